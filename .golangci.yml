@@ -81,7 +81,7 @@ linters:
             - github.com/rollbook/rollbook/journal
         leaves:
           list-mode: lax
-          files: ["${config-path}/api/v1alpha1/*.go", "${config-path}/api/client/*.go", "${config-path}/internal/event/*.go", "${config-path}/internal/state/*.go", "${config-path}/internal/window/*.go", "${config-path}/internal/guard/*.go", "${config-path}/internal/lease/*.go", "!$test"]
+          files: ["${config-path}/api/v1alpha1/*.go", "${config-path}/api/client/*.go", "${config-path}/internal/event/*.go", "${config-path}/internal/state/*.go", "${config-path}/internal/window/*.go", "${config-path}/internal/guard/*.go", "${config-path}/internal/lease/*.go", "${config-path}/internal/typo/*.go", "!$test"]
           deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
           allow:
             - github.com/rollbook/rollbook/internal/event
@@ -119,6 +119,7 @@ linters:
             - github.com/rollbook/rollbook/internal/planner
             - github.com/rollbook/rollbook/internal/state
             - github.com/rollbook/rollbook/api/client
+            - github.com/rollbook/rollbook/internal/typo
         mirror:
           list-mode: lax
           files: ["${config-path}/internal/mirror/*.go", "!$test"]
@@ -172,6 +173,7 @@ linters:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/manifest
+            - github.com/rollbook/rollbook/internal/typo
   exclusions:
     presets: [common-false-positives, std-error-handling]
     rules:

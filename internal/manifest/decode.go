@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	kjson "sigs.k8s.io/json"
+
+	"github.com/rollbook/rollbook/internal/typo"
 )
 
 // Decode fills in a typed object, and refuses a field that the type lacks.
@@ -116,30 +118,9 @@ func Nearest(word string, known []string) (nearest string) {
 		if len(word) > len(k)+2 || len(k) > len(word)+2 {
 			continue
 		}
-		if d := slips(strings.ToLower(word), strings.ToLower(k)); d < least {
+		if d := typo.Slips(strings.ToLower(word), strings.ToLower(k)); d < least {
 			nearest, least = k, d
 		}
 	}
 	return nearest
-}
-
-// slips counts the letters to add, drop, change or swap with the next to turn a into b.
-func slips(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			switch {
-			case i == 0 || j == 0:
-				d[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				d[i][j] = d[i-1][j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				d[i][j] = 1 + min(d[i-2][j-2], d[i-1][j], d[i][j-1])
-			default:
-				d[i][j] = 1 + min(d[i-1][j-1], d[i-1][j], d[i][j-1])
-			}
-		}
-	}
-	return d[len(a)][len(b)]
 }
