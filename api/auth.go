@@ -17,6 +17,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/query"
 )
 
 const (
@@ -94,9 +95,9 @@ func (d *doorkeeper) escort(ctx context.Context, token string, cut func()) {
 func (d *doorkeeper) admit(ctx context.Context, token string) *client.Problem {
 	switch {
 	case token == "":
-		return problem(http.StatusUnauthorized, "this API needs a Kubernetes bearer token; get one with kubectl create token, and give it as --token or in the header Authorization")
+		return query.Problem(http.StatusUnauthorized, "this API needs a Kubernetes bearer token; get one with kubectl create token, and give it as --token or in the header Authorization")
 	case len(token) > maxToken:
-		return problem(http.StatusUnauthorized, fmt.Sprintf("the token is longer than the limit of %d KiB", maxToken>>10))
+		return query.Problem(http.StatusUnauthorized, fmt.Sprintf("the token is longer than the limit of %d KiB", maxToken>>10))
 	}
 	key := sha256.Sum256([]byte(token))
 	if refusal, known := d.recall(key); known {
@@ -108,7 +109,7 @@ func (d *doorkeeper) admit(ctx context.Context, token string) *client.Problem {
 	case d.reviews <- struct{}{}:
 		defer func() { <-d.reviews }()
 	case <-ctx.Done():
-		return problem(http.StatusServiceUnavailable, "too many tokens wait to be checked; try again")
+		return query.Problem(http.StatusServiceUnavailable, "too many tokens wait to be checked; try again")
 	}
 	if refusal, known := d.recall(key); known {
 		return refusal
@@ -119,7 +120,7 @@ func (d *doorkeeper) admit(ctx context.Context, token string) *client.Problem {
 	case refused:
 		d.refused.Add(key, refusal, refuseFor)
 	case err != nil:
-		return problem(http.StatusServiceUnavailable, "cannot check the token: "+err.Error()+
+		return query.Problem(http.StatusServiceUnavailable, "cannot check the token: "+err.Error()+
 			"; rollbook needs the API server, and the right to create tokenreviews and subjectaccessreviews")
 	default:
 		d.admitted.Add(key, struct{}{}, admitFor)
@@ -144,7 +145,7 @@ func (d *doorkeeper) review(ctx context.Context, token string) error {
 		return err
 	}
 	if !who.Status.Authenticated {
-		return problem(http.StatusUnauthorized, "the cluster does not accept this token; it may have expired, or be another cluster's")
+		return query.Problem(http.StatusUnauthorized, "the cluster does not accept this token; it may have expired, or be another cluster's")
 	}
 	user := who.Status.User
 	spec := authorizationv1.SubjectAccessReviewSpec{
@@ -155,7 +156,7 @@ func (d *doorkeeper) review(ctx context.Context, token string) error {
 	}
 	may, err := d.cluster.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
 	if err == nil && !may.Status.Allowed {
-		return problem(http.StatusForbidden, fmt.Sprintf("user %q may not read the journal; bind a ClusterRole that allows get on noderollouts/journal in the group %s", user.Username, v1alpha1.Resource.Group))
+		return query.Problem(http.StatusForbidden, fmt.Sprintf("user %q may not read the journal; bind a ClusterRole that allows get on noderollouts/journal in the group %s", user.Username, v1alpha1.Resource.Group))
 	}
 	return err
 }

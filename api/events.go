@@ -68,14 +68,14 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) error {
 		defer func() { <-s.streams }()
 	default:
 		w.Header().Set("Retry-After", "5")
-		return problem(http.StatusTooManyRequests, fmt.Sprintf("%d streams are open, which is the limit; close one, or poll /events", maxStreams))
+		return query.Problem(http.StatusTooManyRequests, fmt.Sprintf("%d streams are open, which is the limit; close one, or poll /events", maxStreams))
 	}
 	q, opened := eventQuery(r), time.Now()
 	q.Limit = streamPage
 	if last := strings.TrimSpace(r.Header.Get("Last-Event-ID")); last != "" {
 		sequence, err := strconv.ParseUint(last, 10, 63)
 		if err != nil {
-			return problem(http.StatusBadRequest, fmt.Sprintf("Last-Event-ID %q is not the id of an event: give its sequence number", query.Clip(last, 100)))
+			return query.Problem(http.StatusBadRequest, fmt.Sprintf("Last-Event-ID %q is not the id of an event: give its sequence number", query.Clip(last, 100)))
 		}
 		q.Since, q.Continue = "", query.Token(s.journal.Info().ID, sequence+1)
 	}

@@ -55,7 +55,7 @@ func loopbackOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := (&url.URL{Host: r.Host}).Hostname()
 		if address, err := netip.ParseAddr(host); !strings.EqualFold(host, "localhost") && (err != nil || !address.IsLoopback()) {
-			writeError(w, problem(http.StatusForbidden, fmt.Sprintf("Host %q is refused: this API answers only as localhost or a loopback address", r.Host)))
+			writeError(w, query.Problem(http.StatusForbidden, fmt.Sprintf("Host %q is refused: this API answers only as localhost or a loopback address", r.Host)))
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -18,7 +18,7 @@ func (s *server) verify(w http.ResponseWriter, r *http.Request) error {
 	head := r.URL.Query().Get("head")
 	// A script whose lookup of the head came back empty must not pass.
 	if head == "" && r.URL.Query().Has("head") {
-		return problem(http.StatusBadRequest, "head is empty: give 16 to 64 hex digits")
+		return query.Problem(http.StatusBadRequest, "head is empty: give 16 to 64 hex digits")
 	}
 	return s.readWhole(w, func() error {
 		checked, err := query.Verify(s.journal, head)
@@ -52,6 +52,6 @@ func (s *server) readWhole(w http.ResponseWriter, read func() error) error {
 		return read()
 	default:
 		w.Header().Set("Retry-After", "5")
-		return problem(http.StatusTooManyRequests, fmt.Sprintf("%d backups or verifications are under way, which is the limit; try again shortly", maxWholeReads))
+		return query.Problem(http.StatusTooManyRequests, fmt.Sprintf("%d backups or verifications are under way, which is the limit; try again shortly", maxWholeReads))
 	}
 }

@@ -1,6 +1,10 @@
 package api
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/rollbook/rollbook/internal/query"
+)
 
 // NewOpsHandler returns /healthz, which passes while the process serves, and
 // /readyz, which passes while ready returns nil. It answers to any Host, since
@@ -16,7 +20,7 @@ func NewOpsHandler(ready func() error) http.Handler {
 func probe(check func() error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if err := check(); err != nil {
-			writeError(w, problem(http.StatusServiceUnavailable, err.Error()))
+			writeError(w, query.Problem(http.StatusServiceUnavailable, err.Error()))
 			return
 		}
 		write(w, http.StatusOK, "text/plain; charset=utf-8", []byte("ok"))

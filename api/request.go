@@ -15,7 +15,7 @@ func readOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet && r.Method != http.MethodHead {
 			w.Header().Set("Allow", "GET, HEAD")
-			writeError(w, problem(http.StatusMethodNotAllowed, r.Method+" is not allowed: this API only reads; a rollout is changed through its NodeRollout"))
+			writeError(w, query.Problem(http.StatusMethodNotAllowed, r.Method+" is not allowed: this API only reads; a rollout is changed through its NodeRollout"))
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -37,23 +37,23 @@ func route(answer func(http.ResponseWriter, *http.Request) error, parameters ...
 
 func noRoute(hint string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		writeError(w, problem(http.StatusNotFound, fmt.Sprintf("there is no route %q; %s", query.Clip(r.URL.Path, 200), hint)))
+		writeError(w, query.Problem(http.StatusNotFound, fmt.Sprintf("there is no route %q; %s", query.Clip(r.URL.Path, 200), hint)))
 	})
 }
 
 func checkParameters(rawQuery string, known []string) error {
 	given, err := url.ParseQuery(rawQuery)
 	if err != nil {
-		return problem(http.StatusBadRequest, "the query cannot be read: "+err.Error())
+		return query.Problem(http.StatusBadRequest, "the query cannot be read: "+err.Error())
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		switch {
 		case len(known) == 0:
-			return problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is unknown; this route takes none", name))
+			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is unknown; this route takes none", name))
 		case !slices.Contains(known, name):
-			return problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is unknown; this route takes %s", name, query.Names(known)))
+			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is unknown; this route takes %s", name, query.Names(known)))
 		case len(given[name]) > 1:
-			return problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is given more than once", name))
+			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is given more than once", name))
 		}
 	}
 	return nil
@@ -65,7 +65,7 @@ func pageOf(r *http.Request) (query.Page, error) {
 	if parameters.Has("limit") {
 		limit, err := strconv.Atoi(parameters.Get("limit"))
 		if err != nil || limit < 1 || limit > query.MaxLimit {
-			return page, problem(http.StatusBadRequest, fmt.Sprintf("limit must be a number from 1 to %d; use continue for the rest", query.MaxLimit))
+			return page, query.Problem(http.StatusBadRequest, fmt.Sprintf("limit must be a number from 1 to %d; use continue for the rest", query.MaxLimit))
 		}
 		page.Limit = limit
 	}

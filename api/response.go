@@ -13,14 +13,10 @@ import (
 // stallLimit is how long a reader may leave one write waiting.
 const stallLimit = time.Minute
 
-func problem(status int, detail string) *client.Problem {
-	return &client.Problem{Title: http.StatusText(status), Status: status, Detail: query.Clip(query.Plain(detail), 2000)}
-}
-
 func writeError(w http.ResponseWriter, err error) {
 	p, ok := errors.AsType[*client.Problem](err)
 	if !ok {
-		p = problem(http.StatusInternalServerError, err.Error())
+		p = query.Problem(http.StatusInternalServerError, err.Error())
 	}
 	if p.Status == http.StatusTooManyRequests && w.Header().Get("Retry-After") == "" {
 		w.Header().Set("Retry-After", "1")

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/query"
 )
 
 func newHistoryCommand() *cobra.Command {
@@ -48,7 +49,7 @@ func historyLines(runs []client.Run, now time.Time) []string {
 	slices.SortStableFunc(runs, func(a, b client.Run) int { return a.Started.Compare(b.Started) })
 	rows := [][]string{{"ROLLOUT", "RUN", "STARTED", "TOOK", "OUTCOME", "SET BY", "TARGET"}}
 	for _, r := range runs {
-		rows = append(rows, []string{r.Rollout, strconv.Itoa(r.Number), stamp(r.Started), runLength(r, now), runOutcome(r), cmp.Or(r.Manager, "-"), runTarget(r)})
+		rows = append(rows, []string{r.Rollout, strconv.Itoa(r.Number), stamp(r.Started), runLength(r, now), runOutcome(r), cmp.Or(r.Manager, "-"), query.WithImages(r.Target, r.Images)})
 	}
 	table := columns("", rows)
 	lines := []string{table[0]}

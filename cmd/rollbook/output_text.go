@@ -94,14 +94,6 @@ func controlText(c client.Control) string {
 	return text
 }
 
-// runTarget is a run's target with its images.
-func runTarget(r client.Run) string {
-	if len(r.Images) == 0 {
-		return r.Target
-	}
-	return r.Target + " (" + query.Names(r.Images) + ")"
-}
-
 // runOutcome is how a run ended, or how it stands.
 func runOutcome(r client.Run) string {
 	if r.Outcome != "" {

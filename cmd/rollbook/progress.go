@@ -26,14 +26,7 @@ func progressLines(r client.Rollout, now time.Time) []string {
 		title += fmt.Sprintf(", run %d", r.Run)
 	}
 	if r.Target != "" {
-		title += ", target " + r.Target
-	}
-	var images []string
-	for _, set := range r.DaemonSets {
-		images = append(images, set.Images...)
-	}
-	if slices.Sort(images); len(images) > 0 {
-		title += " (" + query.Names(slices.Compact(images)) + ")"
+		title += ", target " + query.WithImages(r.Target, query.Images(r.DaemonSets))
 	}
 	lines := []string{title}
 	if r.Nodes > 0 {

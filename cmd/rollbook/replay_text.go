@@ -37,7 +37,7 @@ func replayLines(t *client.Timeline, all bool) []string {
 		}
 	}
 	lines := []string{
-		fmt.Sprintf("%s: run %d, target %s: %s after %s", t.Rollout, t.Number, runTarget(t.Run), runOutcome(t.Run), lasted(t.Seconds)),
+		fmt.Sprintf("%s: run %d, target %s: %s after %s", t.Rollout, t.Number, query.WithImages(t.Target, t.Images), runOutcome(t.Run), lasted(t.Seconds)),
 		fmt.Sprintf("  %s to %s, %d of %s upgraded", stamp(t.Started), stamp(t.Until), upgraded, query.Count(len(t.Nodes), "node")),
 	}
 	if spent := rolloutTime(t.Spans); spent != "" {

@@ -129,7 +129,7 @@ func (c *statusCommand) ask(from source) (*client.List[client.Rollout], error) {
 		if list.Warning != "" {
 			detail += ". " + list.Warning
 		}
-		return nil, &client.Problem{Status: http.StatusNotFound, Detail: detail}
+		return nil, query.Problem(http.StatusNotFound, detail)
 	}
 	list.Items = list.Items[at : at+1]
 	if r := &list.Items[0]; r.Unlisted > 0 && *c.format == textOutput {

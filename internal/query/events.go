@@ -79,9 +79,9 @@ func firstToRead(j *journal.Journal, info journal.Info, token string, since Posi
 	case err != nil || next == 0:
 		return 0, errForeignToken
 	case id != info.ID || next > info.Last+1:
-		return 0, problem(http.StatusGone, "the journal was replaced, or restored from a backup, since the last read; start again")
+		return 0, Problem(http.StatusGone, "the journal was replaced, or restored from a backup, since the last read; start again")
 	case next < info.First:
-		return 0, problem(http.StatusGone, fmt.Sprintf("retention has dropped events %d to %d since the last read; start again", next, info.First-1))
+		return 0, Problem(http.StatusGone, fmt.Sprintf("retention has dropped events %d to %d since the last read; start again", next, info.First-1))
 	}
 	return next, nil
 }

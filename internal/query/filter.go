@@ -24,7 +24,7 @@ func filterOf(q client.EventQuery) (filter, error) {
 	for _, kind := range strings.FieldsFunc(strings.ToLower(q.Type), func(r rune) bool { return r == ',' || r == ' ' }) {
 		kind = strings.TrimPrefix(kind, "dev.rollbook.")
 		if class, _, _ := strings.Cut(kind, "."); !slices.Contains(classes, class) {
-			return f, problem(http.StatusBadRequest, fmt.Sprintf(
+			return f, Problem(http.StatusBadRequest, fmt.Sprintf(
 				"%q is not a type of event: give one of the classes %s, or a type such as result.evict", Clip(kind, detailLength), Names(classes)))
 		}
 		f.types = append(f.types, kind)

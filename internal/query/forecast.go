@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -58,14 +57,7 @@ func DescribeForecast(s *state.State, f planner.Forecast) Plan {
 	spec := s.Rollout(f.Rollout).Spec
 	plan := Plan{
 		Name: f.Rollout, Mode: spec.Mode, Target: f.Target.Name, Selected: f.Current + len(f.Nodes), Current: f.Current,
-		Nodes: []PlanNode{}, Findings: []PlanFinding{},
-	}
-	for _, set := range f.Target.DaemonSets {
-		for _, image := range set.Images {
-			if !slices.Contains(plan.Images, image) {
-				plan.Images = append(plan.Images, image)
-			}
-		}
+		Images: imagesOf(f.Target), Nodes: []PlanNode{}, Findings: []PlanFinding{},
 	}
 	for _, p := range f.Nodes {
 		node := PlanNode{Name: p.Node.Name, Phase: p.Phase, Reason: p.Reason, Batch: p.Batch, Wave: p.Wave, Evictions: p.Evictions}

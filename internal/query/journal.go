@@ -51,7 +51,7 @@ func CheckHead(head string) error {
 	if headForm.MatchString(head) {
 		return nil
 	}
-	return problem(http.StatusBadRequest, fmt.Sprintf("%q is not a journal head: give 16 to 64 hex digits", Clip(head, detailLength)))
+	return Problem(http.StatusBadRequest, fmt.Sprintf("%q is not a journal head: give 16 to 64 hex digits", Clip(head, detailLength)))
 }
 
 // Verify checks the whole journal and, unless head is empty, that its chain passes through head.
@@ -62,7 +62,7 @@ func Verify(j *journal.Journal, head string) (*client.Journal, error) {
 	// Described first, so that a writer cannot make the answer claim more than was checked.
 	checked := Journal(j)
 	if err := j.Verify(head); err != nil {
-		return nil, problem(http.StatusConflict, err.Error())
+		return nil, Problem(http.StatusConflict, err.Error())
 	}
 	return checked, nil
 }

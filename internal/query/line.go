@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -72,15 +71,6 @@ func runLine(r *event.Run) string {
 		took = took.Round(time.Second)
 	}
 	return fmt.Sprintf("run %d to %s ended after %s: %s", r.Number, targetText(r.Target), span(took), r.Outcome)
-}
-
-func targetText(t event.Target) string {
-	var images []string
-	for _, set := range t.DaemonSets {
-		images = append(images, set.Images...)
-	}
-	slices.Sort(images)
-	return "target " + t.Name + when(len(images) > 0, " ("+Names(slices.Compact(images))+")")
 }
 
 // patchLine says what a patch changes, after "to".

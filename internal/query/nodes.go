@@ -22,7 +22,7 @@ func Nodes(s *state.State, rollout string, page Page) (*client.List[client.Node]
 	if err != nil {
 		return nil, err
 	}
-	list := &client.List[client.Node]{View: View(s), Items: make([]client.Node, len(shown)), Continue: next}
+	list := &client.List[client.Node]{View: viewOf(s), Items: make([]client.Node, len(shown)), Continue: next}
 	if len(shown) > 0 {
 		explainer := planner.Explain(s, rollout)
 		for i, p := range shown {

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"sort"
 	"strings"
-
-	"github.com/rollbook/rollbook/api/client"
 )
 
 // MaxLimit is the most items in a page of the API.
@@ -39,9 +37,4 @@ func cut[T any](page Page, items []T, name func(T) string) ([]T, string, error) 
 	return items[:limit], base64.RawURLEncoding.EncodeToString([]byte(afterName + name(items[limit-1]))), nil
 }
 
-var errForeignToken = problem(http.StatusBadRequest, "continue is not a token of this list; pass on the one from the page before, or leave it out")
-
-// problem is an error that is the asker's to correct.
-func problem(status int, detail string) error {
-	return &client.Problem{Title: http.StatusText(status), Status: status, Detail: Plain(detail)}
-}
+var errForeignToken = Problem(http.StatusBadRequest, "continue is not a token of this list; pass on the one from the page before, or leave it out")

@@ -35,7 +35,7 @@ func ParsePosition(text string, now time.Time) (Position, error) {
 	if t, ok := parseTime(words, now); ok && t.Year() > 1 && t.UTC().Year() <= 9999 {
 		return Position{Time: t}, nil
 	}
-	return Position{}, problem(http.StatusBadRequest, fmt.Sprintf(
+	return Position{}, Problem(http.StatusBadRequest, fmt.Sprintf(
 		"%q is not a sequence number, a duration such as 90m or 2d, or a time such as 2026-01-31T22:00:00Z or \"2026-01-31 23:00 Europe/Berlin\"", Clip(text, detailLength)))
 }
 

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
 )
@@ -66,22 +65,6 @@ func (r *Reader) Follow() {
 	}
 }
 
-// Moment is one state of a journal, with what led to it.
-type Moment struct {
-	reader    *Reader
-	state     *state.State
-	chronicle *chronicle
-	// at is zero for the present.
-	at time.Time
-}
-
-// View says which state m is.
-func (m *Moment) View() client.View {
-	view := View(m.state)
-	view.At = m.at
-	return view
-}
-
 // At returns the moment at a position as ParsePosition reads it, or the present if that is empty.
 func (r *Reader) At(ctx context.Context, position string, now time.Time) (*Moment, error) {
 	if position == "" {
@@ -124,7 +107,7 @@ func (r *Reader) locate(p Position, now time.Time) (uint64, error) {
 		return 0, err
 	}
 	if info.First > info.Last {
-		return 0, problem(http.StatusBadRequest, "the journal holds no events, so it has no past to show")
+		return 0, Problem(http.StatusBadRequest, "the journal holds no events, so it has no past to show")
 	}
 	end := span.LastTime
 	if r.live && now.After(end) {
@@ -139,7 +122,7 @@ func (r *Reader) locate(p Position, now time.Time) (uint64, error) {
 		}
 		asked = at.UTC().Format(time.RFC3339Nano)
 	}
-	return 0, problem(http.StatusBadRequest, fmt.Sprintf("%s is outside the journal, which holds events %d to %d, from %s to %s",
+	return 0, Problem(http.StatusBadRequest, fmt.Sprintf("%s is outside the journal, which holds events %d to %d, from %s to %s",
 		asked, info.First, info.Last, span.FirstTime.Format(time.RFC3339Nano), span.LastTime.Format(time.RFC3339Nano)))
 }
 
@@ -159,7 +142,7 @@ func (r *Reader) built(ctx context.Context, sequence uint64) (*build, error) {
 				return b, b.err
 			}
 		case <-giveUp:
-			return nil, problem(http.StatusTooManyRequests, "another past state is being built, and the limit is one at a time; try again shortly")
+			return nil, Problem(http.StatusTooManyRequests, "another past state is being built, and the limit is one at a time; try again shortly")
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -201,40 +184,4 @@ func (r *Reader) restore(b *build) {
 			r.past = nil
 		}
 	})
-}
-
-// recall brings the chronicle up to the state.
-func (m *Moment) recall(ctx context.Context) error {
-	return m.chronicle.advance(ctx, m.reader.journal, m.state.Sequence)
-}
-
-// Rollouts returns a page of the rollouts, with their estimates.
-func (m *Moment) Rollouts(ctx context.Context, page Page) (*client.List[client.Rollout], error) {
-	list, err := Rollouts(m.state, page)
-	if err != nil {
-		return nil, err
-	}
-	list.View = m.View()
-	for i := range list.Items {
-		list.Items[i].Estimate = m.estimate(ctx, list.Items[i])
-	}
-	return list, nil
-}
-
-// Rollout returns where one rollout stands, with its estimate.
-func (m *Moment) Rollout(ctx context.Context, name string) (client.Rollout, error) {
-	r, err := Rollout(m.state, name)
-	if err == nil {
-		r.Estimate = m.estimate(ctx, r)
-	}
-	return r, err
-}
-
-// Nodes returns a page of a rollout's nodes.
-func (m *Moment) Nodes(rollout string, page Page) (*client.List[client.Node], error) {
-	list, err := Nodes(m.state, rollout, page)
-	if err == nil {
-		list.View = m.View()
-	}
-	return list, err
 }

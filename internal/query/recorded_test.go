@@ -1,4 +1,4 @@
-package query_test
+package query
 
 import (
 	"encoding/json"
@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
 	"github.com/rollbook/rollbook/projector"
@@ -54,12 +53,12 @@ func TestRecordedJournalsReadBackAsTheLiveAPIAnswered(t *testing.T) {
 			require.NoError(t, j.Verify(""))
 			require.Greater(t, j.Info().Segments, 1)
 
-			restored, err := query.Restore(j, 0)
+			restored, err := Restore(j, 0)
 			require.NoError(t, err)
-			rollouts, err := query.Rollouts(restored, query.Page{})
+			rollouts, err := listRollouts(restored, Page{})
 			require.NoError(t, err)
 			requireSameAnswer(t, filepath.Join(dir, "rollouts.json"), rollouts)
-			nodes, err := query.Nodes(restored, rollouts.Items[0].Name, query.Page{})
+			nodes, err := Nodes(restored, rollouts.Items[0].Name, Page{})
 			require.NoError(t, err)
 			requireSameAnswer(t, filepath.Join(dir, "nodes.json"), nodes)
 

@@ -21,8 +21,8 @@ var NodePhases = [...]event.NodePhase{
 	event.Waiting, event.Cordoning, event.Pending, event.Deferred, event.Failed,
 }
 
-// View says which state s is, and whether it can be behind the cluster.
-func View(s *state.State) client.View {
+// viewOf says which state s is, and whether it can be behind the cluster.
+func viewOf(s *state.State) client.View {
 	return client.View{Sequence: s.Sequence, Time: timeOf(s.Time), Synced: s.Synced(), Warning: unsynced(s)}
 }
 
@@ -47,13 +47,12 @@ func unsynced(s *state.State) string {
 	return Plain(behind + "rollbook has no current view of " + firstOf(kinds, event.RequiredKinds) + after(": ", quoted(detail)) + ".")
 }
 
-// Rollouts returns a page of the rollouts.
-func Rollouts(s *state.State, page Page) (*client.List[client.Rollout], error) {
+func listRollouts(s *state.State, page Page) (*client.List[client.Rollout], error) {
 	names, next, err := cut(page, rolloutNames(s), func(name string) string { return name })
 	if err != nil {
 		return nil, err
 	}
-	list := &client.List[client.Rollout]{View: View(s), Items: make([]client.Rollout, len(names)), Continue: next}
+	list := &client.List[client.Rollout]{View: viewOf(s), Items: make([]client.Rollout, len(names)), Continue: next}
 	for i, name := range names {
 		list.Items[i] = summarize(s, name)
 	}
@@ -85,7 +84,7 @@ func known(s *state.State, name string) error {
 	if s.Rollout(name) != nil || s.Standing(name) != nil {
 		return nil
 	}
-	return problem(http.StatusNotFound, NoSuchRollout(name, rolloutNames(s))+after(". ", unsynced(s)))
+	return Problem(http.StatusNotFound, NoSuchRollout(name, rolloutNames(s))+after(". ", unsynced(s)))
 }
 
 // NoSuchRollout says that no rollout has this name, which there are, and which of them is nearest.
@@ -124,12 +123,7 @@ func summarize(s *state.State, name string) client.Rollout {
 	if controls := s.Controls.Get("", name); len(controls) > 0 && controls[len(controls)-1].UID == standing.UID {
 		r.LastControl = new(describeControl(controls[len(controls)-1]))
 	}
-	for _, set := range standing.Target.DaemonSets {
-		r.DaemonSets = append(r.DaemonSets, client.DaemonSet{
-			Namespace: set.Namespace, Name: set.Name, UID: string(set.UID),
-			Generation: set.Generation, Revision: set.Revision, Images: set.Images,
-		})
-	}
+	r.DaemonSets = describeTarget(standing.Target)
 
 	var failed, holding, blocked, deferred, moving []*event.Progress
 	for p := range s.Progress.In(name) {

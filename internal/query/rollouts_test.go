@@ -78,7 +78,7 @@ func TestARolloutIsNotSyncedUntilItHasAStandingOfItsOwn(t *testing.T) {
 	successor := querytest.Rollout("gpu-driver")
 	successor.UID = "another"
 	story.Tell(successor, querytest.Rollout("new"))
-	list, err := Rollouts(story.View(), Page{})
+	list, err := listRollouts(story.View(), Page{})
 	require.NoError(t, err)
 	require.Len(t, list.Items, 2)
 	for _, r := range list.Items {
@@ -89,7 +89,7 @@ func TestARolloutIsNotSyncedUntilItHasAStandingOfItsOwn(t *testing.T) {
 func TestALostViewIsToldOutsideTheItems(t *testing.T) {
 	story := querytest.New(t)
 	story.MidRun()
-	before, err := Rollouts(story.View(), Page{})
+	before, err := listRollouts(story.View(), Page{})
 	require.NoError(t, err)
 	assert.True(t, before.Synced)
 	assert.Empty(t, before.Warning)
@@ -102,7 +102,7 @@ func TestALostViewIsToldOutsideTheItems(t *testing.T) {
 		{&event.Stopped{}, "has stopped"},
 	} {
 		story.Tell(step.body)
-		after, err := Rollouts(story.View(), Page{})
+		after, err := listRollouts(story.View(), Page{})
 		require.NoError(t, err)
 		assert.False(t, after.Synced)
 		assert.Contains(t, after.Warning, step.warning)
@@ -131,9 +131,9 @@ func TestRestoreGivesTheAnswersOfTheLiveStateAcrossASnapshot(t *testing.T) {
 	for upTo, live := range map[uint64]*state.State{0: story.View(), earlier.Sequence: earlier} {
 		restored, err := Restore(story.Journal, upTo)
 		require.NoError(t, err)
-		want, err := Rollouts(live, Page{})
+		want, err := listRollouts(live, Page{})
 		require.NoError(t, err)
-		got, err := Rollouts(restored, Page{})
+		got, err := listRollouts(restored, Page{})
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}

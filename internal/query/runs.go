@@ -44,7 +44,7 @@ func (m *Moment) everKnown(rollout string) error {
 		return nil
 	}
 	slices.Sort(names)
-	return problem(http.StatusNotFound, NoSuchRollout(rollout, slices.Compact(names)))
+	return Problem(http.StatusNotFound, NoSuchRollout(rollout, slices.Compact(names)))
 }
 
 func (m *Moment) run(rollout, number string) (*event.Run, error) {
@@ -53,7 +53,7 @@ func (m *Moment) run(rollout, number string) (*event.Run, error) {
 		if err := m.everKnown(rollout); err != nil {
 			return nil, err
 		}
-		return nil, problem(http.StatusNotFound, fmt.Sprintf("rollout %s has had no run: no node has needed an upgrade", rollout))
+		return nil, Problem(http.StatusNotFound, fmt.Sprintf("rollout %s has had no run: no node has needed an upgrade", rollout))
 	}
 	last := runs[len(runs)-1]
 	if number == LatestRun {
@@ -61,12 +61,12 @@ func (m *Moment) run(rollout, number string) (*event.Run, error) {
 	}
 	n, err := strconv.Atoi(number)
 	if err != nil {
-		return nil, problem(http.StatusBadRequest, fmt.Sprintf("%q is not a run: give its number, or %s", Clip(number, detailLength), LatestRun))
+		return nil, Problem(http.StatusBadRequest, fmt.Sprintf("%q is not a run: give its number, or %s", Clip(number, detailLength), LatestRun))
 	}
 	if at := slices.IndexFunc(runs, func(r *event.Run) bool { return r.Number == n }); at >= 0 {
 		return runs[at], nil
 	}
-	return nil, problem(http.StatusNotFound, fmt.Sprintf("rollout %s has no run %d; its %s%d",
+	return nil, Problem(http.StatusNotFound, fmt.Sprintf("rollout %s has no run %d; its %s%d",
 		rollout, n, byNumber(len(runs), "only run is ", fmt.Sprintf("runs are %d to ", runs[0].Number)), last.Number))
 }
 
@@ -81,13 +81,8 @@ func (m *Moment) until(run *event.Run) event.Time {
 func (m *Moment) describeRun(run *event.Run) client.Run {
 	r := client.Run{
 		Rollout: run.Rollout, Number: run.Number, Target: run.Target.Name, Started: timeOf(run.Started), Ended: timeOf(run.Ended),
-		Outcome: string(run.Outcome), Seconds: seconds(run.Started, m.until(run)), Manager: run.Manager,
+		Outcome: string(run.Outcome), Seconds: seconds(run.Started, m.until(run)), Manager: run.Manager, Images: imagesOf(run.Target),
 	}
-	for _, set := range run.Target.DaemonSets {
-		r.Images = append(r.Images, set.Images...)
-	}
-	slices.Sort(r.Images)
-	r.Images = slices.Compact(r.Images)
 	if standing := m.state.Standing(run.Rollout); standing != nil && run.Outcome == "" {
 		r.Phase = string(standing.Phase)
 	}

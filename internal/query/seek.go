@@ -62,5 +62,3 @@ func firstAt(j *journal.Journal, info journal.Info, at time.Time) (uint64, error
 	}
 	return low, nil
 }
-
-func seconds(from, to event.Time) float64 { return float64(max(to-from, 0)) / 1000 }

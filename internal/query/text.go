@@ -1,15 +1,12 @@
 package query
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -43,32 +40,6 @@ func Plain(text string) string {
 }
 
 func unprintable(r rune) bool { return !unicode.IsPrint(r) }
-
-// JSON encodes a value on one line. Unlike encoding/json it escapes every
-// character that a terminal could act on, and leaves the && of a command readable.
-func JSON[T any](value T) ([]byte, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	line := bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
-	if !bytes.ContainsFunc(line, unprintable) {
-		return line, nil
-	}
-	var escaped []byte
-	for _, r := range string(line) {
-		if !unprintable(r) {
-			escaped = utf8.AppendRune(escaped, r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
-		}
-	}
-	return escaped, nil
-}
 
 // Clip cuts text to at most length bytes, between characters.
 func Clip(text string, length int) string {
@@ -165,3 +136,5 @@ func timeOf(t event.Time) time.Time {
 	}
 	return t.UTC()
 }
+
+func seconds(from, to event.Time) float64 { return float64(max(to-from, 0)) / 1000 }

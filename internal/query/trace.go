@@ -62,7 +62,7 @@ func beginTrace(ctx context.Context, j *journal.Journal, run *event.Run) (*trace
 	}
 	oldest := event.TimeOf(span.FirstTime)
 	if info.First > info.Last || info.First > 1 && run.Outcome != "" && run.Ended < oldest {
-		return nil, problem(http.StatusGone, fmt.Sprintf("retention has dropped the events of run %d of %s%s; read a backup that has them, with --journal",
+		return nil, Problem(http.StatusGone, fmt.Sprintf("retention has dropped the events of run %d of %s%s; read a backup that has them, with --journal",
 			run.Number, run.Rollout, when(oldest != 0, ": the journal begins at "+span.FirstTime.Format(time.RFC3339))))
 	}
 	first, err := firstAt(j, info, run.Started.UTC())

@@ -42,7 +42,7 @@ func (m *Moment) noSuchNode(name string) error {
 	text := fmt.Sprintf("there is no node %q", Clip(name, detailLength))
 	for _, rollout := range rolloutNames(m.state) {
 		if steps := m.chronicle.steps(subject{rollout, name}, m.state.Sequence); name != "" && len(steps) > 1 {
-			return problem(http.StatusNotFound, fmt.Sprintf("%s any more: it left rollout %s at %s; to see it before that, ask with --at %d",
+			return Problem(http.StatusNotFound, fmt.Sprintf("%s any more: it left rollout %s at %s; to see it before that, ask with --at %d",
 				text, rollout, steps[len(steps)-1].at.UTC().Format(time.RFC3339), steps[len(steps)-2].sequence))
 		}
 	}
@@ -53,7 +53,7 @@ func (m *Moment) noSuchNode(name string) error {
 			}
 		}
 	})
-	return problem(http.StatusNotFound, text+after("; the nearest name is ", near)+after(". ", unsynced(m.state)))
+	return Problem(http.StatusNotFound, text+after("; the nearest name is ", near)+after(". ", unsynced(m.state)))
 }
 
 func (m *Moment) inRollout(p *event.Progress) client.NodeInRollout {

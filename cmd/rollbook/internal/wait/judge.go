@@ -77,17 +77,13 @@ func (g Goal) judge(r client.Rollout, stale string) Sight {
 }
 
 func (g Goal) missingImage(r client.Rollout) string {
-	var live []string
-	for _, set := range r.DaemonSets {
-		live = append(live, set.Images...)
-	}
-	slices.Sort(live)
+	live := query.Images(r.DaemonSets)
 	for _, image := range g.Images {
 		switch {
 		case len(live) == 0:
 			return "there is no live template to hold image " + image
 		case !slices.Contains(live, image):
-			return fmt.Sprintf("no live template holds image %s, only %s", image, query.Names(slices.Compact(live)))
+			return fmt.Sprintf("no live template holds image %s, only %s", image, query.Names(live))
 		}
 	}
 	return ""
