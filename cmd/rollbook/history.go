@@ -61,7 +61,7 @@ func historyLines(runs []client.Run, now time.Time) []string {
 
 func askedLines(controls []client.Control) (lines []string) {
 	for _, c := range controls {
-		lines = append(lines, "  "+stamp(c.Time)+"  "+controlText(c))
+		lines = append(lines, "  "+stamp(c.Time)+"  "+query.Asked(c))
 	}
 	return lines
 }

@@ -76,24 +76,6 @@ func lasted(seconds float64) string {
 	return strings.Replace(text, "|", "", 1)
 }
 
-// controlText says what was asked and by whom, as far as that is known.
-func controlText(c client.Control) string {
-	text := c.Action
-	if c.Wave != "" {
-		text += " of wave " + c.Wave
-	}
-	if c.ClaimedBy != "" {
-		text += " by " + c.ClaimedBy + " (as claimed)"
-	}
-	if c.Manager != "" {
-		text += " through " + c.Manager
-	}
-	if c.Ignored {
-		text += ", ignored"
-	}
-	return text
-}
-
 // runOutcome is how a run ended, or how it stands.
 func runOutcome(r client.Run) string {
 	if r.Outcome != "" {

@@ -202,7 +202,7 @@ func outlookLines(r client.Rollout, quiet time.Duration, now time.Time) (lines [
 		lines = append(lines, line)
 	}
 	if c := r.LastControl; c != nil {
-		lines = append(lines, query.Plain(fmt.Sprintf("  Last asked: %s, %s ago", controlText(*c), age(c.Time, now))))
+		lines = append(lines, fmt.Sprintf("  Last asked, %s ago: %s", age(c.Time, now), query.Asked(*c)))
 	}
 	return lines
 }

@@ -159,10 +159,3 @@ func summarize(s *state.State, name string) client.Rollout {
 func explained(s *state.State, rollout string, e planner.Explanation) situation {
 	return situation{Reason: e.Reason, pods: e.Pods, nodes: e.Nodes, rollout: rollout, state: s}
 }
-
-func describeControl(c *event.Control) client.Control {
-	return client.Control{
-		Action: string(c.Ask.Verb), Target: c.Ask.Target, Wave: c.Ask.Wave, Ignored: c.Ignored,
-		Manager: c.Ask.Manager, ClaimedBy: c.Ask.ClaimedBy, Time: timeOf(c.At),
-	}
-}

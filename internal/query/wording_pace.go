@@ -121,11 +121,3 @@ func (s situation) opening() string {
 	}
 	return at.In(zone).Format("Mon 2006-01-02 15:04 ") + zone.String()
 }
-
-// ControlText tells what a person asked, and who says that they did.
-func ControlText(c *event.Control) string {
-	ask := c.Ask
-	return Plain(string(ask.Verb) + after(" of wave ", ask.Wave) + after(" for target ", ask.Target) +
-		when(ask.ClaimedBy != "", ", by "+ask.ClaimedBy+" (as claimed)") + after(", through field manager ", ask.Manager) +
-		when(c.Ignored, "; ignored, since the rollout has no such target"+when(ask.Verb == event.Promote, " or wave")))
-}
