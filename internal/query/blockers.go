@@ -65,6 +65,10 @@ func (s situation) named() []client.Blocker {
 	case event.Skipped, event.Cordoned, event.BeingRemoved, event.ClaimUnreadable, event.CordonContested, event.Recordoning,
 		event.AwaitingAgent, event.AwaitingReboot, event.AwaitingVersion:
 		return one("Node", s.node, string(code))
+	case event.Adopted:
+		if now, unwell := s.unwell(); unwell {
+			return now.named()
+		}
 	case event.NodeNotReady:
 		return append(one("Node", s.node, "NotReady"), s.objectBlocker()...)
 	case event.StartingJob, event.JobRunning, event.RemovingJob, event.StepFailed, event.ValidationFailed:

@@ -132,6 +132,27 @@ func TestWhyNamesTheBlockersAndSinceWhen(t *testing.T) {
 	assert.Equal(t, []client.Blocker{{Kind: "Node", Name: "n1", Detail: "Current"}}, why("n4").Blockers, "the node that is skipped is the other one")
 }
 
+func TestAnAdoptedFailureSaysWhatIsWrongNow(t *testing.T) {
+	story := querytest.New(t)
+	story.Queue("n1")
+	why := func(bodies ...event.Body) client.NodeInRollout {
+		story.Tell(bodies...)
+		detail, err := presentOf(t, story).Node(t.Context(), "n1")
+		require.NoError(t, err)
+		return detail.Rollouts[0]
+	}
+	const earlier = "The claim on the node records an earlier failure (CrashLoop)"
+	adopted := querytest.Progress(storyRollout, "n1", event.Failed, event.Reason{Code: event.Adopted, Cause: event.CrashLoop})
+	assert.Equal(t, earlier+".", why(adopted, &event.Pod{Ref: event.Ref{Namespace: "shop", Name: "web-1"}, Node: "n1"}).Cause)
+
+	crashing := why(&event.Pod{Ref: querytest.CrashLoop.Object, Node: "n1", DaemonSet: querytest.DaemonSet.UID, Problem: "ImagePullBackOff"})
+	assert.Equal(t, earlier+", and now pod gpu/driver-x7k2p is not Ready: ImagePullBackOff.", crashing.Cause)
+	assert.Equal(t, []client.Blocker{{Kind: "Pod", Namespace: "gpu", Name: "driver-x7k2p", Detail: "ImagePullBackOff"}}, crashing.Blockers)
+	assert.Contains(t, crashing.Remedy, "rollbook retry gpu-driver n1")
+
+	assert.Equal(t, earlier+", and now the node is NotReady.", why(&event.Node{Ref: querytest.Node("n1").Ref}).Cause)
+}
+
 func TestANodesTimelineIsBoundedAndEndsAtItsMoment(t *testing.T) {
 	story := querytest.New(t)
 	story.Queue("n1")

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -69,7 +70,7 @@ func wordEnd(s situation) advice {
 		blocker := s.underlying()
 		return advice{"the node was not healthy within " + setting("readyTimeout", s.spec().ReadyTimeout) + after(": ", blocker.cause), blocker.next}
 	case event.Adopted:
-		return advice{cause: "the claim on the node records an earlier failure" + s.causeCode()}
+		return s.adopted()
 	case event.Verified:
 		return advice{cause: "the node is verified on the target"}
 	case event.AlreadyCurrent:
@@ -88,6 +89,38 @@ func wordEnd(s situation) advice {
 		}
 	}
 	return advice{}
+}
+
+// adopted adds what is plainly wrong now, since the claim keeps only the code of the failure.
+func (s situation) adopted() advice {
+	a := advice{cause: "the claim on the node records an earlier failure" + s.causeCode()}
+	if now, unwell := s.unwell(); unwell {
+		own := now.advice()
+		a.cause, a.next = a.cause+", and now "+own.cause, own.next
+	}
+	return a
+}
+
+// unwell returns the situation of a node that is NotReady, or has a pod of the target's DaemonSets that is not Ready.
+func (s situation) unwell() (situation, bool) {
+	if s.state == nil {
+		return s, false
+	}
+	node, standing := s.state.Node(s.node), s.state.Standing(s.rollout)
+	if node == nil || standing == nil {
+		return s, false
+	}
+	if !node.Ready {
+		s.Reason = event.Reason{Code: event.NodeNotReady}
+		return s, true
+	}
+	for _, pod := range s.state.PodsOn(s.node) {
+		if !pod.Ready && slices.ContainsFunc(standing.Target.DaemonSets, func(set event.TargetSet) bool { return set.UID == pod.DaemonSet }) {
+			s.Reason = event.Reason{Code: event.PodNotReady, Object: pod.Ref, Detail: pod.Problem}
+			return s, true
+		}
+	}
+	return s, false
 }
 
 func (s situation) causeCode() string { return when(s.Cause != "", " ("+string(s.Cause)+")") }
