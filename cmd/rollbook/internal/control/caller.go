@@ -69,7 +69,7 @@ type Done struct {
 	Message    string     `json:"message"`
 }
 
-func manager(verb event.Verb) string { return "rollbook-" + string(verb) }
+func fieldManager(verb event.Verb) string { return "rollbook-" + string(verb) }
 
 func (c *Caller) claimedName(ctx context.Context) string {
 	if c.by != "" {
@@ -134,7 +134,7 @@ func (c *Caller) amend(ctx context.Context, name string, verb event.Verb, decide
 		a.request.By, a.request.At = c.claimedName(ctx), time.Now().UTC().Format(time.RFC3339Nano)
 		body, err := a.patch(r.ResourceVersion)
 		if err == nil {
-			_, err = c.rollouts.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: manager(verb)})
+			_, err = c.rollouts.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager(verb)})
 		}
 		if err != nil {
 			return fmt.Errorf("cannot change rollout %s: %w", name, err)

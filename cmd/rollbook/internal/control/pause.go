@@ -6,7 +6,6 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/slim"
 )
 
 // Pause sets spec.paused. Pausing twice is no error, so that a script can make sure of it.
@@ -57,20 +56,4 @@ func (c *Caller) abortMayHold(ctx context.Context, r *v1alpha1.NodeRollout) (boo
 	}
 	_, behind, err := c.look(ctx, r)
 	return behind != "", err
-}
-
-func abortedTarget(r *v1alpha1.NodeRollout) string {
-	return slim.Request(r.Annotations[v1alpha1.Abort]).Target
-}
-
-func steerable(r *v1alpha1.NodeRollout, verb event.Verb) error {
-	if r.Spec.Mode == v1alpha1.ModeObserve {
-		return fmt.Errorf("rollout %s only observes, and cannot %s what Kubernetes does; to undo the change: rollbook rollback %s", r.Name, verb, r.Name)
-	}
-	return nil
-}
-
-// standing is a sentence or two on where the status says the rollout is.
-func standing(r *v1alpha1.NodeRollout) string {
-	return fmt.Sprintf("It is %s (%s). %s", r.Status.Phase, r.Status.Reason, r.Status.Message)
 }

@@ -187,7 +187,7 @@ func (c *Caller) revert(ctx context.Context, h history, dryRun []string) error {
 		patch.Metadata.ResourceVersion = now.ResourceVersion
 		body, err := json.Marshal(patch)
 		if err == nil {
-			_, err = sets.Patch(ctx, now.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{FieldManager: manager(event.Rollback), DryRun: dryRun})
+			_, err = sets.Patch(ctx, now.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager(event.Rollback), DryRun: dryRun})
 		}
 		return err
 	})

@@ -1,0 +1,63 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// Promote approves the present wave of the present target.
+func Promote(ctx context.Context, c *Caller, name string) (Done, error) {
+	// What is approved is what stood when the caller asked, and nothing that comes after it.
+	var asked *v1alpha1.NodeRolloutStatus
+	var soaking bool
+	decide := func(r *v1alpha1.NodeRollout) (amendment, error) {
+		if !slices.ContainsFunc(r.Spec.Waves, isManual) {
+			return amendment{}, fmt.Errorf("nothing waits for a promote: rollout %s has no wave with approval: Manual", name)
+		}
+		_, behind, err := c.look(ctx, r)
+		if err != nil {
+			return amendment{}, err
+		}
+		if behind != "" {
+			return amendment{}, fmt.Errorf("nothing of the live target waits for a promote: %s; if this lasts, check that the controller runs", behind)
+		}
+		if asked == nil {
+			asked = &r.Status
+		}
+		if r.Status.Target != asked.Target || r.Status.Wave != asked.Wave {
+			return amendment{}, fmt.Errorf("rollout %s has moved on meanwhile, so nothing was promoted. %s", name, standing(r))
+		}
+		soaking = r.Status.Reason == string(event.Soaking)
+		return amendment{annotation: v1alpha1.Promote, request: v1alpha1.Request{Target: r.Status.Target, Wave: r.Status.Wave}}, promotable(r)
+	}
+	done, err := patiently(ctx, func() (Done, error) { return c.amend(ctx, name, event.Promote, decide) })
+	done.Message = fmt.Sprintf("promoted wave %s of rollout %s, for target %s", done.Wave, name, done.Target)
+	if soaking {
+		done.Message += "; the next wave starts when the soak is over"
+	}
+	return done, err
+}
+
+func isManual(w v1alpha1.Wave) bool { return w.Approval == v1alpha1.ApprovalManual }
+
+func promotable(r *v1alpha1.NodeRollout) error {
+	status := r.Status
+	manual := slices.ContainsFunc(r.Spec.Waves, func(w v1alpha1.Wave) bool { return w.Name == status.Wave && isManual(w) })
+	soaking := status.Reason == string(event.Soaking)
+	switch {
+	case manual && (soaking || status.Reason == string(event.AwaitingApproval)):
+		return nil
+	case soaking:
+		return fmt.Errorf("nothing waits for a promote: wave %s of rollout %s needs no approval, and a promote skips no soak. %s", status.Wave, r.Name, status.Message)
+	}
+	refusal := fmt.Errorf("nothing waits for a promote in rollout %s. %s", r.Name, standing(r))
+	resumed := status.Phase == string(event.Aborted) && abortedTarget(r) == "" || status.ObservedGeneration != r.Generation
+	if manual && (status.Phase == string(event.Progressing) || resumed) {
+		return notYet{refusal}
+	}
+	return refusal
+}
