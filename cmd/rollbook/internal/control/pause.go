@@ -27,7 +27,9 @@ func Pause(ctx context.Context, c *Caller, name string) (Done, error) {
 
 // Resume ends a pause and an abort.
 func Resume(ctx context.Context, c *Caller, name string) (Done, error) {
+	var message string
 	done, err := c.amend(ctx, name, event.Resume, func(r *v1alpha1.NodeRollout) (amendment, error) {
+		message = "resumed rollout " + name
 		a := noteOf(event.Resume)
 		_, a.endsAbort = r.Annotations[v1alpha1.Abort]
 		if r.Spec.Paused {
@@ -35,6 +37,10 @@ func Resume(ctx context.Context, c *Caller, name string) (Done, error) {
 			return a, nil
 		}
 		if a.endsAbort {
+			// The status cannot tell an abort that is spent from one that has yet to be heard, so neither is called a resume.
+			if r.Status.Phase != string(event.Aborted) {
+				message = fmt.Sprintf("withdrew an abort of rollout %s that its status does not show in force. %s", name, standing(r))
+			}
 			if inForce, err := c.abortMayHold(ctx, r); inForce || err != nil {
 				return a, err
 			}
@@ -45,7 +51,7 @@ func Resume(ctx context.Context, c *Caller, name string) (Done, error) {
 		}
 		return a, fmt.Errorf("rollout %s is neither paused nor aborted%s", name, next)
 	})
-	done.Message = "resumed rollout " + name
+	done.Message = message
 	return done, err
 }
 

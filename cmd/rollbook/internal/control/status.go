@@ -53,5 +53,8 @@ func steerable(r *v1alpha1.NodeRollout, verb event.Verb) error {
 
 // standing is a sentence or two on where the status says the rollout is.
 func standing(r *v1alpha1.NodeRollout) string {
+	if r.Status.Phase == "" {
+		return "It has no status yet."
+	}
 	return fmt.Sprintf("It is %s (%s). %s", r.Status.Phase, r.Status.Reason, r.Status.Message)
 }
