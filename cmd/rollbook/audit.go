@@ -16,11 +16,8 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-const csvOutput output = "csv"
-
 func newAuditCommand() *cobra.Command {
 	var scope audit.Scope
-	var format string
 	cmd := &cobra.Command{
 		Use:   "audit [ROLLOUT]",
 		Short: "Check that the rollouts kept their promises",
@@ -38,14 +35,8 @@ A running rollbook's journal is copied to a temporary folder and checked here.`,
 	}
 	flags := addSourceFlags(cmd)
 	cmd.Flags().IntVar(&scope.Run, "run", 0, "only the run with this `number` (default: all)")
-	cmd.Flags().StringVarP(&format, "output", "o", string(textOutput), "the `format`: text, json, or csv with a row for each node upgraded")
-	formats := []string{string(textOutput), string(jsonOutput), string(csvOutput)}
-	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	format := addOutputFlagFor(cmd, "text, json, or csv with a row for each node upgraded", textOutput, jsonOutput, csvOutput)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !slices.Contains(formats, format) {
-			return usageErrorf("-o %q is no format of audit's; they are text, json and csv", format)
-		}
 		if cmd.Flags().Changed("run") && scope.Run < 1 {
 			return usageErrorf("--run %d is no run: they count from 1; try: rollbook history", scope.Run)
 		}
@@ -61,7 +52,7 @@ A running rollbook's journal is copied to a temporary folder and checked here.`,
 		if err != nil {
 			return err
 		}
-		return printAudit(cmd, output(format), report)
+		return printAudit(cmd, *format, report)
 	}
 	return cmd
 }

@@ -30,11 +30,8 @@ Read the warnings on stderr: they say what differs, and what to turn off first.`
 	}
 	input := addFilesFlag(cmd)
 	namespace := cmd.Flags().StringP("namespace", "n", "", "where NVIDIA's operator runs, if the policy does not say")
-	format := cmd.Flags().StringP("output", "o", "yaml", "yaml or json")
+	format := addOutputFlagFor(cmd, "yaml or json", yamlOutput, jsonOutput)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *format != "yaml" && *format != "json" {
-			return usageErrorf("the formats are yaml and json, not %q", *format)
-		}
 		objects, err := input.read(cmd)
 		if err != nil {
 			return err
@@ -49,7 +46,7 @@ Read the warnings on stderr: they say what differs, and what to turn off first.`
 		if len(rollouts) == 0 {
 			return errors.New("no policy in the input upgrades anything, so there is no rollout")
 		}
-		return printRollouts(cmd.OutOrStdout(), rollouts, *format == "json")
+		return printRollouts(cmd.OutOrStdout(), rollouts, *format == jsonOutput)
 	}
 	return cmd
 }

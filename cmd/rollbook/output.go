@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,25 +18,42 @@ type output string
 const (
 	textOutput output = "text"
 	jsonOutput output = "json"
+	yamlOutput output = "yaml"
+	csvOutput  output = "csv"
 )
 
-func addOutputFlag(cmd *cobra.Command) *output {
-	o := textOutput
-	cmd.Flags().VarP(&o, "output", "o", "text or json")
-	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{string(textOutput), string(jsonOutput)}, cobra.ShellCompDirectiveNoFileComp))
-	return &o
+// outputFlag takes one of the formats that a command has.
+type outputFlag struct {
+	chosen  output
+	formats []string
 }
 
-func (o *output) String() string { return string(*o) }
+// addOutputFlag adds -o with the formats that most commands have.
+func addOutputFlag(cmd *cobra.Command) *output {
+	return addOutputFlagFor(cmd, "text or json", textOutput, jsonOutput)
+}
 
-func (o *output) Type() string { return "format" }
-
-func (o *output) Set(value string) error {
-	if output(value) != textOutput && output(value) != jsonOutput {
-		return errors.New("the formats are text and json")
+// addOutputFlagFor adds -o with these formats, of which the first is the default.
+func addOutputFlagFor(cmd *cobra.Command, usage string, formats ...output) *output {
+	f := &outputFlag{chosen: formats[0]}
+	for _, format := range formats {
+		f.formats = append(f.formats, string(format))
 	}
-	*o = output(value)
+	cmd.Flags().VarP(f, "output", "o", usage)
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(f.formats, cobra.ShellCompDirectiveNoFileComp))
+	return &f.chosen
+}
+
+func (f *outputFlag) String() string { return string(f.chosen) }
+
+func (f *outputFlag) Type() string { return "format" }
+
+func (f *outputFlag) Set(value string) error {
+	if !slices.Contains(f.formats, value) {
+		return errors.New("the formats are " + query.Names(f.formats))
+	}
+	f.chosen = output(value)
 	return nil
 }
 

@@ -78,6 +78,7 @@ func TestWrongUsageIsOneLineThatEndsWithACommand(t *testing.T) {
 		"status --journal a --watch":            "needs a running rollbook",
 		"events --journal a --follow":           "needs a running rollbook",
 		"events --journal a --since soon":       "--since",
+		"import -f a -o text":                   "yaml and json",
 		"events --colour":                       "unknown flag",
 		"journal":                               "verify or backup",
 		"journal verfy":                         "try: rollbook journal verify",
