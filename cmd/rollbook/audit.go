@@ -107,7 +107,7 @@ func printAudit(cmd *cobra.Command, format output, r *audit.Report) (err error) 
 			note(cmd, "the journal has "+query.Count(len(r.Gaps), "gap")+", listed without -o csv")
 		}
 	default:
-		err = printReport(w, r)
+		err = printText(w, reportLines(r))
 	}
 	if err != nil || r.Passed {
 		return err

@@ -2,10 +2,8 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/rollbook/rollbook/internal/audit"
@@ -16,68 +14,53 @@ import (
 // linesOfAKind is how many findings, and how many gaps, the text shows.
 const linesOfAKind = 50
 
-func printReport(w io.Writer, r *audit.Report) error {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
-	line := func(cells ...string) {
-		for i := range cells {
-			cells[i] = query.Plain(cells[i])
-		}
-		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
+func reportLines(r *audit.Report) []string {
+	title := "Journal " + r.Journal + " holds no events"
+	if r.First.Sequence != 0 {
+		title = fmt.Sprintf("Journal %s, events %d to %d, %s to %s", r.Journal, r.First.Sequence, r.Last.Sequence, auditTime(r.First.Time), auditTime(r.Last.Time))
 	}
-	if r.First.Sequence == 0 {
-		line("Journal " + r.Journal + " holds no events")
-	} else {
-		line(fmt.Sprintf("Journal %s, events %d to %d, %s to %s", r.Journal, r.First.Sequence, r.Last.Sequence, auditTime(r.First.Time), auditTime(r.Last.Time)))
-	}
-	line("Head " + r.Head)
-	line(describeScope(r))
-	line()
-	line("PROMISE", "RESULT", "CHECKED", "AT")
-	for _, c := range r.Checks {
-		verdict := "held"
-		if c.Broken > 0 {
-			verdict = "BROKEN " + query.Count(c.Broken, "time")
-		} else if c.Checked == 0 {
-			verdict = "-"
-		}
-		line(string(c.Promise), verdict, strconv.Itoa(c.Checked), c.Of)
-	}
-	more := func(total int) {
+	lines := []string{title, "Head " + r.Head, describeScope(r)}
+	section := func(rows [][]string, total int) {
+		lines = append(append(lines, ""), table(rows)...)
 		if total > linesOfAKind {
-			line(fmt.Sprintf("and %d more; see -o json", total-linesOfAKind))
+			lines = append(lines, fmt.Sprintf("and %d more; see -o json", total-linesOfAKind))
 		}
 	}
-	if len(r.Gaps) > 0 {
-		line()
-		line("GAP", "EVENTS", "FROM", "FOR", "WHY")
-		for _, g := range r.Gaps[:min(len(r.Gaps), linesOfAKind)] {
-			line(gapCells(g)...)
-		}
-		more(len(r.Gaps))
-	}
-	if !r.Passed {
-		line()
-		line("BROKEN", "SEQUENCE", "TIME", "WHAT")
-		for _, f := range r.Findings[:min(len(r.Findings), linesOfAKind)] {
-			line(string(f.Promise), strconv.FormatUint(f.Sequence, 10), auditTime(f.Time), describeFinding(f))
-		}
-		more(countBroken(r))
-	}
-	line()
+	section(checkRows(r.Checks), len(r.Checks))
 	verdict := "Passed: no promise was broken"
 	if !r.Passed {
 		verdict = "Failed: " + query.Count(countBroken(r), "finding")
 	}
 	if len(r.Gaps) > 0 {
 		verdict += ", and the journal has " + query.Count(len(r.Gaps), "gap")
+		rows := [][]string{{"GAP", "EVENTS", "FROM", "FOR", "WHY"}}
+		for _, g := range r.Gaps[:min(len(r.Gaps), linesOfAKind)] {
+			rows = append(rows, gapCells(g))
+		}
+		section(rows, len(r.Gaps))
 	}
-	line(verdict + ".")
-	if err := table.Flush(); err != nil {
-		return err
+	if !r.Passed {
+		rows := [][]string{{"BROKEN", "SEQUENCE", "TIME", "WHAT"}}
+		for _, f := range r.Findings[:min(len(r.Findings), linesOfAKind)] {
+			rows = append(rows, []string{string(f.Promise), strconv.FormatUint(f.Sequence, 10), auditTime(f.Time), describeFinding(f)})
+		}
+		section(rows, countBroken(r))
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return append(lines, "", verdict+".")
+}
+
+func checkRows(checks []audit.Check) [][]string {
+	rows := [][]string{{"PROMISE", "RESULT", "CHECKED", "AT"}}
+	for _, c := range checks {
+		verdict := "held"
+		if c.Broken > 0 {
+			verdict = "BROKEN " + query.Count(c.Broken, "time")
+		} else if c.Checked == 0 {
+			verdict = "-"
+		}
+		rows = append(rows, []string{string(c.Promise), verdict, strconv.Itoa(c.Checked), c.Of})
+	}
+	return rows
 }
 
 func describeScope(r *audit.Report) string {
@@ -141,5 +124,5 @@ func auditTime(t event.Time) string {
 	if t == 0 {
 		return ""
 	}
-	return t.UTC().Format(time.RFC3339)
+	return stamp(t.UTC())
 }

@@ -51,10 +51,10 @@ func historyLines(runs []client.Run, now time.Time) []string {
 	for _, r := range runs {
 		rows = append(rows, []string{r.Rollout, strconv.Itoa(r.Number), stamp(r.Started), runLength(r, now), runOutcome(r), cmp.Or(r.Manager, "-"), query.WithImages(r.Target, r.Images)})
 	}
-	table := columns("", rows)
-	lines := []string{table[0]}
+	aligned := table(rows)
+	lines := []string{aligned[0]}
 	for i, r := range runs {
-		lines = append(append(lines, table[i+1]), askedLines(r.Controls)...)
+		lines = append(append(lines, aligned[i+1]), askedLines(r.Controls)...)
 	}
 	return lines
 }

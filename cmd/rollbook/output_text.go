@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -22,8 +23,13 @@ func printText(w io.Writer, lines []string) error {
 	return err
 }
 
-// columns aligns rows of cells.
-func columns(indent string, rows [][]string) []string {
+// table aligns rows of cells as kubectl does.
+func table(rows [][]string) []string { return align(rows, "", "   ") }
+
+// subtable aligns rows of cells that stand under a heading.
+func subtable(rows [][]string) []string { return align(rows, "  ", "  ") }
+
+func align(rows [][]string, indent, gap string) []string {
 	var widths []int
 	for _, row := range rows {
 		for i, cell := range row {
@@ -37,7 +43,7 @@ func columns(indent string, rows [][]string) []string {
 	for at, row := range rows {
 		line := indent
 		for i, cell := range row {
-			line += fmt.Sprintf("%-*s  ", widths[i], query.Plain(cell))
+			line += fmt.Sprintf("%-*s", widths[i], query.Plain(cell)) + gap
 		}
 		lines[at] = strings.TrimRight(line, " ")
 	}
@@ -54,26 +60,26 @@ func preciseStamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:
 func lasted(seconds float64) string {
 	whole := int(math.Round(seconds))
 	two := func(large int, largeUnit string, small int, smallUnit string) string {
-		return strings.TrimSuffix(fmt.Sprintf("%d%s|%d%s", large, largeUnit, small, smallUnit), "|0"+smallUnit)
+		if small == 0 {
+			return strconv.Itoa(large) + largeUnit
+		}
+		return strconv.Itoa(large) + largeUnit + strconv.Itoa(small) + smallUnit
 	}
-	var text string
 	switch {
 	case seconds <= 0:
-		text = "0s"
+		return "0s"
 	case seconds < 1:
-		text = fmt.Sprintf("%.0fms", seconds*1000)
+		return fmt.Sprintf("%.0fms", seconds*1000)
 	case seconds < 10:
-		text = fmt.Sprintf("%.2gs", seconds)
+		return fmt.Sprintf("%.2gs", seconds)
 	case whole < 60:
-		text = fmt.Sprintf("%ds", whole)
+		return fmt.Sprintf("%ds", whole)
 	case whole < 3600:
-		text = two(whole/60, "m", whole%60, "s")
+		return two(whole/60, "m", whole%60, "s")
 	case whole < 48*3600:
-		text = two(whole/3600, "h", whole/60%60, "m")
-	default:
-		text = two(whole/86400, "d", whole/3600%24, "h")
+		return two(whole/3600, "h", whole/60%60, "m")
 	}
-	return strings.Replace(text, "|", "", 1)
+	return two(whole/86400, "d", whole/3600%24, "h")
 }
 
 // runOutcome is how a run ended, or how it stands.

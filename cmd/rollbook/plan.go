@@ -57,7 +57,7 @@ It exits 1 if something would block.`,
 				Items []query.Plan `json:"items"`
 			}{plans})
 		} else {
-			err = printPlans(cmd.OutOrStdout(), plans)
+			err = printText(cmd.OutOrStdout(), planLines(plans))
 		}
 		return cmp.Or(err, planVerdict(plans, *strict))
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -74,20 +73,11 @@ func tally(r client.Rollout) string {
 }
 
 func nodeTable(nodes []client.Node, now time.Time) []string {
-	rows := []string{"  NODE\tPHASE\tFOR\tREASON\tMESSAGE"}
+	rows := [][]string{{"NODE", "PHASE", "FOR", "REASON", "MESSAGE"}}
 	for _, n := range nodes {
-		cells := []string{n.Name, n.Phase, age(n.Since, now), n.Reason, n.Message}
-		for i, cell := range cells {
-			cells[i] = query.Plain(cell)
-		}
-		rows = append(rows, "  "+strings.Join(cells, "\t"))
+		rows = append(rows, []string{n.Name, n.Phase, age(n.Since, now), n.Reason, n.Message})
 	}
-	var aligned strings.Builder
-	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	// A Builder takes every write.
-	_, _ = table.Write([]byte(strings.Join(rows, "\n")))
-	_ = table.Flush()
-	return strings.Split(aligned.String(), "\n")
+	return subtable(rows)
 }
 
 func age(since, now time.Time) string {

@@ -110,7 +110,7 @@ func chartLines(t *client.Timeline, all bool) []string {
 		}
 		rows = append(rows, []string{node.Name, start, took, "|" + chartRow(node.Spans, t.Started, t.Seconds) + "|", cmp.Or(node.Phase, "(left)")})
 	}
-	lines := columns("  ", rows)
+	lines := subtable(rows)
 	if more := len(t.Nodes) - len(nodes); more > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d that took less time; --all draws them", more))
 	}
@@ -168,7 +168,7 @@ func phaseLines(phases []client.PhaseTime) []string {
 		}
 		rows = append(rows, []string{p.Phase, strconv.Itoa(p.Nodes), lasted(p.Seconds), share, lasted(p.MedianSeconds), lasted(p.MaxSeconds) + " on " + p.Slowest})
 	}
-	return columns("  ", rows)
+	return subtable(rows)
 }
 
 func waitLines(waits []client.Wait) []string {
@@ -179,5 +179,5 @@ func waitLines(waits []client.Wait) []string {
 	for _, w := range waits[:min(len(waits), waitsShown)] {
 		rows = append(rows, []string{w.Node, stamp(w.Start), lasted(w.Seconds), w.Phase, w.Reason + ": " + w.Message})
 	}
-	return columns("  ", rows)
+	return subtable(rows)
 }

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,7 +61,7 @@ func (c *statusCommand) showOnce(from source) error {
 	if *c.format == jsonOutput {
 		return printJSON(c.OutOrStdout(), list)
 	}
-	return printLine(c.OutOrStdout(), strings.Join(statusLines(list, now), "\n"))
+	return printText(c.OutOrStdout(), statusLines(list, now))
 }
 
 func (c *statusCommand) showChanges(from source) error {
@@ -103,7 +102,7 @@ func sameButForEstimate(a, b client.Rollout) bool {
 
 func (c *statusCommand) printChange(list *client.List[client.Rollout]) error {
 	if *c.format == textOutput {
-		return printLine(c.OutOrStdout(), strings.Join(statusLines(list, time.Now()), "\n")+"\n")
+		return printText(c.OutOrStdout(), append(statusLines(list, time.Now()), ""))
 	}
 	line, err := query.JSON(list)
 	if err != nil {

@@ -84,14 +84,7 @@ func (v *waitView) show(s wait.Sight) error {
 	lines = append(lines, waiting...)
 	told := v.told
 	v.told = lines
-	for _, line := range lines {
-		if !slices.Contains(told, line) {
-			if err := printLine(v.progress, query.Plain(line)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return printText(v.progress, slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(told, line) }))
 }
 
 // conclude prints the result. A failure's own line is the command's error.
@@ -119,10 +112,5 @@ func (v *waitView) conclude(target awaited, s wait.Sight) error {
 	if len(s.Vanished) > 0 {
 		lines = append(lines, "Vanished during the wait: "+strings.Join(s.Vanished, ", "))
 	}
-	for _, line := range lines {
-		if err := printLine(v.result, query.Plain(line)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return printText(v.result, lines)
 }

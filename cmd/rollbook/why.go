@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -122,5 +123,5 @@ func standingLines(in client.NodeInRollout, now time.Time) []string {
 		}
 		steps = append(steps, row)
 	}
-	return append(append(append([]string{title}, columns("  ", rows)...), ""), columns("  ", steps)...)
+	return slices.Concat([]string{title}, subtable(rows), []string{""}, subtable(steps))
 }
