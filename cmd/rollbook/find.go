@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -69,58 +67,6 @@ func findController(cmd *cobra.Command, cluster *clusterFlags) (*client.Client, 
 		return nil, nil, err
 	}
 	return server, func() { transport.CloseIdleConnections(); t.close() }, nil
-}
-
-// connectServer returns a client of the rollbook at address. Over TLS, a token
-// that the user gave as --token goes to a server that the system's roots or the
-// Lease vouch for. The kubeconfig's own goes only to one that the Lease names.
-func connectServer(cmd *cobra.Command, cluster *clusterFlags, address string) (*client.Client, error) {
-	server, err := client.New(address, nil)
-	if err != nil {
-		return nil, usageErrorf("--server: %w", err)
-	}
-	if !strings.HasPrefix(strings.ToLower(address), "https://") {
-		return server, nil
-	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: findTimeout}
-	f, noCluster := newFinder(cluster)
-	token := *cluster.BearerToken
-	if token == "" {
-		if noCluster != nil {
-			return nil, fmt.Errorf("a server with TLS needs a token, and %w; or give --token", noCluster)
-		}
-		httpClient, err := f.trusting(cmd.Context(), transport)
-		if err != nil {
-			return nil, err
-		}
-		return client.New(address, httpClient)
-	}
-	host := hostOf(address)
-	transport.TLSClientConfig = verifiedBy(func(chain []*x509.Certificate) error {
-		options := x509.VerifyOptions{DNSName: host, Intermediates: x509.NewCertPool()}
-		for _, issuer := range chain[1:] {
-			options.Intermediates.AddCert(issuer)
-		}
-		_, err := chain[0].Verify(options)
-		if err != nil && noCluster == nil {
-			if unknown := f.vouch(cmd.Context(), chain[0]); unknown != nil {
-				return fmt.Errorf("%w, and %w", err, unknown)
-			}
-			return nil
-		}
-		return err
-	})
-	httpClient, err := withToken(&rest.Config{BearerToken: token}, transport)
-	if err != nil {
-		return nil, err
-	}
-	return client.New(address, httpClient)
-}
-
-// hostOf takes an address that client.New has accepted.
-func hostOf(address string) string {
-	parsed, _ := url.Parse(address)
-	return parsed.Hostname()
 }
 
 func (f *finder) locate(ctx context.Context) (lease.Endpoint, error) {

@@ -65,3 +65,19 @@ func askedLines(controls []client.Control) (lines []string) {
 	}
 	return lines
 }
+
+// runOutcome is how a run ended, or how it stands.
+func runOutcome(r client.Run) string {
+	if r.Outcome != "" {
+		return r.Outcome
+	}
+	return r.Phase + " (open)"
+}
+
+// runLength counts an open run up to now.
+func runLength(r client.Run, now time.Time) string {
+	if r.Outcome != "" {
+		return lasted(r.Seconds)
+	}
+	return lasted(max(r.Seconds, now.Sub(r.Started).Seconds()))
+}

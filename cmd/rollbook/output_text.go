@@ -9,7 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/rollbook/rollbook/api/client"
+	"k8s.io/apimachinery/pkg/util/duration"
+
 	"github.com/rollbook/rollbook/internal/query"
 )
 
@@ -82,27 +83,9 @@ func lasted(seconds float64) string {
 	return two(whole/86400, "d", whole/3600%24, "h")
 }
 
-// runOutcome is how a run ended, or how it stands.
-func runOutcome(r client.Run) string {
-	if r.Outcome != "" {
-		return r.Outcome
+func age(since, now time.Time) string {
+	if since.IsZero() {
+		return "-"
 	}
-	return r.Phase + " (open)"
-}
-
-// runLength counts an open run up to now.
-func runLength(r client.Run, now time.Time) string {
-	if r.Outcome != "" {
-		return lasted(r.Seconds)
-	}
-	return lasted(max(r.Seconds, now.Sub(r.Started).Seconds()))
-}
-
-// rolloutArgument returns the optional name, also as kubectl get -o name prints it.
-func rolloutArgument(args []string) string {
-	name := strings.Join(args, "")
-	if named, err := parseAwaited(name); err == nil && !named.daemonSet {
-		return named.name
-	}
-	return name
+	return duration.HumanDuration(max(now.Sub(since), 0))
 }

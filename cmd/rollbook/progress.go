@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query"
@@ -78,11 +76,4 @@ func nodeTable(nodes []client.Node, now time.Time) []string {
 		rows = append(rows, []string{n.Name, n.Phase, age(n.Since, now), n.Reason, n.Message})
 	}
 	return subtable(rows)
-}
-
-func age(since, now time.Time) string {
-	if since.IsZero() {
-		return "-"
-	}
-	return duration.HumanDuration(max(now.Sub(since), 0))
 }

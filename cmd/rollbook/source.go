@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/query"
@@ -82,7 +81,7 @@ func (f *sourceFlags) read(cmd *cobra.Command, use func(source) error) error {
 		return err
 	}
 	if f.server != "" {
-		server, err := f.connect(cmd)
+		server, err := connectServer(cmd, &f.cluster, f.server)
 		if err != nil {
 			return err
 		}
@@ -105,29 +104,6 @@ func (f *sourceFlags) read(cmd *cobra.Command, use func(source) error) error {
 		return err
 	}
 	return errors.Join(use(&stoppedJournal{journal: j, reader: query.NewStoppedReader(j), at: f.at, now: time.Now()}), j.Close())
-}
-
-func (f *sourceFlags) connect(cmd *cobra.Command) (*client.Client, error) {
-	address := f.server
-	// People copy the address from --listen, which has no scheme.
-	if !strings.Contains(address, "://") {
-		address = "http://" + address
-	}
-	if *f.cluster.CAFile == "" || *f.cluster.BearerToken == "" || !strings.HasPrefix(strings.ToLower(address), "https://") {
-		return connectServer(cmd, &f.cluster, address)
-	}
-	if _, err := client.New(address, nil); err != nil {
-		return nil, usageErrorf("--server: %w", err)
-	}
-	transport, err := rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAFile: *f.cluster.CAFile, ServerName: *f.cluster.TLSServerName}})
-	if err != nil {
-		return nil, fmt.Errorf("--certificate-authority: %w; give a file of PEM certificates", err)
-	}
-	httpClient, err := withToken(&rest.Config{BearerToken: *f.cluster.BearerToken}, transport)
-	if err != nil {
-		return nil, err
-	}
-	return client.New(address, httpClient)
 }
 
 // needServer refuses a flag that waits for changes, which the past cannot have.

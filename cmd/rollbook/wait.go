@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/wait"
@@ -53,38 +51,6 @@ and none is on the target; and 70 at the timeout.`,
 	c.Flags().DurationVar(&c.timeout, "timeout", 30*time.Minute, "give up after this long; 0 waits without end")
 	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args[0]) }
 	return c.Command
-}
-
-// awaited is the argument of wait.
-type awaited struct {
-	name      string
-	daemonSet bool
-}
-
-func parseAwaited(argument string) (awaited, error) {
-	kind, name, qualified := strings.Cut(argument, "/")
-	if !qualified {
-		kind, name = "noderollout", argument
-	}
-	a := awaited{name: name}
-	switch strings.ToLower(kind) {
-	case "daemonset", "daemonsets", "ds", "daemonset.apps", "daemonsets.apps":
-		a.daemonSet = true
-	case "noderollout", "noderollouts", "nro", "noderollout.rollbook.dev", "noderollouts.rollbook.dev":
-	default:
-		return a, usageErrorf("cannot wait for %q: give a rollout's name, or daemonset/NAME with -n NAMESPACE", argument)
-	}
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return a, usageErrorf("%q is not a name that a rollout or a DaemonSet can have", name)
-	}
-	return a, nil
-}
-
-func (a awaited) String() string {
-	if a.daemonSet {
-		return "daemonset/" + a.name
-	}
-	return "rollout " + a.name
 }
 
 func (c *waitCommand) run(argument string) error {

@@ -52,11 +52,6 @@ the command or field that would free it, and the steps that led there.`,
 	return cmd
 }
 
-// nodeArgument also takes a name as kubectl get -o name prints it.
-func nodeArgument(arg string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(arg), "node/"), "nodes/")
-}
-
 func whyLines(node *client.NodeDetail, now time.Time) []string {
 	title := node.Name + ": Ready"
 	if !node.Ready {
