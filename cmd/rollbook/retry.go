@@ -38,7 +38,11 @@ rights, so it also works while the controller is down.`,
 		if err != nil {
 			return err
 		}
-		if done.Nodes, err = control.Retry(cmd.Context(), caller, done.Rollout, args[1:]); err != nil {
+		var nodes []string
+		for _, arg := range args[1:] {
+			nodes = append(nodes, nodeArgument(arg))
+		}
+		if done.Nodes, err = control.Retry(cmd.Context(), caller, done.Rollout, nodes); err != nil {
 			return err
 		}
 		if *flags.format == jsonOutput {
