@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -245,12 +246,66 @@ func TestGapsAreReportedAndAreNoFindings(t *testing.T) {
 	assert.Contains(t, report.Gaps[3].Detail, "was stopped")
 }
 
-func TestAnAdoptedNodeBelongsToTheRunThatTakesItOver(t *testing.T) {
-	s := &story{auditor: audit.New(audit.Scope{Run: 1})}
-	s.record = s.auditor.Apply
-	s.boot(&event.JournalGap{Lost: true})
-	s.tell(&event.Node{Ref: event.Ref{Name: "a1", UID: "a1"}, Marks: claim("a1", event.Holder{State: event.StateChanged})})
-	s.tell(&event.Run{Rollout: "os", Number: 1, Target: event.Target{Name: "v2"}})
+func TestAClaimThatIsSeenBeforeItsRunBelongsToThatRun(t *testing.T) {
+	held := func(name, target string) event.Body {
+		return &event.Node{Ref: event.Ref{Name: name, UID: event.UID(name)}, Marks: claim(name, event.Holder{State: event.StateChanged, Target: target})}
+	}
+	run := func(number int, target string) []event.Body {
+		return []event.Body{
+			&event.Run{Rollout: "os", Number: number, Target: event.Target{Name: target}},
+			&event.Standing{Rollout: "os", UID: "os", Run: number, Digest: target},
+		}
+	}
+	claims, first, second := []event.Body{held("a1", "v2"), held("a2", "v0")}, run(1, "v1"), run(2, "v2")
+	for name, c := range map[string]struct{ snapshot, events []event.Body }{
+		"a lost journal":   {events: slices.Concat(claims, second)},
+		"an older journal": {events: slices.Concat(first, claims, second)},
+		"retention":        {snapshot: slices.Concat(claims, first[:1], second)},
+	} {
+		s := &story{auditor: audit.New(audit.Scope{})}
+		s.record = s.auditor.Restore
+		s.tell(c.snapshot...)
+		s.record = s.auditor.Apply
+		s.tell(c.events...)
+		assert.Equal(t, []*audit.Upgrade{
+			{Rollout: "os", Run: 2, Node: "a1", To: "v2", Outcome: audit.InProgress},
+			{Rollout: "os", Run: 2, Node: "a2", Outcome: audit.InProgress},
+		}, s.auditor.Report().Upgrades, name)
+	}
+}
 
-	require.Equal(t, []*audit.Upgrade{{Rollout: "os", Run: 1, Node: "a1", To: "v2", Outcome: audit.InProgress}}, s.auditor.Report().Upgrades)
+func TestAReleaseThatIsOpenInTheSnapshotEndsAnUpgrade(t *testing.T) {
+	for ready, want := range map[bool]audit.Outcome{true: audit.Upgraded, false: audit.Unverified} {
+		node := event.Node{Ref: event.Ref{Name: "a1", UID: "a1"}, Ready: ready, Marks: claim("a1", event.Holder{State: event.StateChanged})}
+		s := &story{auditor: audit.New(audit.Scope{})}
+		s.record = s.auditor.Restore
+		s.tell(new(node), &event.Rollout{Ref: event.Ref{Name: "os", UID: "os"}},
+			&event.Command{Action: event.PatchNode, Rollout: "os", Node: node.Ref, Patch: &event.Patch{From: node.Marks}})
+		s.record = s.auditor.Apply
+		s.tell(&event.Node{Ref: node.Ref, Ready: ready})
+
+		report := s.auditor.Report()
+		assert.Empty(t, report.Findings)
+		require.Len(t, report.Upgrades, 1)
+		assert.Equal(t, want, report.Upgrades[0].Outcome)
+	}
+}
+
+func TestOfTwoRolloutsThatStartANodeTogetherOneMustHaveRoom(t *testing.T) {
+	for room, broken := range map[int]int{2: 0, 1: 2} {
+		s := newStory(audit.Scope{}, func(spec *event.Spec) { spec.MaxUnavailable = event.Amount{Value: 1} })
+		other := s.rollout
+		other.Ref, other.Spec.MaxUnavailable = event.Ref{Name: "nic", UID: "nic"}, event.Amount{Value: room}
+		s.tell(&other)
+		s.start("a1")
+		joint := claim("a2", event.Holder{State: event.StateClaimed})
+		joint.Claim.Holders = append(joint.Claim.Holders, event.Holder{Rollout: "nic", UID: "nic", State: event.StateClaimed})
+		s.patch("a2", joint)
+
+		findings := s.auditor.Report().Findings
+		assert.Len(t, findings, broken)
+		for _, found := range findings {
+			assert.Contains(t, found.Detail, "1 unavailable, and maxUnavailable is 1")
+		}
+	}
 }

@@ -55,25 +55,15 @@ func (c *census) shift(w weight, sign int) {
 		return
 	}
 	c.add(w.count, sign)
-	for i, t := range c.topology {
-		// A key may be given twice.
-		if firstWithKey(c.topology, t.Key) == i {
-			d := domainOf(w.node, t.Key)
-			sum := c.domains[d]
-			sum.add(w.count, sign)
-			c.domains[d] = sum
-		}
+	for _, t := range c.topology {
+		d := domainOf(w.node, t.Key)
+		sum := c.domains[d]
+		sum.add(w.count, sign)
+		c.domains[d] = sum
 	}
 }
 
-func firstWithKey(topology []event.Topology, key string) (i int) {
-	for topology[i].Key != key {
-		i++
-	}
-	return i
-}
-
-func (a *Auditor) takeCensus(r *rollout) *census {
+func (a *Auditor) takeCensus(r *rollout) {
 	if r.census == nil {
 		r.census = &census{topology: r.Spec.Topology, domains: map[domain]count{}, nodes: map[string]weight{}}
 		for name, n := range a.nodes {
@@ -85,7 +75,6 @@ func (a *Auditor) takeCensus(r *rollout) *census {
 	}
 	// A new map, since a cleared one is as slow to walk as it was when it was fullest.
 	r.census.stale = map[string]struct{}{}
-	return r.census
 }
 
 // weigh counts a claim from the command that makes it until it is seen to be gone.

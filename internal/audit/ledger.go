@@ -31,6 +31,8 @@ func (a *Auditor) seeCommand(c *event.Command) {
 	switch {
 	case n == nil:
 	case c.Action == event.PatchNode && a.restoring:
+		// This finds nothing, but notes whether a release that is about to land was of a healthy node.
+		a.judgePatch(n, c)
 		n.patch = c
 	case a.restoring:
 	case c.Action == event.PatchNode:

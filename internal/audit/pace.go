@@ -96,7 +96,10 @@ func (a *Auditor) seeStanding(now *event.Standing) {
 	if !slices.Contains(r.names, now.Target.Name) {
 		r.names = append(r.names, now.Target.Name)
 	}
-	r.standing = *now
+	moved := now.Run != r.standing.Run || now.Digest != r.standing.Digest
+	if r.standing = *now; moved {
+		a.takeOver(r)
+	}
 	for i := from; r.Rollout != nil && i < min(now.Stage.Passed, len(r.Spec.Waves)); i++ {
 		a.about(r, "").check(Waves, a.unfinished(r, i))
 		r.wave = wave{}

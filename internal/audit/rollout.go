@@ -111,14 +111,6 @@ func (a *Auditor) seeProgress(p *event.Progress) {
 
 func (a *Auditor) seeRun(run *event.Run) {
 	r := a.rollout(run.Rollout)
-	if len(r.runs) == 0 {
-		// After a lost journal the claims are seen before the run that takes them over.
-		for _, u := range a.upgrades {
-			if u.Rollout == run.Rollout {
-				u.Run, u.To, u.ToImages = run.Number, cmp.Or(u.To, run.Target.Name), imagesOf(run.Target)
-			}
-		}
-	}
 	if r.run().Number == run.Number && len(r.runs) > 0 {
 		r.runs = r.runs[:len(r.runs)-1]
 	}

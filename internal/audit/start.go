@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -15,7 +16,7 @@ type start struct {
 	holder  *event.Holder
 	// repair and slotless are what the claim says, where the facts bear it out.
 	repair, slotless bool
-	// joint is set if another rollout starts the node in the same patch, which makes it unavailable anyway.
+	// joint is set if several rollouts start the node in one patch, and one of them has room to make it unavailable.
 	joint bool
 }
 
@@ -42,67 +43,92 @@ func (a *Auditor) startsOf(c *event.Command) (starts []start) {
 			slotless: h.Slotless && r.Spec.Mode == event.WhenDrained && n.cordonedByOthers(),
 		})
 	}
-	for i := range starts {
-		starts[i].joint = len(starts) > 1
-	}
 	return starts
 }
 
 // judgeStarts holds each start of the batch against the cluster before the batch, and the same rollout's starts before it.
 func (a *Auditor) judgeStarts() {
-	var starts []start
+	var patches [][]start
 	for _, c := range a.patches {
-		starts = append(starts, a.startsOf(c)...)
-	}
-	for _, s := range starts {
-		a.takeCensus(s.rollout)
+		starts := a.startsOf(c)
+		for _, s := range starts {
+			a.takeCensus(s.rollout)
+		}
+		patches = append(patches, starts)
 	}
 	var taken *node
-	for _, s := range starts {
-		r, census := s.rollout, s.rollout.census
-		s.check(Budget, cmp.Or(s.overBudget(census), s.leavesDomain()))
-		s.check(Controls, r.stopped())
-		if !s.repair {
-			s.judgeClearance(r)
-			s.judgeTurn(census.selected)
-		}
-		if s.node.ControlPlane && (r.Spec.Version != nil || drains(r.Spec.Mode) && !s.slotless) {
-			fault := a.controlPlaneAtRisk(s.node)
-			if taken != nil && taken != s.node {
-				fault = "control-plane node " + taken.Name + " was started at the same time"
+	for _, starts := range patches {
+		joint := len(starts) > 1 && slices.ContainsFunc(starts, func(s start) bool { return s.lacksRoom() == "" })
+		for _, s := range starts {
+			s.joint = joint
+			s.judgeLimits()
+			if spec := &s.rollout.Spec; s.node.ControlPlane && (spec.Version != nil || drains(spec.Mode) && !s.slotless) {
+				fault := a.controlPlaneAtRisk(s.node)
+				if taken != nil && taken != s.node {
+					fault = "control-plane node " + taken.Name + " was started at the same time"
+				}
+				s.check(Quorum, fault)
+				taken = s.node
 			}
-			s.check(Quorum, fault)
-			taken = s.node
+			a.begin(s)
+			s.weighIn()
 		}
-		a.begin(s, census)
-		w := census.nodes[s.node.Name]
-		w.node, w.selected = s.node.Node, 1
-		w.unavailable = max(w.unavailable, one(!s.joint))
-		w.slots, w.turns = one(!s.slotless), one(!s.slotless && !r.goesFirst(s.node))
-		census.put(s.node.Name, w)
 	}
 }
 
-func (s start) overBudget(c *census) string {
-	spec := &s.rollout.Spec
-	adds := c.nodes[s.node.Name].unavailable == 0 && !s.joint
+// judgeLimits checks what the rollout's own spec allows.
+func (s start) judgeLimits() {
+	r := s.rollout
+	s.check(Budget, cmp.Or(s.overBudget(), when(!s.joint, s.lacksRoom()), s.leavesDomain()))
+	s.check(Controls, r.stopped())
+	if !s.repair {
+		s.judgeClearance(r)
+		s.judgeTurn(r.census.selected)
+	}
+}
+
+// weighIn counts the start against those that follow it in the batch.
+func (s start) weighIn() {
+	r := s.rollout
+	w := r.census.nodes[s.node.Name]
+	w.node, w.selected = s.node.Node, 1
+	w.unavailable = max(w.unavailable, one(!s.joint))
+	w.slots, w.turns = one(!s.slotless), one(!s.slotless && !r.goesFirst(s.node))
+	r.census.put(s.node.Name, w)
+}
+
+// overBudget says which limit on nodes in progress, or failed, the start passes.
+func (s start) overBudget() string {
+	spec, c := &s.rollout.Spec, s.rollout.census
 	if limit := spec.MaxParallel.Of(c.selected); !s.slotless && c.slots >= limit {
 		return fmt.Sprintf("the node was started with %d in progress, and maxParallel is %d", c.slots, limit)
-	}
-	if limit := spec.MaxUnavailable.Of(c.selected); adds && c.unavailable >= limit {
-		return fmt.Sprintf("the node was started with %d unavailable, and maxUnavailable is %d", c.unavailable, limit)
 	}
 	if !s.repair && c.failed > spec.MaxFailed {
 		return fmt.Sprintf("the node was started with %d failed, and maxFailed is %d", c.failed, spec.MaxFailed)
 	}
 	for _, t := range spec.Topology {
 		d := domainOf(s.node.Node, t.Key)
-		own := c.domains[d]
-		if limit := t.MaxUnavailable.Of(own.selected); adds && limit > 0 && own.unavailable >= limit {
-			return fmt.Sprintf("the node was started with %d unavailable in %s, where maxUnavailable is %d", own.unavailable, d, limit)
+		if elsewhere := c.turns - c.domains[d].turns; t.OneAtATime && !s.slotless && !s.rollout.goesFirst(s.node) && elsewhere > 0 {
+			return fmt.Sprintf("the node was started in %s with %d in progress in another domain, in spite of oneAtATime", d, elsewhere)
 		}
-		if t.OneAtATime && !s.slotless && !s.rollout.goesFirst(s.node) && c.turns > own.turns {
-			return fmt.Sprintf("the node was started in %s with %d in progress in another domain, in spite of oneAtATime", d, c.turns-own.turns)
+	}
+	return ""
+}
+
+// lacksRoom says which maxUnavailable the start passes.
+func (s start) lacksRoom() string {
+	spec, c := &s.rollout.Spec, s.rollout.census
+	if c.nodes[s.node.Name].unavailable > 0 {
+		return ""
+	}
+	if limit := spec.MaxUnavailable.Of(c.selected); c.unavailable >= limit {
+		return fmt.Sprintf("the node was started with %d unavailable, and maxUnavailable is %d", c.unavailable, limit)
+	}
+	for _, t := range spec.Topology {
+		d := domainOf(s.node.Node, t.Key)
+		own := c.domains[d]
+		if limit := t.MaxUnavailable.Of(own.selected); limit > 0 && own.unavailable >= limit {
+			return fmt.Sprintf("the node was started with %d unavailable in %s, where maxUnavailable is %d", own.unavailable, d, limit)
 		}
 	}
 	return ""

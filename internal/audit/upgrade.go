@@ -16,7 +16,8 @@ type hold struct {
 	// landed is set once the node has shown the holder, listed once it is in the report,
 	// and verified while the last patch to release it found it healthy.
 	landed, listed, verified bool
-	// target is the holder's when To was last set.
+	// aimed is set once the run and its target are known for the holder's digest, which is target.
+	aimed  bool
 	target string
 }
 
@@ -33,8 +34,8 @@ func (n *node) hold(rollout event.UID) *hold {
 func (h *hold) end(outcome Outcome, at event.Time) { h.Outcome, h.Ended = outcome, at }
 
 // begin notes what was in force at a start. A repair is a row of its own.
-func (a *Auditor) begin(s start, c *census) {
-	r, spec := s.rollout, &s.rollout.Spec
+func (a *Auditor) begin(s start) {
+	r, spec, c := s.rollout, &s.rollout.Spec, s.rollout.census
 	if earlier := s.node.holds[r.UID]; earlier != nil && earlier.listed {
 		earlier.end(Failed, cmp.Or(earlier.Ended, a.now.Time))
 	}
@@ -124,16 +125,33 @@ func (a *Auditor) describe(h *hold, n *node, holder *event.Holder) {
 		a.upgrades = append(a.upgrades, &h.Upgrade)
 		a.describeOrigin(h, r, n, holder)
 	}
-	if h.To != "" && h.target == holder.Target {
+	if h.aimed && h.target == holder.Target {
 		return
 	}
 	if h.Started != 0 {
 		h.Changed = a.now.Time
 	}
+	h.aim(r, holder)
+}
+
+// aim gives a row to the present run. A claim that was found, and not started, may be for another target than that run's.
+func (h *hold) aim(r *rollout, holder *event.Holder) {
 	run := r.run()
-	h.target, h.Run, h.To, h.ToImages = holder.Target, run.Number, run.Target.Name, imagesOf(run.Target)
+	h.target, h.Run, h.To, h.ToImages = holder.Target, run.Number, "", nil
+	if h.aimed = run.Number != 0 && (h.Started != 0 || holder.Target == r.standing.Digest); h.aimed {
+		h.To, h.ToImages = run.Target.Name, imagesOf(run.Target)
+	}
 	if holder.Step != nil {
 		h.To = holder.Step.Version
+	}
+}
+
+// takeOver aims the rows whose claims were seen before their run, as they are in a snapshot and after a gap.
+func (a *Auditor) takeOver(r *rollout) {
+	for _, n := range a.nodes {
+		if h := n.holds[r.standing.UID]; h != nil && h.listed && !h.aimed {
+			h.aim(r, n.Marks.Claim.Holder(r.standing.UID))
+		}
 	}
 }
 
