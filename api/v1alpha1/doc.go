@@ -5,22 +5,3 @@
 // +kubebuilder:object:generate=true
 // +groupName=rollbook.dev
 package v1alpha1
-
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
-
-// GroupVersion is the API group and version of NodeRollout.
-var GroupVersion = schema.GroupVersion{Group: "rollbook.dev", Version: "v1alpha1"}
-
-// Resource is where the API server serves NodeRollouts.
-var Resource = GroupVersion.WithResource("noderollouts")
-
-// AddToScheme registers the types.
-func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &NodeRollout{}, &NodeRolloutList{})
-	metav1.AddToGroupVersion(s, GroupVersion)
-	return nil
-}

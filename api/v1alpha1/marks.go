@@ -7,7 +7,7 @@ const (
 	// KeepCordoned is an annotation that leaves the cordon on when the node is released.
 	KeepCordoned = "rollbook.dev/keep-cordoned"
 	// UpgradeRequested is an annotation that upgrades the node even if it is
-	// current. It is on, or the name of a rollout, and is removed when taken.
+	// current. It is on, or the names of rollouts with commas between them, and is removed when taken.
 	UpgradeRequested = "rollbook.dev/upgrade-requested"
 )
 

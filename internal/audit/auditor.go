@@ -197,7 +197,7 @@ func (s subject) check(p Promise, fault string) {
 		return
 	}
 	tally.Broken++
-	if len(s.findings) < MaxFindings {
+	if len(s.findings) < maxFindings {
 		s.finding.Promise, s.finding.Detail = p, fault
 		s.findings = append(s.findings, s.finding)
 	}

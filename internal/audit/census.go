@@ -1,10 +1,6 @@
 package audit
 
-import (
-	"strings"
-
-	"github.com/rollbook/rollbook/internal/event"
-)
+import "github.com/rollbook/rollbook/internal/event"
 
 // count is what a node, a domain or a rollout weighs against the limits.
 type count struct {
@@ -19,15 +15,6 @@ func (c *count) add(d count, sign int) {
 	c.unavailable += sign * d.unavailable
 	c.failed += sign * d.failed
 	c.turns += sign * d.turns
-}
-
-type domain struct{ key, value string }
-
-func (d domain) String() string { return strings.TrimSuffix(d.key+"="+d.value, "=") }
-
-func domainOf(n *event.Node, key string) domain {
-	value, _ := n.Labels.Lookup(key)
-	return domain{key, value}
 }
 
 // census adds up a rollout's nodes. Only those that are stale are weighed again.

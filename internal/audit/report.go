@@ -63,7 +63,7 @@ type Report struct {
 	First  Moment  `json:"first"`
 	Last   Moment  `json:"last"`
 	Checks []Check `json:"checks"`
-	// Findings are the first MaxFindings. Checks count them all.
+	// Findings are the first maxFindings. Checks count them all.
 	Findings []Finding  `json:"findings"`
 	Gaps     []Gap      `json:"gaps"`
 	Runs     []Run      `json:"runs"`
@@ -72,8 +72,8 @@ type Report struct {
 	Rollouts []string `json:"-"`
 }
 
-// MaxFindings bounds a report on a journal in which one fault repeats.
-const MaxFindings = 1000
+// maxFindings bounds a report on a journal in which one fault repeats.
+const maxFindings = 1000
 
 // Moment is an event's place and time.
 type Moment struct {

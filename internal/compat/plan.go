@@ -48,19 +48,6 @@ type planSpec struct {
 	PostCompleteLabels    map[string]string             `json:"postCompleteLabels"`
 }
 
-type planDrain struct {
-	PodSelector *v1alpha1.Selector `json:"podSelector"`
-	// Timeout is a duration, or a number of nanoseconds that 32 bits do not hold.
-	Timeout                  json.RawMessage `json:"timeout"`
-	Force                    bool            `json:"force"`
-	DeleteEmptydirData       *bool           `json:"deleteEmptydirData"`
-	DeleteLocalData          *bool           `json:"deleteLocalData"`
-	IgnoreDaemonSets         *bool           `json:"ignoreDaemonSets"`
-	GracePeriod              *int32          `json:"gracePeriod"`
-	DisableEviction          bool            `json:"disableEviction"`
-	SkipWaitForDeleteTimeout int64           `json:"skipWaitForDeleteTimeout"`
-}
-
 func (c *conversion) plan(o manifest.Object) error {
 	plan, err := manifest.Decode[upgradePlan](o)
 	if err != nil {
@@ -133,52 +120,6 @@ func (c *conversion) planNodes(plan *upgradePlan) {
 		c.spec.NodeSelector.MatchExpressions = append(c.spec.NodeSelector.MatchExpressions,
 			v1alpha1.Requirement{Key: optOut, Operator: metav1.LabelSelectorOpNotIn, Values: []v1alpha1.LabelValue{"disabled"}})
 	}
-}
-
-func (c *conversion) planDrain(spec *planSpec) error {
-	d := spec.Drain
-	switch {
-	case d == nil && !spec.Cordon:
-		c.spec.Mode = v1alpha1.ModeReplace
-		return nil
-	case d == nil:
-		c.spec.Drain = &v1alpha1.Drain{Only: &v1alpha1.PodFilter{PodSelector: labelled("rollbook.dev/evict", "true")}}
-		c.warn("spec.cordon without spec.drain became a drain of the pods labelled rollbook.dev/evict=true, which is none; take spec.drain out to evict them all")
-		return nil
-	}
-	isOn := func(setting *bool) bool { return setting == nil || *setting }
-	c.spec.Drain = &v1alpha1.Drain{Force: d.Force, DeleteEmptyDirData: isOn(d.DeleteEmptydirData) && isOn(d.DeleteLocalData)}
-	if s := d.PodSelector; s != nil && len(s.MatchLabels)+len(s.MatchExpressions) > 0 {
-		c.spec.Drain.Only = &v1alpha1.PodFilter{PodSelector: s}
-	}
-	for _, difference := range []struct {
-		applies bool
-		text    string
-	}{
-		{d.DeleteEmptydirData == nil && d.DeleteLocalData == nil, "deleteEmptydirData is on unless a Plan says otherwise, so spec.drain.deleteEmptyDirData is true"},
-		{d.DisableEviction, "disableEviction has no counterpart; rollbook never bypasses a disruption budget"},
-		{d.GracePeriod != nil, "gracePeriod has no counterpart; each pod gets its own grace period"},
-		{d.SkipWaitForDeleteTimeout > 0, "skipWaitForDeleteTimeout has no counterpart; a terminating pod is waited for"},
-		{!isOn(d.IgnoreDaemonSets), "ignoreDaemonSets: false has no counterpart; the pods of DaemonSets always stay"},
-	} {
-		if difference.applies {
-			c.warn("spec.drain.%s", difference.text)
-		}
-	}
-	if len(d.Timeout) == 0 || string(d.Timeout) == "null" {
-		return nil
-	}
-	var text string
-	var limit time.Duration
-	err := json.Unmarshal(d.Timeout, &limit)
-	if json.Unmarshal(d.Timeout, &text) == nil {
-		limit, err = time.ParseDuration(text)
-	}
-	if err != nil || limit != 0 && limit < time.Second {
-		return fmt.Errorf("spec.drain.timeout: %s is not a duration of a second or more; a bare number counts nanoseconds, so write one such as 300s", d.Timeout)
-	}
-	c.spec.Drain.Timeout = c.timeout("spec.drain.timeout", limit)
-	return nil
 }
 
 func (c *conversion) planClocks(spec *planSpec) error {

@@ -55,15 +55,12 @@ func snapshot(ctx context.Context, config *rest.Config, claims bool, note func(s
 	if cause := context.Cause(ctx); !errors.Is(cause, listed) {
 		return nil, cause
 	}
+	if s.View(event.ResourceClaims).Forbidden {
+		note("you may not list and watch " + string(event.ResourceClaims) + ", so every pod with a claim counts as matching drain.only.claimDrivers")
+	}
 	s.Leading = true
 	for i, kind := range event.Kinds {
-		if !s.Views[i].Forbidden {
-			s.Views[i] = event.View{Kind: kind, Synced: true}
-		}
-	}
-	if view := s.View(event.ResourceClaims); view.Forbidden {
-		note("you may not list and watch " + string(view.Kind) + ", so every pod with a claim counts as matching drain.only.claimDrivers")
-		s.Views[slices.Index(event.Kinds[:], view.Kind)] = event.View{Kind: view.Kind, Synced: true}
+		s.Views[i] = event.View{Kind: kind, Synced: true}
 	}
 	return s, nil
 }

@@ -1,70 +1,17 @@
 package audit
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
-
-// gateLife is how long a round in which all gates passed lets nodes start.
-const gateLife = time.Second
 
 // wave is the nodes that were started in the present wave, and not let go again.
 type wave struct {
 	nodes map[string]struct{}
 	// released is when the last of them was returned to service.
 	released event.Time
-}
-
-// stopped says why a person's request forbids the rollout to go on.
-func (r *rollout) stopped() string {
-	abort := r.Asks.Abort
-	aborted := abort.Stamp != "" && abort.Target == r.standing.Target.Name && abort.Stamp != r.standing.Heard.SpentAbort
-	return cmp.Or(when(r.Spec.Paused, "the node went ahead while the rollout was paused"), when(aborted, "the node went ahead after the run was aborted"))
-}
-
-// passGates believes that a round passed only if each gate's own last answer says so.
-func (r *rollout) passGates(c *event.Command, at event.Time) {
-	r.gates, r.passed = c, at
-	for _, gate := range c.Gates {
-		if answer := r.answers[gate.Name]; answer == nil || answer.Rollout != c.Object || answer.Hash != gate.Hash || !answer.Passes {
-			r.gates = nil
-		}
-	}
-}
-
-func (s subject) judgeClearance(r *rollout) {
-	if len(r.Spec.Windows) > 0 {
-		s.check(Windows, when(r.opening == nil || r.opening.Rollout != r.Ref || !r.opening.Open, "the node went ahead while no window was open"))
-	}
-	if len(r.Spec.Gates) == 0 {
-		return
-	}
-	switch age := between(r.passed, s.now.Time); {
-	case r.gates == nil || r.gates.Object.UID != r.UID ||
-		!slices.EqualFunc(r.gates.Gates, r.Spec.Gates, func(asked, now event.Gate) bool { return asked.Hash == now.Hash }):
-		s.check(Gates, "the node went ahead though its gates had not passed")
-	case age > gateLife:
-		s.broke(Gates, "the node went ahead %s after its gates had last passed", age)
-	default:
-		s.check(Gates, "")
-	}
-}
-
-// judgeEndOfWait checks windows and gates a second time, when the pods of waitFor have gone.
-func (a *Auditor) judgeEndOfWait(r *rollout, was, now *event.Progress) {
-	if was.Phase != event.Waiting || now.Phase != event.Draining || r.Rollout == nil || r.Spec.WaitFor == nil ||
-		!slices.Contains([]event.Code{event.WaitingForPods, event.OutsideWindow, event.GateClosed, event.CheckingGates}, was.Reason.Code) {
-		return
-	}
-	if n := a.known(event.Ref{Name: now.Node, UID: now.NodeUID}); n != nil {
-		if h := n.Marks.Claim.Holder(r.UID); h != nil && h.State == event.StateClaimed && !h.Repair {
-			a.about(r, now.Node).judgeClearance(r)
-		}
-	}
 }
 
 func (s start) judgeTurn(selected int) {
@@ -145,38 +92,6 @@ func (r *rollout) moved(row *row) bool {
 
 func (r *rollout) awaitsTurn(n *node, row *row) bool {
 	return row.Phase == event.Pending && !row.OnTarget && !r.moved(row) && n != nil && n.Node != nil && !r.goesFirst(n)
-}
-
-// leavesDomain says which begun domain was left unfinished for a new one. Only
-// the first key with oneAtATime is judged, since each later one chooses within it.
-func (s start) leavesDomain() string {
-	r, row := s.rollout, s.rollout.rows[s.node.Name]
-	at := slices.IndexFunc(r.Spec.Topology, func(t event.Topology) bool { return t.OneAtATime })
-	if at < 0 || s.repair || s.slotless || r.goesFirst(s.node) || row != nil && row.onTarget {
-		return ""
-	}
-	own := domainOf(s.node.Node, r.Spec.Topology[at].Key)
-	r.started[s.node.Name] = true
-	// This is a pass over the fleet, so it is made only when the domain changes.
-	if own == r.domain {
-		return ""
-	}
-	r.domain = own
-	begun, waiting, passed := map[domain]bool{}, map[domain]bool{}, r.standing.Stage.Passed
-	for name, row := range r.rows {
-		if n := s.nodes[name]; n != nil && n.Node != nil && n != s.node {
-			d := domainOf(n.Node, own.key)
-			begun[d] = begun[d] || r.moved(row) || r.started[name] && row.Phase == event.Current
-			waiting[d] = waiting[d] || r.awaitsTurn(n, row) && (passed >= len(r.Spec.Waves) || r.Spec.Waves[passed].Nodes.Matches(n.Labels))
-		}
-	}
-	fault := ""
-	for d := range begun {
-		if begun[d] && waiting[d] && !begun[own] {
-			fault = max(fault, fmt.Sprintf("the node was started in %s before %s was finished, in spite of oneAtATime", own, d))
-		}
-	}
-	return fault
 }
 
 func (a *Auditor) promoted(r *rollout, index int) bool {

@@ -1,0 +1,26 @@
+package mirror
+
+// backlogLimit holds the Events of a run over 5,000 nodes.
+const backlogLimit = 10_000
+
+// backlog is the notices that wait to be sent, oldest first.
+type backlog struct {
+	notices []notice
+	dropped int
+}
+
+// add keeps room for warnings, so that routine Events cannot crowd them out.
+func (b *backlog) add(n notice) {
+	if waiting := len(b.notices); waiting >= 2*backlogLimit || waiting >= backlogLimit && !n.warning {
+		b.dropped++
+		return
+	}
+	b.notices = append(b.notices, n)
+}
+
+func (b *backlog) removeFirst() {
+	b.notices[0] = notice{}
+	if b.notices = b.notices[1:]; len(b.notices) == 0 {
+		b.notices = nil
+	}
+}
