@@ -173,6 +173,7 @@ linters:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/manifest
+            - github.com/rollbook/rollbook/internal/window
             - github.com/rollbook/rollbook/internal/typo
   exclusions:
     presets: [common-false-positives, std-error-handling]

@@ -106,6 +106,12 @@ windows:
 	assertWarns(t, r, "spec.channel", "spec.prepare", "disableEviction", "past midnight")
 }
 
+func TestAPlansWindowIsRoundedToTheMinute(t *testing.T) {
+	r, err := convert(t, agents, "10pm", `"22:00:29"`, "04:00", "23:59:59")
+	require.NoError(t, err)
+	assertYAML(t, `[{days: [Saturday, su], start: "22:00", end: "24:00", timeZone: Europe/Berlin}]`, r.Rollout.Spec.Windows)
+}
+
 func TestAPlanThatRunsAScript(t *testing.T) {
 	r, err := convert(t, packages)
 	require.NoError(t, err)

@@ -3,10 +3,10 @@ package compat
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/window"
 )
 
 type planWindow struct {
@@ -53,12 +53,11 @@ func (c *conversion) planWindow(w *planWindow) error {
 
 // minuteOfDay rounds to the minute, which makes 23:59:59 the end of the day.
 func minuteOfDay(field, text string) (int, error) {
-	for _, layout := range []string{"15:04", "15:04:05", "3:04pm", "15", "3pm"} {
-		if t, err := time.Parse(layout, strings.ToLower(strings.TrimSpace(text))); err == nil {
-			return t.Hour()*60 + t.Minute() + t.Second()/30, nil
-		}
+	since, err := window.TimeOfDay(text)
+	if err != nil {
+		return 0, fmt.Errorf("spec.window.%s: %w", field, err)
 	}
-	return 0, fmt.Errorf("spec.window.%s: %q is not a time of day; write one such as 22:00 or 10pm", field, text)
+	return int(since.Round(time.Minute) / time.Minute), nil
 }
 
 func clock(minute int) string { return fmt.Sprintf("%02d:%02d", minute/60, minute%60) }

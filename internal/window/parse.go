@@ -26,13 +26,13 @@ func Parse(typed v1alpha1.Window) (w event.Window, field string, err error) {
 		w.Days |= days
 	}
 	w.Days = cmp.Or(w.Days, everyDay)
-	if w.Start, err = parseClock(cmp.Or(typed.Start, "0:00")); err != nil {
+	if w.Start, err = parseMinute(cmp.Or(typed.Start, "0:00")); err != nil {
 		return event.Window{}, "start", err
 	}
 	if w.Start == minutesPerDay {
 		return event.Window{}, "start", fmt.Errorf("%q is the end of a day; write 00:00 and name the day after", typed.Start)
 	}
-	if w.End, err = parseClock(cmp.Or(typed.End, "0:00")); err != nil {
+	if w.End, err = parseMinute(cmp.Or(typed.End, "0:00")); err != nil {
 		return event.Window{}, "end", err
 	}
 	if w.End <= w.Start {
@@ -73,20 +73,31 @@ func parseDay(text string) time.Weekday {
 	return -1
 }
 
-var clockTime = regexp.MustCompile(`^(\d{1,2})(?:[:.]([0-5]\d)(?::00)?)? ?(am|pm)?$`)
+// parseMinute returns the minutes from midnight.
+func parseMinute(text string) (int, error) {
+	since, err := TimeOfDay(text)
+	if since%time.Minute != 0 {
+		return 0, fmt.Errorf("%q is not a whole minute; leave the seconds out", text)
+	}
+	return int(since / time.Minute), err
+}
 
-// parseClock returns the minutes from midnight.
-func parseClock(text string) (int, error) {
+var clockTime = regexp.MustCompile(`^(\d{1,2})(?:[:.]([0-5]\d)(?::([0-5]\d))?)? ?(am|pm)?$`)
+
+// TimeOfDay reads a time on the clock, and returns how long after midnight it is, up to 24 hours.
+func TimeOfDay(text string) (time.Duration, error) {
 	if parts := clockTime.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text))); parts != nil {
 		hour, _ := strconv.Atoi(parts[1])
 		minute, _ := strconv.Atoi(parts[2])
-		switch half := parts[3]; {
-		case half == "" && hour*60+minute <= minutesPerDay:
-			return hour*60 + minute, nil
-		case half == "am" && hour >= 1 && hour <= 12:
-			return hour%12*60 + minute, nil
+		second, _ := strconv.Atoi(parts[3])
+		at := func(hour int) time.Duration { return time.Duration(hour*3600+minute*60+second) * time.Second }
+		switch half := parts[4]; {
+		case half == "" && at(hour) <= 24*time.Hour:
+			return at(hour), nil
+		case half == "am" && hour <= 12:
+			return at(hour % 12), nil
 		case half == "pm" && hour >= 1 && hour <= 12:
-			return (hour%12+12)*60 + minute, nil
+			return at(hour%12 + 12), nil
 		}
 	}
 	return 0, fmt.Errorf("%q is not a time of day; write one such as 22:00, 4:00 or 10pm", text)

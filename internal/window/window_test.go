@@ -85,6 +85,7 @@ func TestWindowsAreReadAsPeopleTypeThem(t *testing.T) {
 		assert.Equal(t, want, parsed(t, typed), "%+v", typed)
 	}
 	assert.Equal(t, []event.Window{{Days: everyDay, End: 12 * 60, TimeZone: "UTC"}}, parsed(t, v1alpha1.Window{Start: "12am", End: "12pm", TimeZone: "utc"}))
+	assert.Equal(t, 30, parsed(t, v1alpha1.Window{Start: "0:30am"})[0].Start)
 }
 
 func TestAWrongWindowNamesItsField(t *testing.T) {
