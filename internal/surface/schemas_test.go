@@ -54,17 +54,30 @@ func TestTheFieldsOfTheCRD(t *testing.T) {
 	text, err := fs.ReadFile(module, "deploy/crd/rollbook.dev_noderollouts.yaml")
 	require.NoError(t, err)
 	var crd struct {
-		Spec struct {
+		Metadata struct{ Name string }
+		Spec     struct {
+			Scope string
+			Names struct {
+				Kind       string
+				ShortNames []string
+			}
 			Versions []struct {
 				Name   string
+				Served bool
 				Schema struct{ OpenAPIV3Schema schema }
 			}
 		}
 	}
 	require.NoError(t, yaml.Unmarshal(text, &crd))
-	var lines []string
+	name := crd.Metadata.Name
+	lines := []string{name + " has the kind " + crd.Spec.Names.Kind, name + " has the scope " + crd.Spec.Scope}
+	for _, short := range crd.Spec.Names.ShortNames {
+		lines = append(lines, name+" has the short name "+short)
+	}
 	for _, version := range crd.Spec.Versions {
-		lines = append(lines, version.Schema.OpenAPIV3Schema.lines(version.Name)...)
+		if version.Served {
+			lines = append(lines, version.Schema.OpenAPIV3Schema.lines(version.Name)...)
+		}
 	}
 	Check(t, "testdata/crd.txt", lines, *rewrite)
 }
