@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"context"
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -91,39 +89,6 @@ func TestASkippedNodeIsReleasedIfUnchangedAndFinishedIfChanged(t *testing.T) {
 
 	c.heal("node-01", stuckImage)
 	r.waitUpgraded("node-01")
-}
-
-func TestOutdatedNodesAreTaintedDuringARunAndOtherTaintsSurvive(t *testing.T) {
-	c := newCluster(t)
-	theirs := corev1.Taint{Key: "team", Value: "vision", Effect: corev1.TaintEffectPreferNoSchedule}
-	c.must(c.AddNodes(c.ctx, lab.Nodes(2, lab.Node{Taints: []corev1.Taint{theirs}})...))
-	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 2)
-	c.setDriver(stuckImage)
-	c.rollbook.start()
-	waitTainted := func(want bool) {
-		t.Helper()
-		c.until(func(context.Context) error {
-			if node := c.node("node-02"); isTaintedOutdated(node) != want {
-				return fmt.Errorf("node-02 has the taints %v", node.Spec.Taints)
-			}
-			return nil
-		})
-	}
-
-	r := c.rollDriver("")
-	r.waitNode("node-01", "Verifying", "")
-	waitTainted(true)
-	c.rollDriver("paused: true")
-	waitTainted(false)
-	c.rollDriver("paused: false")
-	waitTainted(true)
-
-	c.heal("node-01", stuckImage)
-	c.heal("node-02", stuckImage)
-	r.waitUpgraded("node-01", "node-02")
-	for _, name := range nodeNames(2) {
-		assert.Contains(t, c.node(name).Spec.Taints, theirs)
-	}
 }
 
 func TestAPauseHoldsADrainedNodeAndLetsAChangedOneFinish(t *testing.T) {

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"context"
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,18 +10,6 @@ import (
 
 	"github.com/rollbook/rollbook/test/lab"
 )
-
-// waitRevisions waits until Kubernetes has recorded so many templates of a DaemonSet in gpu.
-func (c *cluster) waitRevisions(name string, count int) {
-	c.t.Helper()
-	c.must(lab.Wait(c.ctx, func(ctx context.Context) error {
-		list, err := c.Client.AppsV1().ControllerRevisions(gpu).List(ctx, metav1.ListOptions{LabelSelector: "app=" + name})
-		if err == nil && len(list.Items) != count {
-			return fmt.Errorf("%s has %d revisions, want %d", name, len(list.Items), count)
-		}
-		return err
-	}))
-}
 
 func (c *cluster) liveTemplate(name string) corev1.PodTemplateSpec {
 	c.t.Helper()

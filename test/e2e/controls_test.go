@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -11,53 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/test/lab"
 )
-
-// control runs a control that must succeed, and returns all that it printed.
-func (r rollout) control(verb string, flags ...string) string {
-	r.c.t.Helper()
-	result := r.c.cli(append([]string{verb, r.name}, flags...)...)
-	require.Zero(r.c.t, result.Code, result.Stderr)
-	r.c.t.Logf("%s: %s", verb, result.Stderr+result.Stdout)
-	return result.Stderr + result.Stdout
-}
-
-// refuses runs a control that must exit 1, and returns its error.
-func (r rollout) refuses(verb string, flags ...string) string {
-	r.c.t.Helper()
-	result := r.c.cli(append([]string{verb, r.name}, flags...)...)
-	require.Equal(r.c.t, 1, result.Code, result.Stdout+result.Stderr)
-	assert.Empty(r.c.t, result.Stdout)
-	r.c.t.Logf("%s: %s", verb, result.Stderr)
-	return result.Stderr
-}
-
-// waitHeard waits until the status acknowledges the control, and checks that the journal's last one is the same.
-func (r rollout) waitHeard(action, manager, claimedBy string) (heard v1alpha1.ControlStatus) {
-	r.c.t.Helper()
-	r.c.until(func(ctx context.Context) error {
-		object, err := r.object(ctx)
-		if err != nil {
-			return err
-		}
-		if object.Status.LastControl != nil {
-			heard = *object.Status.LastControl
-		}
-		if heard.Action != action || heard.Manager != manager || heard.ClaimedBy != claimedBy {
-			return fmt.Errorf("the status acknowledges %+v, want %s by %q through %q", heard, action, claimedBy, manager)
-		}
-		return nil
-	})
-	controls := r.c.journalled("decision.control")
-	require.NotEmpty(r.c.t, controls)
-	last := controls[len(controls)-1].summary
-	assert.Contains(r.c.t, last, action)
-	assert.Contains(r.c.t, last, manager)
-	assert.Equal(r.c.t, claimedBy != "", strings.Contains(last, "by "+claimedBy+" (as claimed)"), last)
-	return heard
-}
 
 // midRun has node-01 changed and not yet Ready, node-02 claimed and draining, and node-03 Pending.
 func midRun(t *testing.T) (c *cluster, r rollout, endDrain func()) {

@@ -1,25 +1,11 @@
 package e2e
 
 import (
-	"context"
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
-
-func (r rollout) waitRemoved() {
-	r.c.t.Helper()
-	r.c.until(func(ctx context.Context) error {
-		_, err := r.object(ctx)
-		if apierrors.IsNotFound(err) {
-			return nil
-		}
-		return errors.Join(errors.New("the rollout is still there"), err)
-	})
-}
 
 func TestADeletedRolloutFinishesItsChangedNodeAndLeavesNoMark(t *testing.T) {
 	c := newCluster(t)

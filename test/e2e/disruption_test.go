@@ -10,13 +10,6 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// addGuarded adds a pod on the node whose disruption budget, of the same name, allows nothing.
-func (c *cluster) addGuarded(name, node string) {
-	c.t.Helper()
-	c.addDeployment(lab.Workload{Namespace: apps, Name: name, NodeSelector: pinnedTo(node)})
-	c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: apps, App: name, MinAvailable: "1"}))
-}
-
 func TestARefusingBudgetIsNamedNeverBypassedAndRetriedWhenItChanges(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)

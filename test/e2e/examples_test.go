@@ -16,13 +16,6 @@ const (
 	nvidiaDriver = "nvidia-driver-daemonset"
 )
 
-// applyExample applies a file of deploy/examples as it is. Its rollout has the file's name.
-func (c *cluster) applyExample(name string) rollout {
-	c.t.Helper()
-	c.must(c.ApplyFiles(c.ctx, "../../deploy/examples/"+name+".yaml"))
-	return rollout{c, name}
-}
-
 // addGPUOperator adds the nodes gpu-01 and so on, with the driver and its validator, and a node without a GPU.
 func (c *cluster) addGPUOperator(nodes int) {
 	c.t.Helper()

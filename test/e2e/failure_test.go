@@ -18,18 +18,6 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// waitSays waits until the node's message holds the text.
-func (r rollout) waitSays(node, text string) {
-	r.c.t.Helper()
-	r.c.until(func(ctx context.Context) error {
-		view, err := r.nodeView(ctx, node)
-		if err == nil && !strings.Contains(view.Message, text) {
-			return fmt.Errorf("%s is %s (%s: %s), with nothing about %q", node, view.Phase, view.Reason, view.Message, text)
-		}
-		return err
-	})
-}
-
 func TestACrashLoopingImageCostsOneNodeAndARevertRepairsIt(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(4)

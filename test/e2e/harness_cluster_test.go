@@ -2,15 +2,13 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/test/lab"
@@ -111,71 +109,43 @@ func (c *cluster) report() witness.Report {
 	return report
 }
 
-// requests returns those of rollbook's requests that match.
-func (c *cluster) requests(match func(lab.Request) bool) lab.Requests {
+func (c *cluster) setNodeLabel(node, key, value string) {
 	c.t.Helper()
-	all, err := c.Requests(c.ctx, lab.Rollbook)
+	c.must(c.EditNode(c.ctx, node, func(n *corev1.Node) { n.Labels[key] = value }))
+}
+
+func (c *cluster) addTaint(node string, taint corev1.Taint) {
+	c.t.Helper()
+	c.must(c.EditNode(c.ctx, node, func(n *corev1.Node) { n.Spec.Taints = append(n.Spec.Taints, taint) }))
+}
+
+// letKubernetesRoll switches gpu/driver to RollingUpdate.
+func (c *cluster) letKubernetesRoll(maxUnavailable string) {
+	c.t.Helper()
+	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) {
+		set.Spec.UpdateStrategy = appsv1.DaemonSetUpdateStrategy{
+			Type:          appsv1.RollingUpdateDaemonSetStrategyType,
+			RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxUnavailable: new(intstr.Parse(maxUnavailable))},
+		}
+	}))
+}
+
+// kubectlDrain is the other tool, which mode WhenDrained waits for.
+func (c *cluster) kubectlDrain(node string) {
+	c.t.Helper()
+	_, err := c.Kubectl(c.ctx, "drain", node, "--ignore-daemonsets")
 	c.must(err)
-	return all.Where(match)
 }
 
-// cli runs one command of the binary, as the cluster's administrator.
-func (c *cluster) cli(args ...string) lab.Result {
-	c.t.Helper()
-	result, err := c.RunRollbook(c.ctx, args...)
-	c.must(err)
-	return result
-}
-
-// rollout is a NodeRollout of a test.
-type rollout struct {
-	c    *cluster
-	name string
-}
-
-// rollDriver applies the rollout of gpu/driver. The rest of its spec is given in
-// YAML's flow style, without the outer braces: "maxParallel: 2, drain: {force: true}".
-func (c *cluster) rollDriver(fields string) rollout {
-	c.t.Helper()
-	return c.apply(driver, driverSpec(fields))
-}
-
-func driverSpec(fields string) string {
-	return "{daemonSets: [{namespace: gpu, names: [driver]}], " + fields + "}"
-}
-
-// apply creates a rollout, or replaces its spec, from YAML in either style.
-func (c *cluster) apply(name, spec string) rollout {
-	c.t.Helper()
-	c.must(c.tryApply(name, spec))
-	return rollout{c, name}
-}
-
-func (c *cluster) tryApply(name, spec string) error {
-	// Not yaml.ToJSON, which takes whatever opens with a brace for JSON.
-	var fields json.RawMessage
-	if err := yaml.Unmarshal([]byte(spec), &fields); err != nil {
-		return err
+// nodeNames returns the names that addDriver gives.
+func nodeNames(count int) []string {
+	var names []string
+	for _, node := range lab.Nodes(count, lab.Node{}) {
+		names = append(names, node.Name)
 	}
-	manifest := fmt.Appendf(nil, `{"apiVersion": "rollbook.dev/v1alpha1", "kind": "NodeRollout", "metadata": {"name": %q}, "spec": %s}`, name, fields)
-	options := metav1.PatchOptions{FieldManager: "e2e", Force: new(true), FieldValidation: metav1.FieldValidationStrict}
-	_, err := c.Dynamic.Resource(lab.NodeRollouts).Patch(c.ctx, name, types.ApplyPatchType, manifest, options)
-	return err
+	return names
 }
 
-// object returns the NodeRollout as the API server has it.
-func (r rollout) object(ctx context.Context) (*v1alpha1.NodeRollout, error) {
-	data, err := r.c.Client.Discovery().RESTClient().Get().
-		AbsPath("apis", lab.NodeRollouts.Group, lab.NodeRollouts.Version, lab.NodeRollouts.Resource, r.name).DoRaw(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var object v1alpha1.NodeRollout
-	return &object, json.Unmarshal(data, &object)
-}
-
-// remove deletes the NodeRollout, and does not wait for its finalizer.
-func (r rollout) remove() {
-	r.c.t.Helper()
-	r.c.must(r.c.Dynamic.Resource(lab.NodeRollouts).Delete(r.c.ctx, r.name, metav1.DeleteOptions{}))
+func isTaintedOutdated(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1alpha1.Outdated })
 }

@@ -147,3 +147,33 @@ func (r *controller) finish() {
 		}
 	}
 }
+
+// refusal starts the controller, which must exit with 1 and one line, and returns that line.
+func (r *controller) refusal() string {
+	r.c.t.Helper()
+	r.launch()
+	line := r.lastWords()
+	assert.Equal(r.c.t, line, strings.TrimSpace(r.Log()), "nothing else is written")
+	return line
+}
+
+// lastWords waits for the controller to exit with 1, and returns the last line of its log.
+func (r *controller) lastWords() string {
+	r.c.t.Helper()
+	code, err := r.Wait(r.c.ctx)
+	r.c.must(err)
+	require.Equal(r.c.t, 1, code, "the exit code")
+	log := strings.TrimSpace(r.Log())
+	return log[strings.LastIndex(log, "\n")+1:]
+}
+
+// waitLogged waits until the controller's log holds the text.
+func (r *controller) waitLogged(text string) {
+	r.c.t.Helper()
+	r.c.must(r.WaitUntil(r.c.ctx, func(context.Context) error {
+		if !strings.Contains(r.Log(), text) {
+			return fmt.Errorf("the log has nothing about %q", text)
+		}
+		return nil
+	}))
+}

@@ -42,3 +42,6 @@ func (c *cluster) headOnLease() leaseHead {
 	c.must(json.Unmarshal([]byte(c.lease().Annotations["rollbook.dev/journal"]), &head))
 	return head
 }
+
+// waitingForLease is what the log says if the Lease is another process's.
+const waitingForLease = "another rollbook holds the Lease"

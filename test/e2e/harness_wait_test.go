@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/test/lab"
 )
 
@@ -17,82 +18,6 @@ import (
 func (c *cluster) until(check func(context.Context) error) {
 	c.t.Helper()
 	c.must(c.rollbook.WaitUntil(c.ctx, check))
-}
-
-// view returns the rollout from the HTTP API. It fails while that is behind a
-// DaemonSet's live template, so that no wait passes on the target before.
-func (r rollout) view(ctx context.Context) (client.Rollout, error) {
-	list, err := r.c.rollbook.api.Rollouts(ctx)
-	if err != nil {
-		return client.Rollout{}, err
-	}
-	i := slices.IndexFunc(list.Items, func(item client.Rollout) bool { return item.Name == r.name })
-	if i < 0 {
-		return client.Rollout{}, fmt.Errorf("the API has no rollout %s", r.name)
-	}
-	view := list.Items[i]
-	for _, seen := range view.DaemonSets {
-		live, err := r.c.Client.AppsV1().DaemonSets(seen.Namespace).Get(ctx, seen.Name, metav1.GetOptions{})
-		if err != nil {
-			return view, err
-		}
-		if live.Generation != seen.Generation {
-			return view, fmt.Errorf("the API has generation %d of %s, not %d", seen.Generation, seen.Name, live.Generation)
-		}
-	}
-	return view, nil
-}
-
-// waitPhase waits until the rollout is in the phase. An empty reason stands for any.
-func (r rollout) waitPhase(phase, reason string) client.Rollout {
-	r.c.t.Helper()
-	var view client.Rollout
-	r.c.until(func(ctx context.Context) (err error) {
-		if view, err = r.view(ctx); err == nil && (view.Phase != phase || reason != "" && view.Reason != reason) {
-			return fmt.Errorf("%s is %s (%s: %s), want %s %s", r.name, view.Phase, view.Reason, view.Message, phase, reason)
-		}
-		return err
-	})
-	return view
-}
-
-// waitComplete waits until the rollout is Complete on the templates that are live.
-func (r rollout) waitComplete() client.Rollout {
-	r.c.t.Helper()
-	return r.waitPhase("Complete", "")
-}
-
-// waitNode waits until the node is in the phase. An empty reason stands for any.
-func (r rollout) waitNode(name, phase, reason string) client.Node {
-	r.c.t.Helper()
-	var node client.Node
-	r.c.until(func(ctx context.Context) (err error) {
-		if node, err = r.nodeView(ctx, name); err == nil && (node.Phase != phase || reason != "" && node.Reason != reason) {
-			return fmt.Errorf("%s is %s (%s: %s), want %s %s", name, node.Phase, node.Reason, node.Message, phase, reason)
-		}
-		return err
-	})
-	return node
-}
-
-// node returns where the node stands now.
-func (r rollout) node(name string) client.Node {
-	r.c.t.Helper()
-	node, err := r.nodeView(r.c.ctx, name)
-	r.c.must(err)
-	return node
-}
-
-func (r rollout) nodeView(ctx context.Context, name string) (client.Node, error) {
-	list, err := r.c.rollbook.api.Nodes(ctx, r.name)
-	if err != nil {
-		return client.Node{}, err
-	}
-	i := slices.IndexFunc(list.Items, func(node client.Node) bool { return node.Name == name })
-	if i < 0 {
-		return client.Node{}, fmt.Errorf("%s has no node %s", r.name, name)
-	}
-	return list.Items[i], nil
 }
 
 // waitUnmarked waits until no node has a claim, label, taint or cordon of rollbook's.
@@ -146,29 +71,57 @@ func (c *cluster) barrier() {
 	})
 }
 
-// entry is one event of the journal.
-type entry struct {
-	// kind is the event's type without "dev.rollbook.", such as command.evict.
-	kind, node, summary string
-	data                []byte
+// waitState waits until the node's label rollbook.dev/state has the value, or is gone for "".
+func (c *cluster) waitState(name, state string) *corev1.Node {
+	c.t.Helper()
+	var node *corev1.Node
+	c.until(func(ctx context.Context) (err error) {
+		if node, err = c.Node(ctx, name); err == nil && node.Labels[v1alpha1.State] != state {
+			return fmt.Errorf("%s has the state %q, want %q", name, node.Labels[v1alpha1.State], state)
+		}
+		return err
+	})
+	return node
 }
 
-// journalled returns the running controller's events of one kind, or all for "".
-func (c *cluster) journalled(kind string) []entry {
+// waitEvent waits for a Kubernetes Event with the reason on an object of that kind and name.
+func (c *cluster) waitEvent(kind, name, reason string) corev1.Event {
 	c.t.Helper()
-	const prefix = "dev.rollbook."
-	var entries []entry
-	for query, more := (client.EventQuery{}), true; more; {
-		page, err := c.rollbook.api.Events(c.ctx, query)
-		c.must(err)
-		query.Continue, more = page.Continue, page.More
-		for _, e := range page.Items {
-			if kind == "" || e.Type() == prefix+kind {
-				node, _ := e.Extensions()["node"].(string)
-				summary, _ := e.Extensions()["summary"].(string)
-				entries = append(entries, entry{e.Type()[len(prefix):], node, summary, e.Data()})
-			}
+	var found corev1.Event
+	fields := fmt.Sprintf("involvedObject.kind=%s,involvedObject.name=%s,reason=%s", kind, name, reason)
+	c.until(func(ctx context.Context) error {
+		list, err := c.Client.CoreV1().Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: fields})
+		if err != nil {
+			return err
 		}
-	}
-	return entries
+		if len(list.Items) == 0 {
+			return fmt.Errorf("there is no Event with %s", fields)
+		}
+		found = list.Items[0]
+		return nil
+	})
+	return found
+}
+
+// waitStarts waits until the witness has seen nodes started so many times.
+func (c *cluster) waitStarts(count int) {
+	c.t.Helper()
+	c.until(func(context.Context) error {
+		if started := c.report().Started; len(started) < count {
+			return fmt.Errorf("%v have been started, want %d starts", started, count)
+		}
+		return nil
+	})
+}
+
+// waitRevisions waits until Kubernetes has recorded so many templates of a DaemonSet in gpu.
+func (c *cluster) waitRevisions(name string, count int) {
+	c.t.Helper()
+	c.must(lab.Wait(c.ctx, func(ctx context.Context) error {
+		list, err := c.Client.AppsV1().ControllerRevisions(gpu).List(ctx, metav1.ListOptions{LabelSelector: "app=" + name})
+		if err == nil && len(list.Items) != count {
+			return fmt.Errorf("%s has %d revisions, want %d", name, len(list.Items), count)
+		}
+		return err
+	}))
 }

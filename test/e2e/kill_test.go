@@ -13,17 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/test/lab"
-	"github.com/rollbook/rollbook/test/witness"
 )
-
-// unsteady allows for a controller that dies, or is held up, between a decision and its request.
-var unsteady = witness.Options{Lag: 15 * time.Second}
 
 // badNetwork has every fault, for every kind of request.
 var badNetwork = lab.Faults{DropReply: 0.06, Delay: 0.04, LandLate: 0.04, Throttle: 0.01, CutWatch: 0.1, Expire: 0.03, Hold: 300 * time.Millisecond}
-
-// waitingForLease is what the log says if the Lease is another process's.
-const waitingForLease = "another rollbook holds the Lease"
 
 // addFleet adds nodes with an outdated driver, and a workload under a disruption budget.
 func (c *cluster) addFleet(nodes int) rollout {

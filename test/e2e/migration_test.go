@@ -6,42 +6,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/test/lab"
 	"github.com/rollbook/rollbook/test/witness"
 )
-
-// orphanPods deletes a DaemonSet, and returns once its pods have lost their owner.
-func (c *cluster) orphanPods(namespace, name string) {
-	c.t.Helper()
-	_, err := c.Kubectl(c.ctx, "--namespace", namespace, "delete", "daemonset", name, "--cascade=orphan")
-	c.must(err)
-}
-
-// shunning keeps a workload's pods off the nodes that have a pod of the app.
-func shunning(app string) func(*corev1.PodTemplateSpec) {
-	return func(template *corev1.PodTemplateSpec) {
-		template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
-				LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}},
-				TopologyKey:   corev1.LabelHostname,
-			}},
-		}}
-	}
-}
-
-// holdPod keeps a pod from going, once it is deleted, until the result is called.
-func (c *cluster) holdPod(pod corev1.Pod) (release func()) {
-	c.t.Helper()
-	set := func(finalizers ...string) {
-		c.t.Helper()
-		c.must(c.EditPod(c.ctx, pod.Namespace, pod.Name, func(p *corev1.Pod) { p.Finalizers = finalizers }))
-	}
-	set("example.com/hold")
-	return func() { set() }
-}
 
 func TestOrphansAreKeptUntilANewDaemonSetAndARequestOrTheSpecReplaceThem(t *testing.T) {
 	c := newCluster(t)

@@ -13,13 +13,6 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// kubectlDrain is the other tool, which mode WhenDrained waits for.
-func (c *cluster) kubectlDrain(node string) {
-	c.t.Helper()
-	_, err := c.Kubectl(c.ctx, "drain", node, "--ignore-daemonsets")
-	c.must(err)
-}
-
 func TestWhenDrainedLeavesABusyNodeAloneAndReplacesAllItsPodsUnderAnotherToolsCordon(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)

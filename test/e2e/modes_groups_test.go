@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"context"
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,28 +9,6 @@ import (
 
 	"github.com/rollbook/rollbook/test/lab"
 )
-
-// podOf returns the one pod that a workload has on the node.
-func (c *cluster) podOf(namespace, app, node string) corev1.Pod {
-	c.t.Helper()
-	pod, err := c.PodOn(c.ctx, namespace, app, node)
-	c.must(err)
-	return *pod
-}
-
-// waitSuccessor waits until another pod has taken the place of old, and has reported a status.
-func (c *cluster) waitSuccessor(old corev1.Pod) corev1.Pod {
-	c.t.Helper()
-	var pod *corev1.Pod
-	c.until(func(ctx context.Context) (err error) {
-		pod, err = c.PodOn(ctx, old.Namespace, old.Labels["app"], old.Spec.NodeName)
-		if err == nil && (pod.UID == old.UID || len(pod.Status.ContainerStatuses) == 0) {
-			return fmt.Errorf("no successor of pod %s has reported", old.Name)
-		}
-		return err
-	})
-	return *pod
-}
 
 func TestGroupsInTwoNamespacesAreReplacedInOrderUnderOneDrain(t *testing.T) {
 	const node, network = "node-01", "network"

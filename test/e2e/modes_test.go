@@ -6,22 +6,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/rollbook/rollbook/test/lab"
 )
-
-// letKubernetesRoll switches gpu/driver to RollingUpdate.
-func (c *cluster) letKubernetesRoll(maxUnavailable string) {
-	c.t.Helper()
-	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) {
-		set.Spec.UpdateStrategy = appsv1.DaemonSetUpdateStrategy{
-			Type:          appsv1.RollingUpdateDaemonSetStrategyType,
-			RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxUnavailable: new(intstr.Parse(maxUnavailable))},
-		}
-	}))
-}
 
 func TestModeReplaceKeepsItsBudgetAndVerifiesWithoutACordonOrAnEviction(t *testing.T) {
 	c := newCluster(t)

@@ -13,11 +13,6 @@ import (
 
 const ofedSafeLoad = "nvidia.com/ofed-driver-upgrade.driver-wait-for-safe-load"
 
-func (c *cluster) setNodeLabel(node, key, value string) {
-	c.t.Helper()
-	c.must(c.EditNode(c.ctx, node, func(n *corev1.Node) { n.Labels[key] = value }))
-}
-
 // waitSafeToLoad does what the init container of NVIDIA's driver does: it marks the node, and waits for the mark to go.
 func (c *cluster) waitSafeToLoad(node string) {
 	c.t.Helper()

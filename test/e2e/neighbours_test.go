@@ -11,11 +11,6 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func (c *cluster) addTaint(node string, taint corev1.Taint) {
-	c.t.Helper()
-	c.must(c.EditNode(c.ctx, node, func(n *corev1.Node) { n.Spec.Taints = append(n.Spec.Taints, taint) }))
-}
-
 func preferring(node string) func(*corev1.PodTemplateSpec) {
 	return func(template *corev1.PodTemplateSpec) {
 		template.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
@@ -103,4 +98,37 @@ func TestANodeThatAnAutoscalerIsRemovingIsDeferredAndUpgradedIfItStays(t *testin
 	c.must(c.EditNode(c.ctx, "node-02", func(n *corev1.Node) { n.Spec.Taints = nil }))
 	r.waitNode("node-02", "Current", "")
 	r.waitUpgraded("node-01", "node-02")
+}
+
+func TestOutdatedNodesAreTaintedDuringARunAndOtherTaintsSurvive(t *testing.T) {
+	c := newCluster(t)
+	theirs := corev1.Taint{Key: "team", Value: "vision", Effect: corev1.TaintEffectPreferNoSchedule}
+	c.must(c.AddNodes(c.ctx, lab.Nodes(2, lab.Node{Taints: []corev1.Taint{theirs}})...))
+	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 2)
+	c.setDriver(stuckImage)
+	c.rollbook.start()
+	waitTainted := func(want bool) {
+		t.Helper()
+		c.until(func(context.Context) error {
+			if node := c.node("node-02"); isTaintedOutdated(node) != want {
+				return fmt.Errorf("node-02 has the taints %v", node.Spec.Taints)
+			}
+			return nil
+		})
+	}
+
+	r := c.rollDriver("")
+	r.waitNode("node-01", "Verifying", "")
+	waitTainted(true)
+	c.rollDriver("paused: true")
+	waitTainted(false)
+	c.rollDriver("paused: false")
+	waitTainted(true)
+
+	c.heal("node-01", stuckImage)
+	c.heal("node-02", stuckImage)
+	r.waitUpgraded("node-01", "node-02")
+	for _, name := range nodeNames(2) {
+		assert.Contains(t, c.node(name).Spec.Taints, theirs)
+	}
 }

@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -33,37 +32,6 @@ func TestAWriteWhoseReplyIsLostIsRecognisedAndNotRepeated(t *testing.T) {
 	assert.Len(t, c.requests(lab.Request.DeletesPod), 1)
 	assert.Len(t, c.requests(func(r lab.Request) bool { return patchesNode(r.Call) && r.Accepted() }), 3, "the claim, the mark and the release")
 }
-
-// holdFirst keeps the first matching request inside the proxy. arrived returns
-// once it is there, and land lets it through and returns once it is answered.
-func (c *cluster) holdFirst(proxy *lab.Proxy, match func(lab.Call) bool) (arrived, land func()) {
-	var held atomic.Bool
-	gate := make(chan struct{})
-	open := sync.OnceFunc(func() { close(gate) })
-	c.t.Cleanup(open)
-	proxy.Set(lab.Faults{Before: func(call lab.Call) lab.Fault {
-		if match(call) && held.CompareAndSwap(false, true) {
-			<-gate
-		}
-		return lab.Pass
-	}})
-	arrived = func() {
-		c.t.Helper()
-		c.until(func(context.Context) error {
-			if !held.Load() {
-				return errors.New("the request has not been sent")
-			}
-			return nil
-		})
-	}
-	return arrived, func() {
-		c.t.Helper()
-		open()
-		c.must(proxy.Settle(c.ctx))
-	}
-}
-
-func patchesNode(call lab.Call) bool { return call.Verb == "patch" && call.Resource == "nodes" }
 
 func TestAClaimThatLandsLateKeptItsSlotMeanwhile(t *testing.T) {
 	c := newClusterJudged(t, unsteady)
@@ -206,17 +174,6 @@ func TestAfterAnExpiredWatchOnlyTheDifferenceIsJournalled(t *testing.T) {
 		}
 	}
 	assert.ElementsMatch(t, []string{"fact.node-gone node-01", "fact.node-seen node-02"}, facts)
-}
-
-// waitLogged waits until the controller's log holds the text.
-func (r *controller) waitLogged(text string) {
-	r.c.t.Helper()
-	r.c.must(r.WaitUntil(r.c.ctx, func(context.Context) error {
-		if !strings.Contains(r.Log(), text) {
-			return fmt.Errorf("the log has nothing about %q", text)
-		}
-		return nil
-	}))
 }
 
 func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {

@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -28,13 +26,6 @@ func (c *cluster) addZones(each int, zones ...string) (names []string) {
 	}
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, len(names))
 	return names
-}
-
-// waitStatusReason waits until the NodeRollout's own status has the reason, for the live templates.
-func (r rollout) waitStatusReason(phase, reason string) {
-	r.c.t.Helper()
-	r.waitPhase(phase, reason)
-	require.Equal(r.c.t, reason, r.waitStatus(phase).Reason)
 }
 
 func TestOnThreeZonesABadImageStopsAtTheCanaryAndAGoodOneWaitsForPromote(t *testing.T) {
@@ -226,18 +217,6 @@ func TestAWrongWaveWindowOrGateIsRefusedOrStallsWithTheFieldsName(t *testing.T) 
 		r.waitMessage("Stalled", field)
 	}
 	assert.Empty(t, c.changes())
-}
-
-// waitMessage waits until the rollout is in the phase with a message that holds the text.
-func (r rollout) waitMessage(phase, text string) {
-	r.c.t.Helper()
-	r.c.until(func(ctx context.Context) error {
-		view, err := r.view(ctx)
-		if err == nil && (view.Phase != phase || !strings.Contains(view.Message, text)) {
-			return fmt.Errorf("%s is %s (%s), want %s with %q", r.name, view.Phase, view.Message, phase, text)
-		}
-		return err
-	})
 }
 
 func TestTheProgressiveExampleSoaksTheLabelledCanary(t *testing.T) {

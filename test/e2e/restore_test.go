@@ -1,43 +1,12 @@
 package e2e
 
 import (
-	"encoding/json"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
-	"github.com/rollbook/rollbook/api/client"
 )
-
-// verified runs journal verify, which must pass, and returns what it says of the journal.
-func (c *cluster) verified(args ...string) client.Journal {
-	c.t.Helper()
-	result := c.cli(append([]string{"journal", "verify", "-o", "json"}, args...)...)
-	require.Zero(c.t, result.Code, result.Stderr)
-	var journal client.Journal
-	c.must(json.Unmarshal([]byte(result.Stdout), &journal))
-	return journal
-}
-
-// backUp runs journal backup, and returns the new folder.
-func (c *cluster) backUp(source ...string) string {
-	c.t.Helper()
-	backup := filepath.Join(c.t.TempDir(), "backup")
-	result := c.cli(append([]string{"journal", "backup", backup}, source...)...)
-	require.Zero(c.t, result.Code, result.Stderr)
-	return backup
-}
-
-// restore copies a backup over the stopped controller's journal.
-func (r *controller) restore(backup string) {
-	r.c.t.Helper()
-	r.c.must(os.RemoveAll(r.journal))
-	r.c.must(os.CopyFS(r.journal, os.DirFS(backup)))
-}
 
 func TestTheHeadsKeptInTheClusterVouchForTheJournalAndExposeAnOlderCopy(t *testing.T) {
 	c := newCluster(t)

@@ -2,39 +2,13 @@ package e2e
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rollbook/rollbook/api/client"
 )
-
-// inflate gives the node so many labels that do not compress, at about 16 bytes of journal each.
-func (c *cluster) inflate(node string, labels int) {
-	c.t.Helper()
-	c.must(c.EditNode(c.ctx, node, func(n *corev1.Node) {
-		for i := range labels {
-			n.Labels[fmt.Sprintf("noise-%d", i)] = rand.Text()
-		}
-	}))
-}
-
-// growUntil feeds the journal changes to node-01 until it is as wanted.
-func (c *cluster) growUntil(wanted func(client.Journal) bool) client.Journal {
-	c.t.Helper()
-	var journal *client.Journal
-	c.until(func(ctx context.Context) (err error) {
-		if journal, err = c.rollbook.api.Journal(ctx); err != nil || wanted(*journal) {
-			return err
-		}
-		c.inflate("node-01", 500)
-		return fmt.Errorf("the journal is still %+v", *journal)
-	})
-	return *journal
-}
 
 func TestRetainSizeDropsTheOldestSegmentsAndARestartStillKnowsTheRuns(t *testing.T) {
 	c := newCluster(t)

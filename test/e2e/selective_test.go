@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,26 +12,6 @@ import (
 
 	"github.com/rollbook/rollbook/test/lab"
 )
-
-// addBarePod adds a Ready pod without a controller to the namespace apps.
-func (c *cluster) addBarePod(w lab.Workload) corev1.Pod {
-	c.t.Helper()
-	w.Namespace = apps
-	c.must(c.AddPod(c.ctx, w))
-	c.must(c.WaitReady(c.ctx, apps, w.Name, 1))
-	return c.onlyPod(w.Name)
-}
-
-// evictedPods returns the sorted names of the pods that rollbook evicted, once for each eviction.
-func (c *cluster) evictedPods() []string {
-	c.t.Helper()
-	var names []string
-	for _, request := range c.requests(func(r lab.Request) bool { return r.Evicts() && r.Accepted() && !r.DryRun }) {
-		names = append(names, request.Name)
-	}
-	slices.Sort(names)
-	return names
-}
 
 func oneOf(name corev1.ResourceName) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{Limits: corev1.ResourceList{name: resource.MustParse("1")}}

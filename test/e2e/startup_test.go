@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,25 +17,6 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 	"github.com/rollbook/rollbook/test/lab/labtest"
 )
-
-// refusal starts the controller, which must exit with 1 and one line, and returns that line.
-func (r *controller) refusal() string {
-	r.c.t.Helper()
-	r.launch()
-	line := r.lastWords()
-	assert.Equal(r.c.t, line, strings.TrimSpace(r.Log()), "nothing else is written")
-	return line
-}
-
-// lastWords waits for the controller to exit with 1, and returns the last line of its log.
-func (r *controller) lastWords() string {
-	r.c.t.Helper()
-	code, err := r.Wait(r.c.ctx)
-	r.c.must(err)
-	require.Equal(r.c.t, 1, code, "the exit code")
-	log := strings.TrimSpace(r.Log())
-	return log[strings.LastIndex(log, "\n")+1:]
-}
 
 func TestAMissingCRDIsOneLineWithTheCommandThatInstallsIt(t *testing.T) {
 	// No witness, since it needs the CRD itself.

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -14,33 +13,6 @@ import (
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/test/lab"
 )
-
-// waitStatus waits until the resource's status has the phase, and has caught up
-// with its spec and with the HTTP API.
-func (r rollout) waitStatus(phase string) v1alpha1.NodeRolloutStatus {
-	r.c.t.Helper()
-	var status v1alpha1.NodeRolloutStatus
-	r.c.until(func(ctx context.Context) error {
-		view, err := r.view(ctx)
-		if err != nil {
-			return err
-		}
-		object, err := r.object(ctx)
-		if err != nil {
-			return err
-		}
-		status = object.Status
-		same := status.Target == view.Target && status.Message == view.Message && status.Phase == view.Phase
-		for name, count := range view.Counts {
-			same = same && int(status.Counts[name]) == count
-		}
-		if !same || status.Phase != phase || status.ObservedGeneration != object.Generation {
-			return fmt.Errorf("the status is %+v; want %s, generation %d and the API's %+v", status, phase, object.Generation, view)
-		}
-		return nil
-	})
-	return status
-}
 
 func trueConditions(t *testing.T, status v1alpha1.NodeRolloutStatus) []string {
 	t.Helper()

@@ -4,17 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/rollbook/rollbook/test/lab"
 )
-
-// letAliceFollowRollouts gives her the rights that the manual lists for "wait ROLLOUT".
-func (c *cluster) letAliceFollowRollouts() {
-	c.t.Helper()
-	c.must(c.Grant(c.ctx, lab.Alice,
-		mayRead("rollbook.dev", "noderollouts", "get"), mayRead("apps", "daemonsets", "get"),
-		mayRead("", "pods", "list"), mayRead("", "nodes", "list")))
-}
 
 func TestWaitOnARolloutIgnoresTheCompleteOfThePreviousTemplate(t *testing.T) {
 	c := newCluster(t)

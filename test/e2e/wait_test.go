@@ -1,56 +1,12 @@
 package e2e
 
 import (
-	"context"
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/rollbook/rollbook/test/lab"
 )
-
-// pipeline is a "rollbook wait" in the background, whose output is not a terminal.
-type pipeline struct {
-	*lab.Process
-	c *cluster
-}
-
-// startWait runs the command as Alice, who has only the rights that the test gave her.
-func (c *cluster) startWait(args ...string) pipeline {
-	c.t.Helper()
-	process, err := c.StartRollbook(c.ctx, append([]string{"wait", "--kubeconfig", c.Kubeconfig(lab.Alice)}, args...)...)
-	c.must(err)
-	return pipeline{process, c}
-}
-
-// says waits for the text. It fails the test if the command ends first.
-func (p pipeline) says(text string) {
-	p.c.t.Helper()
-	p.c.must(p.WaitUntil(p.c.ctx, func(context.Context) error {
-		if !strings.Contains(p.Log(), text) {
-			return fmt.Errorf("wait has not said %q", text)
-		}
-		return nil
-	}))
-}
-
-// exits waits for the exit code, and returns the output.
-func (p pipeline) exits(want int) string {
-	p.c.t.Helper()
-	code, err := p.Wait(p.c.ctx)
-	p.c.must(err)
-	require.Equal(p.c.t, want, code, "the exit code, after:\n%s", p.Log())
-	assert.NotRegexp(p.c.t, "[\x1b\r]", p.Log(), "a pipeline gets plain lines")
-	return p.Log()
-}
-
-func mayRead(group, resource string, verbs ...string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
-}
 
 func TestWaitNamesAtOnceWhatDoesNotExistOrMayNotBeRead(t *testing.T) {
 	c := newCluster(t)

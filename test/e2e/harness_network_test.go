@@ -1,0 +1,53 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rollbook/rollbook/test/lab"
+	"github.com/rollbook/rollbook/test/witness"
+)
+
+// unsteady allows for a controller that dies, or is held up, between a decision and its request.
+var unsteady = witness.Options{Lag: 15 * time.Second}
+
+// throughProxy sends the controller's requests through a new proxy, from its next start.
+func (c *cluster) throughProxy() *lab.Proxy {
+	c.t.Helper()
+	proxy, err := c.StartProxy(1)
+	c.must(err)
+	c.rollbook.kubeconfig = proxy.Kubeconfig(lab.Rollbook)
+	return proxy
+}
+
+// holdFirst keeps the first matching request inside the proxy. arrived returns
+// once it is there, and land lets it through and returns once it is answered.
+func (c *cluster) holdFirst(proxy *lab.Proxy, match func(lab.Call) bool) (arrived, land func()) {
+	var held atomic.Bool
+	gate := make(chan struct{})
+	open := sync.OnceFunc(func() { close(gate) })
+	c.t.Cleanup(open)
+	proxy.Set(lab.Faults{Before: func(call lab.Call) lab.Fault {
+		if match(call) && held.CompareAndSwap(false, true) {
+			<-gate
+		}
+		return lab.Pass
+	}})
+	arrived = func() {
+		c.t.Helper()
+		c.until(func(context.Context) error {
+			if !held.Load() {
+				return errors.New("the request has not been sent")
+			}
+			return nil
+		})
+	}
+	return arrived, func() {
+		c.t.Helper()
+		open()
+		c.must(proxy.Settle(c.ctx))
+	}
+}

@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rollbook/rollbook/test/lab"
+)
+
+// addBarePod adds a Ready pod without a controller to the namespace apps.
+func (c *cluster) addBarePod(w lab.Workload) corev1.Pod {
+	c.t.Helper()
+	w.Namespace = apps
+	c.must(c.AddPod(c.ctx, w))
+	c.must(c.WaitReady(c.ctx, apps, w.Name, 1))
+	return c.onlyPod(w.Name)
+}
+
+// addGuarded adds a pod on the node whose disruption budget, of the same name, allows nothing.
+func (c *cluster) addGuarded(name, node string) {
+	c.t.Helper()
+	c.addDeployment(lab.Workload{Namespace: apps, Name: name, NodeSelector: pinnedTo(node)})
+	c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: apps, App: name, MinAvailable: "1"}))
+}
+
+// onlyPod returns the one pod of a workload in the namespace apps.
+func (c *cluster) onlyPod(app string) corev1.Pod {
+	c.t.Helper()
+	pods, err := c.Pods(c.ctx, apps, app)
+	c.must(err)
+	require.Len(c.t, pods, 1)
+	return pods[0]
+}
+
+// podOf returns the one pod that a workload has on the node.
+func (c *cluster) podOf(namespace, app, node string) corev1.Pod {
+	c.t.Helper()
+	pod, err := c.PodOn(c.ctx, namespace, app, node)
+	c.must(err)
+	return *pod
+}
+
+// waitSuccessor waits until another pod has taken the place of old, and has reported a status.
+func (c *cluster) waitSuccessor(old corev1.Pod) corev1.Pod {
+	c.t.Helper()
+	var pod *corev1.Pod
+	c.until(func(ctx context.Context) (err error) {
+		pod, err = c.PodOn(ctx, old.Namespace, old.Labels["app"], old.Spec.NodeName)
+		if err == nil && (pod.UID == old.UID || len(pod.Status.ContainerStatuses) == 0) {
+			return fmt.Errorf("no successor of pod %s has reported", old.Name)
+		}
+		return err
+	})
+	return *pod
+}
+
+// assertUntouched checks that the pod is there, and has not been asked to go.
+func (c *cluster) assertUntouched(pod corev1.Pod) {
+	c.t.Helper()
+	now, err := c.Client.CoreV1().Pods(pod.Namespace).Get(c.ctx, pod.Name, metav1.GetOptions{})
+	c.must(err)
+	assert.Equal(c.t, pod.UID, now.UID, "pod %s was replaced", pod.Name)
+	assert.Nil(c.t, now.DeletionTimestamp, "pod %s is being deleted", pod.Name)
+}
+
+// holdPod keeps a pod from going, once it is deleted, until the result is called.
+func (c *cluster) holdPod(pod corev1.Pod) (release func()) {
+	c.t.Helper()
+	set := func(finalizers ...string) {
+		c.t.Helper()
+		c.must(c.EditPod(c.ctx, pod.Namespace, pod.Name, func(p *corev1.Pod) { p.Finalizers = finalizers }))
+	}
+	set("example.com/hold")
+	return func() { set() }
+}
+
+// orphanPods deletes a DaemonSet, and returns once its pods have lost their owner.
+func (c *cluster) orphanPods(namespace, name string) {
+	c.t.Helper()
+	_, err := c.Kubectl(c.ctx, "--namespace", namespace, "delete", "daemonset", name, "--cascade=orphan")
+	c.must(err)
+}
+
+// shunning keeps a workload's pods off the nodes that have a pod of the app.
+func shunning(app string) func(*corev1.PodTemplateSpec) {
+	return func(template *corev1.PodTemplateSpec) {
+		template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+				LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}},
+				TopologyKey:   corev1.LabelHostname,
+			}},
+		}}
+	}
+}
+
+// pinnedTo is a workload's node selector. Unlike a node name it respects the cordon.
+func pinnedTo(node string) map[string]string { return map[string]string{corev1.LabelHostname: node} }

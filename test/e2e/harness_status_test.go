@@ -1,0 +1,166 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/api/v1alpha1"
+)
+
+// view returns the rollout from the HTTP API. It fails while that is behind a
+// DaemonSet's live template, so that no wait passes on the target before.
+func (r rollout) view(ctx context.Context) (client.Rollout, error) {
+	list, err := r.c.rollbook.api.Rollouts(ctx)
+	if err != nil {
+		return client.Rollout{}, err
+	}
+	i := slices.IndexFunc(list.Items, func(item client.Rollout) bool { return item.Name == r.name })
+	if i < 0 {
+		return client.Rollout{}, fmt.Errorf("the API has no rollout %s", r.name)
+	}
+	view := list.Items[i]
+	for _, seen := range view.DaemonSets {
+		live, err := r.c.Client.AppsV1().DaemonSets(seen.Namespace).Get(ctx, seen.Name, metav1.GetOptions{})
+		if err != nil {
+			return view, err
+		}
+		if live.Generation != seen.Generation {
+			return view, fmt.Errorf("the API has generation %d of %s, not %d", seen.Generation, seen.Name, live.Generation)
+		}
+	}
+	return view, nil
+}
+
+// waitPhase waits until the rollout is in the phase. An empty reason stands for any.
+func (r rollout) waitPhase(phase, reason string) client.Rollout {
+	r.c.t.Helper()
+	var view client.Rollout
+	r.c.until(func(ctx context.Context) (err error) {
+		if view, err = r.view(ctx); err == nil && (view.Phase != phase || reason != "" && view.Reason != reason) {
+			return fmt.Errorf("%s is %s (%s: %s), want %s %s", r.name, view.Phase, view.Reason, view.Message, phase, reason)
+		}
+		return err
+	})
+	return view
+}
+
+// waitComplete waits until the rollout is Complete on the templates that are live.
+func (r rollout) waitComplete() client.Rollout {
+	r.c.t.Helper()
+	return r.waitPhase("Complete", "")
+}
+
+// waitMessage waits until the rollout is in the phase with a message that holds the text.
+func (r rollout) waitMessage(phase, text string) {
+	r.c.t.Helper()
+	r.c.until(func(ctx context.Context) error {
+		view, err := r.view(ctx)
+		if err == nil && (view.Phase != phase || !strings.Contains(view.Message, text)) {
+			return fmt.Errorf("%s is %s (%s), want %s with %q", r.name, view.Phase, view.Message, phase, text)
+		}
+		return err
+	})
+}
+
+// waitNode waits until the node is in the phase. An empty reason stands for any.
+func (r rollout) waitNode(name, phase, reason string) client.Node {
+	r.c.t.Helper()
+	var node client.Node
+	r.c.until(func(ctx context.Context) (err error) {
+		if node, err = r.nodeView(ctx, name); err == nil && (node.Phase != phase || reason != "" && node.Reason != reason) {
+			return fmt.Errorf("%s is %s (%s: %s), want %s %s", name, node.Phase, node.Reason, node.Message, phase, reason)
+		}
+		return err
+	})
+	return node
+}
+
+// waitSays waits until the node's message holds the text.
+func (r rollout) waitSays(node, text string) {
+	r.c.t.Helper()
+	r.c.until(func(ctx context.Context) error {
+		view, err := r.nodeView(ctx, node)
+		if err == nil && !strings.Contains(view.Message, text) {
+			return fmt.Errorf("%s is %s (%s: %s), with nothing about %q", node, view.Phase, view.Reason, view.Message, text)
+		}
+		return err
+	})
+}
+
+// node returns where the node stands now.
+func (r rollout) node(name string) client.Node {
+	r.c.t.Helper()
+	node, err := r.nodeView(r.c.ctx, name)
+	r.c.must(err)
+	return node
+}
+
+func (r rollout) nodeView(ctx context.Context, name string) (client.Node, error) {
+	list, err := r.c.rollbook.api.Nodes(ctx, r.name)
+	if err != nil {
+		return client.Node{}, err
+	}
+	i := slices.IndexFunc(list.Items, func(node client.Node) bool { return node.Name == name })
+	if i < 0 {
+		return client.Node{}, fmt.Errorf("%s has no node %s", r.name, name)
+	}
+	return list.Items[i], nil
+}
+
+// waitStatus waits until the resource's status has the phase, and has caught up
+// with its spec and with the HTTP API.
+func (r rollout) waitStatus(phase string) v1alpha1.NodeRolloutStatus {
+	r.c.t.Helper()
+	var status v1alpha1.NodeRolloutStatus
+	r.c.until(func(ctx context.Context) error {
+		view, err := r.view(ctx)
+		if err != nil {
+			return err
+		}
+		object, err := r.object(ctx)
+		if err != nil {
+			return err
+		}
+		status = object.Status
+		same := status.Target == view.Target && status.Message == view.Message && status.Phase == view.Phase
+		for name, count := range view.Counts {
+			same = same && int(status.Counts[name]) == count
+		}
+		if !same || status.Phase != phase || status.ObservedGeneration != object.Generation {
+			return fmt.Errorf("the status is %+v; want %s, generation %d and the API's %+v", status, phase, object.Generation, view)
+		}
+		return nil
+	})
+	return status
+}
+
+// waitStatusReason waits until the NodeRollout's own status has the reason, for the live templates.
+func (r rollout) waitStatusReason(phase, reason string) {
+	r.c.t.Helper()
+	r.waitPhase(phase, reason)
+	require.Equal(r.c.t, reason, r.waitStatus(phase).Reason)
+}
+
+// waitUpgraded waits for the end of a run in which each of the nodes lost one
+// driver pod, and no other node any, and for every mark to be gone.
+func (r rollout) waitUpgraded(nodes ...string) {
+	r.c.t.Helper()
+	r.waitComplete()
+	r.c.waitUnmarked()
+	assert.Equal(r.c.t, onceEach(nodes...), r.c.report().Deleted, "the driver pods deleted, by node")
+}
+
+func onceEach(nodes ...string) map[string]int {
+	counts := map[string]int{}
+	for _, node := range nodes {
+		counts[node]++
+	}
+	return counts
+}
