@@ -101,13 +101,13 @@ func TestAccessThroughTheKubeconfigAuditsARollout(t *testing.T) {
 	for _, row := range rows[1:] {
 		assert.Subset(t, row, []string{driver, "driver:v2", "Upgraded", "Drain"})
 	}
-	t.Log("\n" + got.Stdout + c.cli("audit", "--server", c.rollbook.server).Stdout)
+	c.succeeds("audit", "--server", c.rollbook.server)
 
 	refused := c.accessAs(lab.Bob, "audit")
 	assert.Equal(t, 1, refused.Code)
 	assert.Contains(t, refused.Stderr, "ask for get and create on pods/portforward in the namespace "+accessNamespace)
 
-	status, _, err := accessRequest{url: c.rollbook.server + "/api/v1/rollouts", host: "rebound.example"}.send(c.ctx, http.DefaultClient)
+	status, _, err := httpRequest{url: c.rollbook.server + "/api/v1/rollouts", host: "rebound.example"}.send(c.ctx, http.DefaultClient)
 	c.must(err)
 	assert.Equal(t, http.StatusForbidden, status, "a foreign Host")
 

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -38,24 +37,6 @@ func accessTLSFlags(dir string) []string {
 	return []string{"--tls-cert", filepath.Join(dir, "tls.crt"), "--tls-key", filepath.Join(dir, "tls.key")}
 }
 
-type accessRequest struct{ method, url, host, token string }
-
-func (r accessRequest) send(ctx context.Context, through *http.Client) (status int, body string, err error) {
-	request, err := http.NewRequestWithContext(ctx, r.method, r.url, nil)
-	if err != nil {
-		return 0, "", err
-	}
-	if request.Host = r.host; r.token != "" {
-		request.Header.Set("Authorization", "Bearer "+r.token)
-	}
-	response, err := through.Do(request)
-	if err != nil {
-		return 0, "", err
-	}
-	text, err := io.ReadAll(response.Body)
-	return response.StatusCode, string(text), errors.Join(err, response.Body.Close())
-}
-
 func TestAccessOverTLSIsTheClustersToGrant(t *testing.T) {
 	c, keys := newCluster(t), t.TempDir()
 	trusting := accessKeys(t, keys)
@@ -65,7 +46,7 @@ func TestAccessOverTLSIsTheClustersToGrant(t *testing.T) {
 	c.rollbook.start()
 	server := strings.Replace(c.rollbook.server, "http:", "https:", 1)
 	rollouts, alice, bob := server+"/api/v1/rollouts", c.Config(lab.Alice).BearerToken, c.Config(lab.Bob).BearerToken
-	expect := func(r accessRequest, status int, text string) {
+	expect := func(r httpRequest, status int, text string) {
 		t.Helper()
 		got, body, err := r.send(c.ctx, trusting)
 		c.must(err)
@@ -74,30 +55,30 @@ func TestAccessOverTLSIsTheClustersToGrant(t *testing.T) {
 	}
 
 	for _, route := range []string{"/api/v1/rollouts", "/api/v1/events", "/api/v1/events/stream", "/api/v1/journal/backup"} {
-		expect(accessRequest{url: server + route}, http.StatusUnauthorized, "kubectl create token")
-		expect(accessRequest{url: server + route, token: bob}, http.StatusForbidden, "noderollouts/journal")
+		expect(httpRequest{url: server + route}, http.StatusUnauthorized, "kubectl create token")
+		expect(httpRequest{url: server + route, token: bob}, http.StatusForbidden, "noderollouts/journal")
 	}
-	expect(accessRequest{url: rollouts, token: "mistyped"}, http.StatusUnauthorized, "does not accept this token")
-	expect(accessRequest{url: rollouts, token: strings.Repeat("x", 20<<10)}, http.StatusUnauthorized, "limit of 16 KiB")
+	expect(httpRequest{url: rollouts, token: "mistyped"}, http.StatusUnauthorized, "does not accept this token")
+	expect(httpRequest{url: rollouts, token: strings.Repeat("x", 20<<10)}, http.StatusUnauthorized, "limit of 16 KiB")
 	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
-		expect(accessRequest{method: method, url: rollouts, token: alice}, http.StatusMethodNotAllowed, "only reads")
+		expect(httpRequest{method: method, url: rollouts, token: alice}, http.StatusMethodNotAllowed, "only reads")
 	}
-	page, _, err := accessRequest{url: server + "/"}.send(c.ctx, trusting)
+	page, _, err := httpRequest{url: server + "/"}.send(c.ctx, trusting)
 	c.must(err)
-	assert.NotEqual(t, http.StatusUnauthorized, page, "the page's files need no token")
+	assert.Equal(t, http.StatusOK, page, "the page's files need no token")
 
 	reviews := func() int { return len(c.requests(func(r lab.Request) bool { return r.Resource == "tokenreviews" })) }
 	const asked = 20
 	before := reviews()
 	for range asked {
-		expect(accessRequest{url: rollouts, host: "rollbook.rollbook.svc", token: alice}, http.StatusOK, `"items"`)
+		expect(httpRequest{url: rollouts, host: "rollbook.rollbook.svc", token: alice}, http.StatusOK, `"items"`)
 	}
 	assert.Less(t, reviews()-before, asked/2, "verdicts are cached")
 
 	// Half of a rotation leaves the old certificate in use.
 	c.must(os.WriteFile(filepath.Join(keys, "tls.key"), nil, 0o600))
 	c.until(func(context.Context) error {
-		expect(accessRequest{url: rollouts, token: alice}, http.StatusOK, "")
+		expect(httpRequest{url: rollouts, token: alice}, http.StatusOK, "")
 		if !strings.Contains(c.rollbook.Log(), "cannot reload the certificate") {
 			return errors.New("the empty key has not been noticed")
 		}
@@ -105,7 +86,7 @@ func TestAccessOverTLSIsTheClustersToGrant(t *testing.T) {
 	})
 	trusting = accessKeys(t, keys)
 	c.until(func(ctx context.Context) error {
-		_, _, err := accessRequest{url: rollouts, token: alice}.send(ctx, trusting)
+		_, _, err := httpRequest{url: rollouts, token: alice}.send(ctx, trusting)
 		return err
 	})
 	assert.NotContains(t, c.rollbook.Log(), alice)

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/test/lab"
@@ -81,7 +80,7 @@ func TestASkippedNodeIsReleasedIfUnchangedAndFinishedIfChanged(t *testing.T) {
 	r.waitNode("node-02", "Draining", "")
 
 	c.annotate("node-01", v1alpha1.Skip, "True")
-	c.must(c.EditNode(c.ctx, "node-02", func(node *corev1.Node) { node.Labels[v1alpha1.Skip] = "" }))
+	c.setNodeLabel("node-02", v1alpha1.Skip, "")
 	r.waitNode("node-02", "Deferred", "Skipped")
 	assert.False(t, c.node("node-02").Spec.Unschedulable)
 	assert.Equal(t, "Verifying", r.node("node-01").Phase)
@@ -89,29 +88,4 @@ func TestASkippedNodeIsReleasedIfUnchangedAndFinishedIfChanged(t *testing.T) {
 
 	c.heal("node-01", stuckImage)
 	r.waitUpgraded("node-01")
-}
-
-func TestAPauseHoldsADrainedNodeAndLetsAChangedOneFinish(t *testing.T) {
-	c := newCluster(t)
-	c.addDriver(2)
-	release := c.holdDrain("node-02")
-	c.setDriver(stuckImage)
-	c.rollbook.start()
-	const limits = "maxParallel: 2, maxUnavailable: 2"
-	r := c.rollDriver(limits)
-	r.waitNode("node-01", "Verifying", "")
-	r.waitNode("node-02", "Draining", "")
-
-	c.rollDriver(limits + ", paused: true")
-	r.waitNode("node-02", "Draining", "Paused")
-	release()
-	c.heal("node-01", stuckImage)
-	r.waitNode("node-01", "Current", "")
-	assert.Equal(t, "Paused", r.node("node-02").Reason)
-	assert.True(t, c.node("node-02").Spec.Unschedulable)
-	assert.Equal(t, onceEach("node-01"), c.report().Deleted)
-
-	c.rollDriver(limits)
-	c.heal("node-02", stuckImage)
-	r.waitUpgraded("node-01", "node-02")
 }

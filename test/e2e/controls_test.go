@@ -36,6 +36,7 @@ func TestAPauseHoldsAClaimedNodeLetsAChangedOneFinishAndEndsWithResume(t *testin
 		r.control("pause", "--by", `Zoë "on call"`, "-o", "json"))
 	r.waitHeard("pause", "rollbook-pause", `Zoë "on call"`)
 	assert.Contains(t, r.control("pause"), "paused already")
+	r.waitNode("node-02", "Draining", "Paused")
 
 	endDrain()
 	c.heal("node-01", stuckImage)
@@ -128,9 +129,9 @@ func TestAnAbortGivenWhileRollbookIsDownIsForTheLiveTemplate(t *testing.T) {
 func TestAControlUsesTheCallersOwnRightsAndName(t *testing.T) {
 	c := newCluster(t)
 	r, asAlice := c.rollDriver(""), "--kubeconfig="+c.Kubeconfig(lab.Alice)
-	c.must(c.Grant(c.ctx, lab.Alice, mayRead("rollbook.dev", "noderollouts", "get")))
+	c.must(c.Grant(c.ctx, lab.Alice, may("rollbook.dev", "noderollouts", "get")))
 	assert.Contains(t, r.refuses("pause", asAlice), `"alice" cannot patch`)
-	c.must(c.Grant(c.ctx, lab.Alice, mayRead("rollbook.dev", "noderollouts", "patch", "get")))
+	c.must(c.Grant(c.ctx, lab.Alice, may("rollbook.dev", "noderollouts", "patch", "get")))
 	assert.Contains(t, r.control("pause", asAlice, "-o", "json"), `"claimedBy": "alice"`)
 	r.control("resume", asAlice)
 

@@ -54,7 +54,7 @@ func TestADamagedJournalIsReportedWithItsPlaceAndLeftAsItIs(t *testing.T) {
 	segments, err := filepath.Glob(filepath.Join(sound, "*.segment"))
 	c.must(err)
 	sealed, newest := filepath.Base(segments[1]), filepath.Base(segments[len(segments)-1])
-	events := c.cli("events", "--journal", sound).Stdout
+	events := c.succeeds("events", "--journal", sound).Stdout
 
 	for _, damage := range []struct {
 		what, segment string

@@ -45,8 +45,7 @@ func TestTheGPUDriverExampleMovesOnlyGPUPodsAndValidatesEachNode(t *testing.T) {
 
 	const image = "nvcr.io/nvidia/driver:580.95.05-ubuntu24.04"
 	c.must(c.SetImage(c.ctx, gpuOperator, nvidiaDriver, image))
-	waited := c.cli("wait", r.name, "--image", image)
-	assert.Zero(t, waited.Code, waited.Stderr)
+	c.succeeds("wait", r.name, "--image", image)
 	r.waitUpgraded("gpu-01", "gpu-02")
 	assert.ElementsMatch(t, leaving, c.evictedPods())
 	c.assertUntouched(web)
@@ -115,8 +114,7 @@ func TestTheMigrationExampleMovesOneNodeOnRequestAndThenTheRest(t *testing.T) {
 
 	_, err := c.Shell(c.ctx, `kubectl patch noderollout migration --type=json -p '[{"op":"replace","path":"/spec/daemonSets/0/orphans","value":"Replace"}]'`)
 	c.must(err)
-	waited := c.cli("wait", r.name, "--strict")
-	assert.Zero(t, waited.Code, waited.Stderr)
+	c.succeeds("wait", r.name, "--strict")
 	r.waitUpgraded("node-01", "node-02")
 	for _, node := range nodeNames(2) {
 		pods, err := c.PodsOn(c.ctx, node)

@@ -21,11 +21,18 @@ func (c *cluster) cli(args ...string) lab.Result {
 	return result
 }
 
+// succeeds is cli for a command that must exit 0.
+func (c *cluster) succeeds(args ...string) lab.Result {
+	c.t.Helper()
+	result := c.cli(args...)
+	require.Zero(c.t, result.Code, "rollbook %v: %s", args, result.Stderr)
+	return result
+}
+
 // control runs a control that must succeed, and returns all that it printed.
 func (r rollout) control(verb string, flags ...string) string {
 	r.c.t.Helper()
-	result := r.c.cli(append([]string{verb, r.name}, flags...)...)
-	require.Zero(r.c.t, result.Code, result.Stderr)
+	result := r.c.succeeds(append([]string{verb, r.name}, flags...)...)
 	r.c.t.Logf("%s: %s", verb, result.Stderr+result.Stdout)
 	return result.Stderr + result.Stdout
 }
@@ -88,15 +95,9 @@ func (c *cluster) startWait(args ...string) pipeline {
 	return pipeline{process, c}
 }
 
-// says waits for the text. It fails the test if the command ends first.
 func (p pipeline) says(text string) {
 	p.c.t.Helper()
-	p.c.must(p.WaitUntil(p.c.ctx, func(context.Context) error {
-		if !strings.Contains(p.Log(), text) {
-			return fmt.Errorf("wait has not said %q", text)
-		}
-		return nil
-	}))
+	p.c.waitLogged(p.Process, text)
 }
 
 // exits waits for the exit code, and returns the output.
@@ -109,7 +110,7 @@ func (p pipeline) exits(want int) string {
 	return p.Log()
 }
 
-func mayRead(group, resource string, verbs ...string) rbacv1.PolicyRule {
+func may(group, resource string, verbs ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
 }
 
@@ -117,6 +118,6 @@ func mayRead(group, resource string, verbs ...string) rbacv1.PolicyRule {
 func (c *cluster) letAliceFollowRollouts() {
 	c.t.Helper()
 	c.must(c.Grant(c.ctx, lab.Alice,
-		mayRead("rollbook.dev", "noderollouts", "get"), mayRead("apps", "daemonsets", "get"),
-		mayRead("", "pods", "list"), mayRead("", "nodes", "list")))
+		may("rollbook.dev", "noderollouts", "get"), may("apps", "daemonsets", "get"),
+		may("", "pods", "list"), may("", "nodes", "list")))
 }

@@ -2,9 +2,6 @@ package e2e
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"net/http"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -84,26 +81,6 @@ func (r *controller) waitReady() {
 	r.readyOn = r.journal
 }
 
-// ready returns what /readyz has against the controller.
-func (r *controller) ready(ctx context.Context) error { return r.probe(ctx, "/readyz") }
-
-func (r *controller) probe(ctx context.Context, path string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.ops+path, nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s: %s", path, response.Status, body)
-	}
-	return err
-}
-
 // restart sends SIGKILL and starts again on the same journal.
 func (r *controller) restart() {
 	r.c.t.Helper()
@@ -165,15 +142,4 @@ func (r *controller) lastWords() string {
 	require.Equal(r.c.t, 1, code, "the exit code")
 	log := strings.TrimSpace(r.Log())
 	return log[strings.LastIndex(log, "\n")+1:]
-}
-
-// waitLogged waits until the controller's log holds the text.
-func (r *controller) waitLogged(text string) {
-	r.c.t.Helper()
-	r.c.must(r.WaitUntil(r.c.ctx, func(context.Context) error {
-		if !strings.Contains(r.Log(), text) {
-			return fmt.Errorf("the log has nothing about %q", text)
-		}
-		return nil
-	}))
 }

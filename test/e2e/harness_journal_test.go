@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rollbook/rollbook/api/client"
@@ -57,8 +56,7 @@ func (c *cluster) waitJournalled(kind string, count int) []entry {
 // verified runs journal verify, which must pass, and returns what it says of the journal.
 func (c *cluster) verified(args ...string) client.Journal {
 	c.t.Helper()
-	result := c.cli(append([]string{"journal", "verify", "-o", "json"}, args...)...)
-	require.Zero(c.t, result.Code, result.Stderr)
+	result := c.succeeds(append([]string{"journal", "verify", "-o", "json"}, args...)...)
 	var journal client.Journal
 	c.must(json.Unmarshal([]byte(result.Stdout), &journal))
 	return journal
@@ -68,8 +66,7 @@ func (c *cluster) verified(args ...string) client.Journal {
 func (c *cluster) backUp(source ...string) string {
 	c.t.Helper()
 	backup := filepath.Join(c.t.TempDir(), "backup")
-	result := c.cli(append([]string{"journal", "backup", backup}, source...)...)
-	require.Zero(c.t, result.Code, result.Stderr)
+	c.succeeds(append([]string{"journal", "backup", backup}, source...)...)
 	return backup
 }
 

@@ -36,7 +36,7 @@ func (c *cluster) changes() lab.Requests {
 func (c *cluster) evictedPods() []string {
 	c.t.Helper()
 	var names []string
-	for _, request := range c.requests(func(r lab.Request) bool { return r.Evicts() && r.Accepted() && !r.DryRun }) {
+	for _, request := range c.requests(func(r lab.Request) bool { return r.Evicts() && r.Accepted() }) {
 		names = append(names, request.Name)
 	}
 	slices.Sort(names)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,7 +47,7 @@ func (c *cluster) barrier() {
 	c.must(err)
 	awaited := []string{"dev.rollbook.fact.pod-seen", "dev.rollbook.fact.daemonset-seen"}
 	for _, node := range nodes.Items {
-		c.must(c.EditNode(c.ctx, node.Name, func(n *corev1.Node) { n.Labels["barrier"] = token }))
+		c.setNodeLabel(node.Name, "barrier", token)
 		awaited = append(awaited, "dev.rollbook.fact.node-seen")
 	}
 	c.must(c.AddPod(c.ctx, lab.Workload{Namespace: "barrier", Name: token, Node: "nowhere"}))
@@ -123,5 +124,16 @@ func (c *cluster) waitRevisions(name string, count int) {
 			return fmt.Errorf("%s has %d revisions, want %d", name, len(list.Items), count)
 		}
 		return err
+	}))
+}
+
+// waitLogged waits until the process has written the text. It fails the test if the process ends first.
+func (c *cluster) waitLogged(p *lab.Process, text string) {
+	c.t.Helper()
+	c.must(p.WaitUntil(c.ctx, func(context.Context) error {
+		if !strings.Contains(p.Log(), text) {
+			return fmt.Errorf("the log has nothing about %q", text)
+		}
+		return nil
 	}))
 }

@@ -53,7 +53,7 @@ func TestASecondInstanceSendsNothingAndNamesTheHolderUntilItTakesOver(t *testing
 	}})
 	second.kubeconfig = proxy.Kubeconfig(lab.Rollbook)
 	second.launch()
-	second.waitLogged(waitingForLease)
+	c.waitLogged(second.Process, waitingForLease)
 	assert.Contains(t, second.Log(), holder)
 	assert.ErrorContains(t, second.ready(c.ctx), holder)
 

@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -19,22 +18,16 @@ import (
 func (r *controller) waitMetrics(patterns ...string) {
 	r.c.t.Helper()
 	r.c.until(func(ctx context.Context) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.ops+"/metrics", nil)
+		body, err := r.probe(ctx, "/metrics")
 		if err != nil {
 			return err
 		}
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = response.Body.Close() }()
-		body, err := io.ReadAll(response.Body)
 		for _, pattern := range patterns {
-			if !regexp.MustCompile("(?m)^" + pattern + "$").Match(body) {
+			if !regexp.MustCompile("(?m)^" + pattern + "$").MatchString(body) {
 				return fmt.Errorf("/metrics has no line %s", pattern)
 			}
 		}
-		return err
+		return nil
 	})
 }
 

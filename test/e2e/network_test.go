@@ -11,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rollbook/rollbook/test/lab"
 )
@@ -163,7 +162,7 @@ func TestAfterAnExpiredWatchOnlyTheDifferenceIsJournalled(t *testing.T) {
 		return nil
 	})
 	c.must(c.DeleteNode(c.ctx, "node-01"))
-	c.must(c.EditNode(c.ctx, "node-02", func(node *corev1.Node) { node.Labels["pool"] = "new" }))
+	c.setNodeLabel("node-02", "pool", "new")
 	open()
 	c.rollbook.waitReady()
 
@@ -191,9 +190,9 @@ func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {
 	c.StopAPIServer()
 	c.rollbook.Kill()
 	c.rollbook.launch()
-	c.rollbook.waitLogged("cannot reach the cluster; still trying")
+	c.waitLogged(c.rollbook.Process, "cannot reach the cluster; still trying")
 	require.Error(t, c.rollbook.ready(c.ctx))
-	assert.NoError(t, c.rollbook.probe(c.ctx, "/healthz"))
+	c.rollbook.assertHealthy()
 	assert.Equal(t, "Progressing", rolloutsIn(t, c.cli("status", "--server", c.rollbook.server, "-o", "json"))[0].Phase)
 	c.must(c.StartAPIServer(c.ctx))
 	c.rollbook.waitReady()

@@ -148,39 +148,10 @@ spec:
 	assert.Equal(t, planned, taken)
 }
 
-func TestPlanRefusesTheSpecsThatTheAPIServerDoes(t *testing.T) {
-	c := newCluster(t)
-	for fields, field := range map[string]string{
-		"maxParalel: 2":                     "spec.maxParalel",
-		"maxParallel: 0":                    "spec.maxParallel",
-		"maxUnavailable: 101%":              "spec.maxUnavailable",
-		"mode: Surge":                       "spec.mode",
-		"maxRestarts: 0":                    "spec.maxRestarts",
-		"minReady: 30":                      "spec.minReady",
-		"drain: {timeout: 0s}":              "spec.drain.timeout",
-		"drain: {except: {}}":               "spec.drain.except",
-		"drain: {only: {resources: [cpu]}}": "spec.drain.only.resources[0]",
-		"topology: [{key: zone}]":           "spec.topology[0]",
-		"gates: [{name: a}]":                "spec.gates[0]",
-		"waves: [{name: a}, {name: a}]":     "spec.waves",
-		"mode: Observe, windows: [{}]":      "spec.windows",
-		"nodeVersion: {agent: {}}":          "spec.nodeVersion",
-
-		"nodeSelector: {matchLabels: {pool: a b}}":                   "spec.nodeSelector.matchLabels.pool",
-		"nodeSelector: {matchExpressions: [{key: a, operator: In}]}": "spec.nodeSelector.matchExpressions[0].values",
-	} {
-		assert.ErrorContains(t, c.tryApply("wrong", driverSpec(fields)), field)
-		result := c.cli("plan", "-f", planFile(t, plannedRollout("wrong", driverSpec(fields))))
-		assert.Equal(t, 1, result.Code, fields)
-		assert.Contains(t, result.Stderr, field)
-	}
-}
-
 func TestImportPrintsWhatTheAPIServerAccepts(t *testing.T) {
 	c := newCluster(t)
 	for _, format := range []string{"yaml", "json"} {
-		result := c.cli("import", "-f", "../../internal/compat/testdata/policies.yaml", "-o", format)
-		require.Zero(t, result.Code, result.Stderr)
+		result := c.succeeds("import", "-f", "../../internal/compat/testdata/policies.yaml", "-o", format)
 		assert.Contains(t, result.Stderr, "warning: NicClusterPolicy nic-cluster-policy: spec.ofedDriver.upgradePolicy.safeLoad")
 		c.must(c.Apply(c.ctx, []byte(result.Stdout)))
 	}

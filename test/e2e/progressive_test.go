@@ -185,25 +185,8 @@ func TestNoNodeStartsUntilAWindowIsOpen(t *testing.T) {
 	r.waitUpgraded("node-01")
 }
 
-func TestAWrongWaveWindowOrGateIsRefusedOrStallsWithTheFieldsName(t *testing.T) {
+func TestAWrongWindowStallsTheRolloutWithTheFieldsName(t *testing.T) {
 	c := newCluster(t)
-	for fields, field := range map[string]string{
-		"waves: [{size: 1}]":                                                    `omits all key fields ["name"]`,
-		"waves: [{name: a, size: 0}]":                                           "spec.waves[0].size",
-		"waves: [{name: a, soak: 1d}]":                                          "spec.waves[0].soak",
-		"waves: [{name: a, approval: Later}]":                                   "spec.waves[0].approval",
-		"waves: [{name: a}, {name: a}]":                                         "spec.waves",
-		"topology: [{key: zone}]":                                               "spec.topology[0]",
-		"topology: [{key: a b}]":                                                "spec.topology[0].key",
-		"gates: [{name: a}]":                                                    "spec.gates[0]",
-		"gates: [{name: a, http: {url: ftp}}]":                                  "spec.gates[0].http.url",
-		"gates: [{name: a, prometheus: {url: 'http://127.0.0.1'}}]":             "spec.gates[0].prometheus.query",
-		"gates: [{name: a, http: {url: 'http://127.0.0.1', credentials: a/b}}]": "spec.gates[0].http.credentials",
-		"gates: [{name: a, pods: {namespace: a, selector: {}}}]":                "spec.gates[0].pods.selector",
-	} {
-		assert.ErrorContains(t, c.tryApply("wrong", driverSpec(fields)), field, fields)
-	}
-
 	c.addDriver(1)
 	c.setDriver("driver:v2")
 	c.rollbook.start()

@@ -24,8 +24,7 @@ import (
 // read runs a reading command that must succeed, and returns what it printed.
 func (c *cluster) read(line string, source ...string) string {
 	c.t.Helper()
-	result := c.cli(append(strings.Fields(line), source...)...)
-	require.Zero(c.t, result.Code, result.Stderr)
+	result := c.succeeds(append(strings.Fields(line), source...)...)
 	c.t.Logf("rollbook %s\n%s%s", line, result.Stderr, result.Stdout[:min(len(result.Stdout), 3000)])
 	return result.Stdout
 }
@@ -33,7 +32,7 @@ func (c *cluster) read(line string, source ...string) string {
 func TestReadersExplainAStuckNodeAndReplayItsRunWithoutTheController(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
-	c.must(c.EditNode(c.ctx, "node-02", func(n *corev1.Node) { n.Labels[corev1.LabelTopologyZone] = "b" }))
+	c.setNodeLabel("node-02", corev1.LabelTopologyZone, "b")
 	c.addGuarded("db", "node-02")
 	c.addGuarded("queue", "node-03")
 	db := c.onlyPod("db")

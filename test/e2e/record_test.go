@@ -57,8 +57,7 @@ func TestRecordAJournal(t *testing.T) {
 		c.must(err)
 		nodes, err = c.rollbook.api.Nodes(c.ctx, driver)
 		c.must(err)
-		result := c.cli("journal", "backup", backup, "--server", c.rollbook.server)
-		require.Zero(t, result.Code, result.Stderr)
+		c.succeeds("journal", "backup", backup, "--server", c.rollbook.server)
 		copied := c.verified("--journal", backup)
 		require.EqualValues(t, 1, copied.First, "retention has dropped the beginning")
 		if copied.Last == rollouts.Sequence {

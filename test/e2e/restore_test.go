@@ -46,7 +46,7 @@ func TestABackupOfAStoppedJournalIsRestoredByCopyingItBack(t *testing.T) {
 
 	backup := c.backUp("--journal", c.rollbook.journal)
 	assert.Equal(t, c.verified("--journal", c.rollbook.journal).Head, c.verified("--journal", backup).Head)
-	assert.Equal(t, c.cli("events", "--journal", c.rollbook.journal), c.cli("events", "--journal", backup))
+	assert.Equal(t, c.succeeds("events", "--journal", c.rollbook.journal), c.succeeds("events", "--journal", backup))
 	c.rollbook.restore(backup)
 	c.rollbook.start()
 

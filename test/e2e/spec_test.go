@@ -12,7 +12,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestTheAPIServerRefusesAWrongSpecAndNamesTheField(t *testing.T) {
+func TestTheAPIServerAndPlanRefuseAWrongSpecAndNameTheField(t *testing.T) {
 	c := newCluster(t)
 	const group = "{namespace: gpu, names: [driver]}"
 	for _, wrong := range []struct{ what, spec, field string }{
@@ -43,9 +43,27 @@ func TestTheAPIServerRefusesAWrongSpecAndNamesTheField(t *testing.T) {
 		{"In without values", driverSpec("nodeSelector: {matchExpressions: [{key: a, operator: In}]}"), "spec.nodeSelector.matchExpressions[0].values"},
 		{"a space in a label", driverSpec("nodeSelector: {matchLabels: {pool: a b}}"), "spec.nodeSelector.matchLabels.pool"},
 		{"a wait in a mode that cannot wait", driverSpec("mode: Observe, waitFor: {podSelector: {matchLabels: {a: b}}}"), "spec.waitFor"},
+		{"a resource that is no device", driverSpec("drain: {only: {resources: [cpu]}}"), "spec.drain.only.resources[0]"},
+		{"a window in a mode that starts nothing", driverSpec("mode: Observe, windows: [{}]"), "spec.windows"},
+		{"both kinds of upgrade", driverSpec("nodeVersion: {agent: {}}"), "spec.nodeVersion"},
+		{"an empty wave", driverSpec("waves: [{name: a, size: 0}]"), "spec.waves[0].size"},
+		{"a soak in days", driverSpec("waves: [{name: a, soak: 1d}]"), "spec.waves[0].soak"},
+		{"an unknown approval", driverSpec("waves: [{name: a, approval: Later}]"), "spec.waves[0].approval"},
+		{"two waves of one name", driverSpec("waves: [{name: a}, {name: a}]"), "spec.waves"},
+		{"a topology key without a rule", driverSpec("topology: [{key: zone}]"), "spec.topology[0]"},
+		{"a space in a topology key", driverSpec("topology: [{key: a b}]"), "spec.topology[0].key"},
+		{"a gate of no kind", driverSpec("gates: [{name: a}]"), "spec.gates[0]"},
+		{"a gate without a URL", driverSpec("gates: [{name: a, http: {url: ftp}}]"), "spec.gates[0].http.url"},
+		{"a gate without a query", driverSpec("gates: [{name: a, prometheus: {url: 'http://127.0.0.1'}}]"), "spec.gates[0].prometheus.query"},
+		{"a path for credentials", driverSpec("gates: [{name: a, http: {url: 'http://127.0.0.1', credentials: a/b}}]"), "spec.gates[0].http.credentials"},
+		{"a gate on every pod", driverSpec("gates: [{name: a, pods: {namespace: a, selector: {}}}]"), "spec.gates[0].pods.selector"},
+		{"a wave without a name", driverSpec("waves: [{size: 1}]"), "spec.waves"},
 	} {
 		t.Run(wrong.what, func(t *testing.T) {
 			assert.ErrorContains(t, c.tryApply("wrong", wrong.spec), wrong.field)
+			planned := c.cli("plan", "-f", planFile(t, plannedRollout("wrong", wrong.spec)))
+			assert.Equal(t, 1, planned.Code)
+			assert.Contains(t, planned.Stderr, wrong.field)
 		})
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -29,9 +28,7 @@ func TestARolloutWithoutItsDaemonSetIsStalledUntilThatExists(t *testing.T) {
 func TestARollingUpdateStallsTheRolloutAndTheCommandInItsMessageFixesThat(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) {
-		set.Spec.UpdateStrategy.Type = appsv1.RollingUpdateDaemonSetStrategyType
-	}))
+	c.letKubernetesRoll("1")
 	c.rollbook.start()
 	r := c.rollDriver("")
 
@@ -40,28 +37,6 @@ func TestARollingUpdateStallsTheRolloutAndTheCommandInItsMessageFixesThat(t *tes
 	c.follow(stalled.Message)
 	c.setDriver("driver:v2")
 	r.waitUpgraded("node-01")
-}
-
-// right is some verbs on one resource.
-type right struct {
-	group, resource string
-	verbs           []string
-}
-
-// leastRights are all that the controller needs.
-var leastRights = []right{
-	{"", "namespaces", []string{"get"}},
-	{"", "nodes", []string{"list", "watch", "get", "patch"}},
-	{"", "pods", []string{"list", "watch", "get", "delete"}},
-	{"", "pods/eviction", []string{"create"}},
-	{"", "events", []string{"list", "watch", "create"}},
-	{"apps", "daemonsets", []string{"list", "watch", "get"}},
-	{"apps", "controllerrevisions", []string{"list", "watch"}},
-	{"policy", "poddisruptionbudgets", []string{"list", "watch"}},
-	{"resource.k8s.io", "resourceclaims", []string{"list", "watch"}},
-	{"coordination.k8s.io", "leases", []string{"get", "create", "update"}},
-	{"rollbook.dev", "noderollouts", []string{"list", "watch", "get", "patch"}},
-	{"rollbook.dev", "noderollouts/status", []string{"patch"}},
 }
 
 func TestAMissingPermissionStallsTheRolloutAndTheCommandInItsMessageGrantsIt(t *testing.T) {
@@ -74,9 +49,9 @@ func TestAMissingPermissionStallsTheRolloutAndTheCommandInItsMessageGrantsIt(t *
 			c.addDriver(1)
 			c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
 			var rules []rbacv1.PolicyRule
-			for _, r := range leastRights {
-				if r.resource != missing.resource {
-					rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{r.group}, Resources: []string{r.resource}, Verbs: r.verbs})
+			for _, right := range shipped.Rights() {
+				if right.Resource != missing.resource {
+					rules = append(rules, may("*", right.Resource, right.Verb))
 				}
 			}
 			c.must(c.Grant(c.ctx, lab.Rollbook, rules...))

@@ -55,11 +55,9 @@ func TestARevertStartsANewRunThatSparesTheNodesThatNeverLeft(t *testing.T) {
 
 func TestNodesInFlightEndOnTheNewestTargetWithOneDrain(t *testing.T) {
 	c := newCluster(t)
-	c.must(c.AddNodes(c.ctx, lab.Nodes(3, lab.Node{})...))
-	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 3)
+	c.addDriver(3)
 	release := c.holdDrain("node-01")
-	lingering := c.driverOn("node-02").Name
-	c.must(c.EditPod(c.ctx, gpu, lingering, func(pod *corev1.Pod) { pod.Finalizers = []string{"e2e.test/hold"} }))
+	endStep := c.holdPod(*c.driverOn("node-02"))
 	c.setDriver(stuckImage)
 	c.rollbook.start()
 	r := c.rollDriver("maxParallel: 3, maxUnavailable: 3")
@@ -70,7 +68,7 @@ func TestNodesInFlightEndOnTheNewestTargetWithOneDrain(t *testing.T) {
 	c.setDriver("driver:v3")
 	r.waitNode("node-03", "Current", "")
 	release()
-	c.must(c.EditPod(c.ctx, gpu, lingering, func(pod *corev1.Pod) { pod.Finalizers = nil }))
+	endStep()
 
 	r.waitComplete()
 	c.waitUnmarked()
@@ -83,9 +81,7 @@ func TestNodesInFlightEndOnTheNewestTargetWithOneDrain(t *testing.T) {
 func TestAPodThatNothingWouldSucceedIsNotDeleted(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.must(c.EditNode(c.ctx, "node-01", func(node *corev1.Node) {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: "reserved", Effect: corev1.TaintEffectNoSchedule})
-	}))
+	c.addTaint("node-01", corev1.Taint{Key: "reserved", Effect: corev1.TaintEffectNoSchedule})
 	stranded := c.driverOn("node-01")
 	c.setDriver("driver:v2")
 	c.rollbook.start()

@@ -31,8 +31,7 @@ func TestRetryRunsAStepThatHasUsedUpItsAttempts(t *testing.T) {
 		c.barrier()
 		assert.Equal(t, []string{node}, w.steps())
 
-		retried := c.cli("retry", r.name, node, "-o", "json")
-		require.Zero(t, retried.Code, retried.Stderr)
+		retried := c.succeeds("retry", r.name, node, "-o", "json")
 		assert.JSONEq(t, `{"rollout": "k8s", "nodes": ["app-01"]}`, retried.Stdout)
 		w.waitAsked(node)
 		w.succeed(node)

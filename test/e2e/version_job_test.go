@@ -87,8 +87,7 @@ func TestAFailedValidationJobIsKeptAndFailsTheDriversNodeUntilRetry(t *testing.T
 	assert.Contains(t, failed.Message, jobs[0].Name)
 
 	old := c.driverOn(node)
-	retried := c.cli("retry", r.name)
-	require.Zero(t, retried.Code, retried.Stderr)
+	retried := c.succeeds("retry", r.name)
 	assert.Contains(t, retried.Stdout, node)
 	c.waitSuccessor(*old)
 	c.heal(node, stuckImage)

@@ -69,7 +69,7 @@ func TestAnAPIServerThatGoesDownWithTheUpgradingNodeEndsNeitherRollbookNorTheUpg
 		}
 		return nil
 	})
-	assert.NoError(t, c.rollbook.probe(c.ctx, "/healthz"))
+	c.rollbook.assertHealthy()
 	c.must(c.StartAPIServer(c.ctx))
 	c.rollbook.waitReady()
 

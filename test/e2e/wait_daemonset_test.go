@@ -31,7 +31,7 @@ func newRollingCluster(t *testing.T, nodes int) *cluster {
 		"kubectl -n gpu create rolebinding reader --role=reader --user=alice")
 	c.must(err)
 	// Last, because it returns only once the rights are in force.
-	c.must(c.Grant(c.ctx, lab.Alice, mayRead("", "nodes", "list", "watch")))
+	c.must(c.Grant(c.ctx, lab.Alice, may("", "nodes", "list", "watch")))
 	return c
 }
 

@@ -13,7 +13,7 @@ func TestWaitNamesAtOnceWhatDoesNotExistOrMayNotBeRead(t *testing.T) {
 	c.addDriver(1)
 	c.rollDriver("")
 	alice := c.Kubeconfig(lab.Alice)
-	c.must(c.Grant(c.ctx, lab.Alice, mayRead("apps", "daemonsets", "get", "list", "watch")))
+	c.must(c.Grant(c.ctx, lab.Alice, may("apps", "daemonsets", "get", "list", "watch")))
 
 	for _, test := range []struct {
 		args []string
