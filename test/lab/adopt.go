@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -85,7 +84,7 @@ func (l *Lab) revoke(ctx context.Context, match func(grant) bool) error {
 			return err
 		}
 		l.adopted[i].revoked = true
-		if err := l.awaitGrant(ctx, l.adopted[i]); err != nil {
+		if err := l.awaitGrant(ctx, Rollbook, l.adopted[i]); err != nil {
 			return err
 		}
 	}
@@ -111,22 +110,9 @@ func (l *Lab) restoreRights(ctx context.Context) error {
 			return err
 		}
 		l.adopted[i].revoked = false
-		if err := l.awaitGrant(ctx, l.adopted[i]); err != nil {
+		if err := l.awaitGrant(ctx, Rollbook, l.adopted[i]); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// awaitGrant returns once the authorizer has seen the binding come, or go if it is revoked.
-func (l *Lab) awaitGrant(ctx context.Context, g grant) error {
-	review := reviewOf(Rollbook, g.rules[0])
-	review.Spec.ResourceAttributes.Namespace = g.namespace
-	return Wait(ctx, func(ctx context.Context) error {
-		answer, err := l.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-		if err == nil && strings.Contains(answer.Status.Reason, fmt.Sprintf("of %s %q", g.role.Kind, g.role.Name)) == g.revoked {
-			return fmt.Errorf("the authorizer has not seen the change to the binding %s", g.name)
-		}
-		return err
-	})
 }

@@ -37,9 +37,8 @@ func (c Call) Evicts() bool { return c.Resource == "pods" && c.Subresource == "e
 // Request is one request as the API server's audit log has it.
 type Request struct {
 	Call
-	User      User
-	UserAgent string
-	DryRun    bool
+	User   User
+	DryRun bool
 	// Code is the HTTP status, or 0 if the API server died before it answered.
 	Code int
 	// Time is when the request arrived, and Answered when its answer was complete.
@@ -185,8 +184,8 @@ func (e auditEntry) request() Request {
 		DryRun: strings.Contains(e.RequestURI, "dryRun="),
 		Code:   e.ResponseStatus.Code,
 		Time:   e.RequestReceivedTimestamp,
+		Held:   heldFor(e.UserAgent),
 	}
-	r.UserAgent, r.Held = cutHeld(e.UserAgent)
 
 	var sent struct {
 		metav1.DeleteOptions

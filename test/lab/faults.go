@@ -78,10 +78,10 @@ func (f Faults) draw(random *rand.Rand, call Call) Fault {
 // the audit log comes to know when the client sent it.
 const heldMark = " lab-held/"
 
-func cutHeld(userAgent string) (string, time.Duration) {
-	agent, mark, _ := strings.Cut(userAgent, heldMark)
+func heldFor(userAgent string) time.Duration {
+	_, mark, _ := strings.Cut(userAgent, heldMark)
 	held, _ := time.ParseDuration(mark) // No mark, no delay.
-	return agent, held
+	return held
 }
 
 // callOf reads a request's path as the API server would.

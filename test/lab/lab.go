@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,9 +17,6 @@ import (
 
 // Options configure a lab. The zero value is fine.
 type Options struct {
-	// CacheDir holds the programs and the running lab's files. The default is
-	// $ROLLBOOK_LAB_CACHE, or rollbook/lab in the user's cache folder.
-	CacheDir string
 	// Progress is told about installs and waits. The default is stderr.
 	Progress io.Writer
 	// WatchCache turns on the API server's watch cache, which large clusters
@@ -64,21 +60,21 @@ type Lab struct {
 // control plane with no nodes. The context bounds only the start; the lab runs
 // until [Lab.Stop].
 func Start(ctx context.Context, options Options) (*Lab, error) {
-	options, err := options.withDefaults()
-	if err != nil {
-		return nil, err
+	if options.Progress == nil {
+		options.Progress = os.Stderr
 	}
-	if err := os.MkdirAll(options.CacheDir, 0o700); err != nil {
+	cache, err := cacheFolder()
+	if err != nil {
 		return nil, fmt.Errorf("%w; set ROLLBOOK_LAB_CACHE to a writable folder", err)
 	}
-	programs, err := installer{options.CacheDir, options.Progress}.findAll(ctx)
+	programs, err := installer{cache, options.Progress}.findAll(ctx)
 	if err != nil {
 		return nil, err
 	}
 	l := &Lab{
 		// The lock makes one fixed folder enough, and so each start sweeps up
 		// after a lab that was killed.
-		Dir:      filepath.Join(options.CacheDir, "run"),
+		Dir:      filepath.Join(cache, "run"),
 		options:  options,
 		programs: programs,
 		servers:  map[string]*Process{},
@@ -88,7 +84,7 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 			return nil, err
 		}
 	}
-	if l.held, err = lock(ctx, filepath.Join(options.CacheDir, "run.lock"), "another lab", options.Progress); err != nil {
+	if l.held, err = lock(ctx, filepath.Join(cache, "run.lock"), "another lab", options.Progress); err != nil {
 		return nil, err
 	}
 	if err := l.boot(ctx); err != nil {
@@ -97,21 +93,20 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 	return l, nil
 }
 
-func (o Options) withDefaults() (Options, error) {
-	if o.Progress == nil {
-		o.Progress = os.Stderr
-	}
-	o.CacheDir = cmp.Or(o.CacheDir, os.Getenv("ROLLBOOK_LAB_CACHE"))
-	if o.CacheDir == "" {
+// cacheFolder returns the folder for the programs and the running lab's files, which it creates.
+func cacheFolder() (string, error) {
+	folder := os.Getenv("ROLLBOOK_LAB_CACHE")
+	if folder == "" {
 		cache, err := os.UserCacheDir()
 		if err != nil {
-			return o, fmt.Errorf("%w; set ROLLBOOK_LAB_CACHE to a writable folder", err)
+			return "", err
 		}
-		o.CacheDir = filepath.Join(cache, "rollbook", "lab")
+		folder = filepath.Join(cache, "rollbook", "lab")
 	}
-	var err error
-	o.CacheDir, err = filepath.Abs(o.CacheDir)
-	return o, err
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return "", err
+	}
+	return filepath.Abs(folder)
 }
 
 // Stop ends every process of the lab and removes its files. It can be called

@@ -129,7 +129,7 @@ func (m Manifest) Rights() []Right {
 	return rights
 }
 
-// grant is a binding of the service account, with its role's rules. It is cluster-wide if it has no namespace.
+// grant is a binding, with its role's rules. It is cluster-wide if it has no namespace.
 type grant struct {
 	namespace, name string
 	role            rbacv1.RoleRef

@@ -34,7 +34,7 @@ type Node struct {
 	Cordoned, NotReady  bool
 	// ControlPlane sets the role label. It adds no taint.
 	ControlPlane bool
-	// Version is the kubelet's. The default is [KubernetesVersion].
+	// Version is the kubelet's. The default is the control plane's.
 	Version string
 }
 
@@ -80,7 +80,7 @@ func (n Node) object() *corev1.Node {
 			Capacity:    capacity,
 			Allocatable: capacity,
 			Conditions:  []corev1.NodeCondition{nodeReadiness(!n.NotReady)},
-			NodeInfo:    corev1.NodeSystemInfo{KubeletVersion: cmp.Or(n.Version, KubernetesVersion), BootID: string(uuid.NewUUID())},
+			NodeInfo:    corev1.NodeSystemInfo{KubeletVersion: cmp.Or(n.Version, kubernetesVersion), BootID: string(uuid.NewUUID())},
 		},
 	}
 	maps.Copy(node.Labels, n.Labels)

@@ -14,7 +14,7 @@ import (
 
 // The versions that the lab installs.
 const (
-	KubernetesVersion = "v1.34.3"
+	kubernetesVersion = "v1.34.3"
 	etcdVersion       = "v3.7.4"
 	kwokVersion       = "v0.8.0"
 )
@@ -33,7 +33,7 @@ var kubernetesPrograms = []string{apiServer, controllerManager, scheduler, kubec
 // findAll returns the path of every program of the lab, by name.
 func (in installer) findAll(ctx context.Context) (map[string]string, error) {
 	bundles := []bundle{
-		{"kubernetes", KubernetesVersion, kubernetesPrograms, "a download of up to 300 MB", installKubernetes},
+		{"kubernetes", kubernetesVersion, kubernetesPrograms, "a download of up to 300 MB", installKubernetes},
 		{etcd, etcdVersion, []string{etcd}, "a build of about a minute", buildEtcd},
 		{kwok, kwokVersion, []string{kwok}, "a build of about three minutes", buildKwok},
 	}
@@ -56,12 +56,12 @@ func installKubernetes(ctx context.Context, bin, scratch string) error {
 		return fmt.Errorf("the servers have no official release for %s; put %s on PATH",
 			runtime.GOOS, strings.Join(kubernetesPrograms, ", "))
 	}
-	return downloadRelease(ctx, releaseURL+"/"+KubernetesVersion+"/bin/linux/"+runtime.GOARCH, kubernetesPrograms, bin)
+	return downloadRelease(ctx, releaseURL+"/"+kubernetesVersion+"/bin/linux/"+runtime.GOARCH, kubernetesPrograms, bin)
 }
 
 func installFromCondaForge(ctx context.Context, micromamba, bin, scratch string) error {
 	prefix := filepath.Join(scratch, "env")
-	version := strings.TrimPrefix(KubernetesVersion, "v")
+	version := strings.TrimPrefix(kubernetesVersion, "v")
 	_, err := output(ctx, exec.Command(micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
 		"--override-channels", "--channel", "conda-forge", "kubernetes-server="+version, "kubernetes-client="+version))
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
@@ -90,7 +89,7 @@ func (l *Lab) bindRole(ctx context.Context, user User, clusterRole, name string)
 		return err
 	}
 	// A binding's role cannot be changed in place.
-	if err := bindings.Delete(ctx, binding.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+	if err := bindings.Delete(ctx, binding.Name, metav1.DeleteOptions{}); ignoreNotFound(err) != nil {
 		return err
 	}
 	if _, err := bindings.Create(ctx, binding, metav1.CreateOptions{}); err != nil {
@@ -99,25 +98,30 @@ func (l *Lab) bindRole(ctx context.Context, user User, clusterRole, name string)
 	if len(role.Rules) == 0 {
 		return fmt.Errorf("ClusterRole %s has no rules; to take all rights away, call Grant with none", clusterRole)
 	}
-	review := reviewOf(user, role.Rules[0])
+	return l.awaitGrant(ctx, user, grant{name: name, role: binding.RoleRef, rules: role.Rules})
+}
+
+// awaitGrant returns once the authorizer has seen the binding come, or go if it is revoked.
+func (l *Lab) awaitGrant(ctx context.Context, user User, g grant) error {
+	review := reviewOf(user, g.rules[0], g.namespace)
 	return Wait(ctx, func(ctx context.Context) error {
 		answer, err := l.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-		if err == nil && !strings.Contains(answer.Status.Reason, fmt.Sprintf("ClusterRole %q", clusterRole)) {
-			return fmt.Errorf("%s does not have the rights of ClusterRole %s yet", user, clusterRole)
+		if err == nil && strings.Contains(answer.Status.Reason, fmt.Sprintf("of %s %q", g.role.Kind, g.role.Name)) == g.revoked {
+			return fmt.Errorf("the authorizer has not seen the change to the binding %s", g.name)
 		}
 		return err
 	})
 }
 
 // reviewOf asks whether the user may do one thing that the rule allows.
-func reviewOf(user User, rule rbacv1.PolicyRule) *authorizationv1.SubjectAccessReview {
+func reviewOf(user User, rule rbacv1.PolicyRule, namespace string) *authorizationv1.SubjectAccessReview {
 	spec := authorizationv1.SubjectAccessReviewSpec{User: string(user)}
 	if len(rule.NonResourceURLs) > 0 {
 		spec.NonResourceAttributes = &authorizationv1.NonResourceAttributes{Verb: rule.Verbs[0], Path: rule.NonResourceURLs[0]}
 	} else {
 		resource, subresource, _ := strings.Cut(rule.Resources[0], "/")
 		spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
-			Verb: rule.Verbs[0], Group: rule.APIGroups[0], Resource: resource, Subresource: subresource,
+			Namespace: namespace, Verb: rule.Verbs[0], Group: rule.APIGroups[0], Resource: resource, Subresource: subresource,
 		}
 		if len(rule.ResourceNames) > 0 {
 			spec.ResourceAttributes.Name = rule.ResourceNames[0]
