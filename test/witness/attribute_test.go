@@ -38,5 +38,5 @@ func TestClaimsByAnUnauditedUserAreAGap(t *testing.T) {
 	s := newStory(t, "")
 	s.someone("a", cordon, mark(claimed, ours))
 	s.history.attribute(nil, time.Time{})
-	require.Equal(t, []Promise{Gap}, Judge(s.history, Options{}).Broken())
+	require.Equal(t, []Promise{Gap}, s.history.verdict(Options{}).Broken())
 }

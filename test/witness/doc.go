@@ -3,7 +3,7 @@
 //
 // A [Witness] records every version of every node, pod, DaemonSet,
 // ControllerRevision and NodeRollout, and learns from the lab's audit log which
-// of them rollbook wrote. [Judge] is a pure function of that [History].
+// of them rollbook wrote. The verdict is a pure function of that [History].
 //
 // Its rules:
 //

@@ -11,13 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// DefaultLag is generous, because a busy test machine stalls any process now and then.
-const DefaultLag = 2 * time.Second
+// defaultLag is generous, because a busy test machine stalls any process now and then.
+const defaultLag = 2 * time.Second
 
 // Options tune the judgement. The zero value is fine.
 type Options struct {
 	// Lag is how old rollbook's knowledge of others' acts may be. A test that cuts
-	// its watches, or kills it between a decision and the request, needs more than [DefaultLag].
+	// its watches, or kills it between a decision and the request, needs more than the default of 2 s.
 	Lag time.Duration
 	// OwnPod is rollbook's pod, as namespace/name, which no drain has to remove.
 	// A pod labelled app.kubernetes.io/name=rollbook is exempt in any case.
@@ -40,8 +40,8 @@ type judge struct {
 	violations []Violation
 }
 
-// Judge checks every act of rollbook's in the history against the promises.
-func Judge(h History, options Options) Report {
+// verdict checks every act of rollbook's in the history against the promises.
+func (h History) verdict(options Options) Report {
 	j := newJudge(h, options)
 	for _, gap := range h.Gaps {
 		j.violations = append(j.violations, Violation{Promise: Gap, Detail: gap})
@@ -61,7 +61,7 @@ func Judge(h History, options Options) Report {
 }
 
 func newJudge(h History, options Options) *judge {
-	options.Lag = cmp.Or(options.Lag, DefaultLag)
+	options.Lag = cmp.Or(options.Lag, defaultLag)
 	j := &judge{
 		Options:    options,
 		awake:      h.Awake,

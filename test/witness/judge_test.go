@@ -186,5 +186,5 @@ func TestTheReportCountsActsAndMarks(t *testing.T) {
 		Peak:      map[string]int{"r": 2},
 		Started:   []string{"b", "a", "c"},
 		Marks:     []string{"b: annotation rollbook.dev/claim", "b: label rollbook.dev/state", "b: cordon"},
-	}, Judge(s.history, Options{}))
+	}, s.history.verdict(Options{}))
 }

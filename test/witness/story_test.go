@@ -198,7 +198,7 @@ func judgeTales(t *testing.T, tales []tale) {
 		t.Run(tale.name, func(t *testing.T) {
 			s := newStory(t, tale.spec)
 			tale.tell(s)
-			report := Judge(s.history, Options{})
+			report := s.history.verdict(Options{})
 			want := slices.DeleteFunc([]Promise{tale.breaks}, func(p Promise) bool { return p == "" })
 			require.ElementsMatch(t, want, report.Broken(), report.Err())
 		})

@@ -78,7 +78,7 @@ func (w *Witness) Report(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	return Judge(h, w.options), nil
+	return h.verdict(w.options), nil
 }
 
 // History returns everything that happened before the call, cut at one revision
