@@ -39,8 +39,8 @@ func (v volume) audits(amend func(*event.Event)) (whole, retained *audit.Report,
 	return all.Report(), rest.Report(), nil
 }
 
-// Findings returns what `rollbook audit` finds in the world's journal.
-func (w *World) Findings() ([]audit.Finding, error) {
+// findings returns what `rollbook audit` finds in the world's journal.
+func (w *World) findings() ([]audit.Finding, error) {
 	whole, retained, err := w.volume.audits(nil)
 	if err != nil {
 		return nil, err

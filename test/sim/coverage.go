@@ -8,8 +8,8 @@ type Feature string
 // Coverage counts, for each feature, the seeds that reached it.
 type Coverage map[Feature]int
 
-// Add counts in the seeds of another coverage.
-func (c Coverage) Add(other Coverage) {
+// add counts in the seeds of another coverage.
+func (c Coverage) add(other Coverage) {
 	for feature, seeds := range other {
 		c[feature] += seeds
 	}
@@ -24,7 +24,6 @@ func (w *World) countBatch(batch []event.Event) {
 			w.reach("node " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
 		case *event.Standing:
 			w.reach("rollout " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
-			w.targets[b.UID] = b.Target.Name
 			if b.Stage.Passed > 1 {
 				w.reach("two waves passed")
 			}

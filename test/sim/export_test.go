@@ -1,6 +1,12 @@
 package sim
 
-import "slices"
+import (
+	"slices"
+	"time"
+
+	"github.com/rollbook/rollbook/internal/audit"
+	"github.com/rollbook/rollbook/internal/event"
+)
 
 // Injected lists every fault and every act, so that a new one is required to be reached without being listed twice.
 func Injected() (all []Feature) {
@@ -11,4 +17,25 @@ func Injected() (all []Feature) {
 		all = append(all, a.name)
 	}
 	return all
+}
+
+// Audit returns the audit of the world's journal, after amend has seen each event.
+func (w *World) Audit(amend func(*event.Event)) (*audit.Report, error) {
+	whole, _, err := w.volume.audits(amend)
+	return whole, err
+}
+
+// RunAudited is Run, and then the audits of the seed's journal. A simulation ends at
+// a violation, so this one is given a moment more for the journal to hear of it.
+func RunAudited(seed uint64, o Options, amend func(*event.Event)) (result Result, whole, retained *audit.Report, err error) {
+	w := New(seed, o)
+	result = w.Try(func() {
+		w.tellStory()
+		w.Rest()
+		for limit, steps := w.clock.Now()+5*time.Second, 0; steps < maxSteps && w.clock.Step(limit); {
+			steps++
+		}
+	})
+	whole, retained, err = w.volume.audits(amend)
+	return result, whole, retained, err
 }

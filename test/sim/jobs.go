@@ -29,8 +29,3 @@ func (c jobClient) DeleteJob(_ context.Context, job event.Ref) error {
 func (c jobClient) CheckJobs(context.Context, guard.RolloutCopy) error {
 	return c.change(func() error { return nil })
 }
-
-func (c jobClient) change(do func() error) error {
-	_, err := call(c.task, write, func() (struct{}, error) { return struct{}{}, do() })
-	return err
-}

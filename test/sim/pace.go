@@ -118,6 +118,14 @@ var paceActs = []act{
 // Target returns the rollout's status.target, which stays as it was while rollbook is down.
 func (w *World) Target(r *model.Rollout) string { return w.targets[r.UID] }
 
+func (w *World) noteTargets(batch []event.Event) {
+	for _, e := range batch {
+		if standing, ok := e.Body.(*event.Standing); ok {
+			w.targets[standing.UID] = standing.Target.Name
+		}
+	}
+}
+
 // Ask writes a promote or an abort on a rollout.
 func (w *World) Ask(r *model.Rollout, verb event.Verb, target, wave string) {
 	w.Cluster.Annotate(r, func(asks *event.Asks, stamp string) {

@@ -182,6 +182,7 @@ func (p *process) step() {
 func (p *process) judge(out engine.Output) {
 	p.traceBatch(out.Batch)
 	p.countBatch(out.Batch)
+	p.noteTargets(out.Batch)
 	p.checker.Decided(out.Batch, out.View)
 	if p.batches++; p.options.Thorough || p.batches%sampleEvery == 0 {
 		p.checkCostly(out.View)

@@ -41,8 +41,6 @@ func TestTwoRolloutsCordonEachOfNineNodesOnce(t *testing.T) {
 	}
 }
 
-func (s stage) standing() event.Code { return s.View().Standing("driver").Reason.Code }
-
 func withCanary(spec *event.Spec) {
 	spec.Waves = []event.Wave{{Name: "canary", Size: event.Amount{Value: 1}, Manual: true}}
 }

@@ -87,7 +87,7 @@ func (s Sweep) runSeed(seed uint64) Result {
 func (s *Summary) add(r Result) {
 	s.Seeds++
 	s.Events += r.Events
-	s.Coverage.Add(r.Coverage)
+	s.Coverage.add(r.Coverage)
 	if r.Violation != nil {
 		s.Failures = append(s.Failures, r)
 	}

@@ -108,6 +108,12 @@ func call[T any](k *task, r request, do func() (T, error)) (T, error) {
 	return reply, nil
 }
 
+// change is a write whose answer has no body.
+func (k *task) change(do func() error) error {
+	_, err := call(k, write, func() (struct{}, error) { return struct{}{}, do() })
+	return err
+}
+
 // client is guard.Cluster on the model.
 type client struct{ *task }
 
@@ -134,13 +140,11 @@ func (c client) DaemonSet(_ context.Context, ds event.Ref) (*event.DaemonSet, er
 }
 
 func (c client) Evict(_ context.Context, pod event.Ref) error {
-	_, err := call(c.task, write, func() (struct{}, error) { return struct{}{}, c.Cluster.Evict(pod) })
-	return err
+	return c.change(func() error { return c.Cluster.Evict(pod) })
 }
 
 func (c client) DeletePod(_ context.Context, pod event.Ref) error {
-	_, err := call(c.task, write, func() (struct{}, error) { return struct{}{}, c.Cluster.DeletePod(pod) })
-	return err
+	return c.change(func() error { return c.Cluster.DeletePod(pod) })
 }
 
 func (c client) Rollout(_ context.Context, name string) (guard.RolloutCopy, error) {

@@ -90,11 +90,13 @@ func New(seed uint64, o Options) *World {
 // Run plays the story that a seed draws.
 func Run(seed uint64, o Options) Result {
 	w := New(seed, o)
-	return w.Play(func() {
-		s := drawStory(w)
-		s.unfold()
-		s.recover()
-	})
+	return w.Play(w.tellStory)
+}
+
+func (w *World) tellStory() {
+	s := drawStory(w)
+	s.unfold()
+	s.recover()
 }
 
 // Play runs a script, and then requires that every run ends.
@@ -191,7 +193,7 @@ func (w *World) checkAudit() {
 	if !w.options.Audit {
 		return
 	}
-	if findings, err := w.Findings(); err != nil || len(findings) > 0 {
+	if findings, err := w.findings(); err != nil || len(findings) > 0 {
 		w.checker.Brokef(check.Audit, "rollbook audit raises an alarm: %v %+v", err, findings)
 	}
 }

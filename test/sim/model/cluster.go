@@ -162,8 +162,8 @@ func without[T comparable](items []T, gone T) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return item == gone })
 }
 
-// Label returns the labels that are just this one.
-func Label(key, value string) event.Labels { return event.Labels{{Key: key, Value: value}} }
+// label returns the labels that are just this one.
+func label(key, value string) event.Labels { return event.Labels{{Key: key, Value: value}} }
 
 // Select returns the selector for a label that has one of the values.
 func Select(key string, values ...string) *event.Selector {

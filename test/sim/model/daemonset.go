@@ -38,7 +38,7 @@ func (t Template) digest() string {
 func (t Template) hash() string { return t.digest() + "+" + t.Chart }
 
 func (t Template) fact() event.Template {
-	return event.Template{Digest: t.digest(), Labels: Label(ChartLabel, t.Chart)}
+	return event.Template{Digest: t.digest(), Labels: label(ChartLabel, t.Chart)}
 }
 
 func (t Template) placement() event.Placement {
@@ -78,7 +78,7 @@ func (d *DaemonSet) seen() event.Input { return event.Input{Body: new(d.DaemonSe
 
 // AddDaemonSet adds a DaemonSet, labelled with its app.
 func (c *Cluster) AddDaemonSet(namespace, name, app string, t Template, onDelete bool) *DaemonSet {
-	d := &DaemonSet{App: app, DaemonSet: event.DaemonSet{Ref: c.newRef(namespace, name), Labels: Label("app", app), OnDelete: onDelete}}
+	d := &DaemonSet{App: app, DaemonSet: event.DaemonSet{Ref: c.newRef(namespace, name), Labels: label("app", app), OnDelete: onDelete}}
 	c.DaemonSets = append(c.DaemonSets, d)
 	c.SetTemplate(d, t)
 	return d

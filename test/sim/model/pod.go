@@ -49,7 +49,7 @@ func (c *Cluster) PodsOn(node string) []*Pod {
 
 func (c *Cluster) addPod(p *Pod) {
 	c.Pods = append(c.Pods, p)
-	c.EditPod(p, func() { p.Labels = Label("app", p.App) })
+	c.EditPod(p, func() { p.Labels = label("app", p.App) })
 }
 
 // EditPod makes a change to a pod, unless that is gone.
