@@ -39,3 +39,6 @@ func RunAudited(seed uint64, o Options, amend func(*event.Event)) (result Result
 	whole, retained, err = w.volume.audits(amend)
 	return result, whole, retained, err
 }
+
+// Recover ends a script as a seed ends: the blockers stop, and a person does what rollbook leaves to one.
+func (w *World) Recover() { (&story{World: w}).recover() }
