@@ -68,3 +68,29 @@ func TestWaitIgnoresTheCompleteOfTheVersionThatTheAnnotationHadBefore(t *testing
 	assert.Contains(t, wait.exits(0), "rollout k8s is complete")
 	assert.False(t, c.node("app-01").Spec.Unschedulable)
 }
+
+func TestAnAbortIsForTheLiveVersionThoughRollbookHasNotSeenIt(t *testing.T) {
+	c := newVersionCluster(t, 0, 1)
+	r := c.rollVersion(stepAgent, "")
+	abortUnseen := func(version string) {
+		t.Helper()
+		sent := len(c.changes())
+		r.annotateVersion(version)
+		assert.Contains(t, r.control("abort"), "aborted target "+version)
+		c.rollbook.start()
+		assert.Equal(t, version, r.waitStatus("Aborted").Target)
+		c.barrier()
+		assert.Len(t, c.changes(), sent)
+	}
+
+	// There is no status yet.
+	abortUnseen(newVersion)
+	r.control("resume")
+	c.upgrade(byAgent{c}, "app-01")
+	r.waitTidy()
+	r.waitStatus("Complete")
+
+	// The status says Complete, and an annotation does not move the generation.
+	c.rollbook.stop()
+	abortUnseen("v1.34.4")
+}
