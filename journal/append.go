@@ -1,9 +1,6 @@
 package journal
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 // Append writes the records as one batch and returns once it is durable. A record may have up to
 // 8 MiB. If Append fails, the batch may or may not be on disk, and every later write fails too.
@@ -40,7 +37,7 @@ func (j *Journal) Bind(cluster string) error {
 }
 
 // write runs one change at a time. A failure is final: after a failed fsync the kernel's copy of
-// the file says nothing about the disk, and the framer is ahead of both.
+// the file says nothing about the disk, and the chain is ahead of both.
 func (j *Journal) write(change func() error) error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
@@ -51,15 +48,15 @@ func (j *Journal) write(change func() error) error {
 }
 
 func (j *Journal) commit(k kind, records [][]byte) error {
-	entries, err := j.framer.batch(k, slices.Values(records))
+	frames, err := j.framer.batch(k, records)
 	if err != nil {
 		return fmt.Errorf("cannot write journal %s: %w", j.dir, err)
 	}
-	c := *j.contents.Load()
-	if err := c.newest.live.commit(entries, j.framer.at); err != nil {
+	c, entries := *j.contents.Load(), j.chain.extend(frames)
+	if err := c.newest.live.commit(entries, j.chain.at); err != nil {
 		return writeFailed(j.dir, err)
 	}
-	c.newest.position, c.newest.size = j.framer.at, c.newest.live.size.Load()
+	c.newest.position, c.newest.size = j.chain.at, c.newest.live.size.Load()
 	if k == clusterKind {
 		c.cluster = string(records[0])
 	} else {

@@ -83,7 +83,7 @@ func TestUnpackRefuses(t *testing.T) {
 // churn writes enough to reuse pages, seal segments and drop all that came before.
 func churn(j *Journal) error {
 	for range 3 {
-		if err := errors.Join(appendNoise(j, 20, childRecord), j.Rotate(nil)); err != nil {
+		if err := errors.Join(appendNoise(j, 20, childRecord), rotateNow(j)); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -45,7 +44,7 @@ func writeUntilFailure(dir string) error {
 		fmt.Println(last)
 		if j.Full() {
 			// The snapshot grows, so that Rotate can be what meets a limit.
-			err = j.Rotate(slices.Values([][]byte{noise(last, snapshotSize(last))}))
+			err = rotateNow(j, noise(last, snapshotSize(last)))
 		} else {
 			err = appendNoise(j, 1, childRecord)
 		}

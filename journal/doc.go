@@ -2,8 +2,8 @@
 // directory of bbolt files called segments.
 //
 // One process writes. It calls [Open], folds what [Journal.Restore] visits, and then calls
-// [Journal.Append] for each batch and [Journal.Rotate] whenever [Journal.Full] says so. Any number
-// of goroutines may read beside it. Other processes use [OpenReadOnly] once the writer has stopped.
+// [Journal.Append] for each batch and [Journal.Rotate] whenever [Journal.Full] says so, best on a
+// goroutine of its own. Any number of goroutines may read beside it. Other processes use [OpenReadOnly] once the writer has stopped.
 //
 // The rules:
 //

@@ -2,10 +2,10 @@ package journal
 
 import (
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,7 +36,25 @@ func batch(texts ...string) (records [][]byte) {
 
 func rotate(t testing.TB, j *Journal, snapshot ...string) {
 	t.Helper()
-	require.NoError(t, j.Rotate(slices.Values(batch(snapshot...))))
+	require.NoError(t, rotateNow(j, batch(snapshot...)...))
+}
+
+func rotateNow(j *Journal, snapshot ...[]byte) error {
+	return j.Rotate(j.Info().Last, snapshotOf(snapshot, func() error { return nil }))
+}
+
+// snapshotOf yields the records, and then the error of meanwhile if it has one.
+func snapshotOf(records [][]byte, meanwhile func() error) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		for _, record := range records {
+			if !yield(record, nil) {
+				return
+			}
+		}
+		if err := meanwhile(); err != nil {
+			yield(nil, err)
+		}
+	}
 }
 
 // collect spells each record as "sequence:data", with "s" before a snapshot's and "." after a batch.

@@ -9,15 +9,24 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// storing returns a function that gives each small batch its entry.
+func storing(t testing.TB) func([][]byte) entry {
+	w, err := newFramer()
+	require.NoError(t, err)
+	var links chain
+	return func(records [][]byte) entry {
+		frames, err := w.batch(recordsKind, records)
+		require.NoError(t, err)
+		return links.extend(frames)[0]
+	}
+}
+
 // FuzzFrames repairs the chain of its input, which would otherwise keep it from the decompressor.
 func FuzzFrames(f *testing.F) {
-	w, err := newFramer(position{})
-	require.NoError(f, err)
+	store := storing(f)
 	var stored []byte
 	for _, records := range [][][]byte{batch("a"), batch("", "node-1 node-1 node-1"), batch(strings.Repeat("node-1", 100))} {
-		entries, err := w.batch(recordsKind, slices.Values(records))
-		require.NoError(f, err)
-		stored = append(stored, entries[0].value...)
+		stored = append(stored, store(records).value...)
 		f.Add(slices.Clone(stored))
 	}
 	x := new(expander)
@@ -54,12 +63,9 @@ func FuzzFrames(f *testing.F) {
 }
 
 func TestGroupEndsAtItsFrameLimit(t *testing.T) {
-	w, err := newFramer(position{})
-	require.NoError(t, err)
+	store := storing(t)
 	for i := range uint64(maxGroupFrames + 1) {
-		entries, err := w.batch(recordsKind, slices.Values(batch("a")))
-		require.NoError(t, err)
-		require.Equal(t, 1+i/maxGroupFrames*maxGroupFrames, entries[0].key.group)
+		require.Equal(t, 1+i/maxGroupFrames*maxGroupFrames, store(batch("a")).key.group)
 	}
 }
 

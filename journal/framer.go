@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"iter"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -16,92 +15,77 @@ const (
 	groupTarget = 1 << 20
 )
 
-// entry is a key and value of the bucket. The value is one or more frames of one group.
-type entry struct {
-	key   frameKey
-	value []byte
-}
-
-func storedSize(entries []entry) (size int64) {
-	for _, e := range entries {
-		size += int64(len(e.value))
-	}
-	return size
-}
-
-// framer turns batches into frames. The frames of a group are one zstd stream, flushed after
-// each, so that a tiny batch is compressed against the batches before it.
+// framer turns batches into frames that have no place in the chain yet. The frames of a group are
+// one zstd stream, flushed after each, so that a tiny batch is compressed against the batches before it.
 type framer struct {
-	at         position
 	encoder    *zstd.Encoder
 	compressed bytes.Buffer
-	pending    []byte
 
-	group       uint64
+	// frames are those of the batch so far, and pending holds the count records that follow them.
+	frames  []frame
+	pending []byte
+	count   uint64
+
 	groupKind   kind
 	groupSize   int
 	groupFrames int // 0 when the next frame starts a group
 }
 
-func newFramer(at position) (*framer, error) {
+func newFramer() (*framer, error) {
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
 		zstd.WithWindowSize(windowSize), zstd.WithEncoderLevel(zstd.SpeedDefault))
-	return &framer{at: at, encoder: encoder}, err
+	return &framer{encoder: encoder}, err
 }
 
-// batch frames the records. It keeps none of them, so the iterator may reuse its buffer.
-func (w *framer) batch(k kind, records iter.Seq[[]byte]) ([]entry, error) {
-	var (
-		entries []entry
-		count   uint64
-	)
-	flush := func(endsBatch bool) error {
-		e, err := w.frame(frame{kind: k, count: count, endsBatch: endsBatch}, w.pending)
-		entries, w.pending, count = append(entries, e), w.pending[:0], 0
-		return err
-	}
-	for record := range records {
-		if len(record) > maxRecordSize {
-			return nil, fmt.Errorf("a record of %d bytes is over the limit of %d", len(record), maxRecordSize)
+func (w *framer) batch(k kind, records [][]byte) ([]frame, error) {
+	for _, record := range records {
+		if err := w.add(k, record); err != nil {
+			return nil, err
 		}
-		if len(w.pending) >= frameTarget {
-			if err := flush(false); err != nil {
-				return nil, err
-			}
-		}
-		w.pending = append(binary.AppendUvarint(w.pending, uint64(len(record))), record...)
-		count++
 	}
-	err := flush(true)
-	return entries, err
+	return w.end(k)
 }
 
-func (w *framer) frame(f frame, records []byte) (entry, error) {
+// add takes the batch's next record, and keeps no reference to it.
+func (w *framer) add(k kind, record []byte) error {
+	if len(record) > maxRecordSize {
+		return fmt.Errorf("a record of %d bytes is over the limit of %d", len(record), maxRecordSize)
+	}
+	if len(w.pending) >= frameTarget {
+		if err := w.flush(frame{kind: k}); err != nil {
+			return err
+		}
+	}
+	w.pending = append(binary.AppendUvarint(w.pending, uint64(len(record))), record...)
+	w.count++
+	return nil
+}
+
+// end returns the frames of the batch.
+func (w *framer) end(k kind) ([]frame, error) {
+	err := w.flush(frame{kind: k, endsBatch: true})
+	frames := w.frames
+	w.frames = nil
+	return frames, err
+}
+
+func (w *framer) flush(f frame) error {
 	w.compressed.Reset()
 	if w.groupFrames == 0 || w.groupFrames == maxGroupFrames || w.groupSize >= groupTarget || w.groupKind != f.kind {
 		f.startsGroup = true
-		w.group, w.groupKind, w.groupSize, w.groupFrames = groupOf(f.kind, w.at), f.kind, 0, 0
+		w.groupKind, w.groupSize, w.groupFrames = f.kind, 0, 0
 		w.encoder.Reset(&w.compressed)
 	}
-	if _, err := w.encoder.Write(records); err != nil {
-		return entry{}, err
+	if _, err := w.encoder.Write(w.pending); err != nil {
+		return err
 	}
 	if err := w.encoder.Flush(); err != nil {
-		return entry{}, err
+		return err
 	}
-	key := frameKey{group: w.group, index: w.at.frames}
-	f.expandedSize, f.payload = uint64(len(records)), w.compressed.Bytes()
-	f.link(w.at, key)
-	w.at = f.end
-	w.groupSize += len(records)
+	f.count, f.expandedSize, f.payload = w.count, uint64(len(w.pending)), bytes.Clone(w.compressed.Bytes())
+	w.frames = append(w.frames, f)
+	w.groupSize += len(w.pending)
 	w.groupFrames++
-	return entry{key: key, value: f.stored}, nil
-}
-
-// groupOf is the first part of the key of a group that starts at a position.
-func groupOf(k kind, at position) uint64 {
-	if k == snapshotKind {
-		return 0
-	}
-	return at.last + 1
+	w.pending, w.count = w.pending[:0], 0
+	return nil
 }

@@ -57,9 +57,12 @@ type Journal struct {
 	contents atomic.Pointer[contents]
 	closed   atomic.Bool
 
+	// rotating is held for the whole of a rotation, and is taken before writing.
+	rotating sync.Mutex
 	// writing is held across fsyncs, so nothing that reads may take it.
 	writing sync.Mutex
 	framer  *framer
+	chain   chain
 	refusal error
 }
 
@@ -111,8 +114,20 @@ func (j *Journal) Info() Info {
 // cannot be identified, and for a reader, the value is unique.
 func (j *Journal) Holder() string { return j.holder }
 
-// Close releases the journal. Reads that are under way fail. Closing twice is harmless.
+// amend publishes a changed copy of the contents, beside the appends that do the same.
+func (j *Journal) amend(change func(*contents)) {
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	c := *j.contents.Load()
+	change(&c)
+	j.contents.Store(&c)
+}
+
+// Close waits for a rotation to end, and releases the journal. Reads that are under way fail.
+// Closing twice is harmless.
 func (j *Journal) Close() error {
+	j.rotating.Lock()
+	defer j.rotating.Unlock()
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	if j.closed.Swap(true) {

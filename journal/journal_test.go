@@ -74,7 +74,7 @@ func TestLargeBatchSpansFramesAndGroups(t *testing.T) {
 		assert.Equal(t, []string{"150000:record 00000000000000150000.", "150001:next."}, visited(t, j.Scan, 150_000))
 	}
 	check()
-	require.NoError(t, j.Rotate(slices.Values(records)))
+	require.NoError(t, rotateNow(j, records...))
 	check()
 	assert.NoError(t, j.Verify(""))
 }
@@ -84,7 +84,7 @@ func TestFailedAppendIsFinal(t *testing.T) {
 	err := j.Append([][]byte{[]byte("g"), make([]byte, maxRecordSize+1)})
 	require.ErrorContains(t, err, "over the limit")
 	assert.Equal(t, err, j.Append(batch("h")))
-	assert.Equal(t, err, j.Rotate(nil))
+	assert.Equal(t, err, rotateNow(j))
 	require.NoError(t, j.Close())
 	assert.EqualValues(t, 6, openWriter(t, dir, Options{}).Info().Last)
 }
@@ -170,7 +170,7 @@ func TestReadOnlyWritesNothing(t *testing.T) {
 	assert.NoError(t, reader.Backup(new(strings.Builder)))
 	assert.ErrorIs(t, reader.Append(batch("g")), errReadOnly)
 	assert.ErrorIs(t, reader.Bind("blue"), errReadOnly)
-	assert.ErrorIs(t, reader.Rotate(nil), errReadOnly)
+	assert.ErrorIs(t, rotateNow(reader), errReadOnly)
 	assert.Equal(t, before, readFolder(t, dir))
 }
 

@@ -42,8 +42,11 @@ func (j *Journal) start() error {
 	if err != nil {
 		return err
 	}
+	if j.framer, err = newFramer(); err != nil {
+		return err
+	}
 	if len(l.segments) == 0 && !l.written && !l.unpacking {
-		if _, err := j.createSegment(header{id: uuid.New(), number: 1, created: j.now()}, nil); err != nil {
+		if _, err := j.createSegment(header{id: uuid.New(), number: 1, created: j.now()}, j.framer); err != nil {
 			return writeFailed(j.dir, err)
 		}
 		l.segments = []uint64{1}
@@ -81,10 +84,8 @@ func (j *Journal) resume(leftovers []string) error {
 		return err
 	}
 	c := *j.contents.Load()
+	j.chain = chain{at: c.newest.position}
 	var err error
-	if j.framer, err = newFramer(c.newest.position); err != nil {
-		return err
-	}
 	if c.newest.live, err = openLive(path); err != nil {
 		return err
 	}

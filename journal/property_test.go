@@ -89,9 +89,10 @@ func TestJournalMatchesItsModel(t *testing.T) {
 			"append more": appendBatch,
 			"bind":        func(t *rapid.T) { require.NoError(t, j.Bind("blue")) },
 			"rotate": func(t *rapid.T) {
-				b := records.Draw(t, "snapshot")
-				require.NoError(t, j.Rotate(slices.Values(b)))
-				m.add(b, true)
+				b, meanwhile := records.Draw(t, "snapshot"), records.Draw(t, "meanwhile")
+				require.NoError(t, j.Rotate(m.last, snapshotOf(b, func() error { return j.Append(meanwhile) })))
+				m.add(meanwhile, false)
+				m.add(slices.Concat(b, meanwhile), true)
 			},
 			"reopen": func(t *rapid.T) {
 				before := j.Info()

@@ -40,16 +40,14 @@ func (j *Journal) oldestExpired(c *contents) bool {
 // retain drops the oldest segments until the rest are young enough and leave the newest room to fill.
 func (j *Journal) retain() error {
 	for {
-		c := *j.contents.Load()
+		c := j.contents.Load()
 		growth := max(j.options.SegmentSize, c.snapshotBytes) - c.recordBytes
 		fits := c.size() <= j.options.RetainSize-max(growth, 0)
-		if len(c.older) == 0 || fits && !j.oldestExpired(&c) {
+		if len(c.older) == 0 || fits && !j.oldestExpired(c) {
 			return nil
 		}
-		path := segmentPath(j.dir, c.older[0].number)
-		c.older = c.older[1:]
-		j.contents.Store(&c)
-		if err := removeIfPresent(path); err != nil {
+		j.amend(func(c *contents) { c.older = c.older[1:] })
+		if err := removeIfPresent(segmentPath(j.dir, c.older[0].number)); err != nil {
 			return err
 		}
 		// One at a time: removals that reached the disk out of order would look like a missing segment.

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -20,7 +19,7 @@ func TestFullWaitsForAsMuchAsTheSnapshot(t *testing.T) {
 	j := openWriter(t, dir, Options{SegmentSize: 1000})
 	require.NoError(t, appendNoise(j, 1, 400))
 	assert.True(t, j.Full())
-	require.NoError(t, j.Rotate(slices.Values([][]byte{noise(0, 3000)})))
+	require.NoError(t, rotateNow(j, noise(0, 3000)))
 	require.NoError(t, appendNoise(j, 2, 400))
 	assert.False(t, j.Full())
 

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 )
@@ -22,30 +23,92 @@ func (j *Journal) Full() bool {
 	return c.recordBytes > 0 && j.now().Sub(c.newest.created) >= o.RetainAge/segmentsPerAge || j.oldestExpired(c)
 }
 
-// Rotate starts a new segment with the snapshot, which restates everything appended so far.
-// Then it seals the segment before and applies retention. The iterator may reuse its buffer,
-// and must not write to the journal. If Rotate fails, every later write fails too.
-func (j *Journal) Rotate(snapshot iter.Seq[[]byte]) error {
-	return j.write(func() error {
-		if err := j.rotate(snapshot); err != nil {
+// Rotate starts a new segment, seals the one before, and applies retention. The snapshot restates
+// the records up to the sequence through, which must not be before the newest segment. Its iterator
+// may reuse its buffer.
+//
+// Appends may go on meanwhile, and wait only while the new file is written. The records that they
+// add after through are repeated at the end of the snapshot. If Rotate fails, every later write fails too.
+func (j *Journal) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
+	j.rotating.Lock()
+	defer j.rotating.Unlock()
+	if err := j.write(func() error { return nil }); err != nil {
+		return err
+	}
+	if err := j.rotate(through, snapshot); err != nil {
+		return j.write(func() error { return writeFailed(j.dir, err) })
+	}
+	return nil
+}
+
+// rotate leaves a journal that opens after each of its steps, and Open does the steps that are left.
+func (j *Journal) rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
+	previous := j.contents.Load().newest
+	if through < previous.base || through > previous.last {
+		return fmt.Errorf("a snapshot as of sequence %d is outside the newest segment, which runs from %d to %d", through, previous.base, previous.last)
+	}
+	w, err := frameSnapshot(snapshot)
+	if err != nil {
+		return err
+	}
+	catchUp := func() error {
+		return j.Scan(through+1, func(r Record) error {
+			through = r.Sequence
+			return w.add(snapshotKind, r.Data)
+		})
+	}
+	// Doing it twice leaves the appends only a few records to wait for.
+	if err := catchUp(); err != nil {
+		return err
+	}
+	err = j.write(func() error {
+		err := catchUp()
+		if err == nil {
+			err = j.beginSegment(w)
+		}
+		if err != nil {
 			return writeFailed(j.dir, err)
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	if err := previous.live.close(); err != nil {
+		return err
+	}
+	if err := j.sealOlder(); err != nil {
+		return err
+	}
+	return j.retain()
 }
 
-// rotate leaves a journal that opens after each of its steps, and Open does the steps that are left.
-func (j *Journal) rotate(snapshot iter.Seq[[]byte]) error {
+// frameSnapshot returns a framer in the middle of the snapshot's batch.
+func frameSnapshot(snapshot iter.Seq2[[]byte, error]) (*framer, error) {
+	w, err := newFramer()
+	if err != nil || snapshot == nil {
+		return w, err
+	}
+	for record, err := range snapshot {
+		if err == nil {
+			err = w.add(snapshotKind, record)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
+}
+
+// beginSegment moves the writer to a new segment that starts with the framer's batch.
+func (j *Journal) beginSegment(w *framer) error {
 	old := j.contents.Load()
 	previous := old.newest
 	c, err := j.createSegment(header{
 		id: previous.id, number: previous.number + 1, base: previous.last,
 		created: j.now(), follows: previous.head, cluster: old.cluster,
-	}, snapshot)
+	}, w)
 	if err != nil {
-		return err
-	}
-	if err := previous.live.close(); err != nil {
 		return err
 	}
 	if c.newest.live, err = openLive(segmentPath(j.dir, c.newest.number)); err != nil {
@@ -53,27 +116,20 @@ func (j *Journal) rotate(snapshot iter.Seq[[]byte]) error {
 	}
 	previous.live = nil
 	c.older = append(slices.Clip(old.older), previous)
+	j.framer, j.chain = w, chain{at: c.newest.position}
 	j.contents.Store(c)
-	if err := j.sealOlder(); err != nil {
-		return err
-	}
-	return j.retain()
+	return nil
 }
 
-// createSegment writes a segment that holds only a snapshot, and moves the framer to its end.
-func (j *Journal) createSegment(h header, snapshot iter.Seq[[]byte]) (*contents, error) {
-	if snapshot == nil {
-		snapshot = func(func([]byte) bool) {}
-	}
-	framer, err := newFramer(h.start())
+// createSegment writes a segment that holds only the framer's batch, as its snapshot.
+func (j *Journal) createSegment(h header, w *framer) (*contents, error) {
+	frames, err := w.end(snapshotKind)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := framer.batch(snapshotKind, snapshot)
-	if err != nil {
-		return nil, err
-	}
-	s := segment{header: h, tip: tip{position: framer.at}}
+	links := chain{at: h.start()}
+	entries := links.extend(frames)
+	s := segment{header: h, tip: tip{position: links.at}}
 	s.size, err = j.writeSegment(h, s.tip, func(d *draft) error {
 		for _, e := range entries {
 			if err := d.add(e); err != nil {
@@ -82,11 +138,7 @@ func (j *Journal) createSegment(h header, snapshot iter.Seq[[]byte]) (*contents,
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	j.framer = framer
-	return &contents{newest: s, cluster: h.cluster, snapshotBytes: storedSize(entries)}, nil
+	return &contents{newest: s, cluster: h.cluster, snapshotBytes: storedSize(entries)}, err
 }
 
 func (j *Journal) sealOlder() error {
@@ -98,10 +150,10 @@ func (j *Journal) sealOlder() error {
 		if err != nil {
 			return err
 		}
-		c := *j.contents.Load()
-		c.older = slices.Clone(c.older)
-		c.older[i] = sealed
-		j.contents.Store(&c)
+		j.amend(func(c *contents) {
+			c.older = slices.Clone(c.older)
+			c.older[i] = sealed
+		})
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"context"
 	"errors"
 
@@ -8,16 +9,27 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-var errEnough = errors.New("the rest of the segment is not needed")
-
 // Journal audits a journal that nothing writes to. Reading checks its hash chain.
 func Journal(ctx context.Context, j *journal.Journal, scope Scope) (*Report, error) {
 	a, info := New(scope), j.Info()
-	snapshots, err := snapshotsAfter(j, info.First)
-	if err == nil && info.First > 1 {
-		err = readSnapshot(j, info.First-1, a.Restore)
+	snapshots, err := findSnapshots(j)
+	if err == nil && len(snapshots) > 0 && snapshots[0].base < info.First {
+		err, snapshots = a.beginAt(j, snapshots[0]), snapshots[1:]
 	}
 	if err != nil {
+		return nil, err
+	}
+	// repeats are the records that the last snapshot says come next.
+	var repeats [][]byte
+	compare := func(after uint64) (err error) {
+		for ; err == nil && len(snapshots) > 0 && snapshots[0].through <= after; snapshots = snapshots[1:] {
+			comparison := a.Compare()
+			repeats, err = snapshots[0].read(j, comparison.Add)
+			comparison.End()
+		}
+		return err
+	}
+	if err := compare(info.First - 1); err != nil {
 		return nil, err
 	}
 	err = j.Scan(info.First, func(r journal.Record) error {
@@ -26,17 +38,16 @@ func Journal(ctx context.Context, j *journal.Journal, scope Scope) (*Report, err
 			return err
 		}
 		a.Apply(e)
+		if len(repeats) > 0 {
+			if !bytes.Equal(repeats[0], r.Data) {
+				a.about(nil, "").broke(Replay, "the next snapshot repeats this event otherwise than it was recorded")
+			}
+			repeats = repeats[1:]
+		}
 		if !r.EndsBatch {
 			return nil
 		}
-		if snapshots[r.Sequence] {
-			comparison := a.Compare()
-			if err := readSnapshot(j, r.Sequence, comparison.Add); err != nil {
-				return err
-			}
-			comparison.End()
-		}
-		return ctx.Err()
+		return errors.Join(compare(r.Sequence), ctx.Err())
 	})
 	if err != nil {
 		return nil, err
@@ -46,46 +57,19 @@ func Journal(ctx context.Context, j *journal.Journal, scope Scope) (*Report, err
 	return report, nil
 }
 
-// snapshotsAfter returns the sequences, from first on, that a snapshot follows.
-// Each segment's snapshot names the last sequence of the one before.
-func snapshotsAfter(j *journal.Journal, first uint64) (map[uint64]bool, error) {
-	found := map[uint64]bool{}
-	for within := uint64(0); ; {
-		var base uint64
-		err := j.Restore(within, func(r journal.Record) error {
-			if r.Snapshot {
-				base = r.Sequence
-			}
-			return errEnough
-		})
-		if err != nil && !errors.Is(err, errEnough) {
-			return nil, err
-		}
-		if base < first || found[base] {
-			return found, nil
-		}
-		found[base], within = true, base
-	}
-}
-
-// readSnapshot visits the snapshot that follows the sequence.
-func readSnapshot(j *journal.Journal, after uint64, visit func(event.Event)) error {
-	within := after + 1
-	if within > j.Info().Last {
-		within = 0
-	}
-	err := j.Restore(within, func(r journal.Record) error {
-		if !r.Snapshot {
-			return errEnough
-		}
-		e, err := event.Decode(r.Sequence, r.Data)
-		if err == nil {
-			visit(e)
-		}
+// beginAt takes the snapshot that stands for what retention has dropped. The events
+// that it repeats have outlasted their segment, and are judged like any others.
+func (a *Auditor) beginAt(j *journal.Journal, s storedSnapshot) error {
+	repeats, err := s.read(j, a.Restore)
+	if err != nil {
 		return err
-	})
-	if errors.Is(err, errEnough) {
-		return nil
 	}
-	return err
+	for i, record := range repeats {
+		e, err := event.Decode(s.through+uint64(i)+1, record)
+		if err != nil {
+			return err
+		}
+		a.Apply(e)
+	}
+	return nil
 }

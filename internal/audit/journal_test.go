@@ -1,9 +1,11 @@
 package audit_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
 	"github.com/rollbook/rollbook/projector"
@@ -53,6 +56,80 @@ func TestARecordedJournalPassesWholeAndAfterRetention(t *testing.T) {
 	assert.Equal(t, audit.Retention, rest.Gaps[0].Kind)
 	assert.Equal(t, rest.First.Sequence-1, rest.Gaps[0].To.Sequence)
 	assert.Equal(t, whole.Runs, rest.Runs)
+}
+
+// rewrite copies the recorded journal with one snapshot, which is made while the next batches are appended.
+// forge may change the records that the snapshot yields after the state.
+func rewrite(t *testing.T, through int, forge func(repeats [][]byte) [][]byte) string {
+	var batches [][][]byte
+	var batch [][]byte
+	require.NoError(t, open(t, recorded).Scan(1, func(r journal.Record) error {
+		if batch = append(batch, bytes.Clone(r.Data)); r.EndsBatch {
+			batches, batch = append(batches, batch), nil
+		}
+		return nil
+	}))
+	dir := t.TempDir()
+	j, err := journal.Open(dir, journal.Options{})
+	require.NoError(t, err)
+	through = through * len(batches) / 100
+	const lag = 12
+	for _, batch := range batches[:through+lag] {
+		require.NoError(t, j.Append(batch))
+	}
+	s, err := query.Restore(j, uint64(len(slices.Concat(batches[:through]...))))
+	require.NoError(t, err)
+	asOf, snapshot := s.Sequence, event.EncodeAll(projector.Restate(s))
+	if restated := snapshot; forge != nil {
+		asOf, snapshot = j.Info().Last, func(yield func([]byte, error) bool) {
+			restated(yield)
+			for _, record := range forge(slices.Concat(batches[through : through+lag]...)) {
+				yield(record, nil)
+			}
+		}
+	}
+	require.NoError(t, j.Rotate(asOf, snapshot))
+	for _, batch := range batches[through+lag:] {
+		require.NoError(t, j.Append(batch))
+	}
+	require.NoError(t, j.Close())
+	return dir
+}
+
+func TestASnapshotMadeBesideAppendsPassesWholeAndAfterRetention(t *testing.T) {
+	want, err := query.Restore(open(t, recorded), 0)
+	require.NoError(t, err)
+	for _, percent := range []int{10, 30, 50, 70} {
+		dir := rewrite(t, percent, nil)
+		whole, err := audit.Journal(t.Context(), open(t, dir), audit.Scope{})
+		require.NoError(t, err)
+		assert.Empty(t, whole.Findings)
+		assert.Equal(t, 1, checked(whole, audit.Replay))
+
+		require.NoError(t, os.Remove(filepath.Join(dir, "0000000001.segment")))
+		j := open(t, dir)
+		rest, err := audit.Journal(t.Context(), j, audit.Scope{})
+		require.NoError(t, err)
+		assert.Empty(t, rest.Findings)
+		assert.Equal(t, whole.Runs, rest.Runs)
+		assert.Less(t, rest.First.Sequence, j.Info().First, "the repeated events are judged too")
+		assert.Equal(t, rest.First.Sequence-1, rest.Gaps[0].To.Sequence)
+
+		got, err := query.Restore(j, 0)
+		require.NoError(t, err)
+		assert.Equal(t, slices.Collect(projector.Restate(want)), slices.Collect(projector.Restate(got)))
+	}
+}
+
+func TestASnapshotThatRepeatsOtherEventsIsFound(t *testing.T) {
+	report, err := audit.Journal(t.Context(), open(t, rewrite(t, 50, func(repeats [][]byte) [][]byte {
+		repeats[1] = repeats[0]
+		return repeats
+	})), audit.Scope{})
+	require.NoError(t, err)
+	require.Len(t, report.Findings, 1)
+	assert.Equal(t, audit.Replay, report.Findings[0].Promise)
+	assert.Contains(t, report.Findings[0].Detail, "repeats this event otherwise")
 }
 
 // fleet writes the journal of a version rollout over 5,000 nodes with 30 pods each.

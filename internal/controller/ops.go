@@ -45,7 +45,7 @@ func (c *controller) opsHandler() http.Handler {
 	return mux
 }
 
-// timedJournal measures the writes that the engine waits for.
+// timedJournal measures the engine's writes.
 type timedJournal struct {
 	*journal.Journal
 	metrics *metrics.Metrics
@@ -56,7 +56,7 @@ func (j timedJournal) Append(records [][]byte) error {
 	return j.Journal.Append(records)
 }
 
-func (j timedJournal) Rotate(snapshot iter.Seq[[]byte]) error {
+func (j timedJournal) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
 	defer j.metrics.TimeRotation()()
-	return j.Journal.Rotate(snapshot)
+	return j.Journal.Rotate(through, snapshot)
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/rollbook/rollbook/projector"
 )
 
-// Log is where batches go: a journal, or memory.
+// Log is where batches go: a journal, or memory. Run calls Rotate beside Append.
 type Log interface {
 	Append(records [][]byte) error
 	Full() bool
-	Rotate(snapshot iter.Seq[[]byte]) error
+	Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error
 }
 
 // Engine holds the state that is being written.
@@ -130,28 +130,12 @@ func (e *Engine) append() error {
 	return e.log.Append(records)
 }
 
-// Rotate begins a new segment if the log is full. It is apart from Step so that
-// a batch's commands do not wait for a snapshot.
-func (e *Engine) Rotate() (err error) {
+// Rotation returns the work of beginning a new segment, or nil while the log is not full. That work
+// reads only a frozen view, so steps may go on beside it. Ask again only once it has ended.
+func (e *Engine) Rotation() func() error {
 	if !e.log.Full() {
 		return nil
 	}
-	// Encoded ahead, the snapshot would nearly double the heap. So a failure has to
-	// unwind through the log, which must not take half a snapshot for a whole one.
-	defer func() {
-		if err != nil {
-			_ = recover()
-		}
-	}()
-	return e.log.Rotate(func(yield func([]byte) bool) {
-		for restated := range projector.Restate(e.view) {
-			var record []byte
-			if record, err = event.Encode(restated); err != nil {
-				panic(err)
-			}
-			if !yield(record) {
-				return
-			}
-		}
-	})
+	view := e.view
+	return func() error { return e.log.Rotate(view.Sequence, event.EncodeAll(projector.Restate(view))) }
 }

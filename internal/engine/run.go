@@ -16,7 +16,14 @@ const quietCheck = 10 * time.Second
 
 // Run steps on each input and each timer until inputs is closed or the log
 // fails. The inputs of one slice go into one batch. publish must not block.
-func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) error {
+func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err error) {
+	// rotated is nil unless a rotation is under way.
+	var rotated chan error
+	defer func() {
+		if rotated != nil {
+			err = cmp.Or(err, <-rotated)
+		}
+	}()
 	began := time.Now()
 	timer := time.NewTimer(quietCheck)
 	defer timer.Stop()
@@ -25,6 +32,10 @@ func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) error {
 		select {
 		case batch, open = <-inputs:
 		case <-timer.C:
+		case failure := <-rotated:
+			if rotated = nil; failure != nil {
+				return failure
+			}
 		}
 		for open && len(inputs) > 0 && len(batch) < maxBatch {
 			batch = append(batch, <-inputs...)
@@ -37,12 +48,22 @@ func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) error {
 		if len(out.Batch) > 0 {
 			publish(out)
 		}
-		if err := e.Rotate(); err != nil {
-			return err
+		if rotated == nil {
+			rotated = start(e.Rotation())
 		}
 		timer.Reset(min(cmp.Or(out.Wake, quietCheck), quietCheck) - time.Since(now))
 	}
 	return nil
+}
+
+// start returns where the work's outcome will be, or nil if there is no work.
+func start(work func() error) chan error {
+	if work == nil {
+		return nil
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- work() }()
+	return ended
 }
 
 // Discard is the Log of an engine that keeps no journal.
@@ -55,4 +76,4 @@ func (Discard) Append([][]byte) error { return nil }
 func (Discard) Full() bool { return false }
 
 // Rotate does nothing.
-func (Discard) Rotate(iter.Seq[[]byte]) error { return nil }
+func (Discard) Rotate(uint64, iter.Seq2[[]byte, error]) error { return nil }

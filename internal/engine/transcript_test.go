@@ -141,7 +141,9 @@ func (s *story) step() {
 	planner.New().Decide(replayed, func(_ uint64, b event.Body) {
 		s.t.Fatalf("a full pass finds more to decide after:\n%s\n%T %+v", strings.Join(s.lines, "\n"), b, b)
 	})
-	require.NoError(s.t, s.engine.Rotate())
+	if rotate := s.engine.Rotation(); rotate != nil {
+		require.NoError(s.t, rotate())
+	}
 }
 
 func images(t event.Target) (list []string) {
@@ -243,9 +245,14 @@ func (m *memory) Append(records [][]byte) error {
 
 func (m *memory) Full() bool { return len(m.tail) > 20 }
 
-func (m *memory) Rotate(snapshot iter.Seq[[]byte]) error {
-	m.before += uint64(len(m.tail))
-	m.snapshot, m.tail = slices.Collect(snapshot), nil
+func (m *memory) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
+	m.snapshot, m.tail, m.before = nil, m.tail[through-m.before:], through
+	for record, err := range snapshot {
+		if err != nil {
+			return err
+		}
+		m.snapshot = append(m.snapshot, slices.Clone(record))
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"sync"
 
 	"github.com/fxamacker/cbor/v2"
@@ -90,20 +91,39 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 // Encode returns the event's record: as unsigned varints its type, its time and
 // the distance back to its cause, then its body in CBOR.
 func Encode(e Event) ([]byte, error) {
+	record, _ := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(record)
+	if err := encode(record, e); err != nil {
+		return nil, err
+	}
+	return bytes.Clone(record.Bytes()), nil
+}
+
+// EncodeAll yields the events' records, each in the memory of the one before.
+func EncodeAll(events iter.Seq[Event]) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		var record bytes.Buffer
+		for e := range events {
+			if err := encode(&record, e); !yield(record.Bytes(), err) {
+				return
+			}
+		}
+	}
+}
+
+func encode(record *bytes.Buffer, e Event) error {
 	var distance uint64
 	if e.Cause != 0 {
 		distance = e.Sequence - e.Cause
 	}
-	record, _ := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(record)
 	record.Reset()
 	for _, value := range [...]uint64{uint64(e.Body.code()), uint64(e.Time), distance} {
 		record.Write(binary.AppendUvarint(record.AvailableBuffer(), value))
 	}
 	if err := encoder.MarshalToBuffer(e.Body, record); err != nil {
-		return nil, fmt.Errorf("encode event %d: %w", e.Sequence, err)
+		return fmt.Errorf("encode event %d: %w", e.Sequence, err)
 	}
-	return bytes.Clone(record.Bytes()), nil
+	return nil
 }
 
 // Decode reads the record at this sequence. The event keeps no reference to record.

@@ -71,7 +71,8 @@ type ClockJumped struct {
 	By time.Duration `cbor:"1,keyasint,omitzero" json:"by,omitzero"`
 }
 
-// Checkpoint ends a snapshot, and holds what no other event restates.
+// Checkpoint ends a restated state, and holds what no other event restates. What follows it in a
+// snapshot repeats the events that were appended while the snapshot was made.
 type Checkpoint struct {
 	Steady Steady `cbor:"1,keyasint,omitzero" json:"steady,omitzero"`
 }

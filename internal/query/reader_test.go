@@ -17,6 +17,7 @@ import (
 	"github.com/rollbook/rollbook/internal/query/querytest"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/projector"
+	"github.com/rollbook/rollbook/projector"
 )
 
 const storyRollout = "gpu-driver"
@@ -35,7 +36,7 @@ func presentOf(t testing.TB, story *querytest.Story) *Moment {
 }
 
 func rotate(t *testing.T, story *querytest.Story) {
-	require.NoError(t, story.Journal.Rotate(snapshotOf(t, story.View())))
+	require.NoError(t, story.Journal.Rotate(story.View().Sequence, event.EncodeAll(projector.Restate(story.View()))))
 }
 
 func TestEveryPastStateIsTheOneThatTheWriterHad(t *testing.T) {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"fmt"
-	"iter"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -110,23 +109,11 @@ func TestALostViewIsToldOutsideTheItems(t *testing.T) {
 	}
 }
 
-func snapshotOf(t *testing.T, s *state.State) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for e := range projector.Restate(s) {
-			record, err := event.Encode(e)
-			require.NoError(t, err)
-			if !yield(record) {
-				return
-			}
-		}
-	}
-}
-
 func TestRestoreGivesTheAnswersOfTheLiveStateAcrossASnapshot(t *testing.T) {
 	story := querytest.New(t)
 	story.MidRun()
 	earlier := story.View()
-	require.NoError(t, story.Journal.Rotate(snapshotOf(t, earlier)))
+	require.NoError(t, story.Journal.Rotate(earlier.Sequence, event.EncodeAll(projector.Restate(earlier))))
 	story.Tell(querytest.Progress("gpu-driver", "n2", event.Failed, querytest.CrashLoop))
 	for upTo, live := range map[uint64]*state.State{0: story.View(), earlier.Sequence: earlier} {
 		restored, err := Restore(story.Journal, upTo)

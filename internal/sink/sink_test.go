@@ -206,7 +206,7 @@ func TestWhatRetentionDroppedIsNamed(t *testing.T) {
 	r.deliver(r.sink())
 	for r.journal.Info().First < 10 {
 		r.append(4)
-		require.NoError(t, r.journal.Rotate(slices.Values([][]byte{})))
+		require.NoError(t, r.journal.Rotate(r.journal.Info().Last, nil))
 	}
 	r.append(1)
 	info, s := r.journal.Info(), r.sink()

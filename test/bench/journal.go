@@ -35,7 +35,7 @@ func (b *bench) measureJournal(ctx context.Context, recorded string) (err error)
 	if err := b.measureReplay(ctx, j, len(records)); err != nil {
 		return err
 	}
-	if err := j.Rotate(nil); err != nil {
+	if err := j.Rotate(j.Info().Last, nil); err != nil {
 		return err
 	}
 	segments, err := filepath.Glob(filepath.Join(dir, "*.segment"))

@@ -68,15 +68,7 @@ func (c ceiling) fillSegment(ctx context.Context, dir string, from uint64) (last
 	if err != nil {
 		return 0, 0, err
 	}
-	var snapshot [][]byte
-	for e := range projector.Restate(s) {
-		record, err := event.Encode(e)
-		if err != nil {
-			return 0, 0, err
-		}
-		snapshot = append(snapshot, record)
-	}
-	if err := j.Rotate(slices.Values(snapshot)); err != nil {
+	if err := j.Rotate(s.Sequence, event.EncodeAll(projector.Restate(s))); err != nil {
 		return 0, 0, err
 	}
 	batches := slices.Collect(slices.Chunk(records, 100))

@@ -81,8 +81,15 @@ func (d disk) Append(records [][]byte) error {
 
 func (d disk) Full() bool { return len(d.volume.records)-d.volume.snapshotAt >= d.segmentSize }
 
-func (d disk) Rotate(snapshot iter.Seq[[]byte]) error {
+func (d disk) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
 	d.reach("snapshot")
-	d.volume.snapshot, d.volume.snapshotAt = slices.Collect(snapshot), len(d.volume.records)
+	var records [][]byte
+	for record, err := range snapshot {
+		if err != nil {
+			return err
+		}
+		records = append(records, slices.Clone(record))
+	}
+	d.volume.snapshot, d.volume.snapshotAt = records, int(through)
 	return nil
 }

@@ -183,12 +183,14 @@ func (l forgetful) Append(records [][]byte) error {
 
 type thinSnapshots struct{ engine.Log }
 
-func (l thinSnapshots) Rotate(snapshot iter.Seq[[]byte]) error {
-	return l.Log.Rotate(slices.Values(slices.DeleteFunc(slices.Collect(snapshot), func(record []byte) bool {
-		e, _ := event.Decode(1, record)
-		_, command := e.Body.(*event.Command)
-		return command
-	})))
+func (l thinSnapshots) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
+	return l.Log.Rotate(through, func(yield func([]byte, error) bool) {
+		for record, err := range snapshot {
+			if _, command := event.Peek(record, []event.Body{&event.Command{}}); !command && !yield(record, err) {
+				return
+			}
+		}
+	})
 }
 
 type noUID struct{ guard.Cluster }

@@ -195,7 +195,7 @@ func (p *process) publish(out engine.Output, t *term, began time.Duration) {
 		t.sync(out.Commands())
 		t.syncGates(out.GateChecks())
 	}
-	if err := p.engine.Rotate(); err != nil {
+	if rotate := p.engine.Rotation(); rotate != nil && rotate() != nil {
 		p.crash()
 		return
 	}
