@@ -12,15 +12,15 @@
 //
 // The stages, and their files:
 //
-//	assess  scope.go, survey.go, plan.go, idle.go  the target; what a node lacks
-//	run     run.go, census.go, wave.go, control.go runs, waves, halts, the rollout's phase
-//	admit   admit.go, limits.go, topology.go,      which node starts, within the limits
-//	        quorum.go, clearance.go
-//	claim   claim.go, drain.go, share.go, marks.go cordon, wait, drain, release
-//	step    step.go, confirm.go, verify.go         replace and verify
+//	assess  the target; what a node lacks       scope, survey, plan, idle, rival, obstacle
+//	run     runs, waves, the rollout's phase    run, standing, census, wave, soak, control
+//	admit   which node starts, within limits    admit, limits, topology, quorum, clearance
+//	claim   cordon, wait, drain, release        claim, filter, drain, share, failure, marks
+//	step    replace and verify                  step, confirm, verify
 //
-// A rollout of the node's own version differs in assess (version.go) and in
-// step (outcome.go) only. jobs.go runs its Jobs, and those of validation.
+// A rollout of the node's own version differs in assess (version) and in step
+// (instruct, outcome) only. jobs runs its Jobs, and those of validation. explain,
+// forecast and rehearsal ask the same rules without deciding anything.
 //
 // Two rules keep it sound. A node has at most one patch open, and its claimed
 // rollouts stand still until that patch has landed or cannot land any more. And

@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
@@ -83,18 +82,19 @@ func (v *visit) evict(pod *event.Pod) event.Reason {
 		command.Budget = version
 		refusal = none
 	}
-	switch {
-	case refusal == none:
-	case len(budgets) > 1:
-		names := make([]string, len(budgets))
-		for i, b := range budgets {
-			names[i] = b.Name
-		}
-		return event.Reason{Code: event.MultipleBudgets, Object: pod.Ref, Via: strings.Join(names, ", ")}
-	case len(budgets) == 1 && order.Result.ByBudget:
-		return event.Reason{Code: event.DisruptionBudget, Object: pod.Ref, Via: budgets[0].Name}
+	if refusal != none && (len(budgets) > 1 || len(budgets) == 1 && order.Result.ByBudget) {
+		return heldBy(budgets, pod)
 	}
 	return refusal
+}
+
+// heldBy names the one or more budgets that keep a pod where it is.
+func heldBy(budgets []*event.Budget, pod *event.Pod) event.Reason {
+	why := event.Reason{Code: event.DisruptionBudget, Object: pod.Ref, Via: budgets[0].Name}
+	for _, b := range budgets[1:] {
+		why.Code, why.Via = event.MultipleBudgets, why.Via+", "+b.Name
+	}
+	return why
 }
 
 func budgetsOf(s *state.State, pod *event.Pod) []*event.Budget {

@@ -252,11 +252,7 @@ func (o *outlook) inspectPods(v *visit, p *Prospect) hold {
 			}
 		}
 		if budgets := budgetsOf(o.s, pod); holdOf(budgets) != unheld {
-			why := event.Reason{Code: event.DisruptionBudget, Object: pod.Ref, Via: budgets[0].Name}
-			for _, b := range budgets[1:] {
-				why.Code, why.Via = event.MultipleBudgets, why.Via+", "+b.Name
-			}
-			find(Blocks, why, pod)
+			find(Blocks, heldBy(budgets, pod), pod)
 		}
 	}
 	if check := o.sc.Spec.Validation; check != nil && !slices.ContainsFunc(o.s.PodsOn(v.node.Name), check.Holds) {
