@@ -51,6 +51,7 @@ linters:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/slim
+            - github.com/rollbook/rollbook/internal/lean
         projector:
           list-mode: lax
           files: ["${config-path}/projector/*.go", "!$test"]
@@ -67,6 +68,7 @@ linters:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/slim
+            - github.com/rollbook/rollbook/internal/lean
             - github.com/rollbook/rollbook/internal/guard
         api:
           list-mode: lax
@@ -81,7 +83,7 @@ linters:
             - github.com/rollbook/rollbook/journal
         leaves:
           list-mode: lax
-          files: ["${config-path}/api/v1alpha1/*.go", "${config-path}/api/client/*.go", "${config-path}/internal/event/*.go", "${config-path}/internal/state/*.go", "${config-path}/internal/window/*.go", "${config-path}/internal/guard/*.go", "${config-path}/internal/lease/*.go", "${config-path}/internal/typo/*.go", "!$test"]
+          files: ["${config-path}/api/v1alpha1/*.go", "${config-path}/api/client/*.go", "${config-path}/internal/event/*.go", "${config-path}/internal/state/*.go", "${config-path}/internal/window/*.go", "${config-path}/internal/guard/*.go", "${config-path}/internal/lease/*.go", "${config-path}/internal/typo/*.go", "${config-path}/internal/lean/*.go", "!$test"]
           deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
           allow:
             - github.com/rollbook/rollbook/internal/event

@@ -19,12 +19,12 @@ import (
 	"k8s.io/client-go/dynamic"
 	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
 	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/guard"
+	"github.com/rollbook/rollbook/internal/lean"
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
@@ -38,7 +38,7 @@ type clients struct {
 }
 
 func newClients(config *rest.Config, namespace string) (*clients, error) {
-	core, coreErr := coreclient.NewForConfig(config)
+	core, coreErr := lean.Core(config)
 	apps, appsErr := appsclient.NewForConfig(config)
 	batch, batchErr := batchclient.NewForConfig(config)
 	untyped, untypedErr := dynamic.NewForConfig(config)

@@ -20,6 +20,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/lean"
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
@@ -62,17 +63,17 @@ func newSource[List, Item runtime.Object, Fact interface {
 func sources(config *rest.Config, o Options) ([]source, error) {
 	typed, typedErr := kubernetes.NewForConfig(config)
 	untyped, untypedErr := dynamic.NewForConfig(config)
-	pods, podsErr := leanPods(config, o.Namespace)
-	if err := errors.Join(typedErr, untypedErr, podsErr); err != nil {
+	core, coreErr := lean.Core(config)
+	if err := errors.Join(typedErr, untypedErr, coreErr); err != nil {
 		return nil, err
 	}
-	failures := newSource[*corev1.EventList](typed.CoreV1().Events(o.Namespace), slim.CreateFailure)
+	failures := newSource[*corev1.EventList](core.Events(o.Namespace), slim.CreateFailure)
 	failures.fields = "reason=FailedCreate"
 	jobs := newSource[*batchv1.JobList](typed.BatchV1().Jobs(o.JobNamespace), slim.Job)
 	jobs.labels = v1alpha1.RolloutLabel
 	all := []source{
-		newSource[*corev1.NodeList](typed.CoreV1().Nodes(), slim.Node),
-		newSource[*corev1.PodList](pods, slim.Pod),
+		newSource[*corev1.NodeList](core.Nodes(), slim.Node),
+		newSource[*corev1.PodList](core.Pods(o.Namespace), slim.Pod),
 		newSource[*appsv1.DaemonSetList](typed.AppsV1().DaemonSets(o.Namespace), slim.DaemonSet),
 		newSource[*appsv1.ControllerRevisionList](typed.AppsV1().ControllerRevisions(o.Namespace), slim.Revision),
 		newSource[*policyv1.PodDisruptionBudgetList](typed.PolicyV1().PodDisruptionBudgets(o.Namespace), slim.Budget),

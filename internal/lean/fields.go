@@ -1,0 +1,30 @@
+package lean
+
+import "slices"
+
+// A field that package slim begins to read has to be added here. A test compares the facts.
+var (
+	metaFields = within("ObjectMeta", "Name", "Namespace", "UID", "ResourceVersion", "DeletionTimestamp", "Labels", "Annotations", "OwnerReferences")
+
+	containerStatusFields = []string{"Name", "State", "LastTerminationState", "RestartCount"}
+
+	podFields = slices.Concat(
+		metaFields,
+		within("Spec", "NodeName", "Affinity.NodeAffinity", "Tolerations", "RuntimeClassName", "ResourceClaims",
+			"Volumes.VolumeSource.EmptyDir", "InitContainers.Resources", "Containers.Resources"),
+		within("Status", "Phase", "Reason", "Message", "Conditions", "ResourceClaimStatuses", "ExtendedResourceClaimStatus"),
+		within("Status.InitContainerStatuses", containerStatusFields...),
+		within("Status.ContainerStatuses", containerStatusFields...),
+	)
+
+	nodeFields = slices.Concat(metaFields, []string{"ObjectMeta.ManagedFields", "Spec", "Status.Conditions", "Status.NodeInfo"})
+)
+
+func within(parent string, fields ...string) (paths []string) {
+	for _, field := range fields {
+		paths = append(paths, parent+"."+field)
+	}
+	return paths
+}
+
+func listOf(fields []string) []string { return append(within("Items", fields...), "ListMeta") }
