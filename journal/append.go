@@ -61,6 +61,7 @@ func (j *Journal) commit(k kind, records [][]byte) error {
 		c.cluster = string(records[0])
 	} else {
 		c.recordBytes += storedSize(entries)
+		c.recent = c.recent.with(records, c.newest.last)
 	}
 	j.contents.Store(&c)
 	return nil

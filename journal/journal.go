@@ -24,7 +24,7 @@ type Options struct {
 type Record struct {
 	// Sequence numbers the record. In a snapshot it is that of the last record before the segment.
 	Sequence uint64
-	// Data is valid only during the visit.
+	// Data is valid only during the visit, and must not be changed.
 	Data []byte
 	// Snapshot marks a record of the snapshot that starts a segment.
 	Snapshot bool
@@ -73,6 +73,7 @@ type contents struct {
 	cluster string
 	// snapshotBytes and recordBytes are the stored sizes of the two parts of the newest segment.
 	snapshotBytes, recordBytes int64
+	recent                     recent
 }
 
 func (c *contents) segments() []segment {

@@ -46,6 +46,14 @@ func (j *Journal) Restore(upTo uint64, visit func(Record) error) error {
 // returned as it is.
 func (j *Journal) Scan(from uint64, visit func(Record) error) error {
 	from = max(from, 1)
+	if records := j.contents.Load().recent.from(from); records != nil && !j.closed.Load() {
+		for _, r := range records {
+			if err := visit(r); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	opened, err := j.openReaders(func(segments []segment) ([]segment, error) {
 		return slices.DeleteFunc(segments, func(s segment) bool { return s.last < from || s.last == s.base }), nil
 	})

@@ -1,11 +1,14 @@
 package controller
 
 import (
+	"errors"
+	"fmt"
 	"iter"
 	"net/http"
 	"time"
 
 	"github.com/rollbook/rollbook/api"
+	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/metrics"
 	"github.com/rollbook/rollbook/internal/sink"
 	"github.com/rollbook/rollbook/internal/state"
@@ -34,6 +37,23 @@ func (c *controller) leadingView() *state.State {
 	// The restored view may say that the last process led.
 	if view := c.view.Load(); c.lease.Held() && view.Leading && view.Sequence > c.restored {
 		return view
+	}
+	return nil
+}
+
+// ready returns why rollbook is not deciding, if it is not.
+func (c *controller) ready() error {
+	if rival := c.lease.Rival(); rival != "" {
+		return fmt.Errorf("the Lease is held by %s", rival)
+	}
+	view := c.leadingView()
+	if view == nil {
+		return errors.New("the Lease is not held")
+	}
+	for i, kind := range event.Kinds[:event.RequiredKinds] {
+		if !view.Views[i].Synced {
+			return fmt.Errorf("the view of %s is not synced", kind)
+		}
 	}
 	return nil
 }

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rollbook/rollbook/api"
-	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/lease"
 )
 
@@ -90,21 +89,4 @@ func (c *controller) advertise(port int, secured *certificate) {
 		}
 		return endpoint
 	})
-}
-
-// ready returns why rollbook is not deciding, if it is not.
-func (c *controller) ready() error {
-	if rival := c.lease.Rival(); rival != "" {
-		return fmt.Errorf("the Lease is held by %s", rival)
-	}
-	view := c.leadingView()
-	if view == nil {
-		return errors.New("the Lease is not held")
-	}
-	for i, kind := range event.Kinds[:event.RequiredKinds] {
-		if !view.Views[i].Synced {
-			return fmt.Errorf("the view of %s is not synced", kind)
-		}
-	}
-	return nil
 }

@@ -26,6 +26,7 @@ func (c *controller) term(ctx context.Context) error {
 	c.executor.Store(x)
 	c.feed.tell(&event.Lease{Held: true})
 
+	ctx, end := context.WithCancel(ctx)
 	var beside sync.WaitGroup
 	beside.Go(func() { c.mirror.Run(ctx) })
 	// A missing right must be known before the first node is cordoned.
@@ -33,10 +34,8 @@ func (c *controller) term(ctx context.Context) error {
 		beside.Go(func() { c.watchRights(ctx) })
 		err = informers.Run(ctx, c.Cluster, informers.Options{JobNamespace: c.Self.Namespace}, c.feed.report)
 	}
+	end()
 	stopGates()
-	if err != nil {
-		return err
-	}
 	x.Stop(grace)
 	beside.Wait()
 
@@ -47,7 +46,7 @@ func (c *controller) term(ctx context.Context) error {
 	case <-c.steppedDown:
 	case <-c.feed.ended:
 	}
-	return nil
+	return err
 }
 
 // compareJournal records whether the Lease remembers more than the journal does.

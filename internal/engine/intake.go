@@ -55,6 +55,8 @@ func (e *Engine) takeObject(seen event.Object, in event.Input) {
 	}
 	if same {
 		if seen = succeed(seen, held); seen == nil {
+			// The newest copy is then the one in the state, and need not take memory of its own.
+			e.copies.admit(held, in.Version)
 			return
 		}
 	} else if held != nil {

@@ -1,38 +1,9 @@
 package planner
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
-)
-
-// candidate is a node that has no reason of its own not to start.
-type candidate struct {
-	node *event.Node
-	rank rank
-	// cost is the number of pods to evict.
-	cost int
-	// leads is set on the control plane in a rollout of the nodes' version.
-	leads       bool
-	repair      bool
-	slotless    bool
-	unavailable bool
-	onTarget    bool
-}
-
-// rank orders candidates before their cost does.
-type rank int
-
-const (
-	rankRepair rank = iota
-	rankUrgent
-	rankShared
-	rankFree
-	rankBusy
-	// rankSelf is the node that rollbook runs on.
-	rankSelf
 )
 
 func (v *visit) offer(p plan, repair bool) {
@@ -56,29 +27,6 @@ func (v *visit) offer(p plan, repair bool) {
 
 func (sc *scope) slotless(n *event.Node) bool { return sc.policy.awaitsDrain() && foreignCordon(n) }
 
-func byPreference(a, b candidate) int {
-	if order := cmp.Or(one(b.leads)-one(a.leads), int(a.rank-b.rank), a.cost-b.cost); order != 0 {
-		return order
-	}
-	return strings.Compare(a.node.Name, b.node.Name)
-}
-
-func (sc *scope) nominate(c candidate) {
-	if sc.favourite.node != nil && byPreference(c, sc.favourite) <= 0 {
-		sc.favourite = c
-	} else {
-		sc.strike(c.node.Name)
-	}
-	sc.candidates[c.node.Name] = c
-}
-
-func (sc *scope) strike(node string) {
-	delete(sc.candidates, node)
-	if sc.favourite.node != nil && sc.favourite.node.Name == node {
-		sc.favourite = candidate{}
-	}
-}
-
 // admitAll goes round the rollouts until none starts a node: one's start changes
 // what the others wait for, and may let them join its claim.
 func (d *pass) admitAll() (started bool) {
@@ -98,24 +46,12 @@ func (d *pass) admit(sc *scope) (started bool) {
 		return false
 	}
 	n := sc.headcount(d.s)
-	if sc.full(n) && !sc.policy.awaitsDrain() {
-		return false
-	}
-	var queue []candidate
-	gated := sc.closedGate(d.s) != none
-	for _, c := range sc.candidates {
-		if (c.repair || !gated) && sc.blocker(d.s, n, c) == none {
-			queue = append(queue, c)
-		}
-	}
-	slices.SortFunc(queue, byPreference)
-	for {
-		at := d.choose(sc, n, queue)
-		if at < 0 {
+	for !sc.saturated(n) {
+		chosen := d.choose(sc, n)
+		if chosen == nil {
 			break
 		}
-		c := queue[at]
-		queue = slices.Delete(queue, at, at+1)
+		c := *chosen
 		d.start(sc, c)
 		started = true
 		if !c.slotless {
@@ -135,31 +71,32 @@ func (sc *scope) admitting() bool {
 // lookahead bounds the search for a node that no disruption budget holds.
 const lookahead = 64
 
-// choose returns the place in the queue of the node to start, or -1. It passes
-// over a node that a disruption budget would hold, unless there is no other.
-func (d *pass) choose(sc *scope, n *census, queue []candidate) int {
-	fallback, firmness, passed, soon := -1, heldForGood+1, 0, false
-	for i, c := range queue {
-		if sc.blocker(d.s, n, c) != none {
+// choose returns the node to start, or nil. It passes over a node that
+// a disruption budget would hold, unless there is no other.
+func (d *pass) choose(sc *scope, n *census) (fallback *candidate) {
+	gated := sc.closedGate(d.s) != none
+	firmness, passed, soon := heldForGood+1, 0, false
+	for _, c := range sc.candidates {
+		if gated && !c.repair || sc.blocker(d.s, n, *c) != none {
 			continue
 		}
-		if d.aboutToJoin(c) {
-			return -1
+		if d.aboutToJoin(*c) {
+			return nil
 		}
 		// A node with a patch open can start in a moment, so the last resorts wait for it.
 		if d.patching(c.node) || d.bereaved(c.node) {
 			soon = true
 			continue
 		}
-		if c.rank == rankSelf && (soon || fallback >= 0) {
+		if c.rank == rankSelf && (soon || fallback != nil) {
 			break
 		}
-		h := d.holdOn(sc, c)
+		h := d.holdOn(sc, *c)
 		if h == unheld {
-			return i
+			return c
 		}
 		if h < firmness {
-			fallback, firmness = i, h
+			fallback, firmness = c, h
 		}
 		if h == heldForNow {
 			if passed++; passed == lookahead {
@@ -168,7 +105,7 @@ func (d *pass) choose(sc *scope, n *census, queue []candidate) int {
 		}
 	}
 	if soon {
-		return -1
+		return nil
 	}
 	return fallback
 }

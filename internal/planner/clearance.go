@@ -82,12 +82,7 @@ func (sc *scope) hasStarter(s *state.State) bool {
 		return false
 	}
 	n := sc.headcount(s)
-	for _, c := range sc.candidates {
-		if !c.repair && sc.blocker(s, n, c) == none {
-			return true
-		}
-	}
-	return false
+	return !sc.saturated(n) && slices.ContainsFunc(sc.candidates, func(c *candidate) bool { return !c.repair && sc.blocker(s, n, *c) == none })
 }
 
 // checksAgain reports whether windows and gates are checked a second time, when waitFor ends.

@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"cmp"
-
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -52,6 +50,9 @@ func (sc *scope) needsQuorum(c candidate) bool {
 
 func (sc *scope) full(n *census) bool { return n.slots >= sc.Spec.MaxParallel.Of(n.selected) }
 
+// saturated reports whether no node can start until one has finished.
+func (sc *scope) saturated(n *census) bool { return sc.full(n) && !sc.policy.awaitsDrain() }
+
 // blockerOrGate is blocker with the gates.
 func (sc *scope) blockerOrGate(s *state.State, n *census, c candidate) event.Reason {
 	if why := sc.blocker(s, n, c); why != none || c.repair {
@@ -65,25 +66,20 @@ func (sc *scope) wait(s *state.State) event.Reason {
 	if !sc.admitting() {
 		return none
 	}
-	n, uneven := sc.headcount(s), sc.ordered() || len(sc.Spec.Gates) > 0
-	if !uneven && sc.favourite.node != nil {
-		return sc.blockerOrGate(s, n, sc.favourite)
-	}
-	var best candidate
-	var nearest int
-	for _, c := range sc.candidates {
-		var distance int
-		if uneven {
-			distance = distanceOf(sc.blocker(s, n, c))
-		}
-		if best.node == nil || cmp.Or(cmp.Compare(distance, nearest), byPreference(c, best)) < 0 {
-			best, nearest = c, distance
+	n, best := sc.headcount(s), sc.candidates[0]
+	if sc.ordered() || len(sc.Spec.Gates) > 0 {
+		nearest := distanceOf(sc.blocker(s, n, *best))
+		for _, c := range sc.candidates[1:] {
+			// With no slot free, none gets further than waiting for one.
+			if nearest <= one(sc.saturated(n)) {
+				break
+			}
+			if distance := distanceOf(sc.blocker(s, n, *c)); distance < nearest {
+				best, nearest = c, distance
+			}
 		}
 	}
-	if !uneven {
-		sc.favourite = best
-	}
-	return sc.blockerOrGate(s, n, best)
+	return sc.blockerOrGate(s, n, *best)
 }
 
 func distanceOf(why event.Reason) int {

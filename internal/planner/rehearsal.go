@@ -71,7 +71,7 @@ func finish(row *event.Progress, node *event.Node) {
 // run returns the entrants that start, in order, and finds what holds the others.
 func (r *rehearsal) run() []*entrant {
 	slices.SortFunc(r.entrants, func(a, b *entrant) int {
-		return cmp.Or(cmp.Compare(a.firmness, b.firmness), byPreference(a.candidate, b.candidate))
+		return cmp.Or(cmp.Compare(a.firmness, b.firmness), byPreference(&a.candidate, &b.candidate))
 	})
 	for i, e := range r.entrants {
 		e.order = i
@@ -144,7 +144,7 @@ func (r *rehearsal) play() (progressed bool) {
 
 // choose returns the lane whose first node starts next, or -1.
 func (r *rehearsal) choose(quorate bool) int {
-	if r.free.full(&r.n) && !r.free.policy.awaitsDrain() {
+	if r.free.saturated(&r.n) {
 		return -1
 	}
 	r.turnToDomains()

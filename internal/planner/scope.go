@@ -36,12 +36,10 @@ type scope struct {
 	// relapsed is set when a node has failed or recovered, until the soak has been started again.
 	relapsed bool
 
-	climate    climate
-	census     *census
-	layout     *layout
-	candidates map[string]candidate
-	// favourite is the first candidate by preference. It has no node while that is not known.
-	favourite candidate
+	climate climate
+	census  *census
+	layout  *layout
+	queue
 }
 
 // set is one selected DaemonSet.
@@ -61,7 +59,7 @@ func about(code event.Code, object event.Ref) event.Reason {
 }
 
 func resolve(s *state.State, r *event.Rollout) *scope {
-	sc := &scope{Rollout: r, policy: policyOf(r.Spec.Mode), candidates: map[string]candidate{}}
+	sc := &scope{Rollout: r, policy: policyOf(r.Spec.Mode)}
 	if r.Invalid != "" {
 		sc.fault = event.Reason{Code: event.InvalidSpec, Detail: r.Invalid}
 		sc.unknown = sc.fault

@@ -71,12 +71,7 @@ func (d *pass) phase(sc *scope) (event.RolloutPhase, event.Reason) {
 }
 
 func (sc *scope) hasRepair() bool {
-	for _, c := range sc.candidates {
-		if c.repair {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(sc.candidates, func(c *candidate) bool { return c.repair })
 }
 
 // standing returns the rollout's last standing, about its present spec, to be changed and passed to stand.

@@ -17,7 +17,6 @@ import (
 	"github.com/rollbook/rollbook/internal/query/querytest"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/projector"
-	"github.com/rollbook/rollbook/projector"
 )
 
 const storyRollout = "gpu-driver"
