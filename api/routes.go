@@ -27,12 +27,6 @@ type endpoint struct {
 	answer func(http.ResponseWriter, *http.Request) error
 }
 
-// rolloutAnswer is a rollout as the list has it, with what the list says once for all.
-type rolloutAnswer struct {
-	client.Rollout
-	Warning string `json:"warning,omitempty"`
-}
-
 func (s *server) endpoints() []endpoint {
 	journal := reflect.TypeFor[client.Journal]()
 	return []endpoint{
@@ -41,9 +35,10 @@ func (s *server) endpoints() []endpoint {
 				return m.Rollouts(r.Context(), page)
 			}, "limit", "continue"),
 		stateRoute(s, "/rollouts/{name}", "getRollout", "Where one rollout stands",
-			func(r *http.Request, m *query.Moment, _ query.Page) (rolloutAnswer, error) {
+			func(r *http.Request, m *query.Moment, _ query.Page) (client.Rollout, error) {
 				rollout, err := m.Rollout(r.Context(), r.PathValue("name"))
-				return rolloutAnswer{rollout, m.View().Warning}, err
+				rollout.Warning = m.View().Warning
+				return rollout, err
 			}),
 		stateRoute(s, "/rollouts/{name}/nodes", "listNodes", "Where each of a rollout's nodes stands",
 			func(r *http.Request, m *query.Moment, page query.Page) (*client.List[client.Node], error) {

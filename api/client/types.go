@@ -54,6 +54,8 @@ type Rollout struct {
 	Blocked  []Node `json:"blocked,omitempty"`
 	InFlight []Node `json:"inFlight,omitempty"`
 	Unlisted int    `json:"unlisted,omitempty"`
+	// Warning is View's, on a rollout that was asked for alone.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Control is something that a person asked of a rollout.

@@ -1,7 +1,7 @@
 package event
 
 import (
-	"encoding/binary"
+	"bytes"
 	"hash/maphash"
 	"math"
 	"reflect"
@@ -14,10 +14,14 @@ import (
 // share the strings and labels that they repeat. It gives up on anything else, so the library
 // alone says what is an error. A test holds the two to the same answers.
 type quick struct {
-	rest []byte
+	data []byte
+	// at is an offset, since moving a slice along would cost a write barrier for each item.
+	at int
 	// Each slot remembers the last value that hashed to it.
 	texts  [1 << 13]hashedText
 	labels [1 << 12]encodedLabels
+	// last is the labels that were read last. In a snapshot, the pods of a workload come together.
+	last *encodedLabels
 }
 
 // hashedText has the hash at hand, so that a miss need not fetch the text from memory.
@@ -27,7 +31,7 @@ type hashedText struct {
 }
 
 type encodedLabels struct {
-	encoded string
+	encoded []byte
 	labels  Labels
 }
 
@@ -39,9 +43,9 @@ var (
 // readQuickly fills a blank body. If it reports false, the body is spoilt.
 func readQuickly(data []byte, body Body) bool {
 	q, _ := quicks.Get().(*quick)
-	q.rest = data
-	read := readers[body.code()](q, reflect.ValueOf(body).Elem()) && len(q.rest) == 0
-	q.rest = nil
+	q.data, q.at = data, 0
+	read := readers[body.code()](q, reflect.ValueOf(body).Elem()) && q.left() == 0
+	q.data = nil
 	quicks.Put(q)
 	return read
 }
@@ -61,29 +65,32 @@ const (
 const maxQuickItems = 1 << 16
 
 // head takes the start of an item of the given major type, and returns its number or length.
-func (q *quick) head(major byte) (uint64, bool) {
-	if len(q.rest) == 0 || q.rest[0]&0xe0 != major {
+func (q *quick) head(major byte) (n uint64, ok bool) {
+	if q.left() == 0 || q.data[q.at]&0xe0 != major {
 		return 0, false
 	}
-	short, rest := q.rest[0]&0x1f, q.rest[1:]
+	short := q.data[q.at] & 0x1f
 	if short < 24 {
-		q.rest = rest
+		q.at++
 		return uint64(short), true
 	}
 	size := 1 << (short - 24)
-	if size > 8 || size > len(rest) {
+	if size > 8 || size >= q.left() {
 		return 0, false
 	}
-	var wide [8]byte
-	copy(wide[8-size:], rest)
-	q.rest = rest[size:]
-	return binary.BigEndian.Uint64(wide[:]), true
+	for _, b := range q.data[q.at+1:][:size] {
+		n = n<<8 | uint64(b)
+	}
+	q.at += 1 + size
+	return n, true
 }
+
+func (q *quick) left() int { return len(q.data) - q.at }
 
 // length takes the start of a text or an array, whose every item needs a byte at least.
 func (q *quick) length(major byte) (int, bool) {
 	n, ok := q.head(major)
-	return int(n), ok && n <= uint64(len(q.rest))
+	return int(n), ok && n <= uint64(q.left())
 }
 
 // reader sets a zero value from the next item.
@@ -126,17 +133,18 @@ func readerOf(t reflect.Type) reader {
 }
 
 func (q *quick) text(v reflect.Value) bool {
-	data, ok := q.bytes()
+	data, ok := q.textBytes()
 	if ok {
 		v.SetString(q.shared(data))
 	}
 	return ok
 }
 
-func (q *quick) bytes() (data []byte, ok bool) {
+func (q *quick) textBytes() (data []byte, ok bool) {
 	n, ok := q.length(cborText)
 	if ok {
-		data, q.rest = q.rest[:n], q.rest[n:]
+		data = q.data[q.at:][:n]
+		q.at += n
 	}
 	return data, ok
 }
@@ -151,11 +159,11 @@ func (q *quick) shared(data []byte) string {
 }
 
 func (q *quick) flag(v reflect.Value) bool {
-	if len(q.rest) == 0 || q.rest[0] != cborFalse && q.rest[0] != cborTrue {
+	if q.left() == 0 || q.data[q.at] != cborFalse && q.data[q.at] != cborTrue {
 		return false
 	}
-	v.SetBool(q.rest[0] == cborTrue)
-	q.rest = q.rest[1:]
+	v.SetBool(q.data[q.at] == cborTrue)
+	q.at++
 	return true
 }
 
@@ -177,21 +185,28 @@ func (q *quick) unsigned(v reflect.Value) bool {
 }
 
 func (q *quick) sharedLabels(v reflect.Value) bool {
-	from := q.rest
-	if !q.eachLabel(func(_, _ []byte) {}) {
-		return false
+	from := q.at
+	if q.last == nil || !bytes.HasPrefix(q.data[from:], q.last.encoded) {
+		if !q.eachLabel(func(_, _ []byte) {}) {
+			return false
+		}
+		encoded := q.data[from:q.at]
+		q.last = &q.labels[maphash.Bytes(quickSeed, encoded)%uint64(len(q.labels))]
+		if !bytes.Equal(q.last.encoded, encoded) {
+			q.at = from
+			*q.last = encodedLabels{append(q.last.encoded[:0], encoded...), q.newLabels()}
+		}
 	}
-	encoded := from[:len(from)-len(q.rest)]
-	slot := &q.labels[maphash.Bytes(quickSeed, encoded)%uint64(len(q.labels))]
-	if slot.encoded != string(encoded) {
-		var gathered [16]Label
-		labels := gathered[:0]
-		q.rest = from
-		q.eachLabel(func(key, value []byte) { labels = append(labels, Label{Key: q.shared(key), Value: q.shared(value)}) })
-		*slot = encodedLabels{string(encoded), append(make(Labels, 0, len(labels)), labels...)}
-	}
-	v.Set(reflect.ValueOf(&slot.labels).Elem())
+	q.at = from + len(q.last.encoded)
+	v.Set(reflect.ValueOf(&q.last.labels).Elem())
 	return true
+}
+
+func (q *quick) newLabels() Labels {
+	var gathered [64]Label
+	labels := gathered[:0]
+	q.eachLabel(func(key, value []byte) { labels = append(labels, Label{Key: q.shared(key), Value: q.shared(value)}) })
+	return append(make(Labels, 0, len(labels)), labels...)
 }
 
 func (q *quick) eachLabel(visit func(key, value []byte)) bool {
@@ -203,8 +218,8 @@ func (q *quick) eachLabel(visit func(key, value []byte)) bool {
 		if parts, ok := q.head(cborArray); !ok || parts != 2 {
 			return false
 		}
-		key, keyOK := q.bytes()
-		value, valueOK := q.bytes()
+		key, keyOK := q.textBytes()
+		value, valueOK := q.textBytes()
 		if !keyOK || !valueOK {
 			return false
 		}

@@ -15,14 +15,11 @@ import (
 // Restore folds the journal through the end of the batch that holds upTo, or to
 // its end if upTo is 0. The state is the caller's own, and not frozen.
 func Restore(j *journal.Journal, upTo uint64) (*state.State, error) {
-	s := state.New()
-	err := event.DecodeAll(func(add func(uint64, []byte) error) error {
-		return j.Restore(upTo, func(r journal.Record) error { return add(r.Sequence, r.Data) })
-	}, func(e event.Event) { projector.Apply(s, e) })
-	if err != nil {
-		return nil, err
-	}
-	return s, nil
+	return state.Build(func(s *state.State) error {
+		return event.DecodeAll(func(add func(uint64, []byte) error) error {
+			return j.Restore(upTo, func(r journal.Record) error { return add(r.Sequence, r.Data) })
+		}, func(e event.Event) { projector.Apply(s, e) })
+	})
 }
 
 // Journal describes a journal. It leaves out a time that cannot be read, so that a damaged journal is still named.

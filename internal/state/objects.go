@@ -77,7 +77,7 @@ func (s *State) Objects(kind event.Kind) iter.Seq[event.Object] { return s.table
 
 // Put stores an object in place of any other of its name.
 func (s *State) Put(o event.Object) {
-	if pod, ok := o.(*event.Pod); ok {
+	if pod, ok := o.(*event.Pod); ok && !s.building {
 		s.putPod(pod)
 	} else {
 		s.table(o.Kind()).put(o)
@@ -90,7 +90,7 @@ func (s *State) Remove(kind event.Kind, ref event.Ref) {
 	if held == nil || held.Identity().UID != ref.UID {
 		return
 	}
-	if pod, ok := held.(*event.Pod); ok {
+	if pod, ok := held.(*event.Pod); ok && !s.building {
 		s.unindexPod(pod)
 	}
 	s.table(kind).remove(ref)
@@ -100,7 +100,8 @@ func (s *State) Remove(kind event.Kind, ref event.Ref) {
 func (s *State) PodsOn(node string) []*event.Pod { return s.podsByNode.Get("", node) }
 
 func (s *State) putPod(pod *event.Pod) {
-	old := s.Pods.Set(pod.Namespace, pod.Name, pod)
+	old := s.Pods.seek(pod.Namespace, pod.Name)
+	s.Pods.Set(pod.Namespace, pod.Name, pod)
 	if old != nil && old.Node != pod.Node {
 		s.unindexPod(old)
 	}

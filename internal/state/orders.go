@@ -57,7 +57,7 @@ func (s *State) findOrder(node string, match func(*event.Command) bool) (Order, 
 // PutOrder stores an order in place of any other for the same purpose.
 func (s *State) PutOrder(o Order) {
 	node := o.Command.Node.Name
-	orders := slices.Clone(s.OrdersOn(node))
+	orders := s.ordersToChange(node)
 	if at := slices.IndexFunc(orders, func(old Order) bool { return old.Command.Purpose() == o.Command.Purpose() }); at >= 0 {
 		orders[at] = o
 	} else {
@@ -68,6 +68,13 @@ func (s *State) PutOrder(o Order) {
 
 // RemoveOrder drops the order for a command, if there is one.
 func (s *State) RemoveOrder(node string, id event.ID) {
-	setOrDelete(&s.orders, node,
-		slices.DeleteFunc(slices.Clone(s.OrdersOn(node)), func(o Order) bool { return o.Command.ID == id }))
+	setOrDelete(&s.orders, node, slices.DeleteFunc(s.ordersToChange(node), func(o Order) bool { return o.Command.ID == id }))
+}
+
+func (s *State) ordersToChange(node string) []Order {
+	orders := s.orders.seek("", node)
+	if s.building {
+		return orders
+	}
+	return append(make([]Order, 0, len(orders)+1), orders...)
 }

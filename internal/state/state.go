@@ -42,6 +42,8 @@ type State struct {
 
 	podsByNode Table[[]*event.Pod]
 	orders     Table[[]Order]
+	// building is set within Build, where no view shares anything.
+	building bool
 }
 
 // New returns the state of an empty journal.

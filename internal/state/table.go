@@ -15,65 +15,88 @@ type Table[T any] struct {
 	frozen *btree.BTreeG[row]
 	// hint is the path to the last write, which is apt to be near the next. Readers must leave it alone.
 	hint btree.PathHint
+	// draft is set only within Build.
+	draft *draft
+}
+
+type key struct{ scope, name string }
+
+func (k key) less(other key) bool {
+	if order := strings.Compare(k.scope, other.scope); order != 0 {
+		return order < 0
+	}
+	return k.name < other.name
 }
 
 // row is not generic. If it were, every package that touches a State would
 // compile the whole B-tree again for each table, at about ten seconds a package.
 type row struct {
-	scope, name string
-	value       any
+	key
+	value any
 }
 
+// degree is half of the library's default. Each batch copies the nodes that it writes to.
+const degree = 16
+
 func newTree() *btree.BTreeG[row] {
-	return btree.NewBTreeGOptions(func(a, b row) bool {
-		if order := strings.Compare(a.scope, b.scope); order != 0 {
-			return order < 0
-		}
-		return a.name < b.name
-	}, btree.Options{NoLocks: true})
+	return btree.NewBTreeGOptions(func(a, b row) bool { return a.less(b.key) }, btree.Options{Degree: degree, NoLocks: true})
 }
 
 // Get returns the value at the key, or the zero value.
 func (t *Table[T]) Get(scope, name string) (value T) {
-	if t.tree == nil {
-		return value
+	found, drafted := t.draft.get(key{scope, name})
+	if !drafted && t.tree != nil {
+		found, _ = t.tree.Get(row{key: key{scope, name}})
 	}
-	found, _ := t.tree.Get(row{scope: scope, name: name})
 	value, _ = found.value.(T)
 	return value
 }
 
 // seek is Get for the writer, whose next write is to this key and need not search again.
 func (t *Table[T]) seek(scope, name string) (value T) {
-	if t.tree != nil {
-		found, _ := t.tree.GetHint(row{scope: scope, name: name}, &t.hint)
-		value, _ = found.value.(T)
+	if t.tree == nil || t.draft != nil {
+		return t.Get(scope, name)
 	}
+	found, _ := t.tree.GetHint(row{key: key{scope, name}}, &t.hint)
+	value, _ = found.value.(T)
 	return value
 }
 
-// Set stores value at the key, and returns what was there, or the zero value.
-func (t *Table[T]) Set(scope, name string, value T) (old T) {
+// Set stores value at the key.
+func (t *Table[T]) Set(scope, name string, value T) { t.write(row{key{scope, name}, value}) }
+
+// Delete removes the key.
+func (t *Table[T]) Delete(scope, name string) { t.write(row{key: key{scope, name}}) }
+
+func (t *Table[T]) write(r row) {
+	switch d := t.draft; {
+	case d == nil:
+		t.store(r)
+	case d.greatest.less(r.key):
+		// A snapshot comes in order, which the tree takes quickly.
+		d.greatest = r.key
+		t.store(r)
+	default:
+		d.set(r)
+	}
+}
+
+// store puts a row into the tree or, if it has no value, takes it out.
+func (t *Table[T]) store(r row) {
 	if t.tree == nil {
 		t.tree = newTree()
 	}
 	t.frozen = nil
-	replaced, _ := t.tree.SetHint(row{scope, name, value}, &t.hint)
-	old, _ = replaced.value.(T)
-	return old
-}
-
-// Delete removes the key.
-func (t *Table[T]) Delete(scope, name string) {
-	if t.tree != nil {
-		t.frozen = nil
-		t.tree.DeleteHint(row{scope: scope, name: name}, &t.hint)
+	if r.value == nil {
+		t.tree.DeleteHint(r, &t.hint)
+	} else {
+		t.tree.SetHint(r, &t.hint)
 	}
 }
 
 // Len returns the number of keys.
 func (t *Table[T]) Len() int {
-	if t.tree == nil {
+	if t.settle(); t.tree == nil {
 		return 0
 	}
 	return t.tree.Len()
@@ -82,7 +105,7 @@ func (t *Table[T]) Len() int {
 // All yields every value in key order. The table must not be written meanwhile.
 func (t *Table[T]) All() iter.Seq[T] {
 	return func(yield func(T) bool) {
-		if t.tree != nil {
+		if t.settle(); t.tree != nil {
 			t.tree.Scan(func(r row) bool { return yield(r.value.(T)) })
 		}
 	}
@@ -91,8 +114,8 @@ func (t *Table[T]) All() iter.Seq[T] {
 // In yields the values of one scope by name. The table must not be written meanwhile.
 func (t *Table[T]) In(scope string) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		if t.tree != nil {
-			t.tree.Ascend(row{scope: scope}, func(r row) bool { return r.scope == scope && yield(r.value.(T)) })
+		if t.settle(); t.tree != nil {
+			t.tree.Ascend(row{key: key{scope: scope}}, func(r row) bool { return r.scope == scope && yield(r.value.(T)) })
 		}
 	}
 }

@@ -27,15 +27,16 @@ func (v volume) backup() volume {
 
 // restore folds the last snapshot and the records after it, as a start does.
 func (v volume) restore() (*state.State, error) {
-	s := state.New()
-	for _, record := range v.snapshot {
-		e, err := event.Decode(uint64(v.snapshotAt), record)
-		if err != nil {
-			return nil, err
+	return state.Build(func(s *state.State) error {
+		for _, record := range v.snapshot {
+			e, err := event.Decode(uint64(v.snapshotAt), record)
+			if err != nil {
+				return err
+			}
+			projector.Apply(s, e)
 		}
-		projector.Apply(s, e)
-	}
-	return s, v.foldOnto(s)
+		return v.foldOnto(s)
+	})
 }
 
 // foldOnto applies the records that s has not had.
