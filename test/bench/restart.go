@@ -7,10 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/journal"
-	"github.com/rollbook/rollbook/projector"
 )
 
 // measureRestarts times a new process until its API answers from the rebuilt state. The cluster is
@@ -64,18 +61,15 @@ func (c ceiling) fillSegment(ctx context.Context, dir string, from uint64) (last
 	if err != nil {
 		return 0, 0, err
 	}
-	s, err := query.Restore(j, 0)
-	if err != nil {
+	if err := c.measureRotations(j, records); err != nil {
 		return 0, 0, err
 	}
-	if err := j.Rotate(s.Sequence, event.EncodeAll(projector.Restate(s))); err != nil {
-		return 0, 0, err
-	}
+	base := j.Info().Last
 	batches := slices.Collect(slices.Chunk(records, 100))
 	for i := 0; !j.Full(); i++ {
 		if err := j.Append(batches[i%len(batches)]); err != nil {
 			return 0, 0, err
 		}
 	}
-	return j.Info().Last, j.Info().Last - s.Sequence, nil
+	return j.Info().Last, j.Info().Last - base, nil
 }
