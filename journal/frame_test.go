@@ -11,7 +11,7 @@ import (
 
 // storing returns a function that gives each small batch its entry.
 func storing(t testing.TB) func([][]byte) entry {
-	w, err := newFramer()
+	w, err := newFramer(recordsKind)
 	require.NoError(t, err)
 	var links chain
 	return func(records [][]byte) entry {

@@ -31,9 +31,11 @@ type framer struct {
 	groupFrames int // 0 when the next frame starts a group
 }
 
-func newFramer() (*framer, error) {
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
-		zstd.WithWindowSize(windowSize), zstd.WithEncoderLevel(zstd.SpeedDefault))
+// newFramer returns one for the kind that it will mostly be given. Most batches of records are tiny,
+// and a Huffman table for each would double the time to read them, to save a seventh of their size.
+func newFramer(mostly kind) (*framer, error) {
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(windowSize),
+		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithNoEntropyCompression(mostly == recordsKind))
 	return &framer{encoder: encoder}, err
 }
 
@@ -68,6 +70,9 @@ func (w *framer) end(k kind) ([]frame, error) {
 	w.frames = nil
 	return frames, err
 }
+
+// endGroup has the next frame start a group.
+func (w *framer) endGroup() { w.groupFrames = 0 }
 
 func (w *framer) flush(f frame) error {
 	w.compressed.Reset()

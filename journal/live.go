@@ -33,6 +33,8 @@ type liveFile struct {
 	// using is held shared by every transaction, and exclusively to close.
 	using sync.RWMutex
 	db    *bolt.DB
+	// file is bbolt's own descriptor.
+	file *os.File
 }
 
 // openLive must be given a file that has been checked.
@@ -41,14 +43,20 @@ func openLive(path string) (*liveFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := bolt.Open(path, fileMode, &bolt.Options{Timeout: time.Nanosecond, InitialMmapSize: mappedSize, NoStatistics: true})
+	l := &liveFile{path: path, opened: info}
+	l.db, err = bolt.Open(path, fileMode, &bolt.Options{
+		Timeout: time.Nanosecond, InitialMmapSize: mappedSize, NoStatistics: true,
+		OpenFile: func(name string, flag int, mode os.FileMode) (file *os.File, err error) {
+			l.file, err = os.OpenFile(name, flag, mode)
+			return l.file, err
+		},
+	})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("%s is %w by another process", path, ErrInUse)
 	}
 	if err != nil {
 		return nil, err
 	}
-	l := &liveFile{path: path, opened: info, db: db}
 	l.size.Store(info.Size())
 	return l, nil
 }
@@ -89,16 +97,28 @@ func (l *liveFile) commit(entries []entry, end position) error {
 	if err := l.stat(); err != nil {
 		return err
 	}
-	l.db.AllocSize = int(min(max(l.size.Load()/16, minGrowth), maxGrowth))
+	before := l.size.Load()
+	l.db.AllocSize = int(min(max(before/16, minGrowth), maxGrowth))
 	err := l.guard(func() error {
 		return l.db.Update(func(tx *bolt.Tx) error {
 			return put(tx.Bucket([]byte(bucketName)), entries, tip{position: end})
 		})
 	})
-	if err != nil {
+	if err == nil {
+		err = l.stat()
+	}
+	if err != nil || l.size.Load() == before {
 		return err
 	}
-	return l.stat()
+	return l.guard(func() error { return l.db.View(l.fillGrowth) })
+}
+
+// fillGrowth writes the hole that bbolt has grown the file by. Otherwise each batch
+// would have the file system find blocks for its pages, and its fsync wait for that to be recorded.
+func (l *liveFile) fillGrowth(tx *bolt.Tx) error {
+	// It only saves time. If the volume is full, the batch that needs the room says so.
+	_, _ = l.file.WriteAt(make([]byte, max(0, l.size.Load()-tx.Size())), tx.Size())
+	return nil
 }
 
 func put(bucket *bolt.Bucket, entries []entry, t tip) error {

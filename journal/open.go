@@ -42,7 +42,7 @@ func (j *Journal) start() error {
 	if err != nil {
 		return err
 	}
-	if j.framer, err = newFramer(); err != nil {
+	if j.framer, err = newFramer(recordsKind); err != nil {
 		return err
 	}
 	if len(l.segments) == 0 && !l.written && !l.unpacking {

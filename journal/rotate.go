@@ -85,7 +85,7 @@ func (j *Journal) rotate(through uint64, snapshot iter.Seq2[[]byte, error]) erro
 
 // frameSnapshot returns a framer in the middle of the snapshot's batch.
 func frameSnapshot(snapshot iter.Seq2[[]byte, error]) (*framer, error) {
-	w, err := newFramer()
+	w, err := newFramer(snapshotKind)
 	if err != nil || snapshot == nil {
 		return w, err
 	}
@@ -116,7 +116,8 @@ func (j *Journal) beginSegment(w *framer) error {
 	}
 	previous.live = nil
 	c.older = append(slices.Clip(old.older), previous)
-	j.framer, j.chain = w, chain{at: c.newest.position}
+	j.framer.endGroup()
+	j.chain = chain{at: c.newest.position}
 	j.contents.Store(c)
 	return nil
 }

@@ -3,8 +3,10 @@ package event
 import (
 	"bytes"
 	"hash/maphash"
+	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,6 +19,8 @@ type quick struct {
 	data []byte
 	// at is an offset, since moving a slice along would cost a write barrier for each item.
 	at int
+	// copied is data, if the body's strings are to be parts of that one copy.
+	copied string
 	// Each slot remembers the last value that hashed to it.
 	texts  [1 << 13]hashedText
 	labels [1 << 12]encodedLabels
@@ -44,8 +48,12 @@ var (
 func readQuickly(data []byte, body Body) bool {
 	q, _ := quicks.Get().(*quick)
 	q.data, q.at = data, 0
+	// Objects are many and last, so they share what they can and keep no more than they need.
+	if _, lasts := body.(Object); !lasts {
+		q.copied = string(data)
+	}
 	read := readers[body.code()](q, reflect.ValueOf(body).Elem()) && q.left() == 0
-	q.data = nil
+	q.data, q.copied = nil, ""
 	quicks.Put(q)
 	return read
 }
@@ -96,8 +104,8 @@ func (q *quick) length(major byte) (int, bool) {
 // reader sets a zero value from the next item.
 type reader func(*quick, reflect.Value) bool
 
-var readers = func() map[code]reader {
-	byCode := make(map[code]reader, len(blanks))
+var readers = func() []reader {
+	byCode := make([]reader, slices.Max(slices.Collect(maps.Keys(blanks)))+1)
 	for number, maker := range blanks {
 		byCode[number] = readerOf(reflect.TypeOf(maker()).Elem())
 	}
@@ -134,7 +142,11 @@ func readerOf(t reflect.Type) reader {
 
 func (q *quick) text(v reflect.Value) bool {
 	data, ok := q.textBytes()
-	if ok {
+	switch {
+	case !ok:
+	case q.copied != "":
+		v.SetString(q.copied[q.at-len(data) : q.at])
+	default:
 		v.SetString(q.shared(data))
 	}
 	return ok
@@ -264,7 +276,11 @@ func structReader(t reflect.Type) reader {
 				return false
 			}
 			seen |= 1 << number
-			ok = fields[number].read(q, v.FieldByIndex(fields[number].path))
+			field := v
+			for _, i := range fields[number].path {
+				field = field.Field(i)
+			}
+			ok = fields[number].read(q, field)
 		}
 		return ok
 	}

@@ -12,7 +12,7 @@ import (
 func Build(fold func(*State) error) (*State, error) {
 	s := New()
 	s.building = true
-	s.Nodes.draft, s.Pods.draft, s.Progress.draft, s.orders.draft = new(draft), new(draft), new(draft), new(draft)
+	s.Nodes.draft, s.Pods.draft, s.Progress.draft, s.orders.draft = newDraft(), newDraft(), newDraft(), newDraft()
 	if err := fold(s); err != nil {
 		return nil, err
 	}
@@ -34,44 +34,23 @@ func Build(fold func(*State) error) (*State, error) {
 // draft is the writes to a table that its tree has not had. Most rows are written
 // several times or deleted again, and hashing a key is far quicker than searching for it.
 type draft struct {
-	// rows are in the order of their first write. A deleted one has no value.
-	rows []row
-	at   map[key]int
+	// values has nil for a row that was deleted.
+	values map[key]any
 	// greatest is the last key in order that was ever written.
 	greatest key
 }
 
-func (d *draft) get(k key) (r row, written bool) {
-	if d == nil {
-		return r, false
-	}
-	at, written := d.at[k]
-	if written {
-		r = d.rows[at]
-	}
-	return r, written
-}
+func newDraft() *draft { return &draft{values: map[key]any{}} }
 
-func (d *draft) set(r row) {
-	if at, written := d.at[r.key]; written {
-		d.rows[at] = r
-		return
-	}
-	if d.at == nil {
-		d.at = map[key]int{}
-	}
-	d.at[r.key], d.rows = len(d.rows), append(d.rows, r)
-}
-
-// settle brings the tree up to date.
+// settle brings the tree up to date. The order does not matter, since no key comes twice.
 func (t *Table[T]) settle() {
 	if t.draft == nil {
 		return
 	}
-	for _, r := range t.draft.rows {
-		t.store(r)
+	for k, value := range t.draft.values {
+		t.store(row{k, value})
 	}
-	t.draft.rows, t.draft.at = nil, nil
+	clear(t.draft.values)
 }
 
 func (t *Table[T]) finish() {

@@ -44,9 +44,12 @@ func newTree() *btree.BTreeG[row] {
 
 // Get returns the value at the key, or the zero value.
 func (t *Table[T]) Get(scope, name string) (value T) {
-	found, drafted := t.draft.get(key{scope, name})
+	found, drafted := row{key: key{scope, name}}, false
+	if t.draft != nil {
+		found.value, drafted = t.draft.values[found.key]
+	}
 	if !drafted && t.tree != nil {
-		found, _ = t.tree.Get(row{key: key{scope, name}})
+		found, _ = t.tree.Get(found)
 	}
 	value, _ = found.value.(T)
 	return value
@@ -77,7 +80,7 @@ func (t *Table[T]) write(r row) {
 		d.greatest = r.key
 		t.store(r)
 	default:
-		d.set(r)
+		d.values[r.key] = r.value
 	}
 }
 
