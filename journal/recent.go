@@ -2,8 +2,8 @@ package journal
 
 import "slices"
 
-// recentSize bounds the bytes of records that the writer keeps at hand.
-const recentSize = 256 << 10
+// recentSize is half of the most bytes of records that the writer keeps at hand.
+const recentSize = 512 << 10
 
 // recent is the last records that this process appended. Whoever follows the journal asks for those
 // all the time, and reading one from the file means decompressing its whole group.
@@ -11,10 +11,12 @@ const recentSize = 256 << 10
 // A published value stays as it is, since a batch is added only beyond what that value can reach.
 type recent struct {
 	records []Record
-	data    []byte
+	// data holds the last of the records, which number count. The others are in the buffer before it.
+	data  []byte
+	count int
 }
 
-// with adds a batch that ends at a sequence, and forgets all before it once there is no room.
+// with adds a batch that ends at a sequence, and forgets the older buffer once the newer has no room.
 func (r recent) with(batch [][]byte, last uint64) recent {
 	size := 0
 	for _, record := range batch {
@@ -24,9 +26,10 @@ func (r recent) with(batch [][]byte, last uint64) recent {
 	if size > recentSize {
 		return recent{}
 	}
-	if len(r.data)+len(r.records)+size > cap(r.data) {
-		r = recent{records: make([]Record, 0, len(r.records)), data: make([]byte, 0, recentSize)}
+	if len(r.data)+r.count+size > cap(r.data) {
+		r = recent{records: slices.Clone(r.records[len(r.records)-r.count:]), data: make([]byte, 0, recentSize)}
 	}
+	r.count += len(batch)
 	for i, record := range batch {
 		from, left := len(r.data), len(batch)-1-i
 		r.data = append(r.data, record...)

@@ -34,9 +34,9 @@ func Apply(s *state.State, e event.Event) {
 	case *event.Checkpoint:
 		s.Steady = b.Steady
 	case *event.Progress:
-		s.Progress.Set(b.Rollout, b.Node, b)
+		s.PutProgress(b)
 	case *event.NodeLeft:
-		s.Progress.Delete(b.Rollout, b.Node)
+		s.RemoveProgress(b.Rollout, b.Node)
 	case *event.Standing:
 		s.Standings.Set("", b.Rollout, b)
 	case *event.RolloutLeft:

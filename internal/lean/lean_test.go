@@ -1,6 +1,8 @@
 package lean
 
 import (
+	"bytes"
+	"io"
 	"reflect"
 	"testing"
 
@@ -12,7 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/runtime/serializer/streaming"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
+	restwatch "k8s.io/client-go/rest/watch"
 	"sigs.k8s.io/randfill"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
@@ -155,4 +160,35 @@ func TestAPodThatIsCutShortIsStillRefused(t *testing.T) {
 	for size := 100; size < len(data)-10; size += 97 {
 		require.Error(t, runtime.DecodeInto(decoder{wholeCodec}, data[:size], new(corev1.Pod)), "%d bytes", size)
 	}
+}
+
+func TestAWatchedPodOutlastsItsFrame(t *testing.T) {
+	var want []*corev1.Pod
+	var stream bytes.Buffer
+	sender := restwatch.NewEncoder(streaming.NewEncoder(
+		protobuf.LengthDelimitedFramer.NewFrameWriter(&stream), protobuf.NewRawSerializer(scheme.Scheme, scheme.Scheme)), wholeCodec)
+	for seed := range int64(10) {
+		pod := new(corev1.Pod)
+		filler(seed).Fill(pod)
+		whole, lean, _ := sent(t, pod)
+		require.NoError(t, sender.Encode(&watch.Event{Type: watch.Modified, Object: whole}))
+		lean.TypeMeta = metav1.TypeMeta{}
+		want = append(want, lean)
+	}
+	negotiator := runtime.NewClientNegotiator(codecs{scheme.Codecs.WithoutConversion()}, corev1.SchemeGroupVersion)
+	objects, events, framer, err := negotiator.StreamDecoder(runtime.ContentTypeProtobuf, nil)
+	require.NoError(t, err)
+	require.IsType(t, frames{}, events)
+	receiver := restwatch.NewDecoder(streaming.NewDecoder(framer.NewFrameReader(io.NopCloser(&stream)), events), objects)
+	var got []*corev1.Pod
+	for range want {
+		kind, object, err := receiver.Decode()
+		require.NoError(t, err)
+		require.Equal(t, watch.Modified, kind)
+		got = append(got, object.(*corev1.Pod))
+	}
+	assert.Equal(t, want, got)
+
+	_, _, err = events.Decode([]byte("\n\x05ADDED\x12\x09\n"), nil, new(metav1.WatchEvent))
+	assert.Error(t, err, "a frame that is cut short")
 }

@@ -108,9 +108,10 @@ func (s scrape) nodes(view *state.State, rollout string) {
 		code  event.Code
 	}
 	now := event.TimeOf(time.Now())
-	counts, blocked := map[event.NodePhase]int{}, map[cause]int{}
+	plain := view.Plain(rollout)
+	counts, blocked := map[event.NodePhase]int{event.Current: plain.Current, event.Pending: plain.Queued}, map[cause]int{}
 	earliest := map[event.NodePhase]event.Time{}
-	for p := range view.Progress.In(rollout) {
+	for p := range view.Notable(rollout) {
 		counts[p.Phase]++
 		if p.Blocked() {
 			blocked[cause{p.Phase, p.Reason.Code}]++

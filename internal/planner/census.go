@@ -40,8 +40,9 @@ type climate struct {
 
 func (sc *scope) count(s *state.State) *census {
 	if sc.census == nil {
-		sc.census = &census{}
-		for row := range s.Progress.In(sc.Name) {
+		plain := s.Plain(sc.Name)
+		sc.census = &census{selected: plain.Current + plain.Queued, open: plain.Queued}
+		for row := range s.Notable(sc.Name) {
 			sc.census.add(row)
 		}
 	}

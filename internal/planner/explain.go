@@ -100,7 +100,7 @@ func (e *Explainer) nodesBehind(why event.Reason) []string {
 		}
 	}
 	var own []string
-	for row := range s.Progress.In(e.name) {
+	for row := range s.Notable(e.name) {
 		if isBehind(row, why.Code) && e.within(row, why) {
 			own = append(own, row.Node)
 		}

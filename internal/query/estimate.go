@@ -32,9 +32,9 @@ func (m *Moment) estimate(ctx context.Context, r client.Rollout) *client.Estimat
 		e.NodeSeconds, e.Samples, e.Parallel = median(lengths), len(lengths), m.parallel(rollout, r.Nodes)
 	}
 
-	var open int
-	var work, longest float64
-	for p := range s.Progress.In(r.Name) {
+	open := s.Plain(r.Name).Queued
+	work, longest := float64(open)*e.NodeSeconds, float64(min(open, 1))*e.NodeSeconds
+	for p := range s.Notable(r.Name) {
 		if p.Phase != event.Pending && !InFlight(p.Phase) {
 			continue
 		}
@@ -69,7 +69,7 @@ func observedPace(run *event.Run, samples []sample) float64 {
 // parallel is how many nodes the rollout's limits let it work on at once.
 func (m *Moment) parallel(r *event.Rollout, selected int) int {
 	room := r.Spec.MaxUnavailable.Of(selected)
-	for p := range m.state.Progress.In(r.Name) {
+	for p := range m.state.Notable(r.Name) {
 		if p.Unavailable && (p.Phase == event.Deferred || p.Phase == event.Failed || p.Phase == event.Current) {
 			room--
 		}

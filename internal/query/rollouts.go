@@ -125,8 +125,10 @@ func summarize(s *state.State, name string) client.Rollout {
 	}
 	r.DaemonSets = describeTarget(standing.Target)
 
+	plain := s.Plain(name)
+	r.Nodes, r.Counts[string(event.Current)], r.Counts[string(event.Pending)] = plain.Current+plain.Queued, plain.Current, plain.Queued
 	var failed, holding, blocked, deferred, moving []*event.Progress
-	for p := range s.Progress.In(name) {
+	for p := range s.Notable(name) {
 		r.Nodes++
 		r.Counts[string(p.Phase)]++
 		switch {

@@ -71,7 +71,7 @@ func (s situation) inProgress() advice {
 		return a
 	}
 	var outdated []string
-	for p := range s.state.Progress.In(s.rollout) {
+	for p := range s.state.Notable(s.rollout) {
 		if p.Reason.Code != event.AwaitingRollout {
 			continue
 		}
@@ -123,9 +123,10 @@ func (s situation) upToDate() string {
 	if s.state == nil {
 		return "every node that can be upgraded is on the target"
 	}
-	var selected int
+	plain := s.state.Plain(s.rollout)
+	selected := plain.Current + plain.Queued
 	var deferred []string
-	for p := range s.state.Progress.In(s.rollout) {
+	for p := range s.state.Notable(s.rollout) {
 		selected++
 		if p.Phase == event.Deferred {
 			deferred = append(deferred, fmt.Sprintf("%s (%s)", p.Node, p.Reason.Code))

@@ -8,7 +8,8 @@ import (
 )
 
 // Build returns the state that fold writes. It is for replaying many events that nobody reads
-// in between, and puts off all sorting, indexing and copying. fold must not call Freeze or PodsOn.
+// in between, and puts off all sorting, indexing and copying. fold must not freeze
+// the state or read its indexes: PodsOn, Plain and Notable.
 func Build(fold func(*State) error) (*State, error) {
 	s := New()
 	s.building = true
@@ -27,6 +28,9 @@ func Build(fold func(*State) error) (*State, error) {
 	}
 	for _, node := range slices.Sorted(maps.Keys(byNode)) {
 		s.podsByNode.Set("", node, byNode[node])
+	}
+	for p := range s.Progress.All() {
+		s.reindex(p.Rollout, nil, p)
 	}
 	return s, nil
 }

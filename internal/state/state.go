@@ -42,6 +42,8 @@ type State struct {
 
 	podsByNode Table[[]*event.Pod]
 	orders     Table[[]Order]
+	plain      Table[Plain]
+	notable    Table[*event.Progress]
 	// building is set within Build, where no view shares anything.
 	building bool
 }
@@ -58,6 +60,7 @@ func (s *State) Freeze() *State {
 	f.Progress, f.Standings, f.Runs = s.Progress.freeze(), s.Standings.freeze(), s.Runs.freeze()
 	f.Controls, f.Openings, f.GateAnswers = s.Controls.freeze(), s.Openings.freeze(), s.GateAnswers.freeze()
 	f.podsByNode, f.orders = s.podsByNode.freeze(), s.orders.freeze()
+	f.plain, f.notable = s.plain.freeze(), s.notable.freeze()
 	return &f
 }
 

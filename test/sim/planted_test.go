@@ -145,7 +145,7 @@ func withRows(out engine.Output, change func(*event.Progress)) engine.Output {
 	for row := range out.View.Progress.All() {
 		changed := *row
 		change(&changed)
-		view.Progress.Set(row.Rollout, row.Node, &changed)
+		view.PutProgress(&changed)
 	}
 	out.View = &view
 	return out

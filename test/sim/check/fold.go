@@ -31,6 +31,8 @@ type tables struct {
 	Objects   []event.Object
 	PodsOn    []podAt
 	Progress  []*event.Progress
+	Plain     []state.Plain
+	Notable   []*event.Progress
 	Standings []*event.Standing
 	Runs      [][]*event.Run
 	Orders    []state.Order
@@ -55,6 +57,9 @@ func contents(s *state.State) tables {
 	}
 	for _, kind := range event.Kinds {
 		t.Objects = slices.AppendSeq(t.Objects, s.Objects(kind))
+	}
+	for _, standing := range t.Standings {
+		t.Plain, t.Notable = append(t.Plain, s.Plain(standing.Rollout)), slices.AppendSeq(t.Notable, s.Notable(standing.Rollout))
 	}
 	for n := range s.Nodes.All() {
 		for _, pod := range s.PodsOn(n.Name) {
