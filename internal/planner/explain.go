@@ -67,6 +67,7 @@ func (e *Explainer) Node(row *event.Progress) Explanation {
 		pods = e.pass.reader(e.sc, row).awaited()
 	default:
 	}
+	x.Pods = slices.Grow(x.Pods, len(pods))
 	for _, pod := range pods {
 		x.Pods = append(x.Pods, pod.Ref)
 	}

@@ -12,9 +12,9 @@ func (v *visit) leaving() []*event.Pod {
 	if !v.policy.empties {
 		return nil
 	}
-	var pods []*event.Pod
-	others := v.others()
-	for _, pod := range v.s.PodsOn(v.node.Name) {
+	all, others := v.s.PodsOn(v.node.Name), v.others()
+	pods := make([]*event.Pod, 0, len(all))
+	for _, pod := range all {
 		if !v.stays(pod) && !slices.ContainsFunc(others, func(row *event.Progress) bool { return isMember(row, pod.UID) }) && v.drains(pod) {
 			pods = append(pods, pod)
 		}

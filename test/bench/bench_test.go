@@ -27,7 +27,7 @@ func TestEveryRowButThePeersIsMeasured(t *testing.T) {
 		},
 		"ceiling": {
 			"-rows ceiling -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
-			[]string{"that p99 against none", "during a rollout", "during a relist", "`status`", "`why`", "restart"},
+			[]string{"that p99 against none", "during a rollout", "during a relist", "`status`", "`why`", "a rotation", "restart"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

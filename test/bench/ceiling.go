@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -22,6 +23,8 @@ type ceiling struct {
 
 func (b *bench) measureCeiling(ctx context.Context) error {
 	b.say("serving %d nodes and %d pods, each of %d bytes in JSON", b.ceilingNodes, b.ceilingPods, standin.PodSize())
+	// The stand-in's own collections would be counted as rollbook's delays.
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	c := ceiling{bench: b, cluster: standin.Start(b.ceilingNodes, b.ceilingPods, b.parallel)}
 	defer c.cluster.Close()
 	c.title = fmt.Sprintf("%s nodes, %s pods: ", number(float64(b.ceilingNodes)), number(float64(b.ceilingPods)))

@@ -70,7 +70,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.IntVar(&o.events, "events", 200_000, "events to append, and at least to replay, in each repeat")
 	flags.IntVar(&o.ceilingNodes, "ceiling-nodes", 5000, "nodes at the ceiling")
 	flags.IntVar(&o.ceilingPods, "ceiling-pods", 150_000, "pods at the ceiling")
-	flags.IntVar(&o.window, "window", 80, "nodes upgraded at the ceiling for each p99; a node gives four samples")
+	flags.IntVar(&o.window, "window", 160, "nodes upgraded at the ceiling for each p99; a node gives four samples")
 	flags.IntVar(&o.readers, "readers", 200, "readers at the ceiling")
 	flags.DurationVar(&o.readerPause, "reader-pause", time.Second, "each reader's pause between requests")
 	flags.Int64Var(&o.segment, "segment", 8<<20, "`bytes` of records that a restart replays after the snapshot")
