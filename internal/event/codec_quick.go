@@ -1,7 +1,6 @@
 package event
 
 import (
-	"bytes"
 	"hash/maphash"
 	"maps"
 	"math"
@@ -26,17 +25,6 @@ type quick struct {
 	labels [1 << 12]encodedLabels
 	// last is the labels that were read last. In a snapshot, the pods of a workload come together.
 	last *encodedLabels
-}
-
-// hashedText has the hash at hand, so that a miss need not fetch the text from memory.
-type hashedText struct {
-	hash uint64
-	text string
-}
-
-type encodedLabels struct {
-	encoded []byte
-	labels  Labels
 }
 
 var (
@@ -161,15 +149,6 @@ func (q *quick) textBytes() (data []byte, ok bool) {
 	return data, ok
 }
 
-func (q *quick) shared(data []byte) string {
-	hash := maphash.Bytes(quickSeed, data)
-	slot := &q.texts[hash%uint64(len(q.texts))]
-	if slot.hash != hash || slot.text != string(data) {
-		*slot = hashedText{hash, string(data)}
-	}
-	return slot.text
-}
-
 func (q *quick) flag(v reflect.Value) bool {
 	if q.left() == 0 || q.data[q.at] != cborFalse && q.data[q.at] != cborTrue {
 		return false
@@ -194,50 +173,6 @@ func (q *quick) unsigned(v reflect.Value) bool {
 	n, ok := q.head(cborUnsigned)
 	v.SetUint(n)
 	return ok
-}
-
-func (q *quick) sharedLabels(v reflect.Value) bool {
-	from := q.at
-	if q.last == nil || !bytes.HasPrefix(q.data[from:], q.last.encoded) {
-		if !q.eachLabel(func(_, _ []byte) {}) {
-			return false
-		}
-		encoded := q.data[from:q.at]
-		q.last = &q.labels[maphash.Bytes(quickSeed, encoded)%uint64(len(q.labels))]
-		if !bytes.Equal(q.last.encoded, encoded) {
-			q.at = from
-			*q.last = encodedLabels{append(q.last.encoded[:0], encoded...), q.newLabels()}
-		}
-	}
-	q.at = from + len(q.last.encoded)
-	v.Set(reflect.ValueOf(&q.last.labels).Elem())
-	return true
-}
-
-func (q *quick) newLabels() Labels {
-	var gathered [64]Label
-	labels := gathered[:0]
-	q.eachLabel(func(key, value []byte) { labels = append(labels, Label{Key: q.shared(key), Value: q.shared(value)}) })
-	return append(make(Labels, 0, len(labels)), labels...)
-}
-
-func (q *quick) eachLabel(visit func(key, value []byte)) bool {
-	n, ok := q.length(cborArray)
-	if !ok || n == 0 || n > maxQuickItems {
-		return false
-	}
-	for range n {
-		if parts, ok := q.head(cborArray); !ok || parts != 2 {
-			return false
-		}
-		key, keyOK := q.textBytes()
-		value, valueOK := q.textBytes()
-		if !keyOK || !valueOK {
-			return false
-		}
-		visit(key, value)
-	}
-	return true
 }
 
 func listReader(read reader) reader {
