@@ -11,8 +11,8 @@
 //   - Sequences start at 1 and have no gaps.
 //   - Each segment starts with a snapshot, so it replays alone. Retention drops whole segments,
 //     oldest first.
-//   - A SHA-256 chain runs over the stored bytes of all segments. No record is visited before its
-//     link in the chain has been checked.
+//   - A SHA-256 chain runs over the stored bytes of all segments. No record from a file is visited
+//     before its link in the chain has been checked.
 //   - Damage is an error that names its place. Nothing is repaired, and no file is changed.
 //   - A reader never holds the writer up, however slowly it consumes what it reads.
 //   - After a failed write every later write fails. Opening the journal again resumes it.

@@ -25,7 +25,7 @@ func (j *Journal) Full() bool {
 
 // Rotate starts a new segment, seals the one before, and applies retention. The snapshot restates
 // the records up to the sequence through, which must not be before the newest segment. Its iterator
-// may reuse its buffer.
+// may reuse its buffer, and nil stands for an empty one.
 //
 // Appends may go on meanwhile, and wait only while the new file is written. The records that they
 // add after through are repeated at the end of the snapshot. If Rotate fails, every later write fails too.

@@ -1,10 +1,11 @@
 package lean
 
 import (
-	"encoding/binary"
 	"reflect"
 	"strconv"
 	"strings"
+
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // sieve says, by protobuf field number, what to keep of a message. A field that it lacks is cut.
@@ -40,48 +41,33 @@ func sieveOf(message reflect.Type, paths []string) *sieve {
 	return root
 }
 
-// The two wire types that Kubernetes' own types use.
-const (
-	wireNumber = 0
-	wireBytes  = 2
-)
-
 // apply appends what is kept of the message to out. It reports false for a message that it cannot read.
 func (s *sieve) apply(out, message []byte) ([]byte, bool) {
 	for len(message) > 0 {
-		tag, tagSize := binary.Uvarint(message)
-		if tagSize <= 0 {
+		number, wire, tagSize := protowire.ConsumeTag(message)
+		if tagSize < 0 {
 			return nil, false
 		}
-		number, numberSize := binary.Uvarint(message[tagSize:])
-		start := tagSize + numberSize
-		end := start
-		switch wire := tag & 7; {
-		case numberSize > 0 && wire == wireNumber:
-		case numberSize > 0 && wire == wireBytes && number <= uint64(len(message)-start):
-			end += int(number)
-		default:
+		valueSize := protowire.ConsumeFieldValue(number, wire, message[tagSize:])
+		if valueSize < 0 {
 			return nil, false
 		}
-		var inner *sieve
-		if field := tag >> 3; field < uint64(len(s.fields)) {
-			inner = s.fields[field]
-		}
+		field := message[:tagSize+valueSize]
+		message = message[len(field):]
 		switch {
-		case inner == nil:
-		case inner.whole || tag&7 != wireBytes:
-			out = append(out, message[:end]...)
+		case int(number) >= len(s.fields) || s.fields[number] == nil:
+		case s.fields[number].whole || wire != protowire.BytesType:
+			out = append(out, field...)
 		default:
 			// The old length holds the place of the new one, which is no longer.
-			head := len(out) + tagSize
+			inner, _ := protowire.ConsumeBytes(field[tagSize:])
+			length, body := len(out)+tagSize, len(out)+len(field)-len(inner)
 			var ok bool
-			if out, ok = inner.apply(append(out, message[:start]...), message[start:end]); !ok {
+			if out, ok = s.fields[number].apply(append(out, field[:len(field)-len(inner)]...), inner); !ok {
 				return nil, false
 			}
-			body := out[head+numberSize:]
-			out = append(binary.AppendUvarint(out[:head], uint64(len(body))), body...)
+			out = protowire.AppendBytes(out[:length], out[body:])
 		}
-		message = message[end:]
 	}
 	return out, true
 }

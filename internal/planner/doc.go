@@ -14,7 +14,7 @@
 //
 //	assess  the target; what a node lacks       scope, survey, plan, idle, rival, obstacle
 //	run     runs, waves, the rollout's phase    run, standing, census, wave, soak, control
-//	admit   which node starts, within limits    queue, admit, limits, topology, quorum, clearance
+//	admit   which node starts, within limits    queue, admit, limits, layout, topology, quorum, clearance
 //	claim   cordon, wait, drain, release        claim, filter, drain, share, failure, marks
 //	step    replace and verify                  step, confirm, verify
 //

@@ -80,6 +80,7 @@ func (p *Planner) noticeObject(kind event.Kind, ref event.Ref) {
 		p.dirty[ref.Name] = p.cause
 		for _, sc := range p.scopes {
 			sc.layout = nil
+			delete(sc.sites, ref.Name)
 		}
 		p.notify(controlPlane)
 	case event.Budgets, event.CreateFailures, event.ResourceClaims:

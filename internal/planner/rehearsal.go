@@ -60,7 +60,7 @@ func (r *rehearsal) add(v *visit, e *entrant) {
 		row.Unavailable = foreignCordon(v.node)
 	}
 	r.n.add(&row)
-	r.places = append(r.places, place{&row, v.node})
+	r.places = append(r.places, place{&row, r.sc.siteOf(r.s, row.Node)})
 }
 
 func finish(row *event.Progress, node *event.Node) {
@@ -90,8 +90,8 @@ func (r *rehearsal) run() []*entrant {
 func (r *rehearsal) lay() {
 	sc := r.free
 	sc.layout = &layout{tally: sc.tallyWave(r.places)}
-	for _, topology := range sc.Spec.Topology {
-		sc.layout.spreads = append(sc.layout.spreads, sc.spreadOver(topology, r.places))
+	for i := range sc.Spec.Topology {
+		sc.layout.spreads = append(sc.layout.spreads, sc.spreadOver(i, r.places))
 	}
 	r.lanes = nil
 	index := map[lane]int{}
@@ -167,13 +167,13 @@ func (r *rehearsal) turnToDomains() {
 	l.next = l.next[:0]
 	for _, waiting := range r.lanes {
 		if e := waiting[0]; !e.repair && !e.onTarget && !e.leads && l.takes(e.node) {
-			l.next = append(l.next, place{e.row, e.node})
+			l.next = append(l.next, place{e.row, r.sc.siteOf(r.s, e.node.Name)})
 		}
 	}
 	for i := range l.spreads {
 		sp := &l.spreads[i]
 		if sp.begun = sp.unfinished(l.next); sp.begun != nil {
-			l.next = slices.DeleteFunc(l.next, func(p place) bool { return sp.of(p.node) != sp.begun })
+			l.next = slices.DeleteFunc(l.next, func(p place) bool { return sp.at(p) != sp.begun })
 		}
 	}
 }

@@ -39,6 +39,8 @@ type scope struct {
 	climate climate
 	census  *census
 	layout  *layout
+	// sites is nil in a scope that is used only once.
+	sites map[string]*site
 	queue
 }
 
@@ -59,7 +61,7 @@ func about(code event.Code, object event.Ref) event.Reason {
 }
 
 func resolve(s *state.State, r *event.Rollout) *scope {
-	sc := &scope{Rollout: r, policy: policyOf(r.Spec.Mode)}
+	sc := &scope{Rollout: r, policy: policyOf(r.Spec.Mode), sites: map[string]*site{}}
 	if r.Invalid != "" {
 		sc.fault = event.Reason{Code: event.InvalidSpec, Detail: r.Invalid}
 		sc.unknown = sc.fault

@@ -8,27 +8,10 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// layout is how a rollout's nodes fall into waves and domains. It is worked out
-// afresh after a row or a node changes.
-type layout struct {
-	tally
-	// spreads are indexed as the spec's topology is.
-	spreads []spread
-	// next are the Pending nodes whose turn it is, by wave and by domain.
-	next []place
-	// later is a Pending node that the present wave has no place for, if there is any.
-	later *event.Node
-}
-
-// place is a row with its node.
-type place struct {
-	*event.Progress
-	node *event.Node
-}
-
 // spread is the domains of one topology key.
 type spread struct {
 	event.Topology
+	index   int
 	domains map[string]*domain
 	// With oneAtATime, begun has to be finished first. busy have a node in progress:
 	// several can, after a change of the labels or the spec.
@@ -52,42 +35,12 @@ func domainOf(n *event.Node, key string) string {
 
 func (sp *spread) of(n *event.Node) *domain { return sp.domains[domainOf(n, sp.Key)] }
 
-func (sc *scope) lay(s *state.State) *layout {
-	if sc.layout != nil {
-		return sc.layout
-	}
-	places := make([]place, 0, sc.count(s).selected)
-	for row := range s.Progress.In(sc.Name) {
-		if node := s.Node(row.Node); node != nil {
-			places = append(places, place{row, node})
-		}
-	}
-	l := &layout{tally: sc.tallyWave(places)}
-	for _, p := range places {
-		switch {
-		case p.Phase != event.Pending || p.OnTarget || sc.leads(p.node):
-		case l.takes(p.node):
-			l.next = append(l.next, p)
-		default:
-			l.later = p.node
-		}
-	}
-	for _, topology := range sc.Spec.Topology {
-		sp := sc.spreadOver(topology, places)
-		// Each key chooses among the nodes that the keys before it left, so there is always one that all allow.
-		if sp.begun = sp.unfinished(l.next); sp.begun != nil {
-			l.next = slices.DeleteFunc(l.next, func(p place) bool { return sp.of(p.node) != sp.begun })
-		}
-		l.spreads = append(l.spreads, sp)
-	}
-	sc.layout = l
-	return l
-}
+func (sp *spread) at(p place) *domain { return sp.domains[p.domains[sp.index]] }
 
-func (sc *scope) spreadOver(topology event.Topology, places []place) spread {
-	sp := spread{Topology: topology, domains: map[string]*domain{}}
+func (sc *scope) spreadOver(index int, places []place) spread {
+	sp := spread{Topology: sc.Spec.Topology[index], index: index, domains: map[string]*domain{}}
 	for _, p := range places {
-		name := domainOf(p.node, sp.Key)
+		name := p.domains[index]
 		dom := sp.domains[name]
 		if dom == nil {
 			dom = &domain{name: name}
@@ -111,7 +64,7 @@ func (sp *spread) unfinished(left []place) (last *domain) {
 		return nil
 	}
 	for _, p := range left {
-		if dom := sp.of(p.node); dom.moved && (last == nil || cmp.Or(cmp.Compare(dom.latest, last.latest), cmp.Compare(last.name, dom.name)) > 0) {
+		if dom := sp.at(p); dom.moved && (last == nil || cmp.Or(cmp.Compare(dom.latest, last.latest), cmp.Compare(last.name, dom.name)) > 0) {
 			last = dom
 		}
 	}
@@ -151,9 +104,4 @@ func (sc *scope) domainLimit(s *state.State, c candidate) event.Reason {
 		}
 	}
 	return none
-}
-
-// stuck reports whether every node whose turn it is needs a person.
-func (l *layout) stuck() bool {
-	return len(l.next) > 0 && !slices.ContainsFunc(l.next, func(p place) bool { return !needsPerson(p.Progress) })
 }

@@ -31,6 +31,7 @@ type State struct {
 	Jobs           Table[*event.Job]
 
 	// Progress is keyed by rollout and node, Standings and Runs by rollout alone.
+	// Like Pods, it has indexes, which only the methods of State keep up.
 	Progress  Table[*event.Progress]
 	Standings Table[*event.Standing]
 	Runs      Table[[]*event.Run]
