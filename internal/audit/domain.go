@@ -33,11 +33,13 @@ func (s start) leavesDomain() string {
 	}
 	r.domain = own
 	begun, waiting, passed := map[domain]bool{}, map[domain]bool{}, r.standing.Stage.Passed
-	for name, row := range r.rows {
+	for name, other := range r.rows {
 		if n := s.nodes[name]; n != nil && n.Node != nil && n != s.node {
 			d := domainOf(n.Node, own.key)
-			begun[d] = begun[d] || r.moved(row) || r.started[name] && row.Phase == event.Current
-			waiting[d] = waiting[d] || r.awaitsTurn(n, row) && (passed >= len(r.Spec.Waves) || r.Spec.Waves[passed].Nodes.Matches(n.Labels))
+			// The rows are those at the batch's end, by when a node that needs no slot may have begun another domain.
+			later := d != own && row != nil && r.moved(row) && other.turned > row.turned
+			begun[d] = begun[d] || r.moved(other) && !later || r.started[name] && other.Phase == event.Current
+			waiting[d] = waiting[d] || r.awaitsTurn(n, other) && (passed >= len(r.Spec.Waves) || r.Spec.Waves[passed].Nodes.Matches(n.Labels))
 		}
 	}
 	fault := ""

@@ -38,6 +38,8 @@ type row struct {
 	*event.Progress
 	// failed is set from a failure until the node is healthy, and onTarget if it last waited with nothing new to get.
 	failed, onTarget bool
+	// turned is the sequence of the decision that gave the node its turn.
+	turned uint64
 }
 
 // set is a selected DaemonSet.
@@ -104,6 +106,9 @@ func (a *Auditor) seeProgress(p *event.Progress) {
 		was.onTarget = p.OnTarget
 		delete(r.wave.nodes, p.Node)
 		delete(r.started, p.Node)
+	}
+	if p.Turn.Digest != was.Turn.Digest {
+		was.turned = a.now.Sequence
 	}
 	was.Progress = p
 	r.touch(p.Node)
