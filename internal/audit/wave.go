@@ -61,7 +61,9 @@ func (a *Auditor) unfinished(r *rollout, index int) string {
 	w := r.Spec.Waves[index]
 	busy := ""
 	for name := range r.wave.nodes {
-		if n := a.nodes[name]; n.Node != nil && atWork(n.Marks.Claim.Holder(r.UID)) {
+		// A node has failed from the decision on. Its claim says so only a patch later.
+		failed := r.rows[name] != nil && r.rows[name].Phase == event.Failed
+		if n := a.nodes[name]; !failed && n.Node != nil && atWork(n.Marks.Claim.Holder(r.UID)) {
 			busy = max(busy, name)
 		}
 	}
