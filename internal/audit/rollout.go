@@ -70,6 +70,10 @@ func (r *rollout) see(fact *event.Rollout) {
 	if fact == nil || len(fact.Spec.Topology) == 0 {
 		clear(r.started)
 	}
+	// A rollout with neither keeps no turns, so waves that are added later begin empty.
+	if fact == nil || len(fact.Spec.Waves)+len(fact.Spec.Topology) == 0 {
+		r.wave = wave{}
+	}
 }
 
 func (r *rollout) run() *event.Run {

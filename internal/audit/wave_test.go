@@ -29,3 +29,26 @@ func TestAFailedNodeHoldsNoWaveOpenWhileItsClaimLags(t *testing.T) {
 		assert.Equal(t, want, s.faults(), phase)
 	}
 }
+
+func TestAWaveKeepsItsNodesUntilWavesAndTopologyAreBothRemoved(t *testing.T) {
+	canary := waves(event.Wave{Size: event.Amount{Value: 1}})
+	broken := []string{"the node was started in wave canary, which had its 1 already", "wave canary was ended while a1 was in progress"}
+	for name, c := range map[string]struct {
+		edit func(*event.Spec)
+		want []string
+	}{
+		"both removed":  {func(spec *event.Spec) { spec.Waves, spec.Topology = nil, nil }, nil},
+		"topology kept": {func(spec *event.Spec) { spec.Waves = nil }, broken},
+		"waves kept":    {func(spec *event.Spec) { spec.Topology = nil }, broken},
+	} {
+		s := newStory(audit.Scope{}, func(spec *event.Spec) { canary(spec); spec.Topology = []event.Topology{{Key: "zone"}} })
+		s.start("a1")
+		for _, edit := range []func(*event.Spec){c.edit, canary} {
+			edit(&s.rollout.Spec)
+			s.tell(new(s.rollout))
+		}
+		s.upgrade("a2")
+		s.passWave()
+		assert.Equal(t, c.want, s.faults(), name)
+	}
+}
