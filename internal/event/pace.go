@@ -92,3 +92,12 @@ type Turn struct {
 	Sequence uint64 `cbor:"2,keyasint,omitzero" json:"sequence,omitzero"`
 	Wave     int    `cbor:"3,keyasint,omitzero" json:"wave,omitzero"`
 }
+
+// Ordered reports whether the rollout keeps track of the nodes' turns.
+func (s *Spec) Ordered() bool { return len(s.Waves)+len(s.Topology) > 0 }
+
+// Domain returns the node's domain under a topology key. The nodes that lack the label are in the one with no name.
+func (n *Node) Domain(key string) string {
+	value, _ := n.Labels.Lookup(key)
+	return value
+}

@@ -74,10 +74,10 @@ const lookahead = 64
 // choose returns the node to start, or nil. It passes over a node that
 // a disruption budget would hold, unless there is no other.
 func (d *pass) choose(sc *scope, n *census) (fallback *candidate) {
-	gated := sc.closedGate(d.s) != none
+	gated, distance := sc.closedGate(d.s) != none, sc.distances(d.s, n)
 	firmness, passed, soon := heldForGood+1, 0, false
 	for _, c := range sc.candidates {
-		if gated && !c.repair || sc.blocker(d.s, n, *c) != none {
+		if gated && !c.repair || distance(c) > 0 {
 			continue
 		}
 		if d.aboutToJoin(*c) {
@@ -147,7 +147,7 @@ func (d *pass) start(sc *scope, c candidate) {
 	holder.Mode, holder.Repair, holder.Slotless = sc.Spec.Mode, c.repair, c.slotless
 	v.holder, v.cordons, v.admitted, v.candidate = &holder, sc.policy.empties, true, nil
 	v.row.Work = event.Work{Claim: d.claimID(c.node, st), WaitAt: v.row.Work.WaitAt, Cleared: sc.checksAgain()}
-	if sc.ordered() && !c.leads && v.row.Turn.Digest != sc.digest {
+	if sc.Spec.Ordered() && !c.leads && v.row.Turn.Digest != sc.digest {
 		v.row.Turn = event.Turn{Digest: sc.digest}
 		if !c.repair {
 			v.row.Turn.Sequence, v.row.Turn.Wave = d.s.Sequence+1, sc.stage.Passed+1

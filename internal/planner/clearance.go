@@ -82,7 +82,8 @@ func (sc *scope) hasStarter(s *state.State) bool {
 		return false
 	}
 	n := sc.headcount(s)
-	return !sc.saturated(n) && slices.ContainsFunc(sc.candidates, func(c *candidate) bool { return !c.repair && sc.blocker(s, n, *c) == none })
+	distance := sc.distances(s, n)
+	return !sc.saturated(n) && slices.ContainsFunc(sc.candidates, func(c *candidate) bool { return !c.repair && distance(c) == 0 })
 }
 
 // checksAgain reports whether windows and gates are checked a second time, when waitFor ends.

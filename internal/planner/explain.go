@@ -94,11 +94,12 @@ func (e *Explainer) nodesBehind(why event.Reason) []string {
 		nodes = slices.Clone(e.sc.lay(s).unfinished)
 	}
 	if awaitsTurn(why) && len(nodes) == 0 {
-		for _, p := range e.sc.lay(s).next {
-			if why.Code == event.LaterWave || domainOf(p.node, why.Via) == why.Detail {
-				nodes = append(nodes, p.Node)
+		for _, c := range e.sc.lay(s).next {
+			if why.Code == event.LaterWave || c.Node.Domain(why.Via) == why.Detail {
+				nodes = slices.AppendSeq(slices.Grow(nodes, c.Size), s.Members(c))
 			}
 		}
+		slices.Sort(nodes)
 	}
 	var own []string
 	for row := range s.Notable(e.name) {
@@ -116,7 +117,7 @@ func (e *Explainer) within(row *event.Progress, why event.Reason) bool {
 		return true
 	}
 	node := e.pass.s.Node(row.Node)
-	return node != nil && domainOf(node, why.Via) == why.Detail
+	return node != nil && node.Domain(why.Via) == why.Detail
 }
 
 func isBehind(row *event.Progress, code event.Code) bool {

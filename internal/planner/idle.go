@@ -50,7 +50,7 @@ func (v *visit) assess() {
 		v.set(event.Deferred, deferral)
 	default:
 		v.row.Behind = v.sc.digest
-		v.row.OnTarget = v.sc.ordered() && v.onTarget()
+		v.row.OnTarget = v.sc.Spec.Ordered() && v.onTarget()
 		obstacle := v.obstacle()
 		v.set(event.Pending, cmp.Or(obstacle, p.urgent, because(event.Queued)))
 		if obstacle == none {

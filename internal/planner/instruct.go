@@ -48,10 +48,7 @@ func (v *visit) overtaking(step *event.Step) event.Reason {
 		return none
 	}
 	v.follow(controlPlane)
-	for n := range v.s.Nodes.All() {
-		if !n.ControlPlane {
-			continue
-		}
+	for n := range v.s.ControlPlane() {
 		if selected := v.sc.Spec.NodeSelector.Matches(n.Labels); selected && !v.sc.has(n) || !selected && v.sc.outruns(n) {
 			return about(event.ControlPlaneFirst, n.Ref)
 		}
@@ -106,8 +103,8 @@ func (v *visit) instruct() {
 	if step.Forced = v.sc.has(v.node); step.Forced && step.Verify == event.ByKubelet {
 		step.Verify = event.ByStep
 	}
-	for n := range v.s.Nodes.All() {
-		step.First = step.First && (!n.ControlPlane || !v.sc.has(n))
+	for n := range v.s.ControlPlane() {
+		step.First = step.First && !v.sc.has(n)
 	}
 	v.holder.Step = step
 	v.row.Work.StepAt, v.row.Work.WordAt = 0, 0

@@ -8,82 +8,55 @@ import (
 )
 
 // layout is how a rollout's nodes fall into waves and domains. It is worked out
-// afresh after a row or a node changes.
+// afresh from the cohorts after a row or a node changes.
 type layout struct {
 	tally
 	// spreads are indexed as the spec's topology is.
 	spreads []spread
 	// next are the Pending nodes whose turn it is, by wave and by domain.
-	next []place
+	next []*state.Cohort
 	// later is a Pending node that the present wave has no place for, if there is any.
 	later *event.Node
 }
 
-// place is a row with its node.
-type place struct {
-	*event.Progress
-	*site
-}
-
-// site is a node with the names of its domains, which are indexed as the spec's topology is.
-type site struct {
-	node    *event.Node
-	domains []string
-}
-
-// siteOf returns nil for a node that is gone. It remembers the others, since finding each node
-// and its labels again would be most of the work of a layout.
-func (sc *scope) siteOf(s *state.State, name string) *site {
-	if known := sc.sites[name]; known != nil {
-		return known
-	}
-	node := s.Node(name)
-	if node == nil {
-		return nil
-	}
-	found := &site{node: node}
-	for _, topology := range sc.Spec.Topology {
-		found.domains = append(found.domains, domainOf(node, topology.Key))
-	}
-	if sc.sites != nil {
-		sc.sites[name] = found
-	}
-	return found
-}
-
 func (sc *scope) lay(s *state.State) *layout {
-	if sc.layout != nil {
-		return sc.layout
+	if sc.layout == nil {
+		sc.layout = sc.arrange(slices.Collect(s.Cohorts(sc.Name)))
 	}
-	places := make([]place, 0, sc.count(s).selected)
-	for row := range s.Progress.In(sc.Name) {
-		if site := sc.siteOf(s, row.Node); site != nil {
-			places = append(places, place{row, site})
-		}
-	}
-	l := &layout{tally: sc.tallyWave(places), next: make([]place, 0, len(places))}
-	for _, p := range places {
+	return sc.layout
+}
+
+// arrange may read of a cohort only what its members have in common.
+func (sc *scope) arrange(cohorts []*state.Cohort) *layout {
+	l := &layout{tally: sc.tallyWave(cohorts)}
+	for _, c := range cohorts {
 		switch {
-		case p.Phase != event.Pending || p.OnTarget || sc.leads(p.node):
-		case l.takes(p.node):
-			l.next = append(l.next, p)
+		case c.Row.Phase != event.Pending || c.Row.OnTarget || sc.leads(c.Node):
+		case l.takes(c.Node):
+			l.next = append(l.next, c)
 		default:
-			l.later = p.node
+			l.later = c.Node
 		}
 	}
 	for i := range sc.Spec.Topology {
-		sp := sc.spreadOver(i, places)
-		// Each key chooses among the nodes that the keys before it left, so there is always one that all allow.
-		if sp.begun = sp.unfinished(l.next); sp.begun != nil {
-			l.next = slices.DeleteFunc(l.next, func(p place) bool { return sp.at(p) != sp.begun })
-		}
-		l.spreads = append(l.spreads, sp)
+		l.spreads = append(l.spreads, sc.spreadOver(i, cohorts))
 	}
-	sc.layout = l
+	l.narrow()
 	return l
+}
+
+// narrow finds the domains that have to be finished first, and leaves only their nodes in next.
+// Each key chooses among the nodes that the keys before it left, so there is always one that all allow.
+func (l *layout) narrow() {
+	for i := range l.spreads {
+		sp := &l.spreads[i]
+		if sp.begun = sp.unfinished(l.next); sp.begun != nil {
+			l.next = slices.DeleteFunc(l.next, func(c *state.Cohort) bool { return sp.at(c) != sp.begun })
+		}
+	}
 }
 
 // stuck reports whether every node whose turn it is needs a person.
 func (l *layout) stuck() bool {
-	return len(l.next) > 0 && !slices.ContainsFunc(l.next, func(p place) bool { return !needsPerson(p.Progress) })
+	return len(l.next) > 0 && !slices.ContainsFunc(l.next, func(c *state.Cohort) bool { return !needsPerson(c.Row) })
 }

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -67,21 +69,35 @@ func (sc *scope) wait(s *state.State) event.Reason {
 		return none
 	}
 	n, best := sc.headcount(s), sc.candidates[0]
-	if sc.ordered() || len(sc.Spec.Gates) > 0 {
-		nearest := distanceOf(sc.blocker(s, n, *best))
+	if sc.Spec.Ordered() || len(sc.Spec.Gates) > 0 {
+		distance := sc.distances(s, n)
+		nearest := distance(best)
 		for _, c := range sc.candidates[1:] {
 			// With no slot free, none gets further than waiting for one.
 			if nearest <= one(sc.saturated(n)) {
 				break
 			}
-			if distance := distanceOf(sc.blocker(s, n, *c)); distance < nearest {
-				best, nearest = c, distance
+			if distance(c) < nearest {
+				best, nearest = c, distance(c)
 			}
 		}
 	}
 	return sc.blockerOrGate(s, n, *best)
 }
 
+// distances returns how far from starting each of the queue's candidates is now. It asks blocker once for each lane.
+func (sc *scope) distances(s *state.State, n *census) func(*candidate) int {
+	const unknown = -1
+	byLane := slices.Repeat([]int{unknown}, len(sc.lanes))
+	return func(c *candidate) int {
+		if byLane[c.lane] == unknown {
+			byLane[c.lane] = distanceOf(sc.blocker(s, n, *c))
+		}
+		return byLane[c.lane]
+	}
+}
+
+// distanceOf is 0 only for no reason.
 func distanceOf(why event.Reason) int {
 	return one(why != none) + one(awaitsTurn(why)) + one(why.Code == event.LaterWave)
 }

@@ -80,7 +80,6 @@ func (p *Planner) noticeObject(kind event.Kind, ref event.Ref) {
 		p.dirty[ref.Name] = p.cause
 		for _, sc := range p.scopes {
 			sc.layout = nil
-			delete(sc.sites, ref.Name)
 		}
 		p.notify(controlPlane)
 	case event.Budgets, event.CreateFailures, event.ResourceClaims:
@@ -138,7 +137,7 @@ func (p *Planner) Decide(s *state.State, record func(cause uint64, b event.Body)
 	// A start can end a wave or a domain's turn, by the place that its node takes.
 	for range maxEchoes {
 		d.settle()
-		if !d.admitAll() || !slices.ContainsFunc(p.scopes, (*scope).ordered) {
+		if !d.admitAll() || !slices.ContainsFunc(p.scopes, func(sc *scope) bool { return sc.Spec.Ordered() }) {
 			break
 		}
 	}

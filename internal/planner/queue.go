@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/state"
 )
 
 // candidate is a node that has no reason of its own not to start.
@@ -20,6 +21,24 @@ type candidate struct {
 	slotless    bool
 	unavailable bool
 	onTarget    bool
+	// lane is the number that the queue has given its lane.
+	lane int
+}
+
+// lane is all that blocker reads of a candidate. What holds one of a lane holds the others.
+type lane struct {
+	site string
+	// voter is the name of a control-plane node, since each has its own quorum.
+	voter                                   string
+	repair, slotless, unavailable, onTarget bool
+}
+
+func (sc *scope) laneOf(c candidate) lane {
+	l := lane{site: state.Site(&sc.Spec, c.node), repair: c.repair, slotless: c.slotless, unavailable: c.unavailable, onTarget: c.onTarget}
+	if c.node.ControlPlane {
+		l.voter = c.node.Name
+	}
+	return l
 }
 
 // rank orders candidates before their cost does.
@@ -48,18 +67,23 @@ type queue struct {
 	// candidates are in the order of preference.
 	candidates []*candidate
 	byNode     map[string]*candidate
+	lanes      map[lane]int
 }
 
 // nominate puts c in place of any other candidate for its node.
-func (q *queue) nominate(c candidate) {
+func (q *queue) nominate(c candidate, in lane) {
+	if q.byNode == nil {
+		q.byNode, q.lanes = map[string]*candidate{}, map[lane]int{}
+	}
+	if _, numbered := q.lanes[in]; !numbered {
+		q.lanes[in] = len(q.lanes)
+	}
+	c.lane = q.lanes[in]
 	if held := q.byNode[c.node.Name]; held != nil && byPreference(held, &c) == 0 {
 		*held = c
 		return
 	}
 	q.strike(c.node.Name)
-	if q.byNode == nil {
-		q.byNode = map[string]*candidate{}
-	}
 	added := new(c)
 	at, _ := slices.BinarySearchFunc(q.candidates, added, byPreference)
 	q.candidates, q.byNode[c.node.Name] = slices.Insert(q.candidates, at, added), added

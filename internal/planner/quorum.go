@@ -9,8 +9,8 @@ import (
 
 // quorum returns the control-plane node that keeps another from starting.
 func quorum(s *state.State, node *event.Node, repair bool) event.Reason {
-	for other := range s.Nodes.All() {
-		if !other.ControlPlane || other.UID == node.UID {
+	for other := range s.ControlPlane() {
+		if other.UID == node.UID {
 			continue
 		}
 		// Where people keep the control plane cordoned, their cordons are no outage.
@@ -49,8 +49,8 @@ func (v *visit) quorumLost() event.Reason {
 		return none
 	}
 	v.follow(controlPlane)
-	for other := range v.s.Nodes.All() {
-		if other.ControlPlane && other.UID != v.node.UID && isDown(v.s, other) {
+	for other := range v.s.ControlPlane() {
+		if other.UID != v.node.UID && isDown(v.s, other) {
 			return about(event.Quorum, other.Ref)
 		}
 	}

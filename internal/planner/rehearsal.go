@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/state"
 )
 
 // rehearsal plays a rollout's admissions through on copies of its rows. Each start
@@ -13,9 +14,10 @@ import (
 type rehearsal struct {
 	*outlook
 	// free is the rollout without the waits that hold every node alike.
-	free   *scope
-	n      census
-	places []place
+	free *scope
+	n    census
+	// places has a cohort for each row.
+	places []*state.Cohort
 	// entrants are in the order of preference, and lanes hold those that are left.
 	entrants []*entrant
 	lanes    [][]*entrant
@@ -27,16 +29,10 @@ type rehearsal struct {
 type entrant struct {
 	candidate
 	firmness hold
-	row      *event.Progress
+	place    *state.Cohort
 	// order is its place among the entrants. batch and wave are set by its start.
 	order, batch int
 	wave         string
-}
-
-// lane is all that blocker reads of an entrant. What holds the first of a lane holds the others.
-type lane struct {
-	domains                                                       string
-	inWave, controlPlane, repair, slotless, unavailable, onTarget bool
 }
 
 func newRehearsal(o *outlook) *rehearsal {
@@ -49,9 +45,10 @@ func newRehearsal(o *outlook) *rehearsal {
 // add takes a node in. One that some rollout is working on counts as finished.
 func (r *rehearsal) add(v *visit, e *entrant) {
 	row := v.row
+	place := state.Alone(&r.sc.Spec, &row, v.node)
 	switch {
 	case e != nil:
-		e.row = &row
+		e.place = place
 		r.entrants = append(r.entrants, e)
 	case row.Phase == event.Failed:
 	case row.Claimed:
@@ -60,7 +57,7 @@ func (r *rehearsal) add(v *visit, e *entrant) {
 		row.Unavailable = foreignCordon(v.node)
 	}
 	r.n.add(&row)
-	r.places = append(r.places, place{&row, r.sc.siteOf(r.s, row.Node)})
+	r.places = append(r.places, place)
 }
 
 func finish(row *event.Progress, node *event.Node) {
@@ -99,10 +96,7 @@ func (r *rehearsal) lay() {
 		if e.batch > 0 {
 			continue
 		}
-		key := lane{"", sc.wave() == nil || sc.wave().Nodes.Matches(e.node.Labels), e.node.ControlPlane, e.repair, e.slotless, e.unavailable, e.onTarget}
-		for _, topology := range sc.Spec.Topology {
-			key.domains += domainOf(e.node, topology.Key) + " "
-		}
+		key := sc.laneOf(e.candidate)
 		if _, known := index[key]; !known {
 			index[key], r.lanes = len(r.lanes), append(r.lanes, nil)
 		}
@@ -112,8 +106,8 @@ func (r *rehearsal) lay() {
 }
 
 func (r *rehearsal) followVanguard() {
-	if r.n.vanguard.Code == event.ControlPlaneFirst && !slices.ContainsFunc(r.places, func(p place) bool {
-		return p.node.ControlPlane && p.Phase != event.Current && p.Phase != event.Deferred
+	if r.n.vanguard.Code == event.ControlPlaneFirst && !slices.ContainsFunc(r.places, func(p *state.Cohort) bool {
+		return p.Node.ControlPlane && p.Row.Phase != event.Current && p.Row.Phase != event.Deferred
 	}) {
 		r.n.vanguard = none
 	}
@@ -158,7 +152,7 @@ func (r *rehearsal) choose(quorate bool) int {
 	return best
 }
 
-// turnToDomains finds the domains that must be finished first, as scope.lay does, with one node for each lane.
+// turnToDomains finds the domains that must be finished first, as arrange does, with one node for each lane.
 func (r *rehearsal) turnToDomains() {
 	l := r.free.layout
 	if !slices.ContainsFunc(l.spreads, func(sp spread) bool { return sp.OneAtATime }) {
@@ -167,15 +161,10 @@ func (r *rehearsal) turnToDomains() {
 	l.next = l.next[:0]
 	for _, waiting := range r.lanes {
 		if e := waiting[0]; !e.repair && !e.onTarget && !e.leads && l.takes(e.node) {
-			l.next = append(l.next, place{e.row, r.sc.siteOf(r.s, e.node.Name)})
+			l.next = append(l.next, e.place)
 		}
 	}
-	for i := range l.spreads {
-		sp := &l.spreads[i]
-		if sp.begun = sp.unfinished(l.next); sp.begun != nil {
-			l.next = slices.DeleteFunc(l.next, func(p place) bool { return sp.at(p) != sp.begun })
-		}
-	}
+	l.narrow()
 }
 
 func (r *rehearsal) start(e *entrant) {
@@ -183,10 +172,10 @@ func (r *rehearsal) start(e *entrant) {
 	e.batch, r.started = r.batch+1, append(r.started, e)
 	r.n.slots += one(!e.slotless)
 	r.n.unavailable += one(!e.unavailable)
-	if !e.leads && e.row.Turn.Digest != sc.digest {
-		e.row.Turn = event.Turn{Digest: sc.digest}
+	if !e.leads && e.place.Row.Turn.Digest != sc.digest {
+		e.place.Row.Turn = event.Turn{Digest: sc.digest}
 		if !e.repair {
-			e.row.Turn.Sequence, e.row.Turn.Wave = r.s.Sequence+uint64(len(r.started)), sc.stage.Passed+1
+			e.place.Row.Turn.Sequence, e.place.Row.Turn.Wave = r.s.Sequence+uint64(len(r.started)), sc.stage.Passed+1
 		}
 		if l.Wave != nil && l.takes(e.node) {
 			e.wave, l.placed, l.waiting = l.Name, l.placed+1, l.waiting-one(!e.repair)
@@ -197,7 +186,7 @@ func (r *rehearsal) start(e *entrant) {
 		dom := sp.of(e.node)
 		dom.unavailable += one(!e.unavailable)
 		if !e.leads {
-			dom.moved, dom.latest = true, max(dom.latest, e.row.Turn.Sequence)
+			dom.moved, dom.latest = true, max(dom.latest, e.place.Row.Turn.Sequence)
 		}
 		if sp.OneAtATime && sp.busy == nil && !e.leads && !e.slotless {
 			sp.busy = []*domain{dom}
@@ -206,10 +195,10 @@ func (r *rehearsal) start(e *entrant) {
 }
 
 func (r *rehearsal) finish(e *entrant) {
-	r.n.failed -= one(e.row.Failed)
-	r.n.soakFailed -= one(e.row.Phase == event.Failed && e.row.Reason.Code == event.SoakFailed)
-	finish(e.row, e.node)
-	back := one(!e.row.Unavailable)
+	r.n.failed -= one(e.place.Row.Failed)
+	r.n.soakFailed -= one(e.place.Row.Phase == event.Failed && e.place.Row.Reason.Code == event.SoakFailed)
+	finish(e.place.Row, e.node)
+	back := one(!e.place.Row.Unavailable)
 	r.n.slots, r.n.unavailable = 0, r.n.unavailable-back
 	for i := range r.free.layout.spreads {
 		sp := &r.free.layout.spreads[i]
@@ -252,8 +241,8 @@ func (r *rehearsal) findLimit() {
 		}
 		f := r.find(Blocks, why, "")
 		for _, p := range r.places {
-			if isBehind(p.Progress, why.Code) && (why.Code != event.TopologyLimit || domainOf(p.node, why.Via) == why.Detail) {
-				f.Nodes = append(f.Nodes, p.Node)
+			if isBehind(p.Row, why.Code) && (why.Code != event.TopologyLimit || p.Node.Domain(why.Via) == why.Detail) {
+				f.Nodes = append(f.Nodes, p.Row.Node)
 			}
 		}
 	}

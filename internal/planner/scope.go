@@ -39,8 +39,6 @@ type scope struct {
 	climate climate
 	census  *census
 	layout  *layout
-	// sites is nil in a scope that is used only once.
-	sites map[string]*site
 	queue
 }
 
@@ -61,7 +59,7 @@ func about(code event.Code, object event.Ref) event.Reason {
 }
 
 func resolve(s *state.State, r *event.Rollout) *scope {
-	sc := &scope{Rollout: r, policy: policyOf(r.Spec.Mode), sites: map[string]*site{}}
+	sc := &scope{Rollout: r, policy: policyOf(r.Spec.Mode)}
 	if r.Invalid != "" {
 		sc.fault = event.Reason{Code: event.InvalidSpec, Detail: r.Invalid}
 		sc.unknown = sc.fault

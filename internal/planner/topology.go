@@ -27,31 +27,25 @@ type domain struct {
 	latest uint64
 }
 
-// domainOf puts the nodes that lack the label into the domain with no name.
-func domainOf(n *event.Node, key string) string {
-	value, _ := n.Labels.Lookup(key)
-	return value
-}
+func (sp *spread) of(n *event.Node) *domain { return sp.domains[n.Domain(sp.Key)] }
 
-func (sp *spread) of(n *event.Node) *domain { return sp.domains[domainOf(n, sp.Key)] }
+func (sp *spread) at(c *state.Cohort) *domain { return sp.domains[c.Domains[sp.index]] }
 
-func (sp *spread) at(p place) *domain { return sp.domains[p.domains[sp.index]] }
-
-func (sc *scope) spreadOver(index int, places []place) spread {
+func (sc *scope) spreadOver(index int, cohorts []*state.Cohort) spread {
 	sp := spread{Topology: sc.Spec.Topology[index], index: index, domains: map[string]*domain{}}
-	for _, p := range places {
-		name := p.domains[index]
+	for _, c := range cohorts {
+		name, row := c.Domains[index], c.Row
 		dom := sp.domains[name]
 		if dom == nil {
 			dom = &domain{name: name}
 			sp.domains[name] = dom
 		}
-		dom.selected++
-		dom.unavailable += one(p.Unavailable)
-		if p.Turn.Digest != "" && p.Turn.Digest == sc.digest {
-			dom.moved, dom.latest = true, max(dom.latest, p.Turn.Sequence)
+		dom.selected += c.Size
+		dom.unavailable += one(row.Unavailable) * c.Size
+		if sc.served(row.Turn) {
+			dom.moved, dom.latest = true, max(dom.latest, row.Turn.Sequence)
 		}
-		if sp.OneAtATime && p.Slot && !sc.leads(p.node) && !slices.Contains(sp.busy, dom) {
+		if sp.OneAtATime && row.Slot && !sc.leads(c.Node) && !slices.Contains(sp.busy, dom) {
 			sp.busy = append(sp.busy, dom)
 		}
 	}
@@ -59,12 +53,12 @@ func (sc *scope) spreadOver(index int, places []place) spread {
 }
 
 // unfinished returns the domain that was last worked on among those that are begun and have a node left.
-func (sp *spread) unfinished(left []place) (last *domain) {
+func (sp *spread) unfinished(left []*state.Cohort) (last *domain) {
 	if !sp.OneAtATime {
 		return nil
 	}
-	for _, p := range left {
-		if dom := sp.at(p); dom.moved && (last == nil || cmp.Or(cmp.Compare(dom.latest, last.latest), cmp.Compare(last.name, dom.name)) > 0) {
+	for _, c := range left {
+		if dom := sp.at(c); dom.moved && (last == nil || cmp.Or(cmp.Compare(dom.latest, last.latest), cmp.Compare(last.name, dom.name)) > 0) {
 			last = dom
 		}
 	}

@@ -64,10 +64,7 @@ func (sc *scope) vanguard(s *state.State) event.Reason {
 	if spec == nil || spec.Version == "" {
 		return none
 	}
-	for n := range s.Nodes.All() {
-		if !n.ControlPlane {
-			continue
-		}
+	for n := range s.ControlPlane() {
 		switch row := s.Progress.Get(sc.Name, n.Name); {
 		case row == nil && sc.outruns(n):
 			return event.Reason{Code: event.ControlPlaneBehind, Cause: event.NotSelected, Object: n.Ref}

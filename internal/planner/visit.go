@@ -127,7 +127,7 @@ func (d *pass) file(v *visit, cause uint64) bool {
 	sc, row := v.sc, v.row
 	if v.candidate != nil {
 		v.candidate.unavailable = row.Unavailable
-		sc.nominate(*v.candidate)
+		sc.nominate(*v.candidate, sc.laneOf(*v.candidate))
 	} else {
 		sc.strike(row.Node)
 	}

@@ -22,9 +22,6 @@ type tally struct {
 	unfinished []string
 }
 
-// ordered reports whether the rollout keeps track of the nodes' turns.
-func (sc *scope) ordered() bool { return len(sc.Spec.Waves)+len(sc.Spec.Topology) > 0 }
-
 // leads reports whether the node goes before all waves and domains.
 func (sc *scope) leads(n *event.Node) bool { return n.ControlPlane && sc.Spec.Version != nil }
 
@@ -32,7 +29,7 @@ func (sc *scope) leads(n *event.Node) bool { return n.ControlPlane && sc.Spec.Ve
 func (v *visit) takeTurn() {
 	row := &v.row
 	switch {
-	case !v.sc.ordered() || v.sc.leads(v.node):
+	case !v.sc.Spec.Ordered() || v.sc.leads(v.node):
 		row.Turn = event.Turn{}
 	case !v.sc.hasTarget() || v.sc.unknown != none:
 		row.Turn = v.was.Turn
@@ -67,6 +64,9 @@ func (v *visit) outOfTurn(p plan) event.Reason {
 	return none
 }
 
+// served reports whether the turn is one on the way to the present target.
+func (sc *scope) served(turn event.Turn) bool { return turn.Digest != "" && turn.Digest == sc.digest }
+
 func (sc *scope) wave() *event.Wave {
 	if sc.stage.Passed >= len(sc.Spec.Waves) {
 		return nil
@@ -74,61 +74,62 @@ func (sc *scope) wave() *event.Wave {
 	return &sc.Spec.Waves[sc.stage.Passed]
 }
 
-func (sc *scope) tallyWave(places []place) tally {
+func (sc *scope) tallyWave(cohorts []*state.Cohort) tally {
 	t := tally{Wave: sc.wave()}
 	if t.Wave == nil {
 		return t
 	}
-	t.size = t.Size.Of(len(places))
 	waves := sc.Spec.Waves[:sc.stage.Passed+1]
-	taken := make([]int, len(waves))
-	for _, p := range places {
-		if p.Turn.Digest == sc.digest && p.Turn.Wave > 0 && p.Turn.Wave <= len(waves) {
-			taken[p.Turn.Wave-1]++
+	selected, taken := 0, make([]int, len(waves))
+	for _, c := range cohorts {
+		selected += c.Size
+		if turn := c.Row.Turn; sc.served(turn) && turn.Wave > 0 && turn.Wave <= len(waves) {
+			taken[turn.Wave-1] += c.Size
 		}
 	}
-	for _, p := range places {
-		moved, wave := p.Turn.Digest == sc.digest, p.Turn.Wave
+	t.size = t.Size.Of(selected)
+	for _, c := range cohorts {
+		moved, wave := sc.served(c.Row.Turn), c.Row.Turn.Wave
 		for i := 0; moved && wave == 0 && i < len(waves); i++ {
-			if size := waves[i].Size.Of(len(places)); (size == 0 || taken[i] < size) && waves[i].Nodes.Matches(p.node.Labels) {
+			if size := waves[i].Size.Of(selected); (size == 0 || taken[i] < size) && waves[i].Nodes.Matches(c.Node.Labels) {
 				taken[i]++
 				wave = i + 1
 			}
 		}
 		switch {
 		case moved && wave == len(waves):
-			t.place(p.Progress)
-		case moved && p.Phase == event.Verifying && !p.Claimed:
+			t.place(c)
+		case moved && c.Row.Phase == event.Verifying && !c.Row.Claimed:
 			// An earlier wave's node is coming back, as after another rollout's reboot. A soak would fail it for that.
-			t.moving, t.unfinished = t.moving+1, append(t.unfinished, p.Node)
-		case t.Nodes.Matches(p.node.Labels):
-			t.passOver(p.Progress, moved || sc.leads(p.node))
+			t.moving, t.unfinished = t.moving+1, append(t.unfinished, c.Row.Node)
+		case t.Nodes.Matches(c.Node.Labels):
+			t.passOver(c, moved || sc.leads(c.Node))
 		}
 	}
 	return t
 }
 
-func (t *tally) place(row *event.Progress) {
-	t.placed++
-	if row.Phase == event.Current || row.Phase == event.Deferred && !row.Unavailable {
-		t.healthy++
+func (t *tally) place(c *state.Cohort) {
+	t.placed += c.Size
+	if c.Row.Phase == event.Current || c.Row.Phase == event.Deferred && !c.Row.Unavailable {
+		t.healthy += c.Size
 		return
 	}
-	t.moving += one(row.Phase != event.Failed)
-	t.unfinished = append(t.unfinished, row.Node)
+	t.moving += one(c.Row.Phase != event.Failed)
+	t.unfinished = append(t.unfinished, c.Row.Node)
 }
 
-func (t *tally) passOver(row *event.Progress, served bool) {
-	switch {
-	case row.Phase == event.Current:
-		t.spare++
-	case !served && row.Phase == event.Pending:
+func (t *tally) passOver(c *state.Cohort, served bool) {
+	switch phase := c.Row.Phase; {
+	case phase == event.Current:
+		t.spare += c.Size
+	case !served && phase == event.Pending:
+		t.waiting += c.Size
+	case !served && phase == event.Releasing:
 		t.waiting++
-	case !served && row.Phase == event.Releasing:
-		t.waiting++
-		t.unfinished = append(t.unfinished, row.Node)
+		t.unfinished = append(t.unfinished, c.Row.Node)
 	default:
-		t.others++
+		t.others += c.Size
 	}
 }
 

@@ -75,21 +75,18 @@ func (m *Moment) parallel(r *event.Rollout, selected int) int {
 		}
 	}
 	limit := min(r.Spec.MaxParallel.Of(selected), room)
-	for _, topology := range r.Spec.Topology {
-		limit = min(limit, m.parallelIn(r.Name, topology))
+	for i := range r.Spec.Topology {
+		limit = min(limit, m.parallelIn(r, i))
 	}
 	return max(limit, 1)
 }
 
-func (m *Moment) parallelIn(rollout string, topology event.Topology) (limit int) {
-	size, open := map[string]int{}, map[string]bool{}
-	for p := range m.state.Progress.In(rollout) {
-		if node := m.state.Node(p.Node); node != nil {
-			domain, _ := node.Labels.Lookup(topology.Key)
-			size[domain]++
-			if p.Phase == event.Pending || InFlight(p.Phase) {
-				open[domain] = true
-			}
+func (m *Moment) parallelIn(r *event.Rollout, key int) (limit int) {
+	topology, size, open := r.Spec.Topology[key], map[string]int{}, map[string]bool{}
+	for c := range m.state.Cohorts(r.Name) {
+		size[c.Domains[key]] += c.Size
+		if c.Row.Phase == event.Pending || InFlight(c.Row.Phase) {
+			open[c.Domains[key]] = true
 		}
 	}
 	for domain := range open {

@@ -62,8 +62,7 @@ func DescribeForecast(s *state.State, f planner.Forecast) Plan {
 	for _, p := range f.Nodes {
 		node := PlanNode{Name: p.Node.Name, Phase: p.Phase, Reason: p.Reason, Batch: p.Batch, Wave: p.Wave, Evictions: p.Evictions}
 		for _, topology := range spec.Topology {
-			domain, _ := p.Node.Labels.Lookup(topology.Key)
-			node.Domains = append(node.Domains, domain)
+			node.Domains = append(node.Domains, p.Node.Domain(topology.Key))
 		}
 		if p.Phase == event.Deferred {
 			plan.Deferred++

@@ -114,7 +114,7 @@ func zoneOf(node *event.Node, r *event.Rollout) string {
 	}
 	zone, labelled := node.Labels.Lookup("topology.kubernetes.io/zone")
 	if !labelled && r != nil && len(r.Spec.Topology) > 0 {
-		zone, _ = node.Labels.Lookup(r.Spec.Topology[0].Key)
+		zone = node.Domain(r.Spec.Topology[0].Key)
 	}
 	return zone
 }

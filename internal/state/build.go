@@ -9,7 +9,7 @@ import (
 
 // Build returns the state that fold writes. It is for replaying many events that nobody reads
 // in between, and puts off all sorting, indexing and copying. fold must not freeze
-// the state or read its indexes: PodsOn, Plain and Notable.
+// the state or read its indexes: PodsOn, ControlPlane, Plain, Notable and Cohorts.
 func Build(fold func(*State) error) (*State, error) {
 	s := New()
 	s.building = true
@@ -29,8 +29,13 @@ func Build(fold func(*State) error) (*State, error) {
 	for _, node := range slices.Sorted(maps.Keys(byNode)) {
 		s.podsByNode.Set("", node, byNode[node])
 	}
+	for node := range s.Nodes.All() {
+		if node.ControlPlane {
+			s.controlPlane.Set("", node.Name, node)
+		}
+	}
 	for p := range s.Progress.All() {
-		s.reindex(p.Rollout, nil, p)
+		s.reindex(p.Rollout, p.Node, nil, p)
 	}
 	return s, nil
 }

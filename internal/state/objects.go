@@ -77,11 +77,18 @@ func (s *State) Objects(kind event.Kind) iter.Seq[event.Object] { return s.table
 
 // Put stores an object in place of any other of its name.
 func (s *State) Put(o event.Object) {
-	if pod, ok := o.(*event.Pod); ok && !s.building {
-		s.putPod(pod)
-	} else {
-		s.table(o.Kind()).put(o)
+	if !s.building {
+		switch is := o.(type) {
+		case *event.Pod:
+			s.putPod(is)
+			return
+		case *event.Node:
+			s.reindexNode(is.Name, s.Node(is.Name), is)
+		case *event.Rollout:
+			s.regroupRollout(is.Name, s.Rollout(is.Name), is)
+		}
 	}
+	s.table(o.Kind()).put(o)
 }
 
 // Remove drops the object, unless another has taken its name.
@@ -90,10 +97,30 @@ func (s *State) Remove(kind event.Kind, ref event.Ref) {
 	if held == nil || held.Identity().UID != ref.UID {
 		return
 	}
-	if pod, ok := held.(*event.Pod); ok && !s.building {
-		s.unindexPod(pod)
+	if !s.building {
+		switch was := held.(type) {
+		case *event.Pod:
+			s.unindexPod(was)
+		case *event.Node:
+			s.reindexNode(was.Name, was, nil)
+		case *event.Rollout:
+			s.regroupRollout(was.Name, was, nil)
+		}
 	}
 	s.table(kind).remove(ref)
+}
+
+// ControlPlane yields the control-plane nodes by name.
+func (s *State) ControlPlane() iter.Seq[*event.Node] { return s.controlPlane.All() }
+
+// reindexNode takes one node out of the indexes, and another in. Either may be nil.
+func (s *State) reindexNode(name string, was, is *event.Node) {
+	if is != nil && is.ControlPlane {
+		s.controlPlane.Set("", name, is)
+	} else if was != nil && was.ControlPlane {
+		s.controlPlane.Delete("", name)
+	}
+	s.regroupNode(name, was, is)
 }
 
 // PodsOn returns the pods on a node, by namespace and name. The slice is shared.

@@ -32,7 +32,7 @@ func (s *State) Notable(rollout string) iter.Seq[*event.Progress] { return s.not
 // PutProgress stores a row in place of any other for its rollout and node.
 func (s *State) PutProgress(p *event.Progress) {
 	if !s.building {
-		s.reindex(p.Rollout, s.Progress.seek(p.Rollout, p.Node), p)
+		s.reindex(p.Rollout, p.Node, s.Progress.seek(p.Rollout, p.Node), p)
 	}
 	s.Progress.Set(p.Rollout, p.Node, p)
 }
@@ -40,22 +40,23 @@ func (s *State) PutProgress(p *event.Progress) {
 // RemoveProgress drops a row, if it is there.
 func (s *State) RemoveProgress(rollout, node string) {
 	if !s.building {
-		s.reindex(rollout, s.Progress.seek(rollout, node), nil)
+		s.reindex(rollout, node, s.Progress.seek(rollout, node), nil)
 	}
 	s.Progress.Delete(rollout, node)
 }
 
-// reindex takes one row out of the counts and the notable rows, and another in. Either may be nil.
-func (s *State) reindex(rollout string, was, is *event.Progress) {
+// reindex takes one row out of the indexes, and another in. Either may be nil.
+func (s *State) reindex(rollout, node string, was, is *event.Progress) {
+	s.regroupRow(rollout, node, was, is)
 	var out, in Plain
 	if was != nil {
 		if out = plainOf(was); out == (Plain{}) {
-			s.notable.Delete(rollout, was.Node)
+			s.notable.Delete(rollout, node)
 		}
 	}
 	if is != nil {
 		if in = plainOf(is); in == (Plain{}) {
-			s.notable.Set(rollout, is.Node, is)
+			s.notable.Set(rollout, node, is)
 		}
 	}
 	if in == out {

@@ -31,7 +31,7 @@ type State struct {
 	Jobs           Table[*event.Job]
 
 	// Progress is keyed by rollout and node, Standings and Runs by rollout alone.
-	// Like Pods, it has indexes, which only the methods of State keep up.
+	// Like Nodes, Pods and Rollouts, it has indexes, which only the methods of State keep up.
 	Progress  Table[*event.Progress]
 	Standings Table[*event.Standing]
 	Runs      Table[[]*event.Run]
@@ -45,6 +45,10 @@ type State struct {
 	orders     Table[[]Order]
 	plain      Table[Plain]
 	notable    Table[*event.Progress]
+	cohorts    Table[*Cohort]
+	// members holds each row of a cohort as a cohort of one.
+	members      Table[*Cohort]
+	controlPlane Table[*event.Node]
 	// building is set within Build, where no view shares anything.
 	building bool
 }
@@ -62,6 +66,7 @@ func (s *State) Freeze() *State {
 	f.Controls, f.Openings, f.GateAnswers = s.Controls.freeze(), s.Openings.freeze(), s.GateAnswers.freeze()
 	f.podsByNode, f.orders = s.podsByNode.freeze(), s.orders.freeze()
 	f.plain, f.notable = s.plain.freeze(), s.notable.freeze()
+	f.cohorts, f.members, f.controlPlane = s.cohorts.freeze(), s.members.freeze(), s.controlPlane.freeze()
 	return &f
 }
 

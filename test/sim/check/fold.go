@@ -33,6 +33,8 @@ type tables struct {
 	Progress  []*event.Progress
 	Plain     []state.Plain
 	Notable   []*event.Progress
+	Cohorts   []*state.Cohort
+	Voters    []*event.Node
 	Standings []*event.Standing
 	Runs      [][]*event.Run
 	Orders    []state.Order
@@ -52,7 +54,7 @@ func contents(s *state.State) tables {
 	t := tables{
 		Sequence: s.Sequence, Time: s.Time, Steady: s.Steady, Process: s.Process, Leading: s.Leading, Views: s.Views[:], Missing: s.Missing,
 		Progress: slices.Collect(s.Progress.All()), Standings: slices.Collect(s.Standings.All()),
-		Runs: slices.Collect(s.Runs.All()), Orders: slices.Collect(s.Orders()),
+		Runs: slices.Collect(s.Runs.All()), Orders: slices.Collect(s.Orders()), Voters: slices.Collect(s.ControlPlane()),
 		Controls: slices.Collect(s.Controls.All()), Openings: slices.Collect(s.Openings.All()), Answers: slices.Collect(s.GateAnswers.All()),
 	}
 	for _, kind := range event.Kinds {
@@ -60,6 +62,7 @@ func contents(s *state.State) tables {
 	}
 	for _, standing := range t.Standings {
 		t.Plain, t.Notable = append(t.Plain, s.Plain(standing.Rollout)), slices.AppendSeq(t.Notable, s.Notable(standing.Rollout))
+		t.Cohorts = slices.AppendSeq(t.Cohorts, s.Cohorts(standing.Rollout))
 	}
 	for n := range s.Nodes.All() {
 		for _, pod := range s.PodsOn(n.Name) {
