@@ -21,19 +21,24 @@ type ceiling struct {
 	title      string
 }
 
-func (b *bench) measureCeiling(ctx context.Context) error {
+// measureCeiling leaves out of the paced row what the spec has no part in: relists, rotations and restarts.
+func (b *bench) measureCeiling(ctx context.Context, r row) error {
+	paced := r == rowPaced
 	b.say("serving %d nodes and %d pods, each of %d bytes in JSON", b.ceilingNodes, b.ceilingPods, standin.PodSize())
 	// The stand-in's own collections would be counted as rollbook's delays.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
-	c := ceiling{bench: b, cluster: standin.Start(b.ceilingNodes, b.ceilingPods, b.parallel)}
+	c := ceiling{bench: b, cluster: standin.Start(b.ceilingNodes, b.ceilingPods, b.parallel, paced)}
 	defer c.cluster.Close()
 	c.title = fmt.Sprintf("%s nodes, %s pods: ", number(float64(b.ceilingNodes)), number(float64(b.ceilingPods)))
-	journal, kubeconfig := filepath.Join(b.dir, "ceiling"), filepath.Join(b.dir, "standin.kubeconfig")
+	if paced {
+		c.title = number(float64(b.ceilingNodes)) + " nodes, by wave and zone: "
+	}
+	dir, kubeconfig := filepath.Join(b.dir, string(r)), filepath.Join(b.dir, "standin.kubeconfig")
 	err := c.cluster.WriteKubeconfig(kubeconfig)
 	if err != nil {
 		return err
 	}
-	if c.controller, err = b.startController(ctx, "ceiling", journal, kubeconfig); err != nil {
+	if c.controller, err = b.startController(ctx, string(r), dir, kubeconfig); err != nil {
 		return err
 	}
 	defer c.controller.kill()
@@ -50,12 +55,19 @@ func (b *bench) measureCeiling(ctx context.Context) error {
 		return err
 	}
 	b.say("listed and tainted with %s of CPU time", used.cpu)
-	err = errors.Join(c.measureReactions(ctx), c.measureCommands(ctx), c.measureRelists(ctx))
+	err = errors.Join(c.measureReactions(ctx), c.measureCommands(ctx))
+	if !paced {
+		err = errors.Join(err, c.measureRelists(ctx))
+	}
 	if stopErr := c.controller.stop(ctx); stopErr != nil {
 		return errors.Join(err, stopErr)
 	}
 	c.cluster.GoAway()
-	return errors.Join(err, c.measureRestarts(ctx, journal, started.Last+1, kubeconfig))
+	// No witness sees the stand-in, so the auditor judges its run, before the restarts tamper with the journal.
+	if auditErr := auditFolder(ctx, dir); auditErr != nil || paced {
+		return errors.Join(err, auditErr)
+	}
+	return errors.Join(err, c.measureRestarts(ctx, dir, started.Last+1, kubeconfig))
 }
 
 // peakUntil returns the most resident memory that was seen while waiting.

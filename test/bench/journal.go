@@ -88,6 +88,14 @@ func (b *bench) measureReplay(ctx context.Context, j *journal.Journal, all int) 
 	return nil
 }
 
+func auditFolder(ctx context.Context, dir string) error {
+	j, err := journal.OpenReadOnly(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(passesAudit(ctx, j), j.Close())
+}
+
 func passesAudit(ctx context.Context, j *journal.Journal) error {
 	report, err := audit.Journal(ctx, j, audit.Scope{})
 	if err == nil && !report.Passed {

@@ -79,8 +79,10 @@ func run(ctx context.Context, o options, t *table) (err error) {
 	if b.wants(rowJournal) && recorded != "" && ctx.Err() == nil {
 		errs = append(errs, b.measureJournal(ctx, recorded))
 	}
-	if b.wants(rowCeiling) && ctx.Err() == nil {
-		errs = append(errs, b.measureCeiling(ctx))
+	for _, r := range []row{rowCeiling, rowPaced} {
+		if b.wants(r) && ctx.Err() == nil {
+			errs = append(errs, b.measureCeiling(ctx, r))
+		}
 	}
 	return errors.Join(errs...)
 }

@@ -20,9 +20,10 @@ const (
 	rowScale   row = "scale"
 	rowJournal row = "journal"
 	rowCeiling row = "ceiling"
+	rowPaced   row = "paced"
 )
 
-var allRows = []row{rowPlain, rowIdle, rowBudgets, rowScale, rowJournal, rowCeiling}
+var allRows = []row{rowPlain, rowIdle, rowBudgets, rowScale, rowJournal, rowCeiling, rowPaced}
 
 type options struct {
 	rows                 []row
@@ -98,9 +99,9 @@ func (o options) check(rest []string) error {
 		return errors.New("the scale run grows the fleet; make -scale-nodes more than -nodes")
 	case o.wants(rowJournal) && o.journal == "" && !o.wants(rowPlain, rowBudgets, rowIdle, rowScale):
 		return errors.New("the journal row needs a journal; add the row scale, or name one with -journal")
-	case o.wants(rowCeiling) && o.ceilingPods < 2*o.ceilingNodes:
+	case o.wants(rowCeiling, rowPaced) && o.ceilingPods < 2*o.ceilingNodes:
 		return errors.New("each node needs a driver and a pod to evict; make -ceiling-pods twice -ceiling-nodes or more")
-	case o.wants(rowCeiling) && o.ceilingNodes < o.windowNodes():
+	case o.wants(rowCeiling, rowPaced) && o.ceilingNodes < o.windowNodes():
 		return fmt.Errorf("the ceiling's rollout would end before it is measured; make -ceiling-nodes %d or more, or -window less", o.windowNodes())
 	}
 	return nil

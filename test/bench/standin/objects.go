@@ -207,11 +207,19 @@ func controllerRevision(revision int) appsv1.ControllerRevision {
 	}
 }
 
-func rolloutJSON(parallel int) string {
+func rolloutJSON(parallel int, paced bool) string {
+	pace := ""
+	if paced {
+		pace = fmt.Sprintf(`, "waves": [{"name": "canary", "size": 1}, {"name": "half", "size": "50%%"}],
+			"topology": [{"key": %q, "maxUnavailable": %d, "oneAtATime": true}]`,
+			corev1.LabelTopologyZone, parallel)
+		// The zone's limit is then the one that binds, so slots are always free and admission always looks.
+		parallel *= 2
+	}
 	return fmt.Sprintf(`{"apiVersion": "rollbook.dev/v1alpha1", "kind": "NodeRollout",
 		"metadata": {"name": %q, "uid": %q, "generation": 1, "resourceVersion": "1", "finalizers": [%q]},
-		"spec": {"daemonSets": [{"namespace": "gpu", "names": ["driver"]}], "maxParallel": %d, "maxUnavailable": "100%%"}}`,
-		Rollout, uidOf("rollout", 0), v1alpha1.Finalizer, parallel)
+		"spec": {"daemonSets": [{"namespace": "gpu", "names": ["driver"]}], "maxParallel": %d, "maxUnavailable": "100%%"%s}}`,
+		Rollout, uidOf("rollout", 0), v1alpha1.Finalizer, parallel, pace)
 }
 
 func mustJSON[T any](value T) []byte {

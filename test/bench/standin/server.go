@@ -40,9 +40,10 @@ type Server struct {
 }
 
 // Start serves a cluster whose rollout takes parallel nodes at a time. pods includes a driver on each node.
-func Start(nodes, pods, parallel int) *Server {
+// If paced, the rollout has a canary and then a wave of half the nodes, and takes one of three zones at a time.
+func Start(nodes, pods, parallel int, paced bool) *Server {
 	s := &Server{cluster: newCluster(nodes, pods), listings: map[string]listing{}}
-	routes := s.routes(rolloutJSON(parallel))
+	routes := s.routes(rolloutJSON(parallel, paced))
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case s.away.Load():
