@@ -85,6 +85,15 @@ func TestAForecastOrdersNodesAndNamesWhatHoldsThem(t *testing.T) {
 	}
 }
 
+func TestAForecastStartsTheControlPlaneNodeThatHoldsTheOthers(t *testing.T) {
+	s := fleet(3, func(_ int, n *event.Node) { n.ControlPlane = true })
+	s.Put(&event.Pod{Ref: event.Ref{Namespace: "kube-system", Name: "etcd", UID: "etcd"}, Node: "n0001", Mirror: true})
+	plan := planVersion(t, s, "v1.34.0", "maxUnavailable: 3")
+	require.NotEmpty(t, plan.Nodes)
+	assert.Equal(t, "n0001", plan.Nodes[0].Name)
+	assert.Equal(t, 1, plan.Nodes[0].Batch)
+}
+
 func BenchmarkForecast(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()

@@ -11,8 +11,8 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Cohort is rows of a rollout that its waves and topology treat alike. A fleet has few, so
-// that neither a decision nor an answer has to go over its nodes.
+// Cohort is rows of a rollout that its waves and topology treat alike. A large fleet has far fewer
+// of them than nodes, so waves and domains are counted from these.
 type Cohort struct {
 	// Row and Node are those of the member that started last. They stand for the others
 	// only in what cohortKey reads.

@@ -13,6 +13,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/guard"
 	"github.com/rollbook/rollbook/internal/state"
+	"github.com/rollbook/rollbook/projector"
 	"github.com/rollbook/rollbook/test/sim"
 	"github.com/rollbook/rollbook/test/sim/check"
 	"github.com/rollbook/rollbook/test/sim/model"
@@ -140,14 +141,16 @@ func skipANode(out engine.Output) engine.Output {
 }
 
 func withRows(out engine.Output, change func(*event.Progress)) engine.Output {
-	view := *out.View
-	view.Progress = state.Table[*event.Progress]{}
-	for row := range out.View.Progress.All() {
-		changed := *row
-		change(&changed)
-		view.PutProgress(&changed)
+	view := state.New()
+	for e := range projector.Restate(out.View) {
+		if row, ok := e.Body.(*event.Progress); ok {
+			changed := *row
+			change(&changed)
+			e.Body = &changed
+		}
+		projector.Apply(view, e)
 	}
-	out.View = &view
+	out.View = view.Freeze()
 	return out
 }
 
