@@ -71,7 +71,7 @@ func (r *rollout) see(fact *event.Rollout) {
 		clear(r.started)
 	}
 	// A rollout with neither keeps no turns, so waves that are added later begin empty.
-	if fact == nil || len(fact.Spec.Waves)+len(fact.Spec.Topology) == 0 {
+	if fact == nil || !fact.Spec.Ordered() {
 		r.wave = wave{}
 	}
 }

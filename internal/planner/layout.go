@@ -26,9 +26,18 @@ func (sc *scope) lay(s *state.State) *layout {
 	return sc.layout
 }
 
+// survey returns a layout that has counted the wave and the domains, and has not said whose turn it is.
+func (sc *scope) survey(cohorts []*state.Cohort) *layout {
+	l := &layout{tally: sc.tallyWave(cohorts)}
+	for i := range sc.Spec.Topology {
+		l.spreads = append(l.spreads, sc.spreadOver(i, cohorts))
+	}
+	return l
+}
+
 // arrange may read of a cohort only what its members have in common.
 func (sc *scope) arrange(cohorts []*state.Cohort) *layout {
-	l := &layout{tally: sc.tallyWave(cohorts)}
+	l := sc.survey(cohorts)
 	for _, c := range cohorts {
 		switch {
 		case c.Row.Phase != event.Pending || c.Row.OnTarget || sc.leads(c.Node):
@@ -37,9 +46,6 @@ func (sc *scope) arrange(cohorts []*state.Cohort) *layout {
 		default:
 			l.later = c.Node
 		}
-	}
-	for i := range sc.Spec.Topology {
-		l.spreads = append(l.spreads, sc.spreadOver(i, cohorts))
 	}
 	l.narrow()
 	return l

@@ -86,10 +86,7 @@ func (r *rehearsal) run() []*entrant {
 // lay works the layout and the lanes out from the rows.
 func (r *rehearsal) lay() {
 	sc := r.free
-	sc.layout = &layout{tally: sc.tallyWave(r.places)}
-	for i := range sc.Spec.Topology {
-		sc.layout.spreads = append(sc.layout.spreads, sc.spreadOver(i, r.places))
-	}
+	sc.layout = sc.survey(r.places)
 	r.lanes = nil
 	index := map[lane]int{}
 	for _, e := range r.entrants {
