@@ -15,6 +15,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/rollbook/rollbook/test/host"
 )
 
 // Call is what a request asks for, in the terms of RBAC.
@@ -66,11 +68,11 @@ func (rs Requests) Where(match func(Request) bool) Requests {
 // Requests returns what the user has asked of the API server since the last
 // Reset. It first waits for the answers to the writes that have arrived.
 func (l *Lab) Requests(ctx context.Context, user User) (Requests, error) {
-	ctx, cancel := bounded(ctx)
+	ctx, cancel := host.Bounded(ctx)
 	defer cancel()
 	began := time.Now()
 	var requests Requests
-	err := poll(ctx, func() (settled bool, err error) {
+	err := host.Poll(ctx, func() (settled bool, err error) {
 		requests, settled, err = l.audit.read(began)
 		return settled, err
 	})

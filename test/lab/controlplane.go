@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
+
+	"github.com/rollbook/rollbook/test/host"
 )
 
 var (
@@ -47,7 +49,7 @@ func retryPortRace(start func() error) error {
 }
 
 func (l *Lab) boot(ctx context.Context) error {
-	if err := emptyFolder(l.Dir); err != nil {
+	if err := host.EmptyFolder(l.Dir); err != nil {
 		return err
 	}
 	var err error
@@ -95,8 +97,8 @@ func (l *Lab) startServer(program string, args ...string) (*Process, error) {
 		return nil, errStopped
 	}
 	cmd := exec.Command(l.programs[program], args...)
-	cmd.Env = isolatedEnv(l.Dir, l.Kubeconfig(Admin))
-	p, err := spawnLogged(cmd, l.Dir)
+	cmd.Env = host.IsolatedEnv(l.Dir, l.Kubeconfig(Admin))
+	p, err := host.SpawnLogged(cmd, l.Dir)
 	if err == nil {
 		l.servers[program] = p
 	}
@@ -112,7 +114,7 @@ func (l *Lab) server(program string) *Process {
 func (l *Lab) startEtcd(ctx context.Context) error {
 	client, clientErr := FreeAddress()
 	peer, peerErr := FreeAddress()
-	if err := errors.Join(clientErr, peerErr, emptyFolder(l.path("etcd"))); err != nil {
+	if err := errors.Join(clientErr, peerErr, host.EmptyFolder(l.path("etcd"))); err != nil {
 		return err
 	}
 	l.etcdURL = "http://" + client
@@ -132,7 +134,7 @@ func (l *Lab) startEtcd(ctx context.Context) error {
 		return err
 	}
 	return p.WaitUntil(ctx, func(ctx context.Context) error {
-		return download(ctx, l.etcdURL+"/health", io.Discard, 1<<10)
+		return host.Download(ctx, l.etcdURL+"/health", io.Discard, 1<<10)
 	})
 }
 
@@ -240,7 +242,7 @@ func (l *Lab) crashed() error {
 	defer l.mu.Unlock()
 	for _, p := range l.servers {
 		if p.Exited() {
-			return p.exitError()
+			return p.ExitError()
 		}
 	}
 	return nil

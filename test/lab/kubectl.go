@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/rollbook/rollbook/test/host"
 )
 
 // Kubectl runs kubectl as [Admin] and returns its standard output. If kubectl
@@ -23,21 +25,21 @@ func (l *Lab) Kubectl(ctx context.Context, args ...string) (string, error) {
 }
 
 func (l *Lab) kubectl(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
-	ctx, cancel := bounded(ctx)
+	ctx, cancel := host.Bounded(ctx)
 	defer cancel()
 	cmd := exec.Command(l.programs[kubectl], args...)
-	cmd.Env = isolatedEnv(l.Dir, l.Kubeconfig(Admin))
+	cmd.Env = host.IsolatedEnv(l.Dir, l.Kubeconfig(Admin))
 	cmd.Stdin = stdin
-	return output(ctx, cmd)
+	return host.Output(ctx, cmd)
 }
 
 // Shell runs a line as a person would paste it, with the lab's kubectl as [Admin].
 func (l *Lab) Shell(ctx context.Context, line string) (string, error) {
-	ctx, cancel := bounded(ctx)
+	ctx, cancel := host.Bounded(ctx)
 	defer cancel()
 	cmd := exec.Command("sh", "-c", `kubectl() { "$0" "$@"; }; `+line, l.programs[kubectl])
-	cmd.Env = isolatedEnv(l.Dir, l.Kubeconfig(Admin))
-	return output(ctx, cmd)
+	cmd.Env = host.IsolatedEnv(l.Dir, l.Kubeconfig(Admin))
+	return host.Output(ctx, cmd)
 }
 
 // Apply applies YAML documents, and waits until any CRD among them is served.

@@ -13,6 +13,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
+
+	"github.com/rollbook/rollbook/test/host"
 )
 
 // Options configure a lab. The zero value is fine.
@@ -63,11 +65,11 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 	if options.Progress == nil {
 		options.Progress = os.Stderr
 	}
-	cache, err := cacheFolder()
+	cache, err := host.CacheFolder()
 	if err != nil {
-		return nil, fmt.Errorf("%w; set ROLLBOOK_LAB_CACHE to a writable folder", err)
+		return nil, err
 	}
-	programs, err := installer{cache, options.Progress}.findAll(ctx)
+	programs, err := findAll(ctx, host.Installer{Cache: cache, Progress: options.Progress})
 	if err != nil {
 		return nil, err
 	}
@@ -84,29 +86,13 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 			return nil, err
 		}
 	}
-	if l.held, err = lock(ctx, filepath.Join(cache, "run.lock"), "another lab", options.Progress); err != nil {
+	if l.held, err = host.LockLab(ctx, cache, options.Progress); err != nil {
 		return nil, err
 	}
 	if err := l.boot(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the lab: %w", err), l.Stop())
 	}
 	return l, nil
-}
-
-// cacheFolder returns the folder for the programs and the running lab's files, which it creates.
-func cacheFolder() (string, error) {
-	folder := os.Getenv("ROLLBOOK_LAB_CACHE")
-	if folder == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return "", err
-		}
-		folder = filepath.Join(cache, "rollbook", "lab")
-	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return "", err
-	}
-	return filepath.Abs(folder)
 }
 
 // Stop ends every process of the lab and removes its files. It can be called

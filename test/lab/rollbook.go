@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/rollbook/rollbook/test/host"
 )
 
 const productModule = "github.com/rollbook/rollbook"
@@ -47,8 +49,8 @@ func (l *Lab) RollbookBinary(ctx context.Context) (string, error) {
 	}
 	// In the checkout, so that go can skip the link when nothing has changed, and no other checkout writes it.
 	path := filepath.Join(root, "bin", "lab", "rollbook")
-	err = withHeartbeat(l.options.Progress, "building rollbook", func() error {
-		_, err := output(ctx, goCommand(root, "build", "-o", path, "./cmd/rollbook"))
+	err = host.WithHeartbeat(l.options.Progress, "building rollbook", func() error {
+		_, err := host.Output(ctx, host.GoCommand(root, "build", "-o", path, "./cmd/rollbook"))
 		return err
 	})
 	if err != nil {
@@ -74,11 +76,11 @@ func (l *Lab) RunRollbook(ctx context.Context, args ...string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	ctx, cancel := bounded(ctx)
+	ctx, cancel := host.Bounded(ctx)
 	defer cancel()
 	cmd := exec.Command(path, args...)
-	cmd.Env = isolatedEnv(l.Dir, l.Kubeconfig(Admin))
-	return capture(ctx, cmd)
+	cmd.Env = host.IsolatedEnv(l.Dir, l.Kubeconfig(Admin))
+	return host.Capture(ctx, cmd)
 }
 
 // StartProcess starts cmd and keeps its log. Its default kubeconfig is that of
@@ -90,8 +92,8 @@ func (l *Lab) StartProcess(cmd *exec.Cmd) (*Process, error) {
 	if l.stopped {
 		return nil, errStopped
 	}
-	cmd.Env = append(isolatedEnv(l.Dir, l.Kubeconfig(Rollbook)), cmd.Env...)
-	p, err := spawnLogged(cmd, l.Dir)
+	cmd.Env = append(host.IsolatedEnv(l.Dir, l.Kubeconfig(Rollbook)), cmd.Env...)
+	p, err := host.SpawnLogged(cmd, l.Dir)
 	if err == nil {
 		l.children = append(l.children, p)
 	}

@@ -1,4 +1,4 @@
-package lab
+package host
 
 import (
 	"context"
@@ -16,10 +16,10 @@ const (
 // Wait calls check until it returns nil. When time runs out, the error holds
 // the last thing that check said, so check should describe what it saw.
 func Wait(ctx context.Context, check func(context.Context) error) error {
-	ctx, cancel := bounded(ctx)
+	ctx, cancel := Bounded(ctx)
 	defer cancel()
 	var last error
-	err := poll(ctx, func() (bool, error) {
+	err := Poll(ctx, func() (bool, error) {
 		err := check(ctx)
 		// A check that the deadline cut short says less than the one before it.
 		if last == nil || ctx.Err() == nil {
@@ -33,15 +33,16 @@ func Wait(ctx context.Context, check func(context.Context) error) error {
 	return nil
 }
 
-func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+// Bounded gives a context that has no deadline the [DefaultTimeout].
+func Bounded(ctx context.Context) (context.Context, context.CancelFunc) {
 	if _, ok := ctx.Deadline(); ok {
 		return context.WithCancel(ctx)
 	}
 	return context.WithTimeout(ctx, DefaultTimeout)
 }
 
-// poll calls step until it is done or fails, for as long as ctx lasts.
-func poll(ctx context.Context, step func() (done bool, err error)) error {
+// Poll calls step until it is done or fails, for as long as ctx lasts.
+func Poll(ctx context.Context, step func() (done bool, err error)) error {
 	for {
 		if done, err := step(); done || err != nil {
 			return err

@@ -1,4 +1,4 @@
-package lab
+package host
 
 import (
 	"bufio"
@@ -28,7 +28,7 @@ func TestAChildDiesWithItsParentAndNotWithAThread(t *testing.T) {
 	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), "LAB_PLAY_PARENT=1")
 	cmd.Stdin, cmd.Stdout = stdinReader, stdoutWriter
-	parent, err := spawn(cmd)
+	parent, err := Spawn(cmd)
 	require.NoError(t, err)
 	defer parent.Kill()
 	require.NoError(t, stdoutWriter.Close())
@@ -57,7 +57,7 @@ func playParent(t *testing.T) {
 		cmd := exec.Command("cat")
 		cmd.Stdin, cmd.Stdout = os.Stdin, os.Stdout
 		var err error
-		child, err = spawn(cmd)
+		child, err = Spawn(cmd)
 		spawned <- err
 	}()
 	require.NoError(t, <-spawned)

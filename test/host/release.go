@@ -1,4 +1,4 @@
-package lab
+package host
 
 import (
 	"context"
@@ -28,7 +28,7 @@ func downloadRelease(ctx context.Context, folderURL string, programs []string, b
 
 func downloadChecked(ctx context.Context, url, path string) error {
 	var published strings.Builder
-	if err := download(ctx, url+".sha256", &published, 1<<10); err != nil {
+	if err := Download(ctx, url+".sha256", &published, 1<<10); err != nil {
 		return err
 	}
 	want, _, _ := strings.Cut(strings.TrimSpace(published.String()), " ")
@@ -38,7 +38,7 @@ func downloadChecked(ctx context.Context, url, path string) error {
 		return err
 	}
 	digest := sha256.New()
-	if err := errors.Join(download(ctx, url, io.MultiWriter(file, digest), 1<<30), file.Close()); err != nil {
+	if err := errors.Join(Download(ctx, url, io.MultiWriter(file, digest), 1<<30), file.Close()); err != nil {
 		return err
 	}
 	if got := hex.EncodeToString(digest.Sum(nil)); got != want {
@@ -47,7 +47,8 @@ func downloadChecked(ctx context.Context, url, path string) error {
 	return os.Chmod(path, 0o755)
 }
 
-func download(ctx context.Context, url string, to io.Writer, limit int64) error {
+// Download copies at most limit bytes of a URL's body.
+func Download(ctx context.Context, url string, to io.Writer, limit int64) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package lab
+package host
 
 import (
 	"context"
@@ -19,8 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func toolBundle(install func(ctx context.Context, bin, scratch string) error) bundle {
-	return bundle{name: "tool", version: "v1.2.3", programs: []string{"lab-tool"}, install: install}
+func toolBundle(install func(ctx context.Context, bin, scratch string) error) Bundle {
+	return Bundle{Name: "tool", Version: "v1.2.3", Files: []string{"lab-tool"}, Install: install}
 }
 
 func writeTool(_ context.Context, bin, _ string) error {
@@ -46,13 +46,13 @@ func TestAReleaseIsInstalledOnlyIfItsChecksumMatches(t *testing.T) {
 				}
 			}))
 			defer server.Close()
-			in := installer{t.TempDir(), io.Discard}
-			paths, err := in.find(t.Context(), toolBundle(func(ctx context.Context, bin, _ string) error {
+			in := Installer{t.TempDir(), io.Discard}
+			paths, err := in.Find(t.Context(), toolBundle(func(ctx context.Context, bin, _ string) error {
 				return downloadRelease(ctx, server.URL, []string{"lab-tool"}, bin)
 			}))
 			if c.wantErr != "" {
 				require.ErrorContains(t, err, c.wantErr)
-				require.NoDirExists(t, filepath.Join(in.cache, "tool-v1.2.3"))
+				require.NoDirExists(t, filepath.Join(in.Cache, "tool-v1.2.3"))
 				return
 			}
 			require.NoError(t, err)
@@ -64,9 +64,9 @@ func TestAReleaseIsInstalledOnlyIfItsChecksumMatches(t *testing.T) {
 }
 
 func TestConcurrentInstallsRunOnceAndIgnoreAnInterruptedOne(t *testing.T) {
-	in := installer{t.TempDir(), io.Discard}
-	interrupted := filepath.Join(in.cache, "tool-v1.2.3.partial", "bin")
-	require.NoError(t, emptyFolder(interrupted))
+	in := Installer{t.TempDir(), io.Discard}
+	interrupted := filepath.Join(in.Cache, "tool-v1.2.3.partial", "bin")
+	require.NoError(t, EmptyFolder(interrupted))
 	require.NoError(t, writeTool(t.Context(), interrupted, ""))
 
 	var installs atomic.Int32
@@ -78,7 +78,7 @@ func TestConcurrentInstallsRunOnceAndIgnoreAnInterruptedOne(t *testing.T) {
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
-			paths, err := in.find(t.Context(), b)
+			paths, err := in.Find(t.Context(), b)
 			assert.NoError(t, err)
 			assert.FileExists(t, paths["lab-tool"])
 		})
@@ -91,29 +91,29 @@ func TestAProgramOnPathIsTakenIfItsMinorVersionFits(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, writeTool(t.Context(), dir, ""))
 	t.Setenv("PATH", dir)
-	in := installer{t.TempDir(), io.Discard}
+	in := Installer{t.TempDir(), io.Discard}
 	errInstall := errors.New("tried to install")
 	b := toolBundle(func(context.Context, string, string) error { return errInstall })
 
-	paths, err := in.find(t.Context(), b)
+	paths, err := in.Find(t.Context(), b)
 	require.NoError(t, err)
 	require.Equal(t, filepath.Join(dir, "lab-tool"), paths["lab-tool"])
 
-	b.version = "v1.20.0"
-	_, err = in.find(t.Context(), b)
+	b.Version = "v1.20.0"
+	_, err = in.Find(t.Context(), b)
 	require.ErrorIs(t, err, errInstall)
 }
 
 func TestALockSaysWhatItWaitsFor(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "lock")
-	held, err := lock(t.Context(), path, "nobody", io.Discard)
+	held, err := Lock(t.Context(), path, "nobody", io.Discard)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, held.Close()) }()
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	var said strings.Builder
-	_, err = lock(ctx, path, "another lab", &said)
+	_, err = Lock(ctx, path, "another lab", &said)
 	require.ErrorIs(t, err, context.Canceled)
 	require.Contains(t, said.String(), "waiting for another lab")
 }

@@ -1,4 +1,4 @@
-package lab
+package host
 
 import (
 	"bytes"
@@ -28,8 +28,9 @@ type Result struct {
 	Code int
 }
 
-func spawn(cmd *exec.Cmd) (*Process, error) {
-	cmd.SysProcAttr = childAttributes()
+// Spawn starts cmd. On Linux it is killed when this process ends, however that happens.
+func Spawn(cmd *exec.Cmd) (*Process, error) {
+	cmd.SysProcAttr = childAttributes(cmd.SysProcAttr)
 	// A grandchild that inherited the output pipes must not hold up Wait.
 	cmd.WaitDelay = time.Second
 	p := &Process{cmd: cmd, done: make(chan struct{})}
@@ -52,15 +53,15 @@ func spawn(cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
-// spawnLogged starts cmd with its output in a new file in dir.
-func spawnLogged(cmd *exec.Cmd, dir string) (*Process, error) {
+// SpawnLogged starts cmd with its output in a new file in dir.
+func SpawnLogged(cmd *exec.Cmd, dir string) (*Process, error) {
 	log, err := os.CreateTemp(dir, filepath.Base(cmd.Path)+"-*.log")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = log.Close() }()
 	cmd.Stdout, cmd.Stderr = log, log
-	p, err := spawn(cmd)
+	p, err := Spawn(cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -68,11 +69,11 @@ func spawnLogged(cmd *exec.Cmd, dir string) (*Process, error) {
 	return p, nil
 }
 
-// capture runs cmd to its end. An exit code other than 0 is no error.
-func capture(ctx context.Context, cmd *exec.Cmd) (Result, error) {
+// Capture runs cmd to its end. An exit code other than 0 is no error.
+func Capture(ctx context.Context, cmd *exec.Cmd) (Result, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	p, err := spawn(cmd)
+	p, err := Spawn(cmd)
 	if err != nil {
 		return Result{}, err
 	}
@@ -85,12 +86,12 @@ func capture(ctx context.Context, cmd *exec.Cmd) (Result, error) {
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}, err
 }
 
-// output runs cmd, which must succeed, and returns its standard output.
-func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
-	result, err := capture(ctx, cmd)
+// Output runs cmd, which must succeed, and returns its standard output.
+func Output(ctx context.Context, cmd *exec.Cmd) (string, error) {
+	result, err := Capture(ctx, cmd)
 	if err == nil && result.Code != 0 {
 		err = fmt.Errorf("%s %s: exit code %d: %s",
-			filepath.Base(cmd.Path), strings.Join(cmd.Args[1:], " "), result.Code, lastLines(result.Stderr))
+			filepath.Base(cmd.Path), strings.Join(cmd.Args[1:], " "), result.Code, LastLines(result.Stderr))
 	}
 	return result.Stdout, err
 }
@@ -143,7 +144,7 @@ func (p *Process) Terminate(ctx context.Context) (int, error) {
 
 // Wait returns the exit code, or -1 if a signal ended the process.
 func (p *Process) Wait(ctx context.Context) (int, error) {
-	ctx, cancel := bounded(ctx)
+	ctx, cancel := Bounded(ctx)
 	defer cancel()
 	select {
 	case <-p.done:
@@ -166,19 +167,21 @@ func (p *Process) WaitUntil(ctx context.Context, check func(context.Context) err
 		return err
 	})
 	if died {
-		return p.exitError()
+		return p.ExitError()
 	}
 	if err != nil {
-		return fmt.Errorf("%w\nthe log of %s ends:\n%s", err, p.name(), lastLines(p.Log()))
+		return fmt.Errorf("%w\nthe log of %s ends:\n%s", err, p.name(), LastLines(p.Log()))
 	}
 	return nil
 }
 
-func (p *Process) exitError() error {
-	return fmt.Errorf("%s ended (%s); its log ends:\n%s", p.name(), p.cmd.ProcessState, lastLines(p.Log()))
+// ExitError says how the process ended, and how its log ends.
+func (p *Process) ExitError() error {
+	return fmt.Errorf("%s ended (%s); its log ends:\n%s", p.name(), p.cmd.ProcessState, LastLines(p.Log()))
 }
 
-func lastLines(text string) string {
+// LastLines returns the end of a log, for an error.
+func LastLines(text string) string {
 	const keep = 20
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	return strings.Join(lines[max(0, len(lines)-keep):], "\n")

@@ -1,9 +1,9 @@
 //go:build !linux
 
-package lab
+package host
 
 import "syscall"
 
 // childAttributes leaves the child in the terminal's process group: without a
 // parent-death signal, that is how Ctrl-C ends it.
-func childAttributes() *syscall.SysProcAttr { return nil }
+func childAttributes(attributes *syscall.SysProcAttr) *syscall.SysProcAttr { return attributes }

@@ -1,4 +1,4 @@
-package lab
+package host
 
 import (
 	"context"
@@ -9,21 +9,21 @@ import (
 	"syscall"
 )
 
-// lock takes an exclusive lock that lasts until the file is closed or the
+// Lock takes an exclusive lock that lasts until the file is closed or the
 // process dies. If it has to wait, it says once for what.
-func lock(ctx context.Context, path, holder string, progress io.Writer) (*os.File, error) {
+func Lock(ctx context.Context, path, holder string, progress io.Writer) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("open the lock: %w", err)
 	}
 	announced := false
-	err = poll(ctx, func() (bool, error) {
+	err = Poll(ctx, func() (bool, error) {
 		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return true, err
 		}
 		if !announced {
-			say(progress, "waiting for %s, which holds %s", holder, path)
+			Say(progress, "waiting for %s, which holds %s", holder, path)
 			announced = true
 		}
 		return false, nil

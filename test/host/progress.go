@@ -1,4 +1,4 @@
-package lab
+package host
 
 import (
 	"fmt"
@@ -8,12 +8,13 @@ import (
 
 const heartbeatEvery = 15 * time.Second
 
-func say(progress io.Writer, format string, args ...any) {
+// Say writes one line of progress.
+func Say(progress io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintf(progress, "lab: "+format+"\n", args...)
 }
 
-// withHeartbeat runs work, and shows that a slow, silent step has not hung.
-func withHeartbeat(progress io.Writer, what string, work func() error) error {
+// WithHeartbeat runs work, and shows that a slow, silent step has not hung.
+func WithHeartbeat(progress io.Writer, what string, work func() error) error {
 	began := time.Now()
 	done := make(chan error, 1)
 	go func() { done <- work() }()
@@ -24,7 +25,7 @@ func withHeartbeat(progress io.Writer, what string, work func() error) error {
 		case err := <-done:
 			return err
 		case <-ticker.C:
-			say(progress, "still %s (%s)", what, time.Since(began).Round(time.Second))
+			Say(progress, "still %s (%s)", what, time.Since(began).Round(time.Second))
 		}
 	}
 }

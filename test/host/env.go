@@ -1,0 +1,27 @@
+package host
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// GoCommand runs go in dir, outside any workspace.
+func GoCommand(dir string, args ...string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "GOWORK=off")
+	return cmd
+}
+
+// IsolatedEnv is the caller's environment without anything that could lead a
+// program to another cluster, or to the user's own settings and caches.
+func IsolatedEnv(home, kubeconfig string) []string {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return slices.ContainsFunc([]string{"KUBE", "KWOK_", "ETCD_", "XDG_"}, func(prefix string) bool {
+			return strings.HasPrefix(entry, prefix)
+		})
+	})
+	return append(env, "HOME="+home, "KUBECONFIG="+kubeconfig)
+}
