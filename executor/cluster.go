@@ -144,6 +144,21 @@ func (c cluster) DaemonSet(ctx context.Context, ref event.Ref) (*event.DaemonSet
 	return slim.DaemonSet(ds), nil
 }
 
+func (c cluster) VolumeOf(ctx context.Context, ref event.Ref) (name string, known bool, err error) {
+	claim, volume := &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{}
+	if err := do(ctx, c.core.Get().Namespace(ref.Namespace).Resource("persistentvolumeclaims").Name(ref.Name), claim); err != nil {
+		return "", false, err
+	}
+	if claim.Spec.VolumeName == "" {
+		return "", true, nil
+	}
+	if err := do(ctx, c.core.Get().Resource("persistentvolumes").Name(claim.Spec.VolumeName), volume); err != nil {
+		return "", false, err
+	}
+	name, known = slim.VolumeName(volume)
+	return name, known, nil
+}
+
 func onlyUID(ref event.Ref) *metav1.DeleteOptions {
 	return &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(ref.UID))}
 }

@@ -19,7 +19,7 @@ func Apply(s *state.State, e event.Event) {
 	case *event.Gone:
 		s.Remove(b.Kind, b.Ref)
 	case *event.Started:
-		s.Process = *b
+		s.Process, s.Home = *b, nil
 		setLeading(s, false)
 	case *event.Stopped:
 		setLeading(s, false)
@@ -31,6 +31,10 @@ func Apply(s *state.State, e event.Event) {
 		}
 	case *event.Rights:
 		s.Missing = b.Missing
+	case *event.Server:
+		s.Server = *b
+	case *event.Home:
+		s.Home = b
 	case *event.Checkpoint:
 		s.Steady = b.Steady
 	case *event.Progress:

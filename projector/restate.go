@@ -23,6 +23,12 @@ func restate(s *state.State, say func(event.Body)) {
 	say(&process)
 	say(&event.Lease{Held: s.Leading})
 	say(&event.Rights{Missing: s.Missing})
+	if server := s.Server; server.Version != "" {
+		say(&server)
+	}
+	if s.Home != nil {
+		say(s.Home)
+	}
 	for _, view := range s.Views {
 		if view.Kind != "" {
 			say(&view)

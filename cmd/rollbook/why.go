@@ -102,6 +102,9 @@ func standingLines(in client.NodeInRollout, now time.Time) []string {
 	if in.Remedy != "" {
 		rows = append(rows, []string{"Next", in.Remedy})
 	}
+	for _, note := range in.Notes {
+		rows = append(rows, []string{"Note", note})
+	}
 
 	steps := [][]string{{"TIME", "FOR", "PHASE", "REASON"}}
 	for i := max(0, len(in.Timeline)-stepsShown); i < len(in.Timeline); i++ {

@@ -73,6 +73,8 @@ type controller struct {
 	steppedDown chan struct{}
 	// compared is set once the journal has been held against the Lease's record of it.
 	compared bool
+	// housed is set once it is known where rollbook's own pod can run, which does not change while it lives.
+	housed bool
 }
 
 // Run is the controller. It returns nil after a clean stop, when ctx ends.
@@ -147,7 +149,7 @@ func (c *controller) lead(ctx context.Context, user string) error {
 	c.Log.LogAttrs(ctx, slog.LevelInfo, "started", append(c.addresses,
 		slog.String("version", c.Version), slog.String("journal", info.ID), slog.Uint64("sequence", info.Last), slog.String("head", info.Head))...)
 	c.feed = startFeed(c.engine, c.publish, stop)
-	c.feed.tell(&event.Started{Version: c.Version, Self: c.Self, User: user})
+	c.feed.tell(&event.Started{Version: c.Version, Self: c.Self, User: user, Rules: event.CurrentRules})
 	err := c.lease.Lead(ctx, c.term)
 	c.feed.tell(&event.Stopped{})
 	if failure := c.feed.close(); failure != nil {

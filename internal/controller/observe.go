@@ -53,7 +53,7 @@ func Observe(ctx context.Context, config *rest.Config, namespace, name string, s
 		}
 	}, func() { end(nil) })
 	f.report([]event.Input{
-		{Body: &event.Started{}}, {Body: &event.Lease{Held: true}}, {Body: rollout},
+		{Body: &event.Started{Rules: event.CurrentRules}}, {Body: &event.Lease{Held: true}}, {Body: rollout},
 		{Body: &event.View{Kind: event.Rollouts, Synced: true}, Listed: map[event.UID]struct{}{rollout.UID: {}}},
 		{Body: &event.View{Kind: event.Budgets, Synced: true}},
 	})

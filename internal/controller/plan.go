@@ -8,6 +8,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -26,7 +27,7 @@ type Proposal struct {
 }
 
 // Plan returns what each rollout would do if the proposal were applied now. It only
-// lists and watches. note is given what the plans take for granted.
+// reads. note is given what the plans take for granted.
 func Plan(ctx context.Context, config *rest.Config, p Proposal, note func(string)) ([]query.Plan, error) {
 	config = tuned(config, "plan")
 	// Without a rollout in the file, there is no telling yet whether a live one reads claims.
@@ -36,6 +37,9 @@ func Plan(ctx context.Context, config *rest.Config, p Proposal, note func(string
 	s, err := snapshot(ctx, config, claims, note)
 	if err != nil {
 		return nil, err
+	}
+	if err := addSurroundings(ctx, config, s); err != nil {
+		return nil, explain(config.Host, err)
 	}
 	names, err := proposeRollouts(s, p.Rollouts)
 	if err != nil {
@@ -74,14 +78,31 @@ func forecast(s *state.State, rollouts []string, now time.Time) (plans []query.P
 			record(0, &event.Opening{Rollout: r.Ref, Open: open, Until: event.TimeOf(until)})
 		}
 	}
-	s.Process.Self = findSelf(s)
 	for _, f := range planner.Foresee(s, record, rollouts) {
 		plans = append(plans, query.DescribeForecast(s, f))
 	}
 	return plans
 }
 
-// findSelf returns the controller's pod, which no drain evicts, if it is installed in the cluster.
+// addSurroundings puts into s what the controller would know of the API server and of its own pod.
+func addSurroundings(ctx context.Context, config *rest.Config, s *state.State) error {
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	server, err := readServer(ctx, client)
+	if err != nil {
+		return err
+	}
+	if s.Server, s.Process.Self = *server, findSelf(s); s.Process.Self.Name != "" {
+		s.Home, err = readHome(ctx, client, s.Process.Self)
+	}
+	return err
+}
+
+// findSelf returns the controller's pod, if it is installed in the cluster.
 func findSelf(s *state.State) event.Ref {
 	for pod := range s.Pods.All() {
 		if name, _ := pod.Labels.Lookup("app.kubernetes.io/name"); name == "rollbook" && pod.Controller == "StatefulSet" {

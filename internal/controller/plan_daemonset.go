@@ -45,14 +45,17 @@ func proposeDaemonSet(ctx context.Context, config *rest.Config, s *state.State, 
 	}
 	fact := slim.DaemonSet(ds)
 	fact.UID, fact.Observed, fact.Deleting = event.UID(plannedRevision+"/"+fact.String()), true, false
+	// A file that was saved from the cluster has the generation of the template that it had then.
+	fact.TemplateGeneration = ""
 	outcome = "is not in the cluster; planning as if it had been created"
 	if live != nil {
-		fact.UID, fact.Generation = live.UID, live.Generation
+		fact.UID, fact.Generation, fact.Created = live.UID, live.Generation, live.Created
 		if ds.Spec.UpdateStrategy.Type == "" {
 			fact.OnDelete = live.OnDelete
 		}
 		outcome = "has another template in the input than in the cluster; planning for the input's"
 		if fact.Template.Same(live.Template, nil) {
+			fact.TemplateGeneration = live.TemplateGeneration
 			outcome = "has the same template in the input as in the cluster"
 		}
 	}

@@ -16,15 +16,15 @@ import (
 // rightsPeriod is how often rights are reviewed while one is missing or in doubt.
 const rightsPeriod = 2 * time.Second
 
-// awaitRights reviews the rights until that succeeds, and reports false if ctx ends first.
-func (c *controller) awaitRights(ctx context.Context) bool {
+// await repeats a review until it succeeds, and reports false if ctx ends first.
+func (c *controller) await(ctx context.Context, subject string, review func(context.Context) error) bool {
 	for logged := false; ; logged = true {
-		err := c.reviewRights(ctx)
+		err := review(ctx)
 		if err == nil {
 			return true
 		}
 		if !logged && ctx.Err() == nil {
-			c.Log.Warn("cannot review rollbook's own permissions; still trying", "error", err)
+			c.Log.Warn("cannot review "+subject+"; still trying", "error", err)
 		}
 		if !pause(ctx, rightsPeriod/4) {
 			return false

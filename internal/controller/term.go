@@ -29,8 +29,9 @@ func (c *controller) term(ctx context.Context) error {
 	ctx, end := context.WithCancel(ctx)
 	var beside sync.WaitGroup
 	beside.Go(func() { c.mirror.Run(ctx) })
-	// A missing right must be known before the first node is cordoned.
-	if c.awaitRights(ctx) {
+	// These must be known before the first node is cordoned.
+	if c.await(ctx, "rollbook's own permissions", c.reviewRights) && c.await(ctx, "the API server's version and rollbook's own pod", c.reviewSurroundings) {
+		beside.Go(func() { c.watchSurroundings(ctx) })
 		beside.Go(func() { c.watchRights(ctx) })
 		err = informers.Run(ctx, c.Cluster, informers.Options{JobNamespace: c.Self.Namespace}, c.feed.report)
 	}

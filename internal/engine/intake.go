@@ -25,6 +25,14 @@ func (e *Engine) take(in event.Input) {
 		if !slices.Equal(b.Missing, e.state.Missing) {
 			e.learn(0, b)
 		}
+	case *event.Server:
+		if *b != e.state.Server {
+			e.learn(0, b)
+		}
+	case *event.Home:
+		if !reflect.DeepEqual(b, e.state.Home) {
+			e.learn(0, b)
+		}
 	case *event.GateAnswer:
 		r := e.state.Rollout(b.Rollout.Name)
 		if held := e.state.GateAnswers.Get(b.Rollout.Name, b.Gate); r != nil && r.Ref == b.Rollout && (held == nil || *held != *b) {

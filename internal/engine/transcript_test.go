@@ -86,7 +86,7 @@ func (s *story) wall() event.Time {
 // start is a new process: it folds the log and lists the world.
 func (s *story) start() {
 	s.engine, s.tasks = engine.New(s.log.fold(s.t), s.log), map[event.ID]*task{}
-	s.changes = []event.Input{{Body: &event.Started{Self: event.Ref{Namespace: "ns", Name: "rollbook-0"}}}, {Body: &event.Lease{Held: true}}}
+	s.changes = []event.Input{{Body: &event.Started{Self: event.Ref{Namespace: "ns", Name: "rollbook-0"}, Rules: event.CurrentRules}}, {Body: &event.Lease{Held: true}}}
 	listed := map[event.UID]struct{}{}
 	for _, o := range all[event.Object](s.world) {
 		listed[o.Identity().UID] = struct{}{}

@@ -27,7 +27,9 @@ type world struct {
 	habits map[string]string
 	// refuses is the action that an admission webhook turns down.
 	refuses event.Action
-	say     func(format string, args ...any)
+	// volumesForbidden takes away the right to read claims.
+	volumesForbidden bool
+	say              func(format string, args ...any)
 }
 
 func key(kind event.Kind, name string) string { return string(kind) + "/" + name }
@@ -188,6 +190,13 @@ func (w *world) DaemonSet(_ context.Context, ref event.Ref) (*event.DaemonSet, e
 		return ds, nil
 	}
 	return nil, errNotFound
+}
+
+func (w *world) VolumeOf(_ context.Context, claim event.Ref) (string, bool, error) {
+	if w.volumesForbidden {
+		return "", false, &guard.Answer{Status: http.StatusForbidden, Message: "forbidden"}
+	}
+	return "volume-" + claim.Name, true, nil
 }
 
 func (w *world) Evict(_ context.Context, ref event.Ref) error {

@@ -17,6 +17,8 @@ type Claim struct {
 	Abandoned []Holder `cbor:"4,keyasint,omitzero" json:"abandoned,omitzero"`
 	// Added are the shields that rollbook put on, and so takes off.
 	Added Shields `cbor:"5,keyasint,omitzero" json:"added,omitzero"`
+	// Overwritten is what those annotations said before, to be put back.
+	Overwritten ShieldValues `cbor:"6,keyasint,omitzero" json:"overwritten,omitzero"`
 }
 
 // CordonOwner says whose cordon is on a claimed node.
@@ -62,6 +64,10 @@ type Holder struct {
 	// Step is the latest attempt at the node's version, and Check the run of validation.job that follows an upgrade.
 	Step  *Step   `cbor:"11,keyasint,omitzero" json:"step,omitzero"`
 	Check *Errand `cbor:"12,keyasint,omitzero" json:"check,omitzero"`
+	// Rules are those of the release that took the node. It is finished under them.
+	Rules Rules `cbor:"13,keyasint,omitzero" json:"rules,omitzero"`
+	// Baseline is what was healthy before the step.
+	Baseline *Baseline `cbor:"14,keyasint,omitzero" json:"baseline,omitzero"`
 }
 
 // Replacement is a pod that must go, and the DaemonSet that must put one in its place.

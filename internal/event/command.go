@@ -162,10 +162,15 @@ type Result struct {
 // Reading is the live state of a node, read from the API server.
 type Reading struct {
 	Cordoned bool `cbor:"1,keyasint,omitzero" json:"cordoned"`
-	// Running and Terminating are all the pods bound to the node that have not finished.
+	// Running are the pods bound to the node that have not finished, and Terminating
+	// those that are being deleted, finished or not.
 	Running     []UID       `cbor:"2,keyasint,omitzero" json:"running,omitzero"`
 	Terminating []UID       `cbor:"3,keyasint,omitzero" json:"terminating,omitzero"`
 	DaemonSets  []Successor `cbor:"4,keyasint,omitzero" json:"daemonSets,omitzero"`
+	// Volumes are in use on the node, though no pod that has yet to finish there has them.
+	Volumes []string `cbor:"5,keyasint,omitzero" json:"volumes,omitzero"`
+	// VolumesUnknown is set instead if it could not be told which volumes those pods have.
+	VolumesUnknown bool `cbor:"6,keyasint,omitzero" json:"volumesUnknown,omitzero"`
 }
 
 // Successor is a DaemonSet as a Reading found it.

@@ -16,6 +16,9 @@ type DaemonSet struct {
 	Placement Placement `cbor:"9,keyasint,omitzero" json:"placement,omitzero"`
 	// Manager is the field manager that last wrote to the template.
 	Manager string `cbor:"10,keyasint,omitzero" json:"manager,omitzero"`
+	// TemplateGeneration is what pods that are made now get as the label pod-template-generation.
+	TemplateGeneration string `cbor:"11,keyasint,omitzero" json:"templateGeneration,omitzero"`
+	Created            Time   `cbor:"12,keyasint,omitzero" json:"created,omitzero"`
 }
 
 // Kind implements Object.
@@ -42,6 +45,7 @@ type Revision struct {
 	Hash     string   `cbor:"4,keyasint,omitzero" json:"hash,omitzero"`
 	Template Template `cbor:"5,keyasint,omitzero" json:"template,omitzero"`
 	Images   []string `cbor:"6,keyasint,omitzero" json:"images,omitzero"`
+	Created  Time     `cbor:"7,keyasint,omitzero" json:"created,omitzero"`
 }
 
 // Kind implements Object.

@@ -63,7 +63,8 @@ func (p *Progress) Blocked() bool {
 	}
 	switch p.Reason.Code {
 	case NodeNotReady, NoSuccessor, NotDrained, WaitingForPods, EmptyDir, NoController, DrainTimeout, CordonContested,
-		DisruptionBudget, MultipleBudgets, PodReturns, Quorum, Refused, SuccessorRefused, NoValidator, OutsideWindow, GateClosed:
+		DisruptionBudget, MultipleBudgets, PodReturns, Quorum, Refused, SuccessorRefused, NoValidator, OutsideWindow, GateClosed,
+		PodFailed:
 		return true
 	case PodNotReady, ValidatorPending, JobRunning:
 		return p.Reason.Detail != ""
@@ -78,6 +79,8 @@ type Member struct {
 	Pod    UID  `cbor:"1,keyasint,omitzero" json:"pod,omitzero"`
 	Group  int  `cbor:"2,keyasint,omitzero" json:"group,omitzero"`
 	Orphan bool `cbor:"3,keyasint,omitzero" json:"orphan,omitzero"`
+	// Restarts are those from before the run, which do not count against maxRestarts.
+	Restarts int `cbor:"4,keyasint,omitzero" json:"restarts,omitzero"`
 }
 
 // HeldBack is a drain that gave up. It counts until its cause, the rollout's
@@ -115,6 +118,10 @@ type Work struct {
 	Cleared bool `cbor:"13,keyasint,omitzero" json:"cleared,omitzero"`
 	// SharedAt runs while a verified node is kept for another rollout that shares its drain.
 	SharedAt Steady `cbor:"14,keyasint,omitzero" json:"sharedAt,omitzero"`
+	// PullAt runs while an image cannot be pulled.
+	PullAt Steady `cbor:"15,keyasint,omitzero" json:"pullAt,omitzero"`
+	// WorkedAt runs from when the node shows that its step has worked.
+	WorkedAt Steady `cbor:"16,keyasint,omitzero" json:"workedAt,omitzero"`
 }
 
 // NodeLeft is the decision that a node is no longer part of a rollout.

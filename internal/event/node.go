@@ -10,7 +10,7 @@ type Node struct {
 	Ref `cbor:"1,keyasint"`
 	// Labels lack the state label, which is in Marks.
 	Labels Labels `cbor:"2,keyasint,omitzero" json:"labels,omitzero"`
-	// Taints lack the outdated taint, which is in Marks.
+	// Taints lack rollbook's own, which are in Marks.
 	Taints []Taint `cbor:"3,keyasint,omitzero" json:"taints,omitzero"`
 	// Ready is also true of a node that reports no Ready condition.
 	Ready        bool `cbor:"4,keyasint,omitzero" json:"ready"`
@@ -23,10 +23,21 @@ type Node struct {
 	BootID  string `cbor:"9,keyasint,omitzero" json:"bootID,omitzero"`
 	// Requester is the field manager that wrote upgrade-requested.
 	Requester string `cbor:"10,keyasint,omitzero" json:"requester,omitzero"`
+	// VolumesInUse are the attachable volumes that the kubelet has mounted, or is about to.
+	VolumesInUse       []string `cbor:"11,keyasint,omitzero" json:"volumesInUse,omitzero"`
+	NetworkUnavailable bool     `cbor:"12,keyasint,omitzero" json:"networkUnavailable,omitzero"`
+	// Devices are the extended resources of which any are allocatable, by name.
+	Devices []Device `cbor:"13,keyasint,omitzero" json:"devices,omitzero"`
 }
 
 // Kind implements Object.
 func (*Node) Kind() Kind { return Nodes }
+
+// Device is how many of an extended resource a node offers.
+type Device struct {
+	Resource string `cbor:"1,keyasint,omitzero" json:"resource,omitzero"`
+	Count    int64  `cbor:"2,keyasint,omitzero" json:"count,omitzero"`
+}
 
 // Taint is a node's taint.
 type Taint struct {
@@ -50,15 +61,18 @@ type Marks struct {
 	Outdated bool `cbor:"5,keyasint,omitzero" json:"outdated,omitzero"`
 	// Fence is the ID of a patch that was made impossible instead of being finished.
 	Fence ID `cbor:"6,keyasint,omitzero" json:"fence,omitzero"`
-	// Shields are the annotations present that keep autoscalers away.
+	// Shields are the annotations that say "true", and so keep autoscalers away.
 	Shields      Shields `cbor:"7,keyasint,omitzero" json:"shields,omitzero"`
 	Skip         bool    `cbor:"8,keyasint,omitzero" json:"skip,omitzero"`
 	KeepCordoned bool    `cbor:"9,keyasint,omitzero" json:"keepCordoned,omitzero"`
 	Requested    Request `cbor:"10,keyasint,omitzero" json:"requested,omitzero"`
 	// Nvidia is indexed by NvidiaDriver.
-	Nvidia    [2]NvidiaMarks `cbor:"11,keyasint,omitzero" json:"nvidia,omitzero"`
-	Agent     Agent          `cbor:"12,keyasint,omitzero" json:"agent,omitzero"`
-	Installed Installed      `cbor:"13,keyasint,omitzero" json:"installed,omitzero"`
+	Nvidia       [2]NvidiaMarks `cbor:"11,keyasint,omitzero" json:"nvidia,omitzero"`
+	Agent        Agent          `cbor:"12,keyasint,omitzero" json:"agent,omitzero"`
+	Installed    Installed      `cbor:"13,keyasint,omitzero" json:"installed,omitzero"`
+	ShieldValues ShieldValues   `cbor:"14,keyasint,omitzero" json:"shieldValues,omitzero"`
+	// KeepOff is the NoSchedule taint that keeps rollbook's own pod from coming back while it moves.
+	KeepOff bool `cbor:"15,keyasint,omitzero" json:"keepOff,omitzero"`
 }
 
 // Equal reports whether m and other are the same marks.
@@ -72,6 +86,12 @@ func (m Marks) Equal(other Marks) bool {
 type Shields struct {
 	ClusterAutoscaler bool `cbor:"1,keyasint,omitzero" json:"clusterAutoscaler,omitzero"`
 	Karpenter         bool `cbor:"2,keyasint,omitzero" json:"karpenter,omitzero"`
+}
+
+// ShieldValues is what the autoscaler annotations say where that is not "true".
+type ShieldValues struct {
+	ClusterAutoscaler string `cbor:"1,keyasint,omitzero" json:"clusterAutoscaler,omitzero"`
+	Karpenter         string `cbor:"2,keyasint,omitzero" json:"karpenter,omitzero"`
 }
 
 // Request is the upgrade-requested annotation: empty, RequestAll, or the names

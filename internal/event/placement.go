@@ -42,6 +42,23 @@ func (p Placement) Untolerated(n *Node) (Taint, bool) {
 	return Taint{}, false
 }
 
+// Wants reports whether the node gets a pod, now or once it is up again.
+func (p Placement) Wants(n *Node) bool {
+	return p.Selects(n) && !slices.ContainsFunc(n.Taints, func(t Taint) bool {
+		return t.Effect != "PreferNoSchedule" && !t.SaysDown() && !slices.ContainsFunc(p.Tolerations, t.ToleratedBy)
+	})
+}
+
+// SaysDown reports whether the taint tells of an outage, and not of what the node is for.
+func (t Taint) SaysDown() bool {
+	switch t.Key {
+	case "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable", "node.kubernetes.io/network-unavailable",
+		"node.kubernetes.io/out-of-service", "node.cloudprovider.kubernetes.io/shutdown", "node.cilium.io/agent-not-ready":
+		return true
+	}
+	return false
+}
+
 // ToleratedBy reports whether o tolerates the taint.
 func (t Taint) ToleratedBy(o Toleration) bool {
 	return (o.Effect == "" || o.Effect == t.Effect) && (o.Key == "" || o.Key == t.Key) && (o.AnyValue || o.Value == t.Value)

@@ -22,7 +22,7 @@ type Pod struct {
 	ReadyAt int64 `cbor:"12,keyasint,omitzero" json:"readyAt,omitzero"`
 	// Flaps counts the times that the pod was seen to lose its readiness.
 	Flaps int `cbor:"13,keyasint,omitzero" json:"flaps,omitzero"`
-	// Restarts and Problem are kept for the pods of DaemonSets and of rollbook's Jobs only.
+	// Restarts, Problem and Pull are kept for mirror pods, and those of DaemonSets and of rollbook's Jobs.
 	Restarts int    `cbor:"14,keyasint,omitzero" json:"restarts,omitzero"`
 	Problem  string `cbor:"15,keyasint,omitzero" json:"problem,omitzero"`
 	EmptyDir bool   `cbor:"16,keyasint,omitzero" json:"emptyDir,omitzero"`
@@ -37,10 +37,28 @@ type Pod struct {
 	Job UID `cbor:"21,keyasint,omitzero" json:"job,omitzero"`
 	// Killed is set on such a pod that was ended from outside.
 	Killed bool `cbor:"22,keyasint,omitzero" json:"killed,omitzero"`
+	// Pending is that phase, in which no disruption budget protects a pod. It is not kept for a DaemonSet's.
+	Pending bool `cbor:"23,keyasint,omitzero" json:"pending,omitzero"`
+	// OneShot is set on a mirror pod that is meant to finish.
+	OneShot bool `cbor:"24,keyasint,omitzero" json:"oneShot,omitzero"`
+	// InlineDisk is set if the pod attaches a disk without a claim.
+	InlineDisk bool `cbor:"25,keyasint,omitzero" json:"inlineDisk,omitzero"`
+	// VolumeClaims are the names of the pod's PersistentVolumeClaims.
+	VolumeClaims []string `cbor:"26,keyasint,omitzero" json:"volumeClaims,omitzero"`
+	Pull         Pull     `cbor:"27,keyasint,omitzero" json:"pull,omitzero"`
 }
 
 // Kind implements Object.
 func (*Pod) Kind() Kind { return Pods }
+
+// Pull is what keeps a pod from getting an image.
+type Pull string
+
+// A pull that fails may yet succeed. One of an invalid name never will.
+const (
+	PullFails   Pull = "Fails"
+	PullInvalid Pull = "Invalid"
+)
 
 // Serving reports whether the pod is Ready and here to stay.
 func (p *Pod) Serving() bool { return p.Ready && !p.Terminating && !p.Finished }
@@ -70,6 +88,8 @@ type Budget struct {
 	Tight bool `cbor:"4,keyasint,omitzero" json:"tight,omitzero"`
 	// Version is the resourceVersion at which the rest last changed.
 	Version string `cbor:"5,keyasint,omitzero" json:"version,omitzero"`
+	// AllowsUnready is set if a pod that is not Ready may be evicted whatever Allowed is.
+	AllowsUnready bool `cbor:"6,keyasint,omitzero" json:"allowsUnready,omitzero"`
 }
 
 // Kind implements Object.

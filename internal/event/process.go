@@ -1,14 +1,18 @@
 package event
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Started is the fact that a rollbook process opened the journal.
 type Started struct {
 	Version string `cbor:"1,keyasint,omitzero" json:"version,omitzero"`
-	// Self is rollbook's own pod, without a UID. No drain evicts it.
+	// Self is rollbook's own pod, without a UID.
 	Self Ref `cbor:"2,keyasint,omitzero" json:"self,omitzero"`
 	// User is who the cluster takes rollbook for.
-	User string `cbor:"3,keyasint,omitzero" json:"user,omitzero"`
+	User  string `cbor:"3,keyasint,omitzero" json:"user,omitzero"`
+	Rules Rules  `cbor:"4,keyasint,omitzero" json:"rules,omitzero"`
 }
 
 // Stopped is the fact that the process ended cleanly.
@@ -61,6 +65,25 @@ var RightsToAct = [...]Right{
 // Rights is the fact that these permissions, and no others, are missing.
 type Rights struct {
 	Missing []Right `cbor:"1,keyasint,omitzero" json:"missing,omitzero"`
+}
+
+// Server is the fact that the API server has this version.
+type Server struct {
+	Version string `cbor:"1,keyasint,omitzero" json:"version,omitzero"`
+}
+
+// Home is the fact of where rollbook's own pod can run. It holds until the next Started.
+type Home struct {
+	// Problem says why the pod cannot be moved, or why that is not known. Nothing else is set then.
+	Problem string    `cbor:"1,keyasint,omitzero" json:"problem,omitzero"`
+	Pod     Placement `cbor:"2,keyasint,omitzero" json:"pod,omitzero"`
+	// Volumes say, in their Terms, which nodes can mount each of the pod's volumes.
+	Volumes []Placement `cbor:"3,keyasint,omitzero" json:"volumes,omitzero"`
+}
+
+// Fits reports whether the pod could run on the node, while that is up.
+func (h *Home) Fits(n *Node) bool {
+	return h.Problem == "" && h.Pod.Wants(n) && !slices.ContainsFunc(h.Volumes, func(v Placement) bool { return !v.Selects(n) })
 }
 
 // TimeReached is the fact that a time came which the planner asked to be woken at.

@@ -55,6 +55,8 @@ const (
 	MultipleBudgets  Code = "MultipleBudgets"  // Object: the pod; Via: the budgets
 	PodReturns       Code = "PodReturns"       // Object: the pod; Count: the rounds
 	PodTerminating   Code = "PodTerminating"   // Object: the pod
+	VolumeInUse      Code = "VolumeInUse"      // Via: the volume, as the node lists it
+	MovingSelf       Code = "MovingSelf"       // Object: rollbook's own pod; Via: a claimed node that it waits to move to, if any
 	AnotherRollout   Code = "AnotherRollout"   // Via: the rollout whose step runs on the node
 	SharingDrain     Code = "SharingDrain"     // verified; Via: the rollout that has yet to finish under the same drain
 	Confirming       Code = "Confirming"       // the live read; Detail: what the last one found instead, if any
@@ -63,6 +65,7 @@ const (
 	AwaitingPod      Code = "AwaitingPod"      // Object: the DaemonSet
 	SuccessorRefused Code = "SuccessorRefused" // Object: the DaemonSet; Detail: why
 	PodNotReady      Code = "PodNotReady"      // Object: the pod; Detail: its problem, if it has one
+	PodFailed        Code = "PodFailed"        // Object: the pod, which has ended; Detail: why
 	MinReady         Code = "MinReady"
 	NoValidator      Code = "NoValidator"
 	ValidatorStale   Code = "ValidatorStale"    // Object: the pod, Ready since before; Via: its controller's kind, empty if it cannot be restarted
@@ -81,9 +84,18 @@ const (
 	StaleHold       Code = "StaleHold"
 )
 
+// What a node has yet to get back after a version step, besides a pod that is missing, not Ready or failed.
+const (
+	PodStatusStale     Code = "PodStatusStale"   // Object: the pod, Ready since before the boot
+	MirrorPodMissing   Code = "MirrorPodMissing" // Object: the pod
+	NetworkUnavailable Code = "NetworkUnavailable"
+	DevicesMissing     Code = "DevicesMissing" // Via: the resource; Count: how many are missing
+)
+
 // Why a node is Failed, besides DrainTimeout, CordonContested and the reasons to let go of a repair.
 const (
 	CrashLoop        Code = "CrashLoop"        // Object: the pod; Detail: its problem; Count: restarts
+	ImagePullFailed  Code = "ImagePullFailed"  // Object: the pod; Detail: its problem
 	ReadyTimeout     Code = "ReadyTimeout"     // with a Cause
 	StepFailed       Code = "StepFailed"       // Object: the Job, if any; Detail: its problem; Count: the attempt
 	ValidationFailed Code = "ValidationFailed" // Object: the Job; Detail: its problem
@@ -146,6 +158,7 @@ const (
 	InvalidVersion    Code = "InvalidVersion"    // also Deferred; Detail: what is wrong
 	Downgrade         Code = "Downgrade"         // also Deferred; Object: the node; Via: the version wanted; Detail: the kubelet's
 	SkippedMinor      Code = "SkippedMinor"      // as Downgrade
+	AheadOfServer     Code = "AheadOfServer"     // also Deferred; Via: the version wanted; Detail: the API server's
 	JobRefused        Code = "JobRefused"        // Detail: the answer to the dry run
 	NvidiaController  Code = "NvidiaController"  // also Deferred; Object: the node; Via: the driver
 )

@@ -124,6 +124,8 @@ type Job struct {
 	Failed   bool   `cbor:"6,keyasint,omitzero" json:"failed,omitzero"`
 	Deleting bool   `cbor:"7,keyasint,omitzero" json:"deleting,omitzero"`
 	Problem  string `cbor:"8,keyasint,omitzero" json:"problem,omitzero"`
+	// Ended is when Kubernetes called the Job complete or failed.
+	Ended Time `cbor:"9,keyasint,omitzero" json:"ended,omitzero"`
 }
 
 // Kind implements Object.

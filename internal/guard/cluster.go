@@ -19,6 +19,9 @@ type Cluster interface {
 	// PodsOn returns the pods bound to a node.
 	PodsOn(ctx context.Context, node string) ([]*event.Pod, error)
 	DaemonSet(ctx context.Context, ds event.Ref) (*event.DaemonSet, error)
+	// VolumeOf returns the name under which a node lists a PersistentVolumeClaim's volume while that is in use,
+	// or none for a kind that is never listed. known is false for a kind whose name cannot be told.
+	VolumeOf(ctx context.Context, claim event.Ref) (name string, known bool, err error)
 	// Evict and DeletePod apply only to the pod with that UID.
 	Evict(ctx context.Context, pod event.Ref) error
 	DeletePod(ctx context.Context, pod event.Ref) error

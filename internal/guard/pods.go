@@ -65,12 +65,14 @@ func (t *Task) confirm(ctx context.Context) (event.Outcome, *event.Reading, erro
 	}
 	for _, pod := range pods {
 		switch {
-		case pod.Finished:
 		case pod.Terminating:
 			reading.Terminating = append(reading.Terminating, pod.UID)
-		default:
+		case !pod.Finished:
 			reading.Running = append(reading.Running, pod.UID)
 		}
+	}
+	if reading.Volumes, reading.VolumesUnknown, err = t.leftoverVolumes(ctx, node.Node, pods); err != nil {
+		return "", nil, err
 	}
 	for _, ref := range t.Command.DaemonSets {
 		ds, err := t.Cluster.DaemonSet(ctx, ref)

@@ -11,13 +11,15 @@ var (
 	podFields = slices.Concat(
 		metaFields,
 		within("Spec", "NodeName", "Affinity.NodeAffinity", "Tolerations", "RuntimeClassName", "ResourceClaims",
-			"Volumes.VolumeSource.EmptyDir", "InitContainers.Resources", "Containers.Resources"),
+			"RestartPolicy", "Volumes.Name", "InitContainers.Resources", "Containers.Resources"),
+		within("Spec.Volumes.VolumeSource", "EmptyDir", "PersistentVolumeClaim", "Ephemeral", "ISCSI", "FC", "RBD", "AWSElasticBlockStore",
+			"GCEPersistentDisk", "AzureDisk", "AzureFile", "Cinder", "VsphereVolume", "PortworxVolume", "FlexVolume"),
 		within("Status", "Phase", "Reason", "Message", "Conditions", "ResourceClaimStatuses", "ExtendedResourceClaimStatus"),
 		within("Status.InitContainerStatuses", containerStatusFields...),
 		within("Status.ContainerStatuses", containerStatusFields...),
 	)
 
-	nodeFields = slices.Concat(metaFields, []string{"ObjectMeta.ManagedFields", "Spec", "Status.Conditions", "Status.NodeInfo"})
+	nodeFields = slices.Concat(metaFields, []string{"ObjectMeta.ManagedFields", "Spec", "Status.Conditions", "Status.NodeInfo", "Status.Allocatable", "Status.VolumesInUse"})
 )
 
 func within(parent string, fields ...string) (paths []string) {

@@ -9,7 +9,7 @@ import (
 func (v *visit) offer(p plan, repair bool) {
 	c := candidate{node: v.node, rank: rankBusy, cost: len(v.leaving()), repair: repair, slotless: v.sc.slotless(v.node)}
 	c.leads, c.onTarget = v.sc.leads(v.node), v.row.OnTarget
-	self := v.s.Pods.Get(v.s.Process.Self.Namespace, v.s.Process.Self.Name)
+	self := v.s.OwnPod()
 	switch {
 	case repair:
 		c.rank = rankRepair
@@ -136,7 +136,7 @@ func (d *pass) start(sc *scope, c candidate) {
 	d.visitNode(name, d.cause)
 	st := d.visited[name]
 	v := st.visits[slices.Index(d.scopes, sc)]
-	holder := event.Holder{Rollout: sc.Name, UID: sc.UID, Target: sc.digest}
+	holder := event.Holder{Rollout: sc.Name, UID: sc.UID, Target: sc.digest, Rules: event.CurrentRules}
 	if v.holder != nil {
 		holder = *v.holder
 	}

@@ -94,7 +94,7 @@ func (n *census) add(row *event.Progress) {
 		}
 	}
 	code := row.Reason.Code
-	if row.Phase == event.Deferred && slices.Contains([]event.Code{event.Conflict, event.NvidiaController, event.Downgrade, event.SkippedMinor}, code) {
+	if row.Phase == event.Deferred && slices.Contains([]event.Code{event.Conflict, event.NvidiaController, event.Downgrade, event.SkippedMinor, event.AheadOfServer}, code) {
 		n.stall = cmp.Or(n.stall, row.Reason)
 	}
 	if row.Phase == event.Current || row.Phase == event.Deferred {

@@ -16,13 +16,15 @@ const (
 	// with the view or a deletion without an answer, and after a refused deletion.
 	rereadAfter   = time.Second
 	redeleteAfter = 10 * time.Second
+	// volumeRereadAfter is for a volume that stays in use because a pod that may stay has taken it up.
+	volumeRereadAfter = 30 * time.Second
 )
 
 // confirm returns the live read that permits the step or, while there is none,
 // what stands in its way.
 func (v *visit) confirm(p plan) (event.ID, event.Reason) {
 	why := because(event.Confirming)
-	if v.was.Reason.Code == event.Confirming {
+	if v.was.Reason.Code == event.Confirming || v.was.Reason.Code == event.VolumeInUse && slices.Contains(v.node.VolumesInUse, v.was.Reason.Via) {
 		why = v.was.Reason
 	}
 	if p.urgent.Code == event.StaleHold {
@@ -53,6 +55,11 @@ func (v *visit) confirm(p plan) (event.ID, event.Reason) {
 				why.Detail = doubt
 			}
 			ready = v.since(order.Result, rereadAfter) && ready
+		} else if volumes := order.Result.Reading.Volumes; len(volumes) > 0 && v.policy.empties && !v.oldClaim() {
+			if at := slices.IndexFunc(volumes, func(name string) bool { return slices.Contains(v.node.VolumesInUse, name) }); at >= 0 {
+				why = event.Reason{Code: event.VolumeInUse, Via: volumes[at]}
+				ready = v.since(order.Result, volumeRereadAfter) && ready
+			}
 		} else if ready && v.s.Time-order.Result.At <= event.Time(readingLife.Milliseconds()) {
 			return order.Command.ID, none
 		}

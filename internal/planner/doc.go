@@ -12,14 +12,14 @@
 //
 // The stages, and their files:
 //
-//	assess  the target; what a node lacks       scope, survey, plan, idle, rival, obstacle
+//	assess  the target; what a node lacks       scope, revision, survey, plan, idle, rival, obstacle
 //	run     runs, waves, the rollout's phase    run, standing, census, wave, soak, control
 //	admit   which node starts, within limits    queue, admit, limits, layout, topology, quorum, clearance
-//	claim   cordon, wait, drain, release        claim, filter, drain, share, failure, marks
-//	step    replace and verify                  step, confirm, verify
+//	claim   cordon, wait, drain, release        claim, filter, drain, self, share, failure, marks
+//	step    replace and verify                  step, confirm, verify, broken
 //
 // A rollout of the node's own version differs in assess (version) and in step
-// (instruct, outcome) only. jobs runs its Jobs, and those of validation. explain,
+// (instruct, outcome, baseline) only. jobs runs its Jobs, and those of validation. explain,
 // forecast and rehearsal ask the same rules without deciding anything.
 //
 // Two rules keep it sound. A node has at most one patch open, and its claimed

@@ -22,8 +22,11 @@ func (v *visit) drain(leaving []*event.Pod) event.Reason {
 			return why
 		}
 	}
+	leaving, why := v.ownPodLast(leaving)
+	if why != none {
+		return why
+	}
 	returned := v.countRound(leaving)
-	why := none
 	for _, pod := range leaving {
 		switch {
 		case pod.Terminating:
@@ -97,12 +100,19 @@ func heldBy(budgets []*event.Budget, pod *event.Pod) event.Reason {
 	return why
 }
 
+// budgetsOf returns the budgets that the Eviction API would hold the pod to.
 func budgetsOf(s *state.State, pod *event.Pod) []*event.Budget {
+	if pod.Pending {
+		return nil
+	}
 	var budgets []*event.Budget
 	for b := range s.Budgets.In(pod.Namespace) {
 		if b.Selector.Matches(pod.Labels) {
 			budgets = append(budgets, b)
 		}
+	}
+	if len(budgets) == 1 && budgets[0].AllowsUnready && !pod.Ready {
+		return nil
 	}
 	return budgets
 }

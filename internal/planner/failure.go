@@ -28,7 +28,7 @@ func spent(step *event.Step) *event.Step {
 // failed watches a failed node for healing, or for the chance of a repair.
 func (v *visit) failed() {
 	work := v.row.Work
-	v.row.Work = event.Work{Claim: work.Claim, ReadyAt: work.ReadyAt, ReadyStamp: work.ReadyStamp, WordAt: work.WordAt, FailedAt: work.FailedAt}
+	v.row.Work = event.Work{Claim: work.Claim, ReadyAt: work.ReadyAt, ReadyStamp: work.ReadyStamp, WordAt: work.WordAt, WorkedAt: work.WorkedAt, FailedAt: work.FailedAt}
 	v.set(event.Failed, v.was.Reason)
 	if v.was.Phase != event.Failed {
 		v.row.Reason = event.Reason{Code: event.Adopted, Cause: v.holder.Failure}

@@ -19,13 +19,18 @@ func (v *visit) leaving() []*event.Pod {
 			pods = append(pods, pod)
 		}
 	}
+	if own := v.s.OwnPod(); own != nil && v.mustMove(own) {
+		pods = append(pods, own)
+	}
 	return pods
 }
 
-// stays reports whether a pod is outside any drain and any wait.
+// stays reports whether a pod is outside any drain and any wait. A kubelet calls a pod
+// finished before it has unmounted its volumes, so one that is being deleted has to be gone.
 func (v *visit) stays(pod *event.Pod) bool {
 	self := v.s.Process.Self
-	return pod.Job != "" && pod.Namespace == self.Namespace || pod.DaemonSet != "" || pod.Mirror || pod.Finished || pod.Name == self.Name && pod.Namespace == self.Namespace ||
+	return pod.Job != "" && pod.Namespace == self.Namespace || pod.DaemonSet != "" || pod.Mirror ||
+		pod.Finished && (!pod.Terminating || v.oldClaim()) || pod.Name == self.Name && pod.Namespace == self.Namespace ||
 		isMember(&v.row, pod.UID) || v.sc.Spec.Validation.Holds(pod)
 }
 
@@ -79,7 +84,7 @@ func (v *visit) awaited() []*event.Pod {
 	var pods []*event.Pod
 	if wait := v.sc.Spec.WaitFor; wait != nil {
 		for _, pod := range v.s.PodsOn(v.node.Name) {
-			if !v.stays(pod) && wait.Pods.Matches(pod.Labels) {
+			if !pod.Finished && !v.stays(pod) && wait.Pods.Matches(pod.Labels) {
 				pods = append(pods, pod)
 			}
 		}

@@ -244,7 +244,9 @@ func (o *outlook) inspectPods(v *visit, p *Prospect) hold {
 			find(Waits, because(event.NotDrained), pod)
 			continue
 		}
-		p.Evictions++
+		if p.Evictions++; pod == o.s.OwnPod() {
+			o.find(Waits, about(event.MovingSelf, pod.Ref), v.node.Name, pod.Ref)
+		}
 		if why := v.unevictable(pod); why != none {
 			find(Blocks, why, pod)
 			if why.Code == event.NoController && pod.EmptyDir && !o.sc.Spec.Drain.DeleteEmptyDirData {

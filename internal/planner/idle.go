@@ -80,13 +80,18 @@ func (v *visit) observe() {
 	case len(old) > 0 && v.successor(old[0]) == nil:
 		deferral = v.noSuccessor(old[0])
 	}
+	// With maxSurge the new pod fails beside the old one.
+	broken := none
+	if deferral == none && len(old) > 0 {
+		v.row.Work.PullAt = v.was.Work.PullAt
+		broken = cmp.Or(v.crash(), v.pullFailure(none))
+	}
 	switch {
 	case deferral != none:
 		v.set(event.Deferred, deferral)
-	case len(old) > 0 && v.crash() != none:
-		// With maxSurge the new pod fails beside the old one.
+	case broken != none:
 		v.row.Failed = true
-		v.set(event.Failed, v.crash())
+		v.set(event.Failed, broken)
 	case len(old) > 0:
 		v.set(event.Pending, about(event.AwaitingRollout, old[0].Ref))
 	case !v.stillFailed():

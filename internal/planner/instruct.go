@@ -32,7 +32,7 @@ func (v *visit) planVersion() plan {
 	if problem := v.sc.Spec.Version.Problem; p.marks && problem != "" {
 		p.blocked = event.Reason{Code: event.InvalidVersion, Detail: problem}
 	} else if p.marks {
-		p.blocked = cmp.Or(v.sc.skew(v.node), v.overtaking(step))
+		p.blocked = cmp.Or(v.sc.skew(v.node), v.sc.aheadOfServer(), v.overtaking(step))
 	}
 	if p.blocked != none {
 		p.marks, p.urgent = false, none
@@ -107,7 +107,7 @@ func (v *visit) instruct() {
 		step.First = step.First && !v.sc.has(n)
 	}
 	v.holder.Step = step
-	v.row.Work.StepAt, v.row.Work.WordAt = 0, 0
+	v.row.Work.StepAt, v.row.Work.WordAt, v.row.Work.WorkedAt = 0, 0, 0
 }
 
 // withdrawInstruction takes back what an agent was asked for a step that has left the claim unfinished.

@@ -16,16 +16,6 @@ func (v *visit) newErrand(purpose, template string) event.Errand {
 	return event.Errand{ID: event.NewID(v.row.Work.Claim, v.s.Sequence, purpose+" at "+v.s.Time.UTC().String(), v.sc.UID), Template: template}
 }
 
-func jobsOn(s *state.State, node string) []*event.Job {
-	var jobs []*event.Job
-	for job := range s.Jobs.All() {
-		if job.Node.Name == node {
-			jobs = append(jobs, job)
-		}
-	}
-	return jobs
-}
-
 // serves reports whether the Job is the errand's own. A create that lands late makes another of the same name.
 func serves(job *event.Job, e event.Errand) bool {
 	return e.Template != "" && job.Name == e.JobName() && (e.Job == job.UID || e.Job == "" && job.Unstarted)
@@ -40,7 +30,7 @@ func (v *visit) jobOf(e event.Errand) *event.Job {
 
 // liveJob names another Job of rollbook's that may be running on the node.
 func (v *visit) liveJob(own *event.Job) event.Reason {
-	for _, job := range jobsOn(v.s, v.node.Name) {
+	for _, job := range v.s.JobsOn(v.node.Name) {
 		running := slices.ContainsFunc(v.s.PodsOn(v.node.Name), func(p *event.Pod) bool { return p.Job == job.UID && !p.Finished })
 		if job != own && (running || !job.Unstarted && !job.Succeeded && !job.Failed) {
 			return about(event.RemovingJob, job.Ref)
@@ -51,7 +41,7 @@ func (v *visit) liveJob(own *event.Job) event.Reason {
 
 // strayPod names a pod that has outlived its Job, as one does that kubectl deletes.
 func (v *visit) strayPod() event.Reason {
-	jobs := jobsOn(v.s, v.node.Name)
+	jobs := v.s.JobsOn(v.node.Name)
 	for _, pod := range v.s.PodsOn(v.node.Name) {
 		if pod.Job != "" && pod.Namespace == v.s.Process.Self.Namespace && !pod.Finished &&
 			!slices.ContainsFunc(jobs, func(job *event.Job) bool { return job.UID == pod.Job }) {
@@ -134,61 +124,6 @@ func (v *visit) check() event.Reason {
 	}
 	order := event.JobOrder{Template: template, Validation: true, Version: v.sc.target.Name}
 	return v.runErrand(&errand, order)
-}
-
-// leftoverJob names a Job that must be gone, pods and all, before the node is released.
-func (v *visit) leftoverJob() event.Reason {
-	for _, job := range jobsOn(v.s, v.node.Name) {
-		// The Job of an adopted step was made for a rollout that is gone.
-		own := job.Rollout.UID == v.sc.UID || v.sc.Spec.Version != nil && !slices.ContainsFunc(v.sharers(), func(h event.Holder) bool { return calls(h, job) })
-		if own && job.Node.UID == v.node.UID {
-			// The claim keeps a failed step's Job until it is known that no retry will come.
-			if step := v.lastStep(); step != nil && !step.Errand.Done {
-				v.holder.Step = nil
-			}
-			if order, asked := v.s.OrderFor(v.node.Name, event.Purpose{Action: event.DeleteJob, Object: job.UID}); asked && !job.Deleting {
-				return cmp.Or(refusalOf(order), about(event.RemovingJob, job.Ref))
-			}
-			return about(event.RemovingJob, job.Ref)
-		}
-	}
-	return v.strayPod()
-}
-
-// sweepJobs returns the deletions of a node's Jobs that its claim does not call for.
-func (d *pass) sweepJobs(name string, node *event.Node) (deletions []*event.Command) {
-	for _, job := range jobsOn(d.s, name) {
-		if job.Deleting || node != nil && node.UID == job.Node.UID && calledFor(job, node.Marks.Claim) {
-			continue
-		}
-		if order, asked := d.s.OrderFor(name, event.Purpose{Action: event.DeleteJob, Object: job.UID}); asked {
-			deletions = append(deletions, order.Command)
-		} else {
-			deletions = append(deletions, &event.Command{Action: event.DeleteJob, Rollout: job.Rollout.Name, Node: job.Node, Object: job.Ref})
-		}
-	}
-	return deletions
-}
-
-func calls(h event.Holder, job *event.Job) bool {
-	return h.Step != nil && !h.Step.Errand.Done && serves(job, h.Step.Errand) || h.Check != nil && !h.Check.Done && serves(job, *h.Check)
-}
-
-// sharers returns the other holders of the node's claim, abandoned ones included.
-func (v *visit) sharers() []event.Holder {
-	return slices.DeleteFunc(v.node.Marks.Claim.Everyone(), func(h event.Holder) bool { return h.UID == v.sc.UID })
-}
-
-func calledFor(job *event.Job, claim *event.Claim) bool {
-	superseded := false
-	for _, h := range claim.Everyone() {
-		if calls(h, job) {
-			return true
-		}
-		superseded = superseded || h.Rollout == job.Rollout.Name && h.State != event.StateClaimed
-	}
-	// Someone who removes a claim has not asked for an upgrade to be killed halfway.
-	return !superseded && !job.Unstarted && !job.Succeeded && !job.Failed
 }
 
 // vetJobs holds a rollout that runs Jobs until the API server has accepted them in a dry run.

@@ -15,6 +15,7 @@ func (d *pass) patch(node *event.Node, st *stop) {
 	to := from
 	to.Fence = ""
 	to.Outdated = slices.ContainsFunc(st.visits, (*visit).taints)
+	to.KeepOff = slices.ContainsFunc(st.visits, func(v *visit) bool { return v.keepsOff && (v.holder != nil || v.sc.mayMark()) })
 	if !from.Unreadable {
 		d.reclaim(&to, st.visits)
 		to.State = to.Claim.State()
@@ -80,8 +81,12 @@ func (d *pass) reclaim(m *event.Marks, visits []*visit) {
 	if len(claim.Holders)+len(claim.Abandoned) == 0 {
 		if m.Claim != nil {
 			m.Cordoned = m.Cordoned && (claim.Cordon != event.CordonOurs || m.KeepCordoned)
-			m.Shields.ClusterAutoscaler = m.Shields.ClusterAutoscaler && !claim.Added.ClusterAutoscaler
-			m.Shields.Karpenter = m.Shields.Karpenter && !claim.Added.Karpenter
+			if m.Shields.ClusterAutoscaler && claim.Added.ClusterAutoscaler {
+				m.Shields.ClusterAutoscaler, m.ShieldValues.ClusterAutoscaler = false, claim.Overwritten.ClusterAutoscaler
+			}
+			if m.Shields.Karpenter && claim.Added.Karpenter {
+				m.Shields.Karpenter, m.ShieldValues.Karpenter = false, claim.Overwritten.Karpenter
+			}
 			m.Claim = nil
 		}
 		return
@@ -97,7 +102,8 @@ func (d *pass) reclaim(m *event.Marks, visits []*visit) {
 	if m.Claim == nil {
 		claim.ID = visits[slices.IndexFunc(visits, func(v *visit) bool { return v.holder != nil })].row.Work.Claim
 		claim.Added = event.Shields{ClusterAutoscaler: !m.Shields.ClusterAutoscaler, Karpenter: !m.Shields.Karpenter}
-		m.Shields = event.Shields{ClusterAutoscaler: true, Karpenter: true}
+		claim.Overwritten = m.ShieldValues
+		m.Shields, m.ShieldValues = event.Shields{ClusterAutoscaler: true, Karpenter: true}, event.ShieldValues{}
 	}
 	m.Claim = &claim
 }

@@ -22,8 +22,10 @@ func (v *visit) obstacle() event.Reason {
 		}
 	}
 	leaving := v.leaving()
-	if v.policy.awaitsDrain() && len(leaving) > 0 {
-		return because(event.NotDrained)
+	if v.policy.awaitsDrain() {
+		if v.helpOwnPodLeave(leaving); len(leaving) > 0 || v.keepsOff {
+			return because(event.NotDrained)
+		}
 	}
 	for _, pod := range leaving {
 		if why := v.unevictable(pod); why != none && (wait == nil || !wait.Cordon || !wait.Pods.Matches(pod.Labels)) {
@@ -48,6 +50,10 @@ func (v *visit) persists(why event.Reason) bool {
 	if why.Code == event.CordonContested {
 		return !foreignCordon(v.node)
 	}
+	if why.Cause == event.VolumeInUse {
+		// A pod that has come since may be using the volume, which only another live read can tell.
+		return slices.Contains(v.node.VolumesInUse, why.Via) && !v.reached(v.row.HeldBack.At.Add(refusalLife))
+	}
 	leaving := v.leaving()
 	at := slices.IndexFunc(leaving, func(p *event.Pod) bool { return p.UID == why.Object.UID })
 	if at < 0 {
@@ -59,6 +65,9 @@ func (v *visit) persists(why event.Reason) bool {
 		return holdOf(budgetsOf(v.s, leaving[at])) != unheld
 	case event.NodeNotReady:
 		return !v.node.Ready || leaving[at].Terminating
+	case event.MovingSelf:
+		_, free := v.nextHome()
+		return !free
 	case event.Refused:
 		return !v.reached(v.row.HeldBack.At.Add(refusalLife))
 	default:

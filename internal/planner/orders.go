@@ -40,8 +40,8 @@ func refusalOf(o state.Order) event.Reason {
 // commit turns what the visits to a node want into commands.
 func (d *pass) commit(name string) {
 	st, node := d.visited[name], d.s.Node(name)
-	wanted := d.sweepJobs(name, node)
 	delete(d.wakes, name)
+	wanted := d.sweepJobs(name, node)
 	for _, v := range st.visits {
 		for _, c := range v.commands {
 			if !slices.ContainsFunc(wanted, func(w *event.Command) bool { return w.Purpose() == c.Purpose() }) {

@@ -78,7 +78,7 @@ func (v *visit) unfinished(step *event.Step) (event.NodePhase, event.Reason) {
 	switch worked := v.worked(step); {
 	case step.Errand.Done:
 		return "", none
-	case worked && (said != event.AgentInProgress || v.idleJob(step) || v.elapsed(&v.row.Work.WordAt, lastWords)):
+	case worked && (said != event.AgentInProgress || v.idleJob(step) || v.elapsed(&v.row.Work.WorkedAt, lastWords)):
 		done := *step
 		done.Errand.Done = true
 		v.holder.Step, v.row.Work.WordAt = &done, 0
@@ -149,15 +149,19 @@ func (v *visit) unsound() (event.NodePhase, event.Reason) {
 			return phase, why
 		}
 	}
+	if why := v.shortOfBaseline(); why != none {
+		return event.Verifying, why
+	}
 	if pod := unreadyMirror(v.s.PodsOn(v.node.Name)); v.node.ControlPlane && pod != nil {
-		return event.Verifying, about(event.PodNotReady, pod.Ref)
+		return event.Verifying, event.Reason{Code: event.PodNotReady, Object: pod.Ref, Detail: pod.Problem}
 	}
 	return "", none
 }
 
+// unreadyMirror includes a pod that a shutdown has ended, unless it is meant to end.
 func unreadyMirror(pods []*event.Pod) *event.Pod {
 	for _, pod := range pods {
-		if pod.Mirror && !pod.Finished && !pod.Ready {
+		if pod.Mirror && (pod.Finished && !pod.OneShot || !pod.Finished && !pod.Ready) {
 			return pod
 		}
 	}

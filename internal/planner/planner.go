@@ -48,6 +48,7 @@ func (p *Planner) Notice(e event.Event) {
 	switch b := e.Body.(type) {
 	case *event.Pod:
 		p.dirty[b.Node] = e.Sequence
+		p.notify(topic{event.Pods, b.Namespace, b.Name})
 		if b.Mirror {
 			p.notify(controlPlane)
 		}
@@ -128,7 +129,7 @@ func (p *Planner) Decide(s *state.State, record func(cause uint64, b event.Body)
 			p.touch(node)
 		}
 	}
-	if p.everything {
+	if p.everything || len(p.scopes) > 0 && p.scopes[0].server != hostedVersion(s) {
 		d.rescope()
 	} else if len(p.dirty) == 0 {
 		return p.nextWake()

@@ -37,7 +37,7 @@ func changingVersion(n *event.Node) bool {
 
 // runsUnclaimed reports whether a Job is still at work on a node that a person has taken back.
 func runsUnclaimed(s *state.State, n *event.Node) bool {
-	return n.Marks.Claim == nil && slices.ContainsFunc(jobsOn(s, n.Name), func(job *event.Job) bool {
+	return n.Marks.Claim == nil && slices.ContainsFunc(s.JobsOn(n.Name), func(job *event.Job) bool {
 		return job.Node.UID == n.UID && !job.Unstarted && !job.Succeeded && !job.Failed
 	})
 }
@@ -58,5 +58,7 @@ func (v *visit) quorumLost() event.Reason {
 }
 
 func isDown(s *state.State, n *event.Node) bool {
-	return !n.Ready || unreadyMirror(s.PodsOn(n.Name)) != nil
+	pods := s.PodsOn(n.Name)
+	return !n.Ready || unreadyMirror(pods) != nil ||
+		slices.ContainsFunc(n.Marks.Claim.Everyone(), func(h event.Holder) bool { return mirrorNotBack(h.Baseline, pods, n) != none })
 }

@@ -47,6 +47,7 @@ func (d *pass) retarget(sc *scope) {
 
 func (d *pass) ensureRun(sc *scope) {
 	if sc.hasTarget() && openRun(d.s, sc.Name) == nil {
+		sc.began = true
 		d.emit(&event.Run{Rollout: sc.Name, Number: d.runNumber(sc) + 1, Target: sc.target, Started: d.s.Time, Manager: d.author(sc)})
 	}
 }

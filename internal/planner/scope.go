@@ -25,6 +25,9 @@ type scope struct {
 	// fault is what stalls the rollout whatever its nodes are like.
 	fault event.Reason
 
+	// server is the version that no kubelet may pass, if the control plane has no nodes to tell it.
+	server string
+
 	// unvetted is set until the rollout's Jobs have passed a dry run.
 	unvetted bool
 
@@ -35,6 +38,8 @@ type scope struct {
 	resumed bool
 	// relapsed is set when a node has failed or recovered, until the soak has been started again.
 	relapsed bool
+	// began is set for the pass in which a run starts.
+	began bool
 
 	climate climate
 	census  *census
@@ -48,6 +53,8 @@ type set struct {
 	group int
 	// current are the hashes of the revisions that count as the target.
 	current []string
+	// inherited are those of the others that cannot be of the present template generation.
+	inherited []string
 }
 
 var none event.Reason
@@ -59,7 +66,7 @@ func about(code event.Code, object event.Ref) event.Reason {
 }
 
 func resolve(s *state.State, r *event.Rollout) *scope {
-	sc := &scope{Rollout: r, policy: policyOf(r.Spec.Mode)}
+	sc := &scope{Rollout: r, policy: policyOf(r.Spec.Mode), server: hostedVersion(s)}
 	if r.Invalid != "" {
 		sc.fault = event.Reason{Code: event.InvalidSpec, Detail: r.Invalid}
 		sc.unknown = sc.fault
@@ -101,31 +108,20 @@ func (sc *scope) set(uid event.UID) *set {
 	return nil
 }
 
-// add takes a DaemonSet in. Its target is its own highest revision that has its template.
+// add takes a DaemonSet in.
 func (sc *scope) add(s *state.State, ds *event.DaemonSet, group int) {
-	ignored := sc.Spec.Groups[group].IgnoreLabels
-	var target *event.Revision
 	added := &set{DaemonSet: ds, group: group}
-	for rev := range s.Revisions.In(ds.Namespace) {
-		switch {
-		case rev.DaemonSet != ds.UID || !rev.Template.Same(ds.Template, ignored):
-		case !rev.Template.Same(ds.Template, nil):
-			added.current = append(added.current, rev.Hash)
-		case target == nil || rev.Number > target.Number:
-			target = rev
-		}
-	}
+	revision := added.readRevisions(s, sc.Spec.Groups[group].IgnoreLabels, s.Standing(sc.Name))
 	sc.sets = append(sc.sets, added)
 	if sc.policy.replaces && !ds.OnDelete {
 		sc.fault = cmp.Or(sc.fault, about(event.RollingUpdate, ds.Ref))
 	}
-	if target == nil || !ds.Observed {
+	if revision == "" || !ds.Observed {
 		sc.unknown = cmp.Or(sc.unknown, about(event.TargetUnknown, ds.Ref))
 		return
 	}
-	added.current = append(added.current, target.Hash)
 	sc.target.DaemonSets = append(sc.target.DaemonSets,
-		event.TargetSet{Ref: ds.Ref, Generation: ds.Generation, Revision: target.Hash, Images: ds.Images})
+		event.TargetSet{Ref: ds.Ref, Generation: ds.Generation, Revision: revision, Images: ds.Images})
 }
 
 func (sc *scope) nameTarget() {

@@ -22,7 +22,7 @@ func (d *pass) conclude(sc *scope) {
 		next.Digest = sc.digest
 	}
 	next.Run, next.Stage, next.Heard = d.runNumber(sc), sc.stage, sc.heard
-	sc.resumed = false
+	sc.resumed, sc.began = false, false
 	d.stand(next)
 	sc.climate = sc.gauge(d.s)
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -48,6 +49,8 @@ func (v *visit) approach(p plan) {
 		work.DrainAt, work.StepAt = 0, 0
 		v.set(event.Waiting, turn)
 		return
+	case v.node.Marks.KeepOff:
+		why = v.settleOwnPod()
 	default:
 		var confirmation event.ID
 		if confirmation, why = v.confirm(p); confirmation != "" {
@@ -91,8 +94,8 @@ func (v *visit) step(p plan, confirmation event.ID) {
 	work := &v.row.Work
 	work.DrainAt = 0
 	v.set(event.Upgrading, because(event.Replacing))
-	// A validator that has become Ready since the mark has still not seen the upgrade.
-	if p.marks || !slices.Equal(v.holder.Validators, v.readyValidators()) {
+	// A pod that has become Ready since the mark has still not seen the upgrade.
+	if p.marks || !slices.Equal(v.holder.Validators, v.readyValidators()) || !reflect.DeepEqual(v.holder.Baseline, v.baseline()) {
 		if v.holder.Target != v.sc.digest || v.requested() {
 			work.StepAt = 0
 		}
@@ -125,7 +128,7 @@ func (v *visit) mark(p plan) {
 	})
 	v.holder.Replacing = append(kept, due...)
 	v.holder.State, v.holder.Target, v.holder.Validators = event.StateChanged, v.sc.digest, v.readyValidators()
-	v.holder.Check = nil
+	v.holder.Check, v.holder.Baseline = nil, v.baseline()
 	if v.sc.Spec.Version != nil && p.marks {
 		v.instruct()
 	}

@@ -23,10 +23,14 @@ type member struct {
 	outdated bool
 	// doomed is set if the claim lists the pod as being replaced.
 	doomed bool
+	// earlier is how many of its restarts are from before the run.
+	earlier int
 }
 
-func surveyNode(s *state.State, sc *scope, node *event.Node, known []event.Member, held *event.Holder) survey {
+func surveyNode(s *state.State, sc *scope, node *event.Node, was *event.Progress, held *event.Holder) survey {
 	var sv survey
+	known := was.Members
+	firstLook := (sc.began || sc.retargeted(s) || was.Phase == "") && (held == nil || len(held.Replacing) == 0)
 	for _, pod := range s.PodsOn(node.Name) {
 		if pod.Finished || pod.Mirror || pod.Controller != "" && pod.DaemonSet == "" {
 			continue
@@ -35,15 +39,30 @@ func surveyNode(s *state.State, sc *scope, node *event.Node, known []event.Membe
 		m.doomed = held != nil && slices.ContainsFunc(held.Replacing, func(r event.Replacement) bool { return r.Pod == pod.UID })
 		if m.owner != nil {
 			m.group = m.owner.group
-			m.outdated = sc.unknown == none && !slices.Contains(m.owner.current, pod.Revision)
+			m.outdated = sc.unknown == none && !m.owner.isCurrent(pod)
+			m.earlier = earlierRestarts(pod, known, firstLook)
 		} else if m.group = orphanGroup(s, sc, m, known); m.group < 0 {
 			continue
 		}
 		sv.members = append(sv.members, m)
 	}
-	sv.selected = sc.Spec.NodeSelector.Matches(node.Labels) &&
-		(sc.Spec.Version != nil || len(sv.members) > 0 || slices.ContainsFunc(sc.sets, func(set *set) bool { return set.Places(node) }))
+	// A node that shuts down loses its pods, and gets taints that keep new ones off it. It must not drop out of the counts for that.
+	down := !node.Ready && was.Phase != ""
+	sv.selected = sc.Spec.NodeSelector.Matches(node.Labels) && (sc.Spec.Version != nil || len(sv.members) > 0 ||
+		slices.ContainsFunc(sc.sets, func(set *set) bool { return set.Placement.Wants(node) || down && set.Placement.Selects(node) }))
 	return sv
+}
+
+// earlierRestarts returns how often the pod had restarted when the run first looked at its node.
+// A pod that was crashing even then is not let off, and one that came later starts at none.
+func earlierRestarts(pod *event.Pod, known []event.Member, firstLook bool) int {
+	if firstLook && pod.Problem == "" {
+		return pod.Restarts
+	}
+	if at := slices.IndexFunc(known, func(k event.Member) bool { return k.Pod == pod.UID }); at >= 0 {
+		return known[at].Restarts
+	}
+	return 0
 }
 
 // orphanGroup returns the group that a pod without a selected owner belongs to, or -1.
@@ -73,7 +92,7 @@ func orphanGroup(s *state.State, sc *scope, m member, known []event.Member) int 
 func (sv survey) memberList() []event.Member {
 	var list []event.Member
 	for _, m := range sv.members {
-		list = append(list, event.Member{Pod: m.UID, Group: m.group, Orphan: m.owner == nil})
+		list = append(list, event.Member{Pod: m.UID, Group: m.group, Orphan: m.owner == nil, Restarts: m.earlier})
 	}
 	return list
 }
@@ -114,13 +133,13 @@ func (v *visit) lackOf(set *set) event.Reason {
 	if why != none {
 		return why
 	}
-	if taint, repelled := set.Placement.Untolerated(v.node); repelled {
+	if taint, repelled := set.Placement.Untolerated(v.node); repelled && !set.Placement.Wants(v.node) {
 		if !v.replacedPodOf(set) {
 			return none
 		}
 		return event.Reason{Code: event.NoSuccessor, Object: set.Ref, Via: taint.Key}
 	}
-	return v.missingPod(set)
+	return v.missingPod(set.DaemonSet)
 }
 
 func (v *visit) replacedPodOf(set *set) bool {
@@ -129,12 +148,25 @@ func (v *visit) replacedPodOf(set *set) bool {
 	})
 }
 
+func (v *visit) replaces(pod *event.Pod) bool {
+	return v.holder != nil && slices.ContainsFunc(v.holder.Replacing, func(r event.Replacement) bool { return r.Pod == pod.UID })
+}
+
 // failureSlack covers an Event's whole-second time and a little skew between clocks.
 const failureSlack = 2000
 
 // missingPod says why a DaemonSet has no pod on the node. Kubernetes keeps
 // Events for an hour, so one from before the node's phase began says nothing.
-func (v *visit) missingPod(set *set) event.Reason {
+func (v *visit) missingPod(set *event.DaemonSet) event.Reason {
+	for _, pod := range v.s.PodsOn(v.node.Name) {
+		switch {
+		case pod.DaemonSet != set.UID || !pod.Finished:
+		case pod.Terminating && pod.Problem == "" || v.replaces(pod):
+			return about(event.PodTerminating, pod.Ref)
+		default:
+			return event.Reason{Code: event.PodFailed, Object: pod.Ref, Detail: pod.Problem}
+		}
+	}
 	v.follow(topic{kind: event.CreateFailures, namespace: set.Namespace})
 	since := v.s.Time
 	if v.was.Phase == event.Upgrading || v.was.Phase == event.Verifying && v.holder == nil {
@@ -150,20 +182,6 @@ func (v *visit) missingPod(set *set) event.Reason {
 		return about(event.AwaitingPod, set.Ref)
 	}
 	return event.Reason{Code: event.SuccessorRefused, Object: set.Ref, Detail: latest.Message}
-}
-
-func (v *visit) crashing(m member) bool {
-	return m.owner != nil && !m.outdated && !m.Ready && !m.Terminating && m.Restarts >= v.sc.Spec.MaxRestarts
-}
-
-// crash names a pod of the target that has used up its restarts.
-func (v *visit) crash() event.Reason {
-	for _, m := range v.members {
-		if !m.doomed && v.crashing(m) {
-			return event.Reason{Code: event.CrashLoop, Object: m.Ref, Detail: m.Problem, Count: m.Restarts}
-		}
-	}
-	return none
 }
 
 // unavailable reports whether an unclaimed node counts against maxUnavailable.

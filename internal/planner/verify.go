@@ -39,6 +39,9 @@ func (v *visit) failure(why event.Reason) event.Reason {
 	if crash := v.crash(); crash != none && why.Code != event.PodTerminating {
 		return crash
 	}
+	if pull := v.pullFailure(why); pull != none {
+		return pull
+	}
 	if v.elapsed(&v.row.Work.StepAt, v.sc.Spec.ReadyTimeout) {
 		return readyTimeout(why)
 	}

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -11,7 +12,7 @@ import (
 )
 
 // matches reports whether a version that is installed is the one that is wanted.
-// A suffix counts only if the wanted one has it.
+// A suffix counts only if the wanted one has it, or if it marks a build from before the release.
 func matches(installed, wanted string) bool {
 	installed = strings.TrimSpace(installed)
 	if installed == wanted {
@@ -20,9 +21,14 @@ func matches(installed, wanted string) bool {
 	have, haveErr := version.ParseSemantic(installed)
 	want, wantErr := version.ParseSemantic(wanted)
 	return haveErr == nil && wantErr == nil && release(have).EqualTo(release(want)) &&
-		(want.PreRelease() == "" || want.PreRelease() == have.PreRelease()) &&
+		(want.PreRelease() == "" && !early(have) || want.PreRelease() == have.PreRelease()) &&
 		(want.BuildMetadata() == "" || want.BuildMetadata() == have.BuildMetadata())
 }
+
+var earlySuffix = regexp.MustCompile(`^(alpha|beta|rc)([^a-z]|$)`)
+
+// early tells v1.34.3-rc.1 from v1.34.3-eks-113cf36, which are both pre-releases to semantic versioning.
+func early(v *version.Version) bool { return earlySuffix.MatchString(v.PreRelease()) }
 
 // release drops the suffix, in which distributions put their names.
 func release(v *version.Version) *version.Version {
@@ -47,7 +53,7 @@ func (sc *scope) skew(n *event.Node) event.Reason {
 	switch {
 	case spec.Verify != event.ByKubelet || spec.AllowSkew || haveErr != nil || wantErr != nil:
 		return none
-	case release(want).LessThan(release(have)):
+	case release(want).LessThan(release(have)) || early(want) && release(want).EqualTo(release(have)) && (!early(have) || want.LessThan(have)):
 		why.Code = event.Downgrade
 	case want.Major() != have.Major() || want.Minor() > have.Minor()+1:
 		why.Code = event.SkippedMinor
@@ -55,6 +61,26 @@ func (sc *scope) skew(n *event.Node) event.Reason {
 		return none
 	}
 	return why
+}
+
+// hostedVersion returns the API server's version if the control plane has no nodes whose kubelets would show it.
+func hostedVersion(s *state.State) string {
+	for range s.ControlPlane() {
+		return ""
+	}
+	return s.Server.Version
+}
+
+// aheadOfServer returns why no kubelet may have the target: Kubernetes supports none of a later minor version than the API server's.
+func (sc *scope) aheadOfServer() event.Reason {
+	spec := sc.Spec.Version
+	server, serverErr := version.ParseGeneric(sc.server)
+	want, wantErr := version.ParseSemantic(spec.Version)
+	if spec.Verify != event.ByKubelet || spec.AllowSkew || serverErr != nil || wantErr != nil ||
+		!version.MajorMinor(server.Major(), server.Minor()).LessThan(version.MajorMinor(want.Major(), want.Minor())) {
+		return none
+	}
+	return event.Reason{Code: event.AheadOfServer, Via: spec.Version, Detail: sc.server}
 }
 
 // vanguard returns the control-plane node that workers must wait for, one that

@@ -28,6 +28,8 @@ type visit struct {
 	cordons bool
 	// steps is set if this patch is the mark before the step, which takes the requests with it.
 	steps bool
+	// keepsOff is set if the node should have the taint that keeps rollbook's own pod off it.
+	keepsOff bool
 	// adopts is the abandoned holder that holder takes over.
 	adopts event.UID
 	// commands without an ID are new.
@@ -85,7 +87,7 @@ func (d *pass) visit(sc *scope, name string, cause uint64) *visit {
 		return v
 	}
 	held := v.node.Marks.Claim.Holder(sc.UID)
-	v.survey = surveyNode(d.s, sc, v.node, v.was.Members, held)
+	v.survey = surveyNode(d.s, sc, v.node, v.was, held)
 	v.row.Members = v.memberList()
 	if held != nil {
 		v.claimed(*held)
@@ -166,6 +168,12 @@ func (d *pass) leave(row *event.Progress, why event.Reason, cause uint64) {
 		left.Run = run.Number
 	}
 	d.record(cause, left)
+}
+
+// oldClaim reports whether the rollout holds the node since a release that knew nothing of kubelets, and so finishes it as that would have.
+func (v *visit) oldClaim() bool {
+	held := v.node.Marks.Claim.Holder(v.sc.UID)
+	return held != nil && held.Rules < event.KubeletRules
 }
 
 func (v *visit) set(phase event.NodePhase, why event.Reason) { v.row.Phase, v.row.Reason = phase, why }

@@ -63,8 +63,10 @@ func (s situation) named() []client.Blocker {
 	case event.AnotherRollout, event.SharingDrain, event.Conflict:
 		return one("NodeRollout", s.Via, "")
 	case event.Skipped, event.Cordoned, event.BeingRemoved, event.ClaimUnreadable, event.CordonContested, event.Recordoning,
-		event.AwaitingAgent, event.AwaitingReboot, event.AwaitingVersion:
+		event.AwaitingAgent, event.AwaitingReboot, event.AwaitingVersion, event.NetworkUnavailable, event.DevicesMissing:
 		return one("Node", s.node, string(code))
+	case event.VolumeInUse:
+		return one("Volume", Plain(s.Via), "in use")
 	case event.Adopted:
 		if now, unwell := s.unwell(); unwell {
 			return now.named()

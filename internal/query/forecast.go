@@ -102,6 +102,8 @@ func (s situation) ahead() advice {
 		a.next = "Correct the version, or set spec.nodeVersion.allowSkew: true."
 	case event.SkippedMinor:
 		a.next = "Upgrade one minor version at a time, or set spec.nodeVersion.allowSkew: true."
+	case event.AheadOfServer:
+		a.next = "Upgrade the control plane first, or set spec.nodeVersion.allowSkew: true."
 	case event.RollingUpdate:
 		a.next = strings.Replace(a.next, "OnDelete: ", "OnDelete, in its manifest or with: ", 1)
 	case event.RolloutPaused:

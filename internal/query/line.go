@@ -94,6 +94,8 @@ func patchLine(p *event.Patch) string {
 	note(from.Claim != nil && to.Claim == nil && to.Cordoned, "leave its cordon")
 	note(!from.Outdated && to.Outdated, "add the outdated taint")
 	note(from.Outdated && !to.Outdated, "remove the outdated taint")
+	note(!from.KeepOff && to.KeepOff, "keep rollbook's own pod off the node")
+	note(from.KeepOff && !to.KeepOff, "remove the keep-off taint")
 	note(to.Agent.To != "" && to.Agent != from.Agent, "instruct the agent to install "+to.Agent.To)
 	note(to.Agent.To == "" && from.Agent.To != "", "take back the agent's instruction")
 	note(from.Installed != to.Installed, "record the version as installed")
@@ -138,7 +140,8 @@ func doneLine(r *event.Result) string {
 	switch {
 	case r.Reading != nil:
 		return fmt.Sprintf("read the node: %scordoned, %s running, %d terminating",
-			when(!r.Reading.Cordoned, "not "), Count(len(r.Reading.Running), "pod"), len(r.Reading.Terminating))
+			when(!r.Reading.Cordoned, "not "), Count(len(r.Reading.Running), "pod"), len(r.Reading.Terminating)) +
+			after(", not yet unmounted: ", Names(r.Reading.Volumes)) + when(r.Reading.VolumesUnknown, ", volumes in use that may be theirs")
 	case r.Action == event.PatchNode:
 		return "patched the node"
 	case r.Action == event.Evict:

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -49,7 +50,8 @@ func objectTraits(object event.Object) string {
 			when(!o.Ready, "Not")+"Ready", o.Version, when(o.ControlPlane, "control plane"),
 			after("agent ", string(m.Agent.Status)), when(o.Leaving, "being removed"), when(m.Cordoned, "cordoned"),
 			string(m.Claim.State())+after(" by ", Names(holderNames(m.Claim))), when(m.Unreadable, "unreadable claim"),
-			when(m.Outdated, "tainted outdated"), when(m.Skip, "skip"), when(m.KeepCordoned, "keep-cordoned"), when(m.Requested != "", "upgrade requested"))
+			when(m.Outdated, "tainted outdated"), when(m.KeepOff, "tainted keep-off"), when(m.Skip, "skip"), when(m.KeepCordoned, "keep-cordoned"), when(m.Requested != "", "upgrade requested"),
+			when(o.NetworkUnavailable, "network unavailable"), when(len(o.VolumesInUse) > 0, Count(len(o.VolumesInUse), "volume")+" in use"))
 	case *event.DaemonSet:
 		return traits(
 			fmt.Sprintf("generation %d", o.Generation)+when(!o.Observed, " (not yet observed)"),
@@ -78,7 +80,7 @@ func amount(a event.Amount) string { return strconv.Itoa(a.Value) + when(a.Perce
 func processLine(body event.Body) string {
 	switch b := body.(type) {
 	case *event.Started:
-		return "rollbook" + after(" ", b.Version) + " started" + after(" as ", b.User) + after("; drains spare pod ", when(b.Self.Name != "", b.Self.String()))
+		return "rollbook" + after(" ", b.Version) + " started" + after(" as ", b.User) + after("; its pod is ", when(b.Self.Name != "", b.Self.String()))
 	case *event.Stopped:
 		return "rollbook stopped"
 	case *event.Lease:
@@ -105,6 +107,13 @@ func processLine(body event.Body) string {
 			missing[i] = right.Verb + " " + right.Resource
 		}
 		return "rollbook lacks the permission to " + firstOf(missing, len(missing))
+	case *event.Server:
+		return "the API server has " + cmp.Or(b.Version, "a version that it does not tell")
+	case *event.Home:
+		if b.Problem != "" {
+			return "rollbook's own pod stays through drains: " + quoted(b.Problem)
+		}
+		return "rollbook's own pod can move to any node that its volumes fit"
 	case *event.TimeReached:
 		return "a timer ran out"
 	case *event.ClockJumped:

@@ -39,6 +39,10 @@ func topicOf(body event.Body) topic {
 		return topic{kind: "fact.view"}
 	case *event.Rights:
 		return topic{kind: "fact.rights"}
+	case *event.Server:
+		return topic{kind: "fact.server"}
+	case *event.Home:
+		return topic{kind: "fact.home"}
 	case *event.TimeReached:
 		return topic{kind: "fact.time-reached"}
 	case *event.ClockJumped:

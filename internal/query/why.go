@@ -58,11 +58,12 @@ func (m *Moment) noSuchNode(name string) error {
 
 func (m *Moment) inRollout(p *event.Progress) client.NodeInRollout {
 	s, standing := m.state, m.state.Standing(p.Rollout)
-	why := explained(s, p.Rollout, planner.Explain(s, p.Rollout).Node(p))
+	explainer := planner.Explain(s, p.Rollout)
+	why := explained(s, p.Rollout, explainer.Node(p))
 	why.node, why.phase = p.Node, p.Phase
 	in := client.NodeInRollout{
 		Rollout: p.Rollout, Run: standing.Run, Target: standing.Target.Name, Phase: string(p.Phase), Reason: string(why.Code),
-		Message: why.message(), Since: timeOf(p.Since), Blocked: p.Blocked(), Blockers: []client.Blocker{},
+		Message: why.message(), Since: timeOf(p.Since), Blocked: p.Blocked(), Blockers: []client.Blocker{}, Notes: notes(s, explainer, p),
 	}
 	steps := m.chronicle.steps(subject{p.Rollout, p.Node}, s.Sequence)
 	for _, one := range steps {

@@ -37,7 +37,7 @@ type advice struct {
 
 // wordings each know the reasons of one part of a rollout, and return nothing for the others.
 func wordings() []func(situation) advice {
-	return []func(situation) advice{wordDeferral, wordQueue, wordDrain, wordStep, wordJob, wordEnd, wordWait, wordStall, wordVersion, wordPace}
+	return []func(situation) advice{wordDeferral, wordQueue, wordDrain, wordStep, wordJob, wordBaseline, wordEnd, wordWait, wordStall, wordVersion, wordPace}
 }
 
 func (s situation) advice() advice {

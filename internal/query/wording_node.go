@@ -157,11 +157,21 @@ func wordDrain(s situation) advice {
 			fmt.Sprintf("pod %s is still terminating", s.Object),
 			"It is given its whole grace period, and a finalizer can hold it longer. See: " + kubectl("describe", "pod", s.Object),
 		}
+	case event.VolumeInUse:
+		return advice{
+			"volume " + quoted(s.Via) + " is still in use on the node, though its pod has left",
+			"The kubelet reports an unmount within about 10 s. If this lasts, read the logs of the kubelet and of the volume's CSI driver on the node.",
+		}
+	case event.MovingSelf:
+		if s.Via != "" {
+			return advice{cause: fmt.Sprintf("rollbook's own pod %s leaves last, and waits until node %s is back in service to move there", s.Object, s.Via)}
+		}
+		return advice{cause: fmt.Sprintf("rollbook's own pod %s leaves last, and goes on with the rollout from another node", s.Object)}
 	case event.DrainTimeout:
 		blocker := s.underlying()
 		return advice{
 			"the drain did not end within " + setting("drain.timeout", s.spec().Drain.Timeout) + after(": ", blocker.cause),
-			"The node is tried again once that, the spec or the target changes" + when(s.Cause == event.Refused, ", or in an hour") + "." + after(" ", blocker.next),
+			"The node is tried again once that, the spec or the target changes" + when(s.Cause == event.Refused || s.Cause == event.VolumeInUse, ", or in an hour") + "." + after(" ", blocker.next),
 		}
 	case event.CordonContested:
 		return advice{

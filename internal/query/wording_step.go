@@ -31,6 +31,8 @@ func wordStep(s situation) advice {
 		}
 	case event.PodNotReady:
 		return s.notReady("pod")
+	case event.PodFailed:
+		return advice{fmt.Sprintf("pod %s has ended%s", s.Object, s.detail()), "See: " + kubectl("describe", "pod", s.Object)}
 	case event.MinReady:
 		return advice{cause: "the new pod is Ready, and must stay so for " + setting("minReady", s.spec().MinReady)}
 	case event.NoValidator:
@@ -66,6 +68,8 @@ func wordEnd(s situation) advice {
 			fmt.Sprintf("pod %s has restarted %s and is not Ready%s", s.Object, Count(s.Count, "time"), s.detail()),
 			"See: " + kubectl("logs", "--all-containers", s.Object),
 		}
+	case event.ImagePullFailed:
+		return advice{fmt.Sprintf("pod %s cannot pull its image%s", s.Object, s.detail()), "Check the image's name and tag, and the pull secret."}
 	case event.ReadyTimeout:
 		blocker := s.underlying()
 		return advice{"the node was not healthy within " + setting("readyTimeout", s.spec().ReadyTimeout) + after(": ", blocker.cause), blocker.next}

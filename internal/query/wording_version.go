@@ -41,6 +41,27 @@ func wordJob(s situation) advice {
 	return advice{}
 }
 
+// wordBaseline words what was healthy before a version step and is not yet again.
+func wordBaseline(s situation) advice {
+	switch s.Code {
+	case event.PodStatusStale:
+		return advice{cause: fmt.Sprintf("the kubelet has not reported on pod %s since the node booted", s.Object)}
+	case event.MirrorPodMissing:
+		return advice{
+			fmt.Sprintf("static pod %s ran before the step, and is not back", s.Object),
+			"If this lasts, check its manifest and the kubelet's log on the node.",
+		}
+	case event.NetworkUnavailable:
+		return advice{"the node's network was available before the step, and is not now", "See: kubectl describe node " + s.nodeWord()}
+	case event.DevicesMissing:
+		return advice{
+			fmt.Sprintf("the node offers %d fewer of %s than before the step", s.Count, s.Via),
+			"If this lasts, check the driver and the device plugin. See: kubectl describe node " + s.nodeWord(),
+		}
+	}
+	return advice{}
+}
+
 func (s situation) seeJob() string {
 	job := s.Object
 	job.Name = "job/" + job.Name
@@ -59,6 +80,11 @@ func wordVersion(s situation) advice {
 		return advice{
 			fmt.Sprintf("%s would skip a minor version on node %s, which has %s", s.Via, s.Object.Name, s.Detail),
 			"Upgrade one minor version at a time. " + allow,
+		}
+	case event.AheadOfServer:
+		return advice{
+			fmt.Sprintf("%s would put kubelets ahead of the API server, which has %s", s.Via, s.Detail),
+			"Upgrade the control plane first. " + allow,
 		}
 	case event.JobRefused:
 		return advice{

@@ -26,6 +26,9 @@ func DaemonSet(ds *appsv1.DaemonSet) *event.DaemonSet {
 		Placement:  placement(spec),
 		Manager:    managerOf(ds, "spec", "template"),
 		Images:     images(spec),
+		Created:    event.TimeOf(ds.CreationTimestamp.Time),
+
+		TemplateGeneration: Text(ds.Annotations[appsv1.DeprecatedTemplateGeneration]),
 	}
 }
 
@@ -56,6 +59,7 @@ func Revision(r *appsv1.ControllerRevision) *event.Revision {
 		Hash:      r.Labels[appsv1.DefaultDaemonSetUniqueLabelKey],
 		Template:  template(data.Spec.Template),
 		Images:    images(&data.Spec.Template.Spec),
+		Created:   event.TimeOf(r.CreationTimestamp.Time),
 	}
 }
 

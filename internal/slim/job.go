@@ -1,6 +1,7 @@
 package slim
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -39,9 +40,9 @@ func Job(j *batchv1.Job) *event.Job {
 		switch {
 		case c.Status != corev1.ConditionTrue:
 		case c.Type == batchv1.JobComplete:
-			fact.Succeeded = true
+			fact.Succeeded, fact.Ended = true, event.TimeOf(c.LastTransitionTime.Time)
 		case c.Type == batchv1.JobFailed:
-			fact.Failed, fact.Problem = true, Text(c.Reason)
+			fact.Failed, fact.Problem, fact.Ended = true, Text(c.Reason), event.TimeOf(c.LastTransitionTime.Time)
 		}
 	}
 	if j.Spec.Suspend != nil && *j.Spec.Suspend && !fact.Succeeded && !fact.Failed {
@@ -112,6 +113,7 @@ func NewJob(ref, rollout event.Ref, node *event.Node, order event.JobOrder, temp
 		for i := range containers {
 			c := &containers[i]
 			c.Env = slices.Concat(env, c.Env)
+			c.TerminationMessagePolicy = cmp.Or(c.TerminationMessagePolicy, corev1.TerminationMessageFallbackToLogsOnError)
 			c.Image = strings.ReplaceAll(c.Image, "$(ROLLBOOK_VERSION)", strings.ReplaceAll(order.Version, "+", "-"))
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 const (
 	fenceKey             = "rollbook.dev/fence"
+	keepOffKey           = "rollbook.dev/keep-off"
 	clusterAutoscalerKey = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	karpenterKey         = "karpenter.sh/do-not-disrupt"
 
@@ -35,7 +36,12 @@ func Node(n *corev1.Node) *event.Node {
 		Marks:   marks(n),
 		Version: shared(Text(n.Status.NodeInfo.KubeletVersion)),
 		BootID:  Text(n.Status.NodeInfo.BootID),
+		Devices: devices(n.Status.Allocatable),
 	}
+	for _, name := range n.Status.VolumesInUse {
+		fact.VolumesInUse = append(fact.VolumesInUse, string(name))
+	}
+	fact.VolumesInUse = sortedSet(fact.VolumesInUse)
 	if fact.Marks.Requested != "" {
 		fact.Requester = managerOf(n, "metadata", "annotations", v1alpha1.UpgradeRequested)
 	}
@@ -49,10 +55,17 @@ func Node(n *corev1.Node) *event.Node {
 		if c.Type == corev1.NodeReady {
 			fact.Ready = c.Status == corev1.ConditionTrue
 		}
+		if c.Type == corev1.NodeNetworkUnavailable {
+			fact.NetworkUnavailable = c.Status == corev1.ConditionTrue
+		}
 	}
 	for _, t := range n.Spec.Taints {
 		if t.Key == v1alpha1.Outdated && t.Effect == corev1.TaintEffectPreferNoSchedule {
 			fact.Marks.Outdated = true
+			continue
+		}
+		if t.Key == keepOffKey && t.Effect == corev1.TaintEffectNoSchedule {
+			fact.Marks.KeepOff = true
 			continue
 		}
 		if t.Key == "ToBeDeletedByClusterAutoscaler" || t.Key == "karpenter.sh/disrupted" {
@@ -65,6 +78,18 @@ func Node(n *corev1.Node) *event.Node {
 		fact.Taints = append(fact.Taints, taint)
 	}
 	return fact
+}
+
+// devices picks the extended resources: those whose name has a domain.
+func devices(allocatable corev1.ResourceList) []event.Device {
+	var list []event.Device
+	for name, amount := range allocatable {
+		if strings.Contains(string(name), "/") && amount.Value() > 0 {
+			list = append(list, event.Device{Resource: shared(string(name)), Count: amount.Value()})
+		}
+	}
+	slices.SortFunc(list, func(a, b event.Device) int { return strings.Compare(a.Resource, b.Resource) })
+	return list
 }
 
 func marks(n *corev1.Node) event.Marks {
@@ -84,8 +109,8 @@ func marks(n *corev1.Node) event.Marks {
 		m.Claim = claim(text)
 		m.Unreadable = m.Claim == nil
 	}
-	_, m.Shields.ClusterAutoscaler = n.Annotations[clusterAutoscalerKey]
-	_, m.Shields.Karpenter = n.Annotations[karpenterKey]
+	m.Shields.ClusterAutoscaler, m.ShieldValues.ClusterAutoscaler = shield(n.Annotations[clusterAutoscalerKey])
+	m.Shields.Karpenter, m.ShieldValues.Karpenter = shield(n.Annotations[karpenterKey])
 	for i := range m.Nvidia {
 		driver := event.NvidiaDriver(i)
 		m.Nvidia[i] = event.NvidiaMarks{
@@ -96,6 +121,14 @@ func marks(n *corev1.Node) event.Marks {
 		}
 	}
 	return m
+}
+
+// shield reads an annotation as the autoscalers do, to which only "true" means anything.
+func shield(value string) (on bool, other string) {
+	if value == "true" {
+		return true, ""
+	}
+	return false, Text(value)
 }
 
 // isOn reads a mark as people type it. Whatever is not plainly off is on: these
@@ -140,6 +173,9 @@ func claim(text string) *event.Claim {
 				return nil
 			}
 			h.Replacing, h.Validators = orNil(h.Replacing), orNil(h.Validators)
+			if b := h.Baseline; b != nil {
+				b.Mirrors, b.DaemonSets, b.Devices = orNil(b.Mirrors), orNil(b.DaemonSets), orNil(b.Devices)
+			}
 		}
 	}
 	return &c

@@ -24,9 +24,13 @@ func (e entries) put(key, from, to string) {
 	}
 }
 
-func (e entries) flag(key string, from, to bool) {
-	word := map[bool]string{true: "true"}
-	e.put(key, word[from], word[to])
+func (e entries) flag(key string, from, to bool) { e.put(key, trueOr(from, ""), trueOr(to, "")) }
+
+func trueOr(on bool, otherwise string) string {
+	if on {
+		return "true"
+	}
+	return otherwise
 }
 
 type nodePatch struct {
@@ -60,8 +64,9 @@ func NodePatch(node event.NodeCopy, to event.Marks) ([]byte, error) {
 	notes.put(v1alpha1.UpgradeTo, from.Agent.To, to.Agent.To)
 	notes.put(v1alpha1.UpgradeStatus, string(from.Agent.Status), string(to.Agent.Status))
 	notes.put(v1alpha1.UpgradeRelease, from.Agent.Release, to.Agent.Release)
-	notes.flag(clusterAutoscalerKey, from.Shields.ClusterAutoscaler, to.Shields.ClusterAutoscaler)
-	notes.flag(karpenterKey, from.Shields.Karpenter, to.Shields.Karpenter)
+	notes.put(clusterAutoscalerKey,
+		trueOr(from.Shields.ClusterAutoscaler, from.ShieldValues.ClusterAutoscaler), trueOr(to.Shields.ClusterAutoscaler, to.ShieldValues.ClusterAutoscaler))
+	notes.put(karpenterKey, trueOr(from.Shields.Karpenter, from.ShieldValues.Karpenter), trueOr(to.Shields.Karpenter, to.ShieldValues.Karpenter))
 	for i := range to.Nvidia {
 		notes.flag(nvidiaKey(event.NvidiaDriver(i), nvidiaRequested), from.Nvidia[i].Requested, to.Nvidia[i].Requested)
 		notes.flag(nvidiaKey(event.NvidiaDriver(i), nvidiaSafeLoad), from.Nvidia[i].SafeLoad, to.Nvidia[i].SafeLoad)
@@ -80,13 +85,13 @@ func NodePatch(node event.NodeCopy, to event.Marks) ([]byte, error) {
 	if from.Cordoned != to.Cordoned {
 		p.Spec.Unschedulable = &to.Cordoned
 	}
-	if from.Outdated != to.Outdated {
-		p.Spec.Taints = taints(node.Node.Taints, to.Outdated)
+	if from.Outdated != to.Outdated || from.KeepOff != to.KeepOff {
+		p.Spec.Taints = taints(node.Node.Taints, to)
 	}
 	return json.Marshal(p)
 }
 
-func taints(others []event.Taint, outdated bool) []corev1.Taint {
+func taints(others []event.Taint, m event.Marks) []corev1.Taint {
 	list := []corev1.Taint{}
 	for _, t := range others {
 		taint := corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)}
@@ -95,7 +100,10 @@ func taints(others []event.Taint, outdated bool) []corev1.Taint {
 		}
 		list = append(list, taint)
 	}
-	if outdated {
+	if m.KeepOff {
+		list = append(list, corev1.Taint{Key: keepOffKey, Effect: corev1.TaintEffectNoSchedule})
+	}
+	if m.Outdated {
 		list = append(list, corev1.Taint{Key: v1alpha1.Outdated, Effect: corev1.TaintEffectPreferNoSchedule})
 	}
 	return list

@@ -10,25 +10,28 @@ import (
 )
 
 func placement(spec *corev1.PodSpec) event.Placement {
+	return event.Placement{Terms: terms(spec), Tolerations: append(tolerations(spec.Tolerations), daemonTolerations(spec.HostNetwork)...)}
+}
+
+func terms(spec *corev1.PodSpec) (all []event.Term) {
 	base := event.Term{Labels: event.Selector{Requirements: equalities(spec.NodeSelector)}}
 	if spec.NodeName != "" {
 		base.Name = []event.Requirement{{Key: metav1.ObjectNameField, Operator: event.In, Values: []string{spec.NodeName}}}
 	}
-	p := event.Placement{Tolerations: append(tolerations(spec.Tolerations), daemonTolerations(spec.HostNetwork)...)}
-	terms := requiredTerms(spec.Affinity)
-	if len(terms) == 0 {
-		p.Terms = []event.Term{base}
+	required := requiredTerms(spec.Affinity)
+	if len(required) == 0 {
+		return []event.Term{base}
 	}
-	for _, term := range terms {
+	for _, term := range required {
 		// To Kubernetes an empty term selects no node.
 		if len(term.MatchExpressions)+len(term.MatchFields) > 0 {
-			p.Terms = append(p.Terms, event.Term{
+			all = append(all, event.Term{
 				Labels: event.Selector{Requirements: slices.Concat(base.Labels.Requirements, requirements(term.MatchExpressions))},
 				Name:   slices.Concat(base.Name, requirements(term.MatchFields)),
 			})
 		}
 	}
-	return p
+	return all
 }
 
 func requiredTerms(a *corev1.Affinity) []corev1.NodeSelectorTerm {

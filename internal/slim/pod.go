@@ -1,8 +1,6 @@
 package slim
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -28,12 +26,9 @@ func Pod(p *corev1.Pod) *event.Pod {
 		if owner.Kind == "DaemonSet" {
 			fact.DaemonSet = event.UID(shared(string(owner.UID)))
 			fact.Revision = shared(p.Labels[appsv1.DefaultDaemonSetUniqueLabelKey])
-			fact.Restarts, fact.Problem = trouble(p)
 		}
 		if _, ours := p.Labels[v1alpha1.RolloutLabel]; ours && owner.Kind == "Job" {
 			fact.Job, fact.Killed = event.UID(owner.UID), killed(p)
-			_, fact.Problem = trouble(p)
-			fact.Problem = cmp.Or(fact.Problem, Text(join(p.Status.Reason, p.Status.Message)))
 		}
 	}
 	if fact.Node == "" {
@@ -43,6 +38,11 @@ func Pod(p *corev1.Pod) *event.Pod {
 	}
 	fact.Labels = podLabels(p.Labels)
 	_, fact.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]
+	fact.OneShot = fact.Mirror && (p.Spec.RestartPolicy == corev1.RestartPolicyNever || p.Spec.RestartPolicy == corev1.RestartPolicyOnFailure)
+	if fact.DaemonSet != "" || fact.Job != "" || fact.Mirror {
+		noteTrouble(fact, p)
+	}
+	fact.VolumeClaims, fact.InlineDisk = volumes(p)
 	scheduled := false
 	for _, c := range p.Status.Conditions {
 		scheduled = scheduled || c.Type == corev1.PodScheduled
@@ -53,6 +53,7 @@ func Pod(p *corev1.Pod) *event.Pod {
 	if fact.DaemonSet == "" {
 		cordon := event.Taint{Key: corev1.TaintNodeUnschedulable, Effect: string(corev1.TaintEffectNoSchedule)}
 		fact.IgnoresCordon = !scheduled || slices.ContainsFunc(tolerations(p.Spec.Tolerations), cordon.ToleratedBy)
+		fact.Pending = p.Status.Phase == corev1.PodPending
 		fact.EmptyDir = slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 		fact.Resources, fact.Claims = resources(p), claims(p)
 		if p.Spec.RuntimeClassName != nil {
@@ -72,40 +73,6 @@ func intendedNode(p *corev1.Pod) string {
 		}
 	}
 	return ""
-}
-
-// trouble returns the most restarts of any container, and what keeps the pod from running.
-// It leaves out termination messages, which hold whatever the program wrote.
-func trouble(p *corev1.Pod) (restarts int, problem string) {
-	for _, c := range p.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			problem = join(c.Reason, c.Message)
-		}
-	}
-	for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
-		restarts = max(restarts, int(c.RestartCount))
-		waiting, ended := c.State.Waiting, c.State.Terminated
-		switch {
-		case problem != "":
-		case waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
-			problem = join("container "+c.Name, waiting.Reason)
-			if last := c.LastTerminationState.Terminated; last != nil {
-				problem += fmt.Sprintf(" after %s with exit code %d", last.Reason, last.ExitCode)
-			} else {
-				problem = join(problem, waiting.Message)
-			}
-		case ended != nil && ended.ExitCode != 0:
-			problem = fmt.Sprintf("container %s: %s with exit code %d", c.Name, ended.Reason, ended.ExitCode)
-		}
-	}
-	return restarts, Text(problem)
-}
-
-func join(head, tail string) string {
-	if tail == "" {
-		return head
-	}
-	return head + ": " + tail
 }
 
 func resources(p *corev1.Pod) []string {
@@ -152,6 +119,9 @@ func Budget(b *policyv1.PodDisruptionBudget) *event.Budget {
 		Tight:    observed && s.DisruptionsAllowed == 0 && s.DesiredHealthy >= s.ExpectedPods,
 		Version:  b.ResourceVersion,
 	}
+	// Without the policy, a pod that is not Ready may go while the budget has the healthy pods that it needs.
+	policy := b.Spec.UnhealthyPodEvictionPolicy
+	fact.AllowsUnready = policy != nil && *policy == policyv1.AlwaysAllow || s.DesiredHealthy > 0 && s.CurrentHealthy >= s.DesiredHealthy
 	// The API server refuses every eviction until the status has caught up with the spec.
 	if observed {
 		fact.Allowed = int(s.DisruptionsAllowed)

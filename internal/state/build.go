@@ -9,7 +9,7 @@ import (
 
 // Build returns the state that fold writes. It is for replaying many events that nobody reads
 // in between, and puts off all sorting, indexing and copying. fold must not freeze
-// the state or read its indexes: PodsOn, ControlPlane, Plain, Notable and Cohorts.
+// the state or read its indexes: PodsOn, JobsOn, ControlPlane, Plain, Notable and Cohorts.
 func Build(fold func(*State) error) (*State, error) {
 	s := New()
 	s.building = true
@@ -33,6 +33,9 @@ func Build(fold func(*State) error) (*State, error) {
 		if node.ControlPlane {
 			s.controlPlane.Set("", node.Name, node)
 		}
+	}
+	for job := range s.Jobs.All() {
+		s.reindexJob(nil, job)
 	}
 	for p := range s.Progress.All() {
 		s.reindex(p.Rollout, p.Node, nil, p)

@@ -86,6 +86,8 @@ func (s *State) Put(o event.Object) {
 			s.reindexNode(is.Name, s.Node(is.Name), is)
 		case *event.Rollout:
 			s.regroupRollout(is.Name, s.Rollout(is.Name), is)
+		case *event.Job:
+			s.reindexJob(s.Jobs.Get(is.Namespace, is.Name), is)
 		}
 	}
 	s.table(o.Kind()).put(o)
@@ -105,6 +107,8 @@ func (s *State) Remove(kind event.Kind, ref event.Ref) {
 			s.reindexNode(was.Name, was, nil)
 		case *event.Rollout:
 			s.regroupRollout(was.Name, was, nil)
+		case *event.Job:
+			s.reindexJob(was, nil)
 		}
 	}
 	s.table(kind).remove(ref)
@@ -121,6 +125,21 @@ func (s *State) reindexNode(name string, was, is *event.Node) {
 		s.controlPlane.Delete("", name)
 	}
 	s.regroupNode(name, was, is)
+}
+
+// JobsOn returns rollbook's Jobs for a node, by name. The slice is shared.
+func (s *State) JobsOn(node string) []*event.Job { return s.jobsByNode.Get("", node) }
+
+// reindexJob takes one Job out of the index, and another in. Either may be nil.
+func (s *State) reindexJob(was, is *event.Job) {
+	if was != nil {
+		setOrDelete(&s.jobsByNode, was.Node.Name, slices.DeleteFunc(slices.Clone(s.JobsOn(was.Node.Name)), func(j *event.Job) bool { return j == was }))
+	}
+	if is != nil {
+		jobs := append(slices.Clone(s.JobsOn(is.Node.Name)), is)
+		slices.SortFunc(jobs, func(a, b *event.Job) int { return strings.Compare(a.String(), b.String()) })
+		s.jobsByNode.Set("", is.Node.Name, jobs)
+	}
 }
 
 // PodsOn returns the pods on a node, by namespace and name. The slice is shared.

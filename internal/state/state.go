@@ -18,6 +18,9 @@ type State struct {
 	// Views is indexed as event.Kinds is.
 	Views   [len(event.Kinds)]event.View
 	Missing []event.Right
+	Server  event.Server
+	// Home is nil until this process has said where its pod can run.
+	Home *event.Home
 
 	// Objects are keyed by namespace and name.
 	Nodes          Table[*event.Node]
@@ -31,7 +34,7 @@ type State struct {
 	Jobs           Table[*event.Job]
 
 	// Progress is keyed by rollout and node, Standings and Runs by rollout alone.
-	// Like Nodes, Pods and Rollouts, it has indexes, which only the methods of State keep up.
+	// Like Nodes, Pods, Jobs and Rollouts, it has indexes, which only the methods of State keep up.
 	Progress  Table[*event.Progress]
 	Standings Table[*event.Standing]
 	Runs      Table[[]*event.Run]
@@ -42,6 +45,7 @@ type State struct {
 	GateAnswers Table[*event.GateAnswer]
 
 	podsByNode Table[[]*event.Pod]
+	jobsByNode Table[[]*event.Job]
 	orders     Table[[]Order]
 	plain      Table[Plain]
 	notable    Table[*event.Progress]
@@ -64,7 +68,7 @@ func (s *State) Freeze() *State {
 	f.ResourceClaims, f.CreateFailures, f.Jobs = s.ResourceClaims.freeze(), s.CreateFailures.freeze(), s.Jobs.freeze()
 	f.Progress, f.Standings, f.Runs = s.Progress.freeze(), s.Standings.freeze(), s.Runs.freeze()
 	f.Controls, f.Openings, f.GateAnswers = s.Controls.freeze(), s.Openings.freeze(), s.GateAnswers.freeze()
-	f.podsByNode, f.orders = s.podsByNode.freeze(), s.orders.freeze()
+	f.podsByNode, f.jobsByNode, f.orders = s.podsByNode.freeze(), s.jobsByNode.freeze(), s.orders.freeze()
 	f.plain, f.notable = s.plain.freeze(), s.notable.freeze()
 	f.cohorts, f.members, f.controlPlane = s.cohorts.freeze(), s.members.freeze(), s.controlPlane.freeze()
 	return &f
@@ -91,6 +95,9 @@ func (s *State) Synced() bool {
 
 // Node returns the node of this name, or nil.
 func (s *State) Node(name string) *event.Node { return s.Nodes.Get("", name) }
+
+// OwnPod returns the pod that rollbook runs in, or nil.
+func (s *State) OwnPod() *event.Pod { return s.Pods.Get(s.Process.Self.Namespace, s.Process.Self.Name) }
 
 // Rollout returns the rollout of this name, or nil.
 func (s *State) Rollout(name string) *event.Rollout { return s.Rollouts.Get("", name) }

@@ -1,0 +1,109 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/slim"
+)
+
+const (
+	// No watch tells of the API server's version or of a right that was granted, so both are asked for again
+	// at this period, and at the shorter one while the version stalls a rollout.
+	surroundingsPeriod = time.Minute
+	stalledPeriod      = 2 * time.Second
+)
+
+// reviewSurroundings tells the engine the API server's version and, unless that is known, where rollbook's own pod can run.
+func (c *controller) reviewSurroundings(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	server, err := readServer(ctx, c.client)
+	if err != nil {
+		return err
+	}
+	c.feed.tell(server)
+	if c.Self.Name == "" || c.housed {
+		return nil
+	}
+	home, err := readHome(ctx, c.client, c.Self)
+	if err != nil {
+		return err
+	}
+	c.feed.tell(home)
+	c.housed = home.Problem == ""
+	return nil
+}
+
+func (c *controller) watchSurroundings(ctx context.Context) {
+	for last := time.Now(); pause(ctx, stalledPeriod); {
+		stalled := slices.ContainsFunc(slices.Collect(c.view.Load().Standings.All()), func(s *event.Standing) bool {
+			return s.Reason.Code == event.AheadOfServer
+		})
+		if (stalled || time.Since(last) >= surroundingsPeriod) && c.reviewSurroundings(ctx) == nil {
+			last = time.Now()
+		}
+	}
+}
+
+// readServer returns no version where the cluster keeps that to itself.
+func readServer(ctx context.Context, client kubernetes.Interface) (*event.Server, error) {
+	body, err := client.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	if refused(err) {
+		return &event.Server{}, nil
+	}
+	var info version.Info
+	if err == nil {
+		err = json.Unmarshal(body, &info)
+	}
+	return &event.Server{Version: slim.Text(info.GitVersion)}, err
+}
+
+// readHome gives a read that is refused as the reason why the pod cannot be moved.
+func readHome(ctx context.Context, client kubernetes.Interface, self event.Ref) (*event.Home, error) {
+	pod, volumes, err := readWithVolumes(ctx, client, self)
+	if refused(err) {
+		return &event.Home{Problem: slim.Text("it is not known where else it could run: " + err.Error())}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return slim.Home(pod, volumes), nil
+}
+
+func readWithVolumes(ctx context.Context, client kubernetes.Interface, ref event.Ref) (*corev1.Pod, []*corev1.PersistentVolume, error) {
+	core := client.CoreV1()
+	pod, err := core.Pods(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, nil, err
+	}
+	var volumes []*corev1.PersistentVolume
+	for _, v := range pod.Spec.Volumes {
+		if v.PersistentVolumeClaim == nil {
+			continue
+		}
+		claim, err := core.PersistentVolumeClaims(ref.Namespace).Get(ctx, v.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
+		if err != nil {
+			return nil, nil, err
+		}
+		if claim.Spec.VolumeName == "" {
+			return nil, nil, apierrors.NewNotFound(corev1.Resource("the volume of claim"), claim.Name)
+		}
+		volume, err := core.PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+		if err != nil {
+			return nil, nil, err
+		}
+		volumes = append(volumes, volume)
+	}
+	return pod, volumes, nil
+}
+
+func refused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }

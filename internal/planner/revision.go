@@ -1,0 +1,52 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// readRevisions sorts the DaemonSet's revisions, and returns the hash that names its template, if there is one yet.
+//
+// One template can have several revisions, because Kubernetes compares their bytes and an upgrade of
+// the control plane can change how it writes them. The newest gives the name, unless the template has one already.
+func (set *set) readRevisions(s *state.State, ignored []string, standing *event.Standing) string {
+	var newest *event.Revision
+	var exact []string
+	for rev := range s.Revisions.In(set.Namespace) {
+		switch {
+		case rev.DaemonSet != set.UID:
+		case rev.Template.Same(set.Template, ignored):
+			set.current = append(set.current, rev.Hash)
+			if rev.Template.Same(set.Template, nil) {
+				if exact = append(exact, rev.Hash); newest == nil || rev.Number > newest.Number {
+					newest = rev
+				}
+			}
+		case rev.Created < set.Created || !slices.Equal(rev.Images, set.Images):
+			set.inherited = append(set.inherited, rev.Hash)
+		}
+	}
+	if newest == nil {
+		return ""
+	}
+	if standing != nil {
+		for _, was := range standing.Target.DaemonSets {
+			if was.UID == set.UID && (was.Generation == set.Generation || slices.Contains(exact, was.Revision)) {
+				return was.Revision
+			}
+		}
+	}
+	return newest.Hash
+}
+
+// isCurrent reports whether Kubernetes counts the pod as updated. It differs for a pod that the DaemonSet
+// has adopted: the template generations of two DaemonSets both start at 1, and match by chance.
+func (set *set) isCurrent(pod *event.Pod) bool {
+	if slices.Contains(set.current, pod.Revision) {
+		return true
+	}
+	generation, labelled := pod.Labels.Lookup("pod-template-generation")
+	return labelled && generation == set.TemplateGeneration && !slices.Contains(set.inherited, pod.Revision)
+}

@@ -1,0 +1,63 @@
+package slim
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// volumes returns the names of a pod's claims, and whether it attaches a disk without one.
+func volumes(p *corev1.Pod) (claims []string, inlineDisk bool) {
+	for i := range p.Spec.Volumes {
+		switch v := &p.Spec.Volumes[i]; {
+		case v.PersistentVolumeClaim != nil:
+			claims = append(claims, v.PersistentVolumeClaim.ClaimName)
+		case v.Ephemeral != nil:
+			claims = append(claims, p.Name+"-"+v.Name)
+		case v.ISCSI != nil, v.FC != nil, v.RBD != nil, v.AWSElasticBlockStore != nil, v.GCEPersistentDisk != nil,
+			v.AzureDisk != nil, v.AzureFile != nil, v.Cinder != nil, v.VsphereVolume != nil, v.PortworxVolume != nil, v.FlexVolume != nil:
+			inlineDisk = true
+		}
+	}
+	return sortedSet(claims), inlineDisk
+}
+
+// VolumeName returns the name under which a node lists the volume while it is in use, or none for
+// a kind that is never listed. known is false for the in-tree disks, which each have their own way.
+func VolumeName(pv *corev1.PersistentVolume) (name string, known bool) {
+	if csi := pv.Spec.CSI; csi != nil {
+		return "kubernetes.io/csi/" + csi.Driver + "^" + csi.VolumeHandle, true
+	}
+	return "", pv.Spec.Local != nil || pv.Spec.HostPath != nil || pv.Spec.NFS != nil
+}
+
+// Home returns where rollbook's own pod can run, given the volumes of its claims.
+func Home(p *corev1.Pod, claimed []*corev1.PersistentVolume) *event.Home {
+	// The pod's nodeName is where the scheduler put it, and says nothing of the next one.
+	spec := p.Spec
+	spec.NodeName = ""
+	home := &event.Home{Pod: event.Placement{Terms: terms(&spec), Tolerations: tolerations(spec.Tolerations)}}
+	keepOff := event.Taint{Key: keepOffKey, Effect: string(corev1.TaintEffectNoSchedule)}
+	switch owner := metav1.GetControllerOfNoCopy(p); {
+	case owner == nil || owner.Kind != "StatefulSet":
+		return &event.Home{Problem: "no StatefulSet would recreate it under its name"}
+	case len(claimed) == 0:
+		return &event.Home{Problem: "it has no PersistentVolumeClaim, so its journal would not move with it"}
+	case slices.ContainsFunc(home.Pod.Tolerations, keepOff.ToleratedBy):
+		return &event.Home{Problem: "it tolerates the taint " + keepOffKey + ", so nothing would keep it off the node"}
+	}
+	for _, pv := range claimed {
+		var anchor corev1.PodSpec
+		if pv.Spec.NodeAffinity != nil {
+			anchor.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: pv.Spec.NodeAffinity.Required}}
+		}
+		if pv.Spec.HostPath != nil && len(requiredTerms(anchor.Affinity)) == 0 {
+			return &event.Home{Problem: "its volume " + pv.Name + " is a folder of the node"}
+		}
+		home.Volumes = append(home.Volumes, event.Placement{Terms: terms(&anchor)})
+	}
+	return home
+}
