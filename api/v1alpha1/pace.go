@@ -12,11 +12,16 @@ type Wave struct {
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
 
+	// Before 1.34, Kubernetes ignores the maxLength of an int-or-string when it estimates a rule's cost,
+	// and matches(), or even type(self) == int, for each wave is then over the budget. So a pattern
+	// checks the percentage, and the rule tests the type with "in", whose cost is the list's length.
+
 	// Size is how many nodes the wave takes: a number, or a percentage of the
 	// rollout's selected nodes. Absent, it takes all that match.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=8
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number from 1, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^([1-9][0-9]?|100)%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) in [string] || self >= 1 && self <= 1000000",message="must be a number from 1, or a percentage from 1% to 100%"
 	Size *intstr.IntOrString `json:"size,omitempty"`
 
 	// NodeSelector limits the wave to these nodes. Absent or empty, any may be in it.

@@ -115,6 +115,19 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
+func TestAWaveTakesANumberOrAPercentageOfNodes(t *testing.T) {
+	wave := func(size string) error {
+		_, err := stored(clean + "  waves: [{name: a, size: " + size + "}]\n")
+		return err
+	}
+	for _, size := range []string{"1", "1000000", "1%", "100%"} {
+		assert.NoError(t, wave(size), size)
+	}
+	for _, size := range []string{"0", "-1", "1000001", "0%", "01%", "101%", `"5"`, `""`, "many"} {
+		assert.ErrorContains(t, wave(size), "spec.waves[0].size: must be a number from 1, or a percentage from 1% to 100%", size)
+	}
+}
+
 func TestEveryRuleOfTheCRDHasATwin(t *testing.T) {
 	root, err := specSchema()
 	require.NoError(t, err)

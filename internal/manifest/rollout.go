@@ -88,6 +88,7 @@ func plainly(wrong []error) (messages []string) {
 		if path, _, either := strings.Cut(message, " must validate at least one schema"); either {
 			return []string{strings.Trim(path, `"`) + ": must be a whole number or a percentage"}
 		}
+		message = strings.Replace(message, "should match '"+percentText.String()+"'", "must be a number from 1, or a percentage from 1% to 100%", 1)
 		messages = append(messages, message)
 	}
 	return messages

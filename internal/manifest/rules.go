@@ -109,6 +109,10 @@ var twins = map[string]func(operand) bool{
 		number, _ := o.value.(int64)
 		return number >= 1 && number <= 1_000_000 || percentText.MatchString(o.text())
 	},
+	"type(self) in [string] || self >= 1 && self <= 1000000": func(o operand) bool {
+		number, is := o.value.(int64)
+		return !is || number >= 1 && number <= 1_000_000
+	},
 	"self.matches('" + urlText.String() + "')":      func(o operand) bool { return urlText.MatchString(o.text()) },
 	"self.matches('" + durationText.String() + "')": func(o operand) bool { return durationText.MatchString(o.text()) },
 	"self.matches('" + durationText.String() + "') && duration(self) > duration('0s')": func(o operand) bool {

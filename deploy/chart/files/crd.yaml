@@ -1107,12 +1107,12 @@ spec:
                         Size is how many nodes the wave takes: a number, or a percentage of the
                         rollout's selected nodes. Absent, it takes all that match.
                       maxLength: 8
+                      pattern: ^([1-9][0-9]?|100)%$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must be a number from 1, or a percentage from 1%
                           to 100%
-                        rule: 'type(self) == int ? self >= 1 && self <= 1000000 :
-                          self.matches(''^([1-9][0-9]?|100)%$'')'
+                        rule: type(self) in [string] || self >= 1 && self <= 1000000
                     soak:
                       description: Soak is how long the upgraded nodes must stay healthy
                         before the next wave.
