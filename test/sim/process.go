@@ -62,7 +62,7 @@ func (w *World) Start() {
 	}
 	w.process = &process{World: w, view: s.Freeze(), born: w.clock.Now()}
 	w.process.engine = engine.New(s, through[engine.Log](w.options.Seams.Log, disk{w}))
-	w.process.tell(&event.Started{Version: "sim", Self: w.self})
+	w.process.tell(&event.Started{Version: "sim", Self: w.self, Rules: event.CurrentRules})
 	w.process.after(w.leaseFree-w.clock.Now()+w.dice.Between(10*ms, 200*ms), w.process.lead)
 }
 

@@ -139,6 +139,11 @@ func (c client) DaemonSet(_ context.Context, ds event.Ref) (*event.DaemonSet, er
 	return call(c.task, request{kind: event.DaemonSets, ref: ds}, func() (*event.DaemonSet, error) { return c.Cluster.GetDaemonSet(ds) })
 }
 
+func (c client) VolumeOf(_ context.Context, claim event.Ref) (name string, known bool, err error) {
+	name, err = call(c.task, request{}, func() (string, error) { return c.Cluster.VolumeOf(claim) })
+	return name, err == nil, err
+}
+
 func (c client) Evict(_ context.Context, pod event.Ref) error {
 	return c.change(func() error { return c.Cluster.Evict(pod) })
 }

@@ -22,6 +22,8 @@ type Cluster struct {
 	Steps      Steps
 	// Sluggish makes the DaemonSet controller act on old templates for seconds.
 	Sluggish bool
+	// ClaimsForbidden takes away the right to read PersistentVolumeClaims.
+	ClaimsForbidden bool
 	// Tally counts the corners of Kubernetes' behaviour that were reached.
 	Tally Tally
 
