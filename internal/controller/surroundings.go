@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -31,7 +32,9 @@ func (c *controller) reviewSurroundings(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.feed.tell(server)
+	if server.Version != "" {
+		c.feed.tell(server)
+	}
 	if c.Self.Name == "" || c.housed {
 		return nil
 	}
@@ -58,14 +61,14 @@ func (c *controller) watchSurroundings(ctx context.Context) {
 // readServer returns no version where the cluster keeps that to itself.
 func readServer(ctx context.Context, client kubernetes.Interface) (*event.Server, error) {
 	body, err := client.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
-	if refused(err) {
-		return &event.Server{}, nil
+	if err != nil && !refused(err) {
+		return nil, err
 	}
 	var info version.Info
-	if err == nil {
-		err = json.Unmarshal(body, &info)
+	if err != nil || json.Unmarshal(body, &info) != nil {
+		return &event.Server{}, nil //nolint:nilerr // rollbook goes on without the version, as it does without any optional right.
 	}
-	return &event.Server{Version: slim.Text(info.GitVersion)}, err
+	return &event.Server{Version: slim.Text(info.GitVersion)}, nil
 }
 
 // readHome gives a read that is refused as the reason why the pod cannot be moved.
@@ -95,7 +98,7 @@ func readWithVolumes(ctx context.Context, client kubernetes.Interface, ref event
 			return nil, nil, err
 		}
 		if claim.Spec.VolumeName == "" {
-			return nil, nil, apierrors.NewNotFound(corev1.Resource("the volume of claim"), claim.Name)
+			continue
 		}
 		volume, err := core.PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
 		if err != nil {
@@ -106,4 +109,8 @@ func readWithVolumes(ctx context.Context, client kubernetes.Interface, ref event
 	return pod, volumes, nil
 }
 
-func refused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
+// refused tells an answer from the lack of one.
+func refused(err error) bool {
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	return answered
+}

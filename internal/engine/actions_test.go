@@ -44,6 +44,11 @@ func (s *story) act(line string) {
 			s.steer(verb, name, rest)
 		case "gate":
 			s.gates[name] = rest
+		case "server":
+			s.changes = append(s.changes, event.Input{Body: &event.Server{Version: name}})
+		case "home":
+			s.home = &event.Home{Pod: event.Placement{Terms: []event.Term{{}}}, Volumes: []event.Placement{{Terms: []event.Term{{Labels: *selectorOf(rest)}}}}}
+			s.changes = append(s.changes, event.Input{Body: s.home})
 		case "webhook":
 			s.refuses = event.Action(name)
 		case "forbid":
@@ -118,11 +123,25 @@ func (s *story) editNode(name, options string) {
 			m.Agent.To = ""
 		case "!claim":
 			m.Claim = nil
+		case "old-claim":
+			claim := *m.Claim
+			claim.Holders = slices.Clone(claim.Holders)
+			claim.Holders[0].Rules, m.Claim = 0, &claim
+		case "volumes":
+			n.VolumesInUse = nil
+			for claim := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == '+' }) {
+				n.VolumesInUse = append(n.VolumesInUse, "volume-"+claim)
+			}
+		case "gpus":
+			count, _ := strconv.ParseInt(value, 10, 64)
+			n.Devices = []event.Device{{Resource: "nvidia.com/gpu", Count: count}}
+		case "scale-down-disabled":
+			m.ShieldValues.ClusterAutoscaler = value
 		default:
 			return flip(option, map[string]*bool{
 				"ready": &n.Ready, "control-plane": &n.ControlPlane, "leaving": &n.Leaving, "cordon": &m.Cordoned, "skip": &m.Skip,
 				"keep-cordoned": &m.KeepCordoned, "garbled": &m.Unreadable, "karpenter": &m.Shields.Karpenter,
-				"nvidia-skip": &m.Nvidia[0].Skip, "nvidia-request": &m.Nvidia[0].Requested,
+				"no-network": &n.NetworkUnavailable, "nvidia-skip": &m.Nvidia[0].Skip, "nvidia-request": &m.Nvidia[0].Requested,
 				"nvidia-safe-load": &m.Nvidia[0].SafeLoad, "nvidia-busy": &m.Nvidia[0].Busy,
 			})
 		}
@@ -143,6 +162,12 @@ func (s *story) editDaemonSet(name, options string) {
 		switch option {
 		case "image":
 			ds.Images, ds.Template.Digest = []string{value}, value
+			ds.TemplateGeneration = strconv.FormatInt(ds.Generation, 10)
+		case "rewritten":
+			// As an upgraded control plane does, with no edit. With a value it also gives the template a new default.
+			ds.Generation--
+			ds.Template.Digest += value
+			s.rewritten = "'"
 		case "chart":
 			ds.Template.Labels = labelsOf("helm.sh/chart:" + value)
 		case "label":
@@ -161,9 +186,9 @@ func (s *story) editDaemonSet(name, options string) {
 	})
 	s.put(ds)
 	if ds.Observed {
-		revision := name + "-" + revisionHash(ds)
+		revision := name + "-" + s.revisionHash(ds)
 		rev := cmp.Or(find[event.Revision](s.world, revision), &event.Revision{Ref: s.ref("ns", revision)})
-		rev.DaemonSet, rev.Number, rev.Hash, rev.Template = ds.UID, ds.Generation, revisionHash(ds), ds.Template
+		rev.DaemonSet, rev.Number, rev.Hash, rev.Template, rev.Images = ds.UID, int64(s.version), s.revisionHash(ds), ds.Template, ds.Images
 		s.put(rev)
 	}
 }
@@ -186,6 +211,14 @@ func (s *story) editPod(name, options string) {
 		case "restarts":
 			p.Restarts, _ = strconv.Atoi(value)
 			p.Ready, p.Problem = false, "CrashLoopBackOff"
+		case "old-restarts":
+			p.Restarts, _ = strconv.Atoi(value)
+		case "renewed":
+			p.Ready, p.ReadyAt = true, p.ReadyAt+1
+		case "pull":
+			p.Pull, p.Problem = event.Pull(value), "no such image"
+		case "volume":
+			p.VolumeClaims = []string{value}
 		case "problem":
 			p.Problem = value
 		case "revision":
@@ -201,6 +234,7 @@ func (s *story) editPod(name, options string) {
 		default:
 			return flip(option, map[string]*bool{
 				"ready": &p.Ready, "empty-dir": &p.EmptyDir, "mirror": &p.Mirror, "finished": &p.Finished, "unbound": &p.Unbound,
+				"pending": &p.Pending, "terminating": &p.Terminating, "one-shot": &p.OneShot,
 			})
 		}
 		return true
@@ -214,7 +248,7 @@ func (s *story) editBudget(name, options string) {
 	b.Version, b.Tight = strconv.FormatUint(s.version, 10), false
 	s.options(options, func(option, value string) bool {
 		b.Allowed, _ = strconv.Atoi(value)
-		return option == "allows" || flip(option, map[string]*bool{"tight": &b.Tight})
+		return option == "allows" || flip(option, map[string]*bool{"tight": &b.Tight, "allows-unready": &b.AllowsUnready})
 	})
 	s.put(b)
 }
@@ -275,6 +309,8 @@ func (s *story) control(verb, argument string) {
 	case "lose-journal":
 		s.log = &memory{}
 		s.start()
+	case "forbid-volumes":
+		s.volumesForbidden = true
 	case "marks":
 		s.showMarks = true
 	default:

@@ -63,10 +63,14 @@ func (w *world) removeJob(job *event.Job) {
 
 func (w *world) CheckJobs(context.Context, guard.RolloutCopy) error { return w.admit(event.CheckJobs) }
 
-// editJob ends the Job on a node: it succeeds, fails, is killed, or is removed by hand, with its pod or ahead of it.
+// editJob ends the Job on a node: it cannot pull its image, succeeds, fails, is killed, or is removed by hand, with its pod or ahead of it.
 func (s *story) editJob(node, end string) {
 	jobs := slices.DeleteFunc(all[*event.Job](s.world), func(j *event.Job) bool { return j.Node.Name != node })
 	require.Len(s.t, jobs, 1, "Jobs on %s", node)
+	if end == "cannot-pull" {
+		s.editPod(jobs[0].Name, "pull=Fails")
+		return
+	}
 	job, pod := find[event.Job](s.world, jobs[0].Name), find[event.Pod](s.world, jobs[0].Name)
 	if end == "orphans" {
 		s.remove(job)
@@ -78,6 +82,7 @@ func (s *story) editJob(node, end string) {
 	}
 	require.Contains(s.t, []string{"succeeds", "fails", "killed"}, end)
 	job.Succeeded, job.Failed = end == "succeeds", end != "succeeds"
+	job.Ended = s.wall()
 	pod.Finished, pod.Killed = true, end == "killed"
 	s.put(pod)
 	s.put(job)

@@ -58,10 +58,14 @@ type story struct {
 	// held is an action whose commands are not sent.
 	held      event.Action
 	showMarks bool
+	// targets holds each rollout's last standing.
+	targets map[string]event.Standing
 	// annotated is the version in the rollouts' annotation.
 	annotated string
 	// gates holds the answer of each gate that does not pass.
 	gates map[string]string
+	// home is what each process finds of its own pod.
+	home  *event.Home
 	lines []string
 }
 
@@ -72,7 +76,7 @@ type task struct {
 }
 
 func newStory(t *testing.T) *story {
-	s := &story{t: t, log: &memory{}, specs: map[string]*v1alpha1.NodeRolloutSpec{}, gates: map[string]string{}}
+	s := &story{t: t, log: &memory{}, specs: map[string]*v1alpha1.NodeRolloutSpec{}, gates: map[string]string{}, targets: map[string]event.Standing{}}
 	s.world = &world{objects: map[string]event.Object{}, starts: map[string]string{}, habits: map[string]string{}}
 	s.say = func(format string, args ...any) { s.lines = append(s.lines, fmt.Sprintf(format, args...)) }
 	s.start()
@@ -87,6 +91,9 @@ func (s *story) wall() event.Time {
 func (s *story) start() {
 	s.engine, s.tasks = engine.New(s.log.fold(s.t), s.log), map[event.ID]*task{}
 	s.changes = []event.Input{{Body: &event.Started{Self: event.Ref{Namespace: "ns", Name: "rollbook-0"}, Rules: event.CurrentRules}}, {Body: &event.Lease{Held: true}}}
+	if s.home != nil {
+		s.changes = append(s.changes, event.Input{Body: s.home})
+	}
 	listed := map[event.UID]struct{}{}
 	for _, o := range all[event.Object](s.world) {
 		listed[o.Identity().UID] = struct{}{}
@@ -134,6 +141,12 @@ func (s *story) step() {
 		}
 		if c, ok := e.Body.(*event.Control); ok {
 			s.say("%s hears %s", c.Rollout, query.ControlText(c))
+		}
+		if standing, ok := e.Body.(*event.Standing); ok {
+			if was := s.targets[standing.Rollout]; was.Digest == standing.Digest && s.rewritten != "" {
+				require.Equal(s.t, was.Target.Name, standing.Target.Name, "the target keeps its name")
+			}
+			s.targets[standing.Rollout] = *standing
 		}
 	}
 	replayed := s.log.fold(s.t)
@@ -214,7 +227,7 @@ func (s *story) tell() string {
 
 func describe(x planner.Explanation) string {
 	r := x.Reason
-	if strings.HasPrefix(r.Object.Name, event.Errand{}.JobName()) {
+	if strings.HasPrefix(r.Object.Name, event.Errand{}.JobName()) && r.Object.Name != "rollbook-0" {
 		r.Object.Name = "(its Job)"
 	}
 	parts := []string{string(r.Code), string(r.Cause), r.Object.Name, r.Via, r.Detail}

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -27,6 +28,8 @@ type world struct {
 	habits map[string]string
 	// refuses is the action that an admission webhook turns down.
 	refuses event.Action
+	// rewritten goes into the hashes of a control plane that writes templates differently.
+	rewritten string
 	// volumesForbidden takes away the right to read claims.
 	volumesForbidden bool
 	say              func(format string, args ...any)
@@ -80,16 +83,17 @@ func (w *world) reconcile() {
 			has := slices.ContainsFunc(all[*event.Pod](w), func(p *event.Pod) bool { return p.DaemonSet == ds.UID && p.Node == node.Name })
 			if start := w.starts[ds.Name]; !has && ds.Places(node) && start != "never" {
 				w.put(&event.Pod{
-					Ref: w.ref(ds.Namespace, ds.Name+"-"+node.Name+"-"+ds.Images[0]), Node: node.Name, Labels: labelsOf("app:" + ds.Name),
-					Controller: "DaemonSet", DaemonSet: ds.UID, Revision: revisionHash(ds), Ready: start == "ready", Unbound: start == "unbound",
+					Ref: w.ref(ds.Namespace, ds.Name+"-"+node.Name+"-"+ds.Images[0]), Node: node.Name,
+					Labels:     append(labelsOf("app:"+ds.Name), event.Label{Key: "pod-template-generation", Value: cmp.Or(ds.TemplateGeneration, "0")}),
+					Controller: "DaemonSet", DaemonSet: ds.UID, Revision: w.revisionHash(ds), Ready: start == "ready", Unbound: start == "unbound",
 				})
 			}
 		}
 	}
 }
 
-func revisionHash(ds *event.DaemonSet) string {
-	hash := ds.Template.Digest
+func (w *world) revisionHash(ds *event.DaemonSet) string {
+	hash := ds.Template.Digest + w.rewritten
 	for _, l := range ds.Template.Labels {
 		hash += "+" + l.Value
 	}
@@ -145,6 +149,12 @@ func describePatch(from, to event.Marks) string {
 	}
 	if to.Installed != from.Installed {
 		parts = append(parts, "installed "+string(to.Installed))
+	}
+	if from.KeepOff != to.KeepOff {
+		parts = append(parts, map[bool]string{true: "keep off", false: "no longer keep off"}[to.KeepOff])
+	}
+	if from.ShieldValues != to.ShieldValues {
+		parts = append(parts, "scale-down-disabled="+cmp.Or(to.ShieldValues.ClusterAutoscaler, strconv.FormatBool(to.Shields.ClusterAutoscaler)))
 	}
 	if to.Fence != "" {
 		parts = append(parts, "fence")
@@ -203,6 +213,7 @@ func (w *world) Evict(_ context.Context, ref event.Ref) error {
 	pod := find[event.Pod](w, ref.Name)
 	budgets := slices.DeleteFunc(all[*event.Budget](w), func(b *event.Budget) bool { return pod == nil || !b.Selector.Matches(pod.Labels) })
 	switch {
+	case len(budgets) == 0 || pod.Pending || len(budgets) == 1 && budgets[0].AllowsUnready && !pod.Ready:
 	case len(budgets) > 1:
 		return &guard.Answer{Status: http.StatusInternalServerError, Message: "more than one budget"}
 	case len(budgets) == 1 && budgets[0].Allowed == 0:

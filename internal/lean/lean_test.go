@@ -25,7 +25,7 @@ import (
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
-const seeds = 150
+const seeds = 300
 
 var wholeCodec = protobuf.NewSerializer(scheme.Scheme, scheme.Scheme)
 
@@ -36,9 +36,19 @@ func oneOf[T ~string](values ...T) func(*T, randfill.Continue) {
 // filler uses the words that slim looks for, which random text would never be.
 func filler(seed int64) *randfill.Filler {
 	return randfill.NewWithSeed(seed).NilChance(0.3).NumElements(1, 2).Funcs(
-		oneOf(corev1.PodRunning, corev1.PodFailed),
+		oneOf(corev1.PodPending, corev1.PodRunning, corev1.PodFailed),
+		oneOf(corev1.RestartPolicyAlways, corev1.RestartPolicyNever),
 		oneOf(corev1.PodReady, corev1.PodScheduled, corev1.DisruptionTarget),
-		oneOf(corev1.NodeReady),
+		oneOf(corev1.NodeReady, corev1.NodeNetworkUnavailable),
+		func(w *corev1.ContainerStateWaiting, c randfill.Continue) {
+			oneOf("ErrImagePull", "CrashLoopBackOff")(&w.Reason, c)
+		},
+		// One source for each volume, or the first would hide the others.
+		func(v *corev1.VolumeSource, c randfill.Continue) {
+			source := reflect.ValueOf(v).Elem().Field(c.Intn(reflect.TypeFor[corev1.VolumeSource]().NumField()))
+			source.Set(reflect.New(source.Type().Elem()))
+			c.Fill(source.Interface())
+		},
 		oneOf(corev1.ConditionTrue, corev1.ConditionFalse),
 		func(at **metav1.Time, c randfill.Continue) {
 			if c.Bool() {
@@ -68,7 +78,7 @@ func filler(seed int64) *randfill.Filler {
 		},
 		func(o *corev1.Toleration, _ randfill.Continue) { o.Operator = corev1.TolerationOpExists },
 		func(l *corev1.ResourceList, c randfill.Continue) {
-			*l = corev1.ResourceList{corev1.ResourceName(c.String(0)): resource.MustParse("1")}
+			*l = corev1.ResourceList{corev1.ResourceName("example.com/" + c.String(0)): resource.MustParse("1")}
 		},
 		func(s *corev1.PodSpec, c randfill.Continue) {
 			c.FillNoCustom(s)

@@ -10,9 +10,9 @@ import (
 // readRevisions sorts the DaemonSet's revisions, and returns the hash that names its template, if there is one yet.
 //
 // One template can have several revisions, because Kubernetes compares their bytes and an upgrade of
-// the control plane can change how it writes them. The newest gives the name, unless the template has one already.
+// the control plane can change how it writes them. The oldest gives the name, unless the template has one already.
 func (set *set) readRevisions(s *state.State, ignored []string, standing *event.Standing) string {
-	var newest *event.Revision
+	var oldest *event.Revision
 	var exact []string
 	for rev := range s.Revisions.In(set.Namespace) {
 		switch {
@@ -20,15 +20,15 @@ func (set *set) readRevisions(s *state.State, ignored []string, standing *event.
 		case rev.Template.Same(set.Template, ignored):
 			set.current = append(set.current, rev.Hash)
 			if rev.Template.Same(set.Template, nil) {
-				if exact = append(exact, rev.Hash); newest == nil || rev.Number > newest.Number {
-					newest = rev
+				if exact = append(exact, rev.Hash); oldest == nil || rev.Number < oldest.Number {
+					oldest = rev
 				}
 			}
 		case rev.Created < set.Created || !slices.Equal(rev.Images, set.Images):
 			set.inherited = append(set.inherited, rev.Hash)
 		}
 	}
-	if newest == nil {
+	if oldest == nil {
 		return ""
 	}
 	if standing != nil {
@@ -38,7 +38,7 @@ func (set *set) readRevisions(s *state.State, ignored []string, standing *event.
 			}
 		}
 	}
-	return newest.Hash
+	return oldest.Hash
 }
 
 // isCurrent reports whether Kubernetes counts the pod as updated. It differs for a pod that the DaemonSet

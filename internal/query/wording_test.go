@@ -113,6 +113,18 @@ func example(code event.Code) situation {
 		s.Via, s.Detail = "freeze", "it answered HTTP 503"
 	case event.SharingDrain:
 		s.Via = "nic-driver"
+	case event.VolumeInUse:
+		s.Via = "kubernetes.io/csi/driver.longhorn.io^pvc-81f2"
+	case event.MovingSelf:
+		s.Object = event.Ref{Namespace: "rollbook", Name: "rollbook-0"}
+	case event.PodFailed:
+		s.Detail = "OutOfcpu: Pod was rejected: Node didn't have enough resource: cpu"
+	case event.ImagePullFailed:
+		s.Detail, s.phase = "container driver: ErrImagePull: not found", event.Failed
+	case event.DevicesMissing:
+		s.Via = "nvidia.com/gpu"
+	case event.AheadOfServer:
+		s.Via, s.Detail = "v1.35.1", "v1.34.3"
 	case event.NotSynced:
 		s.Via = string(event.ResourceClaims)
 	case event.InvalidSpec:

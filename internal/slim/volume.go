@@ -45,7 +45,7 @@ func Home(p *corev1.Pod, claimed []*corev1.PersistentVolume) *event.Home {
 	case owner == nil || owner.Kind != "StatefulSet":
 		return &event.Home{Problem: "no StatefulSet would recreate it under its name"}
 	case len(claimed) == 0:
-		return &event.Home{Problem: "it has no PersistentVolumeClaim, so its journal would not move with it"}
+		return &event.Home{Problem: "it has no PersistentVolume, so its journal would not move with it"}
 	case slices.ContainsFunc(home.Pod.Tolerations, keepOff.ToleratedBy):
 		return &event.Home{Problem: "it tolerates the taint " + keepOffKey + ", so nothing would keep it off the node"}
 	}
