@@ -1620,6 +1620,15 @@ spec:
       priorityClassName: "rollbook"
       nodeSelector:
         kubernetes.io/os: linux
+      # It tolerates cordons, so the scheduler would take a node that has just been drained for the best.
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - preference:
+              matchExpressions:
+              - key: rollbook.dev/state
+                operator: DoesNotExist
+            weight: 100
       tolerations:
       # Its volume may tie it to a node that it has cordoned, and that only it will uncordon.
       - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}

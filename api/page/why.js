@@ -26,6 +26,7 @@ function inRollout(part, now) {
     h('div', { class: 'title' }, badge(part.phase), h('span', { class: 'quiet' }, `in ${part.rollout}`, part.since && ` for ${age(part.since, now)}`)),
     h('p', { class: 'cause' }, part.cause || part.message),
     part.remedy && h('p', { class: 'remedy' }, sentence(part.remedy)),
+    part.notes?.map((note) => h('p', { class: 'quiet' }, sentence(note))),
     part.blockers.length > 0 && [
       h('h3', {}, 'Waits for', since && h('span', { class: 'quiet' }, `since ${stamp(since)}`)),
       h('ul', { class: 'blockers' }, part.blockers.slice(0, mostBlockers).map(blocker), unlisted && h('li', { class: 'quiet' }, `and ${number(unlisted)} more`)),

@@ -37,10 +37,12 @@ spec:
       {{- end }}
       nodeSelector:
         {{- toYaml (merge (dict "kubernetes.io/os" "linux") .Values.nodeSelector) | nindent 8 }}
-      {{- with .Values.affinity }}
+      {{- $affinity := deepCopy (.Values.affinity | default dict) }}
+      {{- $preferred := dig "nodeAffinity" "preferredDuringSchedulingIgnoredDuringExecution" list $affinity }}
+      {{- $unclaimed := dict "weight" 100 "preference" (dict "matchExpressions" (list (dict "key" "rollbook.dev/state" "operator" "DoesNotExist"))) }}
+      # It tolerates cordons, so the scheduler would take a node that has just been drained for the best.
       affinity:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+        {{- toYaml (merge (dict "nodeAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" (append $preferred $unclaimed))) $affinity) | nindent 8 }}
       tolerations:
       # Its volume may tie it to a node that it has cordoned, and that only it will uncordon.
       - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}

@@ -84,3 +84,11 @@ func TestAChangeIsDatedByItsOwnRevision(t *testing.T) {
 	h.present[1].ManagedFields = []metav1.ManagedFieldsEntry{{Time: new(metav1.Unix(9, 0))}}
 	assert.Equal(t, time.Unix(9, 0), h.changed().time, "a revision that was used again")
 }
+
+func TestASecondRevisionOfATemplateIsNoChange(t *testing.T) {
+	a, b := setOf("a", "1"), setOf("b", "1")
+	h := readHistory(b, revisionsOf(t, a, b, b), nil)
+	assert.EqualValues(t, 1, h.previous.Revision)
+	assert.EqualValues(t, 2, h.exact.Revision)
+	assert.EqualValues(t, 2, h.changed().time.Unix())
+}

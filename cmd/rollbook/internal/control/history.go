@@ -19,7 +19,7 @@ import (
 // history is what a DaemonSet's ControllerRevisions say of its last change.
 type history struct {
 	set *appsv1.DaemonSet
-	// exact has the live template. It is nil until Kubernetes has recorded that.
+	// exact is the oldest revision with the live template, which names the target. It is nil until Kubernetes has recorded that.
 	exact *appsv1.ControllerRevision
 	// present are the revisions since the last change, newest first. They differ in ignored labels only.
 	present []*appsv1.ControllerRevision
@@ -44,7 +44,7 @@ func readHistory(set *appsv1.DaemonSet, revisions []appsv1.ControllerRevision, i
 		if fact == nil || fact.DaemonSet != event.UID(set.UID) {
 			continue
 		}
-		if h.exact == nil && fact.Template.Same(template, nil) {
+		if fact.Template.Same(template, nil) {
 			h.exact = revision
 		}
 		switch {
