@@ -49,6 +49,7 @@ var inert = []schema.GroupVersionResource{
 	corev1.SchemeGroupVersion.WithResource("services"),
 	corev1.SchemeGroupVersion.WithResource("serviceaccounts"),
 	corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"),
+	corev1.SchemeGroupVersion.WithResource("persistentvolumes"),
 	corev1.SchemeGroupVersion.WithResource("resourcequotas"),
 	corev1.SchemeGroupVersion.WithResource("limitranges"),
 	{Group: "coordination.k8s.io", Version: "v1", Resource: "leases"},

@@ -35,6 +35,8 @@ type Workload struct {
 	GPUs         int64
 	EmptyDir     bool
 	Finalizers   []string
+	// Claim is the name of a [Volume] that the pods mount.
+	Claim string
 	// Start is the time from binding to Ready, and Stop that from deletion to gone.
 	Start, Stop time.Duration
 	// Manual leaves the pods Pending until [Lab.SetPodState] is called.
@@ -178,6 +180,9 @@ func (w Workload) template() corev1.PodTemplateSpec {
 	}
 	if w.EmptyDir {
 		template.Spec.Volumes = []corev1.Volume{{Name: "scratch", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
+	}
+	if w.Claim != "" {
+		template.Spec.Volumes = append(template.Spec.Volumes, ClaimVolume(w.Claim))
 	}
 	if w.Start > 0 {
 		template.Annotations[startAnnotation] = w.Start.String()

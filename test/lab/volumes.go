@@ -1,0 +1,91 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+)
+
+// csiDriver is installed nowhere.
+const csiDriver = "lab.rollbook.dev"
+
+// Volume describes a claim and the CSI volume that is bound to it. Both get the name.
+type Volume struct {
+	// Namespace is the claim's. The default is "default".
+	Namespace, Name string
+	// Nodes are the only ones that can mount the volume. The default is all.
+	Nodes []string
+}
+
+// InUseName is how a node lists the volume in volumesInUse.
+func (v Volume) InUseName() corev1.UniqueVolumeName {
+	return corev1.UniqueVolumeName("kubernetes.io/csi/" + csiDriver + "^" + v.Name)
+}
+
+// ClaimVolume is the entry in a pod's spec for the claim of this name.
+func ClaimVolume(name string) corev1.Volume {
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}}}
+}
+
+// AddVolume creates a claim and its volume, for [Workload.Claim].
+func (l *Lab) AddVolume(ctx context.Context, v Volume) error {
+	if err := l.AddNamespace(ctx, v.namespace()); err != nil {
+		return err
+	}
+	return v.Create(ctx, l.Client)
+}
+
+// Create creates the claim and its volume in any cluster, and binds them itself.
+func (v Volume) Create(ctx context.Context, client kubernetes.Interface) error {
+	if _, err := client.CoreV1().PersistentVolumes().Create(ctx, v.volume(), metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	claims := client.CoreV1().PersistentVolumeClaims(v.namespace())
+	if _, err := claims.Create(ctx, v.claim(), metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	_, err := claims.Patch(ctx, v.Name, types.MergePatchType, []byte(`{"status":{"phase":"Bound"}}`), metav1.PatchOptions{}, "status")
+	return err
+}
+
+func (v Volume) namespace() string { return cmp.Or(v.Namespace, metav1.NamespaceDefault) }
+
+var (
+	volumeSize  = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
+	volumeModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+)
+
+func (v Volume) volume() *corev1.PersistentVolume {
+	pv := &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{Name: v.Name},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity:               volumeSize,
+			AccessModes:            volumeModes,
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: csiDriver, VolumeHandle: v.Name}},
+		},
+	}
+	if len(v.Nodes) > 0 {
+		pv.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: v.Nodes}},
+		}}}}
+	}
+	return pv
+}
+
+func (v Volume) claim() *corev1.PersistentVolumeClaim {
+	return &corev1.PersistentVolumeClaim{
+		// The scheduler takes a claim for bound only with this annotation.
+		ObjectMeta: metav1.ObjectMeta{Name: v.Name, Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			VolumeName:       v.Name,
+			StorageClassName: new(""),
+			AccessModes:      volumeModes,
+			Resources:        corev1.VolumeResourceRequirements{Requests: volumeSize},
+		},
+	}
+}
