@@ -21,6 +21,8 @@ import (
 type Options struct {
 	// Progress is told about installs and waits. The default is stderr.
 	Progress io.Writer
+	// Kubernetes is the control plane's release, such as v1.31.4. The default is [DefaultKubernetes].
+	Kubernetes string
 	// WatchCache turns on the API server's watch cache, which large clusters
 	// need. Without it a watch can resume across a restart of the API server;
 	// with it the watch ends in 410, and a witness reports a gap.
@@ -69,7 +71,7 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	programs, err := findAll(ctx, host.Installer{Cache: cache, Progress: options.Progress})
+	programs, err := findAll(ctx, host.Installer{Cache: cache, Progress: options.Progress}, options.Kubernetes)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,10 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"os"
 
 	"github.com/rollbook/rollbook/test/host"
 )
@@ -12,6 +14,14 @@ const (
 	kubernetesVersion = "v1.34.3"
 	kwokVersion       = "v0.8.0"
 )
+
+// SupportedKubernetes lists the releases on which the install is tested, oldest first.
+var SupportedKubernetes = []string{"v1.31.4", "v1.33.4", kubernetesVersion}
+
+// DefaultKubernetes returns the release that a lab runs unless its options name one.
+func DefaultKubernetes() string {
+	return cmp.Or(os.Getenv("ROLLBOOK_LAB_KUBERNETES"), kubernetesVersion)
+}
 
 const (
 	etcd              = "etcd"
@@ -25,9 +35,9 @@ const (
 var kubernetesPrograms = []string{apiServer, controllerManager, scheduler, kubectl}
 
 // findAll returns the path of every program of the lab, by name.
-func findAll(ctx context.Context, in host.Installer) (map[string]string, error) {
+func findAll(ctx context.Context, in host.Installer, kubernetes string) (map[string]string, error) {
 	bundles := []host.Bundle{
-		host.Kubernetes(kubernetesVersion, kubernetesPrograms...),
+		host.Kubernetes(cmp.Or(kubernetes, DefaultKubernetes()), kubernetesPrograms...),
 		host.Etcd(),
 		{Name: kwok, Version: kwokVersion, Files: []string{kwok}, Takes: "a build of about three minutes", Install: buildKwok},
 	}

@@ -15,8 +15,14 @@ import (
 
 var (
 	// start is nil unless Main runs the tests, and so will stop the lab.
-	start   func() (*lab.Lab, error)
+	start   func(kubernetes string) (*lab.Lab, error)
 	running atomic.Pointer[lab.Lab]
+	// shared is the outcome of the last start. It needs turn held.
+	shared struct {
+		kubernetes string
+		lab        *lab.Lab
+		err        error
+	}
 	// turn is held for the length of a test, so that parallel tests queue.
 	turn sync.Mutex
 )
@@ -29,14 +35,20 @@ func Main(m *testing.M, manifests ...string) {
 
 // MainWith is like [Main], and calls prepare once the lab has started.
 func MainWith(m *testing.M, options lab.Options, prepare func(context.Context, *lab.Lab) error) {
-	start = sync.OnceValues(func() (*lab.Lab, error) {
+	start = func(kubernetes string) (*lab.Lab, error) {
+		if other := running.Swap(nil); other != nil {
+			if err := other.Stop(); err != nil {
+				return nil, err
+			}
+		}
+		options.Kubernetes = kubernetes
 		l, err := lab.Start(context.Background(), options)
 		if err != nil {
 			return nil, err
 		}
 		running.Store(l)
 		return l, prepare(context.Background(), l)
-	})
+	}
 	interrupted := make(chan os.Signal, 1)
 	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
 	go func() {
@@ -61,6 +73,13 @@ func exit(code int) {
 // test. A test and its subtests must not both call it.
 func New(t testing.TB) *lab.Lab {
 	t.Helper()
+	return NewOn(t, lab.DefaultKubernetes())
+}
+
+// NewOn is like [New], on a release of Kubernetes such as v1.31.4. A shared lab of
+// another release is replaced, so keep the tests of one release together.
+func NewOn(t testing.TB, kubernetes string) *lab.Lab {
+	t.Helper()
 	if testing.Short() {
 		t.Skip("needs the lab")
 	}
@@ -69,10 +88,14 @@ func New(t testing.TB) *lab.Lab {
 	}
 	turn.Lock()
 	t.Cleanup(turn.Unlock)
-	l, err := start()
-	if err != nil {
-		t.Fatal(err)
+	if shared.kubernetes != kubernetes {
+		shared.kubernetes = kubernetes
+		shared.lab, shared.err = start(kubernetes)
 	}
+	if shared.err != nil {
+		t.Fatal(shared.err)
+	}
+	l := shared.lab
 	t.Cleanup(func() {
 		if t.Failed() {
 			for _, child := range l.Children() {
