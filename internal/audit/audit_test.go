@@ -21,6 +21,8 @@ type story struct {
 	rollout  event.Rollout
 	standing event.Standing
 	nodes    map[string]event.Node
+	// rules are those of the next process, and claimRules those of the claims that hold writes.
+	rules, claimRules event.Rules
 }
 
 func newStory(scope audit.Scope, edit func(*event.Spec)) *story {
@@ -41,7 +43,7 @@ func newStory(scope audit.Scope, edit func(*event.Spec)) *story {
 }
 
 func (s *story) boot(first ...event.Body) {
-	s.tell(&event.Started{})
+	s.tell(&event.Started{Self: self, Rules: s.rules})
 	s.tell(first...)
 	s.tell(&event.Lease{Held: true})
 	for _, kind := range event.Kinds {

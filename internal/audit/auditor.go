@@ -95,11 +95,13 @@ func (a *Auditor) fold(body event.Body) {
 	case *event.Control:
 		a.controls = append(a.controls, b)
 	case *event.Started:
-		a.self = b.Self
+		a.seeStarted(b)
+	case *event.Home:
+		a.home = b
 	case *event.Progress:
 		a.seeProgress(b)
 	case *event.NodeLeft:
-		a.rollout(b.Rollout).forget(b.Node)
+		a.seeNodeLeft(b)
 	case *event.Standing:
 		a.seeStanding(b)
 	case *event.RolloutLeft:

@@ -1,6 +1,10 @@
 package audit
 
-import "github.com/rollbook/rollbook/internal/event"
+import (
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
 
 // count is what a node, a domain or a rollout weighs against the limits.
 type count struct {
@@ -76,11 +80,23 @@ func (a *Auditor) weigh(r *rollout, n *node) weight {
 	}
 	slot := takesSlot(held) || takesSlot(coming)
 	down := n.Marks.Cordoned || !n.Ready || n.Marks.Claim != nil || n.Marks.Unreadable || n.coming() != nil ||
-		a.unserved(r, n) != nil || n.has(func(p *pod) bool { return !p.Ready && a.orphanOf(r, p) >= 0 })
+		a.unserved(r, n, a.rules) != nil || n.has(func(p *pod) bool { return !p.Ready && a.orphanOf(r, p) >= 0 })
 	return weight{node: n.Node, count: count{
 		selected: 1, slots: one(slot), turns: one(slot && !r.goesFirst(n)), unavailable: one(down),
 		failed: one(held != nil && (held.State == event.StateFailed || held.Repair) || row != nil && row.failed),
 	}}
+}
+
+// seeNodeLeft checks that a node is not taken out of the counts for being down, which would lift a halt and free its share of maxUnavailable.
+func (a *Auditor) seeNodeLeft(left *event.NodeLeft) {
+	r, n := a.rollout(left.Rollout), a.known(event.Ref{Name: left.Node, UID: left.NodeUID})
+	if a.rules >= event.KubeletRules && left.Reason.Code == event.NotSelected && r.Rollout != nil && n != nil {
+		down := !n.Ready || slices.ContainsFunc(n.Taints, event.Taint.SaysDown)
+		if down && r.Spec.NodeSelector.Matches(n.Labels) && a.meantFor(r, n) {
+			a.about(r, n.Name).broke(Budget, "the node was dropped from the rollout's counts while it was down")
+		}
+	}
+	r.forget(left.Node)
 }
 
 func takesSlot(h *event.Holder) bool { return atWork(h) && !h.Slotless }

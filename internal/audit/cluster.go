@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -9,7 +10,11 @@ import (
 
 // cluster is the facts as last seen.
 type cluster struct {
-	self         event.Ref
+	// self, rules and home are those of the process that wrote the last event. home is nil until it has said.
+	self  event.Ref
+	rules event.Rules
+	home  *event.Home
+
 	nodes        map[string]*node
 	controlPlane map[string]*node
 	pods         map[event.UID]*pod
@@ -34,6 +39,8 @@ type node struct {
 	// Node is nil while only its pods are known.
 	*event.Node
 	pods []*pod
+	// inUseSince has, for each volume in use, the sequence from which it has been so.
+	inUseSince map[string]uint64
 	// patch may still land.
 	patch *event.Command
 	// void is a claim whose patch was said never to land.
@@ -80,8 +87,21 @@ func (n *node) cordonedByOthers() bool {
 
 func (n *node) has(match func(*pod) bool) bool { return slices.ContainsFunc(n.pods, match) }
 
-func (n *node) staticPodDown() bool {
-	return n.has(func(p *pod) bool { return p.Mirror && !p.Ready && !p.Finished })
+// staticPodDown counts, under KubeletRules, a pod that a shutdown has ended.
+func (n *node) staticPodDown(rules event.Rules) bool {
+	return n.has(func(p *pod) bool {
+		return p.Mirror && (!p.Ready && !p.Finished || p.Finished && !p.OneShot && rules >= event.KubeletRules)
+	})
+}
+
+func (n *node) trackVolumes(sequence uint64) {
+	was := n.inUseSince
+	if n.inUseSince = nil; len(n.VolumesInUse) > 0 {
+		n.inUseSince = map[string]uint64{}
+	}
+	for _, name := range n.VolumesInUse {
+		n.inUseSince[name] = cmp.Or(was[name], sequence)
+	}
 }
 
 func (a *Auditor) seeNode(fact *event.Node) {
@@ -91,6 +111,7 @@ func (a *Auditor) seeNode(fact *event.Node) {
 		before = n.Marks.Claim
 	}
 	n.Node = fact
+	n.trackVolumes(a.now.Sequence)
 	if delete(a.controlPlane, fact.Name); fact.ControlPlane {
 		a.controlPlane[fact.Name] = n
 	}
@@ -184,11 +205,11 @@ func (a *Auditor) seeGone(gone *event.Gone) {
 	}
 }
 
-// templateOf returns a revision's template, or nil if that is not known.
-func (c *cluster) templateOf(daemonSet event.UID, hash string) *event.Template {
+// revisionOf returns nil for a revision that is not known.
+func (c *cluster) revisionOf(daemonSet event.UID, hash string) *event.Revision {
 	for _, rev := range c.revisions {
 		if rev.DaemonSet == daemonSet && rev.Hash == hash {
-			return &rev.Template
+			return rev
 		}
 	}
 	return nil

@@ -11,6 +11,8 @@
 //   - A decision is believed only where no fact could say: which ownerless pods
 //     are a rollout's, which wave and target are the present ones, and that a
 //     node which rollbook does not hold has failed.
+//   - Each stretch of the journal is judged by the rules of the release that
+//     wrote it, and a claim by those that it was made under.
 //   - What the journal does not cover is a [Gap], and never a [Finding].
 //   - An event costs work in proportion to the pods of one node. Only a change
 //     to a rollout or a DaemonSet has the fleet counted again, at the next start.

@@ -87,7 +87,7 @@ func (a *Auditor) seeResult(r *event.Result) {
 		a.rollout(r.Rollout).passGates(c, r.At)
 	case n == nil || n.Node == nil || n.UID != c.Node.UID:
 	case r.Reading != nil:
-		n.hold(c.Holder).reading = &reading{Reading: r.Reading, id: c.ID, claim: c.Claim, at: r.At}
+		n.hold(c.Holder).reading = &reading{Reading: r.Reading, id: c.ID, claim: c.Claim, issued: c.Issued, at: r.At}
 	case c.Patch != nil:
 		a.judgeAnswer(n, c, r)
 	}

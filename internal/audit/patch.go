@@ -55,7 +55,9 @@ func (a *Auditor) misusesCordon(n *node, to event.Marks) string {
 	case to.State != "":
 		return "the node was released with rollbook's state label on it"
 	}
-	return when(to.Outdated && !a.pending(n), "the node was released with rollbook's taint on it")
+	// A drain that is given up loses the keep-off taint one patch later.
+	tainted := to.Outdated || to.KeepOff && from.Claim.State() != event.StateClaimed
+	return when(tainted && !a.pending(n), "the node was released with rollbook's taint on it")
 }
 
 // pending reports whether some rollout has yet to take the node.
@@ -72,6 +74,9 @@ func (a *Auditor) pending(n *node) bool {
 func (s subject) judgeAdvance(r *rollout, n *node, before, after *event.Holder) {
 	if before.State == event.StateClaimed && after.State == event.StateChanged {
 		s.check(Controls, r.stopped())
+	}
+	if s.rulesOf(before) >= event.KubeletRules {
+		s.judgeBaselineKept(before, after)
 	}
 	if step := after.Step; step != nil {
 		switch fresh := before.Step == nil || before.Step.Errand.ID != step.Errand.ID; {

@@ -38,6 +38,7 @@ func (s subject) judgeRelease(n *node, h *event.Holder, to event.Marks) {
 }
 
 func (a *Auditor) unhealthy(r *rollout, n *node, h *event.Holder) string {
+	rules := a.rulesOf(h)
 	switch {
 	case !n.Ready:
 		return "it was not Ready"
@@ -46,10 +47,15 @@ func (a *Auditor) unhealthy(r *rollout, n *node, h *event.Holder) string {
 	case r.Spec.Version == nil:
 	case h.Step != nil && !h.Step.Errand.Done && (!h.Step.Spent || !hasVersion(r, n)):
 		return "its step had not been seen to work"
-	case n.ControlPlane && n.staticPodDown():
-		return "one of its static pods was not Ready"
+	default:
+		if fault := a.notRecovered(baselineOf(h), n); fault != "" && rules >= event.KubeletRules {
+			return fault
+		}
+		if n.ControlPlane && n.staticPodDown(rules) {
+			return "one of its static pods was not Ready"
+		}
 	}
-	if ds := a.unserved(r, n); ds != nil {
+	if ds := a.unserved(r, n, rules); ds != nil {
 		return "it had no Ready pod of " + ds.String()
 	}
 	validated := r.Spec.Validation == nil
@@ -77,10 +83,22 @@ func (a *Auditor) unfit(r *rollout, n *node, h *event.Holder, p *pod) string {
 	case (validates || owner != nil) && p.Serving() && ready < r.Spec.MinReady:
 		return fmt.Sprintf("had been Ready for %s, and minReady is %s", ready, r.Spec.MinReady)
 	case owner != nil && !p.Terminating && len(h.Replacing) > 0 && owner.Places(n.Node):
-		template := a.templateOf(p.DaemonSet, p.Revision)
-		return when(template != nil && !template.Same(owner.Template, r.Spec.Groups[owner.group].IgnoreLabels), "was not of the DaemonSet's template")
+		return when(a.outdated(r, owner, p), "was not of the DaemonSet's template")
 	}
 	return ""
+}
+
+// outdated reports whether the pod is known to be of another template than its DaemonSet has.
+func (a *Auditor) outdated(r *rollout, owner *set, p *pod) bool {
+	rev := a.revisionOf(p.DaemonSet, p.Revision)
+	if rev == nil || rev.Template.Same(owner.Template, r.Spec.Groups[owner.group].IgnoreLabels) {
+		return false
+	}
+	// An upgrade of the control plane can rewrite a template, and Kubernetes then goes by its generation.
+	// That of a pod which was adopted from an earlier DaemonSet can match by chance.
+	generation, labelled := p.Labels.Lookup("pod-template-generation")
+	adopted := rev.Created < owner.Created || !slices.Equal(rev.Images, owner.Images)
+	return a.rules < event.KubeletRules || !labelled || generation != owner.TemplateGeneration || adopted
 }
 
 func hasVersion(r *rollout, n *node) bool {

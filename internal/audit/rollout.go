@@ -165,29 +165,50 @@ func (a *Auditor) ownerOf(r *rollout, p *pod) *set {
 
 // orphanOf returns the group in which the rollout counts a pod that has no living owner, or -1.
 func (a *Auditor) orphanOf(r *rollout, p *pod) int {
-	row := r.rows[p.Node]
-	if row == nil || p.Finished || p.Controller != "" && p.DaemonSet == "" {
+	if p.Finished || p.Controller != "" && p.DaemonSet == "" {
 		return -1
 	}
 	if owner := a.daemonSets[p.DaemonSet]; owner != nil && !owner.Deleting {
 		return -1
 	}
-	if at := slices.IndexFunc(row.Members, func(m event.Member) bool { return m.Pod == p.UID }); at >= 0 {
-		return row.Members[at].Group
+	return r.groupOf(p)
+}
+
+// groupOf returns the group in which the last decision on the pod's node counted it, or -1.
+func (r *rollout) groupOf(p *pod) int {
+	if row := r.rows[p.Node]; row != nil {
+		if at := slices.IndexFunc(row.Members, func(m event.Member) bool { return m.Pod == p.UID }); at >= 0 {
+			return row.Members[at].Group
+		}
 	}
 	return -1
 }
 
 func (a *Auditor) selects(r *rollout, n *node) bool {
-	return r.Spec.NodeSelector.Matches(n.Labels) && (r.Spec.Version != nil ||
-		slices.ContainsFunc(a.selected(r), func(s set) bool { return s.Places(n.Node) }) ||
+	return r.Spec.NodeSelector.Matches(n.Labels) && (a.meantFor(r, n) ||
 		n.has(func(p *pod) bool { return !p.Finished && a.ownerOf(r, p) != nil || a.orphanOf(r, p) >= 0 }))
 }
 
+// meantFor reports whether the rollout has something to put on the node, whatever pods are there.
+// Under KubeletRules no taint takes a node out that was in the rollout when it went down.
+func (a *Auditor) meantFor(r *rollout, n *node) bool {
+	wentDown := a.rules >= event.KubeletRules && !n.Ready && r.rows[n.Name] != nil
+	return r.Spec.Version != nil ||
+		slices.ContainsFunc(a.selected(r), func(s set) bool { return s.owesPod(n, a.rules) || wentDown && s.Placement.Selects(n.Node) })
+}
+
+// owesPod reports whether the node should have a pod of the DaemonSet. Under KubeletRules an outage's taints do not change that.
+func (s set) owesPod(n *node, rules event.Rules) bool {
+	if rules >= event.KubeletRules {
+		return s.Placement.Wants(n.Node)
+	}
+	return s.Places(n.Node)
+}
+
 // unserved returns a DaemonSet of the rollout's that should have a Ready pod on the node and has none, or nil.
-func (a *Auditor) unserved(r *rollout, n *node) *event.DaemonSet {
+func (a *Auditor) unserved(r *rollout, n *node, rules event.Rules) *event.DaemonSet {
 	for _, s := range a.selected(r) {
-		expected := s.Places(n.Node) ||
+		expected := s.owesPod(n, rules) ||
 			s.Placement.Selects(n.Node) && n.has(func(p *pod) bool { return p.DaemonSet == s.UID && !p.Terminating && !p.Finished })
 		if expected && !n.has(func(p *pod) bool { return p.Serving() && (p.DaemonSet == s.UID || a.orphanOf(r, p) == s.group) }) {
 			return s.DaemonSet

@@ -61,6 +61,7 @@ func (a *Auditor) judgeStarts() {
 		joint := len(starts) > 1 && slices.ContainsFunc(starts, func(s start) bool { return s.lacksRoom() == "" })
 		for _, s := range starts {
 			s.joint = joint
+			s.judgeRules()
 			s.judgeLimits()
 			if spec := &s.rollout.Spec; s.node.ControlPlane && (spec.Version != nil || drains(spec.Mode) && !s.slotless) {
 				fault := a.controlPlaneAtRisk(s.node)
@@ -146,11 +147,18 @@ func (a *Auditor) controlPlaneAtRisk(n *node) string {
 		for _, h := range other.Marks.Claim.Everyone() {
 			changing = changing || h.Step != nil && !h.Step.Errand.Done
 		}
-		return cmp.Or(isDown(other), when(cordoned, "cordoned"), when(changing, "having its version changed"))
+		return cmp.Or(a.isDown(other), when(cordoned, "cordoned"), when(changing, "having its version changed"))
 	})
 }
 
-func isDown(n *node) string { return when(!n.Ready || n.staticPodDown(), "down") }
+func (c *cluster) isDown(n *node) string {
+	for _, h := range n.Marks.Claim.Everyone() {
+		if fault := baselineOf(&h).mirrorNotRecovered(n); fault != "" && c.rulesOf(&h) >= event.KubeletRules {
+			return "down: " + fault
+		}
+	}
+	return when(!n.Ready || n.staticPodDown(c.rules), "down")
+}
 
 func (a *Auditor) otherControlPlane(n *node, trouble func(*node) string) (fault string) {
 	for _, other := range a.controlPlane {

@@ -3,9 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -18,7 +16,9 @@ const readingLife = 5 * time.Second
 type reading struct {
 	*event.Reading
 	id, claim event.ID
-	at        event.Time
+	// issued is the sequence of its command, and at the time of its answer.
+	issued uint64
+	at     event.Time
 	// spent are the objects of the steps that it has permitted.
 	spent []event.UID
 }
@@ -50,10 +50,13 @@ func (a *Auditor) judgeStep(n *node, c *event.Command) {
 // judgeReadiness checks what every destructive step needs.
 func (s subject) judgeReadiness(r *rollout, n *node, h *event.Holder, read *reading) {
 	if drains(h.Mode) {
-		s.check(DrainedFirst, s.undrained(r, n, read))
+		s.check(DrainedFirst, s.undrained(r, n, s.rulesOf(h), read))
+	}
+	if r.Spec.Version != nil && s.rulesOf(h) >= event.KubeletRules {
+		s.judgeBaseline(n, h)
 	}
 	if r.goesFirst(n) {
-		s.check(Quorum, s.otherControlPlane(n, isDown))
+		s.check(Quorum, s.otherControlPlane(n, s.isDown))
 	}
 }
 
@@ -78,66 +81,6 @@ func (a *Auditor) repeated(c *event.Command, h *event.Holder, read *reading) str
 
 func replaces(h *event.Holder, pod event.UID) bool {
 	return slices.ContainsFunc(h.Replacing, func(r event.Replacement) bool { return r.Pod == pod })
-}
-
-func (a *Auditor) undrained(r *rollout, n *node, read *reading) string {
-	switch {
-	case read == nil || read.claim != n.Marks.Claim.ID:
-		return "the step followed no live read of the node"
-	case between(read.at, a.now.Time) > readingLife:
-		return fmt.Sprintf("the live read before the step was %s old", between(read.at, a.now.Time))
-	case !read.Cordoned || !n.Marks.Cordoned:
-		return "the node was not cordoned before the step"
-	}
-	for _, uid := range slices.Concat(read.Running, read.Terminating) {
-		if a.pods[uid] == nil {
-			return fmt.Sprintf("the live read before the step showed a pod that is not accounted for, with UID %s", uid)
-		}
-	}
-	for _, p := range n.pods {
-		if a.mustLeave(r, p) {
-			return "pod " + p.String() + " had to leave, and was still there before the step"
-		}
-	}
-	return ""
-}
-
-func (a *Auditor) mustLeave(r *rollout, p *pod) bool {
-	ours := p.Namespace == a.self.Namespace && (p.Name == a.self.Name || p.Job != "")
-	if ours || p.DaemonSet != "" || p.Mirror || p.Finished || r.Spec.Validation.Holds(p.Pod) || r.Spec.Drain.Except.Matches(p.Labels) {
-		return false
-	}
-	for _, other := range a.rollouts {
-		if a.orphanOf(other, p) >= 0 {
-			return false
-		}
-	}
-	for _, driver := range r.Spec.Nvidia {
-		if value, _ := p.Labels.Lookup(fmt.Sprintf("nvidia.com/%s-driver-upgrade-drain.skip", driver)); value == "true" {
-			return false
-		}
-	}
-	only := r.Spec.Drain.Only
-	if only == nil || only.Pods.Matches(p.Labels) || slices.Contains(only.RuntimeClasses, p.RuntimeClass) {
-		return true
-	}
-	for _, name := range p.Claims {
-		if claim := a.devices[event.Ref{Namespace: p.Namespace, Name: name}]; claim != nil && anyPair(claim.Drivers, only.ClaimDrivers, func(x, y string) bool { return x == y }) {
-			return true
-		}
-	}
-	return anyPair(only.Resources, p.Resources, fits)
-}
-
-func anyPair(xs, ys []string, match func(x, y string) bool) bool {
-	return slices.ContainsFunc(xs, func(x string) bool { return slices.ContainsFunc(ys, func(y string) bool { return match(x, y) }) })
-}
-
-// fits matches a pattern in which * is any run of characters, slashes included.
-func fits(pattern, name string) bool {
-	literal := strings.NewReplacer("/", "\x00", `\`, `\\`, "?", `\?`, "[", `\[`)
-	matched, _ := path.Match(literal.Replace(pattern), strings.ReplaceAll(name, "/", "\x00"))
-	return matched
 }
 
 func (a *Auditor) lacksSuccessor(r *rollout, n *node, deleted event.Ref, read *reading) string {

@@ -176,8 +176,8 @@ func (a *Auditor) describeOrigin(h *hold, r *rollout, n *node, holder *event.Hol
 	for _, p := range n.pods {
 		if replaces(holder, p.UID) || repair && a.ownerOf(r, p) != nil {
 			revisions = append(revisions, cmp.Or(p.Revision, "orphan"))
-			if template := a.templateOf(p.DaemonSet, p.Revision); template != nil {
-				h.FromImages = append(h.FromImages, a.images[template.Digest]...)
+			if rev := a.revisionOf(p.DaemonSet, p.Revision); rev != nil {
+				h.FromImages = append(h.FromImages, a.images[rev.Template.Digest]...)
 			}
 		}
 	}

@@ -101,9 +101,9 @@ func (a *Auditor) promoted(r *rollout, index int) bool {
 	named := slices.Contains(r.names, ask.Target)
 	// A change to an ignored label gives the same target a new name, and the old one may be from before the journal.
 	if sets := a.selected(r); len(sets) == 1 && !named {
-		template := a.templateOf(sets[0].UID, ask.Target)
-		named = template != nil && template.Same(sets[0].Template, r.Spec.Groups[sets[0].group].IgnoreLabels) ||
-			template == nil && a.dropped.Sequence != 0 && ask.Stamp != r.standing.Heard.SpentPromote
+		rev := a.revisionOf(sets[0].UID, ask.Target)
+		named = rev != nil && rev.Template.Same(sets[0].Template, r.Spec.Groups[sets[0].group].IgnoreLabels) ||
+			rev == nil && a.dropped.Sequence != 0 && ask.Stamp != r.standing.Heard.SpentPromote
 	}
 	return ask.Stamp != "" && named && slices.IndexFunc(r.Spec.Waves, func(w event.Wave) bool { return w.Name == ask.Wave }) >= index
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/slim"
 )
@@ -307,7 +308,7 @@ func (s *story) control(verb, argument string) {
 		s.now += span
 		s.start()
 	case "lose-journal":
-		s.log = &memory{}
+		s.log, s.auditor = &memory{}, audit.New(audit.Scope{})
 		s.start()
 	case "forbid-volumes":
 		s.volumesForbidden = true

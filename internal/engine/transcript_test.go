@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/engine"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/guard"
@@ -40,6 +41,7 @@ func TestTranscripts(t *testing.T) {
 				s.act(strings.TrimSpace(line))
 			}
 			s.run(10 * time.Second)
+			require.Empty(t, s.auditor.Report().Findings, "%s: rollbook audit raises an alarm", d.Pos)
 			return s.tell()
 		})
 	})
@@ -51,7 +53,9 @@ type story struct {
 	specs  map[string]*v1alpha1.NodeRolloutSpec
 	log    *memory
 	engine *engine.Engine
-	out    engine.Output
+	// auditor reads what log is told.
+	auditor *audit.Auditor
+	out     engine.Output
 	// now is the true time, and skew how far the wall clock is off.
 	now, skew time.Duration
 	tasks     map[event.ID]*task
@@ -76,7 +80,7 @@ type task struct {
 }
 
 func newStory(t *testing.T) *story {
-	s := &story{t: t, log: &memory{}, specs: map[string]*v1alpha1.NodeRolloutSpec{}, gates: map[string]string{}, targets: map[string]event.Standing{}}
+	s := &story{t: t, log: &memory{}, auditor: audit.New(audit.Scope{}), specs: map[string]*v1alpha1.NodeRolloutSpec{}, gates: map[string]string{}, targets: map[string]event.Standing{}}
 	s.world = &world{objects: map[string]event.Object{}, starts: map[string]string{}, habits: map[string]string{}}
 	s.say = func(format string, args ...any) { s.lines = append(s.lines, fmt.Sprintf(format, args...)) }
 	s.start()
@@ -136,6 +140,7 @@ func (s *story) step() {
 		return
 	}
 	for _, e := range s.out.Batch {
+		s.auditor.Apply(e)
 		if run, ok := e.Body.(*event.Run); ok && run.Outcome == "" {
 			s.say("run %d of %s to %s", run.Number, run.Rollout, cmp.Or(strings.Join(images(run.Target), "+"), run.Target.Name))
 		}

@@ -1,0 +1,177 @@
+package audit_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/rollbook/rollbook/internal/audit"
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+var (
+	etcd   = event.Pod{Ref: ref("kube-system", "etcd-a1"), Node: "a1", Mirror: true, Ready: true, ReadyAt: 1, Restarts: 2}
+	cni    = event.DaemonSet{Ref: ref("kube-system", "cni"), Placement: everywhere}
+	cniPod = event.Pod{Ref: ref("kube-system", "cni-x"), Node: "a1", Controller: "DaemonSet", DaemonSet: "cni", Ready: true, ReadyAt: 1}
+)
+
+func gpus(count int64) []event.Device {
+	return []event.Device{{Resource: "nvidia.com/gpu", Count: count}}
+}
+
+// furnish takes a1 with some of everything on it, and returns the right list. What is broken or meant to end is not on that.
+func (s *story) furnish() event.Baseline {
+	s.editNode("a1", func(n *event.Node) { n.Devices, n.BootID = gpus(8), "boot" })
+	s.tell(new(etcd), new(cni), new(cniPod),
+		&event.Pod{Ref: ref("kube-system", "setup-a1"), Node: "a1", Mirror: true, OneShot: true, Ready: true},
+		&event.DaemonSet{Ref: ref("ns", "broken"), Placement: everywhere},
+		&event.Pod{Ref: ref("ns", "broken-x"), Node: "a1", Controller: "DaemonSet", DaemonSet: "broken"})
+	s.take("a1")
+	s.read("a1", event.Reading{})
+	return event.Baseline{
+		Mirrors:    []event.BaselinePod{{Namespace: etcd.Namespace, Name: etcd.Name, Pod: etcd.UID, ReadyAt: 1, Changes: 2, BootID: "boot"}},
+		DaemonSets: []event.BaselinePod{{Namespace: cni.Namespace, Name: cni.Name, Pod: cniPod.UID, ReadyAt: 1, BootID: "boot"}},
+		Network:    true, Devices: gpus(8),
+	}
+}
+
+func readyAnew(p event.Pod) *event.Pod {
+	p.ReadyAt++
+	return &p
+}
+
+func ended(p event.Pod) *event.Pod {
+	p.Ready, p.Finished = false, true
+	return &p
+}
+
+// rebootAndRecover takes a1 through its step, until all is back.
+func (s *story) rebootAndRecover() {
+	s.instruct("a1", "1", s.furnish())
+	s.reboot("a1")
+	s.tell(readyAnew(etcd), readyAnew(cniPod), ended(event.Pod{Ref: ref("kube-system", "setup-a1"), Node: "a1", Mirror: true, OneShot: true}))
+}
+
+func TestWhatRanBeforeAStepMustBeHealthyAfterIt(t *testing.T) {
+	releasedAfter := func(harm func(*story)) func(*story, bool) uint64 {
+		return func(s *story, broken bool) uint64 {
+			if s.rebootAndRecover(); broken {
+				harm(s)
+			}
+			return s.release("a1")
+		}
+	}
+	seen := func(b event.Body) func(*story, bool) uint64 { return releasedAfter(func(s *story) { s.tell(b) }) }
+	unready := cniPod
+	unready.Ready = false
+	testClauses(t, audit.HealthyFirst, byClaim, []clause{
+		{"static pod kube-system/etcd-a1 was missing", seen(gone(etcd))},
+		{"static pod kube-system/etcd-a1 had ended", seen(ended(etcd))},
+		{"static pod kube-system/etcd-a1 had not been Ready since the node's reboot", seen(new(etcd))},
+		{"the pod of DaemonSet kube-system/cni was not Ready", seen(&unready)},
+		{"the pod of DaemonSet kube-system/cni had ended", seen(ended(cniPod))},
+		{"the pod of DaemonSet kube-system/cni had not been Ready since the node's reboot", seen(new(cniPod))},
+		{"the pod of DaemonSet kube-system/cni was missing", releasedAfter(func(s *story) {
+			s.editNode("a1", func(n *event.Node) { n.Taints = []event.Taint{notReady} })
+			s.tell(gone(cniPod))
+		})},
+		{"its network was unavailable", releasedAfter(func(s *story) { s.editNode("a1", func(n *event.Node) { n.NetworkUnavailable = true }) })},
+		{"it had 7 of the 8 nvidia.com/gpu", releasedAfter(func(s *story) { s.editNode("a1", func(n *event.Node) { n.Devices = gpus(7) }) })},
+	})
+}
+
+func TestWhatCountsAsHealthyAgain(t *testing.T) {
+	restarted, successor := etcd, cniPod
+	restarted.Restarts++
+	successor.Ref = ref("kube-system", "cni-y")
+	for name, bodies := range map[string][]event.Body{
+		"a restart that never showed as not Ready": {&restarted},
+		"a new pod beside the one that ended":      {ended(cniPod), &successor},
+		"a DaemonSet that is gone":                 {gone(cniPod), &event.Gone{Kind: event.DaemonSets, Ref: cni.Ref}},
+		"a DaemonSet that is for other nodes now":  {gone(cniPod), &event.DaemonSet{Ref: cni.Ref}},
+	} {
+		s := storyUnder(event.KubeletRules, event.KubeletRules)
+		s.rebootAndRecover()
+		s.tell(bodies...)
+		s.release("a1")
+		report := s.auditor.Report()
+		assert.Empty(t, report.Findings, name)
+		assert.Equal(t, audit.Upgraded, report.Upgrades[0].Outcome, name)
+	}
+}
+
+func TestTheClaimListsAllThatWasHealthy(t *testing.T) {
+	omits := func(omit func(*event.Baseline)) func(*story, bool) uint64 {
+		return func(s *story, broken bool) uint64 {
+			list := s.furnish()
+			if broken {
+				omit(&list)
+			}
+			return s.instruct("a1", "1", list)
+		}
+	}
+	testClauses(t, audit.HealthyFirst, byClaim, []clause{
+		{"leaves out static pod kube-system/etcd-a1", omits(func(b *event.Baseline) { b.Mirrors = nil })},
+		{"leaves out the status of static pod kube-system/etcd-a1", omits(func(b *event.Baseline) { b.Mirrors[0].Changes = 0 })},
+		{"leaves out pod kube-system/cni-x of DaemonSet kube-system/cni", omits(func(b *event.Baseline) { b.DaemonSets = nil })},
+		{"leaves out the status of pod kube-system/cni-x", omits(func(b *event.Baseline) { b.DaemonSets[0].ReadyAt = 0 })},
+		{"leaves out the node's network", omits(func(b *event.Baseline) { b.Network = false })},
+		{"leaves out 2 of the node's 8 nvidia.com/gpu", omits(func(b *event.Baseline) { b.Devices = gpus(6) })},
+		{"DaemonSet kube-system/cni was dropped from the claim's list", func(s *story, broken bool) uint64 {
+			list := s.furnish()
+			s.instruct("a1", "1", list)
+			s.tell(ended(cniPod))
+			if s.read("a1", event.Reading{}); broken {
+				list.DaemonSets = nil
+			}
+			return s.instruct("a1", "2", list)
+		}},
+		{"leaves out static pod kube-system/late-a1", func(s *story, broken bool) uint64 {
+			list := s.furnish()
+			errand := event.Errand{ID: "1", Template: "job", Job: "job"}
+			s.hold("a1", event.Holder{State: event.StateChanged, Step: &event.Step{Errand: errand}, Baseline: &list})
+			s.tell(&event.Pod{Ref: ref("kube-system", "late-a1"), Node: "a1", Mirror: true, Ready: broken})
+			read := s.read("a1", event.Reading{})
+			s.tell(&event.Command{
+				Action: event.ResumeJob, Rollout: "os", Node: s.nodes["a1"].Ref, Holder: "os",
+				Object: event.Ref{Name: errand.JobName(), UID: errand.Job}, Confirmation: read,
+			})
+			return s.last.Sequence
+		}},
+	})
+}
+
+func TestAControlPlaneNodeIsDownUntilItsStaticPodsAreBack(t *testing.T) {
+	promote := func(s *story, name string) { s.editNode(name, func(n *event.Node) { n.ControlPlane = true }) }
+	// People keep this control plane cordoned, so only a1's static pods can stand in a2's way.
+	cordonedStartAfter := func(harm event.Body) func(*story, bool) uint64 {
+		return func(s *story, broken bool) uint64 {
+			promote(s, "a1")
+			s.rebootAndRecover()
+			s.editNode("a1", func(n *event.Node) {
+				n.Marks.Claim = new(*n.Marks.Claim)
+				n.Marks.Claim.Cordon = event.CordonTheirs
+			})
+			s.editNode("a2", func(n *event.Node) { n.ControlPlane, n.Marks.Cordoned = true, true })
+			if broken {
+				s.tell(harm)
+			}
+			marks := claim("a2", event.Holder{State: event.StateClaimed, Rules: s.rules})
+			marks.Claim.Cordon = event.CordonTheirs
+			return s.patch("a2", marks)
+		}
+	}
+	testClauses(t, audit.Quorum, byClaim, []clause{
+		{"a1 was down: static pod kube-system/etcd-a1 was missing", cordonedStartAfter(gone(etcd))},
+		{"a1 was down: static pod kube-system/etcd-a1 had not been Ready since", cordonedStartAfter(new(etcd))},
+	})
+	testClauses(t, audit.Quorum, byProcess, []clause{
+		{"control-plane node a2 was down", func(s *story, broken bool) uint64 {
+			promote(s, "a1")
+			promote(s, "a2")
+			s.take("a1")
+			s.tell(ended(event.Pod{Ref: ref("kube-system", "etcd-a2"), Node: "a2", Mirror: true, OneShot: !broken}))
+			return s.step(event.Reading{})
+		}},
+	})
+}

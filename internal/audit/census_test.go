@@ -1,0 +1,109 @@
+package audit_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/rollbook/rollbook/internal/audit"
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+var (
+	notReady = event.Taint{Key: "node.kubernetes.io/not-ready", Effect: "NoSchedule"}
+	reserved = event.Taint{Key: "example.com/reserved", Effect: "NoSchedule"}
+	driver   = event.DaemonSet{
+		Ref: ref("gpu", "driver"), Placement: everywhere, Template: event.Template{Digest: "v2"}, Images: []string{"driver:2"},
+		TemplateGeneration: "2", Created: 100,
+	}
+)
+
+func driverPod(node string) event.Pod {
+	return event.Pod{Ref: ref("gpu", "driver-"+node), Node: node, Controller: "DaemonSet", DaemonSet: driver.UID, Ready: true}
+}
+
+// rollDriver makes the rollout one of a DaemonSet that is Ready on every node, with room for one to be unavailable.
+func (s *story) rollDriver() {
+	s.rollout.Spec.Version, s.rollout.Spec.MaxUnavailable = nil, event.Amount{Value: 1}
+	s.rollout.Spec.Groups = []event.Group{{Namespace: "gpu", Names: []string{"driver"}}}
+	s.tell(new(driver), new(s.rollout))
+	for _, name := range []string{"a1", "a2", "b1", "b2"} {
+		s.tell(new(driverPod(name)), &event.Progress{Rollout: "os", Node: name, NodeUID: event.UID(name), Phase: event.Current})
+	}
+}
+
+// loseDriver takes a1's pod away, with a taint that keeps the next off.
+func (s *story) loseDriver(ready bool, taint event.Taint) {
+	s.editNode("a1", func(n *event.Node) { n.Ready, n.Taints = ready, []event.Taint{taint} })
+	s.tell(gone(driverPod("a1")))
+}
+
+func (s *story) unselect() uint64 {
+	s.tell(&event.NodeLeft{Rollout: "os", Node: "a1", NodeUID: "a1", Reason: event.Reason{Code: event.NotSelected}})
+	return s.last.Sequence
+}
+
+func TestANodeStaysInTheCountsWhileItIsDown(t *testing.T) {
+	for name, outage := range map[string]func(*story){
+		"shut down":                  func(s *story) { s.loseDriver(false, notReady) },
+		"down with another taint":    func(s *story) { s.loseDriver(false, reserved) },
+		"Ready with the taint still": func(s *story) { s.loseDriver(true, notReady) },
+	} {
+		// A node that is up, and reserved for something else, does leave the rollout.
+		begin := func(s *story, broken bool) {
+			if s.rollDriver(); broken {
+				outage(s)
+			} else {
+				s.loseDriver(true, reserved)
+			}
+		}
+		t.Run(name, func(t *testing.T) {
+			testClauses(t, audit.Budget, byProcess, []clause{
+				{"dropped from the rollout's counts while it was down", func(s *story, broken bool) uint64 {
+					begin(s, broken)
+					return s.unselect()
+				}},
+				{"started with 1 unavailable, and maxUnavailable is 1", func(s *story, broken bool) uint64 {
+					begin(s, broken)
+					return s.patch("a2", claim("a2", event.Holder{State: event.StateClaimed, Rules: s.rules}))
+				}},
+			})
+		})
+	}
+}
+
+func TestANodeThatIsDownLeavesARolloutThatNoLongerSelectsIt(t *testing.T) {
+	zoneB := event.Selector{Requirements: []event.Requirement{{Key: "zone", Operator: event.In, Values: []string{"b"}}}}
+	for name, narrow := range map[string]func(*story){
+		"the rollout": func(s *story) {
+			s.rollout.Spec.NodeSelector = zoneB
+			s.tell(new(s.rollout))
+		},
+		"the DaemonSet": func(s *story) {
+			s.tell(&event.DaemonSet{Ref: driver.Ref, Placement: event.Placement{Terms: []event.Term{{Labels: zoneB}}}})
+		},
+	} {
+		s := storyUnder(event.KubeletRules, event.KubeletRules)
+		s.rollDriver()
+		s.loseDriver(false, notReady)
+		narrow(s)
+		s.unselect()
+		s.take("b1")
+		assert.Empty(t, s.auditor.Report().Findings, name)
+	}
+}
+
+func TestANewReleaseCountsTheNodeThatTheLastOneDropped(t *testing.T) {
+	s := storyUnder(0, 0)
+	s.rollDriver()
+	s.loseDriver(false, notReady)
+	s.unselect()
+	s.take("a2")
+	s.release("a2")
+	assert.Empty(t, s.auditor.Report().Findings)
+
+	s.rules, s.claimRules = event.KubeletRules, event.KubeletRules
+	s.boot()
+	s.take("b1")
+	assert.Len(t, s.auditor.Report().Findings, 1)
+}

@@ -1,0 +1,183 @@
+package audit_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollbook/rollbook/internal/audit"
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+var (
+	ownPod = event.Pod{Ref: ref(self.Namespace, self.Name), Node: "a1", Controller: "StatefulSet", Ready: true}
+	// logger stays through a drain, with its one volume.
+	logger = event.Pod{Ref: ref("ns", "logger"), Node: "a1", Controller: "DaemonSet", DaemonSet: "logs", VolumeClaims: []string{"logs"}}
+)
+
+// step reads a1, and takes the step on it.
+func (s *story) step(found event.Reading, meanwhile ...event.Body) uint64 {
+	s.read("a1", found, meanwhile...)
+	return s.instruct("a1", "1", event.Baseline{Network: true})
+}
+
+func (s *story) useVolumes(names ...string) {
+	s.editNode("a1", func(n *event.Node) { n.VolumesInUse = names })
+}
+
+func TestAPodHasLeftWhenItsObjectAndItsVolumesAreGone(t *testing.T) {
+	testClauses(t, audit.DrainedFirst, byClaim, []clause{
+		{"pod ns/db had to leave", func(s *story, broken bool) uint64 {
+			s.take("a1")
+			db := event.Pod{Ref: ref("ns", "db"), Node: "a1", Controller: "StatefulSet", Finished: true, Terminating: true}
+			s.tell(&db, &event.Pod{Ref: ref("ns", "report"), Node: "a1", Controller: "Job", Finished: true})
+			if !broken {
+				s.tell(gone(db))
+			}
+			return s.step(event.Reading{})
+		}},
+		{"volume read was still in use", func(s *story, broken bool) uint64 {
+			s.take("a1")
+			if broken {
+				return s.step(event.Reading{Volumes: []string{"read"}})
+			}
+			return s.step(event.Reading{})
+		}},
+		{"volume overlooked was still in use", func(s *story, broken bool) uint64 {
+			s.take("a1")
+			if s.useVolumes("overlooked"); !broken {
+				s.useVolumes()
+			}
+			return s.step(event.Reading{VolumesUnknown: broken})
+		}},
+		{"volumes db, logs were in use before the step, and the pods that stayed had claims for only 1", func(s *story, broken bool) uint64 {
+			s.take("a1")
+			s.tell(new(logger))
+			if s.useVolumes("db", "logs"); !broken {
+				s.useVolumes("logs")
+			}
+			return s.step(event.Reading{Running: []event.UID{logger.UID}})
+		}},
+		{"rollbook's own pod rollbook/rollbook-0 could move to b2", func(s *story, broken bool) uint64 {
+			s.take("a1")
+			own := ownPod
+			if !broken {
+				own.Node = "b2"
+			}
+			s.tell(&event.Home{Pod: everywhere}, &own)
+			return s.step(event.Reading{})
+		}},
+	})
+}
+
+func TestAVolumeThatMayBeAnotherPodsHoldsNothingUp(t *testing.T) {
+	for name, play := range map[string]func(*story){
+		"the claims of a pod that stays cannot be read": func(s *story) {
+			s.tell(new(logger))
+			s.useVolumes("db", "logs")
+			s.step(event.Reading{Running: []event.UID{logger.UID}, VolumesUnknown: true})
+		},
+		"a pod that stays has a disk without a claim": func(s *story) {
+			inline := logger
+			inline.VolumeClaims, inline.InlineDisk = nil, true
+			s.tell(&inline)
+			s.useVolumes("disk")
+			s.step(event.Reading{Running: []event.UID{logger.UID}, VolumesUnknown: true})
+		},
+		"it came into use during the read": func(s *story) {
+			n := s.nodes["a1"]
+			n.VolumesInUse = []string{"logs"}
+			s.step(event.Reading{}, &n)
+		},
+	} {
+		s := storyUnder(event.KubeletRules, event.KubeletRules)
+		s.take("a1")
+		play(s)
+		report := s.auditor.Report()
+		assert.Empty(t, report.Findings, name)
+		assert.Equal(t, 1, checked(report, audit.DrainedFirst), name)
+	}
+}
+
+func TestRollbooksOwnPodMayStayWhereItCannotMove(t *testing.T) {
+	others := func(edit func(*event.Node)) func(*story) {
+		return func(s *story) {
+			for _, name := range []string{"a2", "b1", "b2"} {
+				s.editNode(name, edit)
+			}
+		}
+	}
+	for name, pin := range map[string]func(*story){
+		"it has a problem":               func(s *story) { s.tell(&event.Home{Problem: "no volume"}) },
+		"a new process has not said yet": func(s *story) { s.boot() },
+		"its volume fits no other node":  func(s *story) { s.tell(&event.Home{Pod: everywhere, Volumes: []event.Placement{{}}}) },
+		"the others are down":            others(func(n *event.Node) { n.Ready = false }),
+		"the others are cordoned":        others(func(n *event.Node) { n.Marks.Cordoned = true }),
+		"the others are being removed":   others(func(n *event.Node) { n.Leaving = true }),
+		"the others have failed":         others(func(n *event.Node) { n.Marks = claim(n.Name, event.Holder{State: event.StateFailed}) }),
+		"the drain does not cover it": func(s *story) {
+			s.rollout.Spec.Drain.Only = &event.PodFilter{Resources: []string{"nvidia.com/gpu"}}
+			s.tell(new(s.rollout))
+		},
+		"the drain may not delete its emptyDir": func(s *story) {
+			own := ownPod
+			own.EmptyDir = true
+			s.tell(&own)
+		},
+	} {
+		s := storyUnder(event.KubeletRules, event.KubeletRules)
+		s.take("a1")
+		s.tell(&event.Home{Pod: everywhere}, new(ownPod))
+		pin(s)
+		s.step(event.Reading{Running: []event.UID{ownPod.UID}})
+		assert.Empty(t, s.auditor.Report().Findings, name)
+	}
+}
+
+func TestAnUpgradedNodeKeepsNoKeepOffTaint(t *testing.T) {
+	s := storyUnder(event.KubeletRules, event.KubeletRules)
+	s.take("a1")
+	s.patch("a1", event.Marks{KeepOff: true})
+	s.take("a2")
+	s.hold("a2", event.Holder{State: event.StateChanged})
+	sequence := s.patch("a2", event.Marks{KeepOff: true})
+
+	findings := s.auditor.Report().Findings
+	require.Len(t, findings, 1)
+	assert.Equal(t, audit.OwnCordon, findings[0].Promise)
+	assert.Equal(t, sequence, findings[0].Sequence)
+}
+
+func TestARowIsWholeAcrossRollbooksOwnMove(t *testing.T) {
+	s := storyUnder(event.KubeletRules, event.KubeletRules)
+	node, optedOut := s.nodes["a1"].Ref, event.ShieldValues{ClusterAutoscaler: "false"}
+	s.editNode("a1", func(n *event.Node) { n.Marks.ShieldValues = optedOut })
+	s.tell(&event.Server{Version: "v1.34.3"}, &event.Home{Pod: everywhere}, new(ownPod))
+	started := s.take("a1")
+	marks := s.nodes["a1"].Marks
+	marks.KeepOff = true
+	s.patch("a1", marks)
+	evict := &event.Command{Action: event.Evict, Rollout: "os", Node: node, Holder: "os", Object: ownPod.Ref}
+	s.tell(evict)
+	s.tell(&event.Result{Answers: evict.Answers(), Outcome: event.Done}, &event.Stopped{})
+
+	moved := ownPod
+	moved.UID, moved.Node = "moved", "b1"
+	s.boot(&event.Home{Pod: everywhere}, gone(ownPod), &moved)
+	s.take("a1")
+	s.step(event.Reading{})
+	s.reboot("a1")
+	kept := &event.Job{Ref: ref(self.Namespace, "kept"), Node: node, Rollout: s.rollout.Ref, Succeeded: true, Ended: s.last.Time}
+	s.tell(kept)
+	s.patch("a1", event.Marks{ShieldValues: optedOut})
+	s.tell(&event.Run{Rollout: "os", Number: 1, Target: s.standing.Target, Outcome: event.RunComplete})
+	s.tell(&event.Command{Action: event.DeleteJob, Rollout: "os", Node: node, Object: kept.Ref}, &event.Gone{Kind: event.Jobs, Ref: kept.Ref})
+
+	report := s.auditor.Report()
+	assert.Empty(t, report.Findings)
+	assert.Equal(t, []*audit.Upgrade{{
+		Rollout: "os", Run: 1, Node: "a1", To: "v2", Started: s.last.Time, Changed: s.last.Time, Ended: s.last.Time, Sequence: started,
+		Outcome: audit.Upgraded, Evictions: 1, Limits: audit.Limits{Mode: event.Drain, MaxParallel: 4, MaxUnavailable: 4},
+	}}, report.Upgrades)
+}
