@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,9 @@ func (h *History) attribute(requests lab.Requests, began time.Time) {
 		return
 	}
 	h.Awake = requests[0].Time
+	h.ClaimsUnreadable = slices.ContainsFunc(requests, func(r lab.Request) bool {
+		return strings.HasPrefix(r.Resource, "persistentvolume") && (r.Code == http.StatusForbidden || r.Code == http.StatusNotFound)
+	})
 	writes := requests.Where(func(r lab.Request) bool { return r.Writes() && r.Time.After(began) })
 	h.attributeNodes(writes.Where(func(r lab.Request) bool { return r.Resource == "nodes" }))
 	h.attributePods(writes.Where(func(r lab.Request) bool { return r.DeletesPod() || r.Evicts() }))

@@ -92,7 +92,7 @@ func exists(*corev1.Pod) bool { return true }
 func (j *judge) maybeSelected(n timeline[node], r *Rollout, w window) bool {
 	return n.ever(w, r.matches) && (r.Spec.NodeVersion != nil ||
 		slices.ContainsFunc(j.drivers(n.last().Name, r), func(p *pod) bool { return p.ever(w, exists) }) ||
-		slices.ContainsFunc(r.Spec.DaemonSets, func(g group) bool { return j.mayPlace(g, n, w) }))
+		slices.ContainsFunc(r.Spec.DaemonSets, func(g group) bool { return j.mayPlace(g, n, w, mayBeMeantFor) }))
 }
 
 func (j *judge) surelyUnavailable(n timeline[node], r *Rollout, w window) bool {

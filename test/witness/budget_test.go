@@ -1,6 +1,10 @@
 package witness
 
-import "testing"
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 const kept Promise = ""
 
@@ -10,6 +14,7 @@ const (
 )
 
 func TestBudget(t *testing.T) {
+	shutDown := func(s *story, key string) { s.someone("b", down, taint(key)); s.gone("driver-b"); s.later() }
 	judgeTales(t, []tale{
 		{"one after another", "", kept, func(s *story) { s.upgrade("a"); s.upgrade("b") }},
 		{"past maxParallel", roomy, Budget, func(s *story) { s.claim("a", "b") }},
@@ -33,6 +38,12 @@ func TestBudget(t *testing.T) {
 		}},
 		{"a NotReady node", "", Budget, func(s *story) { s.someone("b", down); s.later(); s.claim("a") }},
 		{"a node without a pod", "", Budget, func(s *story) { s.gone("driver-b"); s.later(); s.claim("a") }},
+		{"a node that has shut down", "", Budget, func(s *story) { shutDown(s, corev1.TaintNodeNotReady); s.claim("a") }},
+		{"a node that has shut down counts in a percentage", "maxUnavailable: 50%", kept, func(s *story) {
+			shutDown(s, corev1.TaintNodeNotReady)
+			s.claim("a")
+		}},
+		{"a node that is down and meant for others", "", kept, func(s *story) { shutDown(s, "x"); s.claim("a") }},
 		{"a node that is not selected", "nodeSelector: {matchLabels: {name: a}}", kept, func(s *story) {
 			s.someone("b", down)
 			s.later()

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
@@ -19,13 +20,19 @@ func keyOf(object metav1.Object) templateKey {
 	return templateKey{object.GetNamespace(), object.GetLabels()[appsv1.DefaultDaemonSetUniqueLabelKey]}
 }
 
-// templates returns the pod template that each revision stands for.
-func templates(revisions []Version[*appsv1.ControllerRevision]) map[templateKey]corev1.PodTemplateSpec {
-	all := map[templateKey]corev1.PodTemplateSpec{}
-	for _, v := range revisions {
+// template is what a revision stands for.
+type template struct {
+	corev1.PodTemplateSpec
+	// author is the DaemonSet that owned the revision first.
+	author types.UID
+}
+
+func templates(revisions []Version[*appsv1.ControllerRevision]) map[templateKey]template {
+	all := map[templateKey]template{}
+	for _, v := range slices.Backward(revisions) {
 		var patch appsv1.DaemonSet
 		if key := keyOf(v.Object); key.hash != "" && json.Unmarshal(v.Object.Data.Raw, &patch) == nil {
-			all[key] = patch.Spec.Template
+			all[key] = template{patch.Spec.Template, daemonSetOf(v.Object)}
 		}
 	}
 	return all
@@ -35,15 +42,21 @@ func templates(revisions []Version[*appsv1.ControllerRevision]) map[templateKey]
 // two cannot share a mistake about which revision is the target.
 func (j *judge) current(p *corev1.Pod, set *appsv1.DaemonSet, g group) bool {
 	madeFrom, known := j.templates[keyOf(p)]
-	if !known || daemonSetOf(p) != set.UID {
+	if daemonSetOf(p) != set.UID {
 		return false
+	}
+	// A newer API server can give a template new defaults, with no edit. The generation then stays.
+	// That of an adopted pod is another DaemonSet's, and matches by chance.
+	generation := p.Labels["pod-template-generation"]
+	if generation != "" && generation == set.Annotations[appsv1.DeprecatedTemplateGeneration] && (!known || madeFrom.author == set.UID) {
+		return true
 	}
 	have, want := madeFrom.DeepCopy(), set.Spec.Template.DeepCopy()
 	for _, label := range g.ignoredLabels() {
 		delete(have.Labels, label)
 		delete(want.Labels, label)
 	}
-	return equality.Semantic.DeepEqual(have, want)
+	return known && equality.Semantic.DeepEqual(have, want)
 }
 
 // inGroup reports whether the pod is one that the group replaces: a pod of one
@@ -62,26 +75,52 @@ func (j *judge) groupOf(p *pod, r *Rollout) int {
 	return slices.IndexFunc(r.Spec.DaemonSets, func(g group) bool { return j.inGroup(p, g) })
 }
 
-// mayPlace reports whether rollbook could have believed that the group puts a pod on the node.
-func (j *judge) mayPlace(g group, n timeline[node], w window) bool {
+// A placement says whether a DaemonSet and a node go together.
+type placement func(*appsv1.DaemonSet, node) bool
+
+// mayPlace reports whether rollbook could have believed it of one of the group's DaemonSets.
+func (j *judge) mayPlace(g group, n timeline[node], w window, places placement) bool {
 	return slices.ContainsFunc(j.daemonSets, func(set daemonSet) bool {
 		return set.ever(w, func(set *appsv1.DaemonSet) bool {
-			return g.has(set) && n.ever(w, func(n node) bool { return fits(set, n) })
+			return g.has(set) && n.ever(w, func(n node) bool { return places(set, n) })
 		})
 	})
 }
 
-// mustPlace returns the group's DaemonSets that rollbook must have known to put a pod on the node.
+// mustPlace returns the group's DaemonSets that rollbook must have known to be meant for the node.
 func (j *judge) mustPlace(g group, n timeline[node], w window) []daemonSet {
 	return slices.DeleteFunc(slices.Clone(j.daemonSets), func(set daemonSet) bool {
-		return !set.always(w, func(set *appsv1.DaemonSet) bool {
-			return g.has(set) && n.always(w, func(n node) bool { return fits(set, n) })
-		})
+		return !set.always(w, g.has) || !surelyMeantFor(set, n, w)
+	})
+}
+
+func surelyMeantFor(set daemonSet, n timeline[node], w window) bool {
+	return set.always(w, func(set *appsv1.DaemonSet) bool {
+		return n.always(w, func(n node) bool { return meantFor(set, n) })
 	})
 }
 
 // fits reports whether the DaemonSet would create a pod on the node.
 func fits(set *appsv1.DaemonSet, n node) bool {
+	return fitsBut(set, n, func(corev1.Taint) bool { return false })
+}
+
+// meantFor reports whether it would, were the node up.
+func meantFor(set *appsv1.DaemonSet, n node) bool { return fitsBut(set, n, saysDown) }
+
+// mayBeMeantFor allows that any taint of a NotReady node came with its outage.
+func mayBeMeantFor(set *appsv1.DaemonSet, n node) bool {
+	return fitsBut(set, n, func(taint corev1.Taint) bool { return n.notReady() || saysDown(taint) })
+}
+
+func saysDown(taint corev1.Taint) bool {
+	return slices.Contains([]string{
+		corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeNetworkUnavailable, corev1.TaintNodeOutOfService,
+		"node.cloudprovider.kubernetes.io/shutdown", "node.cilium.io/agent-not-ready",
+	}, taint.Key)
+}
+
+func fitsBut(set *appsv1.DaemonSet, n node, ignored func(corev1.Taint) bool) bool {
 	spec := set.Spec.Template.Spec
 	if set.DeletionTimestamp != nil || (spec.NodeName != "" && spec.NodeName != n.Name) {
 		return false
@@ -90,7 +129,7 @@ func fits(set *appsv1.DaemonSet, n node) bool {
 		return false
 	}
 	return every(n.Spec.Taints, func(taint corev1.Taint) bool {
-		return taint.Effect == corev1.TaintEffectPreferNoSchedule || toleratedByAll(taint, spec.HostNetwork) ||
+		return taint.Effect == corev1.TaintEffectPreferNoSchedule || ignored(taint) || toleratedByAll(taint, spec.HostNetwork) ||
 			slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return tolerates(t, taint) })
 	})
 }

@@ -1,8 +1,8 @@
 // Package witness judges whether rollbook kept its promises, from what the
 // cluster saw. It imports nothing of the product and shares no logic with it.
 //
-// A [Witness] records every version of every node, pod, DaemonSet,
-// ControllerRevision and NodeRollout, and learns from the lab's audit log which
+// A [Witness] records every version of every node, pod, DaemonSet, ControllerRevision,
+// NodeRollout, volume and claim, and learns from the API server's audit log which
 // of them rollbook wrote. The verdict is a pure function of that [History].
 //
 // Its rules:

@@ -29,21 +29,37 @@ func (j *judge) undrained(a act, r *Rollout) string {
 	if len(left) > 0 {
 		return fmt.Sprintf("took the destructive step while %v had yet to leave", left)
 	}
+	if volume, p := j.leftoverVolume(a, r); p != nil {
+		return fmt.Sprintf("took the destructive step while the volume %s of %s was in use", volume, p.name())
+	}
 	return ""
 }
 
+// mustLeave reports whether the rollout's drain is for the pod. A kubelet calls a pod finished
+// before it has unmounted its volumes, so one that is being deleted has to be gone.
+func (a act) mustLeave(p *corev1.Pod, r *Rollout) bool {
+	over := finished(p) && (p.DeletionTimestamp == nil || a.underFirstRules(r))
+	stays := over || mirror(p) || daemonSetOf(p) != "" || r.spares(p.Labels)
+	return !stays && (r.Spec.Drain.Only == nil || r.Spec.Drain.Only.takes(p))
+}
+
+// underFirstRules reports whether rollbook took the claim over from the first release, which knew nothing of
+// volumes. A claim's word for that counts only if rollbook did not make it in sight of the witness.
+func (a act) underFirstRules(r *Rollout) bool {
+	held := a.node.streak(func(n node) bool { return n.state(r.UID) != unheld })
+	return len(held) > 0 && !held[0].own() && held.last().holder(r.UID).Rules == 0
+}
+
 func (j *judge) blocks(p *pod, a act, r *Rollout) bool {
-	if now, there := p.at(a.revision); !there || now.Spec.NodeName == "" || j.exempt(p) {
+	if now, there := p.at(a.revision); !there || now.Spec.NodeName == "" || j.isRollbook(p) || j.exempt(p) {
 		return false
 	}
-	mustLeave := func(p *corev1.Pod) bool {
-		stays := mirror(p) || finished(p) || daemonSetOf(p) != "" || r.spares(p.Labels)
-		return !stays && (r.Spec.Drain.Only == nil || r.Spec.Drain.Only.takes(p))
-	}
-	if versions, _ := p.during(a.window); !every(versions, mustLeave) {
-		return false
-	}
-	// The live read has no lag. Only a pod that may have been bound after it is excused.
+	versions, _ := p.during(a.window)
+	return every(versions, func(p *corev1.Pod) bool { return a.mustLeave(p, r) }) && a.readAfterBinding(p)
+}
+
+// readAfterBinding reports whether the live read, which has no lag, must have come after the pod was bound.
+func (a act) readAfterBinding(p *pod) bool {
 	bound := p.bound()
 	if !bound.Seen.After(a.from) {
 		return true
@@ -57,13 +73,14 @@ func (j *judge) blocks(p *pod, a act, r *Rollout) bool {
 	return bound.Revision < start.Revision || (ownCordon && bound.Seen.Before(start.Sent.Add(confirmDelay)))
 }
 
-// exempt reports whether the pod is rollbook's, one of its Jobs', or some rollout's to replace.
+// isRollbook reports whether the pod is rollbook's own, which stays if it has nowhere to go.
+func (j *judge) isRollbook(p *pod) bool {
+	return p.name() == j.OwnPod || p.last().Labels["app.kubernetes.io/name"] == "rollbook"
+}
+
+// exempt reports whether the pod is one of rollbook's Jobs', or some rollout's to replace.
 func (j *judge) exempt(p *pod) bool {
-	labels := p.last().Labels
-	if p.name() == j.OwnPod || labels["app.kubernetes.io/name"] == "rollbook" || labels[jobLabel] != "" {
-		return true
-	}
-	return slices.ContainsFunc(j.rollouts, func(r timeline[*Rollout]) bool {
+	return p.last().Labels[jobLabel] != "" || slices.ContainsFunc(j.rollouts, func(r timeline[*Rollout]) bool {
 		return r.once(func(r *Rollout) bool { return j.groupOf(p, r) >= 0 })
 	})
 }

@@ -16,6 +16,11 @@ type History struct {
 	DaemonSets []Version[*appsv1.DaemonSet]
 	Revisions  []Version[*appsv1.ControllerRevision]
 	Rollouts   []Version[*Rollout]
+	// Claims and Volumes are the PersistentVolumeClaims and PersistentVolumes.
+	Claims  []Version[*corev1.PersistentVolumeClaim]
+	Volumes []Version[*corev1.PersistentVolume]
+	// ClaimsUnreadable is set if the API server would not show rollbook one of those.
+	ClaimsUnreadable bool
 	// Removals are rollbook's deletions and evictions, in the order of arrival.
 	Removals []Removal
 	// Awake is when rollbook sent its first request. Its first lists showed it

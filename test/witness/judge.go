@@ -34,7 +34,8 @@ type judge struct {
 	podsOn     map[string][]*pod
 	daemonSets []daemonSet
 	daemonSet  map[types.UID]daemonSet
-	templates  map[templateKey]corev1.PodTemplateSpec
+	templates  map[templateKey]template
+	volumes    volumes
 	rollouts   []timeline[*Rollout]
 	rollout    map[types.UID]timeline[*Rollout]
 	violations []Violation
@@ -70,6 +71,7 @@ func newJudge(h History, options Options) *judge {
 		daemonSets: timelines(h.DaemonSets, (*appsv1.DaemonSet).GetUID),
 		daemonSet:  map[types.UID]daemonSet{},
 		templates:  templates(h.Revisions),
+		volumes:    newVolumes(h),
 		rollouts:   timelines(h.Rollouts, (*Rollout).GetUID),
 		rollout:    map[types.UID]timeline[*Rollout]{},
 	}

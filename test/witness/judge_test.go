@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestDrainedFirst(t *testing.T) {
@@ -23,9 +22,10 @@ func TestDrainedFirst(t *testing.T) {
 		{"a pod is left", "", DrainedFirst, with()},
 		{"a pod is left in WhenDrained", "mode: WhenDrained", DrainedFirst, with()},
 		{"Replace needs no drain", "mode: Replace", kept, with()},
-		{"terminating is not gone", "", DrainedFirst, with(func(p *corev1.Pod) { p.DeletionTimestamp = &metav1.Time{} })},
+		{"terminating is not gone", "", DrainedFirst, with(terminating)},
+		{"finished and terminating is not gone", "", DrainedFirst, with(terminating, hasFailed)},
 		{"a finished pod stays", "", kept, with(func(p *corev1.Pod) { p.Status.Phase = corev1.PodSucceeded })},
-		{"a mirror pod stays", "", kept, with(func(p *corev1.Pod) { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "x"} })},
+		{"a mirror pod stays", "", kept, with(static)},
 		{"rollbook stays", "", kept, with(func(p *corev1.Pod) { p.Labels["app.kubernetes.io/name"] = "rollbook" })},
 		{"an excepted pod stays", "drain: {except: {matchLabels: {app: web}}}", kept, with()},
 		{"a pod outside drain.only stays", onlyGPUs, kept, with()},
@@ -170,10 +170,41 @@ func TestOnce(t *testing.T) {
 	})
 }
 
+func TestASecondRevisionOfOneTemplate(t *testing.T) {
+	revise := func(s *story, command ...string) {
+		set := s.sets["driver"].DeepCopy()
+		set.Status.CollisionCount, set.Spec.Template.Spec.Containers[0].Command = new(int32(1)), command
+		s.revise(set)
+		s.later()
+	}
+	beforeRelease := func(command ...string) func(*story) {
+		return func(s *story) { s.claim("a"); s.replace("a", true); revise(s, command...); s.release("a") }
+	}
+	judgeTales(t, []tale{
+		{"leaves the new pod current", "", kept, beforeRelease()},
+		{"also with a new default", "", kept, beforeRelease("default")},
+		{"is no cause to upgrade again", "", Once, func(s *story) { s.upgrade("a"); revise(s); s.upgrade("a") }},
+		{"an adopted pod's generation says nothing", "", kept, func(s *story) {
+			s.template("former", "v0")
+			s.daemon("former", "a", true)
+			s.gone("driver-a")
+			s.editPod("former-a", func(p *corev1.Pod) {
+				p.OwnerReferences, p.Labels["pod-template-generation"] = ownedBy("driver"), s.hash("driver")["pod-template-generation"]
+			})
+			s.later()
+			s.claim("a")
+			s.rollbook("a", mark(changed, ours))
+			s.later()
+			s.delete("former-a")
+		}},
+	})
+}
+
 func TestTheReportCountsActsAndMarks(t *testing.T) {
 	s := newStory(t, wide)
 	s.pod("web", "b")
 	s.claim("b")
+	s.rollbook("b", taint(keepOffTaint))
 	s.evict("web")
 	s.upgrade("a")
 	s.upgrade("c")
@@ -185,6 +216,6 @@ func TestTheReportCountsActsAndMarks(t *testing.T) {
 		Cordons:   map[string]int{"a": 1, "b": 1, "c": 1},
 		Peak:      map[string]int{"r": 2},
 		Started:   []string{"b", "a", "c"},
-		Marks:     []string{"b: annotation rollbook.dev/claim", "b: label rollbook.dev/state", "b: cordon"},
+		Marks:     []string{"b: annotation rollbook.dev/claim", "b: label rollbook.dev/state", "b: taint rollbook.dev/keep-off", "b: cordon"},
 	}, s.history.verdict(Options{}))
 }

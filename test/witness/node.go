@@ -15,6 +15,7 @@ const (
 	requestedAnnotation = "rollbook.dev/upgrade-requested"
 	stateLabel          = "rollbook.dev/state"
 	outdatedTaint       = "rollbook.dev/outdated"
+	keepOffTaint        = "rollbook.dev/keep-off"
 )
 
 type state string
@@ -43,6 +44,8 @@ type holder struct {
 	Rollout string    `json:"rollout"`
 	UID     types.UID `json:"uid"`
 	State   state     `json:"state"`
+	// Rules is 0 in a claim of the first release.
+	Rules int `json:"rules"`
 }
 
 // node is a Node with its claim read. With no claim, that is the zero value.
@@ -65,13 +68,24 @@ func (n node) hasClaim() bool {
 	return ok
 }
 
-func (n node) state(rollout types.UID) state {
+// holder returns the zero value if the rollout does not hold the node.
+func (n node) holder(rollout types.UID) holder {
 	for _, h := range n.claim.Holders {
 		if h.UID == rollout {
-			return h.State
+			return h
 		}
 	}
-	return unheld
+	return holder{}
+}
+
+func (n node) state(rollout types.UID) state { return n.holder(rollout).State }
+
+func (n node) bootID() string { return n.Status.NodeInfo.BootID }
+
+func (n node) networkUnavailable() bool {
+	return slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeNetworkUnavailable && c.Status == corev1.ConditionTrue
+	})
 }
 
 func (n node) cordoned() bool { return n.Spec.Unschedulable }

@@ -39,21 +39,34 @@ func (p *pod) removedBefore(revision int64) bool {
 	return ended && end.Revision < revision && len(p.removals) > 0
 }
 
-func ready(p *corev1.Pod) bool {
-	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+// readiness returns the pod's Ready condition, or the zero value.
+func readiness(p *corev1.Pod) corev1.PodCondition {
+	for _, condition := range p.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
 }
 
-func serving(p *corev1.Pod) bool { return ready(p) && p.DeletionTimestamp == nil }
+func ready(p *corev1.Pod) bool { return readiness(p).Status == corev1.ConditionTrue }
+
+func serving(p *corev1.Pod) bool { return ready(p) && p.DeletionTimestamp == nil && !finished(p) }
 
 func finished(p *corev1.Pod) bool {
 	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
 }
 
-// daemonSetOf returns the UID of the pod's DaemonSet, if it has one.
-func daemonSetOf(p *corev1.Pod) types.UID {
-	if owner := metav1.GetControllerOfNoCopy(p); owner != nil && owner.Kind == "DaemonSet" {
+func restarts(p *corev1.Pod) (count int32) {
+	for _, container := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
+		count += container.RestartCount
+	}
+	return count
+}
+
+// daemonSetOf returns the UID of the object's DaemonSet, if it has one.
+func daemonSetOf(object metav1.Object) types.UID {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && owner.Kind == "DaemonSet" {
 		return owner.UID
 	}
 	return ""

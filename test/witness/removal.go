@@ -60,7 +60,7 @@ func (j *judge) checkDeletion(p *pod, a act) {
 	rollout := covering[max(i, 0)]
 	j.underSomeSpec(DrainedFirst, a, rollout, func(r *Rollout) string { return j.undrained(a, r) })
 	j.underSomeSpec(Successor, a, rollout, func(r *Rollout) string {
-		if slices.ContainsFunc(r.Spec.DaemonSets, func(g group) bool { return j.inGroup(p, g) && j.mayPlace(g, a.node, a.window) }) {
+		if slices.ContainsFunc(r.Spec.DaemonSets, func(g group) bool { return j.inGroup(p, g) && j.mayPlace(g, a.node, a.window, fits) }) {
 			return ""
 		}
 		return fmt.Sprintf("deleted pod %s though no DaemonSet of its group selects and tolerates the node", p.name())

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // Promise names one of rollbook's promises.
@@ -18,7 +16,7 @@ const (
 	Budget Promise = "Budget"
 	// Quorum: one control-plane node at a time, and none while another is down.
 	Quorum Promise = "Quorum"
-	// DrainedFirst: the destructive step finds the node cordoned and drained.
+	// DrainedFirst: the destructive step finds the node cordoned and drained, volumes included.
 	DrainedFirst Promise = "DrainedFirst"
 	// Successor: a pod is deleted only if a DaemonSet will replace it.
 	Successor Promise = "Successor"
@@ -161,8 +159,10 @@ func (r *Report) listMarks(life timeline[node]) {
 	if _, ok := n.Labels[stateLabel]; ok {
 		r.Marks = append(r.Marks, n.Name+": label "+stateLabel)
 	}
-	if slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == outdatedTaint }) {
-		r.Marks = append(r.Marks, n.Name+": taint "+outdatedTaint)
+	for _, taint := range n.Spec.Taints {
+		if taint.Key == outdatedTaint || taint.Key == keepOffTaint {
+			r.Marks = append(r.Marks, n.Name+": taint "+taint.Key)
+		}
 	}
 	// A cordon that someone asked to keep has become theirs.
 	cordon := life.streak(node.cordoned)

@@ -69,17 +69,31 @@ func (s *story) spec(spec string) {
 func (s *story) template(name, image string) {
 	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, UID: types.UID(name)}}
 	set.Spec.Template.Spec.Containers = []corev1.Container{{Image: image}}
+	set.Annotations = map[string]string{appsv1.DeprecatedTemplateGeneration: strconv.FormatInt(s.revision, 10)}
+	s.revise(set)
+}
+
+// revise writes a DaemonSet, and a new revision for it.
+func (s *story) revise(set *appsv1.DaemonSet) {
 	data, err := json.Marshal(set)
 	require.NoError(s.t, err)
+	name := set.Name
 	s.sets[name] = set
 	s.history.DaemonSets = append(s.history.DaemonSets, next(s, set))
 	s.history.Revisions = append(s.history.Revisions, next(s, &appsv1.ControllerRevision{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Labels: s.hash(name)}, Data: runtime.RawExtension{Raw: data},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Labels: s.hash(name), OwnerReferences: ownedBy(name)}, Data: runtime.RawExtension{Raw: data},
 	}))
 }
 
 func (s *story) hash(set string) map[string]string {
-	return map[string]string{appsv1.DefaultDaemonSetUniqueLabelKey: set + s.sets[set].Spec.Template.Spec.Containers[0].Image}
+	return map[string]string{
+		appsv1.DefaultDaemonSetUniqueLabelKey: fmt.Sprint(set, s.sets[set].Spec.Template.Spec.Containers[0].Image, s.sets[set].Status.CollisionCount != nil),
+		"pod-template-generation":             s.sets[set].Annotations[appsv1.DeprecatedTemplateGeneration],
+	}
+}
+
+func ownedBy(set string) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{Kind: "DaemonSet", UID: types.UID(set), Controller: new(true)}}
 }
 
 type nodeEdit = func(*corev1.Node)
@@ -145,11 +159,16 @@ func isReady(p *corev1.Pod) {
 	p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 }
 
+func notReady(p *corev1.Pod)    { p.Status.Conditions = nil }
+func hasFailed(p *corev1.Pod)   { p.Status.Phase, p.Status.Conditions = corev1.PodFailed, nil }
+func terminating(p *corev1.Pod) { p.DeletionTimestamp = &metav1.Time{} }
+func static(p *corev1.Pod)      { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "x"} }
+
 // daemon adds the pod set-node, made from the DaemonSet's present template.
 func (s *story) daemon(set, node string, ready bool) {
 	s.pod(set+"-"+node, node, func(p *corev1.Pod) {
 		p.Labels = s.hash(set)
-		p.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", UID: types.UID(set), Controller: new(true)}}
+		p.OwnerReferences = ownedBy(set)
 		if ready {
 			isReady(p)
 		}

@@ -46,14 +46,14 @@ func (j *judge) unproven(a act, r *Rollout, claimedAt int64) string {
 		}
 	case "Reboot":
 		retargeted := specs.once(func(other *Rollout) bool { return other.version() != r.version() })
-		if !retargeted && a.node.last().Status.NodeInfo.BootID == before.Status.NodeInfo.BootID {
+		if !retargeted && a.node.last().bootID() == before.bootID() {
 			return "it had not rebooted"
 		}
 	}
 	if static := j.brokenMirror(a.name, a.window); static != "" && a.node.always(a.window, node.controlPlane) {
 		return fmt.Sprintf("the mirror pod %s was not Ready", static)
 	}
-	return ""
+	return j.notBack(a, r)
 }
 
 // beforeStep returns the node as it was claimed, if a Job's pod or an instruction has reached it since.
@@ -72,7 +72,9 @@ func (j *judge) beforeStep(a act, claimedAt int64) (node, bool) {
 // brokenMirror names a mirror pod on the node that rollbook must have known was not Ready, or nothing.
 func (j *judge) brokenMirror(node string, w window) string {
 	for _, p := range j.podsOn[node] {
-		if p.always(w, func(p *corev1.Pod) bool { return mirror(p) && !ready(p) && !finished(p) }) {
+		if p.always(w, func(p *corev1.Pod) bool {
+			return mirror(p) && ((!ready(p) && !finished(p)) || (finished(p) && lasting(p)))
+		}) {
 			return p.name()
 		}
 	}
@@ -82,4 +84,9 @@ func (j *judge) brokenMirror(node string, w window) string {
 func mirror(p *corev1.Pod) bool {
 	_, ok := p.Annotations[corev1.MirrorPodAnnotationKey]
 	return ok
+}
+
+// lasting reports whether the pod is a mirror pod that is not meant to finish.
+func lasting(p *corev1.Pod) bool {
+	return mirror(p) && cmp.Or(p.Spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways
 }

@@ -6,19 +6,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+const byKubelet, byReboot = "nodeVersion: {version: 1.34.3}", "nodeVersion: {version: june, verify: Reboot}"
+
+func reboot(n *corev1.Node)   { n.Status.NodeInfo.BootID = "new" }
+func instruct(n *corev1.Node) { n.Annotations[upgradeToAnnotation] = "1.34.3" }
+
 func TestVersions(t *testing.T) {
-	const byKubelet, byReboot = "nodeVersion: {version: 1.34.3}", "nodeVersion: {version: june, verify: Reboot}"
 	kubelet := func(version string) nodeEdit {
 		return func(n *corev1.Node) { n.Status.NodeInfo.KubeletVersion = version }
 	}
-	reboot := func(n *corev1.Node) { n.Status.NodeInfo.BootID = "new" }
-	instruct := func(n *corev1.Node) { n.Annotations[upgradeToAnnotation] = "1.34.3" }
-	static := func(p *corev1.Pod) { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "x"} }
 	step := func(effects ...nodeEdit) func(*story) {
 		return func(s *story) {
 			s.claim("a")
 			s.rollbook("a", mark(changed, ours), instruct)
 			s.someone("a", effects...)
+			s.editPod("driver-a", restarted)
 			s.release("a")
 		}
 	}
@@ -46,5 +48,15 @@ func TestVersions(t *testing.T) {
 		{"etcd is Ready", byKubelet, kept, withEtcdOn("a", isReady)},
 		{"etcd is not Ready", byKubelet, HealthyFirst, withEtcdOn("a")},
 		{"another node's etcd is not Ready", byKubelet, Quorum, withEtcdOn("b")},
+		{"another node's etcd has failed", byKubelet, Quorum, withEtcdOn("b", hasFailed)},
+		{"another node's static pod was meant to finish", byKubelet, kept, withEtcdOn("b", hasFailed, func(p *corev1.Pod) {
+			p.Spec.RestartPolicy = corev1.RestartPolicyNever
+		})},
+		{"an earlier step's Job is kept", byKubelet, kept, func(s *story) {
+			s.pod("step", "a", hasFailed, func(p *corev1.Pod) { p.Labels[jobLabel] = "r" })
+			s.claim("a")
+			s.rollbook("a", mark(changed, ours))
+			s.release("a")
+		}},
 	})
 }
