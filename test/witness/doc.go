@@ -7,7 +7,7 @@
 //
 // Its rules:
 //
-//   - Order is resourceVersion, which is one counter across kinds in the lab's one etcd.
+//   - Order is resourceVersion, which is one counter across kinds in one etcd.
 //   - rollbook knows its own acts at once, so they are judged strictly.
 //   - It learns of all else through watches that lag, each by itself. A fact
 //     counts against an act only if it held for the whole of [Options.Lag] before.

@@ -14,33 +14,45 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// Witness records what happens in a lab.
+// Cluster is all that a witness needs of one. Its clients have every right.
+type Cluster struct {
+	Client  kubernetes.Interface
+	Dynamic dynamic.Interface
+	// Requests returns rollbook's requests from the audit log, in the order of arrival.
+	Requests func(context.Context) (lab.Requests, error)
+}
+
+// Witness records what happens in a cluster.
 type Witness struct {
-	lab     *lab.Lab
+	cluster Cluster
 	options Options
 	began   time.Time
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
-	nodes, pods, daemonSets, revisions, rollouts *feed
+	nodes, pods, daemonSets, revisions, rollouts, claims, volumes *feed
 }
 
 // Start begins to record, until ctx ends or [Witness.Stop] is called. The
 // NodeRollout CRD must be installed, and rollbook must run as [lab.Rollbook].
 func Start(ctx context.Context, l *lab.Lab, options Options) (*Witness, error) {
-	return start(ctx, l, l.Dynamic, options)
+	requests := func(ctx context.Context) (lab.Requests, error) { return l.Requests(ctx, lab.Rollbook) }
+	return StartOn(ctx, Cluster{l.Client, l.Dynamic, requests}, options)
 }
 
-func start(ctx context.Context, l *lab.Lab, client dynamic.Interface, options Options) (*Witness, error) {
+// StartOn is [Start] for any cluster with one etcd. The record has no gap over a restart of
+// the API server only if that has no watch cache, and has not compacted etcd.
+func StartOn(ctx context.Context, cluster Cluster, options Options) (*Witness, error) {
 	feedOf := func(resource schema.GroupVersionResource) *feed {
-		return &feed{kind: resource.Resource, client: client.Resource(resource), live: map[types.UID]record{}}
+		return &feed{kind: resource.Resource, client: cluster.Dynamic.Resource(resource), live: map[types.UID]record{}}
 	}
 	w := &Witness{
-		lab:        l,
+		cluster:    cluster,
 		options:    options,
 		began:      time.Now(),
 		nodes:      feedOf(corev1.SchemeGroupVersion.WithResource("nodes")),
@@ -48,6 +60,8 @@ func start(ctx context.Context, l *lab.Lab, client dynamic.Interface, options Op
 		daemonSets: feedOf(appsv1.SchemeGroupVersion.WithResource("daemonsets")),
 		revisions:  feedOf(appsv1.SchemeGroupVersion.WithResource("controllerrevisions")),
 		rollouts:   feedOf(lab.NodeRollouts),
+		claims:     feedOf(corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")),
+		volumes:    feedOf(corev1.SchemeGroupVersion.WithResource("persistentvolumes")),
 	}
 	for _, f := range w.feeds() {
 		if err := f.list(ctx, time.Time{}); err != nil {
@@ -62,7 +76,7 @@ func start(ctx context.Context, l *lab.Lab, client dynamic.Interface, options Op
 }
 
 func (w *Witness) feeds() []*feed {
-	return []*feed{w.nodes, w.pods, w.daemonSets, w.revisions, w.rollouts}
+	return []*feed{w.nodes, w.pods, w.daemonSets, w.revisions, w.rollouts, w.claims, w.volumes}
 }
 
 // Stop ends the recording. No report can be had afterwards.
@@ -72,7 +86,7 @@ func (w *Witness) Stop() {
 }
 
 // Report judges everything that happened before the call. It can be called at
-// any time, and more than once.
+// any time, and more than once. It waits for an API server that is away.
 func (w *Witness) Report(ctx context.Context) (Report, error) {
 	h, err := w.History(ctx)
 	if err != nil {
@@ -85,21 +99,27 @@ func (w *Witness) Report(ctx context.Context) (Report, error) {
 // for all kinds.
 func (w *Witness) History(ctx context.Context) (History, error) {
 	var h History
-	upTo, err := w.barrier(ctx)
+	var upTo int64
+	err := lab.Wait(ctx, func(ctx context.Context) (err error) {
+		upTo, err = w.barrier(ctx)
+		return err
+	})
 	if err != nil {
 		return h, fmt.Errorf("the witness could not catch up: %w", err)
 	}
-	var errs [5]error
+	var errs [7]error
 	h.Nodes, errs[0] = versions[corev1.Node](w.nodes, upTo, &h)
 	h.Pods, errs[1] = versions[corev1.Pod](w.pods, upTo, &h)
 	h.DaemonSets, errs[2] = versions[appsv1.DaemonSet](w.daemonSets, upTo, &h)
 	h.Revisions, errs[3] = versions[appsv1.ControllerRevision](w.revisions, upTo, &h)
 	h.Rollouts, errs[4] = versions[Rollout](w.rollouts, upTo, &h)
+	h.Claims, errs[5] = versions[corev1.PersistentVolumeClaim](w.claims, upTo, &h)
+	h.Volumes, errs[6] = versions[corev1.PersistentVolume](w.volumes, upTo, &h)
 	if err := errors.Join(errs[:]...); err != nil {
 		return h, err
 	}
 	h.Pods = slices.DeleteFunc(h.Pods, func(v Version[*corev1.Pod]) bool { return v.Object.Spec.SchedulerName == markerName })
-	requests, err := w.lab.Requests(ctx, lab.Rollbook)
+	requests, err := w.cluster.Requests(ctx)
 	if err != nil {
 		return h, err
 	}
@@ -116,7 +136,7 @@ const markerName = "witness-marker"
 // with a consistent list, which misses only an object that both came and went
 // after the last one seen.
 func (w *Witness) barrier(ctx context.Context) (int64, error) {
-	pods := w.lab.Client.CoreV1().Pods(metav1.NamespaceSystem)
+	pods := w.cluster.Client.CoreV1().Pods(metav1.NamespaceSystem)
 	marker, err := pods.Create(ctx, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: markerName + "-"},
 		Spec:       corev1.PodSpec{SchedulerName: markerName, Containers: []corev1.Container{{Name: "none", Image: "none"}}},
@@ -124,7 +144,7 @@ func (w *Witness) barrier(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := w.lab.RemovePod(ctx, marker.Namespace, marker.Name); err != nil {
+	if err := pods.Delete(ctx, marker.Name, *metav1.NewDeleteOptions(0)); err != nil {
 		return 0, err
 	}
 	upTo := revisionOf(marker.ResourceVersion)

@@ -138,7 +138,11 @@ func TestAWatchThatCannotResumeIsAGap(t *testing.T) {
 	proxy, err := l.StartProxy(1)
 	require.NoError(t, err)
 	proxy.Set(lab.Faults{Expire: 1})
-	w, err := witness.StartWith(ctx, l, dynamic.NewForConfigOrDie(proxy.Config(lab.Admin)), witness.Options{})
+	w, err := witness.StartOn(ctx, witness.Cluster{
+		Client:   l.Client,
+		Dynamic:  dynamic.NewForConfigOrDie(proxy.Config(lab.Admin)),
+		Requests: func(ctx context.Context) (lab.Requests, error) { return l.Requests(ctx, lab.Rollbook) },
+	}, witness.Options{})
 	require.NoError(t, err)
 	defer w.Stop()
 
