@@ -22,8 +22,8 @@ func askPods(ctx context.Context, client coreclient.PodsGetter, set v1alpha1.Pod
 	if err != nil {
 		return no("its selector is not valid")
 	}
-	options := metav1.ListOptions{LabelSelector: selector.String(), FieldSelector: "status.phase!=" + string(corev1.PodSucceeded), Limit: podsPerPage}
-	var total int
+	options := metav1.ListOptions{LabelSelector: selector.String(), Limit: podsPerPage}
+	var counted, finished int
 	var unready []string
 	for more := true; more; more = options.Continue != "" {
 		page, err := client.Pods(set.Namespace).List(ctx, options)
@@ -36,14 +36,21 @@ func askPods(ctx context.Context, client coreclient.PodsGetter, set v1alpha1.Pod
 			return no("the API server did not list its pods")
 		}
 		for i := range page.Items {
-			if pod := &page.Items[i]; !serves(pod) {
+			pod := &page.Items[i]
+			if leftOver(pod) {
+				finished++
+				continue
+			}
+			if counted++; !serves(pod) {
 				unready = append(unready, pod.Namespace+"/"+pod.Name)
 			}
 		}
-		total, options.Continue = total+len(page.Items), page.Continue
+		options.Continue = page.Continue
 	}
 	switch {
-	case total == 0:
+	case counted == 0 && finished > 0:
+		return no(fmt.Sprintf("every pod in namespace %s that matches %s has finished", set.Namespace, selector))
+	case counted == 0:
 		return no(fmt.Sprintf("no pod in namespace %s matches %s", set.Namespace, selector))
 	case len(unready) == 1:
 		return no("pod " + unready[0] + " is not Ready")
@@ -51,6 +58,17 @@ func askPods(ctx context.Context, client coreclient.PodsGetter, set v1alpha1.Pod
 		return no(fmt.Sprintf("pod %s and %d more are not Ready", slices.Min(unready), len(unready)-1))
 	}
 	return yes("all of its pods are Ready")
+}
+
+// leftOver reports whether a pod has finished and is only a record, which may stay for weeks.
+// A DaemonSet, a StatefulSet or a kubelet starts no successor beside a finished
+// pod, so one of theirs is a replica that is down.
+func leftOver(pod *corev1.Pod) bool {
+	if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+		return false
+	}
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner == nil || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways || !slices.Contains([]string{"DaemonSet", "StatefulSet", "Node"}, owner.Kind)
 }
 
 // serves is false of a pod that is being deleted, which can stay Ready for its whole grace period.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ type queryReply struct {
 	ErrorType string   `json:"errorType"`
 	Error     string   `json:"error"`
 	Warnings  []string `json:"warnings"`
+	Infos     []string `json:"infos"`
+	// IsPartial is how VictoriaMetrics says that a store behind it did not answer.
+	IsPartial bool `json:"isPartial"`
 	Data      struct {
 		ResultType string          `json:"resultType"`
 		Result     json.RawMessage `json:"result"`
@@ -111,9 +115,36 @@ func judgeQuery(r reply, conceal *strings.Replacer) answer {
 		return no("the query returns " + names[0])
 	case len(names) > 1:
 		return no(fmt.Sprintf("the query returns %d series, the first %s", len(names), slices.Min(names)))
-	case len(q.Warnings) > 0:
-		// This is how a server says that a store behind it did not answer.
-		return no("the query returns no series, but with a warning, so data may be missing")
 	}
-	return yes("the query returns no series")
+	return judgeEmpty(q, conceal)
+}
+
+// judgeEmpty doubts a result of no series if data may be missing from it.
+func judgeEmpty(q queryReply, conceal *strings.Replacer) answer {
+	const empty = "the query returns no series"
+	// Older servers, and Thanos, put hints about the query's style among the warnings.
+	warnings := slices.DeleteFunc(slices.Clone(q.Warnings), func(w string) bool { return strings.HasPrefix(w, "PromQL info:") })
+	hints := slices.Concat(q.Warnings, q.Infos)
+	switch {
+	case len(warnings) > 0:
+		return no(empty + ", but with a warning, so data may be missing: " + firstOf(warnings, conceal))
+	case q.IsPartial:
+		return no(empty + ", but the reply is marked as partial, so data may be missing")
+	case len(hints) > 0:
+		return yes(empty + ", with the note: " + firstOf(hints, conceal))
+	}
+	return yes(empty)
+}
+
+// storeAddress matches what a warning about a store may hold and an answer may not:
+// the store's URL, and the local port of a connection, which differs each time.
+var storeAddress = regexp.MustCompile(`\w+://[^\s"]+|:\d+->`)
+
+// firstOf picks the same one of a server's remarks, whatever their order.
+func firstOf(remarks []string, conceal *strings.Replacer) string {
+	shown := make([]string, len(remarks))
+	for i, remark := range remarks {
+		shown[i] = conceal.Replace(storeAddress.ReplaceAllString(remark, "…"))
+	}
+	return slices.Min(shown)
 }

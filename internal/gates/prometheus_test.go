@@ -94,15 +94,39 @@ func TestAReplyThatOnlyLooksEmptyDoesNotPass(t *testing.T) {
 		`null`:                  rubbish,
 		empty + "x":             rubbish,
 		`{"status": "success"}`: rubbish,
-		`{"status": "success", "data": {"resultType": "vector"}}`:                                  rubbish,
-		`{"status": "success", "data": {"resultType": "vector", "result": null}}`:                  rubbish,
-		`{"status": "success", "data": {"resultType": "streams", "result": []}}`:                   rubbish,
-		`{"status": "error", "data": {"resultType": "vector", "result": []}}`:                      rubbish,
-		`{"status": "success", "warnings": ["x"], "data": {"resultType": "vector", "result": []}}`: "the query returns no series, but with a warning, so data may be missing",
+		`{"status": "success", "data": {"resultType": "vector"}}`:                 rubbish,
+		`{"status": "success", "data": {"resultType": "vector", "result": null}}`: rubbish,
+		`{"status": "success", "data": {"resultType": "streams", "result": []}}`:  rubbish,
+		`{"status": "error", "data": {"resultType": "vector", "result": []}}`:     rubbish,
 	} {
 		assert.Equal(t, no(want), query(t, serve(t, says(200, body)), "up"), body)
 	}
 	assert.Equal(t, no("it answered HTTP 500 Internal Server Error"), query(t, serve(t, says(500, empty)), "up"))
+}
+
+func TestAnEmptyResultPassesUnlessDataMayBeMissingAndShowsTheServersRemark(t *testing.T) {
+	const (
+		empty   = "the query returns no series"
+		warned  = empty + ", but with a warning, so data may be missing: "
+		partial = empty + ", but the reply is marked as partial, so data may be missing"
+		hint    = "PromQL info: metric might not be a counter"
+	)
+	for fields, want := range map[string]answer{
+		`"isPartial": false, "warnings": []`:                  yes(empty),
+		`"isPartial": true`:                                   no(partial),
+		`"isPartial": true, "warnings": ["` + hint + `"]`:     no(partial),
+		`"warnings": ["` + hint + `"]`:                        yes(empty + ", with the note: " + hint),
+		`"infos": ["` + hint + `"]`:                           yes(empty + ", with the note: " + hint),
+		`"warnings": ["` + hint + `", "store b", "store a"]`:  no(warned + "store a"),
+		`"warnings": ["PromQL warning: bad bucket label"]`:    no(warned + "PromQL warning: bad bucket label"),
+		`"warnings": ["3 more annotations omitted"]`:          no(warned + "3 more annotations omitted"),
+		`"warnings": ["no store; not a PromQL info: either"]`: no(warned + "no store; not a PromQL info: either"),
+
+		`"warnings": ["Post \"https://u:secret@store/read\": read tcp 10.0.0.1:41873->10.0.0.2:443: reset"]`: no(warned + `Post "…": read tcp 10.0.0.1…10.0.0.2:443: reset`),
+	} {
+		body := `{"status": "success", ` + fields + `, "data": {"resultType": "vector", "result": []}}`
+		assert.Equal(t, want, query(t, serve(t, says(200, body)), "up"), fields)
+	}
 }
 
 func TestAServerThatRepeatsTheRequestGetsNoSecretIntoTheAnswer(t *testing.T) {
