@@ -83,7 +83,7 @@ linters:
             - github.com/rollbook/rollbook/journal
         leaves:
           list-mode: lax
-          files: ["${config-path}/api/v1alpha1/*.go", "${config-path}/api/client/*.go", "${config-path}/internal/event/*.go", "${config-path}/internal/state/*.go", "${config-path}/internal/window/*.go", "${config-path}/internal/guard/*.go", "${config-path}/internal/lease/*.go", "${config-path}/internal/typo/*.go", "${config-path}/internal/lean/*.go", "!$test"]
+          files: ["${config-path}/api/v1alpha1/*.go", "${config-path}/api/client/*.go", "${config-path}/internal/event/*.go", "${config-path}/internal/state/*.go", "${config-path}/internal/window/*.go", "${config-path}/internal/guard/*.go", "${config-path}/internal/lease/*.go", "${config-path}/internal/typo/*.go", "${config-path}/internal/refusal/*.go", "${config-path}/internal/lean/*.go", "!$test"]
           deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
           allow:
             - github.com/rollbook/rollbook/internal/event

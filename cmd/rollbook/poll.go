@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/refusal"
 )
 
 const (
@@ -20,18 +22,17 @@ type outputError struct{ error }
 func (e outputError) Unwrap() error { return e.error }
 
 // poll calls ask until ctx ends. Once the server has answered, poll outlasts its
-// restarts, and tells warn of each once.
+// restarts and those of the API server, and tells warn of each once.
 func poll(ctx context.Context, warn func(string), ask func() error) error {
+	var refusals refusal.Series
 	for answered, away := false, false; ; {
 		err := ask()
-		_, refused := errors.AsType[*client.Problem](err)
-		_, unprinted := errors.AsType[outputError](err)
-		switch {
+		switch lasting := isLasting(err, &refusals); {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // An interrupt is how following is meant to end.
 		case err == nil:
 			answered, away = true, false
-		case refused || unprinted || !answered:
+		case lasting || !answered:
 			return err
 		case !away:
 			away = true
@@ -43,4 +44,19 @@ func poll(ctx context.Context, warn func(string), ask func() error) error {
 		case <-time.After(pollEvery):
 		}
 	}
+}
+
+// isLasting reports whether asking again would not cure err.
+func isLasting(err error, refusals *refusal.Series) bool {
+	var status int
+	if problem, ok := errors.AsType[*client.Problem](err); ok {
+		status = problem.Status
+	}
+	// With TLS, rollbook has the API server check each reader, and passes on its refusal or its absence.
+	refused := status == http.StatusUnauthorized || status == http.StatusForbidden
+	if lasts := refusals.Lasts(refused); refused {
+		return lasts
+	}
+	_, unprinted := errors.AsType[outputError](err)
+	return unprinted || status != 0 && status != http.StatusServiceUnavailable && status != http.StatusTooManyRequests
 }

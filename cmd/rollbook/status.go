@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -31,7 +33,10 @@ func newStatusCommand() *cobra.Command {
 		Short: "Show progress, and the nodes that are in flight, blocked or failed",
 		Long: `Show the progress of every rollout, the time that it has to go, and its first nodes
 that are failed, blocked or in flight. With a rollout's name, show that one with
-all such nodes.`,
+all such nodes.
+
+If rollbook does not answer, as while its own node reboots, it shows the rollouts'
+last status and the claims on the nodes, and exits 1.`,
 		Example: `  rollbook status --watch
   rollbook status gpu-driver --at 2h
   rollbook status gpu-driver --journal ./journal -o json`,
@@ -41,15 +46,30 @@ all such nodes.`,
 	c.Flags().BoolVarP(&c.watch, "watch", "w", false, "keep showing changes until interrupted")
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		c.rollout = rolloutArgument(args)
-		if !c.watch {
-			return c.from.read(c.Command, c.showOnce)
-		}
+		return c.run()
+	}
+	return c.Command
+}
+
+func (c *statusCommand) run() error {
+	show := c.showOnce
+	if c.watch {
+		show = c.showChanges
 		if err := c.from.needServer(c.Command, "--watch"); err != nil {
 			return err
 		}
-		return c.from.read(c.Command, c.showChanges)
 	}
-	return c.Command
+	if err := c.from.check(c.Command); err != nil {
+		return err
+	}
+	err := c.from.read(c.Command, show)
+	_, answered := errors.AsType[*client.Problem](err)
+	_, unprinted := errors.AsType[outputError](err)
+	// The cluster shows only the present, and may not be the one of --journal or --server.
+	if err == nil || answered || unprinted || cmp.Or(c.from.journal, c.from.server, c.from.at) != "" {
+		return err
+	}
+	return c.showFromCluster(err)
 }
 
 func (c *statusCommand) showOnce(from source) error {
@@ -59,9 +79,14 @@ func (c *statusCommand) showOnce(from source) error {
 	}
 	now := c.from.asOf(c.Command, *c.format, list.View)
 	if *c.format == jsonOutput {
-		return printJSON(c.OutOrStdout(), list)
+		err = printJSON(c.OutOrStdout(), list)
+	} else {
+		err = printText(c.OutOrStdout(), statusLines(list, now))
 	}
-	return printText(c.OutOrStdout(), statusLines(list, now))
+	if err != nil {
+		return outputError{err}
+	}
+	return nil
 }
 
 func (c *statusCommand) showChanges(from source) error {

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/refusal"
 )
 
 // requestTimeout ends a small request that gets no answer.
@@ -28,17 +30,19 @@ const requestTimeout = 8 * time.Second
 // and exiting would only add a crash loop's backoff to it.
 func (c *controller) connect(ctx context.Context) (string, error) {
 	known := c.Journal.Info().Cluster != ""
+	var refusals refusal.Series
 	for tries := 0; ; tries++ {
 		cluster, user, err := c.identify(ctx)
 		if err == nil {
 			return user, c.Journal.Bind(cluster)
 		}
 		outage, down := errors.AsType[unreachable](err)
-		if !down || !known && (!outage.answered() || tries == firstTries) {
+		rejected := known && errors.Is(err, errCredentials)
+		if refusals.Lasts(rejected) || !down && !rejected || !known && (!outage.answered() || tries == firstTries) {
 			return "", err
 		}
 		if tries == 0 && known {
-			c.Log.Warn("cannot reach the cluster; still trying", "server", c.Cluster.Host, "error", outage.cause)
+			c.Log.Warn("cannot reach the cluster; still trying", "server", c.Cluster.Host, "error", cmp.Or(outage.cause, err))
 		}
 		if !pause(ctx, time.Second/2) {
 			return "", ctx.Err()
@@ -65,10 +69,13 @@ func (u unreachable) answered() bool {
 	return isStatus || utilnet.IsProbableEOF(u.cause) || utilnet.IsConnectionReset(u.cause)
 }
 
+// errCredentials is a 401. An API server also gives one while it cannot yet check a token.
+var errCredentials = errors.New("does not accept the credentials")
+
 // explain turns an error that has no meaning of its own into the line for it.
 func explain(server string, err error) error {
 	if apierrors.IsUnauthorized(err) {
-		return fmt.Errorf("the cluster at %s does not accept the credentials; renew those in the kubeconfig", server)
+		return fmt.Errorf("the cluster at %s %w; renew those in the kubeconfig", server, errCredentials)
 	}
 	return unreachable{server, err}
 }

@@ -15,13 +15,14 @@ import (
 	"github.com/rollbook/rollbook/informers"
 	"github.com/rollbook/rollbook/internal/engine"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/refusal"
 	"github.com/rollbook/rollbook/internal/slim"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
 // Observe follows one DaemonSet with the controller's own informers and planner,
 // in memory and with read rights only, as a rollout of that name in mode Observe.
-// It calls see with each synced view, and returns nil once see is done.
+// It calls see with each view from the first that is synced, and returns nil once see is done.
 func Observe(ctx context.Context, config *rest.Config, namespace, name string, see func(*state.State) (done bool)) error {
 	config = tuned(config, "wait")
 	if err := findDaemonSet(ctx, config, namespace, name); err != nil {
@@ -42,13 +43,21 @@ func Observe(ctx context.Context, config *rest.Config, namespace, name string, s
 	finished := errors.New("finished")
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
+	var answered bool
+	// A refusal that repeats is no event, so a timer has to end the wait.
+	var giveUp *time.Timer
 	f := startFeed(engine.New(state.New(), engine.Discard{}), func(out engine.Output) {
-		for _, view := range out.View.Views[:event.RequiredKinds] {
-			if view.Forbidden {
-				end(fmt.Errorf("%s; following a DaemonSet needs list and watch on nodes, and on pods, daemonsets and controllerrevisions in its namespace", view.Detail))
-			}
+		answered = answered || out.View.Synced()
+		switch err := forbidden(out.View); {
+		case err != nil && !answered:
+			end(err)
+		case err != nil && giveUp == nil:
+			giveUp = time.AfterFunc(refusal.Limit, func() { end(err) })
+		case err == nil && giveUp != nil:
+			giveUp.Stop()
+			giveUp = nil
 		}
-		if ctx.Err() == nil && out.View.Synced() && see(out.View) {
+		if ctx.Err() == nil && answered && see(out.View) {
 			end(finished)
 		}
 	}, func() { end(nil) })
@@ -63,6 +72,16 @@ func Observe(ctx context.Context, config *rest.Config, namespace, name string, s
 	}
 	if cause := context.Cause(ctx); !errors.Is(cause, finished) {
 		return cause
+	}
+	return nil
+}
+
+// forbidden returns the error for the first kind that may not be listed or watched, if there is one.
+func forbidden(s *state.State) error {
+	for _, view := range s.Views[:event.RequiredKinds] {
+		if view.Forbidden {
+			return fmt.Errorf("%s; following a DaemonSet needs list and watch on nodes, and on pods, daemonsets and controllerrevisions in its namespace", view.Detail)
+		}
 	}
 	return nil
 }

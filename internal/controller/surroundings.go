@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 
@@ -109,8 +108,5 @@ func readWithVolumes(ctx context.Context, client kubernetes.Interface, ref event
 	return pod, volumes, nil
 }
 
-// refused tells an answer from the lack of one.
-func refused(err error) bool {
-	_, answered := errors.AsType[*apierrors.StatusError](err)
-	return answered
-}
+// refused tells an answer that stands from one of an API server that is starting, or in trouble.
+func refused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -20,6 +21,13 @@ type Endpoint struct {
 	Port      int    `json:"port"`
 	// Certificate is the Fingerprint of the API's certificate, or empty without TLS.
 	Certificate string `json:"certificate,omitempty"`
+	// Renewed is when the holder last renewed the Lease, by its own clock. Locate sets it.
+	Renewed time.Time `json:"-"`
+}
+
+// Expired reports whether the Lease has run out. It compares two clocks, so it is fit only for a message.
+func (e Endpoint) Expired(now time.Time) bool {
+	return !e.Renewed.IsZero() && now.Sub(e.Renewed) > duration
 }
 
 // Fingerprint identifies a certificate in DER.
@@ -48,6 +56,9 @@ func Locate(ctx context.Context, leases coordinationclient.LeasesGetter) (Endpoi
 	if holder := lease.Spec.HolderIdentity; holder == nil || *holder == "" ||
 		json.Unmarshal([]byte(lease.Annotations[endpointKey]), &e) != nil || e.Namespace == "" || e.Pod == "" || e.Port <= 0 {
 		return Endpoint{}, ErrNoEndpoint
+	}
+	if renewed := lease.Spec.RenewTime; renewed != nil {
+		e.Renewed = renewed.Time
 	}
 	return e, nil
 }

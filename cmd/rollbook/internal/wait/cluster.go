@@ -101,7 +101,7 @@ func (c *cluster) daemonSets(ctx context.Context, groups []v1alpha1.DaemonSetGro
 func (c *cluster) failed(what string, err error) error {
 	switch _, answered := errors.AsType[*apierrors.StatusError](err); {
 	case apierrors.IsForbidden(err):
-		return lastingError{fmt.Errorf("cannot read %s: %w; the wait needs get on noderollouts, and get and list on their DaemonSets", what, err)}
+		return fmt.Errorf("cannot read %s: %w; the wait needs get on noderollouts, and get and list on their DaemonSets", what, err)
 	case answered:
 		return fmt.Errorf("cannot read %s: %w", what, err)
 	}

@@ -7,7 +7,10 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
+
+	"github.com/rollbook/rollbook/internal/refusal"
 )
 
 // pollEvery is the pause between two reads. A watch could not take their place:
@@ -15,17 +18,23 @@ import (
 const pollEvery = 500 * time.Millisecond
 
 // Rollout follows a NodeRollout's status and shows each Sight, until one has an
-// Outcome. Once the cluster has answered, it outlasts an outage.
+// Outcome. Once the cluster has answered, it outlasts an outage, and a refusal for a while.
 func Rollout(ctx context.Context, cfg *rest.Config, name string, goal Goal, show func(Sight)) error {
 	c, err := newCluster(cfg)
 	if err != nil {
 		return err
 	}
 	f := follower{cluster: c, name: name, goal: goal}
+	return follow(ctx, f.look, show)
+}
+
+func follow(ctx context.Context, look func(context.Context) (Sight, error), show func(Sight)) error {
 	var last Sight
+	var refusals refusal.Series
 	for answered := false; ; answered = true {
-		sight, err := f.look(ctx)
+		sight, err := look(ctx)
 		_, lasting := errors.AsType[lastingError](err)
+		lasting = refusals.Lasts(apierrors.IsForbidden(err)) || lasting
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()

@@ -1,0 +1,58 @@
+package live
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// Rollout reads a status as the API would have given it, with the images of those live DaemonSets that it is about.
+func Rollout(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) client.Rollout {
+	status := r.Status
+	out := client.Rollout{
+		Name: r.Name, Phase: status.Phase, Reason: status.Reason, Message: status.Message, Run: int(status.Run), Target: status.Target, Wave: status.Wave,
+		Nodes: int(status.Nodes), Counts: map[string]int{}, Failed: nodesOf(status.Failed), Blocked: nodesOf(status.Blocked),
+	}
+	if out.Phase == "" {
+		out.Phase, out.Reason, out.Message = string(event.Progressing), string(event.NotSynced), "There is no status yet."
+	}
+	for phase, count := range status.Counts {
+		out.Counts[phase] = int(count)
+	}
+	for _, seen := range status.DaemonSets {
+		set := client.DaemonSet{Namespace: seen.Namespace, Name: seen.Name, UID: seen.UID, Generation: seen.Generation, Revision: seen.Revision}
+		if now := withUID(sets, seen.UID); now != nil && now.Generation == seen.Generation {
+			set.Images = imagesOf(now.Spec.Template.Spec)
+		}
+		out.DaemonSets = append(out.DaemonSets, set)
+	}
+	return out
+}
+
+func withUID(sets []appsv1.DaemonSet, uid string) *appsv1.DaemonSet {
+	for i := range sets {
+		if string(sets[i].UID) == uid {
+			return &sets[i]
+		}
+	}
+	return nil
+}
+
+func imagesOf(pod corev1.PodSpec) (images []string) {
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		images = append(images, container.Image)
+	}
+	return images
+}
+
+func nodesOf(statuses []v1alpha1.NodeStatus) (nodes []client.Node) {
+	for _, n := range statuses {
+		nodes = append(nodes, client.Node{Name: n.Name, Phase: n.Phase, Reason: n.Reason, Message: n.Message, Blocked: n.Phase != string(event.Failed)})
+	}
+	return nodes
+}

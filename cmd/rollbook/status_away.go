@@ -1,0 +1,159 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/cmd/rollbook/internal/live"
+	"github.com/rollbook/rollbook/internal/lease"
+	"github.com/rollbook/rollbook/internal/slim"
+)
+
+const (
+	// leaseTimeout is short, since the cluster may be the very thing that did not answer.
+	leaseTimeout = 5 * time.Second
+	awayWarning  = "rollbook does not answer, so this is the status that it last wrote, and the claims on the nodes"
+)
+
+// clusterStatus is what the cluster itself shows of the rollouts.
+type clusterStatus struct {
+	client.List[client.Rollout]
+	Claims []nodeClaim `json:"claims,omitempty"`
+}
+
+// nodeClaim is one rollout's claim on one node.
+type nodeClaim struct {
+	Node     string `json:"node"`
+	Ready    bool   `json:"ready"`
+	Cordoned bool   `json:"cordoned"`
+	Rollout  string `json:"rollout"`
+	// State is claimed, changed or failed, and Failure the reason for the last.
+	State   string `json:"state"`
+	Failure string `json:"failure,omitempty"`
+}
+
+// showFromCluster follows a failure to ask the controller. It prints what it can
+// read without one, and returns the error that the command ends with.
+func (c *statusCommand) showFromCluster(cause error) error {
+	f, err := newFinder(&c.from.cluster)
+	if err != nil {
+		return cause
+	}
+	asking, cancel := context.WithTimeout(c.Context(), leaseTimeout)
+	defer cancel()
+	switch holder, err := lease.Locate(asking, f.cluster.CoordinationV1()); {
+	case err == nil && holder.Expired(time.Now()):
+		// A node that loses power leaves its pod's name on the Lease.
+		cause = fmt.Errorf("%w, which the pod %s/%s last renewed %s ago: %w",
+			lease.ErrNoEndpoint, holder.Namespace, holder.Pod, age(holder.Renewed, time.Now()), cause)
+	case err != nil && !apierrors.IsNotFound(err) && !errors.Is(err, lease.ErrNoEndpoint):
+		return cause
+	}
+
+	ctx, cancel := context.WithTimeout(c.Context(), answerTimeout)
+	defer cancel()
+	status := clusterStatus{List: client.List[client.Rollout]{View: client.View{Warning: awayWarning}}}
+	if status.Items, err = f.lastStatuses(ctx, c.rollout); err != nil {
+		note(c.Command, "cannot show the rollouts' status: "+err.Error())
+	}
+	if status.Claims, err = f.claims(ctx, c.rollout); err != nil {
+		note(c.Command, "cannot show the claims on the nodes: "+err.Error())
+	}
+	if len(status.Items)+len(status.Claims) == 0 {
+		return cause
+	}
+	note(c.Command, status.Warning)
+	if *c.format == jsonOutput {
+		return cmp.Or(printJSON(c.OutOrStdout(), status), cause)
+	}
+	return cmp.Or(printText(c.OutOrStdout(), status.lines(time.Now())), cause)
+}
+
+// lastStatuses returns the status of each rollout, or only of the one that is named.
+func (f *finder) lastStatuses(ctx context.Context, name string) ([]client.Rollout, error) {
+	rollouts := []client.Rollout{}
+	custom, err := dynamic.NewForConfig(f.config)
+	if err != nil {
+		return rollouts, err
+	}
+	list, err := custom.Resource(v1alpha1.Resource).List(ctx, metav1.ListOptions{})
+	if apierrors.IsNotFound(err) {
+		return rollouts, nil
+	} else if err != nil {
+		return rollouts, err
+	}
+	for _, item := range list.Items {
+		if name != "" && item.GetName() != name {
+			continue
+		}
+		// The spec is left unread, so that one which does not decode hides nothing.
+		delete(item.Object, "spec")
+		var r v1alpha1.NodeRollout
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &r); err != nil {
+			return rollouts, fmt.Errorf("rollout %s: %w", item.GetName(), err)
+		}
+		rollouts = append(rollouts, live.Rollout(&r, nil))
+	}
+	return rollouts, nil
+}
+
+// claims returns the claims of every rollout, deleted ones too, or only of the one that is named.
+func (f *finder) claims(ctx context.Context, rollout string) (claims []nodeClaim, err error) {
+	nodes, err := f.cluster.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.State})
+	if err != nil {
+		return nil, err
+	}
+	for i := range nodes.Items {
+		node := slim.Node(&nodes.Items[i])
+		claim := nodeClaim{Node: node.Name, Ready: node.Ready, Cordoned: node.Marks.Cordoned, State: string(node.Marks.State)}
+		holders := node.Marks.Claim.Everyone()
+		if len(holders) == 0 {
+			// The annotation is gone or garbled, so the node may be any rollout's.
+			claims = append(claims, claim)
+		}
+		for _, holder := range holders {
+			if rollout == "" || holder.Rollout == rollout {
+				claim.Rollout, claim.State, claim.Failure = holder.Rollout, string(holder.State), string(holder.Failure)
+				claims = append(claims, claim)
+			}
+		}
+	}
+	return claims, nil
+}
+
+func (s clusterStatus) lines(now time.Time) (lines []string) {
+	if len(s.Items) > 0 {
+		lines = statusLines(&s.List, now)
+	}
+	if len(s.Claims) == 0 {
+		return lines
+	}
+	if len(lines) > 0 {
+		lines = append(lines, "")
+	}
+	rows := [][]string{{"NODE", "STATUS", "ROLLOUT", "CLAIM"}}
+	for _, claim := range s.Claims {
+		status, state := "NotReady", claim.State
+		if claim.Ready {
+			status = "Ready"
+		}
+		if claim.Cordoned {
+			status += ", cordoned"
+		}
+		if claim.Failure != "" {
+			state += " (" + claim.Failure + ")"
+		}
+		rows = append(rows, []string{claim.Node, status, cmp.Or(claim.Rollout, "-"), state})
+	}
+	return append(append(lines, "Claimed nodes"), subtable(rows)...)
+}
