@@ -1649,6 +1649,7 @@ spec:
         - --namespace=rollbook
         - --listen=127.0.0.1:8080
         - --ops-listen=:8081
+        - "--retain-size=8Gi"
         env:
         - name: POD_NAME
           valueFrom:

@@ -25,7 +25,7 @@ journal:
   size: 10Gi
   # Default: the cluster's.
   storageClassName: ""
-  # Drop the oldest segments beyond this size, such as 5Gi. Default: 80% of the volume.
+  # Drop the oldest segments beyond this size, such as 5Gi. Default: 80% of the claim's size.
   retainSize: ""
   # Drop segments older than this, such as 90d. Default: keep.
   retainAge: ""

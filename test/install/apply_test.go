@@ -28,8 +28,32 @@ provisioner: lab.invalid/none
 volumeBindingMode: WaitForFirstConsumer
 `
 
-func TestInstallYAMLAppliesWithNoWarningAndItsRestrictedPodIsPlacedOnACordonedNode(t *testing.T) {
-	l, ctx := labtest.New(t), t.Context()
+// This is the package's first test and ends on the default release, so that no lab starts twice.
+func TestOnEachSupportedKubernetes(t *testing.T) {
+	for _, release := range lab.SupportedKubernetes {
+		for _, test := range []struct {
+			name string
+			run  func(*testing.T, *lab.Lab)
+		}{
+			{"install.yaml", installYAMLAppliesWithNoWarningAndItsRestrictedPodIsPlacedOnACordonedNode},
+			{"helm", helmInstallsUpgradesToEveryOptionAndLeavesTheJournalAndTheRolloutsOnUninstall},
+			{"crd", crdTakesTheExamplesAndRefusesAWrongSize},
+			{"rollout", chartsRollbookPlansCompletesAndAuditsARollout},
+		} {
+			t.Run(release+"/"+test.name, func(t *testing.T) {
+				l := labtest.NewOn(t, release)
+				server, err := l.Client.Discovery().ServerVersion()
+				require.NoError(t, err)
+				// The lab takes any patch release that it finds on PATH.
+				require.Contains(t, release, "v"+server.Major+"."+server.Minor+".")
+				test.run(t, l)
+			})
+		}
+	}
+}
+
+func installYAMLAppliesWithNoWarningAndItsRestrictedPodIsPlacedOnACordonedNode(t *testing.T, l *lab.Lab) {
+	ctx := t.Context()
 	kubectl(t, l, "delete", "--ignore-not-found", crd)
 	require.NoError(t, l.Apply(ctx, []byte(defaultClass)))
 	require.NoError(t, l.AddNodes(ctx, lab.Node{Name: "only"}))
@@ -49,8 +73,8 @@ func TestInstallYAMLAppliesWithNoWarningAndItsRestrictedPodIsPlacedOnACordonedNo
 	assert.ErrorContains(t, err, `violates PodSecurity "restricted`, "the level that rollbook's pod has passed")
 }
 
-func TestHelmInstallsUpgradesToEveryOptionAndLeavesTheJournalAndTheRolloutsOnUninstall(t *testing.T) {
-	l, ctx := labtest.New(t), t.Context()
+func helmInstallsUpgradesToEveryOptionAndLeavesTheJournalAndTheRolloutsOnUninstall(t *testing.T, l *lab.Lab) {
+	ctx := t.Context()
 	kubectl(t, l, "delete", "--ignore-not-found", crd)
 	require.NoError(t, l.ApplyFiles(ctx, "testdata/servicemonitors.yaml"))
 	const namespace = "upgrades"

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rollbook/rollbook/test/lab"
 )
 
 func TestByDefaultRollbookWritesOnlyWhatARolloutNeedsAndReadsNoSecret(t *testing.T) {
@@ -77,6 +79,15 @@ func TestTheChartSetsNoPodSecurityLevelOnASharedNamespace(t *testing.T) {
 		_, manifest := render(t, args...)
 		assert.Nil(t, manifest.Namespace, args)
 	}
+}
+
+func TestTheChartTakesEachSupportedKubernetesAlsoAsAVendorNamesIt(t *testing.T) {
+	for _, release := range append([]string{"v1.31.0-gke.1000", "v1.31.4-eks-abc", "v1.33.4+k3s1", "v1.36.0"}, lab.SupportedKubernetes...) {
+		render(t, "--kube-version", release)
+	}
+	_, stderr, err := helm(t, "template", "rollbook", chart, "--kube-version", "v1.30.9-eks-abc")
+	assert.Error(t, err)
+	assert.Contains(t, stderr, "kubeVersion: >=1.31")
 }
 
 func TestWrongValuesAreRefusedByName(t *testing.T) {

@@ -40,3 +40,14 @@ subjects:
 {{- $mebibytes := mulf (. | trimSuffix "Mi" | trimSuffix "Gi" | float64) (ternary 1024 1 (hasSuffix "Gi" .)) -}}
 {{ mulf $mebibytes 0.8 | int }}MiB
 {{- end }}
+
+{{/*
+80% of the journal's claim. rollbook cannot measure that itself: a local-path or NFS volume reports its whole disk.
+A claim that exists outranks journal.size, which cannot follow when someone grows the claim.
+*/}}
+{{- define "rollbook.retainSize" -}}
+{{- $claim := lookup "v1" "PersistentVolumeClaim" .Release.Namespace "journal-rollbook-0" -}}
+{{- $size := dig "spec" "resources" "requests" "storage" .Values.journal.size $claim -}}
+{{- $number := regexFind "^[0-9.]+" $size -}}
+{{ regexReplaceAll "\\.?0+$" (mulf $number 0.8 | printf "%f") "" }}{{ trimPrefix $number $size }}
+{{- end }}

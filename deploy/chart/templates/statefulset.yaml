@@ -75,9 +75,7 @@ spec:
         {{- if .Values.credentials }}
         - --credentials=/etc/rollbook/credentials
         {{- end }}
-        {{- with .Values.journal.retainSize }}
-        - {{ print "--retain-size=" . | quote }}
-        {{- end }}
+        - {{ print "--retain-size=" (.Values.journal.retainSize | default (include "rollbook.retainSize" .)) | quote }}
         {{- with .Values.journal.retainAge }}
         - {{ print "--retain-age=" . | quote }}
         {{- end }}
