@@ -1,0 +1,114 @@
+package machine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rollbook/rollbook/test/host"
+)
+
+// bootOnce runs the machine until its PID 1 ends or the power is cut, and reports whether it asked for a reboot.
+func (m *Machine) bootOnce(power context.Context) (again bool, err error) {
+	// A boot is set up and cleared away in full, whenever the power goes.
+	ctx := context.WithoutCancel(power)
+	defer func() { err = errors.Join(err, m.Cgroup.Remove(ctx)) }()
+
+	cmd, err := m.firstProcess()
+	defer closeAll(cmd.ExtraFiles)
+	if err != nil {
+		return false, err
+	}
+	orders, err := cmd.StdinPipe()
+	if err != nil {
+		return false, err
+	}
+	first, err := host.SpawnLogged(cmd, m.Disk)
+	if err != nil {
+		return false, fmt.Errorf("%w; the kernel must allow user namespaces", err)
+	}
+	defer func() { err = errors.Join(err, first.Signal(os.Kill)) }()
+
+	// Held open so that the link outlasts the node, and can always be removed.
+	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", first.PID()))
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = namespace.Close() }()
+	if err := m.Network.Connect(ctx, m.Seat, namespace); err != nil {
+		return false, err
+	}
+	// Before the kill, or the node's kernel would close its connections in good order.
+	defer func() { err = errors.Join(err, m.Network.Disconnect(ctx, m.Seat)) }()
+
+	if err := m.send(orders); err != nil {
+		return false, err
+	}
+	_ = host.Poll(power, func() (bool, error) { return first.Exited(), nil }) // It fails only when the power is cut.
+	if !first.Exited() {
+		return false, nil
+	}
+	if cmd.ProcessState.ExitCode() > 0 {
+		return false, first.ExitError()
+	}
+	// In a PID namespace, reboot(2) ends PID 1 with SIGHUP for a restart, and SIGINT for a power-off.
+	status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return status.Signal() == syscall.SIGHUP, nil
+}
+
+func (m *Machine) send(to io.WriteCloser) error {
+	return errors.Join(json.NewEncoder(to).Encode(orders{Name: m.Name, Seat: m.Seat, Cgroups: m.Cgroup.Layout}), to.Close())
+}
+
+// firstProcess returns the command that becomes the node's PID 1. The caller closes its files, also after an error.
+func (m *Machine) firstProcess() (*exec.Cmd, error) {
+	ids := []syscall.SysProcIDMap{{ContainerID: 0, HostID: Owner, Size: users}}
+	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{initName}, Env: []string{"PATH=/usr/sbin:/usr/bin"}, Dir: "/"}
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		// The cgroup namespace follows once the process is in its cgroup.
+		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
+		UidMappings: ids, GidMappings: ids, GidMappingsEnableSetgroups: true,
+		Credential: &syscall.Credential{Uid: 0, Gid: 0},
+	}
+	for _, folder := range []struct {
+		path       string
+		attributes uint64
+	}{{m.Root, unix.MOUNT_ATTR_RDONLY}, {m.Disk, 0}, {m.Shared, 0}} {
+		mount, err := detach(folder.path, folder.attributes)
+		if err != nil {
+			return cmd, fmt.Errorf("hand %s to the node: %w; it takes Linux 5.16 or later", folder.path, err)
+		}
+		cmd.ExtraFiles = append(cmd.ExtraFiles, mount)
+	}
+	doors, err := m.Cgroup.Delegate(Owner)
+	cmd.ExtraFiles = append(cmd.ExtraFiles, doors...)
+	return cmd, err
+}
+
+// detach returns a folder as a mount that is attached nowhere. The node could
+// not reach it by its path, which leads through root's home.
+func detach(folder string, attributes uint64) (*os.File, error) {
+	fd, err := unix.OpenTree(unix.AT_FDCWD, folder, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	mount := os.NewFile(uintptr(fd), folder)
+	// Private, or what the node mounts on it would appear on the machine.
+	if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: attributes, Propagation: unix.MS_PRIVATE}); err != nil {
+		return nil, errors.Join(err, mount.Close())
+	}
+	return mount, nil
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
+}

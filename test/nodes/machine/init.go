@@ -1,0 +1,105 @@
+package machine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rollbook/rollbook/test/nodes/cgroup"
+	"github.com/rollbook/rollbook/test/nodes/network"
+)
+
+// initName is the name under which the program is a node's first process.
+const initName = "rollbook-node-init"
+
+// The files that the first process inherits. One for each cgroup hierarchy comes last.
+const (
+	rootFD = 3 + iota
+	diskFD
+	sharedFD
+	cgroupFDs
+)
+
+// orders reach the first process on its standard input, once its link is there.
+type orders struct {
+	Name    string
+	Seat    network.Seat
+	Cgroups cgroup.Layout
+}
+
+// Init becomes systemd if this process is a node's first, and otherwise returns.
+// Init functions run on the main thread, which alone has the parent-death signal.
+func Init() {
+	if os.Args[0] == initName {
+		fmt.Fprintln(os.Stderr, "boot:", becomeSystemd())
+		os.Exit(1)
+	}
+}
+
+// confined checks that a process with this ID and uid_map is a node's first.
+func confined(pid int, uidMap string) error {
+	if got, want := strings.Join(strings.Fields(uidMap), " "), fmt.Sprint(0, Owner, users); pid != 1 || got != want {
+		return fmt.Errorf("this is process %d with the uid_map %q, and a node starts only as process 1 with %q", pid, got, want)
+	}
+	return nil
+}
+
+func becomeSystemd() error {
+	uidMap, err := os.ReadFile("/proc/self/uid_map")
+	if err := errors.Join(err, confined(os.Getpid(), string(uidMap))); err != nil {
+		return err
+	}
+	var o orders
+	if err := json.NewDecoder(os.Stdin).Decode(&o); err != nil {
+		return err
+	}
+	unix.Umask(0o022)
+	for _, step := range []func() error{o.joinCgroups, o.mountRoot, o.identify, o.startNetwork, offerShell} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	const systemd = "/usr/lib/systemd/systemd"
+	return unix.Exec(systemd, []string{systemd}, []string{"container=rollbook-lab"})
+}
+
+func (o orders) joinCgroups() error {
+	for i, h := range o.Cgroups {
+		door := os.NewFile(uintptr(cgroupFDs+i), h.Mount)
+		_, err := door.WriteString("0")
+		if err := errors.Join(err, door.Close()); err != nil {
+			return err
+		}
+	}
+	return unix.Unshare(unix.CLONE_NEWCGROUP)
+}
+
+// identify gives the node a name, a machine ID that lasts and a boot ID that does not.
+func (o orders) identify() error {
+	const random = "/proc/sys/kernel/random/"
+	id, err := os.ReadFile(random + "uuid")
+	if err != nil {
+		return err
+	}
+	if known, _ := os.ReadFile("/etc/machine-id"); len(known) == 0 {
+		err = os.WriteFile("/etc/machine-id", []byte(strings.ReplaceAll(string(id), "-", "")), 0o444)
+	}
+	return errors.Join(err,
+		os.WriteFile("/run/boot_id", id, 0o444),
+		unix.Mount("/run/boot_id", random+"boot_id", "", unix.MS_BIND, ""),
+		unix.Sethostname([]byte(o.Name)),
+		os.WriteFile("/etc/hostname", []byte(o.Name+"\n"), 0o644),
+		os.WriteFile("/etc/hosts", fmt.Appendf(nil, "127.0.0.1 localhost\n%s %s\n", o.Seat.Address(), o.Name), 0o644),
+	)
+}
+
+func (o orders) startNetwork() error {
+	ip := exec.Command("ip", "-batch", "-")
+	ip.Stdin, ip.Stderr = strings.NewReader(o.Seat.Setup()), os.Stderr
+	return errors.Join(ip.Run(), os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644))
+}

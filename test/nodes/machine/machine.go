@@ -1,0 +1,139 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/rollbook/rollbook/test/host"
+	"github.com/rollbook/rollbook/test/nodes/cgroup"
+	"github.com/rollbook/rollbook/test/nodes/network"
+)
+
+const (
+	// Owner is the user and group that a node's root is on the real machine.
+	Owner = 1_000_000
+	// SharedFolder is where a node has [Spec.Shared].
+	SharedFolder = "/mnt/shared"
+
+	users = 65536
+	// firmware is how long a node is dark in a reboot.
+	firmware = 5 * time.Second
+)
+
+// Spec says what a machine is made of.
+type Spec struct {
+	Name string
+	// Root is the root file system, which is only read. Disk is a new folder for all that
+	// the node writes. Shared is a folder of [Owner]'s that other nodes have too.
+	Root, Disk, Shared string
+	Network            *network.Network
+	Seat               network.Seat
+	// Cgroup is made for each boot.
+	Cgroup cgroup.Group
+}
+
+// Machine is one computer. Its power is switched from one goroutine at a time.
+type Machine struct {
+	Spec
+	cut context.CancelFunc
+	// off is closed once the machine is off, and fault is then why it could not go on.
+	off   chan struct{}
+	fault error
+}
+
+// New makes a machine that is off.
+func New(ctx context.Context, spec Spec) (*Machine, error) {
+	for _, name := range []string{"", "upper", "work"} {
+		folder := filepath.Join(spec.Disk, name)
+		if err := errors.Join(os.Mkdir(folder, 0o755), os.Chown(folder, Owner, Owner)); err != nil {
+			return nil, err
+		}
+	}
+	// containerd's overlays cannot lie on the overlay that is the node's root.
+	if _, err := host.Output(ctx, exec.Command("cp", "--archive", filepath.Join(spec.Root, "var"), spec.Disk)); err != nil {
+		return nil, err
+	}
+	m := &Machine{Spec: spec, cut: func() {}, off: make(chan struct{})}
+	close(m.off)
+	return m, nil
+}
+
+// VarPath returns where a file under the node's /var is on the real machine.
+func (m *Machine) VarPath(name string) string { return filepath.Join(m.Disk, "var", name) }
+
+// IsOff reports whether the machine waits for [Machine.PowerOn]. One that reboots is on.
+func (m *Machine) IsOff() bool {
+	select {
+	case <-m.off:
+		return true
+	default:
+		return false
+	}
+}
+
+// PowerOn boots the machine and waits for its shell. From then on it boots again after each reboot.
+func (m *Machine) PowerOn(ctx context.Context) error {
+	if !m.IsOff() {
+		return fmt.Errorf("node %s is on already", m.Name)
+	}
+	power, cut := context.WithCancel(context.Background())
+	off := make(chan struct{})
+	m.cut, m.off = cut, off
+	go func() {
+		defer close(off)
+		m.fault = m.run(power)
+	}()
+	err := host.Wait(ctx, func(ctx context.Context) error {
+		if m.IsOff() {
+			return nil
+		}
+		_, err := m.Run(ctx, "true")
+		return err
+	})
+	if m.IsOff() {
+		err = errors.Join(errors.New("it went off"), m.fault)
+	}
+	if err != nil {
+		console, _ := os.ReadFile(filepath.Join(m.Disk, consoleFile))
+		return fmt.Errorf("boot node %s: %w; its console ends:\n%s", m.Name, err, host.LastLines(string(console)))
+	}
+	return nil
+}
+
+// PullPlug stops the machine at once. Nobody on the network hears of it.
+func (m *Machine) PullPlug() error {
+	m.cut()
+	<-m.off
+	return m.fault
+}
+
+func (m *Machine) run(power context.Context) error {
+	for {
+		again, err := m.bootOnce(power)
+		if err != nil || !again {
+			return err
+		}
+		select {
+		case <-power.Done():
+			return nil
+		case <-time.After(firmware):
+		}
+	}
+}
+
+// AwaitOff waits until the machine has powered itself off.
+func (m *Machine) AwaitOff(ctx context.Context) error {
+	ctx, cancel := host.Bounded(ctx)
+	defer cancel()
+	select {
+	case <-m.off:
+		return m.fault
+	case <-ctx.Done():
+		return fmt.Errorf("node %s is still on: %w", m.Name, ctx.Err())
+	}
+}

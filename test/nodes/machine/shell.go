@@ -1,0 +1,77 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/rollbook/rollbook/test/host"
+)
+
+const (
+	shellPort = "2222"
+	exitMark  = "\nexit code "
+
+	shellSocket = "[Socket]\nListenStream=0.0.0.0:" + shellPort + "\nAccept=yes\nTriggerLimitBurst=0\n"
+	// With no default dependencies, a shell that asks for a shutdown lives to answer.
+	shellService = `[Unit]
+DefaultDependencies=no
+CollectMode=inactive-or-failed
+[Service]
+ExecStart=/bin/bash /run/lab-shell
+StandardInput=socket
+Environment=HOME=/root
+`
+	shellScript = `bash -euo pipefail -c "$(cat)" </dev/null 2>&1; printf '` + exitMark + `%d' $?`
+)
+
+// offerShell has the node's systemd run the scripts that [Machine.Run] sends.
+func offerShell() error {
+	const units = "/run/systemd/system/"
+	return errors.Join(
+		os.MkdirAll(units+"sockets.target.wants", 0o755),
+		os.WriteFile("/run/lab-shell", []byte(shellScript), 0o644),
+		os.WriteFile(units+"lab-shell.socket", []byte(shellSocket), 0o644),
+		os.WriteFile(units+"lab-shell@.service", []byte(shellService), 0o644),
+		os.Symlink("../lab-shell.socket", units+"sockets.target.wants/lab-shell.socket"),
+	)
+}
+
+// Run has the node run a bash script as its root, and returns all that it
+// printed. The script stops at the first command that fails, which is an error.
+func (m *Machine) Run(ctx context.Context, script string) (string, error) {
+	answer, err := m.exchange(ctx, script)
+	end := strings.LastIndex(answer, exitMark)
+	if err != nil || end < 0 {
+		return answer, errors.Join(fmt.Errorf("node %s did not answer in full: %s", m.Name, host.LastLines(answer)), err)
+	}
+	output, code := answer[:end], answer[end+len(exitMark):]
+	if code != "0" {
+		first, _, _ := strings.Cut(script, "\n")
+		return output, fmt.Errorf("on node %s, %q: exit code %s: %s", m.Name, first, code, host.LastLines(output))
+	}
+	return output, nil
+}
+
+func (m *Machine) exchange(ctx context.Context, script string) (string, error) {
+	ctx, cancel := host.Bounded(ctx)
+	defer cancel()
+	conn, err := m.Network.Dial(ctx, "tcp", net.JoinHostPort(m.Seat.Address(), shellPort))
+	if err != nil {
+		return "", err
+	}
+	// Also when the call returns, which cancels ctx.
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	if _, err := io.WriteString(conn, script); err != nil {
+		return "", err
+	}
+	if err := conn.(*net.TCPConn).CloseWrite(); err != nil {
+		return "", err
+	}
+	answer, err := io.ReadAll(conn)
+	return string(answer), errors.Join(err, ctx.Err())
+}

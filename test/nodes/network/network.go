@@ -1,0 +1,132 @@
+// Package network is the network that one cluster's nodes share: a bridge in a
+// network namespace of its own, with no link to the machine. The lab takes part
+// by opening its sockets inside that namespace.
+package network
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rollbook/rollbook/test/host"
+)
+
+const ownNamespace = "/proc/thread-self/ns/net"
+
+// Network lasts until it is closed or the process ends.
+type Network struct{ namespace *os.File }
+
+// New makes a network with no node on it.
+func New(ctx context.Context) (*Network, error) {
+	n := &Network{}
+	err := elsewhere(func() error { return unix.Unshare(unix.CLONE_NEWNET) }, func() (err error) {
+		n.namespace, err = os.Open(ownNamespace)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("make a network namespace: %w", err)
+	}
+	// A bridge with no address of its own takes a new one as nodes come and go.
+	err = n.ip(ctx, nil, "link set lo up", "link add hub address "+hardwareAddress(0)+" type bridge",
+		"address add "+Hub+"/24 dev hub", "link set hub up")
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%w; the kernel needs CONFIG_BRIDGE", err), n.Close())
+	}
+	return n, nil
+}
+
+// Close gives the network up.
+func (n *Network) Close() error { return n.namespace.Close() }
+
+// elsewhere runs work on a thread that enter has taken to another network namespace.
+func elsewhere(enter, work func() error) error {
+	done := make(chan error)
+	go func() {
+		// A thread that does not get home stays locked, and so ends with the goroutine.
+		runtime.LockOSThread()
+		home, err := os.Open(ownNamespace)
+		if err != nil {
+			done <- err
+			return
+		}
+		defer func() { _ = home.Close() }()
+		if err = enter(); err == nil {
+			err = work()
+		}
+		if unix.Setns(int(home.Fd()), unix.CLONE_NEWNET) == nil {
+			runtime.UnlockOSThread()
+		}
+		done <- err
+	}()
+	return <-done
+}
+
+func (n *Network) inside(work func() error) error {
+	return elsewhere(func() error { return unix.Setns(int(n.namespace.Fd()), unix.CLONE_NEWNET) }, work)
+}
+
+// Dial connects to an IP address and port on the network.
+func (n *Network) Dial(ctx context.Context, _, address string) (conn net.Conn, err error) {
+	// A name would be looked up on other threads, which are on the machine's network.
+	if _, err := netip.ParseAddrPort(address); err != nil {
+		return nil, err
+	}
+	err = n.inside(func() error {
+		conn, err = (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, "tcp4", address)
+		return err
+	})
+	return conn, err
+}
+
+// Listen listens on a port of the [Hub].
+func (n *Network) Listen(port int) (listener net.Listener, err error) {
+	err = n.inside(func() error {
+		listener, err = net.Listen("tcp4", fmt.Sprintf("%s:%d", Hub, port))
+		return err
+	})
+	return listener, err
+}
+
+// Command returns a command that runs a program of the machine's on this
+// network. If it cannot enter the network, the program does not run.
+func (n *Network) Command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command("nsenter", append([]string{"--net=/proc/self/fd/3", "--", program}, args...)...)
+	cmd.ExtraFiles = []*os.File{n.namespace}
+	return cmd
+}
+
+// Connect gives a node's network namespace the link eth0.
+func (n *Network) Connect(ctx context.Context, seat Seat, namespace *os.File) error {
+	theirs, err := namespace.Stat()
+	if err != nil {
+		return err
+	}
+	if ours, err := os.Stat(ownNamespace); err != nil || os.SameFile(ours, theirs) {
+		return errors.Join(errors.New("the machine's own network is never connected"), err)
+	}
+	return n.ip(ctx, namespace,
+		fmt.Sprintf("link add %s type veth peer eth0 address %s netns /proc/self/fd/4", seat.link(), hardwareAddress(seat)),
+		"link set "+seat.link()+" master hub up")
+}
+
+// Disconnect removes a node's link.
+func (n *Network) Disconnect(ctx context.Context, seat Seat) error {
+	return n.ip(ctx, nil, "link delete "+seat.link())
+}
+
+func (n *Network) ip(ctx context.Context, peer *os.File, commands ...string) error {
+	cmd := n.Command("ip", "-batch", "-")
+	cmd.ExtraFiles = append(cmd.ExtraFiles, peer)
+	cmd.Stdin = strings.NewReader(strings.Join(commands, "\n") + "\n")
+	_, err := host.Output(ctx, cmd)
+	return err
+}
