@@ -22,7 +22,7 @@ func Check() (cgroup.Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	if kernel, err := version.ParseGeneric(string(release)); err != nil || kernel.LessThan(version.MajorMinor(5, 16)) {
+	if kernel, err := version.ParseGeneric(strings.TrimSpace(string(release))); err != nil || kernel.LessThan(version.MajorMinor(5, 16)) {
 		return nil, fmt.Errorf("real nodes need Linux 5.16 or later, and this is %s", strings.TrimSpace(string(release)))
 	}
 	if limit, _ := os.ReadFile("/proc/sys/user/max_user_namespaces"); len(limit) == 0 || limit[0] == '0' {
