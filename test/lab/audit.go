@@ -82,6 +82,12 @@ func (l *Lab) Requests(ctx context.Context, user User) (Requests, error) {
 	return requests.Where(func(r Request) bool { return r.User == user }), nil
 }
 
+// ReadAuditLog returns the requests in the log of an API server that runs with [AuditPolicy].
+func ReadAuditLog(path string) (Requests, error) {
+	requests, _, err := (&auditLog{path: path}).read(time.Time{})
+	return requests, err
+}
+
 // auditLog follows the API server's audit file, which has a line for each stage
 // of a request.
 type auditLog struct {

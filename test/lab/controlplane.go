@@ -23,8 +23,9 @@ import (
 var (
 	//go:embed stages.yaml
 	stages []byte
+	// AuditPolicy has an API server log what [Requests] are made from.
 	//go:embed audit-policy.yaml
-	auditPolicy []byte
+	AuditPolicy []byte
 )
 
 // FreeAddress returns a loopback host:port on which nothing listened a moment ago.
@@ -62,7 +63,7 @@ func (l *Lab) boot(ctx context.Context) error {
 		"tls.key":           l.credentials.key,
 		"tokens.csv":        l.credentials.tokenFile(),
 		"stages.yaml":       stages,
-		"audit-policy.yaml": auditPolicy,
+		"audit-policy.yaml": AuditPolicy,
 		"audit.log":         nil,
 	} {
 		if err := os.WriteFile(l.path(name), content, 0o600); err != nil {

@@ -54,7 +54,9 @@ func boot(t *testing.T, group cgroup.Group, dir string) *Machine {
 	require.NoError(t, err)
 	m, err := New(ctx, Spec{Name: "n1", Root: root, Disk: filepath.Join(dir, "n1"), Shared: shared, Network: hub, Seat: 1, Cgroup: group.Child("n1")})
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, errors.Join(m.PullPlug(), hub.Close(), group.Remove(ctx), os.RemoveAll(dir))) })
+	t.Cleanup(func() {
+		assert.NoError(t, errors.Join(m.PullPlug(), hub.Close(), group.Remove(ctx), os.RemoveAll(dir)))
+	})
 	require.NoError(t, m.PowerOn(ctx))
 	return m
 }

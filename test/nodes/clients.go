@@ -1,0 +1,109 @@
+package nodes
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/rollbook/rollbook/test/host"
+	"github.com/rollbook/rollbook/test/lab"
+)
+
+func (c *Cluster) kubeconfig() string { return filepath.Join(c.dir, "admin.conf") }
+
+func (c *Cluster) connect() error {
+	config, err := clientcmd.BuildConfigFromFlags("", c.kubeconfig())
+	if err != nil {
+		return err
+	}
+	config.Dial, config.QPS, config.WarningHandler = c.network.Dial, -1, rest.NoWarnings{}
+	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	if c.Client, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	c.Dynamic, err = dynamic.NewForConfig(config)
+	return err
+}
+
+// command is a program of the machine's, on the cluster's network and with its kubeconfig.
+func (c *Cluster) command(program string, args ...string) *exec.Cmd {
+	cmd := c.network.Command(program, args...)
+	cmd.Dir, cmd.Env = c.lab.checkout, append(host.IsolatedEnv(c.dir, c.kubeconfig()), "NO_PROXY=*")
+	return cmd
+}
+
+// Kubectl runs kubectl in the root of the checkout, and returns its standard output.
+func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
+	return host.Output(ctx, c.command(c.lab.kubectl, args...))
+}
+
+// Apply applies YAML documents.
+func (c *Cluster) Apply(ctx context.Context, manifest string) error {
+	cmd := c.command(c.lab.kubectl, "apply", "--filename=-")
+	cmd.Stdin = strings.NewReader(manifest)
+	_, err := host.Output(ctx, cmd)
+	return err
+}
+
+// Requests returns what rollbook has asked of all the API servers, in the order of arrival.
+func (c *Cluster) Requests(context.Context) (lab.Requests, error) {
+	var all lab.Requests
+	for _, n := range c.controlPlane() {
+		requests, err := lab.ReadAuditLog(n.VarPath("log/audit/requests.log"))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, requests.Where(func(r lab.Request) bool { return r.User == lab.Rollbook })...)
+	}
+	slices.SortStableFunc(all, func(a, b lab.Request) int { return a.Time.Compare(b.Time) })
+	return all, nil
+}
+
+// AwaitReady waits until every node is Ready, and every pod that has not ended.
+func (c *Cluster) AwaitReady(ctx context.Context) error {
+	return Wait(ctx, func(ctx context.Context) error {
+		for _, n := range c.Nodes {
+			node, err := c.Client.CoreV1().Nodes().Get(ctx, n.Name, metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			if ready := Readiness(node); ready != corev1.ConditionTrue {
+				return fmt.Errorf("node %s has Ready=%s", n.Name, ready)
+			}
+		}
+		pods, err := c.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"})
+		if err != nil {
+			return err
+		}
+		for _, pod := range pods.Items {
+			if pod.DeletionTimestamp != nil || !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+			}) {
+				return fmt.Errorf("pod %s/%s is not Ready: %s", pod.Namespace, pod.Name, &pod.Status)
+			}
+		}
+		return nil
+	})
+}
+
+// Readiness returns the status of a node's Ready condition.
+func Readiness(node *corev1.Node) corev1.ConditionStatus {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status
+		}
+	}
+	return corev1.ConditionUnknown
+}

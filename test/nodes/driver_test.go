@@ -1,0 +1,72 @@
+//go:build nodes
+
+package nodes_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestDriver(t *testing.T) {
+	c := newCluster(t, threeNodes).withGPUs()
+	c.scenario("rolls under a workload", driverRolls)
+	c.scenario("is found in use without rollbook", driverIsFoundInUse)
+	c.scenario("that crashes costs one node", func(c *cluster) { badDriverCostsOneNode(c, "crash", "CrashLoop") })
+	c.scenario("that is missing costs one node", func(c *cluster) { badDriverCostsOneNode(c, "missing", "ImagePullFailed") })
+}
+
+func driverRolls(c *cluster) {
+	c.startTrainers()
+	c.applyExample("gpu-driver", "{}")
+	c.succeeds("wait", "gpu-driver", "--image", c.setDriver("v2"))
+
+	c.driverIs("v2")
+	report := c.report()
+	assert.Equal(c.t, each(c, 1), report.Deleted)
+	assert.Len(c.t, report.Evicted, len(c.Nodes), "every node had a workload to evict")
+	assert.Equal(c.t, 1, report.Peak["gpu-driver"])
+}
+
+// driverIsFoundInUse shows that driverIs can fail: it replaces a driver with no drain.
+func driverIsFoundInUse(c *cluster) {
+	c.startTrainers()
+	before := c.on("w1", loadedModule)
+	replaceWith := func(tag string) {
+		c.setDriver(tag)
+		c.kubectl("--namespace=gpu-operator", "delete", "pods", "--selector=app=nvidia-driver-daemonset", "--field-selector=spec.nodeName=w1")
+	}
+	replaceWith("v9")
+	c.until(func(context.Context) error {
+		if !strings.Contains(c.on("w1", driverFaults), "v9: the module is in use") {
+			return errors.New("the driver has not complained")
+		}
+		return nil
+	})
+	assert.Equal(c.t, before, c.on("w1", loadedModule))
+
+	replaceWith(before)
+	c.on("w1", "rm /var/log/gpu/faults")
+}
+
+func badDriverCostsOneNode(c *cluster, tag, reason string) {
+	before := c.on("w1", loadedModule)
+	c.applyExample("gpu-driver", "{}")
+	c.exits(1, "wait", "gpu-driver", "--image", c.setDriver(tag))
+
+	failed := c.awaitStatus("gpu-driver", "Halted").Failed
+	require.Len(c.t, failed, 1)
+	node := failed[0].Name
+	assert.Equal(c.t, reason, failed[0].Reason)
+	assert.Equal(c.t, node, c.kubectl("get", "nodes", "--field-selector=spec.unschedulable=true", "--output=jsonpath={.items[*].metadata.name}"))
+	c.t.Log(c.succeeds("why", node))
+
+	c.succeeds("rollback", "gpu-driver")
+	c.succeeds("wait", "gpu-driver")
+	c.driverIs(before)
+	assert.Equal(c.t, map[string]int{node: 2}, c.report().Deleted, "the good driver and then the bad one, on one node")
+}

@@ -1,0 +1,188 @@
+//go:build nodes
+
+package nodes_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rollbook/rollbook/test/host"
+	"github.com/rollbook/rollbook/test/nodes"
+	"github.com/rollbook/rollbook/test/witness"
+)
+
+const (
+	// patience bounds each wait and each command, and runPatience the wait for a whole run.
+	patience    = 4 * time.Minute
+	runPatience = 10 * time.Minute
+	// lag allows for watches that back off while the only API server is away.
+	lag = 10 * time.Second
+)
+
+// cluster is a cluster whose errors fail the test.
+type cluster struct {
+	*nodes.Cluster
+	t       *testing.T
+	witness *witness.Witness
+}
+
+// newCluster gives the test a cluster of its own, which may run beside others.
+func newCluster(t *testing.T, shape nodes.Shape) *cluster {
+	t.Helper()
+	t.Parallel()
+	shape.Name = strings.ToLower(strings.TrimPrefix(t.Name(), "Test"))
+	made, err := theLab.NewCluster(t.Context(), shape)
+	require.NoError(t, err)
+	c := &cluster{Cluster: made, t: t}
+	t.Cleanup(func() {
+		if t.Failed() {
+			c.describe()
+		}
+		assert.NoError(t, made.Stop())
+	})
+	return c
+}
+
+// scenario runs a subtest under a witness. Afterwards no promise may be broken, by the witness
+// or by the audit, and no mark be left. A failure ends the test, since the next would start from its mess.
+func (c *cluster) scenario(name string, play func(*cluster)) {
+	c.t.Helper()
+	passed := c.t.Run(name, func(t *testing.T) {
+		s := &cluster{Cluster: c.Cluster, t: t}
+		s.must(s.AwaitReady(s.ctx()))
+		var err error
+		s.witness, err = witness.StartOn(context.Background(), witness.Cluster{Client: c.Client, Dynamic: c.Dynamic, Requests: c.Requests}, witness.Options{Lag: lag})
+		s.must(err)
+		defer s.witness.Stop()
+		defer s.keepEvidence()
+		play(s)
+
+		s.must(s.AwaitReady(s.ctx()))
+		report := s.report()
+		assert.NoError(t, report.Err(), "the witness saw promises broken")
+		assert.Empty(t, report.Marks)
+		assert.Contains(t, s.succeeds("audit"), "held")
+		s.kubectl("delete", "noderollouts", "--all")
+	})
+	if !passed {
+		c.t.FailNow()
+	}
+}
+
+func (c *cluster) ctx() context.Context { return c.within(patience) }
+
+// within does not start from the test's context, which ends before the cleanups run.
+func (c *cluster) within(timeout time.Duration) context.Context {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	c.t.Cleanup(cancel)
+	return ctx
+}
+
+func (c *cluster) must(err error) {
+	c.t.Helper()
+	require.NoError(c.t, err)
+}
+
+func (c *cluster) until(check func(context.Context) error) {
+	c.t.Helper()
+	c.must(nodes.Wait(c.ctx(), check))
+}
+
+func (c *cluster) report() witness.Report {
+	c.t.Helper()
+	report, err := c.witness.Report(c.ctx())
+	c.must(err)
+	return report
+}
+
+func (c *cluster) kubectl(args ...string) string {
+	c.t.Helper()
+	output, err := c.Kubectl(c.ctx(), args...)
+	c.must(err)
+	return strings.TrimSpace(output)
+}
+
+// on runs a script on a node.
+func (c *cluster) on(node, script string) string {
+	c.t.Helper()
+	output, err := c.Node(node).Run(c.ctx(), script)
+	c.must(err)
+	return strings.TrimSpace(output)
+}
+
+// onEach runs a script on every node, and returns what it printed, by node.
+func (c *cluster) onEach(script string) map[string]string {
+	c.t.Helper()
+	outputs := map[string]string{}
+	for _, n := range c.Nodes {
+		outputs[n.Name] = c.on(n.Name, script)
+	}
+	return outputs
+}
+
+// each returns a map with the same value for every node.
+func each[T any](c *cluster, value T) map[string]T {
+	values := map[string]T{}
+	for _, n := range c.Nodes {
+		values[n.Name] = value
+	}
+	return values
+}
+
+func (c *cluster) setShutdownGrace(grace time.Duration, on ...*nodes.Node) {
+	c.t.Helper()
+	for _, n := range on {
+		c.must(n.SetShutdownGrace(c.ctx(), grace))
+	}
+}
+
+// isMissed is a check that passes once Kubernetes has noticed that the node does not report.
+func (c *cluster) isMissed(name string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		node, err := c.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+		if err == nil && nodes.Readiness(node) != corev1.ConditionUnknown {
+			return fmt.Errorf("node %s has Ready=%s", name, nodes.Readiness(node))
+		}
+		return err
+	}
+}
+
+// keepEvidence saves the journal's events and the witness's history, which go test -artifacts keeps.
+func (c *cluster) keepEvidence() {
+	ctx := c.within(30 * time.Second)
+	events, err := c.Rollbook(ctx, "events")
+	c.save("events.txt", fmt.Append(nil, events.Stdout, events.Stderr, err))
+	if c.t.Failed() {
+		c.t.Logf("the journal ends:\n%s", host.LastLines(events.Stdout+events.Stderr))
+	}
+	if history, err := c.witness.History(ctx); err == nil {
+		data, err := json.Marshal(history)
+		c.must(err)
+		c.save("history.json", data)
+	}
+}
+
+func (c *cluster) describe() {
+	ctx := c.within(30 * time.Second)
+	objects, err := c.Kubectl(ctx, "get", "nodes,pods", "--all-namespaces", "--output=wide")
+	c.t.Logf("the cluster at the end:\n%s%v", objects, err)
+	for _, n := range c.Nodes {
+		log, err := n.Run(ctx, "journalctl; tail --lines=200 /var/log/pods/*/*/*.log")
+		c.save(n.Name+".log", fmt.Append(nil, log, err))
+	}
+}
+
+func (c *cluster) save(name string, content []byte) {
+	assert.NoError(c.t, os.WriteFile(filepath.Join(c.t.ArtifactDir(), name), content, 0o644))
+}

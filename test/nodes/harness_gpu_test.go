@@ -1,0 +1,76 @@
+//go:build nodes
+
+package nodes_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rollbook/rollbook/test/nodes"
+	"github.com/rollbook/rollbook/test/nodes/images"
+)
+
+const (
+	driver = "daemonset/nvidia-driver-daemonset"
+
+	loadedModule = "cat /run/gpu/module"
+	driverFaults = "touch /var/log/gpu/faults; cat /var/log/gpu/faults"
+)
+
+// withGPUs puts a driver at v1 and GPUs on every node, and rollbook on the last.
+func (c *cluster) withGPUs() *cluster {
+	c.t.Helper()
+	c.kubectl("apply", "--filename=test/nodes/testdata/gpu-operator.yaml")
+	c.must(c.InstallRollbook(c.t.Context(), c.Nodes[len(c.Nodes)-1].Name))
+	return c
+}
+
+var threeNodes = nodes.Shape{Kubernetes: nodes.NewKubernetes, ControlPlanes: 1, Workers: 2}
+
+// startTrainers leaves each node with one pod that holds the driver's module.
+func (c *cluster) startTrainers() {
+	c.t.Helper()
+	c.kubectl("scale", "deployment/trainer", "--replicas=0")
+	c.kubectl("delete", "pods", "--selector=app=trainer")
+	c.kubectl("scale", "deployment/trainer", fmt.Sprint("--replicas=", len(c.Nodes)))
+	c.kubectl("rollout", "status", "deployment/trainer")
+	assert.Equal(c.t, each(c, "held"), c.onEach("flock --nonblock /run/gpu/module true || echo held"))
+}
+
+// setDriver changes the DaemonSet's template, and returns the image.
+func (c *cluster) setDriver(tag string) string {
+	c.t.Helper()
+	image := images.Host + "/driver:" + tag
+	c.kubectl("--namespace=gpu-operator", "set", "image", driver, "driver="+image)
+	return image
+}
+
+// driverIs checks that every node has loaded the version, and that no driver found the module in use.
+func (c *cluster) driverIs(tag string) {
+	c.t.Helper()
+	assert.Equal(c.t, each(c, tag), c.onEach(loadedModule))
+	assert.Equal(c.t, each(c, ""), c.onEach(driverFaults))
+}
+
+// awaitEviction returns the node and name of a trainer that is stopping on one of the nodes.
+func (c *cluster) awaitEviction(on ...string) (node, pod string) {
+	c.t.Helper()
+	c.until(func(ctx context.Context) error {
+		trainers, err := c.Client.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{LabelSelector: "app=trainer"})
+		if err != nil {
+			return err
+		}
+		for _, p := range trainers.Items {
+			if p.DeletionTimestamp != nil && slices.Contains(on, p.Spec.NodeName) {
+				node, pod = p.Spec.NodeName, p.Name
+				return nil
+			}
+		}
+		return fmt.Errorf("no trainer is being evicted from %v", on)
+	})
+	return node, pod
+}

@@ -1,0 +1,63 @@
+//go:build nodes
+
+package nodes_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/test/lab"
+)
+
+// exits runs a command of rollbook's that must end with the code, and returns all that it printed.
+func (c *cluster) exits(code int, args ...string) string {
+	c.t.Helper()
+	result, err := c.Rollbook(c.within(runPatience), args...)
+	said := result.Stdout + result.Stderr
+	require.NoError(c.t, err, said)
+	require.Equal(c.t, code, result.Code, "rollbook %v:\n%s", args, said)
+	return said
+}
+
+func (c *cluster) succeeds(args ...string) string {
+	c.t.Helper()
+	return c.exits(0, args...)
+}
+
+// applyExample applies a shipped example, with a merge patch, which may be "{}".
+func (c *cluster) applyExample(name, patch string) {
+	c.t.Helper()
+	c.must(c.Apply(c.ctx(), c.kubectl("patch", "--local", "--filename=deploy/examples/"+name+".yaml", "--type=merge", "--patch="+patch, "--output=yaml")))
+}
+
+func (c *cluster) status(ctx context.Context, name string) (v1alpha1.NodeRolloutStatus, error) {
+	var rollout v1alpha1.NodeRollout
+	object, err := c.Dynamic.Resource(lab.NodeRollouts).Get(ctx, name, metav1.GetOptions{})
+	if err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &rollout)
+	}
+	return rollout.Status, err
+}
+
+// awaitStatus waits until the rollout has the phase or the reason.
+func (c *cluster) awaitStatus(name, want string) (status v1alpha1.NodeRolloutStatus) {
+	c.t.Helper()
+	c.until(func(ctx context.Context) (err error) {
+		if status, err = c.status(ctx, name); err == nil && status.Phase != want && status.Reason != want {
+			return fmt.Errorf("rollout %s is not %s: %+v", name, want, status)
+		}
+		return err
+	})
+	return status
+}
+
+// home returns the node of rollbook's pod.
+func (c *cluster) home() string {
+	c.t.Helper()
+	return c.kubectl("--namespace=rollbook", "get", "pod/rollbook-0", "--output=jsonpath={.spec.nodeName}")
+}

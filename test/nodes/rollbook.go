@@ -1,0 +1,83 @@
+package nodes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/rollbook/rollbook/test/host"
+	"github.com/rollbook/rollbook/test/nodes/images"
+	"github.com/rollbook/rollbook/test/nodes/machine"
+)
+
+const (
+	journalFolder = machine.SharedFolder + "/journal"
+	journalLabel  = "example.com/journal"
+
+	journalVolume = `
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: shared
+  annotations: {storageclass.kubernetes.io/is-default-class: "true"}
+provisioner: kubernetes.io/no-provisioner
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: journal}
+spec:
+  storageClassName: shared
+  capacity: {storage: 10Gi}
+  accessModes: [ReadWriteOnce]
+  local: {path: ` + journalFolder + `}
+  nodeAffinity:
+    required:
+      nodeSelectorTerms:
+      - matchExpressions: [{key: ` + journalLabel + `, operator: In, values: ["true"]}]
+`
+)
+
+// InstallRollbook installs the chart as docs/install.md says, with Jobs allowed,
+// and with the journal on a volume that fits only the given node.
+func (c *Cluster) InstallRollbook(ctx context.Context, node string) error {
+	ctx, cancel := context.WithTimeout(ctx, bringUpTimeout)
+	defer cancel()
+	return c.step(ctx, "installing rollbook", func(ctx context.Context) error {
+		if _, err := c.Nodes[0].Run(ctx, "mkdir "+journalFolder); err != nil {
+			return err
+		}
+		if err := c.FitJournal(ctx, node); err != nil {
+			return err
+		}
+		if err := c.Apply(ctx, journalVolume); err != nil {
+			return err
+		}
+		install := c.command(cmp.Or(os.Getenv("ROLLBOOK_HELM"), "helm"), "install", "rollbook", "deploy/chart",
+			"--namespace=rollbook", "--create-namespace", "--set=jobs.enabled=true",
+			"--set=image.repository="+images.Host+"/rollbook", "--set=image.tag="+rollbookTag)
+		if _, err := host.Output(ctx, install); err != nil {
+			return err
+		}
+		_, err := c.Kubectl(ctx, "--namespace=rollbook", "rollout", "status", "statefulset/rollbook", "--timeout=3m")
+		return err
+	})
+}
+
+// FitJournal says on which nodes the journal's volume can be mounted. It is a folder that all of them share.
+func (c *Cluster) FitJournal(ctx context.Context, nodes ...string) error {
+	for _, n := range c.Nodes {
+		label := fmt.Sprint(journalLabel, "=", slices.Contains(nodes, n.Name))
+		if _, err := c.Kubectl(ctx, "label", "--overwrite", "node", n.Name, label); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Rollbook runs one command of the binary that is also in the image, as the
+// cluster's administrator would. An exit code other than 0 is no error.
+func (c *Cluster) Rollbook(ctx context.Context, args ...string) (host.Result, error) {
+	return host.Capture(ctx, c.command(c.lab.rollbook, args...))
+}
