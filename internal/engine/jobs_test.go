@@ -82,7 +82,7 @@ func (s *story) editJob(node, end string) {
 	}
 	require.Contains(s.t, []string{"succeeds", "fails", "killed"}, end)
 	job.Succeeded, job.Failed = end == "succeeds", end != "succeeds"
-	job.Ended = s.wall()
+	job.Ended = s.wall() - event.Time(s.skew.Milliseconds())
 	pod.Finished, pod.Killed = true, end == "killed"
 	s.put(pod)
 	s.put(job)

@@ -23,10 +23,12 @@ func keptFor(s *state.State, job *event.Job) time.Duration {
 	followed := slices.ContainsFunc(s.JobsOn(job.Node.Name), func(other *event.Job) bool {
 		return !other.Deleting && (other.Ended == 0 || other.Ended > job.Ended)
 	})
-	if !hasEnded(s, job) || followed || rollout == nil || rollout.UID != job.Rollout.UID || rollout.Deleting {
+	// With a clock that is days behind the API server's, the Job would be kept for days.
+	age := time.Duration(s.Time-job.Ended) * time.Millisecond
+	if !hasEnded(s, job) || followed || age < -JobKeptFor || rollout == nil || rollout.UID != job.Rollout.UID || rollout.Deleting {
 		return 0
 	}
-	return JobKeptFor - time.Duration(s.Time-job.Ended)*time.Millisecond
+	return JobKeptFor - age
 }
 
 // leftoverJob names a Job that has not ended, and so must be gone, pods and all, before the node is released.
