@@ -34,11 +34,21 @@ func (set *set) readRevisions(s *state.State, ignored []string, standing *event.
 	if standing != nil {
 		for _, was := range standing.Target.DaemonSets {
 			if was.UID == set.UID && (was.Generation == set.Generation || slices.Contains(exact, was.Revision)) {
+				set.keepDigest(s, was.Revision)
 				return was.Revision
 			}
 		}
 	}
 	return oldest.Hash
+}
+
+// keepDigest keeps the target the same when a newer API server fills in a default. Another would spend an abort and start the waves again.
+func (set *set) keepDigest(s *state.State, hash string) {
+	for rev := range s.Revisions.In(set.Namespace) {
+		if rev.DaemonSet == set.UID && rev.Hash == hash {
+			set.digest = rev.Template.Digest
+		}
+	}
 }
 
 // isCurrent reports whether Kubernetes counts the pod as updated. It differs for a pod that the DaemonSet

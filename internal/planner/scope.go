@@ -55,6 +55,8 @@ type set struct {
 	current []string
 	// inherited are those of the others that cannot be of the present template generation.
 	inherited []string
+	// digest is the template's, as it was written when the target got its name.
+	digest string
 }
 
 var none event.Reason
@@ -110,7 +112,7 @@ func (sc *scope) set(uid event.UID) *set {
 
 // add takes a DaemonSet in.
 func (sc *scope) add(s *state.State, ds *event.DaemonSet, group int) {
-	added := &set{DaemonSet: ds, group: group}
+	added := &set{DaemonSet: ds, group: group, digest: ds.Template.Digest}
 	revision := added.readRevisions(s, sc.Spec.Groups[group].IgnoreLabels, s.Standing(sc.Name))
 	sc.sets = append(sc.sets, added)
 	if sc.policy.replaces && !ds.OnDelete {
@@ -131,7 +133,7 @@ func (sc *scope) nameTarget() {
 	hash := sha256.New()
 	for _, set := range sc.sets {
 		labels := set.Template.Labels.Without(sc.Spec.Groups[set.group].IgnoreLabels)
-		_, _ = fmt.Fprintf(hash, "%s %s", set.Ref, set.Template.Digest)
+		_, _ = fmt.Fprintf(hash, "%s %s", set.Ref, set.digest)
 		for _, l := range labels {
 			_, _ = fmt.Fprintf(hash, " %s=%s", l.Key, l.Value)
 		}
