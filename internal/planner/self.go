@@ -102,8 +102,9 @@ func (v *visit) settleOwnPod() event.Reason {
 }
 
 // helpOwnPodLeave keeps rollbook's pod from coming back to a node that someone else drains.
+// On a node that another rollout holds, the taint would keep that one from its step.
 func (v *visit) helpOwnPodLeave(leaving []*event.Pod) {
-	if !v.node.Marks.Cordoned {
+	if !v.node.Marks.Cordoned || slices.ContainsFunc(v.others(), func(row *event.Progress) bool { return row.Claimed }) {
 		return
 	}
 	if v.settleOwnPod(); slices.Contains(leaving, v.s.OwnPod()) {
