@@ -9,10 +9,13 @@ import (
 
 // order returns the node's order for a purpose. One that is inherited or was
 // made under another claim, or for a rollout that has left, does not count, and so is made again or withdrawn.
+// Nor does the eviction of another rollout that is paused or aborted.
 func (v *visit) order(action event.Action, object event.UID) (state.Order, bool) {
 	o, found := v.s.OrderFor(v.node.Name, event.Purpose{Action: action, Object: object})
 	return o, found && !o.Command.Inherited && o.Command.Claim == v.row.Work.Claim && v.node.Marks.Claim.Holder(o.Command.Holder) != nil &&
-		slices.ContainsFunc(v.scopes, func(sc *scope) bool { return sc.UID == o.Command.Holder })
+		slices.ContainsFunc(v.scopes, func(sc *scope) bool {
+			return sc.UID == o.Command.Holder && (sc == v.sc || action != event.Evict || !sc.Spec.Paused && !sc.aborted())
+		})
 }
 
 // command asks for a new command under the rollout's claim.
