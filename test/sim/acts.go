@@ -18,7 +18,10 @@ type act struct {
 
 var foreignDrain = act{name: "foreign drain", do: (*story).drainByHand}
 
-var acts = slices.Concat(mishaps, nodeActs, podActs, daemonSetActs, rolloutActs)
+// nodeDown cuts a node off from the API server. Its pods run on.
+var nodeDown = act{name: "node down", do: forAWhile(func(n *model.Node, on bool) { n.Ready = !on && n.Up() })}
+
+var acts = slices.Concat(mishaps, nodeActs, podActs, kubeletActs, daemonSetActs, rolloutActs)
 
 // mishaps befall rollbook itself.
 var mishaps = []act{
@@ -59,7 +62,7 @@ var nodeActs = []act{
 	{"upgrade-requested", func(s *story, n *model.Node) {
 		s.Cluster.EditNode(n, func() { n.Marks.Requested = model.Pick(s.dice, event.RequestAll, driverApp) })
 	}, true},
-	{name: "node down", do: forAWhile(func(n *model.Node, on bool) { n.Ready = !on })},
+	nodeDown,
 	{name: "node sick", do: forAWhile(func(n *model.Node, on bool) { n.Sick = on })},
 	{name: "node leaving", do: forAWhile(func(n *model.Node, on bool) { n.Leaving = on })},
 	{name: "node tainted", do: forAWhile(func(n *model.Node, on bool) { n.SetTaint(model.Dedicated, on) })},
@@ -125,11 +128,11 @@ var podActs = []act{
 			model.Workload{App: "pinned", Controller: model.ReplicaSet, Replicas: 1, Node: n.Name}))
 	}},
 	{name: "budget added", do: onPod(func(p *model.Pod) bool { return p.App == "web" || p.App == "db" }, func(s *story, p *model.Pod) {
-		s.Cluster.AddBudget(p.Workload, s.dice.IntN(2))
+		s.Cluster.AddBudget(p.Workload, s.dice.IntN(2)).AlwaysAllow = s.dice.Chance(0.3)
 	})},
 	{name: "budget edited", do: func(s *story, _ *model.Node) {
 		if b := model.Pick(s.dice, s.Cluster.Budgets...); b != nil {
-			b.MaxUnavailable = s.dice.IntN(3)
+			b.MaxUnavailable, b.AlwaysAllow = s.dice.IntN(3), s.dice.Chance(0.3)
 			s.Cluster.Stir()
 		}
 	}},

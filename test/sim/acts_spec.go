@@ -21,7 +21,7 @@ func onDaemonSet(do func(*story, *model.DaemonSet)) func(*story, *model.Node) {
 var daemonSetActs = []act{
 	{"new template", onDaemonSet(func(s *story, ds *model.DaemonSet) { s.setImage(ds, "v"+s.next()) }), true},
 	{name: "bad template", do: onDaemonSet(func(s *story, ds *model.DaemonSet) {
-		s.setImage(ds, model.Pick(s.dice, model.Crashing, model.Unpullable))
+		s.setImage(ds, model.Pick(s.dice, model.Crashing, model.Crashing, model.Unpullable, model.Misnamed))
 	})},
 	{"revert", onDaemonSet(func(s *story, ds *model.DaemonSet) {
 		if past := model.Where(s.history, func(r release) bool { return r.set == ds }); len(past) > 0 {

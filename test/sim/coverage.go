@@ -47,11 +47,17 @@ func (w *World) countMarks(n *event.Node) {
 	if n.Marks.Fence != "" {
 		w.reach("fence")
 	}
+	if n.Marks.KeepOff {
+		w.reach("keep-off")
+	}
 	claim := n.Marks.Claim
 	if claim == nil {
 		return
 	}
 	w.reach("cordon " + Feature(claim.Cordon))
+	if claim.Overwritten.ClusterAutoscaler != "" {
+		w.reach("autoscaler annotation overwritten")
+	}
 	if len(claim.Holders) > 1 {
 		w.reach("shared claim")
 	}
@@ -76,16 +82,7 @@ func (w *World) countMarks(n *event.Node) {
 }
 
 func (w *World) countCorners() {
-	tally := w.Cluster.Tally
-	for _, corner := range []struct {
-		feature Feature
-		count   int
-	}{
-		{"successor from a stale template", tally.StaleSuccessors}, {"binding after the cordon", tally.LateBindings},
-		{"budget spent by a wrong UID", tally.WastedBudget}, {"precondition failed", tally.Conflicts},
-	} {
-		if corner.count > 0 {
-			w.reach(corner.feature)
-		}
+	for corner := range w.Cluster.Tally {
+		w.reach(Feature(corner))
 	}
 }

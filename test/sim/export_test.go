@@ -6,15 +6,19 @@ import (
 
 	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/test/sim/model"
 )
 
-// Injected lists every fault and every act, so that a new one is required to be reached without being listed twice.
+// Injected lists every fault, act and corner of the model, so that a new one is required to be reached without being listed twice.
 func Injected() (all []Feature) {
 	for _, f := range worstOdds {
 		all = append(all, Feature(f.fault))
 	}
 	for _, a := range slices.Concat(acts, versionActs, paceActs) {
 		all = append(all, a.name)
+	}
+	for _, corner := range model.Corners {
+		all = append(all, Feature(corner))
 	}
 	return all
 }

@@ -21,6 +21,8 @@ type story struct {
 	paced bool
 	// specs are the rollouts by name, to be created again after a deletion.
 	specs []draft
+	// gpus is how many each node offers.
+	gpus int64
 	// history holds each template that a DaemonSet has had, for reverts.
 	history []release
 	serial  int
@@ -47,7 +49,7 @@ const (
 )
 
 const (
-	gpuResource = "nvidia.com/gpu"
+	gpuResource = model.GPU
 	gpuRuntime  = "nvidia"
 	gpuDRA      = "gpu.nvidia.com"
 )
@@ -72,7 +74,9 @@ func Spec(namespace, daemonSet string) event.Spec {
 
 func drawStory(w *World) *story {
 	s := &story{World: w, healthy: w.dice.Chance(0.15), pooled: w.dice.Chance(0.2), versioned: w.dice.Chance(0.35), paced: w.dice.Chance(0.5)}
-	w.checker.Healthy = s.healthy
+	c := s.Cluster
+	c.Graceful, c.ClaimsForbidden, c.Rebooting, s.gpus = s.dice.Chance(0.5), s.dice.Chance(0.15), s.rebooting, model.Pick[int64](s.dice, 0, 0, 8)
+	w.checker.Healthy, w.checker.ClaimsForbidden = s.healthy, c.ClaimsForbidden
 	controlPlanes := model.Pick(s.dice, 0, 0, 0, 1, 2, 3)
 	if s.versioned {
 		controlPlanes = model.Pick(s.dice, 0, 1, 2, 3, 3)
@@ -96,7 +100,10 @@ func (s *story) next() string {
 func (s *story) addNode(name string, controlPlane bool) {
 	n := s.Cluster.AddNode(name, model.Pick(s.dice, pools...), controlPlane)
 	s.Cluster.EditNode(n, func() {
-		n.Marks.Shields.Karpenter = s.dice.Chance(0.1)
+		n.GPUs, n.Marks.Shields.Karpenter = s.gpus, s.dice.Chance(0.1)
+		if s.dice.Chance(0.1) {
+			n.Marks.ShieldValues.ClusterAutoscaler = "false"
+		}
 		if s.paced {
 			n.SetLabel(zoneKey, model.Pick(s.dice, zones...))
 			n.SetLabel(rackKey, model.Pick(s.dice, racks...))
@@ -182,7 +189,7 @@ func (s *story) drawWorkloads() {
 	d, c := s.dice, s.Cluster
 	for _, w := range []model.Workload{
 		{App: "web", Controller: model.ReplicaSet, Replicas: 1 + d.IntN(3)},
-		{App: "db", Controller: model.StatefulSet, Replicas: 1 + d.IntN(2)},
+		{App: "db", Controller: model.StatefulSet, Replicas: 1 + d.IntN(2), Volume: model.Pick(d, "", model.Attached)},
 		model.Pick(d,
 			model.Workload{App: "train", Controller: model.ReplicaSet, Replicas: 2, Resource: gpuResource},
 			model.Workload{App: "train", Controller: model.ReplicaSet, Replicas: 2, RuntimeClass: gpuRuntime},
@@ -190,7 +197,7 @@ func (s *story) drawWorkloads() {
 	} {
 		if d.Chance(0.7) {
 			if added := c.AddWorkload(w); d.Chance(0.4) && !s.healthy {
-				c.AddBudget(added, 1)
+				c.AddBudget(added, 1).AlwaysAllow = d.Chance(0.3)
 			}
 		}
 	}
@@ -198,8 +205,8 @@ func (s *story) drawWorkloads() {
 		c.AddWorkload(model.Workload{App: "batch", Controller: model.Pick(d, model.Job, model.Bare), Replicas: 2})
 	}
 	if d.Chance(0.2) {
-		s.reach("rollbook in the cluster")
-		c.AddWorkload(model.Workload{App: "rollbook", Controller: model.StatefulSet, Replicas: 1})
-		s.self = event.Ref{Namespace: model.Apps, Name: "rollbook-0"}
+		journal := model.Pick(d, model.Attached, model.Attached, model.Local)
+		s.reach("rollbook in the cluster, its volume " + Feature(journal))
+		s.RunInCluster(journal)
 	}
 }

@@ -108,7 +108,7 @@ var paceActs = []act{
 	{name: "upgraded node down", do: func(s *story, _ *model.Node) {
 		for row := range s.View().Progress.All() {
 			if n := s.Cluster.Node(row.Node); n != nil && row.Phase == event.Current && row.Turn.Wave > 0 {
-				forAWhile(func(n *model.Node, on bool) { n.Ready = !on })(s, n)
+				model.Pick(s.dice, nodeDown.do, (*story).reboot)(s, n)
 				return
 			}
 		}

@@ -42,7 +42,11 @@ var planted = []struct {
 	{"maxFailed ignored", check.Budget, misread(func(r *event.Rollout) { r.Spec.MaxFailed = 99 })},
 	{"control plane taken for workers", check.Quorum, misread(func(n *event.Node) { n.ControlPlane = false })},
 	{"delete without confirm", check.DrainedFirst, wrapped(func(c guard.Cluster) guard.Cluster { return &cachedPods{Cluster: c} })},
-	{"terminating taken for gone", check.DrainedFirst, misread(func(p *event.Pod) { p.Finished = p.Finished || p.Terminating && p.Namespace == model.Apps })},
+	{"terminating taken for gone", check.DrainedFirst, misread(func(p *event.Pod) {
+		if p.Terminating && p.Namespace == model.Apps {
+			p.Finished, p.Terminating = true, false
+		}
+	})},
 	{"taints ignored", check.Successor, sim.Seams{
 		Inputs:  misread(tolerateAll).Inputs,
 		Cluster: func(c guard.Cluster) guard.Cluster { return tolerant{c} },

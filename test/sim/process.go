@@ -27,6 +27,9 @@ type process struct {
 	engine *engine.Engine
 	view   *state.State
 	born   time.Duration
+	// pod is the one that the process runs in, if any, and home where that can run.
+	pod  event.UID
+	home *event.Home
 	// term is set while the Lease is held.
 	term *term
 
@@ -46,9 +49,12 @@ type term struct {
 	polls   []*poll
 }
 
-// Start starts rollbook on the volume, unless it is running.
+// Start starts rollbook on the volume, unless it is running. With a pod of its own, it starts once that runs.
 func (w *World) Start() {
 	if w.process != nil {
+		return
+	}
+	if w.awaitsPod = !w.mayRun(); w.awaitsPod {
 		return
 	}
 	s, err := w.volume.restore()
@@ -61,6 +67,9 @@ func (w *World) Start() {
 		w.checker.Same(check.Snapshot, s, w.fullFold())
 	}
 	w.process = &process{World: w, view: s.Freeze(), born: w.clock.Now()}
+	if pod := w.OwnPod(); pod != nil {
+		w.process.pod, w.process.home = pod.UID, w.home()
+	}
 	w.process.engine = engine.New(s, through[engine.Log](w.options.Seams.Log, disk{w}))
 	w.process.tell(&event.Started{Version: "sim", Self: w.self, Rules: event.CurrentRules})
 	w.process.after(w.leaseFree-w.clock.Now()+w.dice.Between(10*ms, 200*ms), w.process.lead)
@@ -111,6 +120,9 @@ func (p *process) lead() {
 	p.term = t
 	p.tell(&event.Lease{Held: true})
 	p.tell(&event.Rights{})
+	if t.readServer(); p.home != nil {
+		p.tell(p.home)
+	}
 	for i, kind := range event.Kinds {
 		t.watches[i] = watch{term: t, kind: kind}
 		t.after(p.dice.Between(5*ms, 300*ms), t.watches[i].list)

@@ -34,9 +34,10 @@ func (s *story) recover() {
 
 func (s *story) mendNodes() {
 	for _, n := range s.Cluster.Nodes {
+		n.Full, n.NoRegistry, n.UnmountHangs, n.Damage = false, false, false, ""
 		if n.Sick || !n.Ready || n.Leaving || n.Marks.KeepCordoned || n.Marks.Skip || slices.Contains(n.Taints, model.Dedicated) {
 			s.Cluster.EditNode(n, func() {
-				n.Sick, n.Ready, n.Leaving, n.Marks.KeepCordoned = false, true, false, false
+				n.Sick, n.Ready, n.Leaving, n.Marks.KeepCordoned = false, n.Up(), false, false
 				n.Marks.Skip = n.Marks.Skip && n.Marks.Claim == nil && s.dice.Chance(0.5)
 				n.SetTaint(model.Dedicated, false)
 			})
@@ -47,7 +48,7 @@ func (s *story) mendNodes() {
 func (s *story) mendPods() {
 	c := s.Cluster
 	for _, p := range c.Pods {
-		p.Broken, p.Stuck = false, false
+		p.Broken, p.FailsProbe, p.Stuck, p.StuckUnmounting = false, false, false, false
 		if p.App == "batch" && !p.Finished {
 			c.Finish(p)
 		}
@@ -71,7 +72,9 @@ func (s *story) mendPods() {
 	c.Stir()
 }
 
-func badImage(t model.Template) bool { return t.Image == model.Crashing || t.Image == model.Unpullable }
+func badImage(t model.Template) bool {
+	return t.Image == model.Crashing || t.Image == model.Unpullable || t.Image == model.Misnamed
+}
 
 func (s *story) mendSpecs() {
 	c := s.Cluster
@@ -92,7 +95,8 @@ func (s *story) mendSpecs() {
 
 // doWhatIsAsked does one thing that rollbook rightly leaves to a person, and reports whether there was any.
 func (s *story) doWhatIsAsked() bool {
-	return s.steer() || s.deleteStrays() || s.retryContested() || s.restoreSuccessor() || s.liftCordon() || s.retryFailed() || s.makeRoom() || s.freeBudget() || s.drainAwaited()
+	return s.steer() || s.deleteStrays() || s.retryContested() || s.restoreSuccessor() || s.liftCordon() ||
+		s.replaceBrokenDaemon() || s.retryFailed() || s.makeRoom() || s.freeBudget() || s.drainAwaited()
 }
 
 func (s *story) deleteStrays() bool {
@@ -195,7 +199,13 @@ func (s *story) isStray(p *model.Pod) bool {
 }
 
 func (s *story) occupied(n *model.Node) bool {
-	return slices.ContainsFunc(s.Cluster.PodsOn(n.Name), func(p *model.Pod) bool { return p.Workload != nil && !p.Finished })
+	return slices.ContainsFunc(s.Cluster.PodsOn(n.Name), func(p *model.Pod) bool { return p.Workload != nil && !p.Finished && !s.staysPut(p) })
+}
+
+// staysPut reports whether the pod is rollbook's own, and rollbook has not asked for it to be moved.
+func (s *story) staysPut(p *model.Pod) bool {
+	n := s.Cluster.Node(p.Node)
+	return p.App == ownApp && n.Marks.Cordoned && !n.Marks.KeepOff
 }
 
 // unfinished reports whether a rollout has not ended.

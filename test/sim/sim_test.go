@@ -25,12 +25,12 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// reached is what the seeds must get to, besides every fault and act. Each is
+// reached is what the seeds must get to, besides every fault, act and corner. Each is
 // reached by several, so that a change to the dice does not lose one by chance.
 var reached = []sim.Feature{
 	"changed in mode Drain", "changed in mode Replace", "changed in mode WhenDrained", "node Pending AwaitingRollout",
 	"changed without a slot", "ordered groups", "several pods replaced", "orphans", "orphans adopted", "drain.only", "drain.except",
-	"control-plane node claimed", "shared claim", "repair", "rollout recreated", "rollbook in the cluster",
+	"control-plane node claimed", "shared claim", "repair", "rollout recreated",
 	"cordon ours", "cordon theirs", "cordon none", "fence",
 
 	"snapshot", "start from a snapshot", "Lease lost", "jump journalled", "write held back",
@@ -63,6 +63,11 @@ var reached = []sim.Feature{
 	"late CreateJob took effect", "late ResumeJob took effect", "CreateJob AlreadyDone", "ResumeJob Unknown", "DeleteJob Unknown",
 	"node Upgrading StaleHold", "node Upgrading RemovingJob", "node Verifying AwaitingReboot", "node Verifying AwaitingVersion",
 	"node Failed StepFailed", "node Failed ValidationFailed", "rollout Progressing ControlPlaneFirst", "rollout Stalled ControlPlaneBehind",
+
+	"old restarts", "autoscaler annotation overwritten", "rollbook in the cluster, its volume attached", "rollbook in the cluster, its volume local",
+	"rollbook ends with its pod", "keep-off", "node Draining MovingSelf", "node Draining VolumeInUse", "node Upgrading PodFailed", "node Failed ImagePullFailed",
+	"node Verifying PodStatusStale", "node Verifying MirrorPodMissing", "node Verifying DevicesMissing", "node Verifying NetworkUnavailable",
+	"rollout Stalled AheadOfServer",
 
 	"two waves passed", "rollout Progressing LaterWave", "rollout Waiting Soaking", "rollout Waiting AwaitingApproval",
 	"rollout Halted SoakFailed", "rollout Stalled WaveEmpty", "rollout Stalled WaveFailed", "node Failed SoakFailed", "node Releasing LaterWave",

@@ -12,6 +12,9 @@ import (
 func (s *story) unfold() {
 	d := s.dice
 	s.Rest()
+	if d.Chance(0.3) {
+		s.age()
+	}
 	s.Cluster.Sluggish = d.Chance(0.3)
 	if !s.healthy {
 		s.Cluster.Steps.Trouble = model.Pick(d, 0, 0.15, 0.5)

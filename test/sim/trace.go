@@ -54,13 +54,14 @@ func describe(body event.Body) string {
 			labels = append(labels, l.Value)
 		}
 		for _, t := range b.Taints {
-			taints = append(taints, "taint="+t.Key[strings.LastIndex(t.Key, "/")+1:])
+			taints = append(taints, when(t.Effect != "NoExecute", "taint="+t.Key[strings.LastIndex(t.Key, "/")+1:]))
 		}
 		return words("node", b.Name, string(b.UID), words(labels...), when(b.ControlPlane, "control-plane"), when(!b.Ready, "NotReady"),
-			when(b.Leaving, "leaving"), words(taints...), when(b.Version != model.FirstVersion, b.Version), when(b.BootID != "boot", b.BootID), describeMarks(b.Marks))
+			when(b.Leaving, "leaving"), words(taints...), when(b.Version != model.FirstVersion, b.Version), when(b.BootID != "boot", b.BootID),
+			when(b.NetworkUnavailable, "no-network"), when(b.Devices != nil, "devices"), words(b.VolumesInUse...), describeMarks(b.Marks))
 	case *event.Pod:
 		return words("pod", b.String(), string(b.UID), "on", b.Node, when(b.Unbound, "unbound"), b.Revision, when(b.Controller == "", "ownerless"),
-			when(b.Ready, "Ready"), when(b.Terminating, "terminating"), when(b.Finished, "finished"), b.Problem,
+			when(b.Ready, "Ready"), when(b.Terminating, "terminating"), when(b.Finished, "finished"), when(b.Pending, "pending"), b.Problem,
 			when(b.Restarts > 0, fmt.Sprint("restarts=", b.Restarts)))
 	case *event.DaemonSet:
 		return words("daemonset", b.String(), string(b.UID), b.Template.Digest+"+"+b.Template.Labels[0].Value,
@@ -117,7 +118,7 @@ func describeMarks(m event.Marks) string {
 			claim = append(claim, "abandoned:"+describeHolder(h))
 		}
 	}
-	return "{" + words(when(m.Cordoned, "cordoned"), words(claim...), when(m.Outdated, "outdated"), when(m.Fence != "", "fence"),
+	return "{" + words(when(m.Cordoned, "cordoned"), words(claim...), when(m.Outdated, "outdated"), when(m.Fence != "", "fence"), when(m.KeepOff, "keep-off"),
 		when(m.Skip, "skip"), when(m.KeepCordoned, "keep-cordoned"), when(m.Requested != "", "requested="+string(m.Requested)),
 		when(m.Agent != event.Agent{}, fmt.Sprint("agent=", m.Agent)), string(m.Installed)) + "}"
 }

@@ -20,7 +20,7 @@ func (s *story) drawVersionRollout() {
 		AllowSkew: d.Chance(0.5), Job: model.Pick(d, "", "", "step", "step", "step"),
 		RetryAfter: model.Pick(d, 5*time.Second, time.Minute), MaxAttempts: 1 + d.IntN(3),
 	}
-	s.Cluster.Steps.Verify, s.Cluster.Steps.Rebooting = spec.Version.Verify, s.rebooting
+	s.Cluster.Steps.Verify = spec.Version.Verify
 	if d.Chance(0.35) {
 		s.reach("version beside a DaemonSet")
 	} else {
@@ -40,8 +40,9 @@ func (s *story) rebooting(n *model.Node, down time.Duration) {
 		s.reach("reboot takes the API server")
 		s.Outage(down)
 	}
-	if self := s.Cluster.Pod(s.self.Namespace, s.self.Name); self != nil && self.Node == n.Name || s.dice.Chance(0.1) {
+	if own := s.OwnPod(); own != nil && own.Node == n.Name {
 		s.reach("reboot takes rollbook")
+	} else if own == nil && s.dice.Chance(0.1) {
 		s.clock.After(0, func() { s.crashFor(down) })
 	}
 }

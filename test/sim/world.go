@@ -51,6 +51,8 @@ type World struct {
 	// process is nil while rollbook is down.
 	process *process
 	self    event.Ref
+	// awaitsPod is set while rollbook is to start as soon as its pod runs.
+	awaitsPod bool
 	// skew is how wrong rollbook's wall clock is.
 	skew time.Duration
 	// targets holds each rollout's status.target.
@@ -83,7 +85,7 @@ func New(seed uint64, o Options) *World {
 	w.segmentSize = 100 + w.dice.IntN(900)
 	w.checker = check.New(w.clock.Now)
 	w.Cluster = model.New(w.clock, w.dice, w.changed)
-	w.Cluster.Steps.Began = w.stepBegan
+	w.Cluster.Steps.Began, w.Cluster.PoweredOff, w.Cluster.ServerUpgraded = w.stepBegan, w.followOwnPod, w.serverUpgraded
 	return w
 }
 
@@ -143,6 +145,9 @@ func (w *World) changed(in event.Input) {
 	w.checker.Changed(in, w.acting)
 	if w.process != nil && w.process.term != nil {
 		w.process.term.broadcast(in)
+	}
+	if o, ok := in.Body.(interface{ Identity() event.Ref }); ok && o.Identity().Name == w.self.Name {
+		w.followOwnPod()
 	}
 }
 

@@ -62,6 +62,17 @@ func (c *Checker) startIsWithinBudget(s start, n count) {
 	}
 }
 
+// downNodeStaysCounted judges a node's leaving of a rollout. One that leaves takes its outage and its failure out of the limits.
+func (c *Checker) downNodeStaysCounted(left *event.NodeLeft) {
+	r, n := c.told.rollouts.named("", left.Rollout), c.told.nodes.get(left.NodeUID)
+	if r == nil || n == nil || left.Reason.Code != event.NotSelected {
+		return
+	}
+	if surely, _ := c.selection(&c.told, r, n); surely {
+		c.Brokef(Budget, "%s drops %s from its counts, though it is still meant to have the pods", r.Name, n.Name)
+	}
+}
+
 func hasFailed(m event.Marks, rollout event.UID) bool {
 	h := holder(m, rollout)
 	return h != nil && (h.State == event.StateFailed || h.Repair)
@@ -76,7 +87,9 @@ func (c *Checker) selection(p *picture, r *event.Rollout, n *event.Node) (surely
 	if r.Spec.Version != nil {
 		return true, true
 	}
-	surely = slices.ContainsFunc(p.setsOf(r), func(ds *event.DaemonSet) bool { return places(ds, n) })
+	surely = slices.ContainsFunc(p.setsOf(r), func(ds *event.DaemonSet) bool { return wants(ds, n) })
+	// What a person's taint will say of a node once that is back is open.
+	perhaps = !n.Ready && slices.ContainsFunc(p.setsOf(r), func(ds *event.DaemonSet) bool { return selects(ds, n) })
 	for _, pod := range p.podsOn(n.Name) {
 		surely = surely || groupOf(r, p.daemonSets.get(pod.DaemonSet)) >= 0
 		perhaps = perhaps || c.orphaned(p, pod)

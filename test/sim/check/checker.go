@@ -13,14 +13,21 @@ import (
 type Checker struct {
 	// Healthy says that nothing is wrong with any node or pod, so that none may fail.
 	Healthy bool
+	// ClaimsForbidden says that rollbook may not read PersistentVolumeClaims, and Movable that its own volume fits every node.
+	ClaimsForbidden, Movable bool
 
 	now       func() time.Duration
 	violation *Violation
 
 	truth, told picture
 	self        event.Ref
-	// daemons are the pods that a DaemonSet made, and drivers the driver of each device claim.
-	daemons map[event.UID]bool
+	// server is the API server's version, as rollbook was told.
+	server string
+	// makers holds the DaemonSet that made each pod, and drivers the driver of each device claim.
+	makers map[event.UID]event.UID
+	mounts map[mount]*event.Pod
+	// crashed are the pods that have restarted in this simulation, beyond the count that they were given.
+	crashed map[event.UID]bool
 	drivers map[string]string
 	nodes   map[event.UID]*history
 	readyAt map[spell]time.Duration
@@ -53,6 +60,9 @@ type order struct {
 	reading *event.Reading
 	// drained is set on a deletion in a mode that drains.
 	drained *drained
+	// before is set on a command that lets a version step run, for the rollout stepOf.
+	before *sighting
+	stepOf event.UID
 	// gates are what a CheckGates asks.
 	gates []event.Gate
 }
@@ -70,7 +80,9 @@ func New(now func() time.Duration) *Checker {
 		now:     now,
 		truth:   picture{versions: map[event.UID]uint64{}},
 		told:    picture{versions: map[event.UID]uint64{}},
-		daemons: map[event.UID]bool{},
+		makers:  map[event.UID]event.UID{},
+		mounts:  map[mount]*event.Pod{},
+		crashed: map[event.UID]bool{},
 		drivers: map[string]string{},
 		nodes:   map[event.UID]*history{},
 		readyAt: map[spell]time.Duration{},
@@ -115,10 +127,13 @@ func (c *Checker) Changed(in event.Input, by *Request) {
 		} else if before != nil && before.Marks.Cordoned != b.Marks.Cordoned {
 			c.cordonMeddled(b)
 		}
+		c.forgetReleased(b)
 	case *event.Pod:
-		if b.DaemonSet != "" {
-			c.daemons[b.UID] = true
+		if b.DaemonSet != "" && c.makers[b.UID] == "" {
+			c.makers[b.UID] = b.DaemonSet
 		}
+		c.noteVolumes(b)
+		c.noteRestarts(b)
 		if began := (spell{b.UID, b.ReadyAt}); b.Ready && c.readyAt[began] == 0 {
 			c.readyAt[began] = c.now()
 		}
@@ -147,6 +162,7 @@ func (c *Checker) patchLands(by *Request, before, after *event.Node) {
 	c.stepsHaveCauses(by, before, after)
 	c.noStepOutlivesItsClaim(before, after)
 	c.nodeIsStillDrained(by)
+	c.stepLands(by, after)
 	h := c.history(after.UID)
 	h.era, h.unforeseen = by.era, after.Marks.Claim != nil && (h.unforeseen || by.era != c.era)
 }
@@ -163,6 +179,9 @@ func (c *Checker) Told(inputs []event.Input, wall event.Time) {
 	c.wall = wall
 	for _, in := range inputs {
 		c.told.take(in)
+		if server, ok := in.Body.(*event.Server); ok {
+			c.server = server.Version
+		}
 		if result, ok := in.Body.(*event.Result); ok && result.Action == event.CheckGates {
 			c.gatesPassed(result)
 		}
@@ -188,6 +207,8 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 		switch b := e.Body.(type) {
 		case *event.Withdrawn:
 			c.close(b.Command)
+		case *event.NodeLeft:
+			c.downNodeStaysCounted(b)
 		case *event.Progress:
 			c.clockWasFair(b)
 		case *event.Command:
@@ -242,6 +263,7 @@ func (c *Checker) judgePatch(command *event.Command, node *event.Node, batch uin
 		if inProgress(command.Patch.To, h.UID) && !inProgress(command.Patch.From, h.UID) {
 			s := start{rollout: r, node: node, holder: h, batch: batch, view: view}
 			c.startIsPermitted(s)
+			c.startIsNeeded(s)
 			n := c.count(s)
 			c.startIsWithinBudget(s, n)
 			c.startKeepsToTopology(s, n)
@@ -249,6 +271,7 @@ func (c *Checker) judgePatch(command *event.Command, node *event.Node, batch uin
 			c.startIsInItsWave(s, len(n.selected))
 			c.startKeepsQuorum(s)
 			c.controlPlaneGoesFirst(s)
+			c.serverGoesFirst(s)
 		}
 		c.markIsNeeded(r, node, command.Patch)
 		c.stepIsDecided(command, r, node, h)

@@ -31,6 +31,12 @@ func (s *stopwatch) restore(older *state.State) {
 	}
 }
 
+func (c *Checker) noteRestarts(pod *event.Pod) {
+	if was := c.truth.pods.get(pod.UID); was != nil && pod.Restarts > was.Restarts && (!pod.Ready || pod.ReadyAt != was.ReadyAt) {
+		c.crashed[pod.UID] = true
+	}
+}
+
 // drift is the most that an unreported jump of the clock, and rounding, may add to a timer.
 const drift = 1100 * time.Millisecond
 
@@ -38,6 +44,9 @@ func (c *Checker) clockWasFair(row *event.Progress) {
 	r, key := c.told.rollouts.named("", row.Rollout), rowKey{row.Rollout, row.Node}
 	if c.Healthy && row.Phase == event.Failed && row.From != "" && !c.rebootIsUnseen(row) && !c.rebootShowsLate(row) {
 		c.Brokef(FairClock, "%s failed as %s, though nothing was wrong with it", row.Node, row.Reason.Code)
+	}
+	if pod := row.Reason.Object; row.Reason.Code == event.CrashLoop && row.From != "" && !c.crashed[pod.UID] {
+		c.Brokef(FairClock, "%s failed for the restarts of %s, which are all from long ago", row.Node, pod)
 	}
 	began, timed := c.stopwatch.began[key]
 	if !row.Claimed && (row.Phase == event.Current || row.Phase == event.Pending || row.Phase == event.Deferred) {

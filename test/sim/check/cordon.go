@@ -27,12 +27,14 @@ func (c *Checker) cordonStaysOwn(before, after *event.Node) {
 	}
 	switch {
 	case was.Claim == nil && now.Claim != nil:
-		h.shields = was.Shields
+		if h.shields, h.shieldValues = was.Shields, was.ShieldValues; !now.Shields.ClusterAutoscaler || !now.Shields.Karpenter {
+			c.Brokef(OwnCordon, "%s is claimed, and an autoscaler may still remove it", after.Name)
+		}
 	case was.Claim == nil || now.Claim != nil:
 	case now.Cordoned && !h.theirs && !now.KeepCordoned && h.meddledAt < h.cordonedAt:
 		c.Brokef(OwnCordon, "%s is released and keeps rollbook's cordon", after.Name)
-	case now.State != "" || now.Shields != h.shields:
-		c.Brokef(OwnCordon, "%s is released with the state %q and the shields %+v, where it had %+v", after.Name, now.State, now.Shields, h.shields)
+	case now.State != "" || now.Shields != h.shields || now.ShieldValues != h.shieldValues:
+		c.Brokef(OwnCordon, "%s is released with the state %q and the shields %v %q, where it had %v %q", after.Name, now.State, now.Shields, now.ShieldValues, h.shields, h.shieldValues)
 	default:
 		h.theirs = now.Cordoned
 	}

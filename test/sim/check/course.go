@@ -2,6 +2,7 @@ package check
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 // course is how far a rollout has got towards its target. The target and the
 // present wave are those that rollbook publishes, and each move of the wave is judged.
 type course struct {
+	// sets are the DaemonSets as they were when the target was last known.
+	sets    []event.TargetSet
 	rollout *event.Rollout
 	digest  string
 	passed  int
@@ -60,6 +63,12 @@ func (c *Checker) followCourses(view *state.State) {
 			continue
 		}
 		retargeted := standing.Digest != k.digest
+		if retargeted && len(k.sets) > 0 && slices.EqualFunc(k.sets, standing.Target.DaemonSets, func(a, b event.TargetSet) bool { return a.UID == b.UID && a.Generation == b.Generation }) {
+			c.Brokef(Once, "%s begins again with a new target, though nobody has edited its DaemonSets", r.Name)
+		}
+		if retargeted || targetKnown(standing) {
+			k.sets = standing.Target.DaemonSets
+		}
 		if retargeted {
 			k.digest, k.passed, k.calmSince = standing.Digest, 0, c.stopwatch.total
 		}
@@ -113,7 +122,7 @@ func (q *request) follow(ask event.Ask, standing *event.Standing, retargeted boo
 func (c *Checker) restoreCourses(older *state.State) {
 	for _, r := range c.told.rollouts {
 		k := c.course(r.UID)
-		k.digest, k.passed, k.calmSince = "", 0, 0
+		k.digest, k.sets, k.passed, k.calmSince = "", nil, 0, 0
 		if standing := older.Standing(r.Name); standing != nil && standing.UID == r.UID {
 			k.digest, k.passed = standing.Digest, standing.Stage.Passed
 		}

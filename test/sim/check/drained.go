@@ -32,7 +32,7 @@ func (c *Checker) Read(command *event.Command, kind event.Kind, ref event.Ref) {
 	case event.Nodes:
 		*l = look{node: c.truth.nodes.named("", ref.Name)}
 	case event.Pods:
-		l.listed, l.podsAt, l.pods = true, c.now(), c.truth.podsOn(ref.Name)
+		l.listed, l.podsAt, l.pods = true, c.now(), c.truth.presentOn(ref.Name)
 		l.sinceCordon = c.now() - c.history(command.Node.UID).cordonedAt
 	default:
 		if ds := c.truth.daemonSets.named(ref.Namespace, ref.Name); ds != nil {
@@ -59,30 +59,41 @@ func (c *Checker) deletionIsDecidedOnARead(command *event.Command, node *event.N
 		c.Brokef(Successor, "%s is to be deleted, and on the read no DaemonSet would replace it on %s", pod, node.Name)
 	}
 	if drains(h.Mode) {
-		c.readShowsDrained(command, r, node, l)
+		c.readShowsDrained(command, r, node, h.Rules, l)
 	}
 }
 
-func (c *Checker) readShowsDrained(command *event.Command, r *event.Rollout, node *event.Node, l look) {
+func (c *Checker) readShowsDrained(command *event.Command, r *event.Rollout, node *event.Node, rules event.Rules, l look) {
 	if !l.node.Marks.Cordoned {
 		c.Brokef(DrainedFirst, "%s of %s is decided, and on the read %s was not cordoned", command.Action, command.Object, node.Name)
 	}
 	if l.sinceCordon < settleTime {
 		c.Brokef(DrainedFirst, "%s was read %v after its cordon, when a binding can still land", node.Name, l.sinceCordon)
 	}
+	strict := rules >= event.KubeletRules
+	if volume := c.leftVolume(r, l); strict && volume != "" {
+		c.Brokef(DrainedFirst, "%s of %s is decided, and on the read %s still had %s in use", command.Action, command.Object, node.Name, volume)
+	}
 	for _, met := range l.pods {
-		// A pod that has finished since is known to be out of the way.
-		if now := c.told.pods.get(met.UID); c.mustLeave(r, met) && (now == nil || !now.Finished) {
+		// A pod that has run to its end since is known to be out of the way, unless it has a volume to unmount.
+		now := c.told.pods.get(met.UID)
+		ended := met.Finished || now != nil && now.Finished
+		if ended && (!strict || now != nil && !now.Terminating && len(met.VolumeClaims) == 0) {
+			continue
+		}
+		if c.isFor(r, met) || strict && c.ownPodMayLeave(r, met) && c.hasFreeNode(node) {
 			c.Brokef(DrainedFirst, "%s of %s is decided, and on the read %s still had %s", command.Action, command.Object, node.Name, met)
 		}
 	}
-	c.order(command.ID).drained = &drained{rollout: r, readAt: l.podsAt}
+	c.order(command.ID).drained = &drained{rollout: r, readAt: l.podsAt, strict: strict}
 }
 
 // drained is the ground for a deletion or a step that needs an empty node.
 type drained struct {
 	rollout *event.Rollout
 	readAt  time.Duration
+	// strict is unset for a claim of the first release, to which a pod that had ended was gone.
+	strict bool
 }
 
 // nodeIsStillDrained judges a deletion or a step as it lands. Only someone else can have spoiled the node since the read.
@@ -94,8 +105,8 @@ func (c *Checker) nodeIsStillDrained(by *Request) {
 	if !node.Marks.Cordoned {
 		c.Brokef(DrainedFirst, "%s of %s landed after rollbook had uncordoned %s", by.command.Action, by.command.Object, node.Name)
 	}
-	for _, pod := range c.truth.podsOn(node.Name) {
-		if c.mustLeave(ground.rollout, pod) && !pod.IgnoresCordon {
+	for _, pod := range c.truth.presentOn(node.Name) {
+		if c.isFor(ground.rollout, pod) && !pod.IgnoresCordon && (ground.strict || !pod.Finished) {
 			c.Brokef(DrainedFirst, "%s of %s landed while %s ran on %s", by.command.Action, by.command.Object, pod, node.Name)
 		}
 	}

@@ -68,11 +68,13 @@ func names(x planner.Explanation, queued bool) bool {
 	switch cmp.Or(x.Reason.Cause, x.Reason.Code) {
 	case event.Orphaned, event.NoSuccessor, event.EmptyDir, event.NoController, event.PodReturns, event.PodTerminating, event.Quorum,
 		event.AwaitingPod, event.SuccessorRefused, event.PodNotReady, event.CrashLoop, event.ValidatorStale, event.ValidatorPending,
-		event.StartingJob, event.JobRunning, event.RemovingJob, event.ValidationFailed, event.ControlPlaneFirst, event.ControlPlaneBehind:
+		event.StartingJob, event.JobRunning, event.RemovingJob, event.ValidationFailed, event.ControlPlaneFirst, event.ControlPlaneBehind,
+		event.PodFailed, event.PodStatusStale, event.MirrorPodMissing, event.ImagePullFailed, event.MovingSelf:
 		return x.Reason.Object.Name != ""
 	case event.DisruptionBudget, event.MultipleBudgets, event.Conflict:
 		return x.Reason.Object.Name != "" && x.Reason.Via != ""
-	case event.AnotherRollout, event.SharingDrain, event.AwaitingAgent, event.AwaitingVersion, event.Soaking, event.AwaitingApproval, event.WaveEmpty:
+	case event.AnotherRollout, event.SharingDrain, event.AwaitingAgent, event.AwaitingVersion, event.Soaking, event.AwaitingApproval, event.WaveEmpty,
+		event.VolumeInUse, event.DevicesMissing, event.AheadOfServer:
 		return x.Reason.Via != ""
 	default:
 		return true

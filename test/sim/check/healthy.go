@@ -108,8 +108,8 @@ func (c *Checker) deletedPodsAreGone(before, after *event.Node) {
 	h := c.history(after.UID)
 	if before.Marks.Cordoned && !after.Marks.Cordoned {
 		for _, d := range h.deleted {
-			if pod := c.truth.pods.get(d.pod); pod != nil {
-				c.Brokef(HealthyFirst, "%s is uncordoned while %s, whose deletion was sent, is still there", after.Name, pod)
+			if pod := c.truth.pods.get(d.pod); pod != nil && !pod.Finished {
+				c.Brokef(HealthyFirst, "%s is uncordoned while %s, whose deletion was sent, still runs", after.Name, pod)
 			}
 		}
 	}

@@ -17,7 +17,8 @@ type history struct {
 	// era is that of the last patch to land.
 	era int
 	// shields are those that the node had before its claim.
-	shields event.Shields
+	shields      event.Shields
+	shieldValues event.ShieldValues
 	// deleted are the pods whose deletion has been sent under the present claim.
 	deleted []deletion
 	// vouched holds the ReadyAt of each validator that was Ready before the last of them.
@@ -28,6 +29,10 @@ type history struct {
 	steps []*model.Step
 	// validated holds, by rollout, the last run of a validation Job since the node was changed.
 	validated map[string]*model.Step
+	// before holds, by rollout, what was healthy before each step under the present claim.
+	before map[event.UID][]*sighting
+	// rebootedByOther is set once someone other than a step has rebooted the node.
+	rebootedByOther bool
 	// confirmations holds each rollout's last live read.
 	confirmations map[event.UID]event.ID
 	// instructed is set from an instruction until the agent takes it up.
@@ -38,7 +43,10 @@ type history struct {
 
 func (c *Checker) history(node event.UID) *history {
 	if c.nodes[node] == nil {
-		c.nodes[node] = &history{meddledAt: -time.Hour, cordonedAt: -time.Hour, validated: map[string]*model.Step{}, confirmations: map[event.UID]event.ID{}}
+		c.nodes[node] = &history{
+			meddledAt: -time.Hour, cordonedAt: -time.Hour,
+			validated: map[string]*model.Step{}, confirmations: map[event.UID]event.ID{}, before: map[event.UID][]*sighting{},
+		}
 	}
 	return c.nodes[node]
 }

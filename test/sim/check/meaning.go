@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/test/sim/model"
 )
 
 // This file is the checker's own reading of what a NodeRollout means.
@@ -27,10 +28,19 @@ func selects(ds *event.DaemonSet, n *event.Node) bool {
 	return matches(&ds.Placement.Terms[0].Labels, n.Labels)
 }
 
-func places(ds *event.DaemonSet, n *event.Node) bool {
-	return !ds.Deleting && selects(ds, n) && !slices.ContainsFunc(n.Taints, func(t event.Taint) bool {
-		return !slices.ContainsFunc(ds.Placement.Tolerations, func(o event.Toleration) bool { return o.Key == t.Key })
+func tolerates(ds *event.DaemonSet, t event.Taint) bool {
+	return slices.ContainsFunc(ds.Placement.Tolerations, func(o event.Toleration) bool {
+		return o.Key == t.Key && (o.Effect == "" || o.Effect == t.Effect)
 	})
+}
+
+func places(ds *event.DaemonSet, n *event.Node) bool {
+	return !ds.Deleting && selects(ds, n) && !slices.ContainsFunc(n.Taints, func(t event.Taint) bool { return !tolerates(ds, t) })
+}
+
+// wants is places for a node that is up. Only a person's taint says what a node is for.
+func wants(ds *event.DaemonSet, n *event.Node) bool {
+	return !ds.Deleting && selects(ds, n) && (!slices.Contains(n.Taints, model.Dedicated) || tolerates(ds, model.Dedicated))
 }
 
 // groupOf returns the rollout's group that a DaemonSet is in, or -1. ds may be nil.
@@ -52,12 +62,14 @@ func (p *picture) setsOf(r *event.Rollout) (sets []*event.DaemonSet) {
 // orphaned reports whether the pod was a DaemonSet's, and has lost it as far as this picture shows.
 func (c *Checker) orphaned(p *picture, pod *event.Pod) bool {
 	owner := p.daemonSets.get(pod.DaemonSet)
-	return c.daemons[pod.UID] && (owner == nil || owner.Deleting)
+	return c.makers[pod.UID] != "" && (owner == nil || owner.Deleting)
 }
 
 // offTarget reports whether a DaemonSet's pod was made from another template than it has now.
-func offTarget(pod *event.Pod, ds *event.DaemonSet) bool {
-	return !strings.HasPrefix(pod.Revision, ds.Template.Digest+"+")
+// The model's hashes begin with the template. Generations count only within the DaemonSet that made the pod.
+func (c *Checker) offTarget(pod *event.Pod, ds *event.DaemonSet) bool {
+	generation, _ := pod.Labels.Lookup(model.GenerationLabel)
+	return !strings.HasPrefix(pod.Revision, ds.Template.Digest+"+") && (c.makers[pod.UID] != ds.UID || generation != ds.TemplateGeneration)
 }
 
 func serving(pod *event.Pod) bool { return pod.Ready && !pod.Terminating }
@@ -66,7 +78,7 @@ func serving(pod *event.Pod) bool { return pod.Ready && !pod.Terminating }
 func (c *Checker) unserved(p *picture, r *event.Rollout, n *event.Node) *event.DaemonSet {
 	pods := p.podsOn(n.Name)
 	for _, ds := range p.setsOf(r) {
-		if places(ds, n) && !slices.ContainsFunc(pods, func(pod *event.Pod) bool {
+		if wants(ds, n) && !slices.ContainsFunc(pods, func(pod *event.Pod) bool {
 			return serving(pod) && (pod.DaemonSet == ds.UID || pod.Namespace == ds.Namespace && c.orphaned(p, pod))
 		}) {
 			return ds
@@ -80,10 +92,19 @@ func validates(r *event.Rollout, pod *event.Pod) bool {
 	return v != nil && pod.Namespace == v.Namespace && matches(v.Selector, pod.Labels)
 }
 
-// mustLeave reports whether the rollout's drain is for this pod.
+// mustLeave reports whether the pod has yet to leave for the rollout's drain.
 func (c *Checker) mustLeave(r *event.Rollout, pod *event.Pod) bool {
-	rules := r.Spec.Drain
-	if c.daemons[pod.UID] || pod.Mirror || pod.Job != "" || pod.Finished || c.isSelf(pod) || validates(r, pod) || matches(rules.Except, pod.Labels) {
+	return !pod.Finished && c.isFor(r, pod)
+}
+
+// isFor reports whether the rollout's drain is for this pod, whatever other nodes there are.
+func (c *Checker) isFor(r *event.Rollout, pod *event.Pod) bool {
+	return c.makers[pod.UID] == "" && !pod.Mirror && pod.Job == "" && !c.isSelf(pod) && !validates(r, pod) && covers(r.Spec.Drain, pod, c.drivers)
+}
+
+// covers applies the drain's own rules. drivers holds the driver of each device claim.
+func covers(rules event.DrainRules, pod *event.Pod, drivers map[string]string) bool {
+	if matches(rules.Except, pod.Labels) {
 		return false
 	}
 	only := rules.Only
@@ -97,7 +118,7 @@ func (c *Checker) mustLeave(r *event.Rollout, pod *event.Pod) bool {
 			}
 		}
 	}
-	return slices.ContainsFunc(pod.Claims, func(name string) bool { return slices.Contains(only.ClaimDrivers, c.drivers[name]) })
+	return slices.ContainsFunc(pod.Claims, func(name string) bool { return slices.Contains(only.ClaimDrivers, drivers[name]) })
 }
 
 func (c *Checker) isSelf(pod *event.Pod) bool {

@@ -20,6 +20,15 @@ func (c *Checker) patchLandsOnce(by *Request, before, after *event.Node) {
 	}
 }
 
+// startIsNeeded requires a reason for a node's drain. Another revision of the template that its pods have is none.
+func (c *Checker) startIsNeeded(s start) {
+	r, n := s.rollout, s.node
+	if _, lacks := c.lacksTarget(r, n); !lacks && !s.holder.Repair && !n.Marks.Requested.Names(r.Name) && c.unserved(&c.told, r, n) == nil &&
+		!slices.ContainsFunc(c.told.podsOn(n.Name), func(p *event.Pod) bool { return groupOf(r, c.told.daemonSets.get(p.DaemonSet)) >= 0 && !serving(p) }) {
+		c.Brokef(Once, "%s starts %s, which has the target and is healthy, though nobody asked", r.Name, n.Name)
+	}
+}
+
 // markIsNeeded requires a reason for each pod that a patch lists for deletion. Without one, the step is being run again.
 func (c *Checker) markIsNeeded(r *event.Rollout, node *event.Node, patch *event.Patch) {
 	var listed []event.Replacement
@@ -56,7 +65,7 @@ func (c *Checker) markIsNeeded(r *event.Rollout, node *event.Node, patch *event.
 			}
 		case groupOf(r, ds) < 0:
 			c.Brokef(Permitted, "%s marks %s, which is not its pod", r.Name, pod)
-		case offTarget(pod, ds) || !c.revisionSeen(pod):
+		case c.offTarget(pod, ds) || !c.revisionSeen(pod):
 			first = min(first, groupOf(r, ds))
 		}
 	}

@@ -24,6 +24,8 @@ func (c *Checker) startIsPermitted(s start) {
 		why = "the node is NotReady or being removed"
 	case holder(marks, s.rollout.UID) != nil || marks.Claim != nil && len(marks.Claim.Abandoned) > 0:
 		return
+	case s.holder.Rules != event.CurrentRules:
+		why = "its claim names the rules of an earlier release"
 	case !matches(&spec.NodeSelector, s.node.Labels):
 		why = "the node is not selected"
 	case marks.Cordoned && !ourCordon(marks) && !spec.UpgradeCordoned && spec.Mode != event.WhenDrained:
@@ -70,6 +72,8 @@ func (c *Checker) evictionIsPermitted(command *event.Command, node *event.Node) 
 		why = "that loses the pod or its data"
 	case r.Spec.WaitFor != nil && r.Spec.WaitFor.Timeout == 0 && h.State == event.StateClaimed && matches(r.Spec.WaitFor.Pods, pod.Labels):
 		why = "waitFor lets it finish"
+	case c.ownPodMayLeave(r, pod) && node.Marks.KeepOff:
+		return
 	case !c.mustLeave(r, pod) && !c.inDoubt(pod):
 		why = "the drain is not for it"
 	default:
@@ -81,6 +85,6 @@ func (c *Checker) evictionIsPermitted(command *event.Command, node *event.Node) 
 // inDoubt reports whether rollbook cannot know that a pod may stay: its device
 // claim has not been seen, or it is an orphan whose DaemonSet never was.
 func (c *Checker) inDoubt(pod *event.Pod) bool {
-	return c.daemons[pod.UID] && pod.DaemonSet == "" ||
+	return c.makers[pod.UID] != "" && pod.DaemonSet == "" ||
 		slices.ContainsFunc(pod.Claims, func(name string) bool { return c.told.claims.named(pod.Namespace, name) == nil })
 }

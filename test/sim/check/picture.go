@@ -119,6 +119,16 @@ func (p *picture) drop(kind event.Kind, gone func(event.UID) bool) {
 	p.jobs.drop(kind, gone)
 }
 
+// presentOn is podsOn with the pods that have ended and are yet to be removed, which a kubelet does after it has unmounted their volumes.
+func (p *picture) presentOn(node string) (pods []*event.Pod) {
+	for _, pod := range p.pods {
+		if pod.Node == node && (!pod.Finished || pod.Terminating) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
 // podsOn returns the pods that have not finished and are on the node, or meant for it.
 func (p *picture) podsOn(node string) (pods []*event.Pod) {
 	for _, pod := range p.pods {

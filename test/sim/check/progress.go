@@ -31,7 +31,7 @@ func (c *Checker) Settled(view *state.State) {
 		}
 	}
 	for _, n := range c.truth.nodes {
-		if m := n.Marks; m.Claim != nil || m.State != "" || m.Outdated || m.Fence != "" {
+		if m := n.Marks; m.Claim != nil || m.State != "" || m.Outdated || m.KeepOff || m.Fence != "" {
 			c.Brokef(Progress, "%s keeps marks of rollbook's: %+v", n.Name, m)
 		}
 	}
@@ -73,7 +73,7 @@ func (c *Checker) rolloutHasEnded(r *event.Rollout, view *state.State) {
 
 func (c *Checker) outdated(r *event.Rollout, n *event.Node) *event.Pod {
 	for _, pod := range c.truth.podsOn(n.Name) {
-		if ds := c.truth.daemonSets.get(pod.DaemonSet); groupOf(r, ds) >= 0 && offTarget(pod, ds) {
+		if ds := c.truth.daemonSets.get(pod.DaemonSet); groupOf(r, ds) >= 0 && c.offTarget(pod, ds) {
 			return pod
 		}
 	}

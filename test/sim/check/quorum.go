@@ -18,8 +18,8 @@ func (c *Checker) startKeepsQuorum(s start) {
 		switch {
 		case !other.Ready:
 			why = "is NotReady"
-		case slices.ContainsFunc(c.told.podsOn(other.Name), func(p *event.Pod) bool { return p.Mirror && !p.Ready }):
-			why = "has a mirror pod that is not Ready"
+		case c.mirrorIsDown(other):
+			why = "has a mirror pod that is down"
 		case slices.ContainsFunc(c.knownMarks(other), ourCordon) || other.Marks.Cordoned && !s.node.Marks.Cordoned:
 			why = "is cordoned"
 		case slices.ContainsFunc(c.knownMarks(other), midStep):
@@ -39,6 +39,15 @@ func (c *Checker) quorumHolds(by *Request, before, after *event.Node) {
 	for _, other := range c.truth.nodes {
 		if other.ControlPlane && other.UID != after.UID && ourCordon(other.Marks) && c.history(other.UID).era == by.era {
 			c.Brokef(Quorum, "rollbook has cordoned the control-plane nodes %s and %s", other.Name, after.Name)
+		}
+	}
+}
+
+// stepKeepsOthersUp judges the last decision before a control-plane node's step. A drain can take long after the start.
+func (c *Checker) stepKeepsOthersUp(r *event.Rollout, node *event.Node) {
+	for _, other := range c.told.nodes {
+		if node.ControlPlane && other.ControlPlane && other.UID != node.UID && (!other.Ready || c.mirrorIsDown(other)) {
+			c.Brokef(Quorum, "%s lets the step run on the control-plane node %s while %s is down", r.Name, node.Name, other.Name)
 		}
 	}
 }

@@ -140,11 +140,13 @@ func (c *Checker) resumeIsDecided(command *event.Command, node *event.Node) {
 }
 
 func (c *Checker) stepFollowsARead(command *event.Command, r *event.Rollout, node *event.Node, h event.Holder, confirmation event.ID) {
+	c.order(command.ID).before, c.order(command.ID).stepOf = c.sight(node), r.UID
+	c.stepKeepsOthersUp(r, node)
 	read := c.order(confirmation)
 	if read.reading == nil || read.look.node == nil || !read.look.listed {
 		c.Brokef(DrainedFirst, "the step on %s has no journalled live read of the node and its pods", node.Name)
 	} else if drains(h.Mode) {
-		c.readShowsDrained(command, r, node, read.look)
+		c.readShowsDrained(command, r, node, h.Rules, read.look)
 	}
 }
 
@@ -164,6 +166,7 @@ func (c *Checker) jobChanges(by *Request, job *event.Job) {
 		t.started = true
 	}
 	c.nodeIsStillDrained(by)
+	c.stepLands(by, c.truth.nodes.get(job.Node.UID))
 }
 
 // StepBegan judges a run of a Job's pod or of an agent, as it begins.

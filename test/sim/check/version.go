@@ -75,6 +75,17 @@ func (c *Checker) controlPlaneGoesFirst(s start) {
 	}
 }
 
+// serverGoesFirst is controlPlaneGoesFirst for a control plane that has no nodes.
+func (c *Checker) serverGoesFirst(s start) {
+	spec := s.rollout.Spec.Version
+	if spec == nil || spec.Verify != event.ByKubelet || spec.AllowSkew || slices.ContainsFunc(c.told.nodes, func(n *event.Node) bool { return n.ControlPlane }) {
+		return
+	}
+	if slices.Compare(numbers(c.server)[:2], numbers(spec.Version)[:2]) < 0 {
+		c.Brokef(Quorum, "%s starts %s for %s, and the API server has %s", s.rollout.Name, s.node.Name, spec.Version, c.server)
+	}
+}
+
 // stepKeepsQuorum excuses a claim that a lost journal left in flight, and a node that a person has taken back.
 func (c *Checker) stepKeepsQuorum(step *model.Step) {
 	if !c.truth.nodes.get(step.Node.UID).ControlPlane || c.history(step.Node.UID).unforeseen {
@@ -93,12 +104,12 @@ func (c *Checker) versionFlaw(r *event.Rollout, node *event.Node) string {
 	past := c.history(node.UID)
 	last := past.lastTry(r.UID)
 	switch {
-	case slices.ContainsFunc(c.told.podsOn(node.Name), func(p *event.Pod) bool { return node.ControlPlane && p.Mirror && !p.Ready }):
-		return "a mirror pod is not Ready"
+	case node.ControlPlane && c.mirrorIsDown(node):
+		return "a mirror pod is down"
 	case !hasVersion(r, node) && (last == nil || !c.reached(node, last.Version) && node.Version != last.Version):
 		return "it has neither the target nor the version of its last step"
 	}
-	return ""
+	return c.unrecovered(r.UID, node)
 }
 
 // rebootIsUnseen reports whether a Job's failure has come so far ahead of its pod and its node that nothing shows the reboot.

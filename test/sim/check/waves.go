@@ -22,7 +22,7 @@ func (c *Checker) lacksTarget(r *event.Rollout, n *event.Node) (surely, perhaps 
 			continue
 		}
 		if ds := c.told.daemonSets.get(pod.DaemonSet); groupOf(r, ds) >= 0 {
-			surely, perhaps = surely || offTarget(pod, ds), perhaps || !c.revisionSeen(pod)
+			surely, perhaps = surely || c.offTarget(pod, ds), perhaps || !c.revisionSeen(pod)
 		} else {
 			perhaps = perhaps || c.orphaned(&c.told, pod)
 		}

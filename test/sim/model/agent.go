@@ -10,7 +10,7 @@ import (
 // agent does one thing at a time, and gives up a step that hangs for a new instruction.
 func (c *Cluster) runAgents() {
 	for _, n := range c.Nodes {
-		if agent := n.Marks.Agent; agent.To == "" || agent.Status != "" || !n.Ready || n.rebooting {
+		if agent := n.Marks.Agent; agent.To == "" || agent.Status != "" || !n.Ready || !n.Up() {
 			continue
 		}
 		if at := slices.IndexFunc(c.Steps.running, func(s *Step) bool { return s.pod == nil && s.Node == n.Ref }); at >= 0 {

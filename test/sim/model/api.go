@@ -10,7 +10,7 @@ import (
 func notFound() error { return &guard.Answer{Status: http.StatusNotFound, Message: "not found"} }
 
 func (c *Cluster) conflict() error {
-	c.Tally.Conflicts++
+	c.Tally[preconditionFailed]++
 	return &guard.Answer{Status: http.StatusConflict, Message: "the precondition failed"}
 }
 
@@ -41,6 +41,7 @@ func (c *Cluster) PatchNode(from event.NodeCopy, to event.Marks) (event.NodeCopy
 		merge(&m.State, was.State, to.State)
 		merge(&m.Fence, was.Fence, to.Fence)
 		merge(&m.Shields, was.Shields, to.Shields)
+		merge(&m.ShieldValues, was.ShieldValues, to.ShieldValues)
 		merge(&m.Requested, was.Requested, to.Requested)
 		merge(&m.Agent, was.Agent, to.Agent)
 		merge(&m.Installed, was.Installed, to.Installed)
@@ -48,8 +49,8 @@ func (c *Cluster) PatchNode(from event.NodeCopy, to event.Marks) (event.NodeCopy
 		if !was.Claim.Equal(to.Claim) {
 			m.Claim = to.Claim
 		}
-		if was.Outdated != to.Outdated {
-			m.Outdated, n.Taints = to.Outdated, from.Node.Taints
+		if was.Outdated != to.Outdated || was.KeepOff != to.KeepOff {
+			m.Outdated, m.KeepOff, n.Taints = to.Outdated, to.KeepOff, from.Node.Taints
 		}
 	})
 	return c.GetNode(n.Name)

@@ -16,6 +16,8 @@ type Budget struct {
 	Workload *Workload
 	// MaxUnavailable takes effect once the controller has seen it.
 	MaxUnavailable int
+	// AlwaysAllow is that unhealthyPodEvictionPolicy. It too shows once the controller has run.
+	AlwaysAllow bool
 
 	// wasted counts evictions that were charged and then failed.
 	wasted int
@@ -56,7 +58,10 @@ func (c *Cluster) spare(b *Budget) int {
 
 func (c *Cluster) reconcileBudgets() {
 	for _, b := range c.Budgets {
-		if allowed, tight := max(0, c.spare(b)), b.MaxUnavailable == 0; allowed != b.Allowed || tight != b.Tight {
+		spare := c.spare(b)
+		allowed, tight, unready := max(0, spare), b.MaxUnavailable == 0, b.AlwaysAllow || spare >= 0 && b.MaxUnavailable < b.Workload.Replicas
+		if allowed != b.Allowed || tight != b.Tight || unready != b.AllowsUnready {
+			b.AllowsUnready = unready
 			c.setAllowed(b, allowed, tight)
 		}
 	}
@@ -77,9 +82,15 @@ func (c *Cluster) Evict(ref event.Ref) error {
 	}
 	b := budgets[0]
 	switch {
+	case p.Pending:
+		c.Tally[pendingEvicted]++
+		return c.DeletePod(ref)
 	case len(budgets) > 1:
 		return &guard.Answer{Status: http.StatusInternalServerError, Message: "this pod has more than one PodDisruptionBudget"}
-	case !p.Ready && c.spare(b) >= 0:
+	case !p.Ready && b.AllowsUnready:
+		if b.AlwaysAllow {
+			c.Tally[unreadyEvicted]++
+		}
 		return c.DeletePod(ref)
 	case b.Allowed <= 0:
 		return &guard.Answer{Status: http.StatusTooManyRequests, ByBudget: true, Message: "the disruption budget needs its healthy pods"}
@@ -87,7 +98,7 @@ func (c *Cluster) Evict(ref event.Ref) error {
 	c.setAllowed(b, b.Allowed-1, b.Tight)
 	err := c.DeletePod(ref)
 	if err != nil {
-		c.Tally.WastedBudget++
+		c.Tally[wastedBudget]++
 		b.wasted++
 		c.clock.After(wasteLife, func() {
 			if b.wasted--; slices.Contains(c.Budgets, b) {

@@ -29,6 +29,9 @@ func (c *Clock) Now() time.Duration { return c.now }
 // Wall returns the true time of day.
 func (c *Clock) Wall() event.Time { return Epoch + event.Time(c.now.Milliseconds()) }
 
+// Stamp returns the time of day in whole seconds, as the API server writes it.
+func (c *Clock) Stamp() event.Time { return c.Wall() / 1000 * 1000 }
+
 // After has do called once the delay has passed.
 func (c *Clock) After(delay time.Duration, do func()) {
 	at := c.now + max(delay, 0)

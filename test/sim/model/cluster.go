@@ -24,22 +24,29 @@ type Cluster struct {
 	Sluggish bool
 	// ClaimsForbidden takes away the right to read PersistentVolumeClaims.
 	ClaimsForbidden bool
-	// Tally counts the corners of Kubernetes' behaviour that were reached.
-	Tally Tally
+	// Graceful has kubelets end their pods before a reboot, as shutdownGracePeriod does.
+	Graceful      bool
+	ServerVersion string
+	// Rebooting is told of each node that goes down, with how long for. PoweredOff and
+	// ServerUpgraded tell of the two changes that no watch shows.
+	Rebooting                  func(*Node, time.Duration)
+	PoweredOff, ServerUpgraded func()
+	// Tally counts the corners that were reached.
+	Tally map[Corner]int
 
 	clock   *Clock
 	dice    Dice
 	changed func(event.Input)
 	// records are the objects that never change in place: revisions, device claims and Events.
-	records     []event.Object
-	version     uint64
-	serial      int
-	controllers []*controller
-}
-
-// Tally counts behaviour of the cluster that a rollout has to survive.
-type Tally struct {
-	StaleSuccessors, LateBindings, WastedBudget, Conflicts int
+	records []event.Object
+	// ownerless holds, by app, the revisions of DaemonSets that were deleted without their pods.
+	ownerless map[string][]*event.Revision
+	// localVolumes holds the node of each such claim.
+	localVolumes map[string]string
+	encoding     encoding
+	version      uint64
+	serial       int
+	controllers  []*controller
 }
 
 // controller is a reconcile loop. It runs some time after any change.
@@ -51,7 +58,11 @@ type controller struct {
 
 // New returns an empty cluster. changed is told of each change as it is made.
 func New(clock *Clock, dice Dice, changed func(event.Input)) *Cluster {
-	c := &Cluster{clock: clock, dice: dice, changed: changed}
+	c := &Cluster{
+		ServerVersion: FirstVersion, Tally: map[Corner]int{}, clock: clock, dice: dice, changed: changed,
+		ownerless: map[string][]*event.Revision{}, localVolumes: map[string]string{},
+		Rebooting: func(*Node, time.Duration) {}, PoweredOff: func() {}, ServerUpgraded: func() {},
+	}
 	c.controllers = []*controller{
 		{reconcile: c.reconcileNodes, slowest: 200 * ms},
 		{reconcile: c.reconcileDaemonSets, slowest: 1500 * ms},

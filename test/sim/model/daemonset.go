@@ -2,61 +2,11 @@ package model
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
-
-// Images whose pods never become Ready.
-const (
-	Crashing   = "crash"
-	Unpullable = "unpullable"
-)
-
-// ChartLabel is the template label that a chart bump changes.
-const ChartLabel = "helm.sh/chart"
-
-// Template is a DaemonSet's pod template.
-type Template struct {
-	Image, Chart string
-	// Pool limits the template to the nodes of one pool.
-	Pool     string
-	Tolerant bool
-}
-
-func (t Template) digest() string {
-	digest := t.Image
-	if t.Pool != "" {
-		digest += "@" + t.Pool
-	}
-	if t.Tolerant {
-		digest += "~"
-	}
-	return digest
-}
-
-func (t Template) hash() string { return t.digest() + "+" + t.Chart }
-
-func (t Template) fact() event.Template {
-	return event.Template{Digest: t.digest(), Labels: label(ChartLabel, t.Chart)}
-}
-
-func (t Template) placement() event.Placement {
-	p := event.Placement{Terms: []event.Term{{}}, Tolerations: []event.Toleration{{Key: cordonTaint.Key, AnyValue: true}}}
-	if t.Pool != "" {
-		p.Terms[0].Labels = *Select("pool", t.Pool)
-	}
-	if t.Tolerant {
-		p.Tolerations = append(p.Tolerations, event.Toleration{Key: Dedicated.Key, AnyValue: true})
-	}
-	return p
-}
-
-func (t Template) selects(n *Node) bool { return t.Pool == "" || t.Pool == n.Pool }
-
-func (t Template) tolerates(n *Node) bool {
-	return !slices.Contains(n.Taints, notReadyTaint) && (t.Tolerant || !slices.Contains(n.Taints, Dedicated))
-}
 
 // DaemonSet is a DaemonSet. Its pods repel every other pod of the same App.
 type DaemonSet struct {
@@ -68,17 +18,31 @@ type DaemonSet struct {
 	// Refused has admission turn its pods down.
 	Refused bool
 
-	// acted is the template in the controller's cache.
-	acted      Template
-	revisions  []*event.Revision
-	complained bool
+	// acted is the template in the controller's cache, and hash and generation are what its pods are labelled with.
+	acted            Template
+	hash, generation string
+	templates        int
+	revisions        []*event.Revision
+	complained       bool
+	backoffs         map[string]*backoff
 }
+
+// backoff spaces the deletions of one node's failed pods.
+type backoff struct {
+	deletions int
+	until     time.Duration
+}
+
+// lastRefusal is where the backoff is taken to last for as long as the node refuses pods, so that the cluster comes to rest.
+const lastRefusal = 4
 
 func (d *DaemonSet) seen() event.Input { return event.Input{Body: new(d.DaemonSet)} }
 
 // AddDaemonSet adds a DaemonSet, labelled with its app.
 func (c *Cluster) AddDaemonSet(namespace, name, app string, t Template, onDelete bool) *DaemonSet {
-	d := &DaemonSet{App: app, DaemonSet: event.DaemonSet{Ref: c.newRef(namespace, name), Labels: label("app", app), OnDelete: onDelete}}
+	d := &DaemonSet{App: app, backoffs: map[string]*backoff{}, DaemonSet: event.DaemonSet{
+		Ref: c.newRef(namespace, name), Labels: label("app", app), OnDelete: onDelete, Created: c.clock.Stamp(),
+	}}
 	c.DaemonSets = append(c.DaemonSets, d)
 	c.SetTemplate(d, t)
 	return d
@@ -89,10 +53,18 @@ func (c *Cluster) SetTemplate(d *DaemonSet, t Template) {
 	if !slices.Contains(c.DaemonSets, d) {
 		return
 	}
-	d.Spec, d.Template, d.Placement, d.Images = t, t.fact(), t.placement(), []string{t.Image}
+	if t != d.Spec {
+		d.templates++
+		d.TemplateGeneration = strconv.Itoa(d.templates)
+	}
+	d.Spec, d.Template, d.Placement, d.Images = t, c.encoding.fact(t), t.placement(), []string{t.Image}
 	d.Generation++
 	d.Observed = false
 	c.publish(d.seen())
+	c.observeSoon(d)
+}
+
+func (c *Cluster) observeSoon(d *DaemonSet) {
 	slowest := 300 * ms
 	if c.Sluggish {
 		slowest = 15 * time.Second
@@ -102,20 +74,24 @@ func (c *Cluster) SetTemplate(d *DaemonSet, t Template) {
 
 // observe gives the template the highest revision, reusing an old one on a revert.
 func (c *Cluster) observe(d *DaemonSet) {
-	if d.Observed || !slices.Contains(c.DaemonSets, d) {
+	hash := c.encoding.hash(d.Spec)
+	if d.Observed && d.hash == hash || !slices.Contains(c.DaemonSets, d) {
 		return
 	}
-	if d.acted != d.Spec {
-		rev := &event.Revision{DaemonSet: d.UID, Number: int64(len(d.revisions) + 1), Hash: d.Spec.hash(), Template: d.Template}
+	if d.hash != hash {
+		if d.acted == d.Spec {
+			c.Tally[secondRevision]++
+		}
+		rev := &event.Revision{DaemonSet: d.UID, Number: int64(len(d.revisions) + 1), Hash: hash, Template: d.Template, Images: d.Images}
 		if at := slices.IndexFunc(d.revisions, func(r *event.Revision) bool { return r.Hash == rev.Hash }); at >= 0 {
-			rev.Ref = d.revisions[at].Ref
+			rev.Ref, rev.Created = d.revisions[at].Ref, d.revisions[at].Created
 		} else {
-			rev.Ref = c.newRef(d.Namespace, d.Name+"-"+rev.Hash)
+			rev.Ref, rev.Created = c.newRef(d.Namespace, d.Name+"-"+rev.Hash), c.clock.Stamp()
 		}
 		d.revisions = append(d.revisions, rev)
 		c.putRecord(rev)
 	}
-	d.acted, d.Observed = d.Spec, true
+	d.acted, d.hash, d.generation, d.Observed = d.Spec, hash, d.TemplateGeneration, true
 	c.publish(d.seen())
 }
 
@@ -132,7 +108,7 @@ func (c *Cluster) OrphanDaemonSet(d *DaemonSet) {
 		rev, ok := o.(*event.Revision)
 		return ok && rev.DaemonSet == d.UID
 	})
-	c.DaemonSets = without(c.DaemonSets, d)
+	c.DaemonSets, c.ownerless[d.App] = without(c.DaemonSets, d), append(c.ownerless[d.App], d.revisions...)
 	c.publishGone(&d.DaemonSet, 0)
 }
 
@@ -145,8 +121,14 @@ func (c *Cluster) Detach(p *Pod) {
 	}
 }
 
-// Adopt gives a DaemonSet the orphans of its app, as one with their selector would take them.
+// Adopt gives a DaemonSet the ownerless revisions and pods of its app, as one with their selector would take them.
 func (c *Cluster) Adopt(d *DaemonSet) {
+	for _, old := range c.ownerless[d.App] {
+		rev := *old
+		rev.DaemonSet, d.revisions = d.UID, append(d.revisions, &rev)
+		c.putRecord(&rev)
+	}
+	delete(c.ownerless, d.App)
 	for _, p := range c.Pods {
 		if p.Orphan() && p.App == d.App && !p.Terminating && c.podOf(d, p.Node) == nil {
 			c.EditPod(p, func() { p.Controller, p.DaemonSet = "DaemonSet", d.UID })
@@ -154,9 +136,10 @@ func (c *Cluster) Adopt(d *DaemonSet) {
 	}
 }
 
+// podOf leaves out a deleted pod that has ended, as the controller does: its successor need not wait for it to go.
 func (c *Cluster) podOf(d *DaemonSet, node string) *Pod {
 	for _, p := range c.Pods {
-		if p.DaemonSet == d.UID && p.Node == node {
+		if p.DaemonSet == d.UID && p.Node == node && (!p.Terminating || !p.Finished) {
 			return p
 		}
 	}
@@ -172,14 +155,35 @@ func (c *Cluster) reconcileDaemonSets() {
 			switch p := c.podOf(d, n.Name); {
 			case p != nil && !d.acted.selects(n):
 				c.Terminate(p)
-			case p == nil && d.acted.selects(n) && d.acted.tolerates(n):
+			case p != nil && p.Finished:
+				c.deleteEnded(d, p, n)
+			case p != nil || !d.acted.selects(n):
+			case !n.repels(d.acted.Tolerant):
 				c.createPod(d, n)
+			case !n.Ready:
+				c.Tally[successorKeptAway]++
 			}
 		}
 		if !d.OnDelete {
 			c.roll(d)
 		}
 	}
+}
+
+// deleteEnded deletes a pod that its kubelet has ended. The wait doubles with each on the node, from 1 s.
+func (c *Cluster) deleteEnded(d *DaemonSet, p *Pod, n *Node) {
+	if d.backoffs[n.Name] == nil {
+		d.backoffs[n.Name] = &backoff{}
+	}
+	b := d.backoffs[n.Name]
+	if c.clock.Now() < b.until || n.Full && b.deletions >= lastRefusal {
+		return
+	}
+	wait := time.Second << min(b.deletions, lastRefusal)
+	b.deletions, b.until = b.deletions+1, c.clock.Now()+wait
+	c.clock.After(wait, c.Stir)
+	c.Tally[endedPodDeleted]++
+	c.Terminate(p)
 }
 
 func (c *Cluster) createPod(d *DaemonSet, n *Node) {
@@ -194,12 +198,21 @@ func (c *Cluster) createPod(d *DaemonSet, n *Node) {
 	}
 	d.complained = false
 	if d.acted != d.Spec {
-		c.Tally.StaleSuccessors++
+		c.Tally[staleSuccessor]++
+	}
+	if slices.ContainsFunc(c.Pods, func(p *Pod) bool { return p.DaemonSet == d.UID && p.Node == n.Name }) {
+		c.Tally[earlySuccessor]++
 	}
 	c.addPod(&Pod{App: d.App, Template: d.acted, Pod: event.Pod{
 		Ref: c.newRef(d.Namespace, d.Name+"-"+c.nextSerial()), Node: n.Name, Unbound: true,
-		Controller: "DaemonSet", DaemonSet: d.UID, Revision: d.acted.hash(),
+		Controller: "DaemonSet", DaemonSet: d.UID, Revision: d.hash, Labels: label(GenerationLabel, d.generation),
 	}})
+}
+
+// updated is Kubernetes' test of a pod, but for an adopted one whose generation matches by chance.
+func (d *DaemonSet) updated(p *Pod) bool {
+	generation, _ := p.Labels.Lookup(GenerationLabel)
+	return p.Revision == d.hash || generation == d.generation && p.Template == d.acted
 }
 
 // roll is a RollingUpdate with maxUnavailable 1. Old pods that are not Ready go at once.
@@ -208,9 +221,9 @@ func (c *Cluster) roll(d *DaemonSet) {
 	available := true
 	for _, n := range c.Nodes {
 		p := c.podOf(d, n.Name)
-		old := p != nil && p.Template != d.acted && !p.Terminating
+		old := p != nil && !d.updated(p) && !p.Terminating
 		switch {
-		case !d.acted.selects(n) || !d.acted.tolerates(n):
+		case !d.acted.selects(n) || n.repels(d.acted.Tolerant):
 		case old && !p.Ready:
 			c.Terminate(p)
 			available = false

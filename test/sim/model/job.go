@@ -101,12 +101,12 @@ func (c *Cluster) reconcileJobs() {
 		case j.pod == nil:
 			c.createJobPod(j)
 		case j.step != nil && j.step.Succeeded:
-			c.editJob(j, func() { j.Succeeded = true })
+			c.editJob(j, func() { j.Succeeded, j.Ended = true, c.clock.Stamp() })
 		case !there || j.pod.Finished:
-			c.editJob(j, func() { j.Failed, j.Problem = true, "BackoffLimitExceeded" })
-		case j.step == nil && !j.pod.Terminating:
+			c.editJob(j, func() { j.Failed, j.Problem, j.Ended = true, "BackoffLimitExceeded", c.clock.Stamp() })
+		case j.step == nil && !j.pod.Terminating && j.pod.running:
 			// The pod is bound by name, so whichever node has that name runs it.
-			if n := c.Node(j.Node.Name); n != nil && n.Ready && !n.rebooting {
+			if n := c.Node(j.Node.Name); n != nil && n.Ready && n.Up() {
 				j.step = &Step{Node: n.Ref, Job: j.Job, Version: j.order.Version, Validation: j.order.Validation, pod: j.pod}
 				c.begin(j.step, n)
 			}

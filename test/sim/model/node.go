@@ -8,13 +8,19 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// The taints that a node can have.
-var (
-	cordonTaint   = event.Taint{Key: "node.kubernetes.io/unschedulable", Effect: "NoSchedule"}
-	notReadyTaint = event.Taint{Key: "node.kubernetes.io/not-ready", Effect: "NoSchedule"}
-	// Dedicated is a person's taint, which only a Tolerant template puts up with.
-	Dedicated = event.Taint{Key: "dedicated", Effect: "NoSchedule"}
+// The taints that Kubernetes gives a node for its state.
+const (
+	unschedulable      = "node.kubernetes.io/unschedulable"
+	notReady           = "node.kubernetes.io/not-ready"
+	unreachable        = "node.kubernetes.io/unreachable"
+	networkUnavailable = "node.kubernetes.io/network-unavailable"
+
+	noSchedule = "NoSchedule"
+	noExecute  = "NoExecute"
 )
+
+// Dedicated is a person's taint, which only a Tolerant template puts up with.
+var Dedicated = event.Taint{Key: "dedicated", Effect: noSchedule}
 
 // Node is a node.
 type Node struct {
@@ -23,10 +29,19 @@ type Node struct {
 	Pool    string
 	// Sick makes every DaemonSet pod that starts here crash.
 	Sick bool
+	// Full has the kubelet refuse new DaemonSet pods, and NoRegistry fail their pulls and those of Jobs.
+	Full, NoRegistry bool
+	// UnmountHangs keeps volumes in use after their pods have gone.
+	UnmountHangs bool
+	Damage       Damage
+	GPUs         int64
 	// Cordons counts the patches that cordoned the node.
 	Cordons int
 
-	rebooting bool
+	power power
+	busy  bool
+	// outages counts the times that the node was tainted for not being Ready.
+	outages int
 }
 
 func (n *Node) seen() event.Input { return event.Input{Body: new(n.Node), Version: n.Version} }
@@ -94,25 +109,65 @@ func (c *Cluster) collectPods(node string) {
 	})
 }
 
-// reconcileNodes follows cordons and readiness with taints, which moves a node's
+// repels reports whether a taint keeps off a new pod that tolerates the cordon and, if tolerant, Dedicated.
+func (n *Node) repels(tolerant bool) bool {
+	return n.Marks.KeepOff || slices.ContainsFunc(n.Taints, func(t event.Taint) bool {
+		return t.Effect == noSchedule && t.Key != unschedulable && (t != Dedicated || !tolerant)
+	})
+}
+
+// stateTaints returns the taints that the node's state calls for. A kubelet that
+// says that it is not ready gets one key, and one that says nothing the other.
+func (n *Node) stateTaints() (taints []event.Taint) {
+	if n.Marks.Cordoned {
+		taints = append(taints, event.Taint{Key: unschedulable, Effect: noSchedule})
+	}
+	if n.NetworkUnavailable {
+		taints = append(taints, event.Taint{Key: networkUnavailable, Effect: noSchedule})
+	}
+	if key := unreachable; !n.Ready {
+		if n.power == shuttingDown || n.power == booting {
+			key = notReady
+		}
+		taints = append(taints, event.Taint{Key: key, Effect: noSchedule}, event.Taint{Key: key, Effect: noExecute})
+	}
+	return taints
+}
+
+// reconcileNodes follows cordons and conditions with taints, which moves a node's
 // version just after rollbook has patched it.
 func (c *Cluster) reconcileNodes() {
 	for _, n := range c.Nodes {
-		if slices.Contains(n.Taints, cordonTaint) != n.Marks.Cordoned || slices.Contains(n.Taints, notReadyTaint) == n.Ready {
-			c.EditNode(n, func() {
-				n.SetTaint(cordonTaint, n.Marks.Cordoned)
-				n.SetTaint(notReadyTaint, !n.Ready)
-			})
+		wanted := n.stateTaints()
+		if slices.Contains(n.Taints, Dedicated) {
+			wanted = append(wanted, Dedicated)
+		}
+		if len(wanted) != len(n.Taints) || slices.ContainsFunc(wanted, func(t event.Taint) bool { return !slices.Contains(n.Taints, t) }) {
+			if !n.Ready && !slices.ContainsFunc(n.Taints, func(t event.Taint) bool { return t.Effect == noExecute }) {
+				c.evictIfStillDown(n)
+			}
+			c.EditNode(n, func() { n.Taints = wanted })
 		}
 		for _, p := range c.Pods {
-			if !n.Ready && p.Ready && p.Node == n.Name {
+			if !n.Ready && p.Ready && p.Node == n.Name && n.power != shuttingDown {
 				c.EditPod(p, p.unready)
 			}
 		}
-		if n.ControlPlane && n.Ready && c.Pod("kube-system", "etcd-"+n.Name) == nil {
-			c.addPod(&Pod{App: "etcd", Pod: event.Pod{
-				Ref: c.newRef("kube-system", "etcd-"+n.Name), Node: n.Name, Controller: "Node", Mirror: true,
-			}})
-		}
 	}
+}
+
+// tolerationTime is how long a workload's pod stays on a node that is down. Kubernetes' default is 5 minutes.
+const tolerationTime = time.Minute
+
+func (c *Cluster) evictIfStillDown(n *Node) {
+	n.outages++
+	outage := n.outages
+	c.clock.After(tolerationTime, func() {
+		for _, p := range c.PodsOn(n.Name) {
+			if p.Workload != nil && !n.Ready && n.outages == outage && c.Node(n.Name) == n {
+				c.Tally[taintEviction]++
+				c.Terminate(p)
+			}
+		}
+	})
 }

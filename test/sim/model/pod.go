@@ -2,10 +2,12 @@ package model
 
 import (
 	"slices"
-	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
+
+// system is the namespace of mirror pods.
+const system = "kube-system"
 
 // Pod is a pod. One that is no DaemonSet's has no Node until it is bound.
 type Pod struct {
@@ -14,18 +16,32 @@ type Pod struct {
 	// Template is what a DaemonSet made the pod from. An orphan keeps it.
 	Template Template
 	Workload *Workload
-	// Broken keeps the pod from being Ready, and Stuck from ever finishing its termination.
-	Broken, Stuck bool
+	// Broken makes the pod crash. FailsProbe only keeps it from being Ready.
+	Broken, FailsProbe bool
+	// Stuck keeps a deleted pod from its terminal phase, and StuckUnmounting keeps it there.
+	Stuck, StuckUnmounting bool
 
-	started, binding, busy bool
+	// volume is the name under which a node lists the pod's volume.
+	volume string
+	// pulled is set once a container has started, running while one may, and healthy once one has been Ready in this boot.
+	pulled, running, healthy bool
+	// interrupted is set from a loss of power until the kubelet has reported on the pod.
+	interrupted bool
+	// crashes counts the restarts since the pod was last Ready.
+	crashes       int
+	binding, busy bool
 }
 
 func (p *Pod) seen() event.Input { return event.Input{Body: p.fact()} }
 
 func (p *Pod) fact() *event.Pod {
 	fact := p.Pod
-	if fact.DaemonSet == "" {
-		fact.Revision, fact.Restarts, fact.Problem = "", 0, ""
+	if fact.DaemonSet != "" {
+		fact.Pending = false
+		return &fact
+	}
+	if fact.Revision = ""; fact.Job == "" && !fact.Mirror {
+		fact.Restarts, fact.Problem, fact.Pull = 0, "", ""
 	}
 	return &fact
 }
@@ -35,6 +51,15 @@ func (p *Pod) isFact() bool { return p.Node != "" && (!p.Unbound || p.DaemonSet 
 func (p *Pod) bound() bool { return p.Node != "" && !p.Unbound }
 
 func (p *Pod) unready() { p.Ready, p.ReadyAt = false, 0 }
+
+// stop gives the pod its terminal phase.
+func (p *Pod) stop() {
+	p.unready()
+	p.running, p.Finished, p.Pending, p.Problem, p.Pull = false, true, false, "", ""
+}
+
+// Running reports whether the pod's containers run, whatever its status says.
+func (p *Pod) Running() bool { return p.running }
 
 // Orphan reports whether the pod was a DaemonSet's and is nobody's now.
 func (p *Pod) Orphan() bool { return p.Template.Image != "" && p.DaemonSet == "" }
@@ -49,7 +74,7 @@ func (c *Cluster) PodsOn(node string) []*Pod {
 
 func (c *Cluster) addPod(p *Pod) {
 	c.Pods = append(c.Pods, p)
-	c.EditPod(p, func() { p.Labels = label("app", p.App) })
+	c.EditPod(p, func() { p.Pending, p.Labels = true, append(label("app", p.App), p.Labels...) })
 }
 
 // EditPod makes a change to a pod, unless that is gone.
@@ -69,11 +94,13 @@ func (c *Cluster) EditPod(p *Pod, edit func()) {
 	}
 }
 
-// Terminate deletes a pod gracefully. One that no kubelet runs goes at once.
+// Terminate deletes a pod gracefully. One that is not bound, or has ended before, goes at once.
 func (c *Cluster) Terminate(p *Pod) {
-	if !p.bound() || p.Finished {
+	switch {
+	case p.Terminating:
+	case !p.bound() || p.Finished:
 		c.RemovePod(p)
-	} else if !p.Terminating {
+	default:
 		c.EditPod(p, func() { p.Terminating = true })
 	}
 }
@@ -83,7 +110,10 @@ func (c *Cluster) RemovePod(p *Pod) {
 	if !slices.Contains(c.Pods, p) {
 		return
 	}
-	c.Pods = without(c.Pods, p)
+	c.Pods, p.running = without(c.Pods, p), false
+	if n := c.Node(p.Node); n != nil && slices.Contains(n.VolumesInUse, p.volume) {
+		c.Tally[volumeOutlasts]++
+	}
 	if p.isFact() {
 		c.publishGone(&p.Pod, 0)
 	}
@@ -93,72 +123,10 @@ func (c *Cluster) RemovePod(p *Pod) {
 	c.Stir()
 }
 
-// lastRestart is where a crash loop stops being reported, so that a cluster with one comes to rest.
-const lastRestart = 6
-
-func (c *Cluster) runKubelets() {
-	for _, p := range c.Pods {
-		if p.busy {
-			continue
-		}
-		if slowest, change := c.nextChange(p); change != nil {
-			p.busy = true
-			c.clock.After(c.dice.Between(slowest/20, slowest), func() {
-				p.busy = false
-				if _, change := c.nextChange(p); change != nil {
-					change()
-				}
-			})
-		}
-	}
-}
-
-// nextChange returns what the pod's kubelet does next, and the longest that it takes.
-func (c *Cluster) nextChange(p *Pod) (time.Duration, func()) {
-	if !p.bound() || p.Finished || p.Terminating && p.Stuck {
-		return 0, nil
-	}
-	node := c.Node(p.Node)
-	if node == nil || !node.Ready || node.rebooting {
-		return 0, nil
-	}
-	if p.Terminating {
-		return 6 * time.Second, func() { c.RemovePod(p) }
-	}
-	switch problem := c.problem(p, node); {
-	case problem == "" && !p.Ready:
-		return 5 * time.Second, func() {
-			c.EditPod(p, func() { p.started, p.Ready, p.ReadyAt, p.Problem = true, true, int64(c.clock.Wall()/1000), "" })
-		}
-	case problem != "" && (p.Ready || p.Problem != problem || problem == crashing && p.DaemonSet != "" && p.Restarts < lastRestart):
-		return 20 * time.Second, func() {
-			c.EditPod(p, func() {
-				p.unready()
-				if p.Problem = problem; problem == crashing {
-					p.Restarts++
-				}
-			})
-		}
-	}
-	return 0, nil
-}
-
-const crashing = "CrashLoopBackOff"
-
-func (c *Cluster) problem(p *Pod, node *Node) string {
-	starting := p.Template.Image != "" && !p.started
-	switch {
-	case p.Template.Image == Unpullable:
-		return "ImagePullBackOff"
-	case p.Broken || p.Template.Image == Crashing || starting && node.Sick:
-		return crashing
-	case starting && c.deviceBusy(p):
-		return crashing
-	}
-	return ""
-}
-
-func (c *Cluster) deviceBusy(p *Pod) bool {
-	return slices.ContainsFunc(c.DaemonSets, func(d *DaemonSet) bool { return d.Exclusive && d.UID == p.DaemonSet }) &&
-		slices.ContainsFunc(c.Pods, func(o *Pod) bool { return o.Node == p.Node && len(o.Resources) > 0 && !o.Finished })
+// Fail is a kubelet's ending of a pod that nobody has deleted.
+func (c *Cluster) Fail(p *Pod, reason string) {
+	c.EditPod(p, func() {
+		p.stop()
+		p.Problem, p.Killed = reason, p.Job != ""
+	})
 }

@@ -19,7 +19,7 @@ func (c *Cluster) Rollout(name string) *Rollout { return named(c.Rollouts, "", n
 
 // AddRollout creates a rollout.
 func (c *Cluster) AddRollout(name string, spec event.Spec) *Rollout {
-	r := &Rollout{Rollout: event.Rollout{Ref: c.newRef("", name), Created: c.clock.Wall() / 1000 * 1000}}
+	r := &Rollout{Rollout: event.Rollout{Ref: c.newRef("", name), Created: c.clock.Stamp()}}
 	c.Rollouts = append(c.Rollouts, r)
 	c.EditRollout(r, func(s *event.Spec) { *s = spec })
 	return r

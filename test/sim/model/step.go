@@ -30,11 +30,10 @@ type Step struct {
 type Steps struct {
 	// Verify is what a step changes: the kubelet, the boot, or nothing that shows.
 	Verify event.Verify
-	// Trouble is the odds that a step fails, hangs, is slow or does nothing.
+	// Trouble is the odds that a step fails, hangs, is slow or does nothing, and that its reboot does damage.
 	Trouble float64
-	// Began is told of each step, and Rebooting of each node that one takes down, with how long for.
-	Began     func(*Step)
-	Rebooting func(*Node, time.Duration)
+	// Began is told of each step.
+	Began func(*Step)
 
 	running []*Step
 }
@@ -80,60 +79,79 @@ func (c *Cluster) work(s *Step, n *Node) {
 	default:
 		s.Worked = true
 		c.EditNode(n, func() { n.Node.Version = s.Version })
-		c.restartMirrors(n)
-		c.during(s, c.dice.Between(ms, 15*time.Second), func() { c.end(s, true) })
+		c.upgradeControlPlane(s, n)
+		lingers := c.dice.Between(ms, 15*time.Second)
+		if s.pod != nil && c.dice.Chance(0.2) {
+			c.Tally[jobLingers]++
+			lingers = time.Hour
+		}
+		c.during(s, lingers, func() { c.end(s, true) })
 	}
 }
 
-// reboot takes the node down. A short reboot is over before anyone calls the node NotReady.
+// reboot takes the node down. A short one is over before anyone calls the node NotReady, unless its kubelet does.
 func (c *Cluster) reboot(s *Step, n *Node) {
-	down := c.dice.Between(2*time.Second, 70*time.Second)
-	s.Rebooting, n.rebooting = true, true
-	c.Steps.Rebooting(n, down)
+	s.Rebooting = true
 	if s.pod != nil && c.dice.Chance(0.3) {
-		c.EditPod(s.pod, func() { s.pod.Ready, s.pod.Finished, s.pod.Killed = false, true, true })
+		c.Fail(s.pod, "exit code 143")
 	}
-	if down > 10*time.Second {
-		c.clock.After(5*time.Second, func() { c.EditNode(n, func() { n.Ready = false }) })
-	}
-	c.clock.After(down, func() {
-		s.Worked, s.Rebooting, n.rebooting = true, false, false
-		c.restartMirrors(n)
-		c.EditNode(n, func() {
-			if n.Ready, n.BootID = true, "boot-"+c.nextSerial(); c.Steps.Verify == event.ByKubelet {
-				n.Node.Version = s.Version
-			}
-		})
-		if s.pod != nil {
-			c.EditPod(s.pod, func() { s.pod.Killed = true })
+	c.powerCycle(n, c.dice.Between(2*time.Second, 70*time.Second), func() {
+		s.Worked, s.Rebooting = true, false
+		if c.Steps.Verify == event.ByKubelet {
+			n.Node.Version = s.Version
 		}
-		c.end(s, s.pod == nil)
+		if c.dice.Chance(c.Steps.Trouble) {
+			c.damage(n)
+		}
+		// A Job's pod looks as it did until the kubelet reports on it.
+		if c.stop(s, s.pod == nil); s.pod == nil {
+			c.clock.After(0, func() { c.answer(n, s) })
+		}
 	})
 }
 
-func (c *Cluster) restartMirrors(n *Node) {
+// interrupt ends a step whose node someone else has taken down.
+func (c *Cluster) interrupt(s *Step, n *Node) {
+	if c.stop(s, false); s.pod == nil {
+		c.answer(n, s)
+	}
+}
+
+// upgradeControlPlane is kubeadm's rewriting of a node's static pods. The kubelet
+// replaces the mirror pod of each that has changed, and restarts the others.
+func (c *Cluster) upgradeControlPlane(s *Step, n *Node) {
+	if n.ControlPlane && c.ServerVersion == FirstVersion && s.Version != FirstVersion {
+		c.UpgradeServer(s.Version, false)
+	}
 	for _, p := range c.PodsOn(n.Name) {
-		if p.Mirror && p.Ready {
+		if p.Mirror && c.dice.Chance(0.5) {
+			c.Tally[mirrorReplaced]++
+			c.RemovePod(p)
+		} else if p.Mirror && p.Ready {
 			c.EditPod(p, p.unready)
 		}
 	}
 }
 
 func (c *Cluster) end(s *Step, succeeded bool) {
-	s.Over, s.Succeeded, c.Steps.running = true, succeeded, without(c.Steps.running, s)
+	c.stop(s, succeeded)
 	if s.pod != nil {
 		c.Finish(s.pod)
 	} else if n := c.Node(s.Node.Name); n != nil && n.UID == s.Node.UID {
 		c.answer(n, s)
 	}
+}
+
+func (c *Cluster) stop(s *Step, succeeded bool) {
+	s.Over, s.Succeeded, c.Steps.running = true, succeeded, without(c.Steps.running, s)
 	c.Stir()
 }
 
-// reconcileSteps stops the steps whose pod or node is gone. Nothing stops a reboot.
+// reconcileSteps stops the steps whose pod has ended, or whose node is gone. Nothing stops a reboot.
 func (c *Cluster) reconcileSteps() {
 	for _, s := range c.Steps.running {
 		n := c.Node(s.Node.Name)
-		if !s.Rebooting && (n == nil || n.UID != s.Node.UID || s.pod != nil && !slices.Contains(c.Pods, s.pod)) {
+		if !s.Rebooting && (n == nil || n.UID != s.Node.UID || s.pod != nil && (s.pod.Finished || !slices.Contains(c.Pods, s.pod))) {
 			c.end(s, false)
 		}
 	}

@@ -30,6 +30,12 @@ type Workload struct {
 	Resource     string
 	RuntimeClass string
 	ClaimDriver  string
+	Volume       Volume
+	// Image may be one of those that fail, and TooLarge has every kubelet refuse the pods.
+	Image    string
+	TooLarge bool
+	// IgnoresCordon has the pods tolerate a cordon.
+	IgnoresCordon bool
 
 	made int
 }
@@ -53,14 +59,11 @@ func (c *Cluster) DeleteWorkload(w *Workload) {
 
 // Finish lets a pod run to its end.
 func (c *Cluster) Finish(p *Pod) {
-	if p.Terminating || !p.bound() {
+	if !p.bound() {
 		c.RemovePod(p)
-		return
+	} else if !p.Finished {
+		c.EditPod(p, p.stop)
 	}
-	c.EditPod(p, func() {
-		p.unready()
-		p.Finished = true
-	})
 }
 
 func (c *Cluster) reconcileWorkloads() {
@@ -72,7 +75,7 @@ func (c *Cluster) reconcileWorkloads() {
 		if w.Controller == ReplicaSet {
 			have = 0
 			for _, p := range c.Pods {
-				if p.Workload == w && !p.Terminating {
+				if p.Workload == w && !p.Terminating && !p.Finished {
 					have++
 				}
 			}
@@ -82,8 +85,14 @@ func (c *Cluster) reconcileWorkloads() {
 				if i >= have {
 					c.createReplica(w, w.App+"-"+c.nextSerial())
 				}
-			} else if name := w.App + "-" + strconv.Itoa(i); c.Pod(Apps, name) == nil {
+				continue
+			}
+			// A ReplicaSet leaves a pod that has ended where it is. A StatefulSet needs its name.
+			name := w.App + "-" + strconv.Itoa(i)
+			if p := c.Pod(Apps, name); p == nil {
 				c.createReplica(w, name)
+			} else if p.Finished {
+				c.Terminate(p)
 			}
 		}
 	}
@@ -92,11 +101,17 @@ func (c *Cluster) reconcileWorkloads() {
 func (c *Cluster) createReplica(w *Workload, name string) {
 	w.made++
 	p := &Pod{App: w.App, Workload: w, Pod: event.Pod{
-		Ref: c.newRef(Apps, name), Node: w.Node, IgnoresCordon: w.Node != "",
+		Ref: c.newRef(Apps, name), Node: w.Node, IgnoresCordon: w.Node != "" || w.IgnoresCordon,
 		Controller: w.Controller, EmptyDir: w.EmptyDir, RuntimeClass: w.RuntimeClass,
 	}}
 	if w.Resource != "" {
 		p.Resources = []string{w.Resource}
+	}
+	if w.Volume != "" {
+		p.VolumeClaims = []string{"data-" + name}
+	}
+	if w.Volume == Attached {
+		p.volume = VolumeName(p.VolumeClaims[0])
 	}
 	if w.ClaimDriver != "" {
 		p.Claims = []string{"claim-" + string(p.UID)}
@@ -123,8 +138,11 @@ func (c *Cluster) schedule() {
 				c.Stir()
 				return
 			}
-			if node.Marks.Cordoned && p.Workload != nil {
-				c.Tally.LateBindings++
+			if node.Marks.Cordoned && p.Workload != nil && !p.IgnoresCordon {
+				c.Tally[lateBinding]++
+			}
+			if p.Workload != nil && p.Workload.Volume == Local {
+				c.localVolumes[p.VolumeClaims[0]] = node.Name
 			}
 			c.EditPod(p, func() { p.Node, p.Unbound = node.Name, false })
 		})
@@ -134,13 +152,16 @@ func (c *Cluster) schedule() {
 func (c *Cluster) place(p *Pod) *Node {
 	if p.Workload == nil {
 		node := c.Node(p.Node)
-		repelled := slices.ContainsFunc(c.Pods, func(o *Pod) bool { return o.Node == p.Node && o.App == p.App && o.bound() })
-		if node == nil || repelled || !p.Template.tolerates(node) {
+		repelled := slices.ContainsFunc(c.Pods, func(o *Pod) bool { return o.Node == p.Node && o.App == p.App && o.bound() && !o.Finished })
+		if node == nil || repelled || node.repels(p.Template.Tolerant) {
 			return nil
 		}
 		return node
 	}
-	fit := Where(c.Nodes, func(n *Node) bool { return n.Ready && !n.Marks.Cordoned && !slices.Contains(n.Taints, Dedicated) })
+	anchor := c.Anchor(p)
+	fit := Where(c.Nodes, func(n *Node) bool {
+		return n.Ready && (!n.Marks.Cordoned || p.IgnoresCordon) && !n.repels(false) && (anchor == nil || anchor == n)
+	})
 	// PreferNoSchedule is one score among several, and can be outweighed.
 	if preferred := Where(fit, func(n *Node) bool { return !n.Marks.Outdated }); len(preferred) > 0 && c.dice.Chance(0.6) {
 		fit = preferred

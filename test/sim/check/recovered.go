@@ -1,0 +1,83 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// sighting is a node and its Ready pods, as rollbook had been told of them when it let a version step run.
+type sighting struct {
+	node *event.Node
+	pods []*event.Pod
+}
+
+func (c *Checker) sight(node *event.Node) *sighting {
+	pods := slices.DeleteFunc(c.told.podsOn(node.Name), func(p *event.Pod) bool {
+		return !serving(p) || !p.Mirror && c.told.daemonSets.get(p.DaemonSet) == nil
+	})
+	return &sighting{node, pods}
+}
+
+// stepLands keeps what was healthy before each of a claim's steps. A later one must not find less owed than an earlier.
+func (c *Checker) stepLands(by *Request, node *event.Node) {
+	seen := by.order.before
+	if seen == nil || node == nil {
+		return
+	}
+	if h := holder(node.Marks, by.order.stepOf); h != nil && h.Rules >= event.KubeletRules {
+		past := c.history(node.UID)
+		past.before[h.UID] = append(past.before[h.UID], seen)
+	}
+}
+
+// forgetReleased also forgets for a claim of the first release, which promised none of this.
+func (c *Checker) forgetReleased(node *event.Node) {
+	for rollout := range c.history(node.UID).before {
+		if h := holder(node.Marks, rollout); h == nil || h.Rules < event.KubeletRules {
+			delete(c.history(node.UID).before, rollout)
+		}
+	}
+}
+
+// unrecovered returns something that was healthy before a step, and has not been seen so since.
+func (c *Checker) unrecovered(rollout event.UID, node *event.Node) string {
+	for _, seen := range c.history(node.UID).before[rollout] {
+		for _, was := range seen.pods {
+			ds := c.told.daemonSets.get(was.DaemonSet)
+			if (was.Mirror || ds != nil && wants(ds, node)) && !c.isBack(was, seen.node.BootID, node) {
+				return was.String() + " has not been back since the step"
+			}
+		}
+		if !seen.node.NetworkUnavailable && node.NetworkUnavailable {
+			return "its network is not back"
+		}
+		if len(node.Devices) < len(seen.node.Devices) {
+			return "its devices are not back"
+		}
+	}
+	return ""
+}
+
+// isBack reports whether the pod, or one in its place, is Ready by a status that is not left from an earlier boot.
+func (c *Checker) isBack(was *event.Pod, boot string, node *event.Node) bool {
+	return slices.ContainsFunc(c.told.podsOn(node.Name), func(p *event.Pod) bool {
+		stale := node.BootID != boot && p.UID == was.UID && p.ReadyAt == was.ReadyAt && p.Restarts == was.Restarts
+		return serving(p) && !stale && (was.Mirror && p.Name == was.Name || !was.Mirror && p.DaemonSet == was.DaemonSet)
+	})
+}
+
+// mirrorIsDown reports whether a mirror pod is not Ready, has ended, or has not been back since a step.
+func (c *Checker) mirrorIsDown(node *event.Node) bool {
+	for rollout, sightings := range c.history(node.UID).before {
+		for _, seen := range sightings {
+			if holder(node.Marks, rollout) != nil && slices.ContainsFunc(seen.pods, func(was *event.Pod) bool { return was.Mirror && !c.isBack(was, seen.node.BootID, node) }) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(c.told.pods, func(p *event.Pod) bool { return p.Node == node.Name && p.Mirror && !p.Ready })
+}
+
+// Rebooted says that someone other than a step is rebooting the node.
+func (c *Checker) Rebooted(node event.UID) { c.history(node).rebootedByOther = true }

@@ -1,0 +1,44 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/test/sim/model"
+)
+
+// noteVolumes keeps which pod last had each volume on its node.
+func (c *Checker) noteVolumes(pod *event.Pod) {
+	for _, claim := range pod.VolumeClaims {
+		c.mounts[mount{pod.Node, model.VolumeName(claim)}] = pod
+	}
+}
+
+type mount struct{ node, volume string }
+
+// leftVolume returns a volume that the read met in use, and whose pod had to leave. Without
+// the right to read claims, a pod that stays may be the user of any.
+func (c *Checker) leftVolume(r *event.Rollout, l look) string {
+	if c.ClaimsForbidden && slices.ContainsFunc(l.pods, func(p *event.Pod) bool { return !p.Finished && len(p.VolumeClaims) > 0 }) {
+		return ""
+	}
+	for _, volume := range l.node.VolumesInUse {
+		if pod := c.mounts[mount{l.node.Name, volume}]; pod != nil && (c.isFor(r, pod) || c.isSelf(pod) && covers(r.Spec.Drain, pod, nil) && c.truth.pods.get(pod.UID) == nil) &&
+			!slices.ContainsFunc(l.pods, func(p *event.Pod) bool { return p.Name == pod.Name && !p.Finished }) {
+			return volume
+		}
+	}
+	return ""
+}
+
+// ownPodMayLeave reports whether the drain covers rollbook's own pod, and its volume lets it move.
+func (c *Checker) ownPodMayLeave(r *event.Rollout, pod *event.Pod) bool {
+	return c.isSelf(pod) && c.Movable && !c.ClaimsForbidden && covers(r.Spec.Drain, pod, nil)
+}
+
+// hasFreeNode reports whether another node is known to be in service.
+func (c *Checker) hasFreeNode(beside *event.Node) bool {
+	return slices.ContainsFunc(c.told.nodes, func(n *event.Node) bool {
+		return n.UID != beside.UID && n.Ready && !n.Leaving && len(n.Taints) == 0 && !n.Marks.Cordoned && n.Marks.Claim == nil
+	})
+}

@@ -1,0 +1,194 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// What a kubelet says is wrong with a pod.
+const (
+	crashing    = "CrashLoopBackOff"
+	pullError   = "ErrImagePull"
+	pullBackOff = "ImagePullBackOff"
+	invalidName = "InvalidImageName"
+	shutDown    = "Terminated"
+	notAdmitted = "NodeShutdown"
+	noRoom      = "OutOfcpu"
+)
+
+// lastCrash is where a crash loop stops being reported, so that a cluster with one comes to rest.
+const lastCrash = 6
+
+func (c *Cluster) runKubelets() {
+	for _, n := range c.Nodes {
+		if !n.busy {
+			c.soon(&n.busy, func() (time.Duration, func()) { return c.nextReport(n) })
+		}
+	}
+	for _, p := range c.Pods {
+		if !p.busy {
+			c.soon(&p.busy, func() (time.Duration, func()) { return c.nextChange(p) })
+		}
+	}
+}
+
+// soon makes the next change, if there is one, after a delay. What is next is decided again then.
+func (c *Cluster) soon(busy *bool, next func() (time.Duration, func())) {
+	slowest, change := next()
+	if change == nil {
+		return
+	}
+	*busy = true
+	c.clock.After(c.dice.Between(slowest/20, slowest), func() {
+		*busy = false
+		if _, change := next(); change != nil {
+			change()
+		}
+	})
+}
+
+// nextChange returns what the pod's kubelet does next, and the longest that it takes.
+func (c *Cluster) nextChange(p *Pod) (time.Duration, func()) {
+	node := c.Node(p.Node)
+	switch {
+	case !p.bound() || node == nil:
+		return 0, nil
+	case node.power == shuttingDown && !p.Finished:
+		return 8 * time.Second, func() { c.shutDown(p) }
+	case !node.Ready || !node.Up():
+		return 0, nil
+	case p.Terminating:
+		return c.nextToGo(p)
+	case p.Finished && p.Mirror:
+		// A static pod starts again under the mirror pod that it had.
+		return 5 * time.Second, func() {
+			c.EditPod(p, func() { p.Finished, p.Problem, p.interrupted, p.Restarts = false, "", false, p.Restarts+1 })
+		}
+	case p.Finished:
+		return 0, nil
+	case p.interrupted:
+		return 10 * time.Second, func() { c.restart(p, node) }
+	case !p.pulled && (node.Full && p.DaemonSet != "" || p.Workload != nil && p.Workload.TooLarge):
+		return time.Second, func() {
+			c.Tally[outOfCPU]++
+			c.Fail(p, noRoom)
+		}
+	}
+	return c.nextToRun(p, node)
+}
+
+// nextToGo stops a pod's containers and says so, and only then unmounts its volumes and removes it.
+func (c *Cluster) nextToGo(p *Pod) (time.Duration, func()) {
+	switch {
+	case !p.Finished && !p.Stuck:
+		return 5 * time.Second, func() {
+			c.Tally[terminalPhase]++
+			c.EditPod(p, p.stop)
+		}
+	case p.Finished && !p.StuckUnmounting:
+		return 2 * time.Second, func() { c.RemovePod(p) }
+	}
+	return 0, nil
+}
+
+func (c *Cluster) nextToRun(p *Pod, node *Node) (time.Duration, func()) {
+	switch problem := c.problem(p, node); {
+	case !p.running && !c.canMount(p, node):
+	case problem == "" && !p.Ready && !p.FailsProbe:
+		return 5 * time.Second, func() {
+			if p.Pull != "" {
+				c.Tally[pullRecovered]++
+			}
+			c.EditPod(p, func() {
+				p.running, p.healthy, p.pulled, p.crashes = true, true, true, 0
+				p.Ready, p.ReadyAt, p.Pending, p.Problem, p.Pull = true, int64(c.clock.Wall()/1000), false, "", ""
+			})
+		}
+	case problem == "" && p.Ready && p.FailsProbe:
+		return time.Second, func() { c.EditPod(p, p.unready) }
+	case problem == crashing && (p.Ready || p.Problem != problem || p.DaemonSet != "" && p.crashes < lastCrash):
+		return 20 * time.Second, func() {
+			c.EditPod(p, func() {
+				p.unready()
+				p.running, p.pulled, p.Pending, p.Problem, p.Pull = true, true, false, crashing, ""
+				p.Restarts++
+				p.crashes++
+			})
+		}
+	case problem != "" && p.Problem != problem:
+		return 5 * time.Second, func() { c.failPull(p, problem) }
+	}
+	return 0, nil
+}
+
+func (c *Cluster) failPull(p *Pod, problem string) {
+	if p.Job != "" {
+		c.Tally[jobPullFailed]++
+	} else {
+		c.Tally[pullFailed]++
+	}
+	c.EditPod(p, func() {
+		switch {
+		case problem == invalidName:
+			p.Problem, p.Pull = problem, event.PullInvalid
+		case p.Pull == "":
+			p.Problem, p.Pull = pullError, event.PullFails
+		default:
+			p.Problem = problem
+		}
+	})
+}
+
+func (c *Cluster) shutDown(p *Pod) {
+	if !p.pulled {
+		c.Fail(p, notAdmitted)
+		return
+	}
+	c.Tally[gracefulShutdown]++
+	c.Fail(p, shutDown)
+}
+
+// restart is the kubelet's first word of a pod after a boot. On the control plane, where it may have
+// had no API server to write to, the pod can be Ready again by then.
+func (c *Cluster) restart(p *Pod, node *Node) {
+	p.interrupted, p.healthy = false, false
+	if p.Job != "" {
+		c.Fail(p, "exit code 255")
+		return
+	}
+	c.EditPod(p, func() {
+		p.running = true
+		p.Restarts++
+		if p.Ready && node.ControlPlane && c.problem(p, node) == "" && c.dice.Chance(0.5) {
+			c.Tally[quietRestart]++
+			p.healthy, p.ReadyAt = true, int64(c.clock.Wall()/1000)
+		} else {
+			p.unready()
+		}
+	})
+}
+
+func (c *Cluster) problem(p *Pod, node *Node) string {
+	image, starting := p.Template.Image, p.Template.Image != "" && !p.healthy
+	if p.Workload != nil {
+		image = p.Workload.Image
+	}
+	switch {
+	case image == Misnamed:
+		return invalidName
+	case image == Unpullable || !p.pulled && node.NoRegistry && (p.DaemonSet != "" || p.Job != ""):
+		return pullBackOff
+	case p.Broken || image == Crashing || p.Mirror && node.Damage == MirrorCrashes:
+		return crashing
+	case starting && (node.Sick || node.Damage == DaemonPodsCrash || c.deviceBusy(p)):
+		return crashing
+	}
+	return ""
+}
+
+func (c *Cluster) deviceBusy(p *Pod) bool {
+	return slices.ContainsFunc(c.DaemonSets, func(d *DaemonSet) bool { return d.Exclusive && d.UID == p.DaemonSet }) &&
+		slices.ContainsFunc(c.Pods, func(o *Pod) bool { return o.Node == p.Node && len(o.Resources) > 0 && !o.Finished })
+}

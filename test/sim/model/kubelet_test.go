@@ -1,0 +1,75 @@
+package model_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/test/kubelet"
+	"github.com/rollbook/rollbook/test/sim/model"
+)
+
+var workloads = map[kubelet.Pod]model.Workload{
+	kubelet.Healthy:      {},
+	kubelet.Crashing:     {Image: model.Crashing},
+	kubelet.MissingImage: {Image: model.Unpullable},
+	kubelet.InvalidImage: {Image: model.Misnamed},
+	kubelet.TooLarge:     {TooLarge: true},
+	kubelet.WithVolume:   {Volume: model.Attached},
+}
+
+func TestTheModelDoesWhatRealKubeletsDo(t *testing.T) {
+	for _, scenario := range kubelet.Scenarios {
+		t.Run(scenario.Name, func(t *testing.T) {
+			for seed := uint64(1); seed <= 200; seed++ {
+				require.NoError(t, scenario.Check(play(t, scenario, seed)), "seed %d", seed)
+			}
+		})
+	}
+}
+
+func play(t *testing.T, scenario kubelet.Scenario, seed uint64) (states []kubelet.State) {
+	t.Helper()
+	clock := &model.Clock{}
+	var c *model.Cluster
+	c = model.New(clock, model.NewDice(seed), func(event.Input) { states = append(states, stateOf(c)) })
+	node := c.AddNode("worker", "pool", false)
+	for _, step := range scenario.Steps {
+		wait := time.Hour
+		switch step.Do {
+		case kubelet.Create:
+			w, known := workloads[scenario.Pod]
+			require.True(t, known, "the model has no pod of the kind %s", scenario.Pod)
+			w.App, w.Controller, w.Replicas, w.Node = "app", model.Bare, 1, node.Name
+			c.AddWorkload(w)
+		case kubelet.Evict:
+			require.NoError(t, c.Evict(c.Pods[0].Ref))
+		case kubelet.HardReboot:
+			c.Reboot(node, 5*time.Second)
+		case kubelet.ShutDown:
+			c.Graceful, wait = true, 20*time.Second
+			c.Reboot(node, 30*time.Second)
+		case kubelet.PowerOn:
+			// The model's nodes boot by themselves.
+		default:
+			t.Fatalf("the model has no action %s", step.Do)
+		}
+		for limit := clock.Now() + wait; clock.Step(limit); {
+			continue
+		}
+	}
+	return states
+}
+
+func stateOf(c *model.Cluster) kubelet.State {
+	node := c.Nodes[0]
+	state := kubelet.State{NodeReady: node.Ready, BootID: node.BootID, VolumeInUse: len(node.VolumesInUse) > 0}
+	if at := slices.IndexFunc(c.Pods, func(p *model.Pod) bool { return p.Node == node.Name }); at >= 0 {
+		p := c.Pods[at]
+		state.Pod = kubelet.PodState{Exists: true, Terminating: p.Terminating, Ready: p.Ready, Ended: p.Finished, Restarts: p.Restarts, Reason: p.Problem}
+	}
+	return state
+}

@@ -1,0 +1,72 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/test/sim/model"
+)
+
+const ownApp = "rollbook"
+
+// RunInCluster gives rollbook a pod, as the chart does. From then on it lives only while that runs.
+func (w *World) RunInCluster(journal model.Volume) {
+	w.Cluster.AddWorkload(model.Workload{App: ownApp, Controller: model.StatefulSet, Replicas: 1, Volume: journal, IgnoresCordon: true})
+	w.checker.Movable = journal == model.Attached
+	w.self = event.Ref{Namespace: model.Apps, Name: ownApp + "-0"}
+}
+
+// OwnPod returns rollbook's pod, or nil.
+func (w *World) OwnPod() *model.Pod { return w.Cluster.Pod(w.self.Namespace, w.self.Name) }
+
+// mayRun reports whether rollbook has somewhere to run.
+func (w *World) mayRun() bool {
+	pod := w.OwnPod()
+	return w.self.Name == "" || pod != nil && pod.Running()
+}
+
+// followOwnPod ends rollbook with its pod, and starts it with the next. It acts after the change, which may be rollbook's own write.
+func (w *World) followOwnPod() {
+	if w.self.Name == "" {
+		return
+	}
+	w.clock.After(0, func() {
+		if p := w.process; p != nil && (!w.mayRun() || w.OwnPod().UID != p.pod) {
+			w.reach("rollbook ends with its pod")
+			w.Kill()
+			// On another kernel nothing proves the last holder dead.
+			w.awaitsPod, w.leaseFree = true, w.clock.Now()+leaseDuration
+		}
+		if w.awaitsPod {
+			w.Start()
+		}
+	})
+}
+
+// home is what rollbook reads of its pod and its volume.
+func (w *World) home() *event.Home {
+	if w.Cluster.ClaimsForbidden {
+		return &event.Home{Problem: "persistentvolumeclaims is forbidden"}
+	}
+	anywhere := []event.Term{{}}
+	home := &event.Home{
+		Pod:     event.Placement{Terms: anywhere, Tolerations: []event.Toleration{{Key: "node.kubernetes.io/unschedulable", AnyValue: true}}},
+		Volumes: []event.Placement{{Terms: anywhere}},
+	}
+	if n := w.Cluster.Anchor(w.OwnPod()); n != nil {
+		home.Volumes[0].Terms = []event.Term{{Name: model.Select("metadata.name", n.Name).Requirements}}
+	}
+	return home
+}
+
+// serverPeriod is how often rollbook asks for the API server's version.
+const serverPeriod = time.Minute
+
+func (t *term) readServer() { t.tell(&event.Server{Version: t.Cluster.ServerVersion}) }
+
+func (w *World) serverUpgraded() {
+	w.tracef("cluster", "the API server has %s", w.Cluster.ServerVersion)
+	if p := w.process; p != nil && p.term != nil {
+		p.term.after(w.dice.Between(0, serverPeriod), p.term.readServer)
+	}
+}

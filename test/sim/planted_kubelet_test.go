@@ -1,0 +1,217 @@
+package sim_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/guard"
+	"github.com/rollbook/rollbook/internal/state"
+	"github.com/rollbook/rollbook/test/sim"
+	"github.com/rollbook/rollbook/test/sim/check"
+	"github.com/rollbook/rollbook/test/sim/model"
+)
+
+// Each of these has rollbook miss one thing that a kubelet or the DaemonSet controller does.
+var plantedInKubelets = []struct {
+	name     string
+	promise  check.Promise
+	says     string
+	scenario func(stage)
+	seams    sim.Seams
+}{
+	{"an ended pod taken for gone", check.DrainedFirst, "still had apps/db", withDatabase(""), sim.Seams{
+		Inputs: dropEndedPods, Cluster: func(c guard.Cluster) guard.Cluster { return noEndedPods{c} },
+	}},
+	{"volumes ignored", check.DrainedFirst, "in use", withDatabase(model.Attached), wrapped(func(c guard.Cluster) guard.Cluster { return noVolumes{c} })},
+	{"rollbook's own pod left", check.DrainedFirst, "still had apps/rollbook-0", inOwnPod, misread(func(h *event.Home) { h.Problem = "planted" })},
+	{"stale Ready believed", check.HealthyFirst, "has not been back", rebooting(nil), sim.Seams{Inputs: renewPodsAtBoot}},
+	{"a DaemonSet's pod not waited for", check.HealthyFirst, "has not been back", rebooting(nil), misread(func(p *event.Pod) { p.Ready = false })},
+	{"a mirror pod not waited for", check.HealthyFirst, "mirror pod is down", rebooting(func(n *model.Node) { n.ControlPlane = true }),
+		misread(func(p *event.Pod) { p.OneShot, p.Finished = p.Mirror, p.Finished || p.Mirror })},
+	{"devices not waited for", check.HealthyFirst, "devices", rebooting(func(n *model.Node) { n.GPUs = 8 }), misread(func(n *event.Node) { n.Devices = nil })},
+	{"the network not waited for", check.HealthyFirst, "network", networkLost, misread(func(n *event.Node) { n.NetworkUnavailable = false })},
+	{"a node that is down unselected", check.Budget, "from its counts", shutDown, misread(func(n *event.Node) {
+		n.Taints = changed(n.Taints, func(t *event.Taint) { t.Key = strings.Replace(t.Key, "/not-ready", "/planted", 1) })
+		n.Ready = true
+	})},
+	{"an ended mirror pod taken for well", check.Quorum, "mirror pod that is down", mirrorsEnd, misread(func(p *event.Pod) { p.OneShot = p.Mirror })},
+	{"a hosted control plane passed", check.Quorum, "the API server has", behindTheServer, misread(func(s *event.Server) { s.Version = "v1.34.0" })},
+	{"a second revision taken for a new template", check.Once, "has the target and is healthy", serverUpgraded(false), sim.Seams{Inputs: func(before *state.State, inputs []event.Input) []event.Input {
+		return dropFirstRevisions(before, misread(func(ds *event.DaemonSet) { ds.TemplateGeneration = "" }).Inputs(before, inputs))
+	}}},
+	{"a new default taken for a new target", check.Once, "begins again", serverUpgraded(true), sim.Seams{Inputs: dropFirstRevisions}},
+	{"old restarts counted", check.FairClock, "restarts of", probeMissed, misread(func(p *event.Pod) {
+		if p.Ready {
+			p.Restarts = 0
+		}
+	})},
+	{"an autoscaler annotation not put back", check.OwnCordon, "shields", scaleDownAllowed, wrapped(func(c guard.Cluster) guard.Cluster { return noShieldValues{c} })},
+}
+
+// Some of them show only if rollbook is quicker than the kubelet, so each gets several timings.
+func TestPlantedFaultsOfKubeletsAreCaught(t *testing.T) {
+	for _, p := range plantedInKubelets {
+		t.Run(p.name, func(t *testing.T) {
+			var others []*check.Violation
+			for seed := uint64(1); seed <= 20; seed++ {
+				require.Nil(t, play(t, seed, sim.Options{}, p.scenario).Violation, "the script fails without the fault too")
+				v := play(t, seed, sim.Options{Seams: p.seams}, p.scenario).Violation
+				if v != nil && v.Promise == p.promise && strings.Contains(v.Detail, p.says) {
+					return
+				}
+				others = append(others, v)
+			}
+			t.Fatalf("no seed broke %s with %q; they gave %v", p.promise, p.says, others)
+		})
+	}
+}
+
+func withDatabase(volume model.Volume) func(stage) {
+	return func(s stage) {
+		s.Cluster.AddWorkload(model.Workload{App: "db", Controller: model.StatefulSet, Replicas: 6, Volume: volume})
+		s.Rest()
+		s.roll(asIs)
+	}
+}
+
+func inOwnPod(s stage) {
+	s.moveIn(model.Attached)
+	s.roll(asIs)
+}
+
+func rebooting(prepare func(*model.Node)) func(stage) {
+	return func(s stage) {
+		if prepare != nil {
+			s.editNodes(prepare)
+			s.Rest()
+		}
+		s.rollVersion(event.ByReboot)
+	}
+}
+
+func networkLost(s stage) {
+	s.rollVersion(event.ByReboot)
+	n := s.reach(event.Upgrading)
+	boot := n.BootID
+	s.Until(func() bool { return n.BootID != boot })
+	s.Cluster.EditNode(n, func() { n.Damage, n.NetworkUnavailable = model.NetworkDown, true })
+	s.Wait(time.Minute)
+	s.Cluster.EditNode(n, func() { n.Damage = "" })
+}
+
+func shutDown(s stage) {
+	s.Cluster.Graceful = true
+	s.roll(asIs)
+	first := s.reach(event.Releasing)
+	s.Until(func() bool { return first.Marks.Claim == nil })
+	s.Cluster.Reboot(first, time.Minute)
+}
+
+func mirrorsEnd(s stage) {
+	s.editNodes(func(n *model.Node) { n.ControlPlane = true })
+	s.Rest()
+	s.roll(asIs)
+	for _, p := range model.Where(s.Cluster.Pods, func(p *model.Pod) bool { return p.Mirror }) {
+		s.Cluster.Fail(p, "Terminated")
+	}
+}
+
+func behindTheServer(s stage) {
+	s.rollVersion(event.ByKubelet)
+	s.Rest()
+	s.Cluster.UpgradeServer("v1.34.0", false)
+}
+
+func serverUpgraded(withDefault bool) func(stage) {
+	return func(s stage) {
+		s.roll(asIs)
+		s.Rest()
+		s.Cluster.UpgradeServer("v1.34.0", withDefault)
+	}
+}
+
+// probeMissed has a pod with old restarts, which the run does not replace, lose its readiness for a moment.
+func probeMissed(s stage) {
+	s.Cluster.Terminate(s.Cluster.PodsOn("a")[0])
+	s.Rest()
+	pod := s.Cluster.PodsOn("a")[0]
+	s.Cluster.EditPod(pod, func() { pod.Restarts = 5 })
+	s.Rest()
+	s.roll(asIs)
+	s.reach(event.Draining)
+	s.Cluster.EditPod(pod, func() { pod.FailsProbe = true })
+	s.Wait(5 * time.Second)
+	s.Cluster.EditPod(pod, func() { pod.FailsProbe = false })
+}
+
+func scaleDownAllowed(s stage) {
+	s.editNodes(func(n *model.Node) { n.Marks.ShieldValues.ClusterAutoscaler = "false" })
+	s.roll(asIs)
+}
+
+func dropEndedPods(_ *state.State, inputs []event.Input) []event.Input {
+	for i, in := range inputs {
+		if pod, ok := in.Body.(*event.Pod); ok && pod.Finished {
+			inputs[i].Body = &event.Gone{Kind: event.Pods, Ref: pod.Ref}
+		}
+	}
+	return inputs
+}
+
+// renewPodsAtBoot has a node's pods look restarted as soon as it shows a new boot.
+func renewPodsAtBoot(before *state.State, inputs []event.Input) []event.Input {
+	for _, in := range inputs {
+		if n, ok := in.Body.(*event.Node); ok && before.Node(n.Name) != nil && before.Node(n.Name).BootID != n.BootID {
+			for _, pod := range before.PodsOn(n.Name) {
+				renewed := *pod
+				renewed.Restarts++
+				inputs = append(inputs, event.Input{Body: &renewed})
+			}
+		}
+	}
+	return inputs
+}
+
+// dropFirstRevisions forgets a template's revision when the API server's upgrade makes another.
+func dropFirstRevisions(before *state.State, inputs []event.Input) []event.Input {
+	for _, in := range inputs {
+		if rev, ok := in.Body.(*event.Revision); ok {
+			for old := range before.Revisions.All() {
+				if old.UID != rev.UID && slices.Equal(old.Images, rev.Images) {
+					inputs = append(inputs, event.Input{Body: &event.Gone{Kind: event.Revisions, Ref: old.Ref}})
+				}
+			}
+		}
+	}
+	return inputs
+}
+
+type noEndedPods struct{ guard.Cluster }
+
+func (c noEndedPods) PodsOn(ctx context.Context, node string) ([]*event.Pod, error) {
+	pods, err := c.Cluster.PodsOn(ctx, node)
+	return slices.DeleteFunc(pods, func(p *event.Pod) bool { return p.Finished }), err
+}
+
+type noVolumes struct{ guard.Cluster }
+
+func (c noVolumes) Node(ctx context.Context, name string) (event.NodeCopy, error) {
+	node, err := c.Cluster.Node(ctx, name)
+	if err == nil {
+		node.Node.VolumesInUse = nil
+	}
+	return node, err
+}
+
+type noShieldValues struct{ guard.Cluster }
+
+func (c noShieldValues) PatchNode(ctx context.Context, node event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
+	to.ShieldValues = event.ShieldValues{}
+	return c.Cluster.PatchNode(ctx, node, to)
+}
