@@ -169,7 +169,8 @@ func (v *visit) missingPod(set *event.DaemonSet) event.Reason {
 	}
 	v.follow(topic{kind: event.CreateFailures, namespace: set.Namespace})
 	since := v.s.Time
-	if v.was.Phase == event.Upgrading || v.was.Phase == event.Verifying && v.holder == nil {
+	// A claimed node waits for a pod of its own rollout's in Upgrading, and for one of the baseline's in Verifying.
+	if version := v.sc.Spec.Version != nil; v.was.Phase == event.Upgrading && !version || v.was.Phase == event.Verifying && (version || v.holder == nil) {
 		since = v.was.Since
 	}
 	var latest *event.CreateFailure
