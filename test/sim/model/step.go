@@ -78,10 +78,12 @@ func (c *Cluster) work(s *Step, n *Node) {
 		c.reboot(s, n)
 	default:
 		s.Worked = true
+		shows := n.Node.Version != s.Version
 		c.EditNode(n, func() { n.Node.Version = s.Version })
 		c.upgradeControlPlane(s, n)
 		lingers := c.dice.Between(ms, 15*time.Second)
-		if s.pod != nil && c.dice.Chance(0.2) {
+		// Where the node cannot show that the step has worked, a Job that runs on is one that hangs, which is Trouble's to draw.
+		if s.pod != nil && c.dice.Chance(0.2) && shows {
 			c.Tally[jobLingers]++
 			lingers = time.Hour
 		}
