@@ -7,17 +7,25 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
+// TestMainJob is the part that CI runs.
+func TestMainJob(t *testing.T) {
+	c := newCluster(t, threeNodes).withGPUs()
+	c.scenario("a driver rolls under a workload", driverRolls)
+	c.scenario("every node reboots with graceful shutdown off", func(c *cluster) { everyNodeReboots(c, 0) })
+}
+
 func TestDriver(t *testing.T) {
 	c := newCluster(t, threeNodes).withGPUs()
-	c.scenario("rolls under a workload", driverRolls)
 	c.scenario("is found in use without rollbook", driverIsFoundInUse)
 	c.scenario("that crashes costs one node", func(c *cluster) { badDriverCostsOneNode(c, "crash", "CrashLoop") })
 	c.scenario("that is missing costs one node", func(c *cluster) { badDriverCostsOneNode(c, "missing", "ImagePullFailed") })
+	c.scenario("stays halted while its canary is shut down", canaryShutsDown)
 }
 
 func driverRolls(c *cluster) {
@@ -62,11 +70,34 @@ func badDriverCostsOneNode(c *cluster, tag, reason string) {
 	require.Len(c.t, failed, 1)
 	node := failed[0].Name
 	assert.Equal(c.t, reason, failed[0].Reason)
-	assert.Equal(c.t, node, c.kubectl("get", "nodes", "--field-selector=spec.unschedulable=true", "--output=jsonpath={.items[*].metadata.name}"))
+	assert.Equal(c.t, []string{node}, c.cordoned())
 	c.t.Log(c.succeeds("why", node))
 
 	c.succeeds("rollback", "gpu-driver")
 	c.succeeds("wait", "gpu-driver")
 	c.driverIs(before)
 	assert.Equal(c.t, map[string]int{node: 2}, c.report().Deleted, "the good driver and then the bad one, on one node")
+}
+
+func canaryShutsDown(c *cluster) {
+	canary := c.Node("w1")
+	c.setShutdownGrace(30*time.Second, canary)
+	// A limit that lets the others go, so that only the halt holds them.
+	c.applyExample("gpu-driver", `{"spec": {"maxUnavailable": 3, "waves": [
+		{"name": "canary", "soak": "1h", "nodeSelector": {"matchLabels": {"kubernetes.io/hostname": "w1"}}}]}}`)
+	c.setDriver("v3")
+	c.awaitStatus("gpu-driver", "Soaking")
+
+	c.on("w1", "systemctl poweroff")
+	c.must(canary.AwaitOff(c.ctx()))
+	c.awaitStatus("gpu-driver", "SoakFailed")
+	c.awaitMissed("w1")
+	assert.EqualValues(c.t, len(c.Nodes), c.awaitStatus("gpu-driver", "SoakFailed").Nodes, "a node that is down stays in the counts")
+
+	c.must(canary.PowerOn(c.ctx()))
+	c.awaitStatus("gpu-driver", "Soaking")
+	assert.Equal(c.t, []string{"w1"}, c.report().Started)
+	c.kubectl("patch", "noderollout/gpu-driver", "--type=merge", `--patch={"spec": {"waves": null}}`)
+	c.succeeds("wait", "gpu-driver")
+	c.driverIs("v3")
 }

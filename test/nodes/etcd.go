@@ -3,20 +3,44 @@ package nodes
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/rollbook/rollbook/test/host"
 )
 
-const etcdHealthPort = 2381
+const (
+	etcdHealthPort = 2381
+	// election is how long the members that are left may take to choose a leader. A node is dark for longer in a reboot.
+	election = 4 * time.Second
+)
 
-// AskEtcd asks the etcd member on a control-plane node for one of its health checks. The
-// check /livez needs only that member, and /readyz/linearizable_read needs a quorum.
-func (c *Cluster) AskEtcd(ctx context.Context, n *Node, check string) error {
-	client := c.httpClient(nil, 10*time.Second)
+// CheckQuorum returns an error unless a member of etcd serves a linearizable read, which takes a majority.
+func (c *Cluster) CheckQuorum(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, election)
+	defer cancel()
+	client := c.httpClient(nil, time.Second)
 	defer client.CloseIdleConnections()
-	return get(ctx, client, "http://"+n.address(etcdHealthPort)+check)
+	answers := make(chan error, c.ControlPlanes)
+	for _, n := range c.controlPlane() {
+		go func() {
+			answers <- host.Wait(ctx, func(ctx context.Context) error {
+				return get(ctx, client, "http://"+n.address(etcdHealthPort)+"/readyz/linearizable_read")
+			})
+		}()
+	}
+	var errs []error
+	for range c.ControlPlanes {
+		err := <-answers
+		if err == nil {
+			return nil
+		}
+		errs = append(errs, err)
+	}
+	return fmt.Errorf("etcd has no quorum at %s: %w", time.Now().Format(time.TimeOnly), errors.Join(errs...))
 }
 
 func (c *Cluster) httpClient(config *tls.Config, timeout time.Duration) *http.Client {

@@ -147,15 +147,40 @@ func (c *cluster) setShutdownGrace(grace time.Duration, on ...*nodes.Node) {
 	}
 }
 
-// isMissed is a check that passes once Kubernetes has noticed that the node does not report.
-func (c *cluster) isMissed(name string) func(context.Context) error {
-	return func(ctx context.Context) error {
+// awaitMissed waits until Kubernetes has noticed that the node does not report.
+func (c *cluster) awaitMissed(name string) {
+	c.t.Helper()
+	c.until(func(ctx context.Context) error {
 		node, err := c.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		if err == nil && nodes.Readiness(node) != corev1.ConditionUnknown {
 			return fmt.Errorf("node %s has Ready=%s", name, nodes.Readiness(node))
 		}
 		return err
+	})
+}
+
+func (c *cluster) cordoned() []string {
+	c.t.Helper()
+	return strings.Fields(c.kubectl("get", "nodes", "--field-selector=spec.unschedulable=true", "--output=jsonpath={.items[*].metadata.name}"))
+}
+
+func (c *cluster) boots() map[string]int {
+	boots := map[string]int{}
+	for _, n := range c.Nodes {
+		boots[n.Name] = n.Boots()
 	}
+	return boots
+}
+
+// bootsSince leaves out the nodes that have not booted since.
+func (c *cluster) bootsSince(before map[string]int) map[string]int {
+	since := map[string]int{}
+	for name, now := range c.boots() {
+		if now > before[name] {
+			since[name] = now - before[name]
+		}
+	}
+	return since
 }
 
 // keepEvidence saves the journal's events and the witness's history, which go test -artifacts keeps.

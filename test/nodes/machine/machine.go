@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/rollbook/rollbook/test/host"
@@ -44,6 +45,7 @@ type Machine struct {
 	// off is closed once the machine is off, and fault is then why it could not go on.
 	off   chan struct{}
 	fault error
+	boots atomic.Int64
 }
 
 // New makes a machine that is off.
@@ -65,6 +67,9 @@ func New(ctx context.Context, spec Spec) (*Machine, error) {
 
 // VarPath returns where a file under the node's /var is on the real machine.
 func (m *Machine) VarPath(name string) string { return filepath.Join(m.Disk, "var", name) }
+
+// Boots counts how often the machine has started.
+func (m *Machine) Boots() int { return int(m.boots.Load()) }
 
 // IsOff reports whether the machine waits for [Machine.PowerOn]. One that reboots is on.
 func (m *Machine) IsOff() bool {
@@ -114,6 +119,7 @@ func (m *Machine) PullPlug() error {
 
 func (m *Machine) run(power context.Context) error {
 	for {
+		m.boots.Add(1)
 		again, err := m.bootOnce(power)
 		if err != nil || !again {
 			return err

@@ -128,6 +128,7 @@ func TestANodeRebootsAndPowersOff(t *testing.T) {
 			run(t, m, "systemctl poweroff")
 			require.NoError(t, m.AwaitOff(t.Context()))
 			require.NoError(t, m.PowerOn(t.Context()))
+			assert.Equal(t, 3, m.Boots())
 		})
 	}
 }

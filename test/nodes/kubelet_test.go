@@ -1,0 +1,55 @@
+//go:build nodes
+
+package nodes_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rollbook/rollbook/test/kubelet"
+	"github.com/rollbook/rollbook/test/nodes"
+	"github.com/rollbook/rollbook/test/nodes/images"
+)
+
+// TestKubelet shows that the scenarios, which the lab and the simulator are held to, are true of a real kubelet.
+func TestKubelet(t *testing.T) {
+	c := newCluster(t, nodes.Shape{Kubernetes: nodes.NewKubernetes, ControlPlanes: 1, Workers: 1})
+	for _, scenario := range kubelet.Scenarios {
+		t.Run(scenario.Name, func(t *testing.T) {
+			require.NoError(t, c.AwaitReady(c.ctx()))
+			require.NoError(t, c.Node("w1").SetShutdownGrace(c.ctx(), 30*time.Second))
+			require.NoError(t, kubelet.Play(c.ctx(), c.Client, realNodes{c.Cluster}, "w1", scenario))
+		})
+	}
+}
+
+type realNodes struct{ *nodes.Cluster }
+
+func (realNodes) Container(pod kubelet.Pod) corev1.Container {
+	switch pod {
+	case kubelet.Crashing:
+		return corev1.Container{Image: "busybox:1.37", Command: []string{"false"}}
+	case kubelet.MissingImage:
+		return corev1.Container{Image: images.Host + "/missing:v1"}
+	default:
+		return corev1.Container{Image: "busybox:1.37", Args: []string{"-c", "trap 'sleep 1; exit 0' TERM; sleep 1000d & wait"}}
+	}
+}
+
+func (r realNodes) HardReboot(ctx context.Context, node string) error {
+	return errors.Join(r.Node(node).PullPlug(), r.PowerOn(ctx, node))
+}
+
+func (r realNodes) ShutDown(ctx context.Context, node string) error {
+	if _, err := r.Node(node).Run(ctx, "systemctl poweroff"); err != nil {
+		return err
+	}
+	return r.Node(node).AwaitOff(ctx)
+}
+
+func (r realNodes) PowerOn(ctx context.Context, node string) error { return r.Node(node).PowerOn(ctx) }

@@ -1,0 +1,90 @@
+//go:build nodes
+
+package nodes_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestReboot(t *testing.T) {
+	c := newCluster(t, threeNodes).withGPUs()
+	c.scenario("of every node with graceful shutdown on", func(c *cluster) { everyNodeReboots(c, 30*time.Second) })
+	c.scenario("stops at a node whose agent does not come back", agentFailsAfterTheBoot)
+	c.scenario("that fails says why", stepFails)
+	c.scenario("moves rollbook if its volume fits another node", rollbookMoves)
+}
+
+// rebootOnly is a patch for reboot.yaml that names a round and selects nodes, with more fields for the spec.
+func rebootOnly(round, nodes, more string) string {
+	return fmt.Sprintf(`{"spec": {%s "nodeVersion": {"version": %q},
+		"nodeSelector": {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [%s]}]}}}`, more, round, nodes)
+}
+
+func everyNodeReboots(c *cluster, grace time.Duration) {
+	c.setShutdownGrace(grace, c.Nodes...)
+	c.startTrainers()
+	boots, home, module := c.boots(), c.home(), c.on("w1", loadedModule)
+	c.applyExample("reboot", "{}")
+	c.succeeds("wait", "reboot")
+
+	assert.Equal(c.t, each(c, 1), c.bootsSince(boots))
+	assert.Equal(c.t, home, c.home(), "rollbook went down with its node")
+	c.driverIs(module)
+	report := c.report()
+	assert.Equal(c.t, []string{"cp1", "w1", home}, report.Started)
+	assert.Equal(c.t, 1, report.Peak["reboot"])
+}
+
+func agentFailsAfterTheBoot(c *cluster) {
+	c.kubectl("apply", "--filename=test/nodes/testdata/agent.yaml")
+	c.kubectl("rollout", "status", "daemonset/agent")
+	c.onEach("touch /var/lib/agent/broken")
+	boots := c.boots()
+	c.applyExample("reboot", rebootOnly("round-2", `"w1", "w2"`, `"readyTimeout": "90s",`))
+	c.exits(1, "wait", "reboot")
+
+	assert.Contains(c.t, c.succeeds("why", "w1"), "default/agent-")
+	assert.Equal(c.t, map[string]int{"w1": 1}, c.bootsSince(boots))
+	assert.Equal(c.t, []string{"w1"}, c.cordoned())
+
+	c.onEach("rm /var/lib/agent/broken")
+	c.kubectl("delete", "pods", "--selector=app=agent", "--field-selector=spec.nodeName=w1")
+	c.awaitStatus("reboot", "Complete")
+	assert.Equal(c.t, map[string]int{"w1": 1, "w2": 1}, c.bootsSince(boots))
+	c.kubectl("delete", "daemonset/agent")
+}
+
+func stepFails(c *cluster) {
+	boots := c.boots()
+	c.on("w1", "rm /var/lib/rollbook-reboot; mkdir /var/lib/rollbook-reboot")
+	c.applyExample("reboot", rebootOnly("round-3", `"w1"`, ""))
+	c.exits(1, "wait", "reboot")
+
+	failed := c.awaitStatus("reboot", "Halted").Failed
+	require.Len(c.t, failed, 1)
+	assert.Equal(c.t, "StepFailed", failed[0].Reason)
+	assert.Contains(c.t, c.succeeds("why", "w1"), "Is a directory", "the end of the step's log")
+	assert.Empty(c.t, c.bootsSince(boots))
+
+	c.on("w1", "rmdir /var/lib/rollbook-reboot")
+	c.succeeds("retry", "reboot", "w1")
+	c.awaitStatus("reboot", "Complete")
+	assert.Equal(c.t, map[string]int{"w1": 1}, c.bootsSince(boots))
+	assert.Contains(c.t, c.kubectl("--namespace=rollbook", "get", "jobs", "--output=name"), "job.batch/", "the last Job is kept")
+}
+
+func rollbookMoves(c *cluster) {
+	require.Equal(c.t, "w2", c.home())
+	c.must(c.FitJournal(c.ctx(), "w1", "w2"))
+	boots := c.boots()
+	c.applyExample("reboot", rebootOnly("round-4", `"w2"`, ""))
+	c.succeeds("wait", "reboot")
+
+	assert.Equal(c.t, "w1", c.home())
+	assert.Equal(c.t, map[string]int{"w2": 1}, c.bootsSince(boots))
+}
