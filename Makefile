@@ -10,6 +10,7 @@ MODULES := $(TESTED) test/bench/peer
 GENERATED := api/v1alpha1/zz_generated.deepcopy.go deploy/crd internal/manifest/crd.yaml deploy/chart/files deploy/install.yaml deploy/argocd/argocd-cm.yaml
 SEEDS ?= 100000
 FUZZTIME ?= 30s
+RUN ?= .
 LONG_TESTS = $(shell grep -rl --include='*_test.go' '^//go:build long' test | xargs sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' | paste -sd '|' -)
 
 VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null || echo devel)
@@ -18,7 +19,7 @@ DIST ?= dist
 binaries = $(1:%=$(DIST)/%/rollbook)
 RELEASE = go -C tools run ./release -version '$(VERSION)' -dist '$(abspath $(DIST))'
 
-.PHONY: build demo test test-short test-long test-programs sim bench fuzz lint generate manifests check-generated dist image clean help FORCE
+.PHONY: build demo test test-short test-long test-nodes test-programs sim bench fuzz lint generate manifests check-generated dist image clean help FORCE
 
 build: ## Build bin/rollbook.
 	go build -o bin/rollbook ./cmd/rollbook
@@ -28,7 +29,7 @@ demo: build ## Roll a driver across a throwaway cluster. KEEP=1 leaves the clust
 	@bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
 # The module test builds rollbook as it runs, so Go's cache of results would miss a change to the product.
-test: test-programs $(HELM) ## Run every test, the end-to-end ones included.
+test: test-programs $(HELM) ## Run every test that needs no root, the end-to-end ones included.
 	go test ./...
 	cd tools && go test ./...
 	cd test && go test -count=1 -p 1 -timeout 60m ./...
@@ -39,6 +40,12 @@ test-short: ## Run the tests that need no cluster and no other program.
 test-long: fuzz $(HELM) ## Run the soaks, the release builds, the race detector and the fuzzers.
 	go test -race ./...
 	cd test && go test -count=1 -p 1 -timeout 60m -tags long -run '^($(LONG_TESTS))$$' ./...
+
+# Without a list of packages, go test shows the lab's progress as it comes.
+test-nodes: $(HELM) ## Run the tests on real nodes, or those that match RUN. Needs root.
+	cd test/nodes/machine && go test -tags nodes -failfast
+	@mkdir -p bin/nodes
+	cd test/nodes && go test -tags nodes -v -parallel 2 -timeout 60m -run '$(RUN)' -artifacts -outputdir '$(CURDIR)/bin/nodes'
 
 # go test does not say what it skips. With CI set, those tests fail instead.
 test-programs:
@@ -61,7 +68,7 @@ fuzz: ## Fuzz each decoder for FUZZTIME.
 lint: $(GOLANGCI_LINT) $(HELM) ## Run go vet and golangci-lint on each module, and helm lint.
 	$(HELM) lint --strict --quiet --namespace rollbook deploy/chart
 	$(HELM) lint --strict --quiet --namespace rollbook --values test/install/testdata/every-option.yaml deploy/chart
-	set -e; for module in $(MODULES); do (cd $$module && go vet -tags long ./... && $(CURDIR)/$(GOLANGCI_LINT) run ./...); done
+	set -e; for module in $(MODULES); do (cd $$module && go vet -tags long,nodes ./... && $(CURDIR)/$(GOLANGCI_LINT) run ./...); done
 
 generate: $(CONTROLLER_GEN) ## Regenerate the deep-copy functions, the CRD and deploy/install.yaml.
 	$(CONTROLLER_GEN) object crd paths=./api/v1alpha1 output:crd:dir=deploy/crd
