@@ -65,7 +65,14 @@ func (l *layer) script(name string) *layer {
 	return l.file("bin/"+name, content)
 }
 
-// program adds a program or a library from a file of the machine's, with the libraries that it needs.
+// static adds a program that needs no library. conda-forge's do name a loader, which the shell's layer has.
+func (l *layer) static(name, from string) *layer {
+	content, err := os.ReadFile(from)
+	l.err = errors.Join(l.err, err)
+	return l.file(name, content)
+}
+
+// program adds a program or a library from a file of the machine's, with its loader and the libraries that it needs.
 func (l *layer) program(name, from string) *layer {
 	if slices.Contains(l.names, name) {
 		return l
@@ -86,7 +93,6 @@ func (l *layer) program(name, from string) *layer {
 	for _, library := range needed {
 		l.program("usr/lib/"+library, l.library(library))
 	}
-	// conda-forge's programs need no library, and yet name a loader.
 	if section := binary.Section(".interp"); section != nil {
 		data, err := section.Data()
 		l.err = errors.Join(l.err, err)
