@@ -187,7 +187,8 @@ func (c *cluster) bootsSince(before map[string]int) map[string]int {
 func (c *cluster) keepEvidence() {
 	ctx := c.within(30 * time.Second)
 	events, err := c.Rollbook(ctx, "events")
-	c.save("events.txt", fmt.Append(nil, events.Stdout, events.Stderr, err))
+	assert.NoError(c.t, err)
+	c.save("events.txt", []byte(events.Stdout+events.Stderr))
 	if c.t.Failed() {
 		c.t.Logf("the journal ends:\n%s", host.LastLines(events.Stdout+events.Stderr))
 	}
