@@ -201,12 +201,17 @@ func (c *cluster) keepEvidence() {
 
 func (c *cluster) describe() {
 	ctx := c.within(30 * time.Second)
-	objects, err := c.Kubectl(ctx, "get", "nodes,pods", "--all-namespaces", "--output=wide")
-	c.t.Logf("the cluster at the end:\n%s%v", objects, err)
+	c.t.Logf("the cluster at the end:\n%s", withError(c.Kubectl(ctx, "get", "nodes,pods", "--all-namespaces", "--output=wide")))
 	for _, n := range c.Nodes {
-		log, err := n.Run(ctx, "journalctl; tail --lines=200 /var/log/pods/*/*/*.log")
-		c.save(n.Name+".log", fmt.Append(nil, log, err))
+		c.save(n.Name+".log", []byte(withError(n.Run(ctx, "journalctl; tail --lines=200 /var/log/pods/*/*/*.log"))))
 	}
+}
+
+func withError(output string, err error) string {
+	if err != nil {
+		return output + "\n" + err.Error()
+	}
+	return output
 }
 
 func (c *cluster) save(name string, content []byte) {

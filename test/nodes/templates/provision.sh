@@ -9,6 +9,10 @@ registry.config_path = "/etc/containerd/certs.d"
 # Neither is for the root of a user namespace to do.
 restrict_oom_score_adj = true
 disable_apparmor = true
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+# All nodes are one user to the kernel, which gives a user 200 keys.
+options.NoNewKeyring = true
 END
 for registry in {{.Registry}} docker.io registry.k8s.io; do
 	# containerd 1.6 ignores the server unless there is a host table too.
