@@ -18,7 +18,7 @@ import (
 
 // Cluster is what differs between clusters. No method has to wait for its effect.
 type Cluster interface {
-	// Container returns the image and command for a pod that is [Healthy], [Crashing] or has a [MissingImage].
+	// Container returns the image and command for a pod that is [Healthy], [Tidy], [Crashing] or has a [MissingImage].
 	Container(Pod) corev1.Container
 	HardReboot(ctx context.Context, node string) error
 	ShutDown(ctx context.Context, node string) error
@@ -77,7 +77,7 @@ func (p player) create(ctx context.Context) error {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: p.name}, Spec: corev1.PodSpec{NodeName: p.node}}
 	container := p.cluster.Container(Healthy)
 	switch p.kind {
-	case Crashing, MissingImage:
+	case Tidy, Crashing, MissingImage:
 		container = p.cluster.Container(p.kind)
 	case InvalidImage:
 		container.Image = "UPPER-CASE/IS-INVALID:v1"

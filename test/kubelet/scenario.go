@@ -25,8 +25,10 @@ type Pod string
 
 // The kinds of pod.
 const (
-	// Healthy is Ready until it is told to stop, and then takes a moment.
-	Healthy  Pod = "Healthy"
+	// Healthy is Ready until it is told to stop. It then takes a moment, and dies of the signal.
+	Healthy Pod = "Healthy"
+	// Tidy is like Healthy, but exits with 0.
+	Tidy     Pod = "Tidy"
 	Crashing Pod = "Crashing"
 	// MissingImage names an image that the registry lacks, and InvalidImage one that no registry can have.
 	MissingImage Pod = "MissingImage"
@@ -67,6 +69,11 @@ var Scenarios = []Scenario{
 	{Name: "a graceful shutdown ends the pod and keeps its object", Pod: Healthy, Never: []Observation{StaleReady, PodGone}, Steps: []Step{
 		step(Create, PodReady),
 		step(ShutDown, NodeNotReady, PodEnded, Terminated),
+		step(PowerOn, NewBoot, NodeReady),
+	}},
+	{Name: "a pod that exits with 0 in a shutdown gets no reason", Pod: Tidy, Never: []Observation{Terminated, StaleReady, PodGone}, Steps: []Step{
+		step(Create, PodReady),
+		step(ShutDown, NodeNotReady, PodEnded),
 		step(PowerOn, NewBoot, NodeReady),
 	}},
 	{Name: "Ready is stale after a hard reboot", Pod: Healthy, Never: []Observation{PodEnded, PodGone}, Steps: []Step{

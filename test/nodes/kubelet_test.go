@@ -19,11 +19,15 @@ import (
 // TestKubelet shows that the scenarios, which the lab and the simulator are held to, are true of a real kubelet.
 func TestKubelet(t *testing.T) {
 	c := newCluster(t, nodes.Shape{Kubernetes: nodes.NewKubernetes, ControlPlanes: 1, Workers: 1})
+	node := c.Node("w1")
+	c.setShutdownGrace(30*time.Second, node)
 	for _, scenario := range kubelet.Scenarios {
 		t.Run(scenario.Name, func(t *testing.T) {
+			if node.IsOff() {
+				require.NoError(t, node.PowerOn(c.ctx()), "after a scenario that failed")
+			}
 			require.NoError(t, c.AwaitReady(c.ctx()))
-			require.NoError(t, c.Node("w1").SetShutdownGrace(c.ctx(), 30*time.Second))
-			require.NoError(t, kubelet.Play(c.ctx(), c.Client, realNodes{c.Cluster}, "w1", scenario))
+			require.NoError(t, kubelet.Play(c.ctx(), c.Client, realNodes{c.Cluster}, node.Name, scenario))
 		})
 	}
 }
@@ -36,9 +40,16 @@ func (realNodes) Container(pod kubelet.Pod) corev1.Container {
 		return corev1.Container{Image: "busybox:1.37", Command: []string{"false"}}
 	case kubelet.MissingImage:
 		return corev1.Container{Image: images.Host + "/missing:v1"}
+	case kubelet.Tidy:
+		return exitsWith("0")
 	default:
-		return corev1.Container{Image: "busybox:1.37", Args: []string{"-c", "trap 'sleep 1; exit 0' TERM; sleep 1000d & wait"}}
+		return exitsWith("143")
 	}
+}
+
+// exitsWith is a container that runs until it is told to stop.
+func exitsWith(code string) corev1.Container {
+	return corev1.Container{Image: "busybox:1.37", Args: []string{"-c", "trap 'sleep 1; exit " + code + "' TERM; sleep 1000d & wait"}}
 }
 
 func (r realNodes) HardReboot(ctx context.Context, node string) error {
