@@ -147,6 +147,11 @@ func (c *Cluster) shutDown(p *Pod) {
 		return
 	}
 	c.Tally[gracefulShutdown]++
+	// A pod that exits with 0, as many agents do, ends with no reason.
+	if p.Workload != nil && p.Workload.Tidy || p.DaemonSet != "" && c.dice.Chance(0.5) {
+		c.Fail(p, "")
+		return
+	}
 	c.Fail(p, shutDown)
 }
 

@@ -34,6 +34,8 @@ type Workload struct {
 	// Image may be one of those that fail, and TooLarge has every kubelet refuse the pods.
 	Image    string
 	TooLarge bool
+	// Tidy pods exit with 0 when they are told to stop.
+	Tidy bool
 	// IgnoresCordon has the pods tolerate a cordon.
 	IgnoresCordon bool
 
