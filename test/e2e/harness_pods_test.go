@@ -68,15 +68,14 @@ func (c *cluster) assertUntouched(pod corev1.Pod) {
 	assert.Nil(c.t, now.DeletionTimestamp, "pod %s is being deleted", pod.Name)
 }
 
-// holdPod keeps a pod from going, once it is deleted, until the result is called.
+// holdPod keeps a pod from stopping, once it is deleted, until the result is called.
 func (c *cluster) holdPod(pod corev1.Pod) (release func()) {
 	c.t.Helper()
-	set := func(finalizers ...string) {
+	c.must(c.SetStop(c.ctx, pod.Namespace, pod.Name, forever))
+	return func() {
 		c.t.Helper()
-		c.must(c.EditPod(c.ctx, pod.Namespace, pod.Name, func(p *corev1.Pod) { p.Finalizers = finalizers }))
+		c.must(c.SetStop(c.ctx, pod.Namespace, pod.Name, 0))
 	}
-	set("example.com/hold")
-	return func() { set() }
 }
 
 // orphanPods deletes a DaemonSet, and returns once its pods have lost their owner.

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/test/lab"
@@ -70,9 +69,9 @@ func (c *cluster) setKubelet(node, version string) {
 	c.must(c.EditNodeStatus(c.ctx, node, func(s *corev1.NodeStatus) { s.NodeInfo.KubeletVersion = version }))
 }
 
-func (c *cluster) newBootID(node string) {
+func (c *cluster) reboot(node string) {
 	c.t.Helper()
-	c.must(c.EditNodeStatus(c.ctx, node, func(s *corev1.NodeStatus) { s.NodeInfo.BootID = string(uuid.NewUUID()) }))
+	c.must(c.Reboot(c.ctx, node))
 }
 
 // A way is how a node's step is done. The test plays the node's part.
@@ -237,15 +236,26 @@ func (c *cluster) jobs() []batchv1.Job {
 	return list.Items
 }
 
-// waitTidy waits until the rollout is Complete and has left no mark, Job or instruction.
+func hasEnded(job batchv1.Job) bool {
+	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed
+	})
+}
+
+// waitTidy waits until the rollout is Complete and has left no mark or instruction, and no Job but each node's last, which has ended.
 func (r rollout) waitTidy() {
 	c := r.c
 	c.t.Helper()
 	r.waitComplete()
 	c.waitUnmarked()
 	c.until(func(context.Context) error {
-		if jobs := c.jobs(); len(jobs) > 0 {
-			return fmt.Errorf("the Job %s is still there", jobs[0].Name)
+		kept := map[string]bool{}
+		for _, job := range c.jobs() {
+			node := job.Spec.Template.Spec.NodeName
+			if kept[node] || !hasEnded(job) {
+				return fmt.Errorf("the Job %s is still there", job.Name)
+			}
+			kept[node] = true
 		}
 		return nil
 	})

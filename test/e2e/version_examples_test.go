@@ -14,7 +14,7 @@ func TestTheVersionExamplesCompleteAsTheyAre(t *testing.T) {
 	}{
 		{"k3s", "rancher/k3s-upgrade:v1.34.4-k3s1", func(c *cluster, node string) { c.setKubelet(node, "v1.34.4+k3s1") }},
 		{"kubeadm", "busybox:1.37", func(c *cluster, node string) { c.setKubelet(node, "v1.34.4") }},
-		{"reboot", "busybox:1.37", (*cluster).newBootID},
+		{"reboot", "busybox:1.37", (*cluster).reboot},
 	} {
 		t.Run(example.name, func(t *testing.T) {
 			c := newVersionCluster(t, 1, 1)

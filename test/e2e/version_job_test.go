@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,7 +49,7 @@ func TestAStepsJobRunsOnceOnItsNodeAndIsToldTheVersionAndTheRole(t *testing.T) {
 		env["OWN"] = "kept"
 		assert.Equal(t, env, envOf(pod.Spec.Containers[0]))
 
-		jobs := c.jobs()
+		jobs := slices.DeleteFunc(c.jobs(), hasEnded)
 		require.Len(t, jobs, 1)
 		assert.Equal(t, step.node, jobs[0].Spec.Template.Spec.NodeName)
 		assert.Equal(t, new(int32(0)), jobs[0].Spec.BackoffLimit)

@@ -32,6 +32,13 @@ func (j byJob) kill(running corev1.Pod) {
 		_, err = pods.UpdateStatus(c.ctx, pod, metav1.UpdateOptions{})
 		return err
 	}))
+	j.waitFailed(running)
+}
+
+// waitFailed waits until the pod's Job has failed.
+func (j byJob) waitFailed(running corev1.Pod) {
+	c := j.c
+	c.t.Helper()
 	c.must(lab.Wait(c.ctx, func(ctx context.Context) error {
 		job, err := c.Client.BatchV1().Jobs(running.Namespace).Get(ctx, running.Labels[batchv1.JobNameLabel], metav1.GetOptions{})
 		if err != nil {
@@ -99,14 +106,13 @@ func TestRollbookGoesDownWithTheNodeThatItRebootsAndRebootsItOnlyOnce(t *testing
 
 	c.rollbook.Kill()
 	c.must(c.SetNodeReady(c.ctx, "app-01", false))
-	c.newBootID("app-01")
-	c.must(c.SetNodeReady(c.ctx, "app-01", true))
-	w.kill(step)
+	c.reboot("app-01")
+	w.waitFailed(step)
 	c.rollbook.start()
 
 	w.succeed("app-02")
 	r.waitNode("app-02", "Verifying", "AwaitingReboot")
-	c.newBootID("app-02")
+	c.reboot("app-02")
 	r.waitTidy()
 
 	// What is done is on the nodes, so a controller without the journal agrees.

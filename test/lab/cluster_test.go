@@ -62,7 +62,8 @@ func TestPodsBehaveAsTheirTemplateSays(t *testing.T) {
 	require.NoError(t, l.SetPodState(ctx, "default", "manual", lab.PodState{Ready: true, Restarts: 2}))
 	require.EqualValues(t, 2, waitForPod(t, l, "manual", "a", lab.IsReady).Status.ContainerStatuses[0].RestartCount)
 	require.NoError(t, l.SetPodState(ctx, "default", "manual", lab.PodState{Succeeded: true}))
-	waitForPod(t, l, "manual", "a", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })
+	ended := waitForPod(t, l, "manual", "a", func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded })
+	require.EqualValues(t, 2, ended.Status.ContainerStatuses[0].RestartCount)
 
 	_, err := l.Kubectl(ctx, "delete", "pod", "slow", "held", "--wait=false")
 	require.NoError(t, err)

@@ -196,21 +196,22 @@ func (l *Lab) startAPIServer(ctx context.Context) error {
 }
 
 func (l *Lab) startControllers() error {
+	return errors.Join(l.startController(scheduler), l.startControllerManager(), l.startKwok())
+}
+
+func (l *Lab) startController(program string, args ...string) error {
 	shared := []string{"--kubeconfig=" + l.Kubeconfig(Admin), "--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000"}
-	for program, args := range map[string][]string{
-		scheduler: shared,
-		controllerManager: append([]string{
-			"--controllers=daemonset,deployment,replicaset,statefulset,job,disruption,garbagecollector,podgc,namespace,nodelifecycle",
-			// No kubelet sends heartbeats; a node is NotReady only when a test says so.
-			"--node-monitor-grace-period=720h",
-			"--node-startup-grace-period=720h",
-		}, shared...),
-	} {
-		if _, err := l.startServer(program, args...); err != nil {
-			return err
-		}
-	}
-	return l.startKwok()
+	_, err := l.startServer(program, append(args, shared...)...)
+	return err
+}
+
+func (l *Lab) startControllerManager() error {
+	return l.startController(controllerManager,
+		"--controllers=daemonset,deployment,replicaset,statefulset,job,disruption,garbagecollector,podgc,namespace,nodelifecycle",
+		// No kubelet sends heartbeats; a node is NotReady only when a test says so.
+		"--node-monitor-grace-period=720h",
+		"--node-startup-grace-period=720h",
+	)
 }
 
 func (l *Lab) startKwok() error {

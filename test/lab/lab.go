@@ -44,6 +44,7 @@ type Lab struct {
 	credentials credentials
 	metadata    metadata.Interface
 	audit       auditLog
+	mounts      mounts
 	held        *os.File
 	etcdURL     string
 	apiAddress  string
@@ -123,6 +124,7 @@ func (l *Lab) Children() []*Process {
 
 // endChildren needs the mutex held.
 func (l *Lab) endChildren() {
+	l.mounts.reset()
 	for _, p := range l.proxies {
 		p.Close()
 	}

@@ -20,9 +20,10 @@ const GPU corev1.ResourceName = "nvidia.com/gpu"
 
 // The annotations that stages.yaml reads.
 const (
-	manualAnnotation = "lab/manual"
-	startAnnotation  = "lab/start"
-	stopAnnotation   = "lab/stop"
+	manualAnnotation  = "lab/manual"
+	startAnnotation   = "lab/start"
+	stopAnnotation    = "lab/stop"
+	unmountAnnotation = "lab/unmount"
 )
 
 // Node describes a node. Only the name is needed.
@@ -104,6 +105,11 @@ func nodeReadiness(ready bool) corev1.NodeCondition {
 	return condition
 }
 
+func setReadiness(status *corev1.NodeStatus, ready bool) {
+	others := slices.DeleteFunc(status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
+	status.Conditions = append(others, nodeReadiness(ready))
+}
+
 // Node returns the node as it is now.
 func (l *Lab) Node(ctx context.Context, name string) (*corev1.Node, error) {
 	return l.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
@@ -138,10 +144,7 @@ func (l *Lab) Uncordon(ctx context.Context, name string) error {
 // not-ready taints. It marks the node's pods not Ready only if its periodic check
 // saw the node Ready first, so a test that needs that calls [Lab.SetPodState].
 func (l *Lab) SetNodeReady(ctx context.Context, name string, ready bool) error {
-	err := l.EditNodeStatus(ctx, name, func(status *corev1.NodeStatus) {
-		others := slices.DeleteFunc(status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
-		status.Conditions = append(others, nodeReadiness(ready))
-	})
+	err := l.EditNodeStatus(ctx, name, func(status *corev1.NodeStatus) { setReadiness(status, ready) })
 	if err != nil || !ready {
 		return err
 	}

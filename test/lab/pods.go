@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -84,6 +85,11 @@ func (l *Lab) RemovePod(ctx context.Context, namespace, name string) error {
 	return ignoreNotFound(l.Client.CoreV1().Pods(namespace).Delete(ctx, name, *metav1.NewDeleteOptions(0)))
 }
 
+// SetStop changes a pod's [Workload.Stop]. If the pod is being deleted, the time counts from now.
+func (l *Lab) SetStop(ctx context.Context, namespace, name string, stop time.Duration) error {
+	return l.EditPod(ctx, namespace, name, func(pod *corev1.Pod) { pod.Annotations[stopAnnotation] = stop.String() })
+}
+
 // finishRemovals repeats the last deletions that an outage cut in two. The API
 // server first writes a grace period of 0 and then removes the pod, and kwok
 // leaves such a pod alone.
@@ -108,7 +114,8 @@ func (l *Lab) finishRemovals(ctx context.Context) error {
 // PodState is what a kubelet could report of a pod. The zero value is a pod that
 // runs and is not Ready.
 type PodState struct {
-	Ready    bool
+	Ready bool
+	// Restarts is the least that the count will be, since it never falls.
 	Restarts int32
 	// Waiting is why the containers do not run, such as CrashLoopBackOff.
 	Waiting string
@@ -141,6 +148,7 @@ func (s PodState) writeTo(pod *corev1.Pod) {
 	default:
 		container.Running = &corev1.ContainerStateRunning{StartedAt: now}
 	}
+	s.Restarts = max(s.Restarts, restarts(pod))
 	pod.Status.ContainerStatuses = nil
 	for _, c := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
@@ -149,6 +157,17 @@ func (s PodState) writeTo(pod *corev1.Pod) {
 	}
 	setCondition(pod, corev1.ContainersReady, s.Ready)
 	setCondition(pod, corev1.PodReady, s.Ready)
+}
+
+func restarts(pod *corev1.Pod) (most int32) {
+	for _, container := range pod.Status.ContainerStatuses {
+		most = max(most, container.RestartCount)
+	}
+	return most
+}
+
+func ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) {
@@ -167,19 +186,30 @@ func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) {
 // reportPodsAgain does what a kubelet does on its return: it undoes the "not
 // Ready" that Kubernetes wrote on its healthy pods while it was away.
 func (l *Lab) reportPodsAgain(ctx context.Context, node string) error {
+	return l.reportPods(ctx, node, func(pod *corev1.Pod) {
+		if hasCondition(pod, corev1.ContainersReady) {
+			setCondition(pod, corev1.PodReady, true)
+		}
+	})
+}
+
+// reportPods edits the status of each pod on the node, once for each report.
+func (l *Lab) reportPods(ctx context.Context, node string, reports ...func(*corev1.Pod)) error {
 	pods, err := l.PodsOn(ctx, node)
 	if err != nil {
 		return err
 	}
-	for _, pod := range pods {
-		client := l.Client.CoreV1().Pods(pod.Namespace)
-		err := update(ctx, pod.Name, client.Get, client.UpdateStatus, func(pod *corev1.Pod) {
-			if hasCondition(pod, corev1.ContainersReady) {
-				setCondition(pod, corev1.PodReady, true)
+	for _, report := range reports {
+		for _, listed := range pods {
+			client := l.Client.CoreV1().Pods(listed.Namespace)
+			err := update(ctx, listed.Name, client.Get, client.UpdateStatus, func(pod *corev1.Pod) {
+				if pod.UID == listed.UID {
+					report(pod)
+				}
+			})
+			if ignoreNotFound(err) != nil {
+				return err
 			}
-		})
-		if ignoreNotFound(err) != nil {
-			return err
 		}
 	}
 	return nil

@@ -1,10 +1,16 @@
 # What the simulated kubelets do. A test picks a behaviour through the pod:
 #
 #   image contains "crash"        CrashLoopBackOff after 12 restarts
-#   image contains "unpullable"   ImagePullBackOff, stays Pending
+#   image contains "unpullable"   ErrImagePull and then ImagePullBackOff, stays Pending
+#   a capital in the image's name InvalidImageName, stays Pending
+#   more CPUs than a node has     Failed with OutOfcpu
 #   annotation lab/start: 2s      time from binding to Ready
-#   annotation lab/stop: 30s      time from deletion to gone
+#   annotation lab/stop: 30s      time from deletion to a terminal phase
+#   annotation lab/unmount: 5s    time from then until the pod is gone
 #   annotation lab/manual         the status is left to the test; on a node too
+#
+# kwok patches by name, and some time after it has looked. A patch with a resourceVersion
+# cannot undo what a test wrote meanwhile, or hit a StatefulSet's next pod.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata:
@@ -35,7 +41,7 @@ spec:
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Pending]}
-    - {key: '[.spec.containers[].image] | join(" ") | test("crash|unpullable") | tostring', operator: In, values: ["false"]}
+    - {key: '[.spec.containers[].image] | join(" ") | test("crash|unpullable|(^| )[^: ]*[A-Z]") | tostring', operator: In, values: ["false"]}
   delay:
     durationMilliseconds: 0
     durationFrom: {expressionFrom: '.metadata.annotations["lab/start"]'}
@@ -101,7 +107,7 @@ spec:
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.containerStatuses, operator: DoesNotExist}
-    - {key: '[.spec.containers[].image] | join(" ") | test("unpullable") | tostring', operator: In, values: ["true"]}
+    - {key: '[.spec.containers[].image] | join(" ") | test("unpullable|(^| )[^: ]*[A-Z]") | tostring', operator: In, values: ["true"]}
   next:
     statusTemplate: |
       {{ $now := Now | Quote }}
@@ -114,10 +120,62 @@ spec:
         image: {{ .image | Quote }}
         ready: false
         restartCount: 0
-        state: {waiting: {reason: ImagePullBackOff}}
+        {{ if regexMatch "^[^:]*[A-Z]" .image }}
+        state: {waiting: {reason: InvalidImageName, message: repository name must be lowercase}}
+        {{ else }}
+        state: {waiting: {reason: ErrImagePull, message: not found}}
+        {{ end }}
       {{ end }}
 ---
-# Like a kubelet, this ends the grace period and leaves finalizers to their owners.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: pod-backs-off-from-pulling
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: '.status.containerStatuses[0].state.waiting.reason', operator: In, values: [ErrImagePull]}
+    - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
+    - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+  steps:
+  - patch:
+      subresource: status
+      template: |
+        metadata: {resourceVersion: {{ .metadata.resourceVersion | Quote }}}
+        status:
+          containerStatuses:
+          {{ range .spec.containers }}
+          - name: {{ .name | Quote }}
+            image: {{ .image | Quote }}
+            ready: false
+            restartCount: 0
+            state: {waiting: {reason: ImagePullBackOff}}
+          {{ end }}
+---
+# Only a pod that bypassed the scheduler gets here. The weight puts this before the other stages.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: pod-is-refused
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  weight: 1
+  selector:
+    matchExpressions:
+    - {key: .status.phase, operator: In, values: [Pending]}
+    - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
+    - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+    - key: '[.spec.containers[].resources.requests.cpu // "0"] | any(endswith("k") or (endswith("m") | not) and tonumber > 64) | tostring'
+      operator: In
+      values: ["true"]
+  next:
+    statusTemplate: |
+      phase: Failed
+      reason: OutOfcpu
+      message: "Pod was rejected: Node didn't have enough resource: cpu"
+---
+# A server exits with 0 when it is told to stop. A pod that never ran, or had work to finish, fails.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata:
@@ -127,10 +185,46 @@ spec:
   selector:
     matchExpressions:
     - {key: .metadata.deletionTimestamp, operator: Exists}
+    - {key: .status.phase, operator: NotIn, values: [Succeeded, Failed]}
+  delay:
+    durationMilliseconds: 0
+    durationFrom: {expressionFrom: '.metadata.annotations["lab/stop"]'}
+  steps:
+  - patch:
+      subresource: status
+      template: |
+        {{ $now := Now | Quote }}
+        {{ $clean := and (eq .status.phase "Running") (eq .spec.restartPolicy "Always") }}
+        metadata: {resourceVersion: {{ .metadata.resourceVersion | Quote }}}
+        status:
+          phase: {{ ternary "Succeeded" "Failed" $clean }}
+          conditions:
+          - {type: ContainersReady, status: "False", reason: PodCompleted, lastTransitionTime: {{ $now }}}
+          - {type: Ready, status: "False", reason: PodCompleted, lastTransitionTime: {{ $now }}}
+          containerStatuses:
+          {{ range .status.containerStatuses }}
+          - name: {{ .name | Quote }}
+            image: {{ .image | Quote }}
+            ready: false
+            restartCount: {{ .restartCount }}
+            state: {terminated: {exitCode: {{ ternary 0 143 $clean }}, reason: {{ ternary "Completed" "Error" $clean }}, finishedAt: {{ $now }}}}
+          {{ end }}
+---
+# Like a kubelet, this ends the grace period and leaves finalizers to their owners.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: pod-is-removed
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: .metadata.deletionTimestamp, operator: Exists}
+    - {key: .status.phase, operator: In, values: [Succeeded, Failed]}
     # kwok deletes by name, so a second delete could hit a StatefulSet's next pod.
     - {key: '.metadata.deletionGracePeriodSeconds > 0 | tostring', operator: In, values: ["true"]}
   delay:
     durationMilliseconds: 0
-    durationFrom: {expressionFrom: '.metadata.annotations["lab/stop"]'}
+    durationFrom: {expressionFrom: '.metadata.annotations["lab/unmount"]'}
   next:
     delete: true

@@ -3,6 +3,8 @@ package lab
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -32,12 +34,24 @@ func ClaimVolume(name string) corev1.Volume {
 	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}}}
 }
 
-// AddVolume creates a claim and its volume, for [Workload.Claim].
+// AddVolume creates a claim and its volume, for [Workload.Claim]. A node lists it until just after its pod has gone.
 func (l *Lab) AddVolume(ctx context.Context, v Volume) error {
 	if err := l.AddNamespace(ctx, v.namespace()); err != nil {
 		return err
 	}
+	l.ReportVolumes()
 	return v.Create(ctx, l.Client)
+}
+
+// WaitInUse waits until the node lists the volume.
+func (l *Lab) WaitInUse(ctx context.Context, v Volume, name string) error {
+	return Wait(ctx, func(ctx context.Context) error {
+		node, err := l.Node(ctx, name)
+		if err == nil && !slices.Contains(node.Status.VolumesInUse, v.InUseName()) {
+			return fmt.Errorf("node %s lists %v, and not the volume %s", name, node.Status.VolumesInUse, v.Name)
+		}
+		return err
+	})
 }
 
 // Create creates the claim and its volume in any cluster, and binds them itself.

@@ -22,7 +22,7 @@ type Workload struct {
 	// Namespace is created if it is missing. The default is "default".
 	Namespace, Name string
 	// Image defaults to Name:v1. A pod crash-loops if its image contains "crash",
-	// and stays Pending if it contains "unpullable".
+	// and stays Pending if it contains "unpullable" or its name has a capital letter.
 	Image string
 	// Labels go on the controller and on its pods.
 	Labels map[string]string
@@ -37,8 +37,9 @@ type Workload struct {
 	Finalizers   []string
 	// Claim is the name of a [Volume] that the pods mount.
 	Claim string
-	// Start is the time from binding to Ready, and Stop that from deletion to gone.
-	Start, Stop time.Duration
+	// Start is the time from binding to Ready, Stop that from deletion to a terminal
+	// phase, and Unmount that from then until the pod is gone.
+	Start, Stop, Unmount time.Duration
 	// Manual leaves the pods Pending until [Lab.SetPodState] is called.
 	Manual bool
 	// Edit changes the template in any other way.
@@ -189,6 +190,9 @@ func (w Workload) template() corev1.PodTemplateSpec {
 	}
 	if w.Stop > 0 {
 		template.Annotations[stopAnnotation] = w.Stop.String()
+	}
+	if w.Unmount > 0 {
+		template.Annotations[unmountAnnotation] = w.Unmount.String()
 	}
 	if w.Manual {
 		template.Annotations[manualAnnotation] = "true"
