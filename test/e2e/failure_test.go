@@ -126,22 +126,25 @@ spec: {policyName: signed, validationActions: [Deny]}
 	}))
 }
 
+// requestCPUs changes what the pods of gpu/driver ask for.
+func (c *cluster) requestCPUs(cpus string) {
+	c.t.Helper()
+	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) {
+		set.Spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpus)}
+	}))
+}
+
 func TestASuccessorThatCannotBeScheduledSaysSo(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	request := func(cpus string) {
-		c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) {
-			set.Spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpus)}
-		}))
-	}
-	request("1000")
+	c.requestCPUs("1000")
 	c.rollbook.start()
 	r := c.rollDriver("")
 
 	r.waitSays("node-01", "Insufficient cpu")
 	assert.True(t, c.node("node-01").Spec.Unschedulable)
 
-	request("1")
+	c.requestCPUs("1")
 	r.waitComplete()
 	c.waitUnmarked()
 	assert.Equal(t, onceEach("node-01"), c.report().Cordons)

@@ -46,14 +46,19 @@ func newVersionClusterJudged(t *testing.T, options witness.Options, controlPlane
 	c.must(c.AddNodes(c.ctx, lab.Nodes(workers, lab.Node{Name: "app", Version: oldVersion})...))
 	for _, node := range lab.Nodes(controlPlanes, lab.Node{Name: "cp", Version: oldVersion, ControlPlane: true}) {
 		c.must(c.AddNodes(c.ctx, node))
-		c.must(c.AddPod(c.ctx, lab.Workload{
-			Namespace: metav1.NamespaceSystem, Name: etcdOn(node.Name), Node: node.Name,
-			Labels: map[string]string{"component": "etcd", "tier": "control-plane"},
-			Edit:   func(pod *corev1.PodTemplateSpec) { pod.Annotations[corev1.MirrorPodAnnotationKey] = "hash" },
-		}))
-		c.must(c.WaitReady(c.ctx, metav1.NamespaceSystem, etcdOn(node.Name), 1))
+		c.addEtcd(node.Name)
 	}
 	return c
+}
+
+func (c *cluster) addEtcd(node string) {
+	c.t.Helper()
+	c.must(c.AddPod(c.ctx, lab.Workload{
+		Namespace: metav1.NamespaceSystem, Name: etcdOn(node), Node: node,
+		Labels: map[string]string{"component": "etcd", "tier": "control-plane"},
+		Edit:   func(pod *corev1.PodTemplateSpec) { pod.Annotations[corev1.MirrorPodAnnotationKey] = "hash" },
+	}))
+	c.must(c.WaitReady(c.ctx, metav1.NamespaceSystem, etcdOn(node), 1))
 }
 
 func etcdOn(node string) string { return "etcd-" + node }

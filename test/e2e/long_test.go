@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -72,4 +74,30 @@ func TestAnOutageLongerThanTheLeaseAndTheTimeoutFailsNoNode(t *testing.T) {
 
 func TestRetainAgeDropsOldEventsOfAnIdleController(t *testing.T) {
 	outliveRetention(t, func(*cluster) {})
+}
+
+func TestAMissingImageFailsOneNodeAfterTwoMinutesWhichHealsWhenThePullSucceeds(t *testing.T) {
+	c := newCluster(t)
+	c.addDriver(2)
+	c.setDriver(stuckImage)
+	c.rollbook.start()
+	began := time.Now()
+	r := c.rollDriver("maxUnavailable: 2")
+
+	ctx, cancel := context.WithTimeout(c.ctx, 4*time.Minute)
+	defer cancel()
+	c.must(c.rollbook.WaitUntil(ctx, func(ctx context.Context) error {
+		node, err := r.nodeView(ctx, "node-01")
+		if err == nil && node.Reason != "ImagePullFailed" {
+			return fmt.Errorf("node-01 is %s (%s)", node.Phase, node.Reason)
+		}
+		return err
+	}))
+	assert.GreaterOrEqual(t, time.Since(began), 2*time.Minute)
+	r.waitPhase("Halted", "MaxFailed")
+	assert.Equal(t, []string{"node-01"}, c.report().Started)
+
+	c.heal("node-01", stuckImage)
+	c.heal("node-02", stuckImage)
+	r.waitUpgraded("node-01", "node-02")
 }

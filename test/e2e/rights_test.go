@@ -17,6 +17,8 @@ func TestTheShippedRightsAreEnoughForBothKindsOfRolloutAndEachIsUsed(t *testing.
 	c := newVersionCluster(t, 1, 1)
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 2)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo("app-01")})
+	// Claims and volumes are read only for a pod that stays.
+	c.addStayingVolume("app-01")
 	c.setDriver("driver:v2")
 	// A single pod is read only before an eviction is sent again.
 	var refused atomic.Bool

@@ -52,3 +52,17 @@ func TestTheAPIServerRefusesARolloutOfBothKindsOrWithTwoWaysOrNone(t *testing.T)
 	assert.ErrorContains(t, c.tryApply(c.rollDriver("").name, "{"+byVersion+"}"), "cannot change between")
 	assert.ErrorContains(t, c.tryApply(c.rollVersion(stepAgent, "").name, driverSpec("")), "cannot change between")
 }
+
+func TestAReleaseCandidateIsOutdatedAndAVendorsBuildIsNot(t *testing.T) {
+	c := newVersionCluster(t, 0, 4)
+	w := byAgent{c}
+	for node, suffix := range map[string]string{"app-01": "-rc.1", "app-02": "-rc1+k3s1", "app-03": "-eks-113cf36", "app-04": "+k0s"} {
+		c.setKubelet(node, newVersion+suffix)
+	}
+	c.rollbook.start()
+	r := c.rollVersion(toNewVersion+stepAgent, noBudget)
+
+	c.upgrade(w, "app-01", "app-02")
+	r.waitTidy()
+	assert.ElementsMatch(t, []string{"app-01", "app-02"}, w.steps())
+}

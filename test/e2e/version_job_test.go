@@ -118,3 +118,17 @@ func TestAValidationJobFollowsTheVersionAndHoldsTheNodeUntilItSucceeds(t *testin
 	r.waitTidy()
 	assert.Equal(t, []string{node, node}, w.steps())
 }
+
+func TestAStepsJobThatStillRunsWhenTheNodeShowsTheVersionIsDeletedAndTheNodeReleased(t *testing.T) {
+	c := newVersionCluster(t, 0, 1)
+	w := byJob{c}
+	c.rollbook.start()
+	r := c.rollVersion(toNewVersion+stepJob, "")
+	w.waitAsked("app-01")
+
+	c.setKubelet("app-01", newVersion)
+	r.waitTidy()
+	assert.Empty(t, c.jobs())
+	assert.Equal(t, []string{"app-01"}, w.steps())
+	c.assertNoneFailed()
+}

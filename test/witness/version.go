@@ -3,6 +3,7 @@ package witness
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,11 +25,14 @@ func (r *Rollout) version() string {
 	return cmp.Or(r.Spec.NodeVersion.Version, r.Annotations[upgradeToAnnotation])
 }
 
-// runs reports whether the kubelet has the version. A suffix counts only if the version has one.
+// runs reports whether the kubelet has the version. A suffix counts only if the
+// version has one, or if it marks a build from before the release.
 func (n node) runs(version string) bool {
 	rest, ok := strings.CutPrefix(strings.TrimPrefix(n.Status.NodeInfo.KubeletVersion, "v"), strings.TrimPrefix(version, "v"))
-	return ok && (rest == "" || rest[0] == '+' || rest[0] == '-')
+	return ok && (rest == "" || rest[0] == '+' || rest[0] == '-') && !beforeRelease.MatchString(rest)
 }
+
+var beforeRelease = regexp.MustCompile(`^-(alpha|beta|rc)([0-9.+-]|$)`)
 
 // unproven says why the node, claimed at the given revision, had not shown that
 // its version's step worked, or nothing.

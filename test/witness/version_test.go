@@ -36,6 +36,8 @@ func TestVersions(t *testing.T) {
 	judgeTales(t, []tale{
 		{"the kubelet has the version", byKubelet, kept, step(kubelet("v1.34.3+k3s1"))},
 		{"the kubelet has another", byKubelet, HealthyFirst, step(kubelet("v1.34.30"))},
+		{"the kubelet is a vendor's build", byKubelet, kept, step(kubelet("v1.34.3-eks-113cf36"))},
+		{"the kubelet is a release candidate", byKubelet, HealthyFirst, step(kubelet("v1.34.3-rc1+k3s1"))},
 		{"a Job changed nothing", byKubelet, HealthyFirst, func(s *story) {
 			s.claim("a")
 			s.rollbook("a", mark(changed, ours))

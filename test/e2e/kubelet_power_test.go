@@ -1,0 +1,96 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rollbook/rollbook/test/lab"
+)
+
+func TestACanaryThatShutsDownHaltsTheRunUntilItHeals(t *testing.T) {
+	const waves = "maxUnavailable: 100%%, waves: [{name: canary, size: 1, soak: %s}]"
+	c := newCluster(t)
+	c.addDriver(2)
+	c.setDriver("driver:v2")
+	c.rollbook.start()
+	r := c.rollDriver(fmt.Sprintf(waves, "1h"))
+	r.waitPhase("Waiting", "Soaking")
+
+	c.must(c.ShutDown(c.ctx, "node-01"))
+	c.until(func(ctx context.Context) error {
+		pods, err := c.PodsOn(ctx, "node-01")
+		if err == nil && len(pods) > 0 {
+			return fmt.Errorf("pod %s is still there", pods[0].Name)
+		}
+		return err
+	})
+	c.rollDriver(fmt.Sprintf(waves, "1s"))
+	r.waitStatusReason("Halted", "SoakFailed")
+	c.barrier()
+	assert.Equal(t, map[string]int{"Failed": 1, "Pending": 1}, withoutZeros(r.waitPhase("Halted", "SoakFailed").Counts))
+	assert.Equal(t, []string{"node-01"}, c.report().Started)
+
+	c.reboot("node-01")
+	r.waitUpgraded("node-01", "node-02")
+}
+
+func TestARebootedControlPlaneNodeIsHeldWhileItsEtcdIsStaleFailedOrAbsent(t *testing.T) {
+	c := newVersionCluster(t, 2, 0)
+	w := byAgent{c}
+	c.rollbook.start()
+	r := c.rollVersion("version: june, verify: Reboot, "+stepAgent, noBudget)
+	first := c.nextHeld()
+	heldFor := func(reason string) {
+		t.Helper()
+		assert.Contains(t, r.waitNode(first, "Verifying", reason).Message, etcdOn(first))
+		c.assertHeldAlone(first)
+	}
+	w.waitAsked(first)
+
+	c.must(c.Boot(c.ctx, first))
+	w.succeed(first)
+	heldFor("PodStatusStale")
+	c.must(c.SetPodState(c.ctx, metav1.NamespaceSystem, etcdOn(first), lab.PodState{Failed: true}))
+	heldFor("PodFailed")
+	c.must(c.RemovePod(c.ctx, metav1.NamespaceSystem, etcdOn(first)))
+	heldFor("MirrorPodMissing")
+	c.addEtcd(first)
+
+	second := c.nextHeld(first)
+	w.waitAsked(second)
+	c.must(c.ShutDown(c.ctx, second))
+	c.reboot(second)
+	w.succeed(second)
+	r.waitTidy()
+	c.assertNoneFailed()
+}
+
+func TestARebootStopsAtANodeWhoseDaemonSetPodDoesNotComeBackButNotAtOneThatWasBroken(t *testing.T) {
+	c := newVersionCluster(t, 0, 2)
+	w := byJob{c}
+	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "network"}, 2)
+	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "broken", Image: "broken:crash"}, 0)
+	network := c.podOf(apps, "network", "app-01").Name
+	c.rollbook.start()
+	r := c.applyExample("reboot")
+
+	w.succeed("app-01")
+	c.must(c.Boot(c.ctx, "app-01"))
+	r.waitNode("app-01", "Verifying", "PodStatusStale")
+	c.must(c.SetPodState(c.ctx, apps, network, lab.PodState{Restarts: 1, Waiting: "CrashLoopBackOff"}))
+	message := r.waitNode("app-01", "Verifying", "PodNotReady").Message
+	assert.Contains(t, message, network)
+	assert.Contains(t, message, "CrashLoopBackOff")
+	c.assertHeldAlone("app-01")
+
+	c.must(c.SetPodState(c.ctx, apps, network, lab.PodState{Ready: true}))
+	w.succeed("app-02")
+	c.must(c.ShutDown(c.ctx, "app-02"))
+	c.reboot("app-02")
+	r.waitTidy()
+	assert.Equal(t, []string{"app-01", "app-02"}, w.steps())
+}
