@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -67,13 +68,35 @@ func Observe(ctx context.Context, config *rest.Config, namespace, name string, s
 		{Body: &event.View{Kind: event.Budgets, Synced: true}},
 	})
 	watched := informers.Options{Namespace: namespace, Without: []event.Kind{event.Rollouts, event.Budgets, event.ResourceClaims, event.Jobs}}
-	if err := errors.Join(informers.Run(ctx, config, watched, f.report), f.close()); err != nil {
+	report := func(inputs []event.Input) { f.report(withoutControllerMarks(inputs)) }
+	if err := errors.Join(informers.Run(ctx, config, watched, report), f.close()); err != nil {
 		return err
 	}
 	if cause := context.Cause(ctx); !errors.Is(cause, finished) {
 		return cause
 	}
 	return nil
+}
+
+// withoutControllerMarks hides what a running rollbook has put on the nodes. The planner in memory knows none of
+// the real rollouts, so it would ask to remove their marks, and wait for ever for a patch that nobody sends.
+// A cordon that rollbook will lift by itself goes too, so that the wait does not pass over a node in mid-upgrade.
+func withoutControllerMarks(inputs []event.Input) []event.Input {
+	inputs = slices.Clone(inputs)
+	for i, input := range inputs {
+		seen, isNode := input.Body.(*event.Node)
+		if !isNode {
+			continue
+		}
+		node := *seen
+		marks := &node.Marks
+		if claim := marks.Claim; claim != nil && claim.Cordon == event.CordonOurs && claim.State() != event.StateFailed {
+			marks.Cordoned = false
+		}
+		marks.Claim, marks.State, marks.Outdated, marks.KeepOff = nil, "", false, false
+		inputs[i].Body = &node
+	}
+	return inputs
 }
 
 // forbidden returns the error for the first kind that may not be listed or watched, if there is one.

@@ -174,3 +174,20 @@ func TestWaitExitsWith1WhenEveryNodeIsDeferred(t *testing.T) {
 	assert.Contains(t, said, "reached no node")
 	assert.Contains(t, said, "node-01 (Cordoned)")
 }
+
+func TestWaitOnADaemonSetThatRollbookRollsWaitsForTheClaimedNodeAndThenEnds(t *testing.T) {
+	c := newCluster(t)
+	c.addDriver(2)
+	c.must(c.Grant(c.ctx, lab.Alice, may("*", "*", "get", "list", "watch")))
+	release := c.holdDrain("node-02")
+	c.setDriver("driver:v2")
+	c.rollbook.start()
+	r := c.rollDriver("")
+	r.waitNode("node-02", "Draining", "Evicting")
+
+	waiting := c.startDaemonSetWait()
+	waiting.says("1/2 Current, 1 Pending")
+	release()
+	assert.Contains(t, waiting.exits(0), "All 2 nodes are on the target")
+	r.waitUpgraded("node-01", "node-02")
+}
