@@ -105,5 +105,4 @@ func TestStatusShowsTheLastStatusAndTheClaimsWhileRollbookIsDown(t *testing.T) {
 	viewer := c.accessAs(lab.Alice, "status")
 	assert.Contains(t, viewer.Stdout, "driver: Progressing")
 	assert.Contains(t, viewer.Stderr, "cannot show the claims on the nodes")
-	t.Log(c.cli("status")) // TEMP
 }

@@ -15,9 +15,13 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// until waits for check to pass. It gives up at once if the controller exits.
+// until waits for check to pass. If the controller has been started, it gives up as soon as that exits.
 func (c *cluster) until(check func(context.Context) error) {
 	c.t.Helper()
+	if c.rollbook.Process == nil {
+		c.must(lab.Wait(c.ctx, check))
+		return
+	}
 	c.must(c.rollbook.WaitUntil(c.ctx, check))
 }
 

@@ -23,7 +23,7 @@ func TestRestartsFromBeforeTheRunDoNotMakeACrashLoop(t *testing.T) {
 
 	c.must(c.SetPodState(c.ctx, gpu, veteran, lab.PodState{Restarts: 6}))
 	c.barrier()
-	assert.Equal(t, "Current", r.node("node-01").Phase)
+	assert.Equal(t, "PodNotReady", r.node("node-01").Reason)
 
 	c.must(c.SetPodState(c.ctx, gpu, veteran, lab.PodState{Restarts: 7, Waiting: "CrashLoopBackOff"}))
 	r.waitNode("node-01", "Failed", "CrashLoop")

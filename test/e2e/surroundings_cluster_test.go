@@ -88,7 +88,8 @@ func TestWhyShowsAFailedStepsLastWordsAndWhereTheLogOfTheLastJobIs(t *testing.T)
 	pod := step.running("app-01")
 	assert.Equal(t, corev1.TerminationMessageFallbackToLogsOnError, pod.Spec.Containers[0].TerminationMessagePolicy)
 
-	failed := `{"status":{"phase":"Failed","containerStatuses":[{"name":"upgrade","image":"upgrade","imageID":"","ready":false,"restartCount":0,` +
+	failed := `{"status":{"phase":"Failed","conditions":[{"type":"Ready","status":"False"}],` +
+		`"containerStatuses":[{"name":"upgrade","image":"upgrade","imageID":"","ready":false,"restartCount":0,` +
 		`"state":{"terminated":{"exitCode":100,"reason":"Error","message":"Reading lists\n\u001b[31mE: no such package\n"}}}]}}`
 	_, err := c.Client.CoreV1().Pods(pod.Namespace).Patch(c.ctx, pod.Name, types.MergePatchType, []byte(failed), metav1.PatchOptions{}, "status")
 	c.must(err)
