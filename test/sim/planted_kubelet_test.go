@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rollbook/rollbook/internal/engine"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/guard"
 	"github.com/rollbook/rollbook/internal/state"
@@ -41,6 +42,7 @@ var plantedInKubelets = []struct {
 		n.Ready = true
 	})},
 	{"an ended mirror pod taken for well", check.Quorum, "mirror pod that is down", mirrorsEnd, misread(func(p *event.Pod) { p.OneShot = p.Mirror })},
+	{"no second look at the control plane", check.Quorum, "lets the step run", downMidDrain, misread(func(n *event.Node) { n.Ready = true })},
 	{"a hosted control plane passed", check.Quorum, "the API server has", behindTheServer, misread(func(s *event.Server) { s.Version = "v1.34.0" })},
 	{"a second revision taken for a new template", check.Once, "has the target and is healthy", serverUpgraded(false), sim.Seams{Inputs: func(before *state.State, inputs []event.Input) []event.Input {
 		return dropFirstRevisions(before, misread(func(ds *event.DaemonSet) { ds.TemplateGeneration = "" }).Inputs(before, inputs))
@@ -51,6 +53,8 @@ var plantedInKubelets = []struct {
 			p.Restarts = 0
 		}
 	})},
+	{"a new claim under the old rules", check.Permitted, "an earlier release", withDatabase(""), sim.Seams{Output: claimUnderOldRules}},
+	{"an autoscaler annotation left false", check.OwnCordon, "may still remove it", scaleDownAllowed, wrapped(func(c guard.Cluster) guard.Cluster { return noShield{c} })},
 	{"an autoscaler annotation not put back", check.OwnCordon, "shields", scaleDownAllowed, wrapped(func(c guard.Cluster) guard.Cluster { return noShieldValues{c} })},
 }
 
@@ -120,6 +124,15 @@ func mirrorsEnd(s stage) {
 	for _, p := range model.Where(s.Cluster.Pods, func(p *model.Pod) bool { return p.Mirror }) {
 		s.Cluster.Fail(p, "Terminated")
 	}
+}
+
+func downMidDrain(s stage) {
+	s.editNodes(func(n *model.Node) { n.ControlPlane = true })
+	s.Rest()
+	s.rollVersion(event.ByReboot)
+	held := s.reach(event.Draining)
+	s.Cluster.Graceful = true
+	s.Cluster.Reboot(model.Where(s.Cluster.Nodes, func(n *model.Node) bool { return n != held })[0], time.Minute)
 }
 
 func behindTheServer(s stage) {
@@ -192,6 +205,15 @@ func dropFirstRevisions(before *state.State, inputs []event.Input) []event.Input
 	return inputs
 }
 
+func claimUnderOldRules(out engine.Output) engine.Output {
+	for _, e := range out.Batch {
+		if c, ok := e.Body.(*event.Command); ok && c.Action == event.PatchNode && c.Patch.To.Claim != nil {
+			c.Patch.To.Claim.Holders[0].Rules = 0
+		}
+	}
+	return out
+}
+
 type noEndedPods struct{ guard.Cluster }
 
 func (c noEndedPods) PodsOn(ctx context.Context, node string) ([]*event.Pod, error) {
@@ -207,6 +229,13 @@ func (c noVolumes) Node(ctx context.Context, name string) (event.NodeCopy, error
 		node.Node.VolumesInUse = nil
 	}
 	return node, err
+}
+
+type noShield struct{ guard.Cluster }
+
+func (c noShield) PatchNode(ctx context.Context, node event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
+	to.Shields.ClusterAutoscaler = false
+	return c.Cluster.PatchNode(ctx, node, to)
 }
 
 type noShieldValues struct{ guard.Cluster }
