@@ -7,11 +7,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/test/sim"
 	"github.com/rollbook/rollbook/test/sim/model"
 )
 
 // A blocker that the simulated person overlooks is reported as rollbook's breach of Progress.
-// Seeds reach these two about once in 100,000.
+// Seeds reach each of these less than once in 1,000.
 
 func TestThePersonMendsADeferredNodeThatUsesUpMaxUnavailable(t *testing.T) {
 	script(t, func(s stage) {
@@ -50,6 +51,22 @@ func TestThePersonGivesADaemonSetBackToANodeWhoseFailureWasAdopted(t *testing.T)
 		s.Start()
 		s.Rest()
 		require.Equal(t, event.Adopted, s.View().Progress.Get("driver", failed.Name).Reason.Code)
+		s.Recover()
+	})
+}
+
+func TestThePersonDeletesAnOrphanThatKeepsABaselinesPodAway(t *testing.T) {
+	script(t, func(s stage) {
+		s.roll(asIs)
+		s.Rest()
+		spec := sim.Spec("", "")
+		spec.Groups, spec.Version = nil, &event.VersionSpec{Version: "may", Verify: event.ByReboot, MaxAttempts: 1}
+		s.Cluster.Steps.Verify = event.ByReboot
+		s.Cluster.AddRollout("os", spec)
+		require.True(t, s.Until(func() bool { return s.a.Marks.Agent.To != "" }))
+		s.Cluster.Detach(s.Cluster.PodsOn("a")[0])
+		s.Rest()
+		require.Equal(t, event.Failed, s.View().Progress.Get("os", "a").Phase)
 		s.Recover()
 	})
 }
