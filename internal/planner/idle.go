@@ -125,7 +125,8 @@ func (v *visit) watch() {
 	}
 	why := cmp.Or(lack, because(event.MinReady))
 	if failure := v.failure(why); failure != none {
-		v.row.Work, v.row.Failed = event.Work{}, true
+		// Pods that are Ready by now go on towards minReady, which heals the node.
+		v.row.Work, v.row.Failed = event.Work{ReadyAt: v.row.Work.ReadyAt, ReadyStamp: v.row.Work.ReadyStamp}, true
 		v.set(event.Failed, failure)
 		return
 	}
