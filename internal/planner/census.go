@@ -36,6 +36,9 @@ type climate struct {
 	soaking, steering bool
 	// watching is set while the health of the target's pods counts.
 	watching bool
+	// sharing is set while no halt keeps verified nodes from waiting for another rollout. Unlike halt,
+	// it starts a full pass as the rows have it, or each such pass would begin their wait again.
+	sharing bool
 }
 
 func (sc *scope) count(s *state.State) *census {
@@ -153,6 +156,7 @@ func (sc *scope) gauge(s *state.State) climate {
 		soaking:  sc.soaking(s),
 		watching: openRun(s, sc.Name) != nil || sc.retargeted(s),
 	}
+	c.sharing = c.halt == none
 	// While nothing is evicted, or only canaries are done, the nodes that are done may be the worse place for a pod.
 	c.steering = c.halt == none && !c.soaking && !sc.Spec.Paused && !sc.aborted() && sc.closedWindow(s) == none &&
 		(len(sc.Spec.Waves) == 0 || sc.stage.Passed > 0)

@@ -11,7 +11,7 @@ import (
 // next node together. One that ran ahead would uncordon nodes that the other has to drain again.
 func (v *visit) lingers() bool {
 	sc := v.sc
-	if !v.policy.evicts || sc.Deleting || sc.Spec.Paused || sc.aborted() || sc.climate.halt != none {
+	if !v.policy.evicts || sc.Deleting || sc.Spec.Paused || sc.aborted() || !sc.climate.sharing {
 		return false
 	}
 	others := v.others()
