@@ -56,7 +56,8 @@ func (v *visit) countRound(leaving []*event.Pod) []*event.Pod {
 			}
 		}
 	}
-	if len(arrivals) == 0 || work.Rounds >= maxRounds {
+	// rollbook's own pod goes last, and gets its round though the others have used theirs.
+	if len(arrivals) == 0 || work.Rounds >= maxRounds+one(arrivals[0] == v.s.OwnPod()) {
 		return arrivals
 	}
 	work.Rounds++
