@@ -99,6 +99,7 @@ func (v *visit) instruct() {
 	if last := v.lastStep(); last != nil && !v.startsOver(last) {
 		step.Attempt = last.Attempt + one(last.Spent || last.Errand.Done)
 	}
+	step.AgentBusy = v.lastStep() != nil && step.Errand.Template == "" && v.agentIsBusy(v.lastStep())
 	// The version cannot show a step that was asked for on a node which has it already.
 	if step.Forced = v.sc.has(v.node); step.Forced && step.Verify == event.ByKubelet {
 		step.Verify = event.ByStep

@@ -86,8 +86,7 @@ func (v *visit) unfinished(step *event.Step) (event.NodePhase, event.Reason) {
 	case step.Spent && !worked:
 		// An agent that is still at work may yet take the node off the version that it was reverted to.
 		// So may the reboot that has killed a Job.
-		busy := step.Errand.Template == "" && v.node.Marks.Agent.Status == event.AgentInProgress
-		if !v.sc.has(v.node) || busy || v.goingDown(step) && !v.elapsed(&v.row.Work.WordAt, v.sc.Spec.ReadyTimeout) {
+		if !v.sc.has(v.node) || v.agentIsBusy(step) || v.goingDown(step) && !v.elapsed(&v.row.Work.WordAt, v.sc.Spec.ReadyTimeout) {
 			return event.Verifying, awaited
 		}
 		return "", none
@@ -108,6 +107,12 @@ func (v *visit) unfinished(step *event.Step) (event.NodePhase, event.Reason) {
 	why := v.runErrand(&next.Errand, event.JobOrder{Template: step.Errand.Template, Version: step.Version, First: step.First})
 	v.holder.Step = &next
 	return event.Upgrading, why
+}
+
+// agentIsBusy reports whether the last that the step's agent said is that it is at work.
+func (v *visit) agentIsBusy(step *event.Step) bool {
+	status := v.node.Marks.Agent.Status
+	return step.Errand.Template == "" && (status == event.AgentInProgress || status == "" && step.AgentBusy)
 }
 
 // idleJob reports whether the step's Job is not running, so that there is nothing to wait for.
