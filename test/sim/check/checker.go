@@ -162,7 +162,10 @@ func (c *Checker) patchLands(by *Request, before, after *event.Node) {
 	c.stepsHaveCauses(by, before, after)
 	c.noStepOutlivesItsClaim(before, after)
 	c.nodeIsStillDrained(by)
-	c.stepLands(by, after)
+	// A patch that expires lands as a fence, which lets no step run.
+	if !before.Marks.Claim.Equal(after.Marks.Claim) {
+		c.stepLands(by, after)
+	}
 	h := c.history(after.UID)
 	h.era, h.unforeseen = by.era, after.Marks.Claim != nil && (h.unforeseen || by.era != c.era)
 }

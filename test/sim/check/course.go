@@ -72,8 +72,12 @@ func (c *Checker) followCourses(view *state.State) {
 		if retargeted {
 			k.digest, k.passed, k.calmSince = standing.Digest, 0, c.stopwatch.total
 		}
-		if retargeted || k.rollout != r && !samePace(k.rollout, r) {
+		if retargeted {
 			k.forgetMembers()
+		} else if k.rollout != r && !samePace(k.rollout, r) {
+			// A node that has started keeps its place, whatever the edited wave selects.
+			clear(k.members)
+			k.busy = false
 		}
 		k.rollout = r
 		k.promote.follow(r.Asks.Promote, standing, retargeted)
