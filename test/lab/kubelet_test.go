@@ -15,7 +15,9 @@ import (
 type kwokNodes struct{ *lab.Lab }
 
 func (kwokNodes) Container(kind kubelet.Pod) corev1.Container {
-	images := map[kubelet.Pod]string{kubelet.Healthy: "app:v1", kubelet.Crashing: "app:crash", kubelet.MissingImage: "app:unpullable"}
+	images := map[kubelet.Pod]string{
+		kubelet.Healthy: "app:v1", kubelet.Tidy: "app:tidy", kubelet.Crashing: "app:crash", kubelet.MissingImage: "app:unpullable",
+	}
 	return corev1.Container{Image: images[kind]}
 }
 

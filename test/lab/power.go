@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -11,7 +12,8 @@ import (
 )
 
 // ShutDown plays a graceful shutdown: the node turns NotReady, and then its pods end for good.
-// It stays off until [Lab.Boot] or [Lab.Reboot].
+// A pod whose image contains "tidy" exits with 0, and so gets no reason. The node stays off
+// until [Lab.Boot] or [Lab.Reboot].
 func (l *Lab) ShutDown(ctx context.Context, name string) error {
 	if err := l.SetNodeReady(ctx, name, false); err != nil {
 		return err
@@ -30,11 +32,16 @@ func (l *Lab) ShutDown(ctx context.Context, name string) error {
 		return err
 	}
 	return l.reportPods(ctx, name, func(pod *corev1.Pod) {
-		if !ended(pod) {
+		if ended(pod) {
+			return
+		}
+		if pod.Status.Phase == corev1.PodRunning && strings.Contains(pod.Spec.Containers[0].Image, "tidy") {
+			PodState{Succeeded: true}.writeTo(pod)
+		} else {
 			PodState{Failed: true}.writeTo(pod)
 			pod.Status.Reason, pod.Status.Message = "Terminated", "Pod was terminated in response to imminent node shutdown."
-			setCondition(pod, corev1.DisruptionTarget, true)
 		}
+		setCondition(pod, corev1.DisruptionTarget, true)
 	})
 }
 
