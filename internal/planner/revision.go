@@ -44,10 +44,20 @@ func (set *set) readRevisions(s *state.State, ignored []string, standing *event.
 
 // keepDigest keeps the target the same when a newer API server fills in a default. Another would spend an abort and start the waves again.
 func (set *set) keepDigest(s *state.State, hash string) {
+	set.pruned = true
 	for rev := range s.Revisions.In(set.Namespace) {
 		if rev.DaemonSet == set.UID && rev.Hash == hash {
-			set.digest = rev.Template.Digest
+			set.digest, set.pruned = rev.Template.Digest, false
 		}
+	}
+}
+
+// keepTarget is keepDigest once that revision has been deleted, for as long as nobody edits a DaemonSet.
+func (sc *scope) keepTarget(standing *event.Standing) {
+	unedited := func(was, now event.TargetSet) bool { return was.UID == now.UID && was.Generation == now.Generation }
+	if slices.ContainsFunc(sc.sets, func(set *set) bool { return set.pruned }) && sc.digest != "" && standing.Digest != "" &&
+		slices.EqualFunc(standing.Target.DaemonSets, sc.target.DaemonSets, unedited) {
+		sc.digest, sc.target.Name = standing.Digest, standing.Target.Name
 	}
 }
 

@@ -55,8 +55,9 @@ type set struct {
 	current []string
 	// inherited are those of the others that cannot be of the present template generation.
 	inherited []string
-	// digest is the template's, as it was written when the target got its name.
+	// digest is the template's, as it was written when the target got its name. pruned is set if that revision is gone.
 	digest string
+	pruned bool
 }
 
 var none event.Reason
@@ -82,6 +83,7 @@ func resolve(s *state.State, r *event.Rollout) *scope {
 		}
 	}
 	sc.nameTarget()
+	sc.keepTarget(s.Standing(sc.Name))
 	if v := r.Spec.Version; v != nil && v.Problem != "" {
 		sc.fault = event.Reason{Code: event.InvalidVersion, Detail: v.Problem}
 	} else if v != nil {
