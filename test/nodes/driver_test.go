@@ -22,10 +22,10 @@ func TestMainJob(t *testing.T) {
 
 func TestDriver(t *testing.T) {
 	c := newCluster(t, threeNodes).withGPUs()
-	c.scenario("is found in use without rollbook", driverIsFoundInUse)
 	c.scenario("that crashes costs one node", func(c *cluster) { badDriverCostsOneNode(c, "crash", "CrashLoop") })
 	c.scenario("that is missing costs one node", func(c *cluster) { badDriverCostsOneNode(c, "missing", "ImagePullFailed") })
 	c.scenario("stays halted while its canary is shut down", canaryShutsDown)
+	c.scenario("is found in use without rollbook", driverIsFoundInUse)
 }
 
 func driverRolls(c *cluster) {
