@@ -105,8 +105,10 @@ func (c *cluster) notRecovered(b baseline, n *node) string {
 		return fault
 	}
 	for _, entry := range b.DaemonSets {
-		// A DaemonSet that is gone, or no longer meant for the node, owes it no pod.
-		if ds := c.daemonSetNamed(refOf(entry)); ds != nil && !ds.Deleting && ds.Placement.Wants(n.Node) {
+		// A DaemonSet that is gone, or no longer meant for the node, owes it no pod. A taint does not excuse one that is still there.
+		ds := c.daemonSetNamed(refOf(entry))
+		stays := func(p *pod) bool { return p.DaemonSet == ds.UID && !p.Terminating && !p.Finished }
+		if ds != nil && !ds.Deleting && (ds.Placement.Wants(n.Node) || ds.Placement.Selects(n.Node) && n.has(stays)) {
 			if state := n.recovery(entry, func(p *pod) bool { return p.DaemonSet == ds.UID }); state != "" {
 				return "the pod of DaemonSet " + ds.String() + " " + state
 			}

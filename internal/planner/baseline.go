@@ -95,8 +95,7 @@ func (v *visit) shortOfBaseline() event.Reason {
 	}
 	why := mirrorNotBack(b, v.s.PodsOn(v.node.Name), v.node)
 	for _, was := range b.DaemonSets {
-		// A DaemonSet that is gone, or no longer meant for the node, owes it nothing.
-		if ds := v.s.DaemonSets.Get(was.Namespace, was.Name); why == none && ds != nil && !ds.Deleting && ds.Placement.Wants(v.node) {
+		if ds := v.s.DaemonSets.Get(was.Namespace, was.Name); why == none && v.runsHere(ds) {
 			why = v.daemonNotBack(was, ds)
 		}
 	}
@@ -113,6 +112,16 @@ func (v *visit) shortOfBaseline() event.Reason {
 		}
 	}
 	return why
+}
+
+// runsHere reports whether a DaemonSet, which may be nil, is to have a pod on the node.
+// A taint keeps its new pods away, and not the one that is there.
+func (v *visit) runsHere(ds *event.DaemonSet) bool {
+	if ds == nil || ds.Deleting || !ds.Placement.Selects(v.node) {
+		return false
+	}
+	return ds.Placement.Wants(v.node) ||
+		slices.ContainsFunc(v.s.PodsOn(v.node.Name), func(p *event.Pod) bool { return p.DaemonSet == ds.UID && !p.Terminating && !p.Finished })
 }
 
 func (v *visit) daemonNotBack(was event.BaselinePod, ds *event.DaemonSet) event.Reason {

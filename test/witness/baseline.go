@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -56,11 +57,21 @@ func (j *judge) notBack(a act, r *Rollout) string {
 	for _, old := range b.daemons {
 		set := daemonSetOf(old.last())
 		sibling := func(p *corev1.Pod) bool { return daemonSetOf(p) == set }
-		if surelyMeantFor(j.daemonSet[set], a.node, a.window) && !j.replacedOrBack(b, old, sibling, a.window, rebooted) {
+		owed := surelyMeantFor(j.daemonSet[set], a.node, a.window) || surelyStays(old, j.daemonSet[set], a)
+		if owed && !j.replacedOrBack(b, old, sibling, a.window, rebooted) {
 			return fmt.Sprintf("neither %s nor another pod of its DaemonSet had been Ready since the step", old.name())
 		}
 	}
 	return cmp.Or(b.networkNotBack(a), b.devicesNotBack(a))
+}
+
+// surelyStays reports whether the pod was to go on running, whatever taint kept new ones off its node.
+func surelyStays(p *pod, set daemonSet, a act) bool {
+	anyTaint := func(corev1.Taint) bool { return true }
+	return p.always(a.window, func(p *corev1.Pod) bool { return p.DeletionTimestamp == nil && !finished(p) }) &&
+		set.always(a.window, func(set *appsv1.DaemonSet) bool {
+			return a.node.always(a.window, func(n node) bool { return fitsBut(set, n, anyTaint) })
+		})
 }
 
 func (b baseline) rebooted(n timeline[node], w window) bool {

@@ -60,6 +60,7 @@ func TestWhatRanBeforeAStepRunsAgain(t *testing.T) {
 		{"replaced", byReboot, kept, around(nothing, driverGone, func(s *story) { s.daemon("driver", "a", true) })},
 		{"kept off by the outage's taint", byReboot, HealthyFirst, around(nothing, driverGone, node(taint(corev1.TaintNodeNotReady)))},
 		{"no longer meant for the node", byReboot, kept, around(nothing, driverGone, node(taint("x")))},
+		{"still there on a tainted node", byReboot, HealthyFirst, around(nothing, driver(restarted, notReady), node(taint("x")))},
 		{"broken before", byReboot, kept, around(driver(notReady))},
 		{"broken by the first attempt", byReboot, HealthyFirst, around(nothing, driver(notReady), func(s *story) {
 			s.rollbook("a", mark(failed, ours))

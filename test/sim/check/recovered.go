@@ -45,7 +45,7 @@ func (c *Checker) unrecovered(rollout event.UID, node *event.Node) string {
 	for _, seen := range c.history(node.UID).before[rollout] {
 		for _, was := range seen.pods {
 			ds := c.told.daemonSets.get(was.DaemonSet)
-			if (was.Mirror || ds != nil && wants(ds, node)) && !c.isBack(was, seen.node.BootID, node) {
+			if (was.Mirror || ds != nil && c.isOwed(ds, node)) && !c.isBack(was, seen.node.BootID, node) {
 				return was.String() + " has not been back since the step"
 			}
 		}
@@ -57,6 +57,12 @@ func (c *Checker) unrecovered(rollout event.UID, node *event.Node) string {
 		}
 	}
 	return ""
+}
+
+// isOwed reports whether the DaemonSet would make a pod for the node, or has one there that a taint leaves alone.
+func (c *Checker) isOwed(ds *event.DaemonSet, node *event.Node) bool {
+	return wants(ds, node) || !ds.Deleting && selects(ds, node) &&
+		slices.ContainsFunc(c.told.podsOn(node.Name), func(p *event.Pod) bool { return p.DaemonSet == ds.UID && !p.Terminating && !p.Finished })
 }
 
 // isBack reports whether the pod, or one in its place, is Ready by a status that is not left from an earlier boot.
