@@ -71,7 +71,8 @@ func (v *visit) ownPodLast(leaving []*event.Pod) ([]*event.Pod, event.Reason) {
 		return leaving, none
 	}
 	if own.Terminating {
-		v.keepsOff = true
+		// Someone else may have deleted it while it had nowhere to go.
+		_, v.keepsOff = v.nextHome()
 		return leaving, none
 	}
 	if others := leaving[:len(leaving)-1]; len(others) > 0 {
