@@ -71,8 +71,11 @@ func (t *Task) confirm(ctx context.Context) (event.Outcome, *event.Reading, erro
 			reading.Running = append(reading.Running, pod.UID)
 		}
 	}
-	if reading.Volumes, reading.VolumesUnknown, err = t.leftoverVolumes(ctx, node.Node, pods); err != nil {
-		return "", nil, err
+	// Volumes cost two requests each, and matter only to a drain.
+	if reading.Cordoned && t.holder(node.Node).Rules >= event.KubeletRules {
+		if reading.Volumes, reading.VolumesUnknown, err = t.leftoverVolumes(ctx, node.Node, pods); err != nil {
+			return "", nil, err
+		}
 	}
 	for _, ref := range t.Command.DaemonSets {
 		ds, err := t.Cluster.DaemonSet(ctx, ref)
