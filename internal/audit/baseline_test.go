@@ -75,8 +75,28 @@ func TestWhatRanBeforeAStepMustBeHealthyAfterIt(t *testing.T) {
 			s.editNode("a1", func(n *event.Node) { n.Taints = []event.Taint{notReady} })
 			s.tell(gone(cniPod))
 		})},
+		{"the pod of DaemonSet kube-system/cni was not Ready", releasedAfter(func(s *story) {
+			s.editNode("a1", func(n *event.Node) { n.Taints = []event.Taint{{Key: "dedicated", Effect: "NoSchedule"}} })
+			s.tell(&unready)
+		})},
 		{"its network was unavailable", releasedAfter(func(s *story) { s.editNode("a1", func(n *event.Node) { n.NetworkUnavailable = true }) })},
 		{"it had 7 of the 8 nvidia.com/gpu", releasedAfter(func(s *story) { s.editNode("a1", func(n *event.Node) { n.Devices = gpus(7) }) })},
+	})
+}
+
+func TestAReleaseCandidateIsNotTheRelease(t *testing.T) {
+	reports := func(early, final string) func(*story, bool) uint64 {
+		return func(s *story, broken bool) uint64 {
+			list, step := s.furnish(), event.Step{Errand: event.Errand{ID: "1"}, Version: "v1.34.3", Verify: event.ByKubelet, BootID: "boot"}
+			s.hold("a1", event.Holder{State: event.StateChanged, Step: new(step), Baseline: &list})
+			s.editNode("a1", func(n *event.Node) { n.Version = map[bool]string{true: early, false: final}[broken] })
+			step.Errand.Done = true
+			return s.hold("a1", event.Holder{State: event.StateChanged, Step: &step, Baseline: &list})
+		}
+	}
+	testClauses(t, audit.HealthyFirst, byProcess, []clause{
+		{"the kubelet was at v1.34.3-rc.1", reports("v1.34.3-rc.1", "v1.34.3-eks-113cf36")},
+		{"the kubelet was at v1.34.3-rc1+k3s1", reports("v1.34.3-rc1+k3s1", "v1.34.3+k3s1")},
 	})
 }
 

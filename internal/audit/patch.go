@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -102,7 +103,8 @@ func (c *cluster) unproven(n *node, step *event.Step) string {
 	rebooted := n.BootID != step.BootID
 	switch step.Verify {
 	case event.ByKubelet:
-		return when(!sameRelease(n.Version, step.Version), "the step was taken to have worked while the kubelet was at "+n.Version)
+		early := c.rules >= event.KubeletRules && earlyBuild.MatchString(n.Version) && !earlyBuild.MatchString(step.Version)
+		return when(early || !sameRelease(n.Version, step.Version), "the step was taken to have worked while the kubelet was at "+n.Version)
 	case event.ByReboot:
 		return when(!rebooted, "the step was taken to have worked though the node had not rebooted")
 	}
@@ -110,6 +112,9 @@ func (c *cluster) unproven(n *node, step *event.Step) string {
 	// A reboot can cut off a step that was asked for on a node which had the version already.
 	return when(!said && (!rebooted || !sameRelease(n.Version, step.Version)), "the step was taken to have worked, and had not said so")
 }
+
+// earlyBuild matches the version of an alpha, a beta or a release candidate.
+var earlyBuild = regexp.MustCompile(`^[^-+]*-(alpha|beta|rc)([^a-z]|$)`)
 
 // sameRelease leaves out the suffixes, in which distributions put their names.
 func sameRelease(x, y string) bool {
