@@ -19,7 +19,7 @@ func Apply(s *state.State, e event.Event) {
 	case *event.Gone:
 		s.Remove(b.Kind, b.Ref)
 	case *event.Started:
-		s.Process, s.Home = *b, nil
+		s.Process, s.OwnPlacement = *b, nil
 		setLeading(s, false)
 	case *event.Stopped:
 		setLeading(s, false)
@@ -33,8 +33,8 @@ func Apply(s *state.State, e event.Event) {
 		s.Missing = b.Missing
 	case *event.Server:
 		s.Server = *b
-	case *event.Home:
-		s.Home = b
+	case *event.OwnPlacement:
+		s.OwnPlacement = b
 	case *event.Checkpoint:
 		s.Steady = b.Steady
 	case *event.Progress:

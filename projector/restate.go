@@ -26,8 +26,8 @@ func restate(s *state.State, say func(event.Body)) {
 	if server := s.Server; server.Version != "" {
 		say(&server)
 	}
-	if s.Home != nil {
-		say(s.Home)
+	if s.OwnPlacement != nil {
+		say(s.OwnPlacement)
 	}
 	for _, view := range s.Views {
 		if view.Kind != "" {

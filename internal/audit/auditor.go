@@ -96,8 +96,8 @@ func (a *Auditor) fold(body event.Body) {
 		a.controls = append(a.controls, b)
 	case *event.Started:
 		a.seeStarted(b)
-	case *event.Home:
-		a.home = b
+	case *event.OwnPlacement:
+		a.placement = b
 	case *event.Progress:
 		a.seeProgress(b)
 	case *event.NodeLeft:

@@ -10,10 +10,10 @@ import (
 
 // cluster is the facts as last seen.
 type cluster struct {
-	// self, rules and home are those of the process that wrote the last event. home is nil until it has said.
-	self  event.Ref
-	rules event.Rules
-	home  *event.Home
+	// self, rules and placement are those of the process that wrote the last event. placement is nil until it has said.
+	self      event.Ref
+	rules     event.Rules
+	placement *event.OwnPlacement
 
 	nodes        map[string]*node
 	controlPlane map[string]*node

@@ -60,7 +60,7 @@ func (c *cluster) isSelf(p *pod) bool {
 // ownPodStayed says where rollbook's own pod could have gone, if the drain covers it and it is still on the node.
 func (a *Auditor) ownPodStayed(r *rollout, n *node) string {
 	at := slices.IndexFunc(n.pods, a.isSelf)
-	if at < 0 || a.home == nil {
+	if at < 0 || a.placement == nil {
 		return ""
 	}
 	own, drain := n.pods[at], &r.Spec.Drain
@@ -79,13 +79,13 @@ func (a *Auditor) ownPodStayed(r *rollout, n *node) string {
 
 // couldHost reports whether rollbook's pod can run on the node, now or once the node's upgrade is over.
 func (c *cluster) couldHost(n *node) bool {
-	if n.Leaving || !c.home.Fits(n.Node) {
+	if n.Leaving || !c.placement.Fits(n.Node) {
 		return false
 	}
 	if claim := n.Marks.Claim; claim != nil {
 		return claim.State() != event.StateFailed
 	}
-	_, repelled := c.home.Pod.Untolerated(n.Node)
+	_, repelled := c.placement.Pod.Untolerated(n.Node)
 	return n.Ready && !n.Marks.Cordoned && !repelled
 }
 

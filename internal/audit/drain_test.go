@@ -65,7 +65,7 @@ func TestAPodHasLeftWhenItsObjectAndItsVolumesAreGone(t *testing.T) {
 			if !broken {
 				own.Node = "b2"
 			}
-			s.tell(&event.Home{Pod: everywhere}, &own)
+			s.tell(&event.OwnPlacement{Pod: everywhere}, &own)
 			return s.step(event.Reading{})
 		}},
 	})
@@ -109,9 +109,9 @@ func TestRollbooksOwnPodMayStayWhereItCannotMove(t *testing.T) {
 		}
 	}
 	for name, pin := range map[string]func(*story){
-		"it has a problem":               func(s *story) { s.tell(&event.Home{Problem: "no volume"}) },
+		"it has a problem":               func(s *story) { s.tell(&event.OwnPlacement{Problem: "no volume"}) },
 		"a new process has not said yet": func(s *story) { s.boot() },
-		"its volume fits no other node":  func(s *story) { s.tell(&event.Home{Pod: everywhere, Volumes: []event.Placement{{}}}) },
+		"its volume fits no other node":  func(s *story) { s.tell(&event.OwnPlacement{Pod: everywhere, Volumes: []event.Placement{{}}}) },
 		"the others are down":            others(func(n *event.Node) { n.Ready = false }),
 		"the others are cordoned":        others(func(n *event.Node) { n.Marks.Cordoned = true }),
 		"the others are being removed":   others(func(n *event.Node) { n.Leaving = true }),
@@ -128,7 +128,7 @@ func TestRollbooksOwnPodMayStayWhereItCannotMove(t *testing.T) {
 	} {
 		s := storyUnder(event.KubeletRules, event.KubeletRules)
 		s.take("a1")
-		s.tell(&event.Home{Pod: everywhere}, new(ownPod))
+		s.tell(&event.OwnPlacement{Pod: everywhere}, new(ownPod))
 		pin(s)
 		s.step(event.Reading{Running: []event.UID{ownPod.UID}})
 		assert.Empty(t, s.auditor.Report().Findings, name)
@@ -153,7 +153,7 @@ func TestARowIsWholeAcrossRollbooksOwnMove(t *testing.T) {
 	s := storyUnder(event.KubeletRules, event.KubeletRules)
 	node, optedOut := s.nodes["a1"].Ref, event.ShieldValues{ClusterAutoscaler: "false"}
 	s.editNode("a1", func(n *event.Node) { n.Marks.ShieldValues = optedOut })
-	s.tell(&event.Server{Version: "v1.34.3"}, &event.Home{Pod: everywhere}, new(ownPod))
+	s.tell(&event.Server{Version: "v1.34.3"}, &event.OwnPlacement{Pod: everywhere}, new(ownPod))
 	started := s.take("a1")
 	marks := s.nodes["a1"].Marks
 	marks.KeepOff = true
@@ -164,7 +164,7 @@ func TestARowIsWholeAcrossRollbooksOwnMove(t *testing.T) {
 
 	moved := ownPod
 	moved.UID, moved.Node = "moved", "b1"
-	s.boot(&event.Home{Pod: everywhere}, gone(ownPod), &moved)
+	s.boot(&event.OwnPlacement{Pod: everywhere}, gone(ownPod), &moved)
 	s.take("a1")
 	s.step(event.Reading{})
 	s.reboot("a1")

@@ -7,7 +7,7 @@ import "github.com/rollbook/rollbook/internal/event"
 func (c *cluster) rulesOf(h *event.Holder) event.Rules { return min(c.rules, h.Rules) }
 
 func (a *Auditor) seeStarted(b *event.Started) {
-	a.self, a.rules, a.home = b.Self, b.Rules, nil
+	a.self, a.rules, a.placement = b.Self, b.Rules, nil
 	// The rules say which nodes count.
 	for _, r := range a.rollouts {
 		r.census = nil

@@ -139,7 +139,7 @@ func TestASnapshotBringsItsRulesAndHome(t *testing.T) {
 	s := storyUnder(event.KubeletRules, event.KubeletRules)
 	s.auditor = audit.New(audit.Scope{})
 	s.record = s.auditor.Restore
-	s.boot(&event.Server{Version: "v1.34.3"}, &event.Home{Pod: everywhere}, new(s.nodes["a1"]), new(s.nodes["a2"]), new(ownPod), new(s.rollout))
+	s.boot(&event.Server{Version: "v1.34.3"}, &event.OwnPlacement{Pod: everywhere}, new(s.nodes["a1"]), new(s.nodes["a2"]), new(ownPod), new(s.rollout))
 	s.record = s.auditor.Apply
 	s.take("a1")
 	s.step(event.Reading{Running: []event.UID{ownPod.UID}})

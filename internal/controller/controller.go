@@ -73,8 +73,8 @@ type controller struct {
 	steppedDown chan struct{}
 	// compared is set once the journal has been held against the Lease's record of it.
 	compared bool
-	// housed is set once it is known where rollbook's own pod can run, which does not change while it lives.
-	housed bool
+	// placementKnown is set once it is known where rollbook's own pod can run, which does not change while it lives.
+	placementKnown bool
 }
 
 // Run is the controller. It returns nil after a clean stop, when ctx ends.

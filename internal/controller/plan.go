@@ -97,7 +97,7 @@ func addSurroundings(ctx context.Context, config *rest.Config, s *state.State) e
 		return err
 	}
 	if s.Server, s.Process.Self = *server, findSelf(s); s.Process.Self.Name != "" {
-		s.Home, err = readHome(ctx, client, s.Process.Self)
+		s.OwnPlacement, err = readOwnPlacement(ctx, client, s.Process.Self)
 	}
 	return err
 }

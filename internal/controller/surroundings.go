@@ -6,9 +6,7 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
 
@@ -34,15 +32,15 @@ func (c *controller) reviewSurroundings(ctx context.Context) error {
 	if server.Version != "" {
 		c.feed.tell(server)
 	}
-	if c.Self.Name == "" || c.housed {
+	if c.Self.Name == "" || c.placementKnown {
 		return nil
 	}
-	home, err := readHome(ctx, c.client, c.Self)
+	placement, err := readOwnPlacement(ctx, c.client, c.Self)
 	if err != nil {
 		return err
 	}
-	c.feed.tell(home)
-	c.housed = home.Problem == ""
+	c.feed.tell(placement)
+	c.placementKnown = placement.Problem == ""
 	return nil
 }
 
@@ -68,44 +66,6 @@ func readServer(ctx context.Context, client kubernetes.Interface) (*event.Server
 		return &event.Server{}, nil //nolint:nilerr // rollbook goes on without the version, as it does without any optional right.
 	}
 	return &event.Server{Version: slim.Text(info.GitVersion)}, nil
-}
-
-// readHome gives a read that is refused as the reason why the pod cannot be moved.
-func readHome(ctx context.Context, client kubernetes.Interface, self event.Ref) (*event.Home, error) {
-	pod, volumes, err := readWithVolumes(ctx, client, self)
-	if refused(err) {
-		return &event.Home{Problem: slim.Text("it is not known where else it could run: " + err.Error())}, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return slim.Home(pod, volumes), nil
-}
-
-func readWithVolumes(ctx context.Context, client kubernetes.Interface, ref event.Ref) (*corev1.Pod, []*corev1.PersistentVolume, error) {
-	core := client.CoreV1()
-	pod, err := core.Pods(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
-	if err != nil {
-		return nil, nil, err
-	}
-	var volumes []*corev1.PersistentVolume
-	for _, v := range pod.Spec.Volumes {
-		if v.PersistentVolumeClaim == nil {
-			continue
-		}
-		claim, err := core.PersistentVolumeClaims(ref.Namespace).Get(ctx, v.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
-		if err != nil {
-			return nil, nil, err
-		}
-		if claim.Spec.VolumeName == "" {
-			continue
-		}
-		volume, err := core.PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
-		if err != nil {
-			return nil, nil, err
-		}
-		volumes = append(volumes, volume)
-	}
-	return pod, volumes, nil
 }
 
 // refused tells an answer that stands from one of an API server that is starting, or in trouble.

@@ -47,9 +47,9 @@ func (s *story) act(line string) {
 			s.gates[name] = rest
 		case "server":
 			s.changes = append(s.changes, event.Input{Body: &event.Server{Version: name}})
-		case "home":
-			s.home = &event.Home{Pod: event.Placement{Terms: []event.Term{{}}}, Volumes: []event.Placement{{Terms: []event.Term{{Labels: *selectorOf(rest)}}}}}
-			s.changes = append(s.changes, event.Input{Body: s.home})
+		case "placement":
+			s.placement = &event.OwnPlacement{Pod: event.Placement{Terms: []event.Term{{}}}, Volumes: []event.Placement{{Terms: []event.Term{{Labels: *selectorOf(rest)}}}}}
+			s.changes = append(s.changes, event.Input{Body: s.placement})
 		case "webhook":
 			s.refuses = event.Action(name)
 		case "forbid":

@@ -29,8 +29,8 @@ func (e *Engine) take(in event.Input) {
 		if *b != e.state.Server {
 			e.learn(0, b)
 		}
-	case *event.Home:
-		if !reflect.DeepEqual(b, e.state.Home) {
+	case *event.OwnPlacement:
+		if !reflect.DeepEqual(b, e.state.OwnPlacement) {
 			e.learn(0, b)
 		}
 	case *event.GateAnswer:

@@ -68,9 +68,9 @@ type story struct {
 	annotated string
 	// gates holds the answer of each gate that does not pass.
 	gates map[string]string
-	// home is what each process finds of its own pod.
-	home  *event.Home
-	lines []string
+	// placement is what each process finds of its own pod.
+	placement *event.OwnPlacement
+	lines     []string
 }
 
 type task struct {
@@ -95,8 +95,8 @@ func (s *story) wall() event.Time {
 func (s *story) start() {
 	s.engine, s.tasks = engine.New(s.log.fold(s.t), s.log), map[event.ID]*task{}
 	s.changes = []event.Input{{Body: &event.Started{Self: event.Ref{Namespace: "ns", Name: "rollbook-0"}, Rules: event.CurrentRules}}, {Body: &event.Lease{Held: true}}}
-	if s.home != nil {
-		s.changes = append(s.changes, event.Input{Body: s.home})
+	if s.placement != nil {
+		s.changes = append(s.changes, event.Input{Body: s.placement})
 	}
 	listed := map[event.UID]struct{}{}
 	for _, o := range all[event.Object](s.world) {

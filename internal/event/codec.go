@@ -45,7 +45,7 @@ func (*Opening) code() code       { return 28 }
 func (*GateAnswer) code() code    { return 29 }
 func (*Control) code() code       { return 30 }
 func (*Server) code() code        { return 31 }
-func (*Home) code() code          { return 32 }
+func (*OwnPlacement) code() code  { return 32 }
 
 var blanks = index(
 	blank[Started], blank[Stopped], blank[Lease], blank[JournalGap], blank[View], blank[Rights],
@@ -53,7 +53,7 @@ var blanks = index(
 	blank[DaemonSet], blank[Revision], blank[Budget], blank[Rollout], blank[ResourceClaim],
 	blank[CreateFailure], blank[Progress], blank[NodeLeft], blank[Standing], blank[RolloutLeft],
 	blank[Run], blank[Command], blank[Withdrawn], blank[Result], blank[Job], blank[Opening],
-	blank[GateAnswer], blank[Control], blank[Server], blank[Home],
+	blank[GateAnswer], blank[Control], blank[Server], blank[OwnPlacement],
 )
 
 func blank[T any, P interface {

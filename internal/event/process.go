@@ -72,8 +72,8 @@ type Server struct {
 	Version string `cbor:"1,keyasint,omitzero" json:"version,omitzero"`
 }
 
-// Home is the fact of where rollbook's own pod can run. It holds until the next Started.
-type Home struct {
+// OwnPlacement is the fact of where rollbook's own pod can run. It holds until the next Started.
+type OwnPlacement struct {
 	// Problem says why the pod cannot be moved, or why that is not known. Nothing else is set then.
 	Problem string    `cbor:"1,keyasint,omitzero" json:"problem,omitzero"`
 	Pod     Placement `cbor:"2,keyasint,omitzero" json:"pod,omitzero"`
@@ -82,7 +82,7 @@ type Home struct {
 }
 
 // Fits reports whether the pod could run on the node, while that is up.
-func (h *Home) Fits(n *Node) bool {
+func (h *OwnPlacement) Fits(n *Node) bool {
 	return h.Problem == "" && h.Pod.Wants(n) && !slices.ContainsFunc(h.Volumes, func(v Placement) bool { return !v.Selects(n) })
 }
 

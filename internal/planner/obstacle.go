@@ -66,7 +66,7 @@ func (v *visit) persists(why event.Reason) bool {
 	case event.NodeNotReady:
 		return !v.node.Ready || leaving[at].Terminating
 	case event.MovingSelf:
-		_, free := v.nextHome()
+		_, free := v.otherNodeForOwnPod()
 		return !free
 	case event.Refused:
 		return !v.reached(v.row.HeldBack.At.Add(refusalLife))

@@ -19,7 +19,7 @@ const (
 	Moves Stay = iota
 	// NotDrained is a pod that the rollout's mode or drain rules leave where it is.
 	NotDrained
-	// NotMovable is a pod that event.Home has a problem with, or says nothing of.
+	// NotMovable is a pod that event.OwnPlacement has a problem with, or says nothing of.
 	NotMovable
 	// NoOtherNode is a pod that fits no other node in service.
 	NoOtherNode
@@ -31,25 +31,25 @@ func (v *visit) stay(own *event.Pod) Stay {
 	switch {
 	case !v.policy.empties || v.oldClaim() || own.Finished && !own.Terminating || !v.drains(own) || v.unevictable(own) != none:
 		return NotDrained
-	case v.s.Home == nil || v.s.Home.Problem != "":
+	case v.s.OwnPlacement == nil || v.s.OwnPlacement.Problem != "":
 		return NotMovable
 	}
-	if to, _ := v.nextHome(); to == nil {
+	if to, _ := v.otherNodeForOwnPod(); to == nil {
 		return NoOtherNode
 	}
 	return Moves
 }
 
-// nextHome returns another node that rollbook's pod fits: one that is in service or, failing
+// otherNodeForOwnPod returns another node that rollbook's pod fits: one that is in service or, failing
 // that, one that will be once its upgrade is over. It may not move onto a node in mid-step.
-func (v *visit) nextHome() (node *event.Node, free bool) {
-	if v.s.Home == nil {
+func (v *visit) otherNodeForOwnPod() (node *event.Node, free bool) {
+	if v.s.OwnPlacement == nil {
 		return nil, false
 	}
 	v.follow(controlPlane)
 	for n := range v.s.Nodes.All() {
 		switch claim := n.Marks.Claim; {
-		case n.UID == v.node.UID || n.Leaving || !v.s.Home.Fits(n):
+		case n.UID == v.node.UID || n.Leaving || !v.s.OwnPlacement.Fits(n):
 		case claim == nil && inService(v.s, n):
 			return n, true
 		case claim != nil && claim.State() != event.StateFailed && node == nil:
@@ -60,7 +60,7 @@ func (v *visit) nextHome() (node *event.Node, free bool) {
 }
 
 func inService(s *state.State, n *event.Node) bool {
-	_, repelled := s.Home.Pod.Untolerated(n)
+	_, repelled := s.OwnPlacement.Pod.Untolerated(n)
 	return n.Ready && !n.Marks.Cordoned && !repelled
 }
 
@@ -72,13 +72,13 @@ func (v *visit) ownPodLast(leaving []*event.Pod) ([]*event.Pod, event.Reason) {
 	}
 	if own.Terminating {
 		// Someone else may have deleted it while it had nowhere to go.
-		_, v.keepsOff = v.nextHome()
+		_, v.keepsOff = v.otherNodeForOwnPod()
 		return leaving, none
 	}
 	if others := leaving[:len(leaving)-1]; len(others) > 0 {
 		return others, none
 	}
-	to, free := v.nextHome()
+	to, free := v.otherNodeForOwnPod()
 	if !free {
 		return nil, event.Reason{Code: event.MovingSelf, Object: own.Ref, Via: to.Name}
 	}
@@ -97,7 +97,7 @@ func (v *visit) settleOwnPod() event.Reason {
 	self := v.s.Process.Self
 	if v.s.OwnPod() == nil {
 		v.follow(topic{event.Pods, self.Namespace, self.Name})
-		_, v.keepsOff = v.nextHome()
+		_, v.keepsOff = v.otherNodeForOwnPod()
 	}
 	return about(event.MovingSelf, self)
 }
@@ -109,7 +109,7 @@ func (v *visit) helpOwnPodLeave(leaving []*event.Pod) {
 		return
 	}
 	if v.settleOwnPod(); slices.Contains(leaving, v.s.OwnPod()) {
-		_, v.keepsOff = v.nextHome()
+		_, v.keepsOff = v.otherNodeForOwnPod()
 	}
 }
 

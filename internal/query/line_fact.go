@@ -109,7 +109,7 @@ func processLine(body event.Body) string {
 		return "rollbook lacks the permission to " + firstOf(missing, len(missing))
 	case *event.Server:
 		return "the API server has " + cmp.Or(b.Version, "a version that it does not tell")
-	case *event.Home:
+	case *event.OwnPlacement:
 		if b.Problem != "" {
 			return "rollbook's own pod stays through drains: " + quoted(b.Problem)
 		}

@@ -11,7 +11,7 @@ import (
 // notes returns what is worth knowing of a node in a rollout, though it waits for none of it.
 func notes(s *state.State, e *planner.Explainer, p *event.Progress) (all []string) {
 	if stay, here := e.OwnPod(p); here && p.Phase != event.Current {
-		all = append(all, Plain(fmt.Sprintf("rollbook's own pod %s %s.", s.Process.Self, ownPodNote(s.Home, stay))))
+		all = append(all, Plain(fmt.Sprintf("rollbook's own pod %s %s.", s.Process.Self, ownPodNote(s.OwnPlacement, stay))))
 	}
 	for _, job := range s.JobsOn(p.Node) {
 		if job.Rollout.Name == p.Rollout && job.Ended != 0 && !job.Deleting && job.UID != p.Reason.Object.UID {
@@ -23,7 +23,7 @@ func notes(s *state.State, e *planner.Explainer, p *event.Progress) (all []strin
 	return all
 }
 
-func ownPodNote(home *event.Home, stay planner.Stay) string {
+func ownPodNote(placement *event.OwnPlacement, stay planner.Stay) string {
 	const stays = "stays on the node through its upgrade: "
 	switch {
 	case stay == planner.Moves:
@@ -32,8 +32,8 @@ func ownPodNote(home *event.Home, stay planner.Stay) string {
 		return stays + "this rollout's drain does not cover it"
 	case stay == planner.NoOtherNode:
 		return stays + "it and its volume fit no other node that is in service"
-	case home == nil:
+	case placement == nil:
 		return stays + "it is not known where else it could run"
 	}
-	return stays + quoted(home.Problem)
+	return stays + quoted(placement.Problem)
 }

@@ -41,8 +41,8 @@ func topicOf(body event.Body) topic {
 		return topic{kind: "fact.rights"}
 	case *event.Server:
 		return topic{kind: "fact.server"}
-	case *event.Home:
-		return topic{kind: "fact.home"}
+	case *event.OwnPlacement:
+		return topic{kind: "fact.own-placement"}
 	case *event.TimeReached:
 		return topic{kind: "fact.time-reached"}
 	case *event.ClockJumped:

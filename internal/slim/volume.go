@@ -34,20 +34,20 @@ func VolumeName(pv *corev1.PersistentVolume) (name string, known bool) {
 	return "", pv.Spec.Local != nil || pv.Spec.HostPath != nil || pv.Spec.NFS != nil
 }
 
-// Home returns where rollbook's own pod can run, given the volumes of its claims.
-func Home(p *corev1.Pod, claimed []*corev1.PersistentVolume) *event.Home {
+// OwnPlacement returns where rollbook's own pod can run, given the volumes of its claims.
+func OwnPlacement(p *corev1.Pod, claimed []*corev1.PersistentVolume) *event.OwnPlacement {
 	// The pod's nodeName is where the scheduler put it, and says nothing of the next one.
 	spec := p.Spec
 	spec.NodeName = ""
-	home := &event.Home{Pod: event.Placement{Terms: terms(&spec), Tolerations: tolerations(spec.Tolerations)}}
+	placement := &event.OwnPlacement{Pod: event.Placement{Terms: terms(&spec), Tolerations: tolerations(spec.Tolerations)}}
 	keepOff := event.Taint{Key: keepOffKey, Effect: string(corev1.TaintEffectNoSchedule)}
 	switch owner := metav1.GetControllerOfNoCopy(p); {
 	case owner == nil || owner.Kind != "StatefulSet":
-		return &event.Home{Problem: "no StatefulSet would recreate it under its name"}
+		return &event.OwnPlacement{Problem: "no StatefulSet would recreate it under its name"}
 	case len(claimed) == 0:
-		return &event.Home{Problem: "it has no PersistentVolume, so its journal would not move with it"}
-	case slices.ContainsFunc(home.Pod.Tolerations, keepOff.ToleratedBy):
-		return &event.Home{Problem: "it tolerates the taint " + keepOffKey + ", so nothing would keep it off the node"}
+		return &event.OwnPlacement{Problem: "it has no PersistentVolume, so its journal would not move with it"}
+	case slices.ContainsFunc(placement.Pod.Tolerations, keepOff.ToleratedBy):
+		return &event.OwnPlacement{Problem: "it tolerates the taint " + keepOffKey + ", so nothing would keep it off the node"}
 	}
 	for _, pv := range claimed {
 		var anchor corev1.PodSpec
@@ -55,9 +55,9 @@ func Home(p *corev1.Pod, claimed []*corev1.PersistentVolume) *event.Home {
 			anchor.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: pv.Spec.NodeAffinity.Required}}
 		}
 		if pv.Spec.HostPath != nil && len(requiredTerms(anchor.Affinity)) == 0 {
-			return &event.Home{Problem: "its volume " + pv.Name + " is a folder of the node"}
+			return &event.OwnPlacement{Problem: "its volume " + pv.Name + " is a folder of the node"}
 		}
-		home.Volumes = append(home.Volumes, event.Placement{Terms: terms(&anchor)})
+		placement.Volumes = append(placement.Volumes, event.Placement{Terms: terms(&anchor)})
 	}
-	return home
+	return placement
 }

@@ -72,6 +72,6 @@ func TestRollbooksPodFitsANodeOnlyIfItsVolumeDoesAndItCanBeKeptOffTheLast(t *tes
 		if c.volume != nil {
 			volumes = append(volumes, c.volume)
 		}
-		assert.Equal(t, c.fits, slim.Home(pod, volumes).Fits(other), name)
+		assert.Equal(t, c.fits, slim.OwnPlacement(pod, volumes).Fits(other), name)
 	}
 }

@@ -19,8 +19,8 @@ type State struct {
 	Views   [len(event.Kinds)]event.View
 	Missing []event.Right
 	Server  event.Server
-	// Home is nil until this process has said where its pod can run.
-	Home *event.Home
+	// OwnPlacement is nil until this process has said where its pod can run.
+	OwnPlacement *event.OwnPlacement
 
 	// Objects are keyed by namespace and name.
 	Nodes          Table[*event.Node]

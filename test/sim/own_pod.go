@@ -43,20 +43,20 @@ func (w *World) followOwnPod() {
 	})
 }
 
-// home is what rollbook reads of its pod and its volume.
-func (w *World) home() *event.Home {
+// placement is what rollbook reads of its pod and its volume.
+func (w *World) placement() *event.OwnPlacement {
 	if w.Cluster.ClaimsForbidden {
-		return &event.Home{Problem: "persistentvolumeclaims is forbidden"}
+		return &event.OwnPlacement{Problem: "persistentvolumeclaims is forbidden"}
 	}
 	anywhere := []event.Term{{}}
-	home := &event.Home{
+	placement := &event.OwnPlacement{
 		Pod:     event.Placement{Terms: anywhere, Tolerations: []event.Toleration{{Key: "node.kubernetes.io/unschedulable", AnyValue: true}}},
 		Volumes: []event.Placement{{Terms: anywhere}},
 	}
 	if n := w.Cluster.Anchor(w.OwnPod()); n != nil {
-		home.Volumes[0].Terms = []event.Term{{Name: model.Select("metadata.name", n.Name).Requirements}}
+		placement.Volumes[0].Terms = []event.Term{{Name: model.Select("metadata.name", n.Name).Requirements}}
 	}
-	return home
+	return placement
 }
 
 // serverPeriod is how often rollbook asks for the API server's version.

@@ -30,7 +30,7 @@ var plantedInKubelets = []struct {
 		Inputs: dropEndedPods, Cluster: func(c guard.Cluster) guard.Cluster { return noEndedPods{c} },
 	}},
 	{"volumes ignored", check.DrainedFirst, "in use", withDatabase(model.Attached), wrapped(func(c guard.Cluster) guard.Cluster { return noVolumes{c} })},
-	{"rollbook's own pod left", check.DrainedFirst, "still had apps/rollbook-0", inOwnPod, misread(func(h *event.Home) { h.Problem = "planted" })},
+	{"rollbook's own pod left", check.DrainedFirst, "still had apps/rollbook-0", inOwnPod, misread(func(h *event.OwnPlacement) { h.Problem = "planted" })},
 	{"stale Ready believed", check.HealthyFirst, "has not been back", rebooting(nil), sim.Seams{Inputs: renewPodsAtBoot}},
 	{"a DaemonSet's pod not waited for", check.HealthyFirst, "has not been back", rebooting(nil), misread(func(p *event.Pod) { p.Ready = false })},
 	{"a mirror pod not waited for", check.HealthyFirst, "mirror pod is down", rebooting(func(n *model.Node) { n.ControlPlane = true }),

@@ -27,9 +27,9 @@ type process struct {
 	engine *engine.Engine
 	view   *state.State
 	born   time.Duration
-	// pod is the one that the process runs in, if any, and home where that can run.
-	pod  event.UID
-	home *event.Home
+	// pod is the one that the process runs in, if any, and placement where that can run.
+	pod       event.UID
+	placement *event.OwnPlacement
 	// term is set while the Lease is held.
 	term *term
 
@@ -68,7 +68,7 @@ func (w *World) Start() {
 	}
 	w.process = &process{World: w, view: s.Freeze(), born: w.clock.Now()}
 	if pod := w.OwnPod(); pod != nil {
-		w.process.pod, w.process.home = pod.UID, w.home()
+		w.process.pod, w.process.placement = pod.UID, w.placement()
 	}
 	w.process.engine = engine.New(s, through[engine.Log](w.options.Seams.Log, disk{w}))
 	w.process.tell(&event.Started{Version: "sim", Self: w.self, Rules: event.CurrentRules})
@@ -120,8 +120,8 @@ func (p *process) lead() {
 	p.term = t
 	p.tell(&event.Lease{Held: true})
 	p.tell(&event.Rights{})
-	if t.readServer(); p.home != nil {
-		p.tell(p.home)
+	if t.readServer(); p.placement != nil {
+		p.tell(p.placement)
 	}
 	for i, kind := range event.Kinds {
 		t.watches[i] = watch{term: t, kind: kind}

@@ -1,0 +1,50 @@
+package controller
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/slim"
+)
+
+// readOwnPlacement gives a read that is refused as the reason why the pod cannot be moved.
+func readOwnPlacement(ctx context.Context, client kubernetes.Interface, self event.Ref) (*event.OwnPlacement, error) {
+	pod, volumes, err := readWithVolumes(ctx, client, self)
+	if refused(err) {
+		return &event.OwnPlacement{Problem: slim.Text("it is not known where else it could run: " + err.Error())}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return slim.OwnPlacement(pod, volumes), nil
+}
+
+func readWithVolumes(ctx context.Context, client kubernetes.Interface, ref event.Ref) (*corev1.Pod, []*corev1.PersistentVolume, error) {
+	core := client.CoreV1()
+	pod, err := core.Pods(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, nil, err
+	}
+	var volumes []*corev1.PersistentVolume
+	for _, v := range pod.Spec.Volumes {
+		if v.PersistentVolumeClaim == nil {
+			continue
+		}
+		claim, err := core.PersistentVolumeClaims(ref.Namespace).Get(ctx, v.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
+		if err != nil {
+			return nil, nil, err
+		}
+		if claim.Spec.VolumeName == "" {
+			continue
+		}
+		volume, err := core.PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+		if err != nil {
+			return nil, nil, err
+		}
+		volumes = append(volumes, volume)
+	}
+	return pod, volumes, nil
+}
