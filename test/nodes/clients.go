@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -16,12 +17,33 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/rollbook/rollbook/test/host"
 	"github.com/rollbook/rollbook/test/lab"
+	"github.com/rollbook/rollbook/test/nodes/network"
 )
 
 func (c *Cluster) kubeconfig() string { return filepath.Join(c.dir, "admin.conf") }
+
+// writeKubeconfig takes only the certificates and the key from a node's file. The rest of a
+// kubeconfig can name programs, which would run on the machine.
+func (c *Cluster) writeKubeconfig(adminConf []byte) error {
+	theirs, err := clientcmd.Load(adminConf)
+	if err != nil {
+		return err
+	}
+	cluster, admin := theirs.Clusters["kubernetes"], theirs.AuthInfos["kubernetes-admin"]
+	if cluster == nil || admin == nil {
+		return errors.New("admin.conf lacks kubeadm's usual cluster or user")
+	}
+	const name = "lab"
+	ours := clientcmdapi.NewConfig()
+	ours.Clusters[name] = &clientcmdapi.Cluster{Server: fmt.Sprintf("https://%s:%d", network.Hub, apiPort), CertificateAuthorityData: cluster.CertificateAuthorityData}
+	ours.AuthInfos[name] = &clientcmdapi.AuthInfo{ClientCertificateData: admin.ClientCertificateData, ClientKeyData: admin.ClientKeyData}
+	ours.Contexts[name], ours.CurrentContext = &clientcmdapi.Context{Cluster: name, AuthInfo: name}, name
+	return clientcmd.WriteToFile(*ours, c.kubeconfig())
+}
 
 func (c *Cluster) connect() error {
 	config, err := clientcmd.BuildConfigFromFlags("", c.kubeconfig())

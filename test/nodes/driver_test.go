@@ -22,8 +22,8 @@ func TestMainJob(t *testing.T) {
 
 func TestDriver(t *testing.T) {
 	c := newCluster(t, threeNodes).withGPUs()
-	c.scenario("that crashes costs one node", func(c *cluster) { badDriverCostsOneNode(c, "crash", "CrashLoop") })
-	c.scenario("that is missing costs one node", func(c *cluster) { badDriverCostsOneNode(c, "missing", "ImagePullFailed") })
+	c.scenario("that crashes costs one node", func(c *cluster) { badDriverCostsOneNode(c, "crash", "CrashLoop", "exit code 1") })
+	c.scenario("that is missing costs one node", func(c *cluster) { badDriverCostsOneNode(c, "missing", "ImagePullFailed", "driver:missing") })
 	c.scenario("stays halted while its canary is shut down", canaryShutsDown)
 	c.scenario("is found in use without rollbook", driverIsFoundInUse)
 }
@@ -61,7 +61,7 @@ func driverIsFoundInUse(c *cluster) {
 	c.on("w1", "rm /var/log/gpu/faults")
 }
 
-func badDriverCostsOneNode(c *cluster, tag, reason string) {
+func badDriverCostsOneNode(c *cluster, tag, reason, says string) {
 	before := c.on("w1", loadedModule)
 	c.applyExample("gpu-driver", "{}")
 	c.exits(1, "wait", "gpu-driver", "--image", c.setDriver(tag))
@@ -71,7 +71,7 @@ func badDriverCostsOneNode(c *cluster, tag, reason string) {
 	node := failed[0].Name
 	assert.Equal(c.t, reason, failed[0].Reason)
 	assert.Equal(c.t, []string{node}, c.cordoned())
-	c.t.Log(c.succeeds("why", node))
+	assert.Contains(c.t, c.succeeds("why", node), says)
 
 	c.succeeds("rollback", "gpu-driver")
 	c.succeeds("wait", "gpu-driver")

@@ -3,12 +3,9 @@
 package nodes_test
 
 import (
-	"context"
 	"fmt"
-	"slices"
 
 	"github.com/stretchr/testify/assert"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rollbook/rollbook/test/nodes"
 	"github.com/rollbook/rollbook/test/nodes/images"
@@ -54,23 +51,4 @@ func (c *cluster) driverIs(tag string) {
 	c.t.Helper()
 	assert.Equal(c.t, each(c, tag), c.onEach(loadedModule))
 	assert.Equal(c.t, each(c, ""), c.onEach(driverFaults))
-}
-
-// awaitEviction returns the node and name of a trainer that is stopping on one of the nodes.
-func (c *cluster) awaitEviction(on ...string) (node, pod string) {
-	c.t.Helper()
-	c.until(func(ctx context.Context) error {
-		trainers, err := c.Client.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{LabelSelector: "app=trainer"})
-		if err != nil {
-			return err
-		}
-		for _, p := range trainers.Items {
-			if p.DeletionTimestamp != nil && slices.Contains(on, p.Spec.NodeName) {
-				node, pod = p.Spec.NodeName, p.Name
-				return nil
-			}
-		}
-		return fmt.Errorf("no trainer is being evicted from %v", on)
-	})
-	return node, pod
 }

@@ -7,7 +7,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"text/template"
 
@@ -83,7 +82,10 @@ func (c *Cluster) initialize(ctx context.Context) error {
 		return err
 	}
 	kubeconfig, err := c.Nodes[0].Run(ctx, "cat /etc/kubernetes/admin.conf")
-	if err := errors.Join(err, os.WriteFile(c.kubeconfig(), []byte(kubeconfig), 0o600)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := c.writeKubeconfig([]byte(kubeconfig)); err != nil {
 		return err
 	}
 	return c.connect()

@@ -17,15 +17,19 @@ func TestPlug(t *testing.T) {
 // plugIsPulled cuts a node's power while w1 is being drained, until Kubernetes has missed the node.
 func plugIsPulled(c *cluster, name, tag string) {
 	c.startTrainers()
+	// The finalizer keeps the drain from ending before the plug is out.
+	trainer := c.kubectl("get", "pods", "--selector=app=trainer", "--field-selector=spec.nodeName=w1", "--output=name")
+	c.kubectl("patch", trainer, `--patch={"metadata": {"finalizers": ["example.com/hold"]}}`)
 	c.applyExample("gpu-driver", "{}")
 	image := c.setDriver(tag)
-	c.awaitEviction("w1")
+	c.kubectl("wait", trainer, "--for=jsonpath={.metadata.deletionTimestamp}", "--timeout="+patience.String())
 
 	c.must(c.Node(name).PullPlug())
 	c.awaitMissed(name)
 	assert.Equal(c.t, []string{"w1"}, c.cordoned())
-	assert.Zero(c.t, c.report().Deleted["w1"], "nobody could confirm the drain")
+	assert.Zero(c.t, c.report().Deleted["w1"], "the drain is not over")
 
+	c.kubectl("patch", trainer, `--patch={"metadata": {"finalizers": null}}`)
 	c.must(c.Node(name).PowerOn(c.ctx()))
 	c.succeeds("wait", "gpu-driver", "--image", image)
 	c.driverIs(tag)

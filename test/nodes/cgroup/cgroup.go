@@ -68,24 +68,24 @@ func (g Group) CreateParent(limits Limits) error {
 
 // Delegate creates a group that the user owner may manage. It returns the
 // group's cgroup.procs files: a process joins by writing 0 to each.
-func (g Group) Delegate(owner int) (doors []*os.File, err error) {
+func (g Group) Delegate(owner int) (procsFiles []*os.File, err error) {
 	for _, h := range g.Layout {
 		if err := g.create(h); err != nil {
-			return doors, err
+			return procsFiles, err
 		}
 		err := filepath.WalkDir(g.folder(h), func(path string, _ fs.DirEntry, err error) error {
 			return errors.Join(err, os.Chown(path, owner, owner))
 		})
 		if err != nil {
-			return doors, err
+			return procsFiles, err
 		}
-		door, err := os.OpenFile(filepath.Join(g.folder(h), "cgroup.procs"), os.O_WRONLY, 0)
+		procsFile, err := os.OpenFile(filepath.Join(g.folder(h), "cgroup.procs"), os.O_WRONLY, 0)
 		if err != nil {
-			return doors, err
+			return procsFiles, err
 		}
-		doors = append(doors, door)
+		procsFiles = append(procsFiles, procsFile)
 	}
-	return doors, nil
+	return procsFiles, nil
 }
 
 func (g Group) create(h Hierarchy) error {

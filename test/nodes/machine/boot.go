@@ -26,7 +26,7 @@ func (m *Machine) bootOnce(power context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	orders, err := cmd.StdinPipe()
+	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return false, err
 	}
@@ -48,7 +48,7 @@ func (m *Machine) bootOnce(power context.Context) (again bool, err error) {
 	// Before the kill, or the node's kernel would close its connections in good order.
 	defer func() { err = errors.Join(err, m.Network.Disconnect(ctx, m.Seat)) }()
 
-	if err := m.send(orders); err != nil {
+	if err := m.send(stdin); err != nil {
 		return false, err
 	}
 	_ = host.Poll(power, func() (bool, error) { return first.Exited(), nil }) // It fails only when the power is cut.
@@ -64,7 +64,7 @@ func (m *Machine) bootOnce(power context.Context) (again bool, err error) {
 }
 
 func (m *Machine) send(to io.WriteCloser) error {
-	return errors.Join(json.NewEncoder(to).Encode(orders{Name: m.Name, Seat: m.Seat, Cgroups: m.Cgroup.Layout}), to.Close())
+	return errors.Join(json.NewEncoder(to).Encode(bootConfig{Name: m.Name, Seat: m.Seat, Cgroups: m.Cgroup.Layout}), to.Close())
 }
 
 // firstProcess returns the command that becomes the node's PID 1. The caller closes its files, also after an error.
@@ -87,8 +87,8 @@ func (m *Machine) firstProcess() (*exec.Cmd, error) {
 		}
 		cmd.ExtraFiles = append(cmd.ExtraFiles, mount)
 	}
-	doors, err := m.Cgroup.Delegate(Owner)
-	cmd.ExtraFiles = append(cmd.ExtraFiles, doors...)
+	procsFiles, err := m.Cgroup.Delegate(Owner)
+	cmd.ExtraFiles = append(cmd.ExtraFiles, procsFiles...)
 	return cmd, err
 }
 

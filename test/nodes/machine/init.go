@@ -25,8 +25,8 @@ const (
 	cgroupFDs
 )
 
-// orders reach the first process on its standard input, once its link is there.
-type orders struct {
+// bootConfig reaches the first process on its standard input, once its link is there.
+type bootConfig struct {
 	Name    string
 	Seat    network.Seat
 	Cgroups cgroup.Layout
@@ -54,12 +54,12 @@ func becomeSystemd() error {
 	if err := errors.Join(err, confined(os.Getpid(), string(uidMap))); err != nil {
 		return err
 	}
-	var o orders
-	if err := json.NewDecoder(os.Stdin).Decode(&o); err != nil {
+	var b bootConfig
+	if err := json.NewDecoder(os.Stdin).Decode(&b); err != nil {
 		return err
 	}
 	unix.Umask(0o022)
-	for _, step := range []func() error{o.joinCgroups, o.mountRoot, o.identify, o.startNetwork, offerShell} {
+	for _, step := range []func() error{b.joinCgroups, b.mountRoot, b.identify, b.startNetwork, offerShell} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -68,11 +68,11 @@ func becomeSystemd() error {
 	return unix.Exec(systemd, []string{systemd}, []string{"container=rollbook-lab"})
 }
 
-func (o orders) joinCgroups() error {
-	for i, h := range o.Cgroups {
-		door := os.NewFile(uintptr(cgroupFDs+i), h.Mount)
-		_, err := door.WriteString("0")
-		if err := errors.Join(err, door.Close()); err != nil {
+func (b bootConfig) joinCgroups() error {
+	for i, h := range b.Cgroups {
+		procsFile := os.NewFile(uintptr(cgroupFDs+i), h.Mount)
+		_, err := procsFile.WriteString("0")
+		if err := errors.Join(err, procsFile.Close()); err != nil {
 			return err
 		}
 	}
@@ -80,7 +80,7 @@ func (o orders) joinCgroups() error {
 }
 
 // identify gives the node a name, a machine ID that lasts and a boot ID that does not.
-func (o orders) identify() error {
+func (b bootConfig) identify() error {
 	const random = "/proc/sys/kernel/random/"
 	id, err := os.ReadFile(random + "uuid")
 	if err != nil {
@@ -92,14 +92,14 @@ func (o orders) identify() error {
 	return errors.Join(err,
 		os.WriteFile("/run/boot_id", id, 0o444),
 		unix.Mount("/run/boot_id", random+"boot_id", "", unix.MS_BIND, ""),
-		unix.Sethostname([]byte(o.Name)),
-		os.WriteFile("/etc/hostname", []byte(o.Name+"\n"), 0o644),
-		os.WriteFile("/etc/hosts", fmt.Appendf(nil, "127.0.0.1 localhost\n%s %s\n", o.Seat.Address(), o.Name), 0o644),
+		unix.Sethostname([]byte(b.Name)),
+		os.WriteFile("/etc/hostname", []byte(b.Name+"\n"), 0o644),
+		os.WriteFile("/etc/hosts", fmt.Appendf(nil, "127.0.0.1 localhost\n%s %s\n", b.Seat.Address(), b.Name), 0o644),
 	)
 }
 
-func (o orders) startNetwork() error {
+func (b bootConfig) startNetwork() error {
 	ip := exec.Command("ip", "-batch", "-")
-	ip.Stdin, ip.Stderr = strings.NewReader(o.Seat.Setup()), os.Stderr
+	ip.Stdin, ip.Stderr = strings.NewReader(b.Seat.Setup()), os.Stderr
 	return errors.Join(ip.Run(), os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644))
 }

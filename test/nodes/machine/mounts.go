@@ -42,7 +42,7 @@ func (m *mounter) bindFile(source, file string) {
 }
 
 // mountRoot builds the node's file tree, moves into it, and lets go of the machine's.
-func (o orders) mountRoot() error {
+func (b bootConfig) mountRoot() error {
 	// The parts are laid out over /tmp, which only this mount namespace sees covered.
 	const lower, disk, root = "/tmp/lower", "/tmp/disk", "/tmp/root"
 	var m mounter
@@ -56,7 +56,7 @@ func (o orders) mountRoot() error {
 	m.fresh("proc", root+"/proc", "")
 	// Writable, or a privileged pod could not mount its own. The user namespace is what guards it.
 	m.fresh("sysfs", root+"/sys", "")
-	m.do("mount the cgroups", func() error { return o.Cgroups.Mount(root) })
+	m.do("mount the cgroups", func() error { return b.Cgroups.Mount(root) })
 	m.fresh("tmpfs", root+"/run", "mode=755")
 
 	m.fresh("tmpfs", root+"/dev", "mode=755")

@@ -28,7 +28,7 @@ type Network struct{ namespace *os.File }
 // New makes a network with no node on it.
 func New(ctx context.Context) (*Network, error) {
 	n := &Network{}
-	err := elsewhere(func() error { return unix.Unshare(unix.CLONE_NEWNET) }, func() (err error) {
+	err := inNamespace(func() error { return unix.Unshare(unix.CLONE_NEWNET) }, func() (err error) {
 		n.namespace, err = os.Open(ownNamespace)
 		return err
 	})
@@ -47,8 +47,8 @@ func New(ctx context.Context) (*Network, error) {
 // Close gives the network up.
 func (n *Network) Close() error { return n.namespace.Close() }
 
-// elsewhere runs work on a thread that enter has taken to another network namespace.
-func elsewhere(enter, work func() error) error {
+// inNamespace runs work on a thread that enter has taken to another network namespace.
+func inNamespace(enter, work func() error) error {
 	done := make(chan error)
 	go func() {
 		// A thread that does not get home stays locked, and so ends with the goroutine.
@@ -71,7 +71,7 @@ func elsewhere(enter, work func() error) error {
 }
 
 func (n *Network) inside(work func() error) error {
-	return elsewhere(func() error { return unix.Setns(int(n.namespace.Fd()), unix.CLONE_NEWNET) }, work)
+	return inNamespace(func() error { return unix.Setns(int(n.namespace.Fd()), unix.CLONE_NEWNET) }, work)
 }
 
 // Dial connects to an IP address and port on the network.
