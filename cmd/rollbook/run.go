@@ -46,7 +46,7 @@ on from its journal and the claims on the nodes.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.journal, "journal", "", "the journal's `folder`, created if need be (required)")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: as kubectl, or the pod's service account)")
-	flags.StringVarP(&f.namespace, "namespace", "n", "", "the namespace of rollbook's Jobs and of its own pod, which no drain evicts (default: the context's or the pod's)")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "the namespace of rollbook's Jobs and of its own pod (default: the context's or the pod's)")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "the API's `address`; any but loopback needs TLS")
 	flags.StringVar(&f.tlsCert, "tls-cert", "", "serve the API with the certificate in this `file`, reloaded when it changes, and ask readers for a Kubernetes token")
 	flags.StringVar(&f.tlsKey, "tls-key", "", "the `file` with the certificate's key")
