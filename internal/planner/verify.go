@@ -100,6 +100,12 @@ func (v *visit) unhealthy() (event.NodePhase, event.Reason) {
 		}
 	}
 	for _, r := range v.holder.Replacing {
+		// A pod ends before it goes, and is then no member. An orphan's successor does not wait for it.
+		for _, pod := range v.s.PodsOn(v.node.Name) {
+			if pod.UID == r.Pod && pod.Finished && pod.Terminating && !v.oldClaim() {
+				return event.Upgrading, about(event.PodTerminating, pod.Ref)
+			}
+		}
 		if why := v.owed(r); why != none {
 			return event.Upgrading, why
 		}

@@ -54,7 +54,8 @@ func TestANodeWithARelabelledPodIsVerifiedOnlyOnceThatOrphanIsGone(t *testing.T)
 	r := c.rollDriver("")
 	r.waitNode("node-01", "Current", "")
 	orphan := c.podOf(gpu, driver, "node-01")
-	release := c.holdPod(orphan)
+	c.holdPod(orphan)
+	c.must(c.SetUnmount(c.ctx, gpu, orphan.Name, forever))
 
 	c.must(c.EditPod(c.ctx, gpu, orphan.Name, func(p *corev1.Pod) { p.Labels["app"] = "detached" }))
 	successor := c.waitSuccessor(orphan)
@@ -65,7 +66,11 @@ func TestANodeWithARelabelledPodIsVerifiedOnlyOnceThatOrphanIsGone(t *testing.T)
 	assert.Contains(t, r.node("node-01").Message, orphan.Name, "a Ready successor is not enough")
 	assert.True(t, c.node("node-01").Spec.Unschedulable)
 
-	release()
+	c.must(c.SetPodState(c.ctx, gpu, orphan.Name, lab.PodState{Succeeded: true}))
+	c.barrier()
+	assert.Contains(t, r.node("node-01").Message, orphan.Name, "nor is an orphan that has only ended")
+
+	c.must(c.RemovePod(c.ctx, gpu, orphan.Name))
 	r.waitUpgraded("node-01")
 	c.assertUntouched(successor)
 }

@@ -90,6 +90,11 @@ func (l *Lab) SetStop(ctx context.Context, namespace, name string, stop time.Dur
 	return l.EditPod(ctx, namespace, name, func(pod *corev1.Pod) { pod.Annotations[stopAnnotation] = stop.String() })
 }
 
+// SetUnmount changes a pod's [Workload.Unmount].
+func (l *Lab) SetUnmount(ctx context.Context, namespace, name string, unmount time.Duration) error {
+	return l.EditPod(ctx, namespace, name, func(pod *corev1.Pod) { pod.Annotations[unmountAnnotation] = unmount.String() })
+}
+
 // finishRemovals repeats the last deletions that an outage cut in two. The API
 // server first writes a grace period of 0 and then removes the pod, and kwok
 // leaves such a pod alone.
