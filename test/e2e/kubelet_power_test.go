@@ -12,10 +12,15 @@ import (
 )
 
 func TestACanaryThatShutsDownHaltsTheRunUntilItHeals(t *testing.T) {
+	t.Run("its driver fails", func(t *testing.T) { shutDownTheCanary(t, "driver:v2") })
+	t.Run("its driver exits with 0", func(t *testing.T) { shutDownTheCanary(t, "driver:tidy") })
+}
+
+func shutDownTheCanary(t *testing.T, image string) {
 	const waves = "maxUnavailable: 100%%, waves: [{name: canary, size: 1, soak: %s}]"
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver("driver:v2")
+	c.setDriver(image)
 	c.rollbook.start()
 	r := c.rollDriver(fmt.Sprintf(waves, "1h"))
 	r.waitPhase("Waiting", "Soaking")
