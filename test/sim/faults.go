@@ -140,6 +140,7 @@ func (w *World) Outage(length time.Duration) {
 // JumpClock sets rollbook's wall clock ahead or, with a negative amount, back.
 func (w *World) JumpClock(by time.Duration) {
 	w.skew += by
+	w.checker.ClockSet()
 	if p := w.process; p != nil {
 		p.setAlarm(quietCheck)
 	}

@@ -43,6 +43,8 @@ type Checker struct {
 	open      []*event.Command
 	orders    map[event.ID]*order
 	stopwatch stopwatch
+	// clockSetAt is when rollbook's wall clock was last set.
+	clockSetAt time.Duration
 
 	// wall is rollbook's clock at the present step, right or wrong.
 	wall    event.Time

@@ -37,6 +37,9 @@ func (c *Checker) noteRestarts(pod *event.Pod) {
 	}
 }
 
+// ClockSet says that someone has set rollbook's wall clock.
+func (c *Checker) ClockSet() { c.clockSetAt = c.now() }
+
 // drift is the most that an unreported jump of the clock, and rounding, may add to a timer.
 const drift = 1100 * time.Millisecond
 

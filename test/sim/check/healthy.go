@@ -75,8 +75,13 @@ func (c *Checker) flaw(r *event.Rollout, node *event.Node, h event.Holder) strin
 	return ""
 }
 
+// readyFor allows for drift only if the clock was set meanwhile.
 func (c *Checker) readyFor(pod *event.Pod) time.Duration {
-	return c.now() - c.readyAt[spell{pod.UID, pod.ReadyAt}]
+	since := c.readyAt[spell{pod.UID, pod.ReadyAt}]
+	if c.clockSetAt > since {
+		since -= drift
+	}
+	return c.now() - since
 }
 
 // spell is a pod's time of being Ready, as its status names it.
