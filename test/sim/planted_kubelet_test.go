@@ -47,7 +47,7 @@ var plantedInKubelets = []struct {
 	{"a second revision taken for a new template", check.Once, "has the target and is healthy", serverUpgraded(false), sim.Seams{Inputs: func(before *state.State, inputs []event.Input) []event.Input {
 		return dropFirstRevisions(before, misread(func(ds *event.DaemonSet) { ds.TemplateGeneration = "" }).Inputs(before, inputs))
 	}}},
-	{"a new default taken for a new target", check.Once, "begins again", serverUpgraded(true), sim.Seams{Inputs: dropFirstRevisions}},
+	{"a new default taken for a new target", check.Once, "begins again", serverUpgraded(true), sim.Seams{Inputs: defaultFirstRevisions}},
 	{"old restarts counted", check.FairClock, "restarts of", probeMissed, misread(func(p *event.Pod) {
 		if p.Ready {
 			p.Restarts = 0
@@ -212,6 +212,22 @@ func claimUnderOldRules(out engine.Output) engine.Output {
 		}
 	}
 	return out
+}
+
+// defaultFirstRevisions has a template's revision look as if it had always had the new default.
+func defaultFirstRevisions(before *state.State, inputs []event.Input) []event.Input {
+	for _, in := range inputs {
+		if ds, ok := in.Body.(*event.DaemonSet); ok {
+			for old := range before.Revisions.All() {
+				if slices.Equal(old.Images, ds.Images) {
+					defaulted := *old
+					defaulted.Template = ds.Template
+					inputs = append(inputs, event.Input{Body: &defaulted})
+				}
+			}
+		}
+	}
+	return inputs
 }
 
 type noEndedPods struct{ guard.Cluster }
