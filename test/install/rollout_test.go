@@ -79,7 +79,7 @@ func endNextJob(t *testing.T, l *lab.Lab) {
 	t.Helper()
 	require.NoError(t, lab.Wait(t.Context(), func(ctx context.Context) error {
 		running, err := l.Kubectl(ctx, "-n", "rollbook", "get", "pods", "-l", "rollbook.dev/rollout", "--field-selector", "status.phase=Running", "-o", "name")
-		name, found := strings.CutPrefix(running, "pod/")
+		name, found := strings.CutPrefix(strings.TrimSpace(running), "pod/")
 		if err != nil || !found {
 			return errors.Join(errors.New("no pod of a Job runs"), err)
 		}
