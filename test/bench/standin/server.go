@@ -108,6 +108,8 @@ func (s *Server) routes(rollout string) *http.ServeMux {
 	} {
 		mux.Handle(pattern, handler(answer))
 	}
+	// rollbook asks for its own pod before it starts, and has none here.
+	mux.Handle("GET /api/v1/namespaces/{namespace}/pods/{name}", http.NotFoundHandler())
 	first := metav1.ListMeta{ResourceVersion: "1"}
 	for pattern, object := range map[string]runtime.Object{
 		"GET /api/v1/namespaces/kube-system":                 &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{UID: uidOf("cluster", 0)}},
