@@ -79,6 +79,9 @@ func (v *visit) ownPodLast(leaving []*event.Pod) ([]*event.Pod, event.Reason) {
 		return others, none
 	}
 	to, free := v.otherNodeForOwnPod()
+	if trap := v.nodeDrainedByOthers(); trap != nil {
+		to, free = trap, false
+	}
 	if !free {
 		return nil, event.Reason{Code: event.MovingSelf, Object: own.Ref, Via: to.Name}
 	}
@@ -86,6 +89,19 @@ func (v *visit) ownPodLast(leaving []*event.Pod) ([]*event.Pod, event.Reason) {
 		return nil, about(event.MovingSelf, own.Ref)
 	}
 	return leaving, none
+}
+
+// nodeDrainedByOthers returns a node that WhenDrained is changing. rollbook's pod tolerates its cordon and could
+// land there, and the rest of the step would then wait for a second drain that nobody means to do.
+func (v *visit) nodeDrainedByOthers() *event.Node {
+	for n := range v.s.Nodes.All() {
+		if n.UID != v.node.UID && n.Ready && v.s.OwnPlacement.Fits(n) && slices.ContainsFunc(n.Marks.Claim.Everyone(), func(h event.Holder) bool {
+			return h.Mode == event.WhenDrained && h.State == event.StateChanged
+		}) {
+			return n
+		}
+	}
+	return nil
 }
 
 // settleOwnPod keeps the taint until the pod that left has been bound elsewhere. The step waits

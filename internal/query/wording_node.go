@@ -164,7 +164,7 @@ func wordDrain(s situation) advice {
 		}
 	case event.MovingSelf:
 		if s.Via != "" {
-			return advice{cause: fmt.Sprintf("rollbook's own pod %s leaves last, and waits until node %s is back in service to move there", s.Object, s.Via)}
+			return advice{cause: fmt.Sprintf("rollbook's own pod %s leaves last, and waits until node %s is back in service before it moves", s.Object, s.Via)}
 		}
 		return advice{cause: fmt.Sprintf("rollbook's own pod %s leaves last, and goes on with the rollout from another node", s.Object)}
 	case event.DrainTimeout:
