@@ -8,6 +8,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
+	"github.com/rollbook/rollbook/test/sim/model"
 )
 
 // course is how far a rollout has got towards its target. The target and the
@@ -113,10 +114,10 @@ func (q *request) follow(ask event.Ask, standing *event.Standing, retargeted boo
 		q.weighed, q.surelyEarly = false, false
 	}
 	if q.perhaps && !q.weighed && targetKnown(standing) {
-		// A chart bump renames the target and leaves it the same.
+		// A chart bump renames the target and leaves it the same. So does a new default, for a journal that began after it.
 		asked, _, _ := strings.Cut(ask.Target, "+")
 		present, _, _ := strings.Cut(standing.Target.Name, "+")
-		q.perhaps, q.weighed = asked == present, true
+		q.perhaps, q.weighed = strings.TrimRight(asked, model.NewDefault) == strings.TrimRight(present, model.NewDefault), true
 		q.perhapsEarly, q.mayBeEarly = q.mayBeEarly && !q.perhaps, false
 		q.surelyEarly = q.perhapsEarly && fresh
 	}

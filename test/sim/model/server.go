@@ -1,5 +1,8 @@
 package model
 
+// NewDefault is what each default that the API server has gained adds to a template's digest.
+const NewDefault = "!"
+
 // UpgradeServer gives the API server a version that writes templates in other bytes, as 1.34 does. The
 // DaemonSet controller compares bytes, and so makes a second revision of each. withDefault also fills in a
 // field that is new. No DaemonSet's generation changes, so Kubernetes goes on calling its pods updated.
@@ -8,7 +11,7 @@ func (c *Cluster) UpgradeServer(version string, withDefault bool) {
 	c.encoding.bytes += "'"
 	if withDefault {
 		c.Tally[newDefault]++
-		c.encoding.defaults += "!"
+		c.encoding.defaults += NewDefault
 	}
 	for _, d := range c.DaemonSets {
 		d.Template = c.encoding.fact(d.Spec)
