@@ -30,7 +30,7 @@ type member struct {
 func surveyNode(s *state.State, sc *scope, node *event.Node, was *event.Progress, held *event.Holder) survey {
 	var sv survey
 	known := was.Members
-	firstLook := (sc.began || sc.retargeted(s) || was.Phase == "") && (held == nil || len(held.Replacing) == 0)
+	firstLook := sc.began || sc.retargeted(s) || was.Phase == ""
 	for _, pod := range s.PodsOn(node.Name) {
 		if pod.Finished || pod.Mirror || pod.Controller != "" && pod.DaemonSet == "" {
 			continue
@@ -40,7 +40,7 @@ func surveyNode(s *state.State, sc *scope, node *event.Node, was *event.Progress
 		if m.owner != nil {
 			m.group = m.owner.group
 			m.outdated = sc.unknown == none && !m.owner.isCurrent(pod)
-			m.earlier = earlierRestarts(pod, known, firstLook)
+			m.earlier = earlierRestarts(pod, known, firstLook && !replaces(held, m.owner))
 		} else if m.group = orphanGroup(s, sc, m, known); m.group < 0 {
 			continue
 		}
@@ -51,6 +51,11 @@ func surveyNode(s *state.State, sc *scope, node *event.Node, was *event.Progress
 	sv.selected = sc.Spec.NodeSelector.Matches(node.Labels) && (sc.Spec.Version != nil || len(sv.members) > 0 ||
 		slices.ContainsFunc(sc.sets, func(set *set) bool { return set.Placement.Wants(node) || down && set.Placement.Selects(node) }))
 	return sv
+}
+
+// replaces reports whether the holder, which may be nil, has asked for a new pod of the DaemonSet. All that pod's restarts count.
+func replaces(held *event.Holder, set *set) bool {
+	return held != nil && slices.ContainsFunc(held.Replacing, func(r event.Replacement) bool { return r.Namespace == set.Namespace && r.DaemonSet == set.Name })
 }
 
 // earlierRestarts returns how often the pod had restarted when the run first looked at its node.
