@@ -36,6 +36,9 @@ func (w *world) CreateJob(_ context.Context, ref event.Ref, r guard.RolloutCopy,
 }
 
 func (w *world) ResumeJob(ctx context.Context, from guard.JobCopy) (guard.JobCopy, error) {
+	if err := w.admit(event.ResumeJob); err != nil {
+		return guard.JobCopy{}, err
+	}
 	job := find[event.Job](w, from.Job.Name)
 	job.Unstarted = false
 	w.say("%s: run %s", job.Node.Name, w.habits[job.Name])

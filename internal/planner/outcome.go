@@ -35,7 +35,7 @@ func (v *visit) word(step *event.Step) (event.AgentStatus, event.Reason) {
 // worked reports whether the node shows what the step was for.
 func (v *visit) worked(step *event.Step) bool {
 	// A node can reboot for reasons of its own before its Job has been let run.
-	if job := v.jobOf(step.Errand); step.Verify != event.ByKubelet && step.Errand.Template != "" && (step.Errand.Job == "" || job != nil && job.Unstarted) {
+	if step.Verify != event.ByKubelet && step.Errand.Template != "" && v.jobHasNotRun(step.Errand) {
 		return false
 	}
 	switch step.Verify {
@@ -50,6 +50,15 @@ func (v *visit) worked(step *event.Step) bool {
 		said, _ := v.word(step)
 		return said == event.AgentDone || v.mayReboot(step) && v.node.BootID != step.BootID && matches(v.node.Version, step.Version)
 	}
+}
+
+// jobHasNotRun goes by what the node last waited for if the Job has been removed.
+func (v *visit) jobHasNotRun(errand event.Errand) bool {
+	if job := v.jobOf(errand); job != nil || errand.Job == "" {
+		return errand.Job == "" || job.Unstarted
+	}
+	beforeItRan := []event.Code{event.StartingJob, event.Confirming, event.Refused, event.StaleHold}
+	return v.was.Phase == event.Upgrading && slices.Contains(beforeItRan, v.was.Reason.Code)
 }
 
 // mayReboot reports whether a step may end in a reboot before it has said a word. One that
