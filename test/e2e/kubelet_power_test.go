@@ -76,26 +76,28 @@ func TestARebootedControlPlaneNodeIsHeldWhileItsEtcdIsStaleFailedOrAbsent(t *tes
 
 func TestARebootStopsAtANodeWhoseDaemonSetPodDoesNotComeBackButNotAtOneThatWasBroken(t *testing.T) {
 	c := newVersionCluster(t, 0, 2)
-	w := byJob{c}
+	w, workers := byJob{c}, []string{"app-01", "app-02"}
 	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "network"}, 2)
 	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "broken", Image: "broken:crash"}, 0)
-	network := c.podOf(apps, "network", "app-01").Name
 	c.rollbook.start()
 	r := c.applyExample("reboot")
 
-	w.succeed("app-01")
-	c.must(c.Boot(c.ctx, "app-01"))
-	r.waitNode("app-01", "Verifying", "PodStatusStale")
+	first := c.nextHeldOf(workers)
+	network := c.podOf(apps, "network", first).Name
+	w.succeed(first)
+	c.must(c.Boot(c.ctx, first))
+	r.waitNode(first, "Verifying", "PodStatusStale")
 	c.must(c.SetPodState(c.ctx, apps, network, lab.PodState{Restarts: 1, Waiting: "CrashLoopBackOff"}))
-	message := r.waitNode("app-01", "Verifying", "PodNotReady").Message
+	message := r.waitNode(first, "Verifying", "PodNotReady").Message
 	assert.Contains(t, message, network)
 	assert.Contains(t, message, "CrashLoopBackOff")
-	c.assertHeldAlone("app-01")
+	c.assertHeldAlone(first)
 
 	c.must(c.SetPodState(c.ctx, apps, network, lab.PodState{Ready: true}))
-	w.succeed("app-02")
-	c.must(c.ShutDown(c.ctx, "app-02"))
-	c.reboot("app-02")
+	second := c.nextHeldOf(workers, first)
+	w.succeed(second)
+	c.must(c.ShutDown(c.ctx, second))
+	c.reboot(second)
 	r.waitTidy()
-	assert.Equal(t, []string{"app-01", "app-02"}, w.steps())
+	assert.Equal(t, []string{first, second}, w.steps())
 }

@@ -22,6 +22,12 @@ var threeControlPlanes = []string{"cp-01", "cp-02", "cp-03"}
 // returns the node. No order among them is promised.
 func (c *cluster) nextHeld(earlier ...string) string {
 	c.t.Helper()
+	return c.nextHeldOf(threeControlPlanes, earlier...)
+}
+
+// nextHeldOf is for nodes of equal rank, of which the first to be tainted goes first.
+func (c *cluster) nextHeldOf(among []string, earlier ...string) string {
+	c.t.Helper()
 	var held string
 	c.until(func(ctx context.Context) error {
 		nodes, err := c.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.State})
@@ -29,11 +35,11 @@ func (c *cluster) nextHeld(earlier ...string) string {
 			return err
 		}
 		for _, node := range nodes.Items {
-			if held = node.Name; slices.Contains(threeControlPlanes, held) && !slices.Contains(earlier, held) {
+			if held = node.Name; slices.Contains(among, held) && !slices.Contains(earlier, held) {
 				return nil
 			}
 		}
-		return fmt.Errorf("no control-plane node is claimed after %v", earlier)
+		return fmt.Errorf("none of %v is claimed after %v", among, earlier)
 	})
 	return held
 }
