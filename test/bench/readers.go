@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -11,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rollbook/rollbook/test/bench/standin"
+	"github.com/rollbook/rollbook/test/host"
 )
 
 // startReaders has each reader ask, on a connection of its own, for what status or why shows.
@@ -30,7 +29,7 @@ func (c ceiling) startReaders(ctx context.Context) (stop func() ([]time.Duration
 			// The first reader does not wait, so there is always an answer.
 			for delay := c.readerPause * time.Duration(i) / time.Duration(c.readers); delay == 0 && waits[i] == nil || pause(reading, delay) == nil; delay = c.readerPause {
 				began := time.Now()
-				if err := get(ctx, client, url); err != nil {
+				if err := host.Get(ctx, client, url); err != nil {
 					return err
 				}
 				waits[i] = append(waits[i], time.Since(began))
@@ -43,21 +42,4 @@ func (c ceiling) startReaders(ctx context.Context) (stop func() ([]time.Duration
 		err := readers.Wait()
 		return slices.Concat(waits...), err
 	}
-}
-
-func get(ctx context.Context, client *http.Client, url string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("GET %s: %s", url, response.Status)
-	}
-	_, err = io.Copy(io.Discard, response.Body)
-	return err
 }

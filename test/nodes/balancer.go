@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/rollbook/rollbook/test/host"
 )
 
 // balance is the load balancer in front of the API servers. It lasts until the listener is closed.
@@ -29,7 +31,7 @@ func (c *Cluster) forward(client net.Conn, probe *http.Client) {
 	defer func() { _ = client.Close() }()
 	ctx := context.Background()
 	candidates := c.controlPlane()
-	for len(candidates) > 1 && get(ctx, probe, "https://"+candidates[0].address(apiPort)+"/readyz") != nil {
+	for len(candidates) > 1 && host.Get(ctx, probe, "https://"+candidates[0].address(apiPort)+"/readyz") != nil {
 		candidates = candidates[1:]
 	}
 	server, err := c.network.Dial(ctx, "tcp", candidates[0].address(apiPort))

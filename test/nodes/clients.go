@@ -110,9 +110,7 @@ func (c *Cluster) AwaitReady(ctx context.Context) error {
 			return err
 		}
 		for _, pod := range pods.Items {
-			if pod.DeletionTimestamp != nil || !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-			}) {
+			if !lab.IsReady(&pod) {
 				return fmt.Errorf("pod %s/%s is not Ready: %s", pod.Namespace, pod.Name, &pod.Status)
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 
 const (
 	etcdHealthPort = 2381
-	// election is how long the members that are left may take to choose a leader. A node is dark for longer in a reboot.
+	// election is how long the members that are left may take to choose a leader. A reboot takes longer.
 	election = 4 * time.Second
 )
 
@@ -28,7 +27,7 @@ func (c *Cluster) CheckQuorum(ctx context.Context) error {
 	for _, n := range c.controlPlane() {
 		go func() {
 			answers <- host.Wait(ctx, func(ctx context.Context) error {
-				return get(ctx, client, "http://"+n.address(etcdHealthPort)+"/readyz/linearizable_read")
+				return host.Get(ctx, client, "http://"+n.address(etcdHealthPort)+"/readyz/linearizable_read")
 			})
 		}()
 	}
@@ -45,21 +44,4 @@ func (c *Cluster) CheckQuorum(ctx context.Context) error {
 
 func (c *Cluster) httpClient(config *tls.Config, timeout time.Duration) *http.Client {
 	return &http.Client{Transport: &http.Transport{DialContext: c.network.Dial, TLSClientConfig: config}, Timeout: timeout}
-}
-
-func get(ctx context.Context, client *http.Client, url string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s: %s", url, response.Status, body)
-	}
-	return err
 }
