@@ -11,7 +11,7 @@ import (
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
-// readOwnPlacement gives a read that is refused as the reason why the pod cannot be moved.
+// readOwnPlacement reads where rollbook's pod can run. A 403 or 404 is no error: it becomes the reason why the pod stays.
 func readOwnPlacement(ctx context.Context, client kubernetes.Interface, self event.Ref) (*event.OwnPlacement, error) {
 	pod, volumes, err := readWithVolumes(ctx, client, self)
 	if refused(err) {

@@ -109,7 +109,7 @@ type Step struct {
 	Botched bool `cbor:"8,keyasint,omitzero" json:"botched,omitzero"`
 	// Forced is set if the node had the version already, so that having it says nothing of this step.
 	Forced bool `cbor:"9,keyasint,omitzero" json:"forced,omitzero"`
-	// AgentBusy is set if the agent was at work on an earlier instruction. Writing this one has erased its word of that.
+	// AgentBusy is set if the agent was at work on an earlier instruction. Writing this one has cleared its status annotation.
 	AgentBusy bool `cbor:"10,keyasint,omitzero" json:"agentBusy,omitzero"`
 }
 

@@ -52,10 +52,13 @@ func (v *visit) worked(step *event.Step) bool {
 	}
 }
 
-// jobHasNotRun goes by what the node last waited for if the Job has been removed.
+// jobHasNotRun reports whether the Job was never resumed. For a Job that is gone, the node's last reason tells.
 func (v *visit) jobHasNotRun(errand event.Errand) bool {
-	if job := v.jobOf(errand); job != nil || errand.Job == "" {
-		return errand.Job == "" || job.Unstarted
+	if errand.Job == "" {
+		return true
+	}
+	if job := v.jobOf(errand); job != nil {
+		return job.Unstarted
 	}
 	beforeItRan := []event.Code{event.StartingJob, event.Confirming, event.Refused, event.StaleHold}
 	return v.was.Phase == event.Upgrading && slices.Contains(beforeItRan, v.was.Reason.Code)
@@ -118,7 +121,7 @@ func (v *visit) unfinished(step *event.Step) (event.NodePhase, event.Reason) {
 	return event.Upgrading, why
 }
 
-// agentIsBusy reports whether the last that the step's agent said is that it is at work.
+// agentIsBusy reports whether the agent's last status was in-progress.
 func (v *visit) agentIsBusy(step *event.Step) bool {
 	status := v.node.Marks.Agent.Status
 	return step.Errand.Template == "" && (status == event.AgentInProgress || status == "" && step.AgentBusy)

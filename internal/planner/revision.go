@@ -42,7 +42,7 @@ func (set *set) readRevisions(s *state.State, ignored []string, standing *event.
 	return oldest.Hash
 }
 
-// keepDigest keeps the target the same when a newer API server fills in a default. Another would spend an abort and start the waves again.
+// keepDigest keeps the target the same when a newer API server fills in a default. A new target would end an abort and start the waves again.
 func (set *set) keepDigest(s *state.State, hash string) {
 	set.pruned = true
 	for rev := range s.Revisions.In(set.Namespace) {

@@ -53,7 +53,7 @@ func surveyNode(s *state.State, sc *scope, node *event.Node, was *event.Progress
 	return sv
 }
 
-// replaces reports whether the holder, which may be nil, has asked for a new pod of the DaemonSet. All that pod's restarts count.
+// replaces reports whether the claim, which may be nil, replaces the DaemonSet's pod. Every restart of the new pod counts.
 func replaces(held *event.Holder, set *set) bool {
 	return held != nil && slices.ContainsFunc(held.Replacing, func(r event.Replacement) bool { return r.Namespace == set.Namespace && r.DaemonSet == set.Name })
 }

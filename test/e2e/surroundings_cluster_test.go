@@ -80,7 +80,7 @@ func TestABudgetHoldsOnlyThePodsThatTheEvictionAPIWouldRefuse(t *testing.T) {
 	r.waitUpgraded("node-01")
 }
 
-func TestWhyShowsAFailedStepsLastWordsAndWhereTheLogOfTheLastJobIs(t *testing.T) {
+func TestWhyShowsAFailedStepsMessageAndWhereTheLogOfTheLastJobIs(t *testing.T) {
 	c := newVersionCluster(t, 0, 1)
 	c.rollbook.start()
 	r := c.rollVersion(toNewVersion+"verify: Step, "+stepJob, "")

@@ -91,7 +91,7 @@ func canaryShutsDown(c *cluster) {
 	c.on("w1", "systemctl poweroff")
 	c.must(canary.AwaitOff(c.ctx()))
 	c.awaitStatus("gpu-driver", "SoakFailed")
-	c.awaitMissed("w1")
+	c.awaitUnreachable("w1")
 	assert.EqualValues(c.t, len(c.Nodes), c.awaitStatus("gpu-driver", "SoakFailed").Nodes, "a node that is down stays in the counts")
 
 	c.must(canary.PowerOn(c.ctx()))

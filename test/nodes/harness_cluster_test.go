@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// patience bounds each wait and each command, and runPatience the wait for a whole run.
-	patience    = 4 * time.Minute
-	runPatience = 10 * time.Minute
+	// stepTimeout bounds each wait and each command, and runTimeout the wait for a whole run.
+	stepTimeout = 4 * time.Minute
+	runTimeout  = 10 * time.Minute
 	// lag allows for watches that back off while the only API server is away.
 	lag = 10 * time.Second
 )
@@ -80,7 +80,7 @@ func (c *cluster) scenario(name string, play func(*cluster)) {
 	}
 }
 
-func (c *cluster) ctx() context.Context { return c.within(patience) }
+func (c *cluster) ctx() context.Context { return c.within(stepTimeout) }
 
 // within does not start from the test's context, which ends before the cleanups run.
 func (c *cluster) within(timeout time.Duration) context.Context {
@@ -147,8 +147,8 @@ func (c *cluster) setShutdownGrace(grace time.Duration, on ...*nodes.Node) {
 	}
 }
 
-// awaitMissed waits until Kubernetes has noticed that the node does not report.
-func (c *cluster) awaitMissed(name string) {
+// awaitUnreachable waits until Kubernetes has noticed that the node does not report.
+func (c *cluster) awaitUnreachable(name string) {
 	c.t.Helper()
 	c.until(func(ctx context.Context) error {
 		node, err := c.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})

@@ -17,7 +17,7 @@ import (
 // exits runs a command of rollbook's that must end with the code, and returns all that it printed.
 func (c *cluster) exits(code int, args ...string) string {
 	c.t.Helper()
-	result, err := c.Rollbook(c.within(runPatience), args...)
+	result, err := c.Rollbook(c.within(runTimeout), args...)
 	said := result.Stdout + result.Stderr
 	require.NoError(c.t, err, said)
 	require.Equal(c.t, code, result.Code, "rollbook %v:\n%s", args, said)
@@ -56,8 +56,8 @@ func (c *cluster) awaitStatus(name, want string) (status v1alpha1.NodeRolloutSta
 	return status
 }
 
-// home returns the node of rollbook's pod.
-func (c *cluster) home() string {
+// rollbookNode returns the node of rollbook's pod.
+func (c *cluster) rollbookNode() string {
 	c.t.Helper()
 	return c.kubectl("--namespace=rollbook", "get", "pod/rollbook-0", "--output=jsonpath={.spec.nodeName}")
 }

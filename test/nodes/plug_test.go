@@ -11,7 +11,7 @@ import (
 func TestPlug(t *testing.T) {
 	c := newCluster(t, threeNodes).withGPUs()
 	c.scenario("of a node in its drain", func(c *cluster) { plugIsPulled(c, "w1", "v2") })
-	c.scenario("of the node that runs rollbook", func(c *cluster) { plugIsPulled(c, c.home(), "v3") })
+	c.scenario("of the node that runs rollbook", func(c *cluster) { plugIsPulled(c, c.rollbookNode(), "v3") })
 }
 
 // plugIsPulled cuts a node's power while w1 is being drained, until Kubernetes has missed the node.
@@ -22,10 +22,10 @@ func plugIsPulled(c *cluster, name, tag string) {
 	c.kubectl("patch", trainer, `--patch={"metadata": {"finalizers": ["example.com/hold"]}}`)
 	c.applyExample("gpu-driver", "{}")
 	image := c.setDriver(tag)
-	c.kubectl("wait", trainer, "--for=jsonpath={.metadata.deletionTimestamp}", "--timeout="+patience.String())
+	c.kubectl("wait", trainer, "--for=jsonpath={.metadata.deletionTimestamp}", "--timeout="+stepTimeout.String())
 
 	c.must(c.Node(name).PullPlug())
-	c.awaitMissed(name)
+	c.awaitUnreachable(name)
 	assert.Equal(c.t, []string{"w1"}, c.cordoned())
 	assert.Zero(c.t, c.report().Deleted["w1"], "the drain is not over")
 

@@ -28,15 +28,15 @@ func rebootOnly(round, nodes, more string) string {
 func everyNodeReboots(c *cluster, grace time.Duration) {
 	c.setShutdownGrace(grace, c.Nodes...)
 	c.startTrainers()
-	boots, home, module := c.boots(), c.home(), c.on("w1", loadedModule)
+	boots, ownNode, module := c.boots(), c.rollbookNode(), c.on("w1", loadedModule)
 	c.applyExample("reboot", "{}")
 	c.succeeds("wait", "reboot")
 
 	assert.Equal(c.t, each(c, 1), c.bootsSince(boots))
-	assert.Equal(c.t, home, c.home(), "rollbook went down with its node")
+	assert.Equal(c.t, ownNode, c.rollbookNode(), "rollbook went down with its node")
 	c.driverIs(module)
 	report := c.report()
-	assert.Equal(c.t, []string{"cp1", "w1", home}, report.Started)
+	assert.Equal(c.t, []string{"cp1", "w1", ownNode}, report.Started)
 	assert.Equal(c.t, 1, report.Peak["reboot"])
 }
 
@@ -79,12 +79,12 @@ func stepFails(c *cluster) {
 }
 
 func rollbookMoves(c *cluster) {
-	require.Equal(c.t, "w2", c.home())
+	require.Equal(c.t, "w2", c.rollbookNode())
 	c.must(c.FitJournal(c.ctx(), "w1", "w2"))
 	boots := c.boots()
 	c.applyExample("reboot", rebootOnly("round-4", `"w2"`, ""))
 	c.succeeds("wait", "reboot")
 
-	assert.Equal(c.t, "w1", c.home())
+	assert.Equal(c.t, "w1", c.rollbookNode())
 	assert.Equal(c.t, map[string]int{"w2": 1}, c.bootsSince(boots))
 }

@@ -22,7 +22,7 @@ const (
 	SharedFolder = "/mnt/shared"
 
 	users = 65536
-	// firmware is how long a node is dark in a reboot.
+	// firmware is how long a node stays off in a reboot.
 	firmware = 5 * time.Second
 )
 
@@ -110,7 +110,7 @@ func (m *Machine) PowerOn(ctx context.Context) error {
 	return nil
 }
 
-// PullPlug stops the machine at once. Nobody on the network hears of it.
+// PullPlug stops the machine at once. Its connections are not closed.
 func (m *Machine) PullPlug() error {
 	m.cut()
 	<-m.off
