@@ -1,6 +1,7 @@
 package informers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -149,14 +150,18 @@ func (i informer) listAll(ctx context.Context) (version string, listed map[event
 func (i informer) follow(ctx context.Context, version string, opened func()) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, (watchSeconds+30)*time.Second)
 	defer cancel()
+	ctx, fail := withCancelOnFailure(ctx)
+	defer fail(nil)
 	w, err := i.watch(ctx, metav1.ListOptions{
 		FieldSelector: i.fields, LabelSelector: i.labels,
 		ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds)),
 	})
-	if err != nil {
+	if err == nil {
+		defer w.Stop()
+	}
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return "", err
 	}
-	defer w.Stop()
 	opened()
 	for change := range w.ResultChan() {
 		if change.Type == watch.Error {

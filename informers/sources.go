@@ -3,6 +3,7 @@ package informers
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -61,6 +62,8 @@ func newSource[List, Item runtime.Object, Fact interface {
 }
 
 func sources(config *rest.Config, o Options) ([]source, error) {
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return cancellingTransport{next} })
 	typed, typedErr := kubernetes.NewForConfig(config)
 	untyped, untypedErr := dynamic.NewForConfig(config)
 	core, coreErr := lean.Core(config)

@@ -3,6 +3,9 @@ package e2e
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +24,18 @@ func (c *cluster) throughProxy() *lab.Proxy {
 	c.must(err)
 	c.rollbook.kubeconfig = proxy.Kubeconfig(lab.Rollbook)
 	return proxy
+}
+
+// waitViewLost waits until the journal says that the view of a kind is lost.
+func (c *cluster) waitViewLost(kind string) {
+	c.t.Helper()
+	lost := func(e entry) bool { return strings.HasPrefix(e.summary, "the view of "+kind+" is lost") }
+	c.until(func(context.Context) error {
+		if !slices.ContainsFunc(c.journalled("fact.view"), lost) {
+			return fmt.Errorf("the view of %s is not lost", kind)
+		}
+		return nil
+	})
 }
 
 // holdFirst keeps the first matching request inside the proxy. arrived returns

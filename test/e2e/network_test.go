@@ -1,9 +1,6 @@
 package e2e
 
 import (
-	"context"
-	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -155,12 +152,7 @@ func TestAfterAnExpiredWatchOnlyTheDifferenceIsJournalled(t *testing.T) {
 		return lab.Pass
 	}})
 	proxy.CutWatches()
-	c.until(func(ctx context.Context) error {
-		if err := c.rollbook.ready(ctx); err == nil || !strings.Contains(err.Error(), "nodes") {
-			return errors.Join(errors.New("the view of nodes is not lost"), err)
-		}
-		return nil
-	})
+	c.waitViewLost("nodes")
 	c.must(c.DeleteNode(c.ctx, "node-01"))
 	c.setNodeLabel("node-02", "pool", "new")
 	open()
@@ -175,6 +167,21 @@ func TestAfterAnExpiredWatchOnlyTheDifferenceIsJournalled(t *testing.T) {
 	assert.ElementsMatch(t, []string{"fact.node-gone node-01", "fact.node-seen node-02"}, facts)
 }
 
+func TestTheViewIsLostWhenConnectionsAreAcceptedAndThenClosed(t *testing.T) {
+	c := newCluster(t)
+	c.addDriver(1)
+	proxy := c.throughProxy()
+	c.rollbook.start()
+
+	reconnect := proxy.Disconnect()
+	c.waitViewLost("nodes")
+	c.waitViewLost("pods")
+	c.setDriver("driver:v2")
+	r := c.rollDriver("")
+	reconnect()
+	r.waitUpgraded("node-01")
+}
+
 func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {
 	c := newClusterJudged(t, unsteady)
 	r := c.addFleet(12)
@@ -183,7 +190,9 @@ func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {
 	c.rollbook.start()
 
 	c.waitStarts(4)
-	c.must(c.RestartAPIServer(c.ctx))
+	c.StopAPIServer()
+	c.waitViewLost("nodes")
+	c.must(c.StartAPIServer(c.ctx))
 
 	// A controller that starts in an outage knows its cluster, and waits for it.
 	c.waitStarts(8)
@@ -204,5 +213,4 @@ func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {
 		assert.NotContains(t, e.summary, "Stalled")
 	}
 	assert.Equal(t, 1, strings.Count(c.rollbook.Log(), "cannot reach the cluster"))
-	assert.True(t, slices.ContainsFunc(c.journalled("fact.view"), func(e entry) bool { return strings.Contains(e.summary, "is lost") }))
 }

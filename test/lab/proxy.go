@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -37,6 +38,9 @@ type Proxy struct {
 	// watches ends when the open watches are to be cut.
 	watches    context.Context
 	cutWatches context.CancelFunc
+	// connections ends when the clients' connections are to be closed.
+	connections context.Context
+	disconnect  context.CancelFunc
 }
 
 // StartProxy starts a proxy that does no harm until [Proxy.Set] is called. The
@@ -64,9 +68,10 @@ func (l *Lab) StartProxy(seed uint64) (*Proxy, error) {
 	}
 	p.life, p.end = context.WithCancel(context.Background())
 	p.watches, p.cutWatches = context.WithCancel(p.life)
+	p.connections, p.disconnect = context.WithCancel(p.life)
 	p.server = &http.Server{
 		Handler:           http.HandlerFunc(p.serve),
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}},
+		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, GetConfigForClient: p.closeOnDisconnect},
 		ReadHeaderTimeout: time.Minute,
 		// Clients are killed on purpose, and each would be logged.
 		ErrorLog: log.New(io.Discard, "", 0),
@@ -110,6 +115,31 @@ func (p *Proxy) CutWatches() {
 	defer p.mu.Unlock()
 	p.cutWatches()
 	p.watches, p.cutWatches = context.WithCancel(p.life)
+}
+
+// Disconnect closes every connection, and each new one as soon as it is accepted,
+// until reconnect is called. A load balancer with no API server behind it does that.
+func (p *Proxy) Disconnect() (reconnect func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.disconnect()
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.connections, p.disconnect = context.WithCancel(p.life)
+	}
+}
+
+// closeOnDisconnect runs once the client's hello is read, so that a client that
+// is turned away always gets the same error: EOF.
+func (p *Proxy) closeOnDisconnect(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.connections.Err() != nil {
+		return nil, errors.Join(net.ErrClosed, hello.Conn.Close())
+	}
+	context.AfterFunc(p.connections, func() { _ = hello.Conn.Close() })
+	return p.server.TLSConfig, nil
 }
 
 // Injected returns how many requests have met the fault.
