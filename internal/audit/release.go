@@ -61,6 +61,9 @@ func (a *Auditor) unhealthy(r *rollout, n *node, h *event.Holder) string {
 	validated := r.Spec.Validation == nil
 	for _, p := range n.pods {
 		if p.Finished {
+			if p.Terminating && replaces(h, p.UID) && r.Spec.Version == nil && rules >= event.KubeletRules {
+				return "pod " + p.String() + " was to be replaced, and had ended but was still there"
+			}
 			continue
 		}
 		validated = validated || r.Spec.Validation.Holds(p.Pod)

@@ -5,8 +5,25 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/event"
 )
+
+func TestAReplacedPodThatHasEndedMustAlsoBeGone(t *testing.T) {
+	testClauses(t, audit.HealthyFirst, byClaim, []clause{
+		{"pod gpu/old was to be replaced, and had ended but was still there", func(s *story, broken bool) uint64 {
+			s.rollDriver()
+			s.take("a1")
+			old := event.Pod{Ref: ref("gpu", "old"), Node: "a1", Finished: true, Terminating: true}
+			s.tell(&old)
+			s.hold("a1", event.Holder{State: event.StateChanged, Replacing: []event.Replacement{{Pod: old.UID}}})
+			if !broken {
+				s.tell(gone(old))
+			}
+			return s.release("a1")
+		}},
+	})
+}
 
 func TestAPodIsCurrentByItsTemplateOrItsGeneration(t *testing.T) {
 	rewritten := event.Revision{Template: event.Template{Digest: "v2 as it was written before"}, Images: driver.Images, Created: driver.Created}
