@@ -88,7 +88,7 @@ func canaryShutsDown(c *cluster) {
 	c.setDriver("v3")
 	c.awaitStatus("gpu-driver", "Soaking")
 
-	c.on("w1", "systemctl poweroff")
+	c.must(canary.PowerOff(c.ctx()))
 	c.must(canary.AwaitOff(c.ctx()))
 	c.awaitStatus("gpu-driver", "SoakFailed")
 	c.awaitUnreachable("w1")

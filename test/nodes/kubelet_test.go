@@ -57,7 +57,7 @@ func (r realNodes) HardReboot(ctx context.Context, node string) error {
 }
 
 func (r realNodes) ShutDown(ctx context.Context, node string) error {
-	if _, err := r.Node(node).Run(ctx, "systemctl poweroff"); err != nil {
+	if err := r.Node(node).PowerOff(ctx); err != nil {
 		return err
 	}
 	return r.Node(node).AwaitOff(ctx)

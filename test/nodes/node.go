@@ -18,12 +18,14 @@ type Node struct {
 
 func (n *Node) address(port int) string { return fmt.Sprintf("%s:%d", n.Seat.Address(), port) }
 
-// SetShutdownGrace restarts the kubelet with this shutdownGracePeriod, a third of which is
-// for critical pods. Zero, which is kubeadm's default, turns graceful shutdown off.
+// SetShutdownGrace gives the kubelet this shutdownGracePeriod, a third of which is for critical pods,
+// and restarts it if that is a change. Zero, which is kubeadm's default, turns graceful shutdown off.
 func (n *Node) SetShutdownGrace(ctx context.Context, grace time.Duration) error {
-	_, err := n.Run(ctx, fmt.Sprintf(`sed -i /^shutdownGracePeriod/d /var/lib/kubelet/config.yaml
-printf 'shutdownGracePeriod: %s\nshutdownGracePeriodCriticalPods: %s\n' >>/var/lib/kubelet/config.yaml
-systemctl restart kubelet`, grace, grace/3))
+	_, err := n.Run(ctx, fmt.Sprintf(`if ! grep -qx 'shutdownGracePeriod: %[1]s' /var/lib/kubelet/config.yaml; then
+	sed -i /^shutdownGracePeriod/d /var/lib/kubelet/config.yaml
+	printf 'shutdownGracePeriod: %[1]s\nshutdownGracePeriodCriticalPods: %[2]s\n' >>/var/lib/kubelet/config.yaml
+	systemctl restart kubelet
+fi`, grace, grace/3))
 	if err != nil {
 		return err
 	}

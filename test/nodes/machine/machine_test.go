@@ -118,14 +118,15 @@ func TestANodeRebootsAndPowersOff(t *testing.T) {
 
 			const bootID = "cat /proc/sys/kernel/random/boot_id"
 			before, machineID := run(t, m, bootID), run(t, m, "cat /etc/machine-id")
-			run(t, m, "touch /etc/kept /var/kept /run/lost; systemctl reboot")
+			run(t, m, "touch /etc/kept /var/kept /run/lost")
+			require.NoError(t, m.Reboot(t.Context()))
 			require.NoError(t, host.Wait(t.Context(), func(ctx context.Context) error {
 				_, err := m.Run(ctx, "test $("+bootID+") != "+before)
 				return err
 			}))
 			assert.Equal(t, machineID, run(t, m, "test -e /etc/kept -a -e /var/kept -a ! -e /run/lost; cat /etc/machine-id"))
 
-			run(t, m, "systemctl poweroff")
+			require.NoError(t, m.PowerOff(t.Context()))
 			require.NoError(t, m.AwaitOff(t.Context()))
 			require.NoError(t, m.PowerOn(t.Context()))
 			assert.Equal(t, 3, m.Boots())

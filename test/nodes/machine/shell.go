@@ -17,7 +17,7 @@ const (
 	exitMark  = "\nexit code "
 
 	shellSocket = "[Socket]\nListenStream=0.0.0.0:" + shellPort + "\nAccept=yes\nTriggerLimitBurst=0\n"
-	// With no default dependencies, a shell that asks for a shutdown lives to answer.
+	// With no default dependencies, a script can run early in a boot and late in a shutdown.
 	shellService = `[Unit]
 DefaultDependencies=no
 CollectMode=inactive-or-failed
@@ -55,6 +55,20 @@ func (m *Machine) Run(ctx context.Context, script string) (string, error) {
 		return output, fmt.Errorf("on node %s, %q: exit code %s: %s", m.Name, first, code, host.LastLines(output))
 	}
 	return output, nil
+}
+
+// Reboot has the node begin a clean reboot, and does not wait for it.
+func (m *Machine) Reboot(ctx context.Context) error { return m.afterAnswer(ctx, "systemctl reboot") }
+
+// PowerOff has the node begin a clean shutdown, and does not wait for it.
+func (m *Machine) PowerOff(ctx context.Context) error {
+	return m.afterAnswer(ctx, "systemctl poweroff")
+}
+
+// afterAnswer runs a command once the shell has answered and ended. A shutdown can be quicker than that answer.
+func (m *Machine) afterAnswer(ctx context.Context, command string) error {
+	_, err := m.Run(ctx, `systemd-run sh -c "tail --pid=$PPID --sleep-interval=0.02 --follow /dev/null; `+command+`"`)
+	return err
 }
 
 func (m *Machine) exchange(ctx context.Context, script string) (string, error) {
