@@ -72,7 +72,8 @@ func (i informer) run(ctx context.Context) {
 		if time.Since(began) > maxDelay {
 			delay = firstDelay
 		}
-		pause := delay
+		retryAfter, _ := apierrors.SuggestsClientDelay(err)
+		pause := max(delay, time.Duration(retryAfter)*time.Second)
 		view := &event.View{Kind: i.kind, Forbidden: apierrors.IsForbidden(err), Detail: slim.Text(err.Error())}
 		optional := !slices.Contains(event.Kinds[:event.RequiredKinds], i.kind)
 		if optional && (view.Forbidden || apierrors.IsNotFound(err)) {
@@ -150,8 +151,8 @@ func (i informer) listAll(ctx context.Context) (version string, listed map[event
 func (i informer) follow(ctx context.Context, version string, opened func()) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, (watchSeconds+30)*time.Second)
 	defer cancel()
-	ctx, fail := withCancelOnFailure(ctx)
-	defer fail(nil)
+	ctx, release := watchContext(ctx)
+	defer release()
 	w, err := i.watch(ctx, metav1.ListOptions{
 		FieldSelector: i.fields, LabelSelector: i.labels,
 		ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds)),

@@ -63,7 +63,7 @@ func newSource[List, Item runtime.Object, Fact interface {
 
 func sources(config *rest.Config, o Options) ([]source, error) {
 	config = rest.CopyConfig(config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return cancellingTransport{next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return watchTransport{next} })
 	typed, typedErr := kubernetes.NewForConfig(config)
 	untyped, untypedErr := dynamic.NewForConfig(config)
 	core, coreErr := lean.Core(config)

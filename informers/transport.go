@@ -5,26 +5,30 @@ import (
 	"net/http"
 )
 
-// When the connection for a new watch is closed or times out, client-go tries ten
-// more times, and then returns an empty watch and no error. The view would count
-// as synced through a whole outage. So such a watch is cancelled at its first failure.
+// watchTransport keeps client-go from hiding an outage, during which the view would count as synced.
+//
+// If the connection is closed or times out, client-go tries ten more times, and then returns
+// an empty watch and no error. It also obeys ten Retry-After headers, of up to 30 s each.
+type watchTransport struct{ http.RoundTripper }
 
 type cancelKey struct{}
 
-// withCancelOnFailure returns a context that ends when a request made with it
-// gets no response. Its cause is that request's error.
-func withCancelOnFailure(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+// watchContext marks a watch for [watchTransport], which ends the context with the error of a request that gets no response.
+func watchContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	return context.WithValue(ctx, cancelKey{}, cancel), cancel
+	return context.WithValue(ctx, cancelKey{}, cancel), func() { cancel(nil) }
 }
 
-// cancellingTransport ends the contexts of [withCancelOnFailure].
-type cancellingTransport struct{ http.RoundTripper }
-
-func (t cancellingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t watchTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := t.RoundTripper.RoundTrip(r)
-	if cancel, ok := r.Context().Value(cancelKey{}).(context.CancelCauseFunc); ok && err != nil {
+	cancel, isWatch := r.Context().Value(cancelKey{}).(context.CancelCauseFunc)
+	switch {
+	case !isWatch:
+	case err != nil:
 		cancel(err)
+	case response.Header.Get("Retry-After") != "1":
+		// Waits of one second are left to client-go: a new list would add to the server's load.
+		response.Header.Del("Retry-After")
 	}
 	return response, err
 }

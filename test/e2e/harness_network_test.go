@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,13 +25,18 @@ func (c *cluster) throughProxy() *lab.Proxy {
 	return proxy
 }
 
-// waitViewLost waits until the journal says that the view of a kind is lost.
+// waitViewLost waits until the journal's last word on the view of a kind is that it is lost.
 func (c *cluster) waitViewLost(kind string) {
 	c.t.Helper()
-	lost := func(e entry) bool { return strings.HasPrefix(e.summary, "the view of "+kind+" is lost") }
 	c.until(func(context.Context) error {
-		if !slices.ContainsFunc(c.journalled("fact.view"), lost) {
-			return fmt.Errorf("the view of %s is not lost", kind)
+		var last string
+		for _, e := range c.journalled("fact.view") {
+			if state, found := strings.CutPrefix(e.summary, "the view of "+kind+" is "); found {
+				last = state
+			}
+		}
+		if !strings.HasPrefix(last, "lost") {
+			return fmt.Errorf("the view of %s is %s", kind, last)
 		}
 		return nil
 	})

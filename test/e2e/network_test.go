@@ -182,6 +182,17 @@ func TestTheViewIsLostWhenConnectionsAreAcceptedAndThenClosed(t *testing.T) {
 	r.waitUpgraded("node-01")
 }
 
+// An API server answers so while it fills its watch cache.
+func TestTheViewIsLostWhenAWatchIsToldToComeBackMuchLater(t *testing.T) {
+	c := newCluster(t)
+	proxy := c.throughProxy()
+	c.rollbook.start()
+
+	proxy.Set(lab.Faults{Throttle: 1, RetryAfter: 30, Only: func(call lab.Call) bool { return call.Verb == "watch" }})
+	proxy.CutWatches()
+	c.waitViewLost("nodes")
+}
+
 func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {
 	c := newClusterJudged(t, unsteady)
 	r := c.addFleet(12)

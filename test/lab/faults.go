@@ -47,6 +47,8 @@ type Faults struct {
 	Only func(Call) bool
 	// Hold is the time that Delay, LandLate and CutWatch take. The default is 1 s.
 	Hold time.Duration
+	// RetryAfter is the wait that Throttle asks for, in seconds. The default is 1.
+	RetryAfter int
 
 	// Before sees each request before it is forwarded, and may block. Any answer
 	// but Pass overrides the chances. Hooks run concurrently.

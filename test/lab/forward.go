@@ -20,7 +20,7 @@ type exchange struct {
 
 const (
 	throttled = `{"kind":"Status","apiVersion":"v1","status":"Failure","code":429,"reason":"TooManyRequests",` +
-		`"message":"throttled by the lab's proxy","details":{"retryAfterSeconds":1}}`
+		`"message":"throttled by the lab's proxy","details":{"retryAfterSeconds":%d}}`
 	// The API server reports an expired watch inside the stream, under a 200.
 	expired = `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","code":410,` +
 		`"reason":"Expired","message":"too old resource version, says the lab's proxy"}}`

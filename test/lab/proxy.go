@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"strconv"
 	"sync"
 	"time"
 
@@ -188,8 +189,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 
 	switch {
 	case e.fault == Throttle:
-		w.Header().Set("Retry-After", "1")
-		answer(w, http.StatusTooManyRequests, throttled)
+		seconds := cmp.Or(e.faults.RetryAfter, 1)
+		w.Header().Set("Retry-After", strconv.Itoa(seconds))
+		answer(w, http.StatusTooManyRequests, fmt.Sprintf(throttled, seconds))
 	case e.fault == Expire:
 		answer(w, http.StatusOK, expired)
 	case e.fault == LandLate:
