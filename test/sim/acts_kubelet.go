@@ -32,7 +32,6 @@ var kubeletActs = []act{
 
 func (s *story) reboot(n *model.Node) {
 	if n.Up() {
-		s.checker.Rebooted(n.UID)
 		s.Cluster.Reboot(n, s.dice.Between(2*time.Second, 3*time.Minute))
 	}
 }
@@ -43,23 +42,4 @@ func (s *story) age() {
 	for _, p := range model.Where(s.Cluster.Pods, isDaemon) {
 		s.Cluster.EditPod(p, func() { p.Restarts += s.dice.IntN(9) })
 	}
-}
-
-// replaceBrokenDaemon deletes a pod that fails a node's version: one that a reboot has
-// brought up from a bad template, or an orphan that keeps its DaemonSet's pod off the node.
-func (s *story) replaceBrokenDaemon() bool {
-	for row := range s.View().Progress.All() {
-		if r := s.Cluster.Rollout(row.Rollout); r == nil || r.Spec.Version == nil || !row.Failed {
-			continue
-		}
-		for _, p := range s.Cluster.PodsOn(row.Node) {
-			inTheWay := p.Orphan() && slices.ContainsFunc(s.Cluster.Pods, func(next *model.Pod) bool { return next.App == p.App && next.Node == p.Node && next.Unbound })
-			if (badImage(p.Template) || inTheWay) && !p.Terminating {
-				s.tracef("act", "a person deletes %s, which fails %s", p.Name, row.Node)
-				s.Cluster.Terminate(p)
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -9,5 +9,5 @@
 // (recovery.go) and every run has to end. Package check judges it throughout.
 //
 // One thing runs at a time, and all chance comes from the seed's dice, so a seed
-// reproduces its run. Nothing here may read a clock or range over a map.
+// reproduces its run. Nothing here may read a clock or depend on a map's order.
 package sim

@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"time"
-
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/test/sim/model"
 )
@@ -57,16 +55,4 @@ func (w *World) placement() *event.OwnPlacement {
 		placement.Volumes[0].Terms = []event.Term{{Name: model.Select("metadata.name", n.Name).Requirements}}
 	}
 	return placement
-}
-
-// serverPeriod is how often rollbook asks for the API server's version.
-const serverPeriod = time.Minute
-
-func (t *term) readServer() { t.tell(&event.Server{Version: t.Cluster.ServerVersion}) }
-
-func (w *World) serverUpgraded() {
-	w.tracef("cluster", "the API server has %s", w.Cluster.ServerVersion)
-	if p := w.process; p != nil && p.term != nil {
-		p.term.after(w.dice.Between(0, serverPeriod), p.term.readServer)
-	}
 }

@@ -29,6 +29,7 @@ var plantedInKubelets = []struct {
 	{"an ended pod taken for gone", check.DrainedFirst, "still had apps/db", withDatabase(""), sim.Seams{
 		Inputs: dropEndedPods, Cluster: func(c guard.Cluster) guard.Cluster { return noEndedPods{c} },
 	}},
+	{"an ended driver pod taken for gone", check.HealthyFirst, "has ended, but is still there", driversSlowToGo, sim.Seams{Inputs: dropEndedPods}},
 	{"volumes ignored", check.DrainedFirst, "in use", withDatabase(model.Attached), wrapped(func(c guard.Cluster) guard.Cluster { return noVolumes{c} })},
 	{"rollbook's own pod left", check.DrainedFirst, "still had apps/rollbook-0", inOwnPod, misread(func(h *event.OwnPlacement) { h.Problem = "planted" })},
 	{"stale Ready believed", check.HealthyFirst, "has not been back", rebooting(nil), sim.Seams{Inputs: renewPodsAtBoot}},
@@ -81,6 +82,18 @@ func withDatabase(volume model.Volume) func(stage) {
 		s.Cluster.AddWorkload(model.Workload{App: "db", Controller: model.StatefulSet, Replicas: 6, Volume: volume})
 		s.Rest()
 		s.roll(asIs)
+	}
+}
+
+func driversSlowToGo(s stage) {
+	old := slices.Clone(s.Cluster.Pods)
+	for _, p := range old {
+		s.Cluster.EditPod(p, func() { p.StuckUnmounting = true })
+	}
+	s.roll(asIs)
+	s.Wait(time.Minute)
+	for _, p := range old {
+		s.Cluster.EditPod(p, func() { p.StuckUnmounting = false })
 	}
 }
 

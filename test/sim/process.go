@@ -120,7 +120,8 @@ func (p *process) lead() {
 	p.term = t
 	p.tell(&event.Lease{Held: true})
 	p.tell(&event.Rights{})
-	if t.readServer(); p.placement != nil {
+	t.readServer()
+	if p.placement != nil {
 		p.tell(p.placement)
 	}
 	for i, kind := range event.Kinds {

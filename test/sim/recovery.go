@@ -217,3 +217,22 @@ func (s *story) unfinished() bool {
 	}
 	return false
 }
+
+// replaceBrokenDaemon deletes a pod that fails a node's version: one that a reboot has
+// brought up from a bad template, or an orphan that keeps its DaemonSet's pod off the node.
+func (s *story) replaceBrokenDaemon() bool {
+	for row := range s.View().Progress.All() {
+		if r := s.Cluster.Rollout(row.Rollout); r == nil || r.Spec.Version == nil || !row.Failed {
+			continue
+		}
+		for _, p := range s.Cluster.PodsOn(row.Node) {
+			inTheWay := p.Orphan() && slices.ContainsFunc(s.Cluster.Pods, func(next *model.Pod) bool { return next.App == p.App && next.Node == p.Node && next.Unbound })
+			if (badImage(p.Template) || inTheWay) && !p.Terminating {
+				s.tracef("act", "a person deletes %s, which fails %s", p.Name, row.Node)
+				s.Cluster.Terminate(p)
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -74,6 +74,9 @@ func TestAStepOfTheFirstReleaseIsFinishedWithoutABaseline(t *testing.T) {
 		require.True(t, s.Until(func() bool { return held.Marks.Agent.To != "" }))
 		s.inherit(held)
 		held.GPUs = 0
+		s.Rest()
+		assert.Empty(t, held.Devices)
+		assert.Nil(t, held.Marks.Claim)
 	})
 }
 
@@ -96,7 +99,15 @@ func TestEveryNodeRebootsWithRollbooksOwn(t *testing.T) {
 				s.Cluster.Graceful = graceful
 				s.editNodes(func(n *model.Node) { n.ControlPlane = true })
 				s.moveIn(journal)
+				var boots []string
+				for _, n := range s.Cluster.Nodes {
+					boots = append(boots, n.BootID)
+				}
 				s.rollVersion(event.ByReboot)
+				s.Rest()
+				for i, n := range s.Cluster.Nodes {
+					assert.NotEqual(t, boots[i], n.BootID, n.Name)
+				}
 			})
 		}
 	}

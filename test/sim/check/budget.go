@@ -87,8 +87,8 @@ func (c *Checker) selection(p *picture, r *event.Rollout, n *event.Node) (surely
 	if r.Spec.Version != nil {
 		return true, true
 	}
-	surely = slices.ContainsFunc(p.setsOf(r), func(ds *event.DaemonSet) bool { return wants(ds, n) })
-	// What a person's taint will say of a node once that is back is open.
+	surely = slices.ContainsFunc(p.setsOf(r), func(ds *event.DaemonSet) bool { return shouldHavePod(ds, n) })
+	// While a node is down, rollbook may count it even if a user's taint keeps the pod off.
 	perhaps = !n.Ready && slices.ContainsFunc(p.setsOf(r), func(ds *event.DaemonSet) bool { return selects(ds, n) })
 	for _, pod := range p.podsOn(n.Name) {
 		surely = surely || groupOf(r, p.daemonSets.get(pod.DaemonSet)) >= 0

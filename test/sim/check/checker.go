@@ -63,7 +63,7 @@ type order struct {
 	// drained is set on a deletion in a mode that drains.
 	drained *drained
 	// before is set on a command that lets a version step run, for the rollout stepOf.
-	before *sighting
+	before *healthBeforeStep
 	stepOf event.UID
 	// gates are what a CheckGates asks.
 	gates []event.Gate

@@ -27,7 +27,8 @@ func (c *Checker) cordonStaysOwn(before, after *event.Node) {
 	}
 	switch {
 	case was.Claim == nil && now.Claim != nil:
-		if h.shields, h.shieldValues = was.Shields, was.ShieldValues; !now.Shields.ClusterAutoscaler || !now.Shields.Karpenter {
+		h.shields, h.shieldValues = was.Shields, was.ShieldValues
+		if !now.Shields.ClusterAutoscaler || !now.Shields.Karpenter {
 			c.Brokef(OwnCordon, "%s is claimed, and an autoscaler may still remove it", after.Name)
 		}
 	case was.Claim == nil || now.Claim != nil:

@@ -81,7 +81,7 @@ func (c *Checker) readShowsDrained(command *event.Command, r *event.Rollout, nod
 		if ended && (!strict || now != nil && !now.Terminating && len(met.VolumeClaims) == 0) {
 			continue
 		}
-		if c.isFor(r, met) || strict && c.ownPodMayLeave(r, met) && c.hasFreeNode(node) {
+		if c.drainCovers(r, met) || strict && c.ownPodMayLeave(r, met) && c.hasFreeNode(node) {
 			c.Brokef(DrainedFirst, "%s of %s is decided, and on the read %s still had %s", command.Action, command.Object, node.Name, met)
 		}
 	}
@@ -106,7 +106,7 @@ func (c *Checker) nodeIsStillDrained(by *Request) {
 		c.Brokef(DrainedFirst, "%s of %s landed after rollbook had uncordoned %s", by.command.Action, by.command.Object, node.Name)
 	}
 	for _, pod := range c.truth.presentOn(node.Name) {
-		if c.isFor(ground.rollout, pod) && !pod.IgnoresCordon && (ground.strict || !pod.Finished) {
+		if c.drainCovers(ground.rollout, pod) && !pod.IgnoresCordon && (ground.strict || !pod.Finished) {
 			c.Brokef(DrainedFirst, "%s of %s landed while %s ran on %s", by.command.Action, by.command.Object, pod, node.Name)
 		}
 	}

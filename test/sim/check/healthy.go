@@ -53,6 +53,11 @@ func (c *Checker) flaw(r *event.Rollout, node *event.Node, h event.Holder) strin
 	if run := c.history(node.UID).validated[r.Name]; r.Spec.ValidationJob != "" && (run == nil || !run.Succeeded) {
 		return "no validation Job has succeeded since it was changed"
 	}
+	for _, old := range h.Replacing {
+		if pod := c.told.pods.get(old.Pod); pod != nil && pod.Finished && pod.Terminating && h.Rules >= event.KubeletRules {
+			return "the old pod " + pod.String() + " has ended, but is still there"
+		}
+	}
 	validated := r.Spec.Validation == nil
 	for _, pod := range c.told.podsOn(node.Name) {
 		ds := c.told.daemonSets.get(pod.DaemonSet)

@@ -30,9 +30,7 @@ type history struct {
 	// validated holds, by rollout, the last run of a validation Job since the node was changed.
 	validated map[string]*model.Step
 	// before holds, by rollout, what was healthy before each step under the present claim.
-	before map[event.UID][]*sighting
-	// rebootedByOther is set once someone other than a step has rebooted the node.
-	rebootedByOther bool
+	before map[event.UID][]*healthBeforeStep
 	// confirmations holds each rollout's last live read.
 	confirmations map[event.UID]event.ID
 	// instructed is set from an instruction until the agent takes it up.
@@ -45,7 +43,7 @@ func (c *Checker) history(node event.UID) *history {
 	if c.nodes[node] == nil {
 		c.nodes[node] = &history{
 			meddledAt: -time.Hour, cordonedAt: -time.Hour,
-			validated: map[string]*model.Step{}, confirmations: map[event.UID]event.ID{}, before: map[event.UID][]*sighting{},
+			validated: map[string]*model.Step{}, confirmations: map[event.UID]event.ID{}, before: map[event.UID][]*healthBeforeStep{},
 		}
 	}
 	return c.nodes[node]

@@ -38,8 +38,8 @@ func places(ds *event.DaemonSet, n *event.Node) bool {
 	return !ds.Deleting && selects(ds, n) && !slices.ContainsFunc(n.Taints, func(t event.Taint) bool { return !tolerates(ds, t) })
 }
 
-// wants is places for a node that is up. Only a person's taint says what a node is for.
-func wants(ds *event.DaemonSet, n *event.Node) bool {
+// shouldHavePod reports whether the DaemonSet is meant to run on the node. It ignores the taints of a node that is down.
+func shouldHavePod(ds *event.DaemonSet, n *event.Node) bool {
 	return !ds.Deleting && selects(ds, n) && (!slices.Contains(n.Taints, model.Dedicated) || tolerates(ds, model.Dedicated))
 }
 
@@ -78,7 +78,7 @@ func serving(pod *event.Pod) bool { return pod.Ready && !pod.Terminating }
 func (c *Checker) unserved(p *picture, r *event.Rollout, n *event.Node) *event.DaemonSet {
 	pods := p.podsOn(n.Name)
 	for _, ds := range p.setsOf(r) {
-		if wants(ds, n) && !slices.ContainsFunc(pods, func(pod *event.Pod) bool {
+		if shouldHavePod(ds, n) && !slices.ContainsFunc(pods, func(pod *event.Pod) bool {
 			return serving(pod) && (pod.DaemonSet == ds.UID || pod.Namespace == ds.Namespace && c.orphaned(p, pod))
 		}) {
 			return ds
@@ -94,11 +94,11 @@ func validates(r *event.Rollout, pod *event.Pod) bool {
 
 // mustLeave reports whether the pod has yet to leave for the rollout's drain.
 func (c *Checker) mustLeave(r *event.Rollout, pod *event.Pod) bool {
-	return !pod.Finished && c.isFor(r, pod)
+	return !pod.Finished && c.drainCovers(r, pod)
 }
 
-// isFor reports whether the rollout's drain is for this pod, whatever other nodes there are.
-func (c *Checker) isFor(r *event.Rollout, pod *event.Pod) bool {
+// drainCovers reports whether the rollout's drain covers this pod, whatever other nodes there are.
+func (c *Checker) drainCovers(r *event.Rollout, pod *event.Pod) bool {
 	return c.makers[pod.UID] == "" && !pod.Mirror && pod.Job == "" && !c.isSelf(pod) && !validates(r, pod) && covers(r.Spec.Drain, pod, c.drivers)
 }
 

@@ -6,20 +6,20 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// sighting is a node and its Ready pods, as rollbook had been told of them when it let a version step run.
-type sighting struct {
+// healthBeforeStep is a node and its Ready pods, as rollbook had been told of them when it let a version step run.
+type healthBeforeStep struct {
 	node *event.Node
 	pods []*event.Pod
 }
 
-func (c *Checker) sight(node *event.Node) *sighting {
+func (c *Checker) recordHealth(node *event.Node) *healthBeforeStep {
 	pods := slices.DeleteFunc(c.told.podsOn(node.Name), func(p *event.Pod) bool {
 		return !serving(p) || !p.Mirror && c.told.daemonSets.get(p.DaemonSet) == nil
 	})
-	return &sighting{node, pods}
+	return &healthBeforeStep{node, pods}
 }
 
-// stepLands keeps what was healthy before each of a claim's steps. A later one must not find less owed than an earlier.
+// stepLands keeps what was healthy before each of a claim's steps. A retry adds to the list, so it cannot hide what the first attempt broke.
 func (c *Checker) stepLands(by *Request, node *event.Node) {
 	seen := by.order.before
 	if seen == nil || node == nil {
@@ -31,7 +31,7 @@ func (c *Checker) stepLands(by *Request, node *event.Node) {
 	}
 }
 
-// forgetReleased also forgets for a claim of the first release, which promised none of this.
+// forgetReleased drops the record once the claim is gone, or is one of the first release, which promised none of this.
 func (c *Checker) forgetReleased(node *event.Node) {
 	for rollout := range c.history(node.UID).before {
 		if h := holder(node.Marks, rollout); h == nil || h.Rules < event.KubeletRules {
@@ -45,7 +45,7 @@ func (c *Checker) unrecovered(rollout event.UID, node *event.Node) string {
 	for _, seen := range c.history(node.UID).before[rollout] {
 		for _, was := range seen.pods {
 			ds := c.told.daemonSets.get(was.DaemonSet)
-			if (was.Mirror || ds != nil && c.isOwed(ds, node)) && !c.isBack(was, seen.node.BootID, node) {
+			if (was.Mirror || ds != nil && c.mustComeBack(ds, node)) && !c.isBack(was, seen.node.BootID, node) {
 				return was.String() + " has not been back since the step"
 			}
 		}
@@ -59,9 +59,9 @@ func (c *Checker) unrecovered(rollout event.UID, node *event.Node) string {
 	return ""
 }
 
-// isOwed reports whether the DaemonSet would make a pod for the node, or has one there that a taint leaves alone.
-func (c *Checker) isOwed(ds *event.DaemonSet, node *event.Node) bool {
-	return wants(ds, node) || !ds.Deleting && selects(ds, node) &&
+// mustComeBack reports whether the DaemonSet would make a pod for the node, or has one there that a taint leaves alone.
+func (c *Checker) mustComeBack(ds *event.DaemonSet, node *event.Node) bool {
+	return shouldHavePod(ds, node) || !ds.Deleting && selects(ds, node) &&
 		slices.ContainsFunc(c.told.podsOn(node.Name), func(p *event.Pod) bool { return p.DaemonSet == ds.UID && !p.Terminating && !p.Finished })
 }
 
@@ -75,8 +75,8 @@ func (c *Checker) isBack(was *event.Pod, boot string, node *event.Node) bool {
 
 // mirrorIsDown reports whether a mirror pod is not Ready, has ended, or has not been back since a step.
 func (c *Checker) mirrorIsDown(node *event.Node) bool {
-	for rollout, sightings := range c.history(node.UID).before {
-		for _, seen := range sightings {
+	for rollout, records := range c.history(node.UID).before {
+		for _, seen := range records {
 			if holder(node.Marks, rollout) != nil && slices.ContainsFunc(seen.pods, func(was *event.Pod) bool { return was.Mirror && !c.isBack(was, seen.node.BootID, node) }) {
 				return true
 			}
@@ -84,6 +84,3 @@ func (c *Checker) mirrorIsDown(node *event.Node) bool {
 	}
 	return slices.ContainsFunc(c.told.pods, func(p *event.Pod) bool { return p.Node == node.Name && p.Mirror && !p.Ready })
 }
-
-// Rebooted says that someone other than a step is rebooting the node.
-func (c *Checker) Rebooted(node event.UID) { c.history(node).rebootedByOther = true }

@@ -23,22 +23,15 @@ func (c *Checker) leftVolume(r *event.Rollout, l look) string {
 		return ""
 	}
 	for _, volume := range l.node.VolumesInUse {
-		if pod := c.mounts[mount{l.node.Name, volume}]; pod != nil && (c.isFor(r, pod) || c.isSelf(pod) && covers(r.Spec.Drain, pod, nil) && c.truth.pods.get(pod.UID) == nil) &&
-			!slices.ContainsFunc(l.pods, func(p *event.Pod) bool { return p.Name == pod.Name && !p.Finished }) {
+		pod := c.mounts[mount{l.node.Name, volume}]
+		if pod == nil {
+			continue
+		}
+		hadToLeave := c.drainCovers(r, pod) || c.isSelf(pod) && covers(r.Spec.Drain, pod, nil) && c.truth.pods.get(pod.UID) == nil
+		stillUsed := slices.ContainsFunc(l.pods, func(p *event.Pod) bool { return p.Name == pod.Name && !p.Finished })
+		if hadToLeave && !stillUsed {
 			return volume
 		}
 	}
 	return ""
-}
-
-// ownPodMayLeave reports whether the drain covers rollbook's own pod, and its volume lets it move.
-func (c *Checker) ownPodMayLeave(r *event.Rollout, pod *event.Pod) bool {
-	return c.isSelf(pod) && c.Movable && !c.ClaimsForbidden && covers(r.Spec.Drain, pod, nil)
-}
-
-// hasFreeNode reports whether another node is known to be in service.
-func (c *Checker) hasFreeNode(beside *event.Node) bool {
-	return slices.ContainsFunc(c.told.nodes, func(n *event.Node) bool {
-		return n.UID != beside.UID && n.Ready && !n.Leaving && len(n.Taints) == 0 && !n.Marks.Cordoned && n.Marks.Claim == nil
-	})
 }

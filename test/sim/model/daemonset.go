@@ -33,8 +33,8 @@ type backoff struct {
 	until     time.Duration
 }
 
-// lastRefusal is where the backoff is taken to last for as long as the node refuses pods, so that the cluster comes to rest.
-const lastRefusal = 4
+// maxRefusals is how many refused pods a node gets. No more follow until it has room, so that the simulation can end.
+const maxRefusals = 4
 
 func (d *DaemonSet) seen() event.Input { return event.Input{Body: new(d.DaemonSet)} }
 
@@ -176,10 +176,10 @@ func (c *Cluster) deleteEnded(d *DaemonSet, p *Pod, n *Node) {
 		d.backoffs[n.Name] = &backoff{}
 	}
 	b := d.backoffs[n.Name]
-	if c.clock.Now() < b.until || n.Full && b.deletions >= lastRefusal {
+	if c.clock.Now() < b.until || n.Full && b.deletions >= maxRefusals {
 		return
 	}
-	wait := time.Second << min(b.deletions, lastRefusal)
+	wait := time.Second << min(b.deletions, maxRefusals)
 	b.deletions, b.until = b.deletions+1, c.clock.Now()+wait
 	c.clock.After(wait, c.Stir)
 	c.Tally[endedPodDeleted]++
@@ -209,7 +209,7 @@ func (c *Cluster) createPod(d *DaemonSet, n *Node) {
 	}})
 }
 
-// updated is Kubernetes' test of a pod, but for an adopted one whose generation matches by chance.
+// updated is Kubernetes' test of a pod, except that an adopted pod's generation does not count.
 func (d *DaemonSet) updated(p *Pod) bool {
 	generation, _ := p.Labels.Lookup(GenerationLabel)
 	return p.Revision == d.hash || generation == d.generation && p.Template == d.acted

@@ -40,7 +40,8 @@ func (p *Pod) fact() *event.Pod {
 		fact.Pending = false
 		return &fact
 	}
-	if fact.Revision = ""; fact.Job == "" && !fact.Mirror {
+	fact.Revision = ""
+	if fact.Job == "" && !fact.Mirror {
 		fact.Restarts, fact.Problem, fact.Pull = 0, "", ""
 	}
 	return &fact

@@ -82,7 +82,7 @@ func (c *Cluster) work(s *Step, n *Node) {
 		c.EditNode(n, func() { n.Node.Version = s.Version })
 		c.upgradeControlPlane(s, n)
 		lingers := c.dice.Between(ms, 15*time.Second)
-		// Where the node cannot show that the step has worked, a Job that runs on is one that hangs, which is Trouble's to draw.
+		// Only if the version changes. Otherwise this Job would look like one that hangs, which Steps.Trouble covers.
 		if s.pod != nil && c.dice.Chance(0.2) && shows {
 			c.Tally[jobLingers]++
 			lingers = time.Hour
@@ -106,7 +106,8 @@ func (c *Cluster) reboot(s *Step, n *Node) {
 			c.damage(n)
 		}
 		// A Job's pod looks as it did until the kubelet reports on it.
-		if c.stop(s, s.pod == nil); s.pod == nil {
+		c.stop(s, s.pod == nil)
+		if s.pod == nil {
 			c.clock.After(0, func() { c.answer(n, s) })
 		}
 	})
@@ -114,7 +115,8 @@ func (c *Cluster) reboot(s *Step, n *Node) {
 
 // interrupt ends a step whose node someone else has taken down.
 func (c *Cluster) interrupt(s *Step, n *Node) {
-	if c.stop(s, false); s.pod == nil {
+	c.stop(s, false)
+	if s.pod == nil {
 		c.answer(n, s)
 	}
 }
