@@ -102,7 +102,7 @@ func plan(ctx context.Context, l *lab.Lab) error {
 	if err := l.SetImage(ctx, "gpu", "driver", newImage); err != nil {
 		return err
 	}
-	if _, err := l.Kubectl(ctx, "-n", "gpu", "wait", "daemonset/driver", "--for=jsonpath={.status.observedGeneration}=2"); err != nil {
+	if err := l.WaitDaemonSetsObserved(ctx); err != nil {
 		return err
 	}
 	return show(ctx, []string{"KUBECONFIG=" + l.Kubeconfig(lab.Admin)}, "plan", "-f", "-")

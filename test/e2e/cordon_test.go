@@ -82,3 +82,20 @@ func TestAFailedNodeThatSomeoneUncordonsStillCountsAndIsDrainedAgainForItsRepair
 	assert.Equal(t, 2, report.Cordons["node-01"])
 	assert.Positive(t, report.Evicted["node-01"])
 }
+
+func TestAnAutoscalerAnnotationThatSaysFalseIsTrueDuringTheClaimAndPutBack(t *testing.T) {
+	const key = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	c := newCluster(t)
+	c.addDriver(1)
+	c.annotate("node-01", key, "false")
+	c.setDriver(stuckImage)
+	c.rollbook.start()
+	r := c.rollDriver("")
+	r.waitNode("node-01", "Verifying", "")
+	assert.Equal(t, "true", c.node("node-01").Annotations[key])
+
+	c.heal("node-01", stuckImage)
+	r.waitComplete()
+	assert.Equal(t, "false", c.node("node-01").Annotations[key])
+	assert.NotContains(t, c.node("node-01").Annotations, "karpenter.sh/do-not-disrupt")
+}

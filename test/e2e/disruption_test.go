@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rollbook/rollbook/test/lab"
 )
@@ -100,5 +103,38 @@ func TestTwoBudgetsOnOnePodAreNamedWithoutAHotLoop(t *testing.T) {
 	assert.Len(t, c.journalled("result.evict"), 1, "a repeated answer is journalled once")
 
 	c.must(c.Client.PolicyV1().PodDisruptionBudgets(apps).Delete(c.ctx, "theirs", metav1.DeleteOptions{}))
+	r.waitUpgraded("node-01")
+}
+
+func TestABudgetHoldsOnlyThePodsThatTheEvictionAPIWouldRefuse(t *testing.T) {
+	c := newCluster(t)
+	c.addDriver(1)
+	for _, app := range []string{"pending", "unready"} {
+		c.must(c.AddDeployment(c.ctx, lab.Workload{Namespace: apps, Name: app, Manual: true}))
+		c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: apps, App: app, MinAvailable: "1"}))
+	}
+	c.until(func(ctx context.Context) error {
+		pods, err := c.PodsOn(ctx, "node-01")
+		if err == nil && len(pods) < 3 {
+			return fmt.Errorf("%d pods are bound", len(pods))
+		}
+		return err
+	})
+	c.must(c.SetPodState(c.ctx, apps, c.podOf(apps, "unready", "node-01").Name, lab.PodState{}))
+	c.setDriver("driver:v2")
+	planned := plannedRollout(driver, driverSpec(""))
+	assert.Equal(t, []string{"Blocks DisruptionBudget node-01"}, c.planOf(planned, 1).findings())
+
+	c.rollbook.start()
+	r := c.rollDriver("paused: false")
+	assert.Contains(t, r.waitNode("node-01", "Draining", "DisruptionBudget").Message, "budget unready")
+	c.rollDriver("paused: true")
+	r.waitPhase("Paused", "")
+
+	policy := []byte(`{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`)
+	_, err := c.Client.PolicyV1().PodDisruptionBudgets(apps).Patch(c.ctx, "unready", types.MergePatchType, policy, metav1.PatchOptions{})
+	c.must(err)
+	assert.Empty(t, c.planOf(planned, 0).findings())
+	c.rollDriver("paused: false")
 	r.waitUpgraded("node-01")
 }

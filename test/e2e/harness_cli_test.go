@@ -121,3 +121,8 @@ func (c *cluster) letAliceFollowRollouts() {
 		may("rollbook.dev", "noderollouts", "get"), may("apps", "daemonsets", "get"),
 		may("", "pods", "list"), may("", "nodes", "list")))
 }
+
+func (c *cluster) why(node string) string {
+	c.t.Helper()
+	return c.succeeds("why", node, "--server", c.rollbook.server).Stdout
+}

@@ -44,11 +44,6 @@ func isKeptOff(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "rollbook.dev/keep-off" })
 }
 
-func (c *cluster) why(node string) string {
-	c.t.Helper()
-	return c.succeeds("why", node, "--server", c.rollbook.server).Stdout
-}
-
 // moveOwnPod plays both kubelets: once the pod is evicted the process is stopped, and it starts again on node-02.
 func (c *cluster) moveOwnPod(release func()) {
 	c.t.Helper()

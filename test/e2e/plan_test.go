@@ -37,6 +37,7 @@ func plannedRollout(name, spec string) string {
 
 func (c *cluster) planOf(text string, code int, flags ...string) printedPlan {
 	c.t.Helper()
+	c.must(c.WaitDaemonSetsObserved(c.ctx))
 	result := c.cli(append([]string{"plan", "-f", planFile(c.t, text), "-o", "json"}, flags...)...)
 	require.Equal(c.t, code, result.Code, "%s%s", result.Stdout, result.Stderr)
 	var printed struct{ Items []printedPlan }

@@ -66,3 +66,19 @@ func TestAReleaseCandidateIsOutdatedAndAVendorsBuildIsNot(t *testing.T) {
 	r.waitTidy()
 	assert.ElementsMatch(t, []string{"app-01", "app-02"}, w.steps())
 }
+
+func TestWorkersAreNotTakenPastAHostedAPIServer(t *testing.T) {
+	c := newVersionCluster(t, 0, 1)
+	c.setKubelet("app-01", newVersion)
+	const ahead = "version: v1.35.1, " + stepAgent
+	assert.Equal(t, []string{"Blocks AheadOfServer app-01"}, c.planOf(plannedRollout("k8s", "{nodeVersion: {"+ahead+"}}"), 1).findings())
+
+	c.rollbook.start()
+	r := c.rollVersion(ahead, "")
+	message := r.waitPhase("Stalled", "AheadOfServer").Message
+	assert.Contains(t, message, "which has v1.34")
+	assert.Empty(t, c.report().Started)
+
+	c.follow(message)
+	byAgent{c}.waitAsked("app-01")
+}

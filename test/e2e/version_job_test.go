@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/test/lab"
@@ -128,7 +130,36 @@ func TestAStepsJobThatStillRunsWhenTheNodeShowsTheVersionIsDeletedAndTheNodeRele
 
 	c.setKubelet("app-01", newVersion)
 	r.waitTidy()
-	assert.Empty(t, c.jobs())
+	for _, job := range c.jobs() {
+		assert.NotNil(t, job.DeletionTimestamp, "the Job %s may only be waiting for the garbage collector", job.Name)
+	}
 	assert.Equal(t, []string{"app-01"}, w.steps())
 	c.assertNoneFailed()
+}
+
+func TestWhyShowsAFailedStepsMessageAndWhereTheLogOfTheLastJobIs(t *testing.T) {
+	c := newVersionCluster(t, 0, 1)
+	c.rollbook.start()
+	r := c.rollVersion(toNewVersion+"verify: Step, "+stepJob, "")
+	step := byJob{c}
+	pod := step.running("app-01")
+	assert.Equal(t, corev1.TerminationMessageFallbackToLogsOnError, pod.Spec.Containers[0].TerminationMessagePolicy)
+
+	failed := `{"status":{"phase":"Failed","conditions":[{"type":"Ready","status":"False"}],` +
+		`"containerStatuses":[{"name":"upgrade","image":"upgrade","imageID":"","ready":false,"restartCount":0,` +
+		`"state":{"terminated":{"exitCode":100,"reason":"Error","message":"Reading lists\n\u001b[31mE: no such package\n"}}}]}}`
+	_, err := c.Client.CoreV1().Pods(pod.Namespace).Patch(c.ctx, pod.Name, types.MergePatchType, []byte(failed), metav1.PatchOptions{}, "status")
+	c.must(err)
+	r.waitNode("app-01", "Failed", "StepFailed")
+	why := c.why("app-01")
+	assert.Contains(t, why, "E: no such package")
+	assert.NotContains(t, why, "\x1b[31m")
+
+	r.control("retry", "app-01")
+	step.succeed("app-01")
+	r.waitTidy()
+	jobs := c.jobs()
+	if assert.Len(t, jobs, 1) {
+		assert.Contains(t, c.why("app-01"), jobs[0].Name+" succeeded, and is kept")
+	}
 }

@@ -49,6 +49,7 @@ func chartsRollbookPlansCompletesAndAuditsARollout(t *testing.T, l *lab.Lab) {
 	require.NoError(t, l.WaitReady(ctx, "shop", "web", 2))
 	require.NoError(t, l.SetBudget(ctx, lab.Budget{Namespace: "shop", App: "web", MinAvailable: "1"}))
 	require.NoError(t, l.SetImage(ctx, "gpu", "driver", "driver:v2"))
+	require.NoError(t, l.WaitDaemonSetsObserved(ctx))
 	rollbook := func(args ...string) string {
 		t.Helper()
 		result, err := l.RunRollbook(ctx, args...)

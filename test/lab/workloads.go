@@ -100,6 +100,22 @@ func (l *Lab) SetImage(ctx context.Context, namespace, name, image string) error
 	})
 }
 
+// WaitDaemonSetsObserved waits until Kubernetes has seen each DaemonSet's spec. Before that, plan cannot name a target.
+func (l *Lab) WaitDaemonSetsObserved(ctx context.Context) error {
+	return Wait(ctx, func(ctx context.Context) error {
+		sets, err := l.Client.AppsV1().DaemonSets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		for _, set := range sets.Items {
+			if set.Status.ObservedGeneration != set.Generation {
+				return fmt.Errorf("DaemonSet %s/%s has no status for its spec", set.Namespace, set.Name)
+			}
+		}
+		return nil
+	})
+}
+
 // Budget describes a PodDisruptionBudget over the pods of the workload App. Set
 // one of the two limits, to a number or a percentage.
 type Budget struct {
