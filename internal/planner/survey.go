@@ -40,7 +40,8 @@ func surveyNode(s *state.State, sc *scope, node *event.Node, was *event.Progress
 		if m.owner != nil {
 			m.group = m.owner.group
 			m.outdated = sc.unknown == none && !m.owner.isCurrent(pod)
-			m.earlier = earlierRestarts(pod, known, firstLook && !replaces(held, m.owner))
+			// All restarts count for the new pod of a DaemonSet that the claim upgrades.
+			m.earlier = earlierRestarts(pod, known, firstLook && !replacesPodOf(held, m.owner))
 		} else if m.group = orphanGroup(s, sc, m, known); m.group < 0 {
 			continue
 		}
@@ -53,8 +54,8 @@ func surveyNode(s *state.State, sc *scope, node *event.Node, was *event.Progress
 	return sv
 }
 
-// replaces reports whether the claim, which may be nil, replaces the DaemonSet's pod. Every restart of the new pod counts.
-func replaces(held *event.Holder, set *set) bool {
+// replacesPodOf reports whether the claim, which may be nil, replaces the DaemonSet's pod.
+func replacesPodOf(held *event.Holder, set *set) bool {
 	return held != nil && slices.ContainsFunc(held.Replacing, func(r event.Replacement) bool { return r.Namespace == set.Namespace && r.DaemonSet == set.Name })
 }
 
@@ -139,18 +140,12 @@ func (v *visit) lackOf(set *set) event.Reason {
 		return why
 	}
 	if taint, repelled := set.Placement.Untolerated(v.node); repelled && !set.Placement.Wants(v.node) {
-		if !v.replacedPodOf(set) {
+		if !replacesPodOf(v.holder, set) {
 			return none
 		}
 		return event.Reason{Code: event.NoSuccessor, Object: set.Ref, Via: taint.Key}
 	}
 	return v.missingPod(set.DaemonSet)
-}
-
-func (v *visit) replacedPodOf(set *set) bool {
-	return v.holder != nil && slices.ContainsFunc(v.holder.Replacing, func(r event.Replacement) bool {
-		return r.Namespace == set.Namespace && r.DaemonSet == set.Name
-	})
 }
 
 func (v *visit) replaces(pod *event.Pod) bool {
