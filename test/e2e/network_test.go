@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -152,7 +154,12 @@ func TestAfterAnExpiredWatchOnlyTheDifferenceIsJournalled(t *testing.T) {
 		return lab.Pass
 	}})
 	proxy.CutWatches()
-	c.waitViewLost("nodes")
+	c.until(func(ctx context.Context) error {
+		if err := c.rollbook.ready(ctx); err == nil || !strings.Contains(err.Error(), "nodes") {
+			return errors.Join(errors.New("the view of nodes is not lost"), err)
+		}
+		return nil
+	})
 	c.must(c.DeleteNode(c.ctx, "node-01"))
 	c.setNodeLabel("node-02", "pool", "new")
 	open()
@@ -182,7 +189,7 @@ func TestTheViewIsLostWhenConnectionsAreAcceptedAndThenClosed(t *testing.T) {
 	r.waitUpgraded("node-01")
 }
 
-// An API server answers so while it fills its watch cache.
+// An API server sends a long Retry-After while it fills its watch cache.
 func TestTheViewIsLostWhenAWatchIsToldToComeBackMuchLater(t *testing.T) {
 	c := newCluster(t)
 	proxy := c.throughProxy()

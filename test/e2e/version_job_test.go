@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -131,8 +133,14 @@ func TestAStepsJobThatStillRunsWhenTheNodeShowsTheVersionIsDeletedAndTheNodeRele
 	c.setKubelet("app-01", newVersion)
 	r.waitTidy()
 	for _, job := range c.jobs() {
-		assert.NotNil(t, job.DeletionTimestamp, "the Job %s may only be waiting for the garbage collector", job.Name)
+		assert.NotNil(t, job.DeletionTimestamp, "the Job %s was not deleted before the release", job.Name)
 	}
+	c.until(func(context.Context) error {
+		if jobs := c.jobs(); len(jobs) > 0 {
+			return fmt.Errorf("the Job %s is still there", jobs[0].Name)
+		}
+		return nil
+	})
 	assert.Equal(t, []string{"app-01"}, w.steps())
 	c.assertNoneFailed()
 }
