@@ -13,7 +13,7 @@ type watchTransport struct{ http.RoundTripper }
 
 type cancelKey struct{}
 
-// watchContext marks a watch for [watchTransport], which ends the context with the error of a request that gets no response.
+// watchContext returns the context for a watch. If its request gets no response, [watchTransport] cancels it with that error as the cause.
 func watchContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	return context.WithValue(ctx, cancelKey{}, cancel), func() { cancel(nil) }

@@ -79,8 +79,8 @@ func (v *visit) ownPodLast(leaving []*event.Pod) ([]*event.Pod, event.Reason) {
 		return others, none
 	}
 	to, free := v.otherNodeForOwnPod()
-	if trap := v.nodeDrainedByOthers(); trap != nil {
-		to, free = trap, false
+	if busy := v.nodeDrainedByOthers(); busy != nil {
+		to, free = busy, false
 	}
 	if !free {
 		return nil, event.Reason{Code: event.MovingSelf, Object: own.Ref, Via: to.Name}
@@ -92,7 +92,7 @@ func (v *visit) ownPodLast(leaving []*event.Pod) ([]*event.Pod, event.Reason) {
 }
 
 // nodeDrainedByOthers returns a node that WhenDrained is changing. rollbook's pod tolerates its cordon and could
-// land there, and the rest of the step would then wait for a second drain that nobody means to do.
+// land there, and the rest of the step would then wait for a second drain, which nobody has planned.
 func (v *visit) nodeDrainedByOthers() *event.Node {
 	for n := range v.s.Nodes.All() {
 		if n.UID != v.node.UID && n.Ready && v.s.OwnPlacement.Fits(n) && slices.ContainsFunc(n.Marks.Claim.Everyone(), func(h event.Holder) bool {

@@ -25,7 +25,7 @@ func (c *cluster) throughProxy() *lab.Proxy {
 	return proxy
 }
 
-// waitViewLost waits until the journal's last word on the view of a kind is that it is lost.
+// waitViewLost waits until the newest event about the view of a kind says that it is lost.
 func (c *cluster) waitViewLost(kind string) {
 	c.t.Helper()
 	c.until(func(context.Context) error {

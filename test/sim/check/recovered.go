@@ -12,7 +12,7 @@ type healthBeforeStep struct {
 	pods []*event.Pod
 }
 
-func (c *Checker) recordHealth(node *event.Node) *healthBeforeStep {
+func (c *Checker) healthOf(node *event.Node) *healthBeforeStep {
 	pods := slices.DeleteFunc(c.told.podsOn(node.Name), func(p *event.Pod) bool {
 		return !serving(p) || !p.Mirror && c.told.daemonSets.get(p.DaemonSet) == nil
 	})

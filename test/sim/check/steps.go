@@ -140,7 +140,7 @@ func (c *Checker) resumeIsDecided(command *event.Command, node *event.Node) {
 }
 
 func (c *Checker) stepFollowsARead(command *event.Command, r *event.Rollout, node *event.Node, h event.Holder, confirmation event.ID) {
-	c.order(command.ID).before, c.order(command.ID).stepOf = c.recordHealth(node), r.UID
+	c.order(command.ID).before, c.order(command.ID).stepOf = c.healthOf(node), r.UID
 	c.stepKeepsOthersUp(r, node)
 	read := c.order(confirmation)
 	if read.reading == nil || read.look.node == nil || !read.look.listed {
