@@ -18,7 +18,7 @@ linters:
       forbid:
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)$
           msg: time is an input
-    # Which of our packages each may import. docs/architecture.md has the reasons.
+    # Which of our packages each may import. docs/contributing/architecture.md has the reasons.
     depguard:
       rules:
         bbolt:
