@@ -197,6 +197,7 @@ func (p *process) judge(out engine.Output) {
 	p.countBatch(out.Batch)
 	p.noteTargets(out.Batch)
 	p.checker.Decided(out.Batch, out.View)
+	p.digestExplanations(out.View)
 	if p.batches++; p.options.Thorough || p.batches%sampleEvery == 0 {
 		p.checkCostly(out.View)
 	}

@@ -18,7 +18,9 @@ type Sweep struct {
 	Workers     int
 	// MaxFailures ends the sweep early. With 0 it runs every seed.
 	MaxFailures int
-	Options     Options
+	// Timeout is how much real time one seed may take. With 0 it is DefaultTimeout.
+	Timeout time.Duration
+	Options Options
 	// Each, if set, is told of every result as it comes, one at a time.
 	Each func(Result)
 }
@@ -31,11 +33,11 @@ type Summary struct {
 	Failures []Result
 }
 
-// rerunEvery is how many seeds there are to each that is run twice, to compare its journals.
+// rerunEvery is how many seeds there are to each that is run twice, to compare its digests.
 const rerunEvery = 25
 
-// hung is how long, in real time, a seed of a few milliseconds may take on a busy machine.
-const hung = 30 * time.Second
+// DefaultTimeout is how long, in real time, a seed of a few milliseconds may take on a busy machine.
+const DefaultTimeout = 30 * time.Second
 
 // Run runs the seeds side by side.
 func (s Sweep) Run() Summary {
@@ -68,16 +70,18 @@ func (s Sweep) Run() Summary {
 }
 
 func (s Sweep) runSeed(seed uint64) Result {
+	timeout := cmp.Or(s.Timeout, DefaultTimeout)
 	// A planner that never finishes a batch calls nothing of the simulator's, and fills the memory.
-	watchdog := time.AfterFunc(hung, func() {
+	watchdog := time.AfterFunc(timeout, func() {
 		debug.SetTraceback("all")
-		panic(fmt.Sprintf("Progress is broken: seed %d has hung for %v", seed, hung))
+		panic(fmt.Sprintf("Progress is broken: seed %d has hung for %v", seed, timeout))
 	})
 	defer watchdog.Stop()
 	result := Run(seed, s.Options)
 	if result.Violation == nil && seed%rerunEvery == 0 {
-		if again := Run(seed, s.Options); again.Digest != result.Digest {
-			detail := fmt.Sprintf("one run wrote journal %x and the next %x", result.Digest, again.Digest)
+		if again := Run(seed, s.Options); again.Digest != result.Digest || again.ExplanationDigest != result.ExplanationDigest {
+			detail := fmt.Sprintf("one run has the digests %x and %x, and the next %x and %x",
+				result.Digest, result.ExplanationDigest, again.Digest, again.ExplanationDigest)
 			result.Violation = &check.Violation{Promise: check.Reproducible, Detail: detail}
 		}
 	}

@@ -157,5 +157,6 @@ func Report(failure Result, o Options, lines int) string {
 	Run(failure.Seed, o)
 	all := slices.Collect(strings.Lines(trace.String()))
 	return fmt.Sprintf("%sseed %d: %v\nFor the whole trace, in test/: go run ./sim/cmd/sim -seed %d%s\n",
-		strings.Join(all[max(0, len(all)-lines):], ""), failure.Seed, failure.Violation, failure.Seed, when(o.Thorough, " -thorough")+when(o.Audit, " -audit"))
+		strings.Join(all[max(0, len(all)-lines):], ""), failure.Seed, failure.Violation, failure.Seed,
+		when(o.Thorough, " -thorough")+when(o.Audit, " -audit")+when(o.Explanations, " -digests"))
 }

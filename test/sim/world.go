@@ -21,7 +21,9 @@ type Options struct {
 	Thorough bool
 	// Audit holds `rollbook audit` to finding nothing in the journal of a seed that breaks no promise.
 	Audit bool
-	Seams Seams
+	// Explanations computes Result.ExplanationDigest.
+	Explanations bool
+	Seams        Seams
 }
 
 // Result is what came of a simulation.
@@ -32,6 +34,8 @@ type Result struct {
 	// Events counts what was journalled, and Digest is its checksum.
 	Events int
 	Digest uint64
+	// ExplanationDigest is the checksum of what `status`, `why` and `plan` said during the simulation.
+	ExplanationDigest uint64
 }
 
 // World is one simulation: a cluster, a rollbook and what lies between them.
@@ -47,6 +51,8 @@ type World struct {
 	dice    model.Dice
 	checker *check.Checker
 	result  Result
+	// batchesSeen counts the batches of all processes.
+	batchesSeen uint64
 
 	// process is nil while rollbook is down.
 	process *process
