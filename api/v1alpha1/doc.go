@@ -1,6 +1,6 @@
-// Package v1alpha1 holds the NodeRollout resource and the keys of the marks on
-// nodes. deploy/crd is generated from it, and the API server applies the
-// defaults and checks that the markers here state.
+// Package v1alpha1 defines the NodeRollout resource, and the labels, annotations and taints that
+// rollbook uses on nodes. deploy/crd is generated from it. The API server applies the defaults and
+// validation rules in the kubebuilder markers.
 //
 // +kubebuilder:object:generate=true
 // +groupName=rollbook.dev

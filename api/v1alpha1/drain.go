@@ -2,67 +2,72 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// WaitFor lets some pods finish by themselves before the drain.
+// WaitFor lets some pods finish by themselves before their node is drained.
 type WaitFor struct {
-	// PodSelector picks the pods, in any namespace.
+	// PodSelector selects the pods to wait for, in any namespace.
 	// +kubebuilder:validation:XValidation:rule="has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions) > 0",message="needs matchLabels or matchExpressions"
 	PodSelector Selector `json:"podSelector"`
 
-	// Cordon holds the node while it waits. If false the node stays in service,
-	// and is taken once the pods are gone.
+	// Cordon says whether the node is cordoned while it waits. If false, the node keeps accepting
+	// pods, and its upgrade starts once no selected pod is left.
 	// +kubebuilder:default=true
 	Cordon *bool `json:"cordon,omitempty"`
 
-	// Timeout begins the drain though the pods have not finished. Absent, the wait has no end.
+	// Timeout is how long to wait. After it, the drain begins even if the pods have not finished.
+	// By default there is no limit.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) > duration('0s')",message="must be a duration above zero, such as 90s, 10m or 72h"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 }
 
-// Drain says which pods leave a node, and what happens if they do not.
-// DaemonSet, mirror and finished pods always stay.
+// Drain says which pods are evicted from a node, and what happens if that takes too long. DaemonSet
+// pods, mirror pods and finished pods are never evicted.
 type Drain struct {
-	// Only limits the drain to pods that match any of its fields. Absent, every pod leaves.
+	// Only limits the drain to the pods that match at least one of its fields. By default all pods
+	// are evicted.
 	Only *PodFilter `json:"only,omitempty"`
 
-	// Except picks pods that stay.
+	// Except selects pods that are not evicted.
 	// +kubebuilder:validation:XValidation:rule="has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions) > 0",message="needs matchLabels or matchExpressions"
 	Except *Selector `json:"except,omitempty"`
 
-	// DeleteEmptyDirData permits evicting pods that have an emptyDir volume.
+	// DeleteEmptyDirData allows evicting pods that have an emptyDir volume, whose data is then
+	// lost. If false, a node with such a pod is not started.
 	// +kubebuilder:default=false
 	DeleteEmptyDirData bool `json:"deleteEmptyDirData,omitempty"`
 
-	// Force permits evicting pods that no controller would recreate. It never bypasses a disruption budget.
+	// Force allows evicting pods that no controller would recreate. If false, a node with such a
+	// pod is not started. Force never bypasses a PodDisruptionBudget.
 	// +kubebuilder:default=false
 	Force bool `json:"force,omitempty"`
 
-	// Timeout is how long a drain may take.
+	// Timeout is how long the drain of one node may take.
 	// +kubebuilder:default="10m"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) > duration('0s')",message="must be a duration above zero, such as 90s, 10m or 72h"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// OnTimeout says what becomes of a node whose drain took too long.
+	// OnTimeout says what happens to a node whose drain times out. Release uncordons it, and tries
+	// again when what blocked the drain changes. Fail marks it Failed and leaves it cordoned.
 	// +kubebuilder:default=Release
 	OnTimeout OnTimeout `json:"onTimeout,omitempty"`
 }
 
-// OnTimeout says what becomes of a node whose drain took too long.
+// OnTimeout says what happens to a node whose drain times out.
 // +kubebuilder:validation:Enum=Release;Fail
 type OnTimeout string
 
 // The choices for onTimeout.
 const (
-	// OnTimeoutRelease uncordons the node, and tries again once the blocker changes.
+	// OnTimeoutRelease uncordons the node, and tries again when what blocked the drain changes.
 	OnTimeoutRelease OnTimeout = "Release"
-	// OnTimeoutFail fails the node, which stays cordoned.
+	// OnTimeoutFail marks the node Failed and leaves it cordoned.
 	OnTimeoutFail OnTimeout = "Fail"
 )
 
-// PodFilter matches the pods that meet any of its fields.
+// PodFilter matches a pod if at least one of its fields does.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.podSelector) || has(self.resources) || has(self.runtimeClasses) || has(self.claimDrivers)",message="needs podSelector, resources, runtimeClasses or claimDrivers; leave it out to drain every pod"
 type PodFilter struct {
@@ -70,8 +75,8 @@ type PodFilter struct {
 	// +kubebuilder:validation:XValidation:rule="has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions) > 0",message="needs matchLabels or matchExpressions"
 	PodSelector *Selector `json:"podSelector,omitempty"`
 
-	// Resources matches pods with a container, init containers too, that asks for one
-	// of these, such as nvidia.com/gpu. A * stands for any run of characters.
+	// Resources matches pods in which a container or init container requests one of these
+	// resources, such as nvidia.com/gpu. A * matches any sequence of characters.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MinLength=1
@@ -88,7 +93,8 @@ type PodFilter struct {
 	// +listType=set
 	RuntimeClasses []string `json:"runtimeClasses,omitempty"`
 
-	// ClaimDrivers matches pods whose ResourceClaims hold a device of one of these DRA drivers.
+	// ClaimDrivers matches pods with a ResourceClaim that has a device from one of these DRA
+	// drivers.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MinLength=1

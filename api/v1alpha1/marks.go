@@ -1,35 +1,40 @@
 package v1alpha1
 
-// Marks that people put on a node. true, yes, 1 or nothing is on; false, no or 0 is off.
+// Labels and annotations that users put on a node. The values true, yes, 1 and the empty string
+// turn one on; false, no and 0 turn it off.
 const (
-	// Skip, as a label or an annotation, leaves the node alone.
+	// Skip, as a label or an annotation, tells rollbook not to upgrade the node.
 	Skip = "rollbook.dev/skip"
-	// KeepCordoned is an annotation that leaves the cordon on when the node is released.
+	// KeepCordoned is an annotation that tells rollbook not to uncordon the node after its upgrade.
 	KeepCordoned = "rollbook.dev/keep-cordoned"
-	// UpgradeRequested is an annotation that upgrades the node even if it is
-	// current. It is on, or the names of rollouts with commas between them, and is removed when taken.
+	// UpgradeRequested is an annotation that asks for an upgrade even if the node is up to date.
+	// Its value is "true" for every rollout, or a comma-separated list of rollout names. rollbook
+	// removes it when it carries out the request.
 	UpgradeRequested = "rollbook.dev/upgrade-requested"
 )
 
-// Marks that rollbook writes.
+// The annotations, labels, taint and finalizer that rollbook writes.
 const (
-	// Claim is the annotation that says which rollouts hold a node.
+	// Claim is the annotation that says which rollouts are upgrading a node, and how far they got.
 	Claim = "rollbook.dev/claim"
-	// State is the label that goes with the claim: claimed, changed or failed.
+	// State is the label that summarizes the claim: claimed, changed or failed.
 	State = "rollbook.dev/state"
-	// Outdated is the PreferNoSchedule taint on nodes that are still to be drained.
+	// Outdated is a PreferNoSchedule taint on nodes that have yet to be drained. It steers evicted
+	// pods to nodes that are already upgraded.
 	Outdated = "rollbook.dev/outdated"
-	// Installed is the annotation that holds each rollout's version, for verify Reboot and Step.
+	// Installed is the annotation that records the version that each rollout installed on the node.
+	// It is used when nodeVersion.verify is Reboot or Step.
 	Installed = "rollbook.dev/installed"
-	// RolloutLabel names the rollout on its Jobs and their pods.
+	// RolloutLabel is the label with the rollout's name on its Jobs and their pods.
 	RolloutLabel = "rollbook.dev/rollout"
-	// Finalizer holds a deleted NodeRollout until its nodes are released.
+	// Finalizer keeps a deleted NodeRollout in the cluster until its nodes are released.
 	Finalizer = "rollbook.dev/release-nodes"
 )
 
-// The annotations of the handshake with an agent on a node.
+// The annotations through which rollbook and an agent on a node communicate.
 const (
-	// UpgradeTo tells the agent which version to install. On a NodeRollout it gives the version.
+	// UpgradeTo, on a node, tells the agent which version to install. On a NodeRollout it is an
+	// alternative to spec.nodeVersion.version.
 	UpgradeTo = "rollbook.dev/inplace-upgrade-to"
 	// UpgradeStatus is the agent's answer: in-progress, done or failed.
 	UpgradeStatus = "rollbook.dev/inplace-upgrade-status"

@@ -2,8 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// NodeRollout brings every node to the template of some DaemonSets or to a
-// version, a few nodes at a time, now and after each change to that target.
+// NodeRollout upgrades nodes a few at a time. Its target is either the pod template of some
+// DaemonSets or a version of the node itself. It stays in the cluster, and runs again whenever that
+// target changes.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=nro
@@ -23,7 +24,7 @@ type NodeRollout struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says what to upgrade and within which limits.
+	// Spec says what to upgrade, and how fast.
 	Spec NodeRolloutSpec `json:"spec"`
 	// Status is rollbook's summary of the rollout. Its size does not grow with the cluster.
 	// +kubebuilder:default={observedGeneration: 0}

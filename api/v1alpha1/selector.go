@@ -2,16 +2,16 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Selector is a label selector. It reads like metav1.LabelSelector, and has
-// bounds that let the API server check it.
+// Selector is a label selector. It has the same fields as metav1.LabelSelector, with size limits
+// that let the API server validate it.
 //
 // +structType=atomic
 type Selector struct {
-	// MatchLabels must all be present with these values.
+	// MatchLabels are labels that must all be present, with these values.
 	// +kubebuilder:validation:MaxProperties=64
 	MatchLabels map[string]LabelValue `json:"matchLabels,omitempty"`
 
-	// MatchExpressions must all hold.
+	// MatchExpressions are conditions that must all be true.
 	// +kubebuilder:validation:MaxItems=64
 	// +listType=atomic
 	MatchExpressions []Requirement `json:"matchExpressions,omitempty"`
@@ -31,17 +31,17 @@ type Requirement struct {
 	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
 	Key string `json:"key"`
 
-	// Operator relates the label to the values.
+	// Operator is In, NotIn, Exists or DoesNotExist.
 	// +kubebuilder:validation:Enum=In;NotIn;Exists;DoesNotExist
 	Operator metav1.LabelSelectorOperator `json:"operator"`
 
-	// Values are what In and NotIn compare with.
+	// Values are the values for In and NotIn.
 	// +kubebuilder:validation:MaxItems=5000
 	// +listType=atomic
 	Values []LabelValue `json:"values,omitempty"`
 }
 
-// LabelSelector returns the selector as Kubernetes' own type.
+// LabelSelector converts s to the standard Kubernetes type.
 func (s *Selector) LabelSelector() *metav1.LabelSelector {
 	standard := &metav1.LabelSelector{MatchLabels: make(map[string]string, len(s.MatchLabels))}
 	for key, value := range s.MatchLabels {

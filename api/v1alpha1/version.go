@@ -5,50 +5,57 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// NodeVersion upgrades the nodes themselves, in place, the control plane first and one node at a time.
+// NodeVersion upgrades the nodes themselves, in place. Control-plane nodes go first, one at a time.
+// The upgrade of one node, called the step, is done by a Job or by an agent on the node.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.job) != has(self.agent)",message="needs exactly one of job and agent"
 type NodeVersion struct {
-	// Version is what to install. It can be given in the rollout's annotation
-	// rollbook.dev/inplace-upgrade-to instead. With verify Reboot or Step it is any
-	// name, and each new one runs the step again.
+	// Version is the version to install. You can set the rollout's annotation
+	// rollbook.dev/inplace-upgrade-to instead. If verify is Reboot or Step, the version can be any
+	// name, and each new name upgrades the nodes again.
 	// +kubebuilder:validation:MaxLength=128
 	Version string `json:"version,omitempty"`
 
-	// Verify is what shows that the step has worked.
+	// Verify says how rollbook knows that a node's upgrade worked. Kubelet waits for the kubelet to
+	// report the version. Reboot waits for a new boot ID. Step trusts the result of the Job or the
+	// agent.
 	// +kubebuilder:default=Kubelet
 	Verify Verify `json:"verify,omitempty"`
 
-	// AllowSkew permits a downgrade or a skipped minor version.
+	// AllowSkew allows a downgrade, or skipping a minor version.
 	// +kubebuilder:default=false
 	AllowSkew bool `json:"allowSkew,omitempty"`
 
-	// Job is the pod template of the step, run once on each node in rollbook's own namespace.
+	// Job is the pod template of a Job that upgrades one node. It runs on each node, in rollbook's
+	// own namespace. Set either job or agent.
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Job *corev1.PodTemplateSpec `json:"job,omitempty"`
 
-	// Agent leaves the step to a program on the node, which is instructed through annotations.
+	// Agent, set to {}, leaves the upgrade to a program on the node, which rollbook instructs
+	// through annotations. Set either job or agent.
 	Agent *Agent `json:"agent,omitempty"`
 
-	// RetryAfter is how long after a failure the step is tried again. The node stays held.
+	// RetryAfter is how long to wait before a failed upgrade of a node is tried again. The node
+	// stays claimed meanwhile.
 	// +kubebuilder:default="5m"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')",message="must be a duration such as 90s or 5m"
 	RetryAfter *metav1.Duration `json:"retryAfter,omitempty"`
 
-	// MaxAttempts is how often the step is tried on a node. After that it takes rollbook retry.
+	// MaxAttempts is how many times a node's upgrade is tried. To try again after that, run
+	// rollbook retry.
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Minimum=1
 	MaxAttempts int32 `json:"maxAttempts,omitempty"`
 }
 
-// Agent selects the handshake with a program on the node. It has no settings.
+// Agent leaves the upgrade to a program on the node. It has no settings.
 type Agent struct{}
 
-// Verify is what shows that a node's step has worked.
+// Verify says how rollbook knows that a node's upgrade worked.
 // +kubebuilder:validation:Enum=Kubelet;Reboot;Step
 type Verify string
 
@@ -58,6 +65,6 @@ const (
 	VerifyKubelet Verify = "Kubelet"
 	// VerifyReboot waits for a new boot ID.
 	VerifyReboot Verify = "Reboot"
-	// VerifyStep takes the word of the Job or the agent.
+	// VerifyStep trusts the result of the Job or the agent.
 	VerifyStep Verify = "Step"
 )

@@ -1,7 +1,7 @@
 # A patch for the ConfigMap argocd-cm, generated from health.lua by make generate.
 data:
   resource.customizations.health.rollbook.dev_NodeRollout: |
-    -- Argo CD's health of a NodeRollout. It needs none of Lua's standard libraries.
+    -- An Argo CD health check for NodeRollout. It needs none of Lua's standard libraries.
     local byPhase = {
       Complete = "Healthy",
       Progressing = "Progressing",

@@ -1,4 +1,4 @@
--- Argo CD's health of a NodeRollout. It needs none of Lua's standard libraries.
+-- An Argo CD health check for NodeRollout. It needs none of Lua's standard libraries.
 local byPhase = {
   Complete = "Healthy",
   Progressing = "Progressing",

@@ -1,53 +1,55 @@
 # A cluster has one rollbook, so the objects have fixed names, whatever the release is called.
 
 image:
-  # There is no published image. Give the one that `make image` pushed.
+  # There is no published image. Set this to the one that `make image` pushed.
   repository: rollbook
   # Default: the chart's appVersion.
   tag: ""
-  # sha256:..., which takes the place of the tag.
+  # A digest such as sha256:... If set, it is used instead of the tag.
   digest: ""
   pullPolicy: IfNotPresent
-  # Names of Secrets.
+  # The names of image pull Secrets.
   pullSecrets: []
 
 namespace:
-  # Hold the release's Namespace in the chart, to set its Pod Security level.
-  # The namespaces default and kube-* are never held.
+  # Include the release's Namespace in the chart, in order to set its Pod Security level.
+  # The namespaces default and kube-* are never included.
   manage: true
 
 crd:
-  # Install and upgrade the NodeRollout CRD. An uninstall leaves it.
+  # Install and upgrade the NodeRollout CRD. Uninstalling the chart does not delete it.
   install: true
 
 journal:
-  # The claim's size and class cannot be changed by an upgrade. It needs a block or local volume.
+  # The size of the journal's PVC, which needs a block or local volume.
+  # helm upgrade cannot change the size or the storage class.
   size: 10Gi
-  # Default: the cluster's.
+  # Default: the cluster's default storage class.
   storageClassName: ""
-  # Drop the oldest segments beyond this size, such as 5Gi. Default: 80% of the claim's size.
+  # Delete the journal's oldest files when it grows beyond this size, such as 5Gi. Default: 80% of the PVC.
   retainSize: ""
-  # Drop segments older than this, such as 90d. Default: keep.
+  # Delete journal files that are older than this, such as 90d. Default: no age limit.
   retainAge: ""
 
 tls:
-  # A kubernetes.io/tls Secret. With it the API is on the Service's port 8443, and needs a
-  # Kubernetes bearer token. Without it the API is on the pod's loopback, for port-forwarding.
+  # The name of a kubernetes.io/tls Secret. If set, the HTTP API is served on the Service's port 8443
+  # and requires a Kubernetes bearer token. Otherwise it can only be reached by port-forwarding.
   secretName: ""
 
-# Gates' credentials: from the name that a gate gives, to a Secret with the keys token and ca.crt, or one of them.
-# Whoever may write a NodeRollout can have any of these tokens sent to a URL of their choice.
+# Credentials for gates, such as {prometheus: my-secret}. Each key is a name to use in a gate's
+# credentials field. Each value is the name of a Secret with the keys token, ca.crt or both.
+# Anyone who may write a NodeRollout can have any of these tokens sent to a URL of their choice.
 credentials: {}
 
 sink:
   # Deliver every event to this URL, as CloudEvents.
   url: ""
-  # For a URL that is itself a secret: a Secret with the key url.
+  # If the URL contains a secret, put it in a Secret under the key url, and name that Secret here.
   secretName: ""
 
 jobs:
-  # Let rollbook run the Jobs of nodeVersion.job and validation.job in its namespace, and label
-  # that privileged. Whoever may write a NodeRollout is then root on every node.
+  # Let rollbook run the Jobs of nodeVersion.job and validation.job in its namespace, and label the
+  # namespace as privileged. Anyone who may write a NodeRollout is then root on every node.
   enabled: false
 
 serviceMonitor:
@@ -56,8 +58,8 @@ serviceMonitor:
   interval: 30s
   labels: {}
 
-# Who is bound to the roles rollbook-viewer and rollbook-operator, such as {kind: Group, name: sre}.
-# An operator is a viewer too.
+# The RBAC subjects to bind to the roles rollbook-viewer and rollbook-operator, such as {kind: Group, name: sre}.
+# Operators also get the viewer role.
 viewers: []
 operators: []
 
@@ -69,11 +71,11 @@ resources:
   limits:
     memory: 1Gi
 
-# Default: the chart's own class, the highest below those of the system.
+# Default: a class that the chart creates, with the highest priority below the system classes.
 priorityClassName: ""
 nodeSelector: {}
 affinity: {}
-# Added to the toleration of a cordon.
+# More tolerations. The pod always tolerates a cordon.
 tolerations: []
 podLabels: {}
 podAnnotations: {}

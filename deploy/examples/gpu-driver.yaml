@@ -6,7 +6,7 @@ metadata:
   name: gpu-driver
 spec:
   daemonSets:
-  # By label, because there can be one DaemonSet for each kernel or node pool.
+  # Select by label, because there can be one DaemonSet for each kernel or node pool.
   - namespace: gpu-operator
     selector:
       matchLabels: {app.kubernetes.io/component: nvidia-driver}

@@ -20,7 +20,7 @@ spec:
   maxParallel: 1
   maxUnavailable: 25%
   # There is no drain.only: reloading the NIC driver can cut off any pod.
-  # The time covers both drivers, which may be compiled on the node.
+  # This timeout is for both drivers together, which may be compiled on the node.
   readyTimeout: 1h
   validation:
     pods:

@@ -6,7 +6,7 @@ metadata:
   name: k3s
 spec:
   nodeVersion:
-    # With its suffix, which the image's tag needs.
+    # Include the suffix, because the image's tag needs it.
     version: v1.34.4+k3s1
     job:
       spec:
@@ -18,7 +18,7 @@ spec:
         # It copies its k3s binary over the host's and signals k3s, which the
         # init system then starts again.
         - name: upgrade
-          # rollbook fills in the version, with + as -.
+          # rollbook fills in the version, and replaces + with -.
           image: rancher/k3s-upgrade:$(ROLLBOOK_VERSION)
           args: [upgrade]
           securityContext: {privileged: true}

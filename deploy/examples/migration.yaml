@@ -11,5 +11,5 @@ spec:
     # The pods that driver-old left behind.
     orphanSelector:
       matchLabels: {app: driver-old}
-    # Only nodes with the annotation rollbook.dev/upgrade-requested. Replace moves them all.
+    # Move only the nodes with the annotation rollbook.dev/upgrade-requested. Use Replace to move all.
     orphans: OnRequest

@@ -1,4 +1,4 @@
-# Takes a driver through one canary, a tenth of the fleet and then the rest, on
+# Upgrades a driver on one canary, a tenth of the fleet and then the rest, on
 # weeknights and while no critical alert fires: docs/guides/progressive.md.
 apiVersion: rollbook.dev/v1alpha1
 kind: NodeRollout

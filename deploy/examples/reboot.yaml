@@ -6,7 +6,7 @@ metadata:
   name: reboot
 spec:
   nodeVersion:
-    # Any name. Each new one reboots every node again.
+    # This can be any name. Change it to reboot every node again.
     version: round-1
     verify: Reboot
     job:

@@ -8,7 +8,7 @@ spec:
   mode: WhenDrained
   daemonSets:
   - namespace: rook-ceph
-    # Each name ends in the CephCluster's. One that does not exist is passed over.
+    # Each name ends in the name of the CephCluster. A DaemonSet that does not exist is ignored.
     names:
     - csi-rbdplugin-holder-rook-ceph
     - csi-cephfsplugin-holder-rook-ceph

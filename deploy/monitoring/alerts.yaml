@@ -24,7 +24,7 @@ groups:
       summary: Rollout {{ $labels.rollout }} has {{ $value }} failed node(s).
       description: "They are out of service until they heal or are retried. Run: rollbook status {{ $labels.rollout }}"
   - alert: RollbookNodeStuck
-    # Waiting lasts as long as spec.waitFor allows, and a pause holds nodes on purpose.
+    # Waiting lasts as long as spec.waitFor allows, and a pause stops nodes on purpose.
     expr: |
       rollbook_rollout_longest_phase_seconds{phase!="Waiting"} > 3600
       unless ignoring (phase) rollbook_rollout_phase{phase="Paused"} == 1
@@ -72,7 +72,7 @@ groups:
       summary: The sink accepts nothing, and is {{ $value }} events behind.
       description: Rollouts go on, and the events wait in the journal until retention drops them. The log has the error.
   - alert: RollbookSinkLostEvents
-    # The second half sees a loss that came before the first scrape of a process.
+    # The second line catches events that were dropped before a process was first scraped.
     expr: |
       increase(rollbook_sink_dropped_events_total[1h]) > 0
       or (rollbook_sink_dropped_events_total > 0 unless rollbook_sink_dropped_events_total offset 1h)

@@ -1,6 +1,6 @@
 # For rollouts with nodeVersion.job or validation.job. Apply it in rollbook's own namespace.
-# The chart's jobs.enabled takes its rules from here.
-# With it, whoever may write a NodeRollout can run any pod that this namespace admits, on any node.
+# The chart uses the same rules when jobs.enabled is set.
+# With this Role, anyone who may write a NodeRollout can run any pod that this namespace admits, on any node.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

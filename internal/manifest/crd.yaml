@@ -58,8 +58,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          NodeRollout brings every node to the template of some DaemonSets or to a
-          version, a few nodes at a time, now and after each change to that target.
+          NodeRollout upgrades nodes a few at a time. Its target is either the pod template of some
+          DaemonSets or a version of the node itself. It stays in the cluster, and runs again whenever that
+          target changes.
         properties:
           apiVersion:
             description: |-
@@ -79,15 +80,16 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what to upgrade and within which limits.
+            description: Spec says what to upgrade, and how fast.
             properties:
               compat:
-                description: Compat honours the marks of other tools.
+                description: Compat makes rollbook obey the labels and annotations
+                  of other tools.
                 properties:
                   nvidia:
                     description: |-
-                      Nvidia lists the drivers whose marks of NVIDIA's upgrade controller count:
-                      skip, drain skip, upgrade requested and safe driver load.
+                      Nvidia lists the drivers, gpu or ofed, for which rollbook obeys the labels and annotations of
+                      NVIDIA's upgrade controller: skip, drain skip, upgrade requested and safe driver load.
                     items:
                       enum:
                       - gpu
@@ -99,17 +101,18 @@ spec:
                 type: object
               cordonedNodes:
                 default: Defer
-                description: CordonedNodes says what becomes of a node that someone
-                  else cordoned. Their cordon stays either way.
+                description: |-
+                  CordonedNodes says what to do with a node that someone else cordoned. Defer leaves it until
+                  it is uncordoned. Upgrade upgrades it. In both cases rollbook leaves the cordon in place.
                 enum:
                 - Defer
                 - Upgrade
                 type: string
               daemonSets:
                 description: |-
-                  DaemonSets are the groups to upgrade, in order. When a pod of a group is
-                  outdated, that group's pods on the node are replaced, then those of each
-                  later group, under one drain.
+                  DaemonSets are the DaemonSets to upgrade, as an ordered list of groups. When a pod is
+                  outdated, rollbook replaces all pods of its group on that node, and then those of each later
+                  group. The node is drained only once. Set either daemonSets or nodeVersion.
                 items:
                   description: DaemonSetGroup is a set of DaemonSets whose pods on
                     a node are replaced together.
@@ -117,8 +120,9 @@ spec:
                     ignoreLabels:
                       default:
                       - helm.sh/chart
-                      description: IgnoreLabels makes templates the same that differ
-                        only in these labels.
+                      description: |-
+                        IgnoreLabels are pod template labels whose change does not cause an upgrade. With the
+                        default, a new Helm chart version alone drains no node.
                       items:
                         maxLength: 317
                         type: string
@@ -126,8 +130,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: set
                     names:
-                      description: Names are the DaemonSets. One that does not exist
-                        is passed over.
+                      description: |-
+                        Names lists the DaemonSets. A name that does not exist is ignored. Set either names or
+                        selector.
                       items:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -137,17 +142,18 @@ spec:
                       type: array
                       x-kubernetes-list-type: set
                     namespace:
-                      description: Namespace is where the DaemonSets are.
+                      description: Namespace is the namespace of the DaemonSets.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     orphanSelector:
                       description: |-
-                        OrphanSelector counts pods without an owner as the group's, besides those
-                        that rollbook saw under its DaemonSets.
+                        OrphanSelector selects pods without an owner that belong to this group. It is not needed for
+                        pods that rollbook saw while one of the group's DaemonSets still owned them.
                       properties:
                         matchExpressions:
-                          description: MatchExpressions must all hold.
+                          description: MatchExpressions are conditions that must all
+                            be true.
                           items:
                             description: Requirement is one condition on a label.
                             properties:
@@ -157,7 +163,7 @@ spec:
                                 pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                                 type: string
                               operator:
-                                description: Operator relates the label to the values.
+                                description: Operator is In, NotIn, Exists or DoesNotExist.
                                 enum:
                                 - In
                                 - NotIn
@@ -165,8 +171,7 @@ spec:
                                 - DoesNotExist
                                 type: string
                               values:
-                                description: Values are what In and NotIn compare
-                                  with.
+                                description: Values are the values for In and NotIn.
                                 items:
                                   description: LabelValue is the value of a label.
                                   maxLength: 63
@@ -194,8 +199,8 @@ spec:
                             maxLength: 63
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                             type: string
-                          description: MatchLabels must all be present with these
-                            values.
+                          description: MatchLabels are labels that must all be present,
+                            with these values.
                           maxProperties: 64
                           type: object
                       type: object
@@ -207,16 +212,21 @@ spec:
                           > 0
                     orphans:
                       default: OnRequest
-                      description: Orphans says when a pod without an owner is replaced.
+                      description: |-
+                        Orphans says when a pod without an owner is replaced. OnRequest waits for the annotation
+                        rollbook.dev/upgrade-requested on its node. Replace treats it like any outdated pod.
                       enum:
                       - OnRequest
                       - Replace
                       type: string
                     selector:
-                      description: Selector picks the DaemonSets by their own labels.
+                      description: |-
+                        Selector selects the DaemonSets by their own labels, not those of their pods. Set either
+                        names or selector.
                       properties:
                         matchExpressions:
-                          description: MatchExpressions must all hold.
+                          description: MatchExpressions are conditions that must all
+                            be true.
                           items:
                             description: Requirement is one condition on a label.
                             properties:
@@ -226,7 +236,7 @@ spec:
                                 pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                                 type: string
                               operator:
-                                description: Operator relates the label to the values.
+                                description: Operator is In, NotIn, Exists or DoesNotExist.
                                 enum:
                                 - In
                                 - NotIn
@@ -234,8 +244,7 @@ spec:
                                 - DoesNotExist
                                 type: string
                               values:
-                                description: Values are what In and NotIn compare
-                                  with.
+                                description: Values are the values for In and NotIn.
                                 items:
                                   description: LabelValue is the value of a label.
                                   maxLength: 63
@@ -263,8 +272,8 @@ spec:
                             maxLength: 63
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                             type: string
-                          description: MatchLabels must all be present with these
-                            values.
+                          description: MatchLabels are labels that must all be present,
+                            with these values.
                           maxProperties: 64
                           type: object
                       type: object
@@ -286,19 +295,21 @@ spec:
                 x-kubernetes-list-type: atomic
               drain:
                 default: {}
-                description: Drain says which pods leave a node, and what happens
-                  if they do not.
+                description: Drain says which pods are evicted from a node, and what
+                  happens if that takes too long.
                 properties:
                   deleteEmptyDirData:
                     default: false
-                    description: DeleteEmptyDirData permits evicting pods that have
-                      an emptyDir volume.
+                    description: |-
+                      DeleteEmptyDirData allows evicting pods that have an emptyDir volume, whose data is then
+                      lost. If false, a node with such a pod is not started.
                     type: boolean
                   except:
-                    description: Except picks pods that stay.
+                    description: Except selects pods that are not evicted.
                     properties:
                       matchExpressions:
-                        description: MatchExpressions must all hold.
+                        description: MatchExpressions are conditions that must all
+                          be true.
                         items:
                           description: Requirement is one condition on a label.
                           properties:
@@ -308,7 +319,7 @@ spec:
                               pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                               type: string
                             operator:
-                              description: Operator relates the label to the values.
+                              description: Operator is In, NotIn, Exists or DoesNotExist.
                               enum:
                               - In
                               - NotIn
@@ -316,7 +327,7 @@ spec:
                               - DoesNotExist
                               type: string
                             values:
-                              description: Values are what In and NotIn compare with.
+                              description: Values are the values for In and NotIn.
                               items:
                                 description: LabelValue is the value of a label.
                                 maxLength: 63
@@ -344,7 +355,8 @@ spec:
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                           type: string
-                        description: MatchLabels must all be present with these values.
+                        description: MatchLabels are labels that must all be present,
+                          with these values.
                         maxProperties: 64
                         type: object
                     type: object
@@ -356,24 +368,28 @@ spec:
                         > 0
                   force:
                     default: false
-                    description: Force permits evicting pods that no controller would
-                      recreate. It never bypasses a disruption budget.
+                    description: |-
+                      Force allows evicting pods that no controller would recreate. If false, a node with such a
+                      pod is not started. Force never bypasses a PodDisruptionBudget.
                     type: boolean
                   onTimeout:
                     default: Release
-                    description: OnTimeout says what becomes of a node whose drain
-                      took too long.
+                    description: |-
+                      OnTimeout says what happens to a node whose drain times out. Release uncordons it, and tries
+                      again when what blocked the drain changes. Fail marks it Failed and leaves it cordoned.
                     enum:
                     - Release
                     - Fail
                     type: string
                   only:
-                    description: Only limits the drain to pods that match any of its
-                      fields. Absent, every pod leaves.
+                    description: |-
+                      Only limits the drain to the pods that match at least one of its fields. By default all pods
+                      are evicted.
                     properties:
                       claimDrivers:
-                        description: ClaimDrivers matches pods whose ResourceClaims
-                          hold a device of one of these DRA drivers.
+                        description: |-
+                          ClaimDrivers matches pods with a ResourceClaim that has a device from one of these DRA
+                          drivers.
                         items:
                           maxLength: 317
                           minLength: 1
@@ -386,7 +402,8 @@ spec:
                         description: PodSelector matches pods by their labels.
                         properties:
                           matchExpressions:
-                            description: MatchExpressions must all hold.
+                            description: MatchExpressions are conditions that must
+                              all be true.
                             items:
                               description: Requirement is one condition on a label.
                               properties:
@@ -396,7 +413,7 @@ spec:
                                   pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                                   type: string
                                 operator:
-                                  description: Operator relates the label to the values.
+                                  description: Operator is In, NotIn, Exists or DoesNotExist.
                                   enum:
                                   - In
                                   - NotIn
@@ -404,8 +421,7 @@ spec:
                                   - DoesNotExist
                                   type: string
                                 values:
-                                  description: Values are what In and NotIn compare
-                                    with.
+                                  description: Values are the values for In and NotIn.
                                   items:
                                     description: LabelValue is the value of a label.
                                     maxLength: 63
@@ -433,8 +449,8 @@ spec:
                               maxLength: 63
                               pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                               type: string
-                            description: MatchLabels must all be present with these
-                              values.
+                            description: MatchLabels are labels that must all be present,
+                              with these values.
                             maxProperties: 64
                             type: object
                         type: object
@@ -446,8 +462,8 @@ spec:
                             > 0
                       resources:
                         description: |-
-                          Resources matches pods with a container, init containers too, that asks for one
-                          of these, such as nvidia.com/gpu. A * stands for any run of characters.
+                          Resources matches pods in which a container or init container requests one of these
+                          resources, such as nvidia.com/gpu. A * matches any sequence of characters.
                         items:
                           maxLength: 317
                           minLength: 1
@@ -478,7 +494,7 @@ spec:
                         || has(self.claimDrivers)
                   timeout:
                     default: 10m
-                    description: Timeout is how long a drain may take.
+                    description: Timeout is how long the drain of one node may take.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -488,22 +504,26 @@ spec:
                         && duration(self) > duration('0s')
                 type: object
               gates:
-                description: Gates must all pass when a node starts.
+                description: Gates are checks, such as a Prometheus query, that must
+                  all pass before each node starts.
                 items:
-                  description: Gate must pass whenever a node starts. One that cannot
-                    be asked does not pass.
+                  description: |-
+                    Gate is a check that must pass before each node starts. An error or a timeout counts as not
+                    passing.
                   properties:
                     http:
-                      description: HTTP passes when a GET is answered with 2xx.
+                      description: HTTP passes when a GET request returns a 2xx status.
                       properties:
                         credentials:
-                          description: Credentials names a folder that is mounted
-                            into rollbook and holds token, ca.crt or both.
+                          description: |-
+                            Credentials is the name of a directory under rollbook run --credentials that contains the
+                            files token, ca.crt or both.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
                         url:
-                          description: URL is the address, without a user or a password.
+                          description: URL is an http:// or https:// address. It must
+                            not contain a user name or a password.
                           maxLength: 2048
                           type: string
                           x-kubernetes-validations:
@@ -514,24 +534,25 @@ spec:
                       - url
                       type: object
                     name:
-                      description: Name is how messages refer to the gate.
+                      description: Name identifies the gate in messages.
                       maxLength: 63
                       minLength: 1
                       type: string
                     pods:
-                      description: Pods passes when there is at least one, and all
-                        are Ready.
+                      description: Pods passes when at least one pod matches, and
+                        all that match are Ready.
                       properties:
                         namespace:
-                          description: Namespace is where the pods are.
+                          description: Namespace is the namespace of the pods.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         selector:
-                          description: Selector picks the pods.
+                          description: Selector selects the pods by their labels.
                           properties:
                             matchExpressions:
-                              description: MatchExpressions must all hold.
+                              description: MatchExpressions are conditions that must
+                                all be true.
                               items:
                                 description: Requirement is one condition on a label.
                                 properties:
@@ -541,8 +562,8 @@ spec:
                                     pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                                     type: string
                                   operator:
-                                    description: Operator relates the label to the
-                                      values.
+                                    description: Operator is In, NotIn, Exists or
+                                      DoesNotExist.
                                     enum:
                                     - In
                                     - NotIn
@@ -550,8 +571,8 @@ spec:
                                     - DoesNotExist
                                     type: string
                                   values:
-                                    description: Values are what In and NotIn compare
-                                      with.
+                                    description: Values are the values for In and
+                                      NotIn.
                                     items:
                                       description: LabelValue is the value of a label.
                                       maxLength: 63
@@ -579,8 +600,8 @@ spec:
                                 maxLength: 63
                                 pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                                 type: string
-                              description: MatchLabels must all be present with these
-                                values.
+                              description: MatchLabels are labels that must all be
+                                present, with these values.
                               maxProperties: 64
                               type: object
                           type: object
@@ -598,19 +619,21 @@ spec:
                       description: Prometheus passes when its query returns no series.
                       properties:
                         credentials:
-                          description: Credentials names a folder that is mounted
-                            into rollbook and holds token, ca.crt or both.
+                          description: |-
+                            Credentials is the name of a directory under rollbook run --credentials that contains the
+                            files token, ca.crt or both.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
                         query:
-                          description: Query is PromQL that returns a series for each
-                            reason to wait.
+                          description: Query is a PromQL expression. Nodes wait for
+                            as long as it returns any series.
                           maxLength: 4096
                           minLength: 1
                           type: string
                         url:
-                          description: URL is the address, without a user or a password.
+                          description: URL is an http:// or https:// address. It must
+                            not contain a user name or a password.
                           maxLength: 2048
                           type: string
                           x-kubernetes-validations:
@@ -635,8 +658,8 @@ spec:
                 x-kubernetes-list-type: map
               maxFailed:
                 default: 0
-                description: MaxFailed halts the rollout while more nodes than this
-                  are failed.
+                description: MaxFailed is how many failed nodes are tolerated. The
+                  rollout halts while there are more.
                 format: int32
                 minimum: 0
                 type: integer
@@ -645,16 +668,18 @@ spec:
                 - type: integer
                 - type: string
                 default: 1
-                description: 'MaxParallel is how many nodes may be in progress: a
-                  number, or a percentage of the selected nodes.'
+                description: |-
+                  MaxParallel is how many nodes may be upgraded at the same time: a number, or a percentage of
+                  the selected nodes.
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a number from 1, or a percentage from 1% to 100%
                   rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^([1-9][0-9]?|100)%$'')'
               maxRestarts:
                 default: 5
-                description: MaxRestarts fails a node whose new pod has restarted
-                  this often and is not Ready.
+                description: |-
+                  MaxRestarts marks a node Failed if its new pod has restarted this many times and is not
+                  Ready.
                 format: int32
                 minimum: 1
                 type: integer
@@ -664,8 +689,9 @@ spec:
                 - type: string
                 default: 25%
                 description: |-
-                  MaxUnavailable is how many selected nodes may be claimed, cordoned by anyone,
-                  NotReady or without a ready pod: a number or a percentage.
+                  MaxUnavailable is how many selected nodes may be unavailable: a number or a percentage. A
+                  node is unavailable if rollbook has claimed it, anyone has cordoned it, it is NotReady, or it
+                  lacks a Ready pod of the rollout's DaemonSets.
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a number from 1, or a percentage from 1% to 100%
@@ -673,7 +699,7 @@ spec:
               minReady:
                 default: 0s
                 description: MinReady is how long the new pods must stay Ready before
-                  the node is released.
+                  the node returns to service.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -681,7 +707,11 @@ spec:
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
               mode:
                 default: Drain
-                description: Mode is how the rollout gets at a node's pods.
+                description: |-
+                  Mode says how a node is prepared for its upgrade. Drain cordons and drains it first. Replace
+                  upgrades it without a cordon or a drain. WhenDrained never evicts, and waits until the node
+                  is empty. Observe changes nothing, and only reports on a rolling update that Kubernetes
+                  performs.
                 enum:
                 - Drain
                 - Replace
@@ -689,11 +719,12 @@ spec:
                 - Observe
                 type: string
               nodeSelector:
-                description: NodeSelector limits the rollout to these nodes. Absent
-                  or empty, it selects all.
+                description: NodeSelector limits the rollout to these nodes. If it
+                  is absent or empty, all nodes match.
                 properties:
                   matchExpressions:
-                    description: MatchExpressions must all hold.
+                    description: MatchExpressions are conditions that must all be
+                      true.
                     items:
                       description: Requirement is one condition on a label.
                       properties:
@@ -703,7 +734,7 @@ spec:
                           pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                           type: string
                         operator:
-                          description: Operator relates the label to the values.
+                          description: Operator is In, NotIn, Exists or DoesNotExist.
                           enum:
                           - In
                           - NotIn
@@ -711,7 +742,7 @@ spec:
                           - DoesNotExist
                           type: string
                         values:
-                          description: Values are what In and NotIn compare with.
+                          description: Values are the values for In and NotIn.
                           items:
                             description: LabelValue is the value of a label.
                             maxLength: 63
@@ -738,40 +769,46 @@ spec:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                       type: string
-                    description: MatchLabels must all be present with these values.
+                    description: MatchLabels are labels that must all be present,
+                      with these values.
                     maxProperties: 64
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
               nodeVersion:
-                description: NodeVersion upgrades the nodes themselves, instead of
-                  DaemonSets.
+                description: |-
+                  NodeVersion upgrades the nodes themselves, such as their kubelet or operating system. Set
+                  either daemonSets or nodeVersion.
                 properties:
                   agent:
-                    description: Agent leaves the step to a program on the node, which
-                      is instructed through annotations.
+                    description: |-
+                      Agent, set to {}, leaves the upgrade to a program on the node, which rollbook instructs
+                      through annotations. Set either job or agent.
                     type: object
                   allowSkew:
                     default: false
-                    description: AllowSkew permits a downgrade or a skipped minor
+                    description: AllowSkew allows a downgrade, or skipping a minor
                       version.
                     type: boolean
                   job:
-                    description: Job is the pod template of the step, run once on
-                      each node in rollbook's own namespace.
+                    description: |-
+                      Job is the pod template of a Job that upgrades one node. It runs on each node, in rollbook's
+                      own namespace. Set either job or agent.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   maxAttempts:
                     default: 3
-                    description: MaxAttempts is how often the step is tried on a node.
-                      After that it takes rollbook retry.
+                    description: |-
+                      MaxAttempts is how many times a node's upgrade is tried. To try again after that, run
+                      rollbook retry.
                     format: int32
                     minimum: 1
                     type: integer
                   retryAfter:
                     default: 5m
-                    description: RetryAfter is how long after a failure the step is
-                      tried again. The node stays held.
+                    description: |-
+                      RetryAfter is how long to wait before a failed upgrade of a node is tried again. The node
+                      stays claimed meanwhile.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -779,7 +816,10 @@ spec:
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                   verify:
                     default: Kubelet
-                    description: Verify is what shows that the step has worked.
+                    description: |-
+                      Verify says how rollbook knows that a node's upgrade worked. Kubelet waits for the kubelet to
+                      report the version. Reboot waits for a new boot ID. Step trusts the result of the Job or the
+                      agent.
                     enum:
                     - Kubelet
                     - Reboot
@@ -787,9 +827,9 @@ spec:
                     type: string
                   version:
                     description: |-
-                      Version is what to install. It can be given in the rollout's annotation
-                      rollbook.dev/inplace-upgrade-to instead. With verify Reboot or Step it is any
-                      name, and each new one runs the step again.
+                      Version is the version to install. You can set the rollout's annotation
+                      rollbook.dev/inplace-upgrade-to instead. If verify is Reboot or Step, the version can be any
+                      name, and each new name upgrades the nodes again.
                     maxLength: 128
                     type: string
                 type: object
@@ -798,13 +838,16 @@ spec:
                   rule: has(self.job) != has(self.agent)
               paused:
                 default: false
-                description: Paused starts no node and holds those not yet changed.
-                  Changed nodes finish.
+                description: |-
+                  Paused stops the rollout. No new node starts, and a node that is being drained stays as it
+                  is. A node whose pods are already being replaced, or whose version is being changed,
+                  finishes.
                 type: boolean
               readyTimeout:
                 default: 30m
-                description: ReadyTimeout is how long a node may take from the deletion
-                  of its pod to being verified.
+                description: |-
+                  ReadyTimeout is how long a node may take to become healthy, from when its pod is deleted or
+                  its version change begins. After that the node is Failed.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -812,13 +855,16 @@ spec:
                   rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     > duration('0s')
               topology:
-                description: Topology limits each zone, rack or other domain.
+                description: Topology sets limits for each zone, rack or other group
+                  of nodes that share a label's value.
                 items:
-                  description: 'Topology limits each domain: the nodes that have the
-                    same value for a label.'
+                  description: |-
+                    Topology sets limits for each domain, such as a zone or a rack. A domain is the nodes that have
+                    the same value for a label.
                   properties:
                     key:
-                      description: Key is the label. Nodes that lack it form one domain.
+                      description: Key is the node label, such as topology.kubernetes.io/zone.
+                        Nodes without it form one domain.
                       maxLength: 317
                       pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                       type: string
@@ -826,8 +872,9 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      description: 'MaxUnavailable is how many of a domain''s selected
-                        nodes may be unavailable: a number, or a percentage of them.'
+                      description: |-
+                        MaxUnavailable is how many nodes of one domain may be unavailable: a number, or a percentage
+                        of the domain's selected nodes.
                       maxLength: 8
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
@@ -836,8 +883,7 @@ spec:
                         rule: 'type(self) == int ? self >= 1 && self <= 1000000 :
                           self.matches(''^([1-9][0-9]?|100)%$'')'
                     oneAtATime:
-                      description: OneAtATime finishes a domain before the next is
-                        begun.
+                      description: OneAtATime upgrades the domains one after another.
                       type: boolean
                   required:
                   - key
@@ -851,29 +897,32 @@ spec:
                 - key
                 x-kubernetes-list-type: map
               validation:
-                description: Validation is what must pass on a node, besides its new
-                  pods being Ready.
+                description: Validation adds checks that an upgraded node must pass
+                  before it returns to service.
                 properties:
                   job:
-                    description: Job is a pod template that is run on the node, in
-                      rollbook's own namespace, and must succeed.
+                    description: |-
+                      Job is the pod template of a Job that must succeed on the node. It runs in rollbook's own
+                      namespace.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   pods:
                     description: |-
-                      Pods must have at least one on the node, all Ready since the upgrade. One
-                      that has been Ready since before it is restarted once.
+                      Pods selects validation pods. At least one must be on the node, and all must have become
+                      Ready after the upgrade. A pod that was already Ready before it is evicted once, so that it
+                      runs again.
                     properties:
                       namespace:
-                        description: Namespace is where the pods are.
+                        description: Namespace is the namespace of the pods.
                         maxLength: 63
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         type: string
                       selector:
-                        description: Selector picks the pods.
+                        description: Selector selects the pods by their labels.
                         properties:
                           matchExpressions:
-                            description: MatchExpressions must all hold.
+                            description: MatchExpressions are conditions that must
+                              all be true.
                             items:
                               description: Requirement is one condition on a label.
                               properties:
@@ -883,7 +932,7 @@ spec:
                                   pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                                   type: string
                                 operator:
-                                  description: Operator relates the label to the values.
+                                  description: Operator is In, NotIn, Exists or DoesNotExist.
                                   enum:
                                   - In
                                   - NotIn
@@ -891,8 +940,7 @@ spec:
                                   - DoesNotExist
                                   type: string
                                 values:
-                                  description: Values are what In and NotIn compare
-                                    with.
+                                  description: Values are the values for In and NotIn.
                                   items:
                                     description: LabelValue is the value of a label.
                                     maxLength: 63
@@ -920,8 +968,8 @@ spec:
                               maxLength: 63
                               pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                               type: string
-                            description: MatchLabels must all be present with these
-                              values.
+                            description: MatchLabels are labels that must all be present,
+                              with these values.
                             maxProperties: 64
                             type: object
                         type: object
@@ -940,20 +988,23 @@ spec:
                 - message: needs pods or job
                   rule: has(self.pods) || has(self.job)
               waitFor:
-                description: WaitFor lets some pods finish by themselves before the
-                  drain.
+                description: |-
+                  WaitFor lets some pods, such as batch jobs, finish by themselves before their node is
+                  drained.
                 properties:
                   cordon:
                     default: true
                     description: |-
-                      Cordon holds the node while it waits. If false the node stays in service,
-                      and is taken once the pods are gone.
+                      Cordon says whether the node is cordoned while it waits. If false, the node keeps accepting
+                      pods, and its upgrade starts once no selected pod is left.
                     type: boolean
                   podSelector:
-                    description: PodSelector picks the pods, in any namespace.
+                    description: PodSelector selects the pods to wait for, in any
+                      namespace.
                     properties:
                       matchExpressions:
-                        description: MatchExpressions must all hold.
+                        description: MatchExpressions are conditions that must all
+                          be true.
                         items:
                           description: Requirement is one condition on a label.
                           properties:
@@ -963,7 +1014,7 @@ spec:
                               pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                               type: string
                             operator:
-                              description: Operator relates the label to the values.
+                              description: Operator is In, NotIn, Exists or DoesNotExist.
                               enum:
                               - In
                               - NotIn
@@ -971,7 +1022,7 @@ spec:
                               - DoesNotExist
                               type: string
                             values:
-                              description: Values are what In and NotIn compare with.
+                              description: Values are the values for In and NotIn.
                               items:
                                 description: LabelValue is the value of a label.
                                 maxLength: 63
@@ -999,7 +1050,8 @@ spec:
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                           type: string
-                        description: MatchLabels must all be present with these values.
+                        description: MatchLabels are labels that must all be present,
+                          with these values.
                         maxProperties: 64
                         type: object
                     type: object
@@ -1010,8 +1062,9 @@ spec:
                         has(self.matchExpressions) && size(self.matchExpressions)
                         > 0
                   timeout:
-                    description: Timeout begins the drain though the pods have not
-                      finished. Absent, the wait has no end.
+                    description: |-
+                      Timeout is how long to wait. After it, the drain begins even if the pods have not finished.
+                      By default there is no limit.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -1023,30 +1076,36 @@ spec:
                 - podSelector
                 type: object
               waves:
-                description: Waves are upgraded in order. The nodes that are left
-                  after them are the last wave.
+                description: |-
+                  Waves split the rollout into stages, such as a canary, which run in order. The nodes that are
+                  in no wave are upgraded last.
                 items:
-                  description: Wave is some nodes that are upgraded before the rest
-                    may start.
+                  description: Wave is a group of nodes that must be upgraded before
+                    later ones may start.
                   properties:
                     approval:
                       default: Auto
-                      description: Approval says whether the next wave waits for promote.
+                      description: |-
+                        Approval says how the next wave starts. With Auto it starts by itself. With Manual it also
+                        waits for rollbook promote.
                       enum:
                       - Auto
                       - Manual
                       type: string
                     name:
-                      description: Name is how status and promote refer to the wave.
+                      description: Name identifies the wave in the status and in rollbook
+                        promote.
                       maxLength: 63
                       minLength: 1
                       type: string
                     nodeSelector:
-                      description: NodeSelector limits the wave to these nodes. Absent
-                        or empty, any may be in it.
+                      description: |-
+                        NodeSelector limits the wave to these nodes. If it is absent or empty, any node can be in the
+                        wave.
                       properties:
                         matchExpressions:
-                          description: MatchExpressions must all hold.
+                          description: MatchExpressions are conditions that must all
+                            be true.
                           items:
                             description: Requirement is one condition on a label.
                             properties:
@@ -1056,7 +1115,7 @@ spec:
                                 pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                                 type: string
                               operator:
-                                description: Operator relates the label to the values.
+                                description: Operator is In, NotIn, Exists or DoesNotExist.
                                 enum:
                                 - In
                                 - NotIn
@@ -1064,8 +1123,7 @@ spec:
                                 - DoesNotExist
                                 type: string
                               values:
-                                description: Values are what In and NotIn compare
-                                  with.
+                                description: Values are the values for In and NotIn.
                                 items:
                                   description: LabelValue is the value of a label.
                                   maxLength: 63
@@ -1093,8 +1151,8 @@ spec:
                             maxLength: 63
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
                             type: string
-                          description: MatchLabels must all be present with these
-                            values.
+                          description: MatchLabels are labels that must all be present,
+                            with these values.
                           maxProperties: 64
                           type: object
                       type: object
@@ -1104,8 +1162,8 @@ spec:
                       - type: integer
                       - type: string
                       description: |-
-                        Size is how many nodes the wave takes: a number, or a percentage of the
-                        rollout's selected nodes. Absent, it takes all that match.
+                        Size is how many nodes the wave upgrades: a number, or a percentage of the rollout's selected
+                        nodes. By default it is every node that matches the wave's nodeSelector.
                       maxLength: 8
                       pattern: ^([1-9][0-9]?|100)%$
                       x-kubernetes-int-or-string: true
@@ -1114,8 +1172,9 @@ spec:
                           to 100%
                         rule: type(self) in [string] || self >= 1 && self <= 1000000
                     soak:
-                      description: Soak is how long the upgraded nodes must stay healthy
-                        before the next wave.
+                      description: |-
+                        Soak is how long the wave's nodes must stay healthy after their upgrade before the next wave
+                        starts.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -1130,15 +1189,18 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               windows:
-                description: Windows are when nodes may start. One of them must be
+                description: |-
+                  Windows are weekly maintenance windows. If there are any, a node starts only while one is
                   open.
                 items:
-                  description: Window is a weekly span of time in which nodes may
-                    start. Those that have started finish.
+                  description: |-
+                    Window is a weekly maintenance window. Nodes start only while a window is open. A node that has
+                    started finishes even if the window closes.
                   properties:
                     days:
-                      description: Days are those on which the window opens, such
-                        as Sat, saturday or Mon-Fri. Absent, it opens every day.
+                      description: |-
+                        Days are the days on which the window opens, such as Sat, saturday or Mon-Fri. The default is
+                        every day.
                       items:
                         maxLength: 32
                         type: string
@@ -1147,13 +1209,14 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     end:
-                      description: End is when it closes, on the next day if that
-                        is not after Start. Absent, it closes at midnight.
+                      description: |-
+                        End is when the window closes. If it is not after start, it is on the next day. The default
+                        is midnight.
                       maxLength: 16
                       type: string
                     start:
-                      description: Start is when it opens, such as 22:00, 4:00 or
-                        10pm. Absent, it opens at midnight.
+                      description: Start is when the window opens, such as 22:00,
+                        4:00 or 10pm. The default is midnight.
                       maxLength: 16
                       type: string
                     timeZone:
@@ -1203,18 +1266,25 @@ spec:
               not grow with the cluster.
             properties:
               blocked:
-                description: Blocked are the first nodes that are Deferred or wait
-                  for a reason of their own.
+                description: |-
+                  Blocked lists up to ten nodes that are Deferred, or that wait for something other than their
+                  turn.
                 items:
-                  description: NodeStatus is why a node stands where it does.
+                  description: NodeStatus is a node's phase in the rollout, and the
+                    reason for it.
                   properties:
                     message:
+                      description: Message explains the reason.
                       type: string
                     name:
+                      description: Name is the node's name.
                       type: string
                     phase:
+                      description: Phase is the node's phase, such as Draining, Deferred
+                        or Failed.
                       type: string
                     reason:
+                      description: Reason is a code for why the node is in that phase.
                       type: string
                   required:
                   - name
@@ -1225,8 +1295,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: Conditions are Ready, Reconciling and Stalled, as kstatus
-                  reads them.
+                description: Conditions are Ready, Reconciling and Stalled, following
+                  the kstatus conventions.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1293,25 +1363,28 @@ spec:
                 type: object
               daemonSets:
                 description: |-
-                  DaemonSets are the DaemonSets as the target was taken from them. The status
-                  is about a DaemonSet's live template only if the generations agree.
+                  DaemonSets are the DaemonSets that the target was taken from. If a DaemonSet's generation
+                  differs from the one here, this status does not yet reflect its latest change.
                 items:
-                  description: DaemonSetStatus is one DaemonSet's part of the target.
+                  description: DaemonSetStatus is one DaemonSet of the target.
                   properties:
                     generation:
+                      description: Generation is the generation of the DaemonSet that
+                        rollbook has seen.
                       format: int64
                       type: integer
                     name:
+                      description: Name is the DaemonSet's name.
                       type: string
                     namespace:
+                      description: Namespace is the DaemonSet's namespace.
                       type: string
                     revision:
                       description: Revision is the controller-revision-hash of its
                         up-to-date pods.
                       type: string
                     uid:
-                      description: UID and Generation say which state of the DaemonSet
-                        was seen.
+                      description: UID is the DaemonSet's UID.
                       type: string
                   required:
                   - generation
@@ -1322,17 +1395,23 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               failed:
-                description: Failed are the first failed nodes.
+                description: Failed lists up to ten failed nodes.
                 items:
-                  description: NodeStatus is why a node stands where it does.
+                  description: NodeStatus is a node's phase in the rollout, and the
+                    reason for it.
                   properties:
                     message:
+                      description: Message explains the reason.
                       type: string
                     name:
+                      description: Name is the node's name.
                       type: string
                     phase:
+                      description: Phase is the node's phase, such as Draining, Deferred
+                        or Failed.
                       type: string
                     reason:
+                      description: Reason is a code for why the node is in that phase.
                       type: string
                   required:
                   - name
@@ -1343,51 +1422,55 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               journalHead:
-                description: JournalHead is the journal's hash when the last run was
-                  complete, for rollbook journal verify --head.
+                description: |-
+                  JournalHead is the journal's hash at the time the last run completed. Pass it to rollbook
+                  journal verify --head to check that the journal was not rewritten.
                 type: string
               lastControl:
-                description: LastControl acknowledges the last thing that a person
-                  asked of the rollout.
+                description: LastControl is the last request, such as pause or promote,
+                  that rollbook has seen.
                 properties:
                   action:
                     description: Action is pause, resume, promote, abort, rollback
                       or retry.
                     type: string
                   claimedBy:
-                    description: ClaimedBy is the name that the caller gave. Nothing
-                      has checked it.
+                    description: ClaimedBy is the name that the caller gave. It is
+                      not verified.
                     type: string
                   ignored:
-                    description: Ignored is set if it named another target than the
-                      rollout's, or no wave of the rollout's.
+                    description: |-
+                      Ignored is true if the request named a target other than the rollout's, or a wave that the
+                      rollout does not have.
                     type: boolean
                   manager:
                     description: Manager is the field manager that made the change.
                     type: string
                   target:
-                    description: Target and Wave are those that the request named.
+                    description: Target is the target that the request named.
                     type: string
                   time:
-                    description: Time is when rollbook heard of it.
+                    description: Time is when rollbook saw the request.
                     format: date-time
                     type: string
                   wave:
+                    description: Wave is the wave that the request named.
                     type: string
                 required:
                 - action
                 - time
                 type: object
               message:
-                description: Message says the same in words, with what would end the
-                  wait.
+                description: Message explains the reason, and says what would end
+                  the wait.
                 type: string
               nodes:
                 description: Nodes is the number of selected nodes.
                 format: int32
                 type: integer
               observedGeneration:
-                description: ObservedGeneration is the spec that this status is about.
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
                 format: int64
                 type: integer
               phase:
@@ -1395,20 +1478,21 @@ spec:
                   Aborted or Complete.
                 type: string
               reason:
-                description: Reason names what the rollout waits for.
+                description: Reason is a code for what the rollout is waiting for.
                 type: string
               run:
-                description: Run is the number of the latest run. A run is the rollout
-                  moving to one target.
+                description: Run is the number of the latest run. A run is the upgrade
+                  of the nodes to one target.
                 format: int32
                 type: integer
               target:
-                description: Target is the version, or the revision's hash if there
-                  is one DaemonSet, else a digest of them all.
+                description: |-
+                  Target identifies what the nodes are upgraded to. It is the node version, the revision hash
+                  of the only DaemonSet, or a digest of the revisions of several DaemonSets.
                 type: string
               wave:
-                description: Wave is the present wave, until the last of spec.waves
-                  is over.
+                description: Wave is the name of the current wave. It is empty after
+                  the last of spec.waves.
                 type: string
             type: object
         required:

@@ -3,7 +3,7 @@ kind: Service
 {{ include "rollbook.metadata" (list "rollbook" .Release.Namespace) }}
 spec:
   clusterIP: None
-  # The metrics and the journal are wanted most while rollbook is not ready.
+  # The metrics and the journal are needed most when rollbook is not ready.
   publishNotReadyAddresses: true
   selector:
     {{- include "rollbook.labels" . | nindent 4 }}

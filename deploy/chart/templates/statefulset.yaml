@@ -8,7 +8,7 @@ kind: StatefulSet
 spec:
   replicas: 1
   serviceName: rollbook
-  # Under OrderedReady a pod that is not ready would hold up the update that mends it.
+  # With OrderedReady, a pod that is not ready would block the update that fixes it.
   podManagementPolicy: Parallel
   selector:
     matchLabels:
@@ -40,11 +40,11 @@ spec:
       {{- $affinity := deepCopy (.Values.affinity | default dict) }}
       {{- $preferred := dig "nodeAffinity" "preferredDuringSchedulingIgnoredDuringExecution" list $affinity }}
       {{- $unclaimed := dict "weight" 100 "preference" (dict "matchExpressions" (list (dict "key" "rollbook.dev/state" "operator" "DoesNotExist"))) }}
-      # It tolerates cordons, so the scheduler would take a node that has just been drained for the best.
+      # Avoid claimed nodes. The pod tolerates cordons, so the scheduler would otherwise favour a node that was just drained.
       affinity:
         {{- toYaml (merge (dict "nodeAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" (append $preferred $unclaimed))) $affinity) | nindent 8 }}
       tolerations:
-      # Its volume may tie it to a node that it has cordoned, and that only it will uncordon.
+      # The pod's volume may tie it to a node that rollbook has cordoned, and that only rollbook will uncordon.
       - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}
       {{- with .Values.tolerations }}
       {{- toYaml . | nindent 6 }}
@@ -136,7 +136,7 @@ spec:
       {{- end }}
       {{- range $i, $name := keys .Values.credentials | sortAlpha }}
       - name: credentials-{{ $i }}
-        # A Secret that is missing should hold up its gate, and not the whole controller.
+        # A missing Secret should block only its gate, not the whole controller.
         secret: {secretName: {{ get $.Values.credentials $name | quote }}, optional: true}
       {{- end }}
       {{- end }}

@@ -30,8 +30,8 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* Not empty if the chart holds the Namespace. A Pod Security level on a shared one would refuse others' pods. */}}
-{{- define "rollbook.holdsNamespace" -}}
+{{/* Not empty if the chart manages the Namespace. It never manages a shared one, where its Pod Security level could reject other pods. */}}
+{{- define "rollbook.managesNamespace" -}}
 {{- if and .Values.namespace.manage (ne .Release.Namespace "default") (not (hasPrefix "kube-" .Release.Namespace)) }}true{{ end }}
 {{- end }}
 
@@ -42,8 +42,8 @@ subjects:
 {{- end }}
 
 {{/*
-80% of the journal's claim. rollbook cannot measure that itself: a local-path or NFS volume reports its whole disk.
-A claim that exists outranks journal.size, which cannot follow when someone grows the claim.
+80% of the journal's PVC. rollbook cannot measure that itself: a local-path or NFS volume reports its whole disk.
+If the PVC exists, its size is used instead of journal.size, which cannot be changed after someone expands the PVC.
 */}}
 {{- define "rollbook.retainSize" -}}
 {{- $claim := lookup "v1" "PersistentVolumeClaim" .Release.Namespace "journal-rollbook-0" -}}

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ServiceAccount
 {{ include "rollbook.metadata" (list "rollbook" .Release.Namespace) }}
-# The StatefulSet asks for the token. No other pod gets it by naming the account alone.
+# The StatefulSet asks for the token explicitly. Other pods that name this account do not get it by default.
 automountServiceAccountToken: false
 ---
 # docs/security.md says what each rule is for.

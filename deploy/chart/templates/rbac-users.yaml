@@ -3,7 +3,7 @@ kind: ClusterRole
 {{ include "rollbook.metadata" (list "rollbook-viewer") }}
 rules:
 - {apiGroups: [rollbook.dev], resources: [noderollouts], verbs: [get, list, watch]}
-# The HTTP API over TLS.
+# Allows reading the HTTP API over TLS.
 - {apiGroups: [rollbook.dev], resources: [noderollouts/journal], verbs: [get]}
 ---
 # The Lease tells the command line which pod to forward to.
@@ -19,14 +19,14 @@ kind: Role
 rules:
 - {apiGroups: [""], resources: [pods/portforward], resourceNames: [rollbook-0], verbs: [get, create]}
 ---
-# Bind it together with rollbook-viewer, rollbook-find and rollbook-connect.
+# Bind this role together with rollbook-viewer, rollbook-find and rollbook-connect.
 # RBAC cannot limit patch to some fields, so it allows any change of a spec.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "rollbook.metadata" (list "rollbook-operator") }}
 rules:
 - {apiGroups: [rollbook.dev], resources: [noderollouts], verbs: [get, patch]}
-# promote and abort check that the target they name is the live one.
+# promote and abort read the DaemonSets, to check that the target has not changed.
 - {apiGroups: [apps], resources: [daemonsets], verbs: [get, list]}
 {{- with concat .Values.viewers .Values.operators | uniq }}
 ---
