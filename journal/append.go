@@ -13,7 +13,8 @@ func (j *Journal) Append(records [][]byte) error {
 	})
 }
 
-// Bind records which cluster the journal belongs to, or checks that it belongs to this one.
+// Bind records which cluster the journal belongs to. If that is already recorded, it fails unless
+// the cluster is the same.
 func (j *Journal) Bind(cluster string) error {
 	if cluster == "" || len(cluster) > maxClusterSize {
 		return fmt.Errorf("journal %s: a cluster's identity must have 1 to %d bytes", j.dir, maxClusterSize)
@@ -36,15 +37,15 @@ func (j *Journal) Bind(cluster string) error {
 	return nil
 }
 
-// write runs one change at a time. A failure is final: after a failed fsync the kernel's copy of
-// the file says nothing about the disk, and the chain is ahead of both.
+// write runs one change at a time. After a change fails, all later ones fail too: once an fsync has
+// failed, the kernel's cache no longer shows what is on disk, and j.chain is ahead of both.
 func (j *Journal) write(change func() error) error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
-	if j.refusal == nil {
-		j.refusal = change()
+	if j.writeErr == nil {
+		j.writeErr = change()
 	}
-	return j.refusal
+	return j.writeErr
 }
 
 func (j *Journal) commit(k kind, records [][]byte) error {

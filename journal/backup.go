@@ -8,8 +8,9 @@ import (
 	"os"
 )
 
-// Backup writes the segments as a tar, oldest first. It holds every batch that was durable at the
-// time of the call. Beside a writer it needs room on the volume for a copy of the newest segment.
+// Backup writes the segments as a tar archive, oldest first. It contains every batch that was
+// durable at the time of the call. If the journal is open for writing, the volume needs room for a
+// temporary copy of the newest segment.
 func (j *Journal) Backup(w io.Writer) error {
 	if err := j.backup(w); err != nil {
 		return fmt.Errorf("cannot back up journal %s: %w", j.dir, err)
@@ -18,7 +19,7 @@ func (j *Journal) Backup(w io.Writer) error {
 }
 
 func (j *Journal) backup(w io.Writer) error {
-	opened, err := j.openFrozen()
+	opened, err := j.openForBackup()
 	if err != nil {
 		return err
 	}
@@ -35,8 +36,8 @@ func (j *Journal) backup(w io.Writer) error {
 	return archive.Close()
 }
 
-// openFrozen opens every segment as a file that no longer changes.
-func (j *Journal) openFrozen() (readers, error) {
+// openForBackup opens every segment as a file that will not change while it is read.
+func (j *Journal) openForBackup() (readers, error) {
 	for {
 		opened, err := j.openReaders(allSegments)
 		if err != nil {
@@ -46,8 +47,9 @@ func (j *Journal) openFrozen() (readers, error) {
 		if newest.live == nil {
 			return opened, nil
 		}
-		copied, err := j.freeze(newest)
-		// A segment that Rotate has left behind may be sealed by now, and a journal cannot end in one.
+		copied, err := j.copyLive(newest)
+		// If Rotate closed the segment before it could be copied, the file may be sealed by now. A
+		// journal must not end in a sealed segment, so start again.
 		if err == nil && (copied || j.contents.Load().newest.number == newest.number) {
 			return opened, nil
 		}
@@ -58,22 +60,22 @@ func (j *Journal) openFrozen() (readers, error) {
 	}
 }
 
-// freeze points a reader of the live segment at a private copy, so that the read transaction
-// lasts as long as a local copy takes and not as long as the receiver likes. It reports false if
-// the writer has closed the segment.
-func (j *Journal) freeze(r *reader) (copied bool, err error) {
-	// The name is one that Open clears away, should the process die before it is unlinked.
+// copyLive switches r from the live segment to a private copy of it. That keeps bbolt's read
+// transaction short, however slowly the backup is received. It reports false if the writer has
+// already closed the segment.
+func (j *Journal) copyLive(r *reader) (copied bool, err error) {
+	// If the process dies before the file is unlinked, Open removes it because of its suffix.
 	path := segmentPath(j.dir, rand.Uint64()|1<<63) + temporarySuffix
-	spool, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, fileMode)
+	tempFile, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, fileMode)
 	if err != nil {
 		return false, err
 	}
 	if err = os.Remove(path); err == nil {
-		copied, err = r.live.copyTo(spool)
+		copied, err = r.live.copyTo(tempFile)
 	}
-	unused := spool
+	unused := tempFile
 	if copied {
-		unused, r.file = r.file, spool
+		unused, r.file = r.file, tempFile
 	}
 	_ = unused.Close()
 	return copied, err

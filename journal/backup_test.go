@@ -44,8 +44,8 @@ func TestBackupRestores(t *testing.T) {
 
 func TestUnpackRefuses(t *testing.T) {
 	j, dir := threeSegments(t)
-	sound := backupOf(t, j)
-	holding := func(headers ...tar.Header) []byte {
+	valid := backupOf(t, j)
+	tarOf := func(headers ...tar.Header) []byte {
 		var b bytes.Buffer
 		w := tar.NewWriter(&b)
 		for _, h := range headers {
@@ -53,7 +53,7 @@ func TestUnpackRefuses(t *testing.T) {
 		}
 		return append(b.Bytes(), make([]byte, tarTrailerSize)...)
 	}
-	flipped := slices.Clone(sound)
+	flipped := slices.Clone(valid)
 	flipped[512+64]++
 	for name, c := range map[string]struct {
 		archive []byte
@@ -61,13 +61,13 @@ func TestUnpackRefuses(t *testing.T) {
 	}{
 		"nothing":    {nil, "empty or cut short"},
 		"no tar":     {noise(1, 2000), "invalid tar header"},
-		"cut":        {sound[:5000], "unexpected EOF"},
-		"no trailer": {sound[:len(sound)-tarTrailerSize], "cut short"},
+		"cut":        {valid[:5000], "unexpected EOF"},
+		"no trailer": {valid[:len(valid)-tarTrailerSize], "cut short"},
 		"damaged":    {flipped, "meta page 0"},
-		"path":       {holding(tar.Header{Name: "../" + segmentName(1)}), "not a segment file"},
-		"link":       {holding(tar.Header{Name: segmentName(1), Typeflag: tar.TypeSymlink, Linkname: "x"}), "not a segment file"},
-		"twice":      {holding(tar.Header{Name: segmentName(1)}, tar.Header{Name: segmentName(1)}), "file exists"},
-		"huge":       {holding(tar.Header{Name: segmentName(1), Size: 1 << 62}), "and the volume has"},
+		"path":       {tarOf(tar.Header{Name: "../" + segmentName(1)}), "not a segment file"},
+		"link":       {tarOf(tar.Header{Name: segmentName(1), Typeflag: tar.TypeSymlink, Linkname: "x"}), "not a segment file"},
+		"twice":      {tarOf(tar.Header{Name: segmentName(1)}, tar.Header{Name: segmentName(1)}), "file exists"},
+		"huge":       {tarOf(tar.Header{Name: segmentName(1), Size: 1 << 62}), "and the volume has"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			empty := t.TempDir()
@@ -77,7 +77,7 @@ func TestUnpackRefuses(t *testing.T) {
 			}
 		})
 	}
-	assert.ErrorContains(t, Unpack(bytes.NewReader(sound), copyFolder(t, dir)), "not empty")
+	assert.ErrorContains(t, Unpack(bytes.NewReader(valid), copyFolder(t, dir)), "not empty")
 }
 
 // churn writes enough to reuse pages, seal segments and drop all that came before.
@@ -94,14 +94,15 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(b []byte) (int, error) { return f(b) }
 
-// The writer runs to its end inside the reader's callback, so it would hang if a reader held it up.
-func TestStalledReadersDoNotHoldUpTheWriter(t *testing.T) {
+// The writer does all its work inside the reader's callback, so the test hangs if a reader blocks
+// the writer.
+func TestStalledReadersDoNotBlockTheWriter(t *testing.T) {
 	j := openWriter(t, t.TempDir(), Options{SegmentSize: 1000, RetainSize: 64 << 10})
 	require.NoError(t, errors.Join(appendNoise(j, 2, childRecord), j.Bind("starts a group"), appendNoise(j, 2, childRecord)))
 	want, stall := visited(t, j.Scan, 0), sync.OnceValue(func() error { return churn(j) })
 	var seen []string
 	require.NoError(t, j.Scan(0, func(r Record) error {
-		seen = append(seen, spell(r))
+		seen = append(seen, formatRecord(r))
 		return stall()
 	}))
 	assert.Equal(t, want, seen)
@@ -113,7 +114,7 @@ func TestStalledReadersDoNotHoldUpTheWriter(t *testing.T) {
 	assert.Equal(t, before.Head, unpacked(t, archive.Bytes()).Info().Head)
 }
 
-func TestReadersBesideTheWriter(t *testing.T) {
+func TestConcurrentReadersAndWriter(t *testing.T) {
 	t.Parallel()
 	j := openWriter(t, t.TempDir(), Options{SegmentSize: 1000, RetainSize: 128 << 10})
 	check := func(r Record) error {

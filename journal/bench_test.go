@@ -12,9 +12,10 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// rollout makes records shaped like those of a rollout over 1,000 nodes, 20 at a time: 60 to 400
-// bytes, with names and UIDs that recur nearby, and a time, an ID and a digest that do not.
-func rollout(count int) (records [][]byte) {
+// rolloutRecords generates records like those of a rollout over 1,000 nodes, 20 at a time. Each has
+// 60 to 400 bytes, with names and UIDs that repeat in nearby records, and a time, an ID and a
+// digest that do not.
+func rolloutRecords(count int) (records [][]byte) {
 	random := rand.New(rand.NewPCG(1, 2))
 	uid := func(seed int) string {
 		b := noise(uint64(seed), 16)
@@ -41,9 +42,9 @@ func rollout(count int) (records [][]byte) {
 	return records
 }
 
-// cycle yields batches from the records for as long as the benchmark runs.
-func cycle(b *testing.B, size int, write func([][]byte) error) {
-	batches := slices.Collect(slices.Chunk(rollout(150_000), size))
+// writeBatches writes batches of the given size for as long as the benchmark runs.
+func writeBatches(b *testing.B, size int, write func([][]byte) error) {
+	batches := slices.Collect(slices.Chunk(rolloutRecords(150_000), size))
 	for i := 0; b.Loop(); i++ {
 		require.NoError(b, write(batches[i%len(batches)]))
 	}
@@ -53,14 +54,14 @@ func cycle(b *testing.B, size int, write func([][]byte) error) {
 func BenchmarkAppend(b *testing.B) {
 	for _, size := range []int{5, 100, 1000, 150_000} {
 		b.Run(fmt.Sprintf("batch=%d/journal", size), func(b *testing.B) {
-			cycle(b, size, openWriter(b, b.TempDir(), Options{}).Append)
+			writeBatches(b, size, openWriter(b, b.TempDir(), Options{}).Append)
 		})
 		b.Run(fmt.Sprintf("batch=%d/bbolt", size), func(b *testing.B) {
 			db, err := bolt.Open(filepath.Join(b.TempDir(), "db"), fileMode, nil)
 			require.NoError(b, err)
 			defer func() { require.NoError(b, db.Close()) }()
 			var last uint64
-			cycle(b, size, func(records [][]byte) error {
+			writeBatches(b, size, func(records [][]byte) error {
 				return db.Update(func(tx *bolt.Tx) error {
 					bucket, err := tx.CreateBucketIfNotExists([]byte(bucketName))
 					for i := 0; err == nil && i < len(records); i++ {
@@ -75,12 +76,12 @@ func BenchmarkAppend(b *testing.B) {
 	}
 }
 
-// tinyBatches writes a segment in batches of 2 to 10, and returns the records' size.
-// It skips the fsyncs, which do not shape the file.
+// tinyBatches writes a segment in batches of 2 to 10 records, and returns their total size. It
+// skips the fsyncs, which do not affect the file's layout.
 func tinyBatches(t testing.TB, j *Journal, count int) (size int) {
 	t.Helper()
 	j.contents.Load().newest.live.db.NoSync = true
-	records := rollout(count)
+	records := rolloutRecords(count)
 	for i := 0; len(records) > 0; i++ {
 		n := min(2+i%9, len(records))
 		require.NoError(t, j.Append(records[:n]))

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// bootID identifies the running kernel, or is empty.
+// bootID identifies the current boot of the machine. It is empty if that is unknown.
 func bootID() string {
 	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil {

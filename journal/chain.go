@@ -1,6 +1,6 @@
 package journal
 
-// entry is a key and value of the bucket. The value is one or more frames of one group.
+// entry is one key and value in the bbolt bucket. The value is one or more frames of one group.
 type entry struct {
 	key   frameKey
 	value []byte
@@ -13,14 +13,14 @@ func storedSize(entries []entry) (size int64) {
 	return size
 }
 
-// chain is the end of a segment that is being written.
+// chain tracks the end of the hash chain in a segment that is being written.
 type chain struct {
 	at position
-	// group is the first part of the last frame's key.
+	// group is the frameKey.group of the last frame.
 	group uint64
 }
 
-// extend links the frames in, and returns them as they are stored.
+// extend adds the frames to the hash chain, and returns the entries to store.
 func (c *chain) extend(frames []frame) []entry {
 	entries := make([]entry, len(frames))
 	for i := range frames {
@@ -35,7 +35,7 @@ func (c *chain) extend(frames []frame) []entry {
 	return entries
 }
 
-// groupOf is the first part of the key of a group that starts at a position.
+// groupOf returns the frameKey.group for a group that starts at the given position.
 func groupOf(k kind, at position) uint64 {
 	if k == snapshotKind {
 		return 0

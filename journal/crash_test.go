@@ -43,7 +43,8 @@ func writeUntilFailure(dir string) error {
 		last := j.Info().Last
 		fmt.Println(last)
 		if j.Full() {
-			// The snapshot grows, so that Rotate can be what meets a limit.
+			// The snapshot grows, so that in some runs Rotate is the call that hits the file size
+			// limit.
 			err = rotateNow(j, noise(last, snapshotSize(last)))
 		} else {
 			err = appendNoise(j, 1, childRecord)
@@ -104,7 +105,7 @@ func TestKilledWriterAlwaysReopens(t *testing.T) {
 			require.NoError(t, err)
 			acknowledged = max(acknowledged, last)
 			if left == 0 {
-				// Work of a random length, so that the signal lands anywhere in a write.
+				// Work for a random time, so that the signal can arrive at any point of a write.
 				noise(0, random.IntN(1<<20))
 				require.NoError(t, cmd.Process.Kill())
 			}

@@ -16,9 +16,10 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// specimen is a closed journal with an inline bucket, a sealed segment with overflow pages, and a
-// newest segment with a branch, stale pages and a cluster frame.
-func specimen(t *testing.T) string {
+// sampleJournal writes and closes a journal that uses every part of the format: a segment with an
+// inline bucket, a sealed segment with overflow pages, and a newest segment with a branch page,
+// stale pages and a cluster frame.
+func sampleJournal(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	j := openWriter(t, dir, Options{})
@@ -33,39 +34,40 @@ func specimen(t *testing.T) string {
 	return dir
 }
 
-// reading is the outcome of one way to read a journal.
-type reading struct {
+// readResult is the outcome of one way to read a journal.
+type readResult struct {
 	seen []string
 	err  error
 }
 
-// readEveryWay starts with opening, and ends with Verify.
-func readEveryWay(dir string) []reading {
+// readEveryWay returns the results of opening the journal, of several reads, and last of Verify.
+func readEveryWay(dir string) []readResult {
 	j, err := OpenReadOnly(dir)
 	if err != nil {
-		return []reading{{err: err}}
+		return []readResult{{err: err}}
 	}
 	defer func() { _ = j.Close() }()
 	info := j.Info()
-	readings := []reading{{seen: []string{fmt.Sprint(info.ID, info.Cluster, info.First, info.Last, info.Head)}}}
+	results := []readResult{{seen: []string{fmt.Sprint(info.ID, info.Cluster, info.First, info.Last, info.Head)}}}
 	add := func(read func(uint64, func(Record) error) error, sequence uint64) {
-		var r reading
+		var r readResult
 		r.err = read(sequence, func(record Record) error {
-			r.seen = append(r.seen, spell(record))
+			r.seen = append(r.seen, formatRecord(record))
 			return nil
 		})
-		readings = append(readings, r)
+		results = append(results, r)
 	}
 	add(j.Scan, 0)
 	add(j.Scan, 60)
 	add(j.Restore, 0)
 	add(j.Restore, 20)
-	return append(readings, reading{err: j.Verify("")})
+	return append(results, readResult{err: j.Verify("")})
 }
 
-// noMisread requires each reading to be right, or to be right as far as it went and then to fail
-// naming the file. Verify must fail if any other did. It reports whether one failed.
-func noMisread(t *testing.T, want []reading, dir string, number uint64, what string) (failed bool) {
+// requireNoMisread requires each read either to be correct, or to return a correct prefix and then
+// an error that names the file. Verify must fail if any other read did. It reports whether any
+// failed.
+func requireNoMisread(t *testing.T, want []readResult, dir string, number uint64, what string) (failed bool) {
 	t.Helper()
 	got := readEveryWay(dir)
 	for i, r := range got {
@@ -89,7 +91,7 @@ func TestFlippedBitIsAnErrorOrHarmless(t *testing.T) {
 	for number := uint64(1); number <= 3; number++ {
 		t.Run(segmentName(number), func(t *testing.T) {
 			t.Parallel()
-			dir := specimen(t)
+			dir := sampleJournal(t)
 			want := readEveryWay(dir)
 			original := readFolder(t, dir)[segmentName(number)]
 			file, err := os.OpenFile(segmentPath(dir, number), os.O_WRONLY, 0)
@@ -106,7 +108,7 @@ func TestFlippedBitIsAnErrorOrHarmless(t *testing.T) {
 					}
 					_, err := file.WriteAt([]byte{b ^ 1<<bit}, int64(at))
 					require.NoError(t, err)
-					if flips++; noMisread(t, want, dir, number, fmt.Sprintf("byte %d, bit %d", at, bit)) {
+					if flips++; requireNoMisread(t, want, dir, number, fmt.Sprintf("byte %d, bit %d", at, bit)) {
 						errs++
 					}
 					_, err = file.WriteAt([]byte{b}, int64(at))
@@ -119,9 +121,9 @@ func TestFlippedBitIsAnErrorOrHarmless(t *testing.T) {
 	}
 }
 
-// A stale page is sound in itself, and holds an older tip that matches its frames.
+// A stale page is valid by itself, and has an older tip that matches its frames.
 func TestPointerToAnyOtherPageIsAnError(t *testing.T) {
-	dir := specimen(t)
+	dir := sampleJournal(t)
 	path := segmentPath(dir, 3)
 	var (
 		pointers []uint64
@@ -148,13 +150,13 @@ func TestPointerToAnyOtherPageIsAnError(t *testing.T) {
 }
 
 func TestTruncationIsAnErrorOrHarmless(t *testing.T) {
-	dir := specimen(t)
+	dir := sampleJournal(t)
 	want, files := readEveryWay(dir), readFolder(t, dir)
 	for number := uint64(1); number <= 3; number++ {
 		path, original := segmentPath(dir, number), files[segmentName(number)]
 		for size := len(original) - 1; size >= 0; size -= 1 + size%512 {
 			require.NoError(t, os.Truncate(path, int64(size)))
-			failed := noMisread(t, want, dir, number, fmt.Sprintf("%d bytes", size))
+			failed := requireNoMisread(t, want, dir, number, fmt.Sprintf("%d bytes", size))
 			assert.True(t, failed || number == 3, "a sealed file has nothing to spare")
 		}
 		require.NoError(t, os.WriteFile(path, original, fileMode))
@@ -182,8 +184,8 @@ func update(t *testing.T, path string, edit func(*bolt.Bucket) error) {
 	require.NoError(t, errors.Join(err, db.Close()))
 }
 
-// forge appends a frame whose chain is sound, whatever it holds.
-func forge(t *testing.T, dir string, f frame) {
+// appendFrame stores f with a valid hash, whatever its content.
+func appendFrame(t *testing.T, dir string, f frame) {
 	t.Helper()
 	s, err := readSegment(segmentPath(dir, 3), 3)
 	require.NoError(t, err)
@@ -193,7 +195,7 @@ func forge(t *testing.T, dir string, f frame) {
 	update(t, segmentPath(dir, 3), func(b *bolt.Bucket) error { return put(b, []entry{{key, f.stored}}, tip{position: f.end}) })
 }
 
-func bomb(t *testing.T) []byte {
+func zstdBomb(t *testing.T) []byte {
 	t.Helper()
 	var stream bytes.Buffer
 	encoder, err := zstd.NewWriter(&stream, zstd.WithEncoderCRC(false), zstd.WithWindowSize(windowSize))
@@ -204,8 +206,8 @@ func bomb(t *testing.T) []byte {
 	return append(stream.Bytes(), bytes.Repeat([]byte{0x02, 0x00, 0x10, 0x00}, 100_000)...)
 }
 
-func TestOpenNamesDamageAndChangesNothing(t *testing.T) {
-	original, other := specimen(t), specimen(t)
+func TestOpenReportsDamageAndChangesNothing(t *testing.T) {
+	original, other := sampleJournal(t), sampleJournal(t)
 	newest := func(edit func(b []byte, pages pageFile, root node)) func(*testing.T, string) {
 		return func(t *testing.T, dir string) {
 			patch(t, segmentPath(dir, 3), func(b []byte, pages pageFile) {
@@ -243,14 +245,16 @@ func TestOpenNamesDamageAndChangesNothing(t *testing.T) {
 		"record": {newest(func(b []byte, _ pageFile, _ node) {
 			copy(b, bytes.ReplaceAll(b, noise(40, 100)[:20], noise(41, 20)))
 		}), "3.segment is damaged at sequence 39: the hash chain is broken"},
-		"empty":           {replace(3, nil), "3.segment is damaged: the file is empty"},
-		"foreign":         {replace(2, readFolder(t, other)[segmentName(2)]), "2.segment is from another journal"},
-		"misnamed":        {replace(2, readFolder(t, original)[segmentName(1)]), "it was written as 0000000001.segment"},
-		"middle missing":  {remove(2), "2.segment is missing, with the records from sequence 3"},
-		"newest missing":  {remove(3), "3.segment is missing, with the records from sequence 33"},
-		"all missing":     {remove(1, 2, 3), "all its segments are missing"},
-		"false length":    {func(t *testing.T, dir string) { forge(t, dir, frame{count: 1, expandedSize: 1 << 40}) }, "at sequence 69: a frame is invalid"},
-		"compressed bomb": {func(t *testing.T, dir string) { forge(t, dir, frame{count: 1, expandedSize: 100, payload: bomb(t)}) }, "at sequence 69: its records do not decompress"},
+		"empty":          {replace(3, nil), "3.segment is damaged: the file is empty"},
+		"foreign":        {replace(2, readFolder(t, other)[segmentName(2)]), "2.segment is from another journal"},
+		"misnamed":       {replace(2, readFolder(t, original)[segmentName(1)]), "it was written as 0000000001.segment"},
+		"middle missing": {remove(2), "2.segment is missing, with the records from sequence 3"},
+		"newest missing": {remove(3), "3.segment is missing, with the records from sequence 33"},
+		"all missing":    {remove(1, 2, 3), "all its segments are missing"},
+		"false length":   {func(t *testing.T, dir string) { appendFrame(t, dir, frame{count: 1, expandedSize: 1 << 40}) }, "at sequence 69: a frame is invalid"},
+		"compressed bomb": {func(t *testing.T, dir string) {
+			appendFrame(t, dir, frame{count: 1, expandedSize: 100, payload: zstdBomb(t)})
+		}, "at sequence 69: its records do not decompress"},
 		"newer format": {func(t *testing.T, dir string) {
 			update(t, segmentPath(dir, 3), func(b *bolt.Bucket) error {
 				return b.Put(headerKey, withDigest(binary.BigEndian.AppendUint32(nil, format+1)))
@@ -272,13 +276,13 @@ func TestOpenNamesDamageAndChangesNothing(t *testing.T) {
 }
 
 func TestPipeInPlaceOfASegment(t *testing.T) {
-	dir := specimen(t)
+	dir := sampleJournal(t)
 	require.NoError(t, syscall.Mkfifo(segmentPath(dir, 4), fileMode))
 	_, err := OpenReadOnly(dir)
 	assert.ErrorContains(t, err, "not a regular file")
 }
 
-func TestDamageUnderARunningWriter(t *testing.T) {
+func TestDamageWhileTheWriterRuns(t *testing.T) {
 	for name, damage := range map[string]func(string) error{
 		"removed":   os.Remove,
 		"truncated": func(path string) error { return os.Truncate(path, 0) },

@@ -8,11 +8,11 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// draftCommitSize bounds the memory of a draft. A segment of the default size takes a single
-// transaction, which leaves no free pages behind.
+// draftCommitSize limits how much of a draft is kept in memory. A segment of the default size fits
+// in one transaction, which leaves no free pages in the file.
 const draftCommitSize = 64 << 20
 
-// draft is a segment file under its temporary name.
+// draft is a segment file that is still being written, under a temporary name.
 type draft struct {
 	db          *bolt.DB
 	header      header
@@ -20,7 +20,7 @@ type draft struct {
 	pendingSize int
 }
 
-// writeSegment puts a whole segment file in place atomically, and returns its size.
+// writeSegment atomically creates or replaces a segment file, and returns its size.
 func (j *Journal) writeSegment(h header, t tip, fill func(*draft) error) (size int64, err error) {
 	path := segmentPath(j.dir, h.number)
 	temporary := path + temporarySuffix

@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// ErrInUse is wrapped by the error of an attempt to open a journal that is locked.
+// ErrInUse is wrapped by the error that Open and OpenReadOnly return if the journal is locked.
 var ErrInUse = errors.New("in use")
 
 var (
@@ -15,7 +15,7 @@ var (
 	errReadOnly = errors.New("the journal is open for reading only")
 )
 
-// errDamage ends the message of every error that reports damage.
+// errDamage is wrapped by every error that reports damage, and ends its message.
 var errDamage = errors.New("restore a backup, or move the folder aside to start a new journal")
 
 // damaged reports damage to a file as a whole.

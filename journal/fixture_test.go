@@ -43,7 +43,7 @@ func rotateNow(j *Journal, snapshot ...[]byte) error {
 	return j.Rotate(j.Info().Last, snapshotOf(snapshot, func() error { return nil }))
 }
 
-// snapshotOf yields the records, and then the error of meanwhile if it has one.
+// snapshotOf yields the records, calls meanwhile, and yields its error if there is one.
 func snapshotOf(records [][]byte, meanwhile func() error) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		for _, record := range records {
@@ -57,16 +57,17 @@ func snapshotOf(records [][]byte, meanwhile func() error) iter.Seq2[[]byte, erro
 	}
 }
 
-// collect spells each record as "sequence:data", with "s" before a snapshot's and "." after a batch.
+// collect formats each record as "sequence:data". A snapshot record gets the prefix "s", and the
+// last of a batch the suffix ".".
 func collect(read func(uint64, func(Record) error) error, sequence uint64) (seen []string, err error) {
 	err = read(sequence, func(r Record) error {
-		seen = append(seen, spell(r))
+		seen = append(seen, formatRecord(r))
 		return nil
 	})
 	return seen, err
 }
 
-func spell(r Record) string {
+func formatRecord(r Record) string {
 	text := fmt.Sprintf("%d:%s", r.Sequence, r.Data)
 	if r.Snapshot {
 		text = "s" + text
@@ -84,7 +85,7 @@ func visited(t testing.TB, read func(uint64, func(Record) error) error, sequence
 	return seen
 }
 
-// noise is data that does not compress and that its seed identifies.
+// noise returns incompressible data that depends only on the seed.
 func noise(seed uint64, size int) []byte {
 	random := rand.New(rand.NewPCG(seed, 0))
 	b := make([]byte, size)

@@ -30,11 +30,11 @@ func segmentNumber(name string) (uint64, bool) {
 	return number, err == nil && number > 0 && name == segmentName(number)
 }
 
-// listing is what a folder holds of ours. Other files are left alone.
+// listing is the journal's files in a folder. Other files are ignored.
 type listing struct {
 	segments  []uint64
 	leftovers []string
-	// written says that a writer has opened a journal here.
+	// written is true if a writer has ever opened a journal here.
 	written   bool
 	unpacking bool
 }
@@ -62,7 +62,7 @@ func listFolder(dir string) (listing, error) {
 	return l, nil
 }
 
-// makeFolder is MkdirAll with each new entry made durable.
+// makeFolder is os.MkdirAll with an fsync for each new directory.
 func makeFolder(dir string) error {
 	dir = filepath.Clean(dir)
 	info, err := os.Stat(dir)
@@ -90,7 +90,7 @@ func syncPath(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// openRegular opens for reading, without waiting on a pipe that has taken the file's place.
+// openRegular opens a regular file for reading. It does not block if the path is a named pipe.
 func openRegular(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -107,8 +107,8 @@ func openRegular(path string) (*os.File, error) {
 	return file, nil
 }
 
-// volumeSpace returns the size of the volume that holds dir and the room left on it.
-// Both are zero if the file system does not say.
+// volumeSpace returns the total and free bytes of the volume that contains dir. Both are zero if
+// they are unknown.
 func volumeSpace(dir string) (total, free int64) {
 	var stat syscall.Statfs_t
 	if syscall.Statfs(dir, &stat) != nil {

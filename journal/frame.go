@@ -10,7 +10,7 @@ import (
 // Limits of the format. They bound what a reader allocates.
 const (
 	maxRecordSize  = 8 << 20
-	maxGroupSize   = 12 << 20 // both stored and expanded
+	maxGroupSize   = 12 << 20 // applies to both the compressed and the uncompressed size
 	maxGroupFrames = 4096
 	windowSize     = 1 << 20
 )
@@ -39,8 +39,8 @@ var errInvalidFrame = errors.New("a frame is invalid")
 
 // frameKey orders frames, and lets a reader find the start of the group that holds a sequence.
 type frameKey struct {
-	group uint64 // the group's first sequence; 0 in the snapshot
-	index uint32 // counts the frames of the segment
+	group uint64 // the sequence of the group's first record, or 0 in the snapshot
+	index uint32 // the frame's number within the segment
 }
 
 func (k frameKey) encode() []byte {
@@ -59,19 +59,22 @@ func decodeFrameKey(b []byte) (frameKey, bool) {
 type frame struct {
 	kind                   kind
 	endsBatch, startsGroup bool
-	// follows is stored only at the start of a group, which lets checking begin there.
-	follows hash
-	count   uint64
-	// expandedSize is the size of the records, each after its length as a uvarint.
+	// prevHash is the hash before this frame. It is stored only in the first frame of a group, so
+	// that a reader can begin checking the chain at any group.
+	prevHash hash
+	count    uint64
+	// expandedSize is the uncompressed size of the records, each prefixed by its length as a
+	// uvarint.
 	expandedSize uint64
-	// payload is whole blocks of the group's zstd stream.
+	// payload is the frame's part of the group's zstd stream, in whole blocks.
 	payload []byte
 
 	stored []byte
 	end    position
 }
 
-// advance returns the position after a frame, given its bytes without the check.
+// advance returns the position after frame f. body is the frame's stored bytes without the trailing
+// checksum.
 func (p position) advance(key frameKey, f *frame, body []byte) position {
 	sum := sha256.New()
 	_, _ = sum.Write(p.head[:])
@@ -85,7 +88,7 @@ func (p position) advance(key frameKey, f *frame, body []byte) position {
 	return p
 }
 
-// link fills in the frame's stored bytes and its end, as the frame that comes after at.
+// link encodes the frame as the one that follows position at. It sets f.stored and f.end.
 func (f *frame) link(at position, key frameKey) {
 	b := make([]byte, 1, len(f.payload)+64)
 	b[0] = byte(f.kind)
@@ -104,11 +107,11 @@ func (f *frame) link(at position, key frameKey) {
 	f.stored = append(b, f.end.head[:checkSize]...)
 }
 
-// check is the inverse of link: it proves that the frame comes after at, and fills in its end.
+// check verifies that the stored frame follows position at. It sets f.end.
 func (f *frame) check(at position, key frameKey) error {
 	n := len(f.stored) - checkSize
 	f.end = at.advance(key, f, f.stored[:n])
-	if f.startsGroup && f.follows != at.head || !bytes.Equal(f.stored[n:], f.end.head[:checkSize]) {
+	if f.startsGroup && f.prevHash != at.head || !bytes.Equal(f.stored[n:], f.end.head[:checkSize]) {
 		return errors.New("the hash chain is broken")
 	}
 	return nil
@@ -125,7 +128,7 @@ func cutFrame(b []byte) (f frame, rest []byte, err error) {
 		if len(rest) < sha256.Size {
 			return f, nil, errInvalidFrame
 		}
-		f.follows, rest = hash(rest), rest[sha256.Size:]
+		f.prevHash, rest = hash(rest), rest[sha256.Size:]
 	}
 	var sizes [3]uint64
 	for i := range sizes {

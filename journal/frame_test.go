@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// storing returns a function that gives each small batch its entry.
-func storing(t testing.TB) func([][]byte) entry {
+// newEntryWriter returns a function that encodes each small batch as the next entry of one chain.
+func newEntryWriter(t testing.TB) func([][]byte) entry {
 	w, err := newFramer(recordsKind)
 	require.NoError(t, err)
 	var links chain
@@ -21,15 +21,16 @@ func storing(t testing.TB) func([][]byte) entry {
 	}
 }
 
-// FuzzFrames repairs the chain of its input, which would otherwise keep it from the decompressor.
+// FuzzFrames recomputes the hashes of its input, which would otherwise never reach the
+// decompressor.
 func FuzzFrames(f *testing.F) {
-	store := storing(f)
+	store := newEntryWriter(f)
 	var stored []byte
 	for _, records := range [][][]byte{batch("a"), batch("", "node-1 node-1 node-1"), batch(strings.Repeat("node-1", 100))} {
 		stored = append(stored, store(records).value...)
 		f.Add(slices.Clone(stored))
 	}
-	x := new(expander)
+	x := new(decompressor)
 	f.Fuzz(func(t *testing.T, b []byte) {
 		var (
 			g     group
@@ -42,7 +43,7 @@ func FuzzFrames(f *testing.F) {
 				return
 			}
 			if len(g.frames) == 0 {
-				at.head, g.key.group = next.follows, groupOf(next.kind, at)
+				at.head, g.key.group = next.prevHash, groupOf(next.kind, at)
 			}
 			next.link(at, frameKey{group: g.key.group, index: at.frames})
 			if g.add(next, at) != nil {
@@ -63,13 +64,13 @@ func FuzzFrames(f *testing.F) {
 }
 
 func TestGroupEndsAtItsFrameLimit(t *testing.T) {
-	store := storing(t)
+	store := newEntryWriter(t)
 	for i := range uint64(maxGroupFrames + 1) {
 		require.Equal(t, 1+i/maxGroupFrames*maxGroupFrames, store(batch("a")).key.group)
 	}
 }
 
-// The files under testdata/format1 stand for journals in the field. Never write them again.
+// testdata/format1 represents journals that users already have. Never regenerate it.
 func TestFormat1StillReads(t *testing.T) {
 	j := openWriter(t, copyFolder(t, "testdata/format1"), Options{})
 	assert.NoError(t, j.Verify("a8c5250e3c64c00b36afb9e0822d2605f5f30df1410926b4cb782c72d10dd2a3"))

@@ -9,11 +9,12 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// lastBlock is an empty final zstd block. A stored group has none, since the writer cannot know
-// which frame will be its last.
+// lastBlock is an empty final zstd block, which the reader appends to end the stream. The writer
+// stores none, because it cannot know which frame will be the group's last.
 var lastBlock = []byte{1, 0, 0}
 
-// group is frames of one kind that are compressed as one stream: the unit of reading.
+// group is consecutive frames of one kind that are compressed as one stream. Readers always
+// decompress a group from its start.
 type group struct {
 	key                      frameKey
 	frames                   []frame
@@ -22,7 +23,7 @@ type group struct {
 
 func (g *group) kind() kind { return g.frames[0].kind }
 
-// add appends the frame that comes after at.
+// add checks that f follows position at, and appends it.
 func (g *group) add(f frame, at position) error {
 	if err := f.check(at, frameKey{group: g.key.group, index: at.frames}); err != nil {
 		return err
@@ -41,7 +42,7 @@ func (g *group) add(f frame, at position) error {
 	return nil
 }
 
-// packed is the group as a single entry.
+// packed returns the whole group as one entry, as a sealed segment stores it.
 func (g *group) packed() entry {
 	value := make([]byte, 0, g.storedSize)
 	for i := range g.frames {
@@ -50,15 +51,15 @@ func (g *group) packed() entry {
 	return entry{key: g.key, value: value}
 }
 
-// expander decompresses one group after another into the same memory.
-type expander struct {
+// decompressor decompresses groups, and reuses its buffers for each.
+type decompressor struct {
 	decoder          *zstd.Decoder
 	stream, expanded []byte
 }
 
-// expand returns the group's records, each after its length, once it has checked that they are
-// as many and as large as the frames say.
-func (x *expander) expand(g *group) (records []byte, err error) {
+// expand returns the group's records, each prefixed by its length. It checks that their number and
+// size match the frames' headers.
+func (x *decompressor) expand(g *group) (records []byte, err error) {
 	if x.decoder == nil {
 		x.decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
 			zstd.WithDecoderMaxWindow(windowSize), zstd.WithDecoderMaxMemory(2*maxGroupSize))
@@ -71,7 +72,8 @@ func (x *expander) expand(g *group) (records []byte, err error) {
 		x.stream = append(x.stream, g.frames[i].payload...)
 	}
 	if len(x.stream) > 0 {
-		// The capacity is the limit that stops a bomb. The spare bytes let zstd copy in whole words.
+		// The buffer's capacity is what stops a decompression bomb. The 32 extra bytes let zstd
+		// copy whole words.
 		limit := int(g.expandedSize) + 32
 		x.stream, x.expanded = append(x.stream, lastBlock...), slices.Grow(x.expanded[:0], limit)
 		if records, err = x.decoder.DecodeAll(x.stream, x.expanded[:0:limit]); err != nil {
@@ -84,7 +86,7 @@ func (x *expander) expand(g *group) (records []byte, err error) {
 	rest := records
 	for i := range g.frames {
 		f := &g.frames[i]
-		if !holdsRecords(rest[:f.expandedSize], f.count) {
+		if !containsRecords(rest[:f.expandedSize], f.count) {
 			return nil, errors.New("a record has an invalid length")
 		}
 		rest = rest[f.expandedSize:]
@@ -92,7 +94,7 @@ func (x *expander) expand(g *group) (records []byte, err error) {
 	return records, nil
 }
 
-func holdsRecords(b []byte, count uint64) bool {
+func containsRecords(b []byte, count uint64) bool {
 	for range count {
 		size, n := binary.Uvarint(b)
 		if n <= 0 || size > uint64(len(b)-n) {
@@ -103,14 +105,14 @@ func holdsRecords(b []byte, count uint64) bool {
 	return len(b) == 0
 }
 
-// cutRecord takes the first record from what expand returned.
+// cutRecord splits the first record off the result of expand.
 func cutRecord(records []byte) (record, rest []byte) {
 	size, n := binary.Uvarint(records)
 	end := n + int(size)
 	return records[n:end:end], records[end:]
 }
 
-// each visits the group's records, given what expand returned.
+// each visits the group's records. records is the result of expand.
 func (g *group) each(records []byte, visit func(Record) error) error {
 	for i := range g.frames {
 		f := &g.frames[i]

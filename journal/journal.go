@@ -11,8 +11,8 @@ import (
 
 // Options are the writer's settings. The zero value keeps everything, up to 80% of the volume.
 type Options struct {
-	// SegmentSize is how many stored bytes of records make a segment full. The default is 8 MiB,
-	// or an eighth of the size that is retained if that is less.
+	// SegmentSize is how many stored bytes of records make a segment full. The default is 8 MiB, or
+	// an eighth of RetainSize if that is less.
 	SegmentSize int64
 	// RetainSize limits the bytes of all segments together.
 	RetainSize int64
@@ -20,9 +20,10 @@ type Options struct {
 	RetainAge time.Duration
 }
 
-// Record is one record as a visitor sees it.
+// Record is one record, as Scan and Restore pass it to their callback.
 type Record struct {
-	// Sequence numbers the record. In a snapshot it is that of the last record before the segment.
+	// Sequence is the record's number. For a snapshot record, it is the number of the last record
+	// before the segment.
 	Sequence uint64
 	// Data is valid only during the visit, and must not be changed.
 	Data []byte
@@ -38,9 +39,10 @@ type Info struct {
 	Format int
 	// Cluster is empty until Bind.
 	Cluster string
-	// First and Last are the sequences that can be read. With none, First is Last+1.
+	// First and Last are the range of sequences that can be read. If it is empty, First is Last+1.
 	First, Last uint64
-	// Head is the end of the chain, a SHA-256 in hex. Bind and Rotate move it and leave Last alone.
+	// Head is the last hash of the chain, a SHA-256 in hex. Bind and Rotate change it without
+	// changing Last.
 	Head     string
 	Size     int64
 	Segments int
@@ -57,16 +59,16 @@ type Journal struct {
 	contents atomic.Pointer[contents]
 	closed   atomic.Bool
 
-	// rotating is held for the whole of a rotation, and is taken before writing.
+	// rotating is held during a whole rotation. Lock it before writing.
 	rotating sync.Mutex
-	// writing is held across fsyncs, so nothing that reads may take it.
-	writing sync.Mutex
-	framer  *framer
-	chain   chain
-	refusal error
+	// writing is held during fsyncs, so readers must never lock it. It guards the fields below.
+	writing  sync.Mutex
+	framer   *framer
+	chain    chain
+	writeErr error
 }
 
-// contents lists what is durable. A published value is never changed.
+// contents describes what is on disk. Once stored in Journal.contents, a value is never modified.
 type contents struct {
 	older   []segment
 	newest  segment
@@ -110,13 +112,14 @@ func (j *Journal) Info() Info {
 	}
 }
 
-// Holder identifies this hold on the journal. If an earlier process had the same value, it locked
-// the same folder under the same running kernel, so it has let go of it. Where the kernel's boot
-// cannot be identified, and for a reader, the value is unique.
+// Holder identifies this lock on the journal. Two processes get the same value only if they locked
+// the same folder during the same boot of the machine, which proves that the earlier one has
+// released it. The value is random for a reader, and if the boot cannot be identified.
 func (j *Journal) Holder() string { return j.holder }
 
-// amend publishes a changed copy of the contents, beside the appends that do the same.
-func (j *Journal) amend(change func(*contents)) {
+// updateContents replaces j.contents with a changed copy. It takes j.writing so that it cannot undo
+// a concurrent append.
+func (j *Journal) updateContents(change func(*contents)) {
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	c := *j.contents.Load()
@@ -124,7 +127,7 @@ func (j *Journal) amend(change func(*contents)) {
 	j.contents.Store(&c)
 }
 
-// Close waits for a rotation to end, and releases the journal. Reads that are under way fail.
+// Close waits for any rotation to end, and unlocks the journal. Reads that are in progress fail.
 // Closing twice is harmless.
 func (j *Journal) Close() error {
 	j.rotating.Lock()
@@ -134,7 +137,7 @@ func (j *Journal) Close() error {
 	if j.closed.Swap(true) {
 		return nil
 	}
-	j.refusal = errClosed
+	j.writeErr = errClosed
 	var err error
 	if live := j.contents.Load().newest.live; live != nil {
 		err = live.close()

@@ -45,7 +45,7 @@ func TestRestoreAndScan(t *testing.T) {
 	assert.Equal(t, info, reader.Info())
 }
 
-func TestVisitorsErrorIsReturnedAsItIs(t *testing.T) {
+func TestCallbackErrorIsReturnedUnwrapped(t *testing.T) {
 	j, _ := threeSegments(t)
 	enough := errors.New("enough")
 	assert.Same(t, enough, j.Scan(0, func(Record) error { return enough }))
@@ -174,7 +174,7 @@ func TestReadOnlyWritesNothing(t *testing.T) {
 	assert.Equal(t, before, readFolder(t, dir))
 }
 
-func TestWhatIsNoJournal(t *testing.T) {
+func TestOpenRejectsPathsThatAreNotJournals(t *testing.T) {
 	dir := t.TempDir()
 	file := filepath.Join(dir, "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))

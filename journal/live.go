@@ -15,10 +15,11 @@ import (
 )
 
 const (
-	// mappedSize is address space only. bbolt waits for every reader before it maps more.
+	// mappedSize costs only address space. It is large because bbolt waits for all readers before
+	// it enlarges its mapping.
 	mappedSize = 256 << 20
-	// The file grows by a sixteenth, within these bounds. Each step costs an fsync,
-	// but bbolt's own 16 MiB would dwarf a small journal.
+	// The file grows by a sixteenth at a time, within these bounds. Growing costs an fsync, but
+	// bbolt's default of 16 MiB would be far more than a small journal needs.
 	minGrowth, maxGrowth = 16 << 10, 1 << 20
 )
 
@@ -27,17 +28,17 @@ type liveFile struct {
 	path   string
 	opened os.FileInfo
 	size   atomic.Int64
-	// faulted is set once bbolt has panicked. It may hold its locks for ever from then on.
+	// faulted is set once bbolt has panicked. After that, its locks may never be released.
 	faulted atomic.Bool
 
-	// using is held shared by every transaction, and exclusively to close.
+	// using is read-locked by every transaction, and write-locked by close.
 	using sync.RWMutex
 	db    *bolt.DB
 	// file is bbolt's own descriptor.
 	file *os.File
 }
 
-// openLive must be given a file that has been checked.
+// openLive opens a segment in bbolt. The file must have been verified, because bbolt trusts it.
 func openLive(path string) (*liveFile, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -61,9 +62,9 @@ func openLive(path string) (*liveFile, error) {
 	return l, nil
 }
 
-// guard calls into bbolt, and turns a panic or a fault in its mapping into an error.
-// Those happen when the disk fails or another program changes the file.
-func (l *liveFile) guard(call func() error) (err error) {
+// recovering runs a call into bbolt, and turns a panic or a memory fault into an error. Those
+// happen when the disk fails or another program changes the file.
+func (l *liveFile) recovering(call func() error) (err error) {
 	if l.faulted.Load() {
 		return fmt.Errorf("%s was damaged while in use", l.path)
 	}
@@ -77,7 +78,8 @@ func (l *liveFile) guard(call func() error) (err error) {
 	return call()
 }
 
-// stat fails if the file is no longer the one that was opened, since a write to it would be lost.
+// stat updates l.size. It fails if the file was replaced or truncated, because writes to the open
+// file would then be lost.
 func (l *liveFile) stat() error {
 	info, err := os.Stat(l.path)
 	if err != nil {
@@ -99,7 +101,7 @@ func (l *liveFile) commit(entries []entry, end position) error {
 	}
 	before := l.size.Load()
 	l.db.AllocSize = int(min(max(before/16, minGrowth), maxGrowth))
-	err := l.guard(func() error {
+	err := l.recovering(func() error {
 		return l.db.Update(func(tx *bolt.Tx) error {
 			return put(tx.Bucket([]byte(bucketName)), entries, tip{position: end})
 		})
@@ -110,13 +112,13 @@ func (l *liveFile) commit(entries []entry, end position) error {
 	if err != nil || l.size.Load() == before {
 		return err
 	}
-	return l.guard(func() error { return l.db.View(l.fillGrowth) })
+	return l.recovering(func() error { return l.db.View(l.fillGrowth) })
 }
 
-// fillGrowth writes the hole that bbolt has grown the file by. Otherwise each batch
-// would have the file system find blocks for its pages, and its fsync wait for that to be recorded.
+// fillGrowth writes zeros to the sparse space that bbolt just added to the file. Otherwise the file
+// system would have to allocate blocks for each later batch, which slows its fsync.
 func (l *liveFile) fillGrowth(tx *bolt.Tx) error {
-	// It only saves time. If the volume is full, the batch that needs the room says so.
+	// This is only an optimization. If the volume is full, a later batch reports it.
 	_, _ = l.file.WriteAt(make([]byte, max(0, l.size.Load()-tx.Size())), tx.Size())
 	return nil
 }
@@ -131,18 +133,19 @@ func put(bucket *bolt.Bucket, entries []entry, t tip) error {
 	return bucket.Put(tipKey, t.encode())
 }
 
-// view runs a read transaction. It reports false, and does nothing, once the file is closed:
-// from then on the file does not change.
+// view runs a read transaction. If the file has been closed, it does nothing and reports false. A
+// closed file does not change, so it can be read without a transaction.
 func (l *liveFile) view(read func(*bolt.Tx) error) (open bool, err error) {
 	l.using.RLock()
 	defer l.using.RUnlock()
 	if l.db == nil {
 		return false, nil
 	}
-	return true, l.guard(func() error { return l.db.View(read) })
+	return true, l.recovering(func() error { return l.db.View(read) })
 }
 
-// pin calls read while a transaction keeps bbolt from reusing the pages that read can reach.
+// pin calls read inside a read transaction, which keeps bbolt from reusing the pages that read can
+// reach.
 func (l *liveFile) pin(file *os.File, read func(pageFile) error) (open bool, err error) {
 	return l.view(func(tx *bolt.Tx) error {
 		root := uint64(tx.Cursor().Bucket().Root())

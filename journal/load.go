@@ -6,8 +6,9 @@ import (
 	"slices"
 )
 
-// load checks the ends of every segment, the links between them, and all of those that are not
-// sealed, which a writer will touch. It changes nothing.
+// load sets j.contents from the files, without changing them. It checks each segment's header and
+// tip, and that each continues the one before. It fully verifies the unsealed segments, because a
+// writer will modify those.
 func (j *Journal) load(l listing) error {
 	if l.unpacking {
 		return fmt.Errorf("journal %s is a backup that was only partly unpacked; empty the folder and unpack it again", j.dir)
@@ -32,7 +33,7 @@ func (j *Journal) load(l listing) error {
 	}
 	n := len(segments) - 1
 	c := &contents{older: segments[:n], newest: segments[n], cluster: segments[n].cluster}
-	// A segment is sealed only once the next one is durable.
+	// A segment is sealed only after the next one is on disk, so the next one has been lost.
 	if c.newest.sealed {
 		return missingAfter(j.dir, c.newest)
 	}
@@ -42,9 +43,9 @@ func (j *Journal) load(l listing) error {
 	}
 	defer opened.close()
 	for _, r := range opened {
-		err := r.verify(new(expander), func(g *group, records []byte) {
+		err := r.verify(new(decompressor), func(g *group, records []byte) {
 			if r.number == c.newest.number {
-				c.count(g, records)
+				c.addGroup(g, records)
 			}
 		})
 		if err != nil {
@@ -55,8 +56,8 @@ func (j *Journal) load(l listing) error {
 	return nil
 }
 
-// count takes in a group of the newest segment.
-func (c *contents) count(g *group, records []byte) {
+// addGroup updates c for one group of the newest segment.
+func (c *contents) addGroup(g *group, records []byte) {
 	switch g.kind() {
 	case snapshotKind:
 		c.snapshotBytes += int64(g.storedSize)
@@ -78,7 +79,7 @@ func readSegment(path string, number uint64) (segment, error) {
 	if err != nil {
 		return segment{}, damaged(path, err)
 	}
-	s, err := pages.readEnds()
+	s, err := pages.readHeaderAndTip()
 	if _, newer := errors.AsType[newerFormat](err); newer {
 		return segment{}, fmt.Errorf("cannot read journal segment %s: %w", path, err)
 	}
@@ -98,7 +99,7 @@ func checkLink(dir string, before, s segment) error {
 			dir, segmentName(s.number), segmentName(before.number), s.id, before.id, errDamage)
 	case s.number != before.number+1:
 		return missingAfter(dir, before)
-	case s.base != before.last || s.follows != before.head:
+	case s.base != before.last || s.prevHash != before.head:
 		return damagedAt(segmentPath(dir, s.number), fmt.Sprintf("at sequence %d", s.base+1),
 			fmt.Errorf("it does not continue the chain of %s, which ends at sequence %d", segmentName(before.number), before.last))
 	}

@@ -14,13 +14,14 @@ import (
 	"github.com/google/uuid"
 )
 
-// writerNote names the last writer, for the message that a second one gets. It is not the lock.
+// writerNote is the file that names the last writer, for the error that a second writer gets. It is
+// not the lock.
 const writerNote = "writer"
 
-var writerNoteForm = regexp.MustCompile(`^pid \d+ on host [\w.-]+`)
+var writerNotePattern = regexp.MustCompile(`^pid \d+ on host [\w.-]+`)
 
-// folderLock is a flock on the folder itself: a reader can take that without creating a file,
-// and nobody can delete it from under a writer.
+// folderLock is a flock on the folder itself. Unlike a lock file, a reader can take it without
+// creating anything, and nobody can delete it while a writer has it.
 type folderLock struct{ folder *os.File }
 
 func lockFolder(dir string, how int) (*folderLock, error) {
@@ -44,7 +45,8 @@ func lockFolder(dir string, how int) (*folderLock, error) {
 	}
 }
 
-// release unlocks before it closes, because a child between fork and exec shares the descriptor.
+// release unlocks explicitly. Closing would not be enough, because a child process shares the
+// descriptor between fork and exec.
 func (l *folderLock) release() error {
 	return errors.Join(syscall.Flock(int(l.folder.Fd()), syscall.LOCK_UN), l.folder.Close())
 }
@@ -68,7 +70,7 @@ func shortHash(s string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-func noteWriter(dir string) error {
+func recordWriter(dir string) error {
 	host, err := os.Hostname()
 	if err != nil {
 		host = "unknown"
@@ -89,7 +91,7 @@ func lastWriter(dir string) string {
 	}
 	defer func() { _ = file.Close() }()
 	note, _ := io.ReadAll(io.LimitReader(file, 512))
-	if who := writerNoteForm.Find(note); who != nil {
+	if who := writerNotePattern.Find(note); who != nil {
 		return string(who)
 	}
 	return unknown

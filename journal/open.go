@@ -10,9 +10,10 @@ import (
 	"github.com/google/uuid"
 )
 
-// Open opens the journal in dir for writing, and creates both if need be. It never waits for a
-// lock: if the journal is open elsewhere, the error wraps ErrInUse. It checks the newest segment
-// in full and the ends of the others, and changes no file if it finds damage.
+// Open opens the journal in dir for writing, and creates the folder and the journal if needed. It
+// never waits for a lock: if the journal is open elsewhere, the error wraps ErrInUse. It verifies
+// the newest segment fully, and the header and tip of the others. If it finds damage, it changes no
+// file.
 func Open(dir string, o Options) (*Journal, error) {
 	if dir == "" {
 		return nil, errors.New("the journal's folder is not named")
@@ -67,20 +68,20 @@ func (j *Journal) resume(leftovers []string) error {
 			return err
 		}
 	}
-	// The last writer may have died before an fsync. What has been read must be durable before
-	// anyone acts on it.
+	// The last writer may have died before its fsync. Make what was just read durable before anyone
+	// acts on it.
 	path := segmentPath(j.dir, j.contents.Load().newest.number)
 	if err := errors.Join(syncPath(path), j.lock.sync()); err != nil {
 		return err
 	}
-	// Retention goes first here, because it may be what makes room on a full volume.
+	// Apply retention before sealing, because a full volume may need the space that it frees.
 	if err := j.retain(); err != nil {
 		return err
 	}
 	if err := j.sealOlder(); err != nil {
 		return err
 	}
-	if err := noteWriter(j.dir); err != nil {
+	if err := recordWriter(j.dir); err != nil {
 		return err
 	}
 	c := *j.contents.Load()
@@ -100,7 +101,7 @@ func OpenReadOnly(dir string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{dir: dir, lock: lock, holder: uniqueIdentity(), now: time.Now, refusal: errReadOnly}
+	j := &Journal{dir: dir, lock: lock, holder: uniqueIdentity(), now: time.Now, writeErr: errReadOnly}
 	l, err := listFolder(dir)
 	if err == nil {
 		err = j.load(l)

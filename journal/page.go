@@ -31,15 +31,16 @@ const (
 
 var native = binary.NativeEndian
 
-// pageFile is one transaction's view of a bbolt file. It reads with pread, so a file that is
-// shorter than it claims gives an error where a mapping would give SIGBUS.
+// pageFile reads the pages of one bbolt transaction. It uses pread and not mmap, so that a
+// truncated file gives an error instead of SIGBUS.
 type pageFile struct {
 	file                  *os.File
 	root, freelist, pages uint64
 }
 
-// readMeta finds the newest transaction. Both meta pages must be sound: the part that counts lies
-// within one sector, so no crash tears it, and skipping a bad one could lose a batch unseen.
+// readMeta finds the newest transaction. Unlike bbolt, it requires both meta pages to be valid,
+// because skipping a bad one could silently lose a batch. A crash cannot tear a meta page, since
+// its data fits in one sector.
 func readMeta(file *os.File) (pageFile, error) {
 	info, err := file.Stat()
 	if err != nil {
@@ -86,13 +87,14 @@ func (f pageFile) bytesAt(offset, length uint64) ([]byte, error) {
 	return b, err
 }
 
-// page is a page with its overflow, or the body of an inline bucket, which has ID 0.
+// page is a bbolt page with its overflow pages, or the body of an inline bucket, which has ID 0.
 type page struct {
 	file         pageFile
 	id           uint64
 	flags, count uint16
 	size         uint64
-	// start is the first pageSize bytes. The rest is read on demand, so a false size costs nothing.
+	// start is the first pageSize bytes. The rest is read on demand, so a corrupt size causes no
+	// large allocation.
 	start []byte
 }
 
@@ -134,7 +136,8 @@ type element struct {
 	valueAt, valueSize uint64
 }
 
-// elements returns at least one element, with keys that ascend.
+// elements parses the page. It checks that there is at least one element and that the keys are in
+// order.
 func (p page) elements() ([]element, error) {
 	if p.flags != branchPage && p.flags != leafPage || p.count == 0 || p.count > pageSize/elementSize {
 		return nil, fmt.Errorf("page %d has an invalid header", p.id)
@@ -144,7 +147,8 @@ func (p page) elements() ([]element, error) {
 		return nil, err
 	}
 	elements := make([]element, p.count)
-	// bbolt packs keys and values in order after the table, which leaves each offset one right value.
+	// bbolt stores keys and values back to back after the table, so each offset has exactly one
+	// valid value.
 	next := pageHeaderSize + uint64(len(table))
 	for i := range elements {
 		e, b := &elements[i], table[i*elementSize:]

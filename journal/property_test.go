@@ -33,7 +33,7 @@ func (m *model) add(records [][]byte, snapshot bool) {
 func (m *model) scan(from uint64) (seen []string) {
 	for _, r := range slices.Concat(m.segments...) {
 		if !r.Snapshot && r.Sequence >= from {
-			seen = append(seen, spell(r))
+			seen = append(seen, formatRecord(r))
 		}
 	}
 	return seen
@@ -47,7 +47,7 @@ func (m *model) restore(upTo uint64) (seen []string) {
 		i = len(m.segments) - 1
 	}
 	for _, r := range m.segments[i] {
-		seen = append(seen, spell(r))
+		seen = append(seen, formatRecord(r))
 		if upTo != 0 && r.Sequence >= upTo && r.EndsBatch {
 			break
 		}

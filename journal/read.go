@@ -5,9 +5,10 @@ import (
 	"slices"
 )
 
-// Restore visits what is needed to rebuild the state as of a sequence: the snapshot of the segment
-// that holds upTo, then that segment's records through the end of upTo's batch. With upTo 0 it
-// visits the whole newest segment. An error from visit ends it and is returned as it is.
+// Restore visits the records that rebuild the state as of sequence upTo: the snapshot of the
+// segment that contains upTo, and then that segment's records through the end of upTo's batch. If
+// upTo is 0, it visits the whole newest segment. If visit returns an error, Restore stops and
+// returns it unwrapped.
 func (j *Journal) Restore(upTo uint64, visit func(Record) error) error {
 	opened, err := j.openReaders(func(segments []segment) ([]segment, error) {
 		if upTo == 0 {
@@ -26,8 +27,9 @@ func (j *Journal) Restore(upTo uint64, visit func(Record) error) error {
 		return err
 	}
 	defer opened.close()
-	return unlessStopped(opened[0].records(new(expander), 0, func(r Record) error {
-		// An empty snapshot has no last record to stop at.
+	return ignoreStop(opened[0].records(new(decompressor), 0, func(r Record) error {
+		// Only the snapshot is wanted. If it is empty, the EndsBatch test below never stops the
+		// walk.
 		if upTo != 0 && upTo == opened[0].base && !r.Snapshot {
 			return errStop
 		}
@@ -41,9 +43,9 @@ func (j *Journal) Restore(upTo uint64, visit func(Record) error) error {
 	}))
 }
 
-// Scan visits the records from a sequence up to the last one at the time of the call, without
-// snapshots. If from is before Info().First, it starts there. An error from visit ends it and is
-// returned as it is.
+// Scan visits the records from sequence from to the last one at the time of the call. It skips
+// snapshots. If from is before Info().First, it starts at First. If visit returns an error, Scan
+// stops and returns it unwrapped.
 func (j *Journal) Scan(from uint64, visit func(Record) error) error {
 	from = max(from, 1)
 	if records := j.contents.Load().recent.from(from); records != nil && !j.closed.Load() {
@@ -61,7 +63,7 @@ func (j *Journal) Scan(from uint64, visit func(Record) error) error {
 		return err
 	}
 	defer opened.close()
-	x := new(expander)
+	x := new(decompressor)
 	for _, segment := range opened {
 		err := segment.records(x, max(from, segment.base+1), func(r Record) error {
 			if r.Sequence < from {

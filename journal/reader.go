@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 )
 
-// reader reads one segment up to the tip that it had when the reader was opened. It has a
-// descriptor of its own, so neither sealing nor retention can take the file away.
+// reader reads one segment, up to the tip that the segment had when the reader was opened. It has
+// its own file descriptor, so it keeps working if the segment is sealed or deleted meanwhile.
 type reader struct {
 	segment
 	file   *os.File
@@ -19,7 +19,8 @@ type reader struct {
 
 type readers []reader
 
-// openReaders opens the segments that choose picks from the current ones.
+// openReaders opens the segments that choose selects. It starts again if retention deletes one of
+// them first.
 func (j *Journal) openReaders(choose func([]segment) ([]segment, error)) (readers, error) {
 	for !j.closed.Load() {
 		c := j.contents.Load()
@@ -57,7 +58,8 @@ func (rs readers) close() {
 	}
 }
 
-// withPages calls read while the file's pages cannot change. It must not wait for anything but the disk.
+// withPages calls read while the file's pages cannot change. read may run inside a bbolt
+// transaction, so it must not block on anything but the disk.
 func (r reader) withPages(read func(pageFile) error) error {
 	if r.live != nil {
 		if pinned, err := r.live.pin(r.file, read); pinned {
@@ -84,8 +86,8 @@ type cursor struct {
 	at  position
 }
 
-// groups visits the checked groups, from one that starts at or before a sequence.
-// From 0 it includes the snapshot.
+// groups visits the groups in order, after checking their hashes. It starts with the group that
+// contains sequence from, or an earlier one. If from is 0, it starts with the snapshot.
 func (r reader) groups(from uint64, visit func(*group) error) error {
 	c := cursor{at: r.start()}
 	if from > r.base && r.last > r.base {
@@ -97,8 +99,8 @@ func (r reader) groups(from uint64, visit func(*group) error) error {
 	var g group
 	for c.at.frames < r.frames {
 		g = group{key: c.key, frames: g.frames[:0]}
-		err := r.withPages(func(pages pageFile) error { return c.fill(pages, &g, r.frames) })
-		// After Close the lock is gone, and another writer may have been at the file.
+		err := r.withPages(func(pages pageFile) error { return c.readGroup(pages, &g, r.frames) })
+		// Close released the lock, so another writer may have changed the file during the read.
 		if r.closed.Load() {
 			return errClosed
 		}
@@ -118,8 +120,9 @@ func (r reader) groups(from uint64, visit func(*group) error) error {
 	return nil
 }
 
-// seek moves to the group that holds a sequence. It takes the position from the group's first
-// frame on trust: the chain covers both key and frame, so fill finds out if either is false.
+// seek moves to the start of the group that contains a sequence. It takes the position from the
+// group's first frame without checking it. That is safe because the hash covers both the key and
+// the frame, so readGroup fails if either is wrong.
 func (c *cursor) seek(pages pageFile, sequence uint64) error {
 	root, err := pages.bucket()
 	if err != nil {
@@ -133,7 +136,7 @@ func (c *cursor) seek(pages pageFile, sequence uint64) error {
 	if !ok || found.group == 0 || found.group > sequence {
 		return errMissingFrame
 	}
-	return unlessStopped(root.ascend(frameKey{group: found.group}.encode(), func(leaf node, e element) error {
+	return ignoreStop(root.ascend(frameKey{group: found.group}.encode(), func(leaf node, e element) error {
 		key, ok := decodeFrameKey(e.key)
 		if !ok || key.group != found.group {
 			return errMissingFrame
@@ -146,15 +149,16 @@ func (c *cursor) seek(pages pageFile, sequence uint64) error {
 		if err != nil {
 			return err
 		}
-		*c = cursor{key: key, at: position{last: key.group - 1, frames: key.index, head: f.follows}}
+		*c = cursor{key: key, at: position{last: key.group - 1, frames: key.index, head: f.prevHash}}
 		return errStop
 	}))
 }
 
 var errMissingFrame = errors.New("a frame is missing")
 
-// fill reads the next group, or as much of it as lies within the segment's first frames.
-func (c *cursor) fill(pages pageFile, g *group, frames uint32) error {
+// readGroup reads the next group into g. It stops early once the segment's first frames frames have
+// been read, because later ones were appended after the reader was opened.
+func (c *cursor) readGroup(pages pageFile, g *group, frames uint32) error {
 	root, err := pages.bucket()
 	if err != nil {
 		return err
@@ -181,16 +185,16 @@ func (c *cursor) fill(pages pageFile, g *group, frames uint32) error {
 		if err != nil {
 			return err
 		}
-		return c.take(value, g, frames)
+		return c.addFrames(value, g, frames)
 	})
 	if err == nil {
 		return errMissingFrame
 	}
-	return unlessStopped(err)
+	return ignoreStop(err)
 }
 
-// take adds the frames of one entry to the group.
-func (c *cursor) take(value []byte, g *group, frames uint32) error {
+// addFrames adds the frames of one entry to the group.
+func (c *cursor) addFrames(value []byte, g *group, frames uint32) error {
 	for {
 		f, rest, err := cutFrame(value)
 		if err != nil {
@@ -209,7 +213,7 @@ func (c *cursor) take(value []byte, g *group, frames uint32) error {
 	}
 }
 
-func (r reader) expand(x *expander, g *group) ([]byte, error) {
+func (r reader) expand(x *decompressor, g *group) ([]byte, error) {
 	records, err := x.expand(g)
 	if err != nil {
 		return nil, r.damagedAt(g.key.group, position{last: g.key.group - 1}, err)
@@ -217,8 +221,9 @@ func (r reader) expand(x *expander, g *group) ([]byte, error) {
 	return records, nil
 }
 
-// records visits the records of the groups that groups would, snapshot records only from 0.
-func (r reader) records(x *expander, from uint64, visit func(Record) error) error {
+// records visits the records of the groups that r.groups visits. It includes the snapshot only if
+// from is 0.
+func (r reader) records(x *decompressor, from uint64, visit func(Record) error) error {
 	return r.groups(from, func(g *group) error {
 		if g.kind() == clusterKind || g.kind() == snapshotKind && from > 0 {
 			return nil

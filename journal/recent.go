@@ -2,25 +2,28 @@ package journal
 
 import "slices"
 
-// recentSize is half of the most bytes of records that the writer keeps at hand.
+// recentSize is the size of each of recent's two buffers.
 const recentSize = 512 << 10
 
-// recent is the last records that this process appended. Whoever follows the journal asks for those
-// all the time, and reading one from the file means decompressing its whole group.
+// recent caches the last records that this process appended. Readers that follow the journal ask
+// for them constantly, and reading one from the file means decompressing its whole group.
 //
-// A published value stays as it is, since a batch is added only beyond what that value can reach.
+// Older copies of a recent stay valid without a lock, because with only appends beyond the lengths
+// of their slices.
 type recent struct {
 	records []Record
-	// data holds the last of the records, which number count. The others are in the buffer before it.
+	// data is the newer buffer, and has the last count records. The others point into the older
+	// buffer.
 	data  []byte
 	count int
 }
 
-// with adds a batch that ends at a sequence, and forgets the older buffer once the newer has no room.
+// with returns r plus a batch whose last record has sequence last. When the newer buffer is full,
+// it drops the older one and starts another.
 func (r recent) with(batch [][]byte, last uint64) recent {
 	size := 0
 	for _, record := range batch {
-		// The extra byte bounds the number of empty records.
+		// Count an extra byte per record, so that the number of empty records is limited too.
 		size += len(record) + 1
 	}
 	if size > recentSize {
@@ -38,7 +41,7 @@ func (r recent) with(batch [][]byte, last uint64) recent {
 	return r
 }
 
-// from returns the records from a sequence on, or nil if that one is not among them.
+// from returns the records from a sequence on, or nil if that sequence is not cached.
 func (r recent) from(sequence uint64) []Record {
 	if len(r.records) == 0 || sequence < r.records[0].Sequence || sequence-r.records[0].Sequence >= uint64(len(r.records)) {
 		return nil

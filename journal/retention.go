@@ -3,7 +3,7 @@ package journal
 import "math"
 
 const (
-	// A restart replays up to this much after the snapshot.
+	// defaultSegmentSize is also how much a restart may have to replay after the snapshot.
 	defaultSegmentSize = 8 << 20
 	minSegmentSize     = 4 << 10
 	// Retention drops whole segments, so each should be a small part of what is retained.
@@ -25,7 +25,7 @@ func (o Options) withDefaults(volume int64) Options {
 	return o
 }
 
-// oldestExpired reports whether the oldest segment was sealed longer ago than is retained.
+// oldestExpired reports whether the oldest segment was sealed more than RetainAge ago.
 func (j *Journal) oldestExpired(c *contents) bool {
 	if j.options.RetainAge == 0 || len(c.older) == 0 {
 		return false
@@ -37,7 +37,8 @@ func (j *Journal) oldestExpired(c *contents) bool {
 	return j.now().Sub(next.created) >= j.options.RetainAge
 }
 
-// retain drops the oldest segments until the rest are young enough and leave the newest room to fill.
+// retain deletes the oldest segments until the rest are within RetainAge, and are small enough to
+// stay within RetainSize when the newest is full.
 func (j *Journal) retain() error {
 	for {
 		c := j.contents.Load()
@@ -46,11 +47,12 @@ func (j *Journal) retain() error {
 		if len(c.older) == 0 || fits && !j.oldestExpired(c) {
 			return nil
 		}
-		j.amend(func(c *contents) { c.older = c.older[1:] })
+		j.updateContents(func(c *contents) { c.older = c.older[1:] })
 		if err := removeIfPresent(segmentPath(j.dir, c.older[0].number)); err != nil {
 			return err
 		}
-		// One at a time: removals that reached the disk out of order would look like a missing segment.
+		// Sync after each deletion. If deletions reached the disk out of order, a crash could leave
+		// a hole that looks like a lost segment.
 		if err := j.lock.sync(); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ func TestDefaults(t *testing.T) {
 	assert.Equal(t, Options{SegmentSize: 1 << 20, RetainSize: 8 << 20}, Options{RetainSize: 8 << 20}.withDefaults(0))
 }
 
-func TestFullWaitsForAsMuchAsTheSnapshot(t *testing.T) {
+func TestSegmentIsNotFullUntilRecordsExceedSnapshot(t *testing.T) {
 	dir := t.TempDir()
 	j := openWriter(t, dir, Options{SegmentSize: 1000})
 	require.NoError(t, appendNoise(j, 1, 400))
@@ -57,7 +57,7 @@ func TestRetainSize(t *testing.T) {
 	assert.Equal(t, 1, openWriter(t, dir, Options{RetainSize: 1}).Info().Segments, "the newest always stays")
 }
 
-func TestQuietJournalAgesOut(t *testing.T) {
+func TestRetainAgeAppliesToAnIdleJournal(t *testing.T) {
 	j := openWriter(t, t.TempDir(), Options{RetainAge: 24 * time.Hour})
 	now := time.Now()
 	j.now = func() time.Time { return now }

@@ -12,23 +12,25 @@ func (j *Journal) Full() bool {
 	if c.newest.live == nil {
 		return false
 	}
-	// Waiting for as many bytes as the snapshot took keeps snapshots to about half of what is written.
+	// Wait for at least as many bytes as the snapshot took, so that snapshots are at most about
+	// half of what is written.
 	if c.recordBytes >= max(o.SegmentSize, c.snapshotBytes) {
 		return true
 	}
 	if o.RetainAge == 0 {
 		return false
 	}
-	// Only a sealed segment can be dropped, and only by Rotate.
+	// Only Rotate deletes segments, and only sealed ones, so age alone must trigger it too.
 	return c.recordBytes > 0 && j.now().Sub(c.newest.created) >= o.RetainAge/segmentsPerAge || j.oldestExpired(c)
 }
 
-// Rotate starts a new segment, seals the one before, and applies retention. The snapshot restates
-// the records up to the sequence through, which must not be before the newest segment. Its iterator
-// may reuse its buffer, and nil stands for an empty one.
+// Rotate starts a new segment, seals the previous one, and applies retention. snapshot yields the
+// state as of sequence through, which must not be before the newest segment. The iterator may reuse
+// its buffer, and may be nil for an empty snapshot.
 //
-// Appends may go on meanwhile, and wait only while the new file is written. The records that they
-// add after through are repeated at the end of the snapshot. If Rotate fails, every later write fails too.
+// Appends may continue meanwhile, and block only while the new file is written. Records appended
+// after through are copied to the end of the snapshot. If Rotate fails, every later write fails
+// too.
 func (j *Journal) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
 	j.rotating.Lock()
 	defer j.rotating.Unlock()
@@ -41,7 +43,8 @@ func (j *Journal) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) erro
 	return nil
 }
 
-// rotate leaves a journal that opens after each of its steps, and Open does the steps that are left.
+// rotate is ordered so that a crash at any point leaves a valid journal. Open finishes the
+// remaining work.
 func (j *Journal) rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
 	previous := j.contents.Load().newest
 	if through < previous.base || through > previous.last {
@@ -57,7 +60,8 @@ func (j *Journal) rotate(through uint64, snapshot iter.Seq2[[]byte, error]) erro
 			return w.add(snapshotKind, r.Data)
 		})
 	}
-	// Doing it twice leaves the appends only a few records to wait for.
+	// Catch up once without blocking appends, so that only a few records are left to copy while
+	// they are blocked.
 	if err := catchUp(); err != nil {
 		return err
 	}
@@ -83,7 +87,8 @@ func (j *Journal) rotate(through uint64, snapshot iter.Seq2[[]byte, error]) erro
 	return j.retain()
 }
 
-// frameSnapshot returns a framer in the middle of the snapshot's batch.
+// frameSnapshot compresses the snapshot. It leaves the batch open, so that more records can be
+// added.
 func frameSnapshot(snapshot iter.Seq2[[]byte, error]) (*framer, error) {
 	w, err := newFramer(snapshotKind)
 	if err != nil || snapshot == nil {
@@ -106,7 +111,7 @@ func (j *Journal) beginSegment(w *framer) error {
 	previous := old.newest
 	c, err := j.createSegment(header{
 		id: previous.id, number: previous.number + 1, base: previous.last,
-		created: j.now(), follows: previous.head, cluster: old.cluster,
+		created: j.now(), prevHash: previous.head, cluster: old.cluster,
 	}, w)
 	if err != nil {
 		return err
@@ -122,7 +127,7 @@ func (j *Journal) beginSegment(w *framer) error {
 	return nil
 }
 
-// createSegment writes a segment that holds only the framer's batch, as its snapshot.
+// createSegment writes a new segment whose snapshot is the framer's current batch.
 func (j *Journal) createSegment(h header, w *framer) (*contents, error) {
 	frames, err := w.end(snapshotKind)
 	if err != nil {
@@ -151,7 +156,7 @@ func (j *Journal) sealOlder() error {
 		if err != nil {
 			return err
 		}
-		j.amend(func(c *contents) {
+		j.updateContents(func(c *contents) {
 			c.older = slices.Clone(c.older)
 			c.older[i] = sealed
 		})
@@ -159,8 +164,8 @@ func (j *Journal) sealOlder() error {
 	return nil
 }
 
-// seal replaces a segment's file with one that has the same frames, a group to an entry. That
-// sheds the half-filled pages, the free pages and the key of every frame, and leaves the chain as it is.
+// seal rewrites a segment with one bbolt entry per group instead of one per frame. That removes
+// half-filled pages, free pages and most keys. The frames, and so the hash chain, stay the same.
 func (j *Journal) seal(s segment) (segment, error) {
 	opened, err := j.openSegments([]segment{s})
 	if err != nil {

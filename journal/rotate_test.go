@@ -24,9 +24,9 @@ func TestSnapshotEndsWithWhatWasAppendedSince(t *testing.T) {
 	assert.NoError(t, j.Verify(""))
 }
 
-// Each record is its own sequence, and a snapshot the sequence that it is as of. So
+// Each record contains its own sequence, and each snapshot the sequence that it was taken at. So
 // whatever the timing, a restore must count up without a gap.
-func TestRotationBesideAppendsLosesNothing(t *testing.T) {
+func TestRotationDuringAppendsLosesNothing(t *testing.T) {
 	dir := t.TempDir()
 	j := openWriter(t, dir, Options{RetainSize: 200 << 10})
 	number := func(n uint64) [][]byte { return batch(strconv.FormatUint(n, 10)) }

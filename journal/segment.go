@@ -17,7 +17,8 @@ const (
 	maxClusterSize = 1024
 )
 
-// The header sorts before every frame. The tip sorts after them, so that an append rewrites one leaf.
+// The header's key sorts before every frame. The tip's sorts after them, so that an append usually
+// rewrites only one leaf page.
 var (
 	headerKey = []byte{0x00}
 	tipKey    = []byte{0xFF}
@@ -36,12 +37,12 @@ type segment struct {
 
 // header is written once, and ties a segment to its journal and to the segment before it.
 type header struct {
-	id      uuid.UUID
-	number  uint64
-	base    uint64 // the last sequence before this segment
-	created time.Time
-	follows hash // the head that the segment before ended with
-	cluster string
+	id       uuid.UUID
+	number   uint64
+	base     uint64 // the last sequence before this segment
+	created  time.Time
+	prevHash hash // the last hash of the previous segment
+	cluster  string
 }
 
 // position is a point in a segment's chain, between two frames.
@@ -51,7 +52,7 @@ type position struct {
 	head   hash
 }
 
-// tip is where a segment ends. Without it, frames lost from the end would go unnoticed.
+// tip records where a segment ends. Without it, losing frames from the end would go unnoticed.
 type tip struct {
 	position
 	sealed bool
@@ -69,18 +70,18 @@ func (h header) encode() []byte {
 	b = binary.BigEndian.AppendUint64(b, h.number)
 	b = binary.BigEndian.AppendUint64(b, h.base)
 	b = binary.BigEndian.AppendUint64(b, uint64(h.created.UnixNano()))
-	b = append(b, h.follows[:]...)
+	b = append(b, h.prevHash[:]...)
 	return withDigest(append(b, h.cluster...))
 }
 
-// newerFormat is the version of a segment that this code cannot read.
+// newerFormat is the error for a segment written in a later format version.
 type newerFormat uint32
 
 func (f newerFormat) Error() string {
 	return fmt.Sprintf("it has format %d, and this version of rollbook reads format %d; use a newer rollbook", uint32(f), format)
 }
 
-// decodeHeader checks the digest first, so that a flipped bit is not taken for a newer format.
+// decodeHeader checks the digest first, so that a flipped bit is not mistaken for a newer format.
 func decodeHeader(value []byte) (header, error) {
 	b, ok := withoutDigest(value)
 	if !ok || len(b) < 4 {
@@ -94,12 +95,12 @@ func decodeHeader(value []byte) (header, error) {
 		return header{}, errors.New("its header is invalid")
 	}
 	return header{
-		id:      uuid.UUID(b[4:]),
-		number:  binary.BigEndian.Uint64(b[20:]),
-		base:    binary.BigEndian.Uint64(b[28:]),
-		created: time.Unix(0, int64(binary.BigEndian.Uint64(b[36:]))),
-		follows: hash(b[44:]),
-		cluster: string(b[headerSize:]),
+		id:       uuid.UUID(b[4:]),
+		number:   binary.BigEndian.Uint64(b[20:]),
+		base:     binary.BigEndian.Uint64(b[28:]),
+		created:  time.Unix(0, int64(binary.BigEndian.Uint64(b[36:]))),
+		prevHash: hash(b[44:]),
+		cluster:  string(b[headerSize:]),
 	}, nil
 }
 
@@ -135,8 +136,8 @@ func withoutDigest(b []byte) ([]byte, bool) {
 	return b[:n], sha256.Sum256(b[:n]) == hash(b[n:])
 }
 
-// readEnds reads a segment's header and tip.
-func (f pageFile) readEnds() (s segment, err error) {
+// readHeaderAndTip returns the segment without reading its frames.
+func (f pageFile) readHeaderAndTip() (s segment, err error) {
 	root, err := f.bucket()
 	if err != nil {
 		return s, err

@@ -33,7 +33,7 @@ func Unpack(r io.Reader, dir string) error {
 	return fmt.Errorf("cannot unpack the backup into %s: %w", dir, err)
 }
 
-// unpack stages inside dir and not beside it, because dir may be a mount point.
+// unpack extracts into a subfolder of dir and not a sibling, because dir may be a mount point.
 func unpack(r io.Reader, dir string) (err error) {
 	lock, err := lockFolder(dir, syscall.LOCK_EX)
 	if err != nil {
@@ -67,7 +67,8 @@ func unpack(r io.Reader, dir string) (err error) {
 			return err
 		}
 	}
-	// While the staging folder exists, Open refuses the journal.
+	// Open refuses the journal while the staging folder exists, so remove that only once the
+	// renames are on disk.
 	if err := lock.sync(); err != nil {
 		return err
 	}
@@ -98,8 +99,8 @@ func verifyFolder(dir string) error {
 	return errors.Join(j.Verify(""), j.Close())
 }
 
-// countingReader lets extract tell the end of a tar from a cut between two of its files,
-// which archive/tar reports alike.
+// countingReader lets extract tell a complete tar from one that was truncated between two files.
+// archive/tar returns io.EOF for both.
 type countingReader struct {
 	io.Reader
 	count int64

@@ -9,24 +9,24 @@ import (
 	"strings"
 )
 
-var headForm = regexp.MustCompile(`^[0-9a-fA-F]{16,64}$`)
+var headPattern = regexp.MustCompile(`^[0-9a-fA-F]{16,64}$`)
 
-// matcher returns a test for a head that is given as a hash in hex, or as the start of one.
-func matcher(head string) (func(hash) bool, error) {
-	if !headForm.MatchString(head) {
+// headMatcher returns a function that tests whether a hash starts with the given hex digits.
+func headMatcher(head string) (func(hash) bool, error) {
+	if !headPattern.MatchString(head) {
 		return nil, fmt.Errorf("%q is not a journal head: give 16 to 64 hex digits", head)
 	}
 	prefix := strings.ToLower(head)
 	return func(h hash) bool { return strings.HasPrefix(hex.EncodeToString(h[:]), prefix) }, nil
 }
 
-// Verify checks every page, frame and record of every segment. Unless head is empty, the chain
-// must also pass through it at the end of a batch or snapshot. A prefix of 16 hex digits will do.
+// Verify checks every page, frame and record of every segment. If head is not empty, it must also
+// be the chain's hash at the end of some batch or snapshot. A prefix of 16 hex digits is enough.
 func (j *Journal) Verify(head string) error {
 	matches := func(hash) bool { return true }
 	if head != "" {
 		var err error
-		if matches, err = matcher(head); err != nil {
+		if matches, err = headMatcher(head); err != nil {
 			return err
 		}
 	}
@@ -35,8 +35,8 @@ func (j *Journal) Verify(head string) error {
 		return err
 	}
 	defer opened.close()
-	oldest, x := opened[0], new(expander)
-	found := oldest.number > 1 && matches(oldest.follows)
+	oldest, x := opened[0], new(decompressor)
+	found := oldest.number > 1 && matches(oldest.prevHash)
 	for _, r := range opened {
 		err := r.verify(x, func(g *group, _ []byte) {
 			found = found || slices.ContainsFunc(g.frames, func(f frame) bool { return f.endsBatch && matches(f.end.head) })
@@ -55,8 +55,8 @@ func (j *Journal) Verify(head string) error {
 	return fmt.Errorf("the chain of journal %s does not pass through %s: %s", j.dir, head, reason)
 }
 
-// verify checks a whole segment, and shows each group with its records to observe.
-func (r reader) verify(x *expander, observe func(g *group, records []byte)) error {
+// verify checks a whole segment, and calls observe with each group and its records.
+func (r reader) verify(x *decompressor, observe func(g *group, records []byte)) error {
 	err := r.groups(0, func(g *group) error {
 		records, err := r.expand(x, g)
 		if err == nil {
@@ -73,9 +73,10 @@ func (r reader) verify(x *expander, observe func(g *group, records []byte)) erro
 	return nil
 }
 
-// checkFile checks all but the frames. The ends are read again, since Open may be long ago.
+// checkFile checks everything but the frames. It reads the header and tip again, because the file
+// may have changed since Open.
 func (r reader) checkFile(pages pageFile) error {
-	stored, err := pages.readEnds()
+	stored, err := pages.readHeaderAndTip()
 	if err != nil {
 		return err
 	}
@@ -85,10 +86,10 @@ func (r reader) checkFile(pages pageFile) error {
 	return pages.checkPages()
 }
 
-// Holds reports whether the chain had this head when its last record was this sequence.
-// If retention has dropped that record, it reports true.
+// Holds reports whether the journal had this head when its last record had this sequence. If
+// retention has deleted that record, it reports true.
 func (j *Journal) Holds(sequence uint64, head string) (bool, error) {
-	matches, err := matcher(head)
+	matches, err := headMatcher(head)
 	if err != nil {
 		return false, err
 	}
@@ -97,7 +98,8 @@ func (j *Journal) Holds(sequence uint64, head string) (bool, error) {
 		if held = segments[0].number > 1 && sequence <= segments[0].base; held {
 			return nil, nil
 		}
-		// Bind and Rotate move the head without a record, so a sequence can have several heads.
+		// Bind and Rotate change the head without adding a record, so one sequence can have several
+		// heads.
 		return slices.DeleteFunc(segments, func(s segment) bool { return sequence < s.base || sequence > s.last }), nil
 	})
 	if err != nil {
@@ -114,7 +116,7 @@ func (j *Journal) Holds(sequence uint64, head string) (bool, error) {
 			}
 			return nil
 		})
-		if err := unlessStopped(err); err != nil || held {
+		if err := ignoreStop(err); err != nil || held {
 			return held, err
 		}
 	}

@@ -8,20 +8,22 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// A frame or a group ends once it has this many bytes of records. A larger group compresses
-// better, and costs more to a reader that wants only its last record.
+// A frame or a group ends once it has this many bytes of records. A larger group compresses better,
+// but a reader has to decompress all of it even to get one record.
 const (
 	frameTarget = 128 << 10
 	groupTarget = 1 << 20
 )
 
-// framer turns batches into frames that have no place in the chain yet. The frames of a group are
-// one zstd stream, flushed after each, so that a tiny batch is compressed against the batches before it.
+// framer compresses batches into frames, which chain.extend then links. The frames of a group are
+// one zstd stream that is flushed after each frame, so even a tiny batch benefits from the batches
+// before it.
 type framer struct {
 	encoder    *zstd.Encoder
 	compressed bytes.Buffer
 
-	// frames are those of the batch so far, and pending holds the count records that follow them.
+	// frames are the finished frames of the current batch. pending has the count records that are
+	// not in a frame yet.
 	frames  []frame
 	pending []byte
 	count   uint64
@@ -31,8 +33,9 @@ type framer struct {
 	groupFrames int // 0 when the next frame starts a group
 }
 
-// newFramer returns one for the kind that it will mostly be given. Most batches of records are tiny,
-// and a Huffman table for each would double the time to read them, to save a seventh of their size.
+// newFramer returns a framer tuned for the kind of frame that it will mostly write. Ordinary
+// records skip entropy coding: most batches are tiny, and a Huffman table for each would double the
+// time to read them while saving only a seventh of their size.
 func newFramer(mostly kind) (*framer, error) {
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(windowSize),
 		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithNoEntropyCompression(mostly == recordsKind))
@@ -48,7 +51,7 @@ func (w *framer) batch(k kind, records [][]byte) ([]frame, error) {
 	return w.end(k)
 }
 
-// add takes the batch's next record, and keeps no reference to it.
+// add appends a copy of the record to the current batch.
 func (w *framer) add(k kind, record []byte) error {
 	if len(record) > maxRecordSize {
 		return fmt.Errorf("a record of %d bytes is over the limit of %d", len(record), maxRecordSize)
@@ -63,7 +66,7 @@ func (w *framer) add(k kind, record []byte) error {
 	return nil
 }
 
-// end returns the frames of the batch.
+// end finishes the current batch and returns its frames.
 func (w *framer) end(k kind) ([]frame, error) {
 	err := w.flush(frame{kind: k, endsBatch: true})
 	frames := w.frames
@@ -71,7 +74,7 @@ func (w *framer) end(k kind) ([]frame, error) {
 	return frames, err
 }
 
-// endGroup has the next frame start a group.
+// endGroup makes the next frame start a new group.
 func (w *framer) endGroup() { w.groupFrames = 0 }
 
 func (w *framer) flush(f frame) error {

@@ -9,14 +9,14 @@ import (
 
 const (
 	bucketName = "journal"
-	// maxDepth is more than any file needs, and ends a descent into a cycle.
+	// maxDepth is deeper than any valid tree. It stops a descent into a cycle of pages.
 	maxDepth = 12
 )
 
 // errStop ends a walk early. It never leaves the package.
 var errStop = errors.New("stop")
 
-func unlessStopped(err error) error {
+func ignoreStop(err error) error {
 	if errors.Is(err, errStop) {
 		return nil
 	}
@@ -61,7 +61,8 @@ func (f pageFile) bucket() (node, error) {
 	return node{page: root, elements: elements}, err
 }
 
-// child descends. Nothing is ever deleted, so a branch's key is exactly its child's first.
+// child returns the node that branch element e points to. No entry is ever deleted, so e's key must
+// equal the child's first key.
 func (n node) child(e element) (node, error) {
 	if n.depth == maxDepth {
 		return node{}, fmt.Errorf("page %d is part of a cycle", n.id)

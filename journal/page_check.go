@@ -5,36 +5,36 @@ import (
 	"slices"
 )
 
-// unknownFreelist stands for the free list of a file that bbolt has open. bbolt does not say
-// where that is, and works from its copy in memory.
+// unknownFreelist is used as the free list's page ID for a file that bbolt has open. bbolt does not
+// expose the real ID, and uses its own copy of the list in memory.
 const unknownFreelist = 0
 
-// census marks the pages of a file that are accounted for.
-type census []bool
+// seenPages marks the pages of a file that have been found in the tree or the free list.
+type seenPages []bool
 
-// checkPages proves that every page is either in use, once, or free. Without that, a damaged
-// pointer could lead to a stale but sound copy of a page, and a damaged free list would have
-// bbolt write over records.
+// checkPages checks that every page is either used exactly once or free. Otherwise a damaged
+// pointer could lead to an old but valid copy of a page, and a damaged free list could make bbolt
+// overwrite records.
 func (f pageFile) checkPages() error {
-	c := make(census, f.pages)
+	c := make(seenPages, f.pages)
 	top, err := f.page(f.root)
 	if err != nil {
 		return err
 	}
-	if err := c.count(top.id, top.size/pageSize); err != nil {
+	if err := c.mark(top.id, top.size/pageSize); err != nil {
 		return err
 	}
 	root, err := f.bucket()
 	if err != nil {
 		return err
 	}
-	if err := c.countTree(root); err != nil {
+	if err := c.markTree(root); err != nil {
 		return err
 	}
 	if f.freelist == unknownFreelist {
 		return nil
 	}
-	if err := c.countFree(f); err != nil {
+	if err := c.markFree(f); err != nil {
 		return err
 	}
 	if lost := slices.Index(c[firstDataPage:], false); lost >= 0 {
@@ -43,7 +43,7 @@ func (f pageFile) checkPages() error {
 	return nil
 }
 
-func (c census) count(first, span uint64) error {
+func (c seenPages) mark(first, span uint64) error {
 	for i := range span {
 		id := first + i
 		if id < firstDataPage || id >= uint64(len(c)) {
@@ -57,9 +57,9 @@ func (c census) count(first, span uint64) error {
 	return nil
 }
 
-func (c census) countTree(n node) error {
+func (c seenPages) markTree(n node) error {
 	if n.id != 0 {
-		if err := c.count(n.id, n.size/pageSize); err != nil {
+		if err := c.mark(n.id, n.size/pageSize); err != nil {
 			return err
 		}
 	}
@@ -71,14 +71,14 @@ func (c census) countTree(n node) error {
 		if err != nil {
 			return err
 		}
-		if err := c.countTree(child); err != nil {
+		if err := c.markTree(child); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c census) countFree(f pageFile) error {
+func (c seenPages) markFree(f pageFile) error {
 	list, err := f.page(f.freelist)
 	if err != nil {
 		return err
@@ -86,11 +86,11 @@ func (c census) countFree(f pageFile) error {
 	if list.flags != freelistPage {
 		return fmt.Errorf("page %d is not the free list", list.id)
 	}
-	if err := c.count(list.id, list.size/pageSize); err != nil {
+	if err := c.mark(list.id, list.size/pageSize); err != nil {
 		return err
 	}
 	at, length := uint64(pageHeaderSize), uint64(list.count)
-	// A length that does not fit the header takes the place of the first ID.
+	// If the length does not fit in the header, bbolt stores it in place of the first ID.
 	if length == 0xFFFF {
 		at, length = at+8, min(native.Uint64(list.start[at:]), f.pages)
 	}
@@ -99,7 +99,7 @@ func (c census) countFree(f pageFile) error {
 		return err
 	}
 	for id := range slices.Chunk(ids, 8) {
-		if err := c.count(native.Uint64(id), 1); err != nil {
+		if err := c.mark(native.Uint64(id), 1); err != nil {
 			return err
 		}
 	}
