@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,9 +20,22 @@ import (
 // act does one line of a transcript: a verb, names with commas between them, and options.
 func (s *story) act(line string) {
 	verb, rest, _ := strings.Cut(line, " ")
+	if verb == "unseen" {
+		// The rest of the line happens, and the watches deliver it only at "catch-up".
+		seen := len(s.changes)
+		s.act(rest)
+		s.changes, s.unseen = s.changes[:seen], append(s.unseen, s.changes[seen:]...)
+		return
+	}
 	names, rest, _ := strings.Cut(rest, " ")
 	for name := range strings.SplitSeq(names, ",") {
 		switch verb {
+		case "busy-nodes":
+			s.addBusyNodes(name, rest)
+		case "note":
+			s.writeNote(name, rest)
+		case "plan":
+			s.sayPlan(name)
 		case "node":
 			s.editNode(name, rest)
 		case "daemonset":
@@ -48,6 +62,10 @@ func (s *story) act(line string) {
 		case "server":
 			s.changes = append(s.changes, event.Input{Body: &event.Server{Version: name}})
 		case "placement":
+			if name == "unknown" {
+				s.placement = nil
+				break
+			}
 			s.placement = &event.OwnPlacement{Pod: event.Placement{Terms: []event.Term{{}}}, Volumes: []event.Placement{{Terms: []event.Term{{Labels: *selectorOf(rest)}}}}}
 			s.changes = append(s.changes, event.Input{Body: s.placement})
 		case "webhook":
@@ -151,6 +169,17 @@ func (s *story) editNode(name, options string) {
 	s.put(n)
 }
 
+// addBusyNodes adds the nodes n01, n02 and so on, each with one pod of the app.
+func (s *story) addBusyNodes(count, app string) {
+	nodes, err := strconv.Atoi(count)
+	require.NoError(s.t, err)
+	for i := 1; i <= nodes; i++ {
+		node := fmt.Sprintf("n%02d", i)
+		s.editNode(node, "")
+		s.editPod(app+"-"+node, "on="+node)
+	}
+}
+
 func (s *story) editDaemonSet(name, options string) {
 	ds := find[event.DaemonSet](s.world, name)
 	if ds == nil {
@@ -207,6 +236,9 @@ func (s *story) editPod(name, options string) {
 			p.Node = value
 		case "label":
 			p.Labels = labelsOf(value)
+		case "of":
+			ds := find[event.DaemonSet](s.world, value)
+			p.Controller, p.DaemonSet, p.Revision = "DaemonSet", ds.UID, s.revisionHash(ds)
 		case "bare":
 			p.Controller, p.DaemonSet = "", ""
 		case "restarts":
@@ -267,8 +299,10 @@ func (s *story) editRollout(name, fragment string) {
 		spec.DaemonSets = []v1alpha1.DaemonSetGroup{{Namespace: "ns", Names: []string{"driver"}}}
 	}
 	var err error
-	r.Spec, err = slim.Spec(*spec.DeepCopy(), s.annotated)
-	require.NoError(s.t, err)
+	r.Invalid = ""
+	if r.Spec, err = slim.Spec(*spec.DeepCopy(), s.annotated); err != nil {
+		r.Invalid = err.Error()
+	}
 	r.Generation++
 	s.put(r)
 }
@@ -304,6 +338,13 @@ func (s *story) control(verb, argument string) {
 		s.skew += span
 	case "hold":
 		s.held = event.Action(argument)
+	case "send":
+		// The commands go out at once, so their results arrive in one batch with the lines that follow.
+		s.execute()
+	case "catch-up":
+		s.changes, s.unseen = append(s.changes, s.unseen...), nil
+	case "forbid-watch":
+		s.changes = append(s.changes, event.Input{Body: &event.View{Kind: event.Kind(argument), Forbidden: true}})
 	case "restart":
 		s.now += span
 		s.start()

@@ -66,7 +66,8 @@ func (w *world) removeJob(job *event.Job) {
 
 func (w *world) CheckJobs(context.Context, guard.RolloutCopy) error { return w.admit(event.CheckJobs) }
 
-// editJob ends the Job on a node: it cannot pull its image, succeeds, fails, is killed, or is removed by hand, with its pod or ahead of it.
+// editJob changes the Job on a node: its pod is refused or cannot pull its image, or it succeeds, fails or is killed.
+// "removed" deletes it with its pod, and "orphans" without.
 func (s *story) editJob(node, end string) {
 	jobs := slices.DeleteFunc(all[*event.Job](s.world), func(j *event.Job) bool { return j.Node.Name != node })
 	require.Len(s.t, jobs, 1, "Jobs on %s", node)
@@ -75,6 +76,11 @@ func (s *story) editJob(node, end string) {
 		return
 	}
 	job, pod := find[event.Job](s.world, jobs[0].Name), find[event.Pod](s.world, jobs[0].Name)
+	if end == "refused" {
+		s.remove(pod)
+		s.put(&event.CreateFailure{Ref: s.ref(job.Namespace, job.Name), Owner: job.UID, At: s.wall(), Message: "exceeded quota"})
+		return
+	}
 	if end == "orphans" {
 		s.remove(job)
 		return

@@ -23,6 +23,14 @@ func (s *story) steer(verb, name, rest string) {
 	s.put(r)
 }
 
+// writeNote leaves the annotation in which a command says who ran it: "note gpu pause alice".
+func (s *story) writeNote(name, rest string) {
+	r := find[event.Rollout](s.world, name)
+	verb, user, _ := strings.Cut(rest, " ")
+	r.Asks.Note = event.Ask{Verb: event.Verb(verb), Stamp: strconv.FormatUint(s.version, 10), ClaimedBy: user}
+	s.put(r)
+}
+
 // askGates answers at once. Like the poller, it reports what is news, and a result only if all pass.
 func (s *story) askGates() {
 	for c := range s.out.GateChecks() {

@@ -70,7 +70,9 @@ type story struct {
 	gates map[string]string
 	// placement is what each process finds of its own pod.
 	placement *event.OwnPlacement
-	lines     []string
+	// unseen are changes that the watches deliver late.
+	unseen []event.Input
+	lines  []string
 }
 
 type task struct {
@@ -228,6 +230,29 @@ func (s *story) tell() string {
 	told := strings.Join(s.lines, "\n")
 	s.lines, s.showMarks = nil, false
 	return told
+}
+
+// sayPlan prints a rollout's forecast. Like `rollbook plan`, it starts from the cluster's objects, without the journal.
+func (s *story) sayPlan(rollout string) {
+	cluster := state.New()
+	cluster.Leading = true
+	for i, kind := range event.Kinds {
+		cluster.Views[i] = event.View{Kind: kind, Synced: true}
+	}
+	for _, o := range all[event.Object](s.world) {
+		cluster.Put(o)
+	}
+	record := func(cause uint64, b event.Body) {
+		projector.Apply(cluster, event.Event{Sequence: cluster.Sequence + 1, Time: s.wall(), Cause: cause, Body: b})
+	}
+	plan := query.DescribeForecast(cluster, planner.Foresee(cluster, record, []string{rollout})[0])
+	s.say("plan of %s: blocked=%t batches=%d evictions=%d", plan.Name, plan.Blocked, plan.Batches, plan.Evictions)
+	for _, node := range plan.Nodes {
+		s.say("    %s", strings.TrimSpace(fmt.Sprintf("%s %s batch=%d %s", node.Name, node.Phase, node.Batch, node.Reason)))
+	}
+	for _, finding := range plan.Findings {
+		s.say("    %s %s %v %v", finding.Effect, finding.Reason, finding.Nodes, finding.Pods)
+	}
 }
 
 func describe(x planner.Explanation) string {
