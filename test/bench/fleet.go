@@ -53,7 +53,7 @@ func newFleet(ctx context.Context, l *lab.Lab, root string) (*fleet, error) {
 		func() error { return l.GrantRole(ctx, peerUser, "cluster-admin") },
 		func() error { return l.GrantRole(ctx, floorUser, "cluster-admin") },
 		func() error {
-			return l.AddDaemonSet(ctx, lab.Workload{Namespace: driverNamespace, Name: driverName, Start: time.Second})
+			return l.AddDaemonSet(ctx, lab.Workload{Namespace: driverNamespace, Name: driverName, StartDelay: time.Second})
 		},
 	} {
 		if err := step(); err != nil {
@@ -80,7 +80,7 @@ func (f *fleet) grow(ctx context.Context, nodes int) error {
 	for ; pods > 0; pods -= podsPerApp {
 		app := lab.Workload{
 			Namespace: appNamespace, Name: fmt.Sprintf("app-%03d", len(f.apps)+1), Image: appImage,
-			Replicas: int32(min(pods, podsPerApp)), Start: time.Second / 2, Stop: time.Second / 2,
+			Replicas: int32(min(pods, podsPerApp)), StartDelay: time.Second / 2, StopDelay: time.Second / 2,
 		}
 		if err := f.AddDeployment(ctx, app); err != nil {
 			return err
@@ -140,7 +140,7 @@ func (v *view) appsOn(node string) (pods []*corev1.Pod) {
 // addBudgets lets each Deployment lose one pod at a time.
 func (f *fleet) addBudgets(ctx context.Context) error {
 	for _, app := range f.apps {
-		if err := f.SetBudget(ctx, lab.Budget{Namespace: appNamespace, App: app, MaxUnavailable: "1"}); err != nil {
+		if err := f.SetPDB(ctx, lab.PDB{Namespace: appNamespace, App: app, MaxUnavailable: "1"}); err != nil {
 			return err
 		}
 	}

@@ -42,11 +42,11 @@ func populate(ctx context.Context, l *lab.Lab) error {
 	for _, step := range []func() error{
 		func() error { return l.AddNodes(ctx, fleet...) },
 		func() error {
-			return l.AddDaemonSet(ctx, lab.Workload{Namespace: "gpu", Name: "driver", Start: time.Second})
+			return l.AddDaemonSet(ctx, lab.Workload{Namespace: "gpu", Name: "driver", StartDelay: time.Second})
 		},
 		func() error {
 			return l.AddDeployment(ctx, lab.Workload{
-				Namespace: "ml", Name: "inference", Replicas: nodes, GPUs: 1, Start: time.Second / 2, Stop: time.Second / 2,
+				Namespace: "ml", Name: "inference", Replicas: nodes, GPUs: 1, StartDelay: time.Second / 2, StopDelay: time.Second / 2,
 			})
 		},
 		func() error {
@@ -56,7 +56,7 @@ func populate(ctx context.Context, l *lab.Lab) error {
 		func() error { return l.WaitReady(ctx, "ml", "inference", nodes) },
 		func() error { return l.WaitReady(ctx, "ml", "gateway", 10) },
 		func() error {
-			return l.SetBudget(ctx, lab.Budget{Namespace: "ml", App: "inference", MaxUnavailable: "2"})
+			return l.SetPDB(ctx, lab.PDB{Namespace: "ml", App: "inference", MaxUnavailable: "2"})
 		},
 		func() error {
 			// Until Kubernetes has counted its pods, a budget allows nothing, and plan says so.

@@ -58,25 +58,25 @@ func run(ctx context.Context, keep bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := roll(ctx, l); err != nil {
+	if err := runRollout(ctx, l); err != nil {
 		return fmt.Errorf("%w\nrollbook's log:\n%s", err, controller.Log())
 	}
 	if keep {
-		return stay(ctx, l, controller, server)
+		return keepRunning(ctx, l, controller, server)
 	}
 	if _, err := controller.Terminate(ctx); err != nil {
 		return err
 	}
 	heading("rollbook has stopped. The rest comes from its journal.")
-	if err := account(ctx, "--journal", journalDir); err != nil {
+	if err := showJournal(ctx, "--journal", journalDir); err != nil {
 		return err
 	}
 	heading("The journal stays in ./" + journalDir + ". make demo KEEP=1 keeps the cluster up too. Try:")
-	suggest("--journal " + journalDir)
+	suggestCommands("--journal " + journalDir)
 	return nil
 }
 
-func suggest(source string) {
+func suggestCommands(source string) {
 	for _, command := range []string{"why " + cordonedNode, "replay " + rolloutName, "audit"} {
 		fmt.Printf("  %s %s %s\n", binary, command, source)
 	}
@@ -105,31 +105,31 @@ func plan(ctx context.Context, l *lab.Lab) error {
 	if err := l.WaitDaemonSetsObserved(ctx); err != nil {
 		return err
 	}
-	return show(ctx, []string{"KUBECONFIG=" + l.Kubeconfig(lab.Admin)}, "plan", "-f", "-")
+	return runCommand(ctx, []string{"KUBECONFIG=" + l.Kubeconfig(lab.Admin)}, "plan", "-f", "-")
 }
 
-func roll(ctx context.Context, l *lab.Lab) error {
+func runRollout(ctx context.Context, l *lab.Lab) error {
 	if err := l.Apply(ctx, []byte(rollout)); err != nil {
 		return err
 	}
-	return show(ctx, []string{"KUBECONFIG=" + l.Kubeconfig(lab.Admin)}, "wait", rolloutName, "--timeout", "10m")
+	return runCommand(ctx, []string{"KUBECONFIG=" + l.Kubeconfig(lab.Admin)}, "wait", rolloutName, "--timeout", "10m")
 }
 
-func account(ctx context.Context, source ...string) error {
+func showJournal(ctx context.Context, source ...string) error {
 	for _, args := range [][]string{
 		{"events", "--rollout", rolloutName, "--node", shownNode},
 		{"status"},
 		{"journal", "verify"},
 	} {
-		if err := show(ctx, nil, append(args, source...)...); err != nil {
+		if err := runCommand(ctx, nil, append(args, source...)...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func stay(ctx context.Context, l *lab.Lab, controller *lab.Process, server string) error {
-	if err := account(ctx, "--server", server); err != nil {
+func keepRunning(ctx context.Context, l *lab.Lab, controller *lab.Process, server string) error {
+	if err := showJournal(ctx, "--server", server); err != nil {
 		return err
 	}
 	heading("The cluster stays up until you press Ctrl-C. In another terminal:")
@@ -138,14 +138,14 @@ func stay(ctx context.Context, l *lab.Lab, controller *lab.Process, server strin
 	fmt.Println("  kubectl -n gpu set image daemonset/driver '*=driver:crash'    # costs one batch of nodes")
 	fmt.Printf("  kubectl -n gpu set image daemonset/driver '*=%s'      # repairs them\n", newImage)
 	fmt.Printf("  %s status --watch --server %s\n", binary, server)
-	suggest("--server " + server)
+	suggestCommands("--server " + server)
 	<-ctx.Done()
 	_, err := controller.Terminate(context.WithoutCancel(ctx))
 	return err
 }
 
-// show runs a command as the reader could, on the demo's own terminal.
-func show(ctx context.Context, env []string, args ...string) error {
+// runCommand runs a command as the reader could, on the demo's own terminal.
+func runCommand(ctx context.Context, env []string, args ...string) error {
 	fmt.Printf("\n$ %s %s\n", binary, strings.Join(args, " "))
 	cmd := exec.CommandContext(ctx, binary, args...)
 	// Only plan reads it.

@@ -19,20 +19,20 @@ import (
 func TestBothWaitsOutlastAnAPIServerThatRestartsAndRefusesThemForAMoment(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	letAliceRead := func() { c.must(c.Grant(c.ctx, lab.Alice, may("*", "*", "get", "list", "watch"))) }
+	letAliceRead := func() { c.must(c.Grant(c.ctx, lab.Alice, policyRule("*", "*", "get", "list", "watch"))) }
 	letAliceRead()
-	c.setDriver("driver:v2")
-	c.rollDriver("")
+	c.setDriverImage("driver:v2")
+	c.applyDriverRollout("")
 	onRollout, onDaemonSet := c.startWait(driver), c.startWait("daemonset/driver", "-n", gpu)
-	onRollout.says("check that the controller runs")
-	onDaemonSet.says("0/1 Current")
+	onRollout.waitOutput("check that the controller runs")
+	onDaemonSet.waitOutput("0/1 Current")
 
 	// The server's own refusals are too brief to count on, so these are prolonged.
 	c.must(c.Grant(c.ctx, lab.Alice))
 	c.must(c.RestartAPIServer(c.ctx))
-	onRollout.says("still trying: cannot read rollout driver")
-	onDaemonSet.says("the view of the cluster is lost")
-	c.until(func(ctx context.Context) error {
+	onRollout.waitOutput("still trying: cannot read rollout driver")
+	onDaemonSet.waitOutput("the view of the cluster is lost")
+	c.eventually(func(ctx context.Context) error {
 		requests, err := c.Requests(ctx, lab.Alice)
 		if err == nil && len(requests.Where(func(r lab.Request) bool { return r.Resource == "nodes" && r.Code == http.StatusForbidden })) < 3 {
 			return errors.New("the wait for the DaemonSet has not tried again after a refusal")
@@ -42,18 +42,18 @@ func TestBothWaitsOutlastAnAPIServerThatRestartsAndRefusesThemForAMoment(t *test
 
 	letAliceRead()
 	c.rollbook.start()
-	onRollout.exits(0)
-	onDaemonSet.exits(0)
+	onRollout.waitExit(0)
+	onDaemonSet.waitExit(0)
 }
 
 func TestStatusShowsTheLastStatusAndTheClaimsWhileRollbookIsDown(t *testing.T) {
 	const noHolder = "no running rollbook holds the Lease"
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("")
-	c.until(func(ctx context.Context) error {
+	r := c.applyDriverRollout("")
+	c.eventually(func(ctx context.Context) error {
 		object, err := r.object(ctx)
 		if err == nil && object.Status.Counts["Verifying"] != 1 {
 			return errors.New("the status shows no node in Verifying")
@@ -101,8 +101,8 @@ func TestStatusShowsTheLastStatusAndTheClaimsWhileRollbookIsDown(t *testing.T) {
 	assert.Equal(t, 2, status.Items[0].Nodes)
 	assert.JSONEq(t, `[{"node": "node-01", "ready": true, "cordoned": true, "rollout": "driver", "state": "changed"}]`, string(status.Claims))
 
-	c.must(c.Grant(c.ctx, lab.Alice, accessToFind[0], may("rollbook.dev", "noderollouts", "list")))
-	viewer := c.accessAs(lab.Alice, "status")
+	c.must(c.Grant(c.ctx, lab.Alice, findControllerRules[0], policyRule("rollbook.dev", "noderollouts", "list")))
+	viewer := c.cliAs(lab.Alice, "status")
 	assert.Contains(t, viewer.Stdout, "driver: Progressing")
 	assert.Contains(t, viewer.Stderr, "cannot show the claims on the nodes")
 }

@@ -21,12 +21,12 @@ func (c *cluster) liveTemplate(name string) corev1.PodTemplateSpec {
 func TestRollbackPassesOverAChartBumpAndLeavesAnOwnedDaemonSetUnlessForced(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	r, first := c.rollDriver(""), c.liveTemplate(driver)
+	r, first := c.applyDriverRollout(""), c.liveTemplate(driver)
 	edit := func(revisions int, change func(*appsv1.DaemonSet)) {
 		c.must(c.EditDaemonSet(c.ctx, gpu, driver, change))
 		c.waitRevisions(driver, revisions)
 	}
-	assert.Contains(t, r.refuses("rollback"), "no earlier revision of DaemonSet gpu/driver")
+	assert.Contains(t, r.controlFails("rollback"), "no earlier revision of DaemonSet gpu/driver")
 
 	edit(2, func(set *appsv1.DaemonSet) {
 		set.Spec.Template.Spec.Containers[0].Image = "driver:v2"
@@ -37,7 +37,7 @@ func TestRollbackPassesOverAChartBumpAndLeavesAnOwnedDaemonSetUnlessForced(t *te
 		metav1.SetMetaDataAnnotation(&set.ObjectMeta, "meta.helm.sh/release-name", "gpu-stack")
 	})
 	last := c.liveTemplate(driver)
-	assert.Contains(t, r.refuses("rollback"), "helm rollback gpu-stack -n gpu")
+	assert.Contains(t, r.controlFails("rollback"), "helm rollback gpu-stack -n gpu")
 	assert.Contains(t, r.control("rollback", "--force", "--dry-run"), "would roll back")
 	assert.Equal(t, last, c.liveTemplate(driver))
 
@@ -61,16 +61,16 @@ func TestRollbackTakesOnlyTheDaemonSetsThatTheLastChangeTouched(t *testing.T) {
 	}
 	c.must(c.SetImage(c.ctx, gpu, "csi", "csi:v2"))
 	c.rollbook.start()
-	r := c.apply(driver, "{daemonSets: [{namespace: gpu, names: [csi]}, {namespace: gpu, names: [driver, nic, never]}]}")
+	r := c.applyRollout(driver, "{daemonSets: [{namespace: gpu, names: [csi]}, {namespace: gpu, names: [driver, nic, never]}]}")
 	r.waitComplete()
 	c.rollbook.Kill()
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.must(c.SetImage(c.ctx, gpu, "nic", "nic:v2"))
 
 	assert.Contains(t, r.control("rollback"), "gpu/csi is left as it is")
 	assert.Equal(t, []string{"csi:v2", "driver:v1", "nic:v1", "never:v1"}, images())
-	assert.Contains(t, r.refuses("rollback", "--daemonset", "csi,other"), "must name one of the rollout's")
-	assert.Contains(t, r.refuses("rollback", "--daemonset", "csi,never"), "no earlier revision of DaemonSet gpu/never")
+	assert.Contains(t, r.controlFails("rollback", "--daemonset", "csi,other"), "must name one of the rollout's")
+	assert.Contains(t, r.controlFails("rollback", "--daemonset", "csi,never"), "no earlier revision of DaemonSet gpu/never")
 	r.control("rollback", "--daemonset", "gpu/csi")
 	assert.Equal(t, []string{"csi:v1", "driver:v1", "nic:v1", "never:v1"}, images())
 }

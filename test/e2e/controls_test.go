@@ -12,15 +12,15 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// midRun has node-01 changed and not yet Ready, node-02 claimed and draining, and node-03 Pending.
-func midRun(t *testing.T) (c *cluster, r rollout, endDrain func()) {
+// newClusterMidRun has node-01 changed and not yet Ready, node-02 claimed and draining, and node-03 Pending.
+func newClusterMidRun(t *testing.T) (c *cluster, r rollout, endDrain func()) {
 	c = newCluster(t)
 	c.addDriver(3)
-	endDrain = c.holdDrain("node-02")
+	endDrain = c.blockDrain("node-02")
 	c.must(c.Cordon(c.ctx, "node-03"))
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r = c.rollDriver("maxParallel: 2, maxUnavailable: 100%")
+	r = c.applyDriverRollout("maxParallel: 2, maxUnavailable: 100%")
 	r.waitNode("node-01", "Verifying", "")
 	r.waitNode("node-02", "Draining", "")
 	c.must(c.Uncordon(c.ctx, "node-03"))
@@ -29,83 +29,83 @@ func midRun(t *testing.T) (c *cluster, r rollout, endDrain func()) {
 }
 
 func TestAPauseHoldsAClaimedNodeLetsAChangedOneFinishAndEndsWithResume(t *testing.T) {
-	c, r, endDrain := midRun(t)
-	assert.Contains(t, r.refuses("resume"), "neither paused nor aborted")
+	c, r, endDrain := newClusterMidRun(t)
+	assert.Contains(t, r.controlFails("resume"), "neither paused nor aborted")
 	assert.JSONEq(t, `{"rollout": "driver", "action": "pause", "changed": true, "claimedBy": "Zoë \"on call\"",
 		"message": "paused rollout driver; nodes that are already changed finish. To go on: rollbook resume driver"}`,
 		r.control("pause", "--by", `Zoë "on call"`, "-o", "json"))
-	r.waitHeard("pause", "rollbook-pause", `Zoë "on call"`)
+	r.waitAcknowledged("pause", "rollbook-pause", `Zoë "on call"`)
 	assert.Contains(t, r.control("pause"), "paused already")
 	r.waitNode("node-02", "Draining", "Paused")
 
 	endDrain()
-	c.heal("node-01", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
 	r.waitNode("node-01", "Current", "")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	r.waitPhase("Paused", "")
 	c.barrier()
-	assert.True(t, c.waitState("node-02", "claimed").Spec.Unschedulable)
-	assert.Equal(t, onceEach("node-01"), c.report().Deleted)
+	assert.True(t, c.waitStateLabel("node-02", "claimed").Spec.Unschedulable)
+	assert.Equal(t, countsOf("node-01"), c.witnessReport().Deleted)
 
 	r.control("resume")
-	r.waitHeard("resume", "rollbook-resume", "admin")
+	r.waitAcknowledged("resume", "rollbook-resume", "admin")
 	r.waitUpgraded("node-01", "node-01", "node-02", "node-03")
-	assert.Equal(t, 1, c.report().Cordons["node-02"])
+	assert.Equal(t, 1, c.witnessReport().Cordons["node-02"])
 }
 
 func TestAnAbortReleasesAClaimedNodeLetsAChangedOneFinishAndEndsWithResumeOrANewTarget(t *testing.T) {
-	c, r, endDrain := midRun(t)
-	c.letAliceFollowRollouts()
+	c, r, endDrain := newClusterMidRun(t)
+	c.grantAliceWaitRights()
 	wait := c.startWait(r.name)
 	r.control("abort")
-	assert.Equal(t, r.waitStatus("Aborted").Target, r.waitHeard("abort", "rollbook-abort", "admin").Target)
-	assert.Contains(t, wait.exits(1), "rollout driver is Aborted")
+	assert.Equal(t, r.waitStatus("Aborted").Target, r.waitAcknowledged("abort", "rollbook-abort", "admin").Target)
+	assert.Contains(t, wait.waitExit(1), "rollout driver is Aborted")
 	assert.Contains(t, r.control("abort"), "aborted already")
-	assert.False(t, c.waitState("node-02", "").Spec.Unschedulable)
-	c.heal("node-01", stuckImage)
+	assert.False(t, c.waitStateLabel("node-02", "").Spec.Unschedulable)
+	c.makeDriverReady("node-01", stuckImage)
 	c.waitUnmarked()
 	c.barrier()
-	assert.ElementsMatch(t, []string{"node-01", "node-02"}, c.report().Started)
+	assert.ElementsMatch(t, []string{"node-01", "node-02"}, c.witnessReport().Started)
 
 	r.control("resume")
-	r.waitHeard("resume", "rollbook-resume", "admin")
+	r.waitAcknowledged("resume", "rollbook-resume", "admin")
 	r.waitNode("node-02", "Draining", "")
 	r.waitNode("node-03", "Verifying", "")
 
 	r.control("abort")
-	c.waitState("node-02", "")
+	c.waitStateLabel("node-02", "")
 	endDrain()
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	r.waitUpgraded("node-01", "node-01", "node-02", "node-03", "node-03")
 	r.waitStatus("Complete")
-	assert.Contains(t, r.refuses("abort"), "is Complete, so there is nothing to abort")
-	assert.Contains(t, r.refuses("resume"), "neither paused nor aborted")
+	assert.Contains(t, r.controlFails("abort"), "is Complete, so there is nothing to abort")
+	assert.Contains(t, r.controlFails("resume"), "neither paused nor aborted")
 }
 
 func TestAHaltReleasesAClaimedNodeLetsAChangedOneFinishAndEndsWithRetry(t *testing.T) {
-	c, r, endDrain := midRun(t)
-	c.rollDriver("maxParallel: 3, maxUnavailable: 100%")
-	failing := c.waitDriver("node-03", stuckImage)
+	c, r, endDrain := newClusterMidRun(t)
+	c.applyDriverRollout("maxParallel: 3, maxUnavailable: 100%")
+	failing := c.waitDriverPod("node-03", stuckImage)
 	c.must(c.SetPodState(c.ctx, gpu, failing.Name, lab.PodState{Restarts: 5, Waiting: "CrashLoopBackOff"}))
 	r.waitStatus("Halted")
-	assert.False(t, c.waitState("node-02", "").Spec.Unschedulable)
-	c.heal("node-01", stuckImage)
+	assert.False(t, c.waitStateLabel("node-02", "").Spec.Unschedulable)
+	c.makeDriverReady("node-01", stuckImage)
 	r.waitNode("node-01", "Current", "")
-	assert.Contains(t, r.refuses("resume"), "It is Halted")
+	assert.Contains(t, r.controlFails("resume"), "It is Halted")
 
 	// An abort holds the repair back too.
 	r.control("abort")
 	r.waitPhase("Aborted", "")
 	r.control("retry", "--by", "bob")
-	r.waitHeard("retry", "rollbook-retry", "bob")
+	r.waitAcknowledged("retry", "rollbook-retry", "bob")
 	c.barrier()
-	assert.Equal(t, failing.UID, c.driverOn("node-03").UID)
+	assert.Equal(t, failing.UID, c.driverPod("node-03").UID)
 
 	r.control("resume")
 	r.waitNode("node-03", "Verifying", "")
 	endDrain()
-	c.heal("node-03", stuckImage)
-	c.heal("node-02", stuckImage)
+	c.makeDriverReady("node-03", stuckImage)
+	c.makeDriverReady("node-02", stuckImage)
 	r.waitUpgraded("node-01", "node-02", "node-03", "node-03")
 }
 
@@ -113,33 +113,33 @@ func TestAnAbortGivenWhileRollbookIsDownIsForTheLiveTemplate(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitStatus("Complete")
 	c.rollbook.Kill()
-	c.setDriver("driver:crash")
+	c.setDriverImage("driver:crash")
 	c.waitRevisions(driver, 2)
 
 	r.control("abort")
 	c.rollbook.start()
 	r.waitPhase("Aborted", "")
 	c.barrier()
-	assert.Empty(t, c.changes())
+	assert.Empty(t, c.nodeAndPodWrites())
 }
 
 func TestAControlUsesTheCallersOwnRightsAndName(t *testing.T) {
 	c := newCluster(t)
-	r, asAlice := c.rollDriver(""), "--kubeconfig="+c.Kubeconfig(lab.Alice)
-	c.must(c.Grant(c.ctx, lab.Alice, may("rollbook.dev", "noderollouts", "get")))
-	assert.Contains(t, r.refuses("pause", asAlice), `"alice" cannot patch`)
-	c.must(c.Grant(c.ctx, lab.Alice, may("rollbook.dev", "noderollouts", "patch", "get")))
+	r, asAlice := c.applyDriverRollout(""), "--kubeconfig="+c.Kubeconfig(lab.Alice)
+	c.must(c.Grant(c.ctx, lab.Alice, policyRule("rollbook.dev", "noderollouts", "get")))
+	assert.Contains(t, r.controlFails("pause", asAlice), `"alice" cannot patch`)
+	c.must(c.Grant(c.ctx, lab.Alice, policyRule("rollbook.dev", "noderollouts", "patch", "get")))
 	assert.Contains(t, r.control("pause", asAlice, "-o", "json"), `"claimedBy": "alice"`)
 	r.control("resume", asAlice)
 
-	assert.Contains(t, r.refuses("promote"), "no wave with approval: Manual")
-	assert.Contains(t, r.refuses("rollback"), "selects no DaemonSet")
-	assert.Contains(t, rollout{c, "missing"}.refuses("pause"), `there is no rollout "missing"`)
-	assert.Contains(t, c.rollDriver("mode: Observe").refuses("pause"), "only observes")
-	assert.Contains(t, c.apply("k8s", "{nodeVersion: {version: v1.34.3, agent: {}}}").refuses("rollback"), "no template to put back")
+	assert.Contains(t, r.controlFails("promote"), "no wave with approval: Manual")
+	assert.Contains(t, r.controlFails("rollback"), "selects no DaemonSet")
+	assert.Contains(t, rollout{c, "missing"}.controlFails("pause"), `there is no rollout "missing"`)
+	assert.Contains(t, c.applyDriverRollout("mode: Observe").controlFails("pause"), "only observes")
+	assert.Contains(t, c.applyRollout("k8s", "{nodeVersion: {version: v1.34.3, agent: {}}}").controlFails("rollback"), "no template to put back")
 	for _, args := range [][]string{{"pause"}, {"abort", "a", "b"}, {"resume", "ds/driver"}, {"promote", "a", "--by", strings.Repeat("x", 257)}} {
 		assert.Equal(t, 2, c.cli(args...).Code, args)
 	}
@@ -149,35 +149,35 @@ func TestAControlUsesTheCallersOwnRightsAndName(t *testing.T) {
 func TestTheGuidesKubectlLinesAreHeardAsControls(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.apply("progressive", driverSpec("waves: [{name: canary, size: 1, approval: Manual}, {name: next, size: 1, approval: Manual}]"))
+	r := c.applyRollout("progressive", driverSpec("waves: [{name: canary, size: 1, approval: Manual}, {name: next, size: 1, approval: Manual}]"))
 	r.waitStatusReason("Waiting", "AwaitingApproval")
 	guide, err := os.ReadFile("../../docs/guides/progressive.md")
 	c.must(err)
 	lines := strings.Split(string(guide), "\n")
-	line := func(holding string) string {
-		at := slices.IndexFunc(lines, func(l string) bool { return strings.Contains(l, holding) && strings.Contains(l, "kubectl ") })
-		require.GreaterOrEqual(t, at, 0, "the guide has no line with %s", holding)
+	line := func(substring string) string {
+		at := slices.IndexFunc(lines, func(l string) bool { return strings.Contains(l, substring) && strings.Contains(l, "kubectl ") })
+		require.GreaterOrEqual(t, at, 0, "the guide has no line with %s", substring)
 		return lines[at]
 	}
-	run := func(holding string) {
-		_, err := c.Shell(c.ctx, "USER=carol; "+line("target=$(")+"; "+line(holding))
+	run := func(substring string) {
+		_, err := c.Shell(c.ctx, "USER=carol; "+line("target=$(")+"; "+line(substring))
 		c.must(err)
 	}
 
 	run(`"paused":true`)
-	r.waitHeard("pause", "kubectl-patch", "")
+	r.waitAcknowledged("pause", "kubectl-patch", "")
 	run(`"paused":false`)
-	r.waitHeard("resume", "kubectl-patch", "")
+	r.waitAcknowledged("resume", "kubectl-patch", "")
 	run("rollbook.dev/abort=")
-	r.waitHeard("abort", "kubectl-annotate", "carol")
+	r.waitAcknowledged("abort", "kubectl-annotate", "carol")
 	r.waitPhase("Aborted", "")
 	run("rollbook.dev/abort-")
 	// A field that is gone has no manager.
-	r.waitHeard("resume", "", "")
+	r.waitAcknowledged("resume", "", "")
 	run("rollbook.dev/promote=")
-	r.waitHeard("promote", "kubectl-annotate", "carol")
+	r.waitAcknowledged("promote", "kubectl-annotate", "carol")
 	r.waitMessage("Waiting", "ave next is done")
 	run("rollout undo")
 	assert.Equal(t, 1, r.waitPhase("Waiting", "AwaitingApproval").Counts["Pending"])

@@ -14,13 +14,13 @@ import (
 func TestKeepCordonedLeavesTheCordonAndTakesTheClaim(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Verifying", "")
 
 	c.annotate("node-01", v1alpha1.KeepCordoned, "true")
-	c.heal("node-01", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
 
 	r.waitUpgraded("node-01")
 	node := c.node("node-01")
@@ -31,13 +31,13 @@ func TestKeepCordonedLeavesTheCordonAndTakesTheClaim(t *testing.T) {
 func TestALiftedCordonIsPutBackTwiceAndThenGivenUp(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	release := c.holdDrain("node-01")
-	c.setDriver("driver:v2")
+	release := c.blockDrain("node-01")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
 	for cordons := 1; cordons <= 3; cordons++ {
-		c.until(func(context.Context) error {
+		c.eventually(func(context.Context) error {
 			if !c.node("node-01").Spec.Unschedulable {
 				return fmt.Errorf("cordon %d is not on yet", cordons)
 			}
@@ -52,22 +52,22 @@ func TestALiftedCordonIsPutBackTwiceAndThenGivenUp(t *testing.T) {
 	release()
 	c.barrier()
 	assert.Equal(t, "CordonContested", r.node("node-01").Reason)
-	assert.False(t, c.waitState("node-01", "").Spec.Unschedulable)
-	assert.Equal(t, 3, c.report().Cordons["node-01"])
-	assert.Empty(t, c.report().Deleted)
+	assert.False(t, c.waitStateLabel("node-01", "").Spec.Unschedulable)
+	assert.Equal(t, 3, c.witnessReport().Cordons["node-01"])
+	assert.Empty(t, c.witnessReport().Deleted)
 
-	c.rollDriver("maxParallel: 2")
+	c.applyDriverRollout("maxParallel: 2")
 	r.waitUpgraded("node-01")
 }
 
 func TestAFailedNodeThatSomeoneUncordonsStillCountsAndIsDrainedAgainForItsRepair(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver("driver:crash")
+	c.setDriverImage("driver:crash")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Failed", "CrashLoop")
-	c.waitState("node-01", "failed")
+	c.waitStateLabel("node-01", "failed")
 
 	c.must(c.Uncordon(c.ctx, "node-01"))
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo("node-01")})
@@ -76,9 +76,9 @@ func TestAFailedNodeThatSomeoneUncordonsStillCountsAndIsDrainedAgainForItsRepair
 	r.waitPhase("Halted", "MaxFailed")
 	assert.False(t, c.node("node-01").Spec.Unschedulable)
 
-	c.setDriver("driver:v1")
+	c.setDriverImage("driver:v1")
 	r.waitUpgraded("node-01", "node-01")
-	report := c.report()
+	report := c.witnessReport()
 	assert.Equal(t, 2, report.Cordons["node-01"])
 	assert.Positive(t, report.Evicted["node-01"])
 }
@@ -88,13 +88,13 @@ func TestAnAutoscalerAnnotationThatSaysFalseIsTrueDuringTheClaimAndPutBack(t *te
 	c := newCluster(t)
 	c.addDriver(1)
 	c.annotate("node-01", key, "false")
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Verifying", "")
 	assert.Equal(t, "true", c.node("node-01").Annotations[key])
 
-	c.heal("node-01", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
 	r.waitComplete()
 	assert.Equal(t, "false", c.node("node-01").Annotations[key])
 	assert.NotContains(t, c.node("node-01").Annotations, "karpenter.sh/do-not-disrupt")

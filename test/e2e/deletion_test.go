@@ -10,33 +10,33 @@ import (
 func TestADeletedRolloutFinishesItsChangedNodeAndLeavesNoMark(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
-	c.holdDrain("node-02")
-	c.holdDrain("node-03")
-	c.setDriver(stuckImage)
+	c.blockDrain("node-02")
+	c.blockDrain("node-03")
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("maxParallel: 2, maxUnavailable: 2")
+	r := c.applyDriverRollout("maxParallel: 2, maxUnavailable: 2")
 	r.waitNode("node-01", "Verifying", "")
 	r.waitNode("node-02", "Draining", "")
 
 	r.remove()
-	assert.False(t, c.waitState("node-02", "").Spec.Unschedulable)
+	assert.False(t, c.waitStateLabel("node-02", "").Spec.Unschedulable)
 	assert.Contains(t, r.waitPhase("Progressing", "RolloutDeleted").Message, "node-01")
 	assert.True(t, c.node("node-01").Spec.Unschedulable)
 
-	c.heal("node-01", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
 	r.waitRemoved()
-	report := c.report()
+	report := c.witnessReport()
 	assert.Empty(t, report.Marks, "the marks go before the finalizer")
-	assert.Equal(t, onceEach("node-01"), report.Deleted)
+	assert.Equal(t, countsOf("node-01"), report.Deleted)
 }
 
 func TestARolloutDeletedWhileRollbookIsDownWaitsForItsCleanUp(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.holdDrain("node-01")
-	c.setDriver("driver:v2")
+	c.blockDrain("node-01")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Draining", "")
 
 	c.rollbook.Kill()
@@ -46,28 +46,28 @@ func TestARolloutDeletedWhileRollbookIsDownWaitsForItsCleanUp(t *testing.T) {
 	c.rollbook.start()
 
 	r.waitRemoved()
-	assert.Empty(t, c.report().Marks)
+	assert.Empty(t, c.witnessReport().Marks)
 }
 
 func TestAFailedNodeOutlivesItsRolloutCordonedAndTheNextRolloutRepairsIt(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver("driver:crash")
+	c.setDriverImage("driver:crash")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitPhase("Halted", "MaxFailed")
 
 	r.remove()
 	r.waitRemoved()
-	assert.True(t, c.waitState("node-01", "failed").Spec.Unschedulable)
+	assert.True(t, c.waitStateLabel("node-01", "failed").Spec.Unschedulable)
 	assert.False(t, isTaintedOutdated(c.node("node-02")))
 	event := c.waitEvent("Node", "node-01", "Abandoned")
 	assert.Equal(t, corev1.EventTypeWarning, event.Type)
 	assert.Contains(t, event.Message, "CrashLoop")
 
-	next := c.apply("next", driverSpec(""))
+	next := c.applyRollout("next", driverSpec(""))
 	next.waitNode("node-01", "Failed", "")
 	next.waitPhase("Halted", "MaxFailed")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	next.waitUpgraded("node-01", "node-01", "node-02")
 }

@@ -15,18 +15,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// volume is where the controller's journal can run out of room.
-type volume struct {
+// journalDisk is where the controller's journal can run out of room.
+type journalDisk struct {
 	// fill leaves the controller running, or starting, with no room to grow.
 	fill, free func()
 	// cause is what the system says then.
 	cause syscall.Errno
 }
 
-// smallVolume moves the journal to a small tmpfs. That is mounted in the private
+// useSmallDisk moves the journal to a small tmpfs. That is mounted in the private
 // namespace of a process that only holds it, and reached through that process's
 // root. Where that is not allowed, a limit on the size of files stands in.
-func (c *cluster) smallVolume() volume {
+func (c *cluster) useSmallDisk() journalDisk {
 	c.t.Helper()
 	mountPoint := c.t.TempDir()
 	const script = `mount -t tmpfs -o size=16m tmpfs "$0" && echo mounted && exec sleep infinity`
@@ -41,27 +41,27 @@ func (c *cluster) smallVolume() volume {
 	}
 	if err != nil {
 		c.t.Logf("no tmpfs, so the size of files is limited instead: %v", err)
-		return c.limitedFiles()
+		return c.useFileSizeLimit()
 	}
 	root := fmt.Sprintf("/proc/%d/root%s", holder.PID(), mountPoint)
 	c.rollbook.journal = filepath.Join(root, "journal")
-	ballast := filepath.Join(root, "ballast")
-	return volume{
-		fill:  func() { require.ErrorIs(c.t, os.WriteFile(ballast, make([]byte, 16<<20), 0o600), syscall.ENOSPC) },
-		free:  func() { c.must(os.Remove(ballast)) },
+	filler := filepath.Join(root, "ballast")
+	return journalDisk{
+		fill:  func() { require.ErrorIs(c.t, os.WriteFile(filler, make([]byte, 16<<20), 0o600), syscall.ENOSPC) },
+		free:  func() { c.must(os.Remove(filler)) },
 		cause: syscall.ENOSPC,
 	}
 }
 
-func (c *cluster) limitedFiles() volume {
-	return volume{
+func (c *cluster) useFileSizeLimit() journalDisk {
+	return journalDisk{
 		fill: func() {
 			c.rollbook.Kill()
 			segment, err := os.Stat(filepath.Join(c.rollbook.journal, "0000000001.segment"))
 			c.must(err)
 			const block = 512
 			c.rollbook.launcher = []string{"sh", "-c", fmt.Sprintf(`ulimit -f %d && exec "$0" "$@"`, segment.Size()/block)}
-			c.rollbook.launch()
+			c.rollbook.startNoWait()
 		},
 		free:  func() { c.rollbook.launcher = nil },
 		cause: syscall.EFBIG,
@@ -70,32 +70,32 @@ func (c *cluster) limitedFiles() volume {
 
 func TestOnAFullDiskNoCommandGoesOutAndTheRunResumesOnceThereIsRoom(t *testing.T) {
 	c := newCluster(t)
-	disk := c.smallVolume()
+	disk := c.useSmallDisk()
 	c.addDriver(1)
-	release := c.holdDrain("node-01")
-	c.setDriver("driver:v2")
+	release := c.blockDrain("node-01")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Draining", "")
-	sent := len(c.changes())
+	sent := len(c.nodeAndPodWrites())
 
 	disk.fill()
 	// The first batches may still fit into pages that bbolt has freed.
-	c.until(func(context.Context) error {
+	c.eventually(func(context.Context) error {
 		if c.rollbook.Exited() {
 			return nil
 		}
-		c.inflate("node-01", 2000)
+		c.addRandomLabels("node-01", 2000)
 		return errors.New("the controller still runs")
 	})
-	line := c.rollbook.lastWords()
+	line := c.rollbook.waitFailure()
 	assert.Contains(t, line, disk.cause.Error())
 	assert.Contains(t, line, "free space")
 
 	release()
-	c.rollbook.launch()
-	assert.Contains(t, c.rollbook.lastWords(), disk.cause.Error())
-	assert.Len(t, c.changes(), sent)
+	c.rollbook.startNoWait()
+	assert.Contains(t, c.rollbook.waitFailure(), disk.cause.Error())
+	assert.Len(t, c.nodeAndPodWrites(), sent)
 
 	disk.free()
 	c.rollbook.start()

@@ -27,10 +27,10 @@ func TestDaemonSetMirrorAndFinishedPodsStayAndHoldNothingUp(t *testing.T) {
 		c.must(c.SetPodState(c.ctx, apps, name, state))
 	}
 	staying := []corev1.Pod{c.onlyPod("logs"), c.onlyPod("static"), c.onlyPod("succeeded"), c.onlyPod("failed")}
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 
-	c.rollDriver("").waitUpgraded("node-01")
+	c.applyDriverRollout("").waitUpgraded("node-01")
 	for _, pod := range staying {
 		c.assertUntouched(pod)
 	}
@@ -41,9 +41,9 @@ func TestAPodThatWouldLoseSomethingKeepsItsNodeInServiceUntilPermitted(t *testin
 	c.addDriver(2)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "cache", EmptyDir: true, NodeSelector: pinnedTo("node-01")})
 	c.must(c.AddPod(c.ctx, lab.Workload{Namespace: apps, Name: "notebook", Node: "node-02"}))
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
 	r.waitPhase("Stalled", "NodesBlocked")
 	cache, notebook := r.waitNode("node-01", "Pending", "EmptyDir"), r.waitNode("node-02", "Pending", "NoController")
@@ -51,30 +51,30 @@ func TestAPodThatWouldLoseSomethingKeepsItsNodeInServiceUntilPermitted(t *testin
 	assert.Contains(t, cache.Message, "drain.deleteEmptyDirData")
 	assert.Contains(t, notebook.Message, "apps/notebook")
 	assert.Contains(t, notebook.Message, "drain.force")
-	assert.Empty(t, c.report().Cordons)
+	assert.Empty(t, c.witnessReport().Cordons)
 
-	c.follow(cache.Message)
+	c.runSuggestedCommand(cache.Message)
 	r.waitNode("node-01", "Current", "")
 	assert.Equal(t, "NoController", r.node("node-02").Reason)
-	c.follow(notebook.Message)
+	c.runSuggestedCommand(notebook.Message)
 	r.waitUpgraded("node-01", "node-02")
-	assert.Equal(t, 1, c.report().Evicted["node-02"])
+	assert.Equal(t, 1, c.witnessReport().Evicted["node-02"])
 }
 
 func TestAPodThatKeepsReturningToTheCordonedNodeIsNamedAfterThreeRounds(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "limpet", Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}})
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
 	assert.Contains(t, r.waitNode("node-01", "Draining", "PodReturns").Message, "apps/limpet-")
 	c.barrier()
-	assert.Equal(t, 3, c.report().Evicted["node-01"])
-	assert.Empty(t, c.report().Deleted)
+	assert.Equal(t, 3, c.witnessReport().Evicted["node-01"])
+	assert.Empty(t, c.witnessReport().Deleted)
 
-	c.rollDriver("drain: {except: {matchLabels: {app: limpet}}}")
+	c.applyDriverRollout("drain: {except: {matchLabels: {app: limpet}}}")
 	r.waitUpgraded("node-01")
 }
 
@@ -84,26 +84,26 @@ func TestAStatefulSetsNewPodOfTheSameNameIsNotTouched(t *testing.T) {
 	c.must(c.AddStatefulSet(c.ctx, lab.Workload{Namespace: apps, Name: "db"}))
 	c.must(c.WaitReady(c.ctx, apps, "db", 1))
 	old := c.onlyPod("db")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: "spare"}))
 	c.rollbook.start()
 
-	c.rollDriver("nodeSelector: {matchLabels: {kubernetes.io/hostname: node-01}}").waitUpgraded("node-01")
+	c.applyDriverRollout("nodeSelector: {matchLabels: {kubernetes.io/hostname: node-01}}").waitUpgraded("node-01")
 	c.must(c.WaitReady(c.ctx, apps, "db", 1))
 	moved := c.onlyPod("db")
 	assert.Equal(t, old.Name, moved.Name)
 	assert.Equal(t, "spare", moved.Spec.NodeName)
 	evictions := c.requests(lab.Request.Evicts)
 	require.NotEmpty(t, evictions)
-	assert.Equal(t, old.UID, evictions[0].Guard)
-	assert.Empty(t, evictions.Where(func(r lab.Request) bool { return r.Guard == "" || r.Guard == moved.UID }))
+	assert.Equal(t, old.UID, evictions[0].PreconditionUID)
+	assert.Empty(t, evictions.Where(func(r lab.Request) bool { return r.PreconditionUID == "" || r.PreconditionUID == moved.UID }))
 }
 
 // waitTerminating waits until the pod has been asked to go.
 func (c *cluster) waitTerminating(pod corev1.Pod) *corev1.Pod {
 	c.t.Helper()
 	var now *corev1.Pod
-	c.until(func(ctx context.Context) (err error) {
+	c.eventually(func(ctx context.Context) (err error) {
 		if now, err = c.Client.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{}); err == nil && now.DeletionTimestamp == nil {
 			return fmt.Errorf("pod %s is not terminating", pod.Name)
 		}
@@ -115,18 +115,18 @@ func (c *cluster) waitTerminating(pod corev1.Pod) *corev1.Pod {
 func TestAPodIsGivenItsWholeGracePeriod(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.addDeployment(lab.Workload{Namespace: apps, Name: "trainer", Stop: forever, Edit: func(pod *corev1.PodTemplateSpec) {
+	c.addDeployment(lab.Workload{Namespace: apps, Name: "trainer", StopDelay: forever, Edit: func(pod *corev1.PodTemplateSpec) {
 		pod.Spec.TerminationGracePeriodSeconds = new(int64(900))
 	}})
 	trainer := c.onlyPod("trainer")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
 	assert.EqualValues(t, 900, *c.waitTerminating(trainer).DeletionGracePeriodSeconds)
 	c.barrier()
 	assert.Contains(t, r.waitNode("node-01", "Draining", "").Message, trainer.Name)
-	assert.Empty(t, c.journalled("command.confirm"), "terminating is not gone")
+	assert.Empty(t, c.journalEvents("command.confirm"), "terminating is not gone")
 
 	c.must(c.RemovePod(c.ctx, apps, trainer.Name))
 	r.waitUpgraded("node-01")
@@ -135,21 +135,21 @@ func TestAPodIsGivenItsWholeGracePeriod(t *testing.T) {
 func TestANodeThatDiesMidDrainTimesOutWithNothingForceDeleted(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", Stop: forever})
+	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", StopDelay: forever})
 	web := c.onlyPod("web")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	c.waitTerminating(web)
 
 	c.must(c.SetNodeReady(c.ctx, "node-01", false))
 	r.waitNode("node-01", "Draining", "NodeNotReady")
-	c.rollDriver("drain: {timeout: 1s, onTimeout: Fail}")
+	c.applyDriverRollout("drain: {timeout: 1s, onTimeout: Fail}")
 
 	failed := r.waitNode("node-01", "Failed", "DrainTimeout")
 	assert.Contains(t, failed.Message, "NotReady")
 	assert.Contains(t, failed.Message, web.Name)
-	assert.True(t, c.waitState("node-01", "failed").Spec.Unschedulable)
+	assert.True(t, c.waitStateLabel("node-01", "failed").Spec.Unschedulable)
 	assert.Empty(t, c.requests(lab.Request.DeletesPod))
 	assert.Positive(t, *c.waitTerminating(web).DeletionGracePeriodSeconds)
 }
@@ -157,8 +157,8 @@ func TestANodeThatDiesMidDrainTimesOutWithNothingForceDeleted(t *testing.T) {
 func TestAPodBoundJustAfterTheCordonIsEvictedBeforeTheDriverIsTouched(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.setDriver("driver:v2")
-	proxy := c.throughProxy()
+	c.setDriverImage("driver:v2")
+	proxy := c.useProxy()
 	c.rollbook.start()
 
 	// The pod is bound while the live read is on its way, when the node looks drained.
@@ -171,7 +171,7 @@ func TestAPodBoundJustAfterTheCordonIsEvictedBeforeTheDriverIsTouched(t *testing
 		}
 		return lab.Pass
 	}})
-	c.rollDriver("drain: {force: true}").waitUpgraded("node-01")
+	c.applyDriverRollout("drain: {force: true}").waitUpgraded("node-01")
 
 	removals := c.requests(func(r lab.Request) bool { return r.Evicts() || r.DeletesPod() })
 	require.Len(t, removals, 2)
@@ -179,19 +179,19 @@ func TestAPodBoundJustAfterTheCordonIsEvictedBeforeTheDriverIsTouched(t *testing
 }
 
 func TestTheNodeThatRunsRollbookGoesLastAndRollbookIsNotEvicted(t *testing.T) {
-	c := newClusterJudged(t, witness.Options{OwnPod: "rollbook/rollbook-0"})
+	c := newClusterWithWitness(t, witness.Options{OwnPod: "rollbook/rollbook-0"})
 	c.addDriver(3)
 	c.must(c.AddStatefulSet(c.ctx, lab.Workload{Namespace: "rollbook", Name: "rollbook", NodeSelector: pinnedTo("node-01")}))
 	c.must(c.WaitReady(c.ctx, "rollbook", "rollbook", 1))
 	self, err := c.PodOn(c.ctx, "rollbook", "rollbook", "node-01")
 	c.must(err)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo("node-02")})
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.env = []string{"POD_NAME=rollbook-0"}
 	c.rollbook.flags = []string{"--namespace", "rollbook"}
 	c.rollbook.start()
 
-	c.rollDriver("").waitUpgraded(nodeNames(3)...)
-	assert.Equal(t, "node-01", c.report().Started[2])
+	c.applyDriverRollout("").waitUpgraded(nodeNames(3)...)
+	assert.Equal(t, "node-01", c.witnessReport().Started[2])
 	c.assertUntouched(*self)
 }

@@ -22,7 +22,7 @@ func (c *cluster) addGPUOperator(nodes int) {
 	withGPU := map[string]string{"nvidia.com/gpu.deploy.driver": "true"}
 	c.must(c.AddNodes(c.ctx, append(lab.Nodes(nodes, lab.Node{Name: "gpu", GPUs: 1, Labels: withGPU}), lab.Node{Name: "cpu-01"})...))
 	c.addDaemonSet(lab.Workload{
-		Namespace: gpuOperator, Name: nvidiaDriver, NodeSelector: withGPU, Edit: shunning(nvidiaDriver),
+		Namespace: gpuOperator, Name: nvidiaDriver, NodeSelector: withGPU, Edit: antiAffinityTo(nvidiaDriver),
 		Labels: map[string]string{"app.kubernetes.io/component": "nvidia-driver"},
 	}, nodes)
 	c.addDaemonSet(lab.Workload{Namespace: gpuOperator, Name: "nvidia-operator-validator", NodeSelector: withGPU}, nodes)
@@ -45,7 +45,7 @@ func TestTheGPUDriverExampleMovesOnlyGPUPodsAndValidatesEachNode(t *testing.T) {
 
 	const image = "nvcr.io/nvidia/driver:580.95.05-ubuntu24.04"
 	c.must(c.SetImage(c.ctx, gpuOperator, nvidiaDriver, image))
-	c.succeeds("wait", r.name, "--image", image)
+	c.mustRun("wait", r.name, "--image", image)
 	r.waitUpgraded("gpu-01", "gpu-02")
 	assert.ElementsMatch(t, leaving, c.evictedPods())
 	c.assertUntouched(web)
@@ -56,7 +56,7 @@ func TestTheOFEDExampleReplacesBothDriversUnderOneDrain(t *testing.T) {
 	c := newCluster(t)
 	c.addGPUOperator(1)
 	c.addDaemonSet(lab.Workload{
-		Namespace: networkOperator, Name: mofed, NodeSelector: pinnedTo(node), Edit: shunning(mofed),
+		Namespace: networkOperator, Name: mofed, NodeSelector: pinnedTo(node), Edit: antiAffinityTo(mofed),
 		Labels: map[string]string{"nvidia.com/ofed-driver": ""},
 	}, 1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo(node)})
@@ -71,7 +71,7 @@ func TestTheOFEDExampleReplacesBothDriversUnderOneDrain(t *testing.T) {
 		deleted = append(deleted, request.Name)
 	}
 	assert.Equal(t, drivers, deleted)
-	assert.Equal(t, onceEach(node), c.report().Cordons)
+	assert.Equal(t, countsOf(node), c.witnessReport().Cordons)
 	assert.ElementsMatch(t, leaving, c.evictedPods())
 }
 
@@ -104,7 +104,7 @@ func TestTheMigrationExampleMovesOneNodeOnRequestAndThenTheRest(t *testing.T) {
 	c.rollbook.start()
 
 	c.orphanPods(drivers, "driver-old")
-	c.must(c.AddDaemonSet(c.ctx, lab.Workload{Namespace: drivers, Name: "driver-new", Edit: shunning("driver-old")}))
+	c.must(c.AddDaemonSet(c.ctx, lab.Workload{Namespace: drivers, Name: "driver-new", Edit: antiAffinityTo("driver-old")}))
 	r := c.applyExample("migration")
 	r.waitNode("node-01", "Deferred", "Orphaned")
 
@@ -114,7 +114,7 @@ func TestTheMigrationExampleMovesOneNodeOnRequestAndThenTheRest(t *testing.T) {
 
 	_, err := c.Shell(c.ctx, `kubectl patch noderollout migration --type=json -p '[{"op":"replace","path":"/spec/daemonSets/0/orphans","value":"Replace"}]'`)
 	c.must(err)
-	c.succeeds("wait", r.name, "--strict")
+	c.mustRun("wait", r.name, "--strict")
 	r.waitUpgraded("node-01", "node-02")
 	for _, node := range nodeNames(2) {
 		pods, err := c.PodsOn(c.ctx, node)

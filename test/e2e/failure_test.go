@@ -22,63 +22,63 @@ func TestACrashLoopingImageCostsOneNodeAndARevertRepairsIt(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(4)
 	c.rollbook.start()
-	r := c.rollDriver("maxUnavailable: 100%")
-	c.setDriver("driver:crash")
+	r := c.applyDriverRollout("maxUnavailable: 100%")
+	c.setDriverImage("driver:crash")
 
 	assert.Contains(t, r.waitPhase("Halted", "MaxFailed").Message, "node-01")
 	assert.Contains(t, r.waitNode("node-01", "Failed", "CrashLoop").Message, "CrashLoopBackOff")
-	assert.True(t, c.waitState("node-01", "failed").Spec.Unschedulable)
+	assert.True(t, c.waitStateLabel("node-01", "failed").Spec.Unschedulable)
 	c.barrier()
 	assert.Equal(t, 3, r.waitPhase("Halted", "MaxFailed").Counts["Pending"])
 
-	c.setDriver("driver:v1")
+	c.setDriverImage("driver:v1")
 	r.waitUpgraded("node-01", "node-01")
-	assert.Equal(t, onceEach("node-01"), c.report().Cordons)
-	assert.Equal(t, "driver:v1", c.driverOn("node-01").Spec.Containers[0].Image)
+	assert.Equal(t, countsOf("node-01"), c.witnessReport().Cordons)
+	assert.Equal(t, "driver:v1", c.driverPod("node-01").Spec.Containers[0].Image)
 }
 
 func TestAnUnpullableImageShowsAtOnceFailsAtReadyTimeoutAndAFixRepairsThatNodeFirst(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo("node-01")})
-	c.setDriver("driver:unpullable")
+	c.setDriverImage("driver:unpullable")
 	c.rollbook.start()
-	r := c.rollDriver("maxUnavailable: 2")
-	r.waitSays("node-02", "ImagePullBackOff")
+	r := c.applyDriverRollout("maxUnavailable: 2")
+	r.waitNodeMessage("node-02", "ImagePullBackOff")
 	assert.Equal(t, "Verifying", r.node("node-02").Phase)
 
-	c.rollDriver("maxUnavailable: 2, readyTimeout: 1s")
+	c.applyDriverRollout("maxUnavailable: 2, readyTimeout: 1s")
 	assert.Contains(t, r.waitNode("node-02", "Failed", "ReadyTimeout").Message, "ImagePullBackOff")
-	c.waitState("node-02", "failed")
-	c.rollDriver("maxUnavailable: 2")
+	c.waitStateLabel("node-02", "failed")
+	c.applyDriverRollout("maxUnavailable: 2")
 	r.waitStatus("Halted")
 
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	r.waitUpgraded("node-01", "node-02", "node-02")
-	assert.Equal(t, []string{"node-02", "node-02", "node-01"}, c.report().Started)
+	assert.Equal(t, []string{"node-02", "node-02", "node-01"}, c.witnessReport().Started)
 }
 
 func TestAFailureReleasesTheNodesThatWereStillDrainingAndHealingGoesOn(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	release := c.holdDrain("node-02")
-	spared := c.driverOn("node-02")
-	c.setDriver("driver:crash")
+	release := c.blockDrain("node-02")
+	untouched := c.driverPod("node-02")
+	c.setDriverImage("driver:crash")
 	c.rollbook.start()
-	r := c.rollDriver("maxParallel: 2, maxUnavailable: 2")
+	r := c.applyDriverRollout("maxParallel: 2, maxUnavailable: 2")
 
 	r.waitPhase("Halted", "MaxFailed")
 	r.waitNode("node-02", "Pending", "")
-	assert.False(t, c.waitState("node-02", "").Spec.Unschedulable)
+	assert.False(t, c.waitStateLabel("node-02", "").Spec.Unschedulable)
 	release()
 	c.barrier()
 	assert.Equal(t, "Pending", r.node("node-02").Phase)
-	c.assertUntouched(*spared)
-	assert.Equal(t, 1, c.report().Cordons["node-02"], "it had been started")
+	c.assertUntouched(*untouched)
+	assert.Equal(t, 1, c.witnessReport().Cordons["node-02"], "it had been started")
 
-	c.heal("node-01", "driver:crash")
+	c.makeDriverReady("node-01", "driver:crash")
 	r.waitNode("node-01", "Current", "")
-	c.heal("node-02", "driver:crash")
+	c.makeDriverReady("node-02", "driver:crash")
 	r.waitUpgraded("node-01", "node-02")
 }
 
@@ -86,16 +86,16 @@ func TestANodeWhoseSuccessorIsRefusedAtAdmissionSaysSoAndKeepsItsSlot(t *testing
 	c := newCluster(t)
 	c.addDriver(2)
 	c.refusePods("driver:v2", "this image is not signed")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("maxUnavailable: 2")
+	r := c.applyDriverRollout("maxUnavailable: 2")
 
 	assert.Contains(t, r.waitNode("node-01", "Upgrading", "SuccessorRefused").Message, "this image is not signed")
 	c.barrier()
 	assert.Equal(t, "Pending", r.node("node-02").Phase)
-	assert.Equal(t, []string{"node-01"}, c.report().Started)
+	assert.Equal(t, []string{"node-01"}, c.witnessReport().Started)
 
-	c.setDriver("driver:v3")
+	c.setDriverImage("driver:v3")
 	r.waitUpgraded("node-01", "node-02")
 }
 
@@ -139,56 +139,56 @@ func TestASuccessorThatCannotBeScheduledSaysSo(t *testing.T) {
 	c.addDriver(1)
 	c.requestCPUs("1000")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
-	r.waitSays("node-01", "Insufficient cpu")
+	r.waitNodeMessage("node-01", "Insufficient cpu")
 	assert.True(t, c.node("node-01").Spec.Unschedulable)
 
 	c.requestCPUs("1")
 	r.waitComplete()
 	c.waitUnmarked()
-	assert.Equal(t, onceEach("node-01"), c.report().Cordons)
+	assert.Equal(t, countsOf("node-01"), c.witnessReport().Cordons)
 }
 
 func TestAFlapOfReadinessStartsMinReadyAgain(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("minReady: 1h")
+	r := c.applyDriverRollout("minReady: 1h")
 	r.waitNode("node-01", "Verifying", "MinReady")
 
-	pod := c.driverOn("node-01").Name
+	pod := c.driverPod("node-01").Name
 	c.must(c.SetPodState(c.ctx, gpu, pod, lab.PodState{}))
 	r.waitNode("node-01", "Verifying", "PodNotReady")
-	c.rollDriver("minReady: 2s")
+	c.applyDriverRollout("minReady: 2s")
 	r.waitStatus("Progressing")
 	c.must(c.SetPodState(c.ctx, gpu, pod, lab.PodState{Ready: true}))
 	r.waitUpgraded("node-01")
 
 	// A lower bound, which a slow machine can only help. Kubernetes rounds the pod's time down.
-	ready := c.driverOn("node-01").Status.Conditions
+	ready := c.driverPod("node-01").Status.Conditions
 	since := ready[slices.IndexFunc(ready, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })].LastTransitionTime
-	changes := c.changes()
+	changes := c.nodeAndPodWrites()
 	assert.GreaterOrEqual(t, changes[len(changes)-1].Time.Sub(since.Time), 2*time.Second)
 }
 
 func TestAFailureOnANodeThatWasDoneHaltsTheOpenRun(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	release := c.holdDrain("node-02")
-	c.setDriver("driver:v2")
+	release := c.blockDrain("node-02")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Current", "")
 	r.waitNode("node-02", "Draining", "")
 
-	c.must(c.SetPodState(c.ctx, gpu, c.driverOn("node-01").Name, lab.PodState{Restarts: 5, Waiting: "CrashLoopBackOff"}))
+	c.must(c.SetPodState(c.ctx, gpu, c.driverPod("node-01").Name, lab.PodState{Restarts: 5, Waiting: "CrashLoopBackOff"}))
 	r.waitNode("node-01", "Failed", "CrashLoop")
 	r.waitPhase("Halted", "MaxFailed")
-	assert.False(t, c.waitState("node-02", "").Spec.Unschedulable)
+	assert.False(t, c.waitStateLabel("node-02", "").Spec.Unschedulable)
 
 	release()
-	c.heal("node-01", "driver:v2")
+	c.makeDriverReady("node-01", "driver:v2")
 	r.waitUpgraded("node-01", "node-02")
 }

@@ -21,8 +21,8 @@ func (c *cluster) cli(args ...string) lab.Result {
 	return result
 }
 
-// succeeds is cli for a command that must exit 0.
-func (c *cluster) succeeds(args ...string) lab.Result {
+// mustRun is cli for a command that must exit 0.
+func (c *cluster) mustRun(args ...string) lab.Result {
 	c.t.Helper()
 	result := c.cli(args...)
 	require.Zero(c.t, result.Code, "rollbook %v: %s", args, result.Stderr)
@@ -32,13 +32,13 @@ func (c *cluster) succeeds(args ...string) lab.Result {
 // control runs a control that must succeed, and returns all that it printed.
 func (r rollout) control(verb string, flags ...string) string {
 	r.c.t.Helper()
-	result := r.c.succeeds(append([]string{verb, r.name}, flags...)...)
+	result := r.c.mustRun(append([]string{verb, r.name}, flags...)...)
 	r.c.t.Logf("%s: %s", verb, result.Stderr+result.Stdout)
 	return result.Stderr + result.Stdout
 }
 
-// refuses runs a control that must exit 1, and returns its error.
-func (r rollout) refuses(verb string, flags ...string) string {
+// controlFails runs a control that must exit 1, and returns its error.
+func (r rollout) controlFails(verb string, flags ...string) string {
 	r.c.t.Helper()
 	result := r.c.cli(append([]string{verb, r.name}, flags...)...)
 	require.Equal(r.c.t, 1, result.Code, result.Stdout+result.Stderr)
@@ -47,33 +47,33 @@ func (r rollout) refuses(verb string, flags ...string) string {
 	return result.Stderr
 }
 
-// waitHeard waits until the status acknowledges the control, and checks that the journal's last one is the same.
-func (r rollout) waitHeard(action, manager, claimedBy string) (heard v1alpha1.ControlStatus) {
+// waitAcknowledged waits until the status acknowledges the control, and checks that the journal's last one is the same.
+func (r rollout) waitAcknowledged(action, manager, claimedBy string) (acknowledged v1alpha1.ControlStatus) {
 	r.c.t.Helper()
-	r.c.until(func(ctx context.Context) error {
+	r.c.eventually(func(ctx context.Context) error {
 		object, err := r.object(ctx)
 		if err != nil {
 			return err
 		}
 		if object.Status.LastControl != nil {
-			heard = *object.Status.LastControl
+			acknowledged = *object.Status.LastControl
 		}
-		if heard.Action != action || heard.Manager != manager || heard.ClaimedBy != claimedBy {
-			return fmt.Errorf("the status acknowledges %+v, want %s by %q through %q", heard, action, claimedBy, manager)
+		if acknowledged.Action != action || acknowledged.Manager != manager || acknowledged.ClaimedBy != claimedBy {
+			return fmt.Errorf("the status acknowledges %+v, want %s by %q through %q", acknowledged, action, claimedBy, manager)
 		}
 		return nil
 	})
-	controls := r.c.journalled("decision.control")
+	controls := r.c.journalEvents("decision.control")
 	require.NotEmpty(r.c.t, controls)
 	last := controls[len(controls)-1].summary
 	assert.Contains(r.c.t, last, action)
 	assert.Contains(r.c.t, last, manager)
 	assert.Equal(r.c.t, claimedBy != "", strings.Contains(last, "by "+claimedBy+" (as claimed)"), last)
-	return heard
+	return acknowledged
 }
 
-// follow runs the kubectl command that ends a message.
-func (c *cluster) follow(message string) {
+// runSuggestedCommand runs the kubectl command that ends a message.
+func (c *cluster) runSuggestedCommand(message string) {
 	c.t.Helper()
 	at := strings.LastIndex(message, ": kubectl ")
 	require.GreaterOrEqual(c.t, at, 0, "there is no command in %q", message)
@@ -81,27 +81,27 @@ func (c *cluster) follow(message string) {
 	c.must(err)
 }
 
-// pipeline is a "rollbook wait" in the background, whose output is not a terminal.
-type pipeline struct {
+// waitCommand is a "rollbook wait" in the background, whose output is not a terminal.
+type waitCommand struct {
 	*lab.Process
 	c *cluster
 }
 
 // startWait runs the command as Alice, who has only the rights that the test gave her.
-func (c *cluster) startWait(args ...string) pipeline {
+func (c *cluster) startWait(args ...string) waitCommand {
 	c.t.Helper()
 	process, err := c.StartRollbook(c.ctx, append([]string{"wait", "--kubeconfig", c.Kubeconfig(lab.Alice)}, args...)...)
 	c.must(err)
-	return pipeline{process, c}
+	return waitCommand{process, c}
 }
 
-func (p pipeline) says(text string) {
+func (p waitCommand) waitOutput(text string) {
 	p.c.t.Helper()
 	p.c.waitLogged(p.Process, text)
 }
 
-// exits waits for the exit code, and returns the output.
-func (p pipeline) exits(want int) string {
+// waitExit waits for the exit code, and returns the output.
+func (p waitCommand) waitExit(want int) string {
 	p.c.t.Helper()
 	code, err := p.Wait(p.c.ctx)
 	p.c.must(err)
@@ -110,19 +110,19 @@ func (p pipeline) exits(want int) string {
 	return p.Log()
 }
 
-func may(group, resource string, verbs ...string) rbacv1.PolicyRule {
+func policyRule(group, resource string, verbs ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
 }
 
-// letAliceFollowRollouts gives her the rights that the manual lists for "wait ROLLOUT".
-func (c *cluster) letAliceFollowRollouts() {
+// grantAliceWaitRights gives her the rights that the manual lists for "wait ROLLOUT".
+func (c *cluster) grantAliceWaitRights() {
 	c.t.Helper()
 	c.must(c.Grant(c.ctx, lab.Alice,
-		may("rollbook.dev", "noderollouts", "get"), may("apps", "daemonsets", "get"),
-		may("", "pods", "list"), may("", "nodes", "list")))
+		policyRule("rollbook.dev", "noderollouts", "get"), policyRule("apps", "daemonsets", "get"),
+		policyRule("", "pods", "list"), policyRule("", "nodes", "list")))
 }
 
 func (c *cluster) why(node string) string {
 	c.t.Helper()
-	return c.succeeds("why", node, "--server", c.rollbook.server).Stdout
+	return c.mustRun("why", node, "--server", c.rollbook.server).Stdout
 }

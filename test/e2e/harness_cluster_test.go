@@ -35,9 +35,9 @@ type cluster struct {
 }
 
 // newCluster returns an empty cluster under the eye of a witness.
-func newCluster(t *testing.T) *cluster { return newClusterJudged(t, witness.Options{}) }
+func newCluster(t *testing.T) *cluster { return newClusterWithWitness(t, witness.Options{}) }
 
-func newClusterJudged(t *testing.T, options witness.Options) *cluster {
+func newClusterWithWitness(t *testing.T, options witness.Options) *cluster {
 	t.Helper()
 	l := labtest.New(t)
 	c := &cluster{Lab: l, t: t, ctx: t.Context(), witness: labtest.Witness(t, l, options)}
@@ -71,14 +71,14 @@ func (c *cluster) addDeployment(w lab.Workload) {
 	c.must(c.WaitReady(c.ctx, w.Namespace, w.Name, max(1, int(w.Replicas))))
 }
 
-// setDriver changes the image of gpu/driver.
-func (c *cluster) setDriver(image string) {
+// setDriverImage changes the image of gpu/driver.
+func (c *cluster) setDriverImage(image string) {
 	c.t.Helper()
 	c.must(c.SetImage(c.ctx, gpu, driver, image))
 }
 
-// driverOn waits until the node has exactly one pod of gpu/driver, and returns it.
-func (c *cluster) driverOn(node string) *corev1.Pod {
+// driverPod waits until the node has exactly one pod of gpu/driver, and returns it.
+func (c *cluster) driverPod(node string) *corev1.Pod {
 	c.t.Helper()
 	var pod *corev1.Pod
 	c.must(lab.Wait(c.ctx, func(ctx context.Context) (err error) {
@@ -101,8 +101,8 @@ func (c *cluster) annotate(node, key, value string) {
 	c.must(c.EditNode(c.ctx, node, func(n *corev1.Node) { n.Annotations[key] = value }))
 }
 
-// report returns what the witness has seen so far.
-func (c *cluster) report() witness.Report {
+// witnessReport returns what the witness has seen so far.
+func (c *cluster) witnessReport() witness.Report {
 	c.t.Helper()
 	report, err := c.witness.Report(c.ctx)
 	c.must(err)
@@ -119,8 +119,8 @@ func (c *cluster) addTaint(node string, taint corev1.Taint) {
 	c.must(c.EditNode(c.ctx, node, func(n *corev1.Node) { n.Spec.Taints = append(n.Spec.Taints, taint) }))
 }
 
-// letKubernetesRoll switches gpu/driver to RollingUpdate.
-func (c *cluster) letKubernetesRoll(maxUnavailable string) {
+// useRollingUpdate switches gpu/driver to RollingUpdate.
+func (c *cluster) useRollingUpdate(maxUnavailable string) {
 	c.t.Helper()
 	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) {
 		set.Spec.UpdateStrategy = appsv1.DaemonSetUpdateStrategy{

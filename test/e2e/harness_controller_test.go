@@ -27,26 +27,26 @@ type controller struct {
 	c           *cluster
 	server, ops string
 	api         *client.Client
-	// readyOn is the last journal on which the process became ready.
-	readyOn string
+	// lastReadyJournal is the last journal on which the process became ready.
+	lastReadyJournal string
 }
 
 // newController returns a controller with a journal of its own, not yet started.
 func (c *cluster) newController() *controller {
 	r := &controller{c: c, journal: filepath.Join(c.t.TempDir(), "journal"), kubeconfig: c.Kubeconfig(lab.Rollbook)}
-	c.t.Cleanup(r.finish)
+	c.t.Cleanup(r.cleanUp)
 	return r
 }
 
 // start runs the controller and waits until it is ready.
 func (r *controller) start() {
 	r.c.t.Helper()
-	r.launch()
+	r.startNoWait()
 	r.waitReady()
 }
 
-// launch runs the controller and does not wait.
-func (r *controller) launch() {
+// startNoWait runs the controller and does not wait.
+func (r *controller) startNoWait() {
 	c := r.c
 	c.t.Helper()
 	binary, err := c.RollbookBinary(c.ctx)
@@ -62,7 +62,7 @@ func (r *controller) launch() {
 	r.api, err = client.New(r.server, nil)
 	c.must(err)
 
-	run, env, err := shipped.Command(map[string]string{"--journal": r.journal, "--listen": listen, "--ops-listen": ops})
+	run, env, err := shippedManifest.Command(map[string]string{"--journal": r.journal, "--listen": listen, "--ops-listen": ops})
 	c.must(err)
 	if slices.ContainsFunc(r.flags, func(flag string) bool { return strings.HasPrefix(flag, "--tls-cert") }) {
 		// As the chart does with TLS. The tests in install run the chart's own rules.
@@ -78,7 +78,7 @@ func (r *controller) launch() {
 func (r *controller) waitReady() {
 	r.c.t.Helper()
 	r.c.must(r.WaitUntil(r.c.ctx, r.ready))
-	r.readyOn = r.journal
+	r.lastReadyJournal = r.journal
 }
 
 // restart sends SIGKILL and starts again on the same journal.
@@ -96,15 +96,15 @@ func (r *controller) stop() {
 	require.Zero(r.c.t, code, "the exit code after SIGTERM")
 }
 
-// finish verifies the journal, and shows its account of a test that failed.
-func (r *controller) finish() {
+// cleanUp verifies the journal, and shows its account of a test that failed.
+func (r *controller) cleanUp() {
 	if r.Process == nil {
 		return
 	}
 	t, ctx := r.c.t, context.WithoutCancel(r.c.ctx)
 	r.Kill()
 	assert.NotContains(t, r.Log(), "goroutine ", "the log holds a stack trace")
-	if r.readyOn != r.journal {
+	if r.lastReadyJournal != r.journal {
 		return
 	}
 	for _, check := range [][]string{{"journal", "verify"}, {"audit"}} {
@@ -125,17 +125,17 @@ func (r *controller) finish() {
 	}
 }
 
-// refusal starts the controller, which must exit with 1 and one line, and returns that line.
-func (r *controller) refusal() string {
+// startExpectingFailure starts the controller, which must exit with 1 and one line, and returns that line.
+func (r *controller) startExpectingFailure() string {
 	r.c.t.Helper()
-	r.launch()
-	line := r.lastWords()
+	r.startNoWait()
+	line := r.waitFailure()
 	assert.Equal(r.c.t, line, strings.TrimSpace(r.Log()), "nothing else is written")
 	return line
 }
 
-// lastWords waits for the controller to exit with 1, and returns the last line of its log.
-func (r *controller) lastWords() string {
+// waitFailure waits for the controller to exit with 1, and returns the last line of its log.
+func (r *controller) waitFailure() string {
 	r.c.t.Helper()
 	code, err := r.Wait(r.c.ctx)
 	r.c.must(err)

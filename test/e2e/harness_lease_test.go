@@ -16,12 +16,12 @@ func (c *cluster) lease() *coordinationv1.Lease {
 	return lease
 }
 
-// waitRenewal returns once the controller has renewed its Lease. Two in a row
+// waitLeaseRenewal returns once the controller has renewed its Lease. Two in a row
 // give it seconds of its own time, however slow the machine is.
-func (c *cluster) waitRenewal() {
+func (c *cluster) waitLeaseRenewal() {
 	c.t.Helper()
 	before := c.lease().ResourceVersion
-	c.until(func(context.Context) error {
+	c.eventually(func(context.Context) error {
 		if c.lease().ResourceVersion == before {
 			return errors.New("the Lease has not been renewed")
 		}

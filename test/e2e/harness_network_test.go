@@ -13,11 +13,11 @@ import (
 	"github.com/rollbook/rollbook/test/witness"
 )
 
-// unsteady allows for a controller that dies, or is held up, between a decision and its request.
-var unsteady = witness.Options{Lag: 15 * time.Second}
+// longLag allows for a controller that dies, or is held up, between a decision and its request.
+var longLag = witness.Options{Lag: 15 * time.Second}
 
-// throughProxy sends the controller's requests through a new proxy, from its next start.
-func (c *cluster) throughProxy() *lab.Proxy {
+// useProxy sends the controller's requests through a new proxy, from its next start.
+func (c *cluster) useProxy() *lab.Proxy {
 	c.t.Helper()
 	proxy, err := c.StartProxy(1)
 	c.must(err)
@@ -28,9 +28,9 @@ func (c *cluster) throughProxy() *lab.Proxy {
 // waitViewLost waits until the newest event about the view of a kind says that it is lost.
 func (c *cluster) waitViewLost(kind string) {
 	c.t.Helper()
-	c.until(func(context.Context) error {
+	c.eventually(func(context.Context) error {
 		var last string
-		for _, e := range c.journalled("fact.view") {
+		for _, e := range c.journalEvents("fact.view") {
 			if state, found := strings.CutPrefix(e.summary, "the view of "+kind+" is "); found {
 				last = state
 			}
@@ -42,9 +42,9 @@ func (c *cluster) waitViewLost(kind string) {
 	})
 }
 
-// holdFirst keeps the first matching request inside the proxy. arrived returns
+// blockFirstRequest keeps the first matching request inside the proxy. arrived returns
 // once it is there, and land lets it through and returns once it is answered.
-func (c *cluster) holdFirst(proxy *lab.Proxy, match func(lab.Call) bool) (arrived, land func()) {
+func (c *cluster) blockFirstRequest(proxy *lab.Proxy, match func(lab.Call) bool) (waitArrived, deliver func()) {
 	var held atomic.Bool
 	gate := make(chan struct{})
 	open := sync.OnceFunc(func() { close(gate) })
@@ -55,18 +55,18 @@ func (c *cluster) holdFirst(proxy *lab.Proxy, match func(lab.Call) bool) (arrive
 		}
 		return lab.Pass
 	}})
-	arrived = func() {
+	waitArrived = func() {
 		c.t.Helper()
-		c.until(func(context.Context) error {
+		c.eventually(func(context.Context) error {
 			if !held.Load() {
 				return errors.New("the request has not been sent")
 			}
 			return nil
 		})
 	}
-	return arrived, func() {
+	return waitArrived, func() {
 		c.t.Helper()
 		open()
-		c.must(proxy.Settle(c.ctx))
+		c.must(proxy.WaitIdle(c.ctx))
 	}
 }

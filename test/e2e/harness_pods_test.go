@@ -21,11 +21,11 @@ func (c *cluster) addBarePod(w lab.Workload) corev1.Pod {
 	return c.onlyPod(w.Name)
 }
 
-// addGuarded adds a pod on the node whose disruption budget, of the same name, allows nothing.
-func (c *cluster) addGuarded(name, node string) {
+// addPodWithBlockingPDB adds a pod on the node whose disruption budget, of the same name, allows nothing.
+func (c *cluster) addPodWithBlockingPDB(name, node string) {
 	c.t.Helper()
 	c.addDeployment(lab.Workload{Namespace: apps, Name: name, NodeSelector: pinnedTo(node)})
-	c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: apps, App: name, MinAvailable: "1"}))
+	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, App: name, MinAvailable: "1"}))
 }
 
 // onlyPod returns the one pod of a workload in the namespace apps.
@@ -45,11 +45,11 @@ func (c *cluster) podOf(namespace, app, node string) corev1.Pod {
 	return *pod
 }
 
-// waitSuccessor waits until another pod has taken the place of old, and has reported a status.
-func (c *cluster) waitSuccessor(old corev1.Pod) corev1.Pod {
+// waitReplacementPod waits until another pod has taken the place of old, and has reported a status.
+func (c *cluster) waitReplacementPod(old corev1.Pod) corev1.Pod {
 	c.t.Helper()
 	var pod *corev1.Pod
-	c.until(func(ctx context.Context) (err error) {
+	c.eventually(func(ctx context.Context) (err error) {
 		pod, err = c.PodOn(ctx, old.Namespace, old.Labels["app"], old.Spec.NodeName)
 		if err == nil && (pod.UID == old.UID || len(pod.Status.ContainerStatuses) == 0) {
 			return fmt.Errorf("no successor of pod %s has reported", old.Name)
@@ -68,13 +68,13 @@ func (c *cluster) assertUntouched(pod corev1.Pod) {
 	assert.Nil(c.t, now.DeletionTimestamp, "pod %s is being deleted", pod.Name)
 }
 
-// holdPod keeps a pod from stopping, once it is deleted, until the result is called.
-func (c *cluster) holdPod(pod corev1.Pod) (release func()) {
+// blockPodStop keeps a pod from stopping, once it is deleted, until the result is called.
+func (c *cluster) blockPodStop(pod corev1.Pod) (release func()) {
 	c.t.Helper()
-	c.must(c.SetStop(c.ctx, pod.Namespace, pod.Name, forever))
+	c.must(c.SetStopDelay(c.ctx, pod.Namespace, pod.Name, forever))
 	return func() {
 		c.t.Helper()
-		c.must(c.SetStop(c.ctx, pod.Namespace, pod.Name, 0))
+		c.must(c.SetStopDelay(c.ctx, pod.Namespace, pod.Name, 0))
 	}
 }
 
@@ -85,8 +85,8 @@ func (c *cluster) orphanPods(namespace, name string) {
 	c.must(err)
 }
 
-// shunning keeps a workload's pods off the nodes that have a pod of the app.
-func shunning(app string) func(*corev1.PodTemplateSpec) {
+// antiAffinityTo keeps a workload's pods off the nodes that have a pod of the app.
+func antiAffinityTo(app string) func(*corev1.PodTemplateSpec) {
 	return func(template *corev1.PodTemplateSpec) {
 		template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{

@@ -27,7 +27,7 @@ func writesObject(call lab.Call) bool {
 
 func patchesNode(call lab.Call) bool { return call.Verb == "patch" && call.Resource == "nodes" }
 
-func (c *cluster) changes() lab.Requests {
+func (c *cluster) nodeAndPodWrites() lab.Requests {
 	c.t.Helper()
 	return c.requests(func(r lab.Request) bool { return changesNodeOrPod(r.Call) })
 }

@@ -21,25 +21,25 @@ type rollout struct {
 	name string
 }
 
-// rollDriver applies the rollout of gpu/driver. The rest of its spec is given in
+// applyDriverRollout applies the rollout of gpu/driver. The rest of its spec is given in
 // YAML's flow style, without the outer braces: "maxParallel: 2, drain: {force: true}".
-func (c *cluster) rollDriver(fields string) rollout {
+func (c *cluster) applyDriverRollout(fields string) rollout {
 	c.t.Helper()
-	return c.apply(driver, driverSpec(fields))
+	return c.applyRollout(driver, driverSpec(fields))
 }
 
 func driverSpec(fields string) string {
 	return "{daemonSets: [{namespace: gpu, names: [driver]}], " + fields + "}"
 }
 
-// apply creates a rollout, or replaces its spec, from YAML in either style.
-func (c *cluster) apply(name, spec string) rollout {
+// applyRollout creates a rollout, or replaces its spec, from YAML in either style.
+func (c *cluster) applyRollout(name, spec string) rollout {
 	c.t.Helper()
-	c.must(c.tryApply(name, spec))
+	c.must(c.tryApplyRollout(name, spec))
 	return rollout{c, name}
 }
 
-func (c *cluster) tryApply(name, spec string) error {
+func (c *cluster) tryApplyRollout(name, spec string) error {
 	// Not yaml.ToJSON, which takes whatever opens with a brace for JSON.
 	var fields json.RawMessage
 	if err := yaml.Unmarshal([]byte(spec), &fields); err != nil {
@@ -77,7 +77,7 @@ func (r rollout) remove() {
 
 func (r rollout) waitRemoved() {
 	r.c.t.Helper()
-	r.c.until(func(ctx context.Context) error {
+	r.c.eventually(func(ctx context.Context) error {
 		_, err := r.object(ctx)
 		if apierrors.IsNotFound(err) {
 			return nil

@@ -14,9 +14,9 @@ import (
 	"github.com/rollbook/rollbook/api/v1alpha1"
 )
 
-// view returns the rollout from the HTTP API. It fails while that is behind a
+// fromAPI returns the rollout from the HTTP API. It fails while that is behind a
 // DaemonSet's live template, so that no wait passes on the target before.
-func (r rollout) view(ctx context.Context) (client.Rollout, error) {
+func (r rollout) fromAPI(ctx context.Context) (client.Rollout, error) {
 	list, err := r.c.rollbook.api.Rollouts(ctx)
 	if err != nil {
 		return client.Rollout{}, err
@@ -25,30 +25,30 @@ func (r rollout) view(ctx context.Context) (client.Rollout, error) {
 	if i < 0 {
 		return client.Rollout{}, fmt.Errorf("the API has no rollout %s", r.name)
 	}
-	view := list.Items[i]
-	for _, seen := range view.DaemonSets {
+	current := list.Items[i]
+	for _, seen := range current.DaemonSets {
 		live, err := r.c.Client.AppsV1().DaemonSets(seen.Namespace).Get(ctx, seen.Name, metav1.GetOptions{})
 		if err != nil {
-			return view, err
+			return current, err
 		}
 		if live.Generation != seen.Generation {
-			return view, fmt.Errorf("the API has generation %d of %s, not %d", seen.Generation, seen.Name, live.Generation)
+			return current, fmt.Errorf("the API has generation %d of %s, not %d", seen.Generation, seen.Name, live.Generation)
 		}
 	}
-	return view, nil
+	return current, nil
 }
 
 // waitPhase waits until the rollout is in the phase. An empty reason stands for any.
 func (r rollout) waitPhase(phase, reason string) client.Rollout {
 	r.c.t.Helper()
-	var view client.Rollout
-	r.c.until(func(ctx context.Context) (err error) {
-		if view, err = r.view(ctx); err == nil && (view.Phase != phase || reason != "" && view.Reason != reason) {
-			return fmt.Errorf("%s is %s (%s: %s), want %s %s", r.name, view.Phase, view.Reason, view.Message, phase, reason)
+	var current client.Rollout
+	r.c.eventually(func(ctx context.Context) (err error) {
+		if current, err = r.fromAPI(ctx); err == nil && (current.Phase != phase || reason != "" && current.Reason != reason) {
+			return fmt.Errorf("%s is %s (%s: %s), want %s %s", r.name, current.Phase, current.Reason, current.Message, phase, reason)
 		}
 		return err
 	})
-	return view
+	return current
 }
 
 // waitComplete waits until the rollout is Complete on the templates that are live.
@@ -60,10 +60,10 @@ func (r rollout) waitComplete() client.Rollout {
 // waitMessage waits until the rollout is in the phase with a message that holds the text.
 func (r rollout) waitMessage(phase, text string) {
 	r.c.t.Helper()
-	r.c.until(func(ctx context.Context) error {
-		view, err := r.view(ctx)
-		if err == nil && (view.Phase != phase || !strings.Contains(view.Message, text)) {
-			return fmt.Errorf("%s is %s (%s), want %s with %q", r.name, view.Phase, view.Message, phase, text)
+	r.c.eventually(func(ctx context.Context) error {
+		current, err := r.fromAPI(ctx)
+		if err == nil && (current.Phase != phase || !strings.Contains(current.Message, text)) {
+			return fmt.Errorf("%s is %s (%s), want %s with %q", r.name, current.Phase, current.Message, phase, text)
 		}
 		return err
 	})
@@ -73,8 +73,8 @@ func (r rollout) waitMessage(phase, text string) {
 func (r rollout) waitNode(name, phase, reason string) client.Node {
 	r.c.t.Helper()
 	var node client.Node
-	r.c.until(func(ctx context.Context) (err error) {
-		if node, err = r.nodeView(ctx, name); err == nil && (node.Phase != phase || reason != "" && node.Reason != reason) {
+	r.c.eventually(func(ctx context.Context) (err error) {
+		if node, err = r.nodeFromAPI(ctx, name); err == nil && (node.Phase != phase || reason != "" && node.Reason != reason) {
 			return fmt.Errorf("%s is %s (%s: %s), want %s %s", name, node.Phase, node.Reason, node.Message, phase, reason)
 		}
 		return err
@@ -82,13 +82,13 @@ func (r rollout) waitNode(name, phase, reason string) client.Node {
 	return node
 }
 
-// waitSays waits until the node's message holds the text.
-func (r rollout) waitSays(node, text string) {
+// waitNodeMessage waits until the node's message holds the text.
+func (r rollout) waitNodeMessage(node, text string) {
 	r.c.t.Helper()
-	r.c.until(func(ctx context.Context) error {
-		view, err := r.nodeView(ctx, node)
-		if err == nil && !strings.Contains(view.Message, text) {
-			return fmt.Errorf("%s is %s (%s: %s), with nothing about %q", node, view.Phase, view.Reason, view.Message, text)
+	r.c.eventually(func(ctx context.Context) error {
+		current, err := r.nodeFromAPI(ctx, node)
+		if err == nil && !strings.Contains(current.Message, text) {
+			return fmt.Errorf("%s is %s (%s: %s), with nothing about %q", node, current.Phase, current.Reason, current.Message, text)
 		}
 		return err
 	})
@@ -97,12 +97,12 @@ func (r rollout) waitSays(node, text string) {
 // node returns where the node stands now.
 func (r rollout) node(name string) client.Node {
 	r.c.t.Helper()
-	node, err := r.nodeView(r.c.ctx, name)
+	node, err := r.nodeFromAPI(r.c.ctx, name)
 	r.c.must(err)
 	return node
 }
 
-func (r rollout) nodeView(ctx context.Context, name string) (client.Node, error) {
+func (r rollout) nodeFromAPI(ctx context.Context, name string) (client.Node, error) {
 	list, err := r.c.rollbook.api.Nodes(ctx, r.name)
 	if err != nil {
 		return client.Node{}, err
@@ -119,8 +119,8 @@ func (r rollout) nodeView(ctx context.Context, name string) (client.Node, error)
 func (r rollout) waitStatus(phase string) v1alpha1.NodeRolloutStatus {
 	r.c.t.Helper()
 	var status v1alpha1.NodeRolloutStatus
-	r.c.until(func(ctx context.Context) error {
-		view, err := r.view(ctx)
+	r.c.eventually(func(ctx context.Context) error {
+		current, err := r.fromAPI(ctx)
 		if err != nil {
 			return err
 		}
@@ -129,12 +129,12 @@ func (r rollout) waitStatus(phase string) v1alpha1.NodeRolloutStatus {
 			return err
 		}
 		status = object.Status
-		same := status.Target == view.Target && status.Message == view.Message && status.Phase == view.Phase
-		for name, count := range view.Counts {
+		same := status.Target == current.Target && status.Message == current.Message && status.Phase == current.Phase
+		for name, count := range current.Counts {
 			same = same && int(status.Counts[name]) == count
 		}
 		if !same || status.Phase != phase || status.ObservedGeneration != object.Generation {
-			return fmt.Errorf("the status is %+v; want %s, generation %d and the API's %+v", status, phase, object.Generation, view)
+			return fmt.Errorf("the status is %+v; want %s, generation %d and the API's %+v", status, phase, object.Generation, current)
 		}
 		return nil
 	})
@@ -154,10 +154,10 @@ func (r rollout) waitUpgraded(nodes ...string) {
 	r.c.t.Helper()
 	r.waitComplete()
 	r.c.waitUnmarked()
-	assert.Equal(r.c.t, onceEach(nodes...), r.c.report().Deleted, "the driver pods deleted, by node")
+	assert.Equal(r.c.t, countsOf(nodes...), r.c.witnessReport().Deleted, "the driver pods deleted, by node")
 }
 
-func onceEach(nodes ...string) map[string]int {
+func countsOf(nodes ...string) map[string]int {
 	counts := map[string]int{}
 	for _, node := range nodes {
 		counts[node]++

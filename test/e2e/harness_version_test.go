@@ -27,20 +27,20 @@ const (
 	stepAgent = "agent: {}"
 	// toNewVersion opens a nodeVersion.
 	toNewVersion = "version: " + newVersion + ", "
-	// noBudget leaves the control-plane hold as the only limit.
-	noBudget = "maxParallel: 5, maxUnavailable: 5"
+	// looseLimits leaves the control-plane hold as the only limit.
+	looseLimits = "maxParallel: 5, maxUnavailable: 5"
 )
 
 // newVersionCluster returns a cluster on oldVersion. The nodes cp-01 and so on
 // have a mirror pod of etcd each. The workers are app-01 and so on, which sort first.
 func newVersionCluster(t *testing.T, controlPlanes, workers int) *cluster {
 	t.Helper()
-	return newVersionClusterJudged(t, witness.Options{}, controlPlanes, workers)
+	return newVersionClusterWithWitness(t, witness.Options{}, controlPlanes, workers)
 }
 
-func newVersionClusterJudged(t *testing.T, options witness.Options, controlPlanes, workers int) *cluster {
+func newVersionClusterWithWitness(t *testing.T, options witness.Options, controlPlanes, workers int) *cluster {
 	t.Helper()
-	c := newClusterJudged(t, options)
+	c := newClusterWithWitness(t, options)
 	c.must(c.AddNamespace(c.ctx, ownNamespace))
 	c.rollbook.flags = []string{"--namespace", ownNamespace}
 	c.must(c.AddNodes(c.ctx, lab.Nodes(workers, lab.Node{Name: "app", Version: oldVersion})...))
@@ -63,13 +63,13 @@ func (c *cluster) addEtcd(node string) {
 
 func etcdOn(node string) string { return "etcd-" + node }
 
-// rollVersion applies the rollout k8s. Both arguments are as for rollDriver.
-func (c *cluster) rollVersion(nodeVersion, fields string) rollout {
+// applyVersionRollout applies the rollout k8s. Both arguments are as for rollDriver.
+func (c *cluster) applyVersionRollout(nodeVersion, fields string) rollout {
 	c.t.Helper()
-	return c.apply("k8s", "{nodeVersion: {"+nodeVersion+"}, "+fields+"}")
+	return c.applyRollout("k8s", "{nodeVersion: {"+nodeVersion+"}, "+fields+"}")
 }
 
-func (c *cluster) setKubelet(node, version string) {
+func (c *cluster) setKubeletVersion(node, version string) {
 	c.t.Helper()
 	c.must(c.EditNodeStatus(c.ctx, node, func(s *corev1.NodeStatus) { s.NodeInfo.KubeletVersion = version }))
 }
@@ -80,57 +80,57 @@ func (c *cluster) reboot(node string) {
 }
 
 // A way is how a node's step is done. The test plays the node's part.
-type way interface {
-	// field is the way's part of a nodeVersion.
-	field() string
-	// waitAsked waits until the node has a step that it has not answered.
-	waitAsked(node string)
+type stepRunner interface {
+	// specField is the way's part of a nodeVersion.
+	specField() string
+	// waitStepRequested waits until the node has a step that it has not answered.
+	waitStepRequested(node string)
 	succeed(node string)
 	fail(node string)
-	// withdraw removes the node's instructions by hand.
-	withdraw(node string)
-	// steps returns the node of each step that was ever set off, in order.
-	steps() []string
+	// removeRequest removes the node's instructions by hand.
+	removeRequest(node string)
+	// startedSteps returns the node of each step that was ever set off, in order.
+	startedSteps() []string
 }
 
-// eachWay runs the test through the Job and through the agent.
-func eachWay(t *testing.T, controlPlanes, workers int, test func(*testing.T, *cluster, way)) {
+// withJobAndAgent runs the test through the Job and through the agent.
+func withJobAndAgent(t *testing.T, controlPlanes, workers int, test func(*testing.T, *cluster, stepRunner)) {
 	t.Run("job", func(t *testing.T) {
 		c := newVersionCluster(t, controlPlanes, workers)
-		test(t, c, byJob{c})
+		test(t, c, jobRunner{c})
 	})
 	t.Run("agent", func(t *testing.T) {
 		c := newVersionCluster(t, controlPlanes, workers)
-		test(t, c, byAgent{c})
+		test(t, c, agentRunner{c})
 	})
 }
 
-// upgrade plays a step that works on each node in turn.
-func (c *cluster) upgrade(w way, nodes ...string) {
+// completeSteps plays a step that works on each node in turn.
+func (c *cluster) completeSteps(w stepRunner, nodes ...string) {
 	c.t.Helper()
 	for _, node := range nodes {
-		w.waitAsked(node)
-		c.setKubelet(node, newVersion)
+		w.waitStepRequested(node)
+		c.setKubeletVersion(node, newVersion)
 		w.succeed(node)
 	}
 }
 
-type byJob struct{ c *cluster }
+type jobRunner struct{ c *cluster }
 
-func (byJob) field() string { return stepJob }
+func (jobRunner) specField() string { return stepJob }
 
-func (j byJob) waitAsked(node string) { j.running(node) }
+func (j jobRunner) waitStepRequested(node string) { j.waitJobPod(node) }
 
-// running waits for the one pod of a Job of rollbook's that runs on the node.
-func (j byJob) running(node string) corev1.Pod {
+// waitJobPod waits for the one pod of a Job of rollbook's that runs on the node.
+func (j jobRunner) waitJobPod(node string) corev1.Pod {
 	j.c.t.Helper()
 	var pod corev1.Pod
-	j.c.until(func(ctx context.Context) error {
+	j.c.eventually(func(ctx context.Context) error {
 		pods, err := j.c.PodsOn(ctx, node)
 		if err != nil {
 			return err
 		}
-		pods = slices.DeleteFunc(pods, func(p corev1.Pod) bool { return !ofJob(&p) || !lab.IsReady(&p) })
+		pods = slices.DeleteFunc(pods, func(p corev1.Pod) bool { return !isJobPod(&p) || !lab.IsReady(&p) })
 		if len(pods) != 1 {
 			return fmt.Errorf("%d pods of rollbook's Jobs run on %s, want one", len(pods), node)
 		}
@@ -140,23 +140,23 @@ func (j byJob) running(node string) corev1.Pod {
 	return pod
 }
 
-func ofJob(pod *corev1.Pod) bool { return pod.Labels[v1alpha1.RolloutLabel] != "" }
+func isJobPod(pod *corev1.Pod) bool { return pod.Labels[v1alpha1.RolloutLabel] != "" }
 
-func (j byJob) succeed(node string) { j.end(node, lab.PodState{Succeeded: true}) }
-func (j byJob) fail(node string)    { j.end(node, lab.PodState{Failed: true}) }
+func (j jobRunner) succeed(node string) { j.endJobPod(node, lab.PodState{Succeeded: true}) }
+func (j jobRunner) fail(node string)    { j.endJobPod(node, lab.PodState{Failed: true}) }
 
-func (j byJob) end(node string, state lab.PodState) {
+func (j jobRunner) endJobPod(node string, state lab.PodState) {
 	j.c.t.Helper()
-	pod := j.running(node)
+	pod := j.waitJobPod(node)
 	j.c.must(j.c.SetPodState(j.c.ctx, pod.Namespace, pod.Name, state))
 }
 
-func (j byJob) withdraw(node string) {
+func (j jobRunner) removeRequest(node string) {
 	j.c.t.Helper()
-	pod := j.running(node)
+	pod := j.waitJobPod(node)
 	_, err := j.c.Kubectl(j.c.ctx, "delete", "job", "--namespace", pod.Namespace, pod.Labels[batchv1.JobNameLabel], "--wait=false")
 	j.c.must(err)
-	j.c.until(func(ctx context.Context) error {
+	j.c.eventually(func(ctx context.Context) error {
 		pods, err := j.c.PodsOn(ctx, node)
 		if err == nil && slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.UID == pod.UID }) {
 			return fmt.Errorf("pod %s has outlived its Job", pod.Name)
@@ -165,12 +165,12 @@ func (j byJob) withdraw(node string) {
 	})
 }
 
-func (j byJob) steps() []string {
+func (j jobRunner) startedSteps() []string {
 	j.c.t.Helper()
 	var nodes []string
 	seen := map[types.UID]bool{}
-	for _, v := range j.c.history().Pods {
-		if pod := v.Object; ofJob(pod) && !seen[pod.UID] {
+	for _, v := range j.c.witnessHistory().Pods {
+		if pod := v.Object; isJobPod(pod) && !seen[pod.UID] {
 			seen[pod.UID] = true
 			nodes = append(nodes, pod.Spec.NodeName)
 		}
@@ -178,26 +178,26 @@ func (j byJob) steps() []string {
 	return nodes
 }
 
-type byAgent struct{ c *cluster }
+type agentRunner struct{ c *cluster }
 
-func (byAgent) field() string { return stepAgent }
+func (agentRunner) specField() string { return stepAgent }
 
-func unanswered(node *corev1.Node) bool {
+func hasUnansweredRequest(node *corev1.Node) bool {
 	return node.Annotations[v1alpha1.UpgradeTo] != "" && node.Annotations[v1alpha1.UpgradeStatus] == ""
 }
 
-func (a byAgent) waitAsked(name string) {
+func (a agentRunner) waitStepRequested(name string) {
 	a.c.t.Helper()
-	a.c.until(func(ctx context.Context) error {
+	a.c.eventually(func(ctx context.Context) error {
 		node, err := a.c.Node(ctx, name)
-		if err == nil && !unanswered(node) {
+		if err == nil && !hasUnansweredRequest(node) {
 			return fmt.Errorf("%s has no new instruction: %v", name, node.Annotations)
 		}
 		return err
 	})
 }
 
-func (a byAgent) succeed(node string) {
+func (a agentRunner) succeed(node string) {
 	a.c.t.Helper()
 	a.c.must(a.c.EditNode(a.c.ctx, node, func(n *corev1.Node) {
 		n.Annotations[v1alpha1.UpgradeStatus] = "done"
@@ -205,28 +205,28 @@ func (a byAgent) succeed(node string) {
 	}))
 }
 
-func (a byAgent) fail(node string) { a.c.annotate(node, v1alpha1.UpgradeStatus, "failed") }
+func (a agentRunner) fail(node string) { a.c.annotate(node, v1alpha1.UpgradeStatus, "failed") }
 
-func (a byAgent) withdraw(node string) {
+func (a agentRunner) removeRequest(node string) {
 	a.c.t.Helper()
 	a.c.must(a.c.EditNode(a.c.ctx, node, func(n *corev1.Node) { delete(n.Annotations, v1alpha1.UpgradeTo) }))
 }
 
-func (a byAgent) steps() []string {
+func (a agentRunner) startedSteps() []string {
 	a.c.t.Helper()
 	var nodes []string
 	open := map[string]bool{}
-	for _, v := range a.c.history().Nodes {
+	for _, v := range a.c.witnessHistory().Nodes {
 		name := v.Object.Name
-		if unanswered(v.Object) && !open[name] {
+		if hasUnansweredRequest(v.Object) && !open[name] {
 			nodes = append(nodes, name)
 		}
-		open[name] = unanswered(v.Object)
+		open[name] = hasUnansweredRequest(v.Object)
 	}
 	return nodes
 }
 
-func (c *cluster) history() witness.History {
+func (c *cluster) witnessHistory() witness.History {
 	c.t.Helper()
 	history, err := c.witness.History(c.ctx)
 	c.must(err)
@@ -247,13 +247,13 @@ func hasEnded(job batchv1.Job) bool {
 	})
 }
 
-// waitTidy waits until the rollout is Complete and has left no mark or instruction, and no Job but each node's last, which has ended.
-func (r rollout) waitTidy() {
+// waitCleanedUp waits until the rollout is Complete and has left no mark or instruction, and no Job but each node's last, which has ended.
+func (r rollout) waitCleanedUp() {
 	c := r.c
 	c.t.Helper()
 	r.waitComplete()
 	c.waitUnmarked()
-	c.until(func(context.Context) error {
+	c.eventually(func(context.Context) error {
 		kept := map[string]bool{}
 		for _, job := range c.jobs() {
 			node := job.Spec.Template.Spec.NodeName

@@ -15,8 +15,8 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// until waits for check to pass. If the controller has been started, it gives up as soon as that exits.
-func (c *cluster) until(check func(context.Context) error) {
+// eventually waits for check to pass. If the controller has been started, it gives up as soon as that exits.
+func (c *cluster) eventually(check func(context.Context) error) {
 	c.t.Helper()
 	if c.rollbook.Process == nil {
 		c.must(lab.Wait(c.ctx, check))
@@ -28,7 +28,7 @@ func (c *cluster) until(check func(context.Context) error) {
 // waitUnmarked waits until no node has a claim, label, taint or cordon of rollbook's.
 func (c *cluster) waitUnmarked() {
 	c.t.Helper()
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		report, err := c.witness.Report(ctx)
 		if err == nil && len(report.Marks) > 0 {
 			return fmt.Errorf("still marked: %v", report.Marks)
@@ -58,7 +58,7 @@ func (c *cluster) barrier() {
 	c.must(c.AddDaemonSet(c.ctx, lab.Workload{Namespace: "barrier", Name: token + "s", NodeSelector: map[string]string{"no": "node"}}))
 
 	query := client.EventQuery{Since: fmt.Sprint(journal.Last)}
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		page, err := c.rollbook.api.Events(ctx, query)
 		if err != nil {
 			return err
@@ -76,11 +76,11 @@ func (c *cluster) barrier() {
 	})
 }
 
-// waitState waits until the node's label rollbook.dev/state has the value, or is gone for "".
-func (c *cluster) waitState(name, state string) *corev1.Node {
+// waitStateLabel waits until the node's label rollbook.dev/state has the value, or is gone for "".
+func (c *cluster) waitStateLabel(name, state string) *corev1.Node {
 	c.t.Helper()
 	var node *corev1.Node
-	c.until(func(ctx context.Context) (err error) {
+	c.eventually(func(ctx context.Context) (err error) {
 		if node, err = c.Node(ctx, name); err == nil && node.Labels[v1alpha1.State] != state {
 			return fmt.Errorf("%s has the state %q, want %q", name, node.Labels[v1alpha1.State], state)
 		}
@@ -94,7 +94,7 @@ func (c *cluster) waitEvent(kind, name, reason string) corev1.Event {
 	c.t.Helper()
 	var found corev1.Event
 	fields := fmt.Sprintf("involvedObject.kind=%s,involvedObject.name=%s,reason=%s", kind, name, reason)
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		list, err := c.Client.CoreV1().Events(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: fields})
 		if err != nil {
 			return err
@@ -111,8 +111,8 @@ func (c *cluster) waitEvent(kind, name, reason string) corev1.Event {
 // waitStarts waits until the witness has seen nodes started so many times.
 func (c *cluster) waitStarts(count int) {
 	c.t.Helper()
-	c.until(func(context.Context) error {
-		if started := c.report().Started; len(started) < count {
+	c.eventually(func(context.Context) error {
+		if started := c.witnessReport().Started; len(started) < count {
 			return fmt.Errorf("%v have been started, want %d starts", started, count)
 		}
 		return nil

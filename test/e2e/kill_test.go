@@ -16,29 +16,29 @@ import (
 )
 
 // badNetwork has every fault, for every kind of request.
-var badNetwork = lab.Faults{DropReply: 0.06, Delay: 0.04, LandLate: 0.04, Throttle: 0.01, CutWatch: 0.1, Expire: 0.03, Hold: 300 * time.Millisecond}
+var badNetwork = lab.Faults{DropReply: 0.06, Delay: 0.04, DeliverLate: 0.04, Throttle: 0.01, CutWatch: 0.1, Expire: 0.03, Duration: 300 * time.Millisecond}
 
 // addFleet adds nodes with an outdated driver, and a workload under a disruption budget.
 func (c *cluster) addFleet(nodes int) rollout {
 	c.t.Helper()
 	c.addDriver(nodes)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", Replicas: int32(nodes)})
-	c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: apps, App: "web", MaxUnavailable: "4"}))
-	c.setDriver("driver:v2")
-	return c.rollDriver("maxParallel: 3")
+	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, App: "web", MaxUnavailable: "4"}))
+	c.setDriverImage("driver:v2")
+	return c.applyDriverRollout("maxParallel: 3")
 }
 
-// killThroughout kills and restarts the controller until the run is complete.
+// killUntilComplete kills and restarts the controller until the run is complete.
 // The kills keep pace with the nodes that are done, so they are spread over the
 // whole run on a machine of any speed.
-func (r rollout) killThroughout(killsPerNode int, seed uint64) (kills int) {
+func (r rollout) killUntilComplete(killsPerNode int, seed uint64) (kills int) {
 	c := r.c
 	c.t.Helper()
 	random := rand.New(rand.NewPCG(seed, 0))
 	for {
 		// A life lasts a random number of events, and ends at once if kills are overdue.
 		events, began, complete := random.Uint64N(40), uint64(0), false
-		c.until(func(ctx context.Context) error {
+		c.eventually(func(ctx context.Context) error {
 			list, err := c.rollbook.api.Rollouts(ctx)
 			if err != nil {
 				return err
@@ -49,13 +49,13 @@ func (r rollout) killThroughout(killsPerNode int, seed uint64) (kills int) {
 			if began == 0 {
 				began = list.Sequence
 			}
-			view := list.Items[0]
-			done, begun := view.Counts["Current"], view.Nodes-view.Counts["Pending"]
-			complete = view.Phase == "Complete"
+			current := list.Items[0]
+			done, begun := current.Counts["Current"], current.Nodes-current.Counts["Pending"]
+			complete = current.Phase == "Complete"
 			if complete || kills < killsPerNode*done || kills < killsPerNode*begun && list.Sequence >= began+events {
 				return nil
 			}
-			return fmt.Errorf("after %d kills the rollout is %s: %s", kills, view.Phase, view.Message)
+			return fmt.Errorf("after %d kills the rollout is %s: %s", kills, current.Phase, current.Message)
 		})
 		require.NotContains(c.t, c.rollbook.Log(), waitingForLease)
 		if complete {
@@ -72,10 +72,10 @@ func (r rollout) assertFleetUpgraded(nodes int) {
 	c.t.Helper()
 	r.waitUpgraded(nodeNames(nodes)...)
 	assert.Equal(c.t, 1, r.waitComplete().Run)
-	assert.Equal(c.t, onceEach(nodeNames(nodes)...), c.report().Cordons)
-	assert.Empty(c.t, c.journalled("fact.journal-gap"))
+	assert.Equal(c.t, countsOf(nodeNames(nodes)...), c.witnessReport().Cordons)
+	assert.Empty(c.t, c.journalEvents("fact.journal-gap"))
 	assert.Zero(c.t, *c.lease().Spec.LeaseTransitions, "no restart was taken for another holder")
-	c.until(func(context.Context) error {
+	c.eventually(func(context.Context) error {
 		for _, name := range nodeNames(nodes) {
 			if left := c.node(name).Annotations; len(left) > 0 {
 				return fmt.Errorf("%s keeps the annotations %v", name, left)
@@ -87,13 +87,13 @@ func (r rollout) assertFleetUpgraded(nodes int) {
 }
 
 func TestFiftyKillsInOneRolloutBreakNoPromise(t *testing.T) {
-	c := newClusterJudged(t, unsteady)
+	c := newClusterWithWitness(t, longLag)
 	r := c.addFleet(30)
 	c.rollbook.start()
 
-	assert.GreaterOrEqual(t, r.killThroughout(2, 1), 50)
+	assert.GreaterOrEqual(t, r.killUntilComplete(2, 1), 50)
 	r.assertFleetUpgraded(30)
-	for pod, deletions := range c.report().Deletions {
+	for pod, deletions := range c.witnessReport().Deletions {
 		assert.Equal(t, 1, deletions, "the requests that deleted %s", pod)
 	}
 }
@@ -104,12 +104,12 @@ func TestFiftyKillsOnABadNetworkBreakNoPromise(t *testing.T) {
 	faults.Only = func(call lab.Call) bool {
 		return call.Resource == "nodes" || call.Resource == "pods" || call.Resource == "daemonsets"
 	}
-	killOnBadNetwork(t, faults, 2, 1)
+	testKillsOnBadNetwork(t, faults, 2, 1)
 }
 
-func killOnBadNetwork(t *testing.T, faults lab.Faults, killsPerNode int, seed uint64) {
+func testKillsOnBadNetwork(t *testing.T, faults lab.Faults, killsPerNode int, seed uint64) {
 	const nodes = 30
-	c := newClusterJudged(t, unsteady)
+	c := newClusterWithWitness(t, longLag)
 	r := c.addFleet(nodes)
 	proxy, err := c.StartProxy(seed)
 	c.must(err)
@@ -117,11 +117,11 @@ func killOnBadNetwork(t *testing.T, faults lab.Faults, killsPerNode int, seed ui
 	c.rollbook.start()
 	proxy.Set(faults)
 
-	assert.GreaterOrEqual(t, r.killThroughout(killsPerNode, seed), 50)
+	assert.GreaterOrEqual(t, r.killUntilComplete(killsPerNode, seed), 50)
 	proxy.Set(lab.Faults{})
-	c.must(proxy.Settle(c.ctx))
+	c.must(proxy.WaitIdle(c.ctx))
 	r.assertFleetUpgraded(nodes)
-	for _, fault := range []lab.Fault{lab.DropReply, lab.Delay, lab.LandLate, lab.CutWatch} {
+	for _, fault := range []lab.Fault{lab.DropReply, lab.Delay, lab.DeliverLate, lab.CutWatch} {
 		assert.Positive(t, proxy.Injected(fault), "fault %d", fault)
 	}
 }
@@ -130,39 +130,39 @@ func killOnBadNetwork(t *testing.T, faults lab.Faults, killsPerNode int, seed ui
 const writesPerNode = 5
 
 func TestAKillJustBeforeOrAfterAnyWriteIsResumed(t *testing.T) {
-	c := newClusterJudged(t, unsteady)
+	c := newClusterWithWitness(t, longLag)
 	c.addDriver(1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
-	proxy := c.throughProxy()
+	proxy := c.useProxy()
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitComplete()
 
 	var upgrades []string
 	for write := range int32(writesPerNode) {
-		for _, landed := range []bool{false, true} {
-			victim := c.rollbook.Process
+		for _, applied := range []bool{false, true} {
+			process := c.rollbook.Process
 			var writes atomic.Int32
-			strikes := func(call lab.Call) bool {
+			killIfDue := func(call lab.Call) bool {
 				due := changesNodeOrPod(call) && writes.Add(1) == write+1
 				if due {
-					victim.Kill()
+					process.Kill()
 				}
 				return due
 			}
-			if landed {
-				proxy.Set(lab.Faults{After: func(call lab.Call, _ int) { strikes(call) }})
+			if applied {
+				proxy.Set(lab.Faults{After: func(call lab.Call, _ int) { killIfDue(call) }})
 			} else {
 				proxy.Set(lab.Faults{Before: func(call lab.Call) lab.Fault {
-					if strikes(call) {
+					if killIfDue(call) {
 						return lab.Throttle
 					}
 					return lab.Pass
 				}})
 			}
 			c.must(c.WaitReady(c.ctx, apps, "web", 1))
-			c.setDriver(fmt.Sprintf("driver:write-%d-landed-%t", write, landed))
-			_, err := victim.Wait(c.ctx)
+			c.setDriverImage(fmt.Sprintf("driver:write-%d-landed-%t", write, applied))
+			_, err := process.Wait(c.ctx)
 			c.must(err)
 
 			c.rollbook.start()
@@ -170,33 +170,33 @@ func TestAKillJustBeforeOrAfterAnyWriteIsResumed(t *testing.T) {
 			r.waitUpgraded(upgrades...)
 		}
 	}
-	assert.Equal(t, onceEach(upgrades...), c.report().Cordons)
+	assert.Equal(t, countsOf(upgrades...), c.witnessReport().Cordons)
 }
 
 func TestDecisionsFollowWhatChangedWhileRollbookWasDown(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	releases := []func(){c.holdDrain("node-01"), c.holdDrain("node-02")}
-	c.setDriver("driver:v2")
+	releases := []func(){c.blockDrain("node-01"), c.blockDrain("node-02")}
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("maxParallel: 2, maxUnavailable: 2")
+	r := c.applyDriverRollout("maxParallel: 2, maxUnavailable: 2")
 	r.waitNode("node-01", "Draining", "")
 	r.waitNode("node-02", "Draining", "")
 
 	c.rollbook.Kill()
-	c.setDriver("driver:v3")
-	c.setDriver("driver:v4")
-	c.must(c.RemovePod(c.ctx, gpu, c.driverOn("node-01").Name))
+	c.setDriverImage("driver:v3")
+	c.setDriverImage("driver:v4")
+	c.must(c.RemovePod(c.ctx, gpu, c.driverPod("node-01").Name))
 	// The DaemonSet controller may still make the successor from an earlier template.
 	c.must(lab.Wait(c.ctx, func(ctx context.Context) error {
-		pod := c.driverOn("node-01")
+		pod := c.driverPod("node-01")
 		if pod.Spec.Containers[0].Image == "driver:v4" {
 			return nil
 		}
 		c.must(c.RemovePod(ctx, gpu, pod.Name))
 		return fmt.Errorf("%s was outdated", pod.Name)
 	}))
-	replaced := c.waitDriver("node-01", "driver:v4")
+	replaced := c.waitDriverPod("node-01", "driver:v4")
 	for _, release := range releases {
 		release()
 	}
@@ -204,5 +204,5 @@ func TestDecisionsFollowWhatChangedWhileRollbookWasDown(t *testing.T) {
 
 	r.waitUpgraded("node-02")
 	c.assertUntouched(*replaced)
-	assert.Equal(t, "driver:v4", c.driverOn("node-02").Spec.Containers[0].Image)
+	assert.Equal(t, "driver:v4", c.driverPod("node-02").Spec.Containers[0].Image)
 }

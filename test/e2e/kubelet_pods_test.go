@@ -11,21 +11,21 @@ import (
 func TestRestartsFromBeforeTheRunDoNotMakeACrashLoop(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.holdDrain("node-02")
-	c.setDriver("driver:v2")
+	c.blockDrain("node-02")
+	c.setDriverImage("driver:v2")
 	c.waitRevisions(driver, 2)
-	c.must(c.RemovePod(c.ctx, gpu, c.driverOn("node-01").Name))
-	veteran := c.waitDriver("node-01", "driver:v2").Name
-	c.must(c.SetPodState(c.ctx, gpu, veteran, lab.PodState{Ready: true, Restarts: 5}))
+	c.must(c.RemovePod(c.ctx, gpu, c.driverPod("node-01").Name))
+	restartedPod := c.waitDriverPod("node-01", "driver:v2").Name
+	c.must(c.SetPodState(c.ctx, gpu, restartedPod, lab.PodState{Ready: true, Restarts: 5}))
 	c.rollbook.start()
-	r := c.rollDriver("maxRestarts: 2")
+	r := c.applyDriverRollout("maxRestarts: 2")
 	r.waitNode("node-02", "Draining", "")
 
-	c.must(c.SetPodState(c.ctx, gpu, veteran, lab.PodState{Restarts: 6}))
+	c.must(c.SetPodState(c.ctx, gpu, restartedPod, lab.PodState{Restarts: 6}))
 	c.barrier()
 	assert.Equal(t, "PodNotReady", r.node("node-01").Reason)
 
-	c.must(c.SetPodState(c.ctx, gpu, veteran, lab.PodState{Restarts: 7, Waiting: "CrashLoopBackOff"}))
+	c.must(c.SetPodState(c.ctx, gpu, restartedPod, lab.PodState{Restarts: 7, Waiting: "CrashLoopBackOff"}))
 	r.waitNode("node-01", "Failed", "CrashLoop")
 }
 
@@ -33,10 +33,10 @@ func TestAnInvalidImageNameFailsOneNodeAtOnceAndRollbackRepairsIt(t *testing.T) 
 	c := newCluster(t)
 	c.addDriver(2)
 	c.rollbook.start()
-	r := c.rollDriver("maxUnavailable: 2")
+	r := c.applyDriverRollout("maxUnavailable: 2")
 	r.waitComplete()
 
-	c.setDriver("Driver:v2")
+	c.setDriverImage("Driver:v2")
 	assert.Contains(t, r.waitNode("node-01", "Failed", "ImagePullFailed").Message, "InvalidImageName")
 	r.waitStatusReason("Halted", "MaxFailed")
 
@@ -51,13 +51,13 @@ func TestAPodThatTheKubeletRefusesShowsTheKubeletsReason(t *testing.T) {
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver, Node: "node-01"}, 1)
 	c.requestCPUs("1000")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
-	r.waitSays("node-01", "OutOfcpu: Pod was rejected")
+	r.waitNodeMessage("node-01", "OutOfcpu: Pod was rejected")
 	assert.True(t, c.node("node-01").Spec.Unschedulable)
 
 	c.requestCPUs("1")
 	r.waitComplete()
 	c.waitUnmarked()
-	assert.Equal(t, onceEach("node-01"), c.report().Cordons)
+	assert.Equal(t, countsOf("node-01"), c.witnessReport().Cordons)
 }

@@ -13,12 +13,12 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// addStayingVolume adds a volume to the node whose pod no drain removes.
-func (c *cluster) addStayingVolume(node string) {
+// addDaemonSetVolume adds a volume to the node whose pod no drain removes.
+func (c *cluster) addDaemonSetVolume(node string) {
 	c.t.Helper()
 	logs := lab.Volume{Namespace: apps, Name: "logs"}
 	c.must(c.AddVolume(c.ctx, logs))
-	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "logs", Claim: logs.Name, NodeSelector: pinnedTo(node)}, 1)
+	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "logs", PVC: logs.Name, NodeSelector: pinnedTo(node)}, 1)
 	c.must(c.WaitInUse(c.ctx, logs, node))
 }
 
@@ -27,21 +27,21 @@ var dataVolume = lab.Volume{Namespace: apps, Name: "data"}
 // addDatabase adds the workload db to node-01, with dataVolume. That stays in use until the result is called.
 func (c *cluster) addDatabase(w lab.Workload) (unmount func()) {
 	c.t.Helper()
-	w.Namespace, w.Name, w.Claim, w.NodeSelector = apps, "db", dataVolume.Name, pinnedTo("node-01")
+	w.Namespace, w.Name, w.PVC, w.NodeSelector = apps, "db", dataVolume.Name, pinnedTo("node-01")
 	c.must(c.AddVolume(c.ctx, dataVolume))
 	c.addDeployment(w)
 	c.must(c.WaitInUse(c.ctx, dataVolume, "node-01"))
-	return c.HoldVolume(dataVolume)
+	return c.KeepVolumeInUse(dataVolume)
 }
 
 // revokeVolumeRights leaves rollbook the rights of an install from before it read claims and volumes.
 func (c *cluster) revokeVolumeRights() {
 	c.t.Helper()
 	var rules []rbacv1.PolicyRule
-	for _, role := range shipped.ClusterRoles {
+	for _, role := range shippedManifest.ClusterRoles {
 		rules = append(rules, role.Rules...)
 	}
-	for _, role := range shipped.Roles {
+	for _, role := range shippedManifest.Roles {
 		rules = append(rules, role.Rules...)
 	}
 	c.must(c.Grant(c.ctx, lab.Rollbook, slices.DeleteFunc(rules, func(rule rbacv1.PolicyRule) bool {
@@ -52,14 +52,14 @@ func (c *cluster) revokeVolumeRights() {
 func TestTheStepWaitsForAnEndedPodToGoAndThenForItsVolumeButNotForOneThatStays(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.addStayingVolume("node-01")
-	unmount := c.addDatabase(lab.Workload{Unmount: forever})
-	db, old := c.onlyPod("db"), c.driverOn("node-01")
-	c.setDriver("driver:v2")
+	c.addDaemonSetVolume("node-01")
+	unmount := c.addDatabase(lab.Workload{UnmountDelay: forever})
+	db, old := c.onlyPod("db"), c.driverPod("node-01")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
-	c.until(func(context.Context) error {
+	c.eventually(func(context.Context) error {
 		if phase := c.podOf(apps, "db", "node-01").Status.Phase; phase != corev1.PodSucceeded {
 			return fmt.Errorf("pod %s is %s", db.Name, phase)
 		}
@@ -81,25 +81,25 @@ func TestWithoutRightsOnVolumesTheStepWaitsUntilTheDrainTimesOutIfNoClaimStays(t
 	c.revokeVolumeRights()
 	c.addDriver(1)
 	c.addDatabase(lab.Workload{})
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Draining", "VolumeInUse")
 
-	c.rollDriver("drain: {timeout: 1s, onTimeout: Fail}")
+	c.applyDriverRollout("drain: {timeout: 1s, onTimeout: Fail}")
 	assert.Contains(t, r.waitNode("node-01", "Failed", "DrainTimeout").Message, dataVolume.InUseName())
-	assert.Empty(t, c.report().Deleted)
+	assert.Empty(t, c.witnessReport().Deleted)
 }
 
 func TestWithoutRightsOnVolumesTheStepDoesNotWaitIfAClaimStays(t *testing.T) {
 	c := newCluster(t)
 	c.revokeVolumeRights()
 	c.addDriver(1)
-	c.addStayingVolume("node-01")
+	c.addDaemonSetVolume("node-01")
 	c.addDatabase(lab.Workload{})
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 
-	c.rollDriver("").waitUpgraded("node-01")
+	c.applyDriverRollout("").waitUpgraded("node-01")
 	assert.NotEmpty(t, c.requests(func(r lab.Request) bool { return isForbidden(r) && r.Resource == "persistentvolumeclaims" }))
 }

@@ -12,10 +12,10 @@ import (
 func TestSIGTERMReleasesTheLeaseAndLeavesTheNodesAsTheyAre(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	release := c.holdDrain("node-01")
-	c.setDriver("driver:v2")
+	release := c.blockDrain("node-01")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Draining", "")
 	require.NotEmpty(t, *c.lease().Spec.HolderIdentity)
 
@@ -23,7 +23,7 @@ func TestSIGTERMReleasesTheLeaseAndLeavesTheNodesAsTheyAre(t *testing.T) {
 	c.rollbook.stop()
 	assert.Empty(t, *c.lease().Spec.HolderIdentity)
 	assert.NotRegexp(t, "(?m)WARN|ERROR|^[EW][0-9]{4}", c.rollbook.Log()[logged:])
-	stopped := c.verified("--journal", c.rollbook.journal)
+	stopped := c.verifyJournal("--journal", c.rollbook.journal)
 	assert.Equal(t, leaseHead{stopped.ID, stopped.Last, stopped.Head}, c.headOnLease())
 	assert.Contains(t, c.rollbook.Log(), stopped.Head)
 	assert.True(t, c.node("node-01").Spec.Unschedulable)
@@ -31,16 +31,16 @@ func TestSIGTERMReleasesTheLeaseAndLeavesTheNodesAsTheyAre(t *testing.T) {
 	release()
 	c.rollbook.start()
 	r.waitUpgraded("node-01")
-	assert.Len(t, c.journalled("fact.stopped"), 1)
-	assert.Empty(t, c.journalled("fact.journal-gap"))
+	assert.Len(t, c.journalEvents("fact.stopped"), 1)
+	assert.Empty(t, c.journalEvents("fact.journal-gap"))
 }
 
 func TestASecondInstanceSendsNothingAndNamesTheHolderUntilItTakesOver(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Verifying", "")
 
 	holder := *c.lease().Spec.HolderIdentity
@@ -52,18 +52,18 @@ func TestASecondInstanceSendsNothingAndNamesTheHolderUntilItTakesOver(t *testing
 		return lab.Pass
 	}})
 	second.kubeconfig = proxy.Kubeconfig(lab.Rollbook)
-	second.launch()
+	second.startNoWait()
 	c.waitLogged(second.Process, waitingForLease)
 	assert.Contains(t, second.Log(), holder)
 	assert.ErrorContains(t, second.ready(c.ctx), holder)
 
-	c.heal("node-01", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
 	r.waitNode("node-02", "Verifying", "")
 	proxy.Set(lab.Faults{})
 	c.rollbook.stop()
 	c.rollbook = second
 	second.waitReady()
 
-	c.heal("node-02", stuckImage)
+	c.makeDriverReady("node-02", stuckImage)
 	r.waitUpgraded("node-01", "node-02")
 }

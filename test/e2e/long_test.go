@@ -16,22 +16,22 @@ import (
 
 func TestManyKillsOnManyBadNetworksBreakNoPromise(t *testing.T) {
 	for seed := range uint64(2) {
-		t.Run(fmt.Sprint("seed ", seed+2), func(t *testing.T) { killOnBadNetwork(t, badNetwork, 3, seed+2) })
+		t.Run(fmt.Sprint("seed ", seed+2), func(t *testing.T) { testKillsOnBadNetwork(t, badNetwork, 3, seed+2) })
 	}
 }
 
 func TestWithItsVolumeLostInACrashRollbookWaitsOutTheLeaseAndAdoptsTheClaims(t *testing.T) {
-	loseVolume(t, (*controller).Kill)
+	testLostVolume(t, (*controller).Kill)
 }
 
 func TestAHolderThatWasFrozenPastItsLeaseSendsNothingAndExits(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	release := c.holdDrain("node-01")
-	c.setDriver("driver:v2")
+	release := c.blockDrain("node-01")
+	c.setDriverImage("driver:v2")
 	frozen := c.rollbook
 	frozen.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Draining", "")
 
 	c.must(frozen.Signal(syscall.SIGSTOP))
@@ -39,55 +39,55 @@ func TestAHolderThatWasFrozenPastItsLeaseSendsNothingAndExits(t *testing.T) {
 	c.rollbook.start()
 	release()
 	r.waitUpgraded("node-01")
-	sent := len(c.changes())
+	sent := len(c.nodeAndPodWrites())
 
 	c.must(frozen.Signal(syscall.SIGCONT))
-	assert.Contains(t, frozen.lastWords(), *c.lease().Spec.HolderIdentity)
-	assert.Len(t, c.changes(), sent)
+	assert.Contains(t, frozen.waitFailure(), *c.lease().Spec.HolderIdentity)
+	assert.Len(t, c.nodeAndPodWrites(), sent)
 	assert.NoError(t, c.rollbook.ready(c.ctx))
 }
 
 func TestAnOutageLongerThanTheLeaseAndTheTimeoutFailsNoNode(t *testing.T) {
-	c := newClusterJudged(t, unsteady)
+	c := newClusterWithWitness(t, longLag)
 	c.addDriver(2)
-	c.setDriver(stuckImage)
-	proxy := c.throughProxy()
+	c.setDriverImage(stuckImage)
+	proxy := c.useProxy()
 	c.rollbook.start()
-	r := c.rollDriver("")
-	r.waitSays("node-01", "ImagePullBackOff")
-	c.rollDriver("readyTimeout: 10s")
+	r := c.applyDriverRollout("")
+	r.waitNodeMessage("node-01", "ImagePullBackOff")
+	c.applyDriverRollout("readyTimeout: 10s")
 	r.waitStatus("Progressing")
 
 	proxy.Set(lab.Faults{Throttle: 1})
 	proxy.CutWatches()
-	c.heal("node-01", stuckImage)
-	c.waitJournalled("fact.lease", 2)
+	c.makeDriverReady("node-01", stuckImage)
+	c.waitJournalEvents("fact.lease", 2)
 	proxy.Set(lab.Faults{})
 
 	c.rollbook.waitReady()
-	c.heal("node-02", stuckImage)
+	c.makeDriverReady("node-02", stuckImage)
 	r.waitUpgraded("node-01", "node-02")
-	for _, e := range c.journalled("decision.progress") {
+	for _, e := range c.journalEvents("decision.progress") {
 		assert.NotContains(t, e.summary, "Failed")
 	}
 }
 
 func TestRetainAgeDropsOldEventsOfAnIdleController(t *testing.T) {
-	outliveRetention(t, func(*cluster) {})
+	testRetainAge(t, func(*cluster) {})
 }
 
 func TestAMissingImageFailsOneNodeAfterTwoMinutesWhichHealsWhenThePullSucceeds(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
 	began := time.Now()
-	r := c.rollDriver("maxUnavailable: 2")
+	r := c.applyDriverRollout("maxUnavailable: 2")
 
 	ctx, cancel := context.WithTimeout(c.ctx, 4*time.Minute)
 	defer cancel()
 	c.must(c.rollbook.WaitUntil(ctx, func(ctx context.Context) error {
-		node, err := r.nodeView(ctx, "node-01")
+		node, err := r.nodeFromAPI(ctx, "node-01")
 		if err == nil && node.Reason != "ImagePullFailed" {
 			return fmt.Errorf("node-01 is %s (%s)", node.Phase, node.Reason)
 		}
@@ -95,9 +95,9 @@ func TestAMissingImageFailsOneNodeAfterTwoMinutesWhichHealsWhenThePullSucceeds(t
 	}))
 	assert.GreaterOrEqual(t, time.Since(began), 2*time.Minute)
 	r.waitPhase("Halted", "MaxFailed")
-	assert.Equal(t, []string{"node-01"}, c.report().Started)
+	assert.Equal(t, []string{"node-01"}, c.witnessReport().Started)
 
-	c.heal("node-01", stuckImage)
-	c.heal("node-02", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
+	c.makeDriverReady("node-02", stuckImage)
 	r.waitUpgraded("node-01", "node-02")
 }

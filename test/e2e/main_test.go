@@ -29,8 +29,8 @@ const (
 	jobsRole  = "rollbook-jobs"
 )
 
-// shipped is deploy/install.yaml, with Jobs allowed. It is set once the lab runs.
-var shipped lab.Manifest
+// shippedManifest is deploy/install.yaml, with Jobs allowed. It is set once the lab runs.
+var shippedManifest lab.Manifest
 
 func TestMain(m *testing.M) { labtest.MainWith(m, lab.Options{BuildFirst: true}, install) }
 
@@ -48,6 +48,6 @@ func install(ctx context.Context, l *lab.Lab) error {
 		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: jobsRole},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: ownNamespace, Name: manifest.ServiceAccount.Name}},
 	})
-	shipped = manifest
-	return errors.Join(l.ApplyFiles(ctx, crdFolder), l.Adopt(ctx, manifest))
+	shippedManifest = manifest
+	return errors.Join(l.ApplyFiles(ctx, crdFolder), l.UseServiceAccount(ctx, manifest))
 }

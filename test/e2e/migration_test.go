@@ -20,7 +20,7 @@ func TestOrphansAreKeptUntilANewDaemonSetAndARequestOrTheSpecReplaceThem(t *test
 		c.addDeployment(lab.Workload{Namespace: apps, Name: "web-on-" + node, NodeSelector: pinnedTo(node)})
 	}
 	c.rollbook.start()
-	r := c.apply(driver, "{daemonSets: [{namespace: gpu, names: [legacy, driver]}]}")
+	r := c.applyRollout(driver, "{daemonSets: [{namespace: gpu, names: [legacy, driver]}]}")
 	r.waitNode("node-02", "Current", "")
 	orphan := c.podOf(gpu, "legacy", "node-02")
 
@@ -29,37 +29,37 @@ func TestOrphansAreKeptUntilANewDaemonSetAndARequestOrTheSpecReplaceThem(t *test
 	r.waitNode("node-01", "Deferred", "NoSuccessor")
 	r.waitNode("node-02", "Deferred", "Orphaned")
 	c.barrier()
-	assert.Empty(t, c.changes(), "there is no new DaemonSet yet")
+	assert.Empty(t, c.nodeAndPodWrites(), "there is no new DaemonSet yet")
 
-	c.must(c.AddDaemonSet(c.ctx, lab.Workload{Namespace: gpu, Name: driver, Edit: shunning("legacy")}))
+	c.must(c.AddDaemonSet(c.ctx, lab.Workload{Namespace: gpu, Name: driver, Edit: antiAffinityTo("legacy")}))
 	r.waitNode("node-01", "Current", "")
 	r.waitUpgraded("node-01")
-	assert.True(t, lab.IsReady(c.driverOn("node-01")))
+	assert.True(t, lab.IsReady(c.driverPod("node-01")))
 	assert.NotContains(t, c.node("node-01").Annotations, v1alpha1.UpgradeRequested)
 	assert.Contains(t, r.waitNode("node-02", "Deferred", "Orphaned").Message, orphan.Name)
 	c.assertUntouched(orphan)
 
-	c.apply(driver, "{daemonSets: [{namespace: gpu, names: [legacy, driver], orphans: Replace}]}")
+	c.applyRollout(driver, "{daemonSets: [{namespace: gpu, names: [legacy, driver], orphans: Replace}]}")
 	r.waitNode("node-02", "Current", "")
 	r.waitUpgraded("node-01", "node-02")
-	assert.True(t, lab.IsReady(c.driverOn("node-02")))
-	assert.Contains(t, c.report().Deletions, gpu+"/"+orphan.Name)
-	assert.Equal(t, onceEach("node-01", "node-02"), c.report().Evicted)
+	assert.True(t, lab.IsReady(c.driverPod("node-02")))
+	assert.Contains(t, c.witnessReport().Deletions, gpu+"/"+orphan.Name)
+	assert.Equal(t, countsOf("node-01", "node-02"), c.witnessReport().Evicted)
 }
 
 func TestANodeWithARelabelledPodIsVerifiedOnlyOnceThatOrphanIsGone(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Current", "")
 	orphan := c.podOf(gpu, driver, "node-01")
-	c.holdPod(orphan)
-	c.must(c.SetUnmount(c.ctx, gpu, orphan.Name, forever))
+	c.blockPodStop(orphan)
+	c.must(c.SetUnmountDelay(c.ctx, gpu, orphan.Name, forever))
 
 	c.must(c.EditPod(c.ctx, gpu, orphan.Name, func(p *corev1.Pod) { p.Labels["app"] = "detached" }))
-	successor := c.waitSuccessor(orphan)
-	c.follow(r.waitNode("node-01", "Deferred", "Orphaned").Message)
+	successor := c.waitReplacementPod(orphan)
+	c.runSuggestedCommand(r.waitNode("node-01", "Deferred", "Orphaned").Message)
 
 	r.waitNode("node-01", "Upgrading", "PodTerminating")
 	c.barrier()
@@ -81,40 +81,40 @@ func TestOrphanSelectorFindsThePodsOfADaemonSetThatWentBeforeTheRollout(t *testi
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: "legacy"}, 1)
 	orphan := c.podOf(gpu, "legacy", "node-01")
 	c.orphanPods(gpu, "legacy")
-	c.must(c.AddDaemonSet(c.ctx, lab.Workload{Namespace: gpu, Name: driver, Edit: shunning("legacy")}))
+	c.must(c.AddDaemonSet(c.ctx, lab.Workload{Namespace: gpu, Name: driver, Edit: antiAffinityTo("legacy")}))
 	c.rollbook.start()
 
-	r := c.apply(driver, "{daemonSets: [{namespace: gpu, names: [driver], orphans: Replace, orphanSelector: {matchLabels: {app: legacy}}}]}")
+	r := c.applyRollout(driver, "{daemonSets: [{namespace: gpu, names: [driver], orphans: Replace, orphanSelector: {matchLabels: {app: legacy}}}]}")
 	r.waitUpgraded("node-01")
-	assert.Equal(t, onceEach(gpu+"/"+orphan.Name), c.report().Deletions)
-	assert.True(t, lab.IsReady(c.driverOn("node-01")))
+	assert.Equal(t, countsOf(gpu+"/"+orphan.Name), c.witnessReport().Deletions)
+	assert.True(t, lab.IsReady(c.driverPod("node-01")))
 }
 
 func TestOrphansThatANewDaemonSetAdoptsAreOrdinaryOutdatedPods(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Current", "")
 	c.orphanPods(gpu, driver)
 	r.waitNode("node-01", "Deferred", "Orphaned")
 
 	c.must(c.AddDaemonSet(c.ctx, lab.Workload{Namespace: gpu, Name: driver, Image: "driver:v2"}))
 	for _, node := range nodeNames(2) {
-		c.waitDriver(node, "driver:v2")
+		c.waitDriverPod(node, "driver:v2")
 	}
 	r.waitUpgraded("node-01", "node-02")
 }
 
 func TestUpgradeRequestedOnACurrentNodeIsOneFullUpgradeAcrossCrashes(t *testing.T) {
 	const node = "node-01"
-	c := newClusterJudged(t, witness.Options{Lag: time.Minute})
+	c := newClusterWithWitness(t, witness.Options{Lag: time.Minute})
 	c.addDriver(2)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo(node)})
-	endDrain := c.holdDrain(node)
-	endStep := c.holdPod(c.podOf(gpu, driver, node))
+	endDrain := c.blockDrain(node)
+	endStep := c.blockPodStop(c.podOf(gpu, driver, node))
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitComplete()
 
 	c.annotate(node, v1alpha1.UpgradeRequested, "yes")
@@ -127,7 +127,7 @@ func TestUpgradeRequestedOnACurrentNodeIsOneFullUpgradeAcrossCrashes(t *testing.
 	c.rollbook.start()
 
 	r.waitUpgraded(node)
-	assert.Equal(t, onceEach(node), c.report().Cordons)
-	assert.Equal(t, onceEach(node), c.report().Evicted)
+	assert.Equal(t, countsOf(node), c.witnessReport().Cordons)
+	assert.Equal(t, countsOf(node), c.witnessReport().Evicted)
 	assert.NotContains(t, c.node(node).Annotations, v1alpha1.UpgradeRequested)
 }

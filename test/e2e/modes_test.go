@@ -15,19 +15,19 @@ func TestModeReplaceKeepsItsBudgetAndVerifiesWithoutACordonOrAnEviction(t *testi
 	c.addDriver(2)
 	// A drain would refuse this pod for two reasons.
 	shell := c.addBarePod(lab.Workload{Name: "shell", Node: "node-02", EmptyDir: true})
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("mode: Replace, maxUnavailable: 2")
+	r := c.applyDriverRollout("mode: Replace, maxUnavailable: 2")
 
 	r.waitNode("node-01", "Verifying", "PodNotReady")
 	c.barrier()
 	assert.Equal(t, "MaxParallel", r.node("node-02").Reason)
 	assert.False(t, isTaintedOutdated(c.node("node-02")), "nothing is evicted, so there is nothing to steer")
 
-	c.heal("node-01", stuckImage)
-	c.heal("node-02", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
+	c.makeDriverReady("node-02", stuckImage)
 	r.waitUpgraded("node-01", "node-02")
-	report := c.report()
+	report := c.witnessReport()
 	assert.Empty(t, report.Cordons)
 	assert.Empty(t, report.Evicted)
 	assert.Equal(t, 1, report.Peak[driver])
@@ -37,14 +37,14 @@ func TestModeReplaceKeepsItsBudgetAndVerifiesWithoutACordonOrAnEviction(t *testi
 func TestModeObserveFollowsKubernetesOwnRolloutAndChangesNothing(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.letKubernetesRoll("1")
+	c.useRollingUpdate("1")
 	c.rollbook.start()
-	r := c.rollDriver("mode: Observe")
+	r := c.applyDriverRollout("mode: Observe")
 	r.waitComplete()
 
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	var first, second string
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		// Kubernetes picks the order.
 		for _, order := range [][2]string{{"node-01", "node-02"}, {"node-02", "node-01"}} {
 			first, second = order[0], order[1]
@@ -56,13 +56,13 @@ func TestModeObserveFollowsKubernetesOwnRolloutAndChangesNothing(t *testing.T) {
 	})
 	r.waitNode(first, "Verifying", "PodNotReady")
 	r.waitNode(second, "Pending", "AwaitingRollout")
-	c.heal(first, stuckImage)
-	c.heal(second, stuckImage)
+	c.makeDriverReady(first, stuckImage)
+	c.makeDriverReady(second, stuckImage)
 	assert.Equal(t, 2, r.waitComplete().Counts["Current"])
 
-	c.setDriver("driver:crash")
+	c.setDriverImage("driver:crash")
 	assert.Contains(t, r.waitPhase("Halted", "MaxFailed").Message, "CrashLoopBackOff")
-	c.setDriver("driver:v3")
+	c.setDriverImage("driver:v3")
 	assert.Equal(t, 2, r.waitComplete().Counts["Current"])
-	assert.Empty(t, c.changes())
+	assert.Empty(t, c.nodeAndPodWrites())
 }

@@ -17,7 +17,7 @@ import (
 // waitMetrics waits until /metrics has a line for each pattern.
 func (r *controller) waitMetrics(patterns ...string) {
 	r.c.t.Helper()
-	r.c.until(func(ctx context.Context) error {
+	r.c.eventually(func(ctx context.Context) error {
 		body, err := r.probe(ctx, "/metrics")
 		if err != nil {
 			return err
@@ -47,10 +47,10 @@ func TestMonitoringShowsARunThatADeadSinkGetsLater(t *testing.T) {
 	t.Cleanup(sink.Close)
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.flags = []string{"--sink", sink.URL + "/hook?key=sesame"}
 	c.rollbook.start()
-	c.rollDriver("maxParallel: 1").waitUpgraded(nodeNames(2)...)
+	c.applyDriverRollout("maxParallel: 1").waitUpgraded(nodeNames(2)...)
 	c.rollbook.waitMetrics(
 		`rollbook_synced 1`,
 		`rollbook_rollout_phase{phase="Complete",rollout="driver"} 1`,
@@ -69,7 +69,7 @@ func TestMonitoringShowsARunThatADeadSinkGetsLater(t *testing.T) {
 	c.rollbook.start()
 	c.rollbook.waitMetrics(`rollbook_sink_lag_events 0`)
 	before := received.Load()
-	assert.Greater(t, before, uint64(len(c.journalled("decision.progress"))))
+	assert.Greater(t, before, uint64(len(c.journalEvents("decision.progress"))))
 
 	// After a clean stop nothing is repeated.
 	c.rollbook.stop()

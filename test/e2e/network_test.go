@@ -20,94 +20,94 @@ func TestAWriteWhoseReplyIsLostIsRecognisedAndNotRepeated(t *testing.T) {
 	c.must(c.AddStatefulSet(c.ctx, lab.Workload{Namespace: apps, Name: "db"}))
 	c.must(c.WaitReady(c.ctx, apps, "db", 1))
 	db := c.onlyPod("db")
-	c.setDriver("driver:v2")
-	proxy := c.throughProxy()
+	c.setDriverImage("driver:v2")
+	proxy := c.useProxy()
 	proxy.Set(lab.Faults{DropReply: 1, Only: changesNodeOrPod})
 	c.rollbook.start()
 
-	c.rollDriver("").waitUpgraded("node-01")
-	assert.Len(t, c.requests(func(r lab.Request) bool { return r.Evicts() && r.Guard == db.UID }), 1)
+	c.applyDriverRollout("").waitUpgraded("node-01")
+	assert.Len(t, c.requests(func(r lab.Request) bool { return r.Evicts() && r.PreconditionUID == db.UID }), 1)
 	assert.Len(t, c.requests(lab.Request.DeletesPod), 1)
 	assert.Len(t, c.requests(func(r lab.Request) bool { return patchesNode(r.Call) && r.Accepted() }), 3, "the claim, the mark and the release")
 }
 
 func TestAClaimThatLandsLateKeptItsSlotMeanwhile(t *testing.T) {
-	c := newClusterJudged(t, unsteady)
+	c := newClusterWithWitness(t, longLag)
 	c.addDriver(2)
-	c.setDriver("driver:v2")
-	proxy := c.throughProxy()
-	arrived, land := c.holdFirst(proxy, func(call lab.Call) bool { return patchesNode(call) && call.Name == "node-01" })
+	c.setDriverImage("driver:v2")
+	proxy := c.useProxy()
+	waitArrived, deliver := c.blockFirstRequest(proxy, func(call lab.Call) bool { return patchesNode(call) && call.Name == "node-01" })
 	c.rollbook.start()
-	r := c.rollDriver("maxUnavailable: 2")
-	arrived()
+	r := c.applyDriverRollout("maxUnavailable: 2")
+	waitArrived()
 
 	c.barrier()
 	assert.Equal(t, "Cordoning", r.node("node-01").Phase)
 	assert.Equal(t, "MaxParallel", r.waitPhase("Progressing", "").Reason)
-	land()
+	deliver()
 	r.waitUpgraded("node-01", "node-02")
-	assert.Equal(t, 1, c.report().Peak[driver])
+	assert.Equal(t, 1, c.witnessReport().Peak[driver])
 }
 
 func TestAClaimOfAKilledProcessThatLandsAfterThePauseStrandsNoCordon(t *testing.T) {
-	c := newClusterJudged(t, unsteady)
+	c := newClusterWithWitness(t, longLag)
 	c.addDriver(1)
-	c.setDriver("driver:v2")
-	proxy := c.throughProxy()
-	arrived, land := c.holdFirst(proxy, patchesNode)
+	c.setDriverImage("driver:v2")
+	proxy := c.useProxy()
+	waitArrived, deliver := c.blockFirstRequest(proxy, patchesNode)
 	c.rollbook.start()
-	r := c.rollDriver("")
-	arrived()
+	r := c.applyDriverRollout("")
+	waitArrived()
 
 	c.rollbook.Kill()
-	c.rollDriver("paused: true")
+	c.applyDriverRollout("paused: true")
 	c.rollbook.start()
 	r.waitNode("node-01", "Pending", "")
-	land()
+	deliver()
 
 	assert.False(t, c.node("node-01").Spec.Unschedulable)
-	assert.NotEmpty(t, c.changes().Where(func(r lab.Request) bool { return r.Code == 409 }), "the late claim is refused")
-	c.rollDriver("")
+	assert.NotEmpty(t, c.nodeAndPodWrites().Where(func(r lab.Request) bool { return r.Code == 409 }), "the late claim is refused")
+	c.applyDriverRollout("")
 	r.waitUpgraded("node-01")
 }
 
 func TestADeletionThatLandsAfterTheNodeIsDoneHitsNothing(t *testing.T) {
-	c := newClusterJudged(t, unsteady)
+	c := newClusterWithWitness(t, longLag)
 	c.addDriver(1)
-	c.setDriver("driver:v2")
-	proxy := c.throughProxy()
-	arrived, land := c.holdFirst(proxy, lab.Call.DeletesPod)
+	c.setDriverImage("driver:v2")
+	proxy := c.useProxy()
+	waitArrived, deliver := c.blockFirstRequest(proxy, lab.Call.DeletesPod)
 	c.rollbook.start()
-	r := c.rollDriver("")
-	arrived()
+	r := c.applyDriverRollout("")
+	waitArrived()
 
 	c.rollbook.restart()
 	r.waitUpgraded("node-01")
-	successor := c.driverOn("node-01")
-	land()
+	successor := c.driverPod("node-01")
+	deliver()
 
 	c.assertUntouched(*successor)
 	assert.Len(t, c.requests(lab.Request.DeletesPod), 2)
-	assert.GreaterOrEqual(t, len(c.journalled("command.confirm")), 2, "the second deletion has a confirmation of its own")
+	assert.GreaterOrEqual(t, len(c.journalEvents("command.confirm")), 2, "the second deletion has a confirmation of its own")
 }
 
 func TestAnEvictionThatLandsLateSparesTheNewPodOfTheSameName(t *testing.T) {
-	c := newClusterJudged(t, unsteady)
+	c := newClusterWithWitness(t, longLag)
 	c.addDriver(1)
 	c.must(c.AddStatefulSet(c.ctx, lab.Workload{Namespace: apps, Name: "db"}))
 	c.must(c.WaitReady(c.ctx, apps, "db", 1))
-	c.setDriver("driver:v2")
-	proxy := c.throughProxy()
-	arrived, land := c.holdFirst(proxy, lab.Call.Evicts)
+	c.setDriverImage("driver:v2")
+	proxy := c.useProxy()
+	waitArrived, deliver := c.blockFirstRequest(proxy, lab.Call.Evicts)
 	c.rollbook.start()
-	r := c.rollDriver("")
-	arrived()
+	r := c.applyDriverRollout("")
+	waitArrived()
 
 	c.rollbook.restart()
 	r.waitUpgraded("node-01")
 	c.must(c.WaitReady(c.ctx, apps, "db", 1))
 	successor := c.onlyPod("db")
-	land()
+	deliver()
 
 	c.assertUntouched(successor)
 }
@@ -116,8 +116,8 @@ func TestThrottledWritesAreSentAgain(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
-	c.setDriver("driver:v2")
-	proxy := c.throughProxy()
+	c.setDriverImage("driver:v2")
+	proxy := c.useProxy()
 	var writes atomic.Int32
 	proxy.Set(lab.Faults{Before: func(call lab.Call) lab.Fault {
 		if changesNodeOrPod(call) && writes.Add(1)%2 == 1 {
@@ -127,16 +127,16 @@ func TestThrottledWritesAreSentAgain(t *testing.T) {
 	}})
 	c.rollbook.start()
 
-	c.rollDriver("").waitUpgraded("node-01")
+	c.applyDriverRollout("").waitUpgraded("node-01")
 	assert.GreaterOrEqual(t, proxy.Injected(lab.Throttle), writesPerNode)
 }
 
 func TestAfterAnExpiredWatchOnlyTheDifferenceIsJournalled(t *testing.T) {
 	c := newCluster(t)
 	c.must(c.AddNodes(c.ctx, lab.Nodes(3, lab.Node{})...))
-	proxy := c.throughProxy()
+	proxy := c.useProxy()
 	c.rollbook.start()
-	before := len(c.journalled(""))
+	before := len(c.journalEvents(""))
 
 	// The list that follows the 410 waits in the proxy, so that no watch can see the changes.
 	gate := make(chan struct{})
@@ -154,7 +154,7 @@ func TestAfterAnExpiredWatchOnlyTheDifferenceIsJournalled(t *testing.T) {
 		return lab.Pass
 	}})
 	proxy.CutWatches()
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		if err := c.rollbook.ready(ctx); err == nil || !strings.Contains(err.Error(), "nodes") {
 			return errors.Join(errors.New("the view of nodes is not lost"), err)
 		}
@@ -166,7 +166,7 @@ func TestAfterAnExpiredWatchOnlyTheDifferenceIsJournalled(t *testing.T) {
 	c.rollbook.waitReady()
 
 	var facts []string
-	for _, e := range c.journalled("")[before:] {
+	for _, e := range c.journalEvents("")[before:] {
 		if e.node != "" {
 			facts = append(facts, e.kind+" "+e.node)
 		}
@@ -177,14 +177,14 @@ func TestAfterAnExpiredWatchOnlyTheDifferenceIsJournalled(t *testing.T) {
 func TestTheViewIsLostWhenConnectionsAreAcceptedAndThenClosed(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	proxy := c.throughProxy()
+	proxy := c.useProxy()
 	c.rollbook.start()
 
 	reconnect := proxy.Disconnect()
 	c.waitViewLost("nodes")
 	c.waitViewLost("pods")
-	c.setDriver("driver:v2")
-	r := c.rollDriver("")
+	c.setDriverImage("driver:v2")
+	r := c.applyDriverRollout("")
 	reconnect()
 	r.waitUpgraded("node-01")
 }
@@ -192,7 +192,7 @@ func TestTheViewIsLostWhenConnectionsAreAcceptedAndThenClosed(t *testing.T) {
 // An API server sends a long Retry-After while it fills its watch cache.
 func TestTheViewIsLostWhenAWatchIsToldToComeBackMuchLater(t *testing.T) {
 	c := newCluster(t)
-	proxy := c.throughProxy()
+	proxy := c.useProxy()
 	c.rollbook.start()
 
 	proxy.Set(lab.Faults{Throttle: 1, RetryAfter: 30, Only: func(call lab.Call) bool { return call.Verb == "watch" }})
@@ -201,10 +201,10 @@ func TestTheViewIsLostWhenAWatchIsToldToComeBackMuchLater(t *testing.T) {
 }
 
 func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {
-	c := newClusterJudged(t, unsteady)
+	c := newClusterWithWitness(t, longLag)
 	r := c.addFleet(12)
 	// However fast the others are, the run is open through both outages.
-	release := c.holdDrain("node-01")
+	release := c.blockDrain("node-01")
 	c.rollbook.start()
 
 	c.waitStarts(4)
@@ -216,7 +216,7 @@ func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {
 	c.waitStarts(8)
 	c.StopAPIServer()
 	c.rollbook.Kill()
-	c.rollbook.launch()
+	c.rollbook.startNoWait()
 	c.waitLogged(c.rollbook.Process, "cannot reach the cluster; still trying")
 	require.Error(t, c.rollbook.ready(c.ctx))
 	c.rollbook.assertHealthy()
@@ -227,7 +227,7 @@ func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {
 
 	r.assertFleetUpgraded(12)
 	// An API server that is starting answers 403 until it has read its roles.
-	for _, e := range c.journalled("decision.standing") {
+	for _, e := range c.journalEvents("decision.standing") {
 		assert.NotContains(t, e.summary, "Stalled")
 	}
 	assert.Equal(t, 1, strings.Count(c.rollbook.Log(), "cannot reach the cluster"))

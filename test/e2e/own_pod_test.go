@@ -22,39 +22,39 @@ var journalVolume = lab.Volume{Namespace: ownNamespace, Name: "journal"}
 
 // newClusterWithOwnPod returns two nodes with an outdated driver, and rollbook's pod on node-01.
 // Only the named nodes can mount its volume. It tolerates what the shipped pod does.
-func newClusterWithOwnPod(t *testing.T, volumeFits ...string) (*cluster, corev1.Pod) {
+func newClusterWithOwnPod(t *testing.T, volumeNodes ...string) (*cluster, corev1.Pod) {
 	t.Helper()
-	c := newClusterJudged(t, witness.Options{OwnPod: ownNamespace + "/" + ownPodName})
+	c := newClusterWithWitness(t, witness.Options{OwnPod: ownNamespace + "/" + ownPodName})
 	c.addDriver(1)
 	volume := journalVolume
-	volume.Nodes = volumeFits
+	volume.Nodes = volumeNodes
 	c.must(c.AddVolume(c.ctx, volume))
 	c.must(c.AddStatefulSet(c.ctx, lab.Workload{
-		Namespace: ownNamespace, Name: ownApp, Claim: volume.Name, Tolerations: shipped.StatefulSet.Spec.Template.Spec.Tolerations,
+		Namespace: ownNamespace, Name: ownApp, PVC: volume.Name, Tolerations: shippedManifest.StatefulSet.Spec.Template.Spec.Tolerations,
 	}))
 	c.must(c.WaitReady(c.ctx, ownNamespace, ownApp, 1))
 	c.must(c.WaitInUse(c.ctx, volume, "node-01"))
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: "node-02"}))
 	c.must(c.WaitReady(c.ctx, gpu, driver, 2))
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	return c, c.podOf(ownNamespace, ownApp, "node-01")
 }
 
-func isKeptOff(node *corev1.Node) bool {
+func hasKeepOffTaint(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "rollbook.dev/keep-off" })
 }
 
 // moveOwnPod plays both kubelets: once the pod is evicted the process is stopped, and it starts again on node-02.
 func (c *cluster) moveOwnPod(release func()) {
 	c.t.Helper()
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		pod, err := c.PodOn(ctx, ownNamespace, ownApp, "node-01")
 		if err == nil && pod.DeletionTimestamp == nil {
 			return fmt.Errorf("pod %s has not been evicted", pod.Name)
 		}
 		return err
 	})
-	assert.True(c.t, isKeptOff(c.node("node-01")), "nothing keeps the pod from coming back")
+	assert.True(c.t, hasKeepOffTaint(c.node("node-01")), "nothing keeps the pod from coming back")
 	c.rollbook.stop()
 	release()
 	c.must(c.WaitInUse(c.ctx, journalVolume, "node-02"))
@@ -64,10 +64,10 @@ func (c *cluster) moveOwnPod(release func()) {
 func TestRollbookLeavesItsNodeLastAndGoesOnFromAnotherThatItsVolumeFits(t *testing.T) {
 	c, own := newClusterWithOwnPod(t, "node-01", "node-02")
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo("node-01")})
-	web, oldDriver := c.onlyPod("web"), c.driverOn("node-01")
-	letWebGo, letOwnPodGo, unmount := c.holdPod(web), c.holdPod(own), c.HoldVolume(journalVolume)
+	web, oldDriver := c.onlyPod("web"), c.driverPod("node-01")
+	letWebGo, letOwnPodGo, unmount := c.blockPodStop(web), c.blockPodStop(own), c.KeepVolumeInUse(journalVolume)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
 	r.waitNode("node-01", "Draining", "Evicting")
 	c.barrier()
@@ -81,20 +81,20 @@ func TestRollbookLeavesItsNodeLastAndGoesOnFromAnotherThatItsVolumeFits(t *testi
 
 	unmount()
 	r.waitUpgraded("node-01", "node-02")
-	assert.Equal(t, []string{"node-02", "node-01"}, c.report().Started)
+	assert.Equal(t, []string{"node-02", "node-01"}, c.witnessReport().Started)
 	assert.Equal(t, []string{ownPodName, web.Name}, c.evictedPods())
 }
 
 func TestWhenDrainedKeepsRollbookOffACordonedNodeAndWaitsUntilSomeoneElseEvictsIt(t *testing.T) {
 	c, own := newClusterWithOwnPod(t)
-	letOwnPodGo, oldDriver := c.holdPod(own), c.driverOn("node-01")
+	letOwnPodGo, oldDriver := c.blockPodStop(own), c.driverPod("node-01")
 	c.rollbook.start()
-	r := c.rollDriver("mode: WhenDrained")
+	r := c.applyDriverRollout("mode: WhenDrained")
 	r.waitNode("node-02", "Current", "")
 
 	c.must(c.Cordon(c.ctx, "node-01"))
-	c.until(func(context.Context) error {
-		if node := c.node("node-01"); !isKeptOff(node) {
+	c.eventually(func(context.Context) error {
+		if node := c.node("node-01"); !hasKeepOffTaint(node) {
 			return fmt.Errorf("node-01 has the taints %v", node.Spec.Taints)
 		}
 		return nil
@@ -112,16 +112,16 @@ func TestWhenDrainedKeepsRollbookOffACordonedNodeAndWaitsUntilSomeoneElseEvictsI
 
 func TestRollbookStaysOnItsNodeAndSaysWhyIfItHasNowhereToGoOrCannotTell(t *testing.T) {
 	stays := func(c *cluster, own corev1.Pod, cause string) {
-		release := c.holdDrain("node-01")
+		release := c.blockDrain("node-01")
 		c.rollbook.start()
-		r := c.rollDriver("")
+		r := c.applyDriverRollout("")
 		r.waitNode("node-01", "Draining", "")
 		assert.Contains(c.t, c.why("node-01"), "rollbook's own pod rollbook/rollbook-0 stays on the node through its upgrade: "+cause)
 
 		release()
 		r.waitUpgraded("node-01", "node-02")
 		c.assertUntouched(own)
-		assert.False(c.t, slices.ContainsFunc(c.history().Nodes, func(v witness.Version[*corev1.Node]) bool { return isKeptOff(v.Object) }))
+		assert.False(c.t, slices.ContainsFunc(c.witnessHistory().Nodes, func(v witness.Version[*corev1.Node]) bool { return hasKeepOffTaint(v.Object) }))
 	}
 	t.Run("its volume is local", func(t *testing.T) {
 		c, own := newClusterWithOwnPod(t, "node-01")

@@ -25,20 +25,20 @@ type printedPlan struct {
 	}
 }
 
-func planFile(t *testing.T, text string) string {
+func writePlanFile(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "plan.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
-func plannedRollout(name, spec string) string {
+func rolloutYAML(name, spec string) string {
 	return fmt.Sprintf("apiVersion: rollbook.dev/v1alpha1\nkind: NodeRollout\nmetadata: {name: %s}\nspec: %s\n", name, spec)
 }
 
-func (c *cluster) planOf(text string, code int, flags ...string) printedPlan {
+func (c *cluster) runPlan(text string, code int, flags ...string) printedPlan {
 	c.t.Helper()
 	c.must(c.WaitDaemonSetsObserved(c.ctx))
-	result := c.cli(append([]string{"plan", "-f", planFile(c.t, text), "-o", "json"}, flags...)...)
+	result := c.cli(append([]string{"plan", "-f", writePlanFile(c.t, text), "-o", "json"}, flags...)...)
 	require.Equal(c.t, code, result.Code, "%s%s", result.Stdout, result.Stderr)
 	var printed struct{ Items []printedPlan }
 	require.NoError(c.t, json.Unmarshal([]byte(result.Stdout), &printed), result.Stderr)
@@ -58,29 +58,29 @@ func TestPlanNamesEachBlockerAndOnlyReads(t *testing.T) {
 	c.addDeployment(lab.Workload{Name: "db", NodeSelector: pinnedTo("node-01")})
 	c.addDeployment(lab.Workload{Name: "cache", NodeSelector: pinnedTo("node-02"), EmptyDir: true})
 	c.must(c.AddPod(c.ctx, lab.Workload{Name: "bare", Node: "node-03"}))
-	c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: "default", App: "db", MaxUnavailable: "0"}))
+	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: "default", App: "db", MaxUnavailable: "0"}))
 	c.must(c.Cordon(c.ctx, "node-04"))
 	live, err := c.Kubectl(c.ctx, "-n", gpu, "get", "daemonset", driver, "-o", "yaml")
 	c.must(err)
 	changed := strings.NewReplacer("driver:v1", "driver:v2", "OnDelete", "RollingUpdate").Replace(live)
-	text := plannedRollout(driver, driverSpec(`maxUnavailable: 2, gates: [{name: freeze, http: {url: "`+c.Config(lab.Alice).Host+`/healthz"}}]`)) + "---\n" + changed
+	text := rolloutYAML(driver, driverSpec(`maxUnavailable: 2, gates: [{name: freeze, http: {url: "`+c.Config(lab.Alice).Host+`/healthz"}}]`)) + "---\n" + changed
 	alice := []string{"--kubeconfig", c.Kubeconfig(lab.Alice)}
 
-	refused := c.cli(append([]string{"plan", "-f", planFile(t, text)}, alice...)...)
+	refused := c.cli(append([]string{"plan", "-f", writePlanFile(t, text)}, alice...)...)
 	assert.Contains(t, refused.Stderr, "which you lack for nodes, pods, daemonsets.apps")
 
 	c.must(c.Grant(c.ctx, lab.Alice, rbacv1.PolicyRule{
 		Verbs: []string{"list", "watch"}, APIGroups: []string{"", "apps", "policy"},
 		Resources: []string{"nodes", "pods", "daemonsets", "controllerrevisions", "poddisruptionbudgets"},
 	}))
-	plan := c.planOf(text, 1, alice...)
+	plan := c.runPlan(text, 1, alice...)
 	assert.Equal(t, []string{
 		"Blocks RollingUpdate", "Blocks DisruptionBudget node-01", "Blocks EmptyDir node-02", "Blocks NoController node-03",
 		"Defers Cordoned node-04", "Waits CheckingGates",
 	}, plan.findings())
 	assert.Equal(t, []int{3, 1, 3}, []int{plan.Outdated, plan.Deferred, plan.Evictions})
 	assert.Contains(t, plan.Findings[2].Fix, "spec.drain.deleteEmptyDirData")
-	shown := c.cli("plan", "-f", planFile(t, text))
+	shown := c.cli("plan", "-f", writePlanFile(t, text))
 	assert.Contains(t, shown.Stdout, "4 nodes selected: 3 outdated, 0 current, 1 deferred. 3 batches would evict 3 pods.")
 	t.Log(shown.Stderr, shown.Stdout)
 
@@ -89,8 +89,8 @@ func TestPlanNamesEachBlockerAndOnlyReads(t *testing.T) {
 	assert.NotEmpty(t, requests)
 	assert.Empty(t, requests.Where(func(r lab.Request) bool { return r.Writes() }))
 
-	c.rollDriver("")
-	assert.Equal(t, []string{"Blocks Conflict node-01 node-02 node-03 node-04"}, c.planOf(plannedRollout("second", driverSpec("")), 1).findings())
+	c.applyDriverRollout("")
+	assert.Equal(t, []string{"Blocks Conflict node-01 node-02 node-03 node-04"}, c.runPlan(rolloutYAML("second", driverSpec("")), 1).findings())
 }
 
 func TestPlanGivesTheOrderThatTheControllerTakes(t *testing.T) {
@@ -123,23 +123,23 @@ spec:
 	c.must(c.WaitReady(c.ctx, gpu, driver, 5))
 	c.addDeployment(lab.Workload{Name: "web", NodeSelector: pinnedTo("node-01")})
 	const fields = "waves: [{name: canary, size: 1, nodeSelector: {matchLabels: {zone: b}}}], topology: [{key: zone, oneAtATime: true}]"
-	text := plannedRollout(driver, driverSpec(fields)) + "---" + daemonSet
+	text := rolloutYAML(driver, driverSpec(fields)) + "---" + daemonSet
 
-	assert.Zero(t, c.planOf(text, 0).Outdated, "the server's defaults are no change")
-	assert.Equal(t, 5, c.planOf(strings.Replace(text, "        args: [--verbose]\n", "", 1), 0).Outdated, "a removed field is one")
+	assert.Zero(t, c.runPlan(text, 0).Outdated, "the server's defaults are no change")
+	assert.Equal(t, 5, c.runPlan(strings.Replace(text, "        args: [--verbose]\n", "", 1), 0).Outdated, "a removed field is one")
 	var planned []string
-	for _, n := range c.planOf(strings.Replace(text, "driver:v1", "driver:v2", 1), 0).Nodes {
+	for _, n := range c.runPlan(strings.Replace(text, "driver:v1", "driver:v2", 1), 0).Nodes {
 		planned = append(planned, n.Name)
 	}
 	assert.Equal(t, []string{"node-02", "node-04", "node-03", "node-05", "node-01"}, planned)
 
 	nodeOf := map[string]string{}
 	for _, node := range planned {
-		nodeOf[c.driverOn(node).Name] = node
+		nodeOf[c.driverPod(node).Name] = node
 	}
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	c.rollDriver(fields).waitUpgraded(planned...)
+	c.applyDriverRollout(fields).waitUpgraded(planned...)
 	var taken []string
 	for _, r := range c.requests(func(r lab.Request) bool { return r.DeletesPod() }) {
 		if node := nodeOf[r.Name]; !slices.Contains(taken, node) {
@@ -152,7 +152,7 @@ spec:
 func TestImportPrintsWhatTheAPIServerAccepts(t *testing.T) {
 	c := newCluster(t)
 	for _, format := range []string{"yaml", "json"} {
-		result := c.succeeds("import", "-f", "../../internal/compat/testdata/policies.yaml", "-o", format)
+		result := c.mustRun("import", "-f", "../../internal/compat/testdata/policies.yaml", "-o", format)
 		assert.Contains(t, result.Stderr, "warning: NicClusterPolicy nic-cluster-policy: spec.ofedDriver.upgradePolicy.safeLoad")
 		c.must(c.Apply(c.ctx, []byte(result.Stdout)))
 	}

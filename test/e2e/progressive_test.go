@@ -32,22 +32,22 @@ func TestOnThreeZonesABadImageStopsAtTheCanaryAndAGoodOneWaitsForPromote(t *test
 	c := newCluster(t)
 	nodes := c.addZones(3, "a", "b", "c")
 	c.rollbook.start()
-	r := c.rollDriver("maxParallel: 9, maxUnavailable: 100%, topology: [{key: topology.kubernetes.io/zone, maxUnavailable: 1}], " + manualCanary)
+	r := c.applyDriverRollout("maxParallel: 9, maxUnavailable: 100%, topology: [{key: topology.kubernetes.io/zone, maxUnavailable: 1}], " + manualCanary)
 	good := r.waitComplete().Target
 
-	c.setDriver("driver:crash")
+	c.setDriverImage("driver:crash")
 	r.waitStatus("Halted")
 	c.barrier()
-	require.Len(t, c.report().Started, 1)
-	canary := c.report().Started[0]
-	assert.Contains(t, r.refuses("promote"), "nothing waits for a promote")
+	require.Len(t, c.witnessReport().Started, 1)
+	canary := c.witnessReport().Started[0]
+	assert.Contains(t, r.controlFails("promote"), "nothing waits for a promote")
 
 	assert.Contains(t, r.control("rollback"), "(driver:v1)")
 	r.waitUpgraded(canary, canary)
 	assert.Equal(t, good, r.waitComplete().Target)
-	r.waitHeard("rollback", "rollbook-rollback", "admin")
+	r.waitAcknowledged("rollback", "rollbook-rollback", "admin")
 
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	r.waitPhase("Waiting", "AwaitingApproval")
 	c.barrier()
 	assert.Equal(t, map[string]int{"Current": 1, "Pending": 8}, withoutZeros(r.waitPhase("Waiting", "AwaitingApproval").Counts))
@@ -55,7 +55,7 @@ func TestOnThreeZonesABadImageStopsAtTheCanaryAndAGoodOneWaitsForPromote(t *test
 	assert.Contains(t, r.control("promote"), "promoted wave canary")
 	r.waitUpgraded(append(nodes, canary, canary)...)
 	// The witness has held each start against its zone's limit. That limit, and no other, set the pace.
-	assert.Equal(t, 3, c.report().Peak[r.name])
+	assert.Equal(t, 3, c.witnessReport().Peak[r.name])
 }
 
 func withoutZeros(counts map[string]int) map[string]int {
@@ -75,12 +75,12 @@ func TestOneAtATimeFinishesAZoneBeforeTheNextAndUnlabelledNodesAreOne(t *testing
 		c.must(c.AddNodes(c.ctx, lab.Nodes(2, lab.Node{Name: zone, Labels: map[string]string{"zone": zone}})...))
 	}
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 6)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("maxParallel: 6, maxUnavailable: 100%, topology: [{key: zone, oneAtATime: true}]")
+	r := c.applyDriverRollout("maxParallel: 6, maxUnavailable: 100%, topology: [{key: zone, oneAtATime: true}]")
 	r.waitUpgraded("a-01", "a-02", "b-01", "b-02", "x-01", "x-02")
 
-	report := c.report()
+	report := c.witnessReport()
 	assert.Equal(t, 2, report.Peak[r.name])
 	for i := 0; i < len(report.Started); i += 2 {
 		assert.Equal(t, report.Started[i][0], report.Started[i+1][0], "the order of starts: %v", report.Started)
@@ -94,7 +94,7 @@ func TestTwoRolloutsStartedTogetherCordonEachOfNineNodesOnce(t *testing.T) {
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: nic}, 9)
 	c.rollbook.start()
 	setImages := func(tag string) {
-		c.setDriver("driver:" + tag)
+		c.setDriverImage("driver:" + tag)
 		c.must(c.SetImage(c.ctx, gpu, nic, "nic:"+tag))
 	}
 	var drains []string
@@ -102,7 +102,7 @@ func TestTwoRolloutsStartedTogetherCordonEachOfNineNodesOnce(t *testing.T) {
 		rollout{c, driver}.waitComplete()
 		drains = append(drains, nodeNames(9)...)
 		rollout{c, nic}.waitUpgraded(append(drains, drains...)...)
-		require.Equal(t, onceEach(drains...), c.report().Cordons, "the cordons after %s", how)
+		require.Equal(t, countsOf(drains...), c.witnessReport().Cordons, "the cordons after %s", how)
 	}
 
 	setImages("v2")
@@ -121,26 +121,26 @@ func TestTwoRolloutsStartedTogetherCordonEachOfNineNodesOnce(t *testing.T) {
 func TestAPromoteGivenWhileRollbookIsDownCountsForItsTargetOnly(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver(manualCanary)
+	r := c.applyDriverRollout(manualCanary)
 	r.waitStatusReason("Waiting", "AwaitingApproval")
 
 	c.rollbook.Kill()
 	r.control("promote", "--by", "night shift")
 	c.rollbook.start()
 	r.waitUpgraded("node-01", "node-02")
-	r.waitHeard("promote", "rollbook-promote", "night shift")
+	r.waitAcknowledged("promote", "rollbook-promote", "night shift")
 
-	c.setDriver("driver:v3")
+	c.setDriverImage("driver:v3")
 	r.waitStatusReason("Waiting", "AwaitingApproval")
 	c.rollbook.Kill()
 	r.control("promote")
-	c.setDriver("driver:v4")
-	assert.Contains(t, r.refuses("promote"), "has not yet seen generation 4 of DaemonSet gpu/driver")
+	c.setDriverImage("driver:v4")
+	assert.Contains(t, r.controlFails("promote"), "has not yet seen generation 4 of DaemonSet gpu/driver")
 	c.rollbook.start()
 	r.waitPhase("Waiting", "AwaitingApproval")
-	assert.True(t, r.waitHeard("promote", "rollbook-promote", "admin").Ignored)
+	assert.True(t, r.waitAcknowledged("promote", "rollbook-promote", "admin").Ignored)
 	c.barrier()
 	assert.Equal(t, 1, r.waitPhase("Waiting", "AwaitingApproval").Counts["Pending"])
 }
@@ -148,26 +148,26 @@ func TestAPromoteGivenWhileRollbookIsDownCountsForItsTargetOnly(t *testing.T) {
 func TestAPromoteDuringASoakIsKeptAndSkipsNothing(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("waves: [{name: canary, size: 1, soak: 1h}, {name: rest, approval: Manual}]")
+	r := c.applyDriverRollout("waves: [{name: canary, size: 1, soak: 1h}, {name: rest, approval: Manual}]")
 	r.waitStatusReason("Waiting", "Soaking")
-	assert.Contains(t, r.refuses("promote"), "wave canary of rollout driver needs no approval")
+	assert.Contains(t, r.controlFails("promote"), "wave canary of rollout driver needs no approval")
 
-	c.rollDriver("waves: [{name: canary, size: 1, soak: 1h, approval: Manual}]")
+	c.applyDriverRollout("waves: [{name: canary, size: 1, soak: 1h, approval: Manual}]")
 	assert.Contains(t, r.control("promote"), "when the soak is over")
-	assert.False(t, r.waitHeard("promote", "rollbook-promote", "admin").Ignored)
+	assert.False(t, r.waitAcknowledged("promote", "rollbook-promote", "admin").Ignored)
 	c.barrier()
 	assert.Equal(t, 1, r.waitPhase("Waiting", "Soaking").Counts["Pending"])
 
-	c.rollDriver("waves: [{name: canary, size: 1, soak: 1s, approval: Manual}]")
+	c.applyDriverRollout("waves: [{name: canary, size: 1, soak: 1s, approval: Manual}]")
 	r.waitUpgraded("node-01", "node-02")
 }
 
 func TestNoNodeStartsUntilAWindowIsOpen(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 	// This zone is 5:45 from UTC all year, so no other clock would give the same answers.
 	now := time.Now().In(time.FixedZone("Asia/Kathmandu", (5*60+45)*60))
@@ -176,19 +176,19 @@ func TestNoNodeStartsUntilAWindowIsOpen(t *testing.T) {
 			opens.Weekday(), opens.Format("3:04pm"), opens.Add(time.Hour).Format("15:04"))
 	}
 	opens := now.Add(2 * time.Hour)
-	r := c.rollDriver(window(opens))
+	r := c.applyDriverRollout(window(opens))
 	assert.Contains(t, r.waitPhase("Waiting", "OutsideWindow").Message, opens.Format("Mon 2006-01-02 15:04 ")+"Asia/Kathmandu")
 	c.barrier()
-	assert.Empty(t, c.changes())
+	assert.Empty(t, c.nodeAndPodWrites())
 
-	c.rollDriver(window(now.Add(-30 * time.Minute)))
+	c.applyDriverRollout(window(now.Add(-30 * time.Minute)))
 	r.waitUpgraded("node-01")
 }
 
 func TestAWrongWindowStallsTheRolloutWithTheFieldsName(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 	for window, field := range map[string]string{
 		"{timeZone: Europe/Atlantis}": "windows[0].timeZone",
@@ -196,16 +196,16 @@ func TestAWrongWindowStallsTheRolloutWithTheFieldsName(t *testing.T) {
 		"{start: '25:00'}":            "windows[0].start",
 		"{end: teatime}":              "windows[0].end",
 	} {
-		r := c.rollDriver("windows: [" + window + "]")
+		r := c.applyDriverRollout("windows: [" + window + "]")
 		r.waitMessage("Stalled", field)
 	}
-	assert.Empty(t, c.changes())
+	assert.Empty(t, c.nodeAndPodWrites())
 }
 
 func TestTheProgressiveExampleSoaksTheLabelledCanary(t *testing.T) {
 	c := newCluster(t)
 	c.addZones(1, "a", "b")
-	prometheus := c.serveGate(answering(200, `{"status": "success", "data": {"resultType": "vector", "result": []}}`))
+	prometheus := c.serveGate(respondWith(200, `{"status": "success", "data": {"resultType": "vector", "result": []}}`))
 	r := c.applyExample("progressive")
 	patch := func(operation string) {
 		_, err := c.Kubectl(c.ctx, "patch", "noderollout", r.name, "--type=json", "-p", "["+operation+"]")
@@ -223,6 +223,6 @@ func TestTheProgressiveExampleSoaksTheLabelledCanary(t *testing.T) {
 	_, err = c.Shell(c.ctx, "kubectl label node b-01 example.com/canary=true")
 	c.must(err)
 	r.waitPhase("Waiting", "Soaking")
-	assert.Equal(t, onceEach("b-01"), c.report().Deleted)
-	assert.NotZero(t, prometheus.asked.Load())
+	assert.Equal(t, countsOf("b-01"), c.witnessReport().Deleted)
+	assert.NotZero(t, prometheus.requests.Load())
 }

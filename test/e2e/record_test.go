@@ -24,29 +24,29 @@ func TestRecordAJournal(t *testing.T) {
 	c.addDriver(6)
 	c.must(c.Cordon(c.ctx, "node-06"))
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", Replicas: 6})
-	c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: apps, App: "web", MaxUnavailable: "1"}))
+	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, App: "web", MaxUnavailable: "1"}))
 	// Without a pod name the journal would hold the host's.
 	c.rollbook.env = []string{"POD_NAME=rollbook-0"}
 	c.rollbook.flags = []string{"--namespace", "rollbook", "--retain-size", "256Ki"}
 	c.rollbook.start()
-	r := c.rollDriver("maxUnavailable: 50%")
+	r := c.applyDriverRollout("maxUnavailable: 50%")
 	r.waitComplete()
 
-	c.setDriver("driver:crash")
+	c.setDriverImage("driver:crash")
 	r.waitPhase("Halted", "MaxFailed")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.waitStarts(4)
 	c.rollbook.restart()
 	r.waitComplete()
-	c.growUntil(func(j client.Journal) bool { return j.Segments > 1 })
+	c.growJournalUntil(func(j client.Journal) bool { return j.Segments > 1 })
 
 	// It ends mid-run, so that the state has nodes in several phases.
 	c.annotate("node-05", v1alpha1.Skip, "true")
-	starts := len(c.report().Started)
-	c.setDriver(stuckImage)
+	starts := len(c.witnessReport().Started)
+	c.setDriverImage(stuckImage)
 	c.waitStarts(starts + 1)
-	r.waitSays(c.report().Started[starts], "ImagePullBackOff")
-	c.rollDriver("maxUnavailable: 50%, paused: true")
+	r.waitNodeMessage(c.witnessReport().Started[starts], "ImagePullBackOff")
+	c.applyDriverRollout("maxUnavailable: 50%, paused: true")
 	r.waitPhase("Paused", "")
 
 	var rollouts *client.List[client.Rollout]
@@ -57,8 +57,8 @@ func TestRecordAJournal(t *testing.T) {
 		c.must(err)
 		nodes, err = c.rollbook.api.Nodes(c.ctx, driver)
 		c.must(err)
-		c.succeeds("journal", "backup", backup, "--server", c.rollbook.server)
-		copied := c.verified("--journal", backup)
+		c.mustRun("journal", "backup", backup, "--server", c.rollbook.server)
+		copied := c.verifyJournal("--journal", backup)
 		require.EqualValues(t, 1, copied.First, "retention has dropped the beginning")
 		if copied.Last == rollouts.Sequence {
 			break

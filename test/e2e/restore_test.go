@@ -12,61 +12,61 @@ func TestTheHeadsKeptInTheClusterVouchForTheJournalAndExposeAnOlderCopy(t *testi
 	c := newCluster(t)
 	c.addDriver(1)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitComplete()
 	older := c.backUp("--server", c.rollbook.server)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	inStatus := r.waitStatus("Complete").JournalHead
-	c.waitRenewal()
-	c.waitRenewal()
+	c.waitLeaseRenewal()
+	c.waitLeaseRenewal()
 	heads := []string{inStatus, c.headOnLease().Head, inStatus[:16]}
 
 	for _, head := range heads {
-		c.verified("--server", c.rollbook.server, "--head", head)
+		c.verifyJournal("--server", c.rollbook.server, "--head", head)
 	}
 	assert.Equal(t, 1, c.cli("journal", "verify", "--server", c.rollbook.server, "--head", strings.Repeat("0", 64)).Code)
 	c.rollbook.Kill()
-	c.verified("--journal", older)
+	c.verifyJournal("--journal", older)
 	for _, head := range heads {
-		c.verified("--journal", c.rollbook.journal, "--head", head)
-		exposed := c.cli("journal", "verify", "--journal", older, "--head", head)
-		assert.Equal(t, 1, exposed.Code)
-		assert.Contains(t, exposed.Stderr, head)
+		c.verifyJournal("--journal", c.rollbook.journal, "--head", head)
+		rejected := c.cli("journal", "verify", "--journal", older, "--head", head)
+		assert.Equal(t, 1, rejected.Code)
+		assert.Contains(t, rejected.Stderr, head)
 	}
 }
 
 func TestABackupOfAStoppedJournalIsRestoredByCopyingItBack(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitUpgraded("node-01")
 	c.rollbook.stop()
 
 	backup := c.backUp("--journal", c.rollbook.journal)
-	assert.Equal(t, c.verified("--journal", c.rollbook.journal).Head, c.verified("--journal", backup).Head)
-	assert.Equal(t, c.succeeds("events", "--journal", c.rollbook.journal), c.succeeds("events", "--journal", backup))
+	assert.Equal(t, c.verifyJournal("--journal", c.rollbook.journal).Head, c.verifyJournal("--journal", backup).Head)
+	assert.Equal(t, c.mustRun("events", "--journal", c.rollbook.journal), c.mustRun("events", "--journal", backup))
 	c.rollbook.restore(backup)
 	c.rollbook.start()
 
-	c.setDriver("driver:v3")
+	c.setDriverImage("driver:v3")
 	assert.Equal(t, 2, r.waitComplete().Run)
-	assert.Empty(t, c.journalled("fact.journal-gap"))
+	assert.Empty(t, c.journalEvents("fact.journal-gap"))
 }
 
-// stageMidRun brings five nodes to where node-01 is done, node-02 changed,
+// startFiveNodeRun brings five nodes to where node-01 is done, node-02 changed,
 // node-03 draining and two wait for a slot. finish lets them all through.
-func (c *cluster) stageMidRun(atStart func()) (r rollout, finish func()) {
+func (c *cluster) startFiveNodeRun(atStart func()) (r rollout, finish func()) {
 	c.t.Helper()
 	c.addDriver(5)
-	releases := []func(){c.holdDrain("node-03"), c.holdDrain("node-04"), c.holdDrain("node-05")}
-	c.setDriver(stuckImage)
+	releases := []func(){c.blockDrain("node-03"), c.blockDrain("node-04"), c.blockDrain("node-05")}
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r = c.rollDriver("maxParallel: 2, maxUnavailable: 100%")
+	r = c.applyDriverRollout("maxParallel: 2, maxUnavailable: 100%")
 	c.waitStarts(2)
 	atStart()
-	c.heal("node-01", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
 	r.waitNode("node-01", "Current", "")
 	r.waitNode("node-02", "Verifying", "")
 	r.waitNode("node-03", "Draining", "")
@@ -80,54 +80,54 @@ func (c *cluster) stageMidRun(atStart func()) (r rollout, finish func()) {
 			release()
 		}
 		for _, node := range nodeNames(5)[1:] {
-			c.heal(node, stuckImage)
+			c.makeDriverReady(node, stuckImage)
 		}
 		r.waitUpgraded(nodeNames(5)...)
-		assert.Equal(c.t, onceEach(nodeNames(5)...), c.report().Cordons)
+		assert.Equal(c.t, countsOf(nodeNames(5)...), c.witnessReport().Cordons)
 	}
 }
 
 func TestWithItsVolumeLostMidRunRollbookAdoptsTheClaimsOnTheNodes(t *testing.T) {
-	loseVolume(t, (*controller).stop)
+	testLostVolume(t, (*controller).stop)
 }
 
-func loseVolume(t *testing.T, end func(*controller)) {
+func testLostVolume(t *testing.T, end func(*controller)) {
 	c := newCluster(t)
-	_, finish := c.stageMidRun(c.waitRenewal)
+	_, finish := c.startFiveNodeRun(c.waitLeaseRenewal)
 	lost := c.headOnLease().ID
 	end(c.rollbook)
 	c.must(os.RemoveAll(c.rollbook.journal))
 	c.rollbook.start()
 
-	assert.Contains(t, c.waitJournalled("fact.journal-gap", 1)[0].summary, lost+" was lost")
+	assert.Contains(t, c.waitJournalEvents("fact.journal-gap", 1)[0].summary, lost+" was lost")
 	finish()
 }
 
 func TestRestoredFromAnOldBackupMidRunRollbookRepeatsNothing(t *testing.T) {
-	c := newClusterJudged(t, unsteady)
+	c := newClusterWithWitness(t, longLag)
 	var backup string
-	_, finish := c.stageMidRun(func() { backup = c.backUp("--server", c.rollbook.server) })
+	_, finish := c.startFiveNodeRun(func() { backup = c.backUp("--server", c.rollbook.server) })
 	c.rollbook.stop()
 	c.rollbook.restore(backup)
 	c.rollbook.start()
 
-	assert.Contains(t, c.waitJournalled("fact.journal-gap", 1)[0].summary, "older copy")
+	assert.Contains(t, c.waitJournalEvents("fact.journal-gap", 1)[0].summary, "older copy")
 	finish()
 }
 
 func TestAFailedNodeStillHaltsTheRunAfterTheVolumeIsLost(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver("driver:crash")
+	c.setDriverImage("driver:crash")
 	c.rollbook.start()
-	r := c.rollDriver("maxUnavailable: 2")
-	c.waitState("node-01", "failed")
+	r := c.applyDriverRollout("maxUnavailable: 2")
+	c.waitStateLabel("node-01", "failed")
 	c.rollbook.stop()
 	c.must(os.RemoveAll(c.rollbook.journal))
 	c.rollbook.start()
 
 	assert.Contains(t, r.waitNode("node-01", "Failed", "").Message, "CrashLoop")
 	r.waitPhase("Halted", "MaxFailed")
-	c.setDriver("driver:v1")
+	c.setDriverImage("driver:v1")
 	r.waitUpgraded("node-01", "node-01")
 }

@@ -13,42 +13,42 @@ import (
 func TestRetainSizeDropsTheOldestSegmentsAndARestartStillKnowsTheRuns(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	const limit = 512 << 10
 	c.rollbook.flags = []string{"--retain-size", "512Ki"}
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitUpgraded("node-01")
-	endOfRun := c.verified("--server", c.rollbook.server).Last
+	endOfRun := c.verifyJournal("--server", c.rollbook.server).Last
 
-	c.growUntil(func(j client.Journal) bool { return j.First > endOfRun })
+	c.growJournalUntil(func(j client.Journal) bool { return j.First > endOfRun })
 	c.rollbook.restart()
-	kept := c.verified("--server", c.rollbook.server)
+	kept := c.verifyJournal("--server", c.rollbook.server)
 	assert.Greater(t, kept.Segments, 1)
 	assert.LessOrEqual(t, kept.Size, int64(limit*3/2), "the newest file is larger than its frames")
-	assert.Empty(t, c.journalled("command.delete-pod"))
+	assert.Empty(t, c.journalEvents("command.delete-pod"))
 
-	c.setDriver("driver:v3")
+	c.setDriverImage("driver:v3")
 	assert.Equal(t, 2, r.waitComplete().Run)
 }
 
 func TestRetainAgeDropsOldEventsAndARestartStillKnowsTheRuns(t *testing.T) {
 	// A busy journal ages with each batch, and an idle one only every ten seconds.
-	outliveRetention(t, func(c *cluster) { c.inflate("node-01", 1) })
+	testRetainAge(t, func(c *cluster) { c.addRandomLabels("node-01", 1) })
 }
 
-func outliveRetention(t *testing.T, meanwhile func(*cluster)) {
+func testRetainAge(t *testing.T, meanwhile func(*cluster)) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.flags = []string{"--retain-age", "1s"}
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitUpgraded("node-01")
 	journal, err := c.rollbook.api.Journal(c.ctx)
 	c.must(err)
 
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		meanwhile(c)
 		now, err := c.rollbook.api.Journal(ctx)
 		if err == nil && now.First <= journal.Last {
@@ -58,5 +58,5 @@ func outliveRetention(t *testing.T, meanwhile func(*cluster)) {
 	})
 	c.rollbook.restart()
 	assert.Equal(t, 1, r.waitComplete().Run)
-	assert.Empty(t, c.journalled("fact.journal-gap"))
+	assert.Empty(t, c.journalEvents("fact.journal-gap"))
 }

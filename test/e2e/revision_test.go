@@ -14,22 +14,22 @@ func TestASecondRevisionOfOneTemplateStartsNoRunAndEndsAWait(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	before := r.waitComplete()
 
 	c.must(c.AddSecondRevision(c.ctx, gpu, driver))
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: "node-02"}))
 	c.must(c.WaitReady(c.ctx, gpu, driver, 2))
-	hashOn := func(node string) string { return c.driverOn(node).Labels[appsv1.DefaultDaemonSetUniqueLabelKey] }
+	hashOn := func(node string) string { return c.driverPod(node).Labels[appsv1.DefaultDaemonSetUniqueLabelKey] }
 	require.NotEqual(t, hashOn("node-01"), hashOn("node-02"))
 	// The first revision is seen twice, since the lab has to replace it.
-	c.waitJournalled("fact.revision-seen", 3)
+	c.waitJournalEvents("fact.revision-seen", 3)
 	c.barrier()
 
 	after := r.waitComplete()
 	assert.Equal(t, before.Target, after.Target)
 	assert.Equal(t, before.Run, after.Run)
 	assert.Equal(t, 2, after.Counts["Current"])
-	assert.Empty(t, c.changes())
-	c.succeeds("wait", "daemonset/driver", "-n", gpu, "--timeout", "1m")
+	assert.Empty(t, c.nodeAndPodWrites())
+	c.mustRun("wait", "daemonset/driver", "-n", gpu, "--timeout", "1m")
 }

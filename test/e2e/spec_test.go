@@ -60,8 +60,8 @@ func TestTheAPIServerAndPlanRefuseAWrongSpecAndNameTheField(t *testing.T) {
 		{"a wave without a name", driverSpec("waves: [{size: 1}]"), "spec.waves"},
 	} {
 		t.Run(wrong.what, func(t *testing.T) {
-			assert.ErrorContains(t, c.tryApply("wrong", wrong.spec), wrong.field)
-			planned := c.cli("plan", "-f", planFile(t, plannedRollout("wrong", wrong.spec)))
+			assert.ErrorContains(t, c.tryApplyRollout("wrong", wrong.spec), wrong.field)
+			planned := c.cli("plan", "-f", writePlanFile(t, rolloutYAML("wrong", wrong.spec)))
 			assert.Equal(t, 1, planned.Code)
 			assert.Contains(t, planned.Stderr, wrong.field)
 		})
@@ -70,7 +70,7 @@ func TestTheAPIServerAndPlanRefuseAWrongSpecAndNameTheField(t *testing.T) {
 
 func TestTheAPIServerFillsInEveryDefault(t *testing.T) {
 	c := newCluster(t)
-	c.rollDriver("")
+	c.applyDriverRollout("")
 
 	stored, err := c.Dynamic.Resource(lab.NodeRollouts).Get(c.ctx, driver, metav1.GetOptions{})
 	c.must(err)

@@ -13,11 +13,11 @@ import (
 func TestARolloutWithoutItsDaemonSetIsStalledUntilThatExists(t *testing.T) {
 	c := newCluster(t)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
 	stalled := r.waitPhase("Stalled", "NoDaemonSet")
 	assert.Contains(t, stalled.Message, "namespace gpu has none named driver")
-	c.follow(stalled.Message)
+	c.runSuggestedCommand(stalled.Message)
 	assert.Equal(t, corev1.EventTypeWarning, c.waitEvent("NodeRollout", driver, "Stalled").Type)
 
 	c.addDriver(1)
@@ -28,14 +28,14 @@ func TestARolloutWithoutItsDaemonSetIsStalledUntilThatExists(t *testing.T) {
 func TestARollingUpdateStallsTheRolloutAndTheCommandInItsMessageFixesThat(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.letKubernetesRoll("1")
+	c.useRollingUpdate("1")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
 	stalled := r.waitPhase("Stalled", "RollingUpdate")
 	assert.Contains(t, stalled.Message, "gpu/driver")
-	c.follow(stalled.Message)
-	c.setDriver("driver:v2")
+	c.runSuggestedCommand(stalled.Message)
+	c.setDriverImage("driver:v2")
 	r.waitUpgraded("node-01")
 }
 
@@ -49,23 +49,23 @@ func TestAMissingPermissionStallsTheRolloutAndTheCommandInItsMessageGrantsIt(t *
 			c.addDriver(1)
 			c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
 			var rules []rbacv1.PolicyRule
-			for _, right := range shipped.Rights() {
+			for _, right := range shippedManifest.Rights() {
 				if right.Resource != missing.resource {
-					rules = append(rules, may("*", right.Resource, right.Verb))
+					rules = append(rules, policyRule("*", right.Resource, right.Verb))
 				}
 			}
 			c.must(c.Grant(c.ctx, lab.Rollbook, rules...))
-			c.setDriver("driver:v2")
-			r := c.rollDriver("")
-			c.rollbook.launch()
+			c.setDriverImage("driver:v2")
+			r := c.applyDriverRollout("")
+			c.rollbook.startNoWait()
 
 			stalled := r.waitPhase("Stalled", "MissingPermission")
 			assert.Contains(t, stalled.Message, missing.verb)
 			assert.Contains(t, stalled.Message, missing.resource)
 			assert.Equal(t, stalled.Message, r.waitStatus("Stalled").Message, "kubectl shows the same")
-			assert.Empty(t, c.changes(), "no node is touched that could not be finished")
+			assert.Empty(t, c.nodeAndPodWrites(), "no node is touched that could not be finished")
 
-			c.follow(stalled.Message)
+			c.runSuggestedCommand(stalled.Message)
 			c.rollbook.waitReady()
 			r.waitUpgraded("node-01")
 		})

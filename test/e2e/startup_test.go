@@ -32,17 +32,17 @@ func TestAMissingCRDIsOneLineWithTheCommandThatInstallsIt(t *testing.T) {
 		return errors.Join(errors.New("the group is still served"), err)
 	}))
 
-	line := c.newController().refusal()
+	line := c.newController().startExpectingFailure()
 	assert.Contains(t, line, "no NodeRollout CRD")
 	assert.Contains(t, line, "kubectl apply")
 }
 
 func TestAnUnreachableClusterEndsAFirstStartWithOneLine(t *testing.T) {
 	c := newCluster(t)
-	proxy := c.throughProxy()
+	proxy := c.useProxy()
 	proxy.Close()
 
-	assert.Contains(t, c.rollbook.refusal(), "cannot reach the cluster at "+proxy.Config(lab.Rollbook).Host)
+	assert.Contains(t, c.rollbook.startExpectingFailure(), "cannot reach the cluster at "+proxy.Config(lab.Rollbook).Host)
 }
 
 func TestAJournalFolderThatCannotBeWrittenIsOneLine(t *testing.T) {
@@ -51,12 +51,12 @@ func TestAJournalFolderThatCannotBeWrittenIsOneLine(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	c.must(os.WriteFile(file, nil, 0o600))
 	c.rollbook.journal = filepath.Join(file, "journal")
-	assert.Contains(t, c.rollbook.refusal(), "cannot write journal "+c.rollbook.journal)
+	assert.Contains(t, c.rollbook.startExpectingFailure(), "cannot write journal "+c.rollbook.journal)
 
 	if os.Geteuid() != 0 {
 		c.rollbook.journal = t.TempDir()
 		c.must(os.Chmod(c.rollbook.journal, 0o500))
-		assert.Contains(t, c.rollbook.refusal(), "writable")
+		assert.Contains(t, c.rollbook.startExpectingFailure(), "writable")
 	}
 	assert.Empty(t, c.requests(func(lab.Request) bool { return true }))
 }
@@ -67,7 +67,7 @@ func TestAJournalInUseTurnsAwayASecondControllerAndSendsAReaderToTheServer(t *te
 
 	second := c.newController()
 	second.journal = c.rollbook.journal
-	assert.Contains(t, second.refusal(), fmt.Sprintf("in use by pid %d", c.rollbook.PID()))
+	assert.Contains(t, second.startExpectingFailure(), fmt.Sprintf("in use by pid %d", c.rollbook.PID()))
 
 	offline := c.cli("status", "--journal", c.rollbook.journal)
 	assert.Equal(t, 1, offline.Code)
@@ -85,7 +85,7 @@ func TestAJournalOfAnotherClusterIsRefusedNamingBoth(t *testing.T) {
 	system, err := c.Client.CoreV1().Namespaces().Get(c.ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	c.must(err)
 
-	line := c.rollbook.refusal()
+	line := c.rollbook.startExpectingFailure()
 	assert.Contains(t, line, other)
 	assert.Contains(t, line, string(system.UID))
 	assert.Empty(t, c.requests(func(r lab.Request) bool { return r.Resource == "leases" }))

@@ -31,18 +31,18 @@ func TestKubectlFollowsARolloutThroughItsStatusConditionsAndEvents(t *testing.T)
 	c := newCluster(t)
 	c.addDriver(3)
 	c.annotate("node-03", v1alpha1.Skip, "yes")
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
 
-	r := c.rollDriver("paused: true")
+	r := c.applyDriverRollout("paused: true")
 	paused := r.waitStatus("Paused")
 	assert.Empty(t, trueConditions(t, paused))
 
-	c.follow(paused.Message)
+	c.runSuggestedCommand(paused.Message)
 	r.waitNode("node-01", "Verifying", "PodNotReady")
 	assert.Equal(t, []string{"Reconciling"}, trueConditions(t, r.waitStatus("Progressing")))
 
-	c.must(c.SetPodState(c.ctx, gpu, c.waitDriver("node-01", stuckImage).Name, lab.PodState{Restarts: 5, Waiting: "CrashLoopBackOff"}))
+	c.must(c.SetPodState(c.ctx, gpu, c.waitDriverPod("node-01", stuckImage).Name, lab.PodState{Restarts: 5, Waiting: "CrashLoopBackOff"}))
 	halted := r.waitStatus("Halted")
 	assert.Equal(t, []string{"Stalled"}, trueConditions(t, halted))
 	require.Len(t, halted.Failed, 1)
@@ -51,16 +51,16 @@ func TestKubectlFollowsARolloutThroughItsStatusConditionsAndEvents(t *testing.T)
 	c.must(err)
 	assert.Regexp(t, `^NAME PHASE CURRENT NODES FAILED DEFERRED REASON AGE driver Halted 0 3 1 1 MaxFailed \w+$`, strings.Join(strings.Fields(table), " "))
 
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	done := r.waitStatus("Complete")
 	assert.Equal(t, []string{"Ready"}, trueConditions(t, done))
 	assert.EqualValues(t, 2, done.Run)
-	assert.Equal(t, c.driverOn("node-01").Labels["controller-revision-hash"], done.Target)
+	assert.Equal(t, c.driverPod("node-01").Labels["controller-revision-hash"], done.Target)
 	assert.Empty(t, done.Failed)
 	require.Len(t, done.Blocked, 1)
 	assert.Equal(t, "node-03 Skipped", done.Blocked[0].Name+" "+done.Blocked[0].Reason)
 
-	for _, want := range []struct{ kind, name, reason, level, says string }{
+	for _, want := range []struct{ kind, name, reason, level, message string }{
 		{"NodeRollout", driver, "RunStarted", corev1.EventTypeNormal, "driver:"},
 		{"NodeRollout", driver, "UpgradeFailed", corev1.EventTypeWarning, "node-01"},
 		{"NodeRollout", driver, "Halted", corev1.EventTypeWarning, "maxFailed"},
@@ -71,7 +71,7 @@ func TestKubectlFollowsARolloutThroughItsStatusConditionsAndEvents(t *testing.T)
 	} {
 		event := c.waitEvent(want.kind, want.name, want.reason)
 		assert.Equal(t, want.level, event.Type, want.reason)
-		assert.Contains(t, event.Message, want.says, want.reason)
+		assert.Contains(t, event.Message, want.message, want.reason)
 	}
 	described, err := c.Kubectl(c.ctx, "describe", "node", "node-02")
 	c.must(err)
@@ -81,15 +81,15 @@ func TestKubectlFollowsARolloutThroughItsStatusConditionsAndEvents(t *testing.T)
 func TestHeartbeatsCostAnIdleControllerNoWriteAndNoEvent(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	c.rollbook.start()
 	r.waitStatus("Complete")
-	c.waitJournalled("result.add-finalizer", 1)
+	c.waitJournalEvents("result.add-finalizer", 1)
 	c.barrier()
 	writes := func() lab.Requests {
 		return c.requests(func(r lab.Request) bool { return writesObject(r.Call) && r.Resource != "leases" })
 	}
-	written, recorded := len(writes()), len(c.journalled(""))
+	written, recorded := len(writes()), len(c.journalEvents(""))
 
 	for beat := range 10 {
 		for _, node := range nodeNames(3) {
@@ -97,17 +97,17 @@ func TestHeartbeatsCostAnIdleControllerNoWriteAndNoEvent(t *testing.T) {
 				status.Conditions[0].LastHeartbeatTime = metav1.Now()
 				status.Images = []corev1.ContainerImage{{Names: []string{"cached"}, SizeBytes: int64(beat + 1)}}
 			}))
-			c.must(c.EditPod(c.ctx, gpu, c.driverOn(node).Name, func(pod *corev1.Pod) { pod.Annotations["scraped"] = fmt.Sprint(beat) }))
+			c.must(c.EditPod(c.ctx, gpu, c.driverPod(node).Name, func(pod *corev1.Pod) { pod.Annotations["scraped"] = fmt.Sprint(beat) }))
 		}
 	}
 	// Two renewals take the controller through its own timers as well.
-	c.waitRenewal()
-	c.waitRenewal()
+	c.waitLeaseRenewal()
+	c.waitLeaseRenewal()
 	c.barrier()
 
 	assert.Empty(t, writes()[written:])
-	for _, e := range c.journalled("")[recorded:] {
+	for _, e := range c.journalEvents("")[recorded:] {
 		assert.Contains(t, string(e.data), "barrier-", "%s is no part of a barrier: %s", e.kind, e.summary)
 	}
-	assert.LessOrEqual(t, len(c.journalled("fact.node-seen")), 3+2, "each node once, and one for each barrier")
+	assert.LessOrEqual(t, len(c.journalEvents("fact.node-seen")), 3+2, "each node once, and one for each barrier")
 }

@@ -18,7 +18,7 @@ func TestAnEditOutsideTheTemplateOrOfAnIgnoredLabelOutdatesNothing(t *testing.T)
 	c.must(c.AddNodes(c.ctx, lab.Nodes(2, lab.Node{})...))
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver, Labels: map[string]string{"helm.sh/chart": "driver-1.0.0"}}, 2)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitComplete()
 
 	for _, edit := range []func(*appsv1.DaemonSet){
@@ -28,18 +28,18 @@ func TestAnEditOutsideTheTemplateOrOfAnIgnoredLabelOutdatesNothing(t *testing.T)
 		c.must(c.EditDaemonSet(c.ctx, gpu, driver, edit))
 		assert.Equal(t, 2, r.waitComplete().Counts["Current"])
 	}
-	assert.Empty(t, c.changes())
+	assert.Empty(t, c.nodeAndPodWrites())
 }
 
 func TestARevertStartsANewRunThatSparesTheNodesThatNeverLeft(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
-	c.holdDrain("node-02")
-	c.holdDrain("node-03")
+	c.blockDrain("node-02")
+	c.blockDrain("node-03")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	first := r.waitComplete().Target
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	r.waitNode("node-01", "Current", "")
 	r.waitNode("node-02", "Draining", "")
 
@@ -50,22 +50,22 @@ func TestARevertStartsANewRunThatSparesTheNodesThatNeverLeft(t *testing.T) {
 	done := r.waitComplete()
 	assert.Equal(t, first, done.Target, "Kubernetes reuses the old revision")
 	assert.Equal(t, 2, done.Run)
-	assert.NotContains(t, c.report().Cordons, "node-03")
+	assert.NotContains(t, c.witnessReport().Cordons, "node-03")
 }
 
 func TestNodesInFlightEndOnTheNewestTargetWithOneDrain(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
-	release := c.holdDrain("node-01")
-	endStep := c.holdPod(*c.driverOn("node-02"))
-	c.setDriver(stuckImage)
+	release := c.blockDrain("node-01")
+	endStep := c.blockPodStop(*c.driverPod("node-02"))
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("maxParallel: 3, maxUnavailable: 3")
+	r := c.applyDriverRollout("maxParallel: 3, maxUnavailable: 3")
 	r.waitNode("node-01", "Draining", "")
 	r.waitNode("node-02", "Upgrading", "PodTerminating")
 	r.waitNode("node-03", "Verifying", "")
 
-	c.setDriver("driver:v3")
+	c.setDriverImage("driver:v3")
 	r.waitNode("node-03", "Current", "")
 	release()
 	endStep()
@@ -73,23 +73,23 @@ func TestNodesInFlightEndOnTheNewestTargetWithOneDrain(t *testing.T) {
 	r.waitComplete()
 	c.waitUnmarked()
 	for _, node := range nodeNames(3) {
-		assert.Equal(t, "driver:v3", c.driverOn(node).Spec.Containers[0].Image)
+		assert.Equal(t, "driver:v3", c.driverPod(node).Spec.Containers[0].Image)
 	}
-	assert.Equal(t, onceEach(nodeNames(3)...), c.report().Cordons)
+	assert.Equal(t, countsOf(nodeNames(3)...), c.witnessReport().Cordons)
 }
 
 func TestAPodThatNothingWouldSucceedIsNotDeleted(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.addTaint("node-01", corev1.Taint{Key: "reserved", Effect: corev1.TaintEffectNoSchedule})
-	stranded := c.driverOn("node-01")
-	c.setDriver("driver:v2")
+	unreplaceable := c.driverPod("node-01")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
 	r.waitUpgraded("node-02")
 	assert.Contains(t, r.waitNode("node-01", "Deferred", "NoSuccessor").Message, "reserved")
-	c.assertUntouched(*stranded)
+	c.assertUntouched(*unreplaceable)
 
 	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) {
 		set.Spec.Template.Spec.Tolerations = []corev1.Toleration{{Key: "reserved", Operator: corev1.TolerationOpExists}}
@@ -101,13 +101,13 @@ func TestANodeThatTheNewTemplateNoLongerSelectsIsLeftToKubernetes(t *testing.T) 
 	c := newCluster(t)
 	c.addDriver(2)
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitComplete()
 
 	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) { set.Spec.Template.Spec.NodeSelector = pinnedTo("node-02") }))
 
 	r.waitUpgraded("node-02")
-	assert.NotContains(t, c.report().Cordons, "node-01")
+	assert.NotContains(t, c.witnessReport().Cordons, "node-01")
 }
 
 func TestEachNodeFollowsTheDaemonSetOfItsKernel(t *testing.T) {
@@ -119,7 +119,7 @@ func TestEachNodeFollowsTheDaemonSetOfItsKernel(t *testing.T) {
 	}
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: "no-gpu"}))
 	c.rollbook.start()
-	r := c.apply(driver, "{daemonSets: [{namespace: gpu, selector: {matchLabels: {role: driver}}}]}")
+	r := c.applyRollout(driver, "{daemonSets: [{namespace: gpu, selector: {matchLabels: {role: driver}}}]}")
 	assert.Equal(t, 2, r.waitComplete().Nodes)
 
 	c.must(c.SetImage(c.ctx, gpu, "driver-new", "driver:v2"))
@@ -132,21 +132,21 @@ func TestAPodReplacedOutOfTurnThatCannotStartPutsItsNodeFirstInLine(t *testing.T
 	c := newCluster(t)
 	c.addDriver(3)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "trainer", NodeSelector: pinnedTo("node-03")})
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("maxUnavailable: 3")
+	r := c.applyDriverRollout("maxUnavailable: 3")
 	r.waitNode("node-01", "Verifying", "")
 
-	c.must(c.Client.CoreV1().Pods(gpu).Delete(c.ctx, c.driverOn("node-03").Name, metav1.DeleteOptions{}))
-	c.waitDriver("node-03", stuckImage)
+	c.must(c.Client.CoreV1().Pods(gpu).Delete(c.ctx, c.driverPod("node-03").Name, metav1.DeleteOptions{}))
+	c.waitDriverPod("node-03", stuckImage)
 	r.waitNode("node-03", "Pending", "ReplacedOutOfTurn")
-	c.heal("node-01", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
 
-	c.until(func(context.Context) error {
-		if report := c.report(); report.Evicted["node-03"] == 0 {
+	c.eventually(func(context.Context) error {
+		if report := c.witnessReport(); report.Evicted["node-03"] == 0 {
 			return fmt.Errorf("started %v, and evicted %v", report.Started, report.Evicted)
 		}
 		return nil
 	})
-	assert.Equal(t, []string{"node-01", "node-03"}, c.report().Started, "though node-02 is empty")
+	assert.Equal(t, []string{"node-01", "node-03"}, c.witnessReport().Started, "though node-02 is empty")
 }

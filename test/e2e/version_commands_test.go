@@ -17,77 +17,77 @@ func (r rollout) annotateVersion(version string) {
 
 func TestRetryRunsAStepThatHasUsedUpItsAttempts(t *testing.T) {
 	const node = "app-01"
-	eachWay(t, 0, 1, func(t *testing.T, c *cluster, w way) {
+	withJobAndAgent(t, 0, 1, func(t *testing.T, c *cluster, w stepRunner) {
 		c.rollbook.start()
-		r := c.rollVersion(toNewVersion+"verify: Step, maxAttempts: 1, retryAfter: 1s, "+w.field(), "")
-		w.waitAsked(node)
+		r := c.applyVersionRollout(toNewVersion+"verify: Step, maxAttempts: 1, retryAfter: 1s, "+w.specField(), "")
+		w.waitStepRequested(node)
 		w.fail(node)
 		assert.Contains(t, r.waitNode(node, "Failed", "StepFailed").Message, "rollbook retry")
-		c.waitState(node, "failed")
+		c.waitStateLabel(node, "failed")
 
 		wrong := c.cli("retry", r.name, node, "app-02")
 		assert.Equal(t, 1, wrong.Code)
 		assert.Contains(t, wrong.Stderr, `"app-02" has not failed`)
 		c.barrier()
-		assert.Equal(t, []string{node}, w.steps())
+		assert.Equal(t, []string{node}, w.startedSteps())
 
-		retried := c.succeeds("retry", r.name, node, "-o", "json")
+		retried := c.mustRun("retry", r.name, node, "-o", "json")
 		assert.JSONEq(t, `{"rollout": "k8s", "nodes": ["app-01"]}`, retried.Stdout)
-		w.waitAsked(node)
+		w.waitStepRequested(node)
 		w.succeed(node)
-		r.waitTidy()
-		assert.Equal(t, []string{node, node}, w.steps())
+		r.waitCleanedUp()
+		assert.Equal(t, []string{node, node}, w.startedSteps())
 		assert.NotContains(t, c.node(node).Annotations, v1alpha1.UpgradeRequested)
 
 		r.waitStatus("Complete")
-		needless := c.cli("retry", r.name)
-		assert.Equal(t, 1, needless.Code)
-		assert.Contains(t, needless.Stderr, "has no failed node")
+		redundant := c.cli("retry", r.name)
+		assert.Equal(t, 1, redundant.Code)
+		assert.Contains(t, redundant.Stderr, "has no failed node")
 	})
 }
 
 func TestWaitIgnoresTheCompleteOfTheVersionThatTheAnnotationHadBefore(t *testing.T) {
 	c := newVersionCluster(t, 0, 1)
-	c.letAliceFollowRollouts()
-	r := c.rollVersion(stepAgent, "")
+	c.grantAliceWaitRights()
+	r := c.applyVersionRollout(stepAgent, "")
 	r.annotateVersion(oldVersion)
 	c.rollbook.start()
-	c.startWait(r.name).exits(0)
+	c.startWait(r.name).waitExit(0)
 
 	// An annotation does not move the generation, so the status looks up to date.
 	c.rollbook.stop()
 	r.annotateVersion(newVersion)
 	wait := c.startWait(r.name)
-	wait.says(newVersion)
+	wait.waitOutput(newVersion)
 	c.rollbook.start()
-	w := byAgent{c}
-	w.waitAsked("app-01")
+	w := agentRunner{c}
+	w.waitStepRequested("app-01")
 	require.False(t, wait.Exited(), wait.Log())
 
-	c.upgrade(w, "app-01")
-	assert.Contains(t, wait.exits(0), "rollout k8s is complete")
+	c.completeSteps(w, "app-01")
+	assert.Contains(t, wait.waitExit(0), "rollout k8s is complete")
 	assert.False(t, c.node("app-01").Spec.Unschedulable)
 }
 
 func TestAnAbortIsForTheLiveVersionThoughRollbookHasNotSeenIt(t *testing.T) {
 	c := newVersionCluster(t, 0, 1)
-	r := c.rollVersion(stepAgent, "")
+	r := c.applyVersionRollout(stepAgent, "")
 	abortUnseen := func(version string) {
 		t.Helper()
-		sent := len(c.changes())
+		sent := len(c.nodeAndPodWrites())
 		r.annotateVersion(version)
 		assert.Contains(t, r.control("abort"), "aborted target "+version)
 		c.rollbook.start()
 		assert.Equal(t, version, r.waitStatus("Aborted").Target)
 		c.barrier()
-		assert.Len(t, c.changes(), sent)
+		assert.Len(t, c.nodeAndPodWrites(), sent)
 	}
 
 	// There is no status yet.
 	abortUnseen(newVersion)
 	r.control("resume")
-	c.upgrade(byAgent{c}, "app-01")
-	r.waitTidy()
+	c.completeSteps(agentRunner{c}, "app-01")
+	r.waitCleanedUp()
 	r.waitStatus("Complete")
 
 	// The status says Complete, and an annotation does not move the generation.

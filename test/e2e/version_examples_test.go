@@ -12,24 +12,24 @@ func TestTheVersionExamplesCompleteAsTheyAre(t *testing.T) {
 		// effect is what the example's step would do to a real node.
 		effect func(c *cluster, node string)
 	}{
-		{"k3s", "rancher/k3s-upgrade:v1.34.4-k3s1", func(c *cluster, node string) { c.setKubelet(node, "v1.34.4+k3s1") }},
-		{"kubeadm", "busybox:1.37", func(c *cluster, node string) { c.setKubelet(node, "v1.34.4") }},
+		{"k3s", "rancher/k3s-upgrade:v1.34.4-k3s1", func(c *cluster, node string) { c.setKubeletVersion(node, "v1.34.4+k3s1") }},
+		{"kubeadm", "busybox:1.37", func(c *cluster, node string) { c.setKubeletVersion(node, "v1.34.4") }},
 		{"reboot", "busybox:1.37", (*cluster).reboot},
 	} {
 		t.Run(example.name, func(t *testing.T) {
 			c := newVersionCluster(t, 1, 1)
-			w := byJob{c}
+			w := jobRunner{c}
 			c.rollbook.start()
 			r := c.applyExample(example.name)
 
 			nodes := []string{"cp-01", "app-01"}
 			for _, node := range nodes {
-				assert.Equal(t, example.image, w.running(node).Spec.Containers[0].Image)
+				assert.Equal(t, example.image, w.waitJobPod(node).Spec.Containers[0].Image)
 				w.succeed(node)
 				example.effect(c, node)
 			}
-			r.waitTidy()
-			assert.Equal(t, nodes, w.steps())
+			r.waitCleanedUp()
+			assert.Equal(t, nodes, w.startedSteps())
 		})
 	}
 }

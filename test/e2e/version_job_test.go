@@ -17,7 +17,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-const byValidationJob = "validation: {job: {spec: {containers: [{name: check, image: check}]}}}"
+const jobValidation = "validation: {job: {spec: {containers: [{name: check, image: check}]}}}"
 
 func envOf(container corev1.Container) map[string]string {
 	env := map[string]string{}
@@ -30,18 +30,18 @@ func envOf(container corev1.Container) map[string]string {
 func TestAStepsJobRunsOnceOnItsNodeAndIsToldTheVersionAndTheRole(t *testing.T) {
 	const version = "v1.34.3+k3s1"
 	c := newVersionCluster(t, 1, 1)
-	w := byJob{c}
+	w := jobRunner{c}
 	c.addTaint("cp-01", corev1.Taint{Key: "dedicated", Effect: corev1.TaintEffectNoExecute})
 	c.rollbook.start()
 	// The name is too long for a label's value.
-	r := c.apply(strings.Repeat("long-", 14)+"name", `{nodeVersion: {version: `+version+`, job: {
+	r := c.applyRollout(strings.Repeat("long-", 14)+"name", `{nodeVersion: {version: `+version+`, job: {
 		metadata: {labels: {team: platform}},
 		spec: {
 			initContainers: [{name: fetch, image: "fetch:$(ROLLBOOK_VERSION)"}],
 			containers: [{name: upgrade, image: "upgrade:$(ROLLBOOK_VERSION)", env: [{name: OWN, value: kept}]}]}}}}`)
 
 	for _, step := range []struct{ node, role, first string }{{"cp-01", "control-plane", "true"}, {"app-01", "worker", "false"}} {
-		pod := w.running(step.node)
+		pod := w.waitJobPod(step.node)
 		assert.Equal(t, ownNamespace, pod.Namespace)
 		assert.Equal(t, "platform", pod.Labels["team"])
 		assert.Contains(t, pod.Spec.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists})
@@ -59,21 +59,21 @@ func TestAStepsJobRunsOnceOnItsNodeAndIsToldTheVersionAndTheRole(t *testing.T) {
 		assert.Equal(t, new(int32(0)), jobs[0].Spec.BackoffLimit)
 		assert.Regexp(t, "^long-long-", jobs[0].Labels[v1alpha1.RolloutLabel])
 
-		c.setKubelet(step.node, version)
+		c.setKubeletVersion(step.node, version)
 		w.succeed(step.node)
 	}
-	r.waitTidy()
-	assert.Equal(t, []string{"cp-01", "app-01"}, w.steps())
+	r.waitCleanedUp()
+	assert.Equal(t, []string{"cp-01", "app-01"}, w.startedSteps())
 }
 
 func TestAFailedValidationJobIsKeptAndFailsTheDriversNodeUntilRetry(t *testing.T) {
 	const node = "app-01"
 	c := newVersionCluster(t, 0, 1)
-	check := byJob{c}
+	check := jobRunner{c}
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 1)
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver(byValidationJob)
+	r := c.applyDriverRollout(jobValidation)
 
 	r.waitNode(node, "Verifying", "PodNotReady")
 	c.barrier()
@@ -82,75 +82,75 @@ func TestAFailedValidationJobIsKeptAndFailsTheDriversNodeUntilRetry(t *testing.T
 	assert.Equal(t, 1, refused.Code)
 	assert.Contains(t, refused.Stderr, "has no failed node")
 
-	c.heal(node, stuckImage)
+	c.makeDriverReady(node, stuckImage)
 	check.fail(node)
 	failed := r.waitNode(node, "Failed", "ValidationFailed")
-	assert.True(t, c.waitState(node, "failed").Spec.Unschedulable)
+	assert.True(t, c.waitStateLabel(node, "failed").Spec.Unschedulable)
 	jobs := c.jobs()
 	require.Len(t, jobs, 1)
 	assert.Equal(t, driver, jobs[0].Labels[v1alpha1.RolloutLabel])
 	assert.Contains(t, failed.Message, jobs[0].Name)
 
-	old := c.driverOn(node)
-	retried := c.succeeds("retry", r.name)
+	old := c.driverPod(node)
+	retried := c.mustRun("retry", r.name)
 	assert.Contains(t, retried.Stdout, node)
-	c.waitSuccessor(*old)
-	c.heal(node, stuckImage)
+	c.waitReplacementPod(*old)
+	c.makeDriverReady(node, stuckImage)
 	check.succeed(node)
-	r.waitTidy()
+	r.waitCleanedUp()
 	r.waitUpgraded(node, node)
-	assert.Equal(t, []string{node, node}, check.steps())
+	assert.Equal(t, []string{node, node}, check.startedSteps())
 }
 
 func TestAValidationJobFollowsTheVersionAndHoldsTheNodeUntilItSucceeds(t *testing.T) {
 	const node = "app-01"
 	c := newVersionCluster(t, 0, 1)
-	w := byJob{c}
+	w := jobRunner{c}
 	c.rollbook.start()
-	r := c.rollVersion(toNewVersion+stepJob, byValidationJob)
+	r := c.applyVersionRollout(toNewVersion+stepJob, jobValidation)
 
-	assert.Equal(t, "upgrade", w.running(node).Spec.Containers[0].Image)
+	assert.Equal(t, "upgrade", w.waitJobPod(node).Spec.Containers[0].Image)
 	w.succeed(node)
 	r.waitNode(node, "Verifying", "AwaitingVersion")
 	c.barrier()
-	assert.Equal(t, []string{node}, w.steps(), "the node has not shown the version yet")
+	assert.Equal(t, []string{node}, w.startedSteps(), "the node has not shown the version yet")
 
-	c.setKubelet(node, newVersion)
-	assert.Equal(t, "check", w.running(node).Spec.Containers[0].Image)
-	c.assertHeldAlone(node)
+	c.setKubeletVersion(node, newVersion)
+	assert.Equal(t, "check", w.waitJobPod(node).Spec.Containers[0].Image)
+	c.assertOnlyClaimed(node)
 	w.succeed(node)
-	r.waitTidy()
-	assert.Equal(t, []string{node, node}, w.steps())
+	r.waitCleanedUp()
+	assert.Equal(t, []string{node, node}, w.startedSteps())
 }
 
 func TestAStepsJobThatStillRunsWhenTheNodeShowsTheVersionIsDeletedAndTheNodeReleased(t *testing.T) {
 	c := newVersionCluster(t, 0, 1)
-	w := byJob{c}
+	w := jobRunner{c}
 	c.rollbook.start()
-	r := c.rollVersion(toNewVersion+stepJob, "")
-	w.waitAsked("app-01")
+	r := c.applyVersionRollout(toNewVersion+stepJob, "")
+	w.waitStepRequested("app-01")
 
-	c.setKubelet("app-01", newVersion)
-	r.waitTidy()
+	c.setKubeletVersion("app-01", newVersion)
+	r.waitCleanedUp()
 	for _, job := range c.jobs() {
 		assert.NotNil(t, job.DeletionTimestamp, "the Job %s was not deleted before the release", job.Name)
 	}
-	c.until(func(context.Context) error {
+	c.eventually(func(context.Context) error {
 		if jobs := c.jobs(); len(jobs) > 0 {
 			return fmt.Errorf("the Job %s is still there", jobs[0].Name)
 		}
 		return nil
 	})
-	assert.Equal(t, []string{"app-01"}, w.steps())
+	assert.Equal(t, []string{"app-01"}, w.startedSteps())
 	c.assertNoneFailed()
 }
 
 func TestWhyShowsAFailedStepsMessageAndWhereTheLogOfTheLastJobIs(t *testing.T) {
 	c := newVersionCluster(t, 0, 1)
 	c.rollbook.start()
-	r := c.rollVersion(toNewVersion+"verify: Step, "+stepJob, "")
-	step := byJob{c}
-	pod := step.running("app-01")
+	r := c.applyVersionRollout(toNewVersion+"verify: Step, "+stepJob, "")
+	step := jobRunner{c}
+	pod := step.waitJobPod("app-01")
 	assert.Equal(t, corev1.TerminationMessageFallbackToLogsOnError, pod.Spec.Containers[0].TerminationMessagePolicy)
 
 	failed := `{"status":{"phase":"Failed","conditions":[{"type":"Ready","status":"False"}],` +
@@ -165,7 +165,7 @@ func TestWhyShowsAFailedStepsMessageAndWhereTheLogOfTheLastJobIs(t *testing.T) {
 
 	r.control("retry", "app-01")
 	step.succeed("app-01")
-	r.waitTidy()
+	r.waitCleanedUp()
 	jobs := c.jobs()
 	if assert.Len(t, jobs, 1) {
 		assert.Contains(t, c.why("app-01"), jobs[0].Name+" succeeded, and is kept")

@@ -15,8 +15,8 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// kill reports the step's pod as a kubelet does after a reboot, and waits until its Job has failed.
-func (j byJob) kill(running corev1.Pod) {
+// failByReboot reports the step's pod as a kubelet does after a reboot, and waits until its Job has failed.
+func (j jobRunner) failByReboot(running corev1.Pod) {
 	c := j.c
 	c.t.Helper()
 	pods := c.Client.CoreV1().Pods(running.Namespace)
@@ -36,7 +36,7 @@ func (j byJob) kill(running corev1.Pod) {
 }
 
 // waitFailed waits until the pod's Job has failed.
-func (j byJob) waitFailed(running corev1.Pod) {
+func (j jobRunner) waitFailed(running corev1.Pod) {
 	c := j.c
 	c.t.Helper()
 	c.must(lab.Wait(c.ctx, func(ctx context.Context) error {
@@ -56,21 +56,21 @@ func (j byJob) waitFailed(running corev1.Pod) {
 // assertNoneFailed checks that no node was ever marked as failed.
 func (c *cluster) assertNoneFailed() {
 	c.t.Helper()
-	for _, v := range c.history().Nodes {
+	for _, v := range c.witnessHistory().Nodes {
 		assert.NotEqual(c.t, "failed", v.Object.Labels[v1alpha1.State], "the state of %s at revision %d", v.Object.Name, v.Revision)
 	}
 }
 
 func TestAnAPIServerThatGoesDownWithTheUpgradingNodeEndsNeitherRollbookNorTheUpgrade(t *testing.T) {
-	c := newVersionClusterJudged(t, unsteady, 3, 2)
-	w := byJob{c}
+	c := newVersionClusterWithWitness(t, longLag, 3, 2)
+	w := jobRunner{c}
 	c.rollbook.start()
-	r := c.rollVersion(toNewVersion+stepJob, noBudget)
-	first := c.nextHeld()
-	step := w.running(first)
+	r := c.applyVersionRollout(toNewVersion+stepJob, looseLimits)
+	first := c.waitNextControlPlaneClaimed()
+	step := w.waitJobPod(first)
 
 	c.StopAPIServer()
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		if c.rollbook.ready(ctx) == nil {
 			return errors.New("rollbook has not noticed the outage")
 		}
@@ -80,18 +80,18 @@ func TestAnAPIServerThatGoesDownWithTheUpgradingNodeEndsNeitherRollbookNorTheUpg
 	c.must(c.StartAPIServer(c.ctx))
 	c.rollbook.waitReady()
 
-	w.kill(step)
+	w.failByReboot(step)
 	r.waitNode(first, "Verifying", "AwaitingVersion")
-	c.assertHeldAlone(first)
-	c.setKubelet(first, newVersion)
+	c.assertOnlyClaimed(first)
+	c.setKubeletVersion(first, newVersion)
 
 	r.finishWorkers(w, c.finishControlPlane(w, first)...)
 	c.assertNoneFailed()
 }
 
 func TestRollbookGoesDownWithTheNodeThatItRebootsAndRebootsItOnlyOnce(t *testing.T) {
-	c := newVersionClusterJudged(t, unsteady, 0, 2)
-	w := byJob{c}
+	c := newVersionClusterWithWitness(t, longLag, 0, 2)
+	w := jobRunner{c}
 	c.must(c.AddPod(c.ctx, lab.Workload{
 		Namespace: ownNamespace, Name: "rollbook-0", Node: "app-01", Labels: map[string]string{"app.kubernetes.io/name": "rollbook"},
 	}))
@@ -100,8 +100,8 @@ func TestRollbookGoesDownWithTheNodeThatItRebootsAndRebootsItOnlyOnce(t *testing
 	// The cordon makes rollbook take its own node first.
 	c.must(c.Cordon(c.ctx, "app-02"))
 	c.rollbook.start()
-	r := c.rollVersion("version: june, verify: Reboot, "+stepJob, "maxUnavailable: 2")
-	step := w.running("app-01")
+	r := c.applyVersionRollout("version: june, verify: Reboot, "+stepJob, "maxUnavailable: 2")
+	step := w.waitJobPod("app-01")
 	c.must(c.Uncordon(c.ctx, "app-02"))
 
 	c.rollbook.Kill()
@@ -113,7 +113,7 @@ func TestRollbookGoesDownWithTheNodeThatItRebootsAndRebootsItOnlyOnce(t *testing
 	w.succeed("app-02")
 	r.waitNode("app-02", "Verifying", "AwaitingReboot")
 	c.reboot("app-02")
-	r.waitTidy()
+	r.waitCleanedUp()
 
 	// What is done is on the nodes, so a controller without the journal agrees.
 	c.rollbook.stop()
@@ -121,7 +121,7 @@ func TestRollbookGoesDownWithTheNodeThatItRebootsAndRebootsItOnlyOnce(t *testing
 	c.rollbook.flags = []string{"--namespace", ownNamespace}
 	c.rollbook.start()
 	assert.Equal(t, 2, r.waitComplete().Counts["Current"])
-	assert.Equal(t, []string{"app-01", "app-02"}, w.steps())
+	assert.Equal(t, []string{"app-01", "app-02"}, w.startedSteps())
 	c.assertUntouched(own)
 	c.assertNoneFailed()
 }

@@ -26,22 +26,22 @@ func newRollingCluster(t *testing.T, nodes int) *cluster {
 	t.Helper()
 	c := newCluster(t)
 	c.addDriver(nodes)
-	c.letKubernetesRoll("100%")
+	c.useRollingUpdate("100%")
 	_, err := c.Shell(c.ctx, "kubectl -n gpu create role reader --verb=get,list,watch --resource=pods,daemonsets,controllerrevisions && "+
 		"kubectl -n gpu create rolebinding reader --role=reader --user=alice")
 	c.must(err)
 	// Last, because it returns only once the rights are in force.
-	c.must(c.Grant(c.ctx, lab.Alice, may("", "nodes", "list", "watch")))
+	c.must(c.Grant(c.ctx, lab.Alice, policyRule("", "nodes", "list", "watch")))
 	return c
 }
 
-func (c *cluster) startDaemonSetWait(flags ...string) pipeline {
+func (c *cluster) startDaemonSetWait(flags ...string) waitCommand {
 	c.t.Helper()
 	return c.startWait(append([]string{"daemonset/driver", "-n", gpu}, flags...)...)
 }
 
-// holdRevisions keeps Kubernetes from acting on a new template in the namespace gpu, until the result is called.
-func (c *cluster) holdRevisions() (release func()) {
+// blockNewRevisions keeps Kubernetes from acting on a new template in the namespace gpu, until the result is called.
+func (c *cluster) blockNewRevisions() (release func()) {
 	c.t.Helper()
 	none := corev1.ResourceList{"count/controllerrevisions.apps": resource.MustParse("0")}
 	quotas := c.Client.CoreV1().ResourceQuotas(gpu)
@@ -67,32 +67,32 @@ func (c *cluster) holdRevisions() (release func()) {
 
 func TestWaitPassesOverNodesThatVanishAreCordonedGoDownOrJoinUnlessStrict(t *testing.T) {
 	c := newRollingCluster(t, 4)
-	c.setDriver(stuckImage)
-	lenient, strict := c.startDaemonSetWait(), c.startDaemonSetWait("--strict")
-	lenient.says("4 Verifying")
-	strict.says("4 Verifying")
+	c.setDriverImage(stuckImage)
+	normal, strict := c.startDaemonSetWait(), c.startDaemonSetWait("--strict")
+	normal.waitOutput("4 Verifying")
+	strict.waitOutput("4 Verifying")
 
 	c.must(c.DeleteNode(c.ctx, "node-02"))
 	c.must(c.Cordon(c.ctx, "node-03"))
 	c.must(c.SetNodeReady(c.ctx, "node-04", false))
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: "node-05"}))
-	lenient.says("node-05: Deferred (JoinedLate)")
-	c.heal("node-01", stuckImage)
+	normal.waitOutput("node-05: Deferred (JoinedLate)")
+	c.makeDriverReady("node-01", stuckImage)
 
-	said := lenient.exits(0)
-	assert.Contains(t, said, "node-03 (Cordoned), node-04 (NodeNotReady)")
-	assert.Contains(t, said, "node-05 (JoinedLate)")
-	assert.Contains(t, said, "Vanished during the wait: node-02\n")
+	output := normal.waitExit(0)
+	assert.Contains(t, output, "node-03 (Cordoned), node-04 (NodeNotReady)")
+	assert.Contains(t, output, "node-05 (JoinedLate)")
+	assert.Contains(t, output, "Vanished during the wait: node-02\n")
 
-	strict.says("--strict waits for 3 Deferred nodes")
-	c.heal("node-03", stuckImage)
+	strict.waitOutput("--strict waits for 3 Deferred nodes")
+	c.makeDriverReady("node-03", stuckImage)
 	c.must(c.SetNodeReady(c.ctx, "node-04", true))
-	c.heal("node-04", stuckImage)
-	strict.says("--strict waits for 1 Deferred node")
-	c.heal("node-05", stuckImage)
-	said = strict.exits(0)
-	assert.Contains(t, said, "All 4 nodes are on the target")
-	assert.Contains(t, said, "Vanished during the wait: node-02\n")
+	c.makeDriverReady("node-04", stuckImage)
+	strict.waitOutput("--strict waits for 1 Deferred node")
+	c.makeDriverReady("node-05", stuckImage)
+	output = strict.waitExit(0)
+	assert.Contains(t, output, "All 4 nodes are on the target")
+	assert.Contains(t, output, "Vanished during the wait: node-02\n")
 
 	requests, err := c.Requests(c.ctx, lab.Alice)
 	c.must(err)
@@ -101,42 +101,42 @@ func TestWaitPassesOverNodesThatVanishAreCordonedGoDownOrJoinUnlessStrict(t *tes
 
 func TestWaitCountsANodeWithoutAReadyConditionAsReady(t *testing.T) {
 	c := newRollingCluster(t, 1)
-	c.setDriver(stuckImage)
-	c.waitDriver("node-01", stuckImage)
+	c.setDriverImage(stuckImage)
+	c.waitDriverPod("node-01", stuckImage)
 	c.must(c.EditNodeStatus(c.ctx, "node-01", func(status *corev1.NodeStatus) { status.Conditions = nil }))
 
 	wait := c.startDaemonSetWait()
-	wait.says("1 Verifying")
-	c.heal("node-01", stuckImage)
-	assert.NotContains(t, wait.exits(0), "Deferred")
+	wait.waitOutput("1 Verifying")
+	c.makeDriverReady("node-01", stuckImage)
+	assert.NotContains(t, wait.waitExit(0), "Deferred")
 }
 
 func TestWaitJustAfterAnApplyNeverSucceedsOnThePreviousRevision(t *testing.T) {
 	c := newRollingCluster(t, 2)
-	release := c.holdRevisions()
+	release := c.blockNewRevisions()
 	c.must(c.Apply(c.ctx, fmt.Appendf(nil, `{"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"namespace": "gpu", "name": "driver"},
 		"spec": {"template": {"spec": {"containers": [{"name": "main", "image": %q}]}}}}`, stuckImage)))
 
 	// Every pod is Ready, and the DaemonSet's status says that all are up to date.
 	wait := c.startDaemonSetWait()
-	wait.says("TargetUnknown")
+	wait.waitOutput("TargetUnknown")
 	release()
-	wait.says("2 Verifying")
-	c.heal("node-01", stuckImage)
-	wait.says("1/2 Current")
-	c.heal("node-02", stuckImage)
-	assert.Contains(t, wait.exits(0), "daemonset/driver is complete. All 2 nodes are on the target.\n")
+	wait.waitOutput("2 Verifying")
+	c.makeDriverReady("node-01", stuckImage)
+	wait.waitOutput("1/2 Current")
+	c.makeDriverReady("node-02", stuckImage)
+	assert.Contains(t, wait.waitExit(0), "daemonset/driver is complete. All 2 nodes are on the target.\n")
 }
 
 func TestWaitWithAnImageOutlastsTheTemplateBeforeItAndTimesOutWith70(t *testing.T) {
 	c := newRollingCluster(t, 2)
 	wait := c.startDaemonSetWait("--image", "driver:v2")
-	wait.says("no live template holds image driver:v2, only driver:v1")
+	wait.waitOutput("no live template holds image driver:v2, only driver:v1")
 
-	assert.Contains(t, c.startDaemonSetWait("--image", "driver:v2", "--timeout", "1s").exits(70), "timed out after 1s waiting for daemonset/driver")
+	assert.Contains(t, c.startDaemonSetWait("--image", "driver:v2", "--timeout", "1s").waitExit(70), "timed out after 1s waiting for daemonset/driver")
 
-	c.setDriver("driver:v2")
-	wait.exits(0)
+	c.setDriverImage("driver:v2")
+	wait.waitExit(0)
 	for _, node := range nodeNames(2) {
 		assert.Equal(t, "driver:v2", c.podOf(gpu, driver, node).Spec.Containers[0].Image)
 	}
@@ -144,13 +144,13 @@ func TestWaitWithAnImageOutlastsTheTemplateBeforeItAndTimesOutWith70(t *testing.
 
 func TestWaitOnADaemonSetThatSelectsNoNodeSucceedsAndSaysSo(t *testing.T) {
 	c := newRollingCluster(t, 0)
-	assert.Contains(t, c.startDaemonSetWait().exits(0), "No node is selected")
+	assert.Contains(t, c.startDaemonSetWait().waitExit(0), "No node is selected")
 }
 
 func TestWaitExitsWith1AndTheContainersReasonWhenNewPodsCrashLoop(t *testing.T) {
 	c := newRollingCluster(t, 2)
-	c.letKubernetesRoll("1")
-	c.setDriver("driver:crash")
+	c.useRollingUpdate("1")
+	c.setDriverImage("driver:crash")
 
 	result := c.cli("wait", "daemonset/driver", "-n", gpu, "--timeout", "0", "-o", "json", "--kubeconfig", c.Kubeconfig(lab.Alice))
 	assert.Equal(t, 1, result.Code)
@@ -168,26 +168,26 @@ func TestWaitExitsWith1AndTheContainersReasonWhenNewPodsCrashLoop(t *testing.T) 
 func TestWaitExitsWith1WhenEveryNodeIsDeferred(t *testing.T) {
 	c := newRollingCluster(t, 1)
 	c.must(c.Cordon(c.ctx, "node-01"))
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 
-	said := c.startDaemonSetWait().exits(1)
-	assert.Contains(t, said, "reached no node")
-	assert.Contains(t, said, "node-01 (Cordoned)")
+	output := c.startDaemonSetWait().waitExit(1)
+	assert.Contains(t, output, "reached no node")
+	assert.Contains(t, output, "node-01 (Cordoned)")
 }
 
 func TestWaitOnADaemonSetThatRollbookRollsWaitsForTheClaimedNodeAndThenEnds(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.must(c.Grant(c.ctx, lab.Alice, may("*", "*", "get", "list", "watch")))
-	release := c.holdDrain("node-02")
-	c.setDriver("driver:v2")
+	c.must(c.Grant(c.ctx, lab.Alice, policyRule("*", "*", "get", "list", "watch")))
+	release := c.blockDrain("node-02")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-02", "Draining", "Evicting")
 
 	waiting := c.startDaemonSetWait()
-	waiting.says("1/2 Current, 1 Pending")
+	waiting.waitOutput("1/2 Current, 1 Pending")
 	release()
-	assert.Contains(t, waiting.exits(0), "All 2 nodes are on the target")
+	assert.Contains(t, waiting.waitExit(0), "All 2 nodes are on the target")
 	r.waitUpgraded("node-01", "node-02")
 }

@@ -11,13 +11,13 @@ import (
 func TestWaitNamesAtOnceWhatDoesNotExistOrMayNotBeRead(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.rollDriver("")
+	c.applyDriverRollout("")
 	alice := c.Kubeconfig(lab.Alice)
-	c.must(c.Grant(c.ctx, lab.Alice, may("apps", "daemonsets", "get", "list", "watch")))
+	c.must(c.Grant(c.ctx, lab.Alice, policyRule("apps", "daemonsets", "get", "list", "watch")))
 
 	for _, test := range []struct {
 		args []string
-		says []string
+		want []string
 	}{
 		{[]string{"daemonset/drivr", "-n", gpu}, []string{`no DaemonSet "drivr" in namespace "gpu"`}},
 		{[]string{"daemonset/driver", "-n", "gpus"}, []string{`no namespace "gpus"`}},
@@ -30,7 +30,7 @@ func TestWaitNamesAtOnceWhatDoesNotExistOrMayNotBeRead(t *testing.T) {
 		result := c.cli(append([]string{"wait", "--timeout", "0"}, test.args...)...)
 		assert.Equal(t, 1, result.Code, test.args)
 		assert.Empty(t, result.Stdout, test.args)
-		for _, text := range test.says {
+		for _, text := range test.want {
 			assert.Contains(t, result.Stderr, text, test.args)
 		}
 	}
@@ -38,7 +38,7 @@ func TestWaitNamesAtOnceWhatDoesNotExistOrMayNotBeRead(t *testing.T) {
 
 func TestWaitExitsWith2OnWrongUsage(t *testing.T) {
 	c := newCluster(t)
-	for says, args := range map[string][]string{
+	for want, args := range map[string][]string{
 		"name one rollout":      {},
 		`"deployment/web"`:      {"deployment/web"},
 		"--timeout":             {driver, "--timeout", "soon"},
@@ -47,7 +47,7 @@ func TestWaitExitsWith2OnWrongUsage(t *testing.T) {
 	} {
 		result := c.cli(append([]string{"wait"}, args...)...)
 		assert.Equal(t, 2, result.Code, args)
-		assert.Contains(t, result.Stderr, says)
+		assert.Contains(t, result.Stderr, want)
 		assert.Empty(t, result.Stdout, args)
 	}
 }

@@ -15,8 +15,8 @@ import (
 type Bundle struct {
 	Name, Version string
 	Files         []string
-	// Takes is how long a first install lasts, for the reader who is waiting.
-	Takes string
+	// CostHint is how long a first install lasts, for the reader who is waiting.
+	CostHint string
 	// Install puts the files into bin. It may fill scratch as it likes.
 	Install func(ctx context.Context, bin, scratch string) error
 }
@@ -56,15 +56,15 @@ func (in Installer) Folder(ctx context.Context, b Bundle) (string, error) {
 // ensure installs under a temporary name and renames, so an interrupted install
 // is never taken for a whole one.
 func (in Installer) ensure(ctx context.Context, b Bundle, home string) error {
-	if lacking(filepath.Join(home, "bin"), b.Files) == "" {
+	if firstMissing(filepath.Join(home, "bin"), b.Files) == "" {
 		return nil
 	}
-	held, err := Lock(ctx, home+".lock", "another install of "+b.Name, in.Progress)
+	lock, err := Lock(ctx, home+".lock", "another install of "+b.Name, in.Progress)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = held.Close() }()
-	if lacking(filepath.Join(home, "bin"), b.Files) == "" {
+	defer func() { _ = lock.Close() }()
+	if firstMissing(filepath.Join(home, "bin"), b.Files) == "" {
 		return nil
 	}
 
@@ -75,13 +75,13 @@ func (in Installer) ensure(ctx context.Context, b Bundle, home string) error {
 	}
 	defer func() { _ = os.RemoveAll(partial) }()
 
-	Say(in.Progress, "installing %s %s into %s (once; %s)", b.Name, b.Version, home, b.Takes)
+	Logf(in.Progress, "installing %s %s into %s (once; %s)", b.Name, b.Version, home, b.CostHint)
 	began := time.Now()
 	err = WithHeartbeat(in.Progress, "installing "+b.Name, func() error { return b.Install(ctx, bin, scratch) })
 	if err != nil {
 		return err
 	}
-	if program := lacking(bin, b.Files); program != "" {
+	if program := firstMissing(bin, b.Files); program != "" {
 		return fmt.Errorf("the install did not produce %s", program)
 	}
 	if err := EmptyFolder(home); err != nil {
@@ -90,12 +90,12 @@ func (in Installer) ensure(ctx context.Context, b Bundle, home string) error {
 	if err := os.Rename(bin, filepath.Join(home, "bin")); err != nil {
 		return err
 	}
-	Say(in.Progress, "installed %s in %s", b.Name, time.Since(began).Round(time.Second))
+	Logf(in.Progress, "installed %s in %s", b.Name, time.Since(began).Round(time.Second))
 	return nil
 }
 
-// lacking returns the first of the programs that is not in bin.
-func lacking(bin string, programs []string) string {
+// firstMissing returns the first of the programs that is not in bin.
+func firstMissing(bin string, programs []string) string {
 	for _, program := range programs {
 		if _, err := os.Stat(filepath.Join(bin, program)); err != nil {
 			return program
@@ -132,6 +132,6 @@ func (in Installer) onPath(ctx context.Context, program, version string) (string
 	cmd.Env = IsolatedEnv(in.Cache, os.DevNull)
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	said, err := Output(ctx, cmd)
-	return path, err == nil && minorVersion.FindString(said) == minorVersion.FindString(version)
+	output, err := Output(ctx, cmd)
+	return path, err == nil && minorVersion.FindString(output) == minorVersion.FindString(version)
 }

@@ -106,14 +106,14 @@ func TestAProgramOnPathIsTakenIfItsMinorVersionFits(t *testing.T) {
 
 func TestALockSaysWhatItWaitsFor(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "lock")
-	held, err := Lock(t.Context(), path, "nobody", io.Discard)
+	lock, err := Lock(t.Context(), path, "nobody", io.Discard)
 	require.NoError(t, err)
-	defer func() { require.NoError(t, held.Close()) }()
+	defer func() { require.NoError(t, lock.Close()) }()
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	var said strings.Builder
-	_, err = Lock(ctx, path, "another lab", &said)
+	var output strings.Builder
+	_, err = Lock(ctx, path, "another lab", &output)
 	require.ErrorIs(t, err, context.Canceled)
-	require.Contains(t, said.String(), "waiting for another lab")
+	require.Contains(t, output.String(), "waiting for another lab")
 }

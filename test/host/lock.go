@@ -23,7 +23,7 @@ func Lock(ctx context.Context, path, holder string, progress io.Writer) (*os.Fil
 			return true, err
 		}
 		if !announced {
-			Say(progress, "waiting for %s, which holds %s", holder, path)
+			Logf(progress, "waiting for %s, which holds %s", holder, path)
 			announced = true
 		}
 		return false, nil

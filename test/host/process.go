@@ -144,7 +144,7 @@ func (p *Process) Terminate(ctx context.Context) (int, error) {
 
 // Wait returns the exit code, or -1 if a signal ended the process.
 func (p *Process) Wait(ctx context.Context) (int, error) {
-	ctx, cancel := Bounded(ctx)
+	ctx, cancel := WithDefaultTimeout(ctx)
 	defer cancel()
 	select {
 	case <-p.done:

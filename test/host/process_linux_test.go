@@ -16,7 +16,7 @@ import (
 // end shows that the child is gone.
 func TestAChildDiesWithItsParentAndNotWithAThread(t *testing.T) {
 	if os.Getenv("LAB_PLAY_PARENT") != "" {
-		playParent(t)
+		runAsParent(t)
 		return
 	}
 	stdinReader, stdin, err := os.Pipe()
@@ -49,7 +49,7 @@ func TestAChildDiesWithItsParentAndNotWithAThread(t *testing.T) {
 	require.ErrorIs(t, err, io.EOF)
 }
 
-func playParent(t *testing.T) {
+func runAsParent(t *testing.T) {
 	spawned := make(chan error)
 	var child *Process
 	go func() {

@@ -28,7 +28,7 @@ var condaPackages = map[string]string{
 // from conda-forge if micromamba is on PATH, or else from the official release.
 func Kubernetes(version string, programs ...string) Bundle {
 	return Bundle{
-		Name: "kubernetes", Version: version, Files: programs, Takes: "a download of up to 300 MB",
+		Name: "kubernetes", Version: version, Files: programs, CostHint: "a download of up to 300 MB",
 		Install: func(ctx context.Context, bin, scratch string) error {
 			if micromamba, err := exec.LookPath("micromamba"); err == nil {
 				return installFromCondaForge(ctx, micromamba, version, programs, bin, scratch)
@@ -64,7 +64,7 @@ func installFromCondaForge(ctx context.Context, micromamba, version string, prog
 
 // Etcd is the program etcd, built from its Go module.
 func Etcd() Bundle {
-	return Bundle{Name: "etcd", Version: etcdVersion, Files: []string{"etcd"}, Takes: "a build of about a minute", Install: buildEtcd}
+	return Bundle{Name: "etcd", Version: etcdVersion, Files: []string{"etcd"}, CostHint: "a build of about a minute", Install: buildEtcd}
 }
 
 // buildEtcd works in a module of its own: etcd's has replace directives, which

@@ -8,8 +8,8 @@ import (
 
 const heartbeatEvery = 15 * time.Second
 
-// Say writes one line of progress.
-func Say(progress io.Writer, format string, args ...any) {
+// Logf writes one line of progress.
+func Logf(progress io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintf(progress, "lab: "+format+"\n", args...)
 }
 
@@ -25,7 +25,7 @@ func WithHeartbeat(progress io.Writer, what string, work func() error) error {
 		case err := <-done:
 			return err
 		case <-ticker.C:
-			Say(progress, "still %s (%s)", what, time.Since(began).Round(time.Second))
+			Logf(progress, "still %s (%s)", what, time.Since(began).Round(time.Second))
 		}
 	}
 }

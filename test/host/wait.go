@@ -16,7 +16,7 @@ const (
 // Wait calls check until it returns nil. When time runs out, the error holds
 // the last thing that check said, so check should describe what it saw.
 func Wait(ctx context.Context, check func(context.Context) error) error {
-	ctx, cancel := Bounded(ctx)
+	ctx, cancel := WithDefaultTimeout(ctx)
 	defer cancel()
 	var last error
 	err := Poll(ctx, func() (bool, error) {
@@ -33,8 +33,8 @@ func Wait(ctx context.Context, check func(context.Context) error) error {
 	return nil
 }
 
-// Bounded gives a context that has no deadline the [DefaultTimeout].
-func Bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+// WithDefaultTimeout gives a context that has no deadline the [DefaultTimeout].
+func WithDefaultTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	if _, ok := ctx.Deadline(); ok {
 		return context.WithCancel(ctx)
 	}

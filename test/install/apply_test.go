@@ -35,10 +35,10 @@ func TestOnEachSupportedKubernetes(t *testing.T) {
 			name string
 			run  func(*testing.T, *lab.Lab)
 		}{
-			{"install.yaml", installYAMLAppliesWithNoWarningAndItsRestrictedPodIsPlacedOnACordonedNode},
-			{"helm", helmInstallsUpgradesToEveryOptionAndLeavesTheJournalAndTheRolloutsOnUninstall},
-			{"crd", crdTakesTheExamplesAndRefusesAWrongSize},
-			{"rollout", chartsRollbookPlansCompletesAndAuditsARollout},
+			{"install.yaml", testInstallYAML},
+			{"helm", testHelmLifecycle},
+			{"crd", testCRDValidation},
+			{"rollout", testRolloutWithChart},
 		} {
 			t.Run(release+"/"+test.name, func(t *testing.T) {
 				l := labtest.NewOn(t, release)
@@ -52,7 +52,7 @@ func TestOnEachSupportedKubernetes(t *testing.T) {
 	}
 }
 
-func installYAMLAppliesWithNoWarningAndItsRestrictedPodIsPlacedOnACordonedNode(t *testing.T, l *lab.Lab) {
+func testInstallYAML(t *testing.T, l *lab.Lab) {
 	ctx := t.Context()
 	kubectl(t, l, "delete", "--ignore-not-found", crd)
 	require.NoError(t, l.Apply(ctx, []byte(defaultClass)))
@@ -62,8 +62,8 @@ func installYAMLAppliesWithNoWarningAndItsRestrictedPodIsPlacedOnACordonedNode(t
 
 	kubectl(t, l, "apply", "--warnings-as-errors", "--validate=strict", "--filename", installYAML)
 	require.NoError(t, lab.Wait(ctx, func(ctx context.Context) error {
-		claim, err := l.Client.CoreV1().PersistentVolumeClaims("rollbook").Get(ctx, "journal-rollbook-0", metav1.GetOptions{})
-		if err == nil && claim.Annotations["volume.kubernetes.io/selected-node"] != "only" {
+		pvc, err := l.Client.CoreV1().PersistentVolumeClaims("rollbook").Get(ctx, "journal-rollbook-0", metav1.GetOptions{})
+		if err == nil && pvc.Annotations["volume.kubernetes.io/selected-node"] != "only" {
 			return errors.New("the scheduler has not placed the pod")
 		}
 		return err
@@ -73,12 +73,12 @@ func installYAMLAppliesWithNoWarningAndItsRestrictedPodIsPlacedOnACordonedNode(t
 	assert.ErrorContains(t, err, `violates PodSecurity "restricted`, "the level that rollbook's pod has passed")
 }
 
-func helmInstallsUpgradesToEveryOptionAndLeavesTheJournalAndTheRolloutsOnUninstall(t *testing.T, l *lab.Lab) {
+func testHelmLifecycle(t *testing.T, l *lab.Lab) {
 	ctx := t.Context()
 	kubectl(t, l, "delete", "--ignore-not-found", crd)
 	require.NoError(t, l.ApplyFiles(ctx, "testdata/servicemonitors.yaml"))
 	const namespace = "upgrades"
-	quietly := func(args ...string) {
+	mustHelm := func(args ...string) {
 		t.Helper()
 		_, stderr, err := helm(t, append(args, "--namespace", namespace, "--kubeconfig", l.Kubeconfig(lab.Admin))...)
 		require.NoError(t, err, stderr)
@@ -93,14 +93,14 @@ func helmInstallsUpgradesToEveryOptionAndLeavesTheJournalAndTheRolloutsOnUninsta
 		kubectl(t, l, "create", "namespace", namespace)
 		install = []string{"install", "rollbook", chart, "--take-ownership"}
 	}
-	quietly(install...)
+	mustHelm(install...)
 	assert.Equal(t, "restricted", level())
 	require.NoError(t, lab.Wait(ctx, func(ctx context.Context) error {
 		_, err := l.Client.CoreV1().Pods(namespace).Get(ctx, "rollbook-0", metav1.GetOptions{})
 		return err
 	}))
 
-	quietly("upgrade", "rollbook", chart, "--values", everyOption)
+	mustHelm("upgrade", "rollbook", chart, "--values", everyOption)
 	assert.Equal(t, "privileged", level())
 	assert.Equal(t, "ops", kubectl(t, l, "-n", namespace, "get", "servicemonitor/rollbook", "-o", "jsonpath={.spec.endpoints[0].port}"))
 	require.NoError(t, lab.Wait(ctx, func(ctx context.Context) error {
@@ -111,7 +111,7 @@ func helmInstallsUpgradesToEveryOptionAndLeavesTheJournalAndTheRolloutsOnUninsta
 		return err
 	}))
 
-	quietly("uninstall", "rollbook")
+	mustHelm("uninstall", "rollbook")
 	kubectl(t, l, "-n", namespace, "get", crd, "pvc/journal-rollbook-0")
 	assert.Equal(t, "Active", kubectl(t, l, "get", "namespace", namespace, "-o", "jsonpath={.status.phase}"))
 	assert.Empty(t, kubectl(t, l, "get", "clusterroles,roles,statefulsets", "-A", "-l", "app.kubernetes.io/name=rollbook", "-o", "name"))

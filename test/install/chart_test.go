@@ -28,8 +28,8 @@ func TestByDefaultRollbookWritesOnlyWhatARolloutNeedsAndReadsNoSecret(t *testing
 	}, writes)
 }
 
-// secretAt returns the Secret that is mounted on the folder.
-func secretAt(pod corev1.PodSpec, folder string) string {
+// secretMountedAt returns the Secret that is mounted on the folder.
+func secretMountedAt(pod corev1.PodSpec, folder string) string {
 	for _, mount := range pod.Containers[0].VolumeMounts {
 		for _, volume := range pod.Volumes {
 			// A subPath would never see the Secret's renewal.
@@ -52,10 +52,10 @@ func TestEachOptionReachesThePodAndEachPathIsMounted(t *testing.T) {
 		flags[flag] = value
 	}
 
-	assert.Equal(t, "rollbook-tls", secretAt(pod, path.Dir(flags["--tls-cert"])))
-	assert.Equal(t, "rollbook-tls", secretAt(pod, path.Dir(flags["--tls-key"])))
-	assert.Equal(t, "prometheus-reader", secretAt(pod, flags["--credentials"]+"/prometheus"))
-	assert.Equal(t, "freeze-reader", secretAt(pod, flags["--credentials"]+"/freeze.example"))
+	assert.Equal(t, "rollbook-tls", secretMountedAt(pod, path.Dir(flags["--tls-cert"])))
+	assert.Equal(t, "rollbook-tls", secretMountedAt(pod, path.Dir(flags["--tls-key"])))
+	assert.Equal(t, "prometheus-reader", secretMountedAt(pod, flags["--credentials"]+"/prometheus"))
+	assert.Equal(t, "freeze-reader", secretMountedAt(pod, flags["--credentials"]+"/freeze.example"))
 	assert.Contains(t, pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: "journal", MountPath: path.Dir(flags["--journal"])})
 	assert.Subset(t, args, []string{"--listen=:8443", "--retain-size=5Gi", "--retain-age=90d", "--sink=https://events.example/in?cluster=a&x=1"})
 	assert.Equal(t, []string{"POD_NAME=rollbook-0", "GOMEMLIMIT=1228MiB", "GOGC=50"}, env)

@@ -28,8 +28,8 @@ func TestMain(m *testing.M) {
 	labtest.MainWith(m, lab.Options{BuildFirst: true}, func(context.Context, *lab.Lab) error { return nil })
 }
 
-// output runs the command in a home of its own, so that it finds no kubeconfig or login of the user's.
-func output(t *testing.T, cmd *exec.Cmd) (stdout, stderr string, err error) {
+// runIsolated runs the command in a home of its own, so that it finds no kubeconfig or login of the user's.
+func runIsolated(t *testing.T, cmd *exec.Cmd) (stdout, stderr string, err error) {
 	t.Helper()
 	var out, errs bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &errs
@@ -39,17 +39,17 @@ func output(t *testing.T, cmd *exec.Cmd) (stdout, stderr string, err error) {
 	return out.String(), errs.String(), err
 }
 
-// build runs make, git or go with the user's caches and settings, but without their registry logins.
-func build(t *testing.T, dir, program string, args ...string) string {
+// runBuildTool runs make, git or go with the user's caches and settings, but without their registry logins.
+func runBuildTool(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	logins := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(logins, "config.json"), []byte("{}"), 0o600))
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), "DOCKER_CONFIG="+logins)
-	said, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s %v: %s", program, args, said)
-	return string(said)
+	printed, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s %v: %s", program, args, printed)
+	return string(printed)
 }
 
 func helm(t *testing.T, args ...string) (stdout, stderr string, err error) {
@@ -62,7 +62,7 @@ func helm(t *testing.T, args ...string) (stdout, stderr string, err error) {
 		path, err = installed[len(installed)-1], nil
 	}
 	require.NoError(t, err, "put helm on PATH, or run make manifests, which installs it into bin")
-	return output(t, exec.CommandContext(t.Context(), path, args...))
+	return runIsolated(t, exec.CommandContext(t.Context(), path, args...))
 }
 
 func render(t *testing.T, args ...string) ([]byte, lab.Manifest) {
@@ -76,9 +76,9 @@ func render(t *testing.T, args ...string) ([]byte, lab.Manifest) {
 
 func kubectl(t *testing.T, l *lab.Lab, args ...string) string {
 	t.Helper()
-	said, err := l.Kubectl(t.Context(), args...)
+	printed, err := l.Kubectl(t.Context(), args...)
 	require.NoError(t, err)
-	return said
+	return printed
 }
 
 // startAsPod runs the binary as the manifest's pod, which must be installed, and
@@ -128,7 +128,7 @@ func completeARollout(t *testing.T, l *lab.Lab, binary string) {
 
 	wait := exec.CommandContext(ctx, binary, "wait", "driver", "--timeout", "2m", "--kubeconfig", l.Kubeconfig(lab.Admin))
 	wait.Dir = t.TempDir()
-	_, stderr, err := output(t, wait)
+	_, stderr, err := runIsolated(t, wait)
 	require.NoError(t, err, stderr)
 	require.Equal(t, "driver:v2 driver:v2", kubectl(t, l, "-n", "gpu", "get", "pods", "-o", "jsonpath={.items[*].spec.containers[0].image}"))
 }

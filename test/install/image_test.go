@@ -25,13 +25,13 @@ const (
 	version  = "v0.0.0-test"
 )
 
-// throughAnImage runs make image against a registry on loopback, pulls the image, and returns the path of its entrypoint.
-func throughAnImage(t *testing.T, makeArgs ...string) string {
+// binaryFromImage runs make image against a registry on loopback, pulls the image, and returns the path of its entrypoint.
+func binaryFromImage(t *testing.T, makeArgs ...string) string {
 	t.Helper()
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	defer server.Close()
 	repository := server.Listener.Addr().String() + "/platform/rollbook"
-	build(t, root, "make", append(makeArgs, "image", "IMAGE="+repository, "VERSION="+version, "PLATFORMS="+platform)...)
+	runBuildTool(t, root, "make", append(makeArgs, "image", "IMAGE="+repository, "VERSION="+version, "PLATFORMS="+platform)...)
 
 	tag, err := name.NewTag(repository + ":" + version)
 	require.NoError(t, err)
@@ -42,7 +42,7 @@ func throughAnImage(t *testing.T, makeArgs ...string) string {
 	files := t.TempDir()
 	untar := exec.CommandContext(t.Context(), "tar", "-x", "-f", "-", "-C", files)
 	untar.Stdin = mutate.Extract(image)
-	_, stderr, err := output(t, untar)
+	_, stderr, err := runIsolated(t, untar)
 	require.NoError(t, err, stderr)
 	return filepath.Join(files, config.Config.Entrypoint[0])
 }
@@ -58,5 +58,5 @@ func TestTheBinaryInThePushedImageCompletesARollout(t *testing.T) {
 	require.NoError(t, os.MkdirAll(filepath.Dir(built), 0o700))
 	require.NoError(t, os.Symlink(binary, built))
 
-	completeARollout(t, l, throughAnImage(t, "DIST="+dist, "--assume-old="+built))
+	completeARollout(t, l, binaryFromImage(t, "DIST="+dist, "--assume-old="+built))
 }

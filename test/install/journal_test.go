@@ -23,7 +23,7 @@ func TestTheJournalIsKeptWithinItsClaimWhateverTheDisksSize(t *testing.T) {
 	}
 }
 
-const grownClaim = `apiVersion: v1
+const expandedPVC = `apiVersion: v1
 kind: PersistentVolumeClaim
 metadata: {name: journal-rollbook-0, namespace: default}
 spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}}
@@ -31,7 +31,7 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}}
 
 func TestAClaimThatWasGrownKeepsItsHistory(t *testing.T) {
 	l := labtest.New(t)
-	require.NoError(t, l.Apply(t.Context(), []byte(grownClaim)))
+	require.NoError(t, l.Apply(t.Context(), []byte(expandedPVC)))
 	_, manifest := render(t, "--namespace", "default", "--dry-run=server", "--set", "crd.install=false", "--kubeconfig", l.Kubeconfig(lab.Admin))
 	assert.Contains(t, manifest.StatefulSet.Spec.Template.Spec.Containers[0].Args, "--retain-size=40Gi")
 }

@@ -17,12 +17,12 @@ import (
 
 func TestTheBinaryFromMakeDistIsStaticIsTheImagesAndCompletesARollout(t *testing.T) {
 	dist, unpacked := t.TempDir(), t.TempDir()
-	build(t, root, "make", "dist", "DIST="+dist, "VERSION="+version, "PLATFORMS="+platform)
-	build(t, dist, "sha256sum", "--check", "SHA256SUMS")
-	build(t, unpacked, "tar", "-xzf", filepath.Join(dist, "rollbook-"+version+"-linux-"+runtime.GOARCH+".tar.gz"))
+	runBuildTool(t, root, "make", "dist", "DIST="+dist, "VERSION="+version, "PLATFORMS="+platform)
+	runBuildTool(t, dist, "sha256sum", "--check", "SHA256SUMS")
+	runBuildTool(t, unpacked, "tar", "-xzf", filepath.Join(dist, "rollbook-"+version+"-linux-"+runtime.GOARCH+".tar.gz"))
 	binary := filepath.Join(unpacked, "rollbook")
-	assert.Contains(t, build(t, unpacked, binary, "version"), "rollbook "+version+" ")
-	assert.Contains(t, build(t, unpacked, filepath.Join(unpacked, "kubectl-rollbook"), "--help"), "kubectl rollbook")
+	assert.Contains(t, runBuildTool(t, unpacked, binary, "version"), "rollbook "+version+" ")
+	assert.Contains(t, runBuildTool(t, unpacked, filepath.Join(unpacked, "kubectl-rollbook"), "--help"), "kubectl rollbook")
 
 	program, err := elf.Open(binary)
 	require.NoError(t, err)
@@ -30,7 +30,7 @@ func TestTheBinaryFromMakeDistIsStaticIsTheImagesAndCompletesARollout(t *testing
 	for _, segment := range program.Progs {
 		assert.NotEqual(t, elf.PT_INTERP, segment.Type, "the image has no dynamic loader")
 	}
-	build(t, unpacked, "cmp", binary, throughAnImage(t, "DIST="+dist))
+	runBuildTool(t, unpacked, "cmp", binary, binaryFromImage(t, "DIST="+dist))
 
 	completeARollout(t, labtest.New(t), binary)
 }
@@ -39,8 +39,8 @@ func TestTheBinaryBuiltFromACloneCompletesARollout(t *testing.T) {
 	checkout, err := filepath.Abs(root)
 	require.NoError(t, err)
 	clone, binary := t.TempDir(), filepath.Join(t.TempDir(), "rollbook")
-	build(t, clone, "git", "clone", "--quiet", "file://"+checkout, ".")
-	build(t, clone, "make", "build")
+	runBuildTool(t, clone, "git", "clone", "--quiet", "file://"+checkout, ".")
+	runBuildTool(t, clone, "make", "build")
 	require.NoError(t, os.Rename(filepath.Join(clone, "bin", "rollbook"), binary))
 	require.NoError(t, os.RemoveAll(clone))
 

@@ -16,15 +16,15 @@ import (
 	"github.com/rollbook/rollbook/test/witness"
 )
 
-// wideRollout uses each API that rollbook depends on: evictions, budgets, Jobs and, where it is served, ResourceClaims.
-const wideRollout = driverRollout + `  waves: [{name: canary, size: 50%}]
+// fullRollout uses each API that rollbook depends on: evictions, budgets, Jobs and, where it is served, ResourceClaims.
+const fullRollout = driverRollout + `  waves: [{name: canary, size: 50%}]
   topology: [{key: kubernetes.io/hostname, maxUnavailable: 1}]
   drain: {only: {podSelector: {matchLabels: {app: web}}, claimDrivers: [gpu.nvidia.com]}}
   gates: [{name: web, pods: {namespace: shop, selector: {matchLabels: {app: web}}}}]
   validation: {job: {spec: {containers: [{name: check, image: check}]}}}
 `
 
-func crdTakesTheExamplesAndRefusesAWrongSize(t *testing.T, l *lab.Lab) {
+func testCRDValidation(t *testing.T, l *lab.Lab) {
 	require.NoError(t, l.ApplyFiles(t.Context(), root+"/deploy/crd"))
 	kubectl(t, l, "apply", "--dry-run=server", "--warnings-as-errors", "--validate=strict", "--filename", root+"/deploy/examples")
 	for size, valid := range map[string]bool{"1": true, "100%": true, "0": false, "1000001": false, "0%": false, "101%": false, `"5"`: false} {
@@ -37,7 +37,7 @@ func crdTakesTheExamplesAndRefusesAWrongSize(t *testing.T, l *lab.Lab) {
 	}
 }
 
-func chartsRollbookPlansCompletesAndAuditsARollout(t *testing.T, l *lab.Lab) {
+func testRolloutWithChart(t *testing.T, l *lab.Lab) {
 	ctx := t.Context()
 	text, manifest := render(t, "--set", "jobs.enabled=true")
 	require.NoError(t, l.Apply(ctx, text))
@@ -47,7 +47,7 @@ func chartsRollbookPlansCompletesAndAuditsARollout(t *testing.T, l *lab.Lab) {
 	require.NoError(t, l.AddDeployment(ctx, lab.Workload{Namespace: "shop", Name: "web", Replicas: 2}))
 	require.NoError(t, l.WaitReady(ctx, "gpu", "driver", 2))
 	require.NoError(t, l.WaitReady(ctx, "shop", "web", 2))
-	require.NoError(t, l.SetBudget(ctx, lab.Budget{Namespace: "shop", App: "web", MinAvailable: "1"}))
+	require.NoError(t, l.SetPDB(ctx, lab.PDB{Namespace: "shop", App: "web", MinAvailable: "1"}))
 	require.NoError(t, l.SetImage(ctx, "gpu", "driver", "driver:v2"))
 	require.NoError(t, l.WaitDaemonSetsObserved(ctx))
 	rollbook := func(args ...string) string {
@@ -59,7 +59,7 @@ func chartsRollbookPlansCompletesAndAuditsARollout(t *testing.T, l *lab.Lab) {
 	}
 
 	file := filepath.Join(t.TempDir(), "rollout.yaml")
-	require.NoError(t, os.WriteFile(file, []byte(wideRollout), 0o600))
+	require.NoError(t, os.WriteFile(file, []byte(fullRollout), 0o600))
 	rollbook("plan", "-f", file)
 	require.NoError(t, l.ApplyFiles(ctx, file))
 	binary, err := l.RollbookBinary(ctx)

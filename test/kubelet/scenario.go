@@ -27,9 +27,9 @@ type Pod string
 const (
 	// Healthy is Ready until it is told to stop. It then takes a moment, and dies of the signal.
 	Healthy Pod = "Healthy"
-	// Tidy is like Healthy, but exits with 0.
-	Tidy     Pod = "Tidy"
-	Crashing Pod = "Crashing"
+	// ExitsZero is like Healthy, but exits with 0.
+	ExitsZero Pod = "Tidy"
+	Crashing  Pod = "Crashing"
 	// MissingImage names an image that the registry lacks, and InvalidImage one that no registry can have.
 	MissingImage Pod = "MissingImage"
 	InvalidImage Pod = "InvalidImage"
@@ -71,7 +71,7 @@ var Scenarios = []Scenario{
 		step(ShutDown, NodeNotReady, PodEnded, Terminated),
 		step(PowerOn, NewBoot, NodeReady),
 	}},
-	{Name: "a pod that exits with 0 in a shutdown gets no reason", Pod: Tidy, Never: []Observation{Terminated, StaleReady, PodGone}, Steps: []Step{
+	{Name: "a pod that exits with 0 in a shutdown gets no reason", Pod: ExitsZero, Never: []Observation{Terminated, StaleReady, PodGone}, Steps: []Step{
 		step(Create, PodReady),
 		step(ShutDown, NodeNotReady, PodEnded),
 		step(PowerOn, NewBoot, NodeReady),

@@ -23,8 +23,8 @@ func TestCheck(t *testing.T) {
 		both        = kubelet.PodState{Exists: true, Restarts: 2, Terminating: true, Ended: true}
 	)
 	for name, test := range map[string]struct {
-		pods  pods
-		fault string
+		pods    pods
+		wantErr string
 	}{
 		"repeats and other changes are passed over": {pods{none, once, twice, terminating, both, none}, ""},
 		"a change is missing":                       {pods{none, twice, terminating, none}, "observed [RestartsGrew PodTerminating PodGone]"},
@@ -37,10 +37,10 @@ func TestCheck(t *testing.T) {
 			for _, pod := range test.pods {
 				states = append(states, kubelet.State{Pod: pod})
 			}
-			if err := scenario.Check(states); test.fault == "" {
+			if err := scenario.Check(states); test.wantErr == "" {
 				assert.NoError(t, err)
 			} else {
-				assert.ErrorContains(t, err, test.fault)
+				assert.ErrorContains(t, err, test.wantErr)
 			}
 		})
 	}

@@ -45,10 +45,10 @@ type Request struct {
 	Code int
 	// Time is when the request arrived, and Answered when its answer was complete.
 	Time, Answered time.Time
-	// Held is how long a [Proxy] kept the request back.
-	Held time.Duration
-	// Guard is the UID precondition of a pod's deletion or eviction.
-	Guard types.UID
+	// ProxyDelay is how long a [Proxy] kept the request back.
+	ProxyDelay time.Duration
+	// PreconditionUID is the UID precondition of a pod's deletion or eviction.
+	PreconditionUID types.UID
 	// UID and ResourceVersion are those of the node or pod that a write returned.
 	UID             types.UID
 	ResourceVersion string
@@ -68,7 +68,7 @@ func (rs Requests) Where(match func(Request) bool) Requests {
 // Requests returns what the user has asked of the API server since the last
 // Reset. It first waits for the answers to the writes that have arrived.
 func (l *Lab) Requests(ctx context.Context, user User) (Requests, error) {
-	ctx, cancel := host.Bounded(ctx)
+	ctx, cancel := host.WithDefaultTimeout(ctx)
 	defer cancel()
 	began := time.Now()
 	var requests Requests
@@ -187,12 +187,12 @@ type auditEntry struct {
 
 func (e auditEntry) request() Request {
 	r := Request{
-		Call:   Call{e.Verb, e.ObjectRef.Resource, e.ObjectRef.Subresource, e.ObjectRef.Namespace, e.ObjectRef.Name},
-		User:   e.User.Username,
-		DryRun: strings.Contains(e.RequestURI, "dryRun="),
-		Code:   e.ResponseStatus.Code,
-		Time:   e.RequestReceivedTimestamp,
-		Held:   heldFor(e.UserAgent),
+		Call:       Call{e.Verb, e.ObjectRef.Resource, e.ObjectRef.Subresource, e.ObjectRef.Namespace, e.ObjectRef.Name},
+		User:       e.User.Username,
+		DryRun:     strings.Contains(e.RequestURI, "dryRun="),
+		Code:       e.ResponseStatus.Code,
+		Time:       e.RequestReceivedTimestamp,
+		ProxyDelay: proxyDelay(e.UserAgent),
 	}
 
 	var sent struct {
@@ -206,7 +206,7 @@ func (e auditEntry) request() Request {
 		}
 		r.DryRun = r.DryRun || len(options.DryRun) > 0
 		if options.Preconditions != nil && options.Preconditions.UID != nil {
-			r.Guard = *options.Preconditions.UID
+			r.PreconditionUID = *options.Preconditions.UID
 		}
 	}
 	var returned metav1.PartialObjectMetadata

@@ -23,11 +23,11 @@ import (
 
 func TestMain(m *testing.M) { labtest.Main(m) }
 
-func waitForPod(t *testing.T, l *lab.Lab, app, node string, holds func(*corev1.Pod) bool) *corev1.Pod {
+func waitForPod(t *testing.T, l *lab.Lab, app, node string, want func(*corev1.Pod) bool) *corev1.Pod {
 	t.Helper()
 	var pod *corev1.Pod
 	require.NoError(t, lab.Wait(t.Context(), func(ctx context.Context) (err error) {
-		if pod, err = l.PodOn(ctx, "default", app, node); err == nil && !holds(pod) {
+		if pod, err = l.PodOn(ctx, "default", app, node); err == nil && !want(pod) {
 			return fmt.Errorf("pod %s has status %+v", pod.Name, pod.Status)
 		}
 		return err
@@ -47,7 +47,7 @@ func TestPodsBehaveAsTheirTemplateSays(t *testing.T) {
 	require.NoError(t, l.AddNodes(ctx, lab.Node{Name: "a", GPUs: 1}))
 	began := time.Now()
 	for _, w := range []lab.Workload{
-		{Name: "slow", GPUs: 1, Start: 500 * time.Millisecond, Stop: time.Hour},
+		{Name: "slow", GPUs: 1, StartDelay: 500 * time.Millisecond, StopDelay: time.Hour},
 		{Name: "held", Finalizers: []string{"example.com/hold"}},
 		{Name: "crash"}, {Name: "unpullable"}, {Name: "manual", Manual: true},
 	} {
@@ -95,13 +95,13 @@ func TestTheAuditLogHasEvictionsAndDeletions(t *testing.T) {
 	require.NoError(t, l.AddNodes(ctx, lab.Node{Name: "a"}))
 	require.NoError(t, l.AddStatefulSet(ctx, lab.Workload{Name: "db"}))
 	pod := waitForPod(t, l, "db", "a", lab.IsReady)
-	require.NoError(t, l.SetBudget(ctx, lab.Budget{App: "db", MinAvailable: "1"}))
+	require.NoError(t, l.SetPDB(ctx, lab.PDB{App: "db", MinAvailable: "1"}))
 
 	pods := kubernetes.NewForConfigOrDie(l.Config(lab.Rollbook)).CoreV1().Pods("default")
-	guard := metav1.NewPreconditionDeleteOptions(string(pod.UID))
-	err := pods.EvictV1(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, DeleteOptions: guard})
+	precondition := metav1.NewPreconditionDeleteOptions(string(pod.UID))
+	err := pods.EvictV1(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, DeleteOptions: precondition})
 	require.True(t, apierrors.IsTooManyRequests(err), err)
-	require.NoError(t, pods.Delete(ctx, pod.Name, *guard))
+	require.NoError(t, pods.Delete(ctx, pod.Name, *precondition))
 	waitForPod(t, l, "db", "a", func(next *corev1.Pod) bool { return next.UID != pod.UID && lab.IsReady(next) })
 
 	requests, err := l.Requests(ctx, lab.Rollbook)
@@ -110,10 +110,10 @@ func TestTheAuditLogHasEvictionsAndDeletions(t *testing.T) {
 	eviction, deletion := requests[0], requests[1]
 	require.True(t, eviction.Evicts())
 	require.Equal(t, 429, eviction.Code)
-	require.Equal(t, pod.UID, eviction.Guard)
+	require.Equal(t, pod.UID, eviction.PreconditionUID)
 	require.Equal(t, lab.Call{Verb: "delete", Resource: "pods", Namespace: "default", Name: "db-0"}, deletion.Call)
 	require.True(t, deletion.Accepted())
-	require.Equal(t, pod.UID, deletion.Guard)
+	require.Equal(t, pod.UID, deletion.PreconditionUID)
 	require.Equal(t, pod.UID, deletion.UID)
 }
 
@@ -142,9 +142,9 @@ func TestResetRemovesWhatATestMade(t *testing.T) {
 	require.NoError(t, l.ApplyFiles(ctx, "testdata/crd.yaml"))
 	require.NoError(t, l.Apply(ctx, []byte(rolloutWithFinalizer)))
 	require.NoError(t, l.AddNodes(ctx, lab.Nodes(12, lab.Node{})...))
-	require.NoError(t, l.AddDaemonSet(ctx, lab.Workload{Namespace: "gpu", Name: "driver", Stop: time.Hour}))
+	require.NoError(t, l.AddDaemonSet(ctx, lab.Workload{Namespace: "gpu", Name: "driver", StopDelay: time.Hour}))
 	require.NoError(t, l.AddDeployment(ctx, lab.Workload{Name: "web", Replicas: 24, Finalizers: []string{"example.com/hold"}}))
-	require.NoError(t, l.SetBudget(ctx, lab.Budget{App: "web", MaxUnavailable: "0"}))
+	require.NoError(t, l.SetPDB(ctx, lab.PDB{App: "web", MaxUnavailable: "0"}))
 	require.NoError(t, l.WaitReady(ctx, "gpu", "driver", 12))
 	require.NoError(t, l.WaitReady(ctx, "default", "web", 24))
 

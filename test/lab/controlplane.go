@@ -85,7 +85,7 @@ func (l *Lab) boot(ctx context.Context) error {
 	if err := l.startControllers(); err != nil {
 		return err
 	}
-	if err := l.proveControllers(ctx); err != nil {
+	if err := l.waitControllers(ctx); err != nil {
 		return err
 	}
 	return l.Reset(ctx)
@@ -219,9 +219,9 @@ func (l *Lab) startKwok() error {
 	return err
 }
 
-// proveControllers waits for one DaemonSet pod to be Ready, which takes the
+// waitControllers waits for one DaemonSet pod to be Ready, which takes the
 // controller manager, the scheduler and kwok.
-func (l *Lab) proveControllers(ctx context.Context) error {
+func (l *Lab) waitControllers(ctx context.Context) error {
 	if err := l.AddNodes(ctx, Node{Name: "boot"}); err != nil {
 		return err
 	}
@@ -230,7 +230,7 @@ func (l *Lab) proveControllers(ctx context.Context) error {
 	}
 	var crash error
 	err := Wait(ctx, func(ctx context.Context) error {
-		if crash = l.crashed(); crash == nil {
+		if crash = l.checkServersRunning(); crash == nil {
 			return l.hasReady(ctx, metav1.NamespaceDefault, "boot", 1)
 		}
 		return nil
@@ -238,8 +238,8 @@ func (l *Lab) proveControllers(ctx context.Context) error {
 	return errors.Join(crash, err)
 }
 
-// crashed reports a server that has ended.
-func (l *Lab) crashed() error {
+// checkServersRunning reports a server that has ended.
+func (l *Lab) checkServersRunning() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, p := range l.servers {
@@ -267,7 +267,7 @@ func (l *Lab) StartAPIServer(ctx context.Context) error {
 	// Unlike a kubelet, kwok can give up on a write that the outage cut off, and
 	// the pod would never start or stop. A new one looks at every pod again.
 	l.server(kwok).Kill()
-	return errors.Join(l.startKwok(), l.finishRemovals(ctx))
+	return errors.Join(l.startKwok(), l.finishPodDeletions(ctx))
 }
 
 // RestartAPIServer kills the API server and returns when it is ready again.

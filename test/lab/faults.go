@@ -18,8 +18,8 @@ const (
 	DropReply
 	// Delay holds the request for Faults.Hold and then forwards it, even if the client has gone.
 	Delay
-	// LandLate breaks the connection at once, and forwards the request after Faults.Hold.
-	LandLate
+	// DeliverLate breaks the connection at once, and forwards the request after Faults.Hold.
+	DeliverLate
 	// Throttle answers 429 with Retry-After, and forwards nothing.
 	Throttle
 	// CutWatch breaks a watch after Faults.Hold.
@@ -28,9 +28,9 @@ const (
 	Expire
 )
 
-func (f Fault) suits(call Call) bool {
+func (f Fault) appliesTo(call Call) bool {
 	switch f {
-	case DropReply, Delay, LandLate:
+	case DropReply, Delay, DeliverLate:
 		return call.Verb != "watch"
 	case CutWatch, Expire:
 		return call.Verb == "watch"
@@ -42,11 +42,11 @@ func (f Fault) suits(call Call) bool {
 // Faults says what a [Proxy] does. The zero value does no harm.
 type Faults struct {
 	// The chance of each fault, from 0 to 1, for a request that it suits.
-	DropReply, Delay, LandLate, Throttle, CutWatch, Expire float64
+	DropReply, Delay, DeliverLate, Throttle, CutWatch, Expire float64
 	// Only, if set, limits those chances to the calls that it matches.
 	Only func(Call) bool
-	// Hold is the time that Delay, LandLate and CutWatch take. The default is 1 s.
-	Hold time.Duration
+	// Duration is the time that Delay, LandLate and CutWatch take. The default is 1 s.
+	Duration time.Duration
 	// RetryAfter is the wait that Throttle asks for, in seconds. The default is 1.
 	RetryAfter int
 
@@ -57,16 +57,16 @@ type Faults struct {
 	After func(call Call, code int)
 }
 
-func (f Faults) draw(random *rand.Rand, call Call) Fault {
+func (f Faults) pick(random *rand.Rand, call Call) Fault {
 	roll := random.Float64()
 	for _, option := range []struct {
 		fault  Fault
 		chance float64
 	}{
-		{DropReply, f.DropReply}, {Delay, f.Delay}, {LandLate, f.LandLate},
+		{DropReply, f.DropReply}, {Delay, f.Delay}, {DeliverLate, f.DeliverLate},
 		{Throttle, f.Throttle}, {CutWatch, f.CutWatch}, {Expire, f.Expire},
 	} {
-		if !option.fault.suits(call) {
+		if !option.fault.appliesTo(call) {
 			continue
 		}
 		if roll -= option.chance; roll < 0 {
@@ -76,14 +76,14 @@ func (f Faults) draw(random *rand.Rand, call Call) Fault {
 	return Pass
 }
 
-// heldMark goes into the user agent of a request that was held, which is how
+// delayMarker goes into the user agent of a request that was held, which is how
 // the audit log comes to know when the client sent it.
-const heldMark = " lab-held/"
+const delayMarker = " lab-held/"
 
-func heldFor(userAgent string) time.Duration {
-	_, mark, _ := strings.Cut(userAgent, heldMark)
-	held, _ := time.ParseDuration(mark) // No mark, no delay.
-	return held
+func proxyDelay(userAgent string) time.Duration {
+	_, mark, _ := strings.Cut(userAgent, delayMarker)
+	delay, _ := time.ParseDuration(mark) // No mark, no delay.
+	return delay
 }
 
 // callOf reads a request's path as the API server would.

@@ -25,23 +25,23 @@ const (
 	expired = `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","code":410,` +
 		`"reason":"Expired","message":"too old resource version, says the lab's proxy"}}`
 
-	// noticeableHold separates a hook that blocked from the proxy's own overhead.
-	noticeableHold = 50 * time.Millisecond
+	// minRecordedDelay separates a hook that blocked from the proxy's own overhead.
+	minRecordedDelay = 50 * time.Millisecond
 )
 
 // forward sends the request on and copies the reply to w, if there is one. It
 // reports whether the whole reply got there.
 func (p *Proxy) forward(e exchange, w http.ResponseWriter) bool {
-	delayed := e.fault == Delay || e.fault == LandLate
+	delayed := e.fault == Delay || e.fault == DeliverLate
 	if delayed {
 		select {
-		case <-time.After(e.faults.Hold):
-		case <-p.life.Done():
+		case <-time.After(e.faults.Duration):
+		case <-p.ctx.Done():
 			return false
 		}
 	}
-	if held := time.Since(e.arrived); delayed || held > noticeableHold {
-		e.request.Header.Set("User-Agent", e.request.UserAgent()+heldMark+held.Round(time.Millisecond).String())
+	if delay := time.Since(e.arrived); delayed || delay > minRecordedDelay {
+		e.request.Header.Set("User-Agent", e.request.UserAgent()+delayMarker+delay.Round(time.Millisecond).String())
 	}
 	response, err := p.upstream.RoundTrip(e.request)
 	if err != nil {
@@ -56,7 +56,7 @@ func (p *Proxy) forward(e exchange, w http.ResponseWriter) bool {
 	}
 	maps.Copy(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)
-	to := flushing{w}
+	to := flushWriter{w}
 	// The empty write sends the header: a quiet watch has no body to carry it.
 	if _, err := to.Write(nil); err != nil {
 		return false
@@ -73,7 +73,7 @@ func (p *Proxy) stream(client context.Context, e exchange, w http.ResponseWriter
 	defer cut()
 	defer context.AfterFunc(client, cut)()
 	if e.fault == CutWatch {
-		defer time.AfterFunc(e.faults.Hold, cut).Stop()
+		defer time.AfterFunc(e.faults.Duration, cut).Stop()
 	}
 	e.request = e.request.WithContext(ctx)
 	if !p.forward(e, w) {
@@ -81,9 +81,9 @@ func (p *Proxy) stream(client context.Context, e exchange, w http.ResponseWriter
 	}
 }
 
-type flushing struct{ w http.ResponseWriter }
+type flushWriter struct{ w http.ResponseWriter }
 
-func (f flushing) Write(data []byte) (int, error) {
+func (f flushWriter) Write(data []byte) (int, error) {
 	n, err := f.w.Write(data)
 	if err != nil {
 		return n, err
@@ -91,7 +91,7 @@ func (f flushing) Write(data []byte) (int, error) {
 	return n, http.NewResponseController(f.w).Flush()
 }
 
-func answer(w http.ResponseWriter, code int, body string) {
+func writeJSON(w http.ResponseWriter, code int, body string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	_, _ = io.WriteString(w, body+"\n")

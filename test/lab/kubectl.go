@@ -25,7 +25,7 @@ func (l *Lab) Kubectl(ctx context.Context, args ...string) (string, error) {
 }
 
 func (l *Lab) kubectl(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
-	ctx, cancel := host.Bounded(ctx)
+	ctx, cancel := host.WithDefaultTimeout(ctx)
 	defer cancel()
 	cmd := exec.Command(l.programs[kubectl], args...)
 	cmd.Env = host.IsolatedEnv(l.Dir, l.Kubeconfig(Admin))
@@ -35,7 +35,7 @@ func (l *Lab) kubectl(ctx context.Context, stdin io.Reader, args ...string) (str
 
 // Shell runs a line as a person would paste it, with the lab's kubectl as [Admin].
 func (l *Lab) Shell(ctx context.Context, line string) (string, error) {
-	ctx, cancel := host.Bounded(ctx)
+	ctx, cancel := host.WithDefaultTimeout(ctx)
 	defer cancel()
 	cmd := exec.Command("sh", "-c", `kubectl() { "$0" "$@"; }; `+line, l.programs[kubectl])
 	cmd.Env = host.IsolatedEnv(l.Dir, l.Kubeconfig(Admin))
@@ -66,7 +66,7 @@ func (l *Lab) apply(ctx context.Context, stdin io.Reader, path string) error {
 	}
 	for object := range strings.FieldsSeq(applied) {
 		if name, ok := strings.CutPrefix(object, "customresourcedefinition.apiextensions.k8s.io/"); ok {
-			if err := Wait(ctx, func(ctx context.Context) error { return l.serves(ctx, name) }); err != nil {
+			if err := Wait(ctx, func(ctx context.Context) error { return l.checkCRDServed(ctx, name) }); err != nil {
 				return fmt.Errorf("CRD %s: %w", name, err)
 			}
 		}
@@ -107,8 +107,8 @@ func (c crd) resource() schema.GroupVersionResource {
 	return resource
 }
 
-// serves checks discovery too: it trails the condition, and kubectl relies on it.
-func (l *Lab) serves(ctx context.Context, name string) error {
+// checkCRDServed checks discovery too: it trails the condition, and kubectl relies on it.
+func (l *Lab) checkCRDServed(ctx context.Context, name string) error {
 	definition, err := l.crd(ctx, name)
 	if err != nil {
 		return err

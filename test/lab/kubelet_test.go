@@ -16,7 +16,7 @@ type kwokNodes struct{ *lab.Lab }
 
 func (kwokNodes) Container(kind kubelet.Pod) corev1.Container {
 	images := map[kubelet.Pod]string{
-		kubelet.Healthy: "app:v1", kubelet.Tidy: "app:tidy", kubelet.Crashing: "app:crash", kubelet.MissingImage: "app:unpullable",
+		kubelet.Healthy: "app:v1", kubelet.ExitsZero: "app:exit0", kubelet.Crashing: "app:crash", kubelet.MissingImage: "app:unpullable",
 	}
 	return corev1.Container{Image: images[kind]}
 }
@@ -24,13 +24,13 @@ func (kwokNodes) Container(kind kubelet.Pod) corev1.Container {
 func (k kwokNodes) HardReboot(ctx context.Context, node string) error { return k.Reboot(ctx, node) }
 func (k kwokNodes) PowerOn(ctx context.Context, node string) error    { return k.Reboot(ctx, node) }
 
-func TestTheNodesDoWhatRealOnesDo(t *testing.T) {
+func TestKwokNodesMatchKubeletScenarios(t *testing.T) {
 	for _, scenario := range kubelet.Scenarios {
 		t.Run(scenario.Name, func(t *testing.T) {
 			l := labtest.New(t)
 			require.NoError(t, l.AddNodes(t.Context(), lab.Node{Name: "a"}))
 			l.ReportVolumes()
-			require.NoError(t, kubelet.Play(t.Context(), l.Client, kwokNodes{l}, "a", scenario))
+			require.NoError(t, kubelet.Run(t.Context(), l.Client, kwokNodes{l}, "a", scenario))
 		})
 	}
 }

@@ -45,11 +45,11 @@ type Lab struct {
 	metadata    metadata.Interface
 	audit       auditLog
 	mounts      mounts
-	held        *os.File
+	lock        *os.File
 	etcdURL     string
 	apiAddress  string
-	// adopted are Rollbook's rights after Adopt.
-	adopted []grant
+	// accountBindings are Rollbook's rights after Adopt.
+	accountBindings []roleBinding
 
 	build    sync.Mutex
 	rollbook string
@@ -89,7 +89,7 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 			return nil, err
 		}
 	}
-	if l.held, err = host.LockLab(ctx, cache, options.Progress); err != nil {
+	if l.lock, err = host.LockLab(ctx, cache, options.Progress); err != nil {
 		return nil, err
 	}
 	if err := l.boot(ctx); err != nil {
@@ -111,7 +111,7 @@ func (l *Lab) Stop() error {
 	for _, p := range l.servers {
 		p.Kill()
 	}
-	return errors.Join(os.RemoveAll(l.Dir), l.held.Close())
+	return errors.Join(os.RemoveAll(l.Dir), l.lock.Close())
 }
 
 // Children returns the processes started for the caller since the last Reset,

@@ -111,7 +111,7 @@ func (r Right) Allows(call Call) bool {
 // Rights returns all that the manifest allows its service account.
 func (m Manifest) Rights() []Right {
 	var rights []Right
-	for _, g := range m.grants() {
+	for _, g := range m.bindings() {
 		for _, rule := range g.rules {
 			names := rule.ResourceNames
 			if len(names) == 0 {
@@ -129,8 +129,8 @@ func (m Manifest) Rights() []Right {
 	return rights
 }
 
-// grant is a binding, with its role's rules. It is cluster-wide if it has no namespace.
-type grant struct {
+// roleBinding is a binding, with its role's rules. It is cluster-wide if it has no namespace.
+type roleBinding struct {
 	namespace, name string
 	role            rbacv1.RoleRef
 	subjects        []rbacv1.Subject
@@ -139,16 +139,16 @@ type grant struct {
 	revoked bool
 }
 
-func (m Manifest) grants() []grant {
-	var all []grant
+func (m Manifest) bindings() []roleBinding {
+	var all []roleBinding
 	for _, b := range m.ClusterRoleBindings {
-		all = append(all, grant{name: b.Name, role: b.RoleRef, subjects: b.Subjects, rules: m.rulesOf(b.RoleRef, "")})
+		all = append(all, roleBinding{name: b.Name, role: b.RoleRef, subjects: b.Subjects, rules: m.rulesOf(b.RoleRef, "")})
 	}
 	for _, b := range m.RoleBindings {
-		all = append(all, grant{namespace: b.Namespace, name: b.Name, role: b.RoleRef, subjects: b.Subjects, rules: m.rulesOf(b.RoleRef, b.Namespace)})
+		all = append(all, roleBinding{namespace: b.Namespace, name: b.Name, role: b.RoleRef, subjects: b.Subjects, rules: m.rulesOf(b.RoleRef, b.Namespace)})
 	}
 	account := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: m.ServiceAccount.Namespace, Name: m.ServiceAccount.Name}
-	return slices.DeleteFunc(all, func(g grant) bool { return !slices.Contains(g.subjects, account) })
+	return slices.DeleteFunc(all, func(g roleBinding) bool { return !slices.Contains(g.subjects, account) })
 }
 
 func (m Manifest) rulesOf(ref rbacv1.RoleRef, namespace string) []rbacv1.PolicyRule {

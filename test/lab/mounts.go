@@ -22,7 +22,7 @@ type mounts struct {
 	mu sync.Mutex
 	// stop is nil unless the reports run.
 	stop func()
-	held volumeNames
+	kept volumeNames
 }
 
 // ReportVolumes has the nodes list the volumes of their pods, until the next Reset. It takes
@@ -43,55 +43,55 @@ func (l *Lab) ReportVolumes() {
 			case <-ctx.Done():
 				return
 			case <-time.After(reportVolumesEvery):
-				l.listVolumes(ctx, listed)
+				l.syncVolumesInUse(ctx, listed)
 			}
 		}
 	})
 }
 
-// HoldVolume keeps a volume listed on its node after its pod has gone, until the result is called.
-func (l *Lab) HoldVolume(v Volume) (release func()) {
+// KeepVolumeInUse keeps a volume listed on its node after its pod has gone, until the result is called.
+func (l *Lab) KeepVolumeInUse(v Volume) (release func()) {
 	m := &l.mounts
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.held = append(m.held, v.InUseName())
+	m.kept = append(m.kept, v.InUseName())
 	return func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.held = slices.DeleteFunc(m.held, func(name corev1.UniqueVolumeName) bool { return name == v.InUseName() })
+		m.kept = slices.DeleteFunc(m.kept, func(name corev1.UniqueVolumeName) bool { return name == v.InUseName() })
 	}
 }
 
-func (m *mounts) isHeld(name corev1.UniqueVolumeName) bool {
+func (m *mounts) isKept(name corev1.UniqueVolumeName) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.Contains(m.held, name)
+	return slices.Contains(m.kept, name)
 }
 
 func (m *mounts) reset() {
 	m.mu.Lock()
 	stop := m.stop
-	m.stop, m.held = nil, nil
+	m.stop, m.kept = nil, nil
 	m.mu.Unlock()
 	if stop != nil {
 		stop()
 	}
 }
 
-// listVolumes brings the nodes up to date, and notes what each lists. What fails is tried again the next time.
-func (l *Lab) listVolumes(ctx context.Context, listed map[string]volumeNames) {
+// syncVolumesInUse brings the nodes up to date, and notes what each lists. What fails is tried again the next time.
+func (l *Lab) syncVolumesInUse(ctx context.Context, listed map[string]volumeNames) {
 	pods, err := l.listPods(ctx, metav1.NamespaceAll, metav1.ListOptions{FieldSelector: "spec.nodeName!="})
 	if err != nil {
 		return
 	}
 	inUse := map[string]volumeNames{}
 	for node, names := range listed {
-		inUse[node] = slices.DeleteFunc(slices.Clone(names), func(name corev1.UniqueVolumeName) bool { return !l.mounts.isHeld(name) })
+		inUse[node] = slices.DeleteFunc(slices.Clone(names), func(name corev1.UniqueVolumeName) bool { return !l.mounts.isKept(name) })
 	}
 	for _, pod := range pods {
 		for _, volume := range pod.Spec.Volumes {
-			if claim := volume.PersistentVolumeClaim; claim != nil && (!ended(&pod) || pod.DeletionTimestamp != nil) {
-				inUse[pod.Spec.NodeName] = append(inUse[pod.Spec.NodeName], Volume{Name: claim.ClaimName}.InUseName())
+			if pvc := volume.PersistentVolumeClaim; pvc != nil && (!ended(&pod) || pod.DeletionTimestamp != nil) {
+				inUse[pod.Spec.NodeName] = append(inUse[pod.Spec.NodeName], Volume{Name: pvc.ClaimName}.InUseName())
 			}
 		}
 	}

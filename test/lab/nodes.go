@@ -41,11 +41,11 @@ type Node struct {
 
 // Nodes returns count copies of like, named node-01, node-02 and so on. A name
 // in like replaces "node".
-func Nodes(count int, like Node) []Node {
-	prefix, digits := cmp.Or(like.Name, "node"), max(2, len(strconv.Itoa(count)))
+func Nodes(count int, template Node) []Node {
+	prefix, digits := cmp.Or(template.Name, "node"), max(2, len(strconv.Itoa(count)))
 	nodes := make([]Node, count)
 	for i := range nodes {
-		nodes[i] = like
+		nodes[i] = template
 		nodes[i].Name = fmt.Sprintf("%s-%0*d", prefix, digits, i+1)
 	}
 	return nodes
@@ -148,7 +148,7 @@ func (l *Lab) SetNodeReady(ctx context.Context, name string, ready bool) error {
 	if err != nil || !ready {
 		return err
 	}
-	return l.reportPodsAgain(ctx, name)
+	return l.restorePodReadiness(ctx, name)
 }
 
 // DeleteNode removes the node and then its pods, for which Kubernetes itself

@@ -85,20 +85,20 @@ func (l *Lab) RemovePod(ctx context.Context, namespace, name string) error {
 	return ignoreNotFound(l.Client.CoreV1().Pods(namespace).Delete(ctx, name, *metav1.NewDeleteOptions(0)))
 }
 
-// SetStop changes a pod's [Workload.Stop]. If the pod is being deleted, the time counts from now.
-func (l *Lab) SetStop(ctx context.Context, namespace, name string, stop time.Duration) error {
+// SetStopDelay changes a pod's [Workload.Stop]. If the pod is being deleted, the time counts from now.
+func (l *Lab) SetStopDelay(ctx context.Context, namespace, name string, stop time.Duration) error {
 	return l.EditPod(ctx, namespace, name, func(pod *corev1.Pod) { pod.Annotations[stopAnnotation] = stop.String() })
 }
 
-// SetUnmount changes a pod's [Workload.Unmount].
-func (l *Lab) SetUnmount(ctx context.Context, namespace, name string, unmount time.Duration) error {
+// SetUnmountDelay changes a pod's [Workload.Unmount].
+func (l *Lab) SetUnmountDelay(ctx context.Context, namespace, name string, unmount time.Duration) error {
 	return l.EditPod(ctx, namespace, name, func(pod *corev1.Pod) { pod.Annotations[unmountAnnotation] = unmount.String() })
 }
 
-// finishRemovals repeats the last deletions that an outage cut in two. The API
+// finishPodDeletions repeats the last deletions that an outage cut in two. The API
 // server first writes a grace period of 0 and then removes the pod, and kwok
 // leaves such a pod alone.
-func (l *Lab) finishRemovals(ctx context.Context) error {
+func (l *Lab) finishPodDeletions(ctx context.Context) error {
 	pods, err := l.listPods(ctx, metav1.NamespaceAll, metav1.ListOptions{})
 	if err != nil {
 		return err
@@ -175,9 +175,9 @@ func ended(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) {
+func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, want bool) {
 	condition := corev1.PodCondition{Type: kind, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
-	if holds {
+	if want {
 		condition.Status = corev1.ConditionTrue
 	}
 	i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
@@ -188,28 +188,28 @@ func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) {
 	}
 }
 
-// reportPodsAgain does what a kubelet does on its return: it undoes the "not
+// restorePodReadiness does what a kubelet does on its return: it undoes the "not
 // Ready" that Kubernetes wrote on its healthy pods while it was away.
-func (l *Lab) reportPodsAgain(ctx context.Context, node string) error {
-	return l.reportPods(ctx, node, func(pod *corev1.Pod) {
+func (l *Lab) restorePodReadiness(ctx context.Context, node string) error {
+	return l.updatePodStatuses(ctx, node, func(pod *corev1.Pod) {
 		if hasCondition(pod, corev1.ContainersReady) {
 			setCondition(pod, corev1.PodReady, true)
 		}
 	})
 }
 
-// reportPods edits the status of each pod on the node, once for each report.
-func (l *Lab) reportPods(ctx context.Context, node string, reports ...func(*corev1.Pod)) error {
+// updatePodStatuses edits the status of each pod on the node, once for each report.
+func (l *Lab) updatePodStatuses(ctx context.Context, node string, edits ...func(*corev1.Pod)) error {
 	pods, err := l.PodsOn(ctx, node)
 	if err != nil {
 		return err
 	}
-	for _, report := range reports {
+	for _, edit := range edits {
 		for _, listed := range pods {
 			client := l.Client.CoreV1().Pods(listed.Namespace)
 			err := update(ctx, listed.Name, client.Get, client.UpdateStatus, func(pod *corev1.Pod) {
 				if pod.UID == listed.UID {
-					report(pod)
+					edit(pod)
 				}
 			})
 			if ignoreNotFound(err) != nil {

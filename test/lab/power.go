@@ -12,7 +12,7 @@ import (
 )
 
 // ShutDown plays a graceful shutdown: the node turns NotReady, and then its pods end for good.
-// A pod whose image contains "tidy" exits with 0, and so gets no reason. The node stays off
+// A pod whose image contains "exit0" exits with 0, and so gets no reason. The node stays off
 // until [Lab.Boot] or [Lab.Reboot].
 func (l *Lab) ShutDown(ctx context.Context, name string) error {
 	if err := l.SetNodeReady(ctx, name, false); err != nil {
@@ -31,11 +31,11 @@ func (l *Lab) ShutDown(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return l.reportPods(ctx, name, func(pod *corev1.Pod) {
+	return l.updatePodStatuses(ctx, name, func(pod *corev1.Pod) {
 		if ended(pod) {
 			return
 		}
-		if pod.Status.Phase == corev1.PodRunning && strings.Contains(pod.Spec.Containers[0].Image, "tidy") {
+		if pod.Status.Phase == corev1.PodRunning && strings.Contains(pod.Spec.Containers[0].Image, "exit0") {
 			PodState{Succeeded: true}.writeTo(pod)
 		} else {
 			PodState{Failed: true}.writeTo(pod)
@@ -58,7 +58,7 @@ func (l *Lab) Boot(ctx context.Context, name string) error {
 // dead, and starts them again. Of the pods that had ended, only the static ones come back.
 func (l *Lab) RestartPods(ctx context.Context, name string) error {
 	next := map[types.UID]PodState{}
-	findDead := func(pod *corev1.Pod) {
+	markContainersDead := func(pod *corev1.Pod) {
 		_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 		if pod.Status.Phase != corev1.PodRunning && (!static || !ended(pod)) {
 			return
@@ -86,7 +86,7 @@ func (l *Lab) RestartPods(ctx context.Context, name string) error {
 			pod.Status.Reason, pod.Status.Message = "", ""
 		}
 	}
-	return l.reportPods(ctx, name, findDead, start)
+	return l.updatePodStatuses(ctx, name, markContainersDead, start)
 }
 
 // Reboot plays a whole boot. Without a [Lab.ShutDown] before it, it is a hard reboot.

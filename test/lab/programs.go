@@ -39,7 +39,7 @@ func findAll(ctx context.Context, in host.Installer, kubernetes string) (map[str
 	bundles := []host.Bundle{
 		host.Kubernetes(cmp.Or(kubernetes, DefaultKubernetes()), kubernetesPrograms...),
 		host.Etcd(),
-		{Name: kwok, Version: kwokVersion, Files: []string{kwok}, Takes: "a build of about three minutes", Install: buildKwok},
+		{Name: kwok, Version: kwokVersion, Files: []string{kwok}, CostHint: "a build of about three minutes", Install: buildKwok},
 	}
 	all := map[string]string{}
 	for _, b := range bundles {

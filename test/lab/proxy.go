@@ -26,9 +26,9 @@ type Proxy struct {
 	address  string
 	server   *http.Server
 	upstream *http.Transport
-	// life ends when the proxy is closed, and every request with it.
-	life context.Context
-	end  context.CancelFunc
+	// ctx ends when the proxy is closed, and every request with it.
+	ctx    context.Context
+	cancel context.CancelFunc
 
 	mu       sync.Mutex
 	faults   Faults
@@ -67,9 +67,9 @@ func (l *Lab) StartProxy(seed uint64) (*Proxy, error) {
 		random:   rand.New(rand.NewPCG(seed, 0)),
 		injected: map[Fault]int{},
 	}
-	p.life, p.end = context.WithCancel(context.Background())
-	p.watches, p.cutWatches = context.WithCancel(p.life)
-	p.connections, p.disconnect = context.WithCancel(p.life)
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.watches, p.cutWatches = context.WithCancel(p.ctx)
+	p.connections, p.disconnect = context.WithCancel(p.ctx)
 	p.server = &http.Server{
 		Handler:           http.HandlerFunc(p.serve),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, GetConfigForClient: p.closeOnDisconnect},
@@ -115,7 +115,7 @@ func (p *Proxy) CutWatches() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cutWatches()
-	p.watches, p.cutWatches = context.WithCancel(p.life)
+	p.watches, p.cutWatches = context.WithCancel(p.ctx)
 }
 
 // Disconnect closes every connection, and each new one as soon as it is accepted,
@@ -127,7 +127,7 @@ func (p *Proxy) Disconnect() (reconnect func()) {
 	return func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.connections, p.disconnect = context.WithCancel(p.life)
+		p.connections, p.disconnect = context.WithCancel(p.ctx)
 	}
 }
 
@@ -150,8 +150,8 @@ func (p *Proxy) Injected(fault Fault) int {
 	return p.injected[fault]
 }
 
-// Settle waits until no request is held or on its way, watches aside.
-func (p *Proxy) Settle(ctx context.Context) error {
+// WaitIdle waits until no request is held or on its way, watches aside.
+func (p *Proxy) WaitIdle(ctx context.Context) error {
 	return Wait(ctx, func(context.Context) error {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -164,7 +164,7 @@ func (p *Proxy) Settle(ctx context.Context) error {
 
 // Close breaks every connection. Requests that are still held never land.
 func (p *Proxy) Close() {
-	p.end()
+	p.cancel()
 	_ = p.server.Close()
 	p.upstream.CloseIdleConnections()
 }
@@ -174,7 +174,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		breakConnection()
 	}
-	e := exchange{call: callOf(r), request: r.Clone(p.life), arrived: time.Now()}
+	e := exchange{call: callOf(r), request: r.Clone(p.ctx), arrived: time.Now()}
 	e.request.URL.Scheme, e.request.URL.Host = "https", p.lab.apiAddress
 	e.request.RequestURI, e.request.Host = "", ""
 	e.request.Body = http.NoBody
@@ -182,22 +182,22 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		e.request.Body = io.NopCloser(bytes.NewReader(body))
 	}
 	if e.call.Verb != "watch" {
-		p.count(1)
-		defer p.count(-1)
+		p.addInFlight(1)
+		defer p.addInFlight(-1)
 	}
-	p.choose(&e)
+	p.chooseFault(&e)
 
 	switch {
 	case e.fault == Throttle:
 		seconds := cmp.Or(e.faults.RetryAfter, 1)
 		w.Header().Set("Retry-After", strconv.Itoa(seconds))
-		answer(w, http.StatusTooManyRequests, fmt.Sprintf(throttled, seconds))
+		writeJSON(w, http.StatusTooManyRequests, fmt.Sprintf(throttled, seconds))
 	case e.fault == Expire:
-		answer(w, http.StatusOK, expired)
-	case e.fault == LandLate:
-		p.count(1)
+		writeJSON(w, http.StatusOK, expired)
+	case e.fault == DeliverLate:
+		p.addInFlight(1)
 		go func() {
-			defer p.count(-1)
+			defer p.addInFlight(-1)
 			p.forward(e, nil)
 		}()
 		breakConnection()
@@ -211,13 +211,13 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// choose settles the request's fault. The hooks run outside the mutex, so they
+// chooseFault settles the request's fault. The hooks run outside the mutex, so they
 // may block or call the proxy.
-func (p *Proxy) choose(e *exchange) {
+func (p *Proxy) chooseFault(e *exchange) {
 	p.mu.Lock()
 	e.faults = p.faults
 	p.mu.Unlock()
-	e.faults.Hold = cmp.Or(e.faults.Hold, time.Second)
+	e.faults.Duration = cmp.Or(e.faults.Duration, time.Second)
 	if e.faults.Before != nil {
 		e.fault = e.faults.Before(e.call)
 	}
@@ -226,15 +226,15 @@ func (p *Proxy) choose(e *exchange) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if byChance {
-		e.fault = e.faults.draw(p.random, e.call)
+		e.fault = e.faults.pick(p.random, e.call)
 	}
-	if !e.fault.suits(e.call) {
+	if !e.fault.appliesTo(e.call) {
 		e.fault = Pass
 	}
 	p.injected[e.fault]++
 }
 
-func (p *Proxy) count(requests int) {
+func (p *Proxy) addInFlight(requests int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.inFlight += requests

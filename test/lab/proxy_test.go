@@ -44,22 +44,22 @@ func TestARequestLandsThoughItsClientSawAnError(t *testing.T) {
 
 	codes := make(chan int, 1)
 	proxy.Set(lab.Faults{
-		Before: func(lab.Call) lab.Fault { return lab.LandLate },
-		After:  func(_ lab.Call, code int) { codes <- code },
-		Hold:   300 * time.Millisecond,
+		Before:   func(lab.Call) lab.Fault { return lab.DeliverLate },
+		After:    func(_ lab.Call, code int) { codes <- code },
+		Duration: 300 * time.Millisecond,
 	})
 	require.Error(t, addNode(t, client, "late"))
-	require.NoError(t, proxy.Settle(ctx))
+	require.NoError(t, proxy.WaitIdle(ctx))
 	require.Equal(t, http.StatusCreated, <-codes)
 
-	proxy.Set(lab.Faults{Delay: 1, Hold: 100 * time.Millisecond})
+	proxy.Set(lab.Faults{Delay: 1, Duration: 100 * time.Millisecond})
 	require.NoError(t, addNode(t, client, "delayed"))
 
 	requests, err := l.Requests(ctx, lab.Rollbook)
 	require.NoError(t, err)
 	require.Len(t, requests.Where(lab.Request.Accepted), 3)
-	require.GreaterOrEqual(t, requests[1].Held, 300*time.Millisecond)
-	require.GreaterOrEqual(t, requests[2].Held, 100*time.Millisecond)
+	require.GreaterOrEqual(t, requests[1].ProxyDelay, 300*time.Millisecond)
+	require.GreaterOrEqual(t, requests[2].ProxyDelay, 100*time.Millisecond)
 }
 
 func TestWatchesAreCutAndExpired(t *testing.T) {
@@ -83,7 +83,7 @@ func TestWatchesAreCutAndExpired(t *testing.T) {
 	proxy.CutWatches()
 	untilClosed(open)
 
-	proxy.Set(lab.Faults{CutWatch: 1, Hold: 500 * time.Millisecond})
+	proxy.Set(lab.Faults{CutWatch: 1, Duration: 500 * time.Millisecond})
 	untilClosed(events())
 
 	proxy.Set(lab.Faults{Expire: 1})

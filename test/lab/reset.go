@@ -38,8 +38,8 @@ var workloads = []schema.GroupVersionResource{
 	corev1.SchemeGroupVersion.WithResource("pods"),
 }
 
-// inert objects stay gone. Events are the exception, and a late one does no harm.
-var inert = []schema.GroupVersionResource{
+// otherResources objects stay gone. Events are the exception, and a late one does no harm.
+var otherResources = []schema.GroupVersionResource{
 	NodeRollouts,
 	policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"),
 	corev1.SchemeGroupVersion.WithResource("nodes"),
@@ -75,7 +75,7 @@ func (l *Lab) Reset(ctx context.Context) error {
 	if err := l.StartAPIServer(ctx); err != nil {
 		return err
 	}
-	if err := l.crashed(); err != nil {
+	if err := l.checkServersRunning(); err != nil {
 		return err
 	}
 	if err := l.removeObjects(ctx); err != nil {
@@ -88,12 +88,12 @@ func (l *Lab) Reset(ctx context.Context) error {
 }
 
 func (l *Lab) removeObjects(ctx context.Context) error {
-	if _, err := l.sweepAll(ctx, admission); err != nil {
+	if _, err := l.removeResources(ctx, admission); err != nil {
 		return err
 	}
 	// A controller that has not yet heard of a deletion may still create pods.
 	err := Wait(ctx, func(ctx context.Context) error {
-		found, err := l.sweepAll(ctx, workloads)
+		found, err := l.removeResources(ctx, workloads)
 		if err == nil && len(found) > 0 {
 			return fmt.Errorf("there are still %v", found)
 		}
@@ -102,15 +102,15 @@ func (l *Lab) removeObjects(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = l.sweepAll(ctx, inert)
+	_, err = l.removeResources(ctx, otherResources)
 	return err
 }
 
-// sweepAll returns the resources of which it found something to remove.
-func (l *Lab) sweepAll(ctx context.Context, resources []schema.GroupVersionResource) ([]string, error) {
+// removeResources returns the resources of which it found something to remove.
+func (l *Lab) removeResources(ctx context.Context, resources []schema.GroupVersionResource) ([]string, error) {
 	var names []string
 	for _, resource := range resources {
-		found, err := l.sweep(ctx, resource)
+		found, err := l.removeResource(ctx, resource)
 		if err != nil {
 			return nil, fmt.Errorf("remove %s: %w", resource.Resource, err)
 		}
@@ -121,16 +121,16 @@ func (l *Lab) sweepAll(ctx context.Context, resources []schema.GroupVersionResou
 	return names, nil
 }
 
-func (l *Lab) sweep(ctx context.Context, resource schema.GroupVersionResource) (found bool, err error) {
+func (l *Lab) removeResource(ctx context.Context, resource schema.GroupVersionResource) (found bool, err error) {
 	client := l.metadata.Resource(resource)
 	list, err := client.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return false, ignoreNotFound(err)
 	}
 	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
-	shared := slices.ContainsFunc(list.Items, builtIn)
+	shared := slices.ContainsFunc(list.Items, survivesReset)
 	namespaces := map[string]bool{}
-	for _, object := range slices.DeleteFunc(list.Items, builtIn) {
+	for _, object := range slices.DeleteFunc(list.Items, survivesReset) {
 		namespaces[object.Namespace] = true
 		scoped := client.Namespace(object.Namespace)
 		if len(object.Finalizers) > 0 {
@@ -155,11 +155,11 @@ func (l *Lab) sweep(ctx context.Context, resource schema.GroupVersionResource) (
 	return len(namespaces) > 0, nil
 }
 
-// builtIn reports whether the API server made the object for itself, or Adopt
+// survivesReset reports whether the API server made the object for itself, or Adopt
 // did. A status write does not count: an eviction makes one, on budget and pod.
-func builtIn(object metav1.PartialObjectMetadata) bool {
+func survivesReset(object metav1.PartialObjectMetadata) bool {
 	return slices.ContainsFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return (entry.Manager == apiServer || entry.Manager == adopter) && entry.Subresource == ""
+		return (entry.Manager == apiServer || entry.Manager == keepManager) && entry.Subresource == ""
 	})
 }
 

@@ -23,7 +23,7 @@ func (l *Lab) AddSecondRevision(ctx context.Context, namespace, name string) err
 	l.server(controllerManager).Kill()
 	var errs []error
 	for _, revision := range before.Items {
-		errs = append(errs, l.respell(ctx, &revision))
+		errs = append(errs, l.reserializeRevision(ctx, &revision))
 	}
 	if err := errors.Join(append(errs, l.startControllerManager())...); err != nil {
 		return err
@@ -37,8 +37,8 @@ func (l *Lab) AddSecondRevision(ctx context.Context, namespace, name string) err
 	})
 }
 
-// respell replaces a revision, because its data cannot be changed.
-func (l *Lab) respell(ctx context.Context, revision *appsv1.ControllerRevision) error {
+// reserializeRevision replaces a revision, because its data cannot be changed.
+func (l *Lab) reserializeRevision(ctx context.Context, revision *appsv1.ControllerRevision) error {
 	from, to := []byte(`"metadata":{"creationTimestamp":null,`), []byte(`"metadata":{`)
 	if !bytes.Contains(revision.Data.Raw, from) {
 		from, to = to, from

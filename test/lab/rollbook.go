@@ -76,7 +76,7 @@ func (l *Lab) RunRollbook(ctx context.Context, args ...string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	ctx, cancel := host.Bounded(ctx)
+	ctx, cancel := host.WithDefaultTimeout(ctx)
 	defer cancel()
 	cmd := exec.Command(path, args...)
 	cmd.Env = host.IsolatedEnv(l.Dir, l.Kubeconfig(Admin))

@@ -65,7 +65,7 @@ func (l *Lab) Grant(ctx context.Context, user User, rules ...rbacv1.PolicyRule) 
 // GrantRole is like [Lab.Grant], with the rules of an existing ClusterRole.
 func (l *Lab) GrantRole(ctx context.Context, user User, clusterRole string) error {
 	if user == Rollbook {
-		if err := l.revoke(ctx, func(grant) bool { return true }); err != nil {
+		if err := l.revoke(ctx, func(roleBinding) bool { return true }); err != nil {
 			return err
 		}
 	}
@@ -98,11 +98,11 @@ func (l *Lab) bindRole(ctx context.Context, user User, clusterRole, name string)
 	if len(role.Rules) == 0 {
 		return fmt.Errorf("ClusterRole %s has no rules; to take all rights away, call Grant with none", clusterRole)
 	}
-	return l.awaitGrant(ctx, user, grant{name: name, role: binding.RoleRef, rules: role.Rules})
+	return l.waitBinding(ctx, user, roleBinding{name: name, role: binding.RoleRef, rules: role.Rules})
 }
 
-// awaitGrant returns once the authorizer has seen the binding come, or go if it is revoked.
-func (l *Lab) awaitGrant(ctx context.Context, user User, g grant) error {
+// waitBinding returns once the authorizer has seen the binding come, or go if it is revoked.
+func (l *Lab) waitBinding(ctx context.Context, user User, g roleBinding) error {
 	review := reviewOf(user, g.rules[0], g.namespace)
 	return Wait(ctx, func(ctx context.Context) error {
 		answer, err := l.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})

@@ -29,8 +29,8 @@ func (v Volume) InUseName() corev1.UniqueVolumeName {
 	return corev1.UniqueVolumeName("kubernetes.io/csi/" + csiDriver + "^" + v.Name)
 }
 
-// ClaimVolume is the entry in a pod's spec for the claim of this name.
-func ClaimVolume(name string) corev1.Volume {
+// PVCVolume is the entry in a pod's spec for the claim of this name.
+func PVCVolume(name string) corev1.Volume {
 	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}}}
 }
 
@@ -56,14 +56,14 @@ func (l *Lab) WaitInUse(ctx context.Context, v Volume, name string) error {
 
 // Create creates the claim and its volume in any cluster, and binds them itself.
 func (v Volume) Create(ctx context.Context, client kubernetes.Interface) error {
-	if _, err := client.CoreV1().PersistentVolumes().Create(ctx, v.volume(), metav1.CreateOptions{}); err != nil {
+	if _, err := client.CoreV1().PersistentVolumes().Create(ctx, v.pv(), metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	claims := client.CoreV1().PersistentVolumeClaims(v.namespace())
-	if _, err := claims.Create(ctx, v.claim(), metav1.CreateOptions{}); err != nil {
+	pvcs := client.CoreV1().PersistentVolumeClaims(v.namespace())
+	if _, err := pvcs.Create(ctx, v.pvc(), metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	_, err := claims.Patch(ctx, v.Name, types.MergePatchType, []byte(`{"status":{"phase":"Bound"}}`), metav1.PatchOptions{}, "status")
+	_, err := pvcs.Patch(ctx, v.Name, types.MergePatchType, []byte(`{"status":{"phase":"Bound"}}`), metav1.PatchOptions{}, "status")
 	return err
 }
 
@@ -74,7 +74,7 @@ var (
 	volumeModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 )
 
-func (v Volume) volume() *corev1.PersistentVolume {
+func (v Volume) pv() *corev1.PersistentVolume {
 	pv := &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: v.Name},
 		Spec: corev1.PersistentVolumeSpec{
@@ -91,7 +91,7 @@ func (v Volume) volume() *corev1.PersistentVolume {
 	return pv
 }
 
-func (v Volume) claim() *corev1.PersistentVolumeClaim {
+func (v Volume) pvc() *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
 		// The scheduler takes a claim for bound only with this annotation.
 		ObjectMeta: metav1.ObjectMeta{Name: v.Name, Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},

@@ -35,11 +35,11 @@ type Workload struct {
 	GPUs         int64
 	EmptyDir     bool
 	Finalizers   []string
-	// Claim is the name of a [Volume] that the pods mount.
-	Claim string
-	// Start is the time from binding to Ready, Stop that from deletion to a terminal
+	// PVC is the name of a [Volume] that the pods mount.
+	PVC string
+	// StartDelay is the time from binding to Ready, Stop that from deletion to a terminal
 	// phase, and Unmount that from then until the pod is gone.
-	Start, Stop, Unmount time.Duration
+	StartDelay, StopDelay, UnmountDelay time.Duration
 	// Manual leaves the pods Pending until [Lab.SetPodState] is called.
 	Manual bool
 	// Edit changes the template in any other way.
@@ -116,17 +116,17 @@ func (l *Lab) WaitDaemonSetsObserved(ctx context.Context) error {
 	})
 }
 
-// Budget describes a PodDisruptionBudget over the pods of the workload App. Set
+// PDB describes a PodDisruptionBudget over the pods of the workload App. Set
 // one of the two limits, to a number or a percentage.
-type Budget struct {
+type PDB struct {
 	// Name defaults to App.
 	Namespace, Name, App         string
 	MinAvailable, MaxUnavailable string
 }
 
-// SetBudget creates or replaces a disruption budget, and waits until Kubernetes
+// SetPDB creates or replaces a disruption budget, and waits until Kubernetes
 // has worked out what it allows.
-func (l *Lab) SetBudget(ctx context.Context, b Budget) error {
+func (l *Lab) SetPDB(ctx context.Context, b PDB) error {
 	meta := metav1.ObjectMeta{Namespace: cmp.Or(b.Namespace, metav1.NamespaceDefault), Name: cmp.Or(b.Name, b.App)}
 	spec := policyv1.PodDisruptionBudgetSpec{Selector: appSelector(b.App)}
 	if b.MinAvailable != "" {
@@ -135,17 +135,17 @@ func (l *Lab) SetBudget(ctx context.Context, b Budget) error {
 	if b.MaxUnavailable != "" {
 		spec.MaxUnavailable = new(intstr.Parse(b.MaxUnavailable))
 	}
-	budgets := l.Client.PolicyV1().PodDisruptionBudgets(meta.Namespace)
-	err := create(ctx, l, budgets.Create, &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: spec})
+	pdbs := l.Client.PolicyV1().PodDisruptionBudgets(meta.Namespace)
+	err := create(ctx, l, pdbs.Create, &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: spec})
 	if apierrors.IsAlreadyExists(err) {
-		err = update(ctx, meta.Name, budgets.Get, budgets.Update, func(budget *policyv1.PodDisruptionBudget) { budget.Spec = spec })
+		err = update(ctx, meta.Name, pdbs.Get, pdbs.Update, func(pdb *policyv1.PodDisruptionBudget) { pdb.Spec = spec })
 	}
 	if err != nil {
 		return err
 	}
 	return Wait(ctx, func(ctx context.Context) error {
-		budget, err := budgets.Get(ctx, meta.Name, metav1.GetOptions{})
-		if err == nil && budget.Status.ObservedGeneration != budget.Generation {
+		pdb, err := pdbs.Get(ctx, meta.Name, metav1.GetOptions{})
+		if err == nil && pdb.Status.ObservedGeneration != pdb.Generation {
 			return fmt.Errorf("budget %s/%s has no status for its spec", meta.Namespace, meta.Name)
 		}
 		return err
@@ -198,17 +198,17 @@ func (w Workload) template() corev1.PodTemplateSpec {
 	if w.EmptyDir {
 		template.Spec.Volumes = []corev1.Volume{{Name: "scratch", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
 	}
-	if w.Claim != "" {
-		template.Spec.Volumes = append(template.Spec.Volumes, ClaimVolume(w.Claim))
+	if w.PVC != "" {
+		template.Spec.Volumes = append(template.Spec.Volumes, PVCVolume(w.PVC))
 	}
-	if w.Start > 0 {
-		template.Annotations[startAnnotation] = w.Start.String()
+	if w.StartDelay > 0 {
+		template.Annotations[startAnnotation] = w.StartDelay.String()
 	}
-	if w.Stop > 0 {
-		template.Annotations[stopAnnotation] = w.Stop.String()
+	if w.StopDelay > 0 {
+		template.Annotations[stopAnnotation] = w.StopDelay.String()
 	}
-	if w.Unmount > 0 {
-		template.Annotations[unmountAnnotation] = w.Unmount.String()
+	if w.UnmountDelay > 0 {
+		template.Annotations[unmountAnnotation] = w.UnmountDelay.String()
 	}
 	if w.Manual {
 		template.Annotations[manualAnnotation] = "true"

@@ -39,7 +39,7 @@ func (c *Cluster) writeKubeconfig(adminConf []byte) error {
 	}
 	const name = "lab"
 	ours := clientcmdapi.NewConfig()
-	ours.Clusters[name] = &clientcmdapi.Cluster{Server: fmt.Sprintf("https://%s:%d", network.Hub, apiPort), CertificateAuthorityData: cluster.CertificateAuthorityData}
+	ours.Clusters[name] = &clientcmdapi.Cluster{Server: fmt.Sprintf("https://%s:%d", network.BridgeAddress, apiPort), CertificateAuthorityData: cluster.CertificateAuthorityData}
 	ours.AuthInfos[name] = &clientcmdapi.AuthInfo{ClientCertificateData: admin.ClientCertificateData, ClientKeyData: admin.ClientKeyData}
 	ours.Contexts[name], ours.CurrentContext = &clientcmdapi.Context{Cluster: name, AuthInfo: name}, name
 	return clientcmd.WriteToFile(*ours, c.kubeconfig())
@@ -93,8 +93,8 @@ func (c *Cluster) Requests(context.Context) (lab.Requests, error) {
 	return all, nil
 }
 
-// AwaitReady waits until every node is Ready, and every pod that has not ended.
-func (c *Cluster) AwaitReady(ctx context.Context) error {
+// WaitReady waits until every node is Ready, and every pod that has not ended.
+func (c *Cluster) WaitReady(ctx context.Context) error {
 	return Wait(ctx, func(ctx context.Context) error {
 		for _, n := range c.Nodes {
 			node, err := c.Client.CoreV1().Nodes().Get(ctx, n.Name, metav1.GetOptions{})

@@ -26,15 +26,15 @@ const (
 	bringUpTimeout = 10 * time.Minute
 )
 
-// Shape says what a cluster is made of. Its nodes are called cp1, cp2, … and w1, w2, ….
-type Shape struct {
+// ClusterSpec says what a cluster is made of. Its nodes are called cp1, cp2, … and w1, w2, ….
+type ClusterSpec struct {
 	Name, Kubernetes       string
 	ControlPlanes, Workers int
 }
 
 // Cluster is a kubeadm cluster on a network of its own.
 type Cluster struct {
-	Shape
+	ClusterSpec
 	// Client and Dynamic have every right.
 	Client  kubernetes.Interface
 	Dynamic dynamic.Interface
@@ -46,18 +46,18 @@ type Cluster struct {
 	network *network.Network
 
 	mu sync.Mutex
-	// undo is what Stop has to do, in reverse.
-	undo []func() error
+	// cleanups is what Stop has to do, in reverse.
+	cleanups []func() error
 }
 
 // NewCluster returns a cluster whose nodes are Ready. It runs until it, or the lab, is stopped.
-func (l *Lab) NewCluster(ctx context.Context, shape Shape) (*Cluster, error) {
-	if shape.ControlPlanes < 1 || shape.ControlPlanes+shape.Workers > network.Seats {
-		return nil, fmt.Errorf("cluster %s needs a control-plane node, and can have up to %d nodes", shape.Name, network.Seats)
+func (l *Lab) NewCluster(ctx context.Context, spec ClusterSpec) (*Cluster, error) {
+	if spec.ControlPlanes < 1 || spec.ControlPlanes+spec.Workers > network.MaxNodes {
+		return nil, fmt.Errorf("cluster %s needs a control-plane node, and can have up to %d nodes", spec.Name, network.MaxNodes)
 	}
 	ctx, cancel := context.WithTimeout(ctx, bringUpTimeout)
 	defer cancel()
-	c := &Cluster{Shape: shape, lab: l, dir: filepath.Join(l.dir, shape.Name)}
+	c := &Cluster{ClusterSpec: spec, lab: l, dir: filepath.Join(l.dir, spec.Name)}
 	l.mu.Lock()
 	l.clusters = append(l.clusters, c)
 	l.mu.Unlock()
@@ -65,45 +65,45 @@ func (l *Lab) NewCluster(ctx context.Context, shape Shape) (*Cluster, error) {
 		what string
 		work func(context.Context) error
 	}{
-		{"making the machines", c.assemble},
-		{"booting and installing " + shape.Kubernetes, c.provision},
+		{"making the machines", c.createMachines},
+		{"booting and installing " + spec.Kubernetes, c.provision},
 		{"running kubeadm init", c.initialize},
 		{"running kubeadm join", c.join},
-		{"waiting for the nodes", c.AwaitReady},
+		{"waiting for the nodes", c.WaitReady},
 	} {
-		if err := c.step(ctx, s.what, s.work); err != nil {
+		if err := c.runStage(ctx, s.what, s.work); err != nil {
 			return nil, errors.Join(err, c.Stop())
 		}
 	}
 	return c, nil
 }
 
-func (c *Cluster) step(ctx context.Context, what string, work func(context.Context) error) error {
+func (c *Cluster) runStage(ctx context.Context, what string, work func(context.Context) error) error {
 	what += " in cluster " + c.Name
 	began := time.Now()
 	if err := host.WithHeartbeat(c.lab.progress, what, func() error { return work(ctx) }); err != nil {
 		return fmt.Errorf("%s: %w", what, err)
 	}
-	host.Say(c.lab.progress, "done %s (%s)", what, time.Since(began).Round(time.Second))
+	host.Logf(c.lab.progress, "done %s (%s)", what, time.Since(began).Round(time.Second))
 	return nil
 }
 
-// assemble makes all that Stop has to undo.
-func (c *Cluster) assemble(ctx context.Context) (err error) {
+// createMachines makes all that Stop has to undo.
+func (c *Cluster) createMachines(ctx context.Context) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := os.Mkdir(c.dir, 0o700); err != nil {
 		return err
 	}
-	c.undo = append(c.undo, func() error { return os.RemoveAll(c.dir) })
+	c.cleanups = append(c.cleanups, func() error { return os.RemoveAll(c.dir) })
 	shared := filepath.Join(c.dir, "shared")
-	if err := errors.Join(os.Mkdir(shared, 0o755), os.Chown(shared, machine.Owner, machine.Owner)); err != nil {
+	if err := errors.Join(os.Mkdir(shared, 0o755), os.Chown(shared, machine.HostUID, machine.HostUID)); err != nil {
 		return err
 	}
 	if c.network, err = network.New(ctx); err != nil {
 		return err
 	}
-	c.undo = append(c.undo, c.network.Close)
+	c.cleanups = append(c.cleanups, c.network.Close)
 	for i := range c.ControlPlanes + c.Workers {
 		name := fmt.Sprint("cp", i+1)
 		if i >= c.ControlPlanes {
@@ -111,13 +111,13 @@ func (c *Cluster) assemble(ctx context.Context) (err error) {
 		}
 		m, err := machine.New(ctx, machine.Spec{
 			Name: name, Root: c.lab.root, Disk: filepath.Join(c.dir, name), Shared: shared,
-			Network: c.network, Seat: network.Seat(i + 1), Cgroup: c.lab.group.Child(c.Name + "-" + name),
+			Network: c.network, Index: network.NodeIndex(i + 1), Cgroup: c.lab.group.Child(c.Name + "-" + name),
 		})
 		if err != nil {
 			return err
 		}
 		c.Nodes = append(c.Nodes, &Node{Machine: m, ControlPlane: i < c.ControlPlanes})
-		c.undo = append(c.undo, m.PullPlug)
+		c.cleanups = append(c.cleanups, m.CutPower)
 	}
 	return c.serve()
 }
@@ -129,13 +129,13 @@ func (c *Cluster) serve() error {
 	}
 	server := &http.Server{Handler: c.lab.web}
 	go func() { _ = server.Serve(web) }() // It ends with Close.
-	c.undo = append(c.undo, server.Close)
+	c.cleanups = append(c.cleanups, server.Close)
 	api, err := c.network.Listen(apiPort)
 	if err != nil {
 		return err
 	}
 	go c.balance(api)
-	c.undo = append(c.undo, api.Close)
+	c.cleanups = append(c.cleanups, api.Close)
 	return nil
 }
 
@@ -144,10 +144,10 @@ func (c *Cluster) Stop() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var errs []error
-	for _, undo := range slices.Backward(c.undo) {
-		errs = append(errs, undo())
+	for _, cleanup := range slices.Backward(c.cleanups) {
+		errs = append(errs, cleanup())
 	}
-	c.undo = nil
+	c.cleanups = nil
 	return errors.Join(errs...)
 }
 

@@ -13,13 +13,13 @@ import (
 
 const (
 	etcdHealthPort = 2381
-	// election is how long the members that are left may take to choose a leader. A reboot takes longer.
-	election = 4 * time.Second
+	// electionTimeout is how long the members that are left may take to choose a leader. A reboot takes longer.
+	electionTimeout = 4 * time.Second
 )
 
 // CheckQuorum returns an error unless a member of etcd serves a linearizable read, which takes a majority.
 func (c *Cluster) CheckQuorum(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, election)
+	ctx, cancel := context.WithTimeout(ctx, electionTimeout)
 	defer cancel()
 	client := c.httpClient(nil, time.Second)
 	defer client.CloseIdleConnections()

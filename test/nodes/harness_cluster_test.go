@@ -38,41 +38,41 @@ type cluster struct {
 }
 
 // newCluster gives the test a cluster of its own, which may run beside others.
-func newCluster(t *testing.T, shape nodes.Shape) *cluster {
+func newCluster(t *testing.T, spec nodes.ClusterSpec) *cluster {
 	t.Helper()
 	t.Parallel()
-	shape.Name = strings.ToLower(strings.TrimPrefix(t.Name(), "Test"))
-	made, err := theLab.NewCluster(t.Context(), shape)
+	spec.Name = strings.ToLower(strings.TrimPrefix(t.Name(), "Test"))
+	created, err := sharedLab.NewCluster(t.Context(), spec)
 	require.NoError(t, err)
-	c := &cluster{Cluster: made, t: t}
+	c := &cluster{Cluster: created, t: t}
 	t.Cleanup(func() {
 		if t.Failed() {
-			c.describe()
+			c.dumpState()
 		}
-		assert.NoError(t, made.Stop())
+		assert.NoError(t, created.Stop())
 	})
 	return c
 }
 
 // scenario runs a subtest under a witness. Afterwards no promise may be broken, by the witness
 // or by the audit, and no mark be left. A failure ends the test, since the next would start from its mess.
-func (c *cluster) scenario(name string, play func(*cluster)) {
+func (c *cluster) scenario(name string, run func(*cluster)) {
 	c.t.Helper()
 	passed := c.t.Run(name, func(t *testing.T) {
 		s := &cluster{Cluster: c.Cluster, t: t}
-		s.must(s.AwaitReady(s.ctx()))
+		s.must(s.WaitReady(s.ctx()))
 		var err error
 		s.witness, err = witness.StartOn(context.Background(), witness.Cluster{Client: c.Client, Dynamic: c.Dynamic, Requests: c.Requests}, witness.Options{Lag: lag})
 		s.must(err)
 		defer s.witness.Stop()
-		defer s.keepEvidence()
-		play(s)
+		defer s.saveHistory()
+		run(s)
 
-		s.must(s.AwaitReady(s.ctx()))
-		report := s.report()
+		s.must(s.WaitReady(s.ctx()))
+		report := s.witnessReport()
 		assert.NoError(t, report.Err(), "the witness saw promises broken")
 		assert.Empty(t, report.Marks)
-		assert.Contains(t, s.succeeds("audit"), "held")
+		assert.Contains(t, s.mustRun("audit"), "held")
 		s.kubectl("delete", "noderollouts", "--all")
 	})
 	if !passed {
@@ -80,10 +80,10 @@ func (c *cluster) scenario(name string, play func(*cluster)) {
 	}
 }
 
-func (c *cluster) ctx() context.Context { return c.within(stepTimeout) }
+func (c *cluster) ctx() context.Context { return c.ctxWithTimeout(stepTimeout) }
 
-// within does not start from the test's context, which ends before the cleanups run.
-func (c *cluster) within(timeout time.Duration) context.Context {
+// ctxWithTimeout does not start from the test's context, which ends before the cleanups run.
+func (c *cluster) ctxWithTimeout(timeout time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	c.t.Cleanup(cancel)
 	return ctx
@@ -94,12 +94,12 @@ func (c *cluster) must(err error) {
 	require.NoError(c.t, err)
 }
 
-func (c *cluster) until(check func(context.Context) error) {
+func (c *cluster) eventually(check func(context.Context) error) {
 	c.t.Helper()
 	c.must(nodes.Wait(c.ctx(), check))
 }
 
-func (c *cluster) report() witness.Report {
+func (c *cluster) witnessReport() witness.Report {
 	c.t.Helper()
 	report, err := c.witness.Report(c.ctx())
 	c.must(err)
@@ -113,26 +113,26 @@ func (c *cluster) kubectl(args ...string) string {
 	return strings.TrimSpace(output)
 }
 
-// on runs a script on a node.
-func (c *cluster) on(node, script string) string {
+// runOn runs a script on a node.
+func (c *cluster) runOn(node, script string) string {
 	c.t.Helper()
 	output, err := c.Node(node).Run(c.ctx(), script)
 	c.must(err)
 	return strings.TrimSpace(output)
 }
 
-// onEach runs a script on every node, and returns what it printed, by node.
-func (c *cluster) onEach(script string) map[string]string {
+// runOnAll runs a script on every node, and returns what it printed, by node.
+func (c *cluster) runOnAll(script string) map[string]string {
 	c.t.Helper()
 	outputs := map[string]string{}
 	for _, n := range c.Nodes {
-		outputs[n.Name] = c.on(n.Name, script)
+		outputs[n.Name] = c.runOn(n.Name, script)
 	}
 	return outputs
 }
 
-// each returns a map with the same value for every node.
-func each[T any](c *cluster, value T) map[string]T {
+// forEveryNode returns a map with the same value for every node.
+func forEveryNode[T any](c *cluster, value T) map[string]T {
 	values := map[string]T{}
 	for _, n := range c.Nodes {
 		values[n.Name] = value
@@ -147,10 +147,10 @@ func (c *cluster) setShutdownGrace(grace time.Duration, on ...*nodes.Node) {
 	}
 }
 
-// awaitUnreachable waits until Kubernetes has noticed that the node does not report.
-func (c *cluster) awaitUnreachable(name string) {
+// waitUnreachable waits until Kubernetes has noticed that the node does not report.
+func (c *cluster) waitUnreachable(name string) {
 	c.t.Helper()
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		node, err := c.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		if err == nil && nodes.Readiness(node) != corev1.ConditionUnknown {
 			return fmt.Errorf("node %s has Ready=%s", name, nodes.Readiness(node))
@@ -183,9 +183,9 @@ func (c *cluster) bootsSince(before map[string]int) map[string]int {
 	return since
 }
 
-// keepEvidence saves the journal's events and the witness's history, which go test -artifacts keeps.
-func (c *cluster) keepEvidence() {
-	ctx := c.within(30 * time.Second)
+// saveHistory saves the journal's events and the witness's history, which go test -artifacts keeps.
+func (c *cluster) saveHistory() {
+	ctx := c.ctxWithTimeout(30 * time.Second)
 	events, err := c.Rollbook(ctx, "events")
 	assert.NoError(c.t, err)
 	c.save("events.txt", []byte(events.Stdout+events.Stderr))
@@ -199,8 +199,8 @@ func (c *cluster) keepEvidence() {
 	}
 }
 
-func (c *cluster) describe() {
-	ctx := c.within(30 * time.Second)
+func (c *cluster) dumpState() {
+	ctx := c.ctxWithTimeout(30 * time.Second)
 	c.t.Logf("the cluster at the end:\n%s", withError(c.Kubectl(ctx, "get", "nodes,pods", "--all-namespaces", "--output=wide")))
 	for _, n := range c.Nodes {
 		c.save(n.Name+".log", []byte(withError(n.Run(ctx, "journalctl; tail --lines=200 /var/log/pods/*/*/*.log"))))

@@ -26,7 +26,7 @@ func (c *cluster) withGPUs() *cluster {
 	return c
 }
 
-var threeNodes = nodes.Shape{Kubernetes: nodes.NewKubernetes, ControlPlanes: 1, Workers: 2}
+var threeNodes = nodes.ClusterSpec{Kubernetes: nodes.NewKubernetes, ControlPlanes: 1, Workers: 2}
 
 // startTrainers leaves each node with one pod that holds the driver's module.
 func (c *cluster) startTrainers() {
@@ -35,20 +35,20 @@ func (c *cluster) startTrainers() {
 	c.kubectl("delete", "pods", "--selector=app=trainer")
 	c.kubectl("scale", "deployment/trainer", fmt.Sprint("--replicas=", len(c.Nodes)))
 	c.kubectl("rollout", "status", "deployment/trainer")
-	assert.Equal(c.t, each(c, "held"), c.onEach("flock --nonblock /run/gpu/module true || echo held"))
+	assert.Equal(c.t, forEveryNode(c, "held"), c.runOnAll("flock --nonblock /run/gpu/module true || echo held"))
 }
 
-// setDriver changes the DaemonSet's template, and returns the image.
-func (c *cluster) setDriver(tag string) string {
+// setDriverImage changes the DaemonSet's template, and returns the image.
+func (c *cluster) setDriverImage(tag string) string {
 	c.t.Helper()
 	image := images.Host + "/driver:" + tag
 	c.kubectl("--namespace=gpu-operator", "set", "image", driver, "driver="+image)
 	return image
 }
 
-// driverIs checks that every node has loaded the version, and that no driver found the module in use.
-func (c *cluster) driverIs(tag string) {
+// assertDriverVersion checks that every node has loaded the version, and that no driver found the module in use.
+func (c *cluster) assertDriverVersion(tag string) {
 	c.t.Helper()
-	assert.Equal(c.t, each(c, tag), c.onEach(loadedModule))
-	assert.Equal(c.t, each(c, ""), c.onEach(driverFaults))
+	assert.Equal(c.t, forEveryNode(c, tag), c.runOnAll(loadedModule))
+	assert.Equal(c.t, forEveryNode(c, ""), c.runOnAll(driverFaults))
 }

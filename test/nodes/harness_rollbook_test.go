@@ -14,19 +14,19 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// exits runs a command of rollbook's that must end with the code, and returns all that it printed.
-func (c *cluster) exits(code int, args ...string) string {
+// mustExit runs a command of rollbook's that must end with the code, and returns all that it printed.
+func (c *cluster) mustExit(code int, args ...string) string {
 	c.t.Helper()
-	result, err := c.Rollbook(c.within(runTimeout), args...)
-	said := result.Stdout + result.Stderr
-	require.NoError(c.t, err, said)
-	require.Equal(c.t, code, result.Code, "rollbook %v:\n%s", args, said)
-	return said
+	result, err := c.Rollbook(c.ctxWithTimeout(runTimeout), args...)
+	output := result.Stdout + result.Stderr
+	require.NoError(c.t, err, output)
+	require.Equal(c.t, code, result.Code, "rollbook %v:\n%s", args, output)
+	return output
 }
 
-func (c *cluster) succeeds(args ...string) string {
+func (c *cluster) mustRun(args ...string) string {
 	c.t.Helper()
-	return c.exits(0, args...)
+	return c.mustExit(0, args...)
 }
 
 // applyExample applies a shipped example, with a merge patch, which may be "{}".
@@ -44,10 +44,10 @@ func (c *cluster) status(ctx context.Context, name string) (v1alpha1.NodeRollout
 	return rollout.Status, err
 }
 
-// awaitStatus waits until the rollout has the phase or the reason.
-func (c *cluster) awaitStatus(name, want string) (status v1alpha1.NodeRolloutStatus) {
+// waitStatus waits until the rollout has the phase or the reason.
+func (c *cluster) waitStatus(name, want string) (status v1alpha1.NodeRolloutStatus) {
 	c.t.Helper()
-	c.until(func(ctx context.Context) (err error) {
+	c.eventually(func(ctx context.Context) (err error) {
 		if status, err = c.status(ctx, name); err == nil && status.Phase != want && status.Reason != want {
 			return fmt.Errorf("rollout %s is not %s: %+v", name, want, status)
 		}

@@ -27,21 +27,21 @@ var (
 	secret = sha256.Sum256([]byte(rand.Text()))
 )
 
-// settings are what the templates can use.
-type settings struct {
-	Shape
-	Node                          *Node
-	Hub, Pods, Registry, Packages string
-	Token, CertificateKey         string
-	AuditPolicy                   string
+// templateData are what the templates can use.
+type templateData struct {
+	ClusterSpec
+	Node                                       *Node
+	BridgeAddress, PodCIDR, Registry, Packages string
+	Token, CertificateKey                      string
+	AuditPolicy                                string
 }
 
 // runTemplate runs one of the scripts in the folder templates on a node.
 func (c *Cluster) runTemplate(ctx context.Context, n *Node, name string) error {
 	var script strings.Builder
-	err := templates.ExecuteTemplate(&script, name, settings{
-		Shape: c.Shape, Node: n,
-		Hub: network.Hub, Pods: network.Pods, Registry: images.Host, Packages: debian.RepositoryPath(c.Kubernetes),
+	err := templates.ExecuteTemplate(&script, name, templateData{
+		ClusterSpec: c.ClusterSpec, Node: n,
+		BridgeAddress: network.BridgeAddress, PodCIDR: network.PodCIDR, Registry: images.Host, Packages: debian.RepositoryPath(c.Kubernetes),
 		Token: fmt.Sprintf("%x.%x", secret[:3], secret[3:11]), CertificateKey: fmt.Sprintf("%x", secret),
 		AuditPolicy: string(lab.AuditPolicy),
 	})

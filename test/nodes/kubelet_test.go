@@ -18,7 +18,7 @@ import (
 
 // TestKubelet shows that the scenarios, which the lab and the simulator are held to, are true of a real kubelet.
 func TestKubelet(t *testing.T) {
-	c := newCluster(t, nodes.Shape{Kubernetes: nodes.NewKubernetes, ControlPlanes: 1, Workers: 1})
+	c := newCluster(t, nodes.ClusterSpec{Kubernetes: nodes.NewKubernetes, ControlPlanes: 1, Workers: 1})
 	node := c.Node("w1")
 	c.setShutdownGrace(30*time.Second, node)
 	for _, scenario := range kubelet.Scenarios {
@@ -26,8 +26,8 @@ func TestKubelet(t *testing.T) {
 			if node.IsOff() {
 				require.NoError(t, node.PowerOn(c.ctx()), "after a scenario that failed")
 			}
-			require.NoError(t, c.AwaitReady(c.ctx()))
-			require.NoError(t, kubelet.Play(c.ctx(), c.Client, realNodes{c.Cluster}, node.Name, scenario))
+			require.NoError(t, c.WaitReady(c.ctx()))
+			require.NoError(t, kubelet.Run(c.ctx(), c.Client, realNodes{c.Cluster}, node.Name, scenario))
 		})
 	}
 }
@@ -40,7 +40,7 @@ func (realNodes) Container(pod kubelet.Pod) corev1.Container {
 		return corev1.Container{Image: "busybox:1.37", Command: []string{"false"}}
 	case kubelet.MissingImage:
 		return corev1.Container{Image: images.Host + "/missing:v1"}
-	case kubelet.Tidy:
+	case kubelet.ExitsZero:
 		return exitsWith("0")
 	default:
 		return exitsWith("143")
@@ -53,14 +53,14 @@ func exitsWith(code string) corev1.Container {
 }
 
 func (r realNodes) HardReboot(ctx context.Context, node string) error {
-	return errors.Join(r.Node(node).PullPlug(), r.PowerOn(ctx, node))
+	return errors.Join(r.Node(node).CutPower(), r.PowerOn(ctx, node))
 }
 
 func (r realNodes) ShutDown(ctx context.Context, node string) error {
 	if err := r.Node(node).PowerOff(ctx); err != nil {
 		return err
 	}
-	return r.Node(node).AwaitOff(ctx)
+	return r.Node(node).WaitOff(ctx)
 }
 
 func (r realNodes) PowerOn(ctx context.Context, node string) error { return r.Node(node).PowerOn(ctx) }

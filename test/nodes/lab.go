@@ -18,9 +18,9 @@ var limits = cgroup.Limits{MemoryBytes: 10 << 30, Tasks: 12000, Weight: 8}
 
 // Lab makes clusters. One lab, of either kind, runs at a time for each cache folder.
 type Lab struct {
-	supplies
+	artifacts
 	progress io.Writer
-	held     *os.File
+	lock     *os.File
 	// The lock makes a fixed folder and cgroup enough, so each start clears up after a lab that was killed.
 	dir   string
 	group cgroup.Group
@@ -41,17 +41,17 @@ func Start(ctx context.Context, progress io.Writer) (*Lab, error) {
 		return nil, err
 	}
 	l := &Lab{progress: progress, dir: filepath.Join(cache, "nodes"), group: cgroup.Group{Layout: layout, Path: machine.GroupName(cache)}}
-	if l.supplies, err = gather(ctx, host.Installer{Cache: cache, Progress: progress}); err != nil {
+	if l.artifacts, err = prepareArtifacts(ctx, host.Installer{Cache: cache, Progress: progress}); err != nil {
 		return nil, err
 	}
-	if l.held, err = host.LockLab(ctx, cache, progress); err != nil {
+	if l.lock, err = host.LockLab(ctx, cache, progress); err != nil {
 		l.registry.Close()
 		return nil, err
 	}
 	if err := errors.Join(l.group.Remove(ctx), host.EmptyFolder(l.dir), l.group.CreateParent(limits)); err != nil {
 		return nil, errors.Join(err, l.Stop())
 	}
-	host.Say(progress, "real nodes run on cgroup v%d", layout.Version())
+	host.Logf(progress, "real nodes run on cgroup v%d", layout.Version())
 	return l, nil
 }
 
@@ -64,5 +64,5 @@ func (l *Lab) Stop() error {
 		errs = append(errs, c.Stop())
 	}
 	l.registry.Close()
-	return errors.Join(errors.Join(errs...), l.group.Remove(context.Background()), os.RemoveAll(l.dir), l.held.Close())
+	return errors.Join(errors.Join(errs...), l.group.Remove(context.Background()), os.RemoveAll(l.dir), l.lock.Close())
 }

@@ -18,22 +18,22 @@ import (
 
 func init() { machine.Init() }
 
-// theLab holds each test's cluster.
-var theLab *nodes.Lab
+// sharedLab holds each test's cluster.
+var sharedLab *nodes.Lab
 
 func TestMain(m *testing.M) {
 	flag.Parse()
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer cancel()
 	var err error
-	if theLab, err = nodes.Start(ctx, os.Stderr); err != nil {
+	if sharedLab, err = nodes.Start(ctx, os.Stderr); err != nil {
 		fmt.Fprintln(os.Stderr, "lab:", err)
 		os.Exit(1)
 	}
 	var once sync.Once
 	exit := func(code int) {
 		once.Do(func() {
-			if err := theLab.Stop(); err != nil {
+			if err := sharedLab.Stop(); err != nil {
 				fmt.Fprintln(os.Stderr, "lab:", err)
 				code = 1
 			}

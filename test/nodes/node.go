@@ -16,7 +16,7 @@ type Node struct {
 	ControlPlane bool
 }
 
-func (n *Node) address(port int) string { return fmt.Sprintf("%s:%d", n.Seat.Address(), port) }
+func (n *Node) address(port int) string { return fmt.Sprintf("%s:%d", n.Index.Address(), port) }
 
 // SetShutdownGrace gives the kubelet this shutdownGracePeriod, a third of which is for critical pods,
 // and restarts it if that is a change. Zero, which is kubeadm's default, turns graceful shutdown off.

@@ -15,13 +15,13 @@ import (
 )
 
 func TestQuorum(t *testing.T) {
-	c := newCluster(t, nodes.Shape{Kubernetes: nodes.NewKubernetes, ControlPlanes: 3, Workers: 1})
+	c := newCluster(t, nodes.ClusterSpec{Kubernetes: nodes.NewKubernetes, ControlPlanes: 3, Workers: 1})
 	c.must(c.InstallRollbook(t.Context(), "w1"))
 	c.scenario("lasts through a rolling reboot", func(c *cluster) { controlPlaneReboots(c, "round-1", 0) })
 	c.scenario("lasts with graceful shutdown on", func(c *cluster) { controlPlaneReboots(c, "round-2", 30*time.Second) })
 
 	// So the check can fail.
-	c.must(errors.Join(c.Node("cp1").PullPlug(), c.Node("cp2").PullPlug()))
+	c.must(errors.Join(c.Node("cp1").CutPower(), c.Node("cp2").CutPower()))
 	require.ErrorContains(t, c.CheckQuorum(c.ctx()), "no quorum")
 }
 
@@ -30,8 +30,8 @@ func controlPlaneReboots(c *cluster, round string, grace time.Duration) {
 	boots := c.boots()
 	stop := c.watchQuorum()
 	// Limits that would let all three go at once.
-	c.applyExample("reboot", rebootOnly(round, `"cp1", "cp2", "cp3"`, `"maxParallel": 3, "maxUnavailable": 3,`))
-	c.succeeds("wait", "reboot")
+	c.applyExample("reboot", rebootPatch(round, `"cp1", "cp2", "cp3"`, `"maxParallel": 3, "maxUnavailable": 3,`))
+	c.mustRun("wait", "reboot")
 
 	assert.NoError(c.t, stop())
 	assert.Equal(c.t, map[string]int{"cp1": 1, "cp2": 1, "cp3": 1}, c.bootsSince(boots))

@@ -19,8 +19,8 @@ func TestReboot(t *testing.T) {
 	c.scenario("moves rollbook if its volume fits another node", rollbookMoves)
 }
 
-// rebootOnly is a patch for reboot.yaml that names a round and selects nodes, with more fields for the spec.
-func rebootOnly(round, nodes, more string) string {
+// rebootPatch is a patch for reboot.yaml that names a round and selects nodes, with more fields for the spec.
+func rebootPatch(round, nodes, more string) string {
 	return fmt.Sprintf(`{"spec": {%s "nodeVersion": {"version": %q},
 		"nodeSelector": {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [%s]}]}}}`, more, round, nodes)
 }
@@ -28,14 +28,14 @@ func rebootOnly(round, nodes, more string) string {
 func everyNodeReboots(c *cluster, grace time.Duration) {
 	c.setShutdownGrace(grace, c.Nodes...)
 	c.startTrainers()
-	boots, ownNode, module := c.boots(), c.rollbookNode(), c.on("w1", loadedModule)
+	boots, ownNode, module := c.boots(), c.rollbookNode(), c.runOn("w1", loadedModule)
 	c.applyExample("reboot", "{}")
-	c.succeeds("wait", "reboot")
+	c.mustRun("wait", "reboot")
 
-	assert.Equal(c.t, each(c, 1), c.bootsSince(boots))
+	assert.Equal(c.t, forEveryNode(c, 1), c.bootsSince(boots))
 	assert.Equal(c.t, ownNode, c.rollbookNode(), "rollbook went down with its node")
-	c.driverIs(module)
-	report := c.report()
+	c.assertDriverVersion(module)
+	report := c.witnessReport()
 	assert.Equal(c.t, []string{"cp1", "w1", ownNode}, report.Started)
 	assert.Equal(c.t, 1, report.Peak["reboot"])
 }
@@ -43,47 +43,47 @@ func everyNodeReboots(c *cluster, grace time.Duration) {
 func agentFailsAfterTheBoot(c *cluster) {
 	c.kubectl("apply", "--filename=test/nodes/testdata/agent.yaml")
 	c.kubectl("rollout", "status", "daemonset/agent")
-	c.onEach("touch /var/lib/agent/broken")
+	c.runOnAll("touch /var/lib/agent/broken")
 	boots := c.boots()
-	c.applyExample("reboot", rebootOnly("round-2", `"w1", "w2"`, `"readyTimeout": "90s",`))
-	c.exits(1, "wait", "reboot")
+	c.applyExample("reboot", rebootPatch("round-2", `"w1", "w2"`, `"readyTimeout": "90s",`))
+	c.mustExit(1, "wait", "reboot")
 
-	assert.Contains(c.t, c.succeeds("why", "w1"), "default/agent-")
+	assert.Contains(c.t, c.mustRun("why", "w1"), "default/agent-")
 	assert.Equal(c.t, map[string]int{"w1": 1}, c.bootsSince(boots))
 	assert.Equal(c.t, []string{"w1"}, c.cordoned())
 
-	c.onEach("rm /var/lib/agent/broken")
+	c.runOnAll("rm /var/lib/agent/broken")
 	c.kubectl("delete", "pods", "--selector=app=agent", "--field-selector=spec.nodeName=w1")
-	c.awaitStatus("reboot", "Complete")
+	c.waitStatus("reboot", "Complete")
 	assert.Equal(c.t, map[string]int{"w1": 1, "w2": 1}, c.bootsSince(boots))
 	c.kubectl("delete", "daemonset/agent")
 }
 
 func stepFails(c *cluster) {
 	boots := c.boots()
-	c.on("w1", "rm /var/lib/rollbook-reboot; mkdir /var/lib/rollbook-reboot")
-	c.applyExample("reboot", rebootOnly("round-3", `"w1"`, ""))
-	c.exits(1, "wait", "reboot")
+	c.runOn("w1", "rm /var/lib/rollbook-reboot; mkdir /var/lib/rollbook-reboot")
+	c.applyExample("reboot", rebootPatch("round-3", `"w1"`, ""))
+	c.mustExit(1, "wait", "reboot")
 
-	failed := c.awaitStatus("reboot", "Halted").Failed
+	failed := c.waitStatus("reboot", "Halted").Failed
 	require.Len(c.t, failed, 1)
 	assert.Equal(c.t, "StepFailed", failed[0].Reason)
-	assert.Contains(c.t, c.succeeds("why", "w1"), "Is a directory", "the end of the step's log")
+	assert.Contains(c.t, c.mustRun("why", "w1"), "Is a directory", "the end of the step's log")
 	assert.Empty(c.t, c.bootsSince(boots))
 
-	c.on("w1", "rmdir /var/lib/rollbook-reboot")
-	c.succeeds("retry", "reboot", "w1")
-	c.awaitStatus("reboot", "Complete")
+	c.runOn("w1", "rmdir /var/lib/rollbook-reboot")
+	c.mustRun("retry", "reboot", "w1")
+	c.waitStatus("reboot", "Complete")
 	assert.Equal(c.t, map[string]int{"w1": 1}, c.bootsSince(boots))
 	assert.Contains(c.t, c.kubectl("--namespace=rollbook", "get", "jobs", "--output=name"), "job.batch/", "the last Job is kept")
 }
 
 func rollbookMoves(c *cluster) {
 	require.Equal(c.t, "w2", c.rollbookNode())
-	c.must(c.FitJournal(c.ctx(), "w1", "w2"))
+	c.must(c.SetJournalNodes(c.ctx(), "w1", "w2"))
 	boots := c.boots()
-	c.applyExample("reboot", rebootOnly("round-4", `"w2"`, ""))
-	c.succeeds("wait", "reboot")
+	c.applyExample("reboot", rebootPatch("round-4", `"w2"`, ""))
+	c.mustRun("wait", "reboot")
 
 	assert.Equal(c.t, "w1", c.rollbookNode())
 	assert.Equal(c.t, map[string]int{"w2": 1}, c.bootsSince(boots))

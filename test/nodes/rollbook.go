@@ -44,11 +44,11 @@ spec:
 func (c *Cluster) InstallRollbook(ctx context.Context, node string) error {
 	ctx, cancel := context.WithTimeout(ctx, bringUpTimeout)
 	defer cancel()
-	return c.step(ctx, "installing rollbook", func(ctx context.Context) error {
+	return c.runStage(ctx, "installing rollbook", func(ctx context.Context) error {
 		if _, err := c.Nodes[0].Run(ctx, "mkdir "+journalFolder); err != nil {
 			return err
 		}
-		if err := c.FitJournal(ctx, node); err != nil {
+		if err := c.SetJournalNodes(ctx, node); err != nil {
 			return err
 		}
 		if err := c.Apply(ctx, journalVolume); err != nil {
@@ -65,8 +65,8 @@ func (c *Cluster) InstallRollbook(ctx context.Context, node string) error {
 	})
 }
 
-// FitJournal says on which nodes the journal's volume can be mounted. It is a folder that all of them share.
-func (c *Cluster) FitJournal(ctx context.Context, nodes ...string) error {
+// SetJournalNodes says on which nodes the journal's volume can be mounted. It is a folder that all of them share.
+func (c *Cluster) SetJournalNodes(ctx context.Context, nodes ...string) error {
 	for _, n := range c.Nodes {
 		label := fmt.Sprint(journalLabel, "=", slices.Contains(nodes, n.Name))
 		if _, err := c.Kubectl(ctx, "label", "--overwrite", "node", n.Name, label); err != nil {

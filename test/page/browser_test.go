@@ -101,7 +101,7 @@ func evaluate[T any](b *browser, expression string) T {
 	return value
 }
 
-func (b *browser) await(expression, pattern string) {
+func (b *browser) waitMatch(expression, pattern string) {
 	b.t.Helper()
 	want := regexp.MustCompile(pattern)
 	require.NoError(b.t, lab.Wait(b.ctx, func(context.Context) error {
@@ -112,27 +112,27 @@ func (b *browser) await(expression, pattern string) {
 	}))
 }
 
-// see waits until the visible text of the selector's elements, with single spaces, matches the pattern.
-func (b *browser) see(selector, pattern string) {
+// waitText waits until the visible text of the selector's elements, with single spaces, matches the pattern.
+func (b *browser) waitText(selector, pattern string) {
 	b.t.Helper()
-	b.await(fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText).join(' ').replace(/\s+/g, ' ')`, selector), pattern)
+	b.waitMatch(fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText).join(' ').replace(/\s+/g, ' ')`, selector), pattern)
 }
 
-func (b *browser) seeCount(selector string, want int) {
+func (b *browser) waitCount(selector string, want int) {
 	b.t.Helper()
-	b.await(fmt.Sprintf("document.querySelectorAll(%q).length", selector), fmt.Sprintf("^%d$", want))
+	b.waitMatch(fmt.Sprintf("document.querySelectorAll(%q).length", selector), fmt.Sprintf("^%d$", want))
 }
 
-// look checks that the page fits the window and has both schemes, and takes the pictures.
-func (b *browser) look(name string) {
+// checkAppearance checks that the page fits the window and has both schemes, and takes the pictures.
+func (b *browser) checkAppearance(name string) {
 	b.t.Helper()
 	assert.True(b.t, evaluate[bool](b, "document.documentElement.scrollWidth <= document.documentElement.clientWidth"), "%s scrolls sideways", name)
-	for _, scheme := range []struct{ name, ground string }{{"dark", `rgb\(16,`}, {"light", `rgb\(244,`}} {
+	for _, scheme := range []struct{ name, background string }{{"dark", `rgb\(16,`}, {"light", `rgb\(244,`}} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme.name}},
 		})
 		require.NoError(b.t, err)
-		b.await("getComputedStyle(document.documentElement).backgroundColor", scheme.ground)
+		b.waitMatch("getComputedStyle(document.documentElement).backgroundColor", scheme.background)
 		if folder := os.Getenv("ROLLBOOK_SCREENSHOTS"); folder != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			require.NoError(b.t, err)

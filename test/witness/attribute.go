@@ -41,7 +41,7 @@ func unsure(r lab.Request) bool {
 	return !r.DryRun && (r.Code == 0 || r.Code >= clientWentAway)
 }
 
-func sent(r lab.Request) time.Time { return r.Time.Add(-r.Held) }
+func sent(r lab.Request) time.Time { return r.Time.Add(-r.ProxyDelay) }
 
 func (h *History) attributeNodes(writes lab.Requests) {
 	byNode := map[string]lab.Requests{}
@@ -90,7 +90,7 @@ func (h *History) attributePods(removals lab.Requests) {
 // target picks, among the pods that have had the request's name, the one that
 // it hit. There is none if the request came after the end of the history.
 func target(r lab.Request, namesakes []*pod) *pod {
-	uid := cmp.Or(r.UID, r.Guard)
+	uid := cmp.Or(r.UID, r.PreconditionUID)
 	for _, p := range namesakes {
 		_, ended := p.end()
 		last := p.timeline[len(p.timeline)-1]

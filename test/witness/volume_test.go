@@ -15,7 +15,7 @@ func (s *story) podWithVolume(name, volume string, edits ...podEdit) {
 	claim, pv := &corev1.PersistentVolumeClaim{ObjectMeta: meta}, &corev1.PersistentVolume{ObjectMeta: meta}
 	claim.Spec.VolumeName, pv.Spec.CSI = volume, &corev1.CSIPersistentVolumeSource{Driver: "disks", VolumeHandle: volume}
 	s.history.Claims, s.history.Volumes = append(s.history.Claims, next(s, claim)), append(s.history.Volumes, next(s, pv))
-	s.pod(name, "a", append(edits, func(p *corev1.Pod) { p.Spec.Volumes = []corev1.Volume{lab.ClaimVolume(volume)} })...)
+	s.pod(name, "a", append(edits, func(p *corev1.Pod) { p.Spec.Volumes = []corev1.Volume{lab.PVCVolume(volume)} })...)
 	s.someone("a", func(n *corev1.Node) {
 		n.Status.VolumesInUse = append(n.Status.VolumesInUse, corev1.UniqueVolumeName("kubernetes.io/csi/disks^"+volume))
 	})

@@ -23,8 +23,8 @@ var (
 		lab        *lab.Lab
 		err        error
 	}
-	// turn is held for the length of a test, so that parallel tests queue.
-	turn sync.Mutex
+	// inUse is held for the length of a test, so that parallel tests queue.
+	inUse sync.Mutex
 )
 
 // Main runs the tests, stops the lab and exits. The lab starts when a test first
@@ -86,8 +86,8 @@ func NewOn(t testing.TB, kubernetes string) *lab.Lab {
 	if start == nil {
 		t.Fatal("call labtest.Main from TestMain")
 	}
-	turn.Lock()
-	t.Cleanup(turn.Unlock)
+	inUse.Lock()
+	t.Cleanup(inUse.Unlock)
 	if shared.kubernetes != kubernetes {
 		shared.kubernetes = kubernetes
 		shared.lab, shared.err = start(kubernetes)

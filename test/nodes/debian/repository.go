@@ -25,7 +25,7 @@ func RepositoryPath(version string) string {
 // Repository is a flat apt repository of one release, whose programs are in the folder programs.
 func Repository(version, programs string) host.Bundle {
 	return host.Bundle{
-		Name: "kubernetes-packages", Version: version, Files: []string{"Packages"}, Takes: "a few seconds",
+		Name: "kubernetes-packages", Version: version, Files: []string{"Packages"}, CostHint: "a few seconds",
 		Install: func(ctx context.Context, repository, scratch string) error {
 			var index strings.Builder
 			for _, name := range KubernetesPackages {

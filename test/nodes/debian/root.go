@@ -51,7 +51,7 @@ func Root(owner int) host.Bundle {
 	recipe := sha256.Sum256(fmt.Append(nil, source, packages, configure, owner))
 	return host.Bundle{
 		Name: "debian", Version: fmt.Sprintf("12-%x", recipe[:4]), Files: []string{"usr/lib/systemd/systemd"},
-		Takes: "a download of about 110 MB",
+		CostHint: "a download of about 110 MB",
 		Install: func(ctx context.Context, root, scratch string) error {
 			debs, err := download(ctx, scratch)
 			if err != nil {

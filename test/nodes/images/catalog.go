@@ -25,7 +25,7 @@ func shellLayer(ctx context.Context, root string) (v1.Layer, error) {
 	for applet := range strings.FieldsSeq(applets) {
 		l.link("bin/"+applet, "busybox")
 	}
-	return l.seal()
+	return l.build()
 }
 
 // AddWorkloads adds busybox:1.37, and under [Host] pause, trainer and device-plugin
@@ -35,7 +35,7 @@ func (r *Registry) AddWorkloads(ctx context.Context, devicePlugin string) error 
 		r.push(ctx, "library/busybox:1.37", "sh", newLayer(r.root)),
 		r.push(ctx, "pause:v1", "pause", newLayer(r.root).script("pause")),
 		r.push(ctx, "trainer:v1", "trainer", newLayer(r.root).script("trainer")),
-		r.push(ctx, "device-plugin:v1", "device-plugin", newLayer(r.root).static("bin/device-plugin", devicePlugin)),
+		r.push(ctx, "device-plugin:v1", "device-plugin", newLayer(r.root).staticBinary("bin/device-plugin", devicePlugin)),
 	}
 	for tag := range strings.FieldsSeq("v1 v2 v3 v4 v5 v6 v7 v8 v9 crash") {
 		errs = append(errs, r.push(ctx, "driver:"+tag, "driver", newLayer(r.root).script("driver")))
@@ -67,7 +67,7 @@ func (r *Registry) AddKubernetes(ctx context.Context, version, programs, etcd st
 			addIptables(l)
 			fallthrough
 		default:
-			l.static("usr/local/bin/"+program, filepath.Join(programs, program))
+			l.staticBinary("usr/local/bin/"+program, filepath.Join(programs, program))
 		}
 		if err := r.push(ctx, reference, program, l); err != nil {
 			return fmt.Errorf("release %s: %w", version, err)

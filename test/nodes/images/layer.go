@@ -65,8 +65,8 @@ func (l *layer) script(name string) *layer {
 	return l.file("bin/"+name, content)
 }
 
-// static adds a program that needs no library. conda-forge's do name a loader, which the shell's layer has.
-func (l *layer) static(name, from string) *layer {
+// staticBinary adds a program that needs no library. conda-forge's do name a loader, which the shell's layer has.
+func (l *layer) staticBinary(name, from string) *layer {
 	content, err := os.ReadFile(from)
 	l.err = errors.Join(l.err, err)
 	return l.file(name, content)
@@ -111,8 +111,8 @@ func (l *layer) library(name string) string {
 	return pattern
 }
 
-// seal leaves the layer uncompressed, which spares every node the work.
-func (l *layer) seal() (v1.Layer, error) {
+// build leaves the layer uncompressed, which spares every node the work.
+func (l *layer) build() (v1.Layer, error) {
 	err := errors.Join(l.err, l.archive.Close())
 	return static.NewLayer(l.packed.Bytes(), types.OCIUncompressedLayer), err
 }

@@ -51,7 +51,7 @@ func (r *Registry) Close() { r.loopback.Close() }
 // push adds an image of the shell's layer and one more. Its variable VERSION holds its tag.
 func (r *Registry) push(ctx context.Context, reference, entrypoint string, files *layer) error {
 	tag, tagErr := name.NewTag(r.Address() + "/" + reference)
-	top, err := files.seal()
+	top, err := files.build()
 	if err := errors.Join(tagErr, err); err != nil {
 		return fmt.Errorf("make the image %s: %w", reference, err)
 	}

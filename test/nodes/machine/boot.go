@@ -21,7 +21,7 @@ func (m *Machine) bootOnce(power context.Context) (again bool, err error) {
 	ctx := context.WithoutCancel(power)
 	defer func() { err = errors.Join(err, m.Cgroup.Remove(ctx)) }()
 
-	cmd, err := m.firstProcess()
+	cmd, err := m.initCommand()
 	defer closeAll(cmd.ExtraFiles)
 	if err != nil {
 		return false, err
@@ -42,13 +42,13 @@ func (m *Machine) bootOnce(power context.Context) (again bool, err error) {
 		return false, err
 	}
 	defer func() { _ = namespace.Close() }()
-	if err := m.Network.Connect(ctx, m.Seat, namespace); err != nil {
+	if err := m.Network.Connect(ctx, m.Index, namespace); err != nil {
 		return false, err
 	}
 	// Before the kill, or the node's kernel would close its connections in good order.
-	defer func() { err = errors.Join(err, m.Network.Disconnect(ctx, m.Seat)) }()
+	defer func() { err = errors.Join(err, m.Network.Disconnect(ctx, m.Index)) }()
 
-	if err := m.send(stdin); err != nil {
+	if err := m.sendBootConfig(stdin); err != nil {
 		return false, err
 	}
 	_ = host.Poll(power, func() (bool, error) { return first.Exited(), nil }) // It fails only when the power is cut.
@@ -63,13 +63,13 @@ func (m *Machine) bootOnce(power context.Context) (again bool, err error) {
 	return status.Signal() == syscall.SIGHUP, nil
 }
 
-func (m *Machine) send(to io.WriteCloser) error {
-	return errors.Join(json.NewEncoder(to).Encode(bootConfig{Name: m.Name, Seat: m.Seat, Cgroups: m.Cgroup.Layout}), to.Close())
+func (m *Machine) sendBootConfig(to io.WriteCloser) error {
+	return errors.Join(json.NewEncoder(to).Encode(bootConfig{Name: m.Name, Index: m.Index, Cgroups: m.Cgroup.Layout}), to.Close())
 }
 
-// firstProcess returns the command that becomes the node's PID 1. The caller closes its files, also after an error.
-func (m *Machine) firstProcess() (*exec.Cmd, error) {
-	ids := []syscall.SysProcIDMap{{ContainerID: 0, HostID: Owner, Size: users}}
+// initCommand returns the command that becomes the node's PID 1. The caller closes its files, also after an error.
+func (m *Machine) initCommand() (*exec.Cmd, error) {
+	ids := []syscall.SysProcIDMap{{ContainerID: 0, HostID: HostUID, Size: mappedIDs}}
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{initName}, Env: []string{"PATH=/usr/sbin:/usr/bin"}, Dir: "/"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		// The cgroup namespace follows once the process is in its cgroup.
@@ -87,7 +87,7 @@ func (m *Machine) firstProcess() (*exec.Cmd, error) {
 		}
 		cmd.ExtraFiles = append(cmd.ExtraFiles, mount)
 	}
-	procsFiles, err := m.Cgroup.Delegate(Owner)
+	procsFiles, err := m.Cgroup.Delegate(HostUID)
 	cmd.ExtraFiles = append(cmd.ExtraFiles, procsFiles...)
 	return cmd, err
 }

@@ -28,7 +28,7 @@ const (
 // bootConfig reaches the first process on its standard input, once its link is there.
 type bootConfig struct {
 	Name    string
-	Seat    network.Seat
+	Index   network.NodeIndex
 	Cgroups cgroup.Layout
 }
 
@@ -41,9 +41,9 @@ func Init() {
 	}
 }
 
-// confined checks that a process with this ID and uid_map is a node's first.
-func confined(pid int, uidMap string) error {
-	if got, want := strings.Join(strings.Fields(uidMap), " "), fmt.Sprint(0, Owner, users); pid != 1 || got != want {
+// checkIsNodeInit checks that a process with this ID and uid_map is a node's first.
+func checkIsNodeInit(pid int, uidMap string) error {
+	if got, want := strings.Join(strings.Fields(uidMap), " "), fmt.Sprint(0, HostUID, mappedIDs); pid != 1 || got != want {
 		return fmt.Errorf("this is process %d with the uid_map %q, and a node starts only as process 1 with %q", pid, got, want)
 	}
 	return nil
@@ -51,7 +51,7 @@ func confined(pid int, uidMap string) error {
 
 func becomeSystemd() error {
 	uidMap, err := os.ReadFile("/proc/self/uid_map")
-	if err := errors.Join(err, confined(os.Getpid(), string(uidMap))); err != nil {
+	if err := errors.Join(err, checkIsNodeInit(os.Getpid(), string(uidMap))); err != nil {
 		return err
 	}
 	var b bootConfig
@@ -59,7 +59,7 @@ func becomeSystemd() error {
 		return err
 	}
 	unix.Umask(0o022)
-	for _, step := range []func() error{b.joinCgroups, b.mountRoot, b.identify, b.startNetwork, offerShell} {
+	for _, step := range []func() error{b.joinCgroups, b.mountRoot, b.setIdentity, b.startNetwork, installShellService} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -79,8 +79,8 @@ func (b bootConfig) joinCgroups() error {
 	return unix.Unshare(unix.CLONE_NEWCGROUP)
 }
 
-// identify gives the node a name, a machine ID that lasts and a boot ID that does not.
-func (b bootConfig) identify() error {
+// setIdentity gives the node a name, a machine ID that lasts and a boot ID that does not.
+func (b bootConfig) setIdentity() error {
 	const random = "/proc/sys/kernel/random/"
 	id, err := os.ReadFile(random + "uuid")
 	if err != nil {
@@ -94,12 +94,12 @@ func (b bootConfig) identify() error {
 		unix.Mount("/run/boot_id", random+"boot_id", "", unix.MS_BIND, ""),
 		unix.Sethostname([]byte(b.Name)),
 		os.WriteFile("/etc/hostname", []byte(b.Name+"\n"), 0o644),
-		os.WriteFile("/etc/hosts", fmt.Appendf(nil, "127.0.0.1 localhost\n%s %s\n", b.Seat.Address(), b.Name), 0o644),
+		os.WriteFile("/etc/hosts", fmt.Appendf(nil, "127.0.0.1 localhost\n%s %s\n", b.Index.Address(), b.Name), 0o644),
 	)
 }
 
 func (b bootConfig) startNetwork() error {
 	ip := exec.Command("ip", "-batch", "-")
-	ip.Stdin, ip.Stderr = strings.NewReader(b.Seat.Setup()), os.Stderr
+	ip.Stdin, ip.Stderr = strings.NewReader(b.Index.SetupCommands()), os.Stderr
 	return errors.Join(ip.Run(), os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644))
 }

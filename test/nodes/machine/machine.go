@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	// Owner is the user and group that a node's root is on the real machine.
-	Owner = 1_000_000
+	// HostUID is the user and group that a node's root is on the real machine.
+	HostUID = 1_000_000
 	// SharedFolder is where a node has [Spec.Shared].
 	SharedFolder = "/mnt/shared"
 
-	users = 65536
-	// firmware is how long a node stays off in a reboot.
-	firmware = 5 * time.Second
+	mappedIDs = 65536
+	// rebootDelay is how long a node stays off in a reboot.
+	rebootDelay = 5 * time.Second
 )
 
 // Spec says what a machine is made of.
@@ -33,7 +33,7 @@ type Spec struct {
 	// the node writes. Shared is a folder of [Owner]'s that other nodes have too.
 	Root, Disk, Shared string
 	Network            *network.Network
-	Seat               network.Seat
+	Index              network.NodeIndex
 	// Cgroup is made for each boot.
 	Cgroup cgroup.Group
 }
@@ -41,10 +41,10 @@ type Spec struct {
 // Machine is one computer. Its power is switched from one goroutine at a time.
 type Machine struct {
 	Spec
-	cut context.CancelFunc
+	cancelPower context.CancelFunc
 	// off is closed once the machine is off, and fault is then why it could not go on.
 	off   chan struct{}
-	fault error
+	err   error
 	boots atomic.Int64
 }
 
@@ -52,7 +52,7 @@ type Machine struct {
 func New(ctx context.Context, spec Spec) (*Machine, error) {
 	for _, name := range []string{"", "upper", "work"} {
 		folder := filepath.Join(spec.Disk, name)
-		if err := errors.Join(os.Mkdir(folder, 0o755), os.Chown(folder, Owner, Owner)); err != nil {
+		if err := errors.Join(os.Mkdir(folder, 0o755), os.Chown(folder, HostUID, HostUID)); err != nil {
 			return nil, err
 		}
 	}
@@ -60,7 +60,7 @@ func New(ctx context.Context, spec Spec) (*Machine, error) {
 	if _, err := host.Output(ctx, exec.Command("cp", "--archive", filepath.Join(spec.Root, "var"), spec.Disk)); err != nil {
 		return nil, err
 	}
-	m := &Machine{Spec: spec, cut: func() {}, off: make(chan struct{})}
+	m := &Machine{Spec: spec, cancelPower: func() {}, off: make(chan struct{})}
 	close(m.off)
 	return m, nil
 }
@@ -86,12 +86,12 @@ func (m *Machine) PowerOn(ctx context.Context) error {
 	if !m.IsOff() {
 		return fmt.Errorf("node %s is on already", m.Name)
 	}
-	power, cut := context.WithCancel(context.Background())
+	power, cancel := context.WithCancel(context.Background())
 	off := make(chan struct{})
-	m.cut, m.off = cut, off
+	m.cancelPower, m.off = cancel, off
 	go func() {
 		defer close(off)
-		m.fault = m.run(power)
+		m.err = m.run(power)
 	}()
 	err := host.Wait(ctx, func(ctx context.Context) error {
 		if m.IsOff() {
@@ -101,7 +101,7 @@ func (m *Machine) PowerOn(ctx context.Context) error {
 		return err
 	})
 	if m.IsOff() {
-		err = errors.Join(errors.New("it went off"), m.fault)
+		err = errors.Join(errors.New("it went off"), m.err)
 	}
 	if err != nil {
 		console, _ := os.ReadFile(filepath.Join(m.Disk, consoleFile))
@@ -110,11 +110,11 @@ func (m *Machine) PowerOn(ctx context.Context) error {
 	return nil
 }
 
-// PullPlug stops the machine at once. Its connections are not closed.
-func (m *Machine) PullPlug() error {
-	m.cut()
+// CutPower stops the machine at once. Its connections are not closed.
+func (m *Machine) CutPower() error {
+	m.cancelPower()
 	<-m.off
-	return m.fault
+	return m.err
 }
 
 func (m *Machine) run(power context.Context) error {
@@ -127,18 +127,18 @@ func (m *Machine) run(power context.Context) error {
 		select {
 		case <-power.Done():
 			return nil
-		case <-time.After(firmware):
+		case <-time.After(rebootDelay):
 		}
 	}
 }
 
-// AwaitOff waits until the machine has powered itself off.
-func (m *Machine) AwaitOff(ctx context.Context) error {
-	ctx, cancel := host.Bounded(ctx)
+// WaitOff waits until the machine has powered itself off.
+func (m *Machine) WaitOff(ctx context.Context) error {
+	ctx, cancel := host.WithDefaultTimeout(ctx)
 	defer cancel()
 	select {
 	case <-m.off:
-		return m.fault
+		return m.err
 	case <-ctx.Done():
 		return fmt.Errorf("node %s is still on: %w", m.Name, ctx.Err())
 	}

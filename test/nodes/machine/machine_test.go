@@ -25,8 +25,8 @@ import (
 
 func init() { Init() }
 
-// site returns a test's cgroup and folder. Their names are fixed, so that the next run clears up after a killed one.
-func site(t *testing.T) (cgroup.Group, string) {
+// cgroupAndDir returns a test's cgroup and folder. Their names are fixed, so that the next run clears up after a killed one.
+func cgroupAndDir(t *testing.T) (cgroup.Group, string) {
 	t.Helper()
 	layout, err := Check()
 	require.NoError(t, err)
@@ -37,25 +37,25 @@ func site(t *testing.T) (cgroup.Group, string) {
 
 func lock(t *testing.T, dir string) {
 	t.Helper()
-	held, err := host.Lock(t.Context(), dir+".lock", "another test of machines", os.Stderr)
+	file, err := host.Lock(t.Context(), dir+".lock", "another test of machines", os.Stderr)
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, held.Close()) })
+	t.Cleanup(func() { assert.NoError(t, file.Close()) })
 }
 
 func boot(t *testing.T, group cgroup.Group, dir string) *Machine {
 	t.Helper()
 	ctx := context.Background()
-	root, err := host.Installer{Cache: filepath.Dir(dir), Progress: os.Stderr}.Folder(ctx, debian.Root(Owner))
+	root, err := host.Installer{Cache: filepath.Dir(dir), Progress: os.Stderr}.Folder(ctx, debian.Root(HostUID))
 	require.NoError(t, err)
 	shared := filepath.Join(dir, "shared")
 	require.NoError(t, errors.Join(group.Remove(ctx), host.EmptyFolder(dir, shared)))
 	require.NoError(t, group.CreateParent(cgroup.Limits{MemoryBytes: 1 << 30, Tasks: 1000, Weight: 1}))
-	hub, err := network.New(ctx)
+	bridge, err := network.New(ctx)
 	require.NoError(t, err)
-	m, err := New(ctx, Spec{Name: "n1", Root: root, Disk: filepath.Join(dir, "n1"), Shared: shared, Network: hub, Seat: 1, Cgroup: group.Child("n1")})
+	m, err := New(ctx, Spec{Name: "n1", Root: root, Disk: filepath.Join(dir, "n1"), Shared: shared, Network: bridge, Index: 1, Cgroup: group.Child("n1")})
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		assert.NoError(t, errors.Join(m.PullPlug(), hub.Close(), group.Remove(ctx), os.RemoveAll(dir)))
+		assert.NoError(t, errors.Join(m.CutPower(), bridge.Close(), group.Remove(ctx), os.RemoveAll(dir)))
 	})
 	require.NoError(t, m.PowerOn(ctx))
 	return m
@@ -90,20 +90,20 @@ func requireIsolated(t *testing.T, m *Machine) {
 }
 
 func TestANodeIsIsolated(t *testing.T) {
-	group, dir := site(t)
+	group, dir := cgroupAndDir(t)
 	lock(t, dir)
 	m := boot(t, group, dir)
 	requireIsolated(t, m)
 
 	_, err := m.Run(t.Context(), "echo why; exit 3")
 	require.ErrorContains(t, err, "exit code 3: why")
-	require.NoError(t, m.PullPlug())
+	require.NoError(t, m.CutPower())
 	_, err = m.Run(t.Context(), "true")
 	require.ErrorContains(t, err, "did not answer", "with the node off, a command has nowhere to run")
 }
 
 func TestANodeRebootsAndPowersOff(t *testing.T) {
-	group, dir := site(t)
+	group, dir := cgroupAndDir(t)
 	lock(t, dir)
 	layouts := []cgroup.Layout{group.Layout}
 	// A hybrid machine also has a tree of cgroup v2, though with few controllers or none.
@@ -127,7 +127,7 @@ func TestANodeRebootsAndPowersOff(t *testing.T) {
 			assert.Equal(t, machineID, run(t, m, "test -e /etc/kept -a -e /var/kept -a ! -e /run/lost; cat /etc/machine-id"))
 
 			require.NoError(t, m.PowerOff(t.Context()))
-			require.NoError(t, m.AwaitOff(t.Context()))
+			require.NoError(t, m.WaitOff(t.Context()))
 			require.NoError(t, m.PowerOn(t.Context()))
 			assert.Equal(t, 3, m.Boots())
 		})
@@ -136,7 +136,7 @@ func TestANodeRebootsAndPowersOff(t *testing.T) {
 
 func TestNodesDieWithTheLab(t *testing.T) {
 	const role = "ROLLBOOK_TEST_DOOMED_LAB"
-	group, dir := site(t)
+	group, dir := cgroupAndDir(t)
 	if os.Getenv(role) != "" {
 		run(t, boot(t, group, dir), "systemd-run sleep infinity")
 		fmt.Println("up")
@@ -148,10 +148,10 @@ func TestNodesDieWithTheLab(t *testing.T) {
 	cmd.Env = append(os.Environ(), role+"=1")
 	_, err := cmd.StdinPipe()
 	require.NoError(t, err)
-	doomed, err := host.SpawnLogged(cmd, t.TempDir())
+	child, err := host.SpawnLogged(cmd, t.TempDir())
 	require.NoError(t, err)
-	require.NoError(t, doomed.WaitUntil(t.Context(), func(context.Context) error {
-		if !strings.HasSuffix(doomed.Log(), "up\n") {
+	require.NoError(t, child.WaitUntil(t.Context(), func(context.Context) error {
+		if !strings.HasSuffix(child.Log(), "up\n") {
 			return errors.New("its node is not up")
 		}
 		return nil
@@ -159,7 +159,7 @@ func TestNodesDieWithTheLab(t *testing.T) {
 	folder := filepath.Join(group.Layout[0].Mount, group.Path, "n1")
 	require.DirExists(t, folder)
 
-	doomed.Kill()
+	child.Kill()
 	// The kernel removes no cgroup that holds a process.
 	require.NoError(t, errors.Join(group.Remove(t.Context()), os.RemoveAll(dir)))
 	assert.NoDirExists(t, folder)

@@ -27,7 +27,7 @@ func (m *mounter) mount(source, folder, kind string, flags uintptr, options stri
 	m.do("mount "+folder, func() error { return unix.Mount(source, folder, kind, flags, options) })
 }
 
-func (m *mounter) fresh(kind, folder, options string) { m.mount(kind, folder, kind, 0, options) }
+func (m *mounter) mountNew(kind, folder, options string) { m.mount(kind, folder, kind, 0, options) }
 
 func (m *mounter) attach(fd int, folder string) {
 	m.do("make "+folder, func() error { return os.MkdirAll(folder, 0o755) })
@@ -47,25 +47,25 @@ func (b bootConfig) mountRoot() error {
 	const lower, disk, root = "/tmp/lower", "/tmp/disk", "/tmp/root"
 	var m mounter
 	m.mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
-	m.fresh("tmpfs", "/tmp", "")
+	m.mountNew("tmpfs", "/tmp", "")
 	m.attach(rootFD, lower)
 	m.attach(diskFD, disk)
-	m.fresh("overlay", root, "userxattr,lowerdir="+lower+",upperdir="+disk+"/upper,workdir="+disk+"/work")
+	m.mountNew("overlay", root, "userxattr,lowerdir="+lower+",upperdir="+disk+"/upper,workdir="+disk+"/work")
 	m.mount(disk+"/var", root+"/var", "", unix.MS_BIND, "")
 	m.attach(sharedFD, root+SharedFolder)
-	m.fresh("proc", root+"/proc", "")
+	m.mountNew("proc", root+"/proc", "")
 	// Writable, or a privileged pod could not mount its own. The user namespace is what guards it.
-	m.fresh("sysfs", root+"/sys", "")
+	m.mountNew("sysfs", root+"/sys", "")
 	m.do("mount the cgroups", func() error { return b.Cgroups.Mount(root) })
-	m.fresh("tmpfs", root+"/run", "mode=755")
+	m.mountNew("tmpfs", root+"/run", "mode=755")
 
-	m.fresh("tmpfs", root+"/dev", "mode=755")
+	m.mountNew("tmpfs", root+"/dev", "mode=755")
 	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"} {
 		m.bindFile(device, root+device)
 	}
 	// runc wants a /dev/tty, and the real one is the terminal of whoever runs the tests.
 	m.bindFile("/dev/null", root+"/dev/tty")
-	m.fresh("devpts", root+"/dev/pts", "newinstance,ptmxmode=666,gid=5")
+	m.mountNew("devpts", root+"/dev/pts", "newinstance,ptmxmode=666,gid=5")
 	m.do("link /dev/ptmx", func() error { return os.Symlink("pts/ptmx", root+"/dev/ptmx") })
 	console := filepath.Join(disk, consoleFile)
 	m.do("make the console", func() error { return os.WriteFile(console, nil, 0o644) })

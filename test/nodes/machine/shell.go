@@ -29,8 +29,8 @@ Environment=HOME=/root
 	shellScript = `bash -euo pipefail -c "$(cat)" </dev/null 2>&1; printf '` + exitMark + `%d' $?`
 )
 
-// offerShell has the node's systemd run the scripts that [Machine.Run] sends.
-func offerShell() error {
+// installShellService has the node's systemd run the scripts that [Machine.Run] sends.
+func installShellService() error {
 	const units = "/run/systemd/system/"
 	return errors.Join(
 		os.MkdirAll(units+"sockets.target.wants", 0o755),
@@ -44,7 +44,7 @@ func offerShell() error {
 // Run has the node run a bash script as its root, and returns all that it
 // printed. The script stops at the first command that fails, which is an error.
 func (m *Machine) Run(ctx context.Context, script string) (string, error) {
-	answer, err := m.exchange(ctx, script)
+	answer, err := m.sendScript(ctx, script)
 	end := strings.LastIndex(answer, exitMark)
 	if err != nil || end < 0 {
 		return answer, errors.Join(fmt.Errorf("node %s did not answer in full: %s", m.Name, host.LastLines(answer)), err)
@@ -58,23 +58,23 @@ func (m *Machine) Run(ctx context.Context, script string) (string, error) {
 }
 
 // Reboot has the node begin a clean reboot, and does not wait for it.
-func (m *Machine) Reboot(ctx context.Context) error { return m.afterAnswer(ctx, "systemctl reboot") }
+func (m *Machine) Reboot(ctx context.Context) error { return m.runAfterReply(ctx, "systemctl reboot") }
 
 // PowerOff has the node begin a clean shutdown, and does not wait for it.
 func (m *Machine) PowerOff(ctx context.Context) error {
-	return m.afterAnswer(ctx, "systemctl poweroff")
+	return m.runAfterReply(ctx, "systemctl poweroff")
 }
 
-// afterAnswer runs a command once the shell has answered and ended. A shutdown can be quicker than that answer.
-func (m *Machine) afterAnswer(ctx context.Context, command string) error {
+// runAfterReply runs a command once the shell has answered and ended. A shutdown can be quicker than that answer.
+func (m *Machine) runAfterReply(ctx context.Context, command string) error {
 	_, err := m.Run(ctx, `systemd-run sh -c "tail --pid=$PPID --sleep-interval=0.02 --follow /dev/null; `+command+`"`)
 	return err
 }
 
-func (m *Machine) exchange(ctx context.Context, script string) (string, error) {
-	ctx, cancel := host.Bounded(ctx)
+func (m *Machine) sendScript(ctx context.Context, script string) (string, error) {
+	ctx, cancel := host.WithDefaultTimeout(ctx)
 	defer cancel()
-	conn, err := m.Network.Dial(ctx, "tcp", net.JoinHostPort(m.Seat.Address(), shellPort))
+	conn, err := m.Network.Dial(ctx, "tcp", net.JoinHostPort(m.Index.Address(), shellPort))
 	if err != nil {
 		return "", err
 	}

@@ -37,7 +37,7 @@ func New(ctx context.Context) (*Network, error) {
 	}
 	// A bridge with no address of its own takes a new one as nodes come and go.
 	err = n.ip(ctx, nil, "link set lo up", "link add hub address "+hardwareAddress(0)+" type bridge",
-		"address add "+Hub+"/24 dev hub", "link set hub up")
+		"address add "+BridgeAddress+"/24 dev hub", "link set hub up")
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%w; the kernel needs CONFIG_BRIDGE", err), n.Close())
 	}
@@ -53,16 +53,16 @@ func inNamespace(enter, work func() error) error {
 	go func() {
 		// A thread that does not get home stays locked, and so ends with the goroutine.
 		runtime.LockOSThread()
-		home, err := os.Open(ownNamespace)
+		original, err := os.Open(ownNamespace)
 		if err != nil {
 			done <- err
 			return
 		}
-		defer func() { _ = home.Close() }()
+		defer func() { _ = original.Close() }()
 		if err = enter(); err == nil {
 			err = work()
 		}
-		if unix.Setns(int(home.Fd()), unix.CLONE_NEWNET) == nil {
+		if unix.Setns(int(original.Fd()), unix.CLONE_NEWNET) == nil {
 			runtime.UnlockOSThread()
 		}
 		done <- err
@@ -90,7 +90,7 @@ func (n *Network) Dial(ctx context.Context, _, address string) (conn net.Conn, e
 // Listen listens on a port of the [Hub].
 func (n *Network) Listen(port int) (listener net.Listener, err error) {
 	err = n.inside(func() error {
-		listener, err = net.Listen("tcp4", fmt.Sprintf("%s:%d", Hub, port))
+		listener, err = net.Listen("tcp4", fmt.Sprintf("%s:%d", BridgeAddress, port))
 		return err
 	})
 	return listener, err
@@ -105,7 +105,7 @@ func (n *Network) Command(program string, args ...string) *exec.Cmd {
 }
 
 // Connect gives a node's network namespace the link eth0.
-func (n *Network) Connect(ctx context.Context, seat Seat, namespace *os.File) error {
+func (n *Network) Connect(ctx context.Context, index NodeIndex, namespace *os.File) error {
 	theirs, err := namespace.Stat()
 	if err != nil {
 		return err
@@ -114,13 +114,13 @@ func (n *Network) Connect(ctx context.Context, seat Seat, namespace *os.File) er
 		return errors.Join(errors.New("the machine's own network is never connected"), err)
 	}
 	return n.ip(ctx, namespace,
-		fmt.Sprintf("link add %s type veth peer eth0 address %s netns /proc/self/fd/4", seat.link(), hardwareAddress(seat)),
-		"link set "+seat.link()+" master hub up")
+		fmt.Sprintf("link add %s type veth peer eth0 address %s netns /proc/self/fd/4", index.link(), hardwareAddress(index)),
+		"link set "+index.link()+" master hub up")
 }
 
 // Disconnect removes a node's link.
-func (n *Network) Disconnect(ctx context.Context, seat Seat) error {
-	return n.ip(ctx, nil, "link delete "+seat.link())
+func (n *Network) Disconnect(ctx context.Context, index NodeIndex) error {
+	return n.ip(ctx, nil, "link delete "+index.link())
 }
 
 func (n *Network) ip(ctx context.Context, peer *os.File, commands ...string) error {

@@ -9,8 +9,8 @@ nodeRegistration: {ignorePreflightErrors: [SystemVerification]}
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 kubernetesVersion: {{.Kubernetes}}
-controlPlaneEndpoint: {{.Hub}}:6443
-networking: {podSubnet: {{.Pods}}}
+controlPlaneEndpoint: {{.BridgeAddress}}:6443
+networking: {podSubnet: {{.PodCIDR}}}
 etcd:
   local:
     extraArgs: [{name: listen-metrics-urls, value: "http://0.0.0.0:2381"}]

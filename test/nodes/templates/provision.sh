@@ -17,8 +17,8 @@ END
 for registry in {{.Registry}} docker.io registry.k8s.io; do
 	# containerd 1.6 ignores the server unless there is a host table too.
 	put /etc/containerd/certs.d/$registry/hosts.toml <<END
-server = "http://{{.Hub}}"
-[host."http://{{.Hub}}"]
+server = "http://{{.BridgeAddress}}"
+[host."http://{{.BridgeAddress}}"]
 END
 done
 put /etc/systemd/system/containerd.service.d/user-namespace.conf <<END
@@ -29,11 +29,11 @@ END
 put /etc/cni/net.d/10-pods.conflist <<END
 {"cniVersion": "0.4.0", "name": "pods", "plugins": [{
   "type": "ptp",
-  "ipam": {"type": "host-local", "subnet": "{{.Node.Seat.Pods}}", "routes": [{"dst": "0.0.0.0/0"}], "dataDir": "/run/cni/addresses"}
+  "ipam": {"type": "host-local", "subnet": "{{.Node.Index.PodCIDR}}", "routes": [{"dst": "0.0.0.0/0"}], "dataDir": "/run/cni/addresses"}
 }]}
 END
 
-put /etc/apt/sources.list.d/kubernetes.list <<<"deb [trusted=yes] http://{{.Hub}}{{.Packages}} /"
+put /etc/apt/sources.list.d/kubernetes.list <<<"deb [trusted=yes] http://{{.BridgeAddress}}{{.Packages}} /"
 apt-get update
 apt-get install --yes -o Dpkg::Options::=--force-unsafe-io kubeadm kubectl kubelet
 apt-mark hold kubeadm kubectl kubelet

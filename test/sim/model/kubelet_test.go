@@ -14,7 +14,7 @@ import (
 
 var workloads = map[kubelet.Pod]model.Workload{
 	kubelet.Healthy:      {},
-	kubelet.Tidy:         {Tidy: true},
+	kubelet.ExitsZero:    {Tidy: true},
 	kubelet.Crashing:     {Image: model.Crashing},
 	kubelet.MissingImage: {Image: model.Unpullable},
 	kubelet.InvalidImage: {Image: model.Misnamed},

@@ -74,7 +74,7 @@ func (s scenario) buildLab(t *testing.T, l *lab.Lab) {
 		require.NoError(t, l.WaitReady(ctx, "apps", "web", 1))
 	}
 	if s.protected {
-		require.NoError(t, l.SetBudget(ctx, lab.Budget{Namespace: "apps", App: "web", MaxUnavailable: "0"}))
+		require.NoError(t, l.SetPDB(ctx, lab.PDB{Namespace: "apps", App: "web", MaxUnavailable: "0"}))
 	}
 	for i := range s.nodes {
 		if name := nodeName(i); name == s.cordoned {

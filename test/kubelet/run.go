@@ -25,10 +25,10 @@ type Cluster interface {
 	PowerOn(ctx context.Context, node string) error
 }
 
-// Play takes a scenario's steps on a Ready node, and returns an error unless it observes what they expect.
+// Run takes a scenario's steps on a Ready node, and returns an error unless it observes what they expect.
 // Its pod is in the namespace default, and is removed afterwards.
-func Play(ctx context.Context, client kubernetes.Interface, cluster Cluster, node string, s Scenario) (err error) {
-	p := player{client: client, cluster: cluster, node: node, kind: s.Pod, name: "kubelet-" + rand.String(5)}
+func Run(ctx context.Context, client kubernetes.Interface, cluster Cluster, node string, s Scenario) (err error) {
+	p := runner{client: client, cluster: cluster, node: node, kind: s.Pod, name: "kubelet-" + rand.String(5)}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	r, err := record(ctx, client, node, p.name, p.volume().InUseName())
@@ -48,16 +48,16 @@ func Play(ctx context.Context, client kubernetes.Interface, cluster Cluster, nod
 	return nil
 }
 
-type player struct {
+type runner struct {
 	client     kubernetes.Interface
 	cluster    Cluster
 	kind       Pod
 	node, name string
 }
 
-func (p player) volume() lab.Volume { return lab.Volume{Name: p.name} }
+func (p runner) volume() lab.Volume { return lab.Volume{Name: p.name} }
 
-func (p player) do(ctx context.Context, action Action) error {
+func (p runner) do(ctx context.Context, action Action) error {
 	switch action {
 	case Create:
 		return p.create(ctx)
@@ -73,11 +73,11 @@ func (p player) do(ctx context.Context, action Action) error {
 	return errors.New("no such action")
 }
 
-func (p player) create(ctx context.Context) error {
+func (p runner) create(ctx context.Context) error {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: p.name}, Spec: corev1.PodSpec{NodeName: p.node}}
 	container := p.cluster.Container(Healthy)
 	switch p.kind {
-	case Tidy, Crashing, MissingImage:
+	case ExitsZero, Crashing, MissingImage:
 		container = p.cluster.Container(p.kind)
 	case InvalidImage:
 		container.Image = "UPPER-CASE/IS-INVALID:v1"
@@ -87,7 +87,7 @@ func (p player) create(ctx context.Context) error {
 		if err := p.volume().Create(ctx, p.client); err != nil {
 			return err
 		}
-		pod.Spec.Volumes = []corev1.Volume{lab.ClaimVolume(p.name)}
+		pod.Spec.Volumes = []corev1.Volume{lab.PVCVolume(p.name)}
 		// A kubelet ignores a volume that no container mounts.
 		container.VolumeMounts = []corev1.VolumeMount{{Name: p.name, MountPath: "/data"}}
 	}
@@ -97,7 +97,7 @@ func (p player) create(ctx context.Context) error {
 	return err
 }
 
-func (p player) cleanUp(ctx context.Context) error {
+func (p runner) cleanUp(ctx context.Context) error {
 	core, now, named := p.client.CoreV1(), *metav1.NewDeleteOptions(0), byName(p.name)
 	return errors.Join(
 		core.Pods(metav1.NamespaceDefault).DeleteCollection(ctx, now, named),

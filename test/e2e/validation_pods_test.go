@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-const byValidator = "validation: {pods: {namespace: gpu, selector: {matchLabels: {app: validator}}}}"
+const podValidation = "validation: {pods: {namespace: gpu, selector: {matchLabels: {app: validator}}}}"
 
 func TestAValidatorThatWasReadyBeforeTheUpgradeIsEvictedOnceAndItsSuccessorAwaited(t *testing.T) {
 	const node = "node-01"
@@ -17,16 +17,16 @@ func TestAValidatorThatWasReadyBeforeTheUpgradeIsEvictedOnceAndItsSuccessorAwait
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: "validator"}, 1)
 	stale := c.podOf(gpu, "validator", node)
 	c.must(c.SetImage(c.ctx, gpu, "validator", "validator:unpullable"))
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver(byValidator)
+	r := c.applyDriverRollout(podValidation)
 
 	r.waitNode(node, "Verifying", "PodNotReady")
 	c.barrier()
 	c.assertUntouched(stale)
 
-	c.heal(node, stuckImage)
-	fresh := c.waitSuccessor(stale)
+	c.makeDriverReady(node, stuckImage)
+	fresh := c.waitReplacementPod(stale)
 	c.barrier()
 	assert.Contains(t, r.waitNode(node, "Verifying", "ValidatorNotReady").Message, fresh.Name)
 	assert.True(t, c.node(node).Spec.Unschedulable)
@@ -39,9 +39,9 @@ func TestAValidatorThatWasReadyBeforeTheUpgradeIsEvictedOnceAndItsSuccessorAwait
 func TestANodeWithoutAValidatorStaysCordonedUntilOneIsReady(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver(byValidator)
+	r := c.applyDriverRollout(podValidation)
 
 	r.waitNode("node-01", "Verifying", "NoValidator")
 	assert.True(t, c.node("node-01").Spec.Unschedulable)

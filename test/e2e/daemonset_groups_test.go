@@ -24,21 +24,21 @@ func TestGroupsInTwoNamespacesAreReplacedInOrderUnderOneDrain(t *testing.T) {
 	c.must(c.SetImage(c.ctx, network, "nic", "nic:unpullable"))
 	c.must(c.SetImage(c.ctx, network, "exporter", "exporter:v2"))
 	c.rollbook.start()
-	r := c.apply(driver, "{daemonSets: [{namespace: network, selector: {matchLabels: {layer: nic}}}, {namespace: gpu, names: [driver]}]}")
+	r := c.applyRollout(driver, "{daemonSets: [{namespace: network, selector: {matchLabels: {layer: nic}}}, {namespace: gpu, names: [driver]}]}")
 
-	nic, rdma = c.waitSuccessor(nic), c.waitSuccessor(rdma)
+	nic, rdma = c.waitReplacementPod(nic), c.waitReplacementPod(rdma)
 	c.barrier()
 	assert.Contains(t, r.waitNode(node, "Verifying", "PodNotReady").Message, nic.Name)
 	c.assertUntouched(gpuDriver)
 
 	c.must(c.SetPodState(c.ctx, network, nic.Name, lab.PodState{Ready: true}))
-	c.waitSuccessor(gpuDriver)
+	c.waitReplacementPod(gpuDriver)
 	r.waitUpgraded(node, node, node)
-	assert.Equal(t, onceEach(node), c.report().Cordons)
-	assert.Equal(t, onceEach(node), c.report().Evicted)
+	assert.Equal(t, countsOf(node), c.witnessReport().Cordons)
+	assert.Equal(t, countsOf(node), c.witnessReport().Evicted)
 
 	// A later group does not take an earlier one with it.
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	r.waitUpgraded(node, node, node, node)
 	for _, pod := range []corev1.Pod{nic, rdma, exporter} {
 		c.assertUntouched(pod)
@@ -49,7 +49,7 @@ func TestAChartBumpDrainsNothingUnlessItChangesALabelOutsideIgnoreLabels(t *test
 	c := newCluster(t)
 	c.addDriver(1)
 	c.rollbook.start()
-	r := c.apply(driver, "{daemonSets: [{namespace: gpu, names: [driver], ignoreLabels: [helm.sh/chart, app.kubernetes.io/version]}]}")
+	r := c.applyRollout(driver, "{daemonSets: [{namespace: gpu, names: [driver], ignoreLabels: [helm.sh/chart, app.kubernetes.io/version]}]}")
 	r.waitComplete()
 
 	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) {
@@ -57,7 +57,7 @@ func TestAChartBumpDrainsNothingUnlessItChangesALabelOutsideIgnoreLabels(t *test
 		set.Spec.Template.Labels["app.kubernetes.io/version"] = "1.0.1"
 	}))
 	assert.Equal(t, 1, r.waitComplete().Counts["Current"])
-	assert.Empty(t, c.changes())
+	assert.Empty(t, c.nodeAndPodWrites())
 
 	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) { set.Spec.Template.Labels["tier"] = "fast" }))
 	r.waitUpgraded("node-01")

@@ -15,9 +15,9 @@ func TestWaitForHoldsTheNodeCordonedAndEvictsNothingUntilItsPodsFinish(t *testin
 	web := c.onlyPod("web")
 	// Were it not awaited, this pod would keep the node from being started.
 	training := c.addBarePod(lab.Workload{Name: "training", Node: "node-01", EmptyDir: true})
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("waitFor: {podSelector: {matchLabels: {app: training}}}")
+	r := c.applyDriverRollout("waitFor: {podSelector: {matchLabels: {app: training}}}")
 
 	assert.Contains(t, r.waitNode("node-01", "Waiting", "WaitingForPods").Message, "apps/training")
 	c.barrier()
@@ -34,14 +34,14 @@ func TestWaitForWithoutTheCordonLeavesTheNodeInServiceAndItsSlotToOthers(t *test
 	c.addDriver(2)
 	training := c.addBarePod(lab.Workload{Name: "training", Node: "node-01"})
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", Replicas: 2, NodeSelector: pinnedTo("node-02")})
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("waitFor: {podSelector: {matchLabels: {app: training}}, cordon: false}")
+	r := c.applyDriverRollout("waitFor: {podSelector: {matchLabels: {app: training}}, cordon: false}")
 
 	r.waitNode("node-02", "Current", "")
 	c.barrier()
 	assert.Contains(t, r.waitNode("node-01", "Pending", "WaitingForPods").Message, "apps/training")
-	assert.Equal(t, onceEach("node-02"), c.report().Cordons)
+	assert.Equal(t, countsOf("node-02"), c.witnessReport().Cordons)
 
 	c.must(c.SetPodState(c.ctx, apps, training.Name, lab.PodState{Succeeded: true}))
 	r.waitUpgraded("node-01", "node-02")
@@ -55,10 +55,10 @@ func TestTheDrainBeginsAtTheTimeoutOfWaitForWithOrWithoutTheCordon(t *testing.T)
 			c.addDriver(1)
 			c.addDeployment(lab.Workload{Namespace: apps, Name: "training"})
 			training := c.onlyPod("training")
-			c.setDriver("driver:v2")
+			c.setDriverImage("driver:v2")
 			c.rollbook.start()
 
-			c.rollDriver("waitFor: {podSelector: {matchLabels: {app: training}}, timeout: 500ms, cordon: " + cordon + "}").waitUpgraded("node-01")
+			c.applyDriverRollout("waitFor: {podSelector: {matchLabels: {app: training}}, timeout: 500ms, cordon: " + cordon + "}").waitUpgraded("node-01")
 			assert.Equal(t, []string{training.Name}, c.evictedPods())
 		})
 	}

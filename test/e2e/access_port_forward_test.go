@@ -23,12 +23,12 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-const accessNamespace, accessPod = "platform", "rollbook-0"
+const forwardNamespace, forwardPod = "platform", "rollbook-0"
 
-// accessKubelet serves port-forwards to the controller's pod, whose loopback is the test's own.
-func accessKubelet(c *cluster) *httptest.Server {
+// startPortForwardKubelet serves port-forwards to the controller's pod, whose loopback is the test's own.
+func startPortForwardKubelet(c *cluster) *httptest.Server {
 	kubelet := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/portForward/"+accessNamespace+"/"+accessPod {
+		if r.URL.Path != "/portForward/"+forwardNamespace+"/"+forwardPod {
 			http.NotFound(w, r)
 			return
 		}
@@ -58,27 +58,27 @@ func accessKubelet(c *cluster) *httptest.Server {
 	return kubelet
 }
 
-// accessInPod has the controller take itself for a pod, which the API server reaches through the stand-in.
-func accessInPod(c *cluster) {
+// runControllerAsPod has the controller take itself for a pod, which the API server reaches through the stand-in.
+func runControllerAsPod(c *cluster) {
 	const node = "home"
 	// kwok leaves the status of a node that is not Ready alone.
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: node, NotReady: true, Taints: []corev1.Taint{{Key: "home", Effect: corev1.TaintEffectNoSchedule}}}))
-	port := accessKubelet(c).Listener.Addr().(*net.TCPAddr).Port
+	port := startPortForwardKubelet(c).Listener.Addr().(*net.TCPAddr).Port
 	addresses := []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: "127.0.0.1"}}
 	c.must(c.EditNodeStatus(c.ctx, node, func(s *corev1.NodeStatus) {
 		s.Addresses, s.DaemonEndpoints.KubeletEndpoint.Port = addresses, int32(port)
 	}))
-	c.must(c.AddPod(c.ctx, lab.Workload{Namespace: accessNamespace, Name: accessPod, Node: node}))
+	c.must(c.AddPod(c.ctx, lab.Workload{Namespace: forwardNamespace, Name: forwardPod, Node: node}))
 	require.Equal(c.t, addresses, c.node(node).Status.Addresses)
-	c.rollbook.flags, c.rollbook.env = []string{"--namespace", accessNamespace}, []string{"POD_NAME=" + accessPod}
+	c.rollbook.flags, c.rollbook.env = []string{"--namespace", forwardNamespace}, []string{"POD_NAME=" + forwardPod}
 }
 
-var accessToFind = []rbacv1.PolicyRule{
+var findControllerRules = []rbacv1.PolicyRule{
 	{APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, ResourceNames: []string{"rollbook"}, Verbs: []string{"get"}},
-	{APIGroups: []string{""}, Resources: []string{"pods/portforward"}, ResourceNames: []string{accessPod}, Verbs: []string{"get", "create"}},
+	{APIGroups: []string{""}, Resources: []string{"pods/portforward"}, ResourceNames: []string{forwardPod}, Verbs: []string{"get", "create"}},
 }
 
-func (c *cluster) accessAs(user lab.User, args ...string) lab.Result {
+func (c *cluster) cliAs(user lab.User, args ...string) lab.Result {
 	c.t.Helper()
 	return c.cli(append(args, "--kubeconfig", c.Kubeconfig(user))...)
 }
@@ -86,14 +86,14 @@ func (c *cluster) accessAs(user lab.User, args ...string) lab.Result {
 func TestAccessThroughTheKubeconfigAuditsARollout(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	accessInPod(c)
-	c.must(c.Grant(c.ctx, lab.Alice, accessToFind...))
-	c.must(c.Grant(c.ctx, lab.Bob, accessToFind[0]))
+	runControllerAsPod(c)
+	c.must(c.Grant(c.ctx, lab.Alice, findControllerRules...))
+	c.must(c.Grant(c.ctx, lab.Bob, findControllerRules[0]))
 	c.rollbook.start()
-	c.setDriver("driver:v2")
-	c.rollDriver("maxParallel: 1").waitUpgraded(nodeNames(2)...)
+	c.setDriverImage("driver:v2")
+	c.applyDriverRollout("maxParallel: 1").waitUpgraded(nodeNames(2)...)
 
-	got := c.accessAs(lab.Alice, "audit", driver, "-o", "csv")
+	got := c.cliAs(lab.Alice, "audit", driver, "-o", "csv")
 	require.Zero(t, got.Code, got.Stderr)
 	rows, err := csv.NewReader(strings.NewReader(got.Stdout)).ReadAll()
 	c.must(err)
@@ -101,36 +101,36 @@ func TestAccessThroughTheKubeconfigAuditsARollout(t *testing.T) {
 	for _, row := range rows[1:] {
 		assert.Subset(t, row, []string{driver, "driver:v2", "Upgraded", "Drain"})
 	}
-	c.succeeds("audit", "--server", c.rollbook.server)
+	c.mustRun("audit", "--server", c.rollbook.server)
 
-	refused := c.accessAs(lab.Bob, "audit")
+	refused := c.cliAs(lab.Bob, "audit")
 	assert.Equal(t, 1, refused.Code)
-	assert.Contains(t, refused.Stderr, "ask for get and create on pods/portforward in the namespace "+accessNamespace)
+	assert.Contains(t, refused.Stderr, "ask for get and create on pods/portforward in the namespace "+forwardNamespace)
 
 	status, _, err := httpRequest{url: c.rollbook.server + "/api/v1/rollouts", host: "rebound.example"}.send(c.ctx, http.DefaultClient)
 	c.must(err)
 	assert.Equal(t, http.StatusForbidden, status, "a foreign Host")
 
 	c.rollbook.stop()
-	assert.Contains(t, c.accessAs(lab.Alice, "audit").Stderr, "no running rollbook holds the Lease")
+	assert.Contains(t, c.cliAs(lab.Alice, "audit").Stderr, "no running rollbook holds the Lease")
 }
 
 func TestAccessWithTLSSendsTheTokenOnlyToTheHolder(t *testing.T) {
 	c, keys := newCluster(t), t.TempDir()
-	accessKeys(t, keys)
-	accessInPod(c)
-	c.must(c.Grant(c.ctx, lab.Alice, append(accessToFind, accessToJournal)...))
-	c.must(c.Grant(c.ctx, lab.Bob, accessToFind...))
-	c.rollbook.flags = append(c.rollbook.flags, accessTLSFlags(keys)...)
+	writeKeyPair(t, keys)
+	runControllerAsPod(c)
+	c.must(c.Grant(c.ctx, lab.Alice, append(findControllerRules, readJournalRule)...))
+	c.must(c.Grant(c.ctx, lab.Bob, findControllerRules...))
+	c.rollbook.flags = append(c.rollbook.flags, tlsFlags(keys)...)
 	c.rollbook.start()
 
-	got := c.accessAs(lab.Alice, "audit")
+	got := c.cliAs(lab.Alice, "audit")
 	assert.Zero(t, got.Code, got.Stderr)
-	assert.Contains(t, c.accessAs(lab.Bob, "audit").Stderr, `user "bob" may not read the journal`)
+	assert.Contains(t, c.cliAs(lab.Bob, "audit").Stderr, `user "bob" may not read the journal`)
 
-	accessKeys(t, keys)
-	c.until(func(context.Context) error {
-		if got := c.accessAs(lab.Alice, "audit", "--server", strings.Replace(c.rollbook.server, "http:", "https:", 1)); got.Code != 0 {
+	writeKeyPair(t, keys)
+	c.eventually(func(context.Context) error {
+		if got := c.cliAs(lab.Alice, "audit", "--server", strings.Replace(c.rollbook.server, "http:", "https:", 1)); got.Code != 0 {
 			return errors.New(got.Stderr)
 		}
 		return nil
@@ -139,7 +139,7 @@ func TestAccessWithTLSSendsTheTokenOnlyToTheHolder(t *testing.T) {
 	var requests atomic.Int32
 	another := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
 	defer another.Close()
-	got = c.accessAs(lab.Alice, "audit", "--server", another.URL)
+	got = c.cliAs(lab.Alice, "audit", "--server", another.URL)
 	assert.Equal(t, 1, got.Code)
 	assert.Contains(t, got.Stderr, "no token was sent")
 	assert.Zero(t, requests.Load())

@@ -18,11 +18,11 @@ func TestTheShippedRightsAreEnoughForBothKindsOfRolloutAndEachIsUsed(t *testing.
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 2)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo("app-01")})
 	// Claims and volumes are read only for a pod that stays.
-	c.addStayingVolume("app-01")
-	c.setDriver("driver:v2")
+	c.addDaemonSetVolume("app-01")
+	c.setDriverImage("driver:v2")
 	// A single pod is read only before an eviction is sent again.
 	var refused atomic.Bool
-	c.throughProxy().Set(lab.Faults{Before: func(call lab.Call) lab.Fault {
+	c.useProxy().Set(lab.Faults{Before: func(call lab.Call) lab.Fault {
 		if call.Evicts() && !refused.Swap(true) {
 			return lab.Throttle
 		}
@@ -30,13 +30,13 @@ func TestTheShippedRightsAreEnoughForBothKindsOfRolloutAndEachIsUsed(t *testing.
 	}})
 	c.rollbook.start()
 
-	drivers := c.rollDriver("")
+	drivers := c.applyDriverRollout("")
 	drivers.waitUpgraded("cp-01", "app-01")
-	assert.Equal(t, onceEach("app-01"), c.report().Evicted)
+	assert.Equal(t, countsOf("app-01"), c.witnessReport().Evicted)
 
-	versions := c.rollVersion(toNewVersion+stepJob, "")
-	c.upgrade(byJob{c}, "cp-01", "app-01")
-	versions.waitTidy()
+	versions := c.applyVersionRollout(toNewVersion+stepJob, "")
+	c.completeSteps(jobRunner{c}, "cp-01", "app-01")
+	versions.waitCleanedUp()
 
 	for _, r := range []rollout{drivers, versions} {
 		r.waitStatus("Complete")
@@ -48,7 +48,7 @@ func TestTheShippedRightsAreEnoughForBothKindsOfRolloutAndEachIsUsed(t *testing.
 	c.rollbook.stop()
 
 	assert.Empty(t, c.requests(isForbidden))
-	rights := shipped.Rights()
+	rights := shippedManifest.Rights()
 	assert.Contains(t, rights, lab.Right{Verb: "update", Resource: "leases", Namespace: "kube-system", Name: "rollbook"})
 	for _, right := range rights {
 		assert.NotEmpty(t, c.requests(func(r lab.Request) bool { return right.Allows(r.Call) && !r.DryRun }), "%+v is granted and never used", right)
@@ -59,17 +59,17 @@ func TestTheDefaultInstallRollsDaemonSetsAndStallsARolloutWithJobsUntilTheyAreAl
 	c := newVersionCluster(t, 0, 1)
 	c.must(c.Revoke(c.ctx, jobsRole))
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 1)
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	c.rollDriver("").waitUpgraded("app-01")
+	c.applyDriverRollout("").waitUpgraded("app-01")
 	assert.Empty(t, c.requests(func(r lab.Request) bool { return isForbidden(r) && r.Resource != "jobs" }))
 
-	r := c.rollVersion(toNewVersion+stepJob, "")
+	r := c.applyVersionRollout(toNewVersion+stepJob, "")
 	message := r.waitPhase("Stalled", "MissingPermission").Message
 	c.barrier()
-	assert.Len(t, c.report().Started, 1, "only the driver's run has started the node")
+	assert.Len(t, c.witnessReport().Started, 1, "only the driver's run has started the node")
 
-	c.follow(strings.NewReplacer(" NS ", " "+ownNamespace+" ", " deploy/", " ../../deploy/").Replace(message))
-	c.upgrade(byJob{c}, "app-01")
-	r.waitTidy()
+	c.runSuggestedCommand(strings.NewReplacer(" NS ", " "+ownNamespace+" ", " deploy/", " ../../deploy/").Replace(message))
+	c.completeSteps(jobRunner{c}, "app-01")
+	r.waitCleanedUp()
 }

@@ -13,12 +13,12 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func oneOf(name corev1.ResourceName) corev1.ResourceRequirements {
+func limitOfOne(name corev1.ResourceName) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{Limits: corev1.ResourceList{name: resource.MustParse("1")}}
 }
 
-// claimOf creates a ResourceClaim that holds a device of the DRA driver, and returns the edit that gives it to a pod.
-func (c *cluster) claimOf(name, draDriver string) func(*corev1.PodTemplateSpec) {
+// addResourceClaim creates a ResourceClaim that holds a device of the DRA driver, and returns the edit that gives it to a pod.
+func (c *cluster) addResourceClaim(name, draDriver string) func(*corev1.PodTemplateSpec) {
 	c.t.Helper()
 	c.must(c.AddNamespace(c.ctx, apps))
 	claims := c.Client.ResourceV1().ResourceClaims(apps)
@@ -46,19 +46,19 @@ func TestDrainOnlyEvictsEveryKindOfGPUPodAndNoOther(t *testing.T) {
 	_, err := c.Client.NodeV1().RuntimeClasses().Create(c.ctx, &nodev1.RuntimeClass{ObjectMeta: metav1.ObjectMeta{Name: "nvidia"}, Handler: "nvidia"}, metav1.CreateOptions{})
 	c.must(err)
 	leaving := []lab.Workload{
-		{Name: "by-claim", Edit: c.claimOf("gpu", "gpu.nvidia.com")},
+		{Name: "by-claim", Edit: c.addResourceClaim("gpu", "gpu.nvidia.com")},
 		{Name: "by-container", GPUs: 1},
 		{Name: "by-init-container", Edit: func(p *corev1.PodTemplateSpec) {
-			p.Spec.InitContainers = []corev1.Container{{Name: "warm", Image: "warm:v1", Resources: oneOf(lab.GPU)}}
+			p.Spec.InitContainers = []corev1.Container{{Name: "warm", Image: "warm:v1", Resources: limitOfOne(lab.GPU)}}
 		}},
 		{Name: "by-label", Labels: map[string]string{"uses": "gpu"}},
-		{Name: "by-mig", Edit: func(p *corev1.PodTemplateSpec) { p.Spec.Containers[0].Resources = oneOf("nvidia.com/mig-1g.5gb") }},
+		{Name: "by-mig", Edit: func(p *corev1.PodTemplateSpec) { p.Spec.Containers[0].Resources = limitOfOne("nvidia.com/mig-1g.5gb") }},
 		{Name: "by-runtime-class", Edit: func(p *corev1.PodTemplateSpec) { p.Spec.RuntimeClassName = new("nvidia") }},
 	}
 	staying := []lab.Workload{
 		{Name: "web", EmptyDir: true},
-		{Name: "other-claim", Edit: c.claimOf("nic", "nic.example.com")},
-		{Name: "other-device", Edit: func(p *corev1.PodTemplateSpec) { p.Spec.Containers[0].Resources = oneOf("amd.com/gpu") }},
+		{Name: "other-claim", Edit: c.addResourceClaim("nic", "nic.example.com")},
+		{Name: "other-device", Edit: func(p *corev1.PodTemplateSpec) { p.Spec.Containers[0].Resources = limitOfOne("amd.com/gpu") }},
 		{Name: "excepted", GPUs: 1, Labels: map[string]string{"stays": "true"}},
 	}
 	var want []string
@@ -71,10 +71,10 @@ func TestDrainOnlyEvictsEveryKindOfGPUPodAndNoOther(t *testing.T) {
 		w.Node = "node-01"
 		kept = append(kept, c.addBarePod(w))
 	}
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 
-	c.rollDriver(`drain: {force: true, except: {matchLabels: {stays: "true"}}, only: {
+	c.applyDriverRollout(`drain: {force: true, except: {matchLabels: {stays: "true"}}, only: {
 		podSelector: {matchLabels: {uses: gpu}}, resources: ["nvidia.com/gpu*", "nvidia.com/mig-*"],
 		runtimeClasses: [nvidia], claimDrivers: [gpu.nvidia.com]}}`).waitUpgraded("node-01")
 	assert.Equal(t, want, c.evictedPods())
@@ -89,10 +89,10 @@ func TestAPodThatDrainExceptPicksStaysAndHoldsNothingUp(t *testing.T) {
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
 	web := c.onlyPod("web")
 	cache := c.addBarePod(lab.Workload{Name: "cache", Node: "node-01", EmptyDir: true})
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 
-	c.rollDriver("drain: {except: {matchLabels: {app: cache}}}").waitUpgraded("node-01")
+	c.applyDriverRollout("drain: {except: {matchLabels: {app: cache}}}").waitUpgraded("node-01")
 	assert.Equal(t, []string{web.Name}, c.evictedPods())
 	c.assertUntouched(cache)
 }

@@ -12,18 +12,18 @@ import (
 func TestNodesThatOthersTookOutOfServiceUseUpMaxUnavailable(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(4)
-	c.setDriver(stuckImage)
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("maxUnavailable: 2")
+	r := c.applyDriverRollout("maxUnavailable: 2")
 	r.waitNode("node-01", "Verifying", "")
 
 	c.must(c.Cordon(c.ctx, "node-03"))
 	c.must(c.SetNodeReady(c.ctx, "node-04", false))
 	r.waitNode("node-03", "Deferred", "Cordoned")
 	r.waitNode("node-04", "Deferred", "NodeNotReady")
-	c.heal("node-01", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
 	assert.Contains(t, r.waitPhase("Waiting", "MaxUnavailable").Message, "node-03 and node-04")
-	assert.Equal(t, []string{"node-01"}, c.report().Started)
+	assert.Equal(t, []string{"node-01"}, c.witnessReport().Started)
 
 	c.must(c.Uncordon(c.ctx, "node-03"))
 	r.waitNode("node-02", "Verifying", "")
@@ -32,17 +32,17 @@ func TestNodesThatOthersTookOutOfServiceUseUpMaxUnavailable(t *testing.T) {
 func TestADeletedNodeFreesItsSlotAndANewOneIsTakenIn(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.holdDrain("node-01")
-	release := c.holdDrain("node-02")
-	c.setDriver("driver:v2")
+	c.blockDrain("node-01")
+	release := c.blockDrain("node-02")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("maxUnavailable: 100%")
+	r := c.applyDriverRollout("maxUnavailable: 100%")
 	r.waitNode("node-01", "Draining", "")
 
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: "node-03"}))
 	c.must(c.DeleteNode(c.ctx, "node-01"))
 	r.waitNode("node-02", "Draining", "")
-	c.waitDriver("node-03", "driver:v2")
+	c.waitDriverPod("node-03", "driver:v2")
 	r.waitNode("node-03", "Current", "")
 	release()
 
@@ -53,16 +53,16 @@ func TestADeletedNodeFreesItsSlotAndANewOneIsTakenIn(t *testing.T) {
 func TestANodeThatReturnsUnderItsOldNameInheritsNoClaim(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.holdDrain("node-01")
-	c.setDriver("driver:v2")
+	c.blockDrain("node-01")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Draining", "")
 
 	c.rollbook.Kill()
 	c.must(c.DeleteNode(c.ctx, "node-01"))
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: "node-01", Cordoned: true}))
-	c.waitDriver("node-01", "driver:v2")
+	c.waitDriverPod("node-01", "driver:v2")
 	c.rollbook.start()
 
 	r.waitUpgraded()
@@ -72,10 +72,10 @@ func TestANodeThatReturnsUnderItsOldNameInheritsNoClaim(t *testing.T) {
 func TestASkippedNodeIsReleasedIfUnchangedAndFinishedIfChanged(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.holdDrain("node-02")
-	c.setDriver(stuckImage)
+	c.blockDrain("node-02")
+	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("maxParallel: 2, maxUnavailable: 2")
+	r := c.applyDriverRollout("maxParallel: 2, maxUnavailable: 2")
 	r.waitNode("node-01", "Verifying", "")
 	r.waitNode("node-02", "Draining", "")
 
@@ -86,6 +86,6 @@ func TestASkippedNodeIsReleasedIfUnchangedAndFinishedIfChanged(t *testing.T) {
 	assert.Equal(t, "Verifying", r.node("node-01").Phase)
 	assert.True(t, c.node("node-01").Spec.Unschedulable)
 
-	c.heal("node-01", stuckImage)
+	c.makeDriverReady("node-01", stuckImage)
 	r.waitUpgraded("node-01")
 }

@@ -16,11 +16,11 @@ import (
 func TestARefusingBudgetIsNamedNeverBypassedAndRetriedWhenItChanges(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.addGuarded("db", "node-01")
+	c.addPodWithBlockingPDB("db", "node-01")
 	db := c.onlyPod("db")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("drain: {force: true}")
+	r := c.applyDriverRollout("drain: {force: true}")
 
 	held := r.waitNode("node-01", "Draining", "DisruptionBudget")
 	assert.Contains(t, held.Message, "budget db")
@@ -28,57 +28,57 @@ func TestARefusingBudgetIsNamedNeverBypassedAndRetriedWhenItChanges(t *testing.T
 	assert.True(t, held.Blocked)
 	c.barrier()
 	c.assertUntouched(db)
-	refused := len(c.journalled("command.evict"))
+	refused := len(c.journalEvents("command.evict"))
 
-	c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: apps, App: "db", MinAvailable: "0"}))
+	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, App: "db", MinAvailable: "0"}))
 	r.waitUpgraded("node-01")
-	assert.Greater(t, len(c.journalled("command.evict")), refused, "the change brings a new eviction, ahead of the backoff")
+	assert.Greater(t, len(c.journalEvents("command.evict")), refused, "the change brings a new eviction, ahead of the backoff")
 	assert.Len(t, c.requests(lab.Request.DeletesPod), 1, "only the driver is deleted")
 }
 
 func TestABudgetThatNeverAllowsLetsOtherNodesGoFirstAndItsNodeIsReleasedOnce(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
-	c.addGuarded("db", "node-01")
+	c.addPodWithBlockingPDB("db", "node-01")
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "neighbour", NodeSelector: pinnedTo("node-01")})
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", Replicas: 3, NodeSelector: pinnedTo("node-02")})
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Draining", "DisruptionBudget")
-	assert.Equal(t, []string{"node-02", "node-01"}, c.report().Started, "though node-02 has more to evict")
+	assert.Equal(t, []string{"node-02", "node-01"}, c.witnessReport().Started, "though node-02 has more to evict")
 
-	c.rollDriver("drain: {timeout: 1s}")
+	c.applyDriverRollout("drain: {timeout: 1s}")
 	assert.Contains(t, r.waitNode("node-01", "Pending", "DrainTimeout").Message, "budget db")
 	r.waitPhase("Stalled", "NodesBlocked")
 	c.waitEvent("Node", "node-01", "DrainTimeout")
 	c.must(c.WaitReady(c.ctx, apps, "neighbour", 1))
 	c.barrier()
 	assert.Equal(t, "DrainTimeout", r.node("node-01").Reason)
-	assert.Equal(t, 1, c.report().Cordons["node-01"], "the neighbour is not evicted round after round")
+	assert.Equal(t, 1, c.witnessReport().Cordons["node-01"], "the neighbour is not evicted round after round")
 
 	c.must(c.Client.PolicyV1().PodDisruptionBudgets(apps).Delete(c.ctx, "db", metav1.DeleteOptions{}))
 	c.waitStarts(3)
-	c.rollDriver("")
+	c.applyDriverRollout("")
 	r.waitUpgraded("node-01", "node-02")
 }
 
 func TestADrainThatTimesOutFailsItsNodeIfAskedTo(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.addGuarded("db", "node-01")
+	c.addPodWithBlockingPDB("db", "node-01")
 	db := c.onlyPod("db")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Draining", "DisruptionBudget")
 
-	c.rollDriver("drain: {timeout: 1s, onTimeout: Fail}")
+	c.applyDriverRollout("drain: {timeout: 1s, onTimeout: Fail}")
 	assert.Contains(t, r.waitNode("node-01", "Failed", "DrainTimeout").Message, "budget db")
 	r.waitPhase("Halted", "MaxFailed")
-	assert.True(t, c.waitState("node-01", "failed").Spec.Unschedulable)
+	assert.True(t, c.waitStateLabel("node-01", "failed").Spec.Unschedulable)
 	c.assertUntouched(db)
-	assert.Empty(t, c.report().Deleted)
+	assert.Empty(t, c.witnessReport().Deleted)
 }
 
 func TestTwoBudgetsOnOnePodAreNamedWithoutAHotLoop(t *testing.T) {
@@ -86,21 +86,21 @@ func TestTwoBudgetsOnOnePodAreNamedWithoutAHotLoop(t *testing.T) {
 	c.addDriver(1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
 	for _, name := range []string{"ours", "theirs"} {
-		c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: apps, Name: name, App: "web", MinAvailable: "0"}))
+		c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, Name: name, App: "web", MinAvailable: "0"}))
 	}
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 
 	assert.Contains(t, r.waitNode("node-01", "Draining", "MultipleBudgets").Message, "ours, theirs")
-	c.waitRenewal()
-	c.waitRenewal()
+	c.waitLeaseRenewal()
+	c.waitLeaseRenewal()
 	evictions := c.requests(lab.Request.Evicts)
 	require.NotEmpty(t, evictions)
 	assert.Equal(t, 500, evictions[0].Code)
 	// The backoff doubles from seconds, so even a stalled machine sees only a few.
 	assert.LessOrEqual(t, len(evictions), 4)
-	assert.Len(t, c.journalled("result.evict"), 1, "a repeated answer is journalled once")
+	assert.Len(t, c.journalEvents("result.evict"), 1, "a repeated answer is journalled once")
 
 	c.must(c.Client.PolicyV1().PodDisruptionBudgets(apps).Delete(c.ctx, "theirs", metav1.DeleteOptions{}))
 	r.waitUpgraded("node-01")
@@ -111,9 +111,9 @@ func TestABudgetHoldsOnlyThePodsThatTheEvictionAPIWouldRefuse(t *testing.T) {
 	c.addDriver(1)
 	for _, app := range []string{"pending", "unready"} {
 		c.must(c.AddDeployment(c.ctx, lab.Workload{Namespace: apps, Name: app, Manual: true}))
-		c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: apps, App: app, MinAvailable: "1"}))
+		c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, App: app, MinAvailable: "1"}))
 	}
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		pods, err := c.PodsOn(ctx, "node-01")
 		if err == nil && len(pods) < 3 {
 			return fmt.Errorf("%d pods are bound", len(pods))
@@ -121,20 +121,20 @@ func TestABudgetHoldsOnlyThePodsThatTheEvictionAPIWouldRefuse(t *testing.T) {
 		return err
 	})
 	c.must(c.SetPodState(c.ctx, apps, c.podOf(apps, "unready", "node-01").Name, lab.PodState{}))
-	c.setDriver("driver:v2")
-	planned := plannedRollout(driver, driverSpec(""))
-	assert.Equal(t, []string{"Blocks DisruptionBudget node-01"}, c.planOf(planned, 1).findings())
+	c.setDriverImage("driver:v2")
+	planned := rolloutYAML(driver, driverSpec(""))
+	assert.Equal(t, []string{"Blocks DisruptionBudget node-01"}, c.runPlan(planned, 1).findings())
 
 	c.rollbook.start()
-	r := c.rollDriver("paused: false")
+	r := c.applyDriverRollout("paused: false")
 	assert.Contains(t, r.waitNode("node-01", "Draining", "DisruptionBudget").Message, "budget unready")
-	c.rollDriver("paused: true")
+	c.applyDriverRollout("paused: true")
 	r.waitPhase("Paused", "")
 
 	policy := []byte(`{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`)
 	_, err := c.Client.PolicyV1().PodDisruptionBudgets(apps).Patch(c.ctx, "unready", types.MergePatchType, policy, metav1.PatchOptions{})
 	c.must(err)
-	assert.Empty(t, c.planOf(planned, 0).findings())
-	c.rollDriver("paused: false")
+	assert.Empty(t, c.runPlan(planned, 0).findings())
+	c.applyDriverRollout("paused: false")
 	r.waitUpgraded("node-01")
 }

@@ -24,8 +24,8 @@ const (
 
 const rollbookTag = "v0.0.0-lab"
 
-// supplies are what clusters are made from.
-type supplies struct {
+// artifacts are what clusters are made from.
+type artifacts struct {
 	checkout, root    string
 	kubectl, rollbook string
 	registry          *images.Registry
@@ -33,11 +33,11 @@ type supplies struct {
 	web *http.ServeMux
 }
 
-func gather(ctx context.Context, in host.Installer) (s supplies, err error) {
+func prepareArtifacts(ctx context.Context, in host.Installer) (s artifacts, err error) {
 	if s.checkout, err = lab.RepoRoot(); err != nil {
 		return s, err
 	}
-	if s.root, err = in.Folder(ctx, debian.Root(machine.Owner)); err != nil {
+	if s.root, err = in.Folder(ctx, debian.Root(machine.HostUID)); err != nil {
 		return s, err
 	}
 	etcd, err := in.Folder(ctx, host.Etcd())
@@ -53,7 +53,7 @@ func gather(ctx context.Context, in host.Installer) (s supplies, err error) {
 		err = errors.Join(err, s.addRelease(ctx, in, version, filepath.Join(etcd, "etcd")))
 	}
 	if err == nil {
-		host.Say(in.Progress, "building rollbook's image")
+		host.Logf(in.Progress, "building rollbook's image")
 		err = host.WithHeartbeat(in.Progress, "building rollbook's image", func() error { return s.build(ctx) })
 	}
 	if err != nil {
@@ -62,7 +62,7 @@ func gather(ctx context.Context, in host.Installer) (s supplies, err error) {
 	return s, err
 }
 
-func (s *supplies) addRelease(ctx context.Context, in host.Installer, version, etcd string) error {
+func (s *artifacts) addRelease(ctx context.Context, in host.Installer, version, etcd string) error {
 	bundle := host.Kubernetes(version, "kubeadm", "kubelet", "kubectl", "kube-proxy", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 	// The other lab keeps fewer programs under the usual name.
 	bundle.Name = "kubernetes-nodes"
@@ -81,7 +81,7 @@ func (s *supplies) addRelease(ctx context.Context, in host.Installer, version, e
 }
 
 // build makes the images whose source is in the checkout.
-func (s *supplies) build(ctx context.Context) error {
+func (s *artifacts) build(ctx context.Context) error {
 	dist, platform := filepath.Join(s.checkout, "bin", "nodes"), "linux/"+runtime.GOARCH
 	s.rollbook = filepath.Join(dist, platform, "rollbook")
 	image := exec.Command("make", "-C", s.checkout, "image", "IMAGE="+s.registry.Address()+"/rollbook",

@@ -29,9 +29,9 @@ func TestWithTLSAViewerReadsAnOperatorPausesAndTheReviewRightsAreUsed(t *testing
 	})
 
 	for _, user := range []lab.User{lab.Alice, lab.Bob} {
-		bearing, err := rest.HTTPClientFor(l.Config(user))
+		httpClient, err := rest.HTTPClientFor(l.Config(user))
 		require.NoError(t, err)
-		api, err := client.New("https://"+address, bearing)
+		api, err := client.New("https://"+address, httpClient)
 		require.NoError(t, err)
 		require.NoError(t, process.WaitUntil(ctx, func(ctx context.Context) error {
 			_, err := api.Rollouts(ctx)

@@ -22,7 +22,7 @@ func (c *cluster) recordSegments() string {
 	c.rollbook = c.newController()
 	c.rollbook.flags = []string{"--retain-size", "512Ki"}
 	c.rollbook.start()
-	c.growUntil(func(j client.Journal) bool { return j.Segments >= 3 })
+	c.growJournalUntil(func(j client.Journal) bool { return j.Segments >= 3 })
 	c.rollbook.stop()
 	return c.rollbook.journal
 }
@@ -39,8 +39,8 @@ func filesIn(t *testing.T, dir string) map[string][]byte {
 	return files
 }
 
-// flipInFrame changes a byte of a sealed segment's fullest page, which can hold nothing but frames.
-func flipInFrame(segment []byte) []byte {
+// flipByteInFrame changes a byte of a sealed segment's fullest page, which can hold nothing but frames.
+func flipByteInFrame(segment []byte) []byte {
 	zeros := func(page []byte) int { return bytes.Count(page, []byte{0}) }
 	pages := slices.Collect(slices.Chunk(segment, pageSize))
 	slices.MinFunc(pages, func(a, b []byte) int { return zeros(a) - zeros(b) })[pageSize/2] ^= 1
@@ -50,11 +50,11 @@ func flipInFrame(segment []byte) []byte {
 func TestADamagedJournalIsReportedWithItsPlaceAndLeftAsItIs(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	other, sound := c.recordSegments(), c.recordSegments()
-	segments, err := filepath.Glob(filepath.Join(sound, "*.segment"))
+	other, intact := c.recordSegments(), c.recordSegments()
+	segments, err := filepath.Glob(filepath.Join(intact, "*.segment"))
 	c.must(err)
 	sealed, newest := filepath.Base(segments[1]), filepath.Base(segments[len(segments)-1])
-	events := c.succeeds("events", "--journal", sound).Stdout
+	events := c.mustRun("events", "--journal", intact).Stdout
 
 	for _, damage := range []struct {
 		what, segment string
@@ -63,7 +63,7 @@ func TestADamagedJournalIsReportedWithItsPlaceAndLeftAsItIs(t *testing.T) {
 		// verifyOnly marks damage in a part that a start does not read.
 		verifyOnly bool
 	}{
-		{"a flipped byte in a sealed segment", sealed, flipInFrame, true},
+		{"a flipped byte in a sealed segment", sealed, flipByteInFrame, true},
 		{"a flipped byte in the newest segment's meta page", newest, func(b []byte) []byte { b[pageSize+40] ^= 1; return b }, false},
 		{"a truncated sealed segment", sealed, func(b []byte) []byte { return b[:len(b)/4] }, false},
 		{"a truncated newest segment", newest, func(b []byte) []byte { return b[:3*pageSize] }, false},
@@ -73,25 +73,25 @@ func TestADamagedJournalIsReportedWithItsPlaceAndLeftAsItIs(t *testing.T) {
 	} {
 		t.Log(damage.what)
 		r := c.newController()
-		r.restore(sound)
+		r.restore(intact)
 		path := filepath.Join(r.journal, damage.segment)
 		c.must(os.Remove(path))
-		if content := damage.edit(filesIn(t, sound)[damage.segment]); content != nil {
+		if content := damage.edit(filesIn(t, intact)[damage.segment]); content != nil {
 			c.must(os.WriteFile(path, content, 0o600))
 		}
 		before := filesIn(t, r.journal)
 
-		verdict := c.cli("journal", "verify", "--journal", r.journal)
-		assert.Equal(t, 1, verdict.Code)
-		assert.Contains(t, verdict.Stderr, damage.segment)
-		assert.Equal(t, 1, strings.Count(verdict.Stderr, "\n"), verdict.Stderr)
+		verification := c.cli("journal", "verify", "--journal", r.journal)
+		assert.Equal(t, 1, verification.Code)
+		assert.Contains(t, verification.Stderr, damage.segment)
+		assert.Equal(t, 1, strings.Count(verification.Stderr, "\n"), verification.Stderr)
 		if read := c.cli("events", "--journal", r.journal); read.Code == 0 {
 			assert.Equal(t, events, read.Stdout, "only damage to a snapshot lets the events be read")
 		} else {
 			assert.Contains(t, read.Stderr, damage.segment)
 		}
 		if !damage.verifyOnly {
-			assert.Contains(t, r.refusal(), damage.segment)
+			assert.Contains(t, r.startExpectingFailure(), damage.segment)
 		}
 		assert.True(t, assert.ObjectsAreEqual(before, filesIn(t, r.journal)), "a file has changed")
 	}

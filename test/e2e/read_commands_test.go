@@ -21,10 +21,10 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// read runs a reading command that must succeed, and returns what it printed.
-func (c *cluster) read(line string, source ...string) string {
+// runReadCommand runs a reading command that must succeed, and returns what it printed.
+func (c *cluster) runReadCommand(line string, source ...string) string {
 	c.t.Helper()
-	result := c.succeeds(append(strings.Fields(line), source...)...)
+	result := c.mustRun(append(strings.Fields(line), source...)...)
 	c.t.Logf("rollbook %s\n%s%s", line, result.Stderr, result.Stdout[:min(len(result.Stdout), 3000)])
 	return result.Stdout
 }
@@ -33,28 +33,28 @@ func TestReadersExplainAStuckNodeAndReplayItsRunWithoutTheController(t *testing.
 	c := newCluster(t)
 	c.addDriver(3)
 	c.setNodeLabel("node-02", corev1.LabelTopologyZone, "b")
-	c.addGuarded("db", "node-02")
-	c.addGuarded("queue", "node-03")
+	c.addPodWithBlockingPDB("db", "node-02")
+	c.addPodWithBlockingPDB("queue", "node-03")
 	db := c.onlyPod("db")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	r.waitNode("node-01", "Current", "")
 	assert.Equal(t, "b", r.waitNode("node-02", "Draining", "DisruptionBudget").Zone)
 	live := []string{"--server", c.rollbook.server}
 
 	stuck, err := c.rollbook.api.Node(c.ctx, "node-02")
 	c.must(err)
-	why := c.read("why node-02", live...)
+	why := c.runReadCommand("why node-02", live...)
 	assert.Contains(t, why, "PodDisruptionBudget apps/db: allows 0 disruptions")
 	assert.Contains(t, why, "Pod apps/"+db.Name)
 	assert.Contains(t, why, "kubectl -n apps describe pdb db")
-	assert.Contains(t, c.read("why node-03", live...), "Node node-02: Draining (DisruptionBudget)")
-	assert.Contains(t, c.read("status", live...), "a node (from 1 node), 1 at a time")
+	assert.Contains(t, c.runReadCommand("why node-03", live...), "Node node-02: Draining (DisruptionBudget)")
+	assert.Contains(t, c.runReadCommand("status", live...), "a node (from 1 node), 1 at a time")
 	c.checkAgainstOpenAPI()
 
 	for _, app := range []string{"db", "queue"} {
-		c.must(c.SetBudget(c.ctx, lab.Budget{Namespace: apps, App: app, MinAvailable: "0"}))
+		c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, App: app, MinAvailable: "0"}))
 	}
 	r.waitUpgraded(nodeNames(3)...)
 	c.checkAgainstOpenAPI()
@@ -62,25 +62,25 @@ func TestReadersExplainAStuckNodeAndReplayItsRunWithoutTheController(t *testing.
 	stopped := []string{"--journal", c.rollbook.journal}
 
 	var then client.NodeDetail
-	c.must(json.Unmarshal([]byte(c.read(fmt.Sprint("why node-02 -o json --at ", stuck.Sequence), stopped...)), &then))
+	c.must(json.Unmarshal([]byte(c.runReadCommand(fmt.Sprint("why node-02 -o json --at ", stuck.Sequence), stopped...)), &then))
 	assert.Equal(t, stuck.Rollouts, then.Rollouts)
-	assert.Regexp(t, `driver +1 .* Complete .*\(driver:v2\)`, c.read("history", stopped...))
-	replay := c.read("replay", stopped...)
+	assert.Regexp(t, `driver +1 .* Complete .*\(driver:v2\)`, c.runReadCommand("history", stopped...))
+	replay := c.runReadCommand("replay", stopped...)
 	assert.Contains(t, replay, "3 of 3 nodes upgraded")
 	assert.Contains(t, replay, "Where the time went")
 
 	var line client.Timeline
-	c.must(json.Unmarshal([]byte(c.read("replay -o json", stopped...)), &line))
+	c.must(json.Unmarshal([]byte(c.runReadCommand("replay -o json", stopped...)), &line))
 	slices.SortFunc(line.Nodes, func(a, b client.NodeTimeline) int { return a.Started.Compare(b.Started) })
 	for i, node := range line.Nodes {
-		assert.Equal(t, c.report().Started[i], node.Name, "the order that the witness saw")
+		assert.Equal(t, c.witnessReport().Started[i], node.Name, "the order that the witness saw")
 		var spent float64
 		for _, span := range node.Spans {
 			spent += span.Seconds
 		}
 		assert.InDelta(t, node.Ended.Sub(line.Started).Seconds(), spent, 0.0005, "the spans of %s leave no gap", node.Name)
 	}
-	for exported := range strings.Lines(c.read("events -o json", stopped...)) {
+	for exported := range strings.Lines(c.runReadCommand("events -o json", stopped...)) {
 		var e cloudevent.Event
 		require.NoError(t, e.UnmarshalJSON([]byte(exported)))
 		require.NoError(t, e.Validate())

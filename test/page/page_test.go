@@ -40,21 +40,21 @@ func TestATokenIsAskedForAndKeptInMemory(t *testing.T) {
 	t.Cleanup(server.Close)
 	b := newBrowser(t)
 	b.open(server.URL)
-	b.see("dialog", "needs a token")
+	b.waitText("dialog", "needs a token")
 	b.press("guess\r")
-	b.see("dialog", "that token is not known")
-	b.look("token")
+	b.waitText("dialog", "that token is not known")
+	b.checkAppearance("token")
 	b.press(" Bearer sesame \r")
-	b.see("#summary", "Current 1 of 5")
+	b.waitText("#summary", "Current 1 of 5")
 
 	story.Tell(querytest.Progress(rollout, "n5", event.Current, event.Reason{}))
-	b.see("#summary", "Current 2 of 5")
+	b.waitText("#summary", "Current 2 of 5")
 	assert.True(t, streaming.Load(), "the stream was opened with the token")
 	assert.NotContains(t, evaluate[string](b,
 		"JSON.stringify([localStorage, sessionStorage, document.cookie, location.href, document.getElementById('token').value, document.body.outerHTML])"), "sesame")
 
 	b.do(chromedp.Reload())
-	b.see("dialog", "needs a token")
+	b.waitText("dialog", "needs a token")
 }
 
 func TestTextStaysTextAndShapesTellPhasesApart(t *testing.T) {
@@ -69,9 +69,9 @@ func TestTextStaysTextAndShapesTellPhasesApart(t *testing.T) {
 	b := newBrowser(t)
 	b.open(server.URL + "/#node=n1")
 	for _, selector := range []string{"#why .cause", "#attention", ".zone-name"} {
-		b.see(selector, regexp.QuoteMeta(markup))
+		b.waitText(selector, regexp.QuoteMeta(markup))
 	}
-	b.seeCount("#injected, main img", 0)
+	b.waitCount("#injected, main img", 0)
 
 	shapes := evaluate[[]string](b, `[...document.querySelectorAll('#legend .glyph')].map(e => getComputedStyle(e))
 		.map(s => [s.clipPath, s.borderRadius, s.backgroundColor === 'rgba(0, 0, 0, 0)'].join())`)
@@ -79,17 +79,17 @@ func TestTextStaysTextAndShapesTellPhasesApart(t *testing.T) {
 	assert.Len(t, slices.Compact(shapes), len(query.NodePhases))
 
 	b.open(server.URL + "/#rollout=gpu-driver&node=n11")
-	b.see("#why", `no node "n11"`)
+	b.waitText("#why", `no node "n11"`)
 	b.open(server.URL + "/#rollout=gone")
-	b.see("#summary", "no rollout of this name")
+	b.waitText("#summary", "no rollout of this name")
 	b.click(`nav [data-rollout="gpu-driver"]`)
-	b.see("#summary", "Current 0 of 5")
+	b.waitText("#summary", "Current 0 of 5")
 
 	b.press("/")
-	b.await("document.activeElement.id", "^find$")
+	b.waitMatch("document.activeElement.id", "^find$")
 	b.enter("#find", "disruption")
-	b.see(".cells b", "^n2$")
-	b.see("#why .blockers", "shop/web-1")
+	b.waitText(".cells b", "^n2$")
+	b.waitText("#why .blockers", "shop/web-1")
 	b.click("#why .steps button")
-	b.see("#mode", "^Past$")
+	b.waitText("#mode", "^Past$")
 }

@@ -19,10 +19,10 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-var accessToJournal = rbacv1.PolicyRule{APIGroups: []string{"rollbook.dev"}, Resources: []string{"noderollouts/journal"}, Verbs: []string{"get"}}
+var readJournalRule = rbacv1.PolicyRule{APIGroups: []string{"rollbook.dev"}, Resources: []string{"noderollouts/journal"}, Verbs: []string{"get"}}
 
-// accessKeys writes a new key pair into dir, and returns a client that trusts it alone.
-func accessKeys(t *testing.T, dir string) *http.Client {
+// writeKeyPair writes a new key pair into dir, and returns a client that trusts it alone.
+func writeKeyPair(t *testing.T, dir string) *http.Client {
 	t.Helper()
 	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	require.NoError(t, err)
@@ -33,22 +33,22 @@ func accessKeys(t *testing.T, dir string) *http.Client {
 	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
 }
 
-func accessTLSFlags(dir string) []string {
+func tlsFlags(dir string) []string {
 	return []string{"--tls-cert", filepath.Join(dir, "tls.crt"), "--tls-key", filepath.Join(dir, "tls.key")}
 }
 
 func TestAccessOverTLSIsTheClustersToGrant(t *testing.T) {
 	c, keys := newCluster(t), t.TempDir()
-	trusting := accessKeys(t, keys)
-	c.must(c.Grant(c.ctx, lab.Alice, accessToJournal))
+	httpsClient := writeKeyPair(t, keys)
+	c.must(c.Grant(c.ctx, lab.Alice, readJournalRule))
 	c.must(c.Grant(c.ctx, lab.Bob, rbacv1.PolicyRule{APIGroups: []string{"rollbook.dev"}, Resources: []string{"noderollouts"}, Verbs: []string{"get", "list"}}))
-	c.rollbook.flags = accessTLSFlags(keys)
+	c.rollbook.flags = tlsFlags(keys)
 	c.rollbook.start()
 	server := strings.Replace(c.rollbook.server, "http:", "https:", 1)
 	rollouts, alice, bob := server+"/api/v1/rollouts", c.Config(lab.Alice).BearerToken, c.Config(lab.Bob).BearerToken
 	expect := func(r httpRequest, status int, text string) {
 		t.Helper()
-		got, body, err := r.send(c.ctx, trusting)
+		got, body, err := r.send(c.ctx, httpsClient)
 		c.must(err)
 		assert.Equal(t, status, got, "%s %s: %s", r.method, r.url, body)
 		assert.Contains(t, body, text)
@@ -63,7 +63,7 @@ func TestAccessOverTLSIsTheClustersToGrant(t *testing.T) {
 	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
 		expect(httpRequest{method: method, url: rollouts, token: alice}, http.StatusMethodNotAllowed, "only reads")
 	}
-	page, _, err := httpRequest{url: server + "/"}.send(c.ctx, trusting)
+	page, _, err := httpRequest{url: server + "/"}.send(c.ctx, httpsClient)
 	c.must(err)
 	assert.Equal(t, http.StatusOK, page, "the page's files need no token")
 
@@ -77,16 +77,16 @@ func TestAccessOverTLSIsTheClustersToGrant(t *testing.T) {
 
 	// Half of a rotation leaves the old certificate in use.
 	c.must(os.WriteFile(filepath.Join(keys, "tls.key"), nil, 0o600))
-	c.until(func(context.Context) error {
+	c.eventually(func(context.Context) error {
 		expect(httpRequest{url: rollouts, token: alice}, http.StatusOK, "")
 		if !strings.Contains(c.rollbook.Log(), "cannot reload the certificate") {
 			return errors.New("the empty key has not been noticed")
 		}
 		return nil
 	})
-	trusting = accessKeys(t, keys)
-	c.until(func(ctx context.Context) error {
-		_, _, err := httpRequest{url: rollouts, token: alice}.send(ctx, trusting)
+	httpsClient = writeKeyPair(t, keys)
+	c.eventually(func(ctx context.Context) error {
+		_, _, err := httpRequest{url: rollouts, token: alice}.send(ctx, httpsClient)
 		return err
 	})
 	assert.NotContains(t, c.rollbook.Log(), alice)

@@ -12,32 +12,32 @@ import (
 )
 
 func TestACanaryThatShutsDownHaltsTheRunUntilItHeals(t *testing.T) {
-	t.Run("its driver fails", func(t *testing.T) { shutDownTheCanary(t, "driver:v2") })
-	t.Run("its driver exits with 0", func(t *testing.T) { shutDownTheCanary(t, "driver:tidy") })
+	t.Run("its driver fails", func(t *testing.T) { testCanaryShutdown(t, "driver:v2") })
+	t.Run("its driver exits with 0", func(t *testing.T) { testCanaryShutdown(t, "driver:exit0") })
 }
 
-func shutDownTheCanary(t *testing.T, image string) {
+func testCanaryShutdown(t *testing.T, image string) {
 	const waves = "maxUnavailable: 100%%, waves: [{name: canary, size: 1, soak: %s}]"
 	c := newCluster(t)
 	c.addDriver(2)
-	c.setDriver(image)
+	c.setDriverImage(image)
 	c.rollbook.start()
-	r := c.rollDriver(fmt.Sprintf(waves, "1h"))
+	r := c.applyDriverRollout(fmt.Sprintf(waves, "1h"))
 	r.waitPhase("Waiting", "Soaking")
 
 	c.must(c.ShutDown(c.ctx, "node-01"))
-	c.until(func(ctx context.Context) error {
+	c.eventually(func(ctx context.Context) error {
 		pods, err := c.PodsOn(ctx, "node-01")
 		if err == nil && len(pods) > 0 {
 			return fmt.Errorf("pod %s is still there", pods[0].Name)
 		}
 		return err
 	})
-	c.rollDriver(fmt.Sprintf(waves, "1s"))
+	c.applyDriverRollout(fmt.Sprintf(waves, "1s"))
 	r.waitStatusReason("Halted", "SoakFailed")
 	c.barrier()
 	assert.Equal(t, map[string]int{"Failed": 1, "Pending": 1}, withoutZeros(r.waitPhase("Halted", "SoakFailed").Counts))
-	assert.Equal(t, []string{"node-01"}, c.report().Started)
+	assert.Equal(t, []string{"node-01"}, c.witnessReport().Started)
 
 	c.reboot("node-01")
 	r.waitUpgraded("node-01", "node-02")
@@ -45,44 +45,44 @@ func shutDownTheCanary(t *testing.T, image string) {
 
 func TestARebootedControlPlaneNodeIsHeldWhileItsEtcdIsStaleFailedOrAbsent(t *testing.T) {
 	c := newVersionCluster(t, 2, 0)
-	w := byAgent{c}
+	w := agentRunner{c}
 	c.rollbook.start()
-	r := c.rollVersion("version: june, verify: Reboot, "+stepAgent, noBudget)
-	first := c.nextHeld()
-	heldFor := func(reason string) {
+	r := c.applyVersionRollout("version: june, verify: Reboot, "+stepAgent, looseLimits)
+	first := c.waitNextControlPlaneClaimed()
+	assertVerifying := func(reason string) {
 		t.Helper()
 		assert.Contains(t, r.waitNode(first, "Verifying", reason).Message, etcdOn(first))
-		c.assertHeldAlone(first)
+		c.assertOnlyClaimed(first)
 	}
-	w.waitAsked(first)
+	w.waitStepRequested(first)
 
 	c.must(c.Boot(c.ctx, first))
 	w.succeed(first)
-	heldFor("PodStatusStale")
+	assertVerifying("PodStatusStale")
 	c.must(c.SetPodState(c.ctx, metav1.NamespaceSystem, etcdOn(first), lab.PodState{Failed: true}))
-	heldFor("PodFailed")
+	assertVerifying("PodFailed")
 	c.must(c.RemovePod(c.ctx, metav1.NamespaceSystem, etcdOn(first)))
-	heldFor("MirrorPodMissing")
+	assertVerifying("MirrorPodMissing")
 	c.addEtcd(first)
 
-	second := c.nextHeld(first)
-	w.waitAsked(second)
+	second := c.waitNextControlPlaneClaimed(first)
+	w.waitStepRequested(second)
 	c.must(c.ShutDown(c.ctx, second))
 	c.reboot(second)
 	w.succeed(second)
-	r.waitTidy()
+	r.waitCleanedUp()
 	c.assertNoneFailed()
 }
 
 func TestARebootStopsAtANodeWhoseDaemonSetPodDoesNotComeBackButNotAtOneThatWasBroken(t *testing.T) {
 	c := newVersionCluster(t, 0, 2)
-	w, workers := byJob{c}, []string{"app-01", "app-02"}
+	w, workers := jobRunner{c}, []string{"app-01", "app-02"}
 	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "network"}, 2)
 	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "broken", Image: "broken:crash"}, 0)
 	c.rollbook.start()
 	r := c.applyExample("reboot")
 
-	first := c.nextHeldOf(workers)
+	first := c.waitNextClaimed(workers)
 	network := c.podOf(apps, "network", first).Name
 	w.succeed(first)
 	c.must(c.Boot(c.ctx, first))
@@ -91,13 +91,13 @@ func TestARebootStopsAtANodeWhoseDaemonSetPodDoesNotComeBackButNotAtOneThatWasBr
 	message := r.waitNode(first, "Verifying", "PodNotReady").Message
 	assert.Contains(t, message, network)
 	assert.Contains(t, message, "CrashLoopBackOff")
-	c.assertHeldAlone(first)
+	c.assertOnlyClaimed(first)
 
 	c.must(c.SetPodState(c.ctx, apps, network, lab.PodState{Ready: true}))
-	second := c.nextHeldOf(workers, first)
+	second := c.waitNextClaimed(workers, first)
 	w.succeed(second)
 	c.must(c.ShutDown(c.ctx, second))
 	c.reboot(second)
-	r.waitTidy()
-	assert.Equal(t, []string{first, second}, w.steps())
+	r.waitCleanedUp()
+	assert.Equal(t, []string{first, second}, w.startedSteps())
 }

@@ -17,7 +17,7 @@ const ofedSafeLoad = "nvidia.com/ofed-driver-upgrade.driver-wait-for-safe-load"
 func (c *cluster) waitSafeToLoad(node string) {
 	c.t.Helper()
 	c.annotate(node, ofedSafeLoad, "true")
-	c.until(func(context.Context) error {
+	c.eventually(func(context.Context) error {
 		if _, waiting := c.node(node).Annotations[ofedSafeLoad]; waiting {
 			return fmt.Errorf("%s still has the annotation %s", node, ofedSafeLoad)
 		}
@@ -38,17 +38,17 @@ func TestNvidiasSkipRequestAndDrainSkipMarksCountForTheDriversInCompat(t *testin
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo("node-02"), Labels: map[string]string{"nvidia.com/ofed-driver-upgrade-drain.skip": "true"}})
 	web := c.onlyPod("web")
 	c.rollbook.start()
-	r := c.rollDriver("")
+	r := c.applyDriverRollout("")
 	assert.Equal(t, 2, r.waitComplete().Counts["Current"], "without compat the marks mean nothing")
 
-	c.rollDriver("compat: {nvidia: [gpu]}")
+	c.applyDriverRollout("compat: {nvidia: [gpu]}")
 	skipped := r.waitNode("node-01", "Deferred", "Skipped")
 	r.waitUpgraded("node-02")
 	assert.Equal(t, []string{web.Name}, c.evictedPods())
 	c.assertUntouched(kept)
 	assert.NotContains(t, c.node("node-02").Annotations, requested)
 
-	c.follow(skipped.Message)
+	c.runSuggestedCommand(skipped.Message)
 	r.waitNode("node-01", "Current", "")
 	r.waitUpgraded("node-01", "node-02")
 }
@@ -59,27 +59,27 @@ func TestADriverThatWaitsForSafeLoadGetsOneDrainAndThenItsGoAhead(t *testing.T) 
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: node}))
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
 	c.must(c.AddDaemonSet(c.ctx, lab.Workload{Namespace: gpu, Name: driver, Image: stuckImage}))
-	first := *c.waitDriver(node, stuckImage)
+	first := *c.waitDriverPod(node, stuckImage)
 	c.rollbook.start()
-	r := c.rollDriver("compat: {nvidia: [ofed]}")
+	r := c.applyDriverRollout("compat: {nvidia: [ofed]}")
 
 	// A first load: the pod is current, and is not replaced.
 	c.waitSafeToLoad(node)
 	assert.True(t, c.node(node).Spec.Unschedulable)
-	assert.Equal(t, onceEach(node), c.report().Evicted)
+	assert.Equal(t, countsOf(node), c.witnessReport().Evicted)
 	_, err := c.PodOn(c.ctx, apps, "web", node)
 	assert.Error(t, err, "the node is empty when the driver may load")
-	c.heal(node, stuckImage)
+	c.makeDriverReady(node, stuckImage)
 	r.waitUpgraded()
 	c.assertUntouched(first)
 
 	// An upgrade: the new pod asks on a node that is drained already.
-	c.setDriver(stuckImage + "-2")
-	c.waitDriver(node, stuckImage+"-2")
+	c.setDriverImage(stuckImage + "-2")
+	c.waitDriverPod(node, stuckImage+"-2")
 	c.waitSafeToLoad(node)
-	c.heal(node, stuckImage+"-2")
+	c.makeDriverReady(node, stuckImage+"-2")
 	r.waitUpgraded(node)
-	assert.Equal(t, map[string]int{node: 2}, c.report().Cordons)
+	assert.Equal(t, map[string]int{node: 2}, c.witnessReport().Cordons)
 }
 
 func TestTheRolloutIsStalledWhileNvidiasOwnControllerIsAtWork(t *testing.T) {
@@ -88,15 +88,15 @@ func TestTheRolloutIsStalledWhileNvidiasOwnControllerIsAtWork(t *testing.T) {
 	c.addDriver(2)
 	c.setNodeLabel("node-01", state, "upgrade-done")
 	c.setNodeLabel("node-02", state, "drain-required")
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	r := c.rollDriver("compat: {nvidia: [gpu]}")
+	r := c.applyDriverRollout("compat: {nvidia: [gpu]}")
 
 	stalled := r.waitPhase("Stalled", "NvidiaController")
 	assert.Contains(t, stalled.Message, "node-02")
 	assert.Contains(t, stalled.Message, `"autoUpgrade":false`)
 	c.barrier()
-	assert.Empty(t, c.changes())
+	assert.Empty(t, c.nodeAndPodWrites())
 
 	c.must(c.EditNode(c.ctx, "node-02", func(n *corev1.Node) { delete(n.Labels, state) }))
 	r.waitUpgraded("node-01", "node-02")

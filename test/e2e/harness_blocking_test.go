@@ -20,11 +20,11 @@ const (
 	forever = time.Hour
 )
 
-// holdDrain keeps the node from being empty until the result is called.
-func (c *cluster) holdDrain(node string) (release func()) {
+// blockDrain keeps the node from being empty until the result is called.
+func (c *cluster) blockDrain(node string) (release func()) {
 	c.t.Helper()
 	name := "lingers-on-" + node
-	c.must(c.AddPod(c.ctx, lab.Workload{Namespace: apps, Name: name, Node: node, Stop: forever}))
+	c.must(c.AddPod(c.ctx, lab.Workload{Namespace: apps, Name: name, Node: node, StopDelay: forever}))
 	c.must(c.WaitReady(c.ctx, apps, name, 1))
 	c.must(c.Client.CoreV1().Pods(apps).Delete(c.ctx, name, metav1.DeleteOptions{}))
 	return func() {
@@ -33,8 +33,8 @@ func (c *cluster) holdDrain(node string) (release func()) {
 	}
 }
 
-// waitDriver waits until the node's one driver pod has the image and a status, and returns it.
-func (c *cluster) waitDriver(node, image string) *corev1.Pod {
+// waitDriverPod waits until the node's one driver pod has the image and a status, and returns it.
+func (c *cluster) waitDriverPod(node, image string) *corev1.Pod {
 	c.t.Helper()
 	var pod *corev1.Pod
 	c.must(lab.Wait(c.ctx, func(ctx context.Context) (err error) {
@@ -47,8 +47,8 @@ func (c *cluster) waitDriver(node, image string) *corev1.Pod {
 	return pod
 }
 
-// heal makes the node's driver pod Ready, once it has failed to start on the image.
-func (c *cluster) heal(node, image string) {
+// makeDriverReady makes the node's driver pod Ready, once it has failed to start on the image.
+func (c *cluster) makeDriverReady(node, image string) {
 	c.t.Helper()
-	c.must(c.SetPodState(c.ctx, gpu, c.waitDriver(node, image).Name, lab.PodState{Ready: true}))
+	c.must(c.SetPodState(c.ctx, gpu, c.waitDriverPod(node, image).Name, lab.PodState{Ready: true}))
 }

@@ -11,33 +11,33 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// adopter is the field manager of the objects that outlast a Reset.
-const adopter = "lab-adopt"
+// keepManager is the field manager of the objects that outlast a Reset.
+const keepManager = "lab-adopt"
 
-var adopting = metav1.CreateOptions{FieldManager: adopter}
+var createAndKeep = metav1.CreateOptions{FieldManager: keepManager}
 
-// Adopt creates the manifest's namespace, service account and roles for the rest
+// UseServiceAccount creates the manifest's namespace, service account and roles for the rest
 // of the lab's life. From then on [Rollbook] has that account's token, and its
 // rights alone. Call it once, before any test.
-func (l *Lab) Adopt(ctx context.Context, m Manifest) error {
+func (l *Lab) UseServiceAccount(ctx context.Context, m Manifest) error {
 	var errs []error
-	note := func(_ metav1.Object, err error) { errs = append(errs, err) }
+	collect := func(_ metav1.Object, err error) { errs = append(errs, err) }
 	rbac := l.Client.RbacV1()
-	note(l.Client.CoreV1().Namespaces().Create(ctx, m.Namespace, adopting))
-	note(l.Client.CoreV1().ServiceAccounts(m.ServiceAccount.Namespace).Create(ctx, m.ServiceAccount, adopting))
+	collect(l.Client.CoreV1().Namespaces().Create(ctx, m.Namespace, createAndKeep))
+	collect(l.Client.CoreV1().ServiceAccounts(m.ServiceAccount.Namespace).Create(ctx, m.ServiceAccount, createAndKeep))
 	for _, role := range m.ClusterRoles {
-		note(rbac.ClusterRoles().Create(ctx, role, adopting))
+		collect(rbac.ClusterRoles().Create(ctx, role, createAndKeep))
 	}
 	for _, role := range m.Roles {
-		note(rbac.Roles(role.Namespace).Create(ctx, role, adopting))
+		collect(rbac.Roles(role.Namespace).Create(ctx, role, createAndKeep))
 	}
 	errs = append(errs, rbac.ClusterRoleBindings().Delete(ctx, "lab-"+Rollbook.short(), metav1.DeleteOptions{}))
-	l.adopted = m.grants()
-	for i, g := range l.adopted {
+	l.accountBindings = m.bindings()
+	for i, g := range l.accountBindings {
 		if len(g.rules) == 0 {
 			return fmt.Errorf("the binding %s names a role that the manifest lacks", g.name)
 		}
-		l.adopted[i].revoked = true
+		l.accountBindings[i].revoked = true
 	}
 	if err := errors.Join(append(errs, l.restoreRights(ctx))...); err != nil {
 		return err
@@ -64,15 +64,15 @@ func (l *Lab) AccountToken(ctx context.Context, m Manifest) (string, error) {
 
 // Revoke takes one adopted role from [Rollbook], until the next Reset.
 func (l *Lab) Revoke(ctx context.Context, role string) error {
-	named := func(g grant) bool { return g.role.Name == role }
-	if !slices.ContainsFunc(l.adopted, named) {
+	named := func(g roleBinding) bool { return g.role.Name == role }
+	if !slices.ContainsFunc(l.accountBindings, named) {
 		return fmt.Errorf("no role %s was adopted", role)
 	}
 	return l.revoke(ctx, named)
 }
 
-func (l *Lab) revoke(ctx context.Context, match func(grant) bool) error {
-	for i, g := range l.adopted {
+func (l *Lab) revoke(ctx context.Context, match func(roleBinding) bool) error {
+	for i, g := range l.accountBindings {
 		if g.revoked || !match(g) {
 			continue
 		}
@@ -83,8 +83,8 @@ func (l *Lab) revoke(ctx context.Context, match func(grant) bool) error {
 		if err := remove(ctx, g.name, metav1.DeleteOptions{}); err != nil {
 			return err
 		}
-		l.adopted[i].revoked = true
-		if err := l.awaitGrant(ctx, Rollbook, l.adopted[i]); err != nil {
+		l.accountBindings[i].revoked = true
+		if err := l.waitBinding(ctx, Rollbook, l.accountBindings[i]); err != nil {
 			return err
 		}
 	}
@@ -92,25 +92,25 @@ func (l *Lab) revoke(ctx context.Context, match func(grant) bool) error {
 }
 
 func (l *Lab) restoreRights(ctx context.Context) error {
-	if l.adopted == nil {
+	if l.accountBindings == nil {
 		return l.GrantRole(ctx, Rollbook, "cluster-admin")
 	}
-	for i, g := range l.adopted {
+	for i, g := range l.accountBindings {
 		if !g.revoked {
 			continue
 		}
 		var err error
 		meta := metav1.ObjectMeta{Namespace: g.namespace, Name: g.name}
 		if rbac := l.Client.RbacV1(); g.namespace == "" {
-			_, err = rbac.ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: g.role, Subjects: g.subjects}, adopting)
+			_, err = rbac.ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: g.role, Subjects: g.subjects}, createAndKeep)
 		} else {
-			_, err = rbac.RoleBindings(g.namespace).Create(ctx, &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: g.role, Subjects: g.subjects}, adopting)
+			_, err = rbac.RoleBindings(g.namespace).Create(ctx, &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: g.role, Subjects: g.subjects}, createAndKeep)
 		}
 		if err != nil {
 			return err
 		}
-		l.adopted[i].revoked = false
-		if err := l.awaitGrant(ctx, Rollbook, l.adopted[i]); err != nil {
+		l.accountBindings[i].revoked = false
+		if err := l.waitBinding(ctx, Rollbook, l.accountBindings[i]); err != nil {
 			return err
 		}
 	}

@@ -20,28 +20,28 @@ func TestWhenDrainedLeavesABusyNodeAloneAndReplacesAllItsPodsUnderAnotherToolsCo
 	for _, node := range nodeNames(2) {
 		c.addDeployment(lab.Workload{Namespace: apps, Name: "web-on-" + node, NodeSelector: pinnedTo(node)})
 	}
-	c.setDriver("driver:v2")
+	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 	// Only the later group is outdated. The timeout is as short as can be, to show that it does not run.
-	r := c.apply("holders", `{mode: WhenDrained, drain: {timeout: 1ms},
+	r := c.applyRollout("holders", `{mode: WhenDrained, drain: {timeout: 1ms},
 		daemonSets: [{namespace: gpu, names: [holder]}, {namespace: gpu, names: [driver]}]}`)
 
 	r.waitPhase("Waiting", "NotDrained")
 	c.barrier()
 	assert.Contains(t, r.waitNode("node-01", "Pending", "NotDrained").Message, c.onlyPod("web-on-node-01").Name)
-	assert.Empty(t, c.changes())
+	assert.Empty(t, c.nodeAndPodWrites())
 
-	r = c.apply("holders", "{mode: WhenDrained, daemonSets: [{namespace: gpu, names: [holder]}, {namespace: gpu, names: [driver]}]}")
+	r = c.applyRollout("holders", "{mode: WhenDrained, daemonSets: [{namespace: gpu, names: [holder]}, {namespace: gpu, names: [driver]}]}")
 	c.kubectlDrain("node-01")
 	r.waitNode("node-01", "Current", "")
 	r.waitPhase("Waiting", "NotDrained")
-	assert.Equal(t, map[string]int{"node-01": 2}, c.report().Deleted)
+	assert.Equal(t, map[string]int{"node-01": 2}, c.witnessReport().Deleted)
 
 	// The first cordon has used up maxUnavailable, and a drained node needs no slot.
-	c.follow(r.node("node-02").Message)
+	c.runSuggestedCommand(r.node("node-02").Message)
 	r.waitUpgraded("node-01", "node-01", "node-02", "node-02")
-	assert.Empty(t, c.report().Cordons)
-	assert.Empty(t, c.report().Evicted)
+	assert.Empty(t, c.witnessReport().Cordons)
+	assert.Empty(t, c.witnessReport().Evicted)
 	for _, node := range nodeNames(2) {
 		assert.True(t, c.node(node).Spec.Unschedulable, "the other tool's cordon stays on %s", node)
 	}
@@ -53,10 +53,10 @@ func TestWhenDrainedDeletesNothingIfTheOtherToolUncordonsFirstAndWaitsForTheNext
 	c.addDriver(1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
 	holder := c.podOf(gpu, driver, node)
-	c.setDriver("driver:v2")
-	proxy := c.throughProxy()
+	c.setDriverImage("driver:v2")
+	proxy := c.useProxy()
 	c.rollbook.start()
-	r := c.rollDriver("mode: WhenDrained")
+	r := c.applyDriverRollout("mode: WhenDrained")
 	r.waitNode(node, "Pending", "NotDrained")
 
 	// rollbook gets its claim in, and loses the race from there.
@@ -74,19 +74,19 @@ func TestWhenDrainedDeletesNothingIfTheOtherToolUncordonsFirstAndWaitsForTheNext
 		return lab.Pass
 	}})
 	c.kubectlDrain(node)
-	c.waitState(node, "claimed")
+	c.waitStateLabel(node, "claimed")
 	c.must(c.Uncordon(c.ctx, node))
 	c.must(c.WaitReady(c.ctx, apps, "web", 1))
 	resume()
 
-	c.must(proxy.Settle(c.ctx))
+	c.must(proxy.WaitIdle(c.ctx))
 	r.waitNode(node, "Pending", "NotDrained")
-	assert.False(t, c.waitState(node, "").Spec.Unschedulable)
+	assert.False(t, c.waitStateLabel(node, "").Spec.Unschedulable)
 	c.assertUntouched(holder)
 
 	c.kubectlDrain(node)
 	r.waitUpgraded(node)
-	assert.Empty(t, c.report().Evicted)
+	assert.Empty(t, c.witnessReport().Evicted)
 }
 
 func TestWhenDrainedCordonsAnEmptyNodeBrieflyThoughNoNameWouldFitALabel(t *testing.T) {
@@ -94,12 +94,12 @@ func TestWhenDrainedCordonsAnEmptyNodeBrieflyThoughNoNameWouldFitALabel(t *testi
 	node := strings.Repeat("rack-7.", 10) + "example.com"
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: node, Labels: map[string]string{corev1.LabelHostname: "rack-7"}}))
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 1)
-	c.setDriver("registry.example.com:5000/" + strings.Repeat("ceph/", 12) + "holder:v2")
+	c.setDriverImage("registry.example.com:5000/" + strings.Repeat("ceph/", 12) + "holder:v2")
 	c.rollbook.start()
-	r := c.apply(strings.Repeat("holders.", 10)+"example.com", driverSpec("mode: WhenDrained"))
+	r := c.applyRollout(strings.Repeat("holders.", 10)+"example.com", driverSpec("mode: WhenDrained"))
 
 	r.waitUpgraded(node)
-	assert.Equal(t, onceEach(node), c.report().Cordons)
+	assert.Equal(t, countsOf(node), c.witnessReport().Cordons)
 	assert.False(t, c.node(node).Spec.Unschedulable)
 	assert.Empty(t, c.requests(func(r lab.Request) bool { return r.Code == http.StatusUnprocessableEntity }), "requests that the API server found invalid")
 }
