@@ -26,7 +26,7 @@ func Decode[T any](o Object) (*T, error) {
 
 var wrongType = regexp.MustCompile(`cannot unmarshal (.+) into Go (?:struct field [^.]*\.(\S+)|value) of type (\S+)$`)
 
-// DecodeField is Decode for the part of an object at path, which Decode left raw. No data gives the zero value.
+// DecodeField is Decode for a field that was left as raw JSON. path names the field in errors. Empty data gives the zero value.
 func DecodeField[T any](path string, data json.RawMessage) (*T, error) {
 	typed := new(T)
 	if len(data) == 0 {
@@ -34,7 +34,7 @@ func DecodeField[T any](path string, data json.RawMessage) (*T, error) {
 	}
 	unknown, err := kjson.UnmarshalStrict(data, typed, kjson.DisallowUnknownFields)
 	if err != nil {
-		// The library keeps the type of this error to itself.
+		// The library does not export the type of this error, so its text is parsed.
 		if parts := wrongType.FindStringSubmatch(err.Error()); parts != nil {
 			return nil, fmt.Errorf("%s: must be %s, not %s", join(path, parts[2]), typeName(parts[3]), valueName(parts[1]))
 		}
@@ -47,9 +47,7 @@ func DecodeField[T any](path string, data json.RawMessage) (*T, error) {
 	if !ok {
 		return nil, unknown[0]
 	}
-	steps := strings.Split(field.FieldPath(), ".")
-	last := len(steps) - 1
-	return nil, UnknownField(join(path, strings.Join(steps[:last], ".")), steps[last], fieldsAt(reflect.TypeFor[T](), steps[:last]))
+	return nil, unknownFieldIn(reflect.TypeFor[T](), path, field.FieldPath())
 }
 
 func typeName(goType string) string {
@@ -80,15 +78,22 @@ func UnknownField(path, field string, known []string) error {
 	return fmt.Errorf("unknown field %q; check its spelling and its indentation", join(path, field))
 }
 
+// unknownFieldIn is UnknownField for a field at some depth in a value of type t, which is itself at path.
+func unknownFieldIn(t reflect.Type, path, fieldPath string) error {
+	parts := strings.Split(fieldPath, ".")
+	parents, field := parts[:len(parts)-1], parts[len(parts)-1]
+	return UnknownField(join(path, strings.Join(parents, ".")), field, fieldsAt(t, parents))
+}
+
 // fieldsAt returns the names of the fields of the struct that a path leads to.
 func fieldsAt(t reflect.Type, path []string) []string {
-	for _, step := range path {
-		name, _, _ := strings.Cut(step, "[")
+	for _, part := range path {
+		name, _, _ := strings.Cut(part, "[")
 		if t = fieldsOf(t)[name]; t == nil {
 			return nil
 		}
 	}
-	return names(fieldsOf(t))
+	return sortedKeys(fieldsOf(t))
 }
 
 func fieldsOf(t reflect.Type) map[string]reflect.Type {
@@ -109,17 +114,17 @@ func fieldsOf(t reflect.Type) map[string]reflect.Type {
 	return fields
 }
 
-func names[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-// Nearest returns the known word that this one could be a slip for, or nothing.
+// Nearest returns the known word that this one is probably a typo of, or "" if there is none.
 func Nearest(word string, known []string) (nearest string) {
-	least := min(len(word)/4, 2) + 1
+	limit := min(len(word)/4, 2) + 1
 	for _, k := range known {
 		if len(word) > len(k)+2 || len(k) > len(word)+2 {
 			continue
 		}
-		if d := typo.Slips(strings.ToLower(word), strings.ToLower(k)); d < least {
-			nearest, least = k, d
+		if d := typo.Slips(strings.ToLower(word), strings.ToLower(k)); d < limit {
+			nearest, limit = k, d
 		}
 	}
 	return nearest

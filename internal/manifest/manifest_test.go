@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
-	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
 const (
@@ -19,8 +18,8 @@ const (
 	other = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "x"}, "data": {"a": "\ud83d\ude00"}}`
 )
 
-// stored returns the rollouts in a text, as JSON.
-func stored(text string) (rollouts []string, err error) {
+// readRollouts returns the rollouts in a text, with their defaults, as JSON.
+func readRollouts(text string) (rollouts []string, err error) {
 	objects, err := Read("f", strings.NewReader(text))
 	for _, o := range objects {
 		if is, err := o.Is(RolloutKind); err != nil {
@@ -56,6 +55,7 @@ func savedForms(t testing.TB) map[string]string {
 		"joined files":          "---\n# nothing\n---\napiVersion: v1\nkind: Namespace\n---\n\uFEFF" + clean + "---\n",
 		"JSON":                  asJSON,
 		"a JSON stream":         other + "\n" + asJSON,
+		"JSON documents":        other + "\n---\n" + asJSON,
 		"a JSON array":          "[" + other + "," + asJSON + "]",
 		"a List":                `{"apiVersion": "v1", "kind": "List", "items": [` + other + "," + asJSON + "]}",
 		"flow style":            strings.NewReplacer(`"`, "", "\t", " ").Replace(asJSON),
@@ -68,12 +68,12 @@ func savedForms(t testing.TB) map[string]string {
 }
 
 func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
-	want, err := stored(clean)
+	want, err := readRollouts(clean)
 	require.NoError(t, err)
 	require.Len(t, want, 1)
 	assert.Contains(t, want[0], `"maxParallel":2,"maxRestarts":5,"maxUnavailable":"25%"`)
 	for form, text := range savedForms(t) {
-		got, err := stored(text)
+		got, err := readRollouts(text)
 		assert.NoError(t, err, form)
 		assert.Equal(t, want, got, form)
 	}
@@ -92,14 +92,27 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		{"[" + strings.Repeat("0,", maxEntries+1) + "]", "limit of 2,000,000"},
 		{strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested more than 100 deep"},
 		{strings.Repeat("[", 100_000), "nested more than 100 deep"},
-		{"a: &a [*a]", "nested more than 100 deep"},
+		{"a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested more than 100 deep"},
+		{"a: &a [*a]", "aliases expand"},
+		{"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 17) + "]", "aliases expand"},
+		{other + "\n---\n" + clean + "  paused: false\n", `line 12: duplicate field "paused"`},
+		{other + "\n---\n" + clean + "\tmode: Drain\n", "line 12 is indented with a tab"},
+		{clean + "...\n" + clean, "not valid YAML"},
+		{"  apiVersion: v1\n  kind: Namespace\n" + clean, "not valid YAML"},
+		{asJSON + "\n" + clean, "not valid YAML"},
+		{strings.ReplaceAll(clean+"---\n"+clean, "\n", "\r"), "line 10: kubectl would ignore this document"},
+		{"--- " + asJSON, "put --- on a line of its own"},
+		{clean + "  maxFailed: .inf\n", "cannot be converted to JSON"},
+		{head, "spec: is required"},
+		{clean + "  readyTimeout: 0s\n", "spec.readyTimeout: must be a duration above zero"},
+		{clean + "  nodeVersion: {version: v1.30.0, agent: {}}\n", "spec: needs exactly one of spec.daemonSets and spec.nodeVersion"},
 		{bomb, "aliases expand"},
 		{clean + clean, `line 10: duplicate field "apiVersion"`},
 		{strings.Replace(asJSON, `"paused"`, `"maxParallel": 3, "paused"`, 1), `duplicate field "spec.maxParallel"`},
 		{clean + "\tmode: Drain\n", "line 10 is indented with a tab"},
 		{"```yaml\n" + clean + "```\n", "line 1 is a Markdown fence"},
 		{strings.Replace(clean, "kind: ", "kind:\u00a0", 1), "line 2 has a no-break space"},
-		{clean + "  mode: Dr\xe4in\n", "line 10: the text is not UTF-8"},
+		{clean + "  mode: Dr\xe4in\n", "line 1: a value in this document is not UTF-8"},
 		{strings.Replace(clean, "kind", "knid", 1), `unknown field "knid"; did you mean "kind"?`},
 		{strings.Replace(clean, "NodeRollout", "NodeRolout", 1), "did you mean NodeRollout"},
 		{strings.Replace(clean, "v1alpha1", "v1", 1), "of rollbook.dev/v1alpha1?"},
@@ -107,17 +120,17 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		{strings.Replace(clean, "name: driver", "name: Driver", 1), "metadata.name"},
 		{"---\n" + clean + "  drain: {forse: true}\n", `f: line 2: NodeRollout driver: unknown field "spec.drain.forse"; did you mean "force"?`},
 		{clean + "  maxUnavailable: 1.5\n", "spec.maxUnavailable: must be a whole number or a percentage"},
-		{clean + "  waves: [{name: a}, {name: a}]\n", `spec.waves[1]: "a" is in the list twice`},
+		{clean + "  waves: [{name: a}, {name: a}]\n", `spec.waves[1]: Duplicate value: {"name":"a"}; it is in the list twice`},
 		{clean + "  mode: Observe\n  waves: [{name: a}]\n", "spec.waves: does not apply in mode Observe"},
 	} {
-		_, err := stored(wrong.text)
+		_, err := readRollouts(wrong.text)
 		assert.ErrorContains(t, err, wrong.want)
 	}
 }
 
 func TestAWaveTakesANumberOrAPercentageOfNodes(t *testing.T) {
 	wave := func(size string) error {
-		_, err := stored(clean + "  waves: [{name: a, size: " + size + "}]\n")
+		_, err := readRollouts(clean + "  waves: [{name: a, size: " + size + "}]\n")
 		return err
 	}
 	for _, size := range []string{"1", "1000000", "1%", "100%"} {
@@ -128,36 +141,17 @@ func TestAWaveTakesANumberOrAPercentageOfNodes(t *testing.T) {
 	}
 }
 
-func TestEveryRuleOfTheCRDHasATwin(t *testing.T) {
-	root, err := specSchema()
-	require.NoError(t, err)
-	rules := map[string]bool{}
-	for queue := []spec.Schema{*root}; len(queue) > 0; queue = queue[1:] {
-		s := queue[0]
-		for _, r := range rulesOf(&s) {
-			rules[r.Rule] = true
-		}
-		for _, property := range s.Properties {
-			queue = append(queue, property)
-		}
-		if s.Items != nil {
-			queue = append(queue, *s.Items.Schema)
-		}
-	}
-	assert.ElementsMatch(t, names(rules), names(twins))
-}
-
 func FuzzRead(f *testing.F) {
 	for _, text := range savedForms(f) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		rollouts, err := stored(text)
+		rollouts, err := readRollouts(text)
 		if err != nil {
-			require.Regexp(t, `^f[: ]`, err.Error(), "an error starts with its place")
+			require.Regexp(t, `^f[: ]`, err.Error(), "an error starts with the name of the file")
 		}
 		for _, rollout := range rollouts {
-			again, err := stored(rollout)
+			again, err := readRollouts(rollout)
 			require.NoError(t, err)
 			require.Equal(t, []string{rollout}, again)
 		}

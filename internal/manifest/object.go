@@ -18,14 +18,15 @@ type Object struct {
 	content map[string]any
 }
 
-// collect appends the objects in a value. o gives their place and, in a typed list, their kind.
-func collect(objects []Object, o Object, value any) (_ []Object, err error) {
+// appendObjects appends the objects in a value. o supplies their file and line and, for the items of
+// a typed list such as a NodeRolloutList, their kind.
+func appendObjects(objects []Object, o Object, value any) (_ []Object, err error) {
 	switch v := value.(type) {
 	case nil:
 		return objects, nil
 	case []any:
 		for _, item := range v {
-			if objects, err = collect(objects, o, item); err != nil {
+			if objects, err = appendObjects(objects, o, item); err != nil {
 				return nil, err
 			}
 		}
@@ -43,18 +44,18 @@ func collect(objects []Object, o Object, value any) (_ []Object, err error) {
 	}
 	switch {
 	case o.Kind == "":
-		return nil, missing("kind", o.content)
+		return nil, missingField("kind", o.content)
 	case o.Version == "":
-		return nil, missing("apiVersion", o.content)
+		return nil, missingField("apiVersion", o.content)
 	}
 	if kind, isList := strings.CutSuffix(o.Kind, "List"); isList {
 		if items, has := o.content["items"]; has {
 			if o.Kind = kind; kind == "" {
 				o.GroupVersionKind = schema.GroupVersionKind{}
 			}
-			return collect(objects, o, items)
+			return appendObjects(objects, o, items)
 		} else if kind == "" {
-			return nil, missing("items", o.content)
+			return nil, missingField("items", o.content)
 		}
 	}
 	metadata, _ := o.content["metadata"].(map[string]any)
@@ -62,8 +63,8 @@ func collect(objects []Object, o Object, value any) (_ []Object, err error) {
 	return append(objects, o), nil
 }
 
-func missing(field string, content map[string]any) error {
-	if near := Nearest(field, names(content)); near != "" && near != field {
+func missingField(field string, content map[string]any) error {
+	if near := Nearest(field, sortedKeys(content)); near != "" && near != field {
 		return fmt.Errorf("unknown field %q; did you mean %q?", near, field)
 	}
 	return fmt.Errorf("the object has no %s; give whole Kubernetes objects, such as kubectl get -o yaml prints", field)
@@ -72,12 +73,13 @@ func missing(field string, content map[string]any) error {
 // String names the object, as in "Plan k3s-server".
 func (o Object) String() string { return strings.TrimSpace(o.Kind + " " + o.Name) }
 
-// Wrap puts the object's place before an error about it.
+// Wrap puts the object's file, line and name before an error about it.
 func (o Object) Wrap(err error) error {
 	return fmt.Errorf("%s: line %d: %s: %w", o.file, o.line, o, err)
 }
 
-// Is reports whether the object is of a kind. One that nearly is would be passed over in silence, and is an error.
+// Is reports whether the object is of a kind. A kind or apiVersion that is nearly right is an
+// error, because otherwise a typo would make the caller skip the object silently.
 func (o Object) Is(want schema.GroupVersionKind) (bool, error) {
 	nearKind := Nearest(o.Kind, []string{want.Kind}) != ""
 	nearGroup := o.Group == "" || Nearest(o.Group, []string{want.Group}) != ""
@@ -93,5 +95,5 @@ func Kinds(objects []Object) []string {
 	for _, o := range objects {
 		seen[o.GroupKind().String()] = true
 	}
-	return names(seen)
+	return sortedKeys(seen)
 }
