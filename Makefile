@@ -7,7 +7,7 @@ export ROLLBOOK_HELM = $(HELM)
 
 TESTED := . test tools
 MODULES := $(TESTED) test/bench/peer
-GENERATED := api/v1alpha1/zz_generated.deepcopy.go deploy/crd internal/manifest/crd.yaml deploy/chart/files deploy/install.yaml deploy/argocd/argocd-cm.yaml
+GENERATED := api/openapi.json api/v1alpha1/zz_generated.deepcopy.go deploy/crd internal/manifest/crd.yaml deploy/chart/files deploy/install.yaml deploy/argocd/argocd-cm.yaml
 SEEDS ?= 100000
 FUZZTIME ?= 30s
 RUN ?= .
@@ -70,9 +70,10 @@ lint: $(GOLANGCI_LINT) $(HELM) ## Run go vet and golangci-lint on each module, a
 	$(HELM) lint --strict --quiet --namespace rollbook --values test/install/testdata/every-option.yaml deploy/chart
 	set -e; for module in $(MODULES); do (cd $$module && go vet -tags long,nodes ./... && $(CURDIR)/$(GOLANGCI_LINT) run ./...); done
 
-generate: $(CONTROLLER_GEN) ## Regenerate the deep-copy functions, the CRD and deploy/install.yaml.
+generate: $(CONTROLLER_GEN) ## Regenerate the deep-copy functions, the CRD, the OpenAPI document and deploy/install.yaml.
 	$(CONTROLLER_GEN) object crd paths=./api/v1alpha1 output:crd:dir=deploy/crd
 	cp deploy/crd/rollbook.dev_noderollouts.yaml internal/manifest/crd.yaml
+	go test ./api -count=1 -run OpenAPIDocument -rewrite
 	@$(MAKE) --no-print-directory manifests
 
 # A chart reads no file outside its folder. Versions of helm differ in their blank lines.

@@ -6,7 +6,7 @@
 //   - An answer comes from one frozen state or from what the journal has made
 //     durable, so no reader holds the writer up.
 //   - A parameter that a route does not know is refused, never ignored.
-//   - Each route is declared once, and the OpenAPI document is made from that.
+//   - Each route is declared once, and make generate writes the OpenAPI document from that.
 //   - NewHandler has no authentication. It is for a loopback address, and refuses
 //     any other Host so that a web page cannot reach it by rebinding a name.
 //     Protect puts it behind Kubernetes' tokens, for any other address.

@@ -2,7 +2,6 @@ package api
 
 import (
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/rollbook/rollbook/api/client"
@@ -17,18 +16,18 @@ const (
 	tarType     = "application/x-tar"
 )
 
-// endpoint is a route, both as it is served and as the OpenAPI document tells of it.
+// endpoint declares a route, for the server and for the OpenAPI document.
 type endpoint struct {
 	path, id, summary string
 	parameters        []string
 	mediaType         string
-	// body is the Go type of a JSON answer.
-	body   reflect.Type
+	// body is a nil pointer to the type of a JSON response. Only the OpenAPI generator reads it.
+	body   any
 	answer func(http.ResponseWriter, *http.Request) error
 }
 
 func (s *server) endpoints() []endpoint {
-	journal := reflect.TypeFor[client.Journal]()
+	var journal *client.Journal
 	return []endpoint{
 		stateRoute(s, "/rollouts", "listRollouts", "Where each rollout stands",
 			func(r *http.Request, m *query.Moment, page query.Page) (*client.List[client.Rollout], error) {
@@ -70,14 +69,14 @@ func (s *server) endpoints() []endpoint {
 			parameters: []string{"head"}, mediaType: jsonType, body: journal, answer: s.verify,
 		},
 		{path: "/journal/backup", id: "backUpJournal", summary: "A consistent copy of the journal's folder", mediaType: tarType, answer: s.backup},
-		{path: "/openapi.json", id: "getOpenAPI", summary: "This document", mediaType: jsonType, answer: s.openAPI},
+		{path: "/openapi.json", id: "getOpenAPI", summary: "This document", mediaType: jsonType, answer: serveOpenAPI},
 	}
 }
 
 // stateRoute is a route that answers from one state: the present one, or that of its parameter at.
 func stateRoute[T any](s *server, path, id, summary string, ask func(*http.Request, *query.Moment, query.Page) (T, error), parameters ...string) endpoint {
 	return endpoint{
-		path: path, id: id, summary: summary, parameters: append([]string{"at"}, parameters...), mediaType: jsonType, body: reflect.TypeFor[T](),
+		path: path, id: id, summary: summary, parameters: append([]string{"at"}, parameters...), mediaType: jsonType, body: (*T)(nil),
 		answer: func(w http.ResponseWriter, r *http.Request) error {
 			page, err := pageOf(r)
 			if err != nil {
