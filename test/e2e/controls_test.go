@@ -153,7 +153,7 @@ func TestTheGuidesKubectlLinesAreHeardAsControls(t *testing.T) {
 	c.rollbook.start()
 	r := c.applyRollout("progressive", driverSpec("waves: [{name: canary, size: 1, approval: Manual}, {name: next, size: 1, approval: Manual}]"))
 	r.waitStatusReason("Waiting", "AwaitingApproval")
-	guide, err := os.ReadFile("../../docs/guides/progressive.md")
+	guide, err := os.ReadFile("../../docs/controls.md")
 	c.must(err)
 	lines := strings.Split(string(guide), "\n")
 	line := func(substring string) string {
