@@ -13,8 +13,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// attribute marks rollbook's acts in the history, from its audited requests.
-// The witness began to record at the given time.
+// attribute uses rollbook's requests in the audit log to mark its actions in the history. began is when the witness started to record.
 func (h *History) attribute(requests lab.Requests, began time.Time) {
 	if len(requests) == 0 {
 		if slices.ContainsFunc(h.Nodes, func(v Version[*corev1.Node]) bool { return !v.Seen.IsZero() && readNode(v.Object).hasClaim() }) {
@@ -22,8 +21,8 @@ func (h *History) attribute(requests lab.Requests, began time.Time) {
 		}
 		return
 	}
-	h.Awake = requests[0].Time
-	h.ClaimsUnreadable = slices.ContainsFunc(requests, func(r lab.Request) bool {
+	h.FirstRequestAt = requests[0].Time
+	h.PVCsUnreadable = slices.ContainsFunc(requests, func(r lab.Request) bool {
 		return strings.HasPrefix(r.Resource, "persistentvolume") && (r.Code == http.StatusForbidden || r.Code == http.StatusNotFound)
 	})
 	writes := requests.Where(func(r lab.Request) bool { return r.Writes() && r.Time.After(began) })
@@ -31,12 +30,12 @@ func (h *History) attribute(requests lab.Requests, began time.Time) {
 	h.attributePods(writes.Where(func(r lab.Request) bool { return r.DeletesPod() || r.Evicts() }))
 }
 
-// unsure reports whether the request may have taken effect with no answer to
+// outcomeUnknown reports whether the request may have taken effect with no answer to
 // say so, because the API server or the client died first.
-func unsure(r lab.Request) bool {
+func outcomeUnknown(r lab.Request) bool {
 	const clientWentAway = 499
 	if r.Evicts() && r.Code == http.StatusInternalServerError {
-		return false // Two budgets select the pod.
+		return false // Two PodDisruptionBudgets select the pod.
 	}
 	return !r.DryRun && (r.Code == 0 || r.Code >= clientWentAway)
 }
@@ -56,7 +55,7 @@ func (h *History) attributeNodes(writes lab.Requests) {
 		for j, r := range byNode[name] {
 			// A write that changes nothing returns someone else's version, which is older than the write.
 			made := r.Accepted() && revisionOf(r.ResourceVersion) == v.Revision
-			if v.Seen.After(r.Time) && (made || (unsure(r) && claimChanged && !answered(byNode[name], v.Revision))) {
+			if v.Seen.After(r.Time) && (made || (outcomeUnknown(r) && claimChanged && !answered(byNode[name], v.Revision))) {
 				h.Nodes[i].Sent = sent(r)
 				byNode[name] = slices.Delete(byNode[name], j, j+1)
 				break
@@ -71,14 +70,14 @@ func answered(writes lab.Requests, revision int64) bool {
 
 func (h *History) attributePods(removals lab.Requests) {
 	byName := map[types.NamespacedName][]*pod{}
-	for _, life := range timelines(h.Pods, (*corev1.Pod).GetUID) {
-		name := types.NamespacedName{Namespace: life.last().Namespace, Name: life.last().Name}
-		byName[name] = append(byName[name], &pod{timeline: life})
+	for _, versions := range timelines(h.Pods, (*corev1.Pod).GetUID) {
+		name := types.NamespacedName{Namespace: versions.last().Namespace, Name: versions.last().Name}
+		byName[name] = append(byName[name], &pod{timeline: versions})
 	}
 	removed := map[types.UID]bool{}
-	for _, r := range slices.Concat(removals.Where(lab.Request.Accepted), removals.Where(unsure)) {
-		p := target(r, byName[types.NamespacedName{Namespace: r.Namespace, Name: r.Name}])
-		if p == nil || (unsure(r) && removed[p.last().UID]) {
+	for _, r := range slices.Concat(removals.Where(lab.Request.Accepted), removals.Where(outcomeUnknown)) {
+		p := targetPod(r, byName[types.NamespacedName{Namespace: r.Namespace, Name: r.Name}])
+		if p == nil || (outcomeUnknown(r) && removed[p.last().UID]) {
 			continue
 		}
 		removed[p.last().UID] = true
@@ -87,11 +86,11 @@ func (h *History) attributePods(removals lab.Requests) {
 	slices.SortStableFunc(h.Removals, func(a, b Removal) int { return a.Arrived.Compare(b.Arrived) })
 }
 
-// target picks, among the pods that have had the request's name, the one that
-// it hit. There is none if the request came after the end of the history.
-func target(r lab.Request, namesakes []*pod) *pod {
+// targetPod picks the pod that a request removed, among those that have had its name. It returns nil if the request came after
+// the end of the history.
+func targetPod(r lab.Request, sameName []*pod) *pod {
 	uid := cmp.Or(r.UID, r.PreconditionUID)
-	for _, p := range namesakes {
+	for _, p := range sameName {
 		_, ended := p.end()
 		last := p.timeline[len(p.timeline)-1]
 		wasThere := !last.Gone || last.Seen.After(r.Time)

@@ -22,21 +22,21 @@ func TestAWriteIsRollbooksOnlyIfItsRequestMadeIt(t *testing.T) {
 		"changed nothing, a bit behind": {code: 200, arrived: time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newStory(t, "")
-			s.someone("a", cordon, mark(claimed, ours))
+			s := newHistory(t, "")
+			s.editNode("a", cordon, mark(claimed, ours))
 			patch := lab.Request{Call: lab.Call{Verb: "patch", Resource: "nodes", Name: "a"}, Code: c.code, Time: s.now.Add(c.arrived)}
 			if patch.Accepted() {
 				patch.ResourceVersion = strconv.FormatInt(s.revision, 10)
 			}
 			s.history.attribute(lab.Requests{patch}, time.Time{})
-			require.Equal(t, c.own, s.history.Nodes[len(s.history.Nodes)-1].own())
+			require.Equal(t, c.own, s.history.Nodes[len(s.history.Nodes)-1].byRollbook())
 		})
 	}
 }
 
 func TestClaimsByAnUnauditedUserAreAGap(t *testing.T) {
-	s := newStory(t, "")
-	s.someone("a", cordon, mark(claimed, ours))
+	s := newHistory(t, "")
+	s.editNode("a", cordon, mark(claimed, ours))
 	s.history.attribute(nil, time.Time{})
-	require.Equal(t, []Promise{Gap}, s.history.verdict(Options{}).Broken())
+	require.Equal(t, []Promise{Gap}, s.history.check(Options{}).Broken())
 }

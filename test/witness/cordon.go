@@ -1,30 +1,30 @@
 package witness
 
-// checkOwnCordon judges the lifting of a cordon, and the end of a claim.
-func (j *judge) checkOwnCordon(w write) {
+// checkOwnCordon checks a write that cordons or uncordons a node, or removes its claim.
+func (c *checker) checkOwnCordon(w write) {
 	lifted := w.before.cordoned() && !w.after.cordoned()
 	released := w.before.hasClaim() && !w.after.hasClaim()
-	keep := w.before.marked(keepAnnotation)
+	keep := w.before.hasFlag(keepAnnotation)
 
-	// Who set the cordon is taken from the history, not from the claim's word for it.
-	cordon, hold := w.node.streak(node.cordoned), w.node.streak(node.hasClaim)
-	underClaim := len(cordon) > 0 && len(cordon) <= len(hold)
+	// The history tells who set the cordon. What the claim says about that is not trusted.
+	cordon, claimVersions := w.node.streak(node.cordoned), w.node.streak(node.hasClaim)
+	underClaim := len(cordon) > 0 && len(cordon) <= len(claimVersions)
 	saysOurs := underClaim && cordon[0].Object.claim.Cordon == ours
-	// A claim that rollbook did not write here is one that it adopts.
-	own := underClaim && (cordon[0].own() || (saysOurs && len(cordon) == len(hold)))
+	// If the witness did not see rollbook write the claim, rollbook has adopted it, and its cordon with it.
+	own := underClaim && (cordon[0].byRollbook() || (saysOurs && len(cordon) == len(claimVersions)))
 
 	switch {
 	case lifted && keep:
-		j.broke(OwnCordon, w.act, "lifted the cordon in spite of %s", keepAnnotation)
+		c.violationf(OwnCordon, w.action, "lifted the cordon in spite of %s", keepAnnotation)
 	case lifted && !own && !saysOurs:
-		j.broke(OwnCordon, w.act, "lifted a cordon that was someone else's")
+		c.violationf(OwnCordon, w.action, "lifted a cordon that was someone else's")
 	case released && w.after.cordoned() && own && !keep:
-		j.broke(OwnCordon, w.act, "dropped its claim and left its cordon")
+		c.violationf(OwnCordon, w.action, "dropped its claim and left its cordon")
 	}
 	if !w.before.cordoned() && w.after.cordoned() && !w.after.hasClaim() {
-		j.broke(OwnCordon, w.act, "set a cordon that no claim records")
+		c.violationf(OwnCordon, w.action, "set a cordon that no claim records")
 	}
 	if _, labelled := w.after.Labels[stateLabel]; released && labelled {
-		j.broke(OwnCordon, w.act, "dropped its claim and left the label %s", stateLabel)
+		c.violationf(OwnCordon, w.action, "dropped its claim and left the label %s", stateLabel)
 	}
 }

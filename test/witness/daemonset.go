@@ -20,11 +20,11 @@ func keyOf(object metav1.Object) templateKey {
 	return templateKey{object.GetNamespace(), object.GetLabels()[appsv1.DefaultDaemonSetUniqueLabelKey]}
 }
 
-// template is what a revision stands for.
+// template is the pod template in a ControllerRevision.
 type template struct {
 	corev1.PodTemplateSpec
-	// author is the DaemonSet that owned the revision first.
-	author types.UID
+	// firstOwner is the DaemonSet that owned the revision first.
+	firstOwner types.UID
 }
 
 func templates(revisions []Version[*appsv1.ControllerRevision]) map[templateKey]template {
@@ -38,17 +38,18 @@ func templates(revisions []Version[*appsv1.ControllerRevision]) map[templateKey]
 	return all
 }
 
-// current compares whole templates, where rollbook compares hashes, so that the
-// two cannot share a mistake about which revision is the target.
-func (j *judge) current(p *corev1.Pod, set *appsv1.DaemonSet, g group) bool {
-	madeFrom, known := j.templates[keyOf(p)]
+// isCurrent reports whether the pod has the DaemonSet's template. It compares whole templates, where rollbook compares hashes,
+// so that the two cannot make the same mistake about which revision is the target.
+func (c *checker) isCurrent(p *corev1.Pod, set *appsv1.DaemonSet, g group) bool {
+	madeFrom, known := c.templates[keyOf(p)]
 	if daemonSetOf(p) != set.UID {
 		return false
 	}
-	// A newer API server can give a template new defaults, with no edit. The generation then stays.
-	// That of an adopted pod is another DaemonSet's, and matches by chance.
+	// A newer API server can add defaults to a template although nobody edited it. The template generation does not change then, so
+	// a matching generation means that the pod is current. That does not hold for an adopted pod, whose generation is another
+	// DaemonSet's and can match by chance.
 	generation := p.Labels["pod-template-generation"]
-	if generation != "" && generation == set.Annotations[appsv1.DeprecatedTemplateGeneration] && (!known || madeFrom.author == set.UID) {
+	if generation != "" && generation == set.Annotations[appsv1.DeprecatedTemplateGeneration] && (!known || madeFrom.firstOwner == set.UID) {
 		return true
 	}
 	have, want := madeFrom.DeepCopy(), set.Spec.Template.DeepCopy()
@@ -61,26 +62,26 @@ func (j *judge) current(p *corev1.Pod, set *appsv1.DaemonSet, g group) bool {
 
 // inGroup reports whether the pod is one that the group replaces: a pod of one
 // of its DaemonSets, or an orphan.
-func (j *judge) inGroup(p *pod, g group) bool {
-	return p.once(func(version *corev1.Pod) bool {
+func (c *checker) inGroup(p *pod, g group) bool {
+	return p.anyVersion(func(version *corev1.Pod) bool {
 		if metav1.GetControllerOfNoCopy(version) == nil {
 			return version.Namespace == g.Namespace && selects(g.OrphanSelector, version.Labels)
 		}
-		return j.daemonSet[daemonSetOf(version)].once(g.has)
+		return c.daemonSet[daemonSetOf(version)].anyVersion(g.has)
 	})
 }
 
 // groupOf returns the index of the pod's group in the rollout, or -1.
-func (j *judge) groupOf(p *pod, r *Rollout) int {
-	return slices.IndexFunc(r.Spec.DaemonSets, func(g group) bool { return j.inGroup(p, g) })
+func (c *checker) groupOf(p *pod, r *Rollout) int {
+	return slices.IndexFunc(r.Spec.DaemonSets, func(g group) bool { return c.inGroup(p, g) })
 }
 
-// A placement says whether a DaemonSet and a node go together.
+// A placement reports whether a DaemonSet's pod belongs on a node.
 type placement func(*appsv1.DaemonSet, node) bool
 
-// mayPlace reports whether rollbook could have believed it of one of the group's DaemonSets.
-func (j *judge) mayPlace(g group, n timeline[node], w window, places placement) bool {
-	return slices.ContainsFunc(j.daemonSets, func(set daemonSet) bool {
+// mayPlace reports whether rollbook could have believed that one of the group's DaemonSets has its place on the node.
+func (c *checker) mayPlace(g group, n timeline[node], w window, places placement) bool {
+	return slices.ContainsFunc(c.daemonSets, func(set daemonSet) bool {
 		return set.ever(w, func(set *appsv1.DaemonSet) bool {
 			return g.has(set) && n.ever(w, func(n node) bool { return places(set, n) })
 		})
@@ -88,8 +89,8 @@ func (j *judge) mayPlace(g group, n timeline[node], w window, places placement) 
 }
 
 // mustPlace returns the group's DaemonSets that rollbook must have known to be meant for the node.
-func (j *judge) mustPlace(g group, n timeline[node], w window) []daemonSet {
-	return slices.DeleteFunc(slices.Clone(j.daemonSets), func(set daemonSet) bool {
+func (c *checker) mustPlace(g group, n timeline[node], w window) []daemonSet {
+	return slices.DeleteFunc(slices.Clone(c.daemonSets), func(set daemonSet) bool {
 		return !set.always(w, g.has) || !surelyMeantFor(set, n, w)
 	})
 }
@@ -102,25 +103,25 @@ func surelyMeantFor(set daemonSet, n timeline[node], w window) bool {
 
 // fits reports whether the DaemonSet would create a pod on the node.
 func fits(set *appsv1.DaemonSet, n node) bool {
-	return fitsBut(set, n, func(corev1.Taint) bool { return false })
+	return fitsIgnoring(set, n, func(corev1.Taint) bool { return false })
 }
 
-// meantFor reports whether it would, were the node up.
-func meantFor(set *appsv1.DaemonSet, n node) bool { return fitsBut(set, n, saysDown) }
+// meantFor reports whether the DaemonSet would create a pod on the node if the node were up.
+func meantFor(set *appsv1.DaemonSet, n node) bool { return fitsIgnoring(set, n, meansNodeDown) }
 
-// mayBeMeantFor allows that any taint of a NotReady node came with its outage.
+// mayBeMeantFor is meantFor, but assumes that every taint of a NotReady node may be due to its outage.
 func mayBeMeantFor(set *appsv1.DaemonSet, n node) bool {
-	return fitsBut(set, n, func(taint corev1.Taint) bool { return n.notReady() || saysDown(taint) })
+	return fitsIgnoring(set, n, func(taint corev1.Taint) bool { return n.notReady() || meansNodeDown(taint) })
 }
 
-func saysDown(taint corev1.Taint) bool {
+func meansNodeDown(taint corev1.Taint) bool {
 	return slices.Contains([]string{
 		corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeNetworkUnavailable, corev1.TaintNodeOutOfService,
 		"node.cloudprovider.kubernetes.io/shutdown", "node.cilium.io/agent-not-ready",
 	}, taint.Key)
 }
 
-func fitsBut(set *appsv1.DaemonSet, n node, ignored func(corev1.Taint) bool) bool {
+func fitsIgnoring(set *appsv1.DaemonSet, n node, ignored func(corev1.Taint) bool) bool {
 	spec := set.Spec.Template.Spec
 	if set.DeletionTimestamp != nil || (spec.NodeName != "" && spec.NodeName != n.Name) {
 		return false
@@ -134,7 +135,7 @@ func fitsBut(set *appsv1.DaemonSet, n node, ignored func(corev1.Taint) bool) boo
 	})
 }
 
-// toleratedByAll knows the tolerations that Kubernetes adds to a DaemonSet's pods.
+// toleratedByAll reports whether the tolerations that Kubernetes adds to every DaemonSet's pods cover the taint.
 func toleratedByAll(taint corev1.Taint, hostNetwork bool) bool {
 	switch taint.Key {
 	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable:

@@ -12,21 +12,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// checkHealthyFirst judges a node's return to service, for every rollout that
-// changed it under this claim, also one that has left the claim since.
-func (j *judge) checkHealthyFirst(w write) {
+// checkHealthyFirst checks a node's return to service for every rollout that changed it under this claim, including one that
+// has left the claim since.
+func (c *checker) checkHealthyFirst(w write) {
 	lifted := w.before.cordoned() && !w.after.cordoned()
 	if !lifted && w.after.hasClaim() {
 		return
 	}
-	hold := w.node.streak(node.hasClaim)
+	claimVersions := w.node.streak(node.hasClaim)
 	var judged []types.UID
-	for _, v := range hold {
+	for _, v := range claimVersions {
 		for _, h := range v.Object.claim.Holders {
 			if h.State == changed && !slices.Contains(judged, h.UID) {
 				judged = append(judged, h.UID)
-				j.underSomeSpec(HealthyFirst, w.act, h.UID, func(r *Rollout) string {
-					if reason := j.unverified(w.act, r, hold[0].Revision); reason != "" {
+				c.requireSomeSpecAllows(HealthyFirst, w.action, h.UID, func(r *Rollout) string {
+					if reason := c.healthProblem(w.action, r, claimVersions[0].Revision); reason != "" {
 						return "returned the node to service while " + reason
 					}
 					return ""
@@ -36,44 +36,43 @@ func (j *judge) checkHealthyFirst(w write) {
 	}
 }
 
-// unverified says why the node, claimed at the given revision, was not fit for
-// service, or nothing.
-func (j *judge) unverified(a act, r *Rollout, claimedAt int64) string {
+// healthProblem returns why the node was not ready to return to service, or "". claimedAt is the revision of its claim.
+func (c *checker) healthProblem(a action, r *Rollout, claimedAt int64) string {
 	if a.node.always(a.window, node.notReady) {
 		return "it was NotReady"
 	}
 	if r.Spec.NodeVersion != nil {
-		return cmp.Or(j.unproven(a, r, claimedAt), j.unvalidated(a, r.Spec.Validation.Pods))
+		return cmp.Or(c.versionProblem(a, r, claimedAt), c.validationProblem(a, r.Spec.Validation.Pods))
 	}
-	drivers := j.drivers(a.name, r)
-	replaced := slices.ContainsFunc(drivers, func(p *pod) bool { return p.removedBefore(a.revision) && !p.removedBefore(claimedAt) })
-	// A rollout that is being deleted need not chase a newer template.
-	_, live := j.rollout[r.UID].at(a.revision)
-	mustBeCurrent := replaced && live && j.rollout[r.UID].before(a.revision).last().DeletionTimestamp == nil
+	managed := c.managedPods(a.name, r)
+	replaced := slices.ContainsFunc(managed, func(p *pod) bool { return p.removedBefore(a.revision) && !p.removedBefore(claimedAt) })
+	// A rollout that is being deleted does not have to follow a newer template.
+	_, live := c.rollout[r.UID].at(a.revision)
+	mustBeCurrent := replaced && live && c.rollout[r.UID].before(a.revision).last().DeletionTimestamp == nil
 
 	for _, g := range r.Spec.DaemonSets {
-		for _, set := range j.mustPlace(g, a.node, a.window) {
+		for _, set := range c.mustPlace(g, a.node, a.window) {
 			verified := func(p *pod) bool {
 				return !p.removedBefore(a.revision) && readyFor(p, a, r.Spec.MinReady.Duration) && p.ever(a.window, func(p *corev1.Pod) bool {
 					return serving(p) && daemonSetOf(p) == set.last().UID &&
-						(!mustBeCurrent || set.ever(a.window, func(set *appsv1.DaemonSet) bool { return j.current(p, set, g) }))
+						(!mustBeCurrent || set.ever(a.window, func(set *appsv1.DaemonSet) bool { return c.isCurrent(p, set, g) }))
 				})
 			}
-			if !slices.ContainsFunc(drivers, verified) {
+			if !slices.ContainsFunc(managed, verified) {
 				return fmt.Sprintf("DaemonSet %s/%s had no current pod there that was Ready for minReady", set.last().Namespace, set.last().Name)
 			}
 		}
 	}
-	for _, p := range drivers {
+	for _, p := range managed {
 		if now, there := p.at(a.revision); there && p.removedBefore(a.revision) && metav1.GetControllerOfNoCopy(now) == nil {
 			return fmt.Sprintf("the orphan %s was still there", p.name())
 		}
 	}
-	return j.unvalidated(a, r.Spec.Validation.Pods)
+	return c.validationProblem(a, r.Spec.Validation.Pods)
 }
 
 // readyFor reports whether the pod could have seemed Ready for that long.
-func readyFor(p *pod, a act, minReady time.Duration) bool {
+func readyFor(p *pod, a action, minReady time.Duration) bool {
 	// Conditions carry whole seconds, and the witness may see a pod late.
 	const slack = 1500 * time.Millisecond
 	past := p.before(a.revision)
@@ -88,12 +87,12 @@ func readyFor(p *pod, a act, minReady time.Duration) bool {
 	return minReady == 0
 }
 
-func (j *judge) unvalidated(a act, v *validators) string {
+func (c *checker) validationProblem(a action, v *validators) string {
 	if v == nil {
 		return ""
 	}
 	passed := false
-	for _, p := range j.podsOn[a.name] {
+	for _, p := range c.podsOn[a.name] {
 		if p.removedBefore(a.revision) {
 			continue
 		}

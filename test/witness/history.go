@@ -16,16 +16,16 @@ type History struct {
 	DaemonSets []Version[*appsv1.DaemonSet]
 	Revisions  []Version[*appsv1.ControllerRevision]
 	Rollouts   []Version[*Rollout]
-	// Claims and Volumes are the PersistentVolumeClaims and PersistentVolumes.
-	Claims  []Version[*corev1.PersistentVolumeClaim]
+	// PVCs and Volumes are the PersistentVolumeClaims and PersistentVolumes.
+	PVCs    []Version[*corev1.PersistentVolumeClaim]
 	Volumes []Version[*corev1.PersistentVolume]
-	// ClaimsUnreadable is set if the API server would not show rollbook one of those.
-	ClaimsUnreadable bool
+	// PVCsUnreadable is set if the API server refused to show rollbook a PVC or a PersistentVolume.
+	PVCsUnreadable bool
 	// Removals are rollbook's deletions and evictions, in the order of arrival.
 	Removals []Removal
-	// Awake is when rollbook sent its first request. Its first lists showed it
-	// everything older, so no lag excuses it from that.
-	Awake time.Time
+	// FirstRequestAt is when rollbook sent its first request. Its first lists showed it everything older, so lag does not excuse it
+	// from knowing that.
+	FirstRequestAt time.Time
 	// Gaps describe what is missing from the history.
 	Gaps []string
 }
@@ -42,12 +42,12 @@ type Version[T any] struct {
 	Sent time.Time
 }
 
-func (v Version[T]) own() bool { return !v.Sent.IsZero() }
+func (v Version[T]) byRollbook() bool { return !v.Sent.IsZero() }
 
 // Removal is a deletion or eviction of rollbook's that the API server carried out.
 type Removal struct {
 	Pod     types.UID
 	Evicted bool
-	// Arrived is later than Sent if a proxy held the request.
+	// Arrived is later than Sent if a proxy delayed the request.
 	Sent, Arrived, Answered time.Time
 }

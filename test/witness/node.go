@@ -21,15 +21,15 @@ const (
 type state string
 
 const (
-	unheld  state = ""
-	claimed state = "claimed"
-	changed state = "changed"
-	failed  state = "failed"
+	unclaimed state = ""
+	claimed   state = "claimed"
+	changed   state = "changed"
+	failed    state = "failed"
 )
 
 func (s state) inProgress() bool { return s == claimed || s == changed }
 
-// Whose cordon a claim says the node has.
+// The values of a claim's cordon field, which says who cordoned the node.
 const (
 	ours   = "ours"
 	theirs = "theirs"
@@ -48,17 +48,17 @@ type holder struct {
 	Rules int `json:"rules"`
 }
 
-// node is a Node with its claim read. With no claim, that is the zero value.
+// node is a Node with its claim annotation parsed. Without a claim, that field is the zero value.
 type node struct {
 	*corev1.Node
-	claim   claim
-	garbled bool
+	claim        claim
+	invalidClaim bool
 }
 
 func readNode(object *corev1.Node) node {
 	n := node{Node: object}
 	if n.hasClaim() {
-		n.garbled = json.Unmarshal([]byte(object.Annotations[claimAnnotation]), &n.claim) != nil
+		n.invalidClaim = json.Unmarshal([]byte(object.Annotations[claimAnnotation]), &n.claim) != nil
 	}
 	return n
 }
@@ -68,7 +68,7 @@ func (n node) hasClaim() bool {
 	return ok
 }
 
-// holder returns the zero value if the rollout does not hold the node.
+// holder returns the zero value if the rollout is not a holder of the node's claim.
 func (n node) holder(rollout types.UID) holder {
 	for _, h := range n.claim.Holders {
 		if h.UID == rollout {
@@ -90,7 +90,7 @@ func (n node) networkUnavailable() bool {
 
 func (n node) cordoned() bool { return n.Spec.Unschedulable }
 
-// notReady is false of a node with no Ready condition, which counts as ready.
+// notReady is false for a node with no Ready condition, which counts as ready.
 func (n node) notReady() bool {
 	return slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
@@ -103,8 +103,8 @@ func (n node) controlPlane() bool {
 	return current || legacy
 }
 
-// marked reads an annotation that people write, which is on unless it says no.
-func (n node) marked(annotation string) bool {
+// hasFlag reads a boolean annotation that people write. Any value but false, no or 0 means true.
+func (n node) hasFlag(annotation string) bool {
 	value, ok := n.Annotations[annotation]
 	return ok && !slices.Contains([]string{"false", "no", "0"}, strings.ToLower(strings.TrimSpace(value)))
 }

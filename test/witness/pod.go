@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// pod is the life of one pod, and what rollbook did to it.
+// pod is every version of one pod, and rollbook's requests to remove it.
 type pod struct {
 	timeline[*corev1.Pod]
 	removals []Removal
@@ -72,7 +72,7 @@ func daemonSetOf(object metav1.Object) types.UID {
 	return ""
 }
 
-func (o *drainOnly) takes(p *corev1.Pod) bool {
+func (o *drainOnly) matches(p *corev1.Pod) bool {
 	if selects(o.PodSelector, p.Labels) {
 		return true
 	}
@@ -80,14 +80,14 @@ func (o *drainOnly) takes(p *corev1.Pod) bool {
 		return true
 	}
 	for _, container := range slices.Concat(p.Spec.InitContainers, p.Spec.Containers) {
-		if o.names(container.Resources.Requests) || o.names(container.Resources.Limits) {
+		if o.matchesResource(container.Resources.Requests) || o.matchesResource(container.Resources.Limits) {
 			return true
 		}
 	}
 	return false
 }
 
-func (o *drainOnly) names(resources corev1.ResourceList) bool {
+func (o *drainOnly) matchesResource(resources corev1.ResourceList) bool {
 	for name, amount := range resources {
 		for _, pattern := range o.Resources {
 			if matched, _ := path.Match(pattern, string(name)); matched && !amount.IsZero() {

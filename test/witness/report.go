@@ -10,7 +10,7 @@ import (
 // Promise names one of rollbook's promises.
 type Promise string
 
-// The promises that can be judged from outside.
+// The promises that can be checked from outside rollbook.
 const (
 	// Budget: no node starts past maxParallel, maxUnavailable, maxFailed or a topology limit, or without a claim.
 	Budget Promise = "Budget"
@@ -27,8 +27,7 @@ const (
 	// Once: no step runs again, and none hits a successor.
 	Once Promise = "Once"
 
-	// Gap is no promise of rollbook's. It says that the witness missed something,
-	// and so cannot vouch for the rest.
+	// Gap is not a promise. It means that the witness missed something, so the rest of the report may be incomplete.
 	Gap Promise = "Gap"
 )
 
@@ -36,7 +35,7 @@ const (
 type Violation struct {
 	Promise Promise
 	Node    string
-	// Revision is the resourceVersion of the act.
+	// Revision is the resourceVersion of the action.
 	Revision int64
 	Detail   string
 }
@@ -48,8 +47,7 @@ func (v Violation) Error() string {
 	return fmt.Sprintf("%s: node %s, revision %d: %s", v.Promise, v.Node, v.Revision, v.Detail)
 }
 
-// Report is the verdict on a history, and a count of what rollbook did in it.
-// The maps have no entry for a count of zero.
+// Report lists the violations in a history, and counts what rollbook did in it. The maps have no entry for a count of zero.
 type Report struct {
 	// Violations are in the order in which they happened.
 	Violations []Violation
@@ -87,24 +85,24 @@ func (r Report) Broken() []Promise {
 	return slices.Compact(promises)
 }
 
-func (j *judge) report() Report {
+func (c *checker) report() Report {
 	r := Report{
-		Violations: j.violations,
+		Violations: c.violations,
 		Deleted:    map[string]int{}, Evicted: map[string]int{}, Deletions: map[string]int{},
 		Cordons: map[string]int{}, Peak: map[string]int{},
 	}
-	for _, p := range j.pods {
+	for _, p := range c.pods {
 		r.countRemovals(p)
 	}
-	for _, n := range j.nodes {
+	for _, n := range c.nodes {
 		for i := 1; i < len(n); i++ {
-			if n[i].own() && n[i].Object.cordoned() && !n[i-1].Object.cordoned() {
+			if n[i].byRollbook() && n[i].Object.cordoned() && !n[i-1].Object.cordoned() {
 				r.Cordons[n.last().Name]++
 			}
 		}
 		r.listMarks(n)
 	}
-	r.followProgress(slices.Concat(j.nodes...))
+	r.followProgress(slices.Concat(c.nodes...))
 	return r
 }
 
@@ -141,18 +139,18 @@ func (r *Report) followProgress(versions []Version[node]) {
 			rolloutsOn[name] = append(rolloutsOn[name], h.Rollout)
 			inProgress[h.Rollout]++
 			r.Peak[h.Rollout] = max(r.Peak[h.Rollout], inProgress[h.Rollout])
-			if v.own() && !slices.Contains(before, h.Rollout) {
+			if v.byRollbook() && !slices.Contains(before, h.Rollout) {
 				r.Started = append(r.Started, name)
 			}
 		}
 	}
 }
 
-func (r *Report) listMarks(life timeline[node]) {
-	if life[len(life)-1].Gone {
+func (r *Report) listMarks(versions timeline[node]) {
+	if versions[len(versions)-1].Gone {
 		return
 	}
-	n := life.last()
+	n := versions.last()
 	if n.hasClaim() {
 		r.Marks = append(r.Marks, n.Name+": annotation "+claimAnnotation)
 	}
@@ -164,9 +162,9 @@ func (r *Report) listMarks(life timeline[node]) {
 			r.Marks = append(r.Marks, n.Name+": taint "+taint.Key)
 		}
 	}
-	// A cordon that someone asked to keep has become theirs.
-	cordon := life.streak(node.cordoned)
-	if len(cordon) > 0 && cordon[0].own() && !cordon.once(func(n node) bool { return n.marked(keepAnnotation) }) {
+	// A cordon that someone asked to keep, with keep-cordoned, is not rollbook's to remove.
+	cordon := versions.streak(node.cordoned)
+	if len(cordon) > 0 && cordon[0].byRollbook() && !cordon.anyVersion(func(n node) bool { return n.hasFlag(keepAnnotation) }) {
 		r.Marks = append(r.Marks, n.Name+": cordon")
 	}
 }

@@ -70,13 +70,13 @@ func (r *Rollout) needsEmptyNode() bool { return r.mode() == modeDrain || r.mode
 
 // requestedOn reports whether the node asks for an upgrade, in rollbook's way or in NVIDIA's.
 func (r *Rollout) requestedOn(n node) bool {
-	return n.marked(requestedAnnotation) || slices.ContainsFunc(r.Spec.Compat.Nvidia, func(driver string) bool {
-		return n.marked("nvidia.com/" + driver + "-driver-upgrade-requested")
+	return n.hasFlag(requestedAnnotation) || slices.ContainsFunc(r.Spec.Compat.Nvidia, func(driver string) bool {
+		return n.hasFlag("nvidia.com/" + driver + "-driver-upgrade-requested")
 	})
 }
 
-// spares reports whether a pod with these labels is asked to stay in a drain.
-func (r *Rollout) spares(labels map[string]string) bool {
+// excludesFromDrain reports whether a pod with these labels is asked to stay in a drain.
+func (r *Rollout) excludesFromDrain(labels map[string]string) bool {
 	return selects(r.Spec.Drain.Except, labels) || slices.ContainsFunc(r.Spec.Compat.Nvidia, func(driver string) bool {
 		return labels["nvidia.com/"+driver+"-driver-upgrade-drain.skip"] == "true"
 	})

@@ -9,8 +9,8 @@ import (
 // A timeline is the versions of one object.
 type timeline[T any] []Version[T]
 
-// A window is the stretch before an act in which rollbook's knowledge could have
-// stood. It ends just before the act's own revision.
+// A window is the time before an action during which rollbook's watches may have been behind. rollbook could have acted on any
+// state in it. It ends just before the action's own revision.
 type window struct {
 	from     time.Time
 	revision int64
@@ -21,7 +21,7 @@ func (t timeline[T]) before(revision int64) timeline[T] {
 	return t[:sort.Search(len(t), func(i int) bool { return t[i].Revision >= revision })]
 }
 
-// at returns the object as an act at the revision found it.
+// at returns the object as it was just before the revision.
 func (t timeline[T]) at(revision int64) (object T, exists bool) {
 	if t = t.before(revision); len(t) == 0 || t[len(t)-1].Gone {
 		return object, false
@@ -29,8 +29,7 @@ func (t timeline[T]) at(revision int64) (object T, exists bool) {
 	return t[len(t)-1].Object, true
 }
 
-// during returns the versions that stood at some time in the window, and
-// whether the object existed for all of it.
+// during returns the versions that were current at some time in the window, and whether the object existed for all of it.
 func (t timeline[T]) during(w window) (objects []T, throughout bool) {
 	throughout = true
 	for _, v := range slices.Backward(t.before(w.revision)) {
@@ -46,36 +45,36 @@ func (t timeline[T]) during(w window) (objects []T, throughout bool) {
 	return objects, false
 }
 
-// ever reports whether rollbook could have believed it.
-func (t timeline[T]) ever(w window, holds func(T) bool) bool {
+// ever reports whether the condition was true at some time in the window, so that rollbook could have believed it.
+func (t timeline[T]) ever(w window, condition func(T) bool) bool {
 	objects, _ := t.during(w)
-	return slices.ContainsFunc(objects, holds)
+	return slices.ContainsFunc(objects, condition)
 }
 
-// always reports whether rollbook must have known it.
-func (t timeline[T]) always(w window, holds func(T) bool) bool {
+// always reports whether the condition was true for the whole window, so that rollbook must have known it.
+func (t timeline[T]) always(w window, condition func(T) bool) bool {
 	objects, throughout := t.during(w)
-	return throughout && every(objects, holds)
+	return throughout && every(objects, condition)
 }
 
-// streak returns the last versions, as far back as it held without a break.
-func (t timeline[T]) streak(holds func(T) bool) timeline[T] {
+// streak returns the latest versions, going back for as long as the condition is true.
+func (t timeline[T]) streak(condition func(T) bool) timeline[T] {
 	start := len(t)
-	for start > 0 && !t[start-1].Gone && holds(t[start-1].Object) {
+	for start > 0 && !t[start-1].Gone && condition(t[start-1].Object) {
 		start--
 	}
 	return t[start:]
 }
 
-// once reports whether it held of any version.
-func (t timeline[T]) once(holds func(T) bool) bool {
-	return slices.ContainsFunc(t, func(v Version[T]) bool { return holds(v.Object) })
+// anyVersion reports whether the condition is true of any version.
+func (t timeline[T]) anyVersion(condition func(T) bool) bool {
+	return slices.ContainsFunc(t, func(v Version[T]) bool { return condition(v.Object) })
 }
 
 func (t timeline[T]) last() T { return t[len(t)-1].Object }
 
-func every[T any](items []T, holds func(T) bool) bool {
-	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
+func every[T any](items []T, condition func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !condition(item) })
 }
 
 // timelines splits versions by key, in the order in which the keys first appear.

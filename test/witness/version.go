@@ -34,50 +34,49 @@ func (n node) runs(version string) bool {
 
 var beforeRelease = regexp.MustCompile(`^-(alpha|beta|rc)([0-9.+-]|$)`)
 
-// unproven says why the node, claimed at the given revision, had not shown that
-// its version's step worked, or nothing.
-func (j *judge) unproven(a act, r *Rollout, claimedAt int64) string {
-	before, stepped := j.beforeStep(a, claimedAt)
+// versionProblem returns why the node had not shown that its version step worked, or "". claimedAt is the revision of its claim.
+func (c *checker) versionProblem(a action, r *Rollout, claimedAt int64) string {
+	before, stepped := c.beforeStep(a, claimedAt)
 	if !stepped {
 		return ""
 	}
 	// A step that is under way ends on the version it began with, and a revert needs no step.
-	specs := j.rollout[r.UID].before(a.revision)
+	specs := c.rollout[r.UID].before(a.revision)
 	switch cmp.Or(r.Spec.NodeVersion.Verify, "Kubelet") {
 	case "Kubelet":
-		if !specs.once(func(r *Rollout) bool { return a.node.ever(a.window, func(n node) bool { return n.runs(r.version()) }) }) {
+		if !specs.anyVersion(func(r *Rollout) bool { return a.node.ever(a.window, func(n node) bool { return n.runs(r.version()) }) }) {
 			return fmt.Sprintf("its kubelet reported %s, not %s", a.node.last().Status.NodeInfo.KubeletVersion, r.version())
 		}
 	case "Reboot":
-		retargeted := specs.once(func(other *Rollout) bool { return other.version() != r.version() })
+		retargeted := specs.anyVersion(func(other *Rollout) bool { return other.version() != r.version() })
 		if !retargeted && a.node.last().bootID() == before.bootID() {
 			return "it had not rebooted"
 		}
 	}
-	if static := j.brokenMirror(a.name, a.window); static != "" && a.node.always(a.window, node.controlPlane) {
+	if static := c.unreadyMirror(a.name, a.window); static != "" && a.node.always(a.window, node.controlPlane) {
 		return fmt.Sprintf("the mirror pod %s was not Ready", static)
 	}
-	return j.notBack(a, r)
+	return c.baselineProblem(a, r)
 }
 
 // beforeStep returns the node as it was claimed, if a Job's pod or an instruction has reached it since.
-func (j *judge) beforeStep(a act, claimedAt int64) (node, bool) {
+func (c *checker) beforeStep(a action, claimedAt int64) (node, bool) {
 	earlier := a.node.before(claimedAt)
-	hold := a.node[len(earlier):]
-	instructed := hold.once(func(n node) bool { return n.Annotations[upgradeToAnnotation] != "" })
-	ran := slices.ContainsFunc(j.podsOn[a.name], func(p *pod) bool {
+	claimVersions := a.node[len(earlier):]
+	instructed := claimVersions.anyVersion(func(n node) bool { return n.Annotations[upgradeToAnnotation] != "" })
+	ran := slices.ContainsFunc(c.podsOn[a.name], func(p *pod) bool {
 		bound := p.bound().Revision
 		return p.last().Labels[jobLabel] != "" && claimedAt < bound && bound < a.revision
 	})
-	// Of a claim that is older than the history, the step may be too.
-	return hold[0].Object, len(earlier) > 0 && (instructed || ran)
+	// If the claim is older than the history, the step may be too, and cannot be checked.
+	return claimVersions[0].Object, len(earlier) > 0 && (instructed || ran)
 }
 
-// brokenMirror names a mirror pod on the node that rollbook must have known was not Ready, or nothing.
-func (j *judge) brokenMirror(node string, w window) string {
-	for _, p := range j.podsOn[node] {
+// unreadyMirror returns the name of a mirror pod on the node that rollbook must have known was not Ready, or "".
+func (c *checker) unreadyMirror(node string, w window) string {
+	for _, p := range c.podsOn[node] {
 		if p.always(w, func(p *corev1.Pod) bool {
-			return mirror(p) && ((!ready(p) && !finished(p)) || (finished(p) && lasting(p)))
+			return mirror(p) && ((!ready(p) && !finished(p)) || (finished(p) && longRunningMirror(p)))
 		}) {
 			return p.name()
 		}
@@ -90,7 +89,7 @@ func mirror(p *corev1.Pod) bool {
 	return ok
 }
 
-// lasting reports whether the pod is a mirror pod that is not meant to finish.
-func lasting(p *corev1.Pod) bool {
+// longRunningMirror reports whether the pod is a mirror pod that is not meant to finish.
+func longRunningMirror(p *corev1.Pod) bool {
 	return mirror(p) && cmp.Or(p.Spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways
 }

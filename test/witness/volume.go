@@ -8,12 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// readLife is the longest from rollbook's live read of a node to the step that it permits.
-const readLife = 5 * time.Second
+// maxReadAge is the longest time from rollbook's live read of a node to the step that the read permits.
+const maxReadAge = 5 * time.Second
 
-// volumes tells under which names a node lists a pod's volumes.
+// volumes maps a pod's PVCs to the names under which a node lists them in volumesInUse.
 type volumes struct {
-	ofClaim    map[types.NamespacedName]*corev1.PersistentVolume
+	byPVC      map[types.NamespacedName]*corev1.PersistentVolume
 	unreadable bool
 }
 
@@ -22,14 +22,15 @@ func newVolumes(h History) volumes {
 	for _, v := range h.Volumes {
 		byName[v.Object.Name] = v.Object
 	}
-	ofClaim := map[types.NamespacedName]*corev1.PersistentVolume{}
-	for _, v := range h.Claims {
-		ofClaim[types.NamespacedName{Namespace: v.Object.Namespace, Name: v.Object.Name}] = byName[v.Object.Spec.VolumeName]
+	byPVC := map[types.NamespacedName]*corev1.PersistentVolume{}
+	for _, v := range h.PVCs {
+		byPVC[types.NamespacedName{Namespace: v.Object.Namespace, Name: v.Object.Name}] = byName[v.Object.Spec.VolumeName]
 	}
-	return volumes{ofClaim, h.ClaimsUnreadable}
+	return volumes{byPVC, h.PVCsUnreadable}
 }
 
-// of returns the names of the pod's CSI volumes, and whether rollbook could tell that it has no others that a node lists.
+// of returns the names of the pod's CSI volumes. known is false if the pod may have other volumes that a node lists, or if
+// rollbook could not tell.
 func (v volumes) of(p *corev1.Pod) (names []corev1.UniqueVolumeName, known bool) {
 	known = true
 	for _, volume := range p.Spec.Volumes {
@@ -43,7 +44,7 @@ func (v volumes) of(p *corev1.Pod) (names []corev1.UniqueVolumeName, known bool)
 			known = known && volume.ISCSI == nil && volume.FC == nil
 			continue
 		}
-		pv := v.ofClaim[claim]
+		pv := v.byPVC[claim]
 		if pv != nil && pv.Spec.CSI != nil {
 			names = append(names, corev1.UniqueVolumeName("kubernetes.io/csi/"+pv.Spec.CSI.Driver+"^"+pv.Spec.CSI.VolumeHandle))
 		}
@@ -52,20 +53,21 @@ func (v volumes) of(p *corev1.Pod) (names []corev1.UniqueVolumeName, known bool)
 	return names, known
 }
 
-// leftoverVolume returns a volume that the node has listed ever since a drained pod went, and that pod, if there is one.
-func (j *judge) leftoverVolume(a act, r *Rollout) (corev1.UniqueVolumeName, *pod) {
-	if a.underFirstRules(r) {
+// leftoverVolume returns a drained pod's volume that the node has listed ever since that pod was removed, and the pod. If there
+// is none, the pod is nil.
+func (c *checker) leftoverVolume(a action, r *Rollout) (corev1.UniqueVolumeName, *pod) {
+	if a.isFirstReleaseClaim(r) {
 		return "", nil
 	}
 	var drained []*pod
 	var kept []corev1.UniqueVolumeName
-	read := j.widen(a.window, a.sent.Add(-readLife))
-	for _, p := range j.podsOn[a.name] {
+	read := c.widen(a.window, a.sent.Add(-maxReadAge))
+	for _, p := range c.podsOn[a.name] {
 		past := p.before(a.revision)
-		if len(past) > 0 && past[len(past)-1].Gone && !j.exempt(p) && a.mustLeave(past.last(), r) && a.readAfterBinding(p) {
+		if len(past) > 0 && past[len(past)-1].Gone && !c.exemptFromDrain(p) && a.mustLeave(past.last(), r) && a.readAfterBinding(p) {
 			drained = append(drained, p)
 		} else if p.ever(read, func(p *corev1.Pod) bool { return !finished(p) }) {
-			names, known := j.volumes.of(p.last())
+			names, known := c.volumes.of(p.last())
 			if !known {
 				return "", nil // Any volume may be this pod's.
 			}
@@ -73,7 +75,7 @@ func (j *judge) leftoverVolume(a act, r *Rollout) (corev1.UniqueVolumeName, *pod
 		}
 	}
 	for _, p := range drained {
-		names, _ := j.volumes.of(p.last())
+		names, _ := c.volumes.of(p.last())
 		for _, name := range names {
 			listed := a.node.streak(func(n node) bool { return slices.Contains(n.Status.VolumesInUse, name) })
 			if end, _ := p.end(); len(listed) > 0 && listed[0].Revision < end.Revision && !slices.Contains(kept, name) {

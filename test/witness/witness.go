@@ -19,7 +19,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// Cluster is all that a witness needs of one. Its clients have every right.
+// Cluster is what a witness needs from a cluster. Its clients must have every permission.
 type Cluster struct {
 	Client  kubernetes.Interface
 	Dynamic dynamic.Interface
@@ -35,7 +35,7 @@ type Witness struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
-	nodes, pods, daemonSets, revisions, rollouts, claims, volumes *feed
+	nodes, pods, daemonSets, revisions, rollouts, pvcs, volumes *recorder
 }
 
 // Start begins to record, until ctx ends or [Witness.Stop] is called. The
@@ -45,54 +45,54 @@ func Start(ctx context.Context, l *lab.Lab, options Options) (*Witness, error) {
 	return StartOn(ctx, Cluster{l.Client, l.Dynamic, requests}, options)
 }
 
-// StartOn is [Start] for any cluster with one etcd. The record has no gap over a restart of
-// the API server only if that has no watch cache, and has not compacted etcd.
+// StartOn is [Start] for any cluster with one etcd. The recording survives a restart of the API server without a gap only if
+// the server has no watch cache and has not compacted etcd.
 func StartOn(ctx context.Context, cluster Cluster, options Options) (*Witness, error) {
-	feedOf := func(resource schema.GroupVersionResource) *feed {
-		return &feed{kind: resource.Resource, client: cluster.Dynamic.Resource(resource), live: map[types.UID]record{}}
+	recorderOf := func(resource schema.GroupVersionResource) *recorder {
+		return &recorder{kind: resource.Resource, client: cluster.Dynamic.Resource(resource), live: map[types.UID]record{}}
 	}
 	w := &Witness{
 		cluster:    cluster,
 		options:    options,
 		began:      time.Now(),
-		nodes:      feedOf(corev1.SchemeGroupVersion.WithResource("nodes")),
-		pods:       feedOf(corev1.SchemeGroupVersion.WithResource("pods")),
-		daemonSets: feedOf(appsv1.SchemeGroupVersion.WithResource("daemonsets")),
-		revisions:  feedOf(appsv1.SchemeGroupVersion.WithResource("controllerrevisions")),
-		rollouts:   feedOf(lab.NodeRollouts),
-		claims:     feedOf(corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")),
-		volumes:    feedOf(corev1.SchemeGroupVersion.WithResource("persistentvolumes")),
+		nodes:      recorderOf(corev1.SchemeGroupVersion.WithResource("nodes")),
+		pods:       recorderOf(corev1.SchemeGroupVersion.WithResource("pods")),
+		daemonSets: recorderOf(appsv1.SchemeGroupVersion.WithResource("daemonsets")),
+		revisions:  recorderOf(appsv1.SchemeGroupVersion.WithResource("controllerrevisions")),
+		rollouts:   recorderOf(lab.NodeRollouts),
+		pvcs:       recorderOf(corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")),
+		volumes:    recorderOf(corev1.SchemeGroupVersion.WithResource("persistentvolumes")),
 	}
-	for _, f := range w.feeds() {
+	for _, f := range w.recorders() {
 		if err := f.list(ctx, time.Time{}); err != nil {
 			return nil, fmt.Errorf("start the witness: %w", err)
 		}
 	}
 	ctx, w.stop = context.WithCancel(ctx)
-	for _, f := range w.feeds() {
-		w.running.Go(func() { f.follow(ctx) })
+	for _, f := range w.recorders() {
+		w.running.Go(func() { f.watchForever(ctx) })
 	}
 	return w, nil
 }
 
-func (w *Witness) feeds() []*feed {
-	return []*feed{w.nodes, w.pods, w.daemonSets, w.revisions, w.rollouts, w.claims, w.volumes}
+func (w *Witness) recorders() []*recorder {
+	return []*recorder{w.nodes, w.pods, w.daemonSets, w.revisions, w.rollouts, w.pvcs, w.volumes}
 }
 
-// Stop ends the recording. No report can be had afterwards.
+// Stop ends the recording. [Witness.Report] cannot be called afterwards.
 func (w *Witness) Stop() {
 	w.stop()
 	w.running.Wait()
 }
 
-// Report judges everything that happened before the call. It can be called at
-// any time, and more than once. It waits for an API server that is away.
+// Report checks everything that happened before the call. It can be called at any time, and more than once. If the API server
+// is down, it waits for it.
 func (w *Witness) Report(ctx context.Context) (Report, error) {
 	h, err := w.History(ctx)
 	if err != nil {
 		return Report{}, err
 	}
-	return h.verdict(w.options), nil
+	return h.check(w.options), nil
 }
 
 // History returns everything that happened before the call, cut at one revision
@@ -101,7 +101,7 @@ func (w *Witness) History(ctx context.Context) (History, error) {
 	var h History
 	var upTo int64
 	err := lab.Wait(ctx, func(ctx context.Context) (err error) {
-		upTo, err = w.barrier(ctx)
+		upTo, err = w.catchUp(ctx)
 		return err
 	})
 	if err != nil {
@@ -113,7 +113,7 @@ func (w *Witness) History(ctx context.Context) (History, error) {
 	h.DaemonSets, errs[2] = versions[appsv1.DaemonSet](w.daemonSets, upTo, &h)
 	h.Revisions, errs[3] = versions[appsv1.ControllerRevision](w.revisions, upTo, &h)
 	h.Rollouts, errs[4] = versions[Rollout](w.rollouts, upTo, &h)
-	h.Claims, errs[5] = versions[corev1.PersistentVolumeClaim](w.claims, upTo, &h)
+	h.PVCs, errs[5] = versions[corev1.PersistentVolumeClaim](w.pvcs, upTo, &h)
 	h.Volumes, errs[6] = versions[corev1.PersistentVolume](w.volumes, upTo, &h)
 	if err := errors.Join(errs[:]...); err != nil {
 		return h, err
@@ -130,12 +130,11 @@ func (w *Witness) History(ctx context.Context) (History, error) {
 // markerName is a scheduler that does not exist, so the marker is never bound.
 const markerName = "witness-marker"
 
-// barrier returns a revision that every feed has reached. Pods come and go too
-// fast for a list to prove that, so a marker pod is sent down their watch. A
-// marker of the other kinds would be seen by rollbook, so those are compared
-// with a consistent list, which misses only an object that both came and went
-// after the last one seen.
-func (w *Witness) barrier(ctx context.Context) (int64, error) {
+// catchUp waits until every recorder has reached the present, and returns that revision. Pods change too fast to compare them
+// with a list, so it creates a marker pod and waits for the watch to deliver it. rollbook would see a marker of any other kind,
+// so those are compared with a consistent list. That comparison misses only an object that was both created and deleted after
+// the last event seen.
+func (w *Witness) catchUp(ctx context.Context) (int64, error) {
 	pods := w.cluster.Client.CoreV1().Pods(metav1.NamespaceSystem)
 	marker, err := pods.Create(ctx, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: markerName + "-"},
@@ -148,14 +147,14 @@ func (w *Witness) barrier(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	upTo := revisionOf(marker.ResourceVersion)
-	for _, f := range w.feeds() {
-		check := func(context.Context) error { return f.passed(upTo) }
+	for _, f := range w.recorders() {
+		check := func(context.Context) error { return f.hasReachedRevision(upTo) }
 		if f != w.pods {
 			list, err := f.client.List(ctx, metav1.ListOptions{})
 			if err != nil {
 				return 0, err
 			}
-			check = func(context.Context) error { return f.reached(list) }
+			check = func(context.Context) error { return f.matchesList(list) }
 		}
 		if err := lab.Wait(ctx, check); err != nil {
 			return 0, err

@@ -20,16 +20,16 @@ import (
 
 func TestMain(m *testing.M) { labtest.Main(m, "../lab/testdata/crd.yaml") }
 
-// player acts rollbook's part, on three nodes whose driver is outdated. The
-// first runs the pod "web", and someone has cordoned the third.
-type player struct {
+// fakeRollbook sends the requests that rollbook would, for three nodes whose driver is outdated. The first node runs the pod
+// "web", and someone has cordoned the third.
+type fakeRollbook struct {
 	t       *testing.T
 	lab     *lab.Lab
 	client  kubernetes.Interface
 	rollout types.UID
 }
 
-func newPlayer(t *testing.T) *player {
+func newFakeRollbook(t *testing.T) *fakeRollbook {
 	l, ctx := labtest.New(t), t.Context()
 	require.NoError(t, l.AddNodes(ctx, lab.Node{Name: "a"}, lab.Node{Name: "b"}, lab.Node{Name: "c", Cordoned: true}))
 	require.NoError(t, l.AddDaemonSet(ctx, lab.Workload{Name: "driver"}))
@@ -46,25 +46,25 @@ spec:
 `)))
 	rollout, err := l.Dynamic.Resource(lab.NodeRollouts).Get(ctx, "driver", metav1.GetOptions{})
 	require.NoError(t, err)
-	return &player{t, l, kubernetes.NewForConfigOrDie(l.Config(lab.Rollbook)), rollout.GetUID()}
+	return &fakeRollbook{t, l, kubernetes.NewForConfigOrDie(l.Config(lab.Rollbook)), rollout.GetUID()}
 }
 
-func (p *player) patch(node, claim, state string, cordoned bool) {
+func (p *fakeRollbook) patch(node, claim, state string, cordoned bool) {
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"rollbook.dev/claim":%s},"labels":{"rollbook.dev/state":%s}},"spec":{"unschedulable":%t}}`,
 		claim, state, cordoned)
 	_, err := p.client.CoreV1().Nodes().Patch(p.t.Context(), node, types.MergePatchType, patch, metav1.PatchOptions{})
 	require.NoError(p.t, err)
 }
 
-func (p *player) mark(node, state, cordon string) {
+func (p *fakeRollbook) mark(node, state, cordon string) {
 	claim := fmt.Sprintf(`{"id":"1","cordon":%q,"holders":[{"rollout":"driver","uid":%q,"state":%q}]}`, cordon, p.rollout, state)
 	p.patch(node, fmt.Sprintf("%q", claim), fmt.Sprintf("%q", state), true)
 }
 
-func (p *player) release(node string, cordoned bool) { p.patch(node, "null", "null", cordoned) }
+func (p *fakeRollbook) release(node string, cordoned bool) { p.patch(node, "null", "null", cordoned) }
 
 // replace deletes the node's driver pod and waits until the next one has started.
-func (p *player) replace(node string) {
+func (p *fakeRollbook) replace(node string) {
 	old, err := p.lab.PodOn(p.t.Context(), "default", "driver", node)
 	require.NoError(p.t, err)
 	require.NoError(p.t, p.client.CoreV1().Pods("default").Delete(p.t.Context(), old.Name, metav1.DeleteOptions{}))
@@ -78,7 +78,7 @@ func (p *player) replace(node string) {
 }
 
 func TestAGoodRolloutPassesAcrossARestartOfTheAPIServer(t *testing.T) {
-	p, ctx := newPlayer(t), t.Context()
+	p, ctx := newFakeRollbook(t), t.Context()
 	w := labtest.Witness(t, p.lab, witness.Options{})
 
 	p.mark("a", "claimed", "ours")
@@ -111,7 +111,7 @@ func TestAGoodRolloutPassesAcrossARestartOfTheAPIServer(t *testing.T) {
 }
 
 func TestABadRolloutIsCaught(t *testing.T) {
-	p, ctx := newPlayer(t), t.Context()
+	p, ctx := newFakeRollbook(t), t.Context()
 	require.NoError(t, p.lab.SetImage(ctx, "default", "driver", "driver:crash"))
 	w, err := witness.Start(ctx, p.lab, witness.Options{})
 	require.NoError(t, err)

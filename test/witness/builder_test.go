@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// A story writes a history. It opens with the nodes a to d, each with a Ready pod
-// of the DaemonSet "driver", whose template has since moved from v1 to v2.
-type story struct {
+// A historyBuilder writes a History. It begins with the nodes a to d, each with a Ready pod of the DaemonSet "driver", whose
+// template has since changed from v1 to v2.
+type historyBuilder struct {
 	t        *testing.T
 	history  History
 	now      time.Time
@@ -29,52 +29,52 @@ type story struct {
 	sets     map[string]*appsv1.DaemonSet
 }
 
-func newStory(t *testing.T, spec string) *story {
-	s := &story{
+func newHistory(t *testing.T, spec string) *historyBuilder {
+	s := &historyBuilder{
 		t: t, now: time.Unix(1e9, 0),
 		nodes: map[string]*corev1.Node{}, pods: map[string]*corev1.Pod{}, sets: map[string]*appsv1.DaemonSet{},
 	}
-	s.template("driver", "v1")
+	s.setTemplate("driver", "v1")
 	for _, name := range []string{"a", "b", "c", "d"} {
 		s.nodes[name] = &corev1.Node{ObjectMeta: metav1.ObjectMeta{
 			Name: name, Labels: map[string]string{"name": name}, Annotations: map[string]string{},
 		}}
-		s.someone(name)
-		s.daemon("driver", name, true)
+		s.editNode(name)
+		s.addDaemonPod("driver", name, true)
 	}
-	s.template("driver", "v2")
-	s.spec(spec)
-	s.later()
+	s.setTemplate("driver", "v2")
+	s.setSpec(spec)
+	s.waitOutLag()
 	return s
 }
 
-func next[T any](s *story, object T) Version[T] {
+func next[T any](s *historyBuilder, object T) Version[T] {
 	s.revision++
 	s.now = s.now.Add(time.Millisecond)
 	return Version[T]{Object: object, Revision: s.revision, Seen: s.now}
 }
 
-// later lets more time pass than any watch may lag.
-func (s *story) later() { s.now = s.now.Add(time.Minute) }
+// waitOutLag lets more time pass than any watch may lag.
+func (s *historyBuilder) waitOutLag() { s.now = s.now.Add(time.Minute) }
 
-func (s *story) spec(spec string) {
+func (s *historyBuilder) setSpec(setSpec string) {
 	r := &Rollout{ObjectMeta: metav1.ObjectMeta{Name: "r", UID: "r"}}
-	require.NoError(s.t, yaml.Unmarshal([]byte("{"+spec+"}"), &r.Spec))
+	require.NoError(s.t, yaml.Unmarshal([]byte("{"+setSpec+"}"), &r.Spec))
 	if r.Spec.DaemonSets == nil && r.Spec.NodeVersion == nil {
 		r.Spec.DaemonSets = []group{{Namespace: "ns", Names: []string{"driver"}}}
 	}
 	s.history.Rollouts = append(s.history.Rollouts, next(s, r))
 }
 
-func (s *story) template(name, image string) {
+func (s *historyBuilder) setTemplate(name, image string) {
 	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, UID: types.UID(name)}}
 	set.Spec.Template.Spec.Containers = []corev1.Container{{Image: image}}
 	set.Annotations = map[string]string{appsv1.DeprecatedTemplateGeneration: strconv.FormatInt(s.revision, 10)}
-	s.revise(set)
+	s.addRevision(set)
 }
 
-// revise writes a DaemonSet, and a new revision for it.
-func (s *story) revise(set *appsv1.DaemonSet) {
+// addRevision writes a DaemonSet, and a new revision for it.
+func (s *historyBuilder) addRevision(set *appsv1.DaemonSet) {
 	data, err := json.Marshal(set)
 	require.NoError(s.t, err)
 	name := set.Name
@@ -85,7 +85,7 @@ func (s *story) revise(set *appsv1.DaemonSet) {
 	}))
 }
 
-func (s *story) hash(set string) map[string]string {
+func (s *historyBuilder) hash(set string) map[string]string {
 	return map[string]string{
 		appsv1.DefaultDaemonSetUniqueLabelKey: fmt.Sprint(set, s.sets[set].Spec.Template.Spec.Containers[0].Image, s.sets[set].Status.CollisionCount != nil),
 		"pod-template-generation":             s.sets[set].Annotations[appsv1.DeprecatedTemplateGeneration],
@@ -98,7 +98,7 @@ func ownedBy(set string) []metav1.OwnerReference {
 
 type nodeEdit = func(*corev1.Node)
 
-func (s *story) someone(name string, edits ...nodeEdit) {
+func (s *historyBuilder) editNode(name string, edits ...nodeEdit) {
 	s.nodes[name] = s.nodes[name].DeepCopy()
 	for _, edit := range edits {
 		edit(s.nodes[name])
@@ -106,16 +106,16 @@ func (s *story) someone(name string, edits ...nodeEdit) {
 	s.history.Nodes = append(s.history.Nodes, next(s, s.nodes[name]))
 }
 
-func (s *story) rollbook(name string, edits ...nodeEdit) {
-	s.someone(name, edits...)
+func (s *historyBuilder) rollbookEdits(name string, edits ...nodeEdit) {
+	s.editNode(name, edits...)
 	s.history.Nodes[len(s.history.Nodes)-1].Sent = s.now
 }
 
-func cordon(n *corev1.Node)   { n.Spec.Unschedulable = true }
-func uncordon(n *corev1.Node) { n.Spec.Unschedulable = false }
-func keep(n *corev1.Node)     { n.Annotations[keepAnnotation] = "" }
-func request(n *corev1.Node)  { n.Annotations[requestedAnnotation] = "yes" }
-func master(n *corev1.Node)   { n.Labels["node-role.kubernetes.io/control-plane"] = "" }
+func cordon(n *corev1.Node)         { n.Spec.Unschedulable = true }
+func uncordon(n *corev1.Node)       { n.Spec.Unschedulable = false }
+func keep(n *corev1.Node)           { n.Annotations[keepAnnotation] = "" }
+func request(n *corev1.Node)        { n.Annotations[requestedAnnotation] = "yes" }
+func asControlPlane(n *corev1.Node) { n.Labels["node-role.kubernetes.io/control-plane"] = "" }
 
 func down(n *corev1.Node) {
 	n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse}}
@@ -139,7 +139,7 @@ func unmark(n *corev1.Node) {
 
 type podEdit = func(*corev1.Pod)
 
-func (s *story) pod(name, node string, edits ...podEdit) {
+func (s *historyBuilder) addPod(name, node string, edits ...podEdit) {
 	s.pods[name] = &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, UID: types.UID(strconv.FormatInt(s.revision, 10)), Labels: map[string]string{"app": name}},
 		Spec:       corev1.PodSpec{NodeName: node},
@@ -147,7 +147,7 @@ func (s *story) pod(name, node string, edits ...podEdit) {
 	s.editPod(name, edits...)
 }
 
-func (s *story) editPod(name string, edits ...podEdit) {
+func (s *historyBuilder) editPod(name string, edits ...podEdit) {
 	s.pods[name] = s.pods[name].DeepCopy()
 	for _, edit := range edits {
 		edit(s.pods[name])
@@ -164,9 +164,9 @@ func hasFailed(p *corev1.Pod)   { p.Status.Phase, p.Status.Conditions = corev1.P
 func terminating(p *corev1.Pod) { p.DeletionTimestamp = &metav1.Time{} }
 func static(p *corev1.Pod)      { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "x"} }
 
-// daemon adds the pod set-node, made from the DaemonSet's present template.
-func (s *story) daemon(set, node string, ready bool) {
-	s.pod(set+"-"+node, node, func(p *corev1.Pod) {
+// addDaemonPod adds the pod set-node, made from the DaemonSet's present template.
+func (s *historyBuilder) addDaemonPod(set, node string, ready bool) {
+	s.addPod(set+"-"+node, node, func(p *corev1.Pod) {
 		p.Labels = s.hash(set)
 		p.OwnerReferences = ownedBy(set)
 		if ready {
@@ -175,50 +175,54 @@ func (s *story) daemon(set, node string, ready bool) {
 	})
 }
 
-func (s *story) send(name string, evict bool) {
+func (s *historyBuilder) sendRemoval(name string, evict bool) {
 	s.now = s.now.Add(time.Millisecond)
 	s.history.Removals = append(s.history.Removals, Removal{Pod: s.pods[name].UID, Evicted: evict, Sent: s.now, Arrived: s.now, Answered: s.now})
 }
 
-func (s *story) gone(name string) {
+func (s *historyBuilder) gone(name string) {
 	v := next(s, s.pods[name])
 	v.Gone = true
 	s.history.Pods = append(s.history.Pods, v)
 }
 
-func (s *story) delete(name string) { s.send(name, false); s.gone(name) }
-func (s *story) evict(name string)  { s.send(name, true); s.gone(name) }
+func (s *historyBuilder) delete(name string) { s.sendRemoval(name, false); s.gone(name) }
+func (s *historyBuilder) evict(name string)  { s.sendRemoval(name, true); s.gone(name) }
 
-func (s *story) claim(nodes ...string) {
+func (s *historyBuilder) claim(nodes ...string) {
 	for _, n := range nodes {
-		s.rollbook(n, cordon, mark(claimed, ours))
+		s.rollbookEdits(n, cordon, mark(claimed, ours))
 	}
 }
 
-func (s *story) replace(n string, ready bool) {
-	s.rollbook(n, mark(changed, ours))
+func (s *historyBuilder) replace(n string, ready bool) {
+	s.rollbookEdits(n, mark(changed, ours))
 	s.delete("driver-" + n)
-	s.daemon("driver", n, ready)
+	s.addDaemonPod("driver", n, ready)
 }
 
-func (s *story) release(n string) { s.rollbook(n, uncordon, unmark) }
-func (s *story) fail(n string)    { s.claim(n); s.replace(n, false); s.rollbook(n, mark(failed, ours)) }
-func (s *story) upgrade(n string) { s.claim(n); s.replace(n, true); s.release(n) }
+func (s *historyBuilder) release(n string) { s.rollbookEdits(n, uncordon, unmark) }
+func (s *historyBuilder) fail(n string) {
+	s.claim(n)
+	s.replace(n, false)
+	s.rollbookEdits(n, mark(failed, ours))
+}
+func (s *historyBuilder) upgrade(n string) { s.claim(n); s.replace(n, true); s.release(n) }
 
-// A tale is a story and the one promise that it breaks, if any.
-type tale struct {
+// A testCase builds a history, and names the one promise that it breaks, if any.
+type testCase struct {
 	name, spec string
 	breaks     Promise
-	tell       func(*story)
+	build      func(*historyBuilder)
 }
 
-func judgeTales(t *testing.T, tales []tale) {
-	for _, tale := range tales {
-		t.Run(tale.name, func(t *testing.T) {
-			s := newStory(t, tale.spec)
-			tale.tell(s)
-			report := s.history.verdict(Options{})
-			want := slices.DeleteFunc([]Promise{tale.breaks}, func(p Promise) bool { return p == "" })
+func runCases(t *testing.T, cases []testCase) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			s := newHistory(t, c.spec)
+			c.build(s)
+			report := s.history.check(Options{})
+			want := slices.DeleteFunc([]Promise{c.breaks}, func(p Promise) bool { return p == "" })
 			require.ElementsMatch(t, want, report.Broken(), report.Err())
 		})
 	}

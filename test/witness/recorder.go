@@ -18,14 +18,14 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// reconnectAfter is short and fixed: time spent away blurs when things were seen.
+// reconnectAfter is short and fixed, because a change made while the watch is down gets too late a Seen time.
 const reconnectAfter = 50 * time.Millisecond
 
 type record = Version[*unstructured.Unstructured]
 
-// A feed records every version of one kind. It is no informer, because an
-// informer lists again in silence and so hides what it missed.
-type feed struct {
+// A recorder keeps every version of the objects of one kind. It does not use an informer, because an informer relists silently
+// and so hides what it missed.
+type recorder struct {
 	kind   string
 	client dynamic.ResourceInterface
 
@@ -41,8 +41,8 @@ func revisionOf(resourceVersion string) int64 {
 	return revision
 }
 
-// list records how the cluster differs from what the feed has, as seen at the given time.
-func (f *feed) list(ctx context.Context, seen time.Time) error {
+// list records how the cluster differs from what the recorder has. seen is the time that it gives those changes.
+func (f *recorder) list(ctx context.Context, seen time.Time) error {
 	list, err := f.client.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("list %s: %w", f.kind, err)
@@ -61,7 +61,7 @@ func (f *feed) list(ctx context.Context, seen time.Time) error {
 	}
 	for uid, last := range f.live {
 		if !listed[uid] {
-			// The true revision is lost. The earliest keeps it before any successor.
+			// The revision of the deletion is unknown. The earliest possible one keeps it before a new object of the same name.
 			f.add(record{Object: last.Object, Gone: true, Revision: f.position, Seen: seen})
 		}
 	}
@@ -73,7 +73,7 @@ func (f *feed) list(ctx context.Context, seen time.Time) error {
 	return nil
 }
 
-func (f *feed) add(r record) {
+func (f *recorder) add(r record) {
 	f.records = append(f.records, r)
 	if r.Gone {
 		delete(f.live, r.Object.GetUID())
@@ -82,8 +82,8 @@ func (f *feed) add(r record) {
 	}
 }
 
-// follow watches until ctx ends, each time from where the last watch stopped.
-func (f *feed) follow(ctx context.Context) {
+// watchForever watches until ctx ends, each time from where the last watch stopped.
+func (f *recorder) watchForever(ctx context.Context) {
 	for {
 		if err := f.watch(ctx); apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
 			f.mu.Lock()
@@ -99,7 +99,7 @@ func (f *feed) follow(ctx context.Context) {
 	}
 }
 
-func (f *feed) watch(ctx context.Context) error {
+func (f *recorder) watch(ctx context.Context) error {
 	f.mu.Lock()
 	from := strconv.FormatInt(f.position, 10)
 	f.mu.Unlock()
@@ -124,8 +124,8 @@ func (f *feed) watch(ctx context.Context) error {
 	return nil
 }
 
-// passed fails until the feed has everything up to the revision.
-func (f *feed) passed(revision int64) error {
+// hasReachedRevision returns an error until the recorder has everything up to the revision.
+func (f *recorder) hasReachedRevision(revision int64) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.position < revision {
@@ -134,8 +134,8 @@ func (f *feed) passed(revision int64) error {
 	return nil
 }
 
-// reached fails until the feed holds exactly the listed objects, or has passed the list.
-func (f *feed) reached(list *unstructured.UnstructuredList) error {
+// matchesList returns an error until the recorder has exactly the listed objects, or has passed the list's revision.
+func (f *recorder) matchesList(list *unstructured.UnstructuredList) error {
 	f.mu.Lock()
 	same := len(f.live) == len(list.Items) && every(list.Items, func(item unstructured.Unstructured) bool {
 		return f.live[item.GetUID()].Revision == revisionOf(item.GetResourceVersion())
@@ -144,11 +144,11 @@ func (f *feed) reached(list *unstructured.UnstructuredList) error {
 	if same {
 		return nil
 	}
-	return f.passed(revisionOf(list.GetResourceVersion()))
+	return f.hasReachedRevision(revisionOf(list.GetResourceVersion()))
 }
 
-// versions decodes what the feed recorded up to the revision, and adds its gaps to the history.
-func versions[T any](f *feed, upTo int64, h *History) ([]Version[*T], error) {
+// versions decodes what was recorded up to the revision, and adds the recorder's gaps to the history.
+func versions[T any](f *recorder, upTo int64, h *History) ([]Version[*T], error) {
 	f.mu.Lock()
 	records := f.records
 	h.Gaps = append(h.Gaps, f.gaps...)
