@@ -13,9 +13,9 @@ const (
 	zoneKey     = "topology.kubernetes.io/zone"
 	rolloutName = "gpu-driver"
 	newImage    = "driver:v2"
-	// shownNode is the one whose story is printed.
+	// shownNode is the node whose events are printed.
 	shownNode = "gpu-07"
-	// cordonedNode is left out of the rollout, which gives why something to explain.
+	// cordonedNode is deferred by the rollout, so that "rollbook why" has something to explain.
 	cordonedNode = "gpu-13"
 
 	rollout = `
@@ -32,7 +32,7 @@ spec:
   - {key: ` + zoneKey + `, maxUnavailable: 3, oneAtATime: true}`
 )
 
-// populate gives the cluster GPU nodes, a driver, and workloads of which one has a disruption budget.
+// populate adds GPU nodes, a driver DaemonSet and two workloads, one of them with a PodDisruptionBudget.
 func populate(ctx context.Context, l *lab.Lab) error {
 	heading(fmt.Sprintf("Adding %d nodes in three zones, a driver DaemonSet, workloads and a disruption budget. %s is cordoned by hand.", nodes, cordonedNode))
 	fleet := lab.Nodes(nodes, lab.Node{Name: "gpu", GPUs: 2})
@@ -59,7 +59,8 @@ func populate(ctx context.Context, l *lab.Lab) error {
 			return l.SetPDB(ctx, lab.PDB{Namespace: "ml", App: "inference", MaxUnavailable: "2"})
 		},
 		func() error {
-			// Until Kubernetes has counted its pods, a budget allows nothing, and plan says so.
+			// A PDB allows no disruption until Kubernetes has counted its pods, and plan would
+			// report it as blocking.
 			_, err := l.Kubectl(ctx, "-n", "ml", "wait", "pdb", "--all", "--for=jsonpath={.status.disruptionsAllowed}=2")
 			return err
 		},

@@ -1,5 +1,5 @@
-// Demo rolls a driver across a throwaway cluster, and then tells what happened
-// from the journal alone. Run it from the root of the checkout, as make demo does.
+// Demo upgrades a driver DaemonSet on a temporary cluster, and then shows what happened, using only the journal.
+// Run it from the root of the checkout, as "make demo" does.
 package main
 
 import (
@@ -83,7 +83,7 @@ func suggestCommands(source string) {
 }
 
 func startController(l *lab.Lab) (*lab.Process, string, error) {
-	// A journal belongs to one cluster, and the last demo's is gone.
+	// A journal belongs to one cluster, so the previous demo's journal cannot be reused.
 	if err := os.RemoveAll(journalDir); err != nil {
 		return nil, "", err
 	}
@@ -144,11 +144,11 @@ func keepRunning(ctx context.Context, l *lab.Lab, controller *lab.Process, serve
 	return err
 }
 
-// runCommand runs a command as the reader could, on the demo's own terminal.
+// runCommand prints a rollbook command and runs it, with its output on the demo's terminal.
 func runCommand(ctx context.Context, env []string, args ...string) error {
 	fmt.Printf("\n$ %s %s\n", binary, strings.Join(args, " "))
 	cmd := exec.CommandContext(ctx, binary, args...)
-	// Only plan reads it.
+	// Only "plan -f -" reads stdin.
 	cmd.Stdin = strings.NewReader(rollout)
 	cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdout, os.Stderr, append(os.Environ(), env...)
 	if err := cmd.Run(); err != nil {

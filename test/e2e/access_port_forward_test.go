@@ -25,7 +25,8 @@ import (
 
 const forwardNamespace, forwardPod = "platform", "rollbook-0"
 
-// startPortForwardKubelet serves port-forwards to the controller's pod, whose loopback is the test's own.
+// startPortForwardKubelet starts a stand-in kubelet that serves port-forwards to the controller's pod. The
+// controller runs on the test's machine, so they go to 127.0.0.1.
 func startPortForwardKubelet(c *cluster) *httptest.Server {
 	kubelet := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/portForward/"+forwardNamespace+"/"+forwardPod {
@@ -58,10 +59,11 @@ func startPortForwardKubelet(c *cluster) *httptest.Server {
 	return kubelet
 }
 
-// runControllerAsPod has the controller take itself for a pod, which the API server reaches through the stand-in.
+// runControllerAsPod creates a pod whose kubelet is the stand-in, and configures the controller to identify itself
+// as that pod. A port-forward through the API server then reaches the controller.
 func runControllerAsPod(c *cluster) {
 	const node = "home"
-	// kwok leaves the status of a node that is not Ready alone.
+	// The node is NotReady so that kwok does not overwrite its status.
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: node, NotReady: true, Taints: []corev1.Taint{{Key: "home", Effect: corev1.TaintEffectNoSchedule}}}))
 	port := startPortForwardKubelet(c).Listener.Addr().(*net.TCPAddr).Port
 	addresses := []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: "127.0.0.1"}}
@@ -73,17 +75,19 @@ func runControllerAsPod(c *cluster) {
 	c.rollbook.flags, c.rollbook.env = []string{"--namespace", forwardNamespace}, []string{"POD_NAME=" + forwardPod}
 }
 
+// findControllerRules let a user read the Lease to find the controller's pod, and port-forward to that pod.
 var findControllerRules = []rbacv1.PolicyRule{
 	{APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, ResourceNames: []string{"rollbook"}, Verbs: []string{"get"}},
 	{APIGroups: []string{""}, Resources: []string{"pods/portforward"}, ResourceNames: []string{forwardPod}, Verbs: []string{"get", "create"}},
 }
 
+// cliAs is like cli, with the user's kubeconfig.
 func (c *cluster) cliAs(user lab.User, args ...string) lab.Result {
 	c.t.Helper()
 	return c.cli(append(args, "--kubeconfig", c.Kubeconfig(user))...)
 }
 
-func TestAccessThroughTheKubeconfigAuditsARollout(t *testing.T) {
+func TestAuditReachesTheControllerThroughAPortForward(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	runControllerAsPod(c)
@@ -109,13 +113,13 @@ func TestAccessThroughTheKubeconfigAuditsARollout(t *testing.T) {
 
 	status, _, err := httpRequest{url: c.rollbook.server + "/api/v1/rollouts", host: "rebound.example"}.send(c.ctx, http.DefaultClient)
 	c.must(err)
-	assert.Equal(t, http.StatusForbidden, status, "a foreign Host")
+	assert.Equal(t, http.StatusForbidden, status, "a request with an unknown Host header")
 
 	c.rollbook.stop()
 	assert.Contains(t, c.cliAs(lab.Alice, "audit").Stderr, "no running rollbook holds the Lease")
 }
 
-func TestAccessWithTLSSendsTheTokenOnlyToTheHolder(t *testing.T) {
+func TestTheCLISendsItsTokenOnlyToTheLeaseHolder(t *testing.T) {
 	c, keys := newCluster(t), t.TempDir()
 	writeKeyPair(t, keys)
 	runControllerAsPod(c)

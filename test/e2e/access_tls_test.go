@@ -21,7 +21,8 @@ import (
 
 var readJournalRule = rbacv1.PolicyRule{APIGroups: []string{"rollbook.dev"}, Resources: []string{"noderollouts/journal"}, Verbs: []string{"get"}}
 
-// writeKeyPair writes a new key pair into dir, and returns a client that trusts it alone.
+// writeKeyPair writes a new self-signed certificate and key into dir, and returns a client that trusts
+// only that certificate.
 func writeKeyPair(t *testing.T, dir string) *http.Client {
 	t.Helper()
 	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
@@ -37,7 +38,7 @@ func tlsFlags(dir string) []string {
 	return []string{"--tls-cert", filepath.Join(dir, "tls.crt"), "--tls-key", filepath.Join(dir, "tls.key")}
 }
 
-func TestAccessOverTLSIsTheClustersToGrant(t *testing.T) {
+func TestWithTLSTheAPIRequiresATokenAndRBACAndReloadsItsCertificate(t *testing.T) {
 	c, keys := newCluster(t), t.TempDir()
 	httpsClient := writeKeyPair(t, keys)
 	c.must(c.Grant(c.ctx, lab.Alice, readJournalRule))
@@ -73,9 +74,9 @@ func TestAccessOverTLSIsTheClustersToGrant(t *testing.T) {
 	for range asked {
 		expect(httpRequest{url: rollouts, host: "rollbook.rollbook.svc", token: alice}, http.StatusOK, `"items"`)
 	}
-	assert.Less(t, reviews()-before, asked/2, "verdicts are cached")
+	assert.Less(t, reviews()-before, asked/2, "token reviews are cached")
 
-	// Half of a rotation leaves the old certificate in use.
+	// While a rotation is half written, the server keeps using the old certificate.
 	c.must(os.WriteFile(filepath.Join(keys, "tls.key"), nil, 0o600))
 	c.eventually(func(context.Context) error {
 		expect(httpRequest{url: rollouts, token: alice}, http.StatusOK, "")

@@ -16,7 +16,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestBothWaitsOutlastAnAPIServerThatRestartsAndRefusesThemForAMoment(t *testing.T) {
+func TestWaitSurvivesAnAPIServerRestartAndTemporary403s(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	letAliceRead := func() { c.must(c.Grant(c.ctx, lab.Alice, policyRule("*", "*", "get", "list", "watch"))) }
@@ -27,7 +27,8 @@ func TestBothWaitsOutlastAnAPIServerThatRestartsAndRefusesThemForAMoment(t *test
 	onRollout.waitOutput("check that the controller runs")
 	onDaemonSet.waitOutput("0/1 Current")
 
-	// The server's own refusals are too brief to count on, so these are prolonged.
+	// A starting API server answers 403 only briefly. Take Alice's rights away so that the
+	// waits are sure to see it.
 	c.must(c.Grant(c.ctx, lab.Alice))
 	c.must(c.RestartAPIServer(c.ctx))
 	onRollout.waitOutput("still trying: cannot read rollout driver")
@@ -71,7 +72,8 @@ func TestStatusShowsTheLastStatusAndTheClaimsWhileRollbookIsDown(t *testing.T) {
 		assert.NotContains(t, got.Stdout, "node-02", args)
 	}
 
-	// A node that loses power leaves the Lease held, and then to run out.
+	// A killed controller cannot release its Lease. Check the status while the Lease is still valid,
+	// and after it expires.
 	c.rollbook.Kill()
 	shows("the Lease names the pod")
 	lease := c.lease()

@@ -18,7 +18,7 @@ func (c *cluster) liveTemplate(name string) corev1.PodTemplateSpec {
 	return set.Spec.Template
 }
 
-func TestRollbackPassesOverAChartBumpAndLeavesAnOwnedDaemonSetUnlessForced(t *testing.T) {
+func TestRollbackSkipsAChartBumpAndNeedsForceForAHelmManagedDaemonSet(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	r, first := c.applyDriverRollout(""), c.liveTemplate(driver)
@@ -47,7 +47,7 @@ func TestRollbackPassesOverAChartBumpAndLeavesAnOwnedDaemonSetUnlessForced(t *te
 	assert.Equal(t, last, c.liveTemplate(driver))
 }
 
-func TestRollbackTakesOnlyTheDaemonSetsThatTheLastChangeTouched(t *testing.T) {
+func TestRollbackRevertsOnlyTheDaemonSetsThatChangedLast(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	for _, name := range []string{"nic", "csi", "never"} {

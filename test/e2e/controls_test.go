@@ -12,7 +12,8 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// newClusterMidRun has node-01 changed and not yet Ready, node-02 claimed and draining, and node-03 Pending.
+// newClusterMidRun returns a cluster in the middle of a run: node-01 has the new driver, which is not Ready yet,
+// node-02 is draining until endDrain is called, and node-03 is Pending.
 func newClusterMidRun(t *testing.T) (c *cluster, r rollout, endDrain func()) {
 	c = newCluster(t)
 	c.addDriver(3)
@@ -28,7 +29,7 @@ func newClusterMidRun(t *testing.T) (c *cluster, r rollout, endDrain func()) {
 	return c, r, endDrain
 }
 
-func TestAPauseHoldsAClaimedNodeLetsAChangedOneFinishAndEndsWithResume(t *testing.T) {
+func TestPauseKeepsADrainingNodeClaimedAndLetsAChangedNodeFinish(t *testing.T) {
 	c, r, endDrain := newClusterMidRun(t)
 	assert.Contains(t, r.controlFails("resume"), "neither paused nor aborted")
 	assert.JSONEq(t, `{"rollout": "driver", "action": "pause", "changed": true, "claimedBy": "Zoë \"on call\"",
@@ -53,7 +54,7 @@ func TestAPauseHoldsAClaimedNodeLetsAChangedOneFinishAndEndsWithResume(t *testin
 	assert.Equal(t, 1, c.witnessReport().Cordons["node-02"])
 }
 
-func TestAnAbortReleasesAClaimedNodeLetsAChangedOneFinishAndEndsWithResumeOrANewTarget(t *testing.T) {
+func TestAbortReleasesADrainingNodeAndLastsUntilResumeOrANewTarget(t *testing.T) {
 	c, r, endDrain := newClusterMidRun(t)
 	c.grantAliceWaitRights()
 	wait := c.startWait(r.name)
@@ -82,7 +83,7 @@ func TestAnAbortReleasesAClaimedNodeLetsAChangedOneFinishAndEndsWithResumeOrANew
 	assert.Contains(t, r.controlFails("resume"), "neither paused nor aborted")
 }
 
-func TestAHaltReleasesAClaimedNodeLetsAChangedOneFinishAndEndsWithRetry(t *testing.T) {
+func TestAHaltReleasesADrainingNodeAndLastsUntilRetry(t *testing.T) {
 	c, r, endDrain := newClusterMidRun(t)
 	c.applyDriverRollout("maxParallel: 3, maxUnavailable: 100%")
 	failing := c.waitDriverPod("node-03", stuckImage)
@@ -93,7 +94,7 @@ func TestAHaltReleasesAClaimedNodeLetsAChangedOneFinishAndEndsWithRetry(t *testi
 	r.waitNode("node-01", "Current", "")
 	assert.Contains(t, r.controlFails("resume"), "It is Halted")
 
-	// An abort holds the repair back too.
+	// While the rollout is aborted, a retry does not start the repair.
 	r.control("abort")
 	r.waitPhase("Aborted", "")
 	r.control("retry", "--by", "bob")
@@ -109,7 +110,7 @@ func TestAHaltReleasesAClaimedNodeLetsAChangedOneFinishAndEndsWithRetry(t *testi
 	r.waitUpgraded("node-01", "node-02", "node-03", "node-03")
 }
 
-func TestAnAbortGivenWhileRollbookIsDownIsForTheLiveTemplate(t *testing.T) {
+func TestAnAbortWhileRollbookIsDownAppliesToTheLatestTemplate(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.rollbook.start()
@@ -145,8 +146,8 @@ func TestAControlUsesTheCallersOwnRightsAndName(t *testing.T) {
 	}
 }
 
-// The lines are the guide's own.
-func TestTheGuidesKubectlLinesAreHeardAsControls(t *testing.T) {
+// This test runs the kubectl commands exactly as docs/guides/progressive.md gives them.
+func TestTheKubectlCommandsInTheGuideWorkAsControls(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
 	c.setDriverImage("driver:v2")
@@ -174,7 +175,7 @@ func TestTheGuidesKubectlLinesAreHeardAsControls(t *testing.T) {
 	r.waitAcknowledged("abort", "kubectl-annotate", "carol")
 	r.waitPhase("Aborted", "")
 	run("rollbook.dev/abort-")
-	// A field that is gone has no manager.
+	// Removing an annotation records no field manager.
 	r.waitAcknowledged("resume", "", "")
 	run("rollbook.dev/promote=")
 	r.waitAcknowledged("promote", "kubectl-annotate", "carol")

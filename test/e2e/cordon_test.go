@@ -11,7 +11,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestKeepCordonedLeavesTheCordonAndTakesTheClaim(t *testing.T) {
+func TestKeepCordonedLeavesTheCordonAndRemovesTheClaim(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.setDriverImage(stuckImage)
@@ -28,7 +28,7 @@ func TestKeepCordonedLeavesTheCordonAndTakesTheClaim(t *testing.T) {
 	assert.Equal(t, map[string]string{v1alpha1.KeepCordoned: "true"}, node.Annotations, "only the person's own mark is left")
 }
 
-func TestALiftedCordonIsPutBackTwiceAndThenGivenUp(t *testing.T) {
+func TestAnUncordonedNodeIsCordonedAgainTwiceAndThenReleased(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	release := c.blockDrain("node-01")
@@ -83,7 +83,7 @@ func TestAFailedNodeThatSomeoneUncordonsStillCountsAndIsDrainedAgainForItsRepair
 	assert.Positive(t, report.Evicted["node-01"])
 }
 
-func TestAnAutoscalerAnnotationThatSaysFalseIsTrueDuringTheClaimAndPutBack(t *testing.T) {
+func TestAFalseAutoscalerAnnotationIsOverriddenDuringTheClaimAndRestored(t *testing.T) {
 	const key = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	c := newCluster(t)
 	c.addDriver(1)

@@ -37,7 +37,7 @@ func TestGroupsInTwoNamespacesAreReplacedInOrderUnderOneDrain(t *testing.T) {
 	assert.Equal(t, countsOf(node), c.witnessReport().Cordons)
 	assert.Equal(t, countsOf(node), c.witnessReport().Evicted)
 
-	// A later group does not take an earlier one with it.
+	// A change to the second group does not replace the pods of the first.
 	c.setDriverImage("driver:v2")
 	r.waitUpgraded(node, node, node, node)
 	for _, pod := range []corev1.Pod{nic, rdma, exporter} {

@@ -42,14 +42,14 @@ func TestARolloutDeletedWhileRollbookIsDownWaitsForItsCleanUp(t *testing.T) {
 	c.rollbook.Kill()
 	r.remove()
 	_, err := r.object(c.ctx)
-	assert.NoError(t, err, "the finalizer holds it")
+	assert.NoError(t, err, "the finalizer keeps the rollout")
 	c.rollbook.start()
 
 	r.waitRemoved()
 	assert.Empty(t, c.witnessReport().Marks)
 }
 
-func TestAFailedNodeOutlivesItsRolloutCordonedAndTheNextRolloutRepairsIt(t *testing.T) {
+func TestAFailedNodeStaysCordonedAfterItsRolloutIsDeletedAndANewRolloutRepairsIt(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.setDriverImage("driver:crash")

@@ -15,17 +15,17 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// journalDisk is where the controller's journal can run out of room.
+// journalDisk is storage for the controller's journal that a test can fill up.
 type journalDisk struct {
-	// fill leaves the controller running, or starting, with no room to grow.
+	// After fill, the controller is running or starting, and its journal cannot grow. free undoes that.
 	fill, free func()
-	// cause is what the system says then.
+	// cause is the error that a write returns while the disk is full.
 	cause syscall.Errno
 }
 
-// useSmallDisk moves the journal to a small tmpfs. That is mounted in the private
-// namespace of a process that only holds it, and reached through that process's
-// root. Where that is not allowed, a limit on the size of files stands in.
+// useSmallDisk moves the journal to a 16 MiB tmpfs. An idle helper process mounts it in a private mount
+// namespace, and the controller reaches it through /proc/PID/root. If the system does not allow that, a limit on
+// file size is used instead.
 func (c *cluster) useSmallDisk() journalDisk {
 	c.t.Helper()
 	mountPoint := c.t.TempDir()
@@ -68,7 +68,7 @@ func (c *cluster) useFileSizeLimit() journalDisk {
 	}
 }
 
-func TestOnAFullDiskNoCommandGoesOutAndTheRunResumesOnceThereIsRoom(t *testing.T) {
+func TestAFullDiskStopsAllWritesToTheClusterUntilSpaceIsFreed(t *testing.T) {
 	c := newCluster(t)
 	disk := c.useSmallDisk()
 	c.addDriver(1)

@@ -17,22 +17,23 @@ func limitOfOne(name corev1.ResourceName) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{Limits: corev1.ResourceList{name: resource.MustParse("1")}}
 }
 
-// addResourceClaim creates a ResourceClaim that holds a device of the DRA driver, and returns the edit that gives it to a pod.
+// addResourceClaim creates a ResourceClaim that is allocated a device of the DRA driver. It returns a template
+// edit that makes a pod use it.
 func (c *cluster) addResourceClaim(name, draDriver string) func(*corev1.PodTemplateSpec) {
 	c.t.Helper()
 	c.must(c.AddNamespace(c.ctx, apps))
-	claims := c.Client.ResourceV1().ResourceClaims(apps)
-	claim, err := claims.Create(c.ctx, &resourcev1.ResourceClaim{
+	resourceClaims := c.Client.ResourceV1().ResourceClaims(apps)
+	resourceClaim, err := resourceClaims.Create(c.ctx, &resourcev1.ResourceClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: resourcev1.ResourceClaimSpec{Devices: resourcev1.DeviceClaim{Requests: []resourcev1.DeviceRequest{
 			{Name: "device", Exactly: &resourcev1.ExactDeviceRequest{DeviceClassName: "any"}},
 		}}},
 	}, metav1.CreateOptions{})
 	c.must(err)
-	claim.Status.Allocation = &resourcev1.AllocationResult{Devices: resourcev1.DeviceAllocationResult{
+	resourceClaim.Status.Allocation = &resourcev1.AllocationResult{Devices: resourcev1.DeviceAllocationResult{
 		Results: []resourcev1.DeviceRequestAllocationResult{{Request: "device", Driver: draDriver, Pool: "pool", Device: "device-0"}},
 	}}
-	_, err = claims.UpdateStatus(c.ctx, claim, metav1.UpdateOptions{})
+	_, err = resourceClaims.UpdateStatus(c.ctx, resourceClaim, metav1.UpdateOptions{})
 	c.must(err)
 	return func(template *corev1.PodTemplateSpec) {
 		template.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "device", ResourceClaimName: &name}}
@@ -83,7 +84,7 @@ func TestDrainOnlyEvictsEveryKindOfGPUPodAndNoOther(t *testing.T) {
 	}
 }
 
-func TestAPodThatDrainExceptPicksStaysAndHoldsNothingUp(t *testing.T) {
+func TestADrainIgnoresPodsThatMatchDrainExcept(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})

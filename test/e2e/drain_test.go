@@ -15,7 +15,7 @@ import (
 	"github.com/rollbook/rollbook/test/witness"
 )
 
-func TestDaemonSetMirrorAndFinishedPodsStayAndHoldNothingUp(t *testing.T) {
+func TestADrainIgnoresDaemonSetMirrorAndFinishedPods(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "logs", EmptyDir: true}, 1)
@@ -36,7 +36,7 @@ func TestDaemonSetMirrorAndFinishedPodsStayAndHoldNothingUp(t *testing.T) {
 	}
 }
 
-func TestAPodThatWouldLoseSomethingKeepsItsNodeInServiceUntilPermitted(t *testing.T) {
+func TestAnEmptyDirOrBarePodKeepsItsNodePendingUntilTheSpecAllowsEviction(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "cache", EmptyDir: true, NodeSelector: pinnedTo("node-01")})
@@ -61,20 +61,20 @@ func TestAPodThatWouldLoseSomethingKeepsItsNodeInServiceUntilPermitted(t *testin
 	assert.Equal(t, 1, c.witnessReport().Evicted["node-02"])
 }
 
-func TestAPodThatKeepsReturningToTheCordonedNodeIsNamedAfterThreeRounds(t *testing.T) {
+func TestAPodThatKeepsReturningToTheCordonedNodeIsReportedAfterThreeEvictions(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.addDeployment(lab.Workload{Namespace: apps, Name: "limpet", Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}})
+	c.addDeployment(lab.Workload{Namespace: apps, Name: "tolerant", Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}})
 	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 	r := c.applyDriverRollout("")
 
-	assert.Contains(t, r.waitNode("node-01", "Draining", "PodReturns").Message, "apps/limpet-")
+	assert.Contains(t, r.waitNode("node-01", "Draining", "PodReturns").Message, "apps/tolerant-")
 	c.barrier()
 	assert.Equal(t, 3, c.witnessReport().Evicted["node-01"])
 	assert.Empty(t, c.witnessReport().Deleted)
 
-	c.applyDriverRollout("drain: {except: {matchLabels: {app: limpet}}}")
+	c.applyDriverRollout("drain: {except: {matchLabels: {app: tolerant}}}")
 	r.waitUpgraded("node-01")
 }
 
@@ -99,7 +99,7 @@ func TestAStatefulSetsNewPodOfTheSameNameIsNotTouched(t *testing.T) {
 	assert.Empty(t, evictions.Where(func(r lab.Request) bool { return r.PreconditionUID == "" || r.PreconditionUID == moved.UID }))
 }
 
-// waitTerminating waits until the pod has been asked to go.
+// waitTerminating waits until the pod has a deletionTimestamp.
 func (c *cluster) waitTerminating(pod corev1.Pod) *corev1.Pod {
 	c.t.Helper()
 	var now *corev1.Pod
@@ -126,7 +126,7 @@ func TestAPodIsGivenItsWholeGracePeriod(t *testing.T) {
 	assert.EqualValues(t, 900, *c.waitTerminating(trainer).DeletionGracePeriodSeconds)
 	c.barrier()
 	assert.Contains(t, r.waitNode("node-01", "Draining", "").Message, trainer.Name)
-	assert.Empty(t, c.journalEvents("command.confirm"), "terminating is not gone")
+	assert.Empty(t, c.journalEvents("command.confirm"), "a terminating pod still blocks the drain")
 
 	c.must(c.RemovePod(c.ctx, apps, trainer.Name))
 	r.waitUpgraded("node-01")
@@ -161,7 +161,8 @@ func TestAPodBoundJustAfterTheCordonIsEvictedBeforeTheDriverIsTouched(t *testing
 	proxy := c.useProxy()
 	c.rollbook.start()
 
-	// The pod is bound while the live read is on its way, when the node looks drained.
+	// Bind the pod when rollbook lists the node's pods to confirm the drain. At that point its
+	// informers show an empty node.
 	var bind sync.Once
 	proxy.Set(lab.Faults{Before: func(call lab.Call) lab.Fault {
 		if call.Verb == "list" && call.Resource == "pods" {

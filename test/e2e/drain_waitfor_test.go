@@ -8,12 +8,12 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestWaitForHoldsTheNodeCordonedAndEvictsNothingUntilItsPodsFinish(t *testing.T) {
+func TestWaitForKeepsTheNodeCordonedAndEvictsNothingUntilItsPodsFinish(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
 	web := c.onlyPod("web")
-	// Were it not awaited, this pod would keep the node from being started.
+	// Without waitFor, this pod would keep the node from starting: it has an emptyDir and no controller.
 	training := c.addBarePod(lab.Workload{Name: "training", Node: "node-01", EmptyDir: true})
 	c.setDriverImage("driver:v2")
 	c.rollbook.start()
@@ -29,7 +29,7 @@ func TestWaitForHoldsTheNodeCordonedAndEvictsNothingUntilItsPodsFinish(t *testin
 	assert.Equal(t, []string{web.Name}, c.evictedPods())
 }
 
-func TestWaitForWithoutTheCordonLeavesTheNodeInServiceAndItsSlotToOthers(t *testing.T) {
+func TestWaitForWithoutACordonLeavesTheNodeInServiceAndUsesNoSlot(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	training := c.addBarePod(lab.Workload{Name: "training", Node: "node-01"})

@@ -10,7 +10,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// The DaemonSets in this file have the namespaces, names and labels that their operators give them.
+// The DaemonSets in this file use the namespaces, names and labels that the real operators use.
 const (
 	gpuOperator  = "gpu-operator"
 	nvidiaDriver = "nvidia-driver-daemonset"
@@ -75,7 +75,7 @@ func TestTheOFEDExampleReplacesBothDriversUnderOneDrain(t *testing.T) {
 	assert.ElementsMatch(t, leaving, c.evictedPods())
 }
 
-func TestTheRookExampleReplacesTheHoldersOfANodeThatSomeoneDrains(t *testing.T) {
+func TestTheRookExampleReplacesHolderPodsAfterAnExternalDrain(t *testing.T) {
 	const node, rook = "node-01", "rook-ceph"
 	c := newCluster(t)
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: node}))

@@ -18,7 +18,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestACrashLoopingImageCostsOneNodeAndARevertRepairsIt(t *testing.T) {
+func TestACrashLoopingImageFailsOnlyOneNodeAndARevertRepairsIt(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(4)
 	c.rollbook.start()
@@ -37,7 +37,7 @@ func TestACrashLoopingImageCostsOneNodeAndARevertRepairsIt(t *testing.T) {
 	assert.Equal(t, "driver:v1", c.driverPod("node-01").Spec.Containers[0].Image)
 }
 
-func TestAnUnpullableImageShowsAtOnceFailsAtReadyTimeoutAndAFixRepairsThatNodeFirst(t *testing.T) {
+func TestAnUnpullableImageFailsAtReadyTimeoutAndAFixRepairsThatNodeFirst(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo("node-01")})
@@ -58,7 +58,7 @@ func TestAnUnpullableImageShowsAtOnceFailsAtReadyTimeoutAndAFixRepairsThatNodeFi
 	assert.Equal(t, []string{"node-02", "node-02", "node-01"}, c.witnessReport().Started)
 }
 
-func TestAFailureReleasesTheNodesThatWereStillDrainingAndHealingGoesOn(t *testing.T) {
+func TestAFailureReleasesDrainingNodesAndTheRunResumesWhenTheNodeRecovers(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	release := c.blockDrain("node-02")
@@ -82,7 +82,7 @@ func TestAFailureReleasesTheNodesThatWereStillDrainingAndHealingGoesOn(t *testin
 	r.waitUpgraded("node-01", "node-02")
 }
 
-func TestANodeWhoseSuccessorIsRefusedAtAdmissionSaysSoAndKeepsItsSlot(t *testing.T) {
+func TestANewPodDeniedAtAdmissionIsReportedAndItsNodeKeepsItsSlot(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.refusePods("driver:v2", "this image is not signed")
@@ -99,7 +99,7 @@ func TestANodeWhoseSuccessorIsRefusedAtAdmissionSaysSoAndKeepsItsSlot(t *testing
 	r.waitUpgraded("node-01", "node-02")
 }
 
-// refusePods has the API server refuse new pods with the image, and waits until it does.
+// refusePods adds an admission policy that denies pods with the image, and waits until it is enforced.
 func (c *cluster) refusePods(image, message string) {
 	c.t.Helper()
 	c.must(c.Apply(c.ctx, fmt.Appendf(nil, `
@@ -126,7 +126,7 @@ spec: {policyName: signed, validationActions: [Deny]}
 	}))
 }
 
-// requestCPUs changes what the pods of gpu/driver ask for.
+// requestCPUs sets the CPU request in the template of gpu/driver.
 func (c *cluster) requestCPUs(cpus string) {
 	c.t.Helper()
 	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) {
@@ -134,7 +134,7 @@ func (c *cluster) requestCPUs(cpus string) {
 	}))
 }
 
-func TestASuccessorThatCannotBeScheduledSaysSo(t *testing.T) {
+func TestAnUnschedulableNewPodIsReported(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.requestCPUs("1000")
@@ -150,7 +150,7 @@ func TestASuccessorThatCannotBeScheduledSaysSo(t *testing.T) {
 	assert.Equal(t, countsOf("node-01"), c.witnessReport().Cordons)
 }
 
-func TestAFlapOfReadinessStartsMinReadyAgain(t *testing.T) {
+func TestMinReadyRestartsWhenReadinessFlaps(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.setDriverImage("driver:v2")
@@ -166,14 +166,15 @@ func TestAFlapOfReadinessStartsMinReadyAgain(t *testing.T) {
 	c.must(c.SetPodState(c.ctx, gpu, pod, lab.PodState{Ready: true}))
 	r.waitUpgraded("node-01")
 
-	// A lower bound, which a slow machine can only help. Kubernetes rounds the pod's time down.
+	// The release must come at least minReady after the pod turned Ready again. Neither a slow machine nor
+	// Kubernetes rounding the pod's timestamp down can make this fail.
 	ready := c.driverPod("node-01").Status.Conditions
 	since := ready[slices.IndexFunc(ready, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })].LastTransitionTime
 	changes := c.nodeAndPodWrites()
 	assert.GreaterOrEqual(t, changes[len(changes)-1].Time.Sub(since.Time), 2*time.Second)
 }
 
-func TestAFailureOnANodeThatWasDoneHaltsTheOpenRun(t *testing.T) {
+func TestAFailureOnAnUpgradedNodeHaltsTheRun(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	release := c.blockDrain("node-02")

@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestAnOldEvictedPodHoldsUpNoGateNoWaitForAndNoValidation(t *testing.T) {
+func TestFinishedPodsDoNotBlockGatesWaitForOrValidation(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	osd := map[string]string{"role": "osd"}
@@ -27,7 +27,7 @@ func TestAnOldEvictedPodHoldsUpNoGateNoWaitForAndNoValidation(t *testing.T) {
 	r.waitUpgraded("node-01")
 }
 
-func TestAPrometheusGateShowsWhyItDoubtsAnEmptyResultAndPassesOneWithAHint(t *testing.T) {
+func TestAPrometheusGateRejectsPartialResultsAndWarningsButNotInfoMessages(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	prometheus := c.serveGate(nil)

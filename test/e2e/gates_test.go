@@ -16,7 +16,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// gateServer is what a gate asks, on loopback.
+// gateServer is a loopback server for a gate to query. It counts requests, and its handler can be replaced.
 type gateServer struct {
 	*httptest.Server
 	handler  atomic.Pointer[http.HandlerFunc]
@@ -44,17 +44,18 @@ func respondWith(status int, body string) http.HandlerFunc {
 	}
 }
 
-// Each gate has a rollout of its own, so that the ten seconds of the slow one pass only once.
-func TestAGateThatIsUnreachableSlowOrAnswersRubbishDoesNotPassAndSaysWhy(t *testing.T) {
+// Each gate gets its own rollout. They run in parallel, so the test waits only once for the
+// slow gate's 10s timeout.
+func TestAnUnreachableSlowOrInvalidGateStaysClosedAndSaysWhy(t *testing.T) {
 	c := newCluster(t)
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: "node-01"}))
 	gone := c.serveGate(respondWith(200, ""))
 	slow := c.serveGate(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	invalid := c.serveGate(respondWith(200, "<html>Sign in</html>"))
 	gates := []struct{ name, kind, answer string }{
-		{"slow", "http: {url: '" + slow.URL + "/hush?key=hush'}", "it did not answer within 10s"},
-		{"gone", "http: {url: '" + gone.URL + "/hush?key=hush'}", "it refused the connection"},
-		{"rubbish", "prometheus: {url: '" + invalid.URL + "/hush?key=hush', query: up}", "its reply is not that of a Prometheus query"},
+		{"slow", "http: {url: '" + slow.URL + "/s3cret?key=s3cret'}", "it did not answer within 10s"},
+		{"gone", "http: {url: '" + gone.URL + "/s3cret?key=s3cret'}", "it refused the connection"},
+		{"invalid", "prometheus: {url: '" + invalid.URL + "/s3cret?key=s3cret', query: up}", "its reply is not that of a Prometheus query"},
 		{"absent", "pods: {namespace: ceph, selector: {matchLabels: {app: osd}}}", "no pod in namespace ceph matches app=osd"},
 	}
 	c.rollbook.start()
@@ -69,12 +70,12 @@ func TestAGateThatIsUnreachableSlowOrAnswersRubbishDoesNotPassAndSaysWhy(t *test
 	}
 	assert.Empty(t, c.witnessReport().Started)
 	assert.Greater(t, invalid.requests.Load(), int32(1))
-	assert.Less(t, invalid.requests.Load(), slow.requests.Load()*10, "the pauses between rounds")
-	assert.Len(t, c.journalEvents("fact.gate"), len(gates), "an answer that repeats is no event")
+	assert.Less(t, invalid.requests.Load(), slow.requests.Load()*10, "rollbook waits between two requests to a gate")
+	assert.Len(t, c.journalEvents("fact.gate"), len(gates), "a repeated answer is not journalled again")
 	for _, e := range c.journalEvents("") {
-		assert.NotContains(t, string(e.data)+e.summary, "hush")
+		assert.NotContains(t, string(e.data)+e.summary, "s3cret")
 	}
-	assert.NotContains(t, c.rollbook.Log(), "hush")
+	assert.NotContains(t, c.rollbook.Log(), "s3cret")
 }
 
 func TestAGateIsAskedOnlyWhileANodeWaitsForIt(t *testing.T) {
@@ -85,9 +86,9 @@ func TestAGateIsAskedOnlyWhileANodeWaitsForIt(t *testing.T) {
 	mountToken := func(token string) {
 		c.must(os.WriteFile(filepath.Join(credentials, "freeze", "token"), []byte(token), 0o600))
 	}
-	mountToken("hush-old\n")
+	mountToken("s3cret-old\n")
 	freeze := c.serveGate(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer hush-new" {
+		if r.Header.Get("Authorization") != "Bearer s3cret-new" {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
 	})
@@ -105,7 +106,7 @@ func TestAGateIsAskedOnlyWhileANodeWaitsForIt(t *testing.T) {
 
 	c.applyDriverRollout(gate)
 	r.waitMessage("Waiting", "it answered HTTP 401")
-	mountToken("hush-new\n")
+	mountToken("s3cret-new\n")
 	c.rollbook.restart()
 	r.waitUpgraded("node-01")
 
@@ -113,7 +114,7 @@ func TestAGateIsAskedOnlyWhileANodeWaitsForIt(t *testing.T) {
 	c.waitLeaseRenewal()
 	assert.Equal(t, asked, freeze.requests.Load(), "after the run")
 	for _, e := range c.journalEvents("") {
-		assert.NotContains(t, string(e.data)+e.summary, "hush")
+		assert.NotContains(t, string(e.data)+e.summary, "s3cret")
 	}
 }
 

@@ -14,16 +14,16 @@ import (
 const (
 	// apps is the namespace of the workloads that a drain moves.
 	apps = "apps"
-	// stuckImage keeps a node in Verifying until heal is called.
+	// stuckImage cannot be pulled, so it keeps a node in Verifying until the test calls makeDriverReady.
 	stuckImage = "driver:unpullable"
-	// forever outlasts any test.
+	// forever is longer than any test runs.
 	forever = time.Hour
 )
 
-// blockDrain keeps the node from being empty until the result is called.
+// blockDrain leaves a terminating pod on the node, so that a drain cannot finish until release is called.
 func (c *cluster) blockDrain(node string) (release func()) {
 	c.t.Helper()
-	name := "lingers-on-" + node
+	name := "terminating-on-" + node
 	c.must(c.AddPod(c.ctx, lab.Workload{Namespace: apps, Name: name, Node: node, StopDelay: forever}))
 	c.must(c.WaitReady(c.ctx, apps, name, 1))
 	c.must(c.Client.CoreV1().Pods(apps).Delete(c.ctx, name, metav1.DeleteOptions{}))
@@ -47,7 +47,8 @@ func (c *cluster) waitDriverPod(node, image string) *corev1.Pod {
 	return pod
 }
 
-// makeDriverReady makes the node's driver pod Ready, once it has failed to start on the image.
+// makeDriverReady waits until the node's driver pod has the image and has reported a status,
+// and then sets it Ready.
 func (c *cluster) makeDriverReady(node, image string) {
 	c.t.Helper()
 	c.must(c.SetPodState(c.ctx, gpu, c.waitDriverPod(node, image).Name, lab.PodState{Ready: true}))

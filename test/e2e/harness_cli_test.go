@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// cli runs one command of the binary, as the cluster's administrator.
+// cli runs one rollbook command as the cluster's administrator.
 func (c *cluster) cli(args ...string) lab.Result {
 	c.t.Helper()
 	result, err := c.RunRollbook(c.ctx, args...)
@@ -21,7 +21,7 @@ func (c *cluster) cli(args ...string) lab.Result {
 	return result
 }
 
-// mustRun is cli for a command that must exit 0.
+// mustRun is like cli, but fails the test unless the command exits with 0.
 func (c *cluster) mustRun(args ...string) lab.Result {
 	c.t.Helper()
 	result := c.cli(args...)
@@ -29,7 +29,8 @@ func (c *cluster) mustRun(args ...string) lab.Result {
 	return result
 }
 
-// control runs a control that must succeed, and returns all that it printed.
+// control runs a command such as pause or abort on the rollout, requires it to succeed, and returns
+// its stderr and stdout.
 func (r rollout) control(verb string, flags ...string) string {
 	r.c.t.Helper()
 	result := r.c.mustRun(append([]string{verb, r.name}, flags...)...)
@@ -37,7 +38,7 @@ func (r rollout) control(verb string, flags ...string) string {
 	return result.Stderr + result.Stdout
 }
 
-// controlFails runs a control that must exit 1, and returns its error.
+// controlFails is like control, but requires exit code 1, and returns stderr.
 func (r rollout) controlFails(verb string, flags ...string) string {
 	r.c.t.Helper()
 	result := r.c.cli(append([]string{verb, r.name}, flags...)...)
@@ -47,7 +48,8 @@ func (r rollout) controlFails(verb string, flags ...string) string {
 	return result.Stderr
 }
 
-// waitAcknowledged waits until the status acknowledges the control, and checks that the journal's last one is the same.
+// waitAcknowledged waits until status.lastControl has the action, the field manager and the user name. It then
+// checks that the last control in the journal agrees.
 func (r rollout) waitAcknowledged(action, manager, claimedBy string) (acknowledged v1alpha1.ControlStatus) {
 	r.c.t.Helper()
 	r.c.eventually(func(ctx context.Context) error {
@@ -72,7 +74,7 @@ func (r rollout) waitAcknowledged(action, manager, claimedBy string) (acknowledg
 	return acknowledged
 }
 
-// runSuggestedCommand runs the kubectl command that ends a message.
+// runSuggestedCommand runs the kubectl command at the end of one of rollbook's messages, as a user would paste it.
 func (c *cluster) runSuggestedCommand(message string) {
 	c.t.Helper()
 	at := strings.LastIndex(message, ": kubectl ")
@@ -81,13 +83,13 @@ func (c *cluster) runSuggestedCommand(message string) {
 	c.must(err)
 }
 
-// waitCommand is a "rollbook wait" in the background, whose output is not a terminal.
+// waitCommand is a "rollbook wait" that runs in the background. As in a CI pipeline, its output is not a terminal.
 type waitCommand struct {
 	*lab.Process
 	c *cluster
 }
 
-// startWait runs the command as Alice, who has only the rights that the test gave her.
+// startWait starts "rollbook wait" as Alice, who has only the rights that the test gave her.
 func (c *cluster) startWait(args ...string) waitCommand {
 	c.t.Helper()
 	process, err := c.StartRollbook(c.ctx, append([]string{"wait", "--kubeconfig", c.Kubeconfig(lab.Alice)}, args...)...)
@@ -100,7 +102,7 @@ func (p waitCommand) waitOutput(text string) {
 	p.c.waitLogged(p.Process, text)
 }
 
-// waitExit waits for the exit code, and returns the output.
+// waitExit waits for the command to exit with the given code, and returns its output.
 func (p waitCommand) waitExit(want int) string {
 	p.c.t.Helper()
 	code, err := p.Wait(p.c.ctx)
@@ -114,7 +116,7 @@ func policyRule(group, resource string, verbs ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
 }
 
-// grantAliceWaitRights gives her the rights that the manual lists for "wait ROLLOUT".
+// grantAliceWaitRights gives Alice the rights that the manual lists for "rollbook wait ROLLOUT".
 func (c *cluster) grantAliceWaitRights() {
 	c.t.Helper()
 	c.must(c.Grant(c.ctx, lab.Alice,

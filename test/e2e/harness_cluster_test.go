@@ -16,25 +16,25 @@ import (
 	"github.com/rollbook/rollbook/test/witness"
 )
 
-// The DaemonSet that most tests roll is gpu/driver, and its rollout is named driver too.
+// Most tests upgrade the DaemonSet gpu/driver, with a NodeRollout that is also named driver.
 const (
 	gpu    = "gpu"
 	driver = "driver"
 )
 
-// cluster is the lab for the length of one test. Its own methods end the test
-// if they fail; those of the lab return errors, for must.
+// cluster wraps the shared lab for one test. Its own methods fail the test on an error. The methods of the
+// embedded Lab return errors; pass those to must.
 type cluster struct {
 	*lab.Lab
 	t       *testing.T
 	ctx     context.Context
 	witness *witness.Witness
-	// rollbook is the controller that the waits ask. It does not run until start.
+	// rollbook is the controller whose HTTP API the helpers query. A test must start it.
 	rollbook *controller
 	barriers int
 }
 
-// newCluster returns an empty cluster under the eye of a witness.
+// newCluster returns an empty cluster. A witness watches it, and fails the test if rollbook breaks a promise.
 func newCluster(t *testing.T) *cluster { return newClusterWithWitness(t, witness.Options{}) }
 
 func newClusterWithWitness(t *testing.T, options witness.Options) *cluster {
@@ -57,7 +57,7 @@ func (c *cluster) addDriver(nodes int) {
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, nodes)
 }
 
-// addDaemonSet adds an OnDelete DaemonSet and waits for so many Ready pods.
+// addDaemonSet adds an OnDelete DaemonSet and waits until the given number of its pods are Ready.
 func (c *cluster) addDaemonSet(w lab.Workload, pods int) {
 	c.t.Helper()
 	c.must(c.AddDaemonSet(c.ctx, w))
@@ -130,7 +130,7 @@ func (c *cluster) useRollingUpdate(maxUnavailable string) {
 	}))
 }
 
-// kubectlDrain is the other tool, which mode WhenDrained waits for.
+// kubectlDrain drains the node with kubectl. It stands for the external tool that mode WhenDrained waits for.
 func (c *cluster) kubectlDrain(node string) {
 	c.t.Helper()
 	_, err := c.Kubectl(c.ctx, "drain", node, "--ignore-daemonsets")

@@ -14,13 +14,13 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// controller is "rollbook run" on one journal, through any number of restarts.
-// The fields above the process take effect at the next start.
+// controller is a "rollbook run" process and its journal. It can be restarted any number of times. Changes to
+// journal, kubeconfig, flags, env and launcher take effect at the next start.
 type controller struct {
 	journal, kubeconfig string
-	// flags and env add to the StatefulSet's own, and override them.
+	// flags and env are appended to those of the shipped StatefulSet, so they can override them.
 	flags, env []string
-	// launcher is a command that prepares the process and then executes its arguments.
+	// launcher is an optional wrapper, such as a shell that sets a ulimit and then executes its arguments.
 	launcher []string
 
 	*lab.Process
@@ -65,7 +65,8 @@ func (r *controller) startNoWait() {
 	run, env, err := shippedManifest.Command(map[string]string{"--journal": r.journal, "--listen": listen, "--ops-listen": ops})
 	c.must(err)
 	if slices.ContainsFunc(r.flags, func(flag string) bool { return strings.HasPrefix(flag, "--tls-cert") }) {
-		// As the chart does with TLS. The tests in install run the chart's own rules.
+		// With TLS, rollbook must be allowed to review tokens. The chart grants that too; package
+		// install tests its rules.
 		c.must(c.AddRole(c.ctx, lab.Rollbook, "system:auth-delegator"))
 	}
 	args := slices.Concat(r.launcher, []string{binary}, run, []string{"--kubeconfig", r.kubeconfig}, r.flags)
@@ -96,7 +97,8 @@ func (r *controller) stop() {
 	require.Zero(r.c.t, code, "the exit code after SIGTERM")
 }
 
-// cleanUp verifies the journal, and shows its account of a test that failed.
+// cleanUp kills the controller, and verifies and audits its journal. If the test failed, it logs the final status
+// and the last events.
 func (r *controller) cleanUp() {
 	if r.Process == nil {
 		return
@@ -125,7 +127,8 @@ func (r *controller) cleanUp() {
 	}
 }
 
-// startExpectingFailure starts the controller, which must exit with 1 and one line, and returns that line.
+// startExpectingFailure starts the controller, requires it to log a single line and exit with 1,
+// and returns that line.
 func (r *controller) startExpectingFailure() string {
 	r.c.t.Helper()
 	r.startNoWait()

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// httpRequest is a GET unless it has a method. Host and token are optional.
+// httpRequest describes a request. Only url is required; the default method is GET.
 type httpRequest struct{ method, url, host, token string }
 
 func (r httpRequest) send(ctx context.Context, through *http.Client) (status int, body string, err error) {
@@ -29,7 +29,7 @@ func (r httpRequest) send(ctx context.Context, through *http.Client) (status int
 	return response.StatusCode, string(text), errors.Join(err, response.Body.Close())
 }
 
-// probe returns what the ops address answers, or an error unless that is 200.
+// probe gets a path from the controller's --ops-listen address. Any status but 200 is an error.
 func (r *controller) probe(ctx context.Context, path string) (string, error) {
 	status, body, err := httpRequest{url: r.ops + path}.send(ctx, http.DefaultClient)
 	if err == nil && status != http.StatusOK {
@@ -38,7 +38,7 @@ func (r *controller) probe(ctx context.Context, path string) (string, error) {
 	return body, err
 }
 
-// ready returns what /readyz has against the controller.
+// ready returns nil if /readyz passes, and otherwise an error with the response's body.
 func (r *controller) ready(ctx context.Context) error {
 	_, err := r.probe(ctx, "/readyz")
 	return err

@@ -40,7 +40,7 @@ func (c *cluster) journalEvents(kind string) []journalEvent {
 	return entries
 }
 
-// waitJournalEvents waits until the journal has so many events of the kind.
+// waitJournalEvents waits until the journal has at least count events of the kind, and returns them.
 func (c *cluster) waitJournalEvents(kind string, count int) []journalEvent {
 	c.t.Helper()
 	var entries []journalEvent
@@ -53,7 +53,7 @@ func (c *cluster) waitJournalEvents(kind string, count int) []journalEvent {
 	return entries
 }
 
-// verifyJournal runs journal verify, which must pass, and returns what it says of the journal.
+// verifyJournal runs "journal verify", requires it to pass, and returns its description of the journal.
 func (c *cluster) verifyJournal(args ...string) client.Journal {
 	c.t.Helper()
 	result := c.mustRun(append([]string{"journal", "verify", "-o", "json"}, args...)...)
@@ -77,7 +77,8 @@ func (r *controller) restore(backup string) {
 	r.c.must(os.CopyFS(r.journal, os.DirFS(backup)))
 }
 
-// addRandomLabels gives the node so many labels that do not compress, at about 16 bytes of journal each.
+// addRandomLabels makes the journal grow by giving the node random labels. They do not compress, so each
+// adds about 16 bytes.
 func (c *cluster) addRandomLabels(node string, labels int) {
 	c.t.Helper()
 	c.must(c.EditNode(c.ctx, node, func(n *corev1.Node) {
@@ -87,7 +88,7 @@ func (c *cluster) addRandomLabels(node string, labels int) {
 	}))
 }
 
-// growJournalUntil feeds the journal changes to node-01 until it is as wanted.
+// growJournalUntil keeps changing node-01 until the journal satisfies wanted.
 func (c *cluster) growJournalUntil(wanted func(client.Journal) bool) client.Journal {
 	c.t.Helper()
 	var journal *client.Journal

@@ -16,8 +16,8 @@ func (c *cluster) lease() *coordinationv1.Lease {
 	return lease
 }
 
-// waitLeaseRenewal returns once the controller has renewed its Lease. Two in a row
-// give it seconds of its own time, however slow the machine is.
+// waitLeaseRenewal waits until the controller renews its Lease. A test calls it twice to be sure that the
+// controller has run for a few seconds, however slow the machine is.
 func (c *cluster) waitLeaseRenewal() {
 	c.t.Helper()
 	before := c.lease().ResourceVersion
@@ -29,7 +29,7 @@ func (c *cluster) waitLeaseRenewal() {
 	})
 }
 
-// leaseHead is what the Lease says of the journal.
+// leaseHead is the journal's position, as recorded in an annotation on the Lease.
 type leaseHead struct {
 	ID       string `json:"id"`
 	Sequence uint64 `json:"sequence"`
@@ -43,5 +43,5 @@ func (c *cluster) headOnLease() leaseHead {
 	return head
 }
 
-// waitingForLease is what the log says if the Lease is another process's.
+// waitingForLease is what the controller logs while another process holds the Lease.
 const waitingForLease = "another rollbook holds the Lease"

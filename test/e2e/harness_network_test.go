@@ -13,7 +13,8 @@ import (
 	"github.com/rollbook/rollbook/test/witness"
 )
 
-// longLag allows for a controller that dies, or is held up, between a decision and its request.
+// longLag makes the witness tolerate a long delay between a decision and its request. Use it in tests that kill
+// the controller or delay its requests.
 var longLag = witness.Options{Lag: 15 * time.Second}
 
 // useProxy sends the controller's requests through a new proxy, from its next start.
@@ -25,7 +26,7 @@ func (c *cluster) useProxy() *lab.Proxy {
 	return proxy
 }
 
-// waitViewLost waits until the newest event about the view of a kind says that it is lost.
+// waitViewLost waits until the journal's latest fact.view event for the kind says that its informer has lost sync.
 func (c *cluster) waitViewLost(kind string) {
 	c.t.Helper()
 	c.eventually(func(context.Context) error {
@@ -42,15 +43,15 @@ func (c *cluster) waitViewLost(kind string) {
 	})
 }
 
-// blockFirstRequest keeps the first matching request inside the proxy. arrived returns
-// once it is there, and land lets it through and returns once it is answered.
+// blockFirstRequest blocks the first matching request in the proxy. waitArrived waits until that request has been
+// sent. deliver forwards it, and waits for the API server's response.
 func (c *cluster) blockFirstRequest(proxy *lab.Proxy, match func(lab.Call) bool) (waitArrived, deliver func()) {
-	var held atomic.Bool
+	var blocked atomic.Bool
 	gate := make(chan struct{})
 	open := sync.OnceFunc(func() { close(gate) })
 	c.t.Cleanup(open)
 	proxy.Set(lab.Faults{Before: func(call lab.Call) lab.Fault {
-		if match(call) && held.CompareAndSwap(false, true) {
+		if match(call) && blocked.CompareAndSwap(false, true) {
 			<-gate
 		}
 		return lab.Pass
@@ -58,7 +59,7 @@ func (c *cluster) blockFirstRequest(proxy *lab.Proxy, match func(lab.Call) bool)
 	waitArrived = func() {
 		c.t.Helper()
 		c.eventually(func(context.Context) error {
-			if !held.Load() {
+			if !blocked.Load() {
 				return errors.New("the request has not been sent")
 			}
 			return nil

@@ -21,7 +21,8 @@ func (c *cluster) addBarePod(w lab.Workload) corev1.Pod {
 	return c.onlyPod(w.Name)
 }
 
-// addPodWithBlockingPDB adds a pod on the node whose disruption budget, of the same name, allows nothing.
+// addPodWithBlockingPDB adds a one-pod Deployment on the node, and a PodDisruptionBudget of the same name
+// that allows no eviction.
 func (c *cluster) addPodWithBlockingPDB(name, node string) {
 	c.t.Helper()
 	c.addDeployment(lab.Workload{Namespace: apps, Name: name, NodeSelector: pinnedTo(node)})
@@ -59,7 +60,7 @@ func (c *cluster) waitReplacementPod(old corev1.Pod) corev1.Pod {
 	return *pod
 }
 
-// assertUntouched checks that the pod is there, and has not been asked to go.
+// assertUntouched checks that the pod still exists with the same UID, and is not terminating.
 func (c *cluster) assertUntouched(pod corev1.Pod) {
 	c.t.Helper()
 	now, err := c.Client.CoreV1().Pods(pod.Namespace).Get(c.ctx, pod.Name, metav1.GetOptions{})
@@ -68,7 +69,7 @@ func (c *cluster) assertUntouched(pod corev1.Pod) {
 	assert.Nil(c.t, now.DeletionTimestamp, "pod %s is being deleted", pod.Name)
 }
 
-// blockPodStop keeps a pod from stopping, once it is deleted, until the result is called.
+// blockPodStop keeps the pod terminating, once it is deleted, until release is called.
 func (c *cluster) blockPodStop(pod corev1.Pod) (release func()) {
 	c.t.Helper()
 	c.must(c.SetStopDelay(c.ctx, pod.Namespace, pod.Name, forever))
@@ -85,7 +86,7 @@ func (c *cluster) orphanPods(namespace, name string) {
 	c.must(err)
 }
 
-// antiAffinityTo keeps a workload's pods off the nodes that have a pod of the app.
+// antiAffinityTo returns a template edit that keeps a workload's pods off the nodes that run a pod of the app.
 func antiAffinityTo(app string) func(*corev1.PodTemplateSpec) {
 	return func(template *corev1.PodTemplateSpec) {
 		template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
@@ -97,5 +98,6 @@ func antiAffinityTo(app string) func(*corev1.PodTemplateSpec) {
 	}
 }
 
-// pinnedTo is a workload's node selector. Unlike a node name it respects the cordon.
+// pinnedTo returns a node selector for one node. Unlike spec.nodeName, it goes through the scheduler, so
+// it respects a cordon.
 func pinnedTo(node string) map[string]string { return map[string]string{corev1.LabelHostname: node} }

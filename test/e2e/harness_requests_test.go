@@ -15,18 +15,19 @@ func (c *cluster) requests(match func(lab.Request) bool) lab.Requests {
 	return all.Where(match)
 }
 
-// changesNodeOrPod matches the requests that the promises are about.
+// changesNodeOrPod matches writes to nodes and pods, including evictions.
 func changesNodeOrPod(call lab.Call) bool {
 	return call.Writes() && (call.Resource == "nodes" || call.Resource == "pods")
 }
 
-// writesObject leaves out the reviews, which are questions.
+// writesObject matches all writes except token and access reviews, which store nothing.
 func writesObject(call lab.Call) bool {
 	return call.Writes() && !strings.HasSuffix(call.Resource, "reviews")
 }
 
 func patchesNode(call lab.Call) bool { return call.Verb == "patch" && call.Resource == "nodes" }
 
+// nodeAndPodWrites returns every write to a node or a pod that rollbook has sent.
 func (c *cluster) nodeAndPodWrites() lab.Requests {
 	c.t.Helper()
 	return c.requests(func(r lab.Request) bool { return changesNodeOrPod(r.Call) })

@@ -15,7 +15,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// rollout is a NodeRollout of a test.
+// rollout is a handle to a NodeRollout in the test's cluster.
 type rollout struct {
 	c    *cluster
 	name string
@@ -40,7 +40,7 @@ func (c *cluster) applyRollout(name, spec string) rollout {
 }
 
 func (c *cluster) tryApplyRollout(name, spec string) error {
-	// Not yaml.ToJSON, which takes whatever opens with a brace for JSON.
+	// yaml.ToJSON cannot be used: it assumes that text starting with a brace is JSON already.
 	var fields json.RawMessage
 	if err := yaml.Unmarshal([]byte(spec), &fields); err != nil {
 		return err

@@ -14,8 +14,8 @@ import (
 	"github.com/rollbook/rollbook/api/v1alpha1"
 )
 
-// fromAPI returns the rollout from the HTTP API. It fails while that is behind a
-// DaemonSet's live template, so that no wait passes on the target before.
+// fromAPI returns the rollout from rollbook's HTTP API. It returns an error until rollbook has seen the latest
+// generation of each DaemonSet, so that a wait cannot succeed on the previous target.
 func (r rollout) fromAPI(ctx context.Context) (client.Rollout, error) {
 	list, err := r.c.rollbook.api.Rollouts(ctx)
 	if err != nil {
@@ -38,7 +38,7 @@ func (r rollout) fromAPI(ctx context.Context) (client.Rollout, error) {
 	return current, nil
 }
 
-// waitPhase waits until the rollout is in the phase. An empty reason stands for any.
+// waitPhase waits until the rollout is in the phase. An empty reason matches any reason.
 func (r rollout) waitPhase(phase, reason string) client.Rollout {
 	r.c.t.Helper()
 	var current client.Rollout
@@ -57,7 +57,7 @@ func (r rollout) waitComplete() client.Rollout {
 	return r.waitPhase("Complete", "")
 }
 
-// waitMessage waits until the rollout is in the phase with a message that holds the text.
+// waitMessage waits until the rollout is in the phase with a message that contains the text.
 func (r rollout) waitMessage(phase, text string) {
 	r.c.t.Helper()
 	r.c.eventually(func(ctx context.Context) error {
@@ -69,7 +69,7 @@ func (r rollout) waitMessage(phase, text string) {
 	})
 }
 
-// waitNode waits until the node is in the phase. An empty reason stands for any.
+// waitNode waits until the node is in the phase. An empty reason matches any reason.
 func (r rollout) waitNode(name, phase, reason string) client.Node {
 	r.c.t.Helper()
 	var node client.Node
@@ -82,7 +82,7 @@ func (r rollout) waitNode(name, phase, reason string) client.Node {
 	return node
 }
 
-// waitNodeMessage waits until the node's message holds the text.
+// waitNodeMessage waits until the node's message contains the text.
 func (r rollout) waitNodeMessage(node, text string) {
 	r.c.t.Helper()
 	r.c.eventually(func(ctx context.Context) error {
@@ -94,7 +94,7 @@ func (r rollout) waitNodeMessage(node, text string) {
 	})
 }
 
-// node returns where the node stands now.
+// node returns the node's current phase and reason from the HTTP API.
 func (r rollout) node(name string) client.Node {
 	r.c.t.Helper()
 	node, err := r.nodeFromAPI(r.c.ctx, name)
@@ -148,8 +148,8 @@ func (r rollout) waitStatusReason(phase, reason string) {
 	require.Equal(r.c.t, reason, r.waitStatus(phase).Reason)
 }
 
-// waitUpgraded waits for the end of a run in which each of the nodes lost one
-// driver pod, and no other node any, and for every mark to be gone.
+// waitUpgraded waits until the rollout is Complete and no node has rollbook's marks. It then checks the driver
+// pods that rollbook has deleted since the test began: list a node once for each deletion expected on it.
 func (r rollout) waitUpgraded(nodes ...string) {
 	r.c.t.Helper()
 	r.waitComplete()
@@ -157,6 +157,7 @@ func (r rollout) waitUpgraded(nodes ...string) {
 	assert.Equal(r.c.t, countsOf(nodes...), r.c.witnessReport().Deleted, "the driver pods deleted, by node")
 }
 
+// countsOf returns how many times each name occurs.
 func countsOf(nodes ...string) map[string]int {
 	counts := map[string]int{}
 	for _, node := range nodes {

@@ -25,14 +25,15 @@ const (
 
 	stepJob   = "job: {spec: {containers: [{name: upgrade, image: upgrade}]}}"
 	stepAgent = "agent: {}"
-	// toNewVersion opens a nodeVersion.
+	// toNewVersion is the first field of a nodeVersion, in YAML's flow style.
 	toNewVersion = "version: " + newVersion + ", "
-	// looseLimits leaves the control-plane hold as the only limit.
+	// looseLimits allow every node at once, so that only the rules for control-plane nodes make one wait.
 	looseLimits = "maxParallel: 5, maxUnavailable: 5"
 )
 
-// newVersionCluster returns a cluster on oldVersion. The nodes cp-01 and so on
-// have a mirror pod of etcd each. The workers are app-01 and so on, which sort first.
+// newVersionCluster returns a cluster whose nodes run oldVersion. The control-plane nodes are cp-01 and so
+// on, each with an etcd mirror pod. The workers are app-01 and so on, so that ordering by name would
+// wrongly put them first.
 func newVersionCluster(t *testing.T, controlPlanes, workers int) *cluster {
 	t.Helper()
 	return newVersionClusterWithWitness(t, witness.Options{}, controlPlanes, workers)
@@ -63,7 +64,8 @@ func (c *cluster) addEtcd(node string) {
 
 func etcdOn(node string) string { return "etcd-" + node }
 
-// applyVersionRollout applies the rollout k8s. Both arguments are as for rollDriver.
+// applyVersionRollout applies a nodeVersion rollout named k8s. Both arguments are YAML fields, as
+// for applyDriverRollout.
 func (c *cluster) applyVersionRollout(nodeVersion, fields string) rollout {
 	c.t.Helper()
 	return c.applyRollout("k8s", "{nodeVersion: {"+nodeVersion+"}, "+fields+"}")
@@ -79,21 +81,21 @@ func (c *cluster) reboot(node string) {
 	c.must(c.Reboot(c.ctx, node))
 }
 
-// A way is how a node's step is done. The test plays the node's part.
+// stepRunner simulates whatever runs a nodeVersion step on a node: a Job's pod, or an agent.
 type stepRunner interface {
-	// specField is the way's part of a nodeVersion.
+	// specField returns the field of nodeVersion that selects this kind of runner.
 	specField() string
-	// waitStepRequested waits until the node has a step that it has not answered.
+	// waitStepRequested waits until rollbook has requested a step on the node that has no result yet.
 	waitStepRequested(node string)
 	succeed(node string)
 	fail(node string)
-	// removeRequest removes the node's instructions by hand.
+	// removeRequest deletes the Job or the agent's annotation, as a user might.
 	removeRequest(node string)
-	// startedSteps returns the node of each step that was ever set off, in order.
+	// startedSteps returns the node of every step started so far, in order.
 	startedSteps() []string
 }
 
-// withJobAndAgent runs the test through the Job and through the agent.
+// withJobAndAgent runs the test twice: with a Job as the step, and with an agent.
 func withJobAndAgent(t *testing.T, controlPlanes, workers int, test func(*testing.T, *cluster, stepRunner)) {
 	t.Run("job", func(t *testing.T) {
 		c := newVersionCluster(t, controlPlanes, workers)
@@ -105,13 +107,13 @@ func withJobAndAgent(t *testing.T, controlPlanes, workers int, test func(*testin
 	})
 }
 
-// completeSteps plays a step that works on each node in turn.
-func (c *cluster) completeSteps(w stepRunner, nodes ...string) {
+// completeSteps simulates a successful step on each node in turn.
+func (c *cluster) completeSteps(runner stepRunner, nodes ...string) {
 	c.t.Helper()
 	for _, node := range nodes {
-		w.waitStepRequested(node)
+		runner.waitStepRequested(node)
 		c.setKubeletVersion(node, newVersion)
-		w.succeed(node)
+		runner.succeed(node)
 	}
 }
 
@@ -121,7 +123,7 @@ func (jobRunner) specField() string { return stepJob }
 
 func (j jobRunner) waitStepRequested(node string) { j.waitJobPod(node) }
 
-// waitJobPod waits for the one pod of a Job of rollbook's that runs on the node.
+// waitJobPod waits until exactly one pod of rollbook's Jobs is running on the node, and returns it.
 func (j jobRunner) waitJobPod(node string) corev1.Pod {
 	j.c.t.Helper()
 	var pod corev1.Pod
@@ -247,7 +249,8 @@ func hasEnded(job batchv1.Job) bool {
 	})
 }
 
-// waitCleanedUp waits until the rollout is Complete and has left no mark or instruction, and no Job but each node's last, which has ended.
+// waitCleanedUp waits until the rollout is Complete and has removed its marks and its requests to agents. At most
+// one Job may remain for each node, and it must have finished.
 func (r rollout) waitCleanedUp() {
 	c := r.c
 	c.t.Helper()

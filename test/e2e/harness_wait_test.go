@@ -15,7 +15,8 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// eventually waits for check to pass. If the controller has been started, it gives up as soon as that exits.
+// eventually retries check until it returns nil. If the controller was started and exits meanwhile,
+// the test fails at once.
 func (c *cluster) eventually(check func(context.Context) error) {
 	c.t.Helper()
 	if c.rollbook.Process == nil {
@@ -37,10 +38,11 @@ func (c *cluster) waitUnmarked() {
 	})
 }
 
-// barrier returns once rollbook has decided on every earlier change to nodes,
-// pods and DaemonSets. Each kind has a watch of its own, so it makes a later
-// change to each and waits for those in the journal. It leaves a label on one
-// node, and a pod and a DaemonSet that are on no node.
+// barrier waits until rollbook has processed every earlier change to nodes, pods and DaemonSets. Call it before
+// asserting that something did not happen.
+//
+// Each kind has its own watch, so barrier makes one more change to each kind and waits until the journal has all
+// of them. It leaves behind a label on one node, and a pod and a DaemonSet that run nowhere.
 func (c *cluster) barrier() {
 	c.t.Helper()
 	c.barriers++
@@ -108,7 +110,7 @@ func (c *cluster) waitEvent(kind, name, reason string) corev1.Event {
 	return found
 }
 
-// waitStarts waits until the witness has seen nodes started so many times.
+// waitStarts waits until the witness has seen at least count node starts.
 func (c *cluster) waitStarts(count int) {
 	c.t.Helper()
 	c.eventually(func(context.Context) error {
@@ -119,7 +121,7 @@ func (c *cluster) waitStarts(count int) {
 	})
 }
 
-// waitRevisions waits until Kubernetes has recorded so many templates of a DaemonSet in gpu.
+// waitRevisions waits until Kubernetes has exactly count ControllerRevisions of a DaemonSet in gpu.
 func (c *cluster) waitRevisions(name string, count int) {
 	c.t.Helper()
 	c.must(lab.Wait(c.ctx, func(ctx context.Context) error {

@@ -16,7 +16,8 @@ import (
 
 const pageSize = 4096
 
-// recordSegments leaves a stopped journal of at least three segments, and returns its folder.
+// recordSegments runs a new controller until its journal has at least three segments, stops it, and returns
+// the journal's folder.
 func (c *cluster) recordSegments() string {
 	c.t.Helper()
 	c.rollbook = c.newController()
@@ -39,7 +40,8 @@ func filesIn(t *testing.T, dir string) map[string][]byte {
 	return files
 }
 
-// flipByteInFrame changes a byte of a sealed segment's fullest page, which can hold nothing but frames.
+// flipByteInFrame flips one bit in the page with the fewest zero bytes. In a sealed segment that page is sure to
+// contain event frames, not bbolt's bookkeeping.
 func flipByteInFrame(segment []byte) []byte {
 	zeros := func(page []byte) int { return bytes.Count(page, []byte{0}) }
 	pages := slices.Collect(slices.Chunk(segment, pageSize))
@@ -47,7 +49,7 @@ func flipByteInFrame(segment []byte) []byte {
 	return segment
 }
 
-func TestADamagedJournalIsReportedWithItsPlaceAndLeftAsItIs(t *testing.T) {
+func TestADamagedJournalIsReportedBySegmentAndNotModified(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	other, intact := c.recordSegments(), c.recordSegments()
@@ -60,7 +62,8 @@ func TestADamagedJournalIsReportedWithItsPlaceAndLeftAsItIs(t *testing.T) {
 		what, segment string
 		// edit returns nil to remove the file.
 		edit func([]byte) []byte
-		// verifyOnly marks damage in a part that a start does not read.
+		// verifyOnly is set if the controller does not read the damaged part at startup, so that only "journal
+		// verify" must find it.
 		verifyOnly bool
 	}{
 		{"a flipped byte in a sealed segment", sealed, flipByteInFrame, true},
@@ -86,7 +89,7 @@ func TestADamagedJournalIsReportedWithItsPlaceAndLeftAsItIs(t *testing.T) {
 		assert.Contains(t, verification.Stderr, damage.segment)
 		assert.Equal(t, 1, strings.Count(verification.Stderr, "\n"), verification.Stderr)
 		if read := c.cli("events", "--journal", r.journal); read.Code == 0 {
-			assert.Equal(t, events, read.Stdout, "only damage to a snapshot lets the events be read")
+			assert.Equal(t, events, read.Stdout, "reading may succeed only if the damage is in a snapshot, and must then give the same events")
 		} else {
 			assert.Contains(t, read.Stderr, damage.segment)
 		}

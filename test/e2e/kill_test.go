@@ -15,10 +15,10 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// badNetwork has every fault, for every kind of request.
+// badNetwork injects every kind of fault into every kind of request.
 var badNetwork = lab.Faults{DropReply: 0.06, Delay: 0.04, DeliverLate: 0.04, Throttle: 0.01, CutWatch: 0.1, Expire: 0.03, Duration: 300 * time.Millisecond}
 
-// addFleet adds nodes with an outdated driver, and a workload under a disruption budget.
+// addFleet adds nodes with an outdated driver and a workload with a PodDisruptionBudget, and applies the rollout.
 func (c *cluster) addFleet(nodes int) rollout {
 	c.t.Helper()
 	c.addDriver(nodes)
@@ -28,15 +28,14 @@ func (c *cluster) addFleet(nodes int) rollout {
 	return c.applyDriverRollout("maxParallel: 3")
 }
 
-// killUntilComplete kills and restarts the controller until the run is complete.
-// The kills keep pace with the nodes that are done, so they are spread over the
-// whole run on a machine of any speed.
+// killUntilComplete kills and restarts the controller until the run is complete. The number of kills follows the
+// number of upgraded nodes, not time, so the kills are spread over the whole run on a machine of any speed.
 func (r rollout) killUntilComplete(killsPerNode int, seed uint64) (kills int) {
 	c := r.c
 	c.t.Helper()
 	random := rand.New(rand.NewPCG(seed, 0))
 	for {
-		// A life lasts a random number of events, and ends at once if kills are overdue.
+		// Each process runs for a random number of events, or is killed at once if the kills are behind schedule.
 		events, began, complete := random.Uint64N(40), uint64(0), false
 		c.eventually(func(ctx context.Context) error {
 			list, err := c.rollbook.api.Rollouts(ctx)
@@ -66,7 +65,8 @@ func (r rollout) killUntilComplete(killsPerNode int, seed uint64) (kills int) {
 	}
 }
 
-// assertFleetUpgraded checks the end of a troubled run over addFleet's nodes.
+// assertFleetUpgraded checks that, despite kills and faults, one run upgraded each of addFleet's nodes exactly
+// once and left nothing behind.
 func (r rollout) assertFleetUpgraded(nodes int) {
 	c := r.c
 	c.t.Helper()
@@ -74,7 +74,7 @@ func (r rollout) assertFleetUpgraded(nodes int) {
 	assert.Equal(c.t, 1, r.waitComplete().Run)
 	assert.Equal(c.t, countsOf(nodeNames(nodes)...), c.witnessReport().Cordons)
 	assert.Empty(c.t, c.journalEvents("fact.journal-gap"))
-	assert.Zero(c.t, *c.lease().Spec.LeaseTransitions, "no restart was taken for another holder")
+	assert.Zero(c.t, *c.lease().Spec.LeaseTransitions, "a restarted controller must keep its Lease")
 	c.eventually(func(context.Context) error {
 		for _, name := range nodeNames(nodes) {
 			if left := c.node(name).Annotations; len(left) > 0 {
@@ -100,7 +100,8 @@ func TestFiftyKillsInOneRolloutBreakNoPromise(t *testing.T) {
 
 func TestFiftyKillsOnABadNetworkBreakNoPromise(t *testing.T) {
 	faults := badNetwork
-	// Trouble with what only a start needs adds seconds to each one, so it is left to the long tests.
+	// Faults in the requests made only at startup add seconds to every restart, so only the
+	// long tests inject them.
 	faults.Only = func(call lab.Call) bool {
 		return call.Resource == "nodes" || call.Resource == "pods" || call.Resource == "daemonsets"
 	}
@@ -126,10 +127,11 @@ func testKillsOnBadNetwork(t *testing.T, faults lab.Faults, killsPerNode int, se
 	}
 }
 
-// writesPerNode are the claim, one eviction, the mark, the deletion and the release.
+// writesPerNode counts the writes in one node's upgrade: the claim, one eviction, the patch that marks the node
+// changed, the driver pod's deletion and the release.
 const writesPerNode = 5
 
-func TestAKillJustBeforeOrAfterAnyWriteIsResumed(t *testing.T) {
+func TestAnUpgradeResumesAfterAKillJustBeforeOrAfterEachWrite(t *testing.T) {
 	c := newClusterWithWitness(t, longLag)
 	c.addDriver(1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
@@ -173,7 +175,7 @@ func TestAKillJustBeforeOrAfterAnyWriteIsResumed(t *testing.T) {
 	assert.Equal(t, countsOf(upgrades...), c.witnessReport().Cordons)
 }
 
-func TestDecisionsFollowWhatChangedWhileRollbookWasDown(t *testing.T) {
+func TestRollbookActsOnChangesMadeWhileItWasDown(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	releases := []func(){c.blockDrain("node-01"), c.blockDrain("node-02")}
@@ -187,7 +189,8 @@ func TestDecisionsFollowWhatChangedWhileRollbookWasDown(t *testing.T) {
 	c.setDriverImage("driver:v3")
 	c.setDriverImage("driver:v4")
 	c.must(c.RemovePod(c.ctx, gpu, c.driverPod("node-01").Name))
-	// The DaemonSet controller may still make the successor from an earlier template.
+	// The DaemonSet controller may not have seen the latest template yet. Delete the pod until
+	// it comes back with v4.
 	c.must(lab.Wait(c.ctx, func(ctx context.Context) error {
 		pod := c.driverPod("node-01")
 		if pod.Spec.Containers[0].Image == "driver:v4" {

@@ -44,10 +44,10 @@ func TestAnInvalidImageNameFailsOneNodeAtOnceAndRollbackRepairsIt(t *testing.T) 
 	r.waitUpgraded("node-01", "node-01")
 }
 
-func TestAPodThatTheKubeletRefusesShowsTheKubeletsReason(t *testing.T) {
+func TestAPodRejectedByTheKubeletShowsTheKubeletsReason(t *testing.T) {
 	c := newCluster(t)
 	c.must(c.AddNodes(c.ctx, lab.Nodes(1, lab.Node{})...))
-	// The scheduler would not send a kubelet a pod that is too large.
+	// Bind the pods directly, because the scheduler would never place a pod that is too large.
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver, Node: "node-01"}, 1)
 	c.requestCPUs("1000")
 	c.rollbook.start()

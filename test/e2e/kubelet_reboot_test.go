@@ -11,7 +11,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestACanaryThatShutsDownHaltsTheRunUntilItHeals(t *testing.T) {
+func TestACanaryThatShutsDownHaltsTheRunUntilItRecovers(t *testing.T) {
 	t.Run("its driver fails", func(t *testing.T) { testCanaryShutdown(t, "driver:v2") })
 	t.Run("its driver exits with 0", func(t *testing.T) { testCanaryShutdown(t, "driver:exit0") })
 }
@@ -43,9 +43,9 @@ func testCanaryShutdown(t *testing.T, image string) {
 	r.waitUpgraded("node-01", "node-02")
 }
 
-func TestARebootedControlPlaneNodeIsHeldWhileItsEtcdIsStaleFailedOrAbsent(t *testing.T) {
+func TestARebootedControlPlaneNodeStaysClaimedUntilItsEtcdIsHealthy(t *testing.T) {
 	c := newVersionCluster(t, 2, 0)
-	w := agentRunner{c}
+	runner := agentRunner{c}
 	c.rollbook.start()
 	r := c.applyVersionRollout("version: june, verify: Reboot, "+stepAgent, looseLimits)
 	first := c.waitNextControlPlaneClaimed()
@@ -54,10 +54,10 @@ func TestARebootedControlPlaneNodeIsHeldWhileItsEtcdIsStaleFailedOrAbsent(t *tes
 		assert.Contains(t, r.waitNode(first, "Verifying", reason).Message, etcdOn(first))
 		c.assertOnlyClaimed(first)
 	}
-	w.waitStepRequested(first)
+	runner.waitStepRequested(first)
 
 	c.must(c.Boot(c.ctx, first))
-	w.succeed(first)
+	runner.succeed(first)
 	assertVerifying("PodStatusStale")
 	c.must(c.SetPodState(c.ctx, metav1.NamespaceSystem, etcdOn(first), lab.PodState{Failed: true}))
 	assertVerifying("PodFailed")
@@ -66,17 +66,17 @@ func TestARebootedControlPlaneNodeIsHeldWhileItsEtcdIsStaleFailedOrAbsent(t *tes
 	c.addEtcd(first)
 
 	second := c.waitNextControlPlaneClaimed(first)
-	w.waitStepRequested(second)
+	runner.waitStepRequested(second)
 	c.must(c.ShutDown(c.ctx, second))
 	c.reboot(second)
-	w.succeed(second)
+	runner.succeed(second)
 	r.waitCleanedUp()
 	c.assertNoneFailed()
 }
 
-func TestARebootStopsAtANodeWhoseDaemonSetPodDoesNotComeBackButNotAtOneThatWasBroken(t *testing.T) {
+func TestARebootWaitsOnlyForDaemonSetPodsThatWereHealthyBefore(t *testing.T) {
 	c := newVersionCluster(t, 0, 2)
-	w, workers := jobRunner{c}, []string{"app-01", "app-02"}
+	runner, workers := jobRunner{c}, []string{"app-01", "app-02"}
 	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "network"}, 2)
 	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "broken", Image: "broken:crash"}, 0)
 	c.rollbook.start()
@@ -84,7 +84,7 @@ func TestARebootStopsAtANodeWhoseDaemonSetPodDoesNotComeBackButNotAtOneThatWasBr
 
 	first := c.waitNextClaimed(workers)
 	network := c.podOf(apps, "network", first).Name
-	w.succeed(first)
+	runner.succeed(first)
 	c.must(c.Boot(c.ctx, first))
 	r.waitNode(first, "Verifying", "PodStatusStale")
 	c.must(c.SetPodState(c.ctx, apps, network, lab.PodState{Restarts: 1, Waiting: "CrashLoopBackOff"}))
@@ -95,9 +95,9 @@ func TestARebootStopsAtANodeWhoseDaemonSetPodDoesNotComeBackButNotAtOneThatWasBr
 
 	c.must(c.SetPodState(c.ctx, apps, network, lab.PodState{Ready: true}))
 	second := c.waitNextClaimed(workers, first)
-	w.succeed(second)
+	runner.succeed(second)
 	c.must(c.ShutDown(c.ctx, second))
 	c.reboot(second)
 	r.waitCleanedUp()
-	assert.Equal(t, []string{first, second}, w.startedSteps())
+	assert.Equal(t, []string{first, second}, runner.startedSteps())
 }

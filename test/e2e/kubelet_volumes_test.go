@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// addDaemonSetVolume adds a volume to the node whose pod no drain removes.
+// addDaemonSetVolume mounts a volume on the node through a DaemonSet's pod, so that it stays in use after a drain.
 func (c *cluster) addDaemonSetVolume(node string) {
 	c.t.Helper()
 	logs := lab.Volume{Namespace: apps, Name: "logs"}
@@ -24,7 +24,8 @@ func (c *cluster) addDaemonSetVolume(node string) {
 
 var dataVolume = lab.Volume{Namespace: apps, Name: "data"}
 
-// addDatabase adds the workload db to node-01, with dataVolume. That stays in use until the result is called.
+// addDatabase adds the Deployment db on node-01, which mounts dataVolume. The node reports the volume in use, even
+// after the pod is gone, until unmount is called.
 func (c *cluster) addDatabase(w lab.Workload) (unmount func()) {
 	c.t.Helper()
 	w.Namespace, w.Name, w.PVC, w.NodeSelector = apps, "db", dataVolume.Name, pinnedTo("node-01")
@@ -34,7 +35,8 @@ func (c *cluster) addDatabase(w lab.Workload) (unmount func()) {
 	return c.KeepVolumeInUse(dataVolume)
 }
 
-// revokeVolumeRights leaves rollbook the rights of an install from before it read claims and volumes.
+// revokeVolumeRights takes away rollbook's right to read PVCs and PersistentVolumes, which an older
+// install does not grant.
 func (c *cluster) revokeVolumeRights() {
 	c.t.Helper()
 	var rules []rbacv1.PolicyRule
@@ -49,7 +51,7 @@ func (c *cluster) revokeVolumeRights() {
 	})...))
 }
 
-func TestTheStepWaitsForAnEndedPodToGoAndThenForItsVolumeButNotForOneThatStays(t *testing.T) {
+func TestADrainWaitsForAnEvictedPodAndItsVolumeButNotForADaemonSetsVolume(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.addDaemonSetVolume("node-01")
@@ -76,7 +78,7 @@ func TestTheStepWaitsForAnEndedPodToGoAndThenForItsVolumeButNotForOneThatStays(t
 	r.waitUpgraded("node-01")
 }
 
-func TestWithoutRightsOnVolumesTheStepWaitsUntilTheDrainTimesOutIfNoClaimStays(t *testing.T) {
+func TestWithoutVolumeRightsADrainWaitsForVolumesIfNoRemainingPodHasAPVC(t *testing.T) {
 	c := newCluster(t)
 	c.revokeVolumeRights()
 	c.addDriver(1)
@@ -91,7 +93,7 @@ func TestWithoutRightsOnVolumesTheStepWaitsUntilTheDrainTimesOutIfNoClaimStays(t
 	assert.Empty(t, c.witnessReport().Deleted)
 }
 
-func TestWithoutRightsOnVolumesTheStepDoesNotWaitIfAClaimStays(t *testing.T) {
+func TestWithoutVolumeRightsADrainIgnoresVolumesIfARemainingPodHasAPVC(t *testing.T) {
 	c := newCluster(t)
 	c.revokeVolumeRights()
 	c.addDriver(1)

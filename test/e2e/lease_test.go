@@ -35,7 +35,7 @@ func TestSIGTERMReleasesTheLeaseAndLeavesTheNodesAsTheyAre(t *testing.T) {
 	assert.Empty(t, c.journalEvents("fact.journal-gap"))
 }
 
-func TestASecondInstanceSendsNothingAndNamesTheHolderUntilItTakesOver(t *testing.T) {
+func TestASecondInstanceWritesNothingUntilItGetsTheLease(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.setDriverImage(stuckImage)

@@ -9,7 +9,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestNodesThatOthersTookOutOfServiceUseUpMaxUnavailable(t *testing.T) {
+func TestCordonedAndNotReadyNodesCountTowardsMaxUnavailable(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(4)
 	c.setDriverImage(stuckImage)
@@ -29,7 +29,7 @@ func TestNodesThatOthersTookOutOfServiceUseUpMaxUnavailable(t *testing.T) {
 	r.waitNode("node-02", "Verifying", "")
 }
 
-func TestADeletedNodeFreesItsSlotAndANewOneIsTakenIn(t *testing.T) {
+func TestADeletedNodeFreesItsSlotAndANewNodeJoinsTheRollout(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.blockDrain("node-01")
@@ -50,7 +50,7 @@ func TestADeletedNodeFreesItsSlotAndANewOneIsTakenIn(t *testing.T) {
 	assert.Equal(t, 2, r.waitComplete().Nodes)
 }
 
-func TestANodeThatReturnsUnderItsOldNameInheritsNoClaim(t *testing.T) {
+func TestARecreatedNodeWithTheSameNameIsNotClaimed(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.blockDrain("node-01")

@@ -20,11 +20,11 @@ func TestManyKillsOnManyBadNetworksBreakNoPromise(t *testing.T) {
 	}
 }
 
-func TestWithItsVolumeLostInACrashRollbookWaitsOutTheLeaseAndAdoptsTheClaims(t *testing.T) {
+func TestAfterACrashThatLosesTheJournalRollbookWaitsForTheLeaseAndAdoptsTheClaims(t *testing.T) {
 	testLostVolume(t, (*controller).Kill)
 }
 
-func TestAHolderThatWasFrozenPastItsLeaseSendsNothingAndExits(t *testing.T) {
+func TestAControllerFrozenUntilItsLeaseExpiresWritesNothingAndExits(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	release := c.blockDrain("node-01")
@@ -76,7 +76,7 @@ func TestRetainAgeDropsOldEventsOfAnIdleController(t *testing.T) {
 	testRetainAge(t, func(*cluster) {})
 }
 
-func TestAMissingImageFailsOneNodeAfterTwoMinutesWhichHealsWhenThePullSucceeds(t *testing.T) {
+func TestAMissingImageFailsOneNodeAfterTwoMinutesUntilThePullSucceeds(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.setDriverImage(stuckImage)

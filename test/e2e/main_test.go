@@ -1,13 +1,14 @@
 // Package e2e tests the rollbook binary from outside, against the lab's control plane.
 //
-// Its rules:
+// The tests follow these rules:
 //
-//   - A test sees what a user sees: the cluster, the HTTP API, the command line and the log.
-//   - rollbook runs as deploy/install.yaml has it: with the service account's token and
-//     the StatefulSet's arguments. Jobs are allowed, unless a test says otherwise.
-//   - The witness judges every test, and every journal is verified at the end.
-//   - A test waits on a condition, never for a time. To show that something does
-//     not happen, it first passes a barrier.
+//   - A test sees only what a user sees: the cluster, the HTTP API, the command line and the log.
+//   - rollbook runs as in deploy/install.yaml, with the service account's token and the StatefulSet's
+//     arguments. It may create Jobs, unless a test revokes that.
+//   - In every test the witness (package witness) checks rollbook's promises, and the journal is verified at
+//     the end.
+//   - A test waits for a condition, and never sleeps. Before asserting that something did not happen, it
+//     calls barrier.
 package e2e
 
 import (
@@ -29,7 +30,7 @@ const (
 	jobsRole  = "rollbook-jobs"
 )
 
-// shippedManifest is deploy/install.yaml, with Jobs allowed. It is set once the lab runs.
+// shippedManifest is deploy/install.yaml plus the Role for Jobs. It is set when the lab starts.
 var shippedManifest lab.Manifest
 
 func TestMain(m *testing.M) { labtest.MainWith(m, lab.Options{BuildFirst: true}, install) }

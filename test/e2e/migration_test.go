@@ -12,7 +12,7 @@ import (
 	"github.com/rollbook/rollbook/test/witness"
 )
 
-func TestOrphansAreKeptUntilANewDaemonSetAndARequestOrTheSpecReplaceThem(t *testing.T) {
+func TestOrphansAreReplacedOnlyWithANewDaemonSetAndARequestOrOrphansReplace(t *testing.T) {
 	c := newCluster(t)
 	c.must(c.AddNodes(c.ctx, lab.Nodes(2, lab.Node{})...))
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: "legacy"}, 2)
@@ -63,19 +63,19 @@ func TestANodeWithARelabelledPodIsVerifiedOnlyOnceThatOrphanIsGone(t *testing.T)
 
 	r.waitNode("node-01", "Upgrading", "PodTerminating")
 	c.barrier()
-	assert.Contains(t, r.node("node-01").Message, orphan.Name, "a Ready successor is not enough")
+	assert.Contains(t, r.node("node-01").Message, orphan.Name, "the new pod is Ready, but the orphan still exists")
 	assert.True(t, c.node("node-01").Spec.Unschedulable)
 
 	c.must(c.SetPodState(c.ctx, gpu, orphan.Name, lab.PodState{Succeeded: true}))
 	c.barrier()
-	assert.Contains(t, r.node("node-01").Message, orphan.Name, "nor is an orphan that has only ended")
+	assert.Contains(t, r.node("node-01").Message, orphan.Name, "the orphan has terminated, but its object still exists")
 
 	c.must(c.RemovePod(c.ctx, gpu, orphan.Name))
 	r.waitUpgraded("node-01")
 	c.assertUntouched(successor)
 }
 
-func TestOrphanSelectorFindsThePodsOfADaemonSetThatWentBeforeTheRollout(t *testing.T) {
+func TestOrphanSelectorFindsThePodsOfADaemonSetDeletedBeforeTheRollout(t *testing.T) {
 	c := newCluster(t)
 	c.must(c.AddNodes(c.ctx, lab.Nodes(1, lab.Node{})...))
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: "legacy"}, 1)

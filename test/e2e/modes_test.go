@@ -10,7 +10,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestModeReplaceKeepsItsBudgetAndVerifiesWithoutACordonOrAnEviction(t *testing.T) {
+func TestModeReplaceKeepsItsLimitsAndVerifiesWithoutACordonOrAnEviction(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	// A drain would refuse this pod for two reasons.
@@ -22,7 +22,7 @@ func TestModeReplaceKeepsItsBudgetAndVerifiesWithoutACordonOrAnEviction(t *testi
 	r.waitNode("node-01", "Verifying", "PodNotReady")
 	c.barrier()
 	assert.Equal(t, "MaxParallel", r.node("node-02").Reason)
-	assert.False(t, isTaintedOutdated(c.node("node-02")), "nothing is evicted, so there is nothing to steer")
+	assert.False(t, isTaintedOutdated(c.node("node-02")), "nothing is evicted, so outdated nodes need no taint")
 
 	c.makeDriverReady("node-01", stuckImage)
 	c.makeDriverReady("node-02", stuckImage)

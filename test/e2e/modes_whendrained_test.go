@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestWhenDrainedLeavesABusyNodeAloneAndReplacesAllItsPodsUnderAnotherToolsCordon(t *testing.T) {
+func TestWhenDrainedReplacesPodsOnlyAfterAnotherToolDrainsTheNode(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: "holder"}, 2)
@@ -22,7 +22,7 @@ func TestWhenDrainedLeavesABusyNodeAloneAndReplacesAllItsPodsUnderAnotherToolsCo
 	}
 	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	// Only the later group is outdated. The timeout is as short as can be, to show that it does not run.
+	// Only the second group is outdated. drain.timeout is 1ms, to show that it does not apply in this mode.
 	r := c.applyRollout("holders", `{mode: WhenDrained, drain: {timeout: 1ms},
 		daemonSets: [{namespace: gpu, names: [holder]}, {namespace: gpu, names: [driver]}]}`)
 
@@ -37,7 +37,7 @@ func TestWhenDrainedLeavesABusyNodeAloneAndReplacesAllItsPodsUnderAnotherToolsCo
 	r.waitPhase("Waiting", "NotDrained")
 	assert.Equal(t, map[string]int{"node-01": 2}, c.witnessReport().Deleted)
 
-	// The first cordon has used up maxUnavailable, and a drained node needs no slot.
+	// The cordon on node-01 uses up maxUnavailable, but a node that is already drained is upgraded regardless.
 	c.runSuggestedCommand(r.node("node-02").Message)
 	r.waitUpgraded("node-01", "node-01", "node-02", "node-02")
 	assert.Empty(t, c.witnessReport().Cordons)
@@ -47,7 +47,7 @@ func TestWhenDrainedLeavesABusyNodeAloneAndReplacesAllItsPodsUnderAnotherToolsCo
 	}
 }
 
-func TestWhenDrainedDeletesNothingIfTheOtherToolUncordonsFirstAndWaitsForTheNextTime(t *testing.T) {
+func TestWhenDrainedWaitsForTheNextDrainIfTheNodeIsUncordonedFirst(t *testing.T) {
 	const node = "node-01"
 	c := newCluster(t)
 	c.addDriver(1)
@@ -59,7 +59,7 @@ func TestWhenDrainedDeletesNothingIfTheOtherToolUncordonsFirstAndWaitsForTheNext
 	r := c.applyDriverRollout("mode: WhenDrained")
 	r.waitNode(node, "Pending", "NotDrained")
 
-	// rollbook gets its claim in, and loses the race from there.
+	// Let rollbook's claim through, and block its later requests for nodes and pods until the node is uncordoned.
 	var claimed atomic.Bool
 	lost := make(chan struct{})
 	resume := sync.OnceFunc(func() { close(lost) })
@@ -89,7 +89,7 @@ func TestWhenDrainedDeletesNothingIfTheOtherToolUncordonsFirstAndWaitsForTheNext
 	assert.Empty(t, c.witnessReport().Evicted)
 }
 
-func TestWhenDrainedCordonsAnEmptyNodeBrieflyThoughNoNameWouldFitALabel(t *testing.T) {
+func TestWhenDrainedCordonsAnEmptyNodeAndHandlesNamesTooLongForALabel(t *testing.T) {
 	c := newCluster(t)
 	node := strings.Repeat("rack-7.", 10) + "example.com"
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: node, Labels: map[string]string{corev1.LabelHostname: "rack-7"}}))

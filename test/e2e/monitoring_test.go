@@ -31,7 +31,7 @@ func (r *controller) waitMetrics(patterns ...string) {
 	})
 }
 
-func TestMonitoringShowsARunThatADeadSinkGetsLater(t *testing.T) {
+func TestMetricsShowARunAndASinkCatchesUpAfterAnOutage(t *testing.T) {
 	var alive atomic.Bool
 	var received atomic.Uint64
 	sink := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -31,7 +31,7 @@ func TestAWriteWhoseReplyIsLostIsRecognisedAndNotRepeated(t *testing.T) {
 	assert.Len(t, c.requests(func(r lab.Request) bool { return patchesNode(r.Call) && r.Accepted() }), 3, "the claim, the mark and the release")
 }
 
-func TestAClaimThatLandsLateKeptItsSlotMeanwhile(t *testing.T) {
+func TestADelayedClaimCountsTowardsMaxParallel(t *testing.T) {
 	c := newClusterWithWitness(t, longLag)
 	c.addDriver(2)
 	c.setDriverImage("driver:v2")
@@ -49,7 +49,7 @@ func TestAClaimThatLandsLateKeptItsSlotMeanwhile(t *testing.T) {
 	assert.Equal(t, 1, c.witnessReport().Peak[driver])
 }
 
-func TestAClaimOfAKilledProcessThatLandsAfterThePauseStrandsNoCordon(t *testing.T) {
+func TestADelayedClaimFromAKilledProcessIsRejectedAfterAPause(t *testing.T) {
 	c := newClusterWithWitness(t, longLag)
 	c.addDriver(1)
 	c.setDriverImage("driver:v2")
@@ -71,7 +71,7 @@ func TestAClaimOfAKilledProcessThatLandsAfterThePauseStrandsNoCordon(t *testing.
 	r.waitUpgraded("node-01")
 }
 
-func TestADeletionThatLandsAfterTheNodeIsDoneHitsNothing(t *testing.T) {
+func TestADelayedDeletionDoesNotDeleteTheNewPod(t *testing.T) {
 	c := newClusterWithWitness(t, longLag)
 	c.addDriver(1)
 	c.setDriverImage("driver:v2")
@@ -88,10 +88,10 @@ func TestADeletionThatLandsAfterTheNodeIsDoneHitsNothing(t *testing.T) {
 
 	c.assertUntouched(*successor)
 	assert.Len(t, c.requests(lab.Request.DeletesPod), 2)
-	assert.GreaterOrEqual(t, len(c.journalEvents("command.confirm")), 2, "the second deletion has a confirmation of its own")
+	assert.GreaterOrEqual(t, len(c.journalEvents("command.confirm")), 2, "the drain is confirmed again before the second deletion")
 }
 
-func TestAnEvictionThatLandsLateSparesTheNewPodOfTheSameName(t *testing.T) {
+func TestADelayedEvictionDoesNotEvictANewPodOfTheSameName(t *testing.T) {
 	c := newClusterWithWitness(t, longLag)
 	c.addDriver(1)
 	c.must(c.AddStatefulSet(c.ctx, lab.Workload{Namespace: apps, Name: "db"}))
@@ -138,7 +138,8 @@ func TestAfterAnExpiredWatchOnlyTheDifferenceIsJournalled(t *testing.T) {
 	c.rollbook.start()
 	before := len(c.journalEvents(""))
 
-	// The list that follows the 410 waits in the proxy, so that no watch can see the changes.
+	// Block the list that follows the 410, so that the changes below reach rollbook through that list and
+	// not through a watch.
 	gate := make(chan struct{})
 	open := sync.OnceFunc(func() { close(gate) })
 	t.Cleanup(open)
@@ -190,7 +191,7 @@ func TestTheViewIsLostWhenConnectionsAreAcceptedAndThenClosed(t *testing.T) {
 }
 
 // An API server sends a long Retry-After while it fills its watch cache.
-func TestTheViewIsLostWhenAWatchIsToldToComeBackMuchLater(t *testing.T) {
+func TestTheViewIsLostWhenAWatchGetsALongRetryAfter(t *testing.T) {
 	c := newCluster(t)
 	proxy := c.useProxy()
 	c.rollbook.start()
@@ -200,10 +201,10 @@ func TestTheViewIsLostWhenAWatchIsToldToComeBackMuchLater(t *testing.T) {
 	c.waitViewLost("nodes")
 }
 
-func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {
+func TestARolloutSurvivesAPIServerRestarts(t *testing.T) {
 	c := newClusterWithWitness(t, longLag)
 	r := c.addFleet(12)
-	// However fast the others are, the run is open through both outages.
+	// Blocking one drain keeps the run going through both outages, however fast the other nodes finish.
 	release := c.blockDrain("node-01")
 	c.rollbook.start()
 
@@ -212,7 +213,8 @@ func TestARolloutGoesOnThroughRestartsOfTheAPIServer(t *testing.T) {
 	c.waitViewLost("nodes")
 	c.must(c.StartAPIServer(c.ctx))
 
-	// A controller that starts in an outage knows its cluster, and waits for it.
+	// A controller that restarts during an outage already has a journal for this cluster, so it
+	// waits instead of exiting.
 	c.waitStarts(8)
 	c.StopAPIServer()
 	c.rollbook.Kill()

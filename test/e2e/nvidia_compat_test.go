@@ -13,7 +13,8 @@ import (
 
 const ofedSafeLoad = "nvidia.com/ofed-driver-upgrade.driver-wait-for-safe-load"
 
-// waitSafeToLoad does what the init container of NVIDIA's driver does: it marks the node, and waits for the mark to go.
+// waitSafeToLoad acts as the init container of NVIDIA's driver: it annotates the node, and waits until the
+// annotation is removed.
 func (c *cluster) waitSafeToLoad(node string) {
 	c.t.Helper()
 	c.annotate(node, ofedSafeLoad, "true")
@@ -25,7 +26,7 @@ func (c *cluster) waitSafeToLoad(node string) {
 	})
 }
 
-func TestNvidiasSkipRequestAndDrainSkipMarksCountForTheDriversInCompat(t *testing.T) {
+func TestNvidiasLabelsAndAnnotationsApplyOnlyToTheDriversListedInCompat(t *testing.T) {
 	const requested = "nvidia.com/gpu-driver-upgrade-requested"
 	c := newCluster(t)
 	c.addDriver(2)
@@ -53,7 +54,7 @@ func TestNvidiasSkipRequestAndDrainSkipMarksCountForTheDriversInCompat(t *testin
 	r.waitUpgraded("node-01", "node-02")
 }
 
-func TestADriverThatWaitsForSafeLoadGetsOneDrainAndThenItsGoAhead(t *testing.T) {
+func TestSafeLoadDrainsTheNodeOnceAndThenLetsTheDriverLoad(t *testing.T) {
 	const node = "node-01"
 	c := newCluster(t)
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: node}))
@@ -63,7 +64,7 @@ func TestADriverThatWaitsForSafeLoadGetsOneDrainAndThenItsGoAhead(t *testing.T) 
 	c.rollbook.start()
 	r := c.applyDriverRollout("compat: {nvidia: [ofed]}")
 
-	// A first load: the pod is current, and is not replaced.
+	// The driver's first load on this node: the node is drained, but the pod is up to date and is not replaced.
 	c.waitSafeToLoad(node)
 	assert.True(t, c.node(node).Spec.Unschedulable)
 	assert.Equal(t, countsOf(node), c.witnessReport().Evicted)
@@ -73,7 +74,7 @@ func TestADriverThatWaitsForSafeLoadGetsOneDrainAndThenItsGoAhead(t *testing.T) 
 	r.waitUpgraded()
 	c.assertUntouched(first)
 
-	// An upgrade: the new pod asks on a node that is drained already.
+	// An upgrade: the new pod asks for a safe load while the node is already drained.
 	c.setDriverImage(stuckImage + "-2")
 	c.waitDriverPod(node, stuckImage+"-2")
 	c.waitSafeToLoad(node)
@@ -82,7 +83,7 @@ func TestADriverThatWaitsForSafeLoadGetsOneDrainAndThenItsGoAhead(t *testing.T) 
 	assert.Equal(t, map[string]int{node: 2}, c.witnessReport().Cordons)
 }
 
-func TestTheRolloutIsStalledWhileNvidiasOwnControllerIsAtWork(t *testing.T) {
+func TestTheRolloutIsStalledWhileNvidiasUpgradeControllerIsActive(t *testing.T) {
 	const state = "nvidia.com/gpu-driver-upgrade-state"
 	c := newCluster(t)
 	c.addDriver(2)

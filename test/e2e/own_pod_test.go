@@ -20,8 +20,9 @@ const (
 
 var journalVolume = lab.Volume{Namespace: ownNamespace, Name: "journal"}
 
-// newClusterWithOwnPod returns two nodes with an outdated driver, and rollbook's pod on node-01.
-// Only the named nodes can mount its volume. It tolerates what the shipped pod does.
+// newClusterWithOwnPod returns a cluster of two nodes with an outdated driver, and a pod on node-01 that stands
+// for rollbook's own. The pod has the shipped tolerations. Its volume can be mounted only on volumeNodes, or
+// anywhere if none is given.
 func newClusterWithOwnPod(t *testing.T, volumeNodes ...string) (*cluster, corev1.Pod) {
 	t.Helper()
 	c := newClusterWithWitness(t, witness.Options{OwnPod: ownNamespace + "/" + ownPodName})
@@ -44,7 +45,8 @@ func hasKeepOffTaint(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "rollbook.dev/keep-off" })
 }
 
-// moveOwnPod plays both kubelets: once the pod is evicted the process is stopped, and it starts again on node-02.
+// moveOwnPod simulates rollbook's pod moving to node-02. It waits for the pod's eviction, stops the controller,
+// calls release to let the pod go, and starts the controller again once its volume is on node-02.
 func (c *cluster) moveOwnPod(release func()) {
 	c.t.Helper()
 	c.eventually(func(ctx context.Context) error {
@@ -61,7 +63,7 @@ func (c *cluster) moveOwnPod(release func()) {
 	c.rollbook.start()
 }
 
-func TestRollbookLeavesItsNodeLastAndGoesOnFromAnotherThatItsVolumeFits(t *testing.T) {
+func TestRollbookEvictsItselfLastAndContinuesOnAnotherNode(t *testing.T) {
 	c, own := newClusterWithOwnPod(t, "node-01", "node-02")
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo("node-01")})
 	web, oldDriver := c.onlyPod("web"), c.driverPod("node-01")
@@ -110,7 +112,7 @@ func TestWhenDrainedKeepsRollbookOffACordonedNodeAndWaitsUntilSomeoneElseEvictsI
 	assert.Empty(t, c.evictedPods())
 }
 
-func TestRollbookStaysOnItsNodeAndSaysWhyIfItHasNowhereToGoOrCannotTell(t *testing.T) {
+func TestRollbookStaysOnItsNodeUnlessItIsKnownToFitAnother(t *testing.T) {
 	stays := func(c *cluster, own corev1.Pod, cause string) {
 		release := c.blockDrain("node-01")
 		c.rollbook.start()

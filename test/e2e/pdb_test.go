@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestARefusingBudgetIsNamedNeverBypassedAndRetriedWhenItChanges(t *testing.T) {
+func TestABlockingPDBIsReportedAndTheEvictionIsRetriedWhenItChanges(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.addPodWithBlockingPDB("db", "node-01")
@@ -22,21 +22,21 @@ func TestARefusingBudgetIsNamedNeverBypassedAndRetriedWhenItChanges(t *testing.T
 	c.rollbook.start()
 	r := c.applyDriverRollout("drain: {force: true}")
 
-	held := r.waitNode("node-01", "Draining", "DisruptionBudget")
-	assert.Contains(t, held.Message, "budget db")
-	assert.Contains(t, held.Message, "apps/"+db.Name)
-	assert.True(t, held.Blocked)
+	blocked := r.waitNode("node-01", "Draining", "DisruptionBudget")
+	assert.Contains(t, blocked.Message, "budget db")
+	assert.Contains(t, blocked.Message, "apps/"+db.Name)
+	assert.True(t, blocked.Blocked)
 	c.barrier()
 	c.assertUntouched(db)
 	refused := len(c.journalEvents("command.evict"))
 
 	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, App: "db", MinAvailable: "0"}))
 	r.waitUpgraded("node-01")
-	assert.Greater(t, len(c.journalEvents("command.evict")), refused, "the change brings a new eviction, ahead of the backoff")
+	assert.Greater(t, len(c.journalEvents("command.evict")), refused, "changing the PDB retries the eviction without waiting for the backoff")
 	assert.Len(t, c.requests(lab.Request.DeletesPod), 1, "only the driver is deleted")
 }
 
-func TestABudgetThatNeverAllowsLetsOtherNodesGoFirstAndItsNodeIsReleasedOnce(t *testing.T) {
+func TestANodeWithABlockingPDBGoesLastAndIsNotDrainedAgainAfterATimeout(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.addPodWithBlockingPDB("db", "node-01")
@@ -63,7 +63,7 @@ func TestABudgetThatNeverAllowsLetsOtherNodesGoFirstAndItsNodeIsReleasedOnce(t *
 	r.waitUpgraded("node-01", "node-02")
 }
 
-func TestADrainThatTimesOutFailsItsNodeIfAskedTo(t *testing.T) {
+func TestADrainTimeoutFailsTheNodeWithOnTimeoutFail(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.addPodWithBlockingPDB("db", "node-01")
@@ -81,7 +81,7 @@ func TestADrainThatTimesOutFailsItsNodeIfAskedTo(t *testing.T) {
 	assert.Empty(t, c.witnessReport().Deleted)
 }
 
-func TestTwoBudgetsOnOnePodAreNamedWithoutAHotLoop(t *testing.T) {
+func TestTwoPDBsOnOnePodAreReportedAndEvictionsBackOff(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
@@ -106,7 +106,7 @@ func TestTwoBudgetsOnOnePodAreNamedWithoutAHotLoop(t *testing.T) {
 	r.waitUpgraded("node-01")
 }
 
-func TestABudgetHoldsOnlyThePodsThatTheEvictionAPIWouldRefuse(t *testing.T) {
+func TestAPDBBlocksOnlyThePodsThatTheEvictionAPIWouldRefuse(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	for _, app := range []string{"pending", "unready"} {

@@ -35,6 +35,7 @@ func rolloutYAML(name, spec string) string {
 	return fmt.Sprintf("apiVersion: rollbook.dev/v1alpha1\nkind: NodeRollout\nmetadata: {name: %s}\nspec: %s\n", name, spec)
 }
 
+// runPlan runs "rollbook plan" on the YAML text, requires the exit code, and returns the first rollout's plan.
 func (c *cluster) runPlan(text string, code int, flags ...string) printedPlan {
 	c.t.Helper()
 	c.must(c.WaitDaemonSetsObserved(c.ctx))
@@ -45,6 +46,7 @@ func (c *cluster) runPlan(text string, code int, flags ...string) printedPlan {
 	return printed.Items[0]
 }
 
+// findings returns each finding as "EFFECT REASON NODE...".
 func (p printedPlan) findings() (all []string) {
 	for _, f := range p.Findings {
 		all = append(all, strings.Join(append([]string{f.Effect, f.Reason}, f.Nodes...), " "))
@@ -93,7 +95,7 @@ func TestPlanNamesEachBlockerAndOnlyReads(t *testing.T) {
 	assert.Equal(t, []string{"Blocks Conflict node-01 node-02 node-03 node-04"}, c.runPlan(rolloutYAML("second", driverSpec("")), 1).findings())
 }
 
-func TestPlanGivesTheOrderThatTheControllerTakes(t *testing.T) {
+func TestPlanPredictsTheControllersNodeOrder(t *testing.T) {
 	c := newCluster(t)
 	for i, name := range nodeNames(5) {
 		c.must(c.AddNodes(c.ctx, lab.Node{Name: name, Labels: map[string]string{"zone": []string{"a", "b"}[i%2]}}))
@@ -125,8 +127,8 @@ spec:
 	const fields = "waves: [{name: canary, size: 1, nodeSelector: {matchLabels: {zone: b}}}], topology: [{key: zone, oneAtATime: true}]"
 	text := rolloutYAML(driver, driverSpec(fields)) + "---" + daemonSet
 
-	assert.Zero(t, c.runPlan(text, 0).Outdated, "the server's defaults are no change")
-	assert.Equal(t, 5, c.runPlan(strings.Replace(text, "        args: [--verbose]\n", "", 1), 0).Outdated, "a removed field is one")
+	assert.Zero(t, c.runPlan(text, 0).Outdated, "the API server's defaults do not count as a change")
+	assert.Equal(t, 5, c.runPlan(strings.Replace(text, "        args: [--verbose]\n", "", 1), 0).Outdated, "a removed field counts as a change")
 	var planned []string
 	for _, n := range c.runPlan(strings.Replace(text, "driver:v1", "driver:v2", 1), 0).Nodes {
 		planned = append(planned, n.Name)

@@ -14,7 +14,8 @@ import (
 
 const manualCanary = "waves: [{name: canary, size: 1, approval: Manual}]"
 
-// addZones adds gpu/driver on so many nodes in each zone, named as a-01 is, and returns their names.
+// addZones adds the given number of nodes in each zone, each with a pod of gpu/driver. It returns their names:
+// a-01, a-02 and so on for zone a.
 func (c *cluster) addZones(each int, zones ...string) (names []string) {
 	c.t.Helper()
 	for _, zone := range zones {
@@ -54,7 +55,8 @@ func TestOnThreeZonesABadImageStopsAtTheCanaryAndAGoodOneWaitsForPromote(t *test
 
 	assert.Contains(t, r.control("promote"), "promoted wave canary")
 	r.waitUpgraded(append(nodes, canary, canary)...)
-	// The witness has held each start against its zone's limit. That limit, and no other, set the pace.
+	// The witness has checked each start against the zone's limit. A peak of 3 shows that no other
+	// limit slowed the run.
 	assert.Equal(t, 3, c.witnessReport().Peak[r.name])
 }
 
@@ -68,7 +70,7 @@ func withoutZeros(counts map[string]int) map[string]int {
 	return kept
 }
 
-func TestOneAtATimeFinishesAZoneBeforeTheNextAndUnlabelledNodesAreOne(t *testing.T) {
+func TestOneAtATimeFinishesEachZoneAndTreatsUnlabelledNodesAsAZone(t *testing.T) {
 	c := newCluster(t)
 	c.must(c.AddNodes(c.ctx, lab.Nodes(2, lab.Node{Name: "x"})...))
 	for _, zone := range []string{"a", "b"} {
@@ -88,7 +90,7 @@ func TestOneAtATimeFinishesAZoneBeforeTheNextAndUnlabelledNodesAreOne(t *testing
 }
 
 func TestTwoRolloutsStartedTogetherCordonEachOfNineNodesOnce(t *testing.T) {
-	const nic, budgets = "nic", "maxParallel: 3, maxUnavailable: 3"
+	const nic, limits = "nic", "maxParallel: 3, maxUnavailable: 3"
 	c := newCluster(t)
 	c.addDriver(9)
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: nic}, 9)
@@ -109,7 +111,7 @@ func TestTwoRolloutsStartedTogetherCordonEachOfNineNodesOnce(t *testing.T) {
 	var manifest []byte
 	for _, name := range []string{driver, nic} {
 		manifest = fmt.Appendf(manifest, "---\napiVersion: rollbook.dev/v1alpha1\nkind: NodeRollout\nmetadata: {name: %s}\n"+
-			"spec: {daemonSets: [{namespace: gpu, names: [%[1]s]}], %s}\n", name, budgets)
+			"spec: {daemonSets: [{namespace: gpu, names: [%[1]s]}], %s}\n", name, limits)
 	}
 	c.must(c.Apply(c.ctx, manifest))
 	finish("creating both rollouts")
@@ -145,7 +147,7 @@ func TestAPromoteGivenWhileRollbookIsDownCountsForItsTargetOnly(t *testing.T) {
 	assert.Equal(t, 1, r.waitPhase("Waiting", "AwaitingApproval").Counts["Pending"])
 }
 
-func TestAPromoteDuringASoakIsKeptAndSkipsNothing(t *testing.T) {
+func TestAPromoteDuringASoakTakesEffectAfterTheSoak(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.setDriverImage("driver:v2")
@@ -169,7 +171,7 @@ func TestNoNodeStartsUntilAWindowIsOpen(t *testing.T) {
 	c.addDriver(1)
 	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	// This zone is 5:45 from UTC all year, so no other clock would give the same answers.
+	// Kathmandu is UTC+5:45 all year, so the test fails if rollbook uses UTC or the machine's time zone.
 	now := time.Now().In(time.FixedZone("Asia/Kathmandu", (5*60+45)*60))
 	window := func(opens time.Time) string {
 		return fmt.Sprintf("windows: [{days: [%s], start: %q, end: %q, timeZone: Asia/Kathmandu}]",
@@ -185,7 +187,7 @@ func TestNoNodeStartsUntilAWindowIsOpen(t *testing.T) {
 	r.waitUpgraded("node-01")
 }
 
-func TestAWrongWindowStallsTheRolloutWithTheFieldsName(t *testing.T) {
+func TestAnInvalidWindowStallsTheRolloutAndNamesTheField(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.setDriverImage("driver:v2")
@@ -211,7 +213,7 @@ func TestTheProgressiveExampleSoaksTheLabelledCanary(t *testing.T) {
 		_, err := c.Kubectl(c.ctx, "patch", "noderollout", r.name, "--type=json", "-p", "["+operation+"]")
 		c.must(err)
 	}
-	// Before rollbook runs, so that it never asks the example's host.
+	// Replace the URL before rollbook starts, so that it never contacts the host named in the example.
 	patch(fmt.Sprintf(`{"op": "replace", "path": "/spec/gates/0/prometheus/url", "value": %q}`, prometheus.URL))
 	c.rollbook.start()
 	r.waitComplete()

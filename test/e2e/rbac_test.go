@@ -17,10 +17,10 @@ func TestTheShippedRightsAreEnoughForBothKindsOfRolloutAndEachIsUsed(t *testing.
 	c := newVersionCluster(t, 1, 1)
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 2)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", NodeSelector: pinnedTo("app-01")})
-	// Claims and volumes are read only for a pod that stays.
+	// rollbook reads PVCs and PersistentVolumes only for a pod that stays on the node.
 	c.addDaemonSetVolume("app-01")
 	c.setDriverImage("driver:v2")
-	// A single pod is read only before an eviction is sent again.
+	// rollbook gets a single pod only before it retries an eviction, so make the first eviction fail.
 	var refused atomic.Bool
 	c.useProxy().Set(lab.Faults{Before: func(call lab.Call) lab.Fault {
 		if call.Evicts() && !refused.Swap(true) {

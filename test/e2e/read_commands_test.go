@@ -21,7 +21,8 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// runReadCommand runs a reading command that must succeed, and returns what it printed.
+// runReadCommand runs a read-only command, requires it to succeed, and returns its stdout. source is --server or
+// --journal, and its value.
 func (c *cluster) runReadCommand(line string, source ...string) string {
 	c.t.Helper()
 	result := c.mustRun(append(strings.Fields(line), source...)...)
@@ -29,7 +30,7 @@ func (c *cluster) runReadCommand(line string, source ...string) string {
 	return result.Stdout
 }
 
-func TestReadersExplainAStuckNodeAndReplayItsRunWithoutTheController(t *testing.T) {
+func TestReadCommandsExplainAStuckNodeLiveAndFromTheJournal(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
 	c.setNodeLabel("node-02", corev1.LabelTopologyZone, "b")
@@ -87,7 +88,8 @@ func TestReadersExplainAStuckNodeAndReplayItsRunWithoutTheController(t *testing.
 	}
 }
 
-// checkAgainstOpenAPI asks every route of the document, which must allow each answer and know each field of it.
+// checkAgainstOpenAPI requests every route in the OpenAPI document. Each response must match the document's
+// schema, and have no field that it lacks.
 func (c *cluster) checkAgainstOpenAPI() {
 	t := c.t
 	t.Helper()
@@ -118,7 +120,7 @@ func (c *cluster) checkAgainstOpenAPI() {
 		content := cmp.Or(responses.Status(status), responses.Default()).Value.Content[mediaType]
 		require.NotNil(t, content, "%s answers %s", path, mediaType)
 		if body != nil {
-			// The validator takes nothing but untyped JSON.
+			// The validator accepts only untyped JSON.
 			var value any
 			c.must(json.Unmarshal(body, &value))
 			assert.NoError(t, content.Schema.Value.VisitJSON(value, openapi3.EnableFormatValidation()), path)

@@ -13,8 +13,8 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// TestRecordAJournal writes the fixture that later builds must read back: the
-// folder journal, and the live API's last answers as rollouts.json and nodes.json.
+// TestRecordAJournal records a fixture that later builds must be able to read. It writes the folder "journal", and
+// the HTTP API's final responses as rollouts.json and nodes.json.
 func TestRecordAJournal(t *testing.T) {
 	dir := os.Getenv("ROLLBOOK_RECORD")
 	if dir == "" {
@@ -25,7 +25,7 @@ func TestRecordAJournal(t *testing.T) {
 	c.must(c.Cordon(c.ctx, "node-06"))
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", Replicas: 6})
 	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, App: "web", MaxUnavailable: "1"}))
-	// Without a pod name the journal would hold the host's.
+	// Without POD_NAME the journal would record this machine's host name.
 	c.rollbook.env = []string{"POD_NAME=rollbook-0"}
 	c.rollbook.flags = []string{"--namespace", "rollbook", "--retain-size", "256Ki"}
 	c.rollbook.start()
@@ -40,7 +40,7 @@ func TestRecordAJournal(t *testing.T) {
 	r.waitComplete()
 	c.growJournalUntil(func(j client.Journal) bool { return j.Segments > 1 })
 
-	// It ends mid-run, so that the state has nodes in several phases.
+	// End the recording mid-run, so that it has nodes in several phases.
 	c.annotate("node-05", v1alpha1.Skip, "true")
 	starts := len(c.witnessReport().Started)
 	c.setDriverImage(stuckImage)

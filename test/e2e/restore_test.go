@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestTheHeadsKeptInTheClusterVouchForTheJournalAndExposeAnOlderCopy(t *testing.T) {
+func TestTheHeadsStoredInTheClusterVerifyTheJournalAndRejectAnOlderCopy(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.rollbook.start()
@@ -55,8 +55,9 @@ func TestABackupOfAStoppedJournalIsRestoredByCopyingItBack(t *testing.T) {
 	assert.Empty(t, c.journalEvents("fact.journal-gap"))
 }
 
-// startFiveNodeRun brings five nodes to where node-01 is done, node-02 changed,
-// node-03 draining and two wait for a slot. finish lets them all through.
+// startFiveNodeRun starts a run and takes it to a point where node-01 is done, node-02 is Verifying, node-03 is
+// Draining and two nodes are Pending. It calls atStart once the first two nodes have started. finish checks that
+// the run is still at that point, and then completes it.
 func (c *cluster) startFiveNodeRun(atStart func()) (r rollout, finish func()) {
 	c.t.Helper()
 	c.addDriver(5)
@@ -75,7 +76,7 @@ func (c *cluster) startFiveNodeRun(atStart func()) (r rollout, finish func()) {
 		r.waitNode("node-02", "Verifying", "")
 		r.waitNode("node-03", "Draining", "")
 		c.barrier()
-		assert.Equal(c.t, 2, r.waitPhase("Progressing", "MaxParallel").Counts["Pending"], "the adopted claims count")
+		assert.Equal(c.t, 2, r.waitPhase("Progressing", "MaxParallel").Counts["Pending"], "the nodes claimed before the restart count towards maxParallel")
 		for _, release := range releases {
 			release()
 		}
@@ -87,10 +88,12 @@ func (c *cluster) startFiveNodeRun(atStart func()) (r rollout, finish func()) {
 	}
 }
 
-func TestWithItsVolumeLostMidRunRollbookAdoptsTheClaimsOnTheNodes(t *testing.T) {
+func TestAfterLosingItsJournalMidRunRollbookAdoptsTheClaimsOnTheNodes(t *testing.T) {
 	testLostVolume(t, (*controller).stop)
 }
 
+// testLostVolume ends the controller mid-run with end, deletes its journal, and checks that a new
+// one finishes the run.
 func testLostVolume(t *testing.T, end func(*controller)) {
 	c := newCluster(t)
 	_, finish := c.startFiveNodeRun(c.waitLeaseRenewal)
@@ -103,7 +106,7 @@ func testLostVolume(t *testing.T, end func(*controller)) {
 	finish()
 }
 
-func TestRestoredFromAnOldBackupMidRunRollbookRepeatsNothing(t *testing.T) {
+func TestRestoringAnOldBackupMidRunRepeatsNoUpgrade(t *testing.T) {
 	c := newClusterWithWitness(t, longLag)
 	var backup string
 	_, finish := c.startFiveNodeRun(func() { backup = c.backUp("--server", c.rollbook.server) })

@@ -33,10 +33,13 @@ func TestRetainSizeDropsTheOldestSegmentsAndARestartStillKnowsTheRuns(t *testing
 }
 
 func TestRetainAgeDropsOldEventsAndARestartStillKnowsTheRuns(t *testing.T) {
-	// A busy journal ages with each batch, and an idle one only every ten seconds.
+	// A busy controller checks the age limit after each batch, and an idle one only every ten
+	// seconds, so keep it busy.
 	testRetainAge(t, func(c *cluster) { c.addRandomLabels("node-01", 1) })
 }
 
+// testRetainAge checks that --retain-age drops a finished run's events. It calls meanwhile
+// repeatedly while it waits.
 func testRetainAge(t *testing.T, meanwhile func(*cluster)) {
 	c := newCluster(t)
 	c.addDriver(1)

@@ -10,7 +10,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestASecondRevisionOfOneTemplateStartsNoRunAndEndsAWait(t *testing.T) {
+func TestASecondRevisionOfTheSameTemplateStartsNoRunAndDoesNotBlockWait(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.rollbook.start()
@@ -22,7 +22,7 @@ func TestASecondRevisionOfOneTemplateStartsNoRunAndEndsAWait(t *testing.T) {
 	c.must(c.WaitReady(c.ctx, gpu, driver, 2))
 	hashOn := func(node string) string { return c.driverPod(node).Labels[appsv1.DefaultDaemonSetUniqueLabelKey] }
 	require.NotEqual(t, hashOn("node-01"), hashOn("node-02"))
-	// The first revision is seen twice, since the lab has to replace it.
+	// That makes three events: the lab deletes and recreates the first revision, and Kubernetes adds the second.
 	c.waitJournalEvents("fact.revision-seen", 3)
 	c.barrier()
 

@@ -29,7 +29,7 @@ func TestTheSmallestRolloutFollowsEachChangeOfTheTemplate(t *testing.T) {
 	r.waitUpgraded("node-01", "node-01", "node-02", "node-02")
 }
 
-func TestTwelveNodesRollWithinTheirBudgetsAroundAnAdministratorsCordon(t *testing.T) {
+func TestTwelveNodesRollWithinTheirLimitsAndAnAdministratorsCordonIsKept(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(12)
 	c.must(c.Cordon(c.ctx, "node-07"))

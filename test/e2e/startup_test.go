@@ -18,8 +18,8 @@ import (
 	"github.com/rollbook/rollbook/test/lab/labtest"
 )
 
-func TestAMissingCRDIsOneLineWithTheCommandThatInstallsIt(t *testing.T) {
-	// No witness, since it needs the CRD itself.
+func TestStartupFailsWithoutTheCRDAndSaysHowToInstallIt(t *testing.T) {
+	// This test runs without a witness, because the witness needs the CRD too.
 	c := &cluster{Lab: labtest.New(t), t: t, ctx: t.Context()}
 	t.Cleanup(func() { require.NoError(t, c.ApplyFiles(context.Background(), crdFolder)) })
 	_, err := c.Kubectl(c.ctx, "delete", "--filename", crdFolder)
@@ -37,7 +37,7 @@ func TestAMissingCRDIsOneLineWithTheCommandThatInstallsIt(t *testing.T) {
 	assert.Contains(t, line, "kubectl apply")
 }
 
-func TestAnUnreachableClusterEndsAFirstStartWithOneLine(t *testing.T) {
+func TestAFirstStartupFailsIfTheClusterIsUnreachable(t *testing.T) {
 	c := newCluster(t)
 	proxy := c.useProxy()
 	proxy.Close()
@@ -45,9 +45,9 @@ func TestAnUnreachableClusterEndsAFirstStartWithOneLine(t *testing.T) {
 	assert.Contains(t, c.rollbook.startExpectingFailure(), "cannot reach the cluster at "+proxy.Config(lab.Rollbook).Host)
 }
 
-func TestAJournalFolderThatCannotBeWrittenIsOneLine(t *testing.T) {
+func TestStartupFailsIfTheJournalFolderIsNotWritable(t *testing.T) {
 	c := newCluster(t)
-	// Permissions would not stop root, so a file stands where a folder must be.
+	// File permissions do not stop root, so put a regular file where the journal's parent folder should be.
 	file := filepath.Join(t.TempDir(), "file")
 	c.must(os.WriteFile(file, nil, 0o600))
 	c.rollbook.journal = filepath.Join(file, "journal")
@@ -61,7 +61,7 @@ func TestAJournalFolderThatCannotBeWrittenIsOneLine(t *testing.T) {
 	assert.Empty(t, c.requests(func(lab.Request) bool { return true }))
 }
 
-func TestAJournalInUseTurnsAwayASecondControllerAndSendsAReaderToTheServer(t *testing.T) {
+func TestAJournalInUseCannotBeOpenedByASecondControllerOrAReader(t *testing.T) {
 	c := newCluster(t)
 	c.rollbook.start()
 
@@ -76,7 +76,7 @@ func TestAJournalInUseTurnsAwayASecondControllerAndSendsAReaderToTheServer(t *te
 	assert.NoError(t, c.rollbook.ready(c.ctx))
 }
 
-func TestAJournalOfAnotherClusterIsRefusedNamingBoth(t *testing.T) {
+func TestStartupFailsOnAnotherClustersJournalAndNamesBothClusters(t *testing.T) {
 	c := newCluster(t)
 	const other = "0b5e7c1a-0000-4000-8000-000000000000"
 	foreign, err := journal.Open(c.rollbook.journal, journal.Options{})

@@ -14,6 +14,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
+// trueConditions returns the types of the conditions that are True, and checks that all three are up to date.
 func trueConditions(t *testing.T, status v1alpha1.NodeRolloutStatus) []string {
 	t.Helper()
 	assert.Len(t, status.Conditions, 3)
@@ -78,7 +79,7 @@ func TestKubectlFollowsARolloutThroughItsStatusConditionsAndEvents(t *testing.T)
 	assert.Contains(t, described, "UpgradeStarted")
 }
 
-func TestHeartbeatsCostAnIdleControllerNoWriteAndNoEvent(t *testing.T) {
+func TestHeartbeatsCauseNoWritesAndNoJournalEvents(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
 	r := c.applyDriverRollout("")
@@ -100,7 +101,7 @@ func TestHeartbeatsCostAnIdleControllerNoWriteAndNoEvent(t *testing.T) {
 			c.must(c.EditPod(c.ctx, gpu, c.driverPod(node).Name, func(pod *corev1.Pod) { pod.Annotations["scraped"] = fmt.Sprint(beat) }))
 		}
 	}
-	// Two renewals take the controller through its own timers as well.
+	// Wait for two Lease renewals, so that the controller's own timers fire too.
 	c.waitLeaseRenewal()
 	c.waitLeaseRenewal()
 	c.barrier()

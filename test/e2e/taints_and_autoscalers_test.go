@@ -24,10 +24,10 @@ func preferNode(node string) func(*corev1.PodTemplateSpec) {
 	}
 }
 
-func TestTheOutdatedTaintSteersAnEvictedPodToANodeThatIsDoneAndSparesATaintAddedMeanwhile(t *testing.T) {
+func TestTheOutdatedTaintSendsEvictedPodsToUpgradedNodesAndKeepsOtherTaints(t *testing.T) {
 	c := newCluster(t)
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: "node-02"}))
-	// Left to itself this pod would move to node-03, and be evicted a second time.
+	// Without the taint this pod would move to node-03, and be evicted a second time.
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", Edit: preferNode("node-03")})
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: "node-01"}, lab.Node{Name: "node-03"}))
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "db", Replicas: 2, NodeSelector: pinnedTo("node-03")})
@@ -59,7 +59,7 @@ func TestTheOutdatedTaintSteersAnEvictedPodToANodeThatIsDoneAndSparesATaintAdded
 	assert.Contains(t, c.node("node-02").Spec.Taints, theirs)
 }
 
-func TestAClaimedNodeIsShieldedFromAutoscalersAndOnlyRollbooksOwnMarksAreRemoved(t *testing.T) {
+func TestAClaimedNodeIsProtectedFromAutoscalersAndExistingAnnotationsAreKept(t *testing.T) {
 	const clusterAutoscaler, karpenter = "cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"
 	c := newCluster(t)
 	c.addDriver(3)

@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestAnEditOutsideTheTemplateOrOfAnIgnoredLabelOutdatesNothing(t *testing.T) {
+func TestAnEditOutsideTheTemplateOrToAnIgnoredLabelStartsNoUpgrade(t *testing.T) {
 	c := newCluster(t)
 	c.must(c.AddNodes(c.ctx, lab.Nodes(2, lab.Node{})...))
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver, Labels: map[string]string{"helm.sh/chart": "driver-1.0.0"}}, 2)
@@ -31,7 +31,7 @@ func TestAnEditOutsideTheTemplateOrOfAnIgnoredLabelOutdatesNothing(t *testing.T)
 	assert.Empty(t, c.nodeAndPodWrites())
 }
 
-func TestARevertStartsANewRunThatSparesTheNodesThatNeverLeft(t *testing.T) {
+func TestARevertStartsANewRunThatSkipsNodesStillOnTheOldTemplate(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
 	c.blockDrain("node-02")
@@ -78,7 +78,7 @@ func TestNodesInFlightEndOnTheNewestTargetWithOneDrain(t *testing.T) {
 	assert.Equal(t, countsOf(nodeNames(3)...), c.witnessReport().Cordons)
 }
 
-func TestAPodThatNothingWouldSucceedIsNotDeleted(t *testing.T) {
+func TestAPodThatWouldNotBeRecreatedIsNotDeleted(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.addTaint("node-01", corev1.Taint{Key: "reserved", Effect: corev1.TaintEffectNoSchedule})
@@ -128,7 +128,7 @@ func TestEachNodeFollowsTheDaemonSetOfItsKernel(t *testing.T) {
 	r.waitUpgraded("new", "old")
 }
 
-func TestAPodReplacedOutOfTurnThatCannotStartPutsItsNodeFirstInLine(t *testing.T) {
+func TestANodeGoesFirstIfSomeoneElseReplacedItsPodAndItCannotStart(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "trainer", NodeSelector: pinnedTo("node-03")})

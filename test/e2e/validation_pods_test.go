@@ -10,7 +10,7 @@ import (
 
 const podValidation = "validation: {pods: {namespace: gpu, selector: {matchLabels: {app: validator}}}}"
 
-func TestAValidatorThatWasReadyBeforeTheUpgradeIsEvictedOnceAndItsSuccessorAwaited(t *testing.T) {
+func TestAValidatorFromBeforeTheUpgradeIsEvictedAndItsReplacementMustBeReady(t *testing.T) {
 	const node = "node-01"
 	c := newCluster(t)
 	c.addDriver(1)

@@ -17,11 +17,11 @@ func (r rollout) annotateVersion(version string) {
 
 func TestRetryRunsAStepThatHasUsedUpItsAttempts(t *testing.T) {
 	const node = "app-01"
-	withJobAndAgent(t, 0, 1, func(t *testing.T, c *cluster, w stepRunner) {
+	withJobAndAgent(t, 0, 1, func(t *testing.T, c *cluster, runner stepRunner) {
 		c.rollbook.start()
-		r := c.applyVersionRollout(toNewVersion+"verify: Step, maxAttempts: 1, retryAfter: 1s, "+w.specField(), "")
-		w.waitStepRequested(node)
-		w.fail(node)
+		r := c.applyVersionRollout(toNewVersion+"verify: Step, maxAttempts: 1, retryAfter: 1s, "+runner.specField(), "")
+		runner.waitStepRequested(node)
+		runner.fail(node)
 		assert.Contains(t, r.waitNode(node, "Failed", "StepFailed").Message, "rollbook retry")
 		c.waitStateLabel(node, "failed")
 
@@ -29,14 +29,14 @@ func TestRetryRunsAStepThatHasUsedUpItsAttempts(t *testing.T) {
 		assert.Equal(t, 1, wrong.Code)
 		assert.Contains(t, wrong.Stderr, `"app-02" has not failed`)
 		c.barrier()
-		assert.Equal(t, []string{node}, w.startedSteps())
+		assert.Equal(t, []string{node}, runner.startedSteps())
 
 		retried := c.mustRun("retry", r.name, node, "-o", "json")
 		assert.JSONEq(t, `{"rollout": "k8s", "nodes": ["app-01"]}`, retried.Stdout)
-		w.waitStepRequested(node)
-		w.succeed(node)
+		runner.waitStepRequested(node)
+		runner.succeed(node)
 		r.waitCleanedUp()
-		assert.Equal(t, []string{node, node}, w.startedSteps())
+		assert.Equal(t, []string{node, node}, runner.startedSteps())
 		assert.NotContains(t, c.node(node).Annotations, v1alpha1.UpgradeRequested)
 
 		r.waitStatus("Complete")
@@ -46,7 +46,7 @@ func TestRetryRunsAStepThatHasUsedUpItsAttempts(t *testing.T) {
 	})
 }
 
-func TestWaitIgnoresTheCompleteOfTheVersionThatTheAnnotationHadBefore(t *testing.T) {
+func TestWaitIgnoresACompleteStatusForThePreviousVersionAnnotation(t *testing.T) {
 	c := newVersionCluster(t, 0, 1)
 	c.grantAliceWaitRights()
 	r := c.applyVersionRollout(stepAgent, "")
@@ -54,22 +54,22 @@ func TestWaitIgnoresTheCompleteOfTheVersionThatTheAnnotationHadBefore(t *testing
 	c.rollbook.start()
 	c.startWait(r.name).waitExit(0)
 
-	// An annotation does not move the generation, so the status looks up to date.
+	// Changing an annotation does not increase metadata.generation, so the old status looks up to date.
 	c.rollbook.stop()
 	r.annotateVersion(newVersion)
 	wait := c.startWait(r.name)
 	wait.waitOutput(newVersion)
 	c.rollbook.start()
-	w := agentRunner{c}
-	w.waitStepRequested("app-01")
+	runner := agentRunner{c}
+	runner.waitStepRequested("app-01")
 	require.False(t, wait.Exited(), wait.Log())
 
-	c.completeSteps(w, "app-01")
+	c.completeSteps(runner, "app-01")
 	assert.Contains(t, wait.waitExit(0), "rollout k8s is complete")
 	assert.False(t, c.node("app-01").Spec.Unschedulable)
 }
 
-func TestAnAbortIsForTheLiveVersionThoughRollbookHasNotSeenIt(t *testing.T) {
+func TestAnAbortWhileRollbookIsDownAppliesToTheLatestVersion(t *testing.T) {
 	c := newVersionCluster(t, 0, 1)
 	r := c.applyVersionRollout(stepAgent, "")
 	abortUnseen := func(version string) {
@@ -90,7 +90,8 @@ func TestAnAbortIsForTheLiveVersionThoughRollbookHasNotSeenIt(t *testing.T) {
 	r.waitCleanedUp()
 	r.waitStatus("Complete")
 
-	// The status says Complete, and an annotation does not move the generation.
+	// The status says Complete and looks up to date, because changing an annotation does not increase
+	// metadata.generation.
 	c.rollbook.stop()
 	abortUnseen("v1.34.4")
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestTheVersionExamplesCompleteAsTheyAre(t *testing.T) {
+func TestTheVersionExamplesCompleteUnmodified(t *testing.T) {
 	for _, example := range []struct {
 		name, image string
 		// effect is what the example's step would do to a real node.
@@ -18,18 +18,18 @@ func TestTheVersionExamplesCompleteAsTheyAre(t *testing.T) {
 	} {
 		t.Run(example.name, func(t *testing.T) {
 			c := newVersionCluster(t, 1, 1)
-			w := jobRunner{c}
+			runner := jobRunner{c}
 			c.rollbook.start()
 			r := c.applyExample(example.name)
 
 			nodes := []string{"cp-01", "app-01"}
 			for _, node := range nodes {
-				assert.Equal(t, example.image, w.waitJobPod(node).Spec.Containers[0].Image)
-				w.succeed(node)
+				assert.Equal(t, example.image, runner.waitJobPod(node).Spec.Containers[0].Image)
+				runner.succeed(node)
 				example.effect(c, node)
 			}
 			r.waitCleanedUp()
-			assert.Equal(t, nodes, w.startedSteps())
+			assert.Equal(t, nodes, runner.startedSteps())
 		})
 	}
 }

@@ -33,7 +33,7 @@ func TestABadVersionOrTemplateStallsTheRolloutBeforeAnyNodeIsTouched(t *testing.
 	agentRunner{c}.waitStepRequested("cp-01")
 }
 
-func TestTheAPIServerRefusesARolloutOfBothKindsOrWithTwoWaysOrNone(t *testing.T) {
+func TestTheAPIServerRejectsAnInvalidNodeVersionSpec(t *testing.T) {
 	c := newCluster(t)
 	const byVersion = "nodeVersion: {" + toNewVersion + stepAgent + "}"
 	for spec, want := range map[string]string{
@@ -55,19 +55,19 @@ func TestTheAPIServerRefusesARolloutOfBothKindsOrWithTwoWaysOrNone(t *testing.T)
 
 func TestAReleaseCandidateIsOutdatedAndAVendorsBuildIsNot(t *testing.T) {
 	c := newVersionCluster(t, 0, 4)
-	w := agentRunner{c}
+	runner := agentRunner{c}
 	for node, suffix := range map[string]string{"app-01": "-rc.1", "app-02": "-rc1+k3s1", "app-03": "-eks-113cf36", "app-04": "+k0s"} {
 		c.setKubeletVersion(node, newVersion+suffix)
 	}
 	c.rollbook.start()
 	r := c.applyVersionRollout(toNewVersion+stepAgent, looseLimits)
 
-	c.completeSteps(w, "app-01", "app-02")
+	c.completeSteps(runner, "app-01", "app-02")
 	r.waitCleanedUp()
-	assert.ElementsMatch(t, []string{"app-01", "app-02"}, w.startedSteps())
+	assert.ElementsMatch(t, []string{"app-01", "app-02"}, runner.startedSteps())
 }
 
-func TestWorkersAreNotTakenPastAHostedAPIServer(t *testing.T) {
+func TestWorkersAreNotUpgradedBeyondAHostedAPIServersVersion(t *testing.T) {
 	c := newVersionCluster(t, 0, 1)
 	c.setKubeletVersion("app-01", newVersion)
 	const ahead = "version: v1.35.1, " + stepAgent

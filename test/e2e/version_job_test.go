@@ -30,7 +30,7 @@ func envOf(container corev1.Container) map[string]string {
 func TestAStepsJobRunsOnceOnItsNodeAndIsToldTheVersionAndTheRole(t *testing.T) {
 	const version = "v1.34.3+k3s1"
 	c := newVersionCluster(t, 1, 1)
-	w := jobRunner{c}
+	runner := jobRunner{c}
 	c.addTaint("cp-01", corev1.Taint{Key: "dedicated", Effect: corev1.TaintEffectNoExecute})
 	c.rollbook.start()
 	// The name is too long for a label's value.
@@ -41,7 +41,7 @@ func TestAStepsJobRunsOnceOnItsNodeAndIsToldTheVersionAndTheRole(t *testing.T) {
 			containers: [{name: upgrade, image: "upgrade:$(ROLLBOOK_VERSION)", env: [{name: OWN, value: kept}]}]}}}}`)
 
 	for _, step := range []struct{ node, role, first string }{{"cp-01", "control-plane", "true"}, {"app-01", "worker", "false"}} {
-		pod := w.waitJobPod(step.node)
+		pod := runner.waitJobPod(step.node)
 		assert.Equal(t, ownNamespace, pod.Namespace)
 		assert.Equal(t, "platform", pod.Labels["team"])
 		assert.Contains(t, pod.Spec.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists})
@@ -60,10 +60,10 @@ func TestAStepsJobRunsOnceOnItsNodeAndIsToldTheVersionAndTheRole(t *testing.T) {
 		assert.Regexp(t, "^long-long-", jobs[0].Labels[v1alpha1.RolloutLabel])
 
 		c.setKubeletVersion(step.node, version)
-		w.succeed(step.node)
+		runner.succeed(step.node)
 	}
 	r.waitCleanedUp()
-	assert.Equal(t, []string{"cp-01", "app-01"}, w.startedSteps())
+	assert.Equal(t, []string{"cp-01", "app-01"}, runner.startedSteps())
 }
 
 func TestAFailedValidationJobIsKeptAndFailsTheDriversNodeUntilRetry(t *testing.T) {
@@ -102,33 +102,33 @@ func TestAFailedValidationJobIsKeptAndFailsTheDriversNodeUntilRetry(t *testing.T
 	assert.Equal(t, []string{node, node}, check.startedSteps())
 }
 
-func TestAValidationJobFollowsTheVersionAndHoldsTheNodeUntilItSucceeds(t *testing.T) {
+func TestAValidationJobRunsAfterTheVersionChangesAndMustSucceedBeforeTheRelease(t *testing.T) {
 	const node = "app-01"
 	c := newVersionCluster(t, 0, 1)
-	w := jobRunner{c}
+	runner := jobRunner{c}
 	c.rollbook.start()
 	r := c.applyVersionRollout(toNewVersion+stepJob, jobValidation)
 
-	assert.Equal(t, "upgrade", w.waitJobPod(node).Spec.Containers[0].Image)
-	w.succeed(node)
+	assert.Equal(t, "upgrade", runner.waitJobPod(node).Spec.Containers[0].Image)
+	runner.succeed(node)
 	r.waitNode(node, "Verifying", "AwaitingVersion")
 	c.barrier()
-	assert.Equal(t, []string{node}, w.startedSteps(), "the node has not shown the version yet")
+	assert.Equal(t, []string{node}, runner.startedSteps(), "the node has not shown the version yet")
 
 	c.setKubeletVersion(node, newVersion)
-	assert.Equal(t, "check", w.waitJobPod(node).Spec.Containers[0].Image)
+	assert.Equal(t, "check", runner.waitJobPod(node).Spec.Containers[0].Image)
 	c.assertOnlyClaimed(node)
-	w.succeed(node)
+	runner.succeed(node)
 	r.waitCleanedUp()
-	assert.Equal(t, []string{node, node}, w.startedSteps())
+	assert.Equal(t, []string{node, node}, runner.startedSteps())
 }
 
-func TestAStepsJobThatStillRunsWhenTheNodeShowsTheVersionIsDeletedAndTheNodeReleased(t *testing.T) {
+func TestAStepsJobIsDeletedIfItStillRunsAfterTheVersionChanges(t *testing.T) {
 	c := newVersionCluster(t, 0, 1)
-	w := jobRunner{c}
+	runner := jobRunner{c}
 	c.rollbook.start()
 	r := c.applyVersionRollout(toNewVersion+stepJob, "")
-	w.waitStepRequested("app-01")
+	runner.waitStepRequested("app-01")
 
 	c.setKubeletVersion("app-01", newVersion)
 	r.waitCleanedUp()
@@ -141,7 +141,7 @@ func TestAStepsJobThatStillRunsWhenTheNodeShowsTheVersionIsDeletedAndTheNodeRele
 		}
 		return nil
 	})
-	assert.Equal(t, []string{"app-01"}, w.startedSteps())
+	assert.Equal(t, []string{"app-01"}, runner.startedSteps())
 	c.assertNoneFailed()
 }
 

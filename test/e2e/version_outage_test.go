@@ -15,7 +15,8 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// failByReboot reports the step's pod as a kubelet does after a reboot, and waits until its Job has failed.
+// failByReboot gives the step's pod the status that a kubelet reports after a reboot, and waits
+// until its Job has failed.
 func (j jobRunner) failByReboot(running corev1.Pod) {
 	c := j.c
 	c.t.Helper()
@@ -61,13 +62,13 @@ func (c *cluster) assertNoneFailed() {
 	}
 }
 
-func TestAnAPIServerThatGoesDownWithTheUpgradingNodeEndsNeitherRollbookNorTheUpgrade(t *testing.T) {
+func TestAnUpgradeSurvivesTheAPIServerGoingDownWithItsNode(t *testing.T) {
 	c := newVersionClusterWithWitness(t, longLag, 3, 2)
-	w := jobRunner{c}
+	runner := jobRunner{c}
 	c.rollbook.start()
 	r := c.applyVersionRollout(toNewVersion+stepJob, looseLimits)
 	first := c.waitNextControlPlaneClaimed()
-	step := w.waitJobPod(first)
+	step := runner.waitJobPod(first)
 
 	c.StopAPIServer()
 	c.eventually(func(ctx context.Context) error {
@@ -80,48 +81,49 @@ func TestAnAPIServerThatGoesDownWithTheUpgradingNodeEndsNeitherRollbookNorTheUpg
 	c.must(c.StartAPIServer(c.ctx))
 	c.rollbook.waitReady()
 
-	w.failByReboot(step)
+	runner.failByReboot(step)
 	r.waitNode(first, "Verifying", "AwaitingVersion")
 	c.assertOnlyClaimed(first)
 	c.setKubeletVersion(first, newVersion)
 
-	r.finishWorkers(w, c.finishControlPlane(w, first)...)
+	r.finishWorkers(runner, c.finishControlPlane(runner, first)...)
 	c.assertNoneFailed()
 }
 
-func TestRollbookGoesDownWithTheNodeThatItRebootsAndRebootsItOnlyOnce(t *testing.T) {
+func TestRollbookRebootsItsOwnNodeOnlyOnce(t *testing.T) {
 	c := newVersionClusterWithWitness(t, longLag, 0, 2)
-	w := jobRunner{c}
+	runner := jobRunner{c}
 	c.must(c.AddPod(c.ctx, lab.Workload{
 		Namespace: ownNamespace, Name: "rollbook-0", Node: "app-01", Labels: map[string]string{"app.kubernetes.io/name": "rollbook"},
 	}))
 	own := c.podOf(ownNamespace, "rollbook-0", "app-01")
 	c.rollbook.env = []string{"POD_NAME=" + own.Name}
-	// The cordon makes rollbook take its own node first.
+	// rollbook normally upgrades its own node last. Cordoning the other node makes it go first.
 	c.must(c.Cordon(c.ctx, "app-02"))
 	c.rollbook.start()
 	r := c.applyVersionRollout("version: june, verify: Reboot, "+stepJob, "maxUnavailable: 2")
-	step := w.waitJobPod("app-01")
+	step := runner.waitJobPod("app-01")
 	c.must(c.Uncordon(c.ctx, "app-02"))
 
 	c.rollbook.Kill()
 	c.must(c.SetNodeReady(c.ctx, "app-01", false))
 	c.reboot("app-01")
-	w.waitFailed(step)
+	runner.waitFailed(step)
 	c.rollbook.start()
 
-	w.succeed("app-02")
+	runner.succeed("app-02")
 	r.waitNode("app-02", "Verifying", "AwaitingReboot")
 	c.reboot("app-02")
 	r.waitCleanedUp()
 
-	// What is done is on the nodes, so a controller without the journal agrees.
+	// The nodes themselves record that they were rebooted, so a controller with an empty journal does
+	// not reboot them again.
 	c.rollbook.stop()
 	c.rollbook = c.newController()
 	c.rollbook.flags = []string{"--namespace", ownNamespace}
 	c.rollbook.start()
 	assert.Equal(t, 2, r.waitComplete().Counts["Current"])
-	assert.Equal(t, []string{"app-01", "app-02"}, w.startedSteps())
+	assert.Equal(t, []string{"app-01", "app-02"}, runner.startedSteps())
 	c.assertUntouched(own)
 	c.assertNoneFailed()
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// newRollingCluster has gpu/driver as a RollingUpdate DaemonSet that replaces all
-// its pods at once, and no controller. Alice may read nodes, and workloads in gpu.
+// newRollingCluster returns a cluster where gpu/driver uses RollingUpdate and replaces all its pods at once. No
+// controller runs. Alice may read nodes, and the workloads in the namespace gpu.
 func newRollingCluster(t *testing.T, nodes int) *cluster {
 	t.Helper()
 	c := newCluster(t)
@@ -30,7 +30,7 @@ func newRollingCluster(t *testing.T, nodes int) *cluster {
 	_, err := c.Shell(c.ctx, "kubectl -n gpu create role reader --verb=get,list,watch --resource=pods,daemonsets,controllerrevisions && "+
 		"kubectl -n gpu create rolebinding reader --role=reader --user=alice")
 	c.must(err)
-	// Last, because it returns only once the rights are in force.
+	// Grant comes last, because it waits until RBAC changes have taken effect.
 	c.must(c.Grant(c.ctx, lab.Alice, policyRule("", "nodes", "list", "watch")))
 	return c
 }
@@ -40,14 +40,15 @@ func (c *cluster) startDaemonSetWait(flags ...string) waitCommand {
 	return c.startWait(append([]string{"daemonset/driver", "-n", gpu}, flags...)...)
 }
 
-// blockNewRevisions keeps Kubernetes from acting on a new template in the namespace gpu, until the result is called.
+// blockNewRevisions sets a quota that forbids new ControllerRevisions in the namespace gpu. Kubernetes cannot act
+// on a new template until release is called.
 func (c *cluster) blockNewRevisions() (release func()) {
 	c.t.Helper()
 	none := corev1.ResourceList{"count/controllerrevisions.apps": resource.MustParse("0")}
 	quotas := c.Client.CoreV1().ResourceQuotas(gpu)
 	quota, err := quotas.Create(c.ctx, &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "no-revisions"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}, metav1.CreateOptions{})
 	c.must(err)
-	// The lab runs no quota controller.
+	// The lab runs no quota controller, so write the status here.
 	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none}
 	_, err = quotas.UpdateStatus(c.ctx, quota, metav1.UpdateOptions{})
 	c.must(err)
@@ -65,7 +66,7 @@ func (c *cluster) blockNewRevisions() (release func()) {
 	}
 }
 
-func TestWaitPassesOverNodesThatVanishAreCordonedGoDownOrJoinUnlessStrict(t *testing.T) {
+func TestWaitSkipsDeletedNodesAndUnlessStrictAlsoDeferredNodes(t *testing.T) {
 	c := newRollingCluster(t, 4)
 	c.setDriverImage(stuckImage)
 	normal, strict := c.startDaemonSetWait(), c.startDaemonSetWait("--strict")
@@ -128,7 +129,7 @@ func TestWaitJustAfterAnApplyNeverSucceedsOnThePreviousRevision(t *testing.T) {
 	assert.Contains(t, wait.waitExit(0), "daemonset/driver is complete. All 2 nodes are on the target.\n")
 }
 
-func TestWaitWithAnImageOutlastsTheTemplateBeforeItAndTimesOutWith70(t *testing.T) {
+func TestWaitWithAnImageWaitsForThatTemplateAndTimesOutWith70(t *testing.T) {
 	c := newRollingCluster(t, 2)
 	wait := c.startDaemonSetWait("--image", "driver:v2")
 	wait.waitOutput("no live template holds image driver:v2, only driver:v1")

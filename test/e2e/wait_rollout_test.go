@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestWaitOnARolloutIgnoresTheCompleteOfThePreviousTemplate(t *testing.T) {
+func TestWaitOnARolloutIgnoresACompleteStatusForThePreviousTemplate(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.grantAliceWaitRights()
@@ -16,7 +16,7 @@ func TestWaitOnARolloutIgnoresTheCompleteOfThePreviousTemplate(t *testing.T) {
 	c.rollbook.start()
 	wait.waitExit(0)
 
-	// With the controller away, the status goes on saying Complete.
+	// While the controller is stopped, the status still says Complete.
 	c.rollbook.stop()
 	c.setDriverImage("driver:v2")
 	wait = c.startWait(driver)
@@ -65,7 +65,8 @@ func TestWaitOnARolloutExitsWith70WhilePausedWith1OnceHaltedAndWith0AfterTheFix(
 	assert.Contains(t, output, "rollout driver is Halted: node node-01 failed (CrashLoop)")
 	assert.Contains(t, output, "CrashLoopBackOff")
 
-	// The pipeline of the fix starts before GitOps has applied it, and the halt is not its own.
+	// A pipeline that ships the fix may start waiting before GitOps has applied it. It must not fail because
+	// of the earlier halt.
 	wait = c.startWait(driver, "--image", "driver:v2")
 	wait.waitOutput("no live template holds image driver:v2")
 	c.setDriverImage("driver:v2")

@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-func TestWaitNamesAtOnceWhatDoesNotExistOrMayNotBeRead(t *testing.T) {
+func TestWaitFailsAtOnceOnAMissingObjectOrPermission(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
 	c.applyDriverRollout("")
@@ -26,7 +26,7 @@ func TestWaitNamesAtOnceWhatDoesNotExistOrMayNotBeRead(t *testing.T) {
 		{[]string{"daemonset/driver", "-n", gpu, "--kubeconfig", alice}, []string{"forbidden", "needs list and watch"}},
 		{[]string{driver, "--kubeconfig", alice}, []string{"forbidden", "needs get on noderollouts"}},
 	} {
-		// Without a timeout, the command can only end by finding the mistake.
+		// With no timeout, the command exits only if it detects the mistake.
 		result := c.cli(append([]string{"wait", "--timeout", "0"}, test.args...)...)
 		assert.Equal(t, 1, result.Code, test.args)
 		assert.Empty(t, result.Stdout, test.args)

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// CacheFolder returns the folder for the programs and the running lab's files, which it creates.
+// CacheFolder creates and returns the folder for installed programs and the running lab's files.
 func CacheFolder() (string, error) {
 	const advice = "set ROLLBOOK_LAB_CACHE to a writable folder"
 	folder := os.Getenv("ROLLBOOK_LAB_CACHE")
@@ -25,8 +25,8 @@ func CacheFolder() (string, error) {
 	return filepath.Abs(folder)
 }
 
-// LockLab waits until no other lab, of either kind, uses the cache folder.
-// Closing the file lets the next one start.
+// LockLab waits until no other lab (package lab or nodes) uses the cache folder, and locks it.
+// Close the file to unlock.
 func LockLab(ctx context.Context, cache string, progress io.Writer) (*os.File, error) {
 	return Lock(ctx, filepath.Join(cache, "run.lock"), "another lab", progress)
 }

@@ -15,8 +15,8 @@ func GoCommand(dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// IsolatedEnv is the caller's environment without anything that could lead a
-// program to another cluster, or to the user's own settings and caches.
+// IsolatedEnv returns the current environment without the variables that could point a program at another cluster,
+// or at the user's own settings and caches.
 func IsolatedEnv(home, kubeconfig string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return slices.ContainsFunc([]string{"KUBE", "KWOK_", "ETCD_", "XDG_"}, func(prefix string) bool {

@@ -15,9 +15,9 @@ import (
 type Bundle struct {
 	Name, Version string
 	Files         []string
-	// CostHint is how long a first install lasts, for the reader who is waiting.
+	// CostHint tells a waiting user what the first install involves, such as "a build of about a minute".
 	CostHint string
-	// Install puts the files into bin. It may fill scratch as it likes.
+	// Install puts the files into bin. It may use scratch for temporary files.
 	Install func(ctx context.Context, bin, scratch string) error
 }
 
@@ -44,7 +44,7 @@ func (in Installer) Find(ctx context.Context, b Bundle) (map[string]string, erro
 	return paths, nil
 }
 
-// Folder returns the cache's folder with the bundle's files, whatever is on PATH.
+// Folder installs the bundle if necessary, and returns its folder in the cache. Unlike Find, it ignores PATH.
 func (in Installer) Folder(ctx context.Context, b Bundle) (string, error) {
 	home := filepath.Join(in.Cache, b.Name+"-"+b.Version)
 	if err := in.ensure(ctx, b, home); err != nil {
@@ -53,8 +53,8 @@ func (in Installer) Folder(ctx context.Context, b Bundle) (string, error) {
 	return filepath.Join(home, "bin"), nil
 }
 
-// ensure installs under a temporary name and renames, so an interrupted install
-// is never taken for a whole one.
+// ensure installs into a temporary folder and then renames it, so that an interrupted install
+// never looks complete.
 func (in Installer) ensure(ctx context.Context, b Bundle, home string) error {
 	if firstMissing(filepath.Join(home, "bin"), b.Files) == "" {
 		return nil
@@ -104,7 +104,7 @@ func firstMissing(bin string, programs []string) string {
 	return ""
 }
 
-// EmptyFolder leaves each folder existing and empty.
+// EmptyFolder creates each folder, or empties it if it exists.
 func EmptyFolder(paths ...string) error {
 	for _, path := range paths {
 		if err := os.RemoveAll(path); err != nil {

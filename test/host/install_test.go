@@ -87,7 +87,7 @@ func TestConcurrentInstallsRunOnceAndIgnoreAnInterruptedOne(t *testing.T) {
 	require.EqualValues(t, 1, installs.Load())
 }
 
-func TestAProgramOnPathIsTakenIfItsMinorVersionFits(t *testing.T) {
+func TestAProgramOnPathIsUsedIfItsMinorVersionMatches(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, writeTool(t.Context(), dir, ""))
 	t.Setenv("PATH", dir)

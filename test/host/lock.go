@@ -9,8 +9,8 @@ import (
 	"syscall"
 )
 
-// Lock takes an exclusive lock that lasts until the file is closed or the
-// process dies. If it has to wait, it says once for what.
+// Lock takes an exclusive lock that lasts until the file is closed or the process dies. If it has to wait, it
+// writes one progress line that names the holder.
 func Lock(ctx context.Context, path, holder string, progress io.Writer) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {

@@ -21,7 +21,7 @@ type Process struct {
 	done    chan struct{}
 }
 
-// Result is what a command that ran to its end left behind.
+// Result is the output and exit code of a finished command.
 type Result struct {
 	Stdout, Stderr string
 	// Code is the exit code, or -1 if a signal ended the command.
@@ -36,8 +36,8 @@ func Spawn(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{cmd: cmd, done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
-		// The parent-death signal fires when the forking thread ends, not the
-		// process. Holding the thread keeps the runtime from ending it early.
+		// The kernel sends the parent-death signal when the thread that forked ends, not the process. Locking the
+		// thread keeps the Go runtime from ending it while the child runs.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		defer close(p.done)
@@ -69,7 +69,7 @@ func SpawnLogged(cmd *exec.Cmd, dir string) (*Process, error) {
 	return p, nil
 }
 
-// Capture runs cmd to its end. An exit code other than 0 is no error.
+// Capture runs cmd and returns its output. A non-zero exit code is not an error.
 func Capture(ctx context.Context, cmd *exec.Cmd) (Result, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -120,7 +120,7 @@ func (p *Process) Exited() bool {
 	}
 }
 
-// Signal sends a signal. It is no error if the process has ended.
+// Signal sends a signal. It is not an error if the process has ended.
 func (p *Process) Signal(signal os.Signal) error {
 	if err := p.cmd.Process.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return fmt.Errorf("signal %s: %w", p.name(), err)
@@ -175,12 +175,12 @@ func (p *Process) WaitUntil(ctx context.Context, check func(context.Context) err
 	return nil
 }
 
-// ExitError says how the process ended, and how its log ends.
+// ExitError returns an error with the process's exit status and the last lines of its log.
 func (p *Process) ExitError() error {
 	return fmt.Errorf("%s ended (%s); its log ends:\n%s", p.name(), p.cmd.ProcessState, LastLines(p.Log()))
 }
 
-// LastLines returns the end of a log, for an error.
+// LastLines returns the last lines of a log, for use in an error message.
 func LastLines(text string) string {
 	const keep = 20
 	lines := strings.Split(strings.TrimSpace(text), "\n")

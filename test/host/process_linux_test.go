@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The test binary plays the parent. Its child holds the pipe open, so the pipe's
-// end shows that the child is gone.
+// The test runs its own binary as the parent. The parent's child keeps a pipe open, so EOF on that pipe shows
+// that the child has died.
 func TestAChildDiesWithItsParentAndNotWithAThread(t *testing.T) {
 	if os.Getenv("LAB_PLAY_PARENT") != "" {
 		runAsParent(t)

@@ -24,8 +24,8 @@ var condaPackages = map[string]string{
 	"kube-proxy":              "kubernetes-node",
 }
 
-// Kubernetes is some of the programs of a release, such as v1.34.3. They come
-// from conda-forge if micromamba is on PATH, or else from the official release.
+// Kubernetes returns a bundle of programs from a Kubernetes release, such as v1.34.3. They come from conda-forge
+// if micromamba is on PATH, and otherwise from the official release.
 func Kubernetes(version string, programs ...string) Bundle {
 	return Bundle{
 		Name: "kubernetes", Version: version, Files: programs, CostHint: "a download of up to 300 MB",
@@ -53,7 +53,7 @@ func installFromCondaForge(ctx context.Context, micromamba, version string, prog
 	if _, err := Output(ctx, exec.Command(micromamba, args...)); err != nil {
 		return err
 	}
-	// The programs need nothing else of the environment, so they can leave it.
+	// The programs need nothing else from the conda environment, so they can be moved out of it.
 	for _, program := range programs {
 		if err := os.Rename(filepath.Join(prefix, "bin", program), filepath.Join(bin, program)); err != nil {
 			return err
@@ -62,13 +62,13 @@ func installFromCondaForge(ctx context.Context, micromamba, version string, prog
 	return nil
 }
 
-// Etcd is the program etcd, built from its Go module.
+// Etcd returns a bundle that builds etcd from its Go module.
 func Etcd() Bundle {
 	return Bundle{Name: "etcd", Version: etcdVersion, Files: []string{"etcd"}, CostHint: "a build of about a minute", Install: buildEtcd}
 }
 
-// buildEtcd works in a module of its own: etcd's has replace directives, which
-// go install refuses.
+// buildEtcd builds inside a temporary module, because "go install" refuses the replace
+// directives in etcd's go.mod.
 func buildEtcd(ctx context.Context, bin, scratch string) error {
 	const server = "go.etcd.io/etcd/server/v3"
 	for _, args := range [][]string{

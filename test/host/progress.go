@@ -13,7 +13,7 @@ func Logf(progress io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintf(progress, "lab: "+format+"\n", args...)
 }
 
-// WithHeartbeat runs work, and shows that a slow, silent step has not hung.
+// WithHeartbeat runs work, and prints a progress line at intervals to show that it has not hung.
 func WithHeartbeat(progress io.Writer, what string, work func() error) error {
 	began := time.Now()
 	done := make(chan error, 1)

@@ -13,15 +13,15 @@ const (
 	pollEvery = 25 * time.Millisecond
 )
 
-// Wait calls check until it returns nil. When time runs out, the error holds
-// the last thing that check said, so check should describe what it saw.
+// Wait calls check until it returns nil. On a timeout it returns check's last error, so that error should
+// describe what check saw.
 func Wait(ctx context.Context, check func(context.Context) error) error {
 	ctx, cancel := WithDefaultTimeout(ctx)
 	defer cancel()
 	var last error
 	err := Poll(ctx, func() (bool, error) {
 		err := check(ctx)
-		// A check that the deadline cut short says less than the one before it.
+		// If the deadline interrupted this check, the previous error is more informative.
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
@@ -33,7 +33,7 @@ func Wait(ctx context.Context, check func(context.Context) error) error {
 	return nil
 }
 
-// WithDefaultTimeout gives a context that has no deadline the [DefaultTimeout].
+// WithDefaultTimeout applies [DefaultTimeout] unless ctx already has a deadline.
 func WithDefaultTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	if _, ok := ctx.Deadline(); ok {
 		return context.WithCancel(ctx)

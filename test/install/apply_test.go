@@ -18,7 +18,8 @@ import (
 
 const crd = "crd/noderollouts.rollbook.dev"
 
-// With this class the scheduler notes its choice of node on the claim, for a provisioner that never comes.
+// With this StorageClass the scheduler records the chosen node on the PVC. No provisioner runs, so the
+// pod gets no further.
 const defaultClass = `apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata:
@@ -28,7 +29,8 @@ provisioner: lab.invalid/none
 volumeBindingMode: WaitForFirstConsumer
 `
 
-// This is the package's first test and ends on the default release, so that no lab starts twice.
+// This test runs first in the package and ends on the default release, which the other tests use. That way no
+// release's lab starts twice.
 func TestOnEachSupportedKubernetes(t *testing.T) {
 	for _, release := range lab.SupportedKubernetes {
 		for _, test := range []struct {
@@ -44,7 +46,7 @@ func TestOnEachSupportedKubernetes(t *testing.T) {
 				l := labtest.NewOn(t, release)
 				server, err := l.Client.Discovery().ServerVersion()
 				require.NoError(t, err)
-				// The lab takes any patch release that it finds on PATH.
+				// Compare only the minor version: the lab uses any patch release that it finds on PATH.
 				require.Contains(t, release, "v"+server.Major+"."+server.Minor+".")
 				test.run(t, l)
 			})
@@ -52,6 +54,8 @@ func TestOnEachSupportedKubernetes(t *testing.T) {
 	}
 }
 
+// testInstallYAML checks that install.yaml applies without warnings, and that its pod passes the restricted Pod
+// Security level and can be scheduled on a cordoned node.
 func testInstallYAML(t *testing.T, l *lab.Lab) {
 	ctx := t.Context()
 	kubectl(t, l, "delete", "--ignore-not-found", crd)
@@ -70,9 +74,11 @@ func testInstallYAML(t *testing.T, l *lab.Lab) {
 	}))
 
 	_, err := l.Kubectl(ctx, "-n", "rollbook", "run", "plain", "--image=plain")
-	assert.ErrorContains(t, err, `violates PodSecurity "restricted`, "the level that rollbook's pod has passed")
+	assert.ErrorContains(t, err, `violates PodSecurity "restricted`, "the namespace enforces the level that rollbook's pod has passed")
 }
 
+// testHelmLifecycle installs the chart, upgrades it with every option set, and checks that uninstalling it keeps
+// the CRD and the journal's PVC.
 func testHelmLifecycle(t *testing.T, l *lab.Lab) {
 	ctx := t.Context()
 	kubectl(t, l, "delete", "--ignore-not-found", crd)

@@ -32,7 +32,8 @@ func toLua(vm *lua.LState, value any) lua.LValue {
 	return lua.LNil
 }
 
-// health runs the check from the shipped patch, on Argo CD's interpreter and with no library.
+// health runs the Lua health check from the shipped ConfigMap patch. It uses the same interpreter as Argo CD, with
+// no standard libraries loaded.
 func health(t *testing.T, status *v1alpha1.NodeRolloutStatus) (state, message string) {
 	t.Helper()
 	text, err := os.ReadFile(root + "/deploy/argocd/argocd-cm.yaml")
@@ -77,7 +78,7 @@ func TestArgoCDGetsAHealthForEachPhase(t *testing.T) {
 	}
 }
 
-func TestArgoCDDoesNotTakeAMissingOrOlderStatusForHealthy(t *testing.T) {
+func TestArgoCDReportsAMissingOrStaleStatusAsProgressing(t *testing.T) {
 	for _, status := range []*v1alpha1.NodeRolloutStatus{nil, {}, {ObservedGeneration: 1, Phase: string(event.Complete)}} {
 		state, _ := health(t, status)
 		assert.Equal(t, "Progressing", state, "%+v", status)

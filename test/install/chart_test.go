@@ -32,7 +32,7 @@ func TestByDefaultRollbookWritesOnlyWhatARolloutNeedsAndReadsNoSecret(t *testing
 func secretMountedAt(pod corev1.PodSpec, folder string) string {
 	for _, mount := range pod.Containers[0].VolumeMounts {
 		for _, volume := range pod.Volumes {
-			// A subPath would never see the Secret's renewal.
+			// A subPath mount would not be updated when the Secret changes.
 			if mount.MountPath == folder && mount.SubPath == "" && volume.Name == mount.Name && volume.Secret != nil {
 				return volume.Secret.SecretName
 			}
@@ -65,7 +65,7 @@ func TestEachOptionReachesThePodAndEachPathIsMounted(t *testing.T) {
 	assert.Nil(t, pod.SecurityContext.RunAsGroup)
 }
 
-func TestASecretSinkStaysOutOfTheArgumentsAndNoMemoryLimitMeansNoneForGo(t *testing.T) {
+func TestASinkFromASecretIsNotAnArgumentAndGOMEMLIMITNeedsAMemoryLimit(t *testing.T) {
 	_, manifest := render(t, "--set", "sink.secretName=sink,resources.limits=null")
 	container := manifest.StatefulSet.Spec.Template.Spec.Containers[0]
 	require.Len(t, container.Env, 2)
@@ -81,7 +81,7 @@ func TestTheChartSetsNoPodSecurityLevelOnASharedNamespace(t *testing.T) {
 	}
 }
 
-func TestTheChartTakesEachSupportedKubernetesAlsoAsAVendorNamesIt(t *testing.T) {
+func TestTheChartAcceptsSupportedKubernetesVersionsWithVendorSuffixes(t *testing.T) {
 	for _, release := range append([]string{"v1.31.0-gke.1000", "v1.31.4-eks-abc", "v1.33.4+k3s1", "v1.36.0"}, lab.SupportedKubernetes...) {
 		render(t, "--kube-version", release)
 	}
@@ -90,7 +90,7 @@ func TestTheChartTakesEachSupportedKubernetesAlsoAsAVendorNamesIt(t *testing.T) 
 	assert.Contains(t, stderr, "kubeVersion: >=1.31")
 }
 
-func TestWrongValuesAreRefusedByName(t *testing.T) {
+func TestInvalidValuesAreRejectedAndNamed(t *testing.T) {
 	for values, want := range map[string]string{
 		"job.enabled=true":          "job",
 		"replicas=2":                "replicas",

@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	labtest.MainWith(m, lab.Options{BuildFirst: true}, func(context.Context, *lab.Lab) error { return nil })
 }
 
-// runIsolated runs the command in a home of its own, so that it finds no kubeconfig or login of the user's.
+// runIsolated runs the command with an empty home folder, so that it cannot find the user's kubeconfig or logins.
 func runIsolated(t *testing.T, cmd *exec.Cmd) (stdout, stderr string, err error) {
 	t.Helper()
 	var out, errs bytes.Buffer
@@ -81,8 +81,8 @@ func kubectl(t *testing.T, l *lab.Lab, args ...string) string {
 	return printed
 }
 
-// startAsPod runs the binary as the manifest's pod, which must be installed, and
-// returns the API's address once rollbook holds the Lease.
+// startAsPod runs the binary with the arguments and service account of the manifest's pod. The manifest must be
+// applied already. It waits until rollbook has created its Lease, and returns the process and the API's address.
 func startAsPod(t *testing.T, l *lab.Lab, m lab.Manifest, binary string, rewrite map[string]string) (*lab.Process, string) {
 	t.Helper()
 	ctx, dir := t.Context(), t.TempDir()
@@ -110,7 +110,8 @@ func startAsPod(t *testing.T, l *lab.Lab, m lab.Manifest, binary string, rewrite
 	return process, listen
 }
 
-// completeARollout installs rollbook, and has the binary roll a driver and wait for it, away from the checkout.
+// completeARollout applies install.yaml, and uses the binary to upgrade a driver and wait for it. The binary runs
+// outside the checkout, so it cannot rely on files there.
 func completeARollout(t *testing.T, l *lab.Lab, binary string) {
 	t.Helper()
 	ctx := t.Context()

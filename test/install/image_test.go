@@ -47,8 +47,8 @@ func binaryFromImage(t *testing.T, makeArgs ...string) string {
 	return filepath.Join(files, config.Config.Entrypoint[0])
 }
 
-// The release flags would compile Kubernetes' libraries a second time, so this
-// packs the lab's binary. A long test builds the real one.
+// Building with the release flags would recompile the Kubernetes libraries, so this test packs the lab's binary
+// into the image. A test with the build tag "long" builds the real one.
 func TestTheBinaryInThePushedImageCompletesARollout(t *testing.T) {
 	l := labtest.New(t)
 	binary, err := l.RollbookBinary(t.Context())

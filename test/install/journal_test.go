@@ -16,7 +16,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab/labtest"
 )
 
-func TestTheJournalIsKeptWithinItsClaimWhateverTheDisksSize(t *testing.T) {
+func TestRetainSizeIs80PercentOfThePVC(t *testing.T) {
 	for size, want := range map[string]string{"10Gi": "8Gi", "1.5Gi": "1.2Gi", "100G": "80G", "1Ti": "0.8Ti", "2000000Mi": "1600000Mi"} {
 		_, manifest := render(t, "--set", "journal.size="+size)
 		assert.Contains(t, manifest.StatefulSet.Spec.Template.Spec.Containers[0].Args, "--retain-size="+want)
@@ -29,14 +29,14 @@ metadata: {name: journal-rollbook-0, namespace: default}
 spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}}
 `
 
-func TestAClaimThatWasGrownKeepsItsHistory(t *testing.T) {
+func TestRetainSizeFollowsAnExpandedPVC(t *testing.T) {
 	l := labtest.New(t)
 	require.NoError(t, l.Apply(t.Context(), []byte(expandedPVC)))
 	_, manifest := render(t, "--namespace", "default", "--dry-run=server", "--set", "crd.install=false", "--kubeconfig", l.Kubeconfig(lab.Admin))
 	assert.Contains(t, manifest.StatefulSet.Spec.Template.Spec.Containers[0].Args, "--retain-size=40Gi")
 }
 
-func TestTheManualsRestorePodIsAdmittedAndGoesWithoutAWait(t *testing.T) {
+func TestTheManualsRestorePodIsAdmittedAndHasNoGracePeriod(t *testing.T) {
 	l, ctx := labtest.New(t), t.Context()
 	manual, err := os.ReadFile(root + "/docs/operations.md")
 	require.NoError(t, err)
@@ -46,7 +46,7 @@ func TestTheManualsRestorePodIsAdmittedAndGoesWithoutAWait(t *testing.T) {
 	require.NoError(t, yaml.UnmarshalStrict([]byte(strings.ReplaceAll(text, "$TOOLS_IMAGE", "tools")), &pod))
 	require.NoError(t, l.ApplyFiles(ctx, installYAML))
 
-	// No kubelet ends a pod on this node, so it goes only if nothing is waited for.
+	// This node has no kubelet, so the pod disappears only if its grace period is 0.
 	pod.Spec.NodeName = "without-kubelet"
 	pods := l.Client.CoreV1().Pods("rollbook")
 	_, err = pods.Create(ctx, &pod, metav1.CreateOptions{})

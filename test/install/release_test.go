@@ -15,7 +15,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab/labtest"
 )
 
-func TestTheBinaryFromMakeDistIsStaticIsTheImagesAndCompletesARollout(t *testing.T) {
+func TestTheBinaryFromMakeDistIsStaticMatchesTheImageAndCompletesARollout(t *testing.T) {
 	dist, unpacked := t.TempDir(), t.TempDir()
 	runBuildTool(t, root, "make", "dist", "DIST="+dist, "VERSION="+version, "PLATFORMS="+platform)
 	runBuildTool(t, dist, "sha256sum", "--check", "SHA256SUMS")

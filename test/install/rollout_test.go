@@ -16,7 +16,8 @@ import (
 	"github.com/rollbook/rollbook/test/witness"
 )
 
-// fullRollout uses each API that rollbook depends on: evictions, budgets, Jobs and, where it is served, ResourceClaims.
+// fullRollout uses each API that rollbook depends on: evictions, PodDisruptionBudgets, Jobs and, if the API server
+// has them, ResourceClaims.
 const fullRollout = driverRollout + `  waves: [{name: canary, size: 50%}]
   topology: [{key: kubernetes.io/hostname, maxUnavailable: 1}]
   drain: {only: {podSelector: {matchLabels: {app: web}}, claimDrivers: [gpu.nvidia.com]}}
@@ -24,6 +25,7 @@ const fullRollout = driverRollout + `  waves: [{name: canary, size: 50%}]
   validation: {job: {spec: {containers: [{name: check, image: check}]}}}
 `
 
+// testCRDValidation checks that the CRD accepts the examples, and rejects invalid wave sizes.
 func testCRDValidation(t *testing.T, l *lab.Lab) {
 	require.NoError(t, l.ApplyFiles(t.Context(), root+"/deploy/crd"))
 	kubectl(t, l, "apply", "--dry-run=server", "--warnings-as-errors", "--validate=strict", "--filename", root+"/deploy/examples")
@@ -37,6 +39,7 @@ func testCRDValidation(t *testing.T, l *lab.Lab) {
 	}
 }
 
+// testRolloutWithChart plans, completes and audits a rollout with the chart's arguments and rights.
 func testRolloutWithChart(t *testing.T, l *lab.Lab) {
 	ctx := t.Context()
 	text, manifest := render(t, "--set", "jobs.enabled=true")

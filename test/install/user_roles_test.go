@@ -23,7 +23,7 @@ func TestWithTLSAViewerReadsAnOperatorPausesAndTheReviewRightsAreUsed(t *testing
 	require.NoError(t, l.Apply(ctx, []byte(driverRollout)))
 	binary, err := l.RollbookBinary(ctx)
 	require.NoError(t, err)
-	// The lab's own certificate, which its users trust.
+	// Serve the lab's certificate, which the lab's users already trust.
 	process, address := startAsPod(t, l, manifest, binary, map[string]string{
 		"--tls-cert": filepath.Join(l.Dir, "tls.crt"), "--tls-key": filepath.Join(l.Dir, "tls.key"), "--credentials": t.TempDir(),
 	})

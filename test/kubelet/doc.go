@@ -1,9 +1,10 @@
-// Package kubelet says what a kubelet does, so that the stand-ins for one can be held to it.
+// Package kubelet describes how a real kubelet behaves, so that the simulated kubelets can be tested against
+// the same description.
 //
-// Each of the [Scenarios] acts on one pod and its node, and lists what is then
-// to be observed, in order. Real nodes show that the lists are right. The lab's
-// kwok stages and the simulator's model must show the same.
+// Each of the [Scenarios] acts on one pod and its node, and lists the changes that must follow, in
+// order. The tests on real nodes confirm the lists. The lab's kwok stages and the simulator's model must
+// produce the same changes.
 //
-// A cluster with an API server is tested by [Play]. A model takes the steps
-// itself, notes a [State] after each change, and calls [Scenario.Check].
+// To test a cluster that has an API server, call [Run]. A model without one performs the steps itself, records a
+// [State] after each change, and calls [Scenario.Check].
 package kubelet

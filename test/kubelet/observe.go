@@ -10,13 +10,13 @@ type State struct {
 	Pod PodState
 }
 
-// PodState is what the API server has of a pod.
+// PodState is the part of a pod's status that the scenarios look at.
 type PodState struct {
 	Exists, Terminating, Ready bool
-	// Ended is the phase Succeeded or Failed.
+	// Ended is set in the phases Succeeded and Failed.
 	Ended    bool
 	Restarts int
-	// Reason is the pod's own or, if it has none, why its container waits.
+	// Reason is status.reason or, if that is empty, the container's waiting reason.
 	Reason string
 }
 
@@ -27,7 +27,8 @@ type Observation string
 const (
 	NodeNotReady Observation = "NodeNotReady"
 	NewBoot      Observation = "NewBoot"
-	// StaleReady is a new boot ID while the pod is still Ready from the boot before.
+	// StaleReady means that the node has a new boot ID while the pod's status still says Ready
+	// from before the reboot.
 	StaleReady     Observation = "StaleReady"
 	NodeReady      Observation = "NodeReady"
 	VolumeInUse    Observation = "VolumeInUse"
@@ -41,7 +42,7 @@ const (
 	VolumeReleased Observation = "VolumeReleased"
 )
 
-// These are the pod's new [PodState.Reason], as a kubelet spells it.
+// These are observed when [PodState.Reason] changes to the same string.
 const (
 	Terminated       Observation = "Terminated"
 	OutOfCPU         Observation = "OutOfcpu"
@@ -50,7 +51,8 @@ const (
 	InvalidImageName Observation = "InvalidImageName"
 )
 
-// changes returns what differs between two states. What one write changes comes in the order of this list.
+// changes returns the differences between two states. Changes made by a single write are reported in the
+// order of the list below.
 func changes(from, to State) []Observation {
 	was, is := from.Pod, to.Pod
 	var seen []Observation

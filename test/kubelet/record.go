@@ -36,7 +36,7 @@ func record(ctx context.Context, client kubernetes.Interface, node, pod string, 
 		return nil, err
 	}
 	r := &recorder{volume: volume}
-	// A watch begins with the object as it is.
+	// The first event of a watch is the object's current state.
 	r.add(<-nodes.ResultChan())
 	for _, watcher := range []watch.Interface{nodes, pods} {
 		go func() {
@@ -56,7 +56,8 @@ func (r *recorder) add(event watch.Event) {
 	}
 }
 
-// revision orders the two watches: both kinds are in one etcd, where a resourceVersion is one counter.
+// revision is used to merge the two watches in order. Nodes and pods are stored in the same etcd, so their
+// resourceVersions come from one counter.
 func revision(event watch.Event) int64 {
 	number, _ := strconv.ParseInt(event.Object.(metav1.Object).GetResourceVersion(), 10, 64)
 	return number

@@ -16,17 +16,18 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// Cluster is what differs between clusters. No method has to wait for its effect.
+// Cluster is the part of a scenario that depends on the kind of cluster. Its methods may return
+// before they take effect.
 type Cluster interface {
-	// Container returns the image and command for a pod that is [Healthy], [Tidy], [Crashing] or has a [MissingImage].
+	// Container returns the image and command for a [Healthy], [ExitsZero], [Crashing] or [MissingImage] pod.
 	Container(Pod) corev1.Container
 	HardReboot(ctx context.Context, node string) error
 	ShutDown(ctx context.Context, node string) error
 	PowerOn(ctx context.Context, node string) error
 }
 
-// Run takes a scenario's steps on a Ready node, and returns an error unless it observes what they expect.
-// Its pod is in the namespace default, and is removed afterwards.
+// Run performs a scenario's steps on a Ready node, and returns an error unless it observes the expected changes.
+// It creates the pod in the namespace default, and removes it afterwards.
 func Run(ctx context.Context, client kubernetes.Interface, cluster Cluster, node string, s Scenario) (err error) {
 	p := runner{client: client, cluster: cluster, node: node, kind: s.Pod, name: "kubelet-" + rand.String(5)}
 	ctx, cancel := context.WithCancel(ctx)

@@ -10,7 +10,7 @@ type Scenario struct {
 	Name  string
 	Pod   Pod
 	Steps []Step
-	// Never lists what must not be observed. All else that no step expects is passed over.
+	// Never lists changes that must not be observed. Other changes that no step expects are ignored.
 	Never []Observation
 }
 
@@ -25,7 +25,7 @@ type Pod string
 
 // The kinds of pod.
 const (
-	// Healthy is Ready until it is told to stop. It then takes a moment, and dies of the signal.
+	// Healthy is Ready until it gets SIGTERM. It then exits after a moment, with a non-zero code.
 	Healthy Pod = "Healthy"
 	// ExitsZero is like Healthy, but exits with 0.
 	ExitsZero Pod = "Tidy"
@@ -35,7 +35,8 @@ const (
 	InvalidImage Pod = "InvalidImage"
 	// TooLarge asks for more CPU than the node has.
 	TooLarge Pod = "TooLarge"
-	// WithVolume has a claim on a CSI volume. It need not start: a kubelet lists the volume before it mounts it.
+	// WithVolume has a PVC bound to a CSI volume. The pod need not start: a kubelet reports the volume in
+	// use before mounting it.
 	WithVolume Pod = "WithVolume"
 )
 
@@ -46,7 +47,7 @@ type Action string
 const (
 	Create Action = "Create"
 	Evict  Action = "Evict"
-	// HardReboot gives the kubelet no warning, and ends before Kubernetes misses the node.
+	// HardReboot gives the kubelet no warning, and is over before Kubernetes notices that the node is unreachable.
 	HardReboot Action = "HardReboot"
 	// ShutDown is graceful, and leaves the node off.
 	ShutDown Action = "ShutDown"
@@ -55,13 +56,14 @@ const (
 
 func step(do Action, want ...Observation) Step { return Step{do, want} }
 
-// Scenarios are what real kubelets do.
+// Scenarios describe the behaviour of real kubelets.
 var Scenarios = []Scenario{
 	{Name: "an evicted pod ends before it goes", Pod: Healthy, Steps: []Step{
 		step(Create, PodReady),
 		step(Evict, PodTerminating, PodEnded, PodGone),
 	}},
-	// The object mostly goes before the volume too, but that depends on when the node's next status is due.
+	// The pod's object is usually gone before the volume is released too. That is not required here, because it
+	// depends on when the node next reports its status.
 	{Name: "a volume outlasts its pod", Pod: WithVolume, Steps: []Step{
 		step(Create, VolumeInUse),
 		step(Evict, PodTerminating, PodEnded, VolumeReleased),
@@ -98,8 +100,8 @@ var Scenarios = []Scenario{
 // Check returns an error unless the states show what the scenario expects. The first state is from before the first step.
 func (s Scenario) Check(states []State) error { return s.checkSteps(len(s.Steps), states) }
 
-// checkSteps checks the first count steps. Repeats count once, and what follows the last expectation
-// matters only if it must never happen, because a kubelet goes on restarting and pulling.
+// checkSteps checks the first count steps. A kubelet keeps restarting containers and pulling images, so
+// consecutive repeats count once, and changes after the last expected one matter only if they are in Never.
 func (s Scenario) checkSteps(count int, states []State) error {
 	all, want := Observe(states), wanted(s.Steps[:count])
 	if i := slices.IndexFunc(all, func(o Observation) bool { return slices.Contains(s.Never, o) }); i >= 0 {

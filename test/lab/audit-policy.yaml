@@ -2,7 +2,7 @@ apiVersion: audit.k8s.io/v1
 kind: Policy
 omitManagedFields: true
 rules:
-# The bodies tell which pod was meant, and which version of a node a write made.
+# The bodies give the UID of the pod that a request targets, and the resourceVersion that a write to a node produced.
 - level: RequestResponse
   users: ["system:serviceaccount:rollbook:rollbook", alice, bob]
   verbs: [create, update, patch, delete]

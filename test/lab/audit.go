@@ -45,9 +45,9 @@ type Request struct {
 	Code int
 	// Time is when the request arrived, and Answered when its answer was complete.
 	Time, Answered time.Time
-	// ProxyDelay is how long a [Proxy] kept the request back.
+	// ProxyDelay is how long a [Proxy] delayed the request.
 	ProxyDelay time.Duration
-	// PreconditionUID is the UID precondition of a pod's deletion or eviction.
+	// PreconditionUID is the UID that a pod's deletion or eviction was conditional on.
 	PreconditionUID types.UID
 	// UID and ResourceVersion are those of the node or pod that a write returned.
 	UID             types.UID
@@ -116,11 +116,11 @@ func (a *auditLog) read(before time.Time) (Requests, bool, error) {
 	return slices.Clone(a.requests), true, nil
 }
 
-// abandonOpen stops waiting for answers that a dead API server owes.
+// abandonOpen stops waiting for responses that a killed API server will never send.
 func (a *auditLog) abandonOpen() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	_ = a.catchUp() // The next read meets the same error and reports it.
+	_ = a.catchUp() // The next read gets the same error and reports it.
 	clear(a.open)
 }
 
@@ -146,7 +146,7 @@ func (a *auditLog) catchUp() error {
 	for {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
-			return nil // A line without its end is still being written.
+			return nil // A last line without a newline is still being written.
 		}
 		if err != nil {
 			return err
@@ -181,7 +181,7 @@ type auditEntry struct {
 	User           struct{ Username User }
 	ObjectRef      struct{ Resource, Subresource, Namespace, Name string }
 	ResponseStatus struct{ Code int }
-	// The bodies vary: a JSON patch, for one, is a list.
+	// The bodies have no fixed type. A JSON patch, for example, is a list.
 	RequestObject, ResponseObject json.RawMessage
 }
 

@@ -23,7 +23,7 @@ import (
 var (
 	//go:embed stages.yaml
 	stages []byte
-	// AuditPolicy has an API server log what [Requests] are made from.
+	// AuditPolicy makes an API server log the entries that [Requests] are built from.
 	//go:embed audit-policy.yaml
 	AuditPolicy []byte
 )
@@ -219,8 +219,8 @@ func (l *Lab) startKwok() error {
 	return err
 }
 
-// waitControllers waits for one DaemonSet pod to be Ready, which takes the
-// controller manager, the scheduler and kwok.
+// waitControllers waits until a DaemonSet's pod is Ready, which shows that the controller manager, the
+// scheduler and kwok all work.
 func (l *Lab) waitControllers(ctx context.Context) error {
 	if err := l.AddNodes(ctx, Node{Name: "boot"}); err != nil {
 		return err
@@ -238,7 +238,7 @@ func (l *Lab) waitControllers(ctx context.Context) error {
 	return errors.Join(crash, err)
 }
 
-// checkServersRunning reports a server that has ended.
+// checkServersRunning returns an error if one of the control plane's processes has exited.
 func (l *Lab) checkServersRunning() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -264,8 +264,8 @@ func (l *Lab) StartAPIServer(ctx context.Context) error {
 	if err := retryPortRace(func() error { return l.startAPIServer(ctx) }); err != nil {
 		return fmt.Errorf("restart the API server: %w", err)
 	}
-	// Unlike a kubelet, kwok can give up on a write that the outage cut off, and
-	// the pod would never start or stop. A new one looks at every pod again.
+	// Unlike a kubelet, kwok may not retry a write that failed in the outage, so a pod might never start or stop.
+	// Restarting kwok makes it look at every pod again.
 	l.server(kwok).Kill()
 	return errors.Join(l.startKwok(), l.finishPodDeletions(ctx))
 }

@@ -15,8 +15,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// credentials are made afresh for each lab. One self-signed certificate serves
-// the API server and the proxies, and its key also signs service account tokens.
+// credentials are generated for each lab. The API server and the proxies share one self-signed certificate, whose
+// key also signs service account tokens.
 type credentials struct {
 	certificate, key []byte
 	tokens           map[User]string

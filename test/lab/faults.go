@@ -10,19 +10,19 @@ import (
 // Fault is what a [Proxy] does to one request.
 type Fault int
 
-// The faults. One that does not suit a request, such as CutWatch on a get, lets it pass.
+// The faults. One that does not apply to a request, such as CutWatch to a get, acts as Pass.
 const (
 	// Pass forwards the request untouched.
 	Pass Fault = iota
 	// DropReply lets the request take effect, and breaks the connection in place of the reply.
 	DropReply
-	// Delay holds the request for Faults.Hold and then forwards it, even if the client has gone.
+	// Delay delays the request for Faults.Duration and then forwards it, even if the client has gone.
 	Delay
-	// DeliverLate breaks the connection at once, and forwards the request after Faults.Hold.
+	// DeliverLate breaks the connection at once, and forwards the request after Faults.Duration.
 	DeliverLate
 	// Throttle answers 429 with Retry-After, and forwards nothing.
 	Throttle
-	// CutWatch breaks a watch after Faults.Hold.
+	// CutWatch breaks a watch after Faults.Duration.
 	CutWatch
 	// Expire ends a watch with 410, so that the client must list again.
 	Expire
@@ -39,21 +39,21 @@ func (f Fault) appliesTo(call Call) bool {
 	}
 }
 
-// Faults says what a [Proxy] does. The zero value does no harm.
+// Faults configures a [Proxy]. The zero value forwards every request unchanged.
 type Faults struct {
-	// The chance of each fault, from 0 to 1, for a request that it suits.
+	// The probability of each fault, from 0 to 1, for a request that it applies to.
 	DropReply, Delay, DeliverLate, Throttle, CutWatch, Expire float64
-	// Only, if set, limits those chances to the calls that it matches.
+	// Only, if set, restricts the random faults to the calls that it matches.
 	Only func(Call) bool
-	// Duration is the time that Delay, LandLate and CutWatch take. The default is 1 s.
+	// Duration is how long Delay, DeliverLate and CutWatch wait. The default is 1 s.
 	Duration time.Duration
 	// RetryAfter is the wait that Throttle asks for, in seconds. The default is 1.
 	RetryAfter int
 
-	// Before sees each request before it is forwarded, and may block. Any answer
-	// but Pass overrides the chances. Hooks run concurrently.
+	// Before is called before each request is forwarded, and may block. Any result but Pass overrides the random
+	// faults. Hooks run concurrently.
 	Before func(Call) Fault
-	// After sees the API server's status code before the client does, and may block.
+	// After is called with the API server's status code before the client gets it, and may block.
 	After func(call Call, code int)
 }
 
@@ -76,17 +76,17 @@ func (f Faults) pick(random *rand.Rand, call Call) Fault {
 	return Pass
 }
 
-// delayMarker goes into the user agent of a request that was held, which is how
-// the audit log comes to know when the client sent it.
+// delayMarker and the delay are appended to the user agent of a delayed request. That puts the delay into the
+// audit log, so the witness can tell when the client sent the request.
 const delayMarker = " lab-held/"
 
 func proxyDelay(userAgent string) time.Duration {
 	_, mark, _ := strings.Cut(userAgent, delayMarker)
-	delay, _ := time.ParseDuration(mark) // No mark, no delay.
+	delay, _ := time.ParseDuration(mark) // Zero if there is no marker.
 	return delay
 }
 
-// callOf reads a request's path as the API server would.
+// callOf derives the verb and resource from a request, as the API server does.
 func callOf(r *http.Request) Call {
 	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
 	switch {

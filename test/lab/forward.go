@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// exchange is one request on its way through a proxy. The request belongs to
-// the proxy's life, not the client's, as one already on the wire would.
+// exchange is one request on its way through a proxy. The request uses the proxy's context, not the client's, so
+// it can still arrive after the client has died, as on a real network.
 type exchange struct {
 	call    Call
 	request *http.Request
@@ -25,7 +25,7 @@ const (
 	expired = `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","code":410,` +
 		`"reason":"Expired","message":"too old resource version, says the lab's proxy"}}`
 
-	// minRecordedDelay separates a hook that blocked from the proxy's own overhead.
+	// minRecordedDelay tells a hook that blocked apart from the proxy's own overhead.
 	minRecordedDelay = 50 * time.Millisecond
 )
 
@@ -57,7 +57,7 @@ func (p *Proxy) forward(e exchange, w http.ResponseWriter) bool {
 	maps.Copy(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)
 	to := flushWriter{w}
-	// The empty write sends the header: a quiet watch has no body to carry it.
+	// The empty write flushes the header. An idle watch would otherwise never send it.
 	if _, err := to.Write(nil); err != nil {
 		return false
 	}
@@ -65,7 +65,7 @@ func (p *Proxy) forward(e exchange, w http.ResponseWriter) bool {
 	return err == nil
 }
 
-// stream forwards a watch until the client, the API server or a cut ends it.
+// stream forwards a watch until the client or the API server closes it, or the proxy cuts it.
 func (p *Proxy) stream(client context.Context, e exchange, w http.ResponseWriter) {
 	p.mu.Lock()
 	ctx, cut := context.WithCancel(p.watches)

@@ -12,7 +12,7 @@ const DefaultTimeout = host.DefaultTimeout
 type (
 	// Process is a child process whose output goes to a log file.
 	Process = host.Process
-	// Result is what a command that ran to its end left behind.
+	// Result is the output and exit code of a finished command.
 	Result = host.Result
 )
 

@@ -107,7 +107,8 @@ func (c crd) resource() schema.GroupVersionResource {
 	return resource
 }
 
-// checkCRDServed checks discovery too: it trails the condition, and kubectl relies on it.
+// checkCRDServed returns an error unless the CRD is established and listed in discovery. Discovery lags behind the
+// condition, and kubectl relies on it.
 func (l *Lab) checkCRDServed(ctx context.Context, name string) error {
 	definition, err := l.crd(ctx, name)
 	if err != nil {

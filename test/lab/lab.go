@@ -19,7 +19,7 @@ import (
 
 // Options configure a lab. The zero value is fine.
 type Options struct {
-	// Progress is told about installs and waits. The default is stderr.
+	// Progress receives messages about installs and waits. The default is stderr.
 	Progress io.Writer
 	// Kubernetes is the control plane's release, such as v1.31.4. The default is [DefaultKubernetes].
 	Kubernetes string
@@ -27,7 +27,7 @@ type Options struct {
 	// need. Without it a watch can resume across a restart of the API server;
 	// with it the watch ends in 410, and a witness reports a gap.
 	WatchCache bool
-	// BuildFirst builds the binary before the lab starts, so that no other lab waits for the compiler.
+	// BuildFirst builds rollbook before taking the lab's lock, so that other labs do not wait for the build.
 	BuildFirst bool
 }
 
@@ -48,7 +48,7 @@ type Lab struct {
 	lock        *os.File
 	etcdURL     string
 	apiAddress  string
-	// accountBindings are Rollbook's rights after Adopt.
+	// accountBindings are the bindings of the service account from UseServiceAccount.
 	accountBindings []roleBinding
 
 	build    sync.Mutex
@@ -77,8 +77,8 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 		return nil, err
 	}
 	l := &Lab{
-		// The lock makes one fixed folder enough, and so each start sweeps up
-		// after a lab that was killed.
+		// The lock allows only one lab at a time, so the folder's name can be fixed. Each start then also cleans
+		// up after a lab that was killed.
 		Dir:      filepath.Join(cache, "run"),
 		options:  options,
 		programs: programs,
@@ -122,7 +122,7 @@ func (l *Lab) Children() []*Process {
 	return slices.Clone(l.children)
 }
 
-// endChildren needs the mutex held.
+// endChildren stops the proxies, the child processes and the volume reports. The caller must hold l.mu.
 func (l *Lab) endChildren() {
 	l.mounts.reset()
 	for _, p := range l.proxies {

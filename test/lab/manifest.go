@@ -67,9 +67,8 @@ func ReadManifest(data []byte) (Manifest, error) {
 	return m, nil
 }
 
-// Command returns the container's arguments and environment, as a kubelet would
-// make them for the StatefulSet's pod. Each flag in rewrite must be among the
-// arguments, and gets the value given there.
+// Command returns the container's arguments and environment, as a kubelet would pass them in the StatefulSet's
+// pod. rewrite replaces the values of flags; it is an error if the container lacks one of them.
 func (m Manifest) Command(rewrite map[string]string) (args, env []string, err error) {
 	container := m.StatefulSet.Spec.Template.Spec.Containers[0]
 	left := maps.Clone(rewrite)
@@ -129,13 +128,13 @@ func (m Manifest) Rights() []Right {
 	return rights
 }
 
-// roleBinding is a binding, with its role's rules. It is cluster-wide if it has no namespace.
+// roleBinding is a RoleBinding with its role's rules, or a ClusterRoleBinding if it has no namespace.
 type roleBinding struct {
 	namespace, name string
 	role            rbacv1.RoleRef
 	subjects        []rbacv1.Subject
 	rules           []rbacv1.PolicyRule
-	// revoked is set while the binding is taken out of the cluster.
+	// revoked is set while the binding is deleted from the cluster.
 	revoked bool
 }
 

@@ -12,12 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// reportVolumesEvery stands for the 10 s between a kubelet's reports of its node.
+// reportVolumesEvery corresponds to a kubelet's 10 s interval between node status updates.
 const reportVolumesEvery = 100 * time.Millisecond
 
 type volumeNames = []corev1.UniqueVolumeName
 
-// mounts keeps the nodes' volumesInUse, which no stage can: a stage sees one pod, and a node lists the volumes of all.
+// mounts maintains the nodes' status.volumesInUse. A kwok stage cannot do that, because it sees only one pod, and
+// a node lists the volumes of all its pods.
 type mounts struct {
 	mu sync.Mutex
 	// stop is nil unless the reports run.
@@ -25,8 +26,8 @@ type mounts struct {
 	kept volumeNames
 }
 
-// ReportVolumes has the nodes list the volumes of their pods, until the next Reset. It takes
-// every claim for a [Volume]'s. [Lab.AddVolume] calls it, and other tests are spared the cost.
+// ReportVolumes makes the nodes list their pods' volumes in volumesInUse, until the next Reset. It assumes that
+// every PVC was created from a [Volume]. It polls, so it is off until a test or [Lab.AddVolume] calls it.
 func (l *Lab) ReportVolumes() {
 	l.mounts.mu.Lock()
 	defer l.mounts.mu.Unlock()
@@ -49,7 +50,7 @@ func (l *Lab) ReportVolumes() {
 	})
 }
 
-// KeepVolumeInUse keeps a volume listed on its node after its pod has gone, until the result is called.
+// KeepVolumeInUse keeps a volume listed on its node after its pod has gone, until release is called.
 func (l *Lab) KeepVolumeInUse(v Volume) (release func()) {
 	m := &l.mounts
 	m.mu.Lock()
@@ -78,7 +79,8 @@ func (m *mounts) reset() {
 	}
 }
 
-// syncVolumesInUse brings the nodes up to date, and notes what each lists. What fails is tried again the next time.
+// syncVolumesInUse updates each node's volumesInUse, and records the result in listed. A failed update is
+// retried on the next call.
 func (l *Lab) syncVolumesInUse(ctx context.Context, listed map[string]volumeNames) {
 	pods, err := l.listPods(ctx, metav1.NamespaceAll, metav1.ListOptions{FieldSelector: "spec.nodeName!="})
 	if err != nil {

@@ -39,8 +39,8 @@ type Node struct {
 	Version string
 }
 
-// Nodes returns count copies of like, named node-01, node-02 and so on. A name
-// in like replaces "node".
+// Nodes returns count copies of template, named node-01, node-02 and so on. If template has a name, it
+// replaces the prefix "node".
 func Nodes(count int, template Node) []Node {
 	prefix, digits := cmp.Or(template.Name, "node"), max(2, len(strconv.Itoa(count)))
 	nodes := make([]Node, count)
@@ -140,9 +140,9 @@ func (l *Lab) Uncordon(ctx context.Context, name string) error {
 	return l.EditNode(ctx, name, func(node *corev1.Node) { node.Spec.Unschedulable = false })
 }
 
-// SetNodeReady makes the node Ready or NotReady. Kubernetes follows with the
-// not-ready taints. It marks the node's pods not Ready only if its periodic check
-// saw the node Ready first, so a test that needs that calls [Lab.SetPodState].
+// SetNodeReady makes the node Ready or NotReady, and Kubernetes then updates the not-ready taints. Kubernetes
+// marks the node's pods not Ready only if its periodic check has seen the node Ready before. A test that depends
+// on that should call [Lab.SetPodState].
 func (l *Lab) SetNodeReady(ctx context.Context, name string, ready bool) error {
 	err := l.EditNodeStatus(ctx, name, func(status *corev1.NodeStatus) { setReadiness(status, ready) })
 	if err != nil || !ready {
@@ -151,8 +151,7 @@ func (l *Lab) SetNodeReady(ctx context.Context, name string, ready bool) error {
 	return l.restorePodReadiness(ctx, name)
 }
 
-// DeleteNode removes the node and then its pods, for which Kubernetes itself
-// would take a minute.
+// DeleteNode deletes the node and then its pods. Kubernetes would take a minute to garbage-collect them.
 func (l *Lab) DeleteNode(ctx context.Context, name string) error {
 	if err := l.Client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
 		return err
@@ -169,7 +168,7 @@ func (l *Lab) DeleteNode(ctx context.Context, name string) error {
 	return nil
 }
 
-// update reads, edits and writes an object, again if someone else wrote first.
+// update reads, edits and writes an object, and retries on a conflict.
 func update[T metav1.Object](
 	ctx context.Context,
 	name string,

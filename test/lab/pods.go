@@ -85,19 +85,18 @@ func (l *Lab) RemovePod(ctx context.Context, namespace, name string) error {
 	return ignoreNotFound(l.Client.CoreV1().Pods(namespace).Delete(ctx, name, *metav1.NewDeleteOptions(0)))
 }
 
-// SetStopDelay changes a pod's [Workload.Stop]. If the pod is being deleted, the time counts from now.
+// SetStopDelay changes a pod's [Workload.StopDelay]. If the pod is being deleted, the time counts from now.
 func (l *Lab) SetStopDelay(ctx context.Context, namespace, name string, stop time.Duration) error {
 	return l.EditPod(ctx, namespace, name, func(pod *corev1.Pod) { pod.Annotations[stopAnnotation] = stop.String() })
 }
 
-// SetUnmountDelay changes a pod's [Workload.Unmount].
+// SetUnmountDelay changes a pod's [Workload.UnmountDelay].
 func (l *Lab) SetUnmountDelay(ctx context.Context, namespace, name string, unmount time.Duration) error {
 	return l.EditPod(ctx, namespace, name, func(pod *corev1.Pod) { pod.Annotations[unmountAnnotation] = unmount.String() })
 }
 
-// finishPodDeletions repeats the last deletions that an outage cut in two. The API
-// server first writes a grace period of 0 and then removes the pod, and kwok
-// leaves such a pod alone.
+// finishPodDeletions completes pod deletions that an outage interrupted. The API server first writes a grace
+// period of 0 and then removes the pod. kwok ignores a pod that is stuck between the two.
 func (l *Lab) finishPodDeletions(ctx context.Context) error {
 	pods, err := l.listPods(ctx, metav1.NamespaceAll, metav1.ListOptions{})
 	if err != nil {
@@ -120,7 +119,7 @@ func (l *Lab) finishPodDeletions(ctx context.Context) error {
 // runs and is not Ready.
 type PodState struct {
 	Ready bool
-	// Restarts is the least that the count will be, since it never falls.
+	// Restarts raises the restart count to this value. The count never decreases.
 	Restarts int32
 	// Waiting is why the containers do not run, such as CrashLoopBackOff.
 	Waiting string
@@ -128,7 +127,7 @@ type PodState struct {
 	Succeeded, Failed bool
 }
 
-// SetPodState writes a pod's status. From then on the status is the test's to keep.
+// SetPodState writes a pod's status. From then on kwok does not start the pod or change its readiness.
 func (l *Lab) SetPodState(ctx context.Context, namespace, name string, state PodState) error {
 	pods := l.Client.CoreV1().Pods(namespace)
 	return update(ctx, name, pods.Get, pods.UpdateStatus, func(pod *corev1.Pod) {
@@ -188,8 +187,8 @@ func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, want bool) {
 	}
 }
 
-// restorePodReadiness does what a kubelet does on its return: it undoes the "not
-// Ready" that Kubernetes wrote on its healthy pods while it was away.
+// restorePodReadiness sets the node's healthy pods Ready again, as a kubelet does when it reconnects. Kubernetes
+// marked them not Ready while the node was down.
 func (l *Lab) restorePodReadiness(ctx context.Context, node string) error {
 	return l.updatePodStatuses(ctx, node, func(pod *corev1.Pod) {
 		if hasCondition(pod, corev1.ContainersReady) {
@@ -198,7 +197,7 @@ func (l *Lab) restorePodReadiness(ctx context.Context, node string) error {
 	})
 }
 
-// updatePodStatuses edits the status of each pod on the node, once for each report.
+// updatePodStatuses applies each edit in turn to every pod on the node, as a separate status update.
 func (l *Lab) updatePodStatuses(ctx context.Context, node string, edits ...func(*corev1.Pod)) error {
 	pods, err := l.PodsOn(ctx, node)
 	if err != nil {

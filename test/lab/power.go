@@ -11,14 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 )
 
-// ShutDown plays a graceful shutdown: the node turns NotReady, and then its pods end for good.
-// A pod whose image contains "exit0" exits with 0, and so gets no reason. The node stays off
-// until [Lab.Boot] or [Lab.Reboot].
+// ShutDown simulates a graceful shutdown: the node turns NotReady, and then its pods terminate and are not
+// restarted. A pod whose image contains "exit0" becomes Succeeded with no reason; the others become Failed with
+// the reason Terminated. The node stays off until [Lab.Boot] or [Lab.Reboot].
 func (l *Lab) ShutDown(ctx context.Context, name string) error {
 	if err := l.SetNodeReady(ctx, name, false); err != nil {
 		return err
 	}
-	// kwok starts pods on any node, so the taint has to keep their successors off.
+	// Wait for the not-ready taint, which keeps replacement pods off the node. kwok would start them even on
+	// a node that is down.
 	err := Wait(ctx, func(ctx context.Context) error {
 		node, err := l.Node(ctx, name)
 		if err == nil && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
@@ -89,7 +90,8 @@ func (l *Lab) RestartPods(ctx context.Context, name string) error {
 	return l.updatePodStatuses(ctx, name, markContainersDead, start)
 }
 
-// Reboot plays a whole boot. Without a [Lab.ShutDown] before it, it is a hard reboot.
+// Reboot is [Lab.Boot] followed by [Lab.RestartPods]. Without a [Lab.ShutDown] before it, it
+// simulates a hard reboot.
 func (l *Lab) Reboot(ctx context.Context, name string) error {
 	if err := l.Boot(ctx, name); err != nil {
 		return err

@@ -19,14 +19,14 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Proxy stands between a client and the API server, and makes the network
-// misbehave. It passes the client's credentials on.
+// Proxy sits between a client and the API server, and injects network faults. It passes the
+// client's credentials on.
 type Proxy struct {
 	lab      *Lab
 	address  string
 	server   *http.Server
 	upstream *http.Transport
-	// ctx ends when the proxy is closed, and every request with it.
+	// ctx is cancelled when the proxy is closed, which cancels every request.
 	ctx    context.Context
 	cancel context.CancelFunc
 
@@ -34,19 +34,18 @@ type Proxy struct {
 	faults   Faults
 	random   *rand.Rand
 	injected map[Fault]int
-	// inFlight counts the requests, other than watches, that may still land.
+	// inFlight counts the requests, other than watches, that may still reach the API server.
 	inFlight int
-	// watches ends when the open watches are to be cut.
+	// Cancelling watches cuts the open watches.
 	watches    context.Context
 	cutWatches context.CancelFunc
-	// connections ends when the clients' connections are to be closed.
+	// Cancelling connections closes the clients' connections.
 	connections context.Context
 	disconnect  context.CancelFunc
 }
 
-// StartProxy starts a proxy that does no harm until [Proxy.Set] is called. The
-// same seed gives the same faults to the same sequence of requests. Reset and
-// Stop close it.
+// StartProxy starts a proxy that injects no faults until [Proxy.Set] is called. The same seed gives the same
+// faults to the same sequence of requests. Reset and Stop close it.
 func (l *Lab) StartProxy(seed uint64) (*Proxy, error) {
 	certificate, err := tls.X509KeyPair(l.credentials.certificate, l.credentials.key)
 	if err != nil {
@@ -74,7 +73,7 @@ func (l *Lab) StartProxy(seed uint64) (*Proxy, error) {
 		Handler:           http.HandlerFunc(p.serve),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, GetConfigForClient: p.closeOnDisconnect},
 		ReadHeaderTimeout: time.Minute,
-		// Clients are killed on purpose, and each would be logged.
+		// Tests kill clients on purpose, and the server would log an error for each.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	go func() { _ = p.server.ServeTLS(listener, "", "") }()
@@ -131,8 +130,8 @@ func (p *Proxy) Disconnect() (reconnect func()) {
 	}
 }
 
-// closeOnDisconnect runs once the client's hello is read, so that a client that
-// is turned away always gets the same error: EOF.
+// closeOnDisconnect runs after the TLS ClientHello has been read, so that a rejected client always gets
+// the same error: EOF.
 func (p *Proxy) closeOnDisconnect(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -143,14 +142,14 @@ func (p *Proxy) closeOnDisconnect(hello *tls.ClientHelloInfo) (*tls.Config, erro
 	return p.server.TLSConfig, nil
 }
 
-// Injected returns how many requests have met the fault.
+// Injected returns how many times the fault has been injected.
 func (p *Proxy) Injected(fault Fault) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.injected[fault]
 }
 
-// WaitIdle waits until no request is held or on its way, watches aside.
+// WaitIdle waits until no request, other than a watch, is delayed or in flight.
 func (p *Proxy) WaitIdle(ctx context.Context) error {
 	return Wait(ctx, func(context.Context) error {
 		p.mu.Lock()
@@ -162,7 +161,7 @@ func (p *Proxy) WaitIdle(ctx context.Context) error {
 	})
 }
 
-// Close breaks every connection. Requests that are still held never land.
+// Close closes every connection. Requests that are still delayed are never delivered.
 func (p *Proxy) Close() {
 	p.cancel()
 	_ = p.server.Close()
@@ -211,8 +210,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// chooseFault settles the request's fault. The hooks run outside the mutex, so they
-// may block or call the proxy.
+// chooseFault decides which fault the request gets. The hooks run outside the mutex, so they may
+// block or call the proxy.
 func (p *Proxy) chooseFault(e *exchange) {
 	p.mu.Lock()
 	e.faults = p.faults

@@ -33,7 +33,7 @@ func addNode(t *testing.T, client typedcorev1.CoreV1Interface, name string) erro
 	return err
 }
 
-func TestARequestLandsThoughItsClientSawAnError(t *testing.T) {
+func TestARequestReachesTheServerEvenIfItsClientSawAnError(t *testing.T) {
 	l, ctx := labtest.New(t), t.Context()
 	proxy, client := throughProxy(t, l, 1)
 

@@ -19,7 +19,7 @@ import (
 // NodeRollouts is rollbook's resource, for [Lab.Dynamic].
 var NodeRollouts = schema.GroupVersionResource{Group: "rollbook.dev", Version: "v1alpha1", Resource: "noderollouts"}
 
-// admission is removed first, since it could refuse the removal of the rest.
+// admission lists the resources that Reset removes first, because they could deny the other deletions.
 var admission = []schema.GroupVersionResource{
 	{Group: "admissionregistration.k8s.io", Version: "v1", Resource: "validatingadmissionpolicybindings"},
 	{Group: "admissionregistration.k8s.io", Version: "v1", Resource: "validatingadmissionpolicies"},
@@ -27,7 +27,7 @@ var admission = []schema.GroupVersionResource{
 	{Group: "admissionregistration.k8s.io", Version: "v1", Resource: "mutatingwebhookconfigurations"},
 }
 
-// workloads has owners before what they would create again.
+// workloads lists owners before their dependents, which they would otherwise recreate.
 var workloads = []schema.GroupVersionResource{
 	appsv1.SchemeGroupVersion.WithResource("deployments"),
 	appsv1.SchemeGroupVersion.WithResource("daemonsets"),
@@ -38,7 +38,7 @@ var workloads = []schema.GroupVersionResource{
 	corev1.SchemeGroupVersion.WithResource("pods"),
 }
 
-// otherResources objects stay gone. Events are the exception, and a late one does no harm.
+// otherResources are not recreated after deletion. Events can be, but a late one does no harm.
 var otherResources = []schema.GroupVersionResource{
 	NodeRollouts,
 	policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"),
@@ -63,11 +63,9 @@ var otherResources = []schema.GroupVersionResource{
 	rbacv1.SchemeGroupVersion.WithResource("clusterroles"),
 }
 
-// Reset readies the lab for the next test. It ends child processes and proxies,
-// brings back a stopped API server, removes objects whatever their finalizers,
-// restores the users' rights and forgets the audited requests. CRDs and
-// namespaces stay, because removing one takes seconds, and so does what
-// [Lab.Adopt] created.
+// Reset prepares the lab for the next test. It stops child processes and proxies, restarts a stopped API server,
+// removes objects regardless of finalizers, restores the users' rights and forgets the audited requests. It keeps
+// CRDs and namespaces, because removing one takes seconds. It also keeps what [Lab.UseServiceAccount] created.
 func (l *Lab) Reset(ctx context.Context) error {
 	l.mu.Lock()
 	l.endChildren()
@@ -91,7 +89,7 @@ func (l *Lab) removeObjects(ctx context.Context) error {
 	if _, err := l.removeResources(ctx, admission); err != nil {
 		return err
 	}
-	// A controller that has not yet heard of a deletion may still create pods.
+	// Repeat until nothing is left: a controller that has not yet seen a deletion may still create pods.
 	err := Wait(ctx, func(ctx context.Context) error {
 		found, err := l.removeResources(ctx, workloads)
 		if err == nil && len(found) > 0 {
@@ -106,7 +104,7 @@ func (l *Lab) removeObjects(ctx context.Context) error {
 	return err
 }
 
-// removeResources returns the resources of which it found something to remove.
+// removeResources removes the objects of each resource, and returns the names of the resources that had any.
 func (l *Lab) removeResources(ctx context.Context, resources []schema.GroupVersionResource) ([]string, error) {
 	var names []string
 	for _, resource := range resources {
@@ -155,8 +153,8 @@ func (l *Lab) removeResource(ctx context.Context, resource schema.GroupVersionRe
 	return len(namespaces) > 0, nil
 }
 
-// survivesReset reports whether the API server made the object for itself, or Adopt
-// did. A status write does not count: an eviction makes one, on budget and pod.
+// survivesReset reports whether the API server or UseServiceAccount created the object. Status writes are ignored,
+// because in an eviction the API server updates the status of the PDB and the pod.
 func survivesReset(object metav1.PartialObjectMetadata) bool {
 	return slices.ContainsFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
 		return (entry.Manager == apiServer || entry.Manager == keepManager) && entry.Subresource == ""

@@ -10,9 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// AddSecondRevision has Kubernetes make a second revision of the DaemonSet's template, as it does
-// when the control plane goes from 1.33 to 1.34. It spells the first as the other release would,
-// while the controller manager is away, since that compares their bytes.
+// AddSecondRevision makes Kubernetes create a second ControllerRevision of an unchanged template, as happens when
+// the control plane is upgraded from 1.33 to 1.34. The DaemonSet controller compares revisions byte by byte, and
+// those releases serialize a template differently. So this stops the controller manager, rewrites the existing
+// revision in the other release's form, and starts it again.
 func (l *Lab) AddSecondRevision(ctx context.Context, namespace, name string) error {
 	revisions := l.Client.AppsV1().ControllerRevisions(namespace)
 	ofSet := metav1.ListOptions{LabelSelector: "app=" + name}
@@ -37,7 +38,8 @@ func (l *Lab) AddSecondRevision(ctx context.Context, namespace, name string) err
 	})
 }
 
-// reserializeRevision replaces a revision, because its data cannot be changed.
+// reserializeRevision adds or removes "creationTimestamp: null" in a revision's template. A revision's data is
+// immutable, so it deletes and recreates the revision.
 func (l *Lab) reserializeRevision(ctx context.Context, revision *appsv1.ControllerRevision) error {
 	from, to := []byte(`"metadata":{"creationTimestamp":null,`), []byte(`"metadata":{`)
 	if !bytes.Contains(revision.Data.Raw, from) {

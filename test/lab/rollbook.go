@@ -47,7 +47,8 @@ func (l *Lab) RollbookBinary(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w; set ROLLBOOK_BIN to a binary", err)
 	}
-	// In the checkout, so that go can skip the link when nothing has changed, and no other checkout writes it.
+	// Build into the checkout, so that go can skip linking when nothing has changed, and other checkouts do
+	// not overwrite the file.
 	path := filepath.Join(root, "bin", "lab", "rollbook")
 	err = host.WithHeartbeat(l.options.Progress, "building rollbook", func() error {
 		_, err := host.Output(ctx, host.GoCommand(root, "build", "-o", path, "./cmd/rollbook"))
@@ -69,8 +70,8 @@ func (l *Lab) StartRollbook(ctx context.Context, args ...string) (*Process, erro
 	return l.StartProcess(exec.Command(path, args...))
 }
 
-// RunRollbook runs one command of the binary to its end. Its default kubeconfig
-// is [Admin]'s, as an operator's would be. An exit code other than 0 is no error.
+// RunRollbook runs one rollbook command and waits for it. Its default kubeconfig is [Admin]'s, as an operator's
+// would be. A non-zero exit code is not an error.
 func (l *Lab) RunRollbook(ctx context.Context, args ...string) (Result, error) {
 	path, err := l.RollbookBinary(ctx)
 	if err != nil {

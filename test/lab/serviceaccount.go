@@ -11,14 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// keepManager is the field manager of the objects that outlast a Reset.
-const keepManager = "lab-adopt"
+// keepManager is the field manager that marks the objects that Reset must keep.
+const keepManager = "lab-keep"
 
 var createAndKeep = metav1.CreateOptions{FieldManager: keepManager}
 
-// UseServiceAccount creates the manifest's namespace, service account and roles for the rest
-// of the lab's life. From then on [Rollbook] has that account's token, and its
-// rights alone. Call it once, before any test.
+// UseServiceAccount creates the manifest's namespace, service account and roles, which then survive every Reset.
+// From then on the user [Rollbook] has that account's token, and only its rights. Call it once, before any test.
 func (l *Lab) UseServiceAccount(ctx context.Context, m Manifest) error {
 	var errs []error
 	collect := func(_ metav1.Object, err error) { errs = append(errs, err) }
@@ -62,11 +61,11 @@ func (l *Lab) AccountToken(ctx context.Context, m Manifest) (string, error) {
 	return request.Status.Token, nil
 }
 
-// Revoke takes one adopted role from [Rollbook], until the next Reset.
+// Revoke takes one of the roles from [Lab.UseServiceAccount] away from [Rollbook], until the next Reset.
 func (l *Lab) Revoke(ctx context.Context, role string) error {
 	named := func(g roleBinding) bool { return g.role.Name == role }
 	if !slices.ContainsFunc(l.accountBindings, named) {
-		return fmt.Errorf("no role %s was adopted", role)
+		return fmt.Errorf("the service account has no role %s", role)
 	}
 	return l.revoke(ctx, named)
 }

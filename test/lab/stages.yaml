@@ -7,10 +7,10 @@
 #   annotation lab/start: 2s      time from binding to Ready
 #   annotation lab/stop: 30s      time from deletion to a terminal phase
 #   annotation lab/unmount: 5s    time from then until the pod is gone
-#   annotation lab/manual         the status is left to the test; on a node too
+#   annotation lab/manual         the test sets the status; this also works on a node
 #
-# kwok patches by name, and some time after it has looked. A patch with a resourceVersion
-# cannot undo what a test wrote meanwhile, or hit a StatefulSet's next pod.
+# kwok patches a pod by name, some time after reading it. A patch that includes the resourceVersion
+# cannot overwrite what a test wrote meanwhile, or change a StatefulSet's next pod of the same name.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata:
@@ -175,7 +175,7 @@ spec:
       reason: OutOfcpu
       message: "Pod was rejected: Node didn't have enough resource: cpu"
 ---
-# A server exits with 0 when it is told to stop. A pod that never ran, or had work to finish, fails.
+# A running pod with restartPolicy Always exits with 0 when it is deleted. Any other pod fails.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata:

@@ -17,10 +17,10 @@ type User string
 
 // The lab's users. The requests of all but Admin are audited.
 const (
-	// Admin is the test, and the control plane itself.
+	// Admin is used by the test and by the control plane itself.
 	Admin User = "admin"
 	// Rollbook is the controller, under the name of its service account. It is
-	// cluster-admin until [Lab.Adopt] or [Lab.Grant] says otherwise.
+	// cluster-admin until [Lab.UseServiceAccount] or [Lab.Grant] is called.
 	Rollbook User = "system:serviceaccount:rollbook:rollbook"
 	// Alice and Bob have no rights until [Lab.Grant] gives them some.
 	Alice User = "alice"
@@ -29,7 +29,7 @@ const (
 
 var users = []User{Admin, Rollbook, Alice, Bob}
 
-// short is the name for files and objects. A colon would split $KUBECONFIG.
+// short returns the user's name for use in file and object names. It has no colon, which would split $KUBECONFIG.
 func (u User) short() string { return string(u[strings.LastIndex(string(u), ":")+1:]) }
 
 // Kubeconfig returns the path of the user's kubeconfig.
@@ -47,10 +47,10 @@ func (l *Lab) Config(user User) *rest.Config {
 	}
 }
 
-// Grant replaces the user's rights, adopted ones too, with cluster-wide rules, and
-// returns once they are in force. With no rules it takes all rights away.
+// Grant replaces all the user's rights, including those from [Lab.UseServiceAccount], with cluster-wide rules, and
+// waits until they take effect. With no rules it takes all rights away.
 func (l *Lab) Grant(ctx context.Context, user User, rules ...rbacv1.PolicyRule) error {
-	// A right that only this role gives shows when the authorizer has seen it.
+	// The role gets one unique rule, so that an access review can tell when the authorizer has seen the role.
 	name := "lab-" + user.short() + "-" + rand.String(8)
 	role := &rbacv1.ClusterRole{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
@@ -101,7 +101,7 @@ func (l *Lab) bindRole(ctx context.Context, user User, clusterRole, name string)
 	return l.waitBinding(ctx, user, roleBinding{name: name, role: binding.RoleRef, rules: role.Rules})
 }
 
-// waitBinding returns once the authorizer has seen the binding come, or go if it is revoked.
+// waitBinding waits until the authorizer has seen the binding's creation, or its deletion if it is revoked.
 func (l *Lab) waitBinding(ctx context.Context, user User, g roleBinding) error {
 	review := reviewOf(user, g.rules[0], g.namespace)
 	return Wait(ctx, func(ctx context.Context) error {

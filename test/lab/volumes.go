@@ -13,12 +13,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// csiDriver is installed nowhere.
+// csiDriver is only a name. No such driver runs.
 const csiDriver = "lab.rollbook.dev"
 
-// Volume describes a claim and the CSI volume that is bound to it. Both get the name.
+// Volume describes a PVC and the CSI PersistentVolume that is bound to it. Both have the same name.
 type Volume struct {
-	// Namespace is the claim's. The default is "default".
+	// Namespace is the PVC's. The default is "default".
 	Namespace, Name string
 	// Nodes are the only ones that can mount the volume. The default is all.
 	Nodes []string
@@ -29,12 +29,13 @@ func (v Volume) InUseName() corev1.UniqueVolumeName {
 	return corev1.UniqueVolumeName("kubernetes.io/csi/" + csiDriver + "^" + v.Name)
 }
 
-// PVCVolume is the entry in a pod's spec for the claim of this name.
+// PVCVolume returns the entry in a pod's spec.volumes that refers to the named PVC.
 func PVCVolume(name string) corev1.Volume {
 	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}}}
 }
 
-// AddVolume creates a claim and its volume, for [Workload.Claim]. A node lists it until just after its pod has gone.
+// AddVolume creates a PVC and its PersistentVolume, for [Workload.PVC]. A node reports the volume in use until
+// just after its pod is gone.
 func (l *Lab) AddVolume(ctx context.Context, v Volume) error {
 	if err := l.AddNamespace(ctx, v.namespace()); err != nil {
 		return err
@@ -54,7 +55,8 @@ func (l *Lab) WaitInUse(ctx context.Context, v Volume, name string) error {
 	})
 }
 
-// Create creates the claim and its volume in any cluster, and binds them itself.
+// Create creates the PVC and its PersistentVolume in any cluster. It binds them itself, so it needs
+// no volume controller.
 func (v Volume) Create(ctx context.Context, client kubernetes.Interface) error {
 	if _, err := client.CoreV1().PersistentVolumes().Create(ctx, v.pv(), metav1.CreateOptions{}); err != nil {
 		return err
@@ -93,7 +95,7 @@ func (v Volume) pv() *corev1.PersistentVolume {
 
 func (v Volume) pvc() *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
-		// The scheduler takes a claim for bound only with this annotation.
+		// The scheduler treats a PVC as bound only if it has this annotation.
 		ObjectMeta: metav1.ObjectMeta{Name: v.Name, Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			VolumeName:       v.Name,

@@ -28,7 +28,7 @@ type Workload struct {
 	Labels map[string]string
 	// Replicas is for a Deployment or a StatefulSet. The default is 1.
 	Replicas int32
-	// Node binds the pods to a node, past the scheduler and any cordon.
+	// Node sets spec.nodeName, which bypasses the scheduler and any cordon.
 	Node         string
 	NodeSelector map[string]string
 	Tolerations  []corev1.Toleration
@@ -37,8 +37,8 @@ type Workload struct {
 	Finalizers   []string
 	// PVC is the name of a [Volume] that the pods mount.
 	PVC string
-	// StartDelay is the time from binding to Ready, Stop that from deletion to a terminal
-	// phase, and Unmount that from then until the pod is gone.
+	// StartDelay is the time from binding to Ready. StopDelay is the time from deletion to a terminal phase, and
+	// UnmountDelay the time from then until the pod is gone.
 	StartDelay, StopDelay, UnmountDelay time.Duration
 	// Manual leaves the pods Pending until [Lab.SetPodState] is called.
 	Manual bool
@@ -124,8 +124,7 @@ type PDB struct {
 	MinAvailable, MaxUnavailable string
 }
 
-// SetPDB creates or replaces a disruption budget, and waits until Kubernetes
-// has worked out what it allows.
+// SetPDB creates or updates a PodDisruptionBudget, and waits until Kubernetes has computed its status.
 func (l *Lab) SetPDB(ctx context.Context, b PDB) error {
 	meta := metav1.ObjectMeta{Namespace: cmp.Or(b.Namespace, metav1.NamespaceDefault), Name: cmp.Or(b.Name, b.App)}
 	spec := policyv1.PodDisruptionBudgetSpec{Selector: appSelector(b.App)}
@@ -146,7 +145,7 @@ func (l *Lab) SetPDB(ctx context.Context, b PDB) error {
 	return Wait(ctx, func(ctx context.Context) error {
 		pdb, err := pdbs.Get(ctx, meta.Name, metav1.GetOptions{})
 		if err == nil && pdb.Status.ObservedGeneration != pdb.Generation {
-			return fmt.Errorf("budget %s/%s has no status for its spec", meta.Namespace, meta.Name)
+			return fmt.Errorf("PDB %s/%s has no status for its spec", meta.Namespace, meta.Name)
 		}
 		return err
 	})

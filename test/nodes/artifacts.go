@@ -24,7 +24,7 @@ const (
 
 const rollbookTag = "v0.0.0-lab"
 
-// artifacts are what clusters are made from.
+// artifacts are the root file system, programs, images and packages that clusters are built from.
 type artifacts struct {
 	checkout, root    string
 	kubectl, rollbook string
@@ -64,7 +64,7 @@ func prepareArtifacts(ctx context.Context, in host.Installer) (s artifacts, err 
 
 func (s *artifacts) addRelease(ctx context.Context, in host.Installer, version, etcd string) error {
 	bundle := host.Kubernetes(version, "kubeadm", "kubelet", "kubectl", "kube-proxy", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
-	// The other lab keeps fewer programs under the usual name.
+	// Package lab caches a smaller set of programs under the default name.
 	bundle.Name = "kubernetes-nodes"
 	programs, err := in.Folder(ctx, bundle)
 	if err != nil {

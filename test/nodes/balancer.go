@@ -11,9 +11,9 @@ import (
 	"github.com/rollbook/rollbook/test/host"
 )
 
-// balance is the load balancer in front of the API servers. It lasts until the listener is closed.
+// balance runs a TCP load balancer in front of the API servers, until the listener is closed.
 func (c *Cluster) balance(listener net.Listener) {
-	// It only asks for /readyz, and before the cluster has a certificate to check against.
+	// The probe skips TLS verification: it only gets /readyz, and starts before the cluster has a CA.
 	probe := c.httpClient(&tls.Config{InsecureSkipVerify: true}, 2*time.Second)
 	defer probe.CloseIdleConnections()
 	for {
@@ -25,8 +25,8 @@ func (c *Cluster) balance(listener net.Listener) {
 	}
 }
 
-// forward takes the first API server that is ready. The last is not asked, so that
-// with only one, clients see it start as they would with no balancer.
+// forward connects the client to the first API server that is ready. The last one is used without a probe, so that
+// in a cluster with a single API server, clients see it start as they would without a balancer.
 func (c *Cluster) forward(client net.Conn, probe *http.Client) {
 	defer func() { _ = client.Close() }()
 	ctx := context.Background()

@@ -26,8 +26,8 @@ import (
 
 func (c *Cluster) kubeconfig() string { return filepath.Join(c.dir, "admin.conf") }
 
-// writeKubeconfig takes only the certificates and the key from a node's file. The rest of a
-// kubeconfig can name programs, which would run on the machine.
+// writeKubeconfig copies only the certificates and the key from a node's admin.conf. Other fields of a kubeconfig
+// can name programs, which would run on the host.
 func (c *Cluster) writeKubeconfig(adminConf []byte) error {
 	theirs, err := clientcmd.Load(adminConf)
 	if err != nil {
@@ -59,7 +59,8 @@ func (c *Cluster) connect() error {
 	return err
 }
 
-// command is a program of the machine's, on the cluster's network and with its kubeconfig.
+// command returns a command that runs a host program in the cluster's network namespace, with the
+// cluster's kubeconfig.
 func (c *Cluster) command(program string, args ...string) *exec.Cmd {
 	cmd := c.network.Command(program, args...)
 	cmd.Dir, cmd.Env = c.lab.checkout, append(host.IsolatedEnv(c.dir, c.kubeconfig()), "NO_PROXY=*")

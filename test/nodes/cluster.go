@@ -22,11 +22,11 @@ import (
 const (
 	webPort = 80
 	apiPort = 6443
-	// bringUpTimeout is for a machine that is busy with other work.
+	// bringUpTimeout is generous, because the host may be busy with other work.
 	bringUpTimeout = 10 * time.Minute
 )
 
-// ClusterSpec says what a cluster is made of. Its nodes are called cp1, cp2, … and w1, w2, ….
+// ClusterSpec describes a cluster. Its nodes are named cp1, cp2, … and w1, w2, ….
 type ClusterSpec struct {
 	Name, Kubernetes       string
 	ControlPlanes, Workers int
@@ -35,10 +35,10 @@ type ClusterSpec struct {
 // Cluster is a kubeadm cluster on a network of its own.
 type Cluster struct {
 	ClusterSpec
-	// Client and Dynamic have every right.
+	// Client and Dynamic are cluster-admin.
 	Client  kubernetes.Interface
 	Dynamic dynamic.Interface
-	// Nodes has the control plane first.
+	// Nodes lists the control-plane nodes first.
 	Nodes []*Node
 
 	lab     *Lab
@@ -46,7 +46,7 @@ type Cluster struct {
 	network *network.Network
 
 	mu sync.Mutex
-	// cleanups is what Stop has to do, in reverse.
+	// cleanups are run by Stop, in reverse order.
 	cleanups []func() error
 }
 
@@ -88,7 +88,7 @@ func (c *Cluster) runStage(ctx context.Context, what string, work func(context.C
 	return nil
 }
 
-// createMachines makes all that Stop has to undo.
+// createMachines creates the cluster's folders, network, machines and servers, and registers a cleanup for each.
 func (c *Cluster) createMachines(ctx context.Context) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -139,7 +139,7 @@ func (c *Cluster) serve() error {
 	return nil
 }
 
-// Stop pulls every plug, and removes the cluster's files. It can be called more than once.
+// Stop cuts the power of every node, and removes the cluster's files. It can be called more than once.
 func (c *Cluster) Stop() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// TestSmoke is the part that CI runs.
+// TestSmoke is the only test on real nodes that CI runs.
 func TestSmoke(t *testing.T) {
 	c := newCluster(t, threeNodes).withGPUs()
 	c.scenario("a driver rolls under a workload", driverRolls)
@@ -22,8 +22,8 @@ func TestSmoke(t *testing.T) {
 
 func TestDriver(t *testing.T) {
 	c := newCluster(t, threeNodes).withGPUs()
-	c.scenario("that crashes costs one node", func(c *cluster) { badDriverFailsOneNode(c, "crash", "CrashLoop", "exit code 1") })
-	c.scenario("that is missing costs one node", func(c *cluster) { badDriverFailsOneNode(c, "missing", "ImagePullFailed", "driver:missing") })
+	c.scenario("that crashes fails only one node", func(c *cluster) { badDriverFailsOneNode(c, "crash", "CrashLoop", "exit code 1") })
+	c.scenario("that is missing fails only one node", func(c *cluster) { badDriverFailsOneNode(c, "missing", "ImagePullFailed", "driver:missing") })
 	c.scenario("stays halted while its canary is shut down", canaryShutsDown)
 	c.scenario("is found in use without rollbook", driverIsFoundInUse)
 }
@@ -40,7 +40,7 @@ func driverRolls(c *cluster) {
 	assert.Equal(c.t, 1, report.Peak["gpu-driver"])
 }
 
-// driverIsFoundInUse shows that driverIs can fail: it replaces a driver with no drain.
+// driverIsFoundInUse shows that assertDriverVersion can fail: it replaces a driver without draining the node.
 func driverIsFoundInUse(c *cluster) {
 	c.startTrainers()
 	before := c.runOn("w1", loadedModule)
@@ -82,7 +82,7 @@ func badDriverFailsOneNode(c *cluster, tag, reason, wantInWhy string) {
 func canaryShutsDown(c *cluster) {
 	canary := c.Node("w1")
 	c.setShutdownGrace(30*time.Second, canary)
-	// A limit that lets the others go, so that only the halt holds them.
+	// maxUnavailable would allow the other nodes to start, so only the halt keeps them waiting.
 	c.applyExample("gpu-driver", `{"spec": {"maxUnavailable": 3, "waves": [
 		{"name": "canary", "soak": "1h", "nodeSelector": {"matchLabels": {"kubernetes.io/hostname": "w1"}}}]}}`)
 	c.setDriverImage("v3")

@@ -13,11 +13,12 @@ import (
 
 const (
 	etcdHealthPort = 2381
-	// electionTimeout is how long the members that are left may take to choose a leader. A reboot takes longer.
+	// electionTimeout is how long the remaining members may take to elect a leader. It is shorter than a reboot,
+	// so a real loss of quorum is not missed.
 	electionTimeout = 4 * time.Second
 )
 
-// CheckQuorum returns an error unless a member of etcd serves a linearizable read, which takes a majority.
+// CheckQuorum returns an error unless a member of etcd serves a linearizable read, which needs a majority.
 func (c *Cluster) CheckQuorum(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, electionTimeout)
 	defer cancel()

@@ -26,11 +26,11 @@ const (
 	// stepTimeout bounds each wait and each command, and runTimeout the wait for a whole run.
 	stepTimeout = 4 * time.Minute
 	runTimeout  = 10 * time.Minute
-	// lag allows for watches that back off while the only API server is away.
+	// lag is the witness's tolerance. rollbook's watches back off while the only API server is down.
 	lag = 10 * time.Second
 )
 
-// cluster is a cluster whose errors fail the test.
+// cluster wraps a nodes.Cluster with helpers that fail the test on an error.
 type cluster struct {
 	*nodes.Cluster
 	t       *testing.T
@@ -54,8 +54,9 @@ func newCluster(t *testing.T, spec nodes.ClusterSpec) *cluster {
 	return c
 }
 
-// scenario runs a subtest under a witness. Afterwards no promise may be broken, by the witness
-// or by the audit, and no mark be left. A failure ends the test, since the next would start from its mess.
+// scenario runs a subtest under a witness. Afterwards neither the witness nor "rollbook audit" may find a broken
+// promise, and no node may keep rollbook's marks. A failure ends the whole test, because the next scenario would
+// start from a broken cluster.
 func (c *cluster) scenario(name string, run func(*cluster)) {
 	c.t.Helper()
 	passed := c.t.Run(name, func(t *testing.T) {
@@ -82,7 +83,7 @@ func (c *cluster) scenario(name string, run func(*cluster)) {
 
 func (c *cluster) ctx() context.Context { return c.ctxWithTimeout(stepTimeout) }
 
-// ctxWithTimeout does not start from the test's context, which ends before the cleanups run.
+// ctxWithTimeout does not derive from the test's context, which is cancelled before the cleanups run.
 func (c *cluster) ctxWithTimeout(timeout time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	c.t.Cleanup(cancel)
@@ -172,7 +173,7 @@ func (c *cluster) boots() map[string]int {
 	return boots
 }
 
-// bootsSince leaves out the nodes that have not booted since.
+// bootsSince returns how often each node has booted since the given counts. It omits nodes that have not.
 func (c *cluster) bootsSince(before map[string]int) map[string]int {
 	since := map[string]int{}
 	for name, now := range c.boots() {

@@ -18,7 +18,7 @@ const (
 	driverFaults = "touch /var/log/gpu/faults; cat /var/log/gpu/faults"
 )
 
-// withGPUs puts a driver at v1 and GPUs on every node, and rollbook on the last.
+// withGPUs installs driver v1 and simulated GPUs on every node, and rollbook on the last node.
 func (c *cluster) withGPUs() *cluster {
 	c.t.Helper()
 	c.kubectl("apply", "--filename=test/nodes/testdata/gpu-operator.yaml")
@@ -28,7 +28,7 @@ func (c *cluster) withGPUs() *cluster {
 
 var threeNodes = nodes.ClusterSpec{Kubernetes: nodes.NewKubernetes, ControlPlanes: 1, Workers: 2}
 
-// startTrainers leaves each node with one pod that holds the driver's module.
+// startTrainers runs one new trainer pod on each node. A trainer keeps the driver's simulated module in use.
 func (c *cluster) startTrainers() {
 	c.t.Helper()
 	c.kubectl("scale", "deployment/trainer", "--replicas=0")

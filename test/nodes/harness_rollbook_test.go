@@ -14,7 +14,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// mustExit runs a command of rollbook's that must end with the code, and returns all that it printed.
+// mustExit runs a rollbook command, requires the exit code, and returns its stdout and stderr.
 func (c *cluster) mustExit(code int, args ...string) string {
 	c.t.Helper()
 	result, err := c.Rollbook(c.ctxWithTimeout(runTimeout), args...)

@@ -23,11 +23,11 @@ var (
 	templateFiles embed.FS
 	templates     = template.Must(template.ParseFS(templateFiles, "templates/*"))
 
-	// secret is what the nodes need to join.
+	// secret is the source of kubeadm's bootstrap token and certificate key.
 	secret = sha256.Sum256([]byte(rand.Text()))
 )
 
-// templateData are what the templates can use.
+// templateData is the input of the scripts in the folder templates.
 type templateData struct {
 	ClusterSpec
 	Node                                       *Node
@@ -54,7 +54,8 @@ func (c *Cluster) runTemplate(ctx context.Context, n *Node, name string) error {
 	return nil
 }
 
-// Logs returns how the logs of the kubelet, containerd and the containers of kube-system end, for an error.
+// Logs returns the last lines logged by the kubelet, containerd and the containers of kube-system,
+// for an error message.
 func (n *Node) Logs(ctx context.Context) string {
 	logs, err := n.Run(ctx, `journalctl --unit=containerd --lines=10; journalctl --unit=kubelet --lines=25
 tail --lines=4 /var/log/pods/kube-system_*/*/*.log || true`)
@@ -91,7 +92,8 @@ func (c *Cluster) initialize(ctx context.Context) error {
 	return c.connect()
 }
 
-// join takes the control plane in turn, because etcd admits one new member at a time.
+// join adds the control-plane nodes one by one, because etcd admits one new member at a time.
+// Workers join in parallel.
 func (c *Cluster) join(ctx context.Context) error {
 	var workers errgroup.Group
 	var err error

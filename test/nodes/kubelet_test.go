@@ -16,7 +16,7 @@ import (
 	"github.com/rollbook/rollbook/test/nodes/images"
 )
 
-// TestKubelet shows that the scenarios, which the lab and the simulator are held to, are true of a real kubelet.
+// TestKubelet confirms on a real kubelet the scenarios that the lab and the simulator are tested against.
 func TestKubelet(t *testing.T) {
 	c := newCluster(t, nodes.ClusterSpec{Kubernetes: nodes.NewKubernetes, ControlPlanes: 1, Workers: 1})
 	node := c.Node("w1")

@@ -13,15 +13,17 @@ import (
 	"github.com/rollbook/rollbook/test/nodes/machine"
 )
 
-// limits are for all nodes together. The weight keeps a control plane's probes passing beside a compiler.
+// limits apply to all nodes together. The high CPU weight keeps the control plane's probes passing while
+// the host is compiling.
 var limits = cgroup.Limits{MemoryBytes: 10 << 30, Tasks: 12000, Weight: 8}
 
-// Lab makes clusters. One lab, of either kind, runs at a time for each cache folder.
+// Lab creates clusters. Only one lab, of this package or package lab, runs at a time for each cache folder.
 type Lab struct {
 	artifacts
 	progress io.Writer
 	lock     *os.File
-	// The lock makes a fixed folder and cgroup enough, so each start clears up after a lab that was killed.
+	// The lock allows only one lab at a time, so the folder and the cgroup have fixed names. Each start then also
+	// cleans up after a lab that was killed.
 	dir   string
 	group cgroup.Group
 
@@ -29,8 +31,8 @@ type Lab struct {
 	clusters []*Cluster
 }
 
-// Start says why real nodes cannot run here, or else installs and builds what they
-// need, and waits for any other lab to end.
+// Start installs and builds what the nodes need, and waits for any other lab to end. If real nodes cannot run on
+// this host, the error says why.
 func Start(ctx context.Context, progress io.Writer) (*Lab, error) {
 	layout, err := machine.Check()
 	if err != nil {

@@ -38,7 +38,7 @@ fi`, grace, grace/3))
 	})
 }
 
-// Wait is [host.Wait] at a pace that leaves the processors to the nodes.
+// Wait is like [host.Wait], but polls less often, to leave CPU for the nodes.
 func Wait(ctx context.Context, check func(context.Context) error) error {
 	return host.Wait(ctx, func(ctx context.Context) error {
 		err := check(ctx)

@@ -10,14 +10,15 @@ import (
 
 func TestPowerLoss(t *testing.T) {
 	c := newCluster(t, threeNodes).withGPUs()
-	c.scenario("of a node in its drain", func(c *cluster) { powerIsCut(c, "w1", "v2") })
+	c.scenario("of a node that is draining", func(c *cluster) { powerIsCut(c, "w1", "v2") })
 	c.scenario("of the node that runs rollbook", func(c *cluster) { powerIsCut(c, c.rollbookNode(), "v3") })
 }
 
-// powerIsCut cuts a node's power while w1 is being drained, until Kubernetes has missed the node.
+// powerIsCut cuts a node's power while w1 is being drained, and restores it once Kubernetes reports
+// the node unreachable.
 func powerIsCut(c *cluster, name, tag string) {
 	c.startTrainers()
-	// The finalizer keeps the drain from ending before the plug is out.
+	// The finalizer keeps the drain from finishing before the power is cut.
 	trainer := c.kubectl("get", "pods", "--selector=app=trainer", "--field-selector=spec.nodeName=w1", "--output=name")
 	c.kubectl("patch", trainer, `--patch={"metadata": {"finalizers": ["example.com/hold"]}}`)
 	c.applyExample("gpu-driver", "{}")

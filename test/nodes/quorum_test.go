@@ -20,7 +20,7 @@ func TestQuorum(t *testing.T) {
 	c.scenario("lasts through a rolling reboot", func(c *cluster) { controlPlaneReboots(c, "round-1", 0) })
 	c.scenario("lasts with graceful shutdown on", func(c *cluster) { controlPlaneReboots(c, "round-2", 30*time.Second) })
 
-	// So the check can fail.
+	// Show that CheckQuorum can fail.
 	c.must(errors.Join(c.Node("cp1").CutPower(), c.Node("cp2").CutPower()))
 	require.ErrorContains(t, c.CheckQuorum(c.ctx()), "no quorum")
 }
@@ -29,7 +29,8 @@ func controlPlaneReboots(c *cluster, round string, grace time.Duration) {
 	c.setShutdownGrace(grace, c.Nodes...)
 	boots := c.boots()
 	stop := c.watchQuorum()
-	// Limits that would let all three go at once.
+	// These limits would allow all three nodes at once, so only the rule for the control plane
+	// protects the quorum.
 	c.applyExample("reboot", rebootPatch(round, `"cp1", "cp2", "cp3"`, `"maxParallel": 3, "maxUnavailable": 3,`))
 	c.mustRun("wait", "reboot")
 
@@ -37,7 +38,7 @@ func controlPlaneReboots(c *cluster, round string, grace time.Duration) {
 	assert.Equal(c.t, map[string]int{"cp1": 1, "cp2": 1, "cp3": 1}, c.bootsSince(boots))
 }
 
-// watchQuorum asks etcd four times a second. The function that it returns stops that, and tells of the first loss.
+// watchQuorum checks etcd's quorum four times a second. stop ends the checks, and returns the first failure.
 func (c *cluster) watchQuorum() (stop func() error) {
 	watching, cancel := context.WithCancel(c.t.Context())
 	lost := make(chan error, 1)

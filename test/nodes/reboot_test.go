@@ -19,7 +19,8 @@ func TestReboot(t *testing.T) {
 	c.scenario("moves rollbook if its volume fits another node", rollbookMoves)
 }
 
-// rebootPatch is a patch for reboot.yaml that names a round and selects nodes, with more fields for the spec.
+// rebootPatch returns a merge patch for reboot.yaml that sets the version to round, selects the nodes, and adds
+// more fields to the spec.
 func rebootPatch(round, nodes, more string) string {
 	return fmt.Sprintf(`{"spec": {%s "nodeVersion": {"version": %q},
 		"nodeSelector": {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [%s]}]}}}`, more, round, nodes)

@@ -39,8 +39,8 @@ spec:
 `
 )
 
-// InstallRollbook installs the chart as docs/install.md says, with Jobs allowed,
-// and with the journal on a volume that fits only the given node.
+// InstallRollbook installs the chart as docs/install.md says, with Jobs allowed. The journal's volume can be
+// mounted only on the given node.
 func (c *Cluster) InstallRollbook(ctx context.Context, node string) error {
 	ctx, cancel := context.WithTimeout(ctx, bringUpTimeout)
 	defer cancel()
@@ -65,7 +65,7 @@ func (c *Cluster) InstallRollbook(ctx context.Context, node string) error {
 	})
 }
 
-// SetJournalNodes says on which nodes the journal's volume can be mounted. It is a folder that all of them share.
+// SetJournalNodes sets which nodes can mount the journal's volume. The volume is a folder that all nodes share.
 func (c *Cluster) SetJournalNodes(ctx context.Context, nodes ...string) error {
 	for _, n := range c.Nodes {
 		label := fmt.Sprint(journalLabel, "=", slices.Contains(nodes, n.Name))
@@ -76,8 +76,8 @@ func (c *Cluster) SetJournalNodes(ctx context.Context, nodes ...string) error {
 	return nil
 }
 
-// Rollbook runs one command of the binary that is also in the image, as the
-// cluster's administrator would. An exit code other than 0 is no error.
+// Rollbook runs one command as the cluster's administrator, with the same binary that is in the image. A non-zero
+// exit code is not an error.
 func (c *Cluster) Rollbook(ctx context.Context, args ...string) (host.Result, error) {
 	return host.Capture(ctx, c.command(c.lab.rollbook, args...))
 }

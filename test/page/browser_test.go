@@ -1,10 +1,10 @@
-// Package page tests the page in headless Chromium.
+// Package page tests rollbook's web page in headless Chromium.
 //
-// Its rules:
+// The tests follow these rules:
 //
-//   - A test acts by key and mouse, and waits for what a reader would see.
-//   - An exception, or a breach of the content security policy, fails the test.
-//   - With ROLLBOOK_SCREENSHOTS set to a folder, pictures in light and dark are left there.
+//   - A test uses only the keyboard and mouse, and waits for what a user would see.
+//   - A JavaScript exception, or a violation of the content security policy, fails the test.
+//   - If ROLLBOOK_SCREENSHOTS names a folder, light and dark screenshots are saved there.
 package page
 
 import (
@@ -60,7 +60,7 @@ func newBrowser(t *testing.T) *browser {
 			if err != nil {
 				return
 			}
-			// The browser logs every answer that is not 2xx, and the tests ask for some.
+			// Ignore network errors: the browser logs every response that is not 2xx, and some tests expect those.
 			if m.IsException() || m.Type == chromedp.ConsoleError && m.Source != "network" {
 				t.Errorf("%s:%d: %s", m.URL, m.Line+1, m.Text)
 			}
@@ -87,7 +87,7 @@ func (b *browser) press(keys string)     { b.do(chromedp.KeyEvent(keys)) }
 func (b *browser) click(selector string) { b.do(chromedp.Click(chromedp.CSS(selector))) }
 func (b *browser) focus(selector string) { b.do(chromedp.Focus(chromedp.CSS(selector))) }
 
-// enter replaces what a box holds, and presses Enter.
+// enter replaces the text of an input field, and presses Enter.
 func (b *browser) enter(selector, text string) {
 	b.focus(selector)
 	evaluate[chromedp.Void](b, "document.activeElement.select()")
@@ -101,6 +101,7 @@ func evaluate[T any](b *browser, expression string) T {
 	return value
 }
 
+// waitMatch waits until the value of a JavaScript expression matches the pattern.
 func (b *browser) waitMatch(expression, pattern string) {
 	b.t.Helper()
 	want := regexp.MustCompile(pattern)
@@ -112,7 +113,8 @@ func (b *browser) waitMatch(expression, pattern string) {
 	}))
 }
 
-// waitText waits until the visible text of the selector's elements, with single spaces, matches the pattern.
+// waitText waits until the visible text of the selected elements matches the pattern. Whitespace is
+// collapsed to single spaces.
 func (b *browser) waitText(selector, pattern string) {
 	b.t.Helper()
 	b.waitMatch(fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText).join(' ').replace(/\s+/g, ' ')`, selector), pattern)
@@ -123,7 +125,8 @@ func (b *browser) waitCount(selector string, want int) {
 	b.waitMatch(fmt.Sprintf("document.querySelectorAll(%q).length", selector), fmt.Sprintf("^%d$", want))
 }
 
-// checkAppearance checks that the page fits the window and has both schemes, and takes the pictures.
+// checkAppearance checks that the page does not scroll sideways and supports the light and dark colour schemes. It
+// saves screenshots if ROLLBOOK_SCREENSHOTS is set.
 func (b *browser) checkAppearance(name string) {
 	b.t.Helper()
 	assert.True(b.t, evaluate[bool](b, "document.documentElement.scrollWidth <= document.documentElement.clientWidth"), "%s scrolls sideways", name)

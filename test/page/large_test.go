@@ -20,8 +20,8 @@ const rollout = "gpu-driver"
 
 func nodeName(i int) string { return fmt.Sprintf("node-%04d", i) }
 
-// largeRun tells 160 seconds of a run over 5,000 nodes, in which 20 start each second.
-// A few are deferred, a few stay in their drain and a few fail.
+// largeRun builds a journal with the first 160 seconds of a run over 5,000 nodes, in which 20 start each second. A
+// few nodes are deferred, a few are stuck draining and a few fail.
 func largeRun(t *testing.T) *querytest.Story {
 	const nodes, seconds, perSecond = 5000, 160, 20
 	batches := make([][]event.Body, seconds)
@@ -29,7 +29,7 @@ func largeRun(t *testing.T) *querytest.Story {
 	move := func(second, i int, phase event.NodePhase, reason event.Reason) {
 		if second < seconds {
 			p := querytest.Progress(rollout, nodeName(i), phase, reason)
-			// The story's opening took its first second.
+			// The journal's initial events take up its first second.
 			p.From, p.Since, last[i] = last[i], event.TimeOf(querytest.Start.Add(time.Duration(second+1)*time.Second)), phase
 			batches[second] = append(batches[second], p)
 		}

@@ -57,7 +57,7 @@ func TestATokenIsAskedForAndKeptInMemory(t *testing.T) {
 	b.waitText("dialog", "needs a token")
 }
 
-func TestTextStaysTextAndShapesTellPhasesApart(t *testing.T) {
+func TestMarkupIsEscapedAndEachPhaseHasItsOwnShape(t *testing.T) {
 	const markup = `<img src=x><b id=injected>&amp;`
 	story := querytest.New(t)
 	story.MidRun()

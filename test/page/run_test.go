@@ -24,7 +24,8 @@ spec:
   daemonSets: [{namespace: gpu, names: [driver]}]
   maxParallel: 4`
 
-// populate adds 20 nodes in three zones. gpu-13 is cordoned by hand, and a budget holds a pod on gpu-07.
+// populate adds 20 nodes in three zones. gpu-13 is cordoned by hand, and a PodDisruptionBudget blocks the
+// eviction of a pod on gpu-07.
 func populate(t *testing.T, l *lab.Lab) {
 	ctx := t.Context()
 	nodes := lab.Nodes(20, lab.Node{Name: "gpu", GPUs: 2})

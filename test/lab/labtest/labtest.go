@@ -14,16 +14,16 @@ import (
 )
 
 var (
-	// start is nil unless Main runs the tests, and so will stop the lab.
+	// start is set by Main. A lab must not start without Main, because Main is what stops it.
 	start   func(kubernetes string) (*lab.Lab, error)
 	running atomic.Pointer[lab.Lab]
-	// shared is the outcome of the last start. It needs turn held.
+	// shared is the result of the last start. inUse guards it.
 	shared struct {
 		kubernetes string
 		lab        *lab.Lab
 		err        error
 	}
-	// inUse is held for the length of a test, so that parallel tests queue.
+	// inUse is locked for the whole of a test, so that parallel tests take turns.
 	inUse sync.Mutex
 )
 

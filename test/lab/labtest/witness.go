@@ -11,7 +11,7 @@ import (
 // Witness starts a witness, and fails the test at its end if rollbook has broken a promise.
 func Witness(t testing.TB, l *lab.Lab, options witness.Options) *witness.Witness {
 	t.Helper()
-	// Not the test's context, which ends before the cleanup runs.
+	// The test's context cannot be used, because it is cancelled before the cleanup runs.
 	ctx := context.Background()
 	w, err := witness.Start(ctx, l, options)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package cgroup makes and removes the control groups that nodes run in, on
-// cgroup v1 and v2. It never ends a process.
+// Package cgroup creates and removes the control groups that nodes run in, on cgroup v1 and v2. It
+// never kills a process.
 package cgroup
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/rollbook/rollbook/test/host"
 )
 
-// Group is one path in every hierarchy of a layout.
+// Group is a cgroup that has the same path in every hierarchy of a layout.
 type Group struct {
 	Layout Layout
 	Path   string
@@ -29,11 +29,11 @@ func (g Group) folder(h Hierarchy) string { return filepath.Join(h.Mount, g.Path
 // Limits bound a group and all that is below it.
 type Limits struct {
 	MemoryBytes, Tasks int
-	// Weight is the group's share of busy processors, in ordinary processes.
+	// Weight is the group's share of CPU under contention, as a multiple of the default share.
 	Weight int
 }
 
-// CreateParent creates a group that holds other groups, and no process.
+// CreateParent creates a group that will contain only other groups, and sets its limits.
 func (g Group) CreateParent(limits Limits) error {
 	memory, tasks := strconv.Itoa(limits.MemoryBytes), strconv.Itoa(limits.Tasks)
 	for _, h := range g.Layout {
@@ -96,7 +96,7 @@ func (g Group) create(h Hierarchy) error {
 	if h.Unified || !slices.Contains(h.Controllers, "cpuset") {
 		return nil
 	}
-	// A new cpuset of v1 is empty, and takes no process.
+	// On v1 a new cpuset has no CPUs or memory nodes, and no process can join it. Copy them from the parent.
 	for _, name := range []string{"cpuset.cpus", "cpuset.mems"} {
 		all, err := os.ReadFile(filepath.Join(filepath.Dir(folder), name))
 		if err := errors.Join(err, write(folder, name, string(all))); err != nil {
@@ -126,7 +126,7 @@ func remove(h Hierarchy, folder string) error {
 		return nil
 	}
 	errs := []error{err}
-	// On v1 a process that runc had frozen when the power went does not die until it thaws.
+	// On v1, a process that runc had frozen when the node's power was cut cannot die until it is thawed.
 	if slices.Contains(h.Controllers, "freezer") {
 		errs = append(errs, write(folder, "freezer.state", "THAWED"))
 	}

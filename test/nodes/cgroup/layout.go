@@ -24,7 +24,7 @@ type Hierarchy struct {
 // Layout is the hierarchies that a node gets. Cgroup v2 has one.
 type Layout []Hierarchy
 
-// Find returns the machine's layout.
+// Find returns the host's layout.
 func Find() (Layout, error) {
 	if isUnified(root) {
 		h, err := unified(root)
@@ -67,7 +67,7 @@ func (l Layout) Version() int {
 	return 1
 }
 
-// CheckForKubelet says why a kubelet could not run in this layout.
+// CheckForKubelet returns an error if a kubelet could not run in this layout.
 func (l Layout) CheckForKubelet() error {
 	for _, controller := range []string{"cpu", "cpuset", "memory", "pids"} {
 		if slices.ContainsFunc(l, func(h Hierarchy) bool { return slices.Contains(h.Controllers, controller) }) {

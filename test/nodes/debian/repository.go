@@ -14,7 +14,7 @@ import (
 	"github.com/rollbook/rollbook/test/host"
 )
 
-// KubernetesPackages are the packages of a [Repository]. Each holds the program of its name, and no more.
+// KubernetesPackages are the packages in a [Repository]. Each contains only the program of the same name.
 var KubernetesPackages = []string{"kubeadm", "kubectl", "kubelet"}
 
 // RepositoryPath is where pkgs.k8s.io has the packages of a release, such as v1.34.3.

@@ -22,7 +22,7 @@ const (
 		coreutils dash dbus diffutils dpkg findutils grep gzip hostname iproute2 iptables libc-bin mawk mount
 		procps runc sed systemd systemd-sysv tar util-linux`
 
-	// configure does the little that is needed of the packages' own scripts, which do not run.
+	// configure replaces the packages' maintainer scripts, which are not run.
 	configure = `
 		cp /usr/share/base-passwd/passwd.master /etc/passwd
 		cp /usr/share/base-passwd/group.master /etc/group
@@ -71,8 +71,8 @@ func Root(owner int) host.Bundle {
 	}
 }
 
-// download gives apt lists and a status of its own. So the machine's stay as they
-// are, and apt, which finds nothing installed, fetches every dependency too.
+// download runs apt with its own package lists and an empty status file. That leaves the host's apt state
+// unchanged, and makes apt download every dependency.
 func download(ctx context.Context, scratch string) ([]string, error) {
 	if _, err := os.Stat(keyring); err != nil {
 		return nil, fmt.Errorf("%w; on Debian or Ubuntu: apt-get install debian-archive-keyring", err)
@@ -106,7 +106,7 @@ func unpack(ctx context.Context, debs []string, root string) error {
 	if err := os.Chmod(root, 0o755); err != nil {
 		return err
 	}
-	// The packages name /bin and /usr/bin alike, and expect them to be one folder.
+	// The packages assume a merged /usr, in which /bin is a link to /usr/bin.
 	for _, folder := range []string{"bin", "sbin", "lib", "lib64"} {
 		merged := filepath.Join("usr", folder)
 		if err := errors.Join(os.MkdirAll(filepath.Join(root, merged), 0o755), os.Symlink(merged, filepath.Join(root, folder))); err != nil {

@@ -1,5 +1,5 @@
-// Command deviceplugin offers a kubelet four GPUs that do not exist. It speaks the
-// device plugin API, which is gRPC, with the few messages that it needs written by hand.
+// Command deviceplugin advertises four simulated GPUs to a kubelet. The device plugin API is gRPC; the few
+// messages needed are encoded directly, without a gRPC library.
 package main
 
 import (
@@ -30,7 +30,7 @@ func main() {
 	}
 }
 
-// serve lasts until the kubelet starts anew, which removes every plugin's socket.
+// serve returns when the kubelet restarts, which it detects because the kubelet removes every plugin's socket.
 func serve() error {
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
@@ -84,7 +84,7 @@ func answer(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	case "/v1beta1.DevicePlugin/Allocate":
-		// A kubelet asks for one container at a time, and that needs nothing.
+		// A kubelet allocates for one container at a time, so the reply has one empty container response.
 		_, _ = w.Write(frame(field(1, "")))
 	default:
 		_, _ = w.Write(frame(""))

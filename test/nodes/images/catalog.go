@@ -44,7 +44,7 @@ func (r *Registry) AddWorkloads(ctx context.Context, devicePlugin string) error 
 }
 
 // AddKubernetes adds the images that kubeadm wants for a release, whose programs are in the
-// folder programs. One etcd serves for every release.
+// folder programs. Every release gets the same etcd.
 func (r *Registry) AddKubernetes(ctx context.Context, version, programs, etcd string) error {
 	list := exec.Command(filepath.Join(programs, "kubeadm"), "config", "images", "list", "--kubernetes-version="+version)
 	list.Env = host.IsolatedEnv(programs, os.DevNull)

@@ -20,7 +20,7 @@ import (
 //go:embed scripts
 var scripts embed.FS
 
-// layer collects files, and remembers what went wrong until it is sealed.
+// layer collects the files of an image layer. Errors accumulate until build returns them.
 type layer struct {
 	// root is a node's root file system, which the libraries come from.
 	root    string
@@ -65,14 +65,15 @@ func (l *layer) script(name string) *layer {
 	return l.file("bin/"+name, content)
 }
 
-// staticBinary adds a program that needs no library. conda-forge's do name a loader, which the shell's layer has.
+// staticBinary adds a program that needs no shared library. conda-forge's builds still name a dynamic loader,
+// which the shell's layer provides.
 func (l *layer) staticBinary(name, from string) *layer {
 	content, err := os.ReadFile(from)
 	l.err = errors.Join(l.err, err)
 	return l.file(name, content)
 }
 
-// program adds a program or a library from a file of the machine's, with its loader and the libraries that it needs.
+// program adds a program or library from a file on the host, with its loader and the libraries that it needs.
 func (l *layer) program(name, from string) *layer {
 	if slices.Contains(l.names, name) {
 		return l
@@ -102,7 +103,7 @@ func (l *layer) program(name, from string) *layer {
 	return l
 }
 
-// library returns the path of a file in the root's folder of libraries, whose name depends on the processor.
+// library returns the path of a file in the root's library folder, whose name depends on the CPU architecture.
 func (l *layer) library(name string) string {
 	pattern := filepath.Join(l.root, "usr/lib/*-linux-gnu", name)
 	if found, _ := filepath.Glob(pattern); len(found) > 0 {
@@ -111,7 +112,7 @@ func (l *layer) library(name string) string {
 	return pattern
 }
 
-// build leaves the layer uncompressed, which spares every node the work.
+// build finishes the layer. It is not compressed, so that the nodes need not decompress it.
 func (l *layer) build() (v1.Layer, error) {
 	err := errors.Join(l.err, l.archive.Close())
 	return static.NewLayer(l.packed.Bytes(), types.OCIUncompressedLayer), err

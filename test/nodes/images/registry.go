@@ -1,5 +1,5 @@
-// Package images is the only registry that the nodes know, and every image in it
-// but rollbook's. The images are put together from local programs; none is downloaded.
+// Package images provides the only registry that the nodes use, and builds every image in it except rollbook's.
+// The images are assembled from local programs; none is downloaded.
 package images
 
 import (
@@ -48,7 +48,8 @@ func (r *Registry) Address() string { return r.loopback.Listener.Addr().String()
 // Close stops listening on loopback.
 func (r *Registry) Close() { r.loopback.Close() }
 
-// push adds an image of the shell's layer and one more. Its variable VERSION holds its tag.
+// push adds an image with two layers: the shell and files. The environment variable VERSION is
+// set to the image's tag.
 func (r *Registry) push(ctx context.Context, reference, entrypoint string, files *layer) error {
 	tag, tagErr := name.NewTag(r.Address() + "/" + reference)
 	top, err := files.build()

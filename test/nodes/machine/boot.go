@@ -17,7 +17,7 @@ import (
 
 // bootOnce runs the machine until its PID 1 ends or the power is cut, and reports whether it asked for a reboot.
 func (m *Machine) bootOnce(power context.Context) (again bool, err error) {
-	// A boot is set up and cleared away in full, whenever the power goes.
+	// Setup and cleanup must run to completion, even if the power is cut meanwhile.
 	ctx := context.WithoutCancel(power)
 	defer func() { err = errors.Join(err, m.Cgroup.Remove(ctx)) }()
 
@@ -36,7 +36,8 @@ func (m *Machine) bootOnce(power context.Context) (again bool, err error) {
 	}
 	defer func() { err = errors.Join(err, first.Signal(os.Kill)) }()
 
-	// Held open so that the link outlasts the node, and can always be removed.
+	// Keep the network namespace open, so that its link still exists after the node has died and Disconnect
+	// can always remove it.
 	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", first.PID()))
 	if err != nil {
 		return false, err
@@ -45,7 +46,8 @@ func (m *Machine) bootOnce(power context.Context) (again bool, err error) {
 	if err := m.Network.Connect(ctx, m.Index, namespace); err != nil {
 		return false, err
 	}
-	// Before the kill, or the node's kernel would close its connections in good order.
+	// Deferred calls run in reverse, so the link is removed before the kill. Otherwise the kernel would close the
+	// node's connections cleanly, which does not happen in a power loss.
 	defer func() { err = errors.Join(err, m.Network.Disconnect(ctx, m.Index)) }()
 
 	if err := m.sendBootConfig(stdin); err != nil {
@@ -72,7 +74,7 @@ func (m *Machine) initCommand() (*exec.Cmd, error) {
 	ids := []syscall.SysProcIDMap{{ContainerID: 0, HostID: HostUID, Size: mappedIDs}}
 	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{initName}, Env: []string{"PATH=/usr/sbin:/usr/bin"}, Dir: "/"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{
-		// The cgroup namespace follows once the process is in its cgroup.
+		// The process creates its cgroup namespace itself, after it has joined its cgroup.
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
 		UidMappings: ids, GidMappings: ids, GidMappingsEnableSetgroups: true,
 		Credential: &syscall.Credential{Uid: 0, Gid: 0},
@@ -92,15 +94,15 @@ func (m *Machine) initCommand() (*exec.Cmd, error) {
 	return cmd, err
 }
 
-// detach returns a folder as a mount that is attached nowhere. The node could
-// not reach it by its path, which leads through root's home.
+// detach returns a folder as a detached mount, to pass to the node as a file descriptor. The node cannot open the
+// folder by path, because the path leads through root's home.
 func detach(folder string, attributes uint64) (*os.File, error) {
 	fd, err := unix.OpenTree(unix.AT_FDCWD, folder, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
 	mount := os.NewFile(uintptr(fd), folder)
-	// Private, or what the node mounts on it would appear on the machine.
+	// The mount must be private, or the node's mounts under it would appear on the host.
 	if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: attributes, Propagation: unix.MS_PRIVATE}); err != nil {
 		return nil, errors.Join(err, mount.Close())
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/test/nodes/cgroup"
 )
 
-// Check says why nodes cannot run here. If they can, it returns the cgroups that they get.
+// Check returns the cgroup layout for the nodes, or an error that says why nodes cannot run on this host.
 func Check() (cgroup.Layout, error) {
 	if os.Geteuid() != 0 {
 		return nil, errors.New(`real nodes need root, to make their cgroups and links; try: sudo env "PATH=$PATH" make test-nodes`)
@@ -40,7 +40,8 @@ func Check() (cgroup.Layout, error) {
 	return layout, layout.CheckForKubelet()
 }
 
-// GroupName names the cgroup for the nodes of a cache folder, whose lock thus guards it too.
+// GroupName derives the name of the nodes' cgroup from the cache folder, so that the folder's lock also
+// protects the cgroup.
 func GroupName(cache string) string {
 	sum := sha256.Sum256([]byte(cache))
 	return fmt.Sprintf("rollbook-nodes-%x", sum[:4])

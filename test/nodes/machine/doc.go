@@ -1,14 +1,14 @@
-// Package machine boots systemd in namespaces, as a computer that can reboot,
-// power off and lose its power.
+// Package machine boots systemd in Linux namespaces, to simulate a computer that can reboot,
+// power off and lose power.
 //
-// Its rules keep the real machine safe:
+// These rules keep the host safe:
 //
-//   - Each boot has new user, PID, mount, network, UTS, IPC and cgroup namespaces.
-//     Its root is the unprivileged user [Owner] outside.
-//   - Nothing here enters a node by a process ID. A command goes over the node's
-//     network to a shell that its own systemd starts, so it runs there or nowhere.
-//   - The only process that is ever signalled is a node's PID 1, which is our child.
-//     It dies with this process, and the kernel then ends the rest.
+//   - Each boot has new user, PID, mount, network, UTS, IPC and cgroup namespaces. The node's root user is
+//     the unprivileged user [HostUID] on the host.
+//   - Nothing here enters a node by process ID. A command is sent over the node's network to a shell that the
+//     node's systemd starts, so it can never run on the host by mistake.
+//   - The only process that is ever signalled is a node's PID 1, which is a child of this process. It dies
+//     with this process, and the kernel then kills the node's other processes.
 //
-// The program runs again as each node's first process, so it must call [Init] from an init function.
+// The program executes itself as each node's first process, so it must call [Init] from an init function.
 package machine

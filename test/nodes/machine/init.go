@@ -14,10 +14,10 @@ import (
 	"github.com/rollbook/rollbook/test/nodes/network"
 )
 
-// initName is the name under which the program is a node's first process.
+// initName is the value of os.Args[0] that tells the program that it is a node's first process.
 const initName = "rollbook-node-init"
 
-// The files that the first process inherits. One for each cgroup hierarchy comes last.
+// The file descriptors that the first process inherits. From cgroupFDs on, there is one for each cgroup hierarchy.
 const (
 	rootFD = 3 + iota
 	diskFD
@@ -25,15 +25,15 @@ const (
 	cgroupFDs
 )
 
-// bootConfig reaches the first process on its standard input, once its link is there.
+// bootConfig is sent to the first process on its standard input, after its network link has been created.
 type bootConfig struct {
 	Name    string
 	Index   network.NodeIndex
 	Cgroups cgroup.Layout
 }
 
-// Init becomes systemd if this process is a node's first, and otherwise returns.
-// Init functions run on the main thread, which alone has the parent-death signal.
+// Init executes systemd if this is a node's first process, and otherwise returns. Call it from an init function:
+// those run on the main thread, the only one that has the parent-death signal set.
 func Init() {
 	if os.Args[0] == initName {
 		fmt.Fprintln(os.Stderr, "boot:", becomeSystemd())
@@ -41,7 +41,8 @@ func Init() {
 	}
 }
 
-// checkIsNodeInit checks that a process with this ID and uid_map is a node's first.
+// checkIsNodeInit returns an error unless the process is PID 1 in a node's user namespace. It keeps the boot code
+// from ever running on the host.
 func checkIsNodeInit(pid int, uidMap string) error {
 	if got, want := strings.Join(strings.Fields(uidMap), " "), fmt.Sprint(0, HostUID, mappedIDs); pid != 1 || got != want {
 		return fmt.Errorf("this is process %d with the uid_map %q, and a node starts only as process 1 with %q", pid, got, want)
@@ -79,7 +80,7 @@ func (b bootConfig) joinCgroups() error {
 	return unix.Unshare(unix.CLONE_NEWCGROUP)
 }
 
-// setIdentity gives the node a name, a machine ID that lasts and a boot ID that does not.
+// setIdentity gives the node its host name, a machine ID that survives reboots, and a new boot ID.
 func (b bootConfig) setIdentity() error {
 	const random = "/proc/sys/kernel/random/"
 	id, err := os.ReadFile(random + "uuid")

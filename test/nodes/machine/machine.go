@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// HostUID is the user and group that a node's root is on the real machine.
+	// HostUID is the user and group ID on the host that a node's root is mapped to.
 	HostUID = 1_000_000
-	// SharedFolder is where a node has [Spec.Shared].
+	// SharedFolder is where [Spec.Shared] is mounted in a node.
 	SharedFolder = "/mnt/shared"
 
 	mappedIDs = 65536
@@ -26,11 +26,11 @@ const (
 	rebootDelay = 5 * time.Second
 )
 
-// Spec says what a machine is made of.
+// Spec describes a machine.
 type Spec struct {
 	Name string
-	// Root is the root file system, which is only read. Disk is a new folder for all that
-	// the node writes. Shared is a folder of [Owner]'s that other nodes have too.
+	// Root is the read-only root file system. Disk is a new folder for everything that the node writes. Shared is
+	// a folder, owned by [HostUID], that other nodes mount too.
 	Root, Disk, Shared string
 	Network            *network.Network
 	Index              network.NodeIndex
@@ -38,11 +38,11 @@ type Spec struct {
 	Cgroup cgroup.Group
 }
 
-// Machine is one computer. Its power is switched from one goroutine at a time.
+// Machine is one simulated computer. PowerOn and CutPower must not be called concurrently.
 type Machine struct {
 	Spec
 	cancelPower context.CancelFunc
-	// off is closed once the machine is off, and fault is then why it could not go on.
+	// off is closed when the machine is off. err is then the error that stopped it, if any.
 	off   chan struct{}
 	err   error
 	boots atomic.Int64
@@ -56,7 +56,8 @@ func New(ctx context.Context, spec Spec) (*Machine, error) {
 			return nil, err
 		}
 	}
-	// containerd's overlays cannot lie on the overlay that is the node's root.
+	// The node gets its own copy of /var, because containerd cannot put its overlay mounts on top
+	// of the root's overlay.
 	if _, err := host.Output(ctx, exec.Command("cp", "--archive", filepath.Join(spec.Root, "var"), spec.Disk)); err != nil {
 		return nil, err
 	}
@@ -65,13 +66,13 @@ func New(ctx context.Context, spec Spec) (*Machine, error) {
 	return m, nil
 }
 
-// VarPath returns where a file under the node's /var is on the real machine.
+// VarPath returns where a file under the node's /var is on the host.
 func (m *Machine) VarPath(name string) string { return filepath.Join(m.Disk, "var", name) }
 
 // Boots counts how often the machine has started.
 func (m *Machine) Boots() int { return int(m.boots.Load()) }
 
-// IsOff reports whether the machine waits for [Machine.PowerOn]. One that reboots is on.
+// IsOff reports whether the machine is off until [Machine.PowerOn] is called. A rebooting machine counts as on.
 func (m *Machine) IsOff() bool {
 	select {
 	case <-m.off:

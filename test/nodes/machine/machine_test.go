@@ -68,7 +68,8 @@ func run(t *testing.T, m *Machine, script string) string {
 	return strings.TrimSpace(output)
 }
 
-// requireIsolated only reads.
+// requireIsolated checks that the node cannot change the host. It only reads and tests permissions, so it does no
+// harm if the isolation is broken.
 func requireIsolated(t *testing.T, m *Machine) {
 	t.Helper()
 	for _, ids := range []string{"uid_map", "gid_map"} {
@@ -106,7 +107,7 @@ func TestANodeRebootsAndPowersOff(t *testing.T) {
 	group, dir := cgroupAndDir(t)
 	lock(t, dir)
 	layouts := []cgroup.Layout{group.Layout}
-	// A hybrid machine also has a tree of cgroup v2, though with few controllers or none.
+	// A host in hybrid mode also has a cgroup v2 hierarchy, though with few controllers or none.
 	if i := slices.IndexFunc(group.Layout, func(h cgroup.Hierarchy) bool { return h.Unified }); i > 0 {
 		layouts = append(layouts, group.Layout[i:i+1])
 	}
@@ -160,7 +161,7 @@ func TestNodesDieWithTheLab(t *testing.T) {
 	require.DirExists(t, folder)
 
 	child.Kill()
-	// The kernel removes no cgroup that holds a process.
+	// The kernel refuses to remove a cgroup that has a process, so this shows that the node's processes are gone.
 	require.NoError(t, errors.Join(group.Remove(t.Context()), os.RemoveAll(dir)))
 	assert.NoDirExists(t, folder)
 }

@@ -11,7 +11,7 @@ import (
 
 const consoleFile = "console"
 
-// mounter makes mounts, and their mount points, until one fails.
+// mounter creates mounts and their mount points. After the first error it does nothing.
 type mounter struct{ err error }
 
 func (m *mounter) do(what string, step func() error) {
@@ -41,9 +41,9 @@ func (m *mounter) bindFile(source, file string) {
 	m.do("bind "+file, func() error { return unix.Mount(source, file, "", unix.MS_BIND, "") })
 }
 
-// mountRoot builds the node's file tree, moves into it, and lets go of the machine's.
+// mountRoot builds the node's file tree, pivots into it, and unmounts the host's.
 func (b bootConfig) mountRoot() error {
-	// The parts are laid out over /tmp, which only this mount namespace sees covered.
+	// Assemble the tree on a tmpfs over /tmp. That mount is visible only in this mount namespace.
 	const lower, disk, root = "/tmp/lower", "/tmp/disk", "/tmp/root"
 	var m mounter
 	m.mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
@@ -54,7 +54,8 @@ func (b bootConfig) mountRoot() error {
 	m.mount(disk+"/var", root+"/var", "", unix.MS_BIND, "")
 	m.attach(sharedFD, root+SharedFolder)
 	m.mountNew("proc", root+"/proc", "")
-	// Writable, or a privileged pod could not mount its own. The user namespace is what guards it.
+	// /sys must be writable, or a privileged pod could not mount its own. The user namespace keeps the node from
+	// changing the host through it.
 	m.mountNew("sysfs", root+"/sys", "")
 	m.do("mount the cgroups", func() error { return b.Cgroups.Mount(root) })
 	m.mountNew("tmpfs", root+"/run", "mode=755")
@@ -63,7 +64,7 @@ func (b bootConfig) mountRoot() error {
 	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"} {
 		m.bindFile(device, root+device)
 	}
-	// runc wants a /dev/tty, and the real one is the terminal of whoever runs the tests.
+	// runc needs a /dev/tty. Use /dev/null, because the real one is the terminal of whoever runs the tests.
 	m.bindFile("/dev/null", root+"/dev/tty")
 	m.mountNew("devpts", root+"/dev/pts", "newinstance,ptmxmode=666,gid=5")
 	m.do("link /dev/ptmx", func() error { return os.Symlink("pts/ptmx", root+"/dev/ptmx") })

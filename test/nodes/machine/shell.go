@@ -29,7 +29,7 @@ Environment=HOME=/root
 	shellScript = `bash -euo pipefail -c "$(cat)" </dev/null 2>&1; printf '` + exitMark + `%d' $?`
 )
 
-// installShellService has the node's systemd run the scripts that [Machine.Run] sends.
+// installShellService adds the systemd units that run the scripts sent by [Machine.Run].
 func installShellService() error {
 	const units = "/run/systemd/system/"
 	return errors.Join(
@@ -65,7 +65,8 @@ func (m *Machine) PowerOff(ctx context.Context) error {
 	return m.runAfterReply(ctx, "systemctl poweroff")
 }
 
-// runAfterReply runs a command once the shell has answered and ended. A shutdown can be quicker than that answer.
+// runAfterReply runs a command after the shell has replied and exited. A shutdown could otherwise kill the
+// shell before it replies.
 func (m *Machine) runAfterReply(ctx context.Context, command string) error {
 	_, err := m.Run(ctx, `systemd-run sh -c "tail --pid=$PPID --sleep-interval=0.02 --follow /dev/null; `+command+`"`)
 	return err
@@ -78,7 +79,7 @@ func (m *Machine) sendScript(ctx context.Context, script string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	// Also when the call returns, which cancels ctx.
+	// This also closes the connection on return, because the deferred cancel ends ctx.
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	if _, err := io.WriteString(conn, script); err != nil {
 		return "", err

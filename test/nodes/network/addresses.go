@@ -3,36 +3,37 @@ package network
 import "fmt"
 
 const (
-	// BridgeAddress is the lab's own address.
+	// BridgeAddress is the address at which the nodes reach the lab's servers.
 	BridgeAddress = "10.77.0.1"
-	// PodCIDR holds the pod addresses of all nodes.
+	// PodCIDR contains the pod addresses of all nodes.
 	PodCIDR = "10.244.0.0/16"
-	// MaxNodes is how many nodes fit.
+	// MaxNodes is how many nodes a network can have.
 	MaxNodes = 9
 )
 
-// NodeIndex is a node's place on a network, from 1 to [Seats]. It decides the node's addresses.
+// NodeIndex is a node's number on a network, from 1 to [MaxNodes]. It determines the node's addresses.
 type NodeIndex int
 
-// Address is the node's own.
-func (s NodeIndex) Address() string { return fmt.Sprintf("10.77.0.%d", 10+s) }
+// Address returns the node's IP address.
+func (i NodeIndex) Address() string { return fmt.Sprintf("10.77.0.%d", 10+i) }
 
-// PodCIDR is the range of the node's pods.
-func (s NodeIndex) PodCIDR() string { return fmt.Sprintf("10.244.%d.0/24", s) }
+// PodCIDR returns the address range of the node's pods.
+func (i NodeIndex) PodCIDR() string { return fmt.Sprintf("10.244.%d.0/24", i) }
 
-// SetupCommands is the input of "ip -batch" that brings the node's end of its link up.
-func (s NodeIndex) SetupCommands() string {
-	// The default route leads nowhere. kube-proxy needs one for the addresses of Services.
-	setup := fmt.Sprintf("link set lo up\nlink set eth0 up\naddress add %s/24 dev eth0\nroute add default via %s\n", s.Address(), BridgeAddress)
+// SetupCommands returns the input for "ip -batch" that configures the node's end of its link.
+func (i NodeIndex) SetupCommands() string {
+	// Nothing is reachable through the default route, but kube-proxy needs one for Service addresses.
+	setup := fmt.Sprintf("link set lo up\nlink set eth0 up\naddress add %s/24 dev eth0\nroute add default via %s\n", i.Address(), BridgeAddress)
 	for other := NodeIndex(1); other <= MaxNodes; other++ {
-		if other != s {
+		if other != i {
 			setup += fmt.Sprintf("route add %s via %s\n", other.PodCIDR(), other.Address())
 		}
 	}
 	return setup
 }
 
-func (s NodeIndex) link() string { return fmt.Sprintf("node%d", s) }
+func (i NodeIndex) link() string { return fmt.Sprintf("node%d", i) }
 
-// hardwareAddress outlasts a reboot, so that the neighbours' ARP caches stay right.
-func hardwareAddress(s NodeIndex) string { return fmt.Sprintf("02:77:00:00:00:%02d", s) }
+// hardwareAddress returns a MAC address that is the same after a reboot, so that the other nodes'
+// ARP caches stay valid.
+func hardwareAddress(i NodeIndex) string { return fmt.Sprintf("02:77:00:00:00:%02d", i) }

@@ -1,6 +1,5 @@
-// Package network is the network that one cluster's nodes share: a bridge in a
-// network namespace of its own, with no link to the machine. The lab takes part
-// by opening its sockets inside that namespace.
+// Package network creates the network that one cluster's nodes share: a bridge in its own network namespace, with
+// no link to the host. The lab talks to the nodes by opening sockets inside that namespace.
 package network
 
 import (
@@ -35,7 +34,7 @@ func New(ctx context.Context) (*Network, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a network namespace: %w", err)
 	}
-	// A bridge with no address of its own takes a new one as nodes come and go.
+	// Give the bridge a fixed MAC address. Otherwise it would change as nodes are connected and disconnected.
 	err = n.ip(ctx, nil, "link set lo up", "link add hub address "+hardwareAddress(0)+" type bridge",
 		"address add "+BridgeAddress+"/24 dev hub", "link set hub up")
 	if err != nil {
@@ -44,14 +43,15 @@ func New(ctx context.Context) (*Network, error) {
 	return n, nil
 }
 
-// Close gives the network up.
+// Close releases the network namespace.
 func (n *Network) Close() error { return n.namespace.Close() }
 
-// inNamespace runs work on a thread that enter has taken to another network namespace.
+// inNamespace locks a thread, calls enter to move it to another network namespace, and runs work on it.
 func inNamespace(enter, work func() error) error {
 	done := make(chan error)
 	go func() {
-		// A thread that does not get home stays locked, and so ends with the goroutine.
+		// If the thread cannot return to its original namespace, it stays locked, so Go ends
+		// it with the goroutine.
 		runtime.LockOSThread()
 		original, err := os.Open(ownNamespace)
 		if err != nil {
@@ -76,7 +76,7 @@ func (n *Network) inside(work func() error) error {
 
 // Dial connects to an IP address and port on the network.
 func (n *Network) Dial(ctx context.Context, _, address string) (conn net.Conn, err error) {
-	// A name would be looked up on other threads, which are on the machine's network.
+	// Refuse host names: Go would resolve them on other threads, which are in the host's network namespace.
 	if _, err := netip.ParseAddrPort(address); err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (n *Network) Dial(ctx context.Context, _, address string) (conn net.Conn, e
 	return conn, err
 }
 
-// Listen listens on a port of the [Hub].
+// Listen listens on a port of the [BridgeAddress].
 func (n *Network) Listen(port int) (listener net.Listener, err error) {
 	err = n.inside(func() error {
 		listener, err = net.Listen("tcp4", fmt.Sprintf("%s:%d", BridgeAddress, port))
@@ -96,8 +96,8 @@ func (n *Network) Listen(port int) (listener net.Listener, err error) {
 	return listener, err
 }
 
-// Command returns a command that runs a program of the machine's on this
-// network. If it cannot enter the network, the program does not run.
+// Command returns a command that runs a host program in this network's namespace. If it cannot enter the
+// namespace, the program does not run.
 func (n *Network) Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command("nsenter", append([]string{"--net=/proc/self/fd/3", "--", program}, args...)...)
 	cmd.ExtraFiles = []*os.File{n.namespace}

@@ -26,7 +26,7 @@ apiServer:
   - {name: audit-policy, hostPath: /etc/audit, mountPath: /etc/audit, readOnly: true}
   - {name: audit-log, hostPath: /var/log/audit, mountPath: /var/log/audit, pathType: DirectoryOrCreate}
 {{- if eq .ControlPlanes 1}}
-# With nobody to take over, an election only adds 15 s to each restart.
+# With a single control-plane node, leader election only adds 15 s to each restart.
 controllerManager: {extraArgs: [{name: leader-elect, value: "false"}]}
 scheduler: {extraArgs: [{name: leader-elect, value: "false"}]}
 {{- end}}
@@ -35,14 +35,14 @@ apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 cgroupDriver: cgroupfs
 featureGates: {KubeletInUserNamespace: true}
-# The disk and the swap are the machine's.
+# The disk and the swap belong to the host, so the kubelet must not react to them.
 failSwapOn: false
 imageGCHighThresholdPercent: 100
 evictionHard: {nodefs.available: 0%, nodefs.inodesFree: 0%, imagefs.available: 0%}
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
-# Zero leaves the kernel's settings alone, which a node cannot change.
+# Zero tells kube-proxy not to set these sysctls, which a node is not allowed to change.
 conntrack: {maxPerCore: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}
 END
 kubeadm init --config=/root/kubeadm.yaml --upload-certs

@@ -6,12 +6,12 @@ version = 2
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "{{.Registry}}/pause:v1"
 registry.config_path = "/etc/containerd/certs.d"
-# Neither is for the root of a user namespace to do.
+# The root of a user namespace may neither lower an OOM score nor load an AppArmor profile.
 restrict_oom_score_adj = true
 disable_apparmor = true
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
-# All nodes are one user to the kernel, which gives a user 200 keys.
+# All nodes run as one host user, and the kernel allows a user only 200 keys.
 options.NoNewKeyring = true
 END
 for registry in {{.Registry}} docker.io registry.k8s.io; do

@@ -1,4 +1,4 @@
-# An agent that cannot start once the file /var/lib/agent/broken is on its node, and is not hurt by it before.
+# An agent that fails to start if /var/lib/agent/broken exists on its node. The file does not affect a running agent.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: agent, namespace: default}
