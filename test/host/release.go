@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -45,24 +44,4 @@ func downloadChecked(ctx context.Context, url, path string) error {
 		return fmt.Errorf("%s has SHA-256 %s, but the release says %q; try again", url, got, want)
 	}
 	return os.Chmod(path, 0o755)
-}
-
-// Download copies at most limit bytes of a URL's body.
-func Download(ctx context.Context, url string, to io.Writer, limit int64) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("download %s: %s", url, response.Status)
-	}
-	if _, err := io.Copy(to, io.LimitReader(response.Body, limit)); err != nil {
-		return fmt.Errorf("download %s: %w", url, err)
-	}
-	return nil
 }
