@@ -121,7 +121,7 @@ func (x *Executor) run(wanted context.Context, c *event.Command) {
 		Age:     func() time.Duration { return time.Since(handed) },
 	}
 	lane := x.urgent
-	if c.Action == event.PatchNode && !c.Patch.Binding() && c.Patch.To.Claim == nil {
+	if c.Action == event.PatchNode && !c.Patch.ChangesClaimOrCordon() && c.Patch.To.Claim == nil {
 		lane = x.loose
 	}
 	for {

@@ -33,7 +33,7 @@ func (c cluster) Job(ctx context.Context, ref event.Ref) (guard.JobCopy, error) 
 	return jobCopy(job, do(ctx, onJob(c.batch.Get(), ref), job))
 }
 
-func (c cluster) CreateJob(ctx context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobOrder) error {
+func (c cluster) CreateJob(ctx context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) error {
 	request, err := c.creation(ref, r, node, order)
 	if err != nil || request == nil {
 		return err
@@ -42,7 +42,7 @@ func (c cluster) CreateJob(ctx context.Context, ref event.Ref, r guard.RolloutCo
 }
 
 // creation returns no request if the rollout has no such template.
-func (c cluster) creation(ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobOrder) (*rest.Request, error) {
+func (c cluster) creation(ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) (*rest.Request, error) {
 	var rollout unstructured.Unstructured
 	if err := rollout.UnmarshalJSON(r.JSON); err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (c cluster) DeleteJob(ctx context.Context, ref event.Ref) error {
 // CheckJobs tries the rights to read, resume and delete on a Job that does not exist: not found means allowed.
 func (c cluster) CheckJobs(ctx context.Context, r guard.RolloutCopy) error {
 	ref := event.Ref{Namespace: c.namespace, Name: "rollbook-dry-run", UID: "none"}
-	order := event.JobOrder{Version: "v0.0.0"}
+	order := event.JobRequest{Version: "v0.0.0"}
 	if v := r.Rollout.Spec.Version; v != nil && v.Version != "" {
 		order.Version = v.Version
 	}

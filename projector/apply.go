@@ -41,19 +41,19 @@ func Apply(s *state.State, e event.Event) {
 		s.PutProgress(b)
 	case *event.NodeLeft:
 		s.RemoveProgress(b.Rollout, b.Node)
-	case *event.Standing:
-		s.Standings.Set("", b.Rollout, b)
+	case *event.RolloutStatus:
+		s.RolloutStatuses.Set("", b.Rollout, b)
 	case *event.RolloutLeft:
-		s.Standings.Delete("", b.Rollout)
+		s.RolloutStatuses.Delete("", b.Rollout)
 		// A successor of the same name can have its opening already.
-		if r := s.Rollout(b.Rollout); r == nil || s.Opening(r.Ref) == nil {
-			s.Openings.Delete("", b.Rollout)
+		if r := s.Rollout(b.Rollout); r == nil || s.WindowState(r.Ref) == nil {
+			s.WindowStates.Delete("", b.Rollout)
 		}
 		for _, answer := range slices.Collect(s.GateAnswers.In(b.Rollout)) {
 			s.GateAnswers.Delete(b.Rollout, answer.Gate)
 		}
-	case *event.Opening:
-		s.Openings.Set("", b.Rollout.Name, b)
+	case *event.WindowState:
+		s.WindowStates.Set("", b.Rollout.Name, b)
 	case *event.GateAnswer:
 		s.GateAnswers.Set(b.Rollout.Name, b.Gate, b)
 	case *event.Control:
@@ -63,11 +63,11 @@ func Apply(s *state.State, e event.Event) {
 		recordRun(s, b)
 	case *event.Command:
 		if b.Confirmation != "" {
-			s.RemoveOrder(b.Node.Name, b.Confirmation)
+			s.RemoveCommand(b.Node.Name, b.Confirmation)
 		}
-		s.PutOrder(state.Order{Command: b})
+		s.PutCommand(state.IssuedCommand{Command: b})
 	case *event.Withdrawn:
-		s.RemoveOrder(b.Node, b.Command)
+		s.RemoveCommand(b.Node, b.Command)
 	case *event.Result:
 		recordResult(s, b)
 	}
@@ -92,10 +92,10 @@ func advance(s *state.State, e event.Event) {
 func setLeading(s *state.State, leading bool) {
 	s.Leading = leading
 	clear(s.Views[:])
-	for _, o := range slices.Collect(s.Orders()) {
+	for _, o := range slices.Collect(s.Commands()) {
 		inherited := *o.Command
 		inherited.Inherited = true
-		s.PutOrder(state.Order{Command: &inherited, Result: o.Result})
+		s.PutCommand(state.IssuedCommand{Command: &inherited, Result: o.Result})
 	}
 }
 
@@ -117,16 +117,16 @@ func recordResult(s *state.State, r *event.Result) {
 			s.Put(&leaving)
 		}
 	}
-	order, wanted := s.Order(r.Node, r.Command)
+	order, wanted := s.Command(r.Node, r.Command)
 	switch {
 	case !wanted:
 	case r.Outcome.Final() && !worthKeeping(r):
-		s.RemoveOrder(r.Node, r.Command)
+		s.RemoveCommand(r.Node, r.Command)
 	default:
-		s.PutOrder(state.Order{Command: order.Command, Result: r})
+		s.PutCommand(state.IssuedCommand{Command: order.Command, Result: r})
 	}
 }
 
 func worthKeeping(r *event.Result) bool {
-	return r.Reading != nil || (r.Action == event.CheckJobs || r.Action == event.CheckGates || r.Action == event.CreateJob) && r.Outcome != event.PremiseFalse
+	return r.LiveRead != nil || (r.Action == event.CheckJobs || r.Action == event.CheckGates || r.Action == event.CreateJob) && r.Outcome != event.PremiseFalse
 }

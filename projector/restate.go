@@ -49,19 +49,19 @@ func restate(s *state.State, say func(event.Body)) {
 			say(control)
 		}
 	}
-	for opening := range s.Openings.All() {
+	for opening := range s.WindowStates.All() {
 		say(opening)
 	}
 	for answer := range s.GateAnswers.All() {
 		say(answer)
 	}
-	for standing := range s.Standings.All() {
+	for standing := range s.RolloutStatuses.All() {
 		say(standing)
 	}
 	for progress := range s.Progress.All() {
 		say(progress)
 	}
-	for o := range s.Orders() {
+	for o := range s.Commands() {
 		say(o.Command)
 		if o.Result != nil {
 			say(o.Result)

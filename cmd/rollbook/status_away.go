@@ -116,7 +116,7 @@ func (f *finder) claims(ctx context.Context, rollout string) (claims []nodeClaim
 	for i := range nodes.Items {
 		node := slim.Node(&nodes.Items[i])
 		claim := nodeClaim{Node: node.Name, Ready: node.Ready, Cordoned: node.Marks.Cordoned, State: string(node.Marks.State)}
-		holders := node.Marks.Claim.Everyone()
+		holders := node.Marks.Claim.AllHolders()
 		if len(holders) == 0 {
 			// The annotation is gone or garbled, so the node may be any rollout's.
 			claims = append(claims, claim)

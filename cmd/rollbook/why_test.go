@@ -31,7 +31,7 @@ func stoppedRun(t *testing.T) string {
 	story.Upgrade("n1", 6)
 	story.Tell(&event.Control{
 		Rollout: "gpu-driver", UID: querytest.UID("gpu-driver"), Run: 1, At: story.View().Time + 1000,
-		Ask: event.Ask{Verb: event.Resume, Manager: "rollbook", ClaimedBy: "on\tcall\x1b[2J"},
+		Request: event.ControlRequest{Verb: event.Resume, Manager: "rollbook", ClaimedBy: "on\tcall\x1b[2J"},
 	})
 	crash := querytest.CrashLoop
 	crash.Detail = "exit\x1b[31m code 1"

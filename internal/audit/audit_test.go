@@ -19,7 +19,7 @@ type story struct {
 	record   func(event.Event)
 	last     event.Event
 	rollout  event.Rollout
-	standing event.Standing
+	standing event.RolloutStatus
 	nodes    map[string]event.Node
 	// rules are those of the next process, and claimRules those of the claims that hold writes.
 	rules, claimRules event.Rules
@@ -32,7 +32,7 @@ func newStory(scope audit.Scope, edit func(*event.Spec)) *story {
 		Version: &event.VersionSpec{Version: "v2"}, Mode: event.Drain, MaxParallel: event.Amount{Value: 4}, MaxUnavailable: event.Amount{Value: 4},
 	}}
 	edit(&s.rollout.Spec)
-	s.standing = event.Standing{Rollout: "os", UID: "os", Target: event.Target{Name: "v2"}, Digest: "v2"}
+	s.standing = event.RolloutStatus{Rollout: "os", UID: "os", Target: event.Target{Name: "v2"}, Digest: "v2"}
 	s.boot()
 	for _, name := range []string{"a1", "a2", "b1", "b2"} {
 		s.nodes[name] = event.Node{Ref: event.Ref{Name: name, UID: event.UID(name)}, Ready: true, Labels: event.Labels{{Key: "zone", Value: name[:1]}}}
@@ -74,7 +74,7 @@ func (s *story) patch(name string, to event.Marks) uint64 {
 	n.Marks = to
 	s.nodes[name] = n
 	s.tell(c, &n)
-	s.tell(&event.Result{Answers: c.Answers(), Outcome: event.Done})
+	s.tell(&event.Result{CommandRef: c.Ref(), Outcome: event.Done})
 	return c.Issued
 }
 
@@ -94,20 +94,20 @@ func (s *story) upgrade(name string) {
 }
 
 func (s *story) passWave() uint64 {
-	s.standing.Stage.Passed++
+	s.standing.Waves.Passed++
 	s.tell(new(s.standing))
 	return s.last.Sequence
 }
 
-func (s *story) ask(asks event.Asks) {
-	s.rollout.Asks = asks
+func (s *story) ask(asks event.ControlRequests) {
+	s.rollout.Controls = asks
 	s.tell(new(s.rollout))
 }
 
 func (s *story) passGates() {
 	c := &event.Command{Action: event.CheckGates, Rollout: "os", Object: s.rollout.Ref, Gates: s.rollout.Spec.Gates}
 	s.tell(c, &event.GateAnswer{Rollout: s.rollout.Ref, Gate: "alerts", Hash: "1", Passes: true})
-	s.tell(&event.Result{Answers: c.Answers(), Outcome: event.Done, At: s.last.Time})
+	s.tell(&event.Result{CommandRef: c.Ref(), Outcome: event.Done, At: s.last.Time})
 }
 
 func waves(w event.Wave) func(*event.Spec) {
@@ -133,9 +133,9 @@ func TestABrokenRuleIsNamedWithItsSequence(t *testing.T) {
 		{audit.Budget, "oneAtATime", func(spec *event.Spec) { spec.Topology = []event.Topology{{Key: "zone", OneAtATime: true}} },
 			func(s *story) uint64 { s.start("a1"); s.start("a2"); return s.start("b1") }},
 		{audit.Windows, "no window was open", func(spec *event.Spec) { spec.Windows = []event.Window{{}} }, func(s *story) uint64 {
-			s.tell(&event.Opening{Rollout: s.rollout.Ref, Open: true})
+			s.tell(&event.WindowState{Rollout: s.rollout.Ref, Open: true})
 			s.start("a1")
-			s.tell(&event.Opening{Rollout: s.rollout.Ref})
+			s.tell(&event.WindowState{Rollout: s.rollout.Ref})
 			return s.start("a2")
 		}},
 		{audit.Gates, "had not passed", gated, func(s *story) uint64 { return s.start("a1") }},
@@ -155,13 +155,13 @@ func TestABrokenRuleIsNamedWithItsSequence(t *testing.T) {
 		{audit.Waves, "after 1m0s of a soak of 1h", waves(event.Wave{Soak: time.Hour}), func(s *story) uint64 { s.upgrade("a1"); s.wait(time.Minute); return s.passWave() }},
 		{audit.Waves, "no promote", waves(event.Wave{Manual: true}), func(s *story) uint64 {
 			s.upgrade("a1")
-			s.ask(event.Asks{Promote: event.Ask{Stamp: "1", Wave: "canary", Target: "v1"}})
+			s.ask(event.ControlRequests{Promote: event.ControlRequest{Stamp: "1", Wave: "canary", Target: "v1"}})
 			return s.passWave()
 		}},
 		{audit.Controls, "aborted", plain, func(s *story) uint64 {
-			s.ask(event.Asks{Abort: event.Ask{Stamp: "1", Target: "v1"}})
+			s.ask(event.ControlRequests{Abort: event.ControlRequest{Stamp: "1", Target: "v1"}})
 			s.start("a1")
-			s.ask(event.Asks{Abort: event.Ask{Stamp: "2", Target: "v2"}})
+			s.ask(event.ControlRequests{Abort: event.ControlRequest{Stamp: "2", Target: "v2"}})
 			return s.start("a2")
 		}},
 		{audit.OwnCordon, "not rollbook's was lifted", plain, func(s *story) uint64 {
@@ -176,7 +176,7 @@ func TestABrokenRuleIsNamedWithItsSequence(t *testing.T) {
 			return s.patch("a1", claim("a1", event.Holder{State: event.StateChanged, Step: &event.Step{Version: "v2"}}))
 		}},
 		{audit.WriteAhead, "not in the journal", plain, func(s *story) uint64 {
-			s.tell(&event.Result{Answers: event.Answers{Command: "unheard of", Action: event.Evict, Rollout: "os"}})
+			s.tell(&event.Result{CommandRef: event.CommandRef{Command: "unheard of", Action: event.Evict, Rollout: "os"}})
 			return s.last.Sequence
 		}},
 		{audit.Explained, "no reason", plain, func(s *story) uint64 {
@@ -213,7 +213,7 @@ func TestARowSaysWhoApprovedAndWhatHeld(t *testing.T) {
 	s := newStory(audit.Scope{}, waves(event.Wave{Size: event.Amount{Value: 1}, Soak: time.Hour, Manual: true}))
 	s.upgrade("a1")
 	s.wait(time.Hour)
-	s.ask(event.Asks{Promote: event.Ask{Stamp: "1", Wave: "canary", Target: "v2", ClaimedBy: "alice"}})
+	s.ask(event.ControlRequests{Promote: event.ControlRequest{Stamp: "1", Wave: "canary", Target: "v2", ClaimedBy: "alice"}})
 	s.passWave()
 	s.start("a2")
 	s.patch("a2", event.Marks{})
@@ -255,7 +255,7 @@ func TestAClaimThatIsSeenBeforeItsRunBelongsToThatRun(t *testing.T) {
 	run := func(number int, target string) []event.Body {
 		return []event.Body{
 			&event.Run{Rollout: "os", Number: number, Target: event.Target{Name: target}},
-			&event.Standing{Rollout: "os", UID: "os", Run: number, Digest: target},
+			&event.RolloutStatus{Rollout: "os", UID: "os", Run: number, Digest: target},
 		}
 	}
 	claims, first, second := []event.Body{held("a1", "v2"), held("a2", "v0")}, run(1, "v1"), run(2, "v2")

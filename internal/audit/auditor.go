@@ -50,7 +50,7 @@ func (a *Auditor) Restore(e event.Event) {
 // Apply takes the next event.
 func (a *Auditor) Apply(e event.Event) {
 	switch e.Body.(type) {
-	case *event.Progress, *event.NodeLeft, *event.Standing, *event.RolloutLeft, *event.Run, *event.Control, *event.Command, *event.Withdrawn:
+	case *event.Progress, *event.NodeLeft, *event.RolloutStatus, *event.RolloutLeft, *event.Run, *event.Control, *event.Command, *event.Withdrawn:
 	default:
 		// A batch is its facts and then its decisions.
 		a.settle()
@@ -88,7 +88,7 @@ func (a *Auditor) fold(body event.Body) {
 		a.seeJob(b)
 	case *event.Rollout:
 		a.rollout(b.Name).see(b)
-	case *event.Opening:
+	case *event.WindowState:
 		a.rollout(b.Rollout.Name).opening = b
 	case *event.GateAnswer:
 		a.rollout(b.Rollout.Name).answers[b.Gate] = b
@@ -102,16 +102,16 @@ func (a *Auditor) fold(body event.Body) {
 		a.seeProgress(b)
 	case *event.NodeLeft:
 		a.seeNodeLeft(b)
-	case *event.Standing:
+	case *event.RolloutStatus:
 		a.seeStanding(b)
 	case *event.RolloutLeft:
-		a.rollout(b.Rollout).standing = event.Standing{}
+		a.rollout(b.Rollout).standing = event.RolloutStatus{}
 	case *event.Run:
 		a.seeRun(b)
 	case *event.Command:
 		a.seeCommand(b)
 	case *event.Withdrawn:
-		a.close(b.Answers)
+		a.close(b.CommandRef)
 	case *event.Result:
 		a.seeResult(b)
 	}

@@ -27,7 +27,7 @@ func (s *story) furnish() event.Baseline {
 		&event.DaemonSet{Ref: ref("ns", "broken"), Placement: everywhere},
 		&event.Pod{Ref: ref("ns", "broken-x"), Node: "a1", Controller: "DaemonSet", DaemonSet: "broken"})
 	s.take("a1")
-	s.read("a1", event.Reading{})
+	s.read("a1", event.LiveRead{})
 	return event.Baseline{
 		Mirrors:    []event.BaselinePod{{Namespace: etcd.Namespace, Name: etcd.Name, Pod: etcd.UID, ReadyAt: 1, Changes: 2, BootID: "boot"}},
 		DaemonSets: []event.BaselinePod{{Namespace: cni.Namespace, Name: cni.Name, Pod: cniPod.UID, ReadyAt: 1, BootID: "boot"}},
@@ -87,10 +87,10 @@ func TestWhatRanBeforeAStepMustBeHealthyAfterIt(t *testing.T) {
 func TestAReleaseCandidateIsNotTheRelease(t *testing.T) {
 	reports := func(early, final string) func(*story, bool) uint64 {
 		return func(s *story, broken bool) uint64 {
-			list, step := s.furnish(), event.Step{Errand: event.Errand{ID: "1"}, Version: "v1.34.3", Verify: event.ByKubelet, BootID: "boot"}
+			list, step := s.furnish(), event.Step{Task: event.NodeTask{ID: "1"}, Version: "v1.34.3", Verify: event.ByKubelet, BootID: "boot"}
 			s.hold("a1", event.Holder{State: event.StateChanged, Step: new(step), Baseline: &list})
 			s.editNode("a1", func(n *event.Node) { n.Version = map[bool]string{true: early, false: final}[broken] })
-			step.Errand.Done = true
+			step.Task.Done = true
 			return s.hold("a1", event.Holder{State: event.StateChanged, Step: &step, Baseline: &list})
 		}
 	}
@@ -141,17 +141,17 @@ func TestTheClaimListsAllThatWasHealthy(t *testing.T) {
 			list := s.furnish()
 			s.instruct("a1", "1", list)
 			s.tell(ended(cniPod))
-			if s.read("a1", event.Reading{}); broken {
+			if s.read("a1", event.LiveRead{}); broken {
 				list.DaemonSets = nil
 			}
 			return s.instruct("a1", "2", list)
 		}},
 		{"leaves out static pod kube-system/late-a1", func(s *story, broken bool) uint64 {
 			list := s.furnish()
-			errand := event.Errand{ID: "1", Template: "job", Job: "job"}
-			s.hold("a1", event.Holder{State: event.StateChanged, Step: &event.Step{Errand: errand}, Baseline: &list})
+			errand := event.NodeTask{ID: "1", Template: "job", Job: "job"}
+			s.hold("a1", event.Holder{State: event.StateChanged, Step: &event.Step{Task: errand}, Baseline: &list})
 			s.tell(&event.Pod{Ref: ref("kube-system", "late-a1"), Node: "a1", Mirror: true, Ready: broken})
-			read := s.read("a1", event.Reading{})
+			read := s.read("a1", event.LiveRead{})
 			s.tell(&event.Command{
 				Action: event.ResumeJob, Rollout: "os", Node: s.nodes["a1"].Ref, Holder: "os",
 				Object: event.Ref{Name: errand.JobName(), UID: errand.Job}, Confirmation: read,
@@ -191,7 +191,7 @@ func TestAControlPlaneNodeIsDownUntilItsStaticPodsAreBack(t *testing.T) {
 			promote(s, "a2")
 			s.take("a1")
 			s.tell(ended(event.Pod{Ref: ref("kube-system", "etcd-a2"), Node: "a2", Mirror: true, OneShot: !broken}))
-			return s.step(event.Reading{})
+			return s.step(event.LiveRead{})
 		}},
 	})
 }

@@ -91,7 +91,7 @@ func (a *Auditor) weigh(r *rollout, n *node) weight {
 func (a *Auditor) seeNodeLeft(left *event.NodeLeft) {
 	r, n := a.rollout(left.Rollout), a.known(event.Ref{Name: left.Node, UID: left.NodeUID})
 	if a.rules >= event.KubeletRules && left.Reason.Code == event.NotSelected && r.Rollout != nil && n != nil {
-		down := !n.Ready || slices.ContainsFunc(n.Taints, event.Taint.SaysDown)
+		down := !n.Ready || slices.ContainsFunc(n.Taints, event.Taint.MeansNodeDown)
 		if down && r.Spec.NodeSelector.Matches(n.Labels) && a.meantFor(r, n) {
 			a.about(r, n.Name).broke(Budget, "the node was dropped from the rollout's counts while it was down")
 		}

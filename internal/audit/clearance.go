@@ -13,8 +13,8 @@ const gateLife = time.Second
 
 // stopped says why a person's request forbids the rollout to go on.
 func (r *rollout) stopped() string {
-	abort := r.Asks.Abort
-	aborted := abort.Stamp != "" && abort.Target == r.standing.Target.Name && abort.Stamp != r.standing.Heard.SpentAbort
+	abort := r.Controls.Abort
+	aborted := abort.Stamp != "" && abort.Target == r.standing.Target.Name && abort.Stamp != r.standing.Controls.ExpiredAbort
 	return cmp.Or(when(r.Spec.Paused, "the node went ahead while the rollout was paused"), when(aborted, "the node went ahead after the run was aborted"))
 }
 

@@ -32,7 +32,7 @@ func (s start) leavesDomain() string {
 		return ""
 	}
 	r.domain = own
-	begun, waiting, passed := map[domain]bool{}, map[domain]bool{}, r.standing.Stage.Passed
+	begun, waiting, passed := map[domain]bool{}, map[domain]bool{}, r.standing.Waves.Passed
 	for name, other := range r.rows {
 		if n := s.nodes[name]; n != nil && n.Node != nil && n != s.node {
 			d := domainOf(n.Node, own.key)

@@ -42,7 +42,7 @@ func (a *Auditor) mustLeave(r *rollout, p *pod, rules event.Rules) bool {
 	// A kubelet calls a pod finished before it has unmounted its volumes.
 	finished := p.Finished && (!p.Terminating || rules < event.KubeletRules)
 	ours := a.isSelf(p) || p.Namespace == a.self.Namespace && p.Job != ""
-	if ours || p.DaemonSet != "" || p.Mirror || finished || r.Spec.Validation.Holds(p.Pod) {
+	if ours || p.DaemonSet != "" || p.Mirror || finished || r.Spec.Validation.Contains(p.Pod) {
 		return false
 	}
 	for _, other := range a.rollouts {

@@ -17,7 +17,7 @@ var (
 )
 
 // step reads a1, and takes the step on it.
-func (s *story) step(found event.Reading, meanwhile ...event.Body) uint64 {
+func (s *story) step(found event.LiveRead, meanwhile ...event.Body) uint64 {
 	s.read("a1", found, meanwhile...)
 	return s.instruct("a1", "1", event.Baseline{Network: true})
 }
@@ -35,21 +35,21 @@ func TestAPodHasLeftWhenItsObjectAndItsVolumesAreGone(t *testing.T) {
 			if !broken {
 				s.tell(gone(db))
 			}
-			return s.step(event.Reading{})
+			return s.step(event.LiveRead{})
 		}},
 		{"volume read was still in use", func(s *story, broken bool) uint64 {
 			s.take("a1")
 			if broken {
-				return s.step(event.Reading{Volumes: []string{"read"}})
+				return s.step(event.LiveRead{Volumes: []string{"read"}})
 			}
-			return s.step(event.Reading{})
+			return s.step(event.LiveRead{})
 		}},
 		{"volume overlooked was still in use", func(s *story, broken bool) uint64 {
 			s.take("a1")
 			if s.useVolumes("overlooked"); !broken {
 				s.useVolumes()
 			}
-			return s.step(event.Reading{VolumesUnknown: broken})
+			return s.step(event.LiveRead{VolumesUnknown: broken})
 		}},
 		{"volumes db, logs were in use before the step, and the pods that stayed had claims for only 1", func(s *story, broken bool) uint64 {
 			s.take("a1")
@@ -57,7 +57,7 @@ func TestAPodHasLeftWhenItsObjectAndItsVolumesAreGone(t *testing.T) {
 			if s.useVolumes("db", "logs"); !broken {
 				s.useVolumes("logs")
 			}
-			return s.step(event.Reading{Running: []event.UID{logger.UID}})
+			return s.step(event.LiveRead{Running: []event.UID{logger.UID}})
 		}},
 		{"rollbook's own pod rollbook/rollbook-0 could move to b2", func(s *story, broken bool) uint64 {
 			s.take("a1")
@@ -66,7 +66,7 @@ func TestAPodHasLeftWhenItsObjectAndItsVolumesAreGone(t *testing.T) {
 				own.Node = "b2"
 			}
 			s.tell(&event.OwnPlacement{Pod: everywhere}, &own)
-			return s.step(event.Reading{})
+			return s.step(event.LiveRead{})
 		}},
 	})
 }
@@ -76,19 +76,19 @@ func TestAVolumeThatMayBeAnotherPodsHoldsNothingUp(t *testing.T) {
 		"the claims of a pod that stays cannot be read": func(s *story) {
 			s.tell(new(logger))
 			s.useVolumes("db", "logs")
-			s.step(event.Reading{Running: []event.UID{logger.UID}, VolumesUnknown: true})
+			s.step(event.LiveRead{Running: []event.UID{logger.UID}, VolumesUnknown: true})
 		},
 		"a pod that stays has a disk without a claim": func(s *story) {
 			inline := logger
 			inline.VolumeClaims, inline.InlineDisk = nil, true
 			s.tell(&inline)
 			s.useVolumes("disk")
-			s.step(event.Reading{Running: []event.UID{logger.UID}, VolumesUnknown: true})
+			s.step(event.LiveRead{Running: []event.UID{logger.UID}, VolumesUnknown: true})
 		},
 		"it came into use during the read": func(s *story) {
 			n := s.nodes["a1"]
 			n.VolumesInUse = []string{"logs"}
-			s.step(event.Reading{}, &n)
+			s.step(event.LiveRead{}, &n)
 		},
 	} {
 		s := storyUnder(event.KubeletRules, event.KubeletRules)
@@ -130,7 +130,7 @@ func TestRollbooksOwnPodMayStayWhereItCannotMove(t *testing.T) {
 		s.take("a1")
 		s.tell(&event.OwnPlacement{Pod: everywhere}, new(ownPod))
 		pin(s)
-		s.step(event.Reading{Running: []event.UID{ownPod.UID}})
+		s.step(event.LiveRead{Running: []event.UID{ownPod.UID}})
 		assert.Empty(t, s.auditor.Report().Findings, name)
 	}
 }
@@ -151,8 +151,8 @@ func TestAnUpgradedNodeKeepsNoKeepOffTaint(t *testing.T) {
 
 func TestARowIsWholeAcrossRollbooksOwnMove(t *testing.T) {
 	s := storyUnder(event.KubeletRules, event.KubeletRules)
-	node, optedOut := s.nodes["a1"].Ref, event.ShieldValues{ClusterAutoscaler: "false"}
-	s.editNode("a1", func(n *event.Node) { n.Marks.ShieldValues = optedOut })
+	node, optedOut := s.nodes["a1"].Ref, event.ScaleDownValues{ClusterAutoscaler: "false"}
+	s.editNode("a1", func(n *event.Node) { n.Marks.ScaleDownValues = optedOut })
 	s.tell(&event.Server{Version: "v1.34.3"}, &event.OwnPlacement{Pod: everywhere}, new(ownPod))
 	started := s.take("a1")
 	marks := s.nodes["a1"].Marks
@@ -160,17 +160,17 @@ func TestARowIsWholeAcrossRollbooksOwnMove(t *testing.T) {
 	s.patch("a1", marks)
 	evict := &event.Command{Action: event.Evict, Rollout: "os", Node: node, Holder: "os", Object: ownPod.Ref}
 	s.tell(evict)
-	s.tell(&event.Result{Answers: evict.Answers(), Outcome: event.Done}, &event.Stopped{})
+	s.tell(&event.Result{CommandRef: evict.Ref(), Outcome: event.Done}, &event.Stopped{})
 
 	moved := ownPod
 	moved.UID, moved.Node = "moved", "b1"
 	s.boot(&event.OwnPlacement{Pod: everywhere}, gone(ownPod), &moved)
 	s.take("a1")
-	s.step(event.Reading{})
+	s.step(event.LiveRead{})
 	s.reboot("a1")
 	kept := &event.Job{Ref: ref(self.Namespace, "kept"), Node: node, Rollout: s.rollout.Ref, Succeeded: true, Ended: s.last.Time}
 	s.tell(kept)
-	s.patch("a1", event.Marks{ShieldValues: optedOut})
+	s.patch("a1", event.Marks{ScaleDownValues: optedOut})
 	s.tell(&event.Run{Rollout: "os", Number: 1, Target: s.standing.Target, Outcome: event.RunComplete})
 	s.tell(&event.Command{Action: event.DeleteJob, Rollout: "os", Node: node, Object: kept.Ref}, &event.Gone{Kind: event.Jobs, Ref: kept.Ref})
 

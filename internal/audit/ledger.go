@@ -52,11 +52,11 @@ func (a *Auditor) seeCommand(c *event.Command) {
 }
 
 func hasRun(h *event.Holder, job string) bool {
-	ran := func(e *event.Errand) bool { return e != nil && e.JobName() == job && e.Job != "" }
-	return h != nil && (ran(h.Check) || h.Step != nil && ran(&h.Step.Errand))
+	ran := func(e *event.NodeTask) bool { return e != nil && e.JobName() == job && e.Job != "" }
+	return h != nil && (ran(h.Validation) || h.Step != nil && ran(&h.Step.Task))
 }
 
-func (a *Auditor) close(ended event.Answers) {
+func (a *Auditor) close(ended event.CommandRef) {
 	delete(a.open, ended.Command)
 	if len(a.closed[0]) == closedKept {
 		a.closed = [2]map[event.ID]struct{}{{}, a.closed[0]}
@@ -76,7 +76,7 @@ func (a *Auditor) seeResult(r *event.Result) {
 		a.about(a.rollouts[r.Rollout], r.Node).check(WriteAhead, when(!journalled, "a request was answered whose command is not in the journal"))
 	}
 	if r.Outcome.Final() {
-		a.close(r.Answers)
+		a.close(r.CommandRef)
 	}
 	n := a.nodes[r.Node]
 	switch done := r.Outcome == event.Done; {
@@ -86,8 +86,8 @@ func (a *Auditor) seeResult(r *event.Result) {
 	case r.Action == event.CheckGates && done:
 		a.rollout(r.Rollout).passGates(c, r.At)
 	case n == nil || n.Node == nil || n.UID != c.Node.UID:
-	case r.Reading != nil:
-		n.hold(c.Holder).reading = &reading{Reading: r.Reading, id: c.ID, claim: c.Claim, issued: c.Issued, at: r.At}
+	case r.LiveRead != nil:
+		n.hold(c.Holder).reading = &reading{LiveRead: r.LiveRead, id: c.ID, claim: c.Claim, issued: c.Issued, at: r.At}
 	case c.Patch != nil:
 		a.judgeAnswer(n, c, r)
 	}

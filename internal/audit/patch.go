@@ -14,7 +14,7 @@ func (a *Auditor) judgePatch(n *node, c *event.Command) {
 	s.check(Once, cmp.Or(
 		when(n.patch != nil, "the node was patched while an earlier patch could still land"),
 		when(!c.Patch.From.Equal(from), "the patch is not guarded by the marks that the node had")))
-	if c.Patch.Binding() {
+	if c.Patch.ChangesClaimOrCordon() {
 		s.check(OwnCordon, a.misusesCordon(n, to))
 	}
 	if to.Claim != nil && to.Claim.ID == n.void {
@@ -80,20 +80,20 @@ func (s subject) judgeAdvance(r *rollout, n *node, before, after *event.Holder) 
 		s.judgeBaselineKept(before, after)
 	}
 	if step := after.Step; step != nil {
-		switch fresh := before.Step == nil || before.Step.Errand.ID != step.Errand.ID; {
-		case fresh && step.Errand.Template == "":
+		switch fresh := before.Step == nil || before.Step.Task.ID != step.Task.ID; {
+		case fresh && step.Task.Template == "":
 			// For an agent, this patch is the step.
 			s.judgeReadiness(r, n, after, n.hold(r.UID).reading)
-		case !fresh && step.Errand.Done && !before.Step.Errand.Done:
+		case !fresh && step.Task.Done && !before.Step.Task.Done:
 			s.check(HealthyFirst, s.unproven(n, step))
 		}
 	}
-	if check := after.Check; check != nil && check.Done && (before.Check == nil || !before.Check.Done) {
+	if check := after.Validation; check != nil && check.Done && (before.Validation == nil || !before.Validation.Done) {
 		s.check(HealthyFirst, when(!s.succeeded(check), "the validation Job was taken to have succeeded, and had not"))
 	}
 }
 
-func (c *cluster) succeeded(e *event.Errand) bool {
+func (c *cluster) succeeded(e *event.NodeTask) bool {
 	job := c.jobs[e.Job]
 	return job != nil && job.Succeeded
 }
@@ -108,7 +108,7 @@ func (c *cluster) unproven(n *node, step *event.Step) string {
 	case event.ByReboot:
 		return when(!rebooted, "the step was taken to have worked though the node had not rebooted")
 	}
-	said := c.succeeded(&step.Errand) || step.Errand.Template == "" && n.Marks.Agent.Status == event.AgentDone
+	said := c.succeeded(&step.Task) || step.Task.Template == "" && n.Marks.Agent.Status == event.AgentDone
 	// A reboot can cut off a step that was asked for on a node which had the version already.
 	return when(!said && (!rebooted || !sameRelease(n.Version, step.Version)), "the step was taken to have worked, and had not said so")
 }

@@ -42,10 +42,10 @@ func (a *Auditor) unhealthy(r *rollout, n *node, h *event.Holder) string {
 	switch {
 	case !n.Ready:
 		return "it was not Ready"
-	case r.Spec.ValidationJob != "" && (h.Check == nil || !h.Check.Done):
+	case r.Spec.ValidationJob != "" && (h.Validation == nil || !h.Validation.Done):
 		return "the validation Job had not succeeded"
 	case r.Spec.Version == nil:
-	case h.Step != nil && !h.Step.Errand.Done && (!h.Step.Spent || !hasVersion(r, n)):
+	case h.Step != nil && !h.Step.Task.Done && (!h.Step.Failed || !hasVersion(r, n)):
 		return "its step had not been seen to work"
 	default:
 		if fault := a.notRecovered(baselineOf(h), n); fault != "" && rules >= event.KubeletRules {
@@ -66,7 +66,7 @@ func (a *Auditor) unhealthy(r *rollout, n *node, h *event.Holder) string {
 			}
 			continue
 		}
-		validated = validated || r.Spec.Validation.Holds(p.Pod)
+		validated = validated || r.Spec.Validation.Contains(p.Pod)
 		if fault := a.unfit(r, n, h, p); fault != "" {
 			return "pod " + p.String() + " " + fault
 		}
@@ -75,7 +75,7 @@ func (a *Auditor) unhealthy(r *rollout, n *node, h *event.Holder) string {
 }
 
 func (a *Auditor) unfit(r *rollout, n *node, h *event.Holder, p *pod) string {
-	owner, validates := a.ownerOf(r, p), r.Spec.Validation.Holds(p.Pod)
+	owner, validates := a.ownerOf(r, p), r.Spec.Validation.Contains(p.Pod)
 	switch ready := between(p.readySince, a.now.Time); {
 	case replaces(h, p.UID) && (owner != nil || a.orphanOf(r, p) >= 0):
 		return "was to be replaced, and was still there"

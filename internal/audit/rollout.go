@@ -14,9 +14,9 @@ type rollout struct {
 	// Rollout is nil while none has the name.
 	*event.Rollout
 	runs     []*event.Run
-	standing event.Standing
+	standing event.RolloutStatus
 	rows     map[string]*row
-	opening  *event.Opening
+	opening  *event.WindowState
 	// gates is the last check that they all passed, at passed.
 	gates   *event.Command
 	passed  event.Time

@@ -90,18 +90,18 @@ func (s *story) take(name string) uint64 {
 }
 
 // read is a live read of a cordoned node. meanwhile comes between its command and its answer.
-func (s *story) read(name string, found event.Reading, meanwhile ...event.Body) event.ID {
+func (s *story) read(name string, found event.LiveRead, meanwhile ...event.Body) event.ID {
 	found.Cordoned = true
 	c := &event.Command{Action: event.Confirm, Rollout: "os", Node: s.nodes[name].Ref, Claim: event.ID(name), Holder: "os"}
 	s.tell(c)
 	s.tell(meanwhile...)
-	s.tell(&event.Result{Answers: c.Answers(), Outcome: event.Done, Reading: &found, At: s.last.Time})
+	s.tell(&event.Result{CommandRef: c.Ref(), Outcome: event.Done, LiveRead: &found, At: s.last.Time})
 	return c.ID
 }
 
 // instruct tells the node's agent to reboot it, which is the step.
 func (s *story) instruct(name string, attempt event.ID, list event.Baseline) uint64 {
-	step := &event.Step{Errand: event.Errand{ID: attempt}, Version: "v2", Verify: event.ByReboot, BootID: s.nodes[name].BootID}
+	step := &event.Step{Task: event.NodeTask{ID: attempt}, Version: "v2", Verify: event.ByReboot, BootID: s.nodes[name].BootID}
 	return s.hold(name, event.Holder{State: event.StateChanged, Step: step, Baseline: &list})
 }
 
@@ -110,7 +110,7 @@ func (s *story) reboot(name string) {
 	s.editNode(name, func(n *event.Node) { n.BootID += "+" })
 	h := s.nodes[name].Marks.Claim.Holders[0]
 	h.Step = new(*h.Step)
-	h.Step.Errand.Done = true
+	h.Step.Task.Done = true
 	s.hold(name, h)
 }
 
@@ -142,7 +142,7 @@ func TestASnapshotBringsItsRulesAndHome(t *testing.T) {
 	s.boot(&event.Server{Version: "v1.34.3"}, &event.OwnPlacement{Pod: everywhere}, new(s.nodes["a1"]), new(s.nodes["a2"]), new(ownPod), new(s.rollout))
 	s.record = s.auditor.Apply
 	s.take("a1")
-	s.step(event.Reading{Running: []event.UID{ownPod.UID}})
+	s.step(event.LiveRead{Running: []event.UID{ownPod.UID}})
 	findings := s.auditor.Report().Findings
 	require.Len(t, findings, 1)
 	assert.Contains(t, findings[0].Detail, "could move to a2")

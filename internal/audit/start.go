@@ -144,15 +144,15 @@ func (a *Auditor) controlPlaneAtRisk(n *node) string {
 		cordoned := other.Marks.Cordoned && (!n.Marks.Cordoned || !other.cordonedByOthers()) ||
 			other.coming() != nil && other.coming().Cordon == event.CordonOurs
 		changing := false
-		for _, h := range other.Marks.Claim.Everyone() {
-			changing = changing || h.Step != nil && !h.Step.Errand.Done
+		for _, h := range other.Marks.Claim.AllHolders() {
+			changing = changing || h.Step != nil && !h.Step.Task.Done
 		}
 		return cmp.Or(a.isDown(other), when(cordoned, "cordoned"), when(changing, "having its version changed"))
 	})
 }
 
 func (c *cluster) isDown(n *node) string {
-	for _, h := range n.Marks.Claim.Everyone() {
+	for _, h := range n.Marks.Claim.AllHolders() {
 		if fault := baselineOf(&h).mirrorNotRecovered(n); fault != "" && c.rulesOf(&h) >= event.KubeletRules {
 			return "down: " + fault
 		}

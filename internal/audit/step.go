@@ -14,7 +14,7 @@ const readingLife = 5 * time.Second
 
 // reading is a rollout's last live read of a node.
 type reading struct {
-	*event.Reading
+	*event.LiveRead
 	id, claim event.ID
 	// issued is the sequence of its command, and at the time of its answer.
 	issued uint64
@@ -35,7 +35,7 @@ func (a *Auditor) judgeStep(n *node, c *event.Command) {
 		read = nil
 	}
 	s.check(Once, a.repeated(c, h, read))
-	if c.Action == event.ResumeJob && h.Check != nil && h.Check.Job == c.Object.UID {
+	if c.Action == event.ResumeJob && h.Validation != nil && h.Validation.Job == c.Object.UID {
 		return
 	}
 	if read != nil {
@@ -92,7 +92,7 @@ func (a *Auditor) lacksSuccessor(r *rollout, n *node, deleted event.Ref, read *r
 		owner = a.ownerOf(r, p)
 	}
 	for _, s := range a.selected(r) {
-		places := slices.ContainsFunc(read.DaemonSets, func(d event.Successor) bool { return d.UID == s.UID && d.Places })
+		places := slices.ContainsFunc(read.DaemonSets, func(d event.LiveDaemonSet) bool { return d.UID == s.UID && d.Places })
 		if places && s.Places(n.Node) && s.Namespace == deleted.Namespace && (owner == nil || owner.UID == s.UID) {
 			return ""
 		}

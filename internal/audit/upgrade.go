@@ -42,19 +42,19 @@ func (a *Auditor) begin(s start) {
 	delete(s.node.holds, r.UID)
 	h := s.node.hold(r.UID)
 	h.Started, h.Sequence, h.AskedBy = a.now.Time, s.finding.Sequence, r.askedBy()
-	if s.node.Marks.Requested.Names(r.name) {
+	if s.node.Marks.Requested.Includes(r.name) {
 		h.AskedBy = s.node.Requester
 	}
 	h.Limits = Limits{
 		Mode: spec.Mode, MaxParallel: spec.MaxParallel.Of(c.selected), MaxUnavailable: spec.MaxUnavailable.Of(c.selected),
 		MaxFailed: spec.MaxFailed, Windows: len(spec.Windows),
 	}
-	passed := min(r.standing.Stage.Passed, len(spec.Waves))
+	passed := min(r.standing.Waves.Passed, len(spec.Waves))
 	if passed < len(spec.Waves) && !s.repair {
 		h.Limits.Wave = spec.Waves[passed].Name
 	}
 	if slices.ContainsFunc(spec.Waves[:passed], func(w event.Wave) bool { return w.Manual }) {
-		h.ApprovedBy = cmp.Or(r.Asks.Promote.ClaimedBy, r.Asks.Promote.Manager)
+		h.ApprovedBy = cmp.Or(r.Controls.Promote.ClaimedBy, r.Controls.Promote.Manager)
 	}
 	for _, t := range spec.Topology {
 		d := domainOf(s.node.Node, t.Key)
@@ -72,8 +72,8 @@ const noteLag = 5000
 // claimant returns the name that came with the control behind an upgrade or, failing that, its field manager.
 func (a *Auditor) claimant(u *Upgrade) string {
 	for _, c := range slices.Backward(a.controls) {
-		if verb := c.Ask.Verb; (verb == event.Rollback || verb == event.Retry) && c.Rollout == u.Rollout && c.Ask.Manager == u.AskedBy && c.At <= u.Started+noteLag {
-			return cmp.Or(c.Ask.ClaimedBy, u.AskedBy)
+		if verb := c.Request.Verb; (verb == event.Rollback || verb == event.Retry) && c.Rollout == u.Rollout && c.Request.Manager == u.AskedBy && c.At <= u.Started+noteLag {
+			return cmp.Or(c.Request.ClaimedBy, u.AskedBy)
 		}
 	}
 	return u.AskedBy

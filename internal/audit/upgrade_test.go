@@ -10,7 +10,7 @@ import (
 
 func TestAnUpgradeIsAskedByWhoeverGaveTheControlBeforeIt(t *testing.T) {
 	retry := func(at event.Time, by string) *event.Control {
-		return &event.Control{Rollout: "gpu", At: at, Ask: event.Ask{Verb: event.Retry, Manager: "rollbook-retry", ClaimedBy: by}}
+		return &event.Control{Rollout: "gpu", At: at, Request: event.ControlRequest{Verb: event.Retry, Manager: "rollbook-retry", ClaimedBy: by}}
 	}
 	a := &Auditor{controls: []*event.Control{retry(10_100, "first"), retry(60_100, "second")}}
 	for want, u := range map[string]Upgrade{

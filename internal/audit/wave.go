@@ -16,10 +16,10 @@ type wave struct {
 
 func (s start) judgeTurn(selected int) {
 	r, row := s.rollout, s.rollout.rows[s.node.Name]
-	if r.standing.Stage.Passed >= len(r.Spec.Waves) || r.goesFirst(s.node) || row != nil && row.onTarget {
+	if r.standing.Waves.Passed >= len(r.Spec.Waves) || r.goesFirst(s.node) || row != nil && row.onTarget {
 		return
 	}
-	w := r.Spec.Waves[r.standing.Stage.Passed]
+	w := r.Spec.Waves[r.standing.Waves.Passed]
 	switch size := w.Size.Of(selected); {
 	case !w.Nodes.Matches(s.node.Labels):
 		s.broke(Waves, "the node was started in wave %s, which does not select it", w.Name)
@@ -34,9 +34,9 @@ func (s start) judgeTurn(selected int) {
 	r.wave.nodes[s.node.Name] = struct{}{}
 }
 
-func (a *Auditor) seeStanding(now *event.Standing) {
+func (a *Auditor) seeStanding(now *event.RolloutStatus) {
 	r := a.rollout(now.Rollout)
-	from := r.standing.Stage.Passed
+	from := r.standing.Waves.Passed
 	if now.UID != r.standing.UID || now.Digest != r.standing.Digest {
 		from, r.wave, r.names, r.started = 0, wave{}, nil, map[string]bool{}
 	}
@@ -47,11 +47,11 @@ func (a *Auditor) seeStanding(now *event.Standing) {
 	if r.standing = *now; moved {
 		a.takeOver(r)
 	}
-	for i := from; r.Rollout != nil && i < min(now.Stage.Passed, len(r.Spec.Waves)); i++ {
+	for i := from; r.Rollout != nil && i < min(now.Waves.Passed, len(r.Spec.Waves)); i++ {
 		a.about(r, "").check(Waves, a.unfinished(r, i))
 		r.wave = wave{}
 	}
-	if now.Stage.Passed != from {
+	if now.Waves.Passed != from {
 		r.wave = wave{}
 	}
 }
@@ -97,13 +97,13 @@ func (r *rollout) awaitsTurn(n *node, row *row) bool {
 }
 
 func (a *Auditor) promoted(r *rollout, index int) bool {
-	ask := r.Asks.Promote
+	ask := r.Controls.Promote
 	named := slices.Contains(r.names, ask.Target)
 	// A change to an ignored label gives the same target a new name, and the old one may be from before the journal.
 	if sets := a.selected(r); len(sets) == 1 && !named {
 		rev := a.revisionOf(sets[0].UID, ask.Target)
 		named = rev != nil && rev.Template.Same(sets[0].Template, r.Spec.Groups[sets[0].group].IgnoreLabels) ||
-			rev == nil && a.dropped.Sequence != 0 && ask.Stamp != r.standing.Heard.SpentPromote
+			rev == nil && a.dropped.Sequence != 0 && ask.Stamp != r.standing.Controls.ExpiredPromote
 	}
 	return ask.Stamp != "" && named && slices.IndexFunc(r.Spec.Waves, func(w event.Wave) bool { return w.Name == ask.Wave }) >= index
 }

@@ -11,7 +11,7 @@ import (
 // narrate logs the few events that someone reading the log must not miss. The journal has the rest.
 func (c *controller) narrate(view *state.State, e event.Event, head string) {
 	switch b := e.Body.(type) {
-	case *event.Lease, *event.Control, *event.GateAnswer, *event.Opening:
+	case *event.Lease, *event.Control, *event.GateAnswer, *event.WindowState:
 		c.Log.Info(query.Line(b))
 	case *event.JournalGap, *event.ClockJumped:
 		c.Log.Warn(query.Line(b))
@@ -31,7 +31,7 @@ func (c *controller) narrate(view *state.State, e event.Event, head string) {
 		}
 	case *event.Run:
 		c.Log.Info(query.Line(b), "sequence", view.Sequence, "head", head)
-	case *event.Standing:
+	case *event.RolloutStatus:
 		if b.From != "" || b.Since == e.Time {
 			c.Log.Info(query.Line(b))
 		}

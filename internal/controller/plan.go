@@ -75,7 +75,7 @@ func forecast(s *state.State, rollouts []string, now time.Time) (plans []query.P
 	for _, name := range rollouts {
 		if r := s.Rollout(name); len(r.Spec.Windows) > 0 {
 			open, until := window.At(r.Spec.Windows, now)
-			record(0, &event.Opening{Rollout: r.Ref, Open: open, Until: event.TimeOf(until)})
+			record(0, &event.WindowState{Rollout: r.Ref, Open: open, Until: event.TimeOf(until)})
 		}
 	}
 	for _, f := range planner.Foresee(s, record, rollouts) {

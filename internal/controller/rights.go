@@ -37,7 +37,7 @@ func (c *controller) watchRights(ctx context.Context) {
 	for pause(ctx, rightsPeriod) {
 		view := c.view.Load()
 		doubt := len(view.Missing) > 0
-		for o := range view.Orders() {
+		for o := range view.Commands() {
 			doubt = doubt || o.Result != nil && o.Result.Status == http.StatusForbidden
 		}
 		if doubt {

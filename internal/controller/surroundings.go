@@ -46,7 +46,7 @@ func (c *controller) reviewSurroundings(ctx context.Context) error {
 
 func (c *controller) watchSurroundings(ctx context.Context) {
 	for last := time.Now(); pause(ctx, stalledPeriod); {
-		stalled := slices.ContainsFunc(slices.Collect(c.view.Load().Standings.All()), func(s *event.Standing) bool {
+		stalled := slices.ContainsFunc(slices.Collect(c.view.Load().RolloutStatuses.All()), func(s *event.RolloutStatus) bool {
 			return s.Reason.Code == event.AheadOfServer
 		})
 		if (stalled || time.Since(last) >= surroundingsPeriod) && c.reviewSurroundings(ctx) == nil {

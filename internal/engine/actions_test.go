@@ -155,11 +155,11 @@ func (s *story) editNode(name, options string) {
 			count, _ := strconv.ParseInt(value, 10, 64)
 			n.Devices = []event.Device{{Resource: "nvidia.com/gpu", Count: count}}
 		case "scale-down-disabled":
-			m.ShieldValues.ClusterAutoscaler = value
+			m.ScaleDownValues.ClusterAutoscaler = value
 		default:
 			return flip(option, map[string]*bool{
 				"ready": &n.Ready, "control-plane": &n.ControlPlane, "leaving": &n.Leaving, "cordon": &m.Cordoned, "skip": &m.Skip,
-				"keep-cordoned": &m.KeepCordoned, "garbled": &m.Unreadable, "karpenter": &m.Shields.Karpenter,
+				"keep-cordoned": &m.KeepCordoned, "garbled": &m.Unreadable, "karpenter": &m.ScaleDownGuards.Karpenter,
 				"no-network": &n.NetworkUnavailable, "nvidia-skip": &m.Nvidia[0].Skip, "nvidia-request": &m.Nvidia[0].Requested,
 				"nvidia-safe-load": &m.Nvidia[0].SafeLoad, "nvidia-busy": &m.Nvidia[0].Busy,
 			})

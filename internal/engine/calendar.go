@@ -14,7 +14,7 @@ type dated struct {
 	// rollout and from are the spec and the time that the opening was worked out for.
 	rollout *event.Rollout
 	from    event.Time
-	opening event.Opening
+	opening event.WindowState
 }
 
 // readCalendar records each rollout's windows opening or closing, before anything is
@@ -24,7 +24,7 @@ func (e *Engine) readCalendar(wall event.Time) (next time.Duration) {
 		return 0
 	}
 	var read calendar
-	var news []*event.Opening
+	var news []*event.WindowState
 	for r := range e.state.Rollouts.All() {
 		if len(r.Spec.Windows) == 0 {
 			continue
@@ -32,13 +32,13 @@ func (e *Engine) readCalendar(wall event.Time) (next time.Duration) {
 		d := e.calendar[r.Name]
 		if d.rollout != r || wall < d.from || d.opening.Until != 0 && wall >= d.opening.Until {
 			open, until := window.At(r.Spec.Windows, wall.UTC())
-			d = dated{r, wall, event.Opening{Rollout: r.Ref, Open: open, Until: event.TimeOf(until)}}
+			d = dated{r, wall, event.WindowState{Rollout: r.Ref, Open: open, Until: event.TimeOf(until)}}
 		}
 		if read == nil {
 			read = calendar{}
 		}
 		read[r.Name] = d
-		if held := e.state.Opening(r.Ref); held == nil || *held != d.opening {
+		if held := e.state.WindowState(r.Ref); held == nil || *held != d.opening {
 			news = append(news, &d.opening)
 		}
 		if left := d.opening.Until.UTC().Sub(wall.UTC()); left > 0 && (next == 0 || left < next) {

@@ -42,7 +42,7 @@ func (e *Engine) take(in event.Input) {
 		result := *b
 		result.At = e.now
 		var cause uint64
-		if order, open := e.state.Order(b.Node, b.Command); open {
+		if order, open := e.state.Command(b.Node, b.Command); open {
 			cause = order.Command.Issued
 		}
 		e.learn(cause, &result)

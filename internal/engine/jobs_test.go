@@ -13,7 +13,7 @@ import (
 
 // notesJobs reports whether a claim is one that changes with each move of a Job, which the stories pass over.
 func notesJobs(c *event.Claim) bool {
-	return c != nil && slices.ContainsFunc(c.Holders, func(h event.Holder) bool { return h.Step != nil || h.Check != nil })
+	return c != nil && slices.ContainsFunc(c.Holders, func(h event.Holder) bool { return h.Step != nil || h.Validation != nil })
 }
 
 func (w *world) Job(_ context.Context, ref event.Ref) (guard.JobCopy, error) {
@@ -23,7 +23,7 @@ func (w *world) Job(_ context.Context, ref event.Ref) (guard.JobCopy, error) {
 	return guard.JobCopy{}, errNotFound
 }
 
-func (w *world) CreateJob(_ context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobOrder) error {
+func (w *world) CreateJob(_ context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) error {
 	if find[event.Job](w, ref.Name) != nil {
 		return &guard.Answer{Status: http.StatusConflict, Message: "exists"}
 	}

@@ -11,14 +11,14 @@ import (
 func (s *story) steer(verb, name, rest string) {
 	r := find[event.Rollout](s.world, name)
 	target, wave, _ := strings.Cut(rest, " ")
-	ask := event.Ask{Verb: event.Verb(verb), Stamp: strconv.FormatUint(s.version, 10), Target: target, Wave: wave}
+	ask := event.ControlRequest{Verb: event.Verb(verb), Stamp: strconv.FormatUint(s.version, 10), Target: target, Wave: wave}
 	switch ask.Verb {
 	case event.Promote:
-		r.Asks.Promote = ask
+		r.Controls.Promote = ask
 	case event.Abort:
-		r.Asks.Abort = ask
+		r.Controls.Abort = ask
 	default:
-		r.Asks.Abort = event.Ask{}
+		r.Controls.Abort = event.ControlRequest{}
 	}
 	s.put(r)
 }
@@ -47,7 +47,7 @@ func (s *story) askGates() {
 		}
 		if passed {
 			s.say("%s: gates pass", c.Rollout)
-			s.changes = append(s.changes, event.Input{Body: &event.Result{Answers: c.Answers(), Outcome: event.Done}})
+			s.changes = append(s.changes, event.Input{Body: &event.Result{CommandRef: c.Ref(), Outcome: event.Done}})
 		}
 	}
 }

@@ -63,7 +63,7 @@ type story struct {
 	held      event.Action
 	showMarks bool
 	// targets holds each rollout's last standing.
-	targets map[string]event.Standing
+	targets map[string]event.RolloutStatus
 	// annotated is the version in the rollouts' annotation.
 	annotated string
 	// gates holds the answer of each gate that does not pass.
@@ -82,7 +82,7 @@ type task struct {
 }
 
 func newStory(t *testing.T) *story {
-	s := &story{t: t, log: &memory{}, auditor: audit.New(audit.Scope{}), specs: map[string]*v1alpha1.NodeRolloutSpec{}, gates: map[string]string{}, targets: map[string]event.Standing{}}
+	s := &story{t: t, log: &memory{}, auditor: audit.New(audit.Scope{}), specs: map[string]*v1alpha1.NodeRolloutSpec{}, gates: map[string]string{}, targets: map[string]event.RolloutStatus{}}
 	s.world = &world{objects: map[string]event.Object{}, starts: map[string]string{}, habits: map[string]string{}}
 	s.say = func(format string, args ...any) { s.lines = append(s.lines, fmt.Sprintf(format, args...)) }
 	s.start()
@@ -149,7 +149,7 @@ func (s *story) step() {
 		if c, ok := e.Body.(*event.Control); ok {
 			s.say("%s hears %s", c.Rollout, query.ControlText(c))
 		}
-		if standing, ok := e.Body.(*event.Standing); ok {
+		if standing, ok := e.Body.(*event.RolloutStatus); ok {
 			if was := s.targets[standing.Rollout]; was.Digest == standing.Digest && s.rewritten != "" {
 				require.Equal(s.t, was.Target.Name, standing.Target.Name, "the target keeps its name")
 			}
@@ -202,7 +202,7 @@ func (s *story) execute() time.Duration {
 // tell returns what was sent since the last call, and where everything stands.
 func (s *story) tell() string {
 	view := s.out.View
-	for standing := range view.Standings.All() {
+	for standing := range view.RolloutStatuses.All() {
 		explainer := planner.Explain(view, standing.Rollout)
 		s.say("= %s %s %s", standing.Rollout, standing.Phase, describe(explainer.Rollout()))
 		var order []string
@@ -221,7 +221,7 @@ func (s *story) tell() string {
 	}
 	for _, node := range all[*event.Node](s.world) {
 		if m := node.Marks; s.showMarks {
-			s.say("  %s: cordon=%t label=%q taint=%t shields=%v request=%q", node.Name, m.Cordoned, m.State, m.Outdated, m.Shields, m.Requested)
+			s.say("  %s: cordon=%t label=%q taint=%t shields=%v request=%q", node.Name, m.Cordoned, m.State, m.Outdated, m.ScaleDownGuards, m.Requested)
 		}
 	}
 	for _, job := range all[*event.Job](s.world) {
@@ -257,7 +257,7 @@ func (s *story) sayPlan(rollout string) {
 
 func describe(x planner.Explanation) string {
 	r := x.Reason
-	if strings.HasPrefix(r.Object.Name, event.Errand{}.JobName()) && r.Object.Name != "rollbook-0" {
+	if strings.HasPrefix(r.Object.Name, event.NodeTask{}.JobName()) && r.Object.Name != "rollbook-0" {
 		r.Object.Name = "(its Job)"
 	}
 	parts := []string{string(r.Code), string(r.Cause), r.Object.Name, r.Via, r.Detail}

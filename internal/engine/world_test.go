@@ -153,8 +153,8 @@ func describePatch(from, to event.Marks) string {
 	if from.KeepOff != to.KeepOff {
 		parts = append(parts, map[bool]string{true: "keep off", false: "no longer keep off"}[to.KeepOff])
 	}
-	if from.ShieldValues != to.ShieldValues {
-		parts = append(parts, "scale-down-disabled="+cmp.Or(to.ShieldValues.ClusterAutoscaler, strconv.FormatBool(to.Shields.ClusterAutoscaler)))
+	if from.ScaleDownValues != to.ScaleDownValues {
+		parts = append(parts, "scale-down-disabled="+cmp.Or(to.ScaleDownValues.ClusterAutoscaler, strconv.FormatBool(to.ScaleDownGuards.ClusterAutoscaler)))
 	}
 	if to.Fence != "" {
 		parts = append(parts, "fence")

@@ -16,9 +16,9 @@ type Claim struct {
 	// healthy. They keep the cordon until a rollout adopts them.
 	Abandoned []Holder `cbor:"4,keyasint,omitzero" json:"abandoned,omitzero"`
 	// Added are the shields that rollbook put on, and so takes off.
-	Added Shields `cbor:"5,keyasint,omitzero" json:"added,omitzero"`
+	Added ScaleDownGuards `cbor:"5,keyasint,omitzero" json:"added,omitzero"`
 	// Overwritten is what those annotations said before, to be put back.
-	Overwritten ShieldValues `cbor:"6,keyasint,omitzero" json:"overwritten,omitzero"`
+	Overwritten ScaleDownValues `cbor:"6,keyasint,omitzero" json:"overwritten,omitzero"`
 }
 
 // CordonOwner says whose cordon is on a claimed node.
@@ -62,8 +62,8 @@ type Holder struct {
 	// Failure is why the state is failed.
 	Failure Code `cbor:"10,keyasint,omitzero" json:"failure,omitzero"`
 	// Step is the latest attempt at the node's version, and Check the run of validation.job that follows an upgrade.
-	Step  *Step   `cbor:"11,keyasint,omitzero" json:"step,omitzero"`
-	Check *Errand `cbor:"12,keyasint,omitzero" json:"check,omitzero"`
+	Step       *Step     `cbor:"11,keyasint,omitzero" json:"step,omitzero"`
+	Validation *NodeTask `cbor:"12,keyasint,omitzero" json:"check,omitzero"`
 	// Rules are those of the release that took the node. It is finished under them.
 	Rules Rules `cbor:"13,keyasint,omitzero" json:"rules,omitzero"`
 	// Baseline is what was healthy before the step.
@@ -118,8 +118,8 @@ func (c *Claim) State() ClaimState {
 	return state
 }
 
-// Everyone returns the holders, and then the abandoned ones. c may be nil.
-func (c *Claim) Everyone() []Holder {
+// AllHolders returns the holders, and then the abandoned ones. c may be nil.
+func (c *Claim) AllHolders() []Holder {
 	if c == nil {
 		return nil
 	}

@@ -34,14 +34,14 @@ func (*ResourceClaim) code() code { return 17 }
 func (*CreateFailure) code() code { return 18 }
 func (*Progress) code() code      { return 19 }
 func (*NodeLeft) code() code      { return 20 }
-func (*Standing) code() code      { return 21 }
+func (*RolloutStatus) code() code { return 21 }
 func (*RolloutLeft) code() code   { return 22 }
 func (*Run) code() code           { return 23 }
 func (*Command) code() code       { return 24 }
 func (*Withdrawn) code() code     { return 25 }
 func (*Result) code() code        { return 26 }
 func (*Job) code() code           { return 27 }
-func (*Opening) code() code       { return 28 }
+func (*WindowState) code() code   { return 28 }
 func (*GateAnswer) code() code    { return 29 }
 func (*Control) code() code       { return 30 }
 func (*Server) code() code        { return 31 }
@@ -51,8 +51,8 @@ var blanks = index(
 	blank[Started], blank[Stopped], blank[Lease], blank[JournalGap], blank[View], blank[Rights],
 	blank[TimeReached], blank[ClockJumped], blank[Checkpoint], blank[Gone], blank[Node], blank[Pod],
 	blank[DaemonSet], blank[Revision], blank[Budget], blank[Rollout], blank[ResourceClaim],
-	blank[CreateFailure], blank[Progress], blank[NodeLeft], blank[Standing], blank[RolloutLeft],
-	blank[Run], blank[Command], blank[Withdrawn], blank[Result], blank[Job], blank[Opening],
+	blank[CreateFailure], blank[Progress], blank[NodeLeft], blank[RolloutStatus], blank[RolloutLeft],
+	blank[Run], blank[Command], blank[Withdrawn], blank[Result], blank[Job], blank[WindowState],
 	blank[GateAnswer], blank[Control], blank[Server], blank[OwnPlacement],
 )
 

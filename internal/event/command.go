@@ -77,7 +77,7 @@ type Command struct {
 	// taken. It may have been sent, and its premises may be old.
 	Inherited bool `cbor:"15,keyasint,omitzero" json:"inherited,omitzero"`
 	// Job is set for CreateJob and CheckJobs.
-	Job *JobOrder `cbor:"16,keyasint,omitzero" json:"job,omitzero"`
+	Job *JobRequest `cbor:"16,keyasint,omitzero" json:"job,omitzero"`
 	// Gates is set for CheckGates.
 	Gates []Gate `cbor:"17,keyasint,omitzero" json:"gates,omitzero"`
 }
@@ -99,19 +99,19 @@ type Patch struct {
 	Ready bool `cbor:"3,keyasint,omitzero" json:"ready"`
 }
 
-// Binding reports whether the patch touches the claim or the cordon. Landing
+// ChangesClaimOrCordon reports whether the patch touches the claim or the cordon. Landing
 // late, only such a patch can do harm.
-func (p *Patch) Binding() bool {
+func (p *Patch) ChangesClaimOrCordon() bool {
 	return p.From.Cordoned != p.To.Cordoned || !p.From.Claim.Equal(p.To.Claim)
 }
 
 // Withdrawn is the decision that a command is no longer wanted.
 type Withdrawn struct {
-	Answers
+	CommandRef
 }
 
-// Answers names a command, and repeats enough of it to be read alone.
-type Answers struct {
+// CommandRef names a command, and repeats enough of it to be read alone.
+type CommandRef struct {
 	Command ID     `cbor:"1,keyasint,omitzero" json:"command,omitzero"`
 	Action  Action `cbor:"2,keyasint,omitzero" json:"action,omitzero"`
 	Rollout string `cbor:"3,keyasint,omitzero" json:"rollout,omitzero"`
@@ -120,9 +120,9 @@ type Answers struct {
 	Object  Ref    `cbor:"6,keyasint,omitzero" json:"object,omitzero"`
 }
 
-// Answers returns what a Result or Withdrawn says of c.
-func (c *Command) Answers() Answers {
-	return Answers{Command: c.ID, Action: c.Action, Rollout: c.Rollout, Run: c.Run, Node: c.Node.Name, Object: c.Object}
+// Ref returns what a Result or Withdrawn says of c.
+func (c *Command) Ref() CommandRef {
+	return CommandRef{Command: c.ID, Action: c.Action, Rollout: c.Rollout, Run: c.Run, Node: c.Node.Name, Object: c.Object}
 }
 
 // Outcome is what came of a command.
@@ -146,35 +146,35 @@ func (o Outcome) Final() bool { return o != Denied && o != Unknown }
 
 // Result is the executor's report on a command. An answer that repeats is reported once.
 type Result struct {
-	Answers
+	CommandRef
 	Outcome Outcome `cbor:"7,keyasint,omitzero" json:"outcome,omitzero"`
 	// Status is the HTTP status of a refusal.
 	Status int `cbor:"8,keyasint,omitzero" json:"status,omitzero"`
 	// ByBudget is set if a disruption budget refused.
 	ByBudget bool   `cbor:"9,keyasint,omitzero" json:"byBudget,omitzero"`
 	Detail   string `cbor:"10,keyasint,omitzero" json:"detail,omitzero"`
-	// Reading is what Confirm found.
-	Reading *Reading `cbor:"11,keyasint,omitzero" json:"reading,omitzero"`
+	// LiveRead is what Confirm found.
+	LiveRead *LiveRead `cbor:"11,keyasint,omitzero" json:"reading,omitzero"`
 	// At is set by the engine.
 	At Time `cbor:"12,keyasint,omitzero" json:"at,omitzero"`
 }
 
-// Reading is the live state of a node, read from the API server.
-type Reading struct {
+// LiveRead is the live state of a node, read from the API server.
+type LiveRead struct {
 	Cordoned bool `cbor:"1,keyasint,omitzero" json:"cordoned"`
 	// Running are the pods bound to the node that have not finished, and Terminating
 	// those that are being deleted, finished or not.
-	Running     []UID       `cbor:"2,keyasint,omitzero" json:"running,omitzero"`
-	Terminating []UID       `cbor:"3,keyasint,omitzero" json:"terminating,omitzero"`
-	DaemonSets  []Successor `cbor:"4,keyasint,omitzero" json:"daemonSets,omitzero"`
+	Running     []UID           `cbor:"2,keyasint,omitzero" json:"running,omitzero"`
+	Terminating []UID           `cbor:"3,keyasint,omitzero" json:"terminating,omitzero"`
+	DaemonSets  []LiveDaemonSet `cbor:"4,keyasint,omitzero" json:"daemonSets,omitzero"`
 	// Volumes are in use on the node, though no pod that has yet to finish there has them.
 	Volumes []string `cbor:"5,keyasint,omitzero" json:"volumes,omitzero"`
 	// VolumesUnknown is set instead if it could not be told which volumes those pods have.
 	VolumesUnknown bool `cbor:"6,keyasint,omitzero" json:"volumesUnknown,omitzero"`
 }
 
-// Successor is a DaemonSet as a Reading found it.
-type Successor struct {
+// LiveDaemonSet is a DaemonSet as a Reading found it.
+type LiveDaemonSet struct {
 	UID        UID   `cbor:"1,keyasint,omitzero" json:"uid,omitzero"`
 	Generation int64 `cbor:"2,keyasint,omitzero" json:"generation,omitzero"`
 	// Places is set if it selects and tolerates the node.

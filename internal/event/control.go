@@ -13,8 +13,8 @@ const (
 	Retry    Verb = "retry"
 )
 
-// Ask is what a person has written on a NodeRollout.
-type Ask struct {
+// ControlRequest is what a person has written on a NodeRollout.
+type ControlRequest struct {
 	Verb Verb `cbor:"1,keyasint,omitzero" json:"verb,omitzero"`
 	// Stamp identifies the text that was written, so that asking again can be told from having asked.
 	Stamp string `cbor:"2,keyasint,omitzero" json:"stamp,omitzero"`
@@ -27,25 +27,25 @@ type Ask struct {
 	ClaimedBy string `cbor:"6,keyasint,omitzero" json:"claimedBy,omitzero"`
 }
 
-// Asks are all that people have asked of a rollout.
-type Asks struct {
+// ControlRequests are all that people have asked of a rollout.
+type ControlRequests struct {
 	// Pauser is the field manager of spec.paused.
-	Pauser  string `cbor:"1,keyasint,omitzero" json:"pauser,omitzero"`
-	Promote Ask    `cbor:"2,keyasint,omitzero" json:"promote,omitzero"`
-	Abort   Ask    `cbor:"3,keyasint,omitzero" json:"abort,omitzero"`
+	Pauser  string         `cbor:"1,keyasint,omitzero" json:"pauser,omitzero"`
+	Promote ControlRequest `cbor:"2,keyasint,omitzero" json:"promote,omitzero"`
+	Abort   ControlRequest `cbor:"3,keyasint,omitzero" json:"abort,omitzero"`
 	// Note is what the last command said of itself, for the changes that leave nothing else on the rollout.
-	Note Ask `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
+	Note ControlRequest `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
 }
 
-// Heard is what the planner has made of a rollout's Asks. The texts are stamps.
-type Heard struct {
+// ControlState is what the planner has made of a rollout's Asks. The texts are stamps.
+type ControlState struct {
 	Paused  bool   `cbor:"1,keyasint,omitzero" json:"paused,omitzero"`
 	Promote string `cbor:"2,keyasint,omitzero" json:"promote,omitzero"`
 	Abort   string `cbor:"3,keyasint,omitzero" json:"abort,omitzero"`
 	Note    string `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
-	// SpentPromote and SpentAbort were for a target that has been left. They do not count again if it returns.
-	SpentPromote string `cbor:"5,keyasint,omitzero" json:"spentPromote,omitzero"`
-	SpentAbort   string `cbor:"6,keyasint,omitzero" json:"spentAbort,omitzero"`
+	// ExpiredPromote and SpentAbort were for a target that has been left. They do not count again if it returns.
+	ExpiredPromote string `cbor:"5,keyasint,omitzero" json:"spentPromote,omitzero"`
+	ExpiredAbort   string `cbor:"6,keyasint,omitzero" json:"spentAbort,omitzero"`
 	// EarlyAbort is set while the abort may be for a target that has yet to be seen. Until then it counts as spent.
 	EarlyAbort bool `cbor:"7,keyasint,omitzero" json:"earlyAbort,omitzero"`
 }
@@ -55,9 +55,9 @@ type Control struct {
 	Rollout string `cbor:"1,keyasint,omitzero" json:"rollout,omitzero"`
 	UID     UID    `cbor:"2,keyasint,omitzero" json:"uid,omitzero"`
 	// Run is the rollout's latest.
-	Run int  `cbor:"3,keyasint,omitzero" json:"run,omitzero"`
-	At  Time `cbor:"4,keyasint,omitzero" json:"at,omitzero"`
-	Ask Ask  `cbor:"5,keyasint,omitzero" json:"ask,omitzero"`
+	Run     int            `cbor:"3,keyasint,omitzero" json:"run,omitzero"`
+	At      Time           `cbor:"4,keyasint,omitzero" json:"at,omitzero"`
+	Request ControlRequest `cbor:"5,keyasint,omitzero" json:"ask,omitzero"`
 	// Ignored is set if it names another target than the rollout's, or no wave of the rollout's.
 	Ignored bool `cbor:"6,keyasint,omitzero" json:"ignored,omitzero"`
 }

@@ -46,10 +46,10 @@ type Progress struct {
 	Behind string `cbor:"14,keyasint,omitzero" json:"behind,omitzero"`
 	// Late is set in mode Observe on a node that joined after the target was set.
 	Late bool `cbor:"15,keyasint,omitzero" json:"late,omitzero"`
-	// HeldBack keeps a node whose drain gave up from being tried again in vain.
-	HeldBack HeldBack `cbor:"16,keyasint,omitzero" json:"heldBack,omitzero"`
-	Work     Work     `cbor:"17,keyasint,omitzero" json:"work,omitzero"`
-	Turn     Turn     `cbor:"18,keyasint,omitzero" json:"turn,omitzero"`
+	// FailedDrain keeps a node whose drain gave up from being tried again in vain.
+	FailedDrain FailedDrain `cbor:"16,keyasint,omitzero" json:"heldBack,omitzero"`
+	Work        Work        `cbor:"17,keyasint,omitzero" json:"work,omitzero"`
+	Turn        Turn        `cbor:"18,keyasint,omitzero" json:"turn,omitzero"`
 	// OnTarget is set on a Pending node that has the target already, and is to be drained for
 	// another cause. No wave holds it back.
 	OnTarget bool `cbor:"19,keyasint,omitzero" json:"onTarget,omitzero"`
@@ -83,9 +83,9 @@ type Member struct {
 	Restarts int `cbor:"4,keyasint,omitzero" json:"restarts,omitzero"`
 }
 
-// HeldBack is a drain that gave up. It counts until its cause, the rollout's
+// FailedDrain is a drain that gave up. It counts until its cause, the rollout's
 // spec or the target changes, or an upgrade is newly requested.
-type HeldBack struct {
+type FailedDrain struct {
 	Reason     Reason `cbor:"1,keyasint,omitzero" json:"reason,omitzero"`
 	Generation int64  `cbor:"2,keyasint,omitzero" json:"generation,omitzero"`
 	Digest     string `cbor:"3,keyasint,omitzero" json:"digest,omitzero"`
@@ -105,17 +105,17 @@ type Work struct {
 	ReadyAt  Steady `cbor:"6,keyasint,omitzero" json:"readyAt,omitzero"`
 	// ReadyStamp changes whenever one of the pods behind ReadyAt does.
 	ReadyStamp uint64 `cbor:"7,keyasint,omitzero" json:"readyStamp,omitzero"`
-	// Contests counts the times that someone lifted the cordon.
-	Contests int `cbor:"8,keyasint,omitzero" json:"contests,omitzero"`
+	// Uncordons counts the times that someone lifted the cordon.
+	Uncordons int `cbor:"8,keyasint,omitzero" json:"contests,omitzero"`
 	// Rounds counts the evictions of pods that can return to a cordoned node,
 	// and Returners are those of the last round.
-	Rounds    int   `cbor:"9,keyasint,omitzero" json:"rounds,omitzero"`
-	Returners []UID `cbor:"10,keyasint,omitzero" json:"returners,omitzero"`
-	// WordAt runs while a step's word and its node disagree, and FailedAt between its attempts.
-	WordAt   Steady `cbor:"11,keyasint,omitzero" json:"wordAt,omitzero"`
-	FailedAt Steady `cbor:"12,keyasint,omitzero" json:"failedAt,omitzero"`
-	// Cleared is set once windows and gates have let the node go on, and has to be earned again after waitFor.
-	Cleared bool `cbor:"13,keyasint,omitzero" json:"cleared,omitzero"`
+	Rounds        int   `cbor:"9,keyasint,omitzero" json:"rounds,omitzero"`
+	ReturningPods []UID `cbor:"10,keyasint,omitzero" json:"returners,omitzero"`
+	// MismatchAt runs while a step's word and its node disagree, and FailedAt between its attempts.
+	MismatchAt Steady `cbor:"11,keyasint,omitzero" json:"wordAt,omitzero"`
+	FailedAt   Steady `cbor:"12,keyasint,omitzero" json:"failedAt,omitzero"`
+	// GatesPassed is set once windows and gates have let the node go on, and has to be earned again after waitFor.
+	GatesPassed bool `cbor:"13,keyasint,omitzero" json:"cleared,omitzero"`
 	// SharedAt runs while a verified node is kept for another rollout that shares its drain.
 	SharedAt Steady `cbor:"14,keyasint,omitzero" json:"sharedAt,omitzero"`
 	// PullAt runs while an image cannot be pulled.
@@ -150,8 +150,8 @@ const (
 	Complete RolloutPhase = "Complete"
 )
 
-// Standing is the decision where a rollout stands. Each replaces the last.
-type Standing struct {
+// RolloutStatus is the decision where a rollout stands. Each replaces the last.
+type RolloutStatus struct {
 	Rollout string `cbor:"1,keyasint,omitzero" json:"rollout,omitzero"`
 	UID     UID    `cbor:"2,keyasint,omitzero" json:"uid,omitzero"`
 	// Generation is the spec that this was decided on.
@@ -166,9 +166,9 @@ type Standing struct {
 	Run    int    `cbor:"8,keyasint,omitzero" json:"run,omitzero"`
 	Target Target `cbor:"9,keyasint,omitzero" json:"target,omitzero"`
 	// Digest identifies the target, ignored labels aside.
-	Digest string `cbor:"10,keyasint,omitzero" json:"digest,omitzero"`
-	Stage  Stage  `cbor:"11,keyasint,omitzero" json:"stage,omitzero"`
-	Heard  Heard  `cbor:"12,keyasint,omitzero" json:"heard,omitzero"`
+	Digest   string       `cbor:"10,keyasint,omitzero" json:"digest,omitzero"`
+	Waves    WaveProgress `cbor:"11,keyasint,omitzero" json:"stage,omitzero"`
+	Controls ControlState `cbor:"12,keyasint,omitzero" json:"heard,omitzero"`
 }
 
 // Target is what a rollout brings nodes to.

@@ -61,16 +61,16 @@ type Marks struct {
 	Outdated bool `cbor:"5,keyasint,omitzero" json:"outdated,omitzero"`
 	// Fence is the ID of a patch that was made impossible instead of being finished.
 	Fence ID `cbor:"6,keyasint,omitzero" json:"fence,omitzero"`
-	// Shields are the annotations that say "true", and so keep autoscalers away.
-	Shields      Shields `cbor:"7,keyasint,omitzero" json:"shields,omitzero"`
-	Skip         bool    `cbor:"8,keyasint,omitzero" json:"skip,omitzero"`
-	KeepCordoned bool    `cbor:"9,keyasint,omitzero" json:"keepCordoned,omitzero"`
-	Requested    Request `cbor:"10,keyasint,omitzero" json:"requested,omitzero"`
+	// ScaleDownGuards are the annotations that say "true", and so keep autoscalers away.
+	ScaleDownGuards ScaleDownGuards `cbor:"7,keyasint,omitzero" json:"shields,omitzero"`
+	Skip            bool            `cbor:"8,keyasint,omitzero" json:"skip,omitzero"`
+	KeepCordoned    bool            `cbor:"9,keyasint,omitzero" json:"keepCordoned,omitzero"`
+	Requested       Request         `cbor:"10,keyasint,omitzero" json:"requested,omitzero"`
 	// Nvidia is indexed by NvidiaDriver.
-	Nvidia       [2]NvidiaMarks `cbor:"11,keyasint,omitzero" json:"nvidia,omitzero"`
-	Agent        Agent          `cbor:"12,keyasint,omitzero" json:"agent,omitzero"`
-	Installed    Installed      `cbor:"13,keyasint,omitzero" json:"installed,omitzero"`
-	ShieldValues ShieldValues   `cbor:"14,keyasint,omitzero" json:"shieldValues,omitzero"`
+	Nvidia          [2]NvidiaMarks  `cbor:"11,keyasint,omitzero" json:"nvidia,omitzero"`
+	Agent           Agent           `cbor:"12,keyasint,omitzero" json:"agent,omitzero"`
+	Installed       Installed       `cbor:"13,keyasint,omitzero" json:"installed,omitzero"`
+	ScaleDownValues ScaleDownValues `cbor:"14,keyasint,omitzero" json:"shieldValues,omitzero"`
 	// KeepOff is the NoSchedule taint that keeps rollbook's own pod from coming back while it moves.
 	KeepOff bool `cbor:"15,keyasint,omitzero" json:"keepOff,omitzero"`
 }
@@ -82,14 +82,14 @@ func (m Marks) Equal(other Marks) bool {
 	return m == other && a.Equal(b)
 }
 
-// Shields says which autoscaler annotations are meant.
-type Shields struct {
+// ScaleDownGuards says which autoscaler annotations are meant.
+type ScaleDownGuards struct {
 	ClusterAutoscaler bool `cbor:"1,keyasint,omitzero" json:"clusterAutoscaler,omitzero"`
 	Karpenter         bool `cbor:"2,keyasint,omitzero" json:"karpenter,omitzero"`
 }
 
-// ShieldValues is what the autoscaler annotations say where that is not "true".
-type ShieldValues struct {
+// ScaleDownValues is what the autoscaler annotations say where that is not "true".
+type ScaleDownValues struct {
 	ClusterAutoscaler string `cbor:"1,keyasint,omitzero" json:"clusterAutoscaler,omitzero"`
 	Karpenter         string `cbor:"2,keyasint,omitzero" json:"karpenter,omitzero"`
 }
@@ -101,8 +101,8 @@ type Request string
 // RequestAll asks every rollout that selects the node. No rollout can have this name.
 const RequestAll Request = "*"
 
-// Names reports whether the request is for this rollout.
-func (r Request) Names(rollout string) bool {
+// Includes reports whether the request is for this rollout.
+func (r Request) Includes(rollout string) bool {
 	return r == RequestAll || r != "" && slices.Contains(strings.Split(string(r), ","), rollout)
 }
 

@@ -32,9 +32,9 @@ type Window struct {
 	TimeZone string `cbor:"4,keyasint,omitzero" json:"timeZone,omitzero"`
 }
 
-// Opening is the fact that a rollout's windows are open, or closed. The engine
+// WindowState is the fact that a rollout's windows are open, or closed. The engine
 // takes it from the wall clock itself, which event times can run ahead of.
-type Opening struct {
+type WindowState struct {
 	Rollout Ref  `cbor:"1,keyasint,omitzero" json:"rollout,omitzero"`
 	Open    bool `cbor:"2,keyasint,omitzero" json:"open"`
 	// Until is when that changes, or 0 for never.
@@ -75,8 +75,8 @@ type GateAnswer struct {
 	Answer string `cbor:"5,keyasint,omitzero" json:"answer,omitzero"`
 }
 
-// Stage is how far a rollout has got through its waves, on the way to its target.
-type Stage struct {
+// WaveProgress is how far a rollout has got through its waves, on the way to its target.
+type WaveProgress struct {
 	// Passed is the number of waves that are over, and so the index of the present one.
 	Passed int `cbor:"1,keyasint,omitzero" json:"passed,omitzero"`
 	// SoakAt runs while the present wave's nodes are done and healthy.

@@ -45,12 +45,12 @@ func (p Placement) Untolerated(n *Node) (Taint, bool) {
 // Wants reports whether the node gets a pod, now or once it is up again.
 func (p Placement) Wants(n *Node) bool {
 	return p.Selects(n) && !slices.ContainsFunc(n.Taints, func(t Taint) bool {
-		return t.Effect != "PreferNoSchedule" && !t.SaysDown() && !slices.ContainsFunc(p.Tolerations, t.ToleratedBy)
+		return t.Effect != "PreferNoSchedule" && !t.MeansNodeDown() && !slices.ContainsFunc(p.Tolerations, t.ToleratedBy)
 	})
 }
 
-// SaysDown reports whether the taint tells of an outage, and not of what the node is for.
-func (t Taint) SaysDown() bool {
+// MeansNodeDown reports whether the taint tells of an outage, and not of what the node is for.
+func (t Taint) MeansNodeDown() bool {
 	switch t.Key {
 	case "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable", "node.kubernetes.io/network-unavailable",
 		"node.kubernetes.io/out-of-service", "node.cloudprovider.kubernetes.io/shutdown", "node.cilium.io/agent-not-ready":

@@ -11,9 +11,9 @@ type Rollout struct {
 	// Finalized is set if the rollout carries rollbook's finalizer.
 	Finalized bool `cbor:"5,keyasint,omitzero" json:"finalized,omitzero"`
 	// Invalid says what is wrong with a spec that the API server let through.
-	Invalid string `cbor:"6,keyasint,omitzero" json:"invalid,omitzero"`
-	Spec    Spec   `cbor:"7,keyasint,omitzero" json:"spec,omitzero"`
-	Asks    Asks   `cbor:"8,keyasint,omitzero" json:"asks,omitzero"`
+	Invalid  string          `cbor:"6,keyasint,omitzero" json:"invalid,omitzero"`
+	Spec     Spec            `cbor:"7,keyasint,omitzero" json:"spec,omitzero"`
+	Controls ControlRequests `cbor:"8,keyasint,omitzero" json:"asks,omitzero"`
 	// Manager is the field manager that last wrote to the spec.
 	Manager string `cbor:"9,keyasint,omitzero" json:"manager,omitzero"`
 }
@@ -120,7 +120,7 @@ type PodSet struct {
 	Selector  *Selector `cbor:"2,keyasint,omitzero" json:"selector,omitzero"`
 }
 
-// Holds reports whether the pod is in the set. s may be nil.
-func (s *PodSet) Holds(p *Pod) bool {
+// Contains reports whether the pod is in the set. s may be nil.
+func (s *PodSet) Contains(p *Pod) bool {
 	return s != nil && p.Namespace == s.Namespace && s.Selector.Matches(p.Labels)
 }

@@ -75,12 +75,12 @@ func (i Installed) With(rollout, version string) Installed {
 	return Installed(text)
 }
 
-// Errand is one Job that a claim calls for, or one instruction to an agent.
+// NodeTask is one Job that a claim calls for, or one instruction to an agent.
 //
 // A Job is created suspended, its UID is written here, and only then is it
 // resumed. So without a UID it has never run and may be created again, and with
 // one it is never created again.
-type Errand struct {
+type NodeTask struct {
 	ID ID `cbor:"1,keyasint,omitzero" json:"id,omitzero"`
 	// Template is the hash of the pod template, or empty for an agent.
 	Template string `cbor:"2,keyasint,omitzero" json:"template,omitzero"`
@@ -90,23 +90,23 @@ type Errand struct {
 }
 
 // JobName returns the name of the errand's Job.
-func (e Errand) JobName() string { return "rollbook-" + string(e.ID) }
+func (e NodeTask) JobName() string { return "rollbook-" + string(e.ID) }
 
 // Step is one attempt at changing a node's version.
 type Step struct {
-	Errand  Errand `cbor:"1,keyasint,omitzero" json:"errand,omitzero"`
-	Version string `cbor:"2,keyasint,omitzero" json:"version,omitzero"`
-	Verify  Verify `cbor:"3,keyasint,omitzero" json:"verify,omitzero"`
+	Task    NodeTask `cbor:"1,keyasint,omitzero" json:"errand,omitzero"`
+	Version string   `cbor:"2,keyasint,omitzero" json:"version,omitzero"`
+	Verify  Verify   `cbor:"3,keyasint,omitzero" json:"verify,omitzero"`
 	// Attempt counts from 1 for each version and each request.
 	Attempt int `cbor:"4,keyasint,omitzero" json:"attempt,omitzero"`
 	// BootID is the node's from before the step.
 	BootID string `cbor:"5,keyasint,omitzero" json:"bootID,omitzero"`
 	// First is set if no control-plane node had the version.
 	First bool `cbor:"6,keyasint,omitzero" json:"first,omitzero"`
-	// Spent is set once the attempt has been called failed. It may still turn out to have worked.
-	Spent bool `cbor:"7,keyasint,omitzero" json:"spent,omitzero"`
-	// Botched is set if the step itself said that it failed. No later reboot makes up for that.
-	Botched bool `cbor:"8,keyasint,omitzero" json:"botched,omitzero"`
+	// Failed is set once the attempt has been called failed. It may still turn out to have worked.
+	Failed bool `cbor:"7,keyasint,omitzero" json:"spent,omitzero"`
+	// ReportedFailure is set if the step itself said that it failed. No later reboot makes up for that.
+	ReportedFailure bool `cbor:"8,keyasint,omitzero" json:"botched,omitzero"`
 	// Forced is set if the node had the version already, so that having it says nothing of this step.
 	Forced bool `cbor:"9,keyasint,omitzero" json:"forced,omitzero"`
 	// AgentBusy is set if the agent was at work on an earlier instruction. Writing this one has cleared its status annotation.
@@ -133,8 +133,8 @@ type Job struct {
 // Kind implements Object.
 func (*Job) Kind() Kind { return Jobs }
 
-// JobOrder says which Job to create.
-type JobOrder struct {
+// JobRequest says which Job to create.
+type JobRequest struct {
 	// Template is the hash that the live template must have. For CheckJobs it is Spec.Templates.
 	Template string `cbor:"1,keyasint,omitzero" json:"template,omitzero"`
 	// Validation picks validation.job instead of nodeVersion.job.

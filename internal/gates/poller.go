@@ -144,7 +144,7 @@ func reportOf(c *event.Command, answers []answer) (report []event.Input, passed 
 		}
 	}
 	if passed {
-		report = append(report, event.Input{Body: &event.Result{Answers: c.Answers(), Outcome: event.Done}})
+		report = append(report, event.Input{Body: &event.Result{CommandRef: c.Ref(), Outcome: event.Done}})
 	}
 	return report, passed
 }

@@ -13,7 +13,7 @@ type Jobs interface {
 	// Job returns no Job for one that is not rollbook's.
 	Job(ctx context.Context, job event.Ref) (JobCopy, error)
 	// CreateJob creates a suspended Job from that copy of the rollout.
-	CreateJob(ctx context.Context, job event.Ref, rollout RolloutCopy, node *event.Node, order event.JobOrder) error
+	CreateJob(ctx context.Context, job event.Ref, rollout RolloutCopy, node *event.Node, order event.JobRequest) error
 	// ResumeJob applies only if the Job is still at that copy's version.
 	ResumeJob(ctx context.Context, job JobCopy) (JobCopy, error)
 	// DeleteJob applies only to the Job with that UID, which stays until its pods are gone.
@@ -37,14 +37,14 @@ func (t *Task) checkJobs(ctx context.Context) (event.Outcome, error) {
 }
 
 // errand returns the errand of the command's Job, if the claim on the node still calls for it.
-func (t *Task) errand(node *event.Node) *event.Errand {
+func (t *Task) errand(node *event.Node) *event.NodeTask {
 	holder := t.holder(node)
 	switch {
 	case holder == nil:
-	case holder.Step != nil && !holder.Step.Spent && holder.Step.Errand.JobName() == t.Command.Object.Name:
-		return &holder.Step.Errand
-	case holder.Check != nil && holder.Check.JobName() == t.Command.Object.Name:
-		return holder.Check
+	case holder.Step != nil && !holder.Step.Failed && holder.Step.Task.JobName() == t.Command.Object.Name:
+		return &holder.Step.Task
+	case holder.Validation != nil && holder.Validation.JobName() == t.Command.Object.Name:
+		return holder.Validation
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (t *Task) patch(ctx context.Context) (event.Outcome, error) {
 		cached = false
 		to, outcome := p.To, event.Done
 		if t.stale() {
-			if !p.Binding() || !t.Command.Inherited && t.doubted != node.Version {
+			if !p.ChangesClaimOrCordon() || !t.Command.Inherited && t.doubted != node.Version {
 				return event.Expired, nil
 			}
 			to, outcome = p.From, event.Expired
@@ -59,7 +59,7 @@ func (t *Task) patch(ctx context.Context) (event.Outcome, error) {
 
 // stale reports whether the patch's decision is too old to act on.
 func (t *Task) stale() bool {
-	if !t.Command.Patch.Binding() {
+	if !t.Command.Patch.ChangesClaimOrCordon() {
 		return t.Age() > looseLife
 	}
 	return t.Command.Inherited || t.Age() > bindingLife

@@ -53,12 +53,12 @@ func (t *Task) podRemains(ctx context.Context) (bool, error) {
 }
 
 // confirm reads the node before its pods: a pod list taken after the cordon was seen is the one that counts.
-func (t *Task) confirm(ctx context.Context) (event.Outcome, *event.Reading, error) {
+func (t *Task) confirm(ctx context.Context) (event.Outcome, *event.LiveRead, error) {
 	node, found, err := t.readNode(ctx)
 	if err != nil || !found || t.holder(node.Node) == nil {
 		return event.PremiseFalse, nil, err
 	}
-	reading := &event.Reading{Cordoned: node.Node.Marks.Cordoned}
+	reading := &event.LiveRead{Cordoned: node.Node.Marks.Cordoned}
 	pods, err := t.Cluster.PodsOn(ctx, node.Node.Name)
 	if err != nil {
 		return "", nil, err
@@ -85,7 +85,7 @@ func (t *Task) confirm(ctx context.Context) (event.Outcome, *event.Reading, erro
 		if err != nil {
 			return "", nil, err
 		}
-		reading.DaemonSets = append(reading.DaemonSets, event.Successor{UID: ds.UID, Generation: ds.Generation, Places: ds.Places(node.Node)})
+		reading.DaemonSets = append(reading.DaemonSets, event.LiveDaemonSet{UID: ds.UID, Generation: ds.Generation, Places: ds.Places(node.Node)})
 	}
 	return event.Done, reading, nil
 }

@@ -47,7 +47,7 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 	case event.Evict:
 		result.Outcome, err = t.evict(ctx)
 	case event.Confirm:
-		result.Outcome, result.Reading, err = t.confirm(ctx)
+		result.Outcome, result.LiveRead, err = t.confirm(ctx)
 	case event.DeletePod:
 		result.Outcome, err = t.deletePod(ctx)
 	case event.CheckJobs:
@@ -73,7 +73,7 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 			return t.facts, again
 		}
 	}
-	result.Answers = t.Command.Answers()
+	result.CommandRef = t.Command.Ref()
 	t.last = result
 	return append(t.facts, event.Input{Body: &result}), again
 }

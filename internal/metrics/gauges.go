@@ -70,11 +70,11 @@ func (g gauges) Collect(to chan<- prometheus.Metric) {
 		return
 	}
 	var open float64
-	for order := range view.Orders() {
+	for order := range view.Commands() {
 		open += flag(order.Open())
 	}
 	out.gauge(openCommands, open)
-	for standing := range view.Standings.All() {
+	for standing := range view.RolloutStatuses.All() {
 		out.rollout(standing)
 		out.nodes(view, standing.Rollout)
 	}
@@ -94,7 +94,7 @@ func (s scrape) counter(d *prometheus.Desc, value uint64) {
 	s <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, float64(value))
 }
 
-func (s scrape) rollout(standing *event.Standing) {
+func (s scrape) rollout(standing *event.RolloutStatus) {
 	s.gauge(rolloutInfo, 1, standing.Rollout, query.Plain(standing.Target.Name))
 	s.gauge(rolloutWait, 1, standing.Rollout, string(standing.Reason.Code))
 	for _, phase := range rolloutPhases {
@@ -108,7 +108,7 @@ func (s scrape) nodes(view *state.State, rollout string) {
 		code  event.Code
 	}
 	now := event.TimeOf(time.Now())
-	plain := view.Plain(rollout)
+	plain := view.RoutineCounts(rollout)
 	counts, blocked := map[event.NodePhase]int{event.Current: plain.Current, event.Pending: plain.Queued}, map[cause]int{}
 	earliest := map[event.NodePhase]event.Time{}
 	for p := range view.Notable(rollout) {

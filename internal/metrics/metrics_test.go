@@ -117,9 +117,9 @@ func TestPhasesAreTimedAcrossAndWithinBatches(t *testing.T) {
 func TestCommandsAndRunsAreCounted(t *testing.T) {
 	c := midRun(t)
 	evict := &event.Command{ID: "1", Action: event.Evict, Node: event.Ref{Name: "n2"}}
-	c.tell(evict, &event.Result{Answers: evict.Answers(), Outcome: event.Denied})
+	c.tell(evict, &event.Result{CommandRef: evict.Ref(), Outcome: event.Denied})
 	c.assertLines(`rollbook_open_commands 1`, `rollbook_runs_total{outcome="Complete",rollout="gpu-driver"} 0`)
-	c.tell(&event.Result{Answers: evict.Answers(), Outcome: event.Done}, &event.Run{Rollout: rollout, Number: 2, Outcome: event.RunComplete})
+	c.tell(&event.Result{CommandRef: evict.Ref(), Outcome: event.Done}, &event.Run{Rollout: rollout, Number: 2, Outcome: event.RunComplete})
 	c.assertLines(
 		`rollbook_open_commands 0`, `rollbook_journal_events_total 5`, `rollbook_commands_total{action="Evict"} 1`,
 		`rollbook_command_results_total{action="Evict",outcome="Refused"} 1`,

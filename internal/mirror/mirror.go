@@ -73,14 +73,14 @@ func (m *Mirror) Publish(view *state.State, batch []event.Event, head string) {
 func headsAfter(heads map[event.UID]string, view *state.State, batch []event.Event, head string) map[event.UID]string {
 	for _, e := range batch {
 		run, ok := e.Body.(*event.Run)
-		if !ok || run.Outcome != event.RunComplete || view.Standing(run.Rollout) == nil {
+		if !ok || run.Outcome != event.RunComplete || view.RolloutStatus(run.Rollout) == nil {
 			continue
 		}
 		kept := map[event.UID]string{}
-		for standing := range view.Standings.All() {
+		for standing := range view.RolloutStatuses.All() {
 			kept[standing.UID] = heads[standing.UID]
 		}
-		kept[view.Standing(run.Rollout).UID] = head
+		kept[view.RolloutStatus(run.Rollout).UID] = head
 		heads = kept
 	}
 	return heads

@@ -22,7 +22,7 @@ type notice struct {
 // noticesOf picks the notices from a batch that led from one view to the next.
 func noticesOf(before, after *state.State, batch []event.Event) (notices []notice) {
 	// Neither a first decision nor a second stall in a row has a From, so both are told by what stood before.
-	standings := map[string]*event.Standing{}
+	standings := map[string]*event.RolloutStatus{}
 	placed := map[[2]string]bool{}
 	for _, e := range batch {
 		onRollout := func(name, reason string, warning bool) {
@@ -41,10 +41,10 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 			case event.RunComplete, event.RunSuperseded, event.RunAborted:
 				onRollout(d.Rollout, "Run"+string(d.Outcome), false)
 			}
-		case *event.Standing:
+		case *event.RolloutStatus:
 			was, inBatch := standings[d.Rollout]
 			if !inBatch {
-				was = before.Standing(d.Rollout)
+				was = before.RolloutStatus(d.Rollout)
 			}
 			standings[d.Rollout] = d
 			changed := was == nil || was.UID != d.UID || was.Phase != d.Phase || was.Reason.Code != d.Reason.Code

@@ -19,7 +19,7 @@ const (
 type copyOfStatus struct {
 	// written is the last status that the API server took, and standing what it was made from.
 	written  v1alpha1.NodeRolloutStatus
-	standing *event.Standing
+	standing *event.RolloutStatus
 	// sequence is the last view that written is known to be right for.
 	sequence uint64
 	// checked is when the status was last worked out or sent.
@@ -28,7 +28,7 @@ type copyOfStatus struct {
 }
 
 // due returns when the status should next be worked out, or false if the view is not new.
-func (c *copyOfStatus) due(sequence uint64, standing *event.Standing, head string) (time.Time, bool) {
+func (c *copyOfStatus) due(sequence uint64, standing *event.RolloutStatus, head string) (time.Time, bool) {
 	switch {
 	case c.failures > 0:
 		return c.checked.Add(backoff(c.failures)), true
@@ -43,7 +43,7 @@ func (c *copyOfStatus) due(sequence uint64, standing *event.Standing, head strin
 }
 
 // isNews reports a change that someone may be waiting for.
-func isNews(was, is *event.Standing) bool {
+func isNews(was, is *event.RolloutStatus) bool {
 	return was != is && (was.Phase != is.Phase || was.Generation != is.Generation || was.Run != is.Run || !reflect.DeepEqual(was.Target, is.Target))
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // statusOf returns a rollout's status. A condition that is as it was in previous keeps its time.
-func statusOf(r client.Rollout, standing *event.Standing, head string, previous []metav1.Condition) v1alpha1.NodeRolloutStatus {
+func statusOf(r client.Rollout, standing *event.RolloutStatus, head string, previous []metav1.Condition) v1alpha1.NodeRolloutStatus {
 	status := v1alpha1.NodeRolloutStatus{
 		ObservedGeneration: standing.Generation,
 		Phase:              r.Phase, Reason: r.Reason, Message: r.Message,

@@ -16,7 +16,7 @@ import (
 	"github.com/rollbook/rollbook/internal/query/querytest"
 )
 
-func standingAt(phase event.RolloutPhase, since time.Duration) *event.Standing {
+func standingAt(phase event.RolloutPhase, since time.Duration) *event.RolloutStatus {
 	s := querytest.Standing("r", phase, event.Reason{})
 	s.Since = event.TimeOf(querytest.Start.Add(since))
 	return s
@@ -27,7 +27,7 @@ func TestAStatusHasEveryCountAndTheDaemonSetsOfItsTarget(t *testing.T) {
 	story.MidRun()
 	summary, err := query.Rollout(story.View(), "gpu-driver")
 	require.NoError(t, err)
-	status := statusOf(summary, story.View().Standing("gpu-driver"), "", nil)
+	status := statusOf(summary, story.View().RolloutStatus("gpu-driver"), "", nil)
 	assert.Len(t, status.Counts, 10)
 	assert.Len(t, status.Blocked, 3)
 	assert.Equal(t, []v1alpha1.DaemonSetStatus{{Namespace: "gpu", Name: "driver", UID: "uid-of-the-daemonset", Generation: 2, Revision: "6f7d9c"}}, status.DaemonSets)
@@ -71,7 +71,7 @@ func TestAPatchIsGuardedClearsEmptyListsAndSparesAnUnknownHead(t *testing.T) {
 
 func TestNewsIsPromptAndCountsAreCoalesced(t *testing.T) {
 	written := standingAt(event.Progressing, 0)
-	wait := func(c copyOfStatus, standing *event.Standing, head string) time.Duration {
+	wait := func(c copyOfStatus, standing *event.RolloutStatus, head string) time.Duration {
 		at, waits := c.due(8, standing, head)
 		require.True(t, waits)
 		return at.Sub(c.checked)

@@ -68,7 +68,7 @@ func (w *statusWriter) pass(ctx context.Context, flush bool) (next time.Time) {
 	return next
 }
 
-func (w *statusWriter) update(ctx context.Context, c *copyOfStatus, view *state.State, standing *event.Standing, head string) {
+func (w *statusWriter) update(ctx context.Context, c *copyOfStatus, view *state.State, standing *event.RolloutStatus, head string) {
 	summary, err := query.Rollout(view, standing.Rollout)
 	status := statusOf(summary, standing, head, c.written.Conditions)
 	if err == nil && c.differs(status) {
@@ -98,7 +98,7 @@ func (w *statusWriter) othersPass(this *copyOfStatus) bool {
 	return true
 }
 
-func (w *statusWriter) send(ctx context.Context, standing *event.Standing, status v1alpha1.NodeRolloutStatus) error {
+func (w *statusWriter) send(ctx context.Context, standing *event.RolloutStatus, status v1alpha1.NodeRolloutStatus) error {
 	patch, err := statusPatch(standing.UID, status)
 	if err != nil {
 		return err

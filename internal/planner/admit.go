@@ -146,7 +146,7 @@ func (d *pass) start(sc *scope, c candidate) {
 	}
 	holder.Mode, holder.Repair, holder.Slotless = sc.Spec.Mode, c.repair, c.slotless
 	v.holder, v.cordons, v.admitted, v.candidate = &holder, sc.policy.empties, true, nil
-	v.row.Work = event.Work{Claim: d.claimID(c.node, st), WaitAt: v.row.Work.WaitAt, Cleared: sc.checksAgain()}
+	v.row.Work = event.Work{Claim: d.claimID(c.node, st), WaitAt: v.row.Work.WaitAt, GatesPassed: sc.checksAgain()}
 	if sc.Spec.Ordered() && !c.leads && v.row.Turn.Digest != sc.digest {
 		v.row.Turn = event.Turn{Digest: sc.digest}
 		if !c.repair {

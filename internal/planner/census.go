@@ -43,7 +43,7 @@ type climate struct {
 
 func (sc *scope) count(s *state.State) *census {
 	if sc.census == nil {
-		plain := s.Plain(sc.Name)
+		plain := s.RoutineCounts(sc.Name)
 		sc.census = &census{selected: plain.Current + plain.Queued, open: plain.Queued}
 		for row := range s.Notable(sc.Name) {
 			sc.census.add(row)

@@ -106,13 +106,13 @@ func (v *visit) keepCordon() (cordoned, settled bool) {
 		return true, true
 	case work.CordonAt != 0:
 		work.CordonAt = 0
-		work.Contests++
+		work.Uncordons++
 	}
-	if v.holder.Slotless || work.Contests >= maxContests {
+	if v.holder.Slotless || work.Uncordons >= maxContests {
 		return false, true
 	}
 	v.cordons = true
-	v.set(event.Cordoning, event.Reason{Code: event.Recordoning, Count: max(work.Contests, 1)})
+	v.set(event.Cordoning, event.Reason{Code: event.Recordoning, Count: max(work.Uncordons, 1)})
 	return false, false
 }
 
@@ -127,7 +127,7 @@ func (v *visit) giveWay() {
 
 // giveUp ends an attempt whose drain cannot finish, and holds the node back from the next.
 func (v *visit) giveUp(why event.Reason, fail bool) {
-	v.row.HeldBack = event.HeldBack{Reason: why, Generation: v.sc.Generation, Digest: v.sc.digest, Requested: v.requested(), At: v.s.Steady}
+	v.row.FailedDrain = event.FailedDrain{Reason: why, Generation: v.sc.Generation, Digest: v.sc.digest, Requested: v.requested(), At: v.s.Steady}
 	if fail || v.holder.State == event.StateChanged {
 		v.fail(why)
 	} else {

@@ -20,7 +20,7 @@ func (sc *scope) closedWindow(s *state.State) event.Reason {
 	if len(sc.Spec.Windows) == 0 {
 		return none
 	}
-	opening := cmp.Or(s.Opening(sc.Ref), &event.Opening{})
+	opening := cmp.Or(s.WindowState(sc.Ref), &event.WindowState{})
 	if opening.Open {
 		return none
 	}
@@ -28,8 +28,8 @@ func (sc *scope) closedWindow(s *state.State) event.Reason {
 }
 
 // gateCheck returns the order that asks the gates as they now are, in this term.
-func (sc *scope) gateCheck(s *state.State) (state.Order, bool) {
-	o, asked := s.OrderFor("", event.Purpose{Action: event.CheckGates, Object: sc.UID})
+func (sc *scope) gateCheck(s *state.State) (state.IssuedCommand, bool) {
+	o, asked := s.CommandFor("", event.Purpose{Action: event.CheckGates, Object: sc.UID})
 	return o, asked && !o.Command.Inherited &&
 		slices.EqualFunc(o.Command.Gates, sc.Spec.Gates, func(a, b event.Gate) bool { return a.Hash == b.Hash })
 }
@@ -62,12 +62,12 @@ func awaitsGates(why event.Reason) bool {
 
 // askGates keeps the gates asked while a node waits for them, and withdraws the question when none does.
 func (d *pass) askGates(sc *scope) {
-	order, exists := d.s.OrderFor("", event.Purpose{Action: event.CheckGates, Object: sc.UID})
+	order, exists := d.s.CommandFor("", event.Purpose{Action: event.CheckGates, Object: sc.UID})
 	_, current := sc.gateCheck(d.s)
 	switch left := sc.clearedFor(d.s); {
 	case len(sc.Spec.Gates) == 0 || !awaitsGates(sc.count(d.s).clearance) && !sc.hasStarter(d.s):
 		if exists {
-			d.emit(&event.Withdrawn{Answers: order.Command.Answers()})
+			d.emit(&event.Withdrawn{CommandRef: order.Command.Ref()})
 		}
 	case left > 0:
 		d.wakeAt("", d.s.Steady.Add(left))
@@ -93,11 +93,11 @@ func (sc *scope) checksAgain() bool {
 
 // clearance returns why a held node whose wait has ended may not be drained yet.
 func (v *visit) clearance() event.Reason {
-	if !v.sc.checksAgain() || v.row.Work.Cleared || v.holder.Repair || v.holder.State == event.StateChanged {
+	if !v.sc.checksAgain() || v.row.Work.GatesPassed || v.holder.Repair || v.holder.State == event.StateChanged {
 		return none
 	}
 	v.follow(gateRounds)
 	why := cmp.Or(v.sc.closedWindow(v.s), v.sc.closedGate(v.s))
-	v.row.Work.Cleared = why == none
+	v.row.Work.GatesPassed = why == none
 	return why
 }

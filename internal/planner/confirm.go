@@ -50,12 +50,12 @@ func (v *visit) confirm(p plan) (event.ID, event.Reason) {
 			}
 			return "", why
 		}
-		if doubt := v.doubt(p, order.Result.Reading); doubt != "" {
+		if doubt := v.doubt(p, order.Result.LiveRead); doubt != "" {
 			if why.Code == event.Confirming {
 				why.Detail = doubt
 			}
 			ready = v.since(order.Result, rereadAfter) && ready
-		} else if volumes := order.Result.Reading.Volumes; len(volumes) > 0 && v.policy.empties && !v.oldClaim() {
+		} else if volumes := order.Result.LiveRead.Volumes; len(volumes) > 0 && v.policy.empties && !v.oldClaim() {
 			if at := slices.IndexFunc(volumes, func(name string) bool { return slices.Contains(v.node.VolumesInUse, name) }); at >= 0 {
 				why = event.Reason{Code: event.VolumeInUse, Via: volumes[at]}
 				ready = v.since(order.Result, volumeRereadAfter) && ready
@@ -81,7 +81,7 @@ func (v *visit) since(r *event.Result, pause time.Duration) bool {
 }
 
 // doubt returns where the live read fails to bear the view out.
-func (v *visit) doubt(p plan, r *event.Reading) string {
+func (v *visit) doubt(p plan, r *event.LiveRead) string {
 	if v.policy.empties && !r.Cordoned {
 		return "the node was not cordoned"
 	}
@@ -99,7 +99,7 @@ func (v *visit) doubt(p plan, r *event.Reading) string {
 			return "pod " + m.String() + " was no longer running"
 		}
 		set := v.successor(m)
-		if !slices.Contains(r.DaemonSets, event.Successor{UID: set.UID, Generation: set.Generation, Places: true}) {
+		if !slices.Contains(r.DaemonSets, event.LiveDaemonSet{UID: set.UID, Generation: set.Generation, Places: true}) {
 			return "DaemonSet " + set.String() + " had changed, or would place no pod on the node"
 		}
 	}

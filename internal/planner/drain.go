@@ -51,7 +51,7 @@ func (v *visit) countRound(leaving []*event.Pod) []*event.Pod {
 	for _, pod := range leaving {
 		if pod.IgnoresCordon && pod.Controller != "" && !pod.Terminating {
 			returners = append(returners, pod.UID)
-			if !slices.Contains(work.Returners, pod.UID) {
+			if !slices.Contains(work.ReturningPods, pod.UID) {
 				arrivals = append(arrivals, pod)
 			}
 		}
@@ -61,7 +61,7 @@ func (v *visit) countRound(leaving []*event.Pod) []*event.Pod {
 		return arrivals
 	}
 	work.Rounds++
-	work.Returners = returners
+	work.ReturningPods = returners
 	return nil
 }
 

@@ -29,13 +29,13 @@ type Explainer struct {
 // Explain prepares to explain a rollout. It does not change s.
 func Explain(s *state.State, rollout string) *Explainer {
 	e := &Explainer{pass: &pass{Planner: New(), s: s}, name: rollout, behind: map[event.Reason][]string{}}
-	standing := cmp.Or(s.Standing(rollout), &event.Standing{Reason: because(event.NotSynced)})
+	standing := cmp.Or(s.RolloutStatus(rollout), &event.RolloutStatus{Reason: because(event.NotSynced)})
 	e.standing = standing.Reason
 	for r := range s.Rollouts.All() {
 		sc := &scope{Rollout: r, policy: policyOf(r.Spec.Mode)}
 		e.pass.scopes = append(e.pass.scopes, sc)
 		if r.Name == rollout {
-			sc.digest, sc.stage, sc.heard = standing.Digest, standing.Stage, standing.Heard
+			sc.digest, sc.stage, sc.heard = standing.Digest, standing.Waves, standing.Controls
 			e.sc, e.census = sc, sc.headcount(s)
 		}
 	}
@@ -76,7 +76,7 @@ func (e *Explainer) Node(row *event.Progress) Explanation {
 
 func (e *Explainer) turn(row *event.Progress, node *event.Node) event.Reason {
 	s := e.pass.s
-	if standing := s.Standing(e.name); standing != nil && standing.Phase == event.Stalled || e.standing.Code == event.TargetUnknown {
+	if standing := s.RolloutStatus(e.name); standing != nil && standing.Phase == event.Stalled || e.standing.Code == event.TargetUnknown {
 		return e.standing
 	}
 	c := candidate{node: node, slotless: e.sc.slotless(node), unavailable: row.Unavailable, leads: e.sc.leads(node), onTarget: row.OnTarget}

@@ -11,7 +11,7 @@ func (v *visit) fail(why event.Reason) {
 	v.holder.State, v.holder.Failure, v.holder.Repair = event.StateFailed, why.Code, true
 	v.row.Failed, v.commands = true, nil
 	if v.holder.Step = spent(v.holder.Step); why.Code == event.StepFailed && v.holder.Step != nil {
-		v.holder.Step.Botched = true
+		v.holder.Step.ReportedFailure = true
 	}
 	v.set(event.Failed, why)
 }
@@ -20,7 +20,7 @@ func (v *visit) fail(why event.Reason) {
 func spent(step *event.Step) *event.Step {
 	if step != nil {
 		step = new(*step)
-		step.Spent = true
+		step.Failed = true
 	}
 	return step
 }
@@ -28,7 +28,7 @@ func spent(step *event.Step) *event.Step {
 // failed watches a failed node for healing, or for the chance of a repair.
 func (v *visit) failed() {
 	work := v.row.Work
-	v.row.Work = event.Work{Claim: work.Claim, ReadyAt: work.ReadyAt, ReadyStamp: work.ReadyStamp, WordAt: work.WordAt, WorkedAt: work.WorkedAt, FailedAt: work.FailedAt}
+	v.row.Work = event.Work{Claim: work.Claim, ReadyAt: work.ReadyAt, ReadyStamp: work.ReadyStamp, MismatchAt: work.MismatchAt, WorkedAt: work.WorkedAt, FailedAt: work.FailedAt}
 	v.set(event.Failed, v.was.Reason)
 	if v.was.Phase != event.Failed {
 		v.row.Reason = event.Reason{Code: event.Adopted, Cause: v.holder.Failure}
@@ -87,7 +87,7 @@ func (v *visit) adopt() bool {
 		}
 		v.adopts = left.UID
 		// Another rollout's validation does not vouch for this one.
-		left.Rollout, left.UID, left.Check = v.sc.Name, v.sc.UID, nil
+		left.Rollout, left.UID, left.Validation = v.sc.Name, v.sc.UID, nil
 		v.holder = &left
 		v.row.Claimed, v.row.Failed = true, true
 		v.set(event.Failed, event.Reason{Code: event.Adopted, Cause: left.Failure})

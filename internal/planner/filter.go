@@ -31,7 +31,7 @@ func (v *visit) stays(pod *event.Pod) bool {
 	self := v.s.Process.Self
 	return pod.Job != "" && pod.Namespace == self.Namespace || pod.DaemonSet != "" || pod.Mirror ||
 		pod.Finished && (!pod.Terminating || v.oldClaim()) || pod.Name == self.Name && pod.Namespace == self.Namespace ||
-		isMember(&v.row, pod.UID) || v.sc.Spec.Validation.Holds(pod)
+		isMember(&v.row, pod.UID) || v.sc.Spec.Validation.Contains(pod)
 }
 
 // drains applies the rollout's own rules.

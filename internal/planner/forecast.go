@@ -257,7 +257,7 @@ func (o *outlook) inspectPods(v *visit, p *Prospect) hold {
 			find(Blocks, heldBy(budgets, pod), pod)
 		}
 	}
-	if check := o.sc.Spec.Validation; check != nil && !slices.ContainsFunc(o.s.PodsOn(v.node.Name), check.Holds) {
+	if check := o.sc.Spec.Validation; check != nil && !slices.ContainsFunc(o.s.PodsOn(v.node.Name), check.Contains) {
 		o.find(Waits, because(event.NoValidator), v.node.Name)
 	}
 	if v.candidate == nil {

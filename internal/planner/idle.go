@@ -107,7 +107,7 @@ func (v *visit) watch() {
 	}
 	lack := v.lackAny()
 	if lack == none {
-		v.row.Behind, v.row.HeldBack = "", event.HeldBack{}
+		v.row.Behind, v.row.FailedDrain = "", event.FailedDrain{}
 	}
 	again := v.was.Phase == event.Verifying && !v.was.Claimed
 	if again {

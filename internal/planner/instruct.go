@@ -14,18 +14,18 @@ func (v *visit) planVersion() plan {
 	step := v.lastStep()
 	wanted := v.requested() || !v.sc.has(v.node)
 	switch {
-	case step == nil || step.Errand.Done:
+	case step == nil || step.Task.Done:
 		p.marks = wanted
 	case v.worked(step):
-	case step.Spent:
+	case step.Failed:
 		// After a revert, or another rollout's step, the node is where it should be in spite of this one.
 		// That cannot be said while a reboot that it asked for may still come.
-		looming := step.Verify == event.ByReboot && !step.Botched && v.node.BootID == step.BootID
+		looming := step.Verify == event.ByReboot && !step.ReportedFailure && v.node.BootID == step.BootID
 		p.marks = wanted || looming || step.Forced && step.Version == v.sc.Spec.Version.Version
 	case v.stale(step):
 		p.marks, p.urgent = true, because(event.StaleHold)
-	case step.Errand.Template != "":
-		if job := v.jobOf(step.Errand); job != nil && job.Unstarted && step.Errand.Job != "" && v.liveJob(job) == none && !v.rebootedEarly(step) {
+	case step.Task.Template != "":
+		if job := v.jobOf(step.Task); job != nil && job.Unstarted && step.Task.Job != "" && v.liveJob(job) == none && !v.rebootedEarly(step) {
 			p.starts = job
 		}
 	}
@@ -65,7 +65,7 @@ func (v *visit) lastStep() *event.Step {
 
 // stale reports whether a step's instructions are gone before it gave any word, or were never carried out and are out of date.
 func (v *visit) stale(step *event.Step) bool {
-	errand := step.Errand
+	errand := step.Task
 	switch {
 	case errand.Template == "":
 		said, _ := v.word(step)
@@ -87,19 +87,19 @@ func (v *visit) mayRetry() bool {
 
 // startsOver reports whether a person has asked for, or changed, what the next step would do.
 func (v *visit) startsOver(step *event.Step) bool {
-	return v.requested() || step.Version != v.sc.Spec.Version.Version || step.Errand.Template != v.sc.Spec.Version.Job
+	return v.requested() || step.Version != v.sc.Spec.Version.Version || step.Task.Template != v.sc.Spec.Version.Job
 }
 
 // instruct puts a new step into the claim. For an agent, that patch is the step itself.
 func (v *visit) instruct() {
 	spec := v.sc.Spec.Version
 	step := &event.Step{
-		Errand: v.newErrand("step", spec.Job), Version: spec.Version, Verify: spec.Verify, Attempt: 1, BootID: v.node.BootID, First: true,
+		Task: v.newErrand("step", spec.Job), Version: spec.Version, Verify: spec.Verify, Attempt: 1, BootID: v.node.BootID, First: true,
 	}
 	if last := v.lastStep(); last != nil && !v.startsOver(last) {
-		step.Attempt = last.Attempt + one(last.Spent || last.Errand.Done)
+		step.Attempt = last.Attempt + one(last.Failed || last.Task.Done)
 	}
-	step.AgentBusy = v.lastStep() != nil && step.Errand.Template == "" && v.agentIsBusy(v.lastStep())
+	step.AgentBusy = v.lastStep() != nil && step.Task.Template == "" && v.agentIsBusy(v.lastStep())
 	// The version cannot show a step that was asked for on a node which has it already.
 	if step.Forced = v.sc.has(v.node); step.Forced && step.Verify == event.ByKubelet {
 		step.Verify = event.ByStep
@@ -108,7 +108,7 @@ func (v *visit) instruct() {
 		step.First = step.First && !v.sc.has(n)
 	}
 	v.holder.Step = step
-	v.row.Work.StepAt, v.row.Work.WordAt, v.row.Work.WorkedAt = 0, 0, 0
+	v.row.Work.StepAt, v.row.Work.MismatchAt, v.row.Work.WorkedAt = 0, 0, 0
 }
 
 // withdrawInstruction takes back what an agent was asked for a step that has left the claim unfinished.
@@ -120,8 +120,8 @@ func withdrawInstruction(from *event.Claim, to *event.Marks) {
 }
 
 func awaitsAgent(claim *event.Claim, version string) bool {
-	return slices.ContainsFunc(claim.Everyone(), func(h event.Holder) bool {
-		return h.Step != nil && h.Step.Errand.Template == "" && !h.Step.Errand.Done && h.Step.Version == version
+	return slices.ContainsFunc(claim.AllHolders(), func(h event.Holder) bool {
+		return h.Step != nil && h.Step.Task.Template == "" && !h.Step.Task.Done && h.Step.Version == version
 	})
 }
 
@@ -134,11 +134,11 @@ func (v *visit) versionMarks(m *event.Marks) {
 	step := v.lastStep()
 	switch {
 	case step == nil:
-	case before == nil && v.adopts == "" || before != nil && before.Errand.ID != step.Errand.ID:
-		if step.Errand.Template == "" {
+	case before == nil && v.adopts == "" || before != nil && before.Task.ID != step.Task.ID:
+		if step.Task.Template == "" {
 			m.Agent = event.Agent{To: step.Version}
 		}
-	case step.Errand.Done && before != nil && !before.Errand.Done && v.sc.Spec.Version.Verify != event.ByKubelet:
+	case step.Task.Done && before != nil && !before.Task.Done && v.sc.Spec.Version.Verify != event.ByKubelet:
 		m.Installed = m.Installed.With(v.sc.Name, step.Version)
 	}
 }

@@ -12,16 +12,16 @@ import (
 // recreateAfter is how long the watch gets to show a Job that was created.
 const recreateAfter = 2 * time.Second
 
-func (v *visit) newErrand(purpose, template string) event.Errand {
-	return event.Errand{ID: event.NewID(v.row.Work.Claim, v.s.Sequence, purpose+" at "+v.s.Time.UTC().String(), v.sc.UID), Template: template}
+func (v *visit) newErrand(purpose, template string) event.NodeTask {
+	return event.NodeTask{ID: event.NewID(v.row.Work.Claim, v.s.Sequence, purpose+" at "+v.s.Time.UTC().String(), v.sc.UID), Template: template}
 }
 
 // serves reports whether the Job is the errand's own. A create that lands late makes another of the same name.
-func serves(job *event.Job, e event.Errand) bool {
+func serves(job *event.Job, e event.NodeTask) bool {
 	return e.Template != "" && job.Name == e.JobName() && (e.Job == job.UID || e.Job == "" && job.Unstarted)
 }
 
-func (v *visit) jobOf(e event.Errand) *event.Job {
+func (v *visit) jobOf(e event.NodeTask) *event.Job {
 	if job := v.s.Jobs.Get(v.s.Process.Self.Namespace, e.JobName()); job != nil && serves(job, e) {
 		return job
 	}
@@ -69,7 +69,7 @@ func (v *visit) problemOf(job *event.Job) string {
 
 // runErrand gets an errand's Job created and into the claim, and returns what it waits for.
 // A validation Job is resumed here too. A step's is resumed only on a live read.
-func (v *visit) runErrand(e *event.Errand, order event.JobOrder) event.Reason {
+func (v *visit) runErrand(e *event.NodeTask, order event.JobRequest) event.Reason {
 	job := v.jobOf(*e)
 	ref := event.Ref{Namespace: v.s.Process.Self.Namespace, Name: e.JobName(), UID: event.UID(e.ID)}
 	switch {
@@ -104,15 +104,15 @@ func (v *visit) runErrand(e *event.Errand, order event.JobOrder) event.Reason {
 func (v *visit) check() event.Reason {
 	template := v.sc.Spec.ValidationJob
 	if template == "" {
-		v.holder.Check = nil
+		v.holder.Validation = nil
 		return none
 	}
-	if last := v.holder.Check; last == nil || !last.Done && (last.Template != template || last.Job != "" && v.jobOf(*last) == nil) {
-		v.holder.Check = new(v.newErrand("check", template))
+	if last := v.holder.Validation; last == nil || !last.Done && (last.Template != template || last.Job != "" && v.jobOf(*last) == nil) {
+		v.holder.Validation = new(v.newErrand("check", template))
 		return because(event.Recording)
 	}
-	errand := *v.holder.Check
-	v.holder.Check = &errand
+	errand := *v.holder.Validation
+	v.holder.Validation = &errand
 	switch job := v.jobOf(errand); {
 	case errand.Done:
 		return none
@@ -122,7 +122,7 @@ func (v *visit) check() event.Reason {
 	case job != nil && job.Failed:
 		return event.Reason{Code: event.ValidationFailed, Object: job.Ref, Detail: v.problemOf(job)}
 	}
-	order := event.JobOrder{Template: template, Validation: true, Version: v.sc.target.Name}
+	order := event.JobRequest{Template: template, Validation: true, Version: v.sc.target.Name}
 	return v.runErrand(&errand, order)
 }
 
@@ -136,7 +136,7 @@ func (sc *scope) vetJobs(s *state.State) {
 		sc.unknown = event.Reason{Code: event.NotSynced, Via: string(event.Jobs)}
 		sc.fault = cmp.Or(sc.fault, forbidden(view))
 	}
-	order, asked := s.OrderFor("", event.Purpose{Action: event.CheckJobs, Object: sc.UID})
+	order, asked := s.CommandFor("", event.Purpose{Action: event.CheckJobs, Object: sc.UID})
 	asked = asked && order.Command.Job.Template == templates
 	sc.unvetted = !asked || order.Open()
 	if refusal := refusalOf(order); asked && refusal != none {

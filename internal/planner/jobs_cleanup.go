@@ -38,10 +38,10 @@ func (v *visit) leftoverJob() event.Reason {
 		own := job.Rollout.UID == v.sc.UID || v.sc.Spec.Version != nil && !slices.ContainsFunc(v.sharers(), func(h event.Holder) bool { return calls(h, job) })
 		if own && job.Node.UID == v.node.UID && !hasEnded(v.s, job) {
 			// The claim keeps a failed step's Job until it is known that no retry will come.
-			if step := v.lastStep(); step != nil && !step.Errand.Done {
+			if step := v.lastStep(); step != nil && !step.Task.Done {
 				v.holder.Step = nil
 			}
-			if order, asked := v.s.OrderFor(v.node.Name, event.Purpose{Action: event.DeleteJob, Object: job.UID}); asked && !job.Deleting {
+			if order, asked := v.s.CommandFor(v.node.Name, event.Purpose{Action: event.DeleteJob, Object: job.UID}); asked && !job.Deleting {
 				return cmp.Or(refusalOf(order), about(event.RemovingJob, job.Ref))
 			}
 			return about(event.RemovingJob, job.Ref)
@@ -56,7 +56,7 @@ func (d *pass) sweepJobs(name string, node *event.Node) (deletions []*event.Comm
 		if job.Deleting || node != nil && node.UID == job.Node.UID && calledFor(job, node.Marks.Claim) {
 			continue
 		}
-		if order, asked := d.s.OrderFor(name, event.Purpose{Action: event.DeleteJob, Object: job.UID}); asked {
+		if order, asked := d.s.CommandFor(name, event.Purpose{Action: event.DeleteJob, Object: job.UID}); asked {
 			deletions = append(deletions, order.Command)
 		} else if left := keptFor(d.s, job); left > 0 && node != nil && node.UID == job.Node.UID {
 			d.wakeAt(name, d.s.Steady.Add(left))
@@ -68,17 +68,17 @@ func (d *pass) sweepJobs(name string, node *event.Node) (deletions []*event.Comm
 }
 
 func calls(h event.Holder, job *event.Job) bool {
-	return h.Step != nil && !h.Step.Errand.Done && serves(job, h.Step.Errand) || h.Check != nil && !h.Check.Done && serves(job, *h.Check)
+	return h.Step != nil && !h.Step.Task.Done && serves(job, h.Step.Task) || h.Validation != nil && !h.Validation.Done && serves(job, *h.Validation)
 }
 
 // sharers returns the other holders of the node's claim, abandoned ones included.
 func (v *visit) sharers() []event.Holder {
-	return slices.DeleteFunc(v.node.Marks.Claim.Everyone(), func(h event.Holder) bool { return h.UID == v.sc.UID })
+	return slices.DeleteFunc(v.node.Marks.Claim.AllHolders(), func(h event.Holder) bool { return h.UID == v.sc.UID })
 }
 
 func calledFor(job *event.Job, claim *event.Claim) bool {
 	superseded := false
-	for _, h := range claim.Everyone() {
+	for _, h := range claim.AllHolders() {
 		if calls(h, job) {
 			return true
 		}

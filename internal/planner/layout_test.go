@@ -104,10 +104,10 @@ func TestCohortsGiveTheLayoutThatSingleNodesDo(t *testing.T) {
 			var singles []*state.Cohort
 			for row := range s.Progress.In("r") {
 				if node := s.Node(row.Node); node != nil {
-					singles = append(singles, state.Alone(&r.Spec, row, node))
+					singles = append(singles, state.CohortOf(&r.Spec, row, node))
 				}
 			}
-			sc := &scope{Rollout: r, digest: draw(d, "new", ""), stage: event.Stage{Passed: d.IntN(2)}}
+			sc := &scope{Rollout: r, digest: draw(d, "new", ""), stage: event.WaveProgress{Passed: d.IntN(2)}}
 			want := gistOf(sc.arrange(singles), func(c *state.Cohort) []string { return []string{c.Row.Node} })
 			got := gistOf(sc.lay(s), func(c *state.Cohort) []string {
 				largest = max(largest, c.Size)

@@ -81,11 +81,11 @@ func (d *pass) reclaim(m *event.Marks, visits []*visit) {
 	if len(claim.Holders)+len(claim.Abandoned) == 0 {
 		if m.Claim != nil {
 			m.Cordoned = m.Cordoned && (claim.Cordon != event.CordonOurs || m.KeepCordoned)
-			if m.Shields.ClusterAutoscaler && claim.Added.ClusterAutoscaler {
-				m.Shields.ClusterAutoscaler, m.ShieldValues.ClusterAutoscaler = false, claim.Overwritten.ClusterAutoscaler
+			if m.ScaleDownGuards.ClusterAutoscaler && claim.Added.ClusterAutoscaler {
+				m.ScaleDownGuards.ClusterAutoscaler, m.ScaleDownValues.ClusterAutoscaler = false, claim.Overwritten.ClusterAutoscaler
 			}
-			if m.Shields.Karpenter && claim.Added.Karpenter {
-				m.Shields.Karpenter, m.ShieldValues.Karpenter = false, claim.Overwritten.Karpenter
+			if m.ScaleDownGuards.Karpenter && claim.Added.Karpenter {
+				m.ScaleDownGuards.Karpenter, m.ScaleDownValues.Karpenter = false, claim.Overwritten.Karpenter
 			}
 			m.Claim = nil
 		}
@@ -101,9 +101,9 @@ func (d *pass) reclaim(m *event.Marks, visits []*visit) {
 	}
 	if m.Claim == nil {
 		claim.ID = visits[slices.IndexFunc(visits, func(v *visit) bool { return v.holder != nil })].row.Work.Claim
-		claim.Added = event.Shields{ClusterAutoscaler: !m.Shields.ClusterAutoscaler, Karpenter: !m.Shields.Karpenter}
-		claim.Overwritten = m.ShieldValues
-		m.Shields, m.ShieldValues = event.Shields{ClusterAutoscaler: true, Karpenter: true}, event.ShieldValues{}
+		claim.Added = event.ScaleDownGuards{ClusterAutoscaler: !m.ScaleDownGuards.ClusterAutoscaler, Karpenter: !m.ScaleDownGuards.Karpenter}
+		claim.Overwritten = m.ScaleDownValues
+		m.ScaleDownGuards, m.ScaleDownValues = event.ScaleDownGuards{ClusterAutoscaler: true, Karpenter: true}, event.ScaleDownValues{}
 	}
 	m.Claim = &claim
 }
@@ -141,7 +141,7 @@ func (v *visit) takeRequests(m *event.Marks, visits []*visit) {
 	for _, driver := range v.sc.Spec.Nvidia {
 		m.Nvidia[driver].Requested, m.Nvidia[driver].SafeLoad = false, false
 	}
-	if !m.Requested.Names(v.sc.Name) {
+	if !m.Requested.Includes(v.sc.Name) {
 		return
 	}
 	names := strings.Split(string(m.Requested), ",")

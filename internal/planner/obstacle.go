@@ -10,7 +10,7 @@ import (
 // obstacle returns what would make a claim on the node a waste of its time.
 func (v *visit) obstacle() event.Reason {
 	if v.heldBack() {
-		return v.row.HeldBack.Reason
+		return v.row.FailedDrain.Reason
 	}
 	wait := v.sc.Spec.WaitFor
 	if wait != nil && !wait.Cordon && v.holder == nil {
@@ -37,12 +37,12 @@ func (v *visit) obstacle() event.Reason {
 
 // heldBack reports whether the node's last drain gave up and another would too.
 func (v *visit) heldBack() bool {
-	h := &v.row.HeldBack
+	h := &v.row.FailedDrain
 	h.Requested = h.Requested && v.requested()
 	if h.Reason != none && h.Generation == v.sc.Generation && h.Digest == v.sc.digest && h.Requested == v.requested() && v.persists(h.Reason) {
 		return true
 	}
-	v.row.HeldBack = event.HeldBack{}
+	v.row.FailedDrain = event.FailedDrain{}
 	return false
 }
 
@@ -52,7 +52,7 @@ func (v *visit) persists(why event.Reason) bool {
 	}
 	if why.Cause == event.VolumeInUse {
 		// A pod that has come since may be using the volume, which only another live read can tell.
-		return slices.Contains(v.node.VolumesInUse, why.Via) && !v.reached(v.row.HeldBack.At.Add(refusalLife))
+		return slices.Contains(v.node.VolumesInUse, why.Via) && !v.reached(v.row.FailedDrain.At.Add(refusalLife))
 	}
 	leaving := v.leaving()
 	at := slices.IndexFunc(leaving, func(p *event.Pod) bool { return p.UID == why.Object.UID })
@@ -69,7 +69,7 @@ func (v *visit) persists(why event.Reason) bool {
 		_, free := v.otherNodeForOwnPod()
 		return !free
 	case event.Refused:
-		return !v.reached(v.row.HeldBack.At.Add(refusalLife))
+		return !v.reached(v.row.FailedDrain.At.Add(refusalLife))
 	default:
 		return true
 	}

@@ -10,8 +10,8 @@ import (
 // order returns the node's order for a purpose. One that is inherited or was
 // made under another claim, or for a rollout that has left, does not count, and so is made again or withdrawn.
 // Nor does the eviction of another rollout that is paused or aborted.
-func (v *visit) order(action event.Action, object event.UID) (state.Order, bool) {
-	o, found := v.s.OrderFor(v.node.Name, event.Purpose{Action: action, Object: object})
+func (v *visit) order(action event.Action, object event.UID) (state.IssuedCommand, bool) {
+	o, found := v.s.CommandFor(v.node.Name, event.Purpose{Action: action, Object: object})
 	return o, found && !o.Command.Inherited && o.Command.Claim == v.row.Work.Claim && v.node.Marks.Claim.Holder(o.Command.Holder) != nil &&
 		slices.ContainsFunc(v.scopes, func(sc *scope) bool {
 			return sc.UID == o.Command.Holder && (sc == v.sc || action != event.Evict || !sc.Spec.Paused && !sc.aborted())
@@ -33,7 +33,7 @@ const internalError = 500
 
 // refusalOf includes an internal error, which leaves the outcome open but, like a
 // webhook that is down, is apt to last.
-func refusalOf(o state.Order) event.Reason {
+func refusalOf(o state.IssuedCommand) event.Reason {
 	if o.Result == nil || o.Result.Outcome != event.Denied && o.Result.Status != internalError {
 		return none
 	}
@@ -53,11 +53,11 @@ func (d *pass) commit(name string) {
 		}
 		d.wakeAt(name, v.wake)
 	}
-	for _, o := range d.s.OrdersOn(name) {
+	for _, o := range d.s.CommandsOn(name) {
 		c := o.Command
 		stays := node != nil && c.Node.UID == node.UID && (c.Action == event.PatchNode || d.aboutToAnswer(o))
 		if !stays && !slices.ContainsFunc(wanted, func(w *event.Command) bool { return w.Purpose() == c.Purpose() }) {
-			d.record(st.cause, &event.Withdrawn{Answers: c.Answers()})
+			d.record(st.cause, &event.Withdrawn{CommandRef: c.Ref()})
 		}
 	}
 	for _, c := range wanted {
@@ -71,7 +71,7 @@ func (d *pass) commit(name string) {
 }
 
 // aboutToAnswer reports whether the watch has only beaten a request's reply.
-func (d *pass) aboutToAnswer(o state.Order) bool {
+func (d *pass) aboutToAnswer(o state.IssuedCommand) bool {
 	c := o.Command
 	if o.Result != nil || c.Inherited || c.Action == event.Confirm {
 		return false
@@ -102,8 +102,8 @@ func (d *pass) commitRollouts() {
 		if templates := sc.Spec.Templates(); templates != "" {
 			purpose := event.Purpose{Action: event.CheckJobs, Object: sc.UID}
 			wanted = append(wanted, purpose)
-			if o, asked := d.s.OrderFor("", purpose); !asked || o.Command.Job.Template != templates {
-				d.issue(&event.Command{Action: event.CheckJobs, Rollout: sc.Name, Object: sc.Ref, Job: &event.JobOrder{Template: templates}}, d.cause)
+			if o, asked := d.s.CommandFor("", purpose); !asked || o.Command.Job.Template != templates {
+				d.issue(&event.Command{Action: event.CheckJobs, Rollout: sc.Name, Object: sc.Ref, Job: &event.JobRequest{Template: templates}}, d.cause)
 			}
 		}
 		var action event.Action
@@ -117,21 +117,21 @@ func (d *pass) commitRollouts() {
 		}
 		purpose := event.Purpose{Action: action, Object: sc.UID}
 		wanted = append(wanted, purpose)
-		if _, open := d.s.OrderFor("", purpose); !open {
+		if _, open := d.s.CommandFor("", purpose); !open {
 			d.issue(&event.Command{Action: action, Rollout: sc.Name, Object: sc.Ref}, d.cause)
 		}
 	}
-	for _, o := range d.s.OrdersOn("") {
+	for _, o := range d.s.CommandsOn("") {
 		// The watch may only have beaten the reply.
 		if (o.Result != nil || o.Command.Action == event.CheckGates) && !slices.Contains(wanted, o.Command.Purpose()) {
-			d.emit(&event.Withdrawn{Answers: o.Command.Answers()})
+			d.emit(&event.Withdrawn{CommandRef: o.Command.Ref()})
 		}
 	}
 }
 
 // tidying reports whether a command is open that may leave or remove a mark or a Job of the rollout's.
 func (d *pass) tidying(sc *scope) bool {
-	for o := range d.s.Orders() {
+	for o := range d.s.Commands() {
 		if c := o.Command; (c.Action == event.PatchNode || c.Action == event.DeleteJob) && (c.Rollout == sc.Name || c.Rollout == "") {
 			return true
 		}

@@ -17,14 +17,14 @@ const (
 // word returns what a step says of itself, and why if that is failure. An agent's
 // done for another version is not for this step.
 func (v *visit) word(step *event.Step) (event.AgentStatus, event.Reason) {
-	if step.Errand.Template == "" {
+	if step.Task.Template == "" {
 		switch agent := v.node.Marks.Agent; {
 		case agent.Status == event.AgentFailed:
 			return event.AgentFailed, event.Reason{Code: event.StepFailed, Count: step.Attempt}
 		case agent.Status == event.AgentDone && (agent.Release == "" || matches(agent.Release, step.Version)):
 			return event.AgentDone, none
 		}
-	} else if job := v.jobOf(step.Errand); job != nil && job.Succeeded {
+	} else if job := v.jobOf(step.Task); job != nil && job.Succeeded {
 		return event.AgentDone, none
 	} else if job != nil && job.Failed {
 		return event.AgentFailed, event.Reason{Code: event.StepFailed, Object: job.Ref, Detail: v.problemOf(job), Count: step.Attempt}
@@ -35,7 +35,7 @@ func (v *visit) word(step *event.Step) (event.AgentStatus, event.Reason) {
 // worked reports whether the node shows what the step was for.
 func (v *visit) worked(step *event.Step) bool {
 	// A node can reboot for reasons of its own before its Job has been let run.
-	if step.Verify != event.ByKubelet && step.Errand.Template != "" && v.jobHasNotRun(step.Errand) {
+	if step.Verify != event.ByKubelet && step.Task.Template != "" && v.jobHasNotRun(step.Task) {
 		return false
 	}
 	switch step.Verify {
@@ -44,7 +44,7 @@ func (v *visit) worked(step *event.Step) bool {
 	case event.ByReboot:
 		// An agent that has missed its time, now or in an earlier attempt, may begin only after the boot.
 		said, _ := v.word(step)
-		refuted := step.Botched || step.Errand.Template == "" && (said == event.AgentFailed || v.holder.Repair && said != event.AgentDone)
+		refuted := step.ReportedFailure || step.Task.Template == "" && (said == event.AgentFailed || v.holder.Repair && said != event.AgentDone)
 		return v.node.BootID != step.BootID && !refuted
 	default:
 		said, _ := v.word(step)
@@ -53,7 +53,7 @@ func (v *visit) worked(step *event.Step) bool {
 }
 
 // jobHasNotRun reports whether the Job was never resumed. For a Job that is gone, the node's last reason tells.
-func (v *visit) jobHasNotRun(errand event.Errand) bool {
+func (v *visit) jobHasNotRun(errand event.NodeTask) bool {
 	if errand.Job == "" {
 		return true
 	}
@@ -72,7 +72,7 @@ func (v *visit) mayReboot(step *event.Step) bool {
 
 // rebootedEarly reports whether the node has rebooted before the step's Job was let run. That boot must not pass for the step's.
 func (v *visit) rebootedEarly(step *event.Step) bool {
-	job := v.jobOf(step.Errand)
+	job := v.jobOf(step.Task)
 	if job == nil || !job.Unstarted || v.node.BootID == step.BootID {
 		return false
 	}
@@ -88,35 +88,35 @@ func (v *visit) unfinished(step *event.Step) (event.NodePhase, event.Reason) {
 		awaited = because(event.AwaitingReboot)
 	}
 	switch worked := v.worked(step); {
-	case step.Errand.Done:
+	case step.Task.Done:
 		return "", none
 	case worked && (said != event.AgentInProgress || v.idleJob(step) || v.elapsed(&v.row.Work.WorkedAt, lastWords)):
 		done := *step
-		done.Errand.Done = true
-		v.holder.Step, v.row.Work.WordAt = &done, 0
+		done.Task.Done = true
+		v.holder.Step, v.row.Work.MismatchAt = &done, 0
 		return event.Verifying, because(event.Recording)
-	case step.Spent && !worked:
+	case step.Failed && !worked:
 		// An agent that is still at work may yet take the node off the version that it was reverted to.
 		// So may the reboot that has killed a Job.
-		if !v.sc.has(v.node) || v.agentIsBusy(step) || v.goingDown(step) && !v.elapsed(&v.row.Work.WordAt, v.sc.Spec.ReadyTimeout) {
+		if !v.sc.has(v.node) || v.agentIsBusy(step) || v.goingDown(step) && !v.elapsed(&v.row.Work.MismatchAt, v.sc.Spec.ReadyTimeout) {
 			return event.Verifying, awaited
 		}
 		return "", none
 	case said == event.AgentDone:
 		return event.Verifying, awaited
-	case said == event.AgentFailed && step.Errand.Template != "" && v.mayReboot(step) &&
-		(v.cutShort(step) || !v.elapsed(&v.row.Work.WordAt, rebootNotice)):
+	case said == event.AgentFailed && step.Task.Template != "" && v.mayReboot(step) &&
+		(v.cutShort(step) || !v.elapsed(&v.row.Work.MismatchAt, rebootNotice)):
 		return event.Verifying, awaited
 	case said == event.AgentFailed:
 		return event.Upgrading, failure
-	case step.Errand.Template == "":
+	case step.Task.Template == "":
 		return event.Upgrading, event.Reason{Code: event.AwaitingAgent, Via: step.Version, Detail: string(v.node.Marks.Agent.Status)}
 	}
 	next := *step
 	if v.rebootedEarly(step) {
 		next.BootID = v.node.BootID
 	}
-	why := v.runErrand(&next.Errand, event.JobOrder{Template: step.Errand.Template, Version: step.Version, First: step.First})
+	why := v.runErrand(&next.Task, event.JobRequest{Template: step.Task.Template, Version: step.Version, First: step.First})
 	v.holder.Step = &next
 	return event.Upgrading, why
 }
@@ -124,25 +124,25 @@ func (v *visit) unfinished(step *event.Step) (event.NodePhase, event.Reason) {
 // agentIsBusy reports whether the agent's last status was in-progress.
 func (v *visit) agentIsBusy(step *event.Step) bool {
 	status := v.node.Marks.Agent.Status
-	return step.Errand.Template == "" && (status == event.AgentInProgress || status == "" && step.AgentBusy)
+	return step.Task.Template == "" && (status == event.AgentInProgress || status == "" && step.AgentBusy)
 }
 
 // idleJob reports whether the step's Job is not running, so that there is nothing to wait for.
 func (v *visit) idleJob(step *event.Step) bool {
-	job := v.jobOf(step.Errand)
-	return step.Errand.Template != "" && (job == nil || job.Unstarted)
+	job := v.jobOf(step.Task)
+	return step.Task.Template != "" && (job == nil || job.Unstarted)
 }
 
 // cutShort reports whether a failed Job was ended by the very restart that it
 // may have caused. Its node then has the whole of readyTimeout to come back changed.
 func (v *visit) cutShort(step *event.Step) bool {
 	return v.node.BootID != step.BootID ||
-		slices.ContainsFunc(v.s.PodsOn(v.node.Name), func(p *event.Pod) bool { return p.Job == step.Errand.Job && p.Killed })
+		slices.ContainsFunc(v.s.PodsOn(v.node.Name), func(p *event.Pod) bool { return p.Job == step.Task.Job && p.Killed })
 }
 
 // goingDown reports whether the step's Job was killed and its node has yet to come back.
 func (v *visit) goingDown(step *event.Step) bool {
-	return step.Errand.Job != "" && v.mayReboot(step) && v.node.BootID == step.BootID && v.cutShort(step)
+	return step.Task.Job != "" && v.mayReboot(step) && v.node.BootID == step.BootID && v.cutShort(step)
 }
 
 // aftermath returns what a node that is otherwise verified waits for. After a failure, what the node
@@ -152,8 +152,8 @@ func (v *visit) aftermath() event.Reason {
 	switch {
 	case spec == nil || spec.Job == "" || spec.Verify == event.ByStep || !v.holder.Repair:
 	case why != none:
-		v.row.Work.WordAt = 0
-	case !v.elapsed(&v.row.Work.WordAt, rebootNotice):
+		v.row.Work.MismatchAt = 0
+	case !v.elapsed(&v.row.Work.MismatchAt, rebootNotice):
 		return because(event.AwaitingReboot)
 	}
 	return why

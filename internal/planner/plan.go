@@ -154,7 +154,7 @@ func (v *visit) pick(keep func(member) bool) []member {
 }
 
 func (v *visit) requested() bool {
-	return v.node.Marks.Requested.Names(v.sc.Name) || v.nvidia(func(m event.NvidiaMarks) bool { return m.Requested })
+	return v.node.Marks.Requested.Includes(v.sc.Name) || v.nvidia(func(m event.NvidiaMarks) bool { return m.Requested })
 }
 
 func (v *visit) skipped() bool {

@@ -197,7 +197,7 @@ func (d *pass) rescope() {
 	for job := range d.s.Jobs.All() {
 		d.touch(job.Node.Name)
 	}
-	for o := range d.s.Orders() {
+	for o := range d.s.Commands() {
 		d.touch(o.Command.Node.Name)
 	}
 }

@@ -34,7 +34,7 @@ type lane struct {
 }
 
 func (sc *scope) laneOf(c candidate) lane {
-	l := lane{site: state.Site(&sc.Spec, c.node), repair: c.repair, slotless: c.slotless, unavailable: c.unavailable, onTarget: c.onTarget}
+	l := lane{site: state.PlacementKey(&sc.Spec, c.node), repair: c.repair, slotless: c.slotless, unavailable: c.unavailable, onTarget: c.onTarget}
 	if c.node.ControlPlane {
 		l.voter = c.node.Name
 	}

@@ -30,8 +30,8 @@ func quorum(s *state.State, node *event.Node, repair bool) event.Reason {
 
 // changingVersion reports whether a step that has not been seen to work may have left the node half upgraded.
 func changingVersion(n *event.Node) bool {
-	return slices.ContainsFunc(n.Marks.Claim.Everyone(), func(h event.Holder) bool {
-		return h.Step != nil && !h.Step.Errand.Done
+	return slices.ContainsFunc(n.Marks.Claim.AllHolders(), func(h event.Holder) bool {
+		return h.Step != nil && !h.Step.Task.Done
 	})
 }
 
@@ -60,5 +60,5 @@ func (v *visit) quorumLost() event.Reason {
 func isDown(s *state.State, n *event.Node) bool {
 	pods := s.PodsOn(n.Name)
 	return !n.Ready || unreadyMirror(pods) != nil ||
-		slices.ContainsFunc(n.Marks.Claim.Everyone(), func(h event.Holder) bool { return mirrorNotBack(h.Baseline, pods, n) != none })
+		slices.ContainsFunc(n.Marks.Claim.AllHolders(), func(h event.Holder) bool { return mirrorNotBack(h.Baseline, pods, n) != none })
 }

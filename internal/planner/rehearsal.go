@@ -37,15 +37,15 @@ type entrant struct {
 
 func newRehearsal(o *outlook) *rehearsal {
 	free, rollout := *o.sc, *o.sc.Rollout
-	rollout.Spec.Paused, rollout.Spec.Windows, rollout.Asks = false, nil, event.Asks{}
-	free.Rollout, free.heard = &rollout, event.Heard{}
+	rollout.Spec.Paused, rollout.Spec.Windows, rollout.Controls = false, nil, event.ControlRequests{}
+	free.Rollout, free.heard = &rollout, event.ControlState{}
 	return &rehearsal{outlook: o, free: &free}
 }
 
 // add takes a node in. One that some rollout is working on counts as finished.
 func (r *rehearsal) add(v *visit, e *entrant) {
 	row := v.row
-	place := state.Alone(&r.sc.Spec, &row, v.node)
+	place := state.CohortOf(&r.sc.Spec, &row, v.node)
 	switch {
 	case e != nil:
 		e.place = place
@@ -219,7 +219,7 @@ func (r *rehearsal) passWave() bool {
 	if t.Manual && r.sc.approved() <= r.free.stage.Passed {
 		r.find(Waits, event.Reason{Code: event.AwaitingApproval, Via: t.Name}, "")
 	}
-	r.free.stage = event.Stage{Passed: r.free.stage.Passed + 1}
+	r.free.stage = event.WaveProgress{Passed: r.free.stage.Passed + 1}
 	return true
 }
 

@@ -11,7 +11,7 @@ import (
 //
 // One template can have several revisions, because Kubernetes compares their bytes and an upgrade of
 // the control plane can change how it writes them. The oldest gives the name, unless the template has one already.
-func (set *set) readRevisions(s *state.State, ignored []string, standing *event.Standing) string {
+func (set *set) readRevisions(s *state.State, ignored []string, standing *event.RolloutStatus) string {
 	var oldest *event.Revision
 	var exact []string
 	for rev := range s.Revisions.In(set.Namespace) {
@@ -53,7 +53,7 @@ func (set *set) keepDigest(s *state.State, hash string) {
 }
 
 // keepTarget is keepDigest once that revision has been deleted, for as long as nobody edits a DaemonSet.
-func (sc *scope) keepTarget(standing *event.Standing) {
+func (sc *scope) keepTarget(standing *event.RolloutStatus) {
 	unedited := func(was, now event.TargetSet) bool { return was.UID == now.UID && was.Generation == now.Generation }
 	if slices.ContainsFunc(sc.sets, func(set *set) bool { return set.pruned }) && sc.digest != "" && standing.Digest != "" &&
 		slices.EqualFunc(standing.Target.DaemonSets, sc.target.DaemonSets, unedited) {

@@ -19,7 +19,7 @@ func (sc *scope) hasTarget() bool { return sc.digest != "" && sc.fault == none &
 
 // retargeted reports whether the target is another than the last pass left.
 func (sc *scope) retargeted(s *state.State) bool {
-	standing := s.Standing(sc.Name)
+	standing := s.RolloutStatus(sc.Name)
 	return sc.hasTarget() && (standing == nil || standing.Digest != sc.digest)
 }
 
@@ -27,7 +27,7 @@ func (sc *scope) retargeted(s *state.State) bool {
 // only if a node needs it.
 func (d *pass) retarget(sc *scope) {
 	was := d.standing(sc.Rollout)
-	sc.stage, sc.heard, sc.resumed = was.Stage, was.Heard, sc.Finalized && was.Digest == ""
+	sc.stage, sc.heard, sc.resumed = was.Waves, was.Controls, sc.Finalized && was.Digest == ""
 	if was.Digest != "" && sc.retargeted(d.s) {
 		outcome := event.RunSuperseded
 		if sc.aborted() {
@@ -35,7 +35,7 @@ func (d *pass) retarget(sc *scope) {
 		}
 		d.endRun(sc.Name, outcome)
 		d.ensureRun(sc)
-		sc.stage = event.Stage{}
+		sc.stage = event.WaveProgress{}
 	}
 	d.hear(sc)
 	// What the last rows say of halts and stalls is judged again by the visits; starting

@@ -32,8 +32,8 @@ type scope struct {
 	unvetted bool
 
 	// stage and heard go into the standing when the pass ends.
-	stage event.Stage
-	heard event.Heard
+	stage event.WaveProgress
+	heard event.ControlState
 	// resumed is set for the first pass over a rollout that another journal knew.
 	resumed bool
 	// relapsed is set when a node has failed or recovered, until the soak has been started again.
@@ -83,7 +83,7 @@ func resolve(s *state.State, r *event.Rollout) *scope {
 		}
 	}
 	sc.nameTarget()
-	sc.keepTarget(s.Standing(sc.Name))
+	sc.keepTarget(s.RolloutStatus(sc.Name))
 	if v := r.Spec.Version; v != nil && v.Problem != "" {
 		sc.fault = event.Reason{Code: event.InvalidVersion, Detail: v.Problem}
 	} else if v != nil {
@@ -115,7 +115,7 @@ func (sc *scope) set(uid event.UID) *set {
 // add takes a DaemonSet in.
 func (sc *scope) add(s *state.State, ds *event.DaemonSet, group int) {
 	added := &set{DaemonSet: ds, group: group, digest: ds.Template.Digest}
-	revision := added.readRevisions(s, sc.Spec.Groups[group].IgnoreLabels, s.Standing(sc.Name))
+	revision := added.readRevisions(s, sc.Spec.Groups[group].IgnoreLabels, s.RolloutStatus(sc.Name))
 	sc.sets = append(sc.sets, added)
 	if sc.policy.replaces && !ds.OnDelete {
 		sc.fault = cmp.Or(sc.fault, about(event.RollingUpdate, ds.Ref))

@@ -95,7 +95,7 @@ func (v *visit) ownPodLast(leaving []*event.Pod) ([]*event.Pod, event.Reason) {
 // land there, and the rest of the step would then wait for a second drain, which nobody has planned.
 func (v *visit) nodeDrainedByOthers() *event.Node {
 	for n := range v.s.Nodes.All() {
-		if n.UID != v.node.UID && n.Ready && v.s.OwnPlacement.Fits(n) && slices.ContainsFunc(n.Marks.Claim.Everyone(), func(h event.Holder) bool {
+		if n.UID != v.node.UID && n.Ready && v.s.OwnPlacement.Fits(n) && slices.ContainsFunc(n.Marks.Claim.AllHolders(), func(h event.Holder) bool {
 			return h.Mode == event.WhenDrained && h.State == event.StateChanged
 		}) {
 			return n

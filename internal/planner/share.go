@@ -54,6 +54,6 @@ func (v *visit) otherStep() event.Reason {
 
 // aboutToJoin reports whether another rollout's node is the candidate, and can be joined as soon as a patch is answered.
 func (d *pass) aboutToJoin(c candidate) bool {
-	order, open := d.s.OrderFor(c.node.Name, event.Purpose{Action: event.PatchNode, Object: c.node.UID})
+	order, open := d.s.CommandFor(c.node.Name, event.Purpose{Action: event.PatchNode, Object: c.node.UID})
 	return c.rank == rankShared && open && order.Result == nil && order.Command.Patch.To.Claim != nil
 }

@@ -41,7 +41,7 @@ func (d *pass) advance(sc *scope) {
 		if sc.wave().Manual && sc.approved() <= sc.stage.Passed || sc.soaking(d.s) && !sc.climate.soaking {
 			return
 		}
-		sc.stage, sc.layout = event.Stage{Passed: sc.stage.Passed + 1}, nil
+		sc.stage, sc.layout = event.WaveProgress{Passed: sc.stage.Passed + 1}, nil
 	}
 }
 

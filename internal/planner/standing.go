@@ -21,7 +21,7 @@ func (d *pass) conclude(sc *scope) {
 	if sc.hasTarget() {
 		next.Digest = sc.digest
 	}
-	next.Run, next.Stage, next.Heard = d.runNumber(sc), sc.stage, sc.heard
+	next.Run, next.Waves, next.Controls = d.runNumber(sc), sc.stage, sc.heard
 	sc.resumed, sc.began = false, false
 	d.stand(next)
 	sc.climate = sc.gauge(d.s)
@@ -34,7 +34,7 @@ func (d *pass) phase(sc *scope) (event.RolloutPhase, event.Reason) {
 		wait = why
 	}
 	refusal := none
-	if order, open := d.s.OrderFor("", event.Purpose{Action: event.AddFinalizer, Object: sc.UID}); open {
+	if order, open := d.s.CommandFor("", event.Purpose{Action: event.AddFinalizer, Object: sc.UID}); open {
 		refusal = refusalOf(order)
 	}
 	switch {
@@ -75,17 +75,17 @@ func (sc *scope) hasRepair() bool {
 }
 
 // standing returns the rollout's last standing, about its present spec, to be changed and passed to stand.
-func (d *pass) standing(r *event.Rollout) event.Standing {
-	next := event.Standing{Rollout: r.Name, UID: r.UID}
-	if was := d.s.Standing(r.Name); was != nil {
+func (d *pass) standing(r *event.Rollout) event.RolloutStatus {
+	next := event.RolloutStatus{Rollout: r.Name, UID: r.UID}
+	if was := d.s.RolloutStatus(r.Name); was != nil {
 		next = *was
 	}
 	next.Generation = r.Generation
 	return next
 }
 
-func (d *pass) stand(next event.Standing) {
-	was := d.s.Standing(next.Rollout)
+func (d *pass) stand(next event.RolloutStatus) {
+	was := d.s.RolloutStatus(next.Rollout)
 	if reflect.DeepEqual(&next, was) {
 		return
 	}
@@ -101,7 +101,7 @@ func (d *pass) stand(next event.Standing) {
 // forgetGoneRollouts drops the rows of rollouts that no longer exist. What they
 // left on nodes is dealt with when those are visited.
 func (d *pass) forgetGoneRollouts() {
-	for _, standing := range slices.Collect(d.s.Standings.All()) {
+	for _, standing := range slices.Collect(d.s.RolloutStatuses.All()) {
 		if r := d.s.Rollout(standing.Rollout); r != nil && r.UID == standing.UID {
 			continue
 		}

@@ -25,7 +25,7 @@ func (v *visit) approach(p plan) {
 		return
 	}
 	if !changed && v.awaiting() {
-		work.DrainAt, work.Cleared = 0, false
+		work.DrainAt, work.GatesPassed = 0, false
 		v.set(event.Waiting, because(event.WaitingForPods))
 		return
 	}
@@ -128,7 +128,7 @@ func (v *visit) mark(p plan) {
 	})
 	v.holder.Replacing = append(kept, due...)
 	v.holder.State, v.holder.Target, v.holder.Validators = event.StateChanged, v.sc.digest, v.readyValidators()
-	v.holder.Check, v.holder.Baseline = nil, v.baseline()
+	v.holder.Validation, v.holder.Baseline = nil, v.baseline()
 	if v.sc.Spec.Version != nil && p.marks {
 		v.instruct()
 	}

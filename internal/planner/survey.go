@@ -199,6 +199,6 @@ func (v *visit) claimedByOther() bool {
 // claimMayLand reports whether a patch that leaves a claim is open. It outlives
 // the row that asked for it if the rollout is deleted without its finalizer.
 func claimMayLand(s *state.State, node *event.Node) bool {
-	o, open := s.OrderFor(node.Name, event.Purpose{Action: event.PatchNode, Object: node.UID})
+	o, open := s.CommandFor(node.Name, event.Purpose{Action: event.PatchNode, Object: node.UID})
 	return open && o.Command.Patch.To.Claim != nil
 }

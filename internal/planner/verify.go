@@ -134,7 +134,7 @@ func (v *visit) validators() []*event.Pod {
 	var pods []*event.Pod
 	if v.sc.Spec.Validation != nil {
 		for _, pod := range v.s.PodsOn(v.node.Name) {
-			if !pod.Finished && v.sc.Spec.Validation.Holds(pod) {
+			if !pod.Finished && v.sc.Spec.Validation.Contains(pod) {
 				pods = append(pods, pod)
 			}
 		}

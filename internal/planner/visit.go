@@ -76,7 +76,7 @@ func (d *pass) visit(sc *scope, name string, cause uint64) *visit {
 	if v.was == nil {
 		v.was = &event.Progress{}
 	}
-	v.row = event.Progress{Rollout: sc.Name, Node: name, Behind: v.was.Behind, HeldBack: v.was.HeldBack}
+	v.row = event.Progress{Rollout: sc.Name, Node: name, Behind: v.was.Behind, FailedDrain: v.was.FailedDrain}
 	if v.node == nil {
 		v.left = because(event.NodeGone)
 		return v
@@ -100,7 +100,7 @@ func (d *pass) visit(sc *scope, name string, cause uint64) *visit {
 }
 
 func (d *pass) patching(node *event.Node) bool {
-	_, open := d.s.OrderFor(node.Name, event.Purpose{Action: event.PatchNode, Object: node.UID})
+	_, open := d.s.CommandFor(node.Name, event.Purpose{Action: event.PatchNode, Object: node.UID})
 	return open
 }
 
@@ -112,7 +112,7 @@ func (v *visit) standStill() {
 		v.row.Slot = v.row.Slot || held.State != event.StateFailed && !held.Slotless
 		v.row.Failed = v.row.Failed || held.State == event.StateFailed || held.Repair
 	}
-	for _, o := range v.s.OrdersOn(v.node.Name) {
+	for _, o := range v.s.CommandsOn(v.node.Name) {
 		switch {
 		case o.Command.Action == event.PatchNode:
 			if refusal := refusalOf(o); refusal != none && v.row.Phase != event.Failed && v.row.Reason.Code != event.Abandoned {

@@ -147,7 +147,7 @@ func (s situation) lastAsked() (text string) {
 		verb = event.Abort
 	}
 	for _, c := range s.state.Controls.Get("", s.rollout) {
-		if c.Ask.Verb == verb && !c.Ignored {
+		if c.Request.Verb == verb && !c.Ignored {
 			text = ControlText(c)
 		}
 	}

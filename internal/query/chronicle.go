@@ -40,7 +40,7 @@ func (s step) reason() event.Reason { return s.stance.Value().reason }
 // subject is a node in a rollout or, without a node, the rollout itself.
 type subject struct{ rollout, node string }
 
-var stepTypes = []event.Body{new(event.Progress), new(event.NodeLeft), new(event.Standing)}
+var stepTypes = []event.Body{new(event.Progress), new(event.NodeLeft), new(event.RolloutStatus)}
 
 func stepOf(e event.Event) (who subject, s step, ok bool) {
 	var now stance
@@ -50,7 +50,7 @@ func stepOf(e event.Event) (who subject, s step, ok bool) {
 		who, s.run, now = subject{b.Rollout, b.Node}, b.Run, stance{string(b.Phase), b.Reason}
 	case *event.NodeLeft:
 		who, s.run, now = subject{b.Rollout, b.Node}, b.Run, stance{reason: b.Reason}
-	case *event.Standing:
+	case *event.RolloutStatus:
 		who, s.run, now = subject{rollout: b.Rollout}, b.Run, stance{string(b.Phase), b.Reason}
 	default:
 		return who, s, false

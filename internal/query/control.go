@@ -7,8 +7,8 @@ import (
 
 func describeControl(c *event.Control) client.Control {
 	return client.Control{
-		Action: string(c.Ask.Verb), Target: c.Ask.Target, Wave: c.Ask.Wave, Ignored: c.Ignored,
-		Manager: c.Ask.Manager, ClaimedBy: c.Ask.ClaimedBy, Time: timeOf(c.At),
+		Action: string(c.Request.Verb), Target: c.Request.Target, Wave: c.Request.Wave, Ignored: c.Ignored,
+		Manager: c.Request.Manager, ClaimedBy: c.Request.ClaimedBy, Time: timeOf(c.At),
 	}
 }
 

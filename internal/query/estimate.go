@@ -32,7 +32,7 @@ func (m *Moment) estimate(ctx context.Context, r client.Rollout) *client.Estimat
 		e.NodeSeconds, e.Samples, e.Parallel = median(lengths), len(lengths), m.parallel(rollout, r.Nodes)
 	}
 
-	open := s.Plain(r.Name).Queued
+	open := s.RoutineCounts(r.Name).Queued
 	work, longest := float64(open)*e.NodeSeconds, float64(min(open, 1))*e.NodeSeconds
 	for p := range s.Notable(r.Name) {
 		if p.Phase != event.Pending && !InFlight(p.Phase) {
@@ -49,7 +49,7 @@ func (m *Moment) estimate(ctx context.Context, r client.Rollout) *client.Estimat
 	if e.Samples == 0 || open == 0 {
 		return nil
 	}
-	e.SoakSeconds = soakLeft(rollout.Spec.Waves, standing.Stage, s.Steady).Seconds()
+	e.SoakSeconds = soakLeft(rollout.Spec.Waves, standing.Waves, s.Steady).Seconds()
 	e.Seconds = rounded(max(longest, work/float64(e.Parallel)) + e.SoakSeconds)
 	return e
 }
@@ -103,7 +103,7 @@ func (m *Moment) parallelIn(r *event.Rollout, key int) (limit int) {
 	return limit
 }
 
-func soakLeft(waves []event.Wave, stage event.Stage, now event.Steady) (left time.Duration) {
+func soakLeft(waves []event.Wave, stage event.WaveProgress, now event.Steady) (left time.Duration) {
 	for i, wave := range waves[min(stage.Passed, len(waves)):] {
 		if i == 0 && stage.SoakAt != 0 {
 			left += max(0, stage.SoakAt.Add(wave.Soak).Sub(now))

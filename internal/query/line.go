@@ -26,13 +26,13 @@ func deedLine(body event.Body) string {
 		return transition(string(b.From), string(b.Phase)) + because(situation{Reason: b.Reason, rollout: b.Rollout, node: b.Node, phase: b.Phase})
 	case *event.NodeLeft:
 		return "left the rollout" + because(situation{Reason: b.Reason, rollout: b.Rollout, node: b.Node})
-	case *event.Standing:
+	case *event.RolloutStatus:
 		return transition(string(b.From), string(b.Phase)) + because(situation{Reason: b.Reason, rollout: b.Rollout})
 	case *event.RolloutLeft:
 		return "the rollout is over"
 	case *event.Control:
 		return "heard " + ControlText(b)
-	case *event.Opening:
+	case *event.WindowState:
 		if b.Open {
 			return "a window is open" + when(b.Until != 0, ", until "+b.Until.UTC().Format(time.DateTime+" MST"))
 		}
@@ -138,10 +138,10 @@ func resultLine(r *event.Result) string {
 
 func doneLine(r *event.Result) string {
 	switch {
-	case r.Reading != nil:
+	case r.LiveRead != nil:
 		return fmt.Sprintf("read the node: %scordoned, %s running, %d terminating",
-			when(!r.Reading.Cordoned, "not "), Count(len(r.Reading.Running), "pod"), len(r.Reading.Terminating)) +
-			after(", not yet unmounted: ", Names(r.Reading.Volumes)) + when(r.Reading.VolumesUnknown, ", volumes in use that may be theirs")
+			when(!r.LiveRead.Cordoned, "not "), Count(len(r.LiveRead.Running), "pod"), len(r.LiveRead.Terminating)) +
+			after(", not yet unmounted: ", Names(r.LiveRead.Volumes)) + when(r.LiveRead.VolumesUnknown, ", volumes in use that may be theirs")
 	case r.Action == event.PatchNode:
 		return "patched the node"
 	case r.Action == event.Evict:

@@ -16,7 +16,7 @@ func Notice(s *state.State, decision event.Body) string {
 			text += " " + situation{Reason: event.Reason{Code: event.UpToDate}, rollout: d.Rollout, state: s}.message()
 		}
 		return Plain(text)
-	case *event.Standing:
+	case *event.RolloutStatus:
 		if now := Standing(s, d.Rollout); now != nil && now.Reason == d.Reason {
 			return explained(s, d.Rollout, planner.Explain(s, d.Rollout).Rollout()).message()
 		}

@@ -99,7 +99,7 @@ func TestWhyNamesTheBlockersAndSinceWhen(t *testing.T) {
 	story := querytest.New(t)
 	story.MidRun()
 	held := *story.View().Progress.Get(storyRollout, "n2")
-	held.Work.Contests++
+	held.Work.Uncordons++
 	story.Tell(&event.Budget{Ref: event.Ref{Namespace: "shop", Name: "web"}}, &held)
 	why := func(node string) client.NodeInRollout {
 		detail, err := presentOf(t, story).Node(t.Context(), node)

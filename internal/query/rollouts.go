@@ -73,7 +73,7 @@ func rolloutNames(s *state.State) []string {
 	for r := range s.Rollouts.All() {
 		names = append(names, r.Name)
 	}
-	for standing := range s.Standings.All() {
+	for standing := range s.RolloutStatuses.All() {
 		names = append(names, standing.Rollout)
 	}
 	slices.Sort(names)
@@ -81,7 +81,7 @@ func rolloutNames(s *state.State) []string {
 }
 
 func known(s *state.State, name string) error {
-	if s.Rollout(name) != nil || s.Standing(name) != nil {
+	if s.Rollout(name) != nil || s.RolloutStatus(name) != nil {
 		return nil
 	}
 	return Problem(http.StatusNotFound, NoSuchRollout(name, rolloutNames(s))+after(". ", unsynced(s)))
@@ -94,8 +94,8 @@ func NoSuchRollout(name string, others []string) string {
 }
 
 // Standing returns the decision on the rollout that now has this name, or nil if there is none yet.
-func Standing(s *state.State, name string) *event.Standing {
-	standing, r := s.Standing(name), s.Rollout(name)
+func Standing(s *state.State, name string) *event.RolloutStatus {
+	standing, r := s.RolloutStatus(name), s.Rollout(name)
 	if standing != nil && r != nil && standing.UID != r.UID {
 		return nil
 	}
@@ -117,15 +117,15 @@ func summarize(s *state.State, name string) client.Rollout {
 	why := explained(s, name, explainer.Rollout())
 	r.Phase, r.Reason, r.Message = string(standing.Phase), string(why.Code), why.message()
 	r.Since, r.Run, r.Target = timeOf(standing.Since), standing.Run, standing.Target.Name
-	if waves := why.spec().Waves; standing.Stage.Passed < len(waves) && standing.Phase != event.Complete {
-		r.Wave = waves[standing.Stage.Passed].Name
+	if waves := why.spec().Waves; standing.Waves.Passed < len(waves) && standing.Phase != event.Complete {
+		r.Wave = waves[standing.Waves.Passed].Name
 	}
 	if controls := s.Controls.Get("", name); len(controls) > 0 && controls[len(controls)-1].UID == standing.UID {
 		r.LastControl = new(describeControl(controls[len(controls)-1]))
 	}
 	r.DaemonSets = describeTarget(standing.Target)
 
-	plain := s.Plain(name)
+	plain := s.RoutineCounts(name)
 	r.Nodes, r.Counts[string(event.Current)], r.Counts[string(event.Pending)] = plain.Current+plain.Queued, plain.Current, plain.Queued
 	var failed, holding, blocked, deferred, moving []*event.Progress
 	for p := range s.Notable(name) {

@@ -83,7 +83,7 @@ func (m *Moment) describeRun(run *event.Run) client.Run {
 		Rollout: run.Rollout, Number: run.Number, Target: run.Target.Name, Started: timeOf(run.Started), Ended: timeOf(run.Ended),
 		Outcome: string(run.Outcome), Seconds: seconds(run.Started, m.until(run)), Manager: run.Manager, Images: imagesOf(run.Target),
 	}
-	if standing := m.state.Standing(run.Rollout); standing != nil && run.Outcome == "" {
+	if standing := m.state.RolloutStatus(run.Rollout); standing != nil && run.Outcome == "" {
 		r.Phase = string(standing.Phase)
 	}
 	for _, c := range m.state.Controls.Get("", run.Rollout) {

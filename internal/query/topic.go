@@ -49,7 +49,7 @@ func topicOf(body event.Body) topic {
 		return topic{kind: "fact.clock-jumped"}
 	case *event.Checkpoint:
 		return topic{kind: "fact.checkpoint"}
-	case *event.Opening:
+	case *event.WindowState:
 		return topic{kind: "fact.window", rollout: b.Rollout.Name}
 	case *event.GateAnswer:
 		return topic{kind: "fact.gate", rollout: b.Rollout.Name}
@@ -59,7 +59,7 @@ func topicOf(body event.Body) topic {
 		return topic{kind: "decision.progress", rollout: b.Rollout, run: b.Run, node: b.Node}
 	case *event.NodeLeft:
 		return topic{kind: "decision.node-left", rollout: b.Rollout, run: b.Run, node: b.Node}
-	case *event.Standing:
+	case *event.RolloutStatus:
 		return topic{kind: "decision.standing", rollout: b.Rollout, run: b.Run}
 	case *event.RolloutLeft:
 		return topic{kind: "decision.rollout-left", rollout: b.Rollout}
@@ -69,16 +69,16 @@ func topicOf(body event.Body) topic {
 		}
 		return topic{kind: "decision.run-started", rollout: b.Rollout, run: b.Number}
 	case *event.Withdrawn:
-		return commandTopic("decision.withdrawn", b.Answers)
+		return commandTopic("decision.withdrawn", b.CommandRef)
 	case *event.Command:
-		return commandTopic("command."+hyphenated(string(b.Action)), b.Answers())
+		return commandTopic("command."+hyphenated(string(b.Action)), b.Ref())
 	case *event.Result:
-		return commandTopic("result."+hyphenated(string(b.Action)), b.Answers)
+		return commandTopic("result."+hyphenated(string(b.Action)), b.CommandRef)
 	}
 	return topic{kind: "fact.unknown"}
 }
 
-func commandTopic(kind string, a event.Answers) topic {
+func commandTopic(kind string, a event.CommandRef) topic {
 	return topic{kind: kind, rollout: a.Rollout, run: a.Run, node: a.Node}
 }
 

@@ -57,7 +57,7 @@ func (m *Moment) noSuchNode(name string) error {
 }
 
 func (m *Moment) inRollout(p *event.Progress) client.NodeInRollout {
-	s, standing := m.state, m.state.Standing(p.Rollout)
+	s, standing := m.state, m.state.RolloutStatus(p.Rollout)
 	explainer := planner.Explain(s, p.Rollout)
 	why := explained(s, p.Rollout, explainer.Node(p))
 	why.node, why.phase = p.Node, p.Phase

@@ -90,8 +90,8 @@ func (s situation) soaking() advice {
 	if !known {
 		return a
 	}
-	if standing := s.state.Standing(s.rollout); standing != nil && standing.Stage.SoakAt != 0 {
-		left := standing.Stage.SoakAt.Add(w.Soak).Sub(s.state.Steady)
+	if standing := s.state.RolloutStatus(s.rollout); standing != nil && standing.Waves.SoakAt != 0 {
+		left := standing.Waves.SoakAt.Add(w.Soak).Sub(s.state.Steady)
 		a.cause += ", until " + s.state.Time.UTC().Add(left).Format(time.DateTime+" MST")
 	}
 	a.next = "Its nodes must stay healthy until then." + when(w.Manual, " After that it needs: "+s.control(event.Promote))

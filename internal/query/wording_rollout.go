@@ -123,7 +123,7 @@ func (s situation) upToDate() string {
 	if s.state == nil {
 		return "every node that can be upgraded is on the target"
 	}
-	plain := s.state.Plain(s.rollout)
+	plain := s.state.RoutineCounts(s.rollout)
 	selected := plain.Current + plain.Queued
 	var deferred []string
 	for p := range s.state.Notable(s.rollout) {

@@ -110,7 +110,7 @@ func (s situation) unwell() (situation, bool) {
 	if s.state == nil {
 		return s, false
 	}
-	node, standing := s.state.Node(s.node), s.state.Standing(s.rollout)
+	node, standing := s.state.Node(s.node), s.state.RolloutStatus(s.rollout)
 	if node == nil || standing == nil {
 		return s, false
 	}

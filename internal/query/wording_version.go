@@ -107,7 +107,7 @@ func (s situation) nextAttempt() string {
 	spec := s.spec().Version
 	now := "To try it now: " + s.retry()
 	if node := s.state.Node(s.node); node != nil {
-		if held := node.Marks.Claim.Holder(s.state.Rollout(s.rollout).UID); held != nil && held.Step != nil && !held.Step.Errand.Done {
+		if held := node.Marks.Claim.Holder(s.state.Rollout(s.rollout).UID); held != nil && held.Step != nil && !held.Step.Task.Done {
 			if !node.ControlPlane && held.Step.Version != spec.Version {
 				return "the node stays held, and gets the new version after the control plane. If this failure has halted the rollout, raise maxFailed to let the control plane go first."
 			}

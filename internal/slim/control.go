@@ -11,8 +11,8 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-func asks(o metav1.Object) event.Asks {
-	return event.Asks{
+func asks(o metav1.Object) event.ControlRequests {
+	return event.ControlRequests{
 		Pauser:  managerOf(o, "spec", "paused"),
 		Promote: ask(o, v1alpha1.Promote, event.Promote), Abort: ask(o, v1alpha1.Abort, event.Abort), Note: ask(o, v1alpha1.LastControl, ""),
 	}
@@ -26,13 +26,13 @@ func Request(text string) (r v1alpha1.Request) {
 	return r
 }
 
-func ask(o metav1.Object, key string, verb event.Verb) event.Ask {
+func ask(o metav1.Object, key string, verb event.Verb) event.ControlRequest {
 	text, present := o.GetAnnotations()[key]
 	if !present {
-		return event.Ask{}
+		return event.ControlRequest{}
 	}
 	r := Request(text)
-	return event.Ask{
+	return event.ControlRequest{
 		Verb: cmp.Or(verb, event.Verb(Text(fold(r.Action)))), Stamp: digest([]byte(text)), Target: Text(r.Target), Wave: Text(r.Wave),
 		Manager: managerOf(o, "metadata", "annotations", key), ClaimedBy: Text(r.By),
 	}

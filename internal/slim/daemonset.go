@@ -73,7 +73,7 @@ func template(t corev1.PodTemplateSpec) event.Template {
 // CreateFailure returns the fact for a FailedCreate Event, or nil if it is about
 // neither a DaemonSet nor one of rollbook's Jobs.
 func CreateFailure(e *corev1.Event) *event.CreateFailure {
-	if o := e.InvolvedObject; o.Kind != "DaemonSet" && (o.Kind != "Job" || !strings.HasPrefix(o.Name, event.Errand{}.JobName())) {
+	if o := e.InvolvedObject; o.Kind != "DaemonSet" && (o.Kind != "Job" || !strings.HasPrefix(o.Name, event.NodeTask{}.JobName())) {
 		return nil
 	}
 	at := max(event.TimeOf(e.LastTimestamp.Time), event.TimeOf(e.EventTime.Time))

@@ -86,7 +86,7 @@ func templateHash(t *corev1.PodTemplateSpec) string {
 }
 
 // NewJob returns the suspended Job that runs a template once on a node.
-func NewJob(ref, rollout event.Ref, node *event.Node, order event.JobOrder, template *corev1.PodTemplateSpec) *batchv1.Job {
+func NewJob(ref, rollout event.Ref, node *event.Node, order event.JobRequest, template *corev1.PodTemplateSpec) *batchv1.Job {
 	// Two references always encode.
 	owner, _ := json.Marshal(jobOwner{Rollout: rollout, Node: node.Ref})
 	job := &batchv1.Job{

@@ -109,8 +109,8 @@ func marks(n *corev1.Node) event.Marks {
 		m.Claim = claim(text)
 		m.Unreadable = m.Claim == nil
 	}
-	m.Shields.ClusterAutoscaler, m.ShieldValues.ClusterAutoscaler = shield(n.Annotations[clusterAutoscalerKey])
-	m.Shields.Karpenter, m.ShieldValues.Karpenter = shield(n.Annotations[karpenterKey])
+	m.ScaleDownGuards.ClusterAutoscaler, m.ScaleDownValues.ClusterAutoscaler = shield(n.Annotations[clusterAutoscalerKey])
+	m.ScaleDownGuards.Karpenter, m.ScaleDownValues.Karpenter = shield(n.Annotations[karpenterKey])
 	for i := range m.Nvidia {
 		driver := event.NvidiaDriver(i)
 		m.Nvidia[i] = event.NvidiaMarks{

@@ -53,7 +53,7 @@ func TestAHeartbeatLeavesTheFactTheSame(t *testing.T) {
 const releasedClaim = `{"id":"c","cordon":"ours","holders":[{"rollout":"gpu","uid":"r","state":"changed","mode":"Drain","target":"t",` +
 	`"repair":true,"replacing":[{"pod":"p","namespace":"ns","daemonSet":"driver"}],"validators":[{"pod":"v","readyAt":5}]}],"added":{"karpenter":true}}`
 
-var claim = &event.Claim{ID: "c", Cordon: event.CordonOurs, Added: event.Shields{Karpenter: true}, Holders: []event.Holder{{
+var claim = &event.Claim{ID: "c", Cordon: event.CordonOurs, Added: event.ScaleDownGuards{Karpenter: true}, Holders: []event.Holder{{
 	Rollout: "gpu", UID: "r", State: event.StateChanged, Mode: event.Drain, Target: "t", Repair: true,
 	Replacing:  []event.Replacement{{Pod: "p", Namespace: "ns", DaemonSet: "driver"}},
 	Validators: []event.Validator{{Pod: "v", ReadyAt: 5}},
@@ -85,8 +85,8 @@ func TestAPatchSetsTheMarksAndNothingElse(t *testing.T) {
 	node.Spec.Taints = []corev1.Taint{{Key: "k", Value: "v", Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.NewTime(time.Unix(1e9, 0)))}}
 	marks := event.Marks{
 		Cordoned: true, Claim: claim, State: event.StateChanged, Outdated: true, Fence: "f", Requested: "nic",
-		Shields: event.Shields{ClusterAutoscaler: true, Karpenter: true},
-		Nvidia:  [2]event.NvidiaMarks{{Requested: true}, {SafeLoad: true}},
+		ScaleDownGuards: event.ScaleDownGuards{ClusterAutoscaler: true, Karpenter: true},
+		Nvidia:          [2]event.NvidiaMarks{{Requested: true}, {SafeLoad: true}},
 	}
 	marked := patched(t, node, marks)
 	require.Equal(t, marks, slim.Node(marked).Marks)

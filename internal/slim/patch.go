@@ -65,8 +65,8 @@ func NodePatch(node event.NodeCopy, to event.Marks) ([]byte, error) {
 	notes.put(v1alpha1.UpgradeStatus, string(from.Agent.Status), string(to.Agent.Status))
 	notes.put(v1alpha1.UpgradeRelease, from.Agent.Release, to.Agent.Release)
 	notes.put(clusterAutoscalerKey,
-		trueOr(from.Shields.ClusterAutoscaler, from.ShieldValues.ClusterAutoscaler), trueOr(to.Shields.ClusterAutoscaler, to.ShieldValues.ClusterAutoscaler))
-	notes.put(karpenterKey, trueOr(from.Shields.Karpenter, from.ShieldValues.Karpenter), trueOr(to.Shields.Karpenter, to.ShieldValues.Karpenter))
+		trueOr(from.ScaleDownGuards.ClusterAutoscaler, from.ScaleDownValues.ClusterAutoscaler), trueOr(to.ScaleDownGuards.ClusterAutoscaler, to.ScaleDownValues.ClusterAutoscaler))
+	notes.put(karpenterKey, trueOr(from.ScaleDownGuards.Karpenter, from.ScaleDownValues.Karpenter), trueOr(to.ScaleDownGuards.Karpenter, to.ScaleDownValues.Karpenter))
 	for i := range to.Nvidia {
 		notes.flag(nvidiaKey(event.NvidiaDriver(i), nvidiaRequested), from.Nvidia[i].Requested, to.Nvidia[i].Requested)
 		notes.flag(nvidiaKey(event.NvidiaDriver(i), nvidiaSafeLoad), from.Nvidia[i].SafeLoad, to.Nvidia[i].SafeLoad)

@@ -27,7 +27,7 @@ func Rollout(u *unstructured.Unstructured) *event.Rollout {
 		Created:    event.TimeOf(u.GetCreationTimestamp().Time),
 		Deleting:   u.GetDeletionTimestamp() != nil,
 		Finalized:  slices.Contains(u.GetFinalizers(), v1alpha1.Finalizer),
-		Asks:       asks(u),
+		Controls:   asks(u),
 		Manager:    managerOf(u, "spec"),
 	}
 	var typed struct {

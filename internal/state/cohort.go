@@ -25,8 +25,8 @@ type Cohort struct {
 	scope string
 }
 
-// Alone returns the cohort that has only this row.
-func Alone(spec *event.Spec, row *event.Progress, node *event.Node) *Cohort {
+// CohortOf returns the cohort that has only this row.
+func CohortOf(spec *event.Spec, row *event.Progress, node *event.Node) *Cohort {
 	c := &Cohort{Row: row, Node: node, Size: 1}
 	for _, topology := range spec.Topology {
 		c.Domains = append(c.Domains, node.Domain(topology.Key))
@@ -34,8 +34,8 @@ func Alone(spec *event.Spec, row *event.Progress, node *event.Node) *Cohort {
 	return c
 }
 
-// Site returns a text that two nodes share if they are in the same domains and match the same waves.
-func Site(spec *event.Spec, node *event.Node) string {
+// PlacementKey returns a text that two nodes share if they are in the same domains and match the same waves.
+func PlacementKey(spec *event.Spec, node *event.Node) string {
 	var site []byte
 	for _, topology := range spec.Topology {
 		site = strconv.AppendQuote(site, node.Domain(topology.Key))
@@ -53,7 +53,7 @@ func cohortKey(spec *event.Spec, row *event.Progress, node *event.Node) string {
 		return "/" + row.Node
 	}
 	return fmt.Sprintf("%q %q %q %d %t %t %t %s", row.Phase, row.Reason.Code, row.Turn.Digest, row.Turn.Wave,
-		row.OnTarget, row.Unavailable, node.ControlPlane, Site(spec, node))
+		row.OnTarget, row.Unavailable, node.ControlPlane, PlacementKey(spec, node))
 }
 
 // Cohorts yields those of a rollout that has waves or topology. The rows that must be told apart
@@ -80,7 +80,7 @@ func (s *State) enrol(r *event.Rollout, row *event.Progress, node *event.Node, b
 	scope := strconv.Quote(r.Name) + key
 	latestFirst := string(binary.BigEndian.AppendUint64(nil, ^row.Turn.Sequence)) + row.Node
 	if by > 0 {
-		s.members.Set(scope, latestFirst, Alone(&r.Spec, row, node))
+		s.members.Set(scope, latestFirst, CohortOf(&r.Spec, row, node))
 	} else {
 		s.members.Delete(scope, latestFirst)
 	}

@@ -7,24 +7,24 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Plain counts a rollout's rows that say no more than that a node is done, or waits for its
+// RoutineCounts counts a rollout's rows that say no more than that a node is done, or waits for its
 // turn. Nearly all of a large fleet's do, and a reader that had to visit them would take milliseconds.
-type Plain struct{ Current, Queued int }
+type RoutineCounts struct{ Current, Queued int }
 
 // plainOf returns the row's share in the counts, which is none if the row is notable.
-func plainOf(p *event.Progress) Plain {
+func plainOf(p *event.Progress) RoutineCounts {
 	switch {
 	case p.Claimed || p.Slot || p.Unavailable || p.Failed || slices.ContainsFunc(p.Members, func(m event.Member) bool { return m.Orphan }):
 	case p.Phase == event.Current && p.Reason.Code == "":
-		return Plain{Current: 1}
+		return RoutineCounts{Current: 1}
 	case p.Phase == event.Pending && p.Reason.Code == event.Queued:
-		return Plain{Queued: 1}
+		return RoutineCounts{Queued: 1}
 	}
-	return Plain{}
+	return RoutineCounts{}
 }
 
-// Plain counts the rollout's rows that are not Notable.
-func (s *State) Plain(rollout string) Plain { return s.plain.Get("", rollout) }
+// RoutineCounts counts the rollout's rows that are not Notable.
+func (s *State) RoutineCounts(rollout string) RoutineCounts { return s.plain.Get("", rollout) }
 
 // Notable yields the rollout's rows that are not Plain, by node.
 func (s *State) Notable(rollout string) iter.Seq[*event.Progress] { return s.notable.In(rollout) }
@@ -48,22 +48,22 @@ func (s *State) RemoveProgress(rollout, node string) {
 // reindex takes one row out of the indexes, and another in. Either may be nil.
 func (s *State) reindex(rollout, node string, was, is *event.Progress) {
 	s.regroupRow(rollout, node, was, is)
-	var out, in Plain
+	var out, in RoutineCounts
 	if was != nil {
-		if out = plainOf(was); out == (Plain{}) {
+		if out = plainOf(was); out == (RoutineCounts{}) {
 			s.notable.Delete(rollout, node)
 		}
 	}
 	if is != nil {
-		if in = plainOf(is); in == (Plain{}) {
+		if in = plainOf(is); in == (RoutineCounts{}) {
 			s.notable.Set(rollout, node, is)
 		}
 	}
 	if in == out {
 		return
 	}
-	n := s.Plain(rollout)
-	if n = (Plain{n.Current + in.Current - out.Current, n.Queued + in.Queued - out.Queued}); n == (Plain{}) {
+	n := s.RoutineCounts(rollout)
+	if n = (RoutineCounts{n.Current + in.Current - out.Current, n.Queued + in.Queued - out.Queued}); n == (RoutineCounts{}) {
 		s.plain.Delete("", rollout)
 	} else {
 		s.plain.Set("", rollout, n)

@@ -35,19 +35,19 @@ type State struct {
 
 	// Progress is keyed by rollout and node, Standings and Runs by rollout alone.
 	// Like Nodes, Pods, Jobs and Rollouts, it has indexes, which only the methods of State keep up.
-	Progress  Table[*event.Progress]
-	Standings Table[*event.Standing]
-	Runs      Table[[]*event.Run]
+	Progress        Table[*event.Progress]
+	RolloutStatuses Table[*event.RolloutStatus]
+	Runs            Table[[]*event.Run]
 	// Controls holds each rollout's latest, oldest first. Like its runs, they outlast it.
 	Controls Table[[]*event.Control]
-	// Openings are keyed by rollout alone, GateAnswers by rollout and gate.
-	Openings    Table[*event.Opening]
-	GateAnswers Table[*event.GateAnswer]
+	// WindowStates are keyed by rollout alone, GateAnswers by rollout and gate.
+	WindowStates Table[*event.WindowState]
+	GateAnswers  Table[*event.GateAnswer]
 
 	podsByNode Table[[]*event.Pod]
 	jobsByNode Table[[]*event.Job]
-	orders     Table[[]Order]
-	plain      Table[Plain]
+	orders     Table[[]IssuedCommand]
+	plain      Table[RoutineCounts]
 	notable    Table[*event.Progress]
 	cohorts    Table[*Cohort]
 	// members holds each row of a cohort as a cohort of one.
@@ -66,8 +66,8 @@ func (s *State) Freeze() *State {
 	f.Nodes, f.Pods, f.DaemonSets = s.Nodes.freeze(), s.Pods.freeze(), s.DaemonSets.freeze()
 	f.Revisions, f.Budgets, f.Rollouts = s.Revisions.freeze(), s.Budgets.freeze(), s.Rollouts.freeze()
 	f.ResourceClaims, f.CreateFailures, f.Jobs = s.ResourceClaims.freeze(), s.CreateFailures.freeze(), s.Jobs.freeze()
-	f.Progress, f.Standings, f.Runs = s.Progress.freeze(), s.Standings.freeze(), s.Runs.freeze()
-	f.Controls, f.Openings, f.GateAnswers = s.Controls.freeze(), s.Openings.freeze(), s.GateAnswers.freeze()
+	f.Progress, f.RolloutStatuses, f.Runs = s.Progress.freeze(), s.RolloutStatuses.freeze(), s.Runs.freeze()
+	f.Controls, f.WindowStates, f.GateAnswers = s.Controls.freeze(), s.WindowStates.freeze(), s.GateAnswers.freeze()
 	f.podsByNode, f.jobsByNode, f.orders = s.podsByNode.freeze(), s.jobsByNode.freeze(), s.orders.freeze()
 	f.plain, f.notable = s.plain.freeze(), s.notable.freeze()
 	f.cohorts, f.members, f.controlPlane = s.cohorts.freeze(), s.members.freeze(), s.controlPlane.freeze()
@@ -102,8 +102,10 @@ func (s *State) OwnPod() *event.Pod { return s.Pods.Get(s.Process.Self.Namespace
 // Rollout returns the rollout of this name, or nil.
 func (s *State) Rollout(name string) *event.Rollout { return s.Rollouts.Get("", name) }
 
-// Standing returns where the rollout of this name stands, or nil before the first decision on it.
-func (s *State) Standing(rollout string) *event.Standing { return s.Standings.Get("", rollout) }
+// RolloutStatus returns where the rollout of this name stands, or nil before the first decision on it.
+func (s *State) RolloutStatus(rollout string) *event.RolloutStatus {
+	return s.RolloutStatuses.Get("", rollout)
+}
 
 // LastRun returns the rollout's latest run, or nil.
 func (s *State) LastRun(rollout string) *event.Run {
@@ -114,9 +116,9 @@ func (s *State) LastRun(rollout string) *event.Run {
 	return runs[len(runs)-1]
 }
 
-// Opening returns whether the rollout's windows are open, or nil if that is not known.
-func (s *State) Opening(r event.Ref) *event.Opening {
-	if opening := s.Openings.Get("", r.Name); opening != nil && opening.Rollout == r {
+// WindowState returns whether the rollout's windows are open, or nil if that is not known.
+func (s *State) WindowState(r event.Ref) *event.WindowState {
+	if opening := s.WindowStates.Get("", r.Name); opening != nil && opening.Rollout == r {
 		return opening
 	}
 	return nil

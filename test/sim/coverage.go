@@ -22,13 +22,13 @@ func (w *World) countBatch(batch []event.Event) {
 		switch b := e.Body.(type) {
 		case *event.Progress:
 			w.reach("node " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
-		case *event.Standing:
+		case *event.RolloutStatus:
 			w.reach("rollout " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
-			if b.Stage.Passed > 1 {
+			if b.Waves.Passed > 1 {
 				w.reach("two waves passed")
 			}
 		case *event.Control:
-			w.reach(Feature(words(string(b.Ask.Verb), "heard", when(b.Ignored, "and ignored"))))
+			w.reach(Feature(words(string(b.Request.Verb), "heard", when(b.Ignored, "and ignored"))))
 		case *event.Result:
 			w.reach(Feature(b.Action) + " " + Feature(b.Outcome))
 		case *event.Run:

@@ -45,7 +45,7 @@ func plans(view *state.State) (all []query.Plan) {
 	s := state.New()
 	for e := range projector.Restate(view) {
 		switch e.Body.(type) {
-		case *event.Run, *event.Control, *event.GateAnswer, *event.Standing, *event.Progress, *event.Command, *event.Result:
+		case *event.Run, *event.Control, *event.GateAnswer, *event.RolloutStatus, *event.Progress, *event.Command, *event.Result:
 		default:
 			projector.Apply(s, e)
 		}

@@ -56,7 +56,7 @@ func (p *poll) round() {
 			switch left--; {
 			case left > 0:
 			case passed:
-				p.tell(&event.Result{Answers: p.command.Answers(), Outcome: event.Done})
+				p.tell(&event.Result{CommandRef: p.command.Ref(), Outcome: event.Done})
 			default:
 				p.after(pollEvery, p.round)
 			}

@@ -14,7 +14,7 @@ func (c jobClient) Job(_ context.Context, job event.Ref) (guard.JobCopy, error) 
 	return call(c.task, request{}, func() (guard.JobCopy, error) { return c.Cluster.GetJob(job) })
 }
 
-func (c jobClient) CreateJob(_ context.Context, job event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobOrder) error {
+func (c jobClient) CreateJob(_ context.Context, job event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) error {
 	return c.change(func() error { return c.Cluster.CreateJob(job, r.Rollout.Ref, node.Ref, order) })
 }
 

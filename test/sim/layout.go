@@ -100,9 +100,9 @@ func (s *story) next() string {
 func (s *story) addNode(name string, controlPlane bool) {
 	n := s.Cluster.AddNode(name, model.Pick(s.dice, pools...), controlPlane)
 	s.Cluster.EditNode(n, func() {
-		n.GPUs, n.Marks.Shields.Karpenter = s.gpus, s.dice.Chance(0.1)
+		n.GPUs, n.Marks.ScaleDownGuards.Karpenter = s.gpus, s.dice.Chance(0.1)
 		if s.dice.Chance(0.1) {
-			n.Marks.ShieldValues.ClusterAutoscaler = "false"
+			n.Marks.ScaleDownValues.ClusterAutoscaler = "false"
 		}
 		if s.paced {
 			n.SetLabel(zoneKey, model.Pick(s.dice, zones...))

@@ -120,7 +120,7 @@ func (w *World) Target(r *model.Rollout) string { return w.targets[r.UID] }
 
 func (w *World) noteTargets(batch []event.Event) {
 	for _, e := range batch {
-		if standing, ok := e.Body.(*event.Standing); ok {
+		if standing, ok := e.Body.(*event.RolloutStatus); ok {
 			w.targets[standing.UID] = standing.Target.Name
 		}
 	}
@@ -128,18 +128,18 @@ func (w *World) noteTargets(batch []event.Event) {
 
 // Ask writes a promote or an abort on a rollout.
 func (w *World) Ask(r *model.Rollout, verb event.Verb, target, wave string) {
-	w.Cluster.Annotate(r, func(asks *event.Asks, stamp string) {
+	w.Cluster.Annotate(r, func(asks *event.ControlRequests, stamp string) {
 		if verb == event.Promote {
-			asks.Promote = event.Ask{Verb: verb, Stamp: stamp, Target: target, Wave: wave}
+			asks.Promote = event.ControlRequest{Verb: verb, Stamp: stamp, Target: target, Wave: wave}
 		} else {
-			asks.Abort = event.Ask{Verb: verb, Stamp: stamp, Target: target}
+			asks.Abort = event.ControlRequest{Verb: verb, Stamp: stamp, Target: target}
 		}
 	})
 }
 
 // Resume removes an abort.
 func (w *World) Resume(r *model.Rollout) {
-	w.Cluster.Annotate(r, func(asks *event.Asks, _ string) { asks.Abort = event.Ask{} })
+	w.Cluster.Annotate(r, func(asks *event.ControlRequests, _ string) { asks.Abort = event.ControlRequest{} })
 }
 
 // attend is a person who looks in now and then, and promotes what waits for that.
@@ -152,7 +152,7 @@ func (s *story) attend() {
 
 func (s *story) promoteAwaited() bool {
 	for _, r := range s.Cluster.Rollouts {
-		if standing := s.View().Standing(r.Name); standing != nil && standing.Reason.Code == event.AwaitingApproval {
+		if standing := s.View().RolloutStatus(r.Name); standing != nil && standing.Reason.Code == event.AwaitingApproval {
 			s.tracef("act", "a person promotes %s of %s", standing.Reason.Via, r.Name)
 			s.Ask(r, event.Promote, s.Target(r), standing.Reason.Via)
 			return true
@@ -182,17 +182,17 @@ func (s *story) mendPace() {
 // steer does what a rollout's standing asks of a person: resume, promote, or let a wave that has no node to try take any.
 func (s *story) steer() bool {
 	for _, r := range s.Cluster.Rollouts {
-		switch standing := s.View().Standing(r.Name); {
+		switch standing := s.View().RolloutStatus(r.Name); {
 		case standing == nil:
 		case standing.Phase == event.Aborted:
 			s.tracef("act", "a person resumes %s", r.Name)
 			s.Resume(r)
 			return true
-		case standing.Reason.Code == event.WaveEmpty && len(r.Spec.Waves[standing.Stage.Passed].Nodes.Requirements) > 0:
+		case standing.Reason.Code == event.WaveEmpty && len(r.Spec.Waves[standing.Waves.Passed].Nodes.Requirements) > 0:
 			s.tracef("act", "a person widens the wave %s of %s", standing.Reason.Via, r.Name)
 			s.Cluster.EditRollout(r, func(spec *event.Spec) {
 				spec.Waves = append([]event.Wave(nil), spec.Waves...)
-				spec.Waves[standing.Stage.Passed].Nodes = event.Selector{}
+				spec.Waves[standing.Waves.Passed].Nodes = event.Selector{}
 			})
 			return true
 		}
@@ -203,7 +203,7 @@ func (s *story) steer() bool {
 // freeBudget replaces the broken pods of a node that uses up a limit while it is Deferred, or waits for its wave or its domain.
 func (s *story) freeBudget() bool {
 	for row := range s.View().Progress.All() {
-		r, code := s.View().Rollout(row.Rollout), s.View().Standing(row.Rollout).Reason.Code
+		r, code := s.View().Rollout(row.Rollout), s.View().RolloutStatus(row.Rollout).Reason.Code
 		held := row.Phase == event.Deferred || row.Phase == event.Pending && len(r.Spec.Waves)+len(r.Spec.Topology) > 0
 		if !held || !row.Unavailable || code != event.MaxUnavailable && code != event.TopologyLimit {
 			continue

@@ -177,7 +177,7 @@ func probeMissed(s stage) {
 }
 
 func scaleDownAllowed(s stage) {
-	s.editNodes(func(n *model.Node) { n.Marks.ShieldValues.ClusterAutoscaler = "false" })
+	s.editNodes(func(n *model.Node) { n.Marks.ScaleDownValues.ClusterAutoscaler = "false" })
 	s.roll(asIs)
 }
 
@@ -263,13 +263,13 @@ func (c noVolumes) Node(ctx context.Context, name string) (event.NodeCopy, error
 type noShield struct{ guard.Cluster }
 
 func (c noShield) PatchNode(ctx context.Context, node event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
-	to.Shields.ClusterAutoscaler = false
+	to.ScaleDownGuards.ClusterAutoscaler = false
 	return c.Cluster.PatchNode(ctx, node, to)
 }
 
 type noShieldValues struct{ guard.Cluster }
 
 func (c noShieldValues) PatchNode(ctx context.Context, node event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
-	to.ShieldValues = event.ShieldValues{}
+	to.ScaleDownValues = event.ScaleDownValues{}
 	return c.Cluster.PatchNode(ctx, node, to)
 }

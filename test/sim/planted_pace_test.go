@@ -34,10 +34,10 @@ var plantedInPace = []struct {
 	{"half a soak", check.Permitted, "soaked for only", inASoak, misreadWaves(func(w *event.Wave) { w.Soak /= 2 })},
 	{"a node not watched in its soak", check.Permitted, "goes on with its soak", inASoak, misread(func(p *event.Pod) { p.Ready = p.Ready || p.Restarts > 0 })},
 	{"approval ignored", check.Permitted, "nobody has promoted", inWaves, misreadWaves(func(w *event.Wave) { w.Manual = false })},
-	{"a promote taken for any target", check.Permitted, "nobody has promoted", inWaves, forAnyTarget(func(a *event.Asks) *event.Ask { return &a.Promote })},
-	{"a promote not heard", check.Progress, "AwaitingApproval", inWaves, misread(func(r *event.Rollout) { r.Asks.Promote = event.Ask{} })},
-	{"an abort taken for any target", check.Explained, "nobody has asked", underAborts, forAnyTarget(func(a *event.Asks) *event.Ask { return &a.Abort })},
-	{"abort ignored", check.Permitted, "is aborted", underAborts, misread(func(r *event.Rollout) { r.Asks.Abort = event.Ask{} })},
+	{"a promote taken for any target", check.Permitted, "nobody has promoted", inWaves, forAnyTarget(func(a *event.ControlRequests) *event.ControlRequest { return &a.Promote })},
+	{"a promote not heard", check.Progress, "AwaitingApproval", inWaves, misread(func(r *event.Rollout) { r.Controls.Promote = event.ControlRequest{} })},
+	{"an abort taken for any target", check.Explained, "nobody has asked", underAborts, forAnyTarget(func(a *event.ControlRequests) *event.ControlRequest { return &a.Abort })},
+	{"abort ignored", check.Permitted, "is aborted", underAborts, misread(func(r *event.Rollout) { r.Controls.Abort = event.ControlRequest{} })},
 	{"a window that opens early", check.Permitted, "no window is open", inAWindow, misread(func(r *event.Rollout) {
 		r.Spec.Windows = changed(r.Spec.Windows, func(w *event.Window) { w.Start-- })
 	})},
@@ -153,18 +153,18 @@ func misreadWaves(change func(*event.Wave)) sim.Seams {
 	return misread(func(r *event.Rollout) { r.Spec.Waves = changed(r.Spec.Waves, change) })
 }
 
-func forAnyTarget(ask func(*event.Asks) *event.Ask) sim.Seams {
+func forAnyTarget(ask func(*event.ControlRequests) *event.ControlRequest) sim.Seams {
 	return sim.Seams{Inputs: func(before *state.State, inputs []event.Input) []event.Input {
 		return misread(func(r *event.Rollout) {
-			if standing := before.Standing(r.Name); standing != nil {
-				ask(&r.Asks).Target = standing.Target.Name
+			if standing := before.RolloutStatus(r.Name); standing != nil {
+				ask(&r.Controls).Target = standing.Target.Name
 			}
 		}).Inputs(before, inputs)
 	}}
 }
 
 func sleepThroughWindows(out engine.Output) engine.Output {
-	for standing := range out.View.Standings.All() {
+	for standing := range out.View.RolloutStatuses.All() {
 		if standing.Phase == event.RolloutWaiting && standing.Reason.Code == event.OutsideWindow {
 			out.Wake = 0
 		}
@@ -175,8 +175,8 @@ func sleepThroughWindows(out engine.Output) engine.Output {
 func passOnOneGate(before *state.State, inputs []event.Input) []event.Input {
 	for _, in := range inputs {
 		if answer, ok := in.Body.(*event.GateAnswer); ok && answer.Passes {
-			if order, asked := before.OrderFor("", event.Purpose{Action: event.CheckGates, Object: answer.Rollout.UID}); asked {
-				return append(inputs, event.Input{Body: &event.Result{Answers: order.Command.Answers(), Outcome: event.Done}})
+			if order, asked := before.CommandFor("", event.Purpose{Action: event.CheckGates, Object: answer.Rollout.UID}); asked {
+				return append(inputs, event.Input{Body: &event.Result{CommandRef: order.Command.Ref(), Outcome: event.Done}})
 			}
 		}
 	}
@@ -188,7 +188,7 @@ func clearHeldNodes(before *state.State, inputs []event.Input) []event.Input {
 	for row := range before.Progress.All() {
 		if row.Claimed && row.Reason.Code == event.WaitingForPods {
 			cleared := *row
-			cleared.Work.Cleared = true
+			cleared.Work.GatesPassed = true
 			inputs = append(inputs, event.Input{Body: &cleared})
 		}
 	}

@@ -14,7 +14,7 @@ var unsuspended = sim.Seams{Jobs: func(j guard.Jobs) guard.Jobs { return eager{j
 // eager lets a Job run as soon as it has created it.
 type eager struct{ guard.Jobs }
 
-func (j eager) CreateJob(ctx context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobOrder) error {
+func (j eager) CreateJob(ctx context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) error {
 	if err := j.Jobs.CreateJob(ctx, ref, r, node, order); err != nil {
 		return err
 	}

@@ -113,7 +113,7 @@ func (s *story) deleteStrays() bool {
 
 func (s *story) retryContested() bool {
 	for row := range s.View().Progress.All() {
-		r, held := s.Cluster.Rollout(row.Rollout), row.HeldBack
+		r, held := s.Cluster.Rollout(row.Rollout), row.FailedDrain
 		if r != nil && held.Reason.Code == event.CordonContested && held.Generation == r.Generation && s.checker.Lifts(row.NodeUID) > 0 {
 			s.tracef("act", "a person edits %s to try %s again", r.Name, row.Node)
 			s.Cluster.EditRollout(r, func(*event.Spec) {})
@@ -164,7 +164,7 @@ func (s *story) drainAwaited() bool {
 		case n == nil || r == nil || r.Spec.Mode != event.WhenDrained || !s.occupied(n):
 		case row.Phase == event.Failed:
 			failed = append(failed, n)
-		case row.Reason.Code == event.NotDrained && s.View().Standing(r.Name).Phase != event.Halted:
+		case row.Reason.Code == event.NotDrained && s.View().RolloutStatus(r.Name).Phase != event.Halted:
 			waiting = append(waiting, n)
 		}
 	}
@@ -210,7 +210,7 @@ func (s *story) staysPut(p *model.Pod) bool {
 
 // unfinished reports whether a rollout has not ended.
 func (s *story) unfinished() bool {
-	for standing := range s.View().Standings.All() {
+	for standing := range s.View().RolloutStatuses.All() {
 		if standing.Phase != event.Complete {
 			return true
 		}

@@ -86,7 +86,7 @@ func TestTheTargetThatControlsNameIsKnownBeforeTheJobsAre(t *testing.T) {
 		s.Rest()
 		s.Start()
 		require.True(t, s.Until(func() bool { return s.View().LastRun("driver").Number == 2 }))
-		assert.Equal(t, s.View().LastRun("driver").Target, s.View().Standing("driver").Target)
+		assert.Equal(t, s.View().LastRun("driver").Target, s.View().RolloutStatus("driver").Target)
 	})
 }
 
@@ -102,7 +102,7 @@ func TestARolloutThatTakesADeletedOnesNameKnowsItsWindow(t *testing.T) {
 		r = s.roll(tomorrow)
 		s.Start()
 		s.Wait(time.Minute)
-		assert.NotZero(t, s.View().Standing("driver").Reason.Until)
+		assert.NotZero(t, s.View().RolloutStatus("driver").Reason.Until)
 		s.Cluster.EditRollout(r, func(spec *event.Spec) { spec.Windows = nil })
 	})
 }
@@ -125,6 +125,6 @@ func TestASoakEndsWithItsWave(t *testing.T) {
 		s.Rest()
 		s.Cluster.EditRollout(r, func(spec *event.Spec) { spec.Waves = nil })
 		s.Rest()
-		assert.Zero(t, s.View().Standing("driver").Stage)
+		assert.Zero(t, s.View().RolloutStatus("driver").Waves)
 	})
 }

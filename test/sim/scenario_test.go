@@ -53,7 +53,7 @@ func TestNeitherAnOutageNorAJumpOfTheClockFailsANode(t *testing.T) {
 		s.reach(event.Verifying)
 		s.JumpClock(24 * time.Hour)
 		s.Outage(time.Hour)
-		failed := s.Until(func() bool { return s.View().Standing("driver").Phase == event.Halted })
+		failed := s.Until(func() bool { return s.View().RolloutStatus("driver").Phase == event.Halted })
 		assert.False(t, failed)
 	})
 }
@@ -100,7 +100,7 @@ func TestADrainThatWasRefusedIsTriedAgain(t *testing.T) {
 		s.Rest()
 		s.roll(func(spec *event.Spec) { spec.Drain.Timeout = 30 * time.Second })
 		require.True(t, s.Until(func() bool {
-			for o := range s.View().Orders() {
+			for o := range s.View().Commands() {
 				if o.Command.Action == event.Evict {
 					return true
 				}

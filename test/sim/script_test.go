@@ -78,4 +78,4 @@ func (s stage) drivers() (pods []event.UID) {
 	return pods
 }
 
-func (s stage) standing() event.Code { return s.View().Standing("driver").Reason.Code }
+func (s stage) standing() event.Code { return s.View().RolloutStatus("driver").Reason.Code }

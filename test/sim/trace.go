@@ -39,7 +39,7 @@ func (w *World) traceBatch(batch []event.Event) {
 
 func (w *World) describeOrders() string {
 	var text strings.Builder
-	for o := range w.View().Orders() {
+	for o := range w.View().Commands() {
 		text.WriteString("; open: " + describe(o.Command))
 	}
 	return text.String()
@@ -79,9 +79,9 @@ func describe(body event.Body) string {
 		return words(b.Rollout+":", b.Node, "is", string(b.Phase), describeReason(b.Reason), when(b.Claimed, "claimed"), when(b.Slot, "slot"),
 			when(b.Unavailable, "unavailable"), when(b.Failed, "failed"), when(b.Behind != "", "behind"),
 			when(b.Turn.Digest != "", fmt.Sprint("wave=", b.Turn.Wave)), when(b.OnTarget, "on-target"),
-			when(b.HeldBack.Reason.Code != "", "held-back"), when(!reflect.ValueOf(b.Work).IsZero(), describeWork(b.Work)))
-	case *event.Standing:
-		return words(b.Rollout, "is", string(b.Phase), describeReason(b.Reason), when(b.Stage != event.Stage{}, fmt.Sprintf("%+v", b.Stage)))
+			when(b.FailedDrain.Reason.Code != "", "held-back"), when(!reflect.ValueOf(b.Work).IsZero(), describeWork(b.Work)))
+	case *event.RolloutStatus:
+		return words(b.Rollout, "is", string(b.Phase), describeReason(b.Reason), when(b.Waves != event.WaveProgress{}, fmt.Sprintf("%+v", b.Waves)))
 	case *event.Run:
 		return words(b.Rollout, fmt.Sprint("run ", b.Number), "to", b.Target.Name, string(b.Outcome))
 	case *event.Command:
@@ -129,15 +129,15 @@ func describeHolder(h event.Holder) string {
 		pods = append(pods, string(r.Pod))
 	}
 	if s := h.Step; s != nil {
-		pods = append(pods, describeErrand("step", s.Errand), s.Version, fmt.Sprint("attempt=", s.Attempt), when(s.Spent, "spent"))
+		pods = append(pods, describeErrand("step", s.Task), s.Version, fmt.Sprint("attempt=", s.Attempt), when(s.Failed, "spent"))
 	}
-	if h.Check != nil {
-		pods = append(pods, describeErrand("check", *h.Check))
+	if h.Validation != nil {
+		pods = append(pods, describeErrand("check", *h.Validation))
 	}
 	return h.Rollout + "(" + words(string(h.State), string(h.Mode), when(h.Repair, "repair"), when(h.Slotless, "slotless"), words(pods...)) + ")"
 }
 
-func describeErrand(purpose string, e event.Errand) string {
+func describeErrand(purpose string, e event.NodeTask) string {
 	return words(fmt.Sprintf("%s=%.8s", purpose, e.ID), string(e.Job), when(e.Done, "done"))
 }
 

@@ -132,11 +132,11 @@ func (s *story) mendVersions() {
 func (s *story) retryFailed() bool {
 	for row := range s.View().Progress.All() {
 		n, r := s.Cluster.Node(row.Node), s.Cluster.Rollout(row.Rollout)
-		if n == nil || r == nil || row.Phase != event.Failed || n.Marks.Requested.Names(r.Name) {
+		if n == nil || r == nil || row.Phase != event.Failed || n.Marks.Requested.Includes(r.Name) {
 			continue
 		}
 		h := n.Marks.Claim.Holder(r.UID)
-		if h != nil && (h.Check != nil && !h.Check.Done || h.Step != nil && h.Step.Attempt >= r.Spec.Version.MaxAttempts) {
+		if h != nil && (h.Validation != nil && !h.Validation.Done || h.Step != nil && h.Step.Attempt >= r.Spec.Version.MaxAttempts) {
 			s.tracef("act", "a person retries %s in %s", n.Name, r.Name)
 			s.Cluster.EditNode(n, func() { n.Marks.Requested = event.Request(r.Name) })
 			return true

@@ -86,8 +86,8 @@ func Rollout(name string) *event.Rollout {
 func UID(name string) event.UID { return event.UID("uid-" + name) }
 
 // Standing returns the decision that a rollout stands so in its first run.
-func Standing(rollout string, phase event.RolloutPhase, reason event.Reason) *event.Standing {
-	return &event.Standing{
+func Standing(rollout string, phase event.RolloutPhase, reason event.Reason) *event.RolloutStatus {
+	return &event.RolloutStatus{
 		Rollout: rollout, UID: UID(rollout), Generation: 1, Phase: phase, Reason: reason,
 		Since: event.TimeOf(Start), Run: 1, Target: Target, Digest: "digest",
 	}

@@ -59,7 +59,7 @@ type order struct {
 	sends int
 	// look is what a Confirm really saw, and reading what the journal says of it.
 	look    look
-	reading *event.Reading
+	reading *event.LiveRead
 	// drained is set on a deletion in a mode that drains.
 	drained *drained
 	// before is set on a command that lets a version step run, for the rollout stepOf.
@@ -202,7 +202,7 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 			c.self = b.Self
 		case *event.Result:
 			if b.Outcome.Final() {
-				c.order(b.Command).final, c.order(b.Command).reading = true, b.Reading
+				c.order(b.Command).final, c.order(b.Command).reading = true, b.LiveRead
 				c.close(b.Command)
 			}
 		}

@@ -100,7 +100,7 @@ func (c *Checker) heldBack(r *event.Rollout, node *event.Node, h *event.Holder) 
 // Punctual requires that a rollbook with nothing else to do has noticed each window open or close by itself.
 func (c *Checker) Punctual(view *state.State, wall event.Time) {
 	for r := range view.Rollouts.All() {
-		open, opening := isOpen(r.Spec.Windows, wall), view.Opening(r.Ref)
+		open, opening := isOpen(r.Spec.Windows, wall), view.WindowState(r.Ref)
 		if view.Synced() && len(r.Spec.Windows) > 0 && open == isOpen(r.Spec.Windows, wall-1000) && (opening == nil || opening.Open != open) {
 			c.Brokef(Progress, "%s has not noticed that its windows have opened or closed", r.Name)
 		}

@@ -27,15 +27,15 @@ func (c *Checker) cordonStaysOwn(before, after *event.Node) {
 	}
 	switch {
 	case was.Claim == nil && now.Claim != nil:
-		h.shields, h.shieldValues = was.Shields, was.ShieldValues
-		if !now.Shields.ClusterAutoscaler || !now.Shields.Karpenter {
+		h.shields, h.shieldValues = was.ScaleDownGuards, was.ScaleDownValues
+		if !now.ScaleDownGuards.ClusterAutoscaler || !now.ScaleDownGuards.Karpenter {
 			c.Brokef(OwnCordon, "%s is claimed, and an autoscaler may still remove it", after.Name)
 		}
 	case was.Claim == nil || now.Claim != nil:
 	case now.Cordoned && !h.theirs && !now.KeepCordoned && h.meddledAt < h.cordonedAt:
 		c.Brokef(OwnCordon, "%s is released and keeps rollbook's cordon", after.Name)
-	case now.State != "" || now.Shields != h.shields || now.ShieldValues != h.shieldValues:
-		c.Brokef(OwnCordon, "%s is released with the state %q and the shields %v %q, where it had %v %q", after.Name, now.State, now.Shields, now.ShieldValues, h.shields, h.shieldValues)
+	case now.State != "" || now.ScaleDownGuards != h.shields || now.ScaleDownValues != h.shieldValues:
+		c.Brokef(OwnCordon, "%s is released with the state %q and the shields %v %q, where it had %v %q", after.Name, now.State, now.ScaleDownGuards, now.ScaleDownValues, h.shields, h.shieldValues)
 	default:
 		h.theirs = now.Cordoned
 	}

@@ -59,7 +59,7 @@ func (c *Checker) followCourses(view *state.State) {
 		return
 	}
 	for _, r := range c.told.rollouts {
-		standing, k := view.Standing(r.Name), c.course(r.UID)
+		standing, k := view.RolloutStatus(r.Name), c.course(r.UID)
 		if standing == nil || standing.UID != r.UID || standing.Digest == "" {
 			continue
 		}
@@ -81,8 +81,8 @@ func (c *Checker) followCourses(view *state.State) {
 			k.busy = false
 		}
 		k.rollout = r
-		k.promote.follow(r.Asks.Promote, standing, retargeted)
-		k.abort.follow(r.Asks.Abort, standing, retargeted)
+		k.promote.follow(r.Controls.Promote, standing, retargeted)
+		k.abort.follow(r.Controls.Abort, standing, retargeted)
 		if standing.Phase == event.Aborted && !k.abort.perhaps {
 			c.Brokef(Explained, "%s is Aborted, and nobody has asked that for %s", r.Name, standing.Target.Name)
 		}
@@ -104,7 +104,7 @@ func (k *course) forgetMembers() {
 	k.busy = false
 }
 
-func (q *request) follow(ask event.Ask, standing *event.Standing, retargeted bool) {
+func (q *request) follow(ask event.ControlRequest, standing *event.RolloutStatus, retargeted bool) {
 	exactly := ask.Target != "" && ask.Target == standing.Target.Name
 	fresh := ask.Stamp != q.stamp
 	if fresh {
@@ -128,8 +128,8 @@ func (c *Checker) restoreCourses(older *state.State) {
 	for _, r := range c.told.rollouts {
 		k := c.course(r.UID)
 		k.digest, k.sets, k.passed, k.calmSince = "", nil, 0, 0
-		if standing := older.Standing(r.Name); standing != nil && standing.UID == r.UID {
-			k.digest, k.passed = standing.Digest, standing.Stage.Passed
+		if standing := older.RolloutStatus(r.Name); standing != nil && standing.UID == r.UID {
+			k.digest, k.passed = standing.Digest, standing.Waves.Passed
 		}
 		k.forgetMembers()
 		clear(k.uncleared)

@@ -18,7 +18,7 @@ func (c *Checker) everyWaitIsExplained(view *state.State) {
 		case row.Phase == event.Current:
 		case row.Reason.Code == "":
 			c.Brokef(Explained, "%s is %s in %s without a reason", row.Node, row.Phase, row.Rollout)
-		case !view.Synced() || row.Claimed && patching(view, row.Node) || !targetKnown(view.Standing(row.Rollout)):
+		case !view.Synced() || row.Claimed && patching(view, row.Node) || !targetKnown(view.RolloutStatus(row.Rollout)):
 			// A row stands still while its node's patch is open, and while the target is unknown.
 		default:
 			if explains != row.Rollout {
@@ -32,11 +32,11 @@ func (c *Checker) everyWaitIsExplained(view *state.State) {
 }
 
 func patching(view *state.State, node string) bool {
-	return slices.ContainsFunc(view.OrdersOn(node), func(o state.Order) bool { return o.Command.Action == event.PatchNode })
+	return slices.ContainsFunc(view.CommandsOn(node), func(o state.IssuedCommand) bool { return o.Command.Action == event.PatchNode })
 }
 
 // targetKnown is false in a stall too, which hides whether it is.
-func targetKnown(standing *event.Standing) bool {
+func targetKnown(standing *event.RolloutStatus) bool {
 	code := standing.Reason.Code
 	stalled := standing.Phase == event.Stalled && !slices.Contains([]event.Code{
 		event.NodesBlocked, event.NodesFailed, event.ControlPlaneBehind, event.WaveEmpty, event.WaveFailed, event.LaterWave, event.AnotherDomain,

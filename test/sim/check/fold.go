@@ -31,15 +31,15 @@ type tables struct {
 	Objects   []event.Object
 	PodsOn    []podAt
 	Progress  []*event.Progress
-	Plain     []state.Plain
+	Plain     []state.RoutineCounts
 	Notable   []*event.Progress
 	Cohorts   []*state.Cohort
 	Voters    []*event.Node
-	Standings []*event.Standing
+	Standings []*event.RolloutStatus
 	Runs      [][]*event.Run
-	Orders    []state.Order
+	Orders    []state.IssuedCommand
 	Controls  [][]*event.Control
-	Openings  []*event.Opening
+	Openings  []*event.WindowState
 	Answers   []*event.GateAnswer
 }
 
@@ -53,15 +53,15 @@ type podAt struct {
 func contents(s *state.State) tables {
 	t := tables{
 		Sequence: s.Sequence, Time: s.Time, Steady: s.Steady, Process: s.Process, Leading: s.Leading, Views: s.Views[:], Missing: s.Missing,
-		Progress: slices.Collect(s.Progress.All()), Standings: slices.Collect(s.Standings.All()),
-		Runs: slices.Collect(s.Runs.All()), Orders: slices.Collect(s.Orders()), Voters: slices.Collect(s.ControlPlane()),
-		Controls: slices.Collect(s.Controls.All()), Openings: slices.Collect(s.Openings.All()), Answers: slices.Collect(s.GateAnswers.All()),
+		Progress: slices.Collect(s.Progress.All()), Standings: slices.Collect(s.RolloutStatuses.All()),
+		Runs: slices.Collect(s.Runs.All()), Orders: slices.Collect(s.Commands()), Voters: slices.Collect(s.ControlPlane()),
+		Controls: slices.Collect(s.Controls.All()), Openings: slices.Collect(s.WindowStates.All()), Answers: slices.Collect(s.GateAnswers.All()),
 	}
 	for _, kind := range event.Kinds {
 		t.Objects = slices.AppendSeq(t.Objects, s.Objects(kind))
 	}
 	for _, standing := range t.Standings {
-		t.Plain, t.Notable = append(t.Plain, s.Plain(standing.Rollout)), slices.AppendSeq(t.Notable, s.Notable(standing.Rollout))
+		t.Plain, t.Notable = append(t.Plain, s.RoutineCounts(standing.Rollout)), slices.AppendSeq(t.Notable, s.Notable(standing.Rollout))
 		t.Cohorts = slices.AppendSeq(t.Cohorts, s.Cohorts(standing.Rollout))
 	}
 	for n := range s.Nodes.All() {

@@ -17,8 +17,8 @@ type history struct {
 	// era is that of the last patch to land.
 	era int
 	// shields are those that the node had before its claim.
-	shields      event.Shields
-	shieldValues event.ShieldValues
+	shields      event.ScaleDownGuards
+	shieldValues event.ScaleDownValues
 	// deleted are the pods whose deletion has been sent under the present claim.
 	deleted []deletion
 	// vouched holds the ReadyAt of each validator that was Ready before the last of them.

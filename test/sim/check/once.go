@@ -23,7 +23,7 @@ func (c *Checker) patchLandsOnce(by *Request, before, after *event.Node) {
 // startIsNeeded requires a reason for a node's drain. Another revision of the template that its pods have is none.
 func (c *Checker) startIsNeeded(s start) {
 	r, n := s.rollout, s.node
-	if _, lacks := c.lacksTarget(r, n); !lacks && !s.holder.Repair && !n.Marks.Requested.Names(r.Name) && c.unserved(&c.told, r, n) == nil &&
+	if _, lacks := c.lacksTarget(r, n); !lacks && !s.holder.Repair && !n.Marks.Requested.Includes(r.Name) && c.unserved(&c.told, r, n) == nil &&
 		!slices.ContainsFunc(c.told.podsOn(n.Name), func(p *event.Pod) bool { return groupOf(r, c.told.daemonSets.get(p.DaemonSet)) >= 0 && !serving(p) }) {
 		c.Brokef(Once, "%s starts %s, which has the target and is healthy, though nobody asked", r.Name, n.Name)
 	}
@@ -48,8 +48,8 @@ func (c *Checker) markIsNeeded(r *event.Rollout, node *event.Node, patch *event.
 		return
 	}
 	c.markIsPermitted(r, node, holder(patch.From, r.UID))
-	if asked := patch.From.Requested; asked.Names(r.Name) {
-		if patch.To.Requested.Names(r.Name) {
+	if asked := patch.From.Requested; asked.Includes(r.Name) {
+		if patch.To.Requested.Includes(r.Name) {
 			c.Brokef(Once, "%s marks %s and leaves the request that it serves", r.Name, node.Name)
 		}
 		return

@@ -15,7 +15,7 @@ func (c *Checker) Settled(view *state.State) {
 	if !view.Synced() {
 		c.Brokef(Progress, "the view is not synced")
 	}
-	for o := range view.Orders() {
+	for o := range view.Commands() {
 		// The answer to a dry run is kept for as long as its rollout.
 		if o.Command.Action != event.CheckJobs || o.Open() {
 			c.Brokef(Progress, "%s of %s is still open", o.Command.Action, o.Command.Object)
@@ -25,7 +25,7 @@ func (c *Checker) Settled(view *state.State) {
 		c.rolloutHasEnded(r, view)
 	}
 	c.noErrandIsLeft()
-	for standing := range view.Standings.All() {
+	for standing := range view.RolloutStatuses.All() {
 		if c.truth.rollouts.get(standing.UID) == nil {
 			c.Brokef(Progress, "the deleted rollout %s is still %s", standing.Rollout, standing.Phase)
 		}
@@ -38,7 +38,7 @@ func (c *Checker) Settled(view *state.State) {
 }
 
 func (c *Checker) rolloutHasEnded(r *event.Rollout, view *state.State) {
-	standing := view.Standing(r.Name)
+	standing := view.RolloutStatus(r.Name)
 	if standing == nil || standing.UID != r.UID || standing.Generation != r.Generation {
 		c.Brokef(Progress, "rollout %s has no standing for its present spec", r.Name)
 		return
@@ -63,7 +63,7 @@ func (c *Checker) rolloutHasEnded(r *event.Rollout, view *state.State) {
 			c.Brokef(Progress, "%s calls %s Current, and it lacks %s", r.Name, n.Name, r.Spec.Version.Version)
 		case row.Phase == event.Current && c.outdated(r, n) != nil:
 			c.Brokef(Progress, "%s calls %s Current, and %s is outdated", r.Name, n.Name, c.outdated(r, n))
-		case row.Phase == event.Current && r.Spec.Mode != event.Observe && n.Marks.Requested.Names(r.Name) && n.Marks.Requested != event.RequestAll:
+		case row.Phase == event.Current && r.Spec.Mode != event.Observe && n.Marks.Requested.Includes(r.Name) && n.Marks.Requested != event.RequestAll:
 			c.Brokef(Progress, "%s calls %s Current, and has not taken its request", r.Name, n.Name)
 		case row.Phase == event.Deferred && !c.trulyDeferred(r, n, row.Reason):
 			c.Brokef(Explained, "%s defers %s as %s, which is not so", r.Name, n.Name, row.Reason.Code)

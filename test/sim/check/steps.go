@@ -52,9 +52,9 @@ func (c *Checker) stepsHaveCauses(by *Request, before, after *event.Node) {
 		if h.Step == nil {
 			continue
 		}
-		t := past.try(func(t *try) bool { return t.Errand.ID == h.Step.Errand.ID })
+		t := past.try(func(t *try) bool { return t.Task.ID == h.Step.Task.ID })
 		if t == nil {
-			t = &try{Step: *h.Step, boot: h.Step.BootID, attempt: c.attempt(by, before, after, h), started: h.Step.Errand.Template == ""}
+			t = &try{Step: *h.Step, boot: h.Step.BootID, attempt: c.attempt(by, before, after, h), started: h.Step.Task.Template == ""}
 			past.tries = append(past.tries, t)
 			past.instructed = past.instructed || t.started
 			delete(past.validated, h.Rollout)
@@ -75,12 +75,12 @@ func (c *Checker) stepsHaveCauses(by *Request, before, after *event.Node) {
 func (c *Checker) attempt(by *Request, before, after *event.Node, h event.Holder) int {
 	last, spec := c.history(after.UID).lastTry(h.UID), c.versionSpecs[h.UID]
 	switch {
-	case before.Marks.Requested.Names(h.Rollout):
-		if after.Marks.Requested.Names(h.Rollout) {
+	case before.Marks.Requested.Includes(h.Rollout):
+		if after.Marks.Requested.Includes(h.Rollout) {
 			c.Brokef(Once, "%s instructs %s and leaves the request that it serves", h.Rollout, after.Name)
 		}
 		return 1
-	case last == nil || last.dropped || last.Version != h.Step.Version || last.Errand.Template != h.Step.Errand.Template:
+	case last == nil || last.dropped || last.Version != h.Step.Version || last.Task.Template != h.Step.Task.Template:
 		return 1
 	case last.failed && last.attempt < spec.MaxAttempts:
 		return last.attempt + 1
@@ -107,7 +107,7 @@ func (c *Checker) noteDroppedTries(node *event.Node) {
 // stepIsDecided judges a patch that puts a new step into the claim. For an agent, that is the destructive step.
 func (c *Checker) stepIsDecided(command *event.Command, r *event.Rollout, node *event.Node, h event.Holder) {
 	from := command.Patch.From
-	if h.Step == nil || slices.ContainsFunc(everyHolder(from), func(o event.Holder) bool { return o.Step != nil && o.Step.Errand.ID == h.Step.Errand.ID }) {
+	if h.Step == nil || slices.ContainsFunc(everyHolder(from), func(o event.Holder) bool { return o.Step != nil && o.Step.Task.ID == h.Step.Task.ID }) {
 		return
 	}
 	was := holder(from, r.UID)
@@ -117,9 +117,9 @@ func (c *Checker) stepIsDecided(command *event.Command, r *event.Rollout, node *
 	case was == nil:
 	case h.Step.Version != r.Spec.Version.Version:
 		c.Brokef(Permitted, "%s instructs %s to take %s, which is not its target", r.Name, node.Name, h.Step.Version)
-	case (was.Step == nil || was.Step.Errand.Done) && hasVersion(r, node) && !from.Requested.Names(r.Name):
+	case (was.Step == nil || was.Step.Task.Done) && hasVersion(r, node) && !from.Requested.Includes(r.Name):
 		c.Brokef(Once, "%s instructs %s, though it has %s and nobody asked", r.Name, node.Name, h.Step.Version)
-	case h.Step.Errand.Template == "":
+	case h.Step.Task.Template == "":
 		c.stepFollowsARead(command, r, node, h, c.history(node.UID).confirmations[r.UID])
 	}
 }
@@ -128,8 +128,8 @@ func (c *Checker) stepIsDecided(command *event.Command, r *event.Rollout, node *
 func (c *Checker) resumeIsDecided(command *event.Command, node *event.Node) {
 	r, h := c.told.rollouts.get(command.Holder), holder(node.Marks, command.Holder)
 	switch {
-	case r != nil && h != nil && h.Check != nil && h.Check.Job == command.Object.UID:
-	case r == nil || h == nil || h.State != event.StateChanged || h.Step == nil || h.Step.Errand.Job != command.Object.UID:
+	case r != nil && h != nil && h.Validation != nil && h.Validation.Job == command.Object.UID:
+	case r == nil || h == nil || h.State != event.StateChanged || h.Step == nil || h.Step.Task.Job != command.Object.UID:
 		c.Brokef(Once, "%s is to be resumed, and the claim on %s does not record it", command.Object, node.Name)
 	default:
 		if t := c.history(node.UID).lastTry(r.UID); t != nil && !t.started {
@@ -162,7 +162,7 @@ func (c *Checker) jobChanges(by *Request, job *event.Job) {
 		return
 	}
 	c.resumed[job.UID] = true
-	if t := c.history(job.Node.UID).try(func(t *try) bool { return t.Errand.JobName() == job.Name }); t != nil {
+	if t := c.history(job.Node.UID).try(func(t *try) bool { return t.Task.JobName() == job.Name }); t != nil {
 		t.started = true
 	}
 	c.nodeIsStillDrained(by)
@@ -187,7 +187,7 @@ func (c *Checker) StepBegan(step *model.Step) {
 		past.validated[step.Job.Rollout.Name] = step
 		return
 	default:
-		t := past.try(func(t *try) bool { return t.Errand.JobName() == step.Job.Name })
+		t := past.try(func(t *try) bool { return t.Task.JobName() == step.Job.Name })
 		if t == nil || t.ran {
 			c.Brokef(Once, "%s runs on %s again, or without having been in its claim", step.Job.Name, name)
 			return

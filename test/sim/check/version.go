@@ -42,7 +42,7 @@ func everyHolder(m event.Marks) []event.Holder {
 
 // midStep reports whether the marks show a step that is not known to have worked.
 func midStep(m event.Marks) bool {
-	return slices.ContainsFunc(everyHolder(m), func(h event.Holder) bool { return h.Step != nil && !h.Step.Errand.Done })
+	return slices.ContainsFunc(everyHolder(m), func(h event.Holder) bool { return h.Step != nil && !h.Step.Task.Done })
 }
 
 // changing returns a step that may yet change the node.
@@ -116,7 +116,7 @@ func (c *Checker) versionFlaw(r *event.Rollout, node *event.Node) string {
 func (c *Checker) rebootIsUnseen(row *event.Progress) bool {
 	node := c.told.nodes.get(row.NodeUID)
 	return row.Reason.Code == event.StepFailed && node != nil &&
-		c.history(node.UID).try(func(t *try) bool { return t.Errand.JobName() == row.Reason.Object.Name && t.boot == node.BootID }) != nil &&
+		c.history(node.UID).try(func(t *try) bool { return t.Task.JobName() == row.Reason.Object.Name && t.boot == node.BootID }) != nil &&
 		!slices.ContainsFunc(c.told.pods, func(p *event.Pod) bool { return p.Job == row.Reason.Object.UID && p.Killed })
 }
 

@@ -60,7 +60,7 @@ func (c *Checker) startIsInItsWave(s start, selected int) {
 }
 
 // followWaves keeps the members and the soak, and judges the end of each wave.
-func (c *Checker) followWaves(k *course, standing *event.Standing, view *state.State) {
+func (c *Checker) followWaves(k *course, standing *event.RolloutStatus, view *state.State) {
 	r := k.rollout
 	if k.busy {
 		k.calmSince, k.busy = c.stopwatch.total, false
@@ -82,10 +82,10 @@ func (c *Checker) followWaves(k *course, standing *event.Standing, view *state.S
 			c.Brokef(Permitted, "%s goes on with its soak, though %s is not healthy", r.Name, n.Name)
 		}
 	}
-	if standing.Stage.Passed < k.passed {
-		c.Brokef(Once, "%s goes back from wave %d to %d with the same target", r.Name, k.passed+1, standing.Stage.Passed+1)
+	if standing.Waves.Passed < k.passed {
+		c.Brokef(Once, "%s goes back from wave %d to %d with the same target", r.Name, k.passed+1, standing.Waves.Passed+1)
 	}
-	for ; k.passed < standing.Stage.Passed; k.passed, k.calmSince = k.passed+1, c.stopwatch.total {
+	for ; k.passed < standing.Waves.Passed; k.passed, k.calmSince = k.passed+1, c.stopwatch.total {
 		if k.passed >= len(r.Spec.Waves) {
 			c.Brokef(Permitted, "%s ends wave %d, which it does not have", r.Name, k.passed+1)
 		} else if why := c.unfinishedWave(k, view); why != "" {
@@ -95,8 +95,8 @@ func (c *Checker) followWaves(k *course, standing *event.Standing, view *state.S
 }
 
 // waveIsNamed requires a rollout whose wave is done to say so, and not that it waits for nodes which could not start anyway.
-func (c *Checker) waveIsNamed(r *event.Rollout, standing *event.Standing, view *state.State) {
-	if code := standing.Reason.Code; standing.Stage.SoakAt == 0 || !r.Finalized || code != event.NotDrained && code != event.WaitingForPods {
+func (c *Checker) waveIsNamed(r *event.Rollout, standing *event.RolloutStatus, view *state.State) {
+	if code := standing.Reason.Code; standing.Waves.SoakAt == 0 || !r.Finalized || code != event.NotDrained && code != event.WaitingForPods {
 		return
 	}
 	for _, n := range c.told.nodes {
@@ -108,10 +108,10 @@ func (c *Checker) waveIsNamed(r *event.Rollout, standing *event.Standing, view *
 }
 
 // isWatched reports whether the wave is in a soak or a wait for approval, or has just ended one.
-func isWatched(r *event.Rollout, wave int, standing *event.Standing) bool {
+func isWatched(r *event.Rollout, wave int, standing *event.RolloutStatus) bool {
 	code := standing.Reason.Code
 	return wave < len(r.Spec.Waves) && (r.Spec.Waves[wave].Soak > 0 || r.Spec.Waves[wave].Manual) &&
-		(standing.Stage.Passed > wave || code == event.Soaking || code == event.AwaitingApproval)
+		(standing.Waves.Passed > wave || code == event.Soaking || code == event.AwaitingApproval)
 }
 
 // ails leaves out a node that someone else is at work on.
@@ -151,7 +151,7 @@ func (c *Checker) unfinishedWave(k *course, view *state.State) string {
 		}
 	}
 	size, soaked := limit(wave.Size, selected), c.stopwatch.total-k.calmSince
-	approved := slices.IndexFunc(r.Spec.Waves, func(w event.Wave) bool { return w.Name == r.Asks.Promote.Wave })
+	approved := slices.IndexFunc(r.Spec.Waves, func(w event.Wave) bool { return w.Name == r.Controls.Promote.Wave })
 	switch {
 	case k.busy:
 		return "one of its nodes is in flight"

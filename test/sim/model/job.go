@@ -12,7 +12,7 @@ type NodeJob struct {
 	event.Job
 	Version uint64
 
-	order event.JobOrder
+	order event.JobRequest
 	pod   *Pod
 	step  *Step
 }
@@ -37,7 +37,7 @@ func (c *Cluster) GetJob(ref event.Ref) (guard.JobCopy, error) {
 }
 
 // CreateJob creates a suspended Job, unless its name is taken.
-func (c *Cluster) CreateJob(ref, rollout, node event.Ref, order event.JobOrder) error {
+func (c *Cluster) CreateJob(ref, rollout, node event.Ref, order event.JobRequest) error {
 	if named(c.Jobs, ref.Namespace, ref.Name) != nil {
 		return c.conflict()
 	}

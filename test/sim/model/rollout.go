@@ -33,8 +33,8 @@ func (c *Cluster) EditRollout(r *Rollout, edit func(*event.Spec)) {
 }
 
 // Annotate changes what people have asked of a rollout. stamp is new each time.
-func (c *Cluster) Annotate(r *Rollout, edit func(asks *event.Asks, stamp string)) {
-	edit(&r.Asks, c.nextSerial())
+func (c *Cluster) Annotate(r *Rollout, edit func(asks *event.ControlRequests, stamp string)) {
+	edit(&r.Controls, c.nextSerial())
 	c.storeRollout(r)
 }
 

@@ -43,7 +43,7 @@ func (s scenario) play(t *testing.T, seed uint64) outcome {
 	})
 	require.Nil(t, result.Violation)
 
-	standing := w.View().Standing("driver")
+	standing := w.View().RolloutStatus("driver")
 	o.Phase, o.Reason = string(standing.Phase), string(standing.Reason.Code)
 	for row := range w.View().Progress.All() {
 		o.Counts[string(row.Phase)]++

@@ -84,7 +84,7 @@ func requestUpgrade(ctx context.Context, nodes coreclient.NodeInterface, name, r
 			return err
 		}
 		asked := slim.Node(node).Marks.Requested
-		if asked.Names(rollout) {
+		if asked.Includes(rollout) {
 			return nil
 		}
 		patch := struct {
