@@ -46,7 +46,7 @@ func progressLines(r client.Rollout, now time.Time) []string {
 func bar(r client.Rollout) string {
 	var moving int
 	for phase, count := range r.Counts {
-		if query.InFlight(event.NodePhase(phase)) {
+		if event.NodePhase(phase).InFlight() {
 			moving += count
 		}
 	}

@@ -179,7 +179,7 @@ func listAll(r *client.Rollout, nodes []client.Node) {
 			r.Failed = append(r.Failed, n)
 		case n.Blocked:
 			r.Blocked = append(r.Blocked, n)
-		case query.InFlight(phase):
+		case phase.InFlight():
 			r.InFlight = append(r.InFlight, n)
 		}
 	}

@@ -17,6 +17,11 @@ const (
 	Failed    NodePhase = "Failed"
 )
 
+// InFlight reports whether a node in this phase is somewhere between its start and its release.
+func (p NodePhase) InFlight() bool {
+	return p != "" && p != Current && p != Pending && p != Deferred && p != Failed
+}
+
 // Progress is the decision where a node stands in a rollout. Each replaces the last.
 type Progress struct {
 	Rollout string `cbor:"1,keyasint,omitzero" json:"rollout,omitzero"`
@@ -61,17 +66,7 @@ func (p *Progress) Blocked() bool {
 	if p.Phase == Current || p.Phase == Failed {
 		return false
 	}
-	switch p.Reason.Code {
-	case NodeNotReady, NoSuccessor, NotDrained, WaitingForPods, EmptyDir, NoController, DrainTimeout, CordonContested,
-		DisruptionBudget, MultipleBudgets, PodReturns, Quorum, Refused, SuccessorRefused, NoValidator, OutsideWindow, GateClosed,
-		PodFailed:
-		return true
-	case PodNotReady, ValidatorPending, JobRunning:
-		return p.Reason.Detail != ""
-	case ValidatorStale:
-		return p.Reason.Via == ""
-	}
-	return p.Phase == Deferred
+	return p.Phase == Deferred || p.Reason.Blocks()
 }
 
 // Member is one of a rollout's pods.

@@ -116,13 +116,13 @@ func (s scrape) nodes(view *state.State, rollout string) {
 		if p.Blocked() {
 			blocked[cause{p.Phase, p.Reason.Code}]++
 		}
-		if query.InFlight(p.Phase) {
+		if p.Phase.InFlight() {
 			earliest[p.Phase] = min(cmp.Or(earliest[p.Phase], now), p.Since)
 		}
 	}
 	for _, phase := range query.NodePhases {
 		s.gauge(rolloutNodes, float64(counts[phase]), rollout, string(phase))
-		if query.InFlight(phase) {
+		if phase.InFlight() {
 			s.gauge(longestStay, float64(now-cmp.Or(earliest[phase], now))/1000, rollout, string(phase))
 		}
 	}

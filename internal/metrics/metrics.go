@@ -121,7 +121,7 @@ func (m *Metrics) Count(before *state.State, batch []event.Event) {
 			m.runs.DeletePartialMatch(prometheus.Labels{"rollout": b.Rollout})
 			m.phases.DeletePartialMatch(prometheus.Labels{"rollout": b.Rollout})
 		case *event.Progress:
-			if query.InFlight(b.From) {
+			if b.From.InFlight() {
 				last := moved[key{b.Rollout, b.Node}]
 				if last == nil {
 					last = before.Progress.Get(b.Rollout, b.Node)
@@ -130,7 +130,7 @@ func (m *Metrics) Count(before *state.State, batch []event.Event) {
 					m.phases.WithLabelValues(b.Rollout, string(b.From)).Observe(float64(b.Since-last.Since) / 1000)
 				}
 			}
-			if query.InFlight(b.Phase) {
+			if b.Phase.InFlight() {
 				moved[key{b.Rollout, b.Node}] = b
 			}
 		}
@@ -146,7 +146,7 @@ func (m *Metrics) countRun(run *event.Run) {
 		m.runs.WithLabelValues(run.Rollout, string(outcome))
 	}
 	for _, phase := range query.NodePhases {
-		if query.InFlight(phase) {
+		if phase.InFlight() {
 			m.phases.WithLabelValues(run.Rollout, string(phase))
 		}
 	}

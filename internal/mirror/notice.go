@@ -6,7 +6,6 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -86,11 +85,11 @@ func milestone(p *event.Progress) (reason string, warning bool) {
 		return "UpgradeFailed", true
 	case p.Phase == event.Releasing && code == event.Verified:
 		return "Upgraded", false
-	case p.Phase == event.Releasing && (code == event.DrainTimeout || code == event.CordonContested):
+	case p.Phase == event.Releasing && code.DrainGaveUp():
 		return string(code), true
 	case p.Phase == event.Releasing, p.Phase == event.Verifying:
 		// A node that heals or is adopted here is past its start.
-	case p.Claimed && query.InFlight(p.Phase) && !query.InFlight(p.From):
+	case p.Claimed && p.Phase.InFlight() && !p.From.InFlight():
 		return "UpgradeStarted", false
 	}
 	return "", false

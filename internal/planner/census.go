@@ -2,7 +2,6 @@ package planner
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
@@ -97,7 +96,7 @@ func (n *census) add(row *event.Progress) {
 		}
 	}
 	code := row.Reason.Code
-	if row.Phase == event.Deferred && slices.Contains([]event.Code{event.Conflict, event.NvidiaController, event.Downgrade, event.SkippedMinor, event.AheadOfServer}, code) {
+	if row.Phase == event.Deferred && code.StallsRollout() {
 		n.stall = cmp.Or(n.stall, row.Reason)
 	}
 	if row.Phase == event.Current || row.Phase == event.Deferred {
@@ -105,16 +104,16 @@ func (n *census) add(row *event.Progress) {
 	}
 	n.open++
 	n.soakFailed += one(code == event.SoakFailed && row.Phase == event.Failed)
-	if awaitsGates(row.Reason) || code == event.OutsideWindow {
+	if code.AwaitsWindowOrGates() {
 		n.uncleared++
 		n.clearance = cmp.Or(n.clearance, row.Reason)
 	}
 	switch {
 	case row.Phase == event.Failed:
-	case row.Phase != event.Pending || code == event.AwaitingRollout:
+	case row.Phase != event.Pending || code.IsProgress():
 		n.moving++
 		n.repairing += one(row.Failed)
-	case code == event.NotDrained || code == event.WaitingForPods:
+	case code.AwaitsPods():
 		n.patience = cmp.Or(n.patience, because(code))
 	case needsPerson(row):
 		n.blocked++
@@ -122,12 +121,7 @@ func (n *census) add(row *event.Progress) {
 }
 
 func needsPerson(row *event.Progress) bool {
-	switch row.Reason.Code {
-	case event.EmptyDir, event.NoController, event.DrainTimeout, event.CordonContested:
-		return row.Phase == event.Pending
-	default:
-		return false
-	}
+	return row.Phase == event.Pending && row.Reason.Code.NeedsPerson()
 }
 
 func one(counts bool) int {

@@ -56,16 +56,12 @@ func (sc *scope) closedGate(s *state.State) event.Reason {
 	return because(event.CheckingGates)
 }
 
-func awaitsGates(why event.Reason) bool {
-	return why.Code == event.GateClosed || why.Code == event.CheckingGates
-}
-
 // askGates keeps the gates asked while a node waits for them, and withdraws the question when none does.
 func (d *pass) askGates(sc *scope) {
 	order, exists := d.s.CommandFor("", event.Purpose{Action: event.CheckGates, Object: sc.UID})
 	_, current := sc.gateCheck(d.s)
 	switch left := sc.clearedFor(d.s); {
-	case len(sc.Spec.Gates) == 0 || !awaitsGates(sc.count(d.s).clearance) && !sc.hasStarter(d.s):
+	case len(sc.Spec.Gates) == 0 || !sc.count(d.s).clearance.Code.AwaitsGates() && !sc.hasStarter(d.s):
 		if exists {
 			d.emit(&event.Withdrawn{CommandRef: order.Command.Ref()})
 		}

@@ -93,7 +93,7 @@ func (e *Explainer) nodesBehind(why event.Reason) []string {
 	if why.Code == event.LaterWave || why.Code == event.WaveFailed {
 		nodes = slices.Clone(e.sc.lay(s).unfinished)
 	}
-	if awaitsTurn(why) && len(nodes) == 0 {
+	if why.Code.AwaitsTurn() && len(nodes) == 0 {
 		for _, c := range e.sc.lay(s).next {
 			if why.Code == event.LaterWave || c.Node.Domain(why.Via) == why.Detail {
 				nodes = slices.AppendSeq(slices.Grow(nodes, c.Size), s.Members(c))
@@ -113,7 +113,7 @@ func (e *Explainer) nodesBehind(why event.Reason) []string {
 
 // within reports whether the row's node is in the domain that the reason is about, if it is about one.
 func (e *Explainer) within(row *event.Progress, why event.Reason) bool {
-	if why.Code != event.TopologyLimit && why.Code != event.AnotherDomain {
+	if why.Code.Subject() != event.AboutDomain {
 		return true
 	}
 	node := e.pass.s.Node(row.Node)

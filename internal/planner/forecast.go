@@ -131,7 +131,7 @@ func (o *outlook) find(effect Effect, why event.Reason, node string, pods ...eve
 	switch {
 	case node == "":
 		key = why
-	case why.Code == event.DisruptionBudget || why.Code == event.MultipleBudgets:
+	case why.Code.Subject() == event.AboutPDBs:
 		key.Object.Namespace = why.Object.Namespace
 	}
 	at, known := o.index[key]

@@ -99,10 +99,5 @@ func (sc *scope) distances(s *state.State, n *census) func(*candidate) int {
 
 // distanceOf is 0 only for no reason.
 func distanceOf(why event.Reason) int {
-	return one(why != none) + one(awaitsTurn(why)) + one(why.Code == event.LaterWave)
-}
-
-// awaitsTurn reports whether a wait is only for other nodes of the rollout to go first.
-func awaitsTurn(why event.Reason) bool {
-	return why.Code == event.LaterWave || why.Code == event.AnotherDomain
+	return one(why != none) + one(why.Code.AwaitsTurn()) + one(why.Code == event.LaterWave)
 }

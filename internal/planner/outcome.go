@@ -60,8 +60,7 @@ func (v *visit) jobHasNotRun(errand event.NodeTask) bool {
 	if job := v.jobOf(errand); job != nil {
 		return job.Unstarted
 	}
-	beforeItRan := []event.Code{event.StartingJob, event.Confirming, event.Refused, event.StaleHold}
-	return v.was.Phase == event.Upgrading && slices.Contains(beforeItRan, v.was.Reason.Code)
+	return v.was.Phase == event.Upgrading && v.was.Reason.Code.BeforeJobRuns()
 }
 
 // mayReboot reports whether a step may end in a reboot before it has said a word. One that

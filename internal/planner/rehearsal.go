@@ -210,7 +210,7 @@ func (r *rehearsal) passWave() bool {
 	if t.Wave == nil || !t.filled() || r.n.vanguard != none || r.free.halt(&r.n) != none {
 		return false
 	}
-	if code := t.unproven(); code == event.WaveEmpty || code == event.WaveFailed {
+	if code := t.unproven(); code.NeedsPerson() {
 		r.find(Blocks, event.Reason{Code: code, Via: t.Name}, "").Nodes = t.unfinished
 	}
 	if t.Soak > 0 {

@@ -58,7 +58,7 @@ func (d *pass) phase(sc *scope) (event.RolloutPhase, event.Reason) {
 		return event.RolloutWaiting, n.clearance
 	case n.moving > 0 || n.open == 0 || len(sc.candidates) > 0 && wait == none || wait.Code == event.CheckingGates:
 		return event.Progressing, cmp.Or(wait, because(event.InProgress))
-	case wait.Code == event.ControlPlaneBehind || wait.Code == event.WaveEmpty || wait.Code == event.WaveFailed || awaitsTurn(wait) && sc.lay(d.s).stuck():
+	case wait.Code.NeedsPerson() || wait.Code.AwaitsTurn() && sc.lay(d.s).stuck():
 		return event.Stalled, wait
 	case wait != none && (wait.Code != event.ControlPlaneFirst || n.blocked+n.failed == 0):
 		return event.RolloutWaiting, wait

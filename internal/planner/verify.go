@@ -32,7 +32,7 @@ func (v *visit) verify() {
 
 // failure returns why a node that waits for this reason has failed, if it has.
 func (v *visit) failure(why event.Reason) event.Reason {
-	if why.Code == event.StepFailed || why.Code == event.ValidationFailed {
+	if why.Code.FailsAtOnce() {
 		return why
 	}
 	// A new pod may well crash while the one that it replaces is still there.

@@ -37,34 +37,40 @@ func (s situation) named() []client.Blocker {
 	}
 	limit := strconv.Itoa(s.Count)
 	code := s.Code
-	// Only these have their fields filled as for their Cause.
-	if code == event.DrainTimeout || code == event.ReadyTimeout || code == event.SoakFailed {
+	if code.DescribesCause() {
 		code = cmp.Or(s.Cause, code)
 	}
+	switch about := code.Subject(); {
+	case about == event.AboutPDBs && s.Object.Name != "":
+		return append(s.budgetBlockers(), s.podBlocker(s.Object))
+	case about == event.AboutJob && s.Object.Name != "":
+		return object("Job")
+	case about == event.AboutDaemonSet && s.Object.Name != "":
+		return object("DaemonSet")
+	case about == event.AboutNode:
+		return one("Node", s.node, string(code))
+	case about == event.AboutWave:
+		return one("Wave", s.Via, "")
+	case about == event.AboutOtherRollout:
+		return one("NodeRollout", s.Via, "")
+	}
 	switch code {
-	case event.DisruptionBudget, event.MultipleBudgets:
-		if s.Object.Name != "" {
-			return append(s.budgetBlockers(), s.podBlocker(s.Object))
-		}
 	case event.GateClosed:
 		return one("Gate", s.Via, quoted(s.Detail))
 	case event.OutsideWindow:
 		return one("Window", "windows", when(s.Until != 0, "opens "+s.opening()))
-	case event.LaterWave, event.Soaking, event.AwaitingApproval, event.WaveEmpty, event.WaveFailed:
-		return one("Wave", s.Via, "")
-	case event.MaxParallel, event.MaxUnavailable, event.MaxFailed:
-		return one("Limit", "m"+string(code[1:]), limit)
+	case event.MaxParallel:
+		return one("Limit", "maxParallel", limit)
+	case event.MaxUnavailable:
+		return one("Limit", "maxUnavailable", limit)
+	case event.MaxFailed:
+		return one("Limit", "maxFailed", limit)
 	case event.TopologyLimit:
 		return one("Limit", "topology.maxUnavailable", limit+" for "+s.domain())
 	case event.AnotherDomain:
 		return one("Limit", "topology.oneAtATime", s.domain())
 	case event.RolloutPaused, event.RolloutAborted:
 		return one("NodeRollout", s.rollout, s.lastAsked())
-	case event.AnotherRollout, event.SharingDrain, event.Conflict:
-		return one("NodeRollout", s.Via, "")
-	case event.Skipped, event.Cordoned, event.BeingRemoved, event.ClaimUnreadable, event.CordonContested, event.Recordoning,
-		event.AwaitingAgent, event.AwaitingReboot, event.AwaitingVersion, event.NetworkUnavailable, event.DevicesMissing:
-		return one("Node", s.node, string(code))
 	case event.VolumeInUse:
 		return one("Volume", Plain(s.Via), "in use")
 	case event.Adopted:
@@ -73,15 +79,6 @@ func (s situation) named() []client.Blocker {
 		}
 	case event.NodeNotReady:
 		return append(one("Node", s.node, "NotReady"), s.objectBlocker()...)
-	case event.StartingJob, event.JobRunning, event.RemovingJob, event.StepFailed, event.ValidationFailed:
-		if s.Object.Name != "" {
-			return object("Job")
-		}
-	case event.AwaitingPod, event.SuccessorRefused, event.RollingUpdate, event.TargetUnknown:
-		if s.Object.Name != "" {
-			return object("DaemonSet")
-		}
-	default:
 	}
 	return s.objectBlocker()
 }

@@ -134,9 +134,9 @@ func (c *chronicle) note(e event.Event) {
 		case upgrades(before, s):
 			c.samples[who.rollout] = appendKeeping(c.samples[who.rollout], sample{s.sequence, s.run, t.began, s.at}, samplesKept)
 			t.began = 0
-		case !InFlight(s.phase()):
+		case !s.phase().InFlight():
 			t.began = 0
-		case !InFlight(before.phase()):
+		case !before.phase().InFlight():
 			t.began = s.at
 		}
 	} else if p, ok := e.Body.(*event.Progress); ok && p.Phase == event.Cordoning {

@@ -35,7 +35,7 @@ func (m *Moment) estimate(ctx context.Context, r client.Rollout) *client.Estimat
 	open := s.RoutineCounts(r.Name).Queued
 	work, longest := float64(open)*e.NodeSeconds, float64(min(open, 1))*e.NodeSeconds
 	for p := range s.Notable(r.Name) {
-		if p.Phase != event.Pending && !InFlight(p.Phase) {
+		if p.Phase != event.Pending && !p.Phase.InFlight() {
 			continue
 		}
 		left := e.NodeSeconds
@@ -85,7 +85,7 @@ func (m *Moment) parallelIn(r *event.Rollout, key int) (limit int) {
 	topology, size, open := r.Spec.Topology[key], map[string]int{}, map[string]bool{}
 	for c := range m.state.Cohorts(r.Name) {
 		size[c.Domains[key]] += c.Size
-		if c.Row.Phase == event.Pending || InFlight(c.Row.Phase) {
+		if c.Row.Phase == event.Pending || c.Row.Phase.InFlight() {
 			open[c.Domains[key]] = true
 		}
 	}

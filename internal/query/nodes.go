@@ -40,8 +40,3 @@ func describeNode(s *state.State, explainer *planner.Explainer, p *event.Progres
 		Since: timeOf(p.Since), Blocked: p.Blocked(),
 	}
 }
-
-// InFlight reports whether a node in this phase is somewhere between its start and its release.
-func InFlight(phase event.NodePhase) bool {
-	return phase != "" && phase != event.Current && phase != event.Pending && phase != event.Deferred && phase != event.Failed
-}

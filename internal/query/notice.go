@@ -41,7 +41,7 @@ func progressNotice(s *state.State, p *event.Progress) string {
 	switch {
 	case p.Reason.Code == event.Verified:
 		return "Rollout " + p.Rollout + " verified node " + p.Node + " on " + target + "."
-	case InFlight(p.Phase) && p.Phase != event.Releasing:
+	case p.Phase.InFlight() && p.Phase != event.Releasing:
 		return "Rollout " + p.Rollout + " is bringing node " + p.Node + " to " + target + "."
 	}
 	why := situation{Reason: p.Reason, rollout: p.Rollout, node: p.Node, phase: p.Phase, state: s}

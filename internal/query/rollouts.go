@@ -136,11 +136,11 @@ func summarize(s *state.State, name string) client.Rollout {
 			failed = append(failed, p)
 		case p.Phase == event.Deferred:
 			deferred = append(deferred, p)
-		case p.Blocked() && InFlight(p.Phase):
+		case p.Blocked() && p.Phase.InFlight():
 			holding = append(holding, p)
 		case p.Blocked():
 			blocked = append(blocked, p)
-		case InFlight(p.Phase):
+		case p.Phase.InFlight():
 			moving = append(moving, p)
 		}
 	}

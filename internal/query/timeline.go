@@ -70,7 +70,7 @@ func (m *Moment) Timeline(ctx context.Context, rollout, number string, page Page
 }
 
 // holds reports whether a node in this phase is out of the queue and not yet back.
-func holds(phase event.NodePhase) bool { return InFlight(phase) || phase == event.Failed }
+func holds(phase event.NodePhase) bool { return phase.InFlight() || phase == event.Failed }
 
 // stretches returns a node's steps through a sequence, each until the next.
 func (t *trace) stretches(node string, through uint64, until event.Time) []stretch {

@@ -55,7 +55,7 @@ func (s situation) message() string {
 		return ""
 	}
 	a := s.advice()
-	if s.phase == event.Failed && !s.heldBack() {
+	if s.phase == event.Failed && !s.Code.DrainGaveUp() {
 		a.next = s.repair(a.next)
 	}
 	return Plain(sentence(a.cause) + after(" ", a.next))
@@ -75,11 +75,6 @@ func sentence(clause string) string {
 func (s situation) underlying() advice {
 	s.Code, s.Cause = s.Cause, ""
 	return s.advice()
-}
-
-// heldBack reports a drain that gave up. A healthy pod does not end that.
-func (s situation) heldBack() bool {
-	return s.Code == event.DrainTimeout || s.Code == event.CordonContested
 }
 
 // repair says how a failed node gets back into service, after the step that its cause calls for.

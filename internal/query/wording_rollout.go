@@ -89,7 +89,7 @@ func (s situation) firstNode() (situation, bool) {
 		return situation{}, false
 	}
 	for _, name := range s.nodes {
-		if p := s.state.Progress.Get(s.rollout, name); p != nil && !InFlight(p.Phase) {
+		if p := s.state.Progress.Get(s.rollout, name); p != nil && !p.Phase.InFlight() {
 			return situation{Reason: p.Reason, rollout: s.rollout, node: p.Node, phase: p.Phase, state: s.state}, true
 		}
 	}
@@ -109,7 +109,7 @@ func (s situation) afterFailure(alternative string) string {
 	next := "To go on, " + alternative + "fix or revert the template; a node that heals by itself stops counting."
 	switch first, ok := s.firstNode(); {
 	case !ok || s.spec().Mode == event.Observe:
-	case first.heldBack():
+	case first.Code.DrainGaveUp():
 		next = first.advice().next
 	case s.spec().Version != nil:
 		next = "On " + first.node + ", " + first.nextAttempt()
