@@ -21,13 +21,13 @@ func (c *controller) narrate(view *state.State, e event.Event, head string) {
 			return
 		}
 		if b.Forbidden {
-			c.Log.Warn(query.MissingPermission(view.Process.User, event.Right{Verb: "list,watch", Resource: string(b.Kind)}))
+			c.Log.Warn(query.MissingPermission(view.Process.User, event.ListAndWatch(b.Kind)))
 		} else if !b.Synced {
 			c.Log.Warn(query.Line(b))
 		}
 	case *event.Rights:
 		for _, right := range b.Missing {
-			c.Log.Warn(query.MissingPermission(view.Process.User, right))
+			c.Log.Warn(query.MissingPermission(view.Process.User, right.Permission()))
 		}
 	case *event.Run:
 		c.Log.Info(query.Line(b), "sequence", view.Sequence, "head", head)

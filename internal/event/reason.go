@@ -51,8 +51,8 @@ const (
 	Claiming         Code = "Claiming"         // the patch that claims and cordons
 	Recordoning      Code = "Recordoning"      // someone lifted the cordon; Count: how often
 	Evicting         Code = "Evicting"         // Explain names the pods
-	DisruptionBudget Code = "DisruptionBudget" // Object: the pod; Via: the budget
-	MultipleBudgets  Code = "MultipleBudgets"  // Object: the pod; Via: the budgets
+	DisruptionBudget Code = "DisruptionBudget" // see BlockedByPDBs
+	MultipleBudgets  Code = "MultipleBudgets"  // see BlockedByPDBs
 	PodReturns       Code = "PodReturns"       // Object: the pod; Count: the rounds
 	PodTerminating   Code = "PodTerminating"   // Object: the pod
 	VolumeInUse      Code = "VolumeInUse"      // Via: the volume, as the node lists it
@@ -61,7 +61,7 @@ const (
 	SharingDrain     Code = "SharingDrain"     // verified; Via: the rollout that has yet to finish under the same drain
 	Confirming       Code = "Confirming"       // the live read; Detail: what the last one found instead, if any
 	Replacing        Code = "Replacing"        // the mark and the deletion
-	Refused          Code = "Refused"          // Via: the Action; Object: what it was for; Detail: the answer
+	Refused          Code = "Refused"          // see RequestRefused
 	AwaitingPod      Code = "AwaitingPod"      // Object: the DaemonSet
 	SuccessorRefused Code = "SuccessorRefused" // Object: the DaemonSet; Detail: why
 	PodNotReady      Code = "PodNotReady"      // Object: the pod; Detail: its problem, if it has one
@@ -153,12 +153,12 @@ const (
 	InvalidSpec       Code = "InvalidSpec"       // Detail: what is wrong
 	NoDaemonSet       Code = "NoDaemonSet"       // Count: the group's index
 	RollingUpdate     Code = "RollingUpdate"     // Object: the DaemonSet
-	MissingPermission Code = "MissingPermission" // Via: the resource; Detail: the verbs, with commas between them
+	MissingPermission Code = "MissingPermission" // see LacksPermission
 	Conflict          Code = "Conflict"          // also Deferred; Object: the DaemonSet or orphan; Via: the older rollout
 	InvalidVersion    Code = "InvalidVersion"    // also Deferred; Detail: what is wrong
 	Downgrade         Code = "Downgrade"         // also Deferred; Object: the node; Via: the version wanted; Detail: the kubelet's
 	SkippedMinor      Code = "SkippedMinor"      // as Downgrade
 	AheadOfServer     Code = "AheadOfServer"     // also Deferred; Via: the version wanted; Detail: the API server's
 	JobRefused        Code = "JobRefused"        // Detail: the answer to the dry run
-	NvidiaController  Code = "NvidiaController"  // also Deferred; Object: the node; Via: the driver
+	NvidiaController  Code = "NvidiaController"  // also Deferred; see NvidiaUpgrading
 )

@@ -33,7 +33,7 @@ func (t *trouble) failed(err error, user string) {
 	switch forbidden := apierrors.IsForbidden(err); {
 	case forbidden && !t.forbidden:
 		t.forbidden = true
-		t.log.Warn("cannot write "+t.what, "error", query.Plain(err.Error()), "fix", query.MissingPermission(user, t.needs))
+		t.log.Warn("cannot write "+t.what, "error", query.Plain(err.Error()), "fix", query.MissingPermission(user, t.needs.Permission()))
 	case !forbidden && !t.failing:
 		t.failing = true
 		t.log.Warn("cannot write "+t.what, "error", query.Plain(err.Error()))

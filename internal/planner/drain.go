@@ -87,18 +87,9 @@ func (v *visit) evict(pod *event.Pod) event.Reason {
 		refusal = none
 	}
 	if refusal != none && (len(budgets) > 1 || len(budgets) == 1 && order.Result.ByBudget) {
-		return heldBy(budgets, pod)
+		return event.BlockedByPDBs(pod.Ref, budgets)
 	}
 	return refusal
-}
-
-// heldBy names the one or more budgets that keep a pod where it is.
-func heldBy(budgets []*event.Budget, pod *event.Pod) event.Reason {
-	why := event.Reason{Code: event.DisruptionBudget, Object: pod.Ref, Via: budgets[0].Name}
-	for _, b := range budgets[1:] {
-		why.Code, why.Via = event.MultipleBudgets, why.Via+", "+b.Name
-	}
-	return why
 }
 
 // budgetsOf returns the budgets that the Eviction API would hold the pod to.

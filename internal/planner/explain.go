@@ -95,7 +95,7 @@ func (e *Explainer) nodesBehind(why event.Reason) []string {
 	}
 	if why.Code.AwaitsTurn() && len(nodes) == 0 {
 		for _, c := range e.sc.lay(s).next {
-			if why.Code == event.LaterWave || c.Node.Domain(why.Via) == why.Detail {
+			if why.Code == event.LaterWave || why.CoversNode(c.Node) {
 				nodes = slices.AppendSeq(slices.Grow(nodes, c.Size), s.Members(c))
 			}
 		}
@@ -117,7 +117,7 @@ func (e *Explainer) within(row *event.Progress, why event.Reason) bool {
 		return true
 	}
 	node := e.pass.s.Node(row.Node)
-	return node != nil && node.Domain(why.Via) == why.Detail
+	return node != nil && why.CoversNode(node)
 }
 
 func isBehind(row *event.Progress, code event.Code) bool {

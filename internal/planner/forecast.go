@@ -254,7 +254,7 @@ func (o *outlook) inspectPods(v *visit, p *Prospect) hold {
 			}
 		}
 		if budgets := budgetsOf(o.s, pod); holdOf(budgets) != unheld {
-			find(Blocks, heldBy(budgets, pod), pod)
+			find(Blocks, event.BlockedByPDBs(pod.Ref, budgets), pod)
 		}
 	}
 	if check := o.sc.Spec.Validation; check != nil && !slices.ContainsFunc(o.s.PodsOn(v.node.Name), check.Contains) {

@@ -37,7 +37,7 @@ func refusalOf(o state.IssuedCommand) event.Reason {
 	if o.Result == nil || o.Result.Outcome != event.Denied && o.Result.Status != internalError {
 		return none
 	}
-	return event.Reason{Code: event.Refused, Object: o.Command.Object, Via: string(o.Command.Action), Detail: o.Result.Detail}
+	return event.RequestRefused(o.Command.Action, o.Command.Object, o.Result.Detail)
 }
 
 // commit turns what the visits to a node want into commands.

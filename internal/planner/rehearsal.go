@@ -238,7 +238,7 @@ func (r *rehearsal) findLimit() {
 		}
 		f := r.find(Blocks, why, "")
 		for _, p := range r.places {
-			if isBehind(p.Row, why.Code) && (why.Code != event.TopologyLimit || p.Node.Domain(why.Via) == why.Detail) {
+			if isBehind(p.Row, why.Code) && (why.Code != event.TopologyLimit || why.CoversNode(p.Node)) {
 				f.Nodes = append(f.Nodes, p.Row.Node)
 			}
 		}

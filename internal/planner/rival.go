@@ -10,7 +10,7 @@ import (
 func (v *visit) rival() event.Reason {
 	for _, driver := range v.sc.Spec.Nvidia {
 		if v.node.Marks.Nvidia[driver].Busy {
-			return event.Reason{Code: event.NvidiaController, Object: v.node.Ref, Via: driver.String()}
+			return event.NvidiaUpgrading(v.node.Ref, driver)
 		}
 	}
 	for _, other := range v.scopes {

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
@@ -164,14 +163,14 @@ func (sc *scope) missingRight(s *state.State) event.Reason {
 	if resource == "" {
 		return none
 	}
-	return event.Reason{Code: event.MissingPermission, Via: resource, Detail: strings.Join(verbs, ",")}
+	return event.LacksPermission(event.Permission{Verbs: verbs, Resource: resource})
 }
 
 func forbidden(view event.View) event.Reason {
 	if !view.Forbidden {
 		return none
 	}
-	return event.Reason{Code: event.MissingPermission, Via: string(view.Kind), Detail: "list,watch"}
+	return event.LacksPermission(event.ListAndWatch(view.Kind))
 }
 
 // olderThan orders rollouts that want the same pod. Creation times are whole

@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"strconv"
-	"strings"
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
@@ -98,7 +97,7 @@ func (s situation) objectBlocker() []client.Blocker {
 	if s.state.Pods.Get(ref.Namespace, ref.Name) == nil {
 		if s.state.DaemonSets.Get(ref.Namespace, ref.Name) != nil {
 			b.Kind = "DaemonSet"
-		} else if s.Code == event.Refused && strings.HasSuffix(s.Via, "Job") {
+		} else if s.Code == event.Refused && s.RefusedAction().OnJob() {
 			b.Kind = "Job"
 		}
 	}
@@ -107,7 +106,7 @@ func (s situation) objectBlocker() []client.Blocker {
 }
 
 func (s situation) budgetBlockers() (budgets []client.Blocker) {
-	for _, name := range strings.FieldsFunc(s.Via, func(r rune) bool { return r == ',' || r == ' ' }) {
+	for _, name := range s.PDBNames() {
 		b := client.Blocker{Kind: "PodDisruptionBudget", Namespace: s.Object.Namespace, Name: name}
 		if budget := s.state.Budgets.Get(b.Namespace, name); budget != nil {
 			b.Detail = "allows " + Count(budget.Allowed, "disruption")

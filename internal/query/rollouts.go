@@ -39,7 +39,7 @@ func unsynced(s *state.State) string {
 	for _, kind := range event.Kinds[:event.RequiredKinds] {
 		switch view := s.View(kind); {
 		case view.Forbidden:
-			return behind + MissingPermission(s.Process.User, event.Right{Verb: "list,watch", Resource: string(kind)})
+			return behind + MissingPermission(s.Process.User, event.ListAndWatch(kind))
 		case !view.Synced:
 			kinds, detail = append(kinds, string(kind)), cmp.Or(detail, view.Detail)
 		}

@@ -2,6 +2,7 @@ package query
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
@@ -143,8 +144,9 @@ func wordDrain(s situation) advice {
 	case event.DisruptionBudget:
 		return s.disruptionBudget()
 	case event.MultipleBudgets:
+		pdbs := s.PDBNames()
 		return advice{
-			fmt.Sprintf("pod %s is selected by more than one disruption budget%s, so Kubernetes refuses to evict it", s.Object, when(s.Via != "", " ("+s.Via+")")),
+			fmt.Sprintf("pod %s is selected by more than one disruption budget%s, so Kubernetes refuses to evict it", s.Object, when(len(pdbs) > 0, " ("+strings.Join(pdbs, ", ")+")")),
 			"Narrow their selectors until one is left. See: kubectl -n " + shellWord(s.Object.Namespace) + " describe pdb",
 		}
 	case event.PodReturns:

@@ -162,7 +162,7 @@ func wordStall(s situation) advice {
 		if s.state != nil {
 			user = s.state.Process.User
 		}
-		return missingPermission(user, s.Detail, s.Via)
+		return missingPermission(user, s.Permission())
 	case event.Conflict:
 		if s.Object.Namespace == "" {
 			return advice{
@@ -195,33 +195,34 @@ func (s situation) noDaemonSet() advice {
 }
 
 func (s situation) nvidiaController() advice {
-	node, driver := cmp.Or(s.Object.Name, s.node), cmp.Or(s.Via, event.NvidiaGPU.String())
+	node, driver := cmp.Or(s.Object.Name, s.node), s.NvidiaDriver()
 	a := advice{
 		cause: fmt.Sprintf("NVIDIA's upgrade controller is still on: the label nvidia.com/%s-driver-upgrade-state of node %s shows an upgrade under way", driver, node),
 		next: "Set ENABLE_GPU_POD_EVICTION and ENABLE_AUTO_DRAIN to false in the ClusterPolicy's driver.manager.env, and turn the controller off: " +
 			`kubectl patch clusterpolicies.nvidia.com cluster-policy --type=merge -p '{"spec":{"driver":{"upgradePolicy":{"autoUpgrade":false}}}}'`,
 	}
-	if driver == event.NvidiaOFED.String() {
+	if driver == event.NvidiaOFED {
 		a.next = `To turn it off: kubectl patch nicclusterpolicy nic-cluster-policy --type=merge -p '{"spec":{"ofedDriver":{"upgradePolicy":{"autoUpgrade":false,"safeLoad":false}}}}'`
 	}
 	return a
 }
 
 // MissingPermission says that rollbook, as this user, lacks a right, and gives the commands that grant it.
-func MissingPermission(user string, right event.Right) string {
-	a := missingPermission(user, right.Verb, right.Resource)
+func MissingPermission(user string, p event.Permission) string {
+	a := missingPermission(user, p)
 	return Plain(sentence(a.cause) + " " + a.next)
 }
 
 var notInRoleName = regexp.MustCompile(`[^a-z0-9]+`)
 
-func missingPermission(user, verbs, resource string) advice {
+func missingPermission(user string, p event.Permission) advice {
+	verbs, resource := strings.Join(p.Verbs, ","), p.Resource
 	role := "rollbook-" + notInRoleName.ReplaceAllString(verbs+"-"+resource, "-")
 	subject := "--user=" + shellWord(cmp.Or(user, "USER"))
 	if account, ok := strings.CutPrefix(user, "system:serviceaccount:"); ok {
 		subject = "--serviceaccount=" + shellWord(account)
 	}
-	cause := fmt.Sprintf("rollbook%s lacks the permission to %s %s", when(user != "", " (user "+user+")"), Names(strings.Split(verbs, ",")), resource)
+	cause := fmt.Sprintf("rollbook%s lacks the permission to %s %s", when(user != "", " (user "+user+")"), Names(p.Verbs), resource)
 	if resource == string(event.Jobs) {
 		// Across the cluster, this right would be far more than is needed.
 		return advice{cause, "With the chart, set jobs.enabled. Otherwise, with rollbook's namespace for NS: kubectl -n NS apply -f deploy/rbac/jobs.yaml && " +

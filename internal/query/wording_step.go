@@ -19,7 +19,7 @@ func wordStep(s situation) advice {
 		return advice{cause: "taking the step that upgrades the node"}
 	case event.Refused:
 		return advice{
-			"the API server refused to " + request(event.Action(s.Via), s.Object) + s.detail(),
+			"the API server refused to " + request(s.RefusedAction(), s.Object) + s.detail(),
 			"The request is tried again. Check rollbook's permissions and the cluster's admission policies.",
 		}
 	case event.AwaitingPod:

@@ -157,7 +157,7 @@ func TestACodeOfALaterReleaseIsShownByName(t *testing.T) {
 }
 
 func TestAGrantQuotesAnOddUserForTheShell(t *testing.T) {
-	assert.Contains(t, MissingPermission("o'neil; reboot", event.RightToEvict), `--user='o'\''neil; reboot'`)
+	assert.Contains(t, MissingPermission("o'neil; reboot", event.RightToEvict.Permission()), `--user='o'\''neil; reboot'`)
 }
 
 func TestClusterTextStaysText(t *testing.T) {

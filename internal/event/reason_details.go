@@ -1,0 +1,71 @@
+package event
+
+import "strings"
+
+// A Reason stores its details as text, and that text is part of the journal's format. Where the
+// text is more than a name or a message, the functions in this file are the only ones that write or read it.
+
+// BlockedByPDBs returns the reason that one or more PodDisruptionBudgets do not allow evicting a pod.
+func BlockedByPDBs(pod Ref, pdbs []*Budget) Reason {
+	why := Reason{Code: DisruptionBudget, Object: pod, Via: pdbs[0].Name}
+	for _, pdb := range pdbs[1:] {
+		why.Code, why.Via = MultipleBudgets, why.Via+", "+pdb.Name
+	}
+	return why
+}
+
+// PDBNames returns the PodDisruptionBudgets of a reason from BlockedByPDBs. They are in the pod's namespace.
+func (r Reason) PDBNames() []string {
+	if r.Via == "" {
+		return nil
+	}
+	return strings.Split(r.Via, ", ")
+}
+
+// Permission is some verbs on one resource.
+type Permission struct {
+	Verbs []string
+	// Resource is spelled as kubectl create clusterrole takes it.
+	Resource string
+}
+
+// ListAndWatch returns the permission that an informer needs.
+func ListAndWatch(kind Kind) Permission { return Permission{[]string{"list", "watch"}, string(kind)} }
+
+// Permission returns the right as a permission with one verb.
+func (r Right) Permission() Permission { return Permission{[]string{r.Verb}, r.Resource} }
+
+// LacksPermission returns the reason that rollbook does not have a permission.
+func LacksPermission(p Permission) Reason {
+	return Reason{Code: MissingPermission, Via: p.Resource, Detail: strings.Join(p.Verbs, ",")}
+}
+
+// Permission returns the permission of a reason from LacksPermission.
+func (r Reason) Permission() Permission { return Permission{strings.Split(r.Detail, ","), r.Via} }
+
+// RequestRefused returns the reason that the API server refused a command, with its answer.
+func RequestRefused(action Action, object Ref, answer string) Reason {
+	return Reason{Code: Refused, Object: object, Via: string(action), Detail: answer}
+}
+
+// RefusedAction returns the action of a reason from RequestRefused.
+func (r Reason) RefusedAction() Action { return Action(r.Via) }
+
+// OnJob reports whether the action's object is a Job.
+func (a Action) OnJob() bool { return a == CreateJob || a == ResumeJob || a == DeleteJob }
+
+// NvidiaUpgrading returns the reason that NVIDIA's upgrade controller is upgrading a driver on a node.
+func NvidiaUpgrading(node Ref, driver NvidiaDriver) Reason {
+	return Reason{Code: NvidiaController, Object: node, Via: driver.String()}
+}
+
+// NvidiaDriver returns the driver of a reason from NvidiaUpgrading.
+func (r Reason) NvidiaDriver() NvidiaDriver {
+	if r.Via == NvidiaOFED.String() {
+		return NvidiaOFED
+	}
+	return NvidiaGPU
+}
+
+// CoversNode reports whether a node is in the topology domain that the reason is about.
+func (r Reason) CoversNode(n *Node) bool { return n.Domain(r.Via) == r.Detail }
