@@ -17,13 +17,13 @@ import (
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
-// act does one line of a transcript: a verb, names with commas between them, and options.
-func (s *story) act(line string) {
+// applyLine carries out one line of a transcript: a verb, comma-separated names, and options.
+func (s *story) applyLine(line string) {
 	verb, rest, _ := strings.Cut(line, " ")
 	if verb == "unseen" {
 		// The rest of the line happens, and the watches deliver it only at "catch-up".
 		seen := len(s.changes)
-		s.act(rest)
+		s.applyLine(rest)
 		s.changes, s.unseen = s.changes[:seen], append(s.unseen, s.changes[seen:]...)
 		return
 	}
@@ -53,10 +53,10 @@ func (s *story) act(line string) {
 		case "job":
 			s.editJob(name, rest)
 		case "annotate":
-			s.annotated = rest
+			s.annotatedVersion = rest
 			s.editRollout(name, "")
 		case "promote", "abort", "resume":
-			s.steer(verb, name, rest)
+			s.writeControl(verb, name, rest)
 		case "gate":
 			s.gates[name] = rest
 		case "server":
@@ -69,27 +69,27 @@ func (s *story) act(line string) {
 			s.placement = &event.OwnPlacement{Pod: event.Placement{Terms: []event.Term{{}}}, Volumes: []event.Placement{{Terms: []event.Term{{Labels: *selectorOf(rest)}}}}}
 			s.changes = append(s.changes, event.Input{Body: s.placement})
 		case "webhook":
-			s.refuses = event.Action(name)
+			s.refusedAction = event.Action(name)
 		case "forbid":
 			s.changes = append(s.changes, event.Input{Body: &event.Rights{Missing: []event.Right{{Verb: name, Resource: rest}}}})
 		case "permit":
 			s.changes = append(s.changes, event.Input{Body: &event.Rights{}})
 		default:
-			s.control(verb, name)
+			s.applyHarnessVerb(verb, name)
 		}
 	}
 	s.reconcile()
 }
 
-func (s *story) options(text string, apply func(option, value string) bool) {
+func (s *story) parseOptions(text string, apply func(option, value string) bool) {
 	for _, field := range strings.Fields(text) {
 		option, value, _ := strings.Cut(field, "=")
 		require.True(s.t, apply(option, value), "unknown option %q", field)
 	}
 }
 
-// flip sets the flag that an option names, or clears it after a "!".
-func flip(option string, flags map[string]*bool) bool {
+// setFlag sets the flag that an option names, or clears it after a "!".
+func setFlag(option string, flags map[string]*bool) bool {
 	name, off := strings.CutPrefix(option, "!")
 	flag, known := flags[name]
 	if known {
@@ -115,9 +115,9 @@ func selectorOf(text string) *event.Selector {
 }
 
 func (s *story) editNode(name, options string) {
-	n := cmp.Or(find[event.Node](s.world, name), &event.Node{Ref: s.ref("", name), Ready: true, Version: "v1.33.0"})
+	n := cmp.Or(find[event.Node](s.fakeCluster, name), &event.Node{Ref: s.ref("", name), Ready: true, Version: "v1.33.0"})
 	m := &n.Marks
-	s.options(options, func(option, value string) bool {
+	s.parseOptions(options, func(option, value string) bool {
 		switch option {
 		case "label":
 			n.Labels = labelsOf(value)
@@ -157,7 +157,7 @@ func (s *story) editNode(name, options string) {
 		case "scale-down-disabled":
 			m.ScaleDownValues.ClusterAutoscaler = value
 		default:
-			return flip(option, map[string]*bool{
+			return setFlag(option, map[string]*bool{
 				"ready": &n.Ready, "control-plane": &n.ControlPlane, "leaving": &n.Leaving, "cordon": &m.Cordoned, "skip": &m.Skip,
 				"keep-cordoned": &m.KeepCordoned, "garbled": &m.Unreadable, "karpenter": &m.ScaleDownGuards.Karpenter,
 				"no-network": &n.NetworkUnavailable, "nvidia-skip": &m.Nvidia[0].Skip, "nvidia-request": &m.Nvidia[0].Requested,
@@ -181,14 +181,14 @@ func (s *story) addBusyNodes(count, app string) {
 }
 
 func (s *story) editDaemonSet(name, options string) {
-	ds := find[event.DaemonSet](s.world, name)
+	ds := find[event.DaemonSet](s.fakeCluster, name)
 	if ds == nil {
 		ds = &event.DaemonSet{Ref: s.ref("ns", name), OnDelete: true, Observed: true, Images: []string{"v1"}}
 		ds.Template.Digest, ds.Placement.Terms = "v1", []event.Term{{}}
-		s.starts[name] = "ready"
+		s.newPodState[name] = "ready"
 	}
 	ds.Generation++
-	s.options(options, func(option, value string) bool {
+	s.parseOptions(options, func(option, value string) bool {
 		switch option {
 		case "image":
 			ds.Images, ds.Template.Digest = []string{value}, value
@@ -197,7 +197,7 @@ func (s *story) editDaemonSet(name, options string) {
 			// As an upgraded control plane does, with no edit. With a value it also gives the template a new default.
 			ds.Generation--
 			ds.Template.Digest += value
-			s.rewritten = "'"
+			s.hashSuffix = "'"
 		case "chart":
 			ds.Template.Labels = labelsOf("helm.sh/chart:" + value)
 		case "label":
@@ -205,39 +205,39 @@ func (s *story) editDaemonSet(name, options string) {
 		case "nodes":
 			ds.Placement.Terms = []event.Term{{Labels: *selectorOf(value)}}
 		case "starts":
-			s.starts[name] = value
+			s.newPodState[name] = value
 		case "refused":
-			s.starts[name] = "never"
+			s.newPodState[name] = "never"
 			s.put(&event.CreateFailure{Ref: s.ref("ns", name), Owner: ds.UID, At: s.wall() + 60_000, Message: value})
 		default:
-			return flip(option, map[string]*bool{"on-delete": &ds.OnDelete, "observed": &ds.Observed})
+			return setFlag(option, map[string]*bool{"on-delete": &ds.OnDelete, "observed": &ds.Observed})
 		}
 		return true
 	})
 	s.put(ds)
 	if ds.Observed {
 		revision := name + "-" + s.revisionHash(ds)
-		rev := cmp.Or(find[event.Revision](s.world, revision), &event.Revision{Ref: s.ref("ns", revision)})
+		rev := cmp.Or(find[event.Revision](s.fakeCluster, revision), &event.Revision{Ref: s.ref("ns", revision)})
 		rev.DaemonSet, rev.Number, rev.Hash, rev.Template, rev.Images = ds.UID, int64(s.version), s.revisionHash(ds), ds.Template, ds.Images
 		s.put(rev)
 	}
 }
 
 func (s *story) editPod(name, options string) {
-	p := find[event.Pod](s.world, name)
+	p := find[event.Pod](s.fakeCluster, name)
 	if p == nil {
 		require.Contains(s.t, options, "on=", "there is no pod %s", name)
 		app, _, _ := strings.Cut(name, "-")
 		p = &event.Pod{Ref: s.ref("ns", name), Controller: "ReplicaSet", Ready: true, Labels: labelsOf("app:" + app)}
 	}
-	s.options(options, func(option, value string) bool {
+	s.parseOptions(options, func(option, value string) bool {
 		switch option {
 		case "on":
 			p.Node = value
 		case "label":
 			p.Labels = labelsOf(value)
 		case "of":
-			ds := find[event.DaemonSet](s.world, value)
+			ds := find[event.DaemonSet](s.fakeCluster, value)
 			p.Controller, p.DaemonSet, p.Revision = "DaemonSet", ds.UID, s.revisionHash(ds)
 		case "bare":
 			p.Controller, p.DaemonSet = "", ""
@@ -263,9 +263,9 @@ func (s *story) editPod(name, options string) {
 		case "claim":
 			p.Claims = []string{value}
 		case "linger", "return":
-			s.habits[name], p.IgnoresCordon = option, option == "return"
+			s.onRemoval[name], p.IgnoresCordon = option, option == "return"
 		default:
-			return flip(option, map[string]*bool{
+			return setFlag(option, map[string]*bool{
 				"ready": &p.Ready, "empty-dir": &p.EmptyDir, "mirror": &p.Mirror, "finished": &p.Finished, "unbound": &p.Unbound,
 				"pending": &p.Pending, "terminating": &p.Terminating, "one-shot": &p.OneShot,
 			})
@@ -277,18 +277,18 @@ func (s *story) editPod(name, options string) {
 
 func (s *story) editBudget(name, options string) {
 	app, _, _ := strings.Cut(name, "-")
-	b := cmp.Or(find[event.Budget](s.world, name), &event.Budget{Ref: s.ref("ns", name), Selector: selectorOf("app:" + app)})
+	b := cmp.Or(find[event.Budget](s.fakeCluster, name), &event.Budget{Ref: s.ref("ns", name), Selector: selectorOf("app:" + app)})
 	b.Version, b.Tight = strconv.FormatUint(s.version, 10), false
-	s.options(options, func(option, value string) bool {
+	s.parseOptions(options, func(option, value string) bool {
 		b.Allowed, _ = strconv.Atoi(value)
-		return option == "allows" || flip(option, map[string]*bool{"tight": &b.Tight, "allows-unready": &b.AllowsUnready})
+		return option == "allows" || setFlag(option, map[string]*bool{"tight": &b.Tight, "allows-unready": &b.AllowsUnready})
 	})
 	s.put(b)
 }
 
-// editRollout lays a YAML fragment over the spec. A new rollout starts with the DaemonSet "driver".
+// editRollout merges a YAML fragment into the spec. A new rollout selects the DaemonSet "driver" by default.
 func (s *story) editRollout(name, fragment string) {
-	r := find[event.Rollout](s.world, name)
+	r := find[event.Rollout](s.fakeCluster, name)
 	if r == nil {
 		r = &event.Rollout{Ref: s.ref("", name), Created: s.wall()}
 		s.specs[name] = &v1alpha1.NodeRolloutSpec{}
@@ -300,7 +300,7 @@ func (s *story) editRollout(name, fragment string) {
 	}
 	var err error
 	r.Invalid = ""
-	if r.Spec, err = slim.Spec(*spec.DeepCopy(), s.annotated); err != nil {
+	if r.Spec, err = slim.Spec(*spec.DeepCopy(), s.annotatedVersion); err != nil {
 		r.Invalid = err.Error()
 	}
 	r.Generation++
@@ -309,16 +309,16 @@ func (s *story) editRollout(name, fragment string) {
 
 // deleteObject deletes the one object of this name. A DaemonSet takes its pods along, or with "orphan" leaves them.
 func (s *story) deleteObject(name, how string) {
-	objects := all[event.Object](s.world)
+	objects := all[event.Object](s.fakeCluster)
 	at := slices.IndexFunc(objects, func(o event.Object) bool { return o.Identity().Name == name })
 	require.GreaterOrEqual(s.t, at, 0, "nothing is called %s", name)
-	if r := find[event.Rollout](s.world, name); r != nil && r.Finalized && how != "force" {
+	if r := find[event.Rollout](s.fakeCluster, name); r != nil && r.Finalized && how != "force" {
 		r.Deleting = true
 		s.put(r)
 		return
 	}
 	s.remove(objects[at])
-	for _, pod := range all[*event.Pod](s.world) {
+	for _, pod := range all[*event.Pod](s.fakeCluster) {
 		switch owned := pod.DaemonSet == objects[at].Identity().UID; {
 		case owned && how == "orphan":
 			s.editPod(pod.Name, "bare")
@@ -328,8 +328,8 @@ func (s *story) deleteObject(name, how string) {
 	}
 }
 
-// control does what is about rollbook or the telling, not about the cluster.
-func (s *story) control(verb, argument string) {
+// applyHarnessVerb carries out the verbs that are about rollbook, time or the output, and not about an object in the cluster.
+func (s *story) applyHarnessVerb(verb, argument string) {
 	span, _ := time.ParseDuration(argument)
 	switch verb {
 	case "wait":
@@ -337,7 +337,7 @@ func (s *story) control(verb, argument string) {
 	case "jump":
 		s.skew += span
 	case "hold":
-		s.held = event.Action(argument)
+		s.unsentAction = event.Action(argument)
 	case "send":
 		// The commands go out at once, so their results arrive in one batch with the lines that follow.
 		s.execute()
@@ -349,7 +349,7 @@ func (s *story) control(verb, argument string) {
 		s.now += span
 		s.start()
 	case "lose-journal":
-		s.log, s.auditor = &memory{}, audit.New(audit.Scope{})
+		s.log, s.auditor = &memoryLog{}, audit.New(audit.Scope{})
 		s.start()
 	case "forbid-volumes":
 		s.volumesForbidden = true

@@ -44,8 +44,8 @@ type Output struct {
 // GateChecks yields the open commands that ask gates.
 func (o Output) GateChecks() iter.Seq[*event.Command] {
 	return func(yield func(*event.Command) bool) {
-		for _, order := range o.View.CommandsOn("") {
-			if order.Open() && order.Command.Action == event.CheckGates && !yield(order.Command) {
+		for _, request := range o.View.CommandsOn("") {
+			if request.Open() && request.Command.Action == event.CheckGates && !yield(request.Command) {
 				return
 			}
 		}
@@ -57,8 +57,8 @@ func (o Output) GateChecks() iter.Seq[*event.Command] {
 // executor must not be given these before View.Synced has held once in this one.
 func (o Output) Commands() iter.Seq[*event.Command] {
 	return func(yield func(*event.Command) bool) {
-		for order := range o.View.Commands() {
-			if order.Open() && order.Command.Action != event.CheckGates && !yield(order.Command) {
+		for request := range o.View.Commands() {
+			if request.Open() && request.Command.Action != event.CheckGates && !yield(request.Command) {
 				return
 			}
 		}

@@ -42,8 +42,8 @@ func (e *Engine) take(in event.Input) {
 		result := *b
 		result.At = e.now
 		var cause uint64
-		if order, open := e.state.Command(b.Node, b.Command); open {
-			cause = order.Command.Issued
+		if request, open := e.state.Command(b.Node, b.Command); open {
+			cause = request.Command.Issued
 		}
 		e.learn(cause, &result)
 	case *event.Lease:

@@ -11,43 +11,44 @@ import (
 	"github.com/rollbook/rollbook/internal/guard"
 )
 
-// notesJobs reports whether a claim is one that changes with each move of a Job, which the stories pass over.
-func notesJobs(c *event.Claim) bool {
+// tracksJobs reports whether a claim has a step or a validation. Such a claim is patched whenever its Job changes, and the
+// transcripts leave those patches out.
+func tracksJobs(c *event.Claim) bool {
 	return c != nil && slices.ContainsFunc(c.Holders, func(h event.Holder) bool { return h.Step != nil || h.Validation != nil })
 }
 
-func (w *world) Job(_ context.Context, ref event.Ref) (guard.JobCopy, error) {
+func (w *fakeCluster) Job(_ context.Context, ref event.Ref) (guard.JobCopy, error) {
 	if job := find[event.Job](w, ref.Name); job != nil {
 		return guard.JobCopy{Job: job, Version: w.version}, nil
 	}
 	return guard.JobCopy{}, errNotFound
 }
 
-func (w *world) CreateJob(_ context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) error {
+func (w *fakeCluster) CreateJob(_ context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, request event.JobRequest) error {
 	if find[event.Job](w, ref.Name) != nil {
 		return &guard.Answer{Status: http.StatusConflict, Message: "exists"}
 	}
-	w.habits[ref.Name] = "step for " + order.Version + map[bool]string{true: ", as the first"}[order.First]
-	if order.Validation {
-		w.habits[ref.Name] = "validation"
+	w.jobPurposes[ref.Name] = "step for " + request.Version + map[bool]string{true: ", as the first"}[request.First]
+	if request.Validation {
+		w.jobPurposes[ref.Name] = "validation"
 	}
 	w.put(&event.Job{Ref: w.ref(ref.Namespace, ref.Name), Node: node.Ref, Rollout: r.Rollout.Ref, Unstarted: true})
 	return nil
 }
 
-func (w *world) ResumeJob(ctx context.Context, from guard.JobCopy) (guard.JobCopy, error) {
+func (w *fakeCluster) ResumeJob(ctx context.Context, from guard.JobCopy) (guard.JobCopy, error) {
 	if err := w.admit(event.ResumeJob); err != nil {
 		return guard.JobCopy{}, err
 	}
 	job := find[event.Job](w, from.Job.Name)
 	job.Unstarted = false
-	w.say("%s: run %s", job.Node.Name, w.habits[job.Name])
+	w.say("%s: run %s", job.Node.Name, w.jobPurposes[job.Name])
 	w.put(job)
 	w.put(&event.Pod{Ref: w.ref(job.Namespace, job.Name), Node: job.Node.Name, Controller: "Job", Job: job.UID})
 	return w.Job(ctx, job.Ref)
 }
 
-func (w *world) DeleteJob(_ context.Context, ref event.Ref) error {
+func (w *fakeCluster) DeleteJob(_ context.Context, ref event.Ref) error {
 	job := find[event.Job](w, ref.Name)
 	if job == nil {
 		return errNotFound
@@ -57,25 +58,27 @@ func (w *world) DeleteJob(_ context.Context, ref event.Ref) error {
 	return nil
 }
 
-func (w *world) removeJob(job *event.Job) {
+func (w *fakeCluster) removeJob(job *event.Job) {
 	if pod := find[event.Pod](w, job.Name); pod != nil {
 		w.remove(pod)
 	}
 	w.remove(job)
 }
 
-func (w *world) CheckJobs(context.Context, guard.RolloutCopy) error { return w.admit(event.CheckJobs) }
+func (w *fakeCluster) CheckJobs(context.Context, guard.RolloutCopy) error {
+	return w.admit(event.CheckJobs)
+}
 
 // editJob changes the Job on a node: its pod is refused or cannot pull its image, or it succeeds, fails or is killed.
 // "removed" deletes it with its pod, and "orphans" without.
 func (s *story) editJob(node, end string) {
-	jobs := slices.DeleteFunc(all[*event.Job](s.world), func(j *event.Job) bool { return j.Node.Name != node })
+	jobs := slices.DeleteFunc(all[*event.Job](s.fakeCluster), func(j *event.Job) bool { return j.Node.Name != node })
 	require.Len(s.t, jobs, 1, "Jobs on %s", node)
 	if end == "cannot-pull" {
 		s.editPod(jobs[0].Name, "pull=Fails")
 		return
 	}
-	job, pod := find[event.Job](s.world, jobs[0].Name), find[event.Pod](s.world, jobs[0].Name)
+	job, pod := find[event.Job](s.fakeCluster, jobs[0].Name), find[event.Pod](s.fakeCluster, jobs[0].Name)
 	if end == "refused" {
 		s.remove(pod)
 		s.put(&event.CreateFailure{Ref: s.ref(job.Namespace, job.Name), Owner: job.UID, At: s.wall(), Message: "exceeded quota"})

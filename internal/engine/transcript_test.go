@@ -23,10 +23,9 @@ import (
 	"github.com/rollbook/rollbook/projector"
 )
 
-// TestTranscripts plays the stories in testdata. "story" begins one in a new
-// cluster and "then" goes on with it. Each line under them is something that
-// happens; after the last, rollbook gets ten seconds to act. The expected text
-// is what it sent, and where the rollouts then stand.
+// TestTranscripts runs the stories in testdata. "story" begins one in a new cluster, and "then" continues it. Each line under
+// them is something that happens; actions_test.go has the verbs. After the last line, rollbook gets ten seconds to act. The
+// expected text is what it sent, followed by the status of each rollout and node.
 //
 // To rewrite them: go test ./internal/engine -rewrite. Read the difference before keeping it.
 func TestTranscripts(t *testing.T) {
@@ -38,34 +37,34 @@ func TestTranscripts(t *testing.T) {
 			}
 			s.t = t
 			for line := range strings.Lines(d.Input) {
-				s.act(strings.TrimSpace(line))
+				s.applyLine(strings.TrimSpace(line))
 			}
 			s.run(10 * time.Second)
 			require.Empty(t, s.auditor.Report().Findings, "%s: rollbook audit raises an alarm", d.Pos)
-			return s.tell()
+			return s.summary()
 		})
 	})
 }
 
 type story struct {
-	*world
+	*fakeCluster
 	t      *testing.T
 	specs  map[string]*v1alpha1.NodeRolloutSpec
-	log    *memory
+	log    *memoryLog
 	engine *engine.Engine
-	// auditor reads what log is told.
+	// auditor audits every event that is written to log.
 	auditor *audit.Auditor
 	out     engine.Output
 	// now is the true time, and skew how far the wall clock is off.
 	now, skew time.Duration
 	tasks     map[event.ID]*task
-	// held is an action whose commands are not sent.
-	held      event.Action
-	showMarks bool
-	// targets holds each rollout's last standing.
-	targets map[string]event.RolloutStatus
-	// annotated is the version in the rollouts' annotation.
-	annotated string
+	// unsentAction is an action whose commands are not sent.
+	unsentAction event.Action
+	showMarks    bool
+	// lastStatus holds each rollout's last status.
+	lastStatus map[string]event.RolloutStatus
+	// annotatedVersion is the version in the rollouts' annotation.
+	annotatedVersion string
 	// gates holds the answer of each gate that does not pass.
 	gates map[string]string
 	// placement is what each process finds of its own pod.
@@ -82,8 +81,8 @@ type task struct {
 }
 
 func newStory(t *testing.T) *story {
-	s := &story{t: t, log: &memory{}, auditor: audit.New(audit.Scope{}), specs: map[string]*v1alpha1.NodeRolloutSpec{}, gates: map[string]string{}, targets: map[string]event.RolloutStatus{}}
-	s.world = &world{objects: map[string]event.Object{}, starts: map[string]string{}, habits: map[string]string{}}
+	s := &story{t: t, log: &memoryLog{}, auditor: audit.New(audit.Scope{}), specs: map[string]*v1alpha1.NodeRolloutSpec{}, gates: map[string]string{}, lastStatus: map[string]event.RolloutStatus{}}
+	s.fakeCluster = &fakeCluster{objects: map[string]event.Object{}, newPodState: map[string]string{}, onRemoval: map[string]string{}, jobPurposes: map[string]string{}}
 	s.say = func(format string, args ...any) { s.lines = append(s.lines, fmt.Sprintf(format, args...)) }
 	s.start()
 	return s
@@ -93,15 +92,15 @@ func (s *story) wall() event.Time {
 	return 1_800_000_000_000 + event.Time((s.now + s.skew).Milliseconds())
 }
 
-// start is a new process: it folds the log and lists the world.
+// start is a new process: it replays the log and lists the cluster.
 func (s *story) start() {
-	s.engine, s.tasks = engine.New(s.log.fold(s.t), s.log), map[event.ID]*task{}
+	s.engine, s.tasks = engine.New(s.log.replay(s.t), s.log), map[event.ID]*task{}
 	s.changes = []event.Input{{Body: &event.Started{Self: event.Ref{Namespace: "ns", Name: "rollbook-0"}, Rules: event.CurrentRules}}, {Body: &event.Lease{Held: true}}}
 	if s.placement != nil {
 		s.changes = append(s.changes, event.Input{Body: s.placement})
 	}
 	listed := map[event.UID]struct{}{}
-	for _, o := range all[event.Object](s.world) {
+	for _, o := range all[event.Object](s.fakeCluster) {
 		listed[o.Identity().UID] = struct{}{}
 		s.changes = append(s.changes, event.Input{Body: o, Version: s.version})
 	}
@@ -110,7 +109,7 @@ func (s *story) start() {
 	}
 }
 
-// run lets rollbook and the world react to each other for a span of time.
+// run lets rollbook and the cluster react to each other for a span of time.
 func (s *story) run(span time.Duration) {
 	end := s.now + span
 	for turns := 0; ; turns++ {
@@ -121,7 +120,7 @@ func (s *story) run(span time.Duration) {
 			next = min(next, s.now+s.out.Wake)
 		}
 		next = min(next, s.execute())
-		s.askGates()
+		s.checkGates()
 		s.reconcile()
 		if len(s.changes) == 0 {
 			if s.now == end {
@@ -149,14 +148,14 @@ func (s *story) step() {
 		if c, ok := e.Body.(*event.Control); ok {
 			s.say("%s hears %s", c.Rollout, query.ControlText(c))
 		}
-		if standing, ok := e.Body.(*event.RolloutStatus); ok {
-			if was := s.targets[standing.Rollout]; was.Digest == standing.Digest && s.rewritten != "" {
-				require.Equal(s.t, was.Target.Name, standing.Target.Name, "the target keeps its name")
+		if status, ok := e.Body.(*event.RolloutStatus); ok {
+			if was := s.lastStatus[status.Rollout]; was.Digest == status.Digest && s.hashSuffix != "" {
+				require.Equal(s.t, was.Target.Name, status.Target.Name, "the target keeps its name")
 			}
-			s.targets[standing.Rollout] = *standing
+			s.lastStatus[status.Rollout] = *status
 		}
 	}
-	replayed := s.log.fold(s.t)
+	replayed := s.log.replay(s.t)
 	require.Equal(s.t, slices.Collect(projector.Restate(s.out.View)), slices.Collect(projector.Restate(replayed)), "Replay")
 	planner.New().Decide(replayed, func(_ uint64, b event.Body) {
 		s.t.Fatalf("a full pass finds more to decide after:\n%s\n%T %+v", strings.Join(s.lines, "\n"), b, b)
@@ -177,13 +176,13 @@ func images(t event.Target) (list []string) {
 func (s *story) execute() time.Duration {
 	next := time.Duration(1 << 62)
 	for c := range s.out.Commands() {
-		if c.Action == s.held {
+		if c.Action == s.unsentAction {
 			continue
 		}
 		if s.tasks[c.ID] == nil {
-			handed := s.now
+			receivedAt := s.now
 			s.tasks[c.ID] = &task{Task: guard.Task{
-				Command: c, Cluster: s.world, Jobs: s.world, Newest: s.engine.Newest, Age: func() time.Duration { return s.now - handed },
+				Command: c, Cluster: s.fakeCluster, Jobs: s.fakeCluster, Newest: s.engine.Newest, Age: func() time.Duration { return s.now - receivedAt },
 			}}
 		}
 		t := s.tasks[c.ID]
@@ -199,37 +198,37 @@ func (s *story) execute() time.Duration {
 	return next
 }
 
-// tell returns what was sent since the last call, and where everything stands.
-func (s *story) tell() string {
+// summary returns what was sent since the last call, and the status of each rollout and node.
+func (s *story) summary() string {
 	view := s.out.View
-	for standing := range view.RolloutStatuses.All() {
-		explainer := planner.Explain(view, standing.Rollout)
-		s.say("= %s %s %s", standing.Rollout, standing.Phase, describe(explainer.Rollout()))
-		var order []string
+	for status := range view.RolloutStatuses.All() {
+		explainer := planner.Explain(view, status.Rollout)
+		s.say("= %s %s %s", status.Rollout, status.Phase, describe(explainer.Rollout()))
+		var request []string
 		nodes := map[string][]string{}
-		for row := range view.Progress.In(standing.Rollout) {
+		for row := range view.Progress.In(status.Rollout) {
 			require.True(s.t, row.Phase == event.Current || row.Reason.Code != "", "Explained: %s has no reason", row.Node)
 			text := strings.TrimSpace(string(row.Phase) + " " + describe(explainer.Node(row)))
 			if nodes[text] == nil {
-				order = append(order, text)
+				request = append(request, text)
 			}
 			nodes[text] = append(nodes[text], row.Node)
 		}
-		for _, text := range order {
+		for _, text := range request {
 			s.say("    %s %s", strings.Join(nodes[text], ","), text)
 		}
 	}
-	for _, node := range all[*event.Node](s.world) {
+	for _, node := range all[*event.Node](s.fakeCluster) {
 		if m := node.Marks; s.showMarks {
 			s.say("  %s: cordon=%t label=%q taint=%t shields=%v request=%q", node.Name, m.Cordoned, m.State, m.Outdated, m.ScaleDownGuards, m.Requested)
 		}
 	}
-	for _, job := range all[*event.Job](s.world) {
+	for _, job := range all[*event.Job](s.fakeCluster) {
 		s.say("  %s has a Job", job.Node.Name)
 	}
-	told := strings.Join(s.lines, "\n")
+	text := strings.Join(s.lines, "\n")
 	s.lines, s.showMarks = nil, false
-	return told
+	return text
 }
 
 // sayPlan prints a rollout's forecast. Like `rollbook plan`, it starts from the cluster's objects, without the journal.
@@ -239,7 +238,7 @@ func (s *story) sayPlan(rollout string) {
 	for i, kind := range event.Kinds {
 		cluster.Views[i] = event.View{Kind: kind, Synced: true}
 	}
-	for _, o := range all[event.Object](s.world) {
+	for _, o := range all[event.Object](s.fakeCluster) {
 		cluster.Put(o)
 	}
 	record := func(cause uint64, b event.Body) {
@@ -274,21 +273,21 @@ func describe(x planner.Explanation) string {
 	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
 }
 
-// memory is a log that takes a snapshot every few events, so that each story
+// memoryLog is a log that takes a snapshot every few events, so that each story
 // also shows that a snapshot and its tail are as good as the whole.
-type memory struct {
+type memoryLog struct {
 	snapshot, tail [][]byte
 	before         uint64
 }
 
-func (m *memory) Append(records [][]byte) error {
+func (m *memoryLog) Append(records [][]byte) error {
 	m.tail = append(m.tail, records...)
 	return nil
 }
 
-func (m *memory) Full() bool { return len(m.tail) > 20 }
+func (m *memoryLog) Full() bool { return len(m.tail) > 20 }
 
-func (m *memory) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
+func (m *memoryLog) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
 	m.snapshot, m.tail, m.before = nil, m.tail[through-m.before:], through
 	for record, err := range snapshot {
 		if err != nil {
@@ -299,7 +298,7 @@ func (m *memory) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error
 	return nil
 }
 
-func (m *memory) fold(t *testing.T) *state.State {
+func (m *memoryLog) replay(t *testing.T) *state.State {
 	s := state.New()
 	for i, record := range slices.Concat(m.snapshot, m.tail) {
 		e, err := event.Decode(m.before+uint64(max(0, i+1-len(m.snapshot))), record)

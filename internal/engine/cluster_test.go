@@ -14,23 +14,25 @@ import (
 	"github.com/rollbook/rollbook/internal/guard"
 )
 
-// world is the least cluster that a transcript needs: facts, and the few
-// reactions of Kubernetes that a story takes for granted. It is guard.Cluster.
-type world struct {
+// fakeCluster is the smallest cluster that a transcript needs: its objects, and the few reactions of Kubernetes that a story
+// takes for granted. It implements guard.Cluster and guard.Jobs.
+type fakeCluster struct {
 	objects map[string]event.Object
 	version uint64
 	serial  int
 	// changes are what the watches have yet to deliver.
 	changes []event.Input
-	// starts says what becomes of each DaemonSet's new pods: ready, unready or never.
-	starts map[string]string
-	// habits says what a pod does when it is evicted: linger or return.
-	habits map[string]string
-	// refuses is the action that an admission webhook turns down.
-	refuses event.Action
-	// rewritten goes into the hashes of a control plane that writes templates differently.
-	rewritten string
-	// volumesForbidden takes away the right to read claims.
+	// newPodState says what becomes of each DaemonSet's new pods: ready, unready or never.
+	newPodState map[string]string
+	// onRemoval says what a pod does when it is evicted: linger or return.
+	onRemoval map[string]string
+	// jobPurposes says what each Job is for, as the transcript prints it.
+	jobPurposes map[string]string
+	// refusedAction is the action that an admission webhook turns down.
+	refusedAction event.Action
+	// hashSuffix is added to revision hashes, to imitate an upgraded API server that encodes templates differently.
+	hashSuffix string
+	// volumesForbidden takes away the right to read PVCs.
 	volumesForbidden bool
 	say              func(format string, args ...any)
 }
@@ -41,7 +43,7 @@ func key(kind event.Kind, name string) string { return string(kind) + "/" + name
 func find[T any, P interface {
 	*T
 	event.Object
-}](w *world, name string) P {
+}](w *fakeCluster, name string) P {
 	found, ok := w.objects[key(P(nil).Kind(), name)].(P)
 	if !ok {
 		return nil
@@ -50,7 +52,7 @@ func find[T any, P interface {
 	return &clone
 }
 
-func all[P event.Object](w *world) []P {
+func all[P event.Object](w *fakeCluster) []P {
 	var list []P
 	for _, k := range slices.Sorted(maps.Keys(w.objects)) {
 		if o, ok := w.objects[k].(P); ok {
@@ -60,28 +62,28 @@ func all[P event.Object](w *world) []P {
 	return list
 }
 
-func (w *world) ref(namespace, name string) event.Ref {
+func (w *fakeCluster) ref(namespace, name string) event.Ref {
 	w.serial++
 	return event.Ref{Namespace: namespace, Name: name, UID: event.UID(name + "#" + strconv.Itoa(w.serial))}
 }
 
-func (w *world) put(o event.Object) {
+func (w *fakeCluster) put(o event.Object) {
 	w.version++
 	w.objects[key(o.Kind(), o.Identity().Name)] = o
 	w.changes = append(w.changes, event.Input{Body: o, Version: w.version})
 }
 
-func (w *world) remove(o event.Object) {
+func (w *fakeCluster) remove(o event.Object) {
 	delete(w.objects, key(o.Kind(), o.Identity().Name))
 	w.changes = append(w.changes, event.Input{Body: &event.Gone{Kind: o.Kind(), Ref: o.Identity()}})
 }
 
 // reconcile is the DaemonSet controller. A pod is named for its DaemonSet, node and image.
-func (w *world) reconcile() {
+func (w *fakeCluster) reconcile() {
 	for _, ds := range all[*event.DaemonSet](w) {
 		for _, node := range all[*event.Node](w) {
 			has := slices.ContainsFunc(all[*event.Pod](w), func(p *event.Pod) bool { return p.DaemonSet == ds.UID && p.Node == node.Name })
-			if start := w.starts[ds.Name]; !has && ds.Places(node) && start != "never" {
+			if start := w.newPodState[ds.Name]; !has && ds.Places(node) && start != "never" {
 				w.put(&event.Pod{
 					Ref: w.ref(ds.Namespace, ds.Name+"-"+node.Name+"-"+ds.Images[0]), Node: node.Name,
 					Labels:     append(labelsOf("app:"+ds.Name), event.Label{Key: "pod-template-generation", Value: cmp.Or(ds.TemplateGeneration, "0")}),
@@ -92,8 +94,8 @@ func (w *world) reconcile() {
 	}
 }
 
-func (w *world) revisionHash(ds *event.DaemonSet) string {
-	hash := ds.Template.Digest + w.rewritten
+func (w *fakeCluster) revisionHash(ds *event.DaemonSet) string {
+	hash := ds.Template.Digest + w.hashSuffix
 	for _, l := range ds.Template.Labels {
 		hash += "+" + l.Value
 	}
@@ -102,21 +104,21 @@ func (w *world) revisionHash(ds *event.DaemonSet) string {
 
 var errNotFound = &guard.Answer{Status: http.StatusNotFound, Message: "not found"}
 
-func (w *world) admit(action event.Action) error {
-	if w.refuses == action {
+func (w *fakeCluster) admit(action event.Action) error {
+	if w.refusedAction == action {
 		return &guard.Answer{Status: http.StatusForbidden, Message: "the webhook says no"}
 	}
 	return nil
 }
 
-func (w *world) Node(_ context.Context, name string) (event.NodeCopy, error) {
+func (w *fakeCluster) Node(_ context.Context, name string) (event.NodeCopy, error) {
 	if node := find[event.Node](w, name); node != nil {
 		return event.NodeCopy{Node: node, Version: w.version}, nil
 	}
 	return event.NodeCopy{}, errNotFound
 }
 
-func (w *world) PatchNode(ctx context.Context, from event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
+func (w *fakeCluster) PatchNode(ctx context.Context, from event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
 	if err := w.admit(event.PatchNode); err != nil {
 		return event.NodeCopy{}, err
 	}
@@ -124,21 +126,21 @@ func (w *world) PatchNode(ctx context.Context, from event.NodeCopy, to event.Mar
 	if node == nil || !node.Marks.Equal(from.Node.Marks) {
 		return event.NodeCopy{}, &guard.Answer{Status: http.StatusConflict, Message: "conflict"}
 	}
-	if told := describePatch(node.Marks, to); told != "" {
-		w.say("%s: %s", node.Name, told)
+	if text := describePatch(node.Marks, to); text != "" {
+		w.say("%s: %s", node.Name, text)
 	}
 	node.Marks = to
 	w.put(node)
 	return w.Node(ctx, node.Name)
 }
 
-// describePatch leaves out the taint and the shields, which "marks" shows.
+// describePatch leaves out the taint and the autoscalers' annotations, which the verb "marks" shows.
 func describePatch(from, to event.Marks) string {
 	var parts []string
 	if from.Cordoned != to.Cordoned {
 		parts = append(parts, map[bool]string{true: "cordon", false: "uncordon"}[to.Cordoned])
 	}
-	if !from.Claim.Equal(to.Claim) && (!notesJobs(from.Claim) || describeClaim(from.Claim) != describeClaim(to.Claim)) {
+	if !from.Claim.Equal(to.Claim) && (!tracksJobs(from.Claim) || describeClaim(from.Claim) != describeClaim(to.Claim)) {
 		parts = append(parts, describeClaim(to.Claim))
 	}
 	if from.Requested != to.Requested || from.Nvidia != to.Nvidia {
@@ -184,49 +186,49 @@ func describeClaim(c *event.Claim) string {
 	return strings.Join(parts, " ")
 }
 
-func (w *world) Pod(_ context.Context, ref event.Ref) (*event.Pod, error) {
+func (w *fakeCluster) Pod(_ context.Context, ref event.Ref) (*event.Pod, error) {
 	if pod := find[event.Pod](w, ref.Name); pod != nil {
 		return pod, nil
 	}
 	return nil, errNotFound
 }
 
-func (w *world) PodsOn(_ context.Context, node string) ([]*event.Pod, error) {
+func (w *fakeCluster) PodsOn(_ context.Context, node string) ([]*event.Pod, error) {
 	return slices.DeleteFunc(all[*event.Pod](w), func(p *event.Pod) bool { return p.Node != node || p.Unbound }), nil
 }
 
-func (w *world) DaemonSet(_ context.Context, ref event.Ref) (*event.DaemonSet, error) {
+func (w *fakeCluster) DaemonSet(_ context.Context, ref event.Ref) (*event.DaemonSet, error) {
 	if ds := find[event.DaemonSet](w, ref.Name); ds != nil {
 		return ds, nil
 	}
 	return nil, errNotFound
 }
 
-func (w *world) VolumeOf(_ context.Context, claim event.Ref) (string, bool, error) {
+func (w *fakeCluster) VolumeOf(_ context.Context, claim event.Ref) (string, bool, error) {
 	if w.volumesForbidden {
 		return "", false, &guard.Answer{Status: http.StatusForbidden, Message: "forbidden"}
 	}
 	return "volume-" + claim.Name, true, nil
 }
 
-func (w *world) Evict(_ context.Context, ref event.Ref) error {
+func (w *fakeCluster) Evict(_ context.Context, ref event.Ref) error {
 	pod := find[event.Pod](w, ref.Name)
-	budgets := slices.DeleteFunc(all[*event.Budget](w), func(b *event.Budget) bool { return pod == nil || !b.Selector.Matches(pod.Labels) })
+	pdbs := slices.DeleteFunc(all[*event.Budget](w), func(b *event.Budget) bool { return pod == nil || !b.Selector.Matches(pod.Labels) })
 	switch {
-	case len(budgets) == 0 || pod.Pending || len(budgets) == 1 && budgets[0].AllowsUnready && !pod.Ready:
-	case len(budgets) > 1:
+	case len(pdbs) == 0 || pod.Pending || len(pdbs) == 1 && pdbs[0].AllowsUnready && !pod.Ready:
+	case len(pdbs) > 1:
 		return &guard.Answer{Status: http.StatusInternalServerError, Message: "more than one budget"}
-	case len(budgets) == 1 && budgets[0].Allowed == 0:
+	case len(pdbs) == 1 && pdbs[0].Allowed == 0:
 		return &guard.Answer{Status: http.StatusTooManyRequests, ByBudget: true, Message: "no room in the budget"}
 	}
-	return w.end(event.Evict, "evict", ref)
+	return w.removePod(event.Evict, "evict", ref)
 }
 
-func (w *world) DeletePod(_ context.Context, ref event.Ref) error {
-	return w.end(event.DeletePod, "delete", ref)
+func (w *fakeCluster) DeletePod(_ context.Context, ref event.Ref) error {
+	return w.removePod(event.DeletePod, "delete", ref)
 }
 
-func (w *world) end(action event.Action, verb string, ref event.Ref) error {
+func (w *fakeCluster) removePod(action event.Action, verb string, ref event.Ref) error {
 	pod := find[event.Pod](w, ref.Name)
 	if pod == nil || pod.UID != ref.UID {
 		return errNotFound
@@ -235,7 +237,7 @@ func (w *world) end(action event.Action, verb string, ref event.Ref) error {
 		return err
 	}
 	w.say("%s: %s %s", pod.Node, verb, pod.Name)
-	switch w.habits[pod.Name] {
+	switch w.onRemoval[pod.Name] {
 	case "linger":
 		pod.Terminating = true
 		w.put(pod)
@@ -250,14 +252,14 @@ func (w *world) end(action event.Action, verb string, ref event.Ref) error {
 	return nil
 }
 
-func (w *world) Rollout(_ context.Context, name string) (guard.RolloutCopy, error) {
+func (w *fakeCluster) Rollout(_ context.Context, name string) (guard.RolloutCopy, error) {
 	if r := find[event.Rollout](w, name); r != nil {
 		return guard.RolloutCopy{Rollout: r, Version: w.version}, nil
 	}
 	return guard.RolloutCopy{}, errNotFound
 }
 
-func (w *world) SetFinalizer(_ context.Context, from guard.RolloutCopy, present bool) (guard.RolloutCopy, error) {
+func (w *fakeCluster) SetFinalizer(_ context.Context, from guard.RolloutCopy, present bool) (guard.RolloutCopy, error) {
 	if err := w.admit(event.AddFinalizer); err != nil {
 		return from, err
 	}

@@ -7,16 +7,16 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// steer writes a control on a rollout: "promote gpu v2 canary", "abort gpu v2" or "resume gpu".
-func (s *story) steer(verb, name, rest string) {
-	r := find[event.Rollout](s.world, name)
+// writeControl writes a control on a rollout: "promote gpu v2 canary", "abort gpu v2" or "resume gpu".
+func (s *story) writeControl(verb, name, rest string) {
+	r := find[event.Rollout](s.fakeCluster, name)
 	target, wave, _ := strings.Cut(rest, " ")
-	ask := event.ControlRequest{Verb: event.Verb(verb), Stamp: strconv.FormatUint(s.version, 10), Target: target, Wave: wave}
-	switch ask.Verb {
+	request := event.ControlRequest{Verb: event.Verb(verb), Stamp: strconv.FormatUint(s.version, 10), Target: target, Wave: wave}
+	switch request.Verb {
 	case event.Promote:
-		r.Controls.Promote = ask
+		r.Controls.Promote = request
 	case event.Abort:
-		r.Controls.Abort = ask
+		r.Controls.Abort = request
 	default:
 		r.Controls.Abort = event.ControlRequest{}
 	}
@@ -25,22 +25,22 @@ func (s *story) steer(verb, name, rest string) {
 
 // writeNote leaves the annotation in which a command says who ran it: "note gpu pause alice".
 func (s *story) writeNote(name, rest string) {
-	r := find[event.Rollout](s.world, name)
+	r := find[event.Rollout](s.fakeCluster, name)
 	verb, user, _ := strings.Cut(rest, " ")
-	r.Asks.Note = event.Ask{Verb: event.Verb(verb), Stamp: strconv.FormatUint(s.version, 10), ClaimedBy: user}
+	r.Controls.Note = event.ControlRequest{Verb: event.Verb(verb), Stamp: strconv.FormatUint(s.version, 10), ClaimedBy: user}
 	s.put(r)
 }
 
-// askGates answers at once. Like the poller, it reports what is news, and a result only if all pass.
-func (s *story) askGates() {
+// checkGates answers at once. Like the real poller, it reports only answers that have changed, and a result only if all gates pass.
+func (s *story) checkGates() {
 	for c := range s.out.GateChecks() {
-		if s.held == c.Action {
+		if s.unsentAction == c.Action {
 			continue
 		}
 		passed := true
 		for _, gate := range c.Gates {
 			answer := event.GateAnswer{Rollout: c.Object, Gate: gate.Name, Hash: gate.Hash, Passes: s.gates[gate.Name] == "", Answer: s.gates[gate.Name]}
-			if held := s.out.View.GateAnswer(c.Object, gate); held == nil || *held != answer {
+			if last := s.out.View.GateAnswer(c.Object, gate); last == nil || *last != answer {
 				s.changes = append(s.changes, event.Input{Body: &answer})
 			}
 			passed = passed && answer.Passes
