@@ -78,12 +78,13 @@ linters:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/query
+            - github.com/rollbook/rollbook/internal/printable
             - github.com/rollbook/rollbook/api/client
             - github.com/rollbook/rollbook/internal/state
             - github.com/rollbook/rollbook/journal
         leaves:
           list-mode: lax
-          files: ["${config-path}/api/v1alpha1/*.go", "${config-path}/api/client/*.go", "${config-path}/internal/event/*.go", "${config-path}/internal/state/*.go", "${config-path}/internal/window/*.go", "${config-path}/internal/guard/*.go", "${config-path}/internal/lease/*.go", "${config-path}/internal/typo/*.go", "${config-path}/internal/refusal/*.go", "${config-path}/internal/lean/*.go", "!$test"]
+          files: ["${config-path}/api/v1alpha1/*.go", "${config-path}/api/client/*.go", "${config-path}/internal/event/*.go", "${config-path}/internal/state/*.go", "${config-path}/internal/window/*.go", "${config-path}/internal/guard/*.go", "${config-path}/internal/lease/*.go", "${config-path}/internal/typo/*.go", "${config-path}/internal/printable/*.go", "${config-path}/internal/refusal/*.go", "${config-path}/internal/lean/*.go", "!$test"]
           deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
           allow:
             - github.com/rollbook/rollbook/internal/event
@@ -108,6 +109,18 @@ linters:
             - github.com/rollbook/rollbook/projector
             - github.com/rollbook/rollbook/internal/planner
             - github.com/rollbook/rollbook/internal/state
+        wording:
+          list-mode: lax
+          files: ["${config-path}/internal/query/wording/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/api/v1alpha1
+            - github.com/rollbook/rollbook/api/client
+            - github.com/rollbook/rollbook/internal/printable
+            - github.com/rollbook/rollbook/internal/state
+            - github.com/rollbook/rollbook/internal/typo
+            - github.com/rollbook/rollbook/internal/window
         query:
           list-mode: lax
           files: ["${config-path}/internal/query/*.go", "!$test"]
@@ -115,13 +128,26 @@ linters:
           allow:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
+            - github.com/rollbook/rollbook/api/client
+            - github.com/rollbook/rollbook/internal/planner
+            - github.com/rollbook/rollbook/internal/printable
+            - github.com/rollbook/rollbook/internal/query/wording
+            - github.com/rollbook/rollbook/internal/state
+        history:
+          list-mode: lax
+          files: ["${config-path}/internal/query/history/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/api/v1alpha1
+            - github.com/rollbook/rollbook/api/client
+            - github.com/rollbook/rollbook/internal/printable
+            - github.com/rollbook/rollbook/internal/query$
+            - github.com/rollbook/rollbook/internal/query/wording
+            - github.com/rollbook/rollbook/internal/state
             - github.com/rollbook/rollbook/internal/window
             - github.com/rollbook/rollbook/journal
             - github.com/rollbook/rollbook/projector
-            - github.com/rollbook/rollbook/internal/planner
-            - github.com/rollbook/rollbook/internal/state
-            - github.com/rollbook/rollbook/api/client
-            - github.com/rollbook/rollbook/internal/typo
         mirror:
           list-mode: lax
           files: ["${config-path}/internal/mirror/*.go", "!$test"]
@@ -129,8 +155,10 @@ linters:
           allow:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
-            - github.com/rollbook/rollbook/internal/query
             - github.com/rollbook/rollbook/api/client
+            - github.com/rollbook/rollbook/internal/printable
+            - github.com/rollbook/rollbook/internal/query$
+            - github.com/rollbook/rollbook/internal/query/wording
             - github.com/rollbook/rollbook/internal/state
         slim:
           list-mode: lax
@@ -156,16 +184,27 @@ linters:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/journal
-        exports:
+        metrics:
           list-mode: lax
-          files: ["${config-path}/internal/metrics/*.go", "${config-path}/internal/sink/*.go", "!$test"]
+          files: ["${config-path}/internal/metrics/*.go", "!$test"]
           deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
           allow:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
-            - github.com/rollbook/rollbook/internal/query
+            - github.com/rollbook/rollbook/internal/printable
+            - github.com/rollbook/rollbook/internal/query$
             - github.com/rollbook/rollbook/internal/sink
             - github.com/rollbook/rollbook/internal/state
+            - github.com/rollbook/rollbook/journal
+        sink:
+          list-mode: lax
+          files: ["${config-path}/internal/sink/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/api/v1alpha1
+            - github.com/rollbook/rollbook/internal/printable
+            - github.com/rollbook/rollbook/internal/query/history
             - github.com/rollbook/rollbook/journal
         files:
           list-mode: lax

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 )
 
 const (
@@ -36,13 +38,13 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) error {
 	}
 	q := eventQuery(r)
 	q.Limit, q.Continue = asked.Limit, asked.Continue
-	page, err := query.Events(r.Context(), s.journal, q, time.Now())
+	page, err := history.Events(r.Context(), s.journal, q, time.Now())
 	if err != nil {
 		return err
 	}
 	batch := []byte{'['}
 	for i, e := range page.Items {
-		encoded, err := query.EventJSON(e)
+		encoded, err := history.EventJSON(e)
 		if err != nil {
 			return err
 		}
@@ -75,16 +77,16 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) error {
 	if last := strings.TrimSpace(r.Header.Get("Last-Event-ID")); last != "" {
 		sequence, err := strconv.ParseUint(last, 10, 63)
 		if err != nil {
-			return query.Problem(http.StatusBadRequest, fmt.Sprintf("Last-Event-ID %q is not the id of an event: give its sequence number", query.Clip(last, 100)))
+			return query.Problem(http.StatusBadRequest, fmt.Sprintf("Last-Event-ID %q is not the id of an event: give its sequence number", printable.Clip(last, 100)))
 		}
-		q.Since, q.Continue = "", query.Token(s.journal.Info().ID, sequence+1)
+		q.Since, q.Continue = "", history.Token(s.journal.Info().ID, sequence+1)
 	}
 	ctx, cancel := s.untilShutdown(r)
 	defer cancel()
 	out := &impatientWriter{to: w}
 	for wrote := opened; ; {
 		end := s.journal.Info().Last
-		page, err := query.Events(ctx, s.journal, q, opened)
+		page, err := history.Events(ctx, s.journal, q, opened)
 		var text bytes.Buffer
 		if err == nil {
 			err = frame(&text, page)
@@ -119,7 +121,7 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) error {
 
 func frame(text *bytes.Buffer, page *client.EventPage) error {
 	for _, e := range page.Items {
-		encoded, err := query.EventJSON(e)
+		encoded, err := history.EventJSON(e)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
 )
@@ -16,7 +17,7 @@ import (
 const prefix = "/api/v1"
 
 type server struct {
-	reader  *query.Reader
+	reader  *history.Reader
 	journal *journal.Journal
 	// wholeReads and streams hold a token for each that is under way.
 	wholeReads, streams chan struct{}
@@ -30,9 +31,9 @@ type server struct {
 func NewHandler(view func() *state.State, j *journal.Journal) http.Handler {
 	s := &server{journal: j, wholeReads: make(chan struct{}, maxWholeReads), streams: make(chan struct{}, maxStreams)}
 	if view == nil {
-		s.reader = query.NewStoppedReader(j)
+		s.reader = history.NewStoppedReader(j)
 	} else {
-		s.reader = query.NewReader(j, view)
+		s.reader = history.NewReader(j, view)
 		go s.reader.Follow()
 	}
 	mux := http.NewServeMux()

@@ -5,13 +5,14 @@ import (
 	"net/http"
 
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 )
 
 // maxWholeReads bounds the verifications and backups under way, which compete with the writer for the disk.
 const maxWholeReads = 4
 
 func (s *server) describe(w http.ResponseWriter, _ *http.Request) error {
-	return writeJSON(w, query.Journal(s.journal))
+	return writeJSON(w, history.Journal(s.journal))
 }
 
 func (s *server) verify(w http.ResponseWriter, r *http.Request) error {
@@ -21,7 +22,7 @@ func (s *server) verify(w http.ResponseWriter, r *http.Request) error {
 		return query.Problem(http.StatusBadRequest, "head is empty: give 16 to 64 hex digits")
 	}
 	return s.readWhole(w, func() error {
-		checked, err := query.Verify(s.journal, head)
+		checked, err := history.Verify(s.journal, head)
 		if err != nil {
 			return err
 		}

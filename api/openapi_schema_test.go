@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 )
 
 type schema struct {
@@ -69,7 +69,7 @@ func (known schemas) object(t reflect.Type) *schema {
 }
 
 func cloudEventSchema() *schema {
-	required := []string{"specversion", "id", "source", "type", "datacontenttype", query.SequenceAttribute, query.SummaryAttribute}
+	required := []string{"specversion", "id", "source", "type", "datacontenttype", history.SequenceAttribute, history.SummaryAttribute}
 	properties := schemas{"time": {Type: "string", Format: "date-time"}, "data": {Type: "object"}}
 	for _, name := range append([]string{"subject", "correlationid", "causationid", "rollout", "node"}, required...) {
 		properties[name] = &schema{Type: "string"}

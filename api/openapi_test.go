@@ -14,13 +14,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 )
 
 var rewrite = flag.Bool("rewrite", false, "write openapi.json")
 
 func TestTheOpenAPIDocumentMatchesTheRoutes(t *testing.T) {
-	generated, err := query.JSON(generateDocument())
+	generated, err := printable.JSON(generateDocument())
 	require.NoError(t, err)
 	if *rewrite {
 		var indented bytes.Buffer
@@ -95,7 +97,7 @@ var parameterDescriptions = map[string]string{
 	"name":          "The object's name.",
 	"node":          "The name of a node.",
 	"rollout":       "The name of a rollout.",
-	"run":           "The run's number, or " + query.LatestRun + ".",
+	"run":           "The run's number, or " + history.LatestRun + ".",
 	"type":          "Classes or types of event with commas between them, such as decision,result.evict.",
 	"head":          "16 to 64 hex digits of a hash that the chain must pass through.",
 	"Last-Event-ID": "Resume after the event with this sequence number. It overrides since.",

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 func readOnly(next http.Handler) http.Handler {
@@ -37,7 +39,7 @@ func route(answer func(http.ResponseWriter, *http.Request) error, parameters ...
 
 func noRoute(hint string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		writeError(w, query.Problem(http.StatusNotFound, fmt.Sprintf("there is no route %q; %s", query.Clip(r.URL.Path, 200), hint)))
+		writeError(w, query.Problem(http.StatusNotFound, fmt.Sprintf("there is no route %q; %s", printable.Clip(r.URL.Path, 200), hint)))
 	})
 }
 
@@ -51,7 +53,7 @@ func checkParameters(rawQuery string, known []string) error {
 		case len(known) == 0:
 			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is unknown; this route takes none", name))
 		case !slices.Contains(known, name):
-			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is unknown; this route takes %s", name, query.Names(known)))
+			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is unknown; this route takes %s", name, wording.Names(known)))
 		case len(given[name]) > 1:
 			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is given more than once", name))
 		}

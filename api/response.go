@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
 )
 
@@ -22,12 +23,12 @@ func writeError(w http.ResponseWriter, err error) {
 		w.Header().Set("Retry-After", "1")
 	}
 	// Two strings and a number always encode.
-	body, _ := query.JSON(p)
+	body, _ := printable.JSON(p)
 	write(w, p.Status, problemType, body)
 }
 
 func writeJSON[T any](w http.ResponseWriter, value T) error {
-	body, err := query.JSON(value)
+	body, err := printable.JSON(value)
 	if err == nil {
 		write(w, http.StatusOK, jsonType, body)
 	}

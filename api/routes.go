@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 )
 
 const (
@@ -30,29 +31,29 @@ func (s *server) endpoints() []endpoint {
 	var journal *client.Journal
 	return []endpoint{
 		stateRoute(s, "/rollouts", "listRollouts", "Where each rollout stands",
-			func(r *http.Request, m *query.Moment, page query.Page) (*client.List[client.Rollout], error) {
+			func(r *http.Request, m *history.Moment, page query.Page) (*client.List[client.Rollout], error) {
 				return m.Rollouts(r.Context(), page)
 			}, "limit", "continue"),
 		stateRoute(s, "/rollouts/{name}", "getRollout", "Where one rollout stands",
-			func(r *http.Request, m *query.Moment, _ query.Page) (client.Rollout, error) {
+			func(r *http.Request, m *history.Moment, _ query.Page) (client.Rollout, error) {
 				rollout, err := m.Rollout(r.Context(), r.PathValue("name"))
 				rollout.Warning = m.View().Warning
 				return rollout, err
 			}),
 		stateRoute(s, "/rollouts/{name}/nodes", "listNodes", "Where each of a rollout's nodes stands",
-			func(r *http.Request, m *query.Moment, page query.Page) (*client.List[client.Node], error) {
+			func(r *http.Request, m *history.Moment, page query.Page) (*client.List[client.Node], error) {
 				return m.Nodes(r.PathValue("name"), page)
 			}, "limit", "continue"),
 		stateRoute(s, "/nodes/{name}", "getNode", "A node in each rollout, with its blockers and its timeline",
-			func(r *http.Request, m *query.Moment, _ query.Page) (*client.NodeDetail, error) {
+			func(r *http.Request, m *history.Moment, _ query.Page) (*client.NodeDetail, error) {
 				return m.Node(r.Context(), r.PathValue("name"))
 			}),
 		stateRoute(s, "/runs", "listRuns", "The runs, by rollout and number",
-			func(r *http.Request, m *query.Moment, page query.Page) (*client.List[client.Run], error) {
+			func(r *http.Request, m *history.Moment, page query.Page) (*client.List[client.Run], error) {
 				return m.Runs(r.URL.Query().Get("rollout"), page)
 			}, "rollout", "limit", "continue"),
 		stateRoute(s, "/runs/{rollout}/{run}", "getTimeline", "A run as a timeline, with where its time went",
-			func(r *http.Request, m *query.Moment, page query.Page) (*client.Timeline, error) {
+			func(r *http.Request, m *history.Moment, page query.Page) (*client.Timeline, error) {
 				return m.Timeline(r.Context(), r.PathValue("rollout"), r.PathValue("run"), page)
 			}, "limit", "continue"),
 		{
@@ -74,7 +75,7 @@ func (s *server) endpoints() []endpoint {
 }
 
 // stateRoute is a route that answers from one state: the present one, or that of its parameter at.
-func stateRoute[T any](s *server, path, id, summary string, ask func(*http.Request, *query.Moment, query.Page) (T, error), parameters ...string) endpoint {
+func stateRoute[T any](s *server, path, id, summary string, ask func(*http.Request, *history.Moment, query.Page) (T, error), parameters ...string) endpoint {
 	return endpoint{
 		path: path, id: id, summary: summary, parameters: append([]string{"at"}, parameters...), mediaType: jsonType, body: (*T)(nil),
 		answer: func(w http.ResponseWriter, r *http.Request) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollbook/rollbook/internal/audit"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/journal"
 )
 
@@ -88,7 +88,7 @@ func auditSource(ctx context.Context, from source, scope audit.Scope) (report *a
 func checkScope(r *audit.Report) error {
 	switch {
 	case r.Rollout != "" && !slices.Contains(r.Rollouts, r.Rollout):
-		return errors.New(query.NoSuchRollout(r.Rollout, r.Rollouts))
+		return errors.New(wording.NoSuchRollout(r.Rollout, r.Rollouts))
 	case r.Run != 0 && len(r.Runs) == 0:
 		return fmt.Errorf("the journal has no run %d of %s; try: rollbook history", r.Run, cmp.Or(r.Rollout, "any rollout"))
 	case r.Run != 0 && !slices.ContainsFunc(r.Runs, func(run audit.Run) bool { return run.Ended == 0 || r.First.Sequence != 0 && run.Ended >= r.First.Time }):
@@ -104,7 +104,7 @@ func printAudit(cmd *cobra.Command, format output, r *audit.Report) (err error) 
 	case csvOutput:
 		err = printUpgrades(w, r.Upgrades)
 		if len(r.Gaps) > 0 {
-			note(cmd, "the journal has "+query.Count(len(r.Gaps), "gap")+", listed without -o csv")
+			note(cmd, "the journal has "+wording.Count(len(r.Gaps), "gap")+", listed without -o csv")
 		}
 	default:
 		err = printText(w, reportLines(r))
@@ -113,5 +113,5 @@ func printAudit(cmd *cobra.Command, format output, r *audit.Report) (err error) 
 		return err
 	}
 	first := r.Findings[0]
-	return fmt.Errorf("%s is broken at sequence %d (%s in all): %s", first.Promise, first.Sequence, query.Count(countBroken(r), "finding"), describeFinding(first))
+	return fmt.Errorf("%s is broken at sequence %d (%s in all): %s", first.Promise, first.Sequence, wording.Count(countBroken(r), "finding"), describeFinding(first))
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rollbook/rollbook/internal/audit"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
 )
 
 var upgradeColumns = []string{
@@ -50,4 +50,4 @@ func printUpgrades(w io.Writer, upgrades []*audit.Upgrade) error {
 var formulaStart = regexp.MustCompile(`(^|;)([ "]*[=+\-@＝＋－＠])`)
 
 // inert keeps a spreadsheet from running text as a formula.
-func inert(cell string) string { return formulaStart.ReplaceAllString(query.Plain(cell), "$1'$2") }
+func inert(cell string) string { return formulaStart.ReplaceAllString(printable.Text(cell), "$1'$2") }

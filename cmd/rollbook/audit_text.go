@@ -8,7 +8,8 @@ import (
 
 	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 // linesOfAKind is how many findings, and how many gaps, the text shows.
@@ -29,10 +30,10 @@ func reportLines(r *audit.Report) []string {
 	section(checkRows(r.Checks), len(r.Checks))
 	verdict := "Passed: no promise was broken"
 	if !r.Passed {
-		verdict = "Failed: " + query.Count(countBroken(r), "finding")
+		verdict = "Failed: " + wording.Count(countBroken(r), "finding")
 	}
 	if len(r.Gaps) > 0 {
-		verdict += ", and the journal has " + query.Count(len(r.Gaps), "gap")
+		verdict += ", and the journal has " + wording.Count(len(r.Gaps), "gap")
 		rows := [][]string{{"GAP", "EVENTS", "FROM", "FOR", "WHY"}}
 		for _, g := range r.Gaps[:min(len(r.Gaps), linesOfAKind)] {
 			rows = append(rows, gapCells(g))
@@ -54,7 +55,7 @@ func checkRows(checks []audit.Check) [][]string {
 	for _, c := range checks {
 		verdict := "held"
 		if c.Broken > 0 {
-			verdict = "BROKEN " + query.Count(c.Broken, "time")
+			verdict = "BROKEN " + wording.Count(c.Broken, "time")
 		} else if c.Checked == 0 {
 			verdict = "-"
 		}
@@ -71,13 +72,13 @@ func describeScope(r *audit.Report) string {
 	if r.Run != 0 {
 		scope += ", run " + strconv.Itoa(r.Run)
 	} else {
-		scope += ", " + query.Count(len(r.Runs), "run")
+		scope += ", " + wording.Count(len(r.Runs), "run")
 	}
 	outcomes := map[audit.Outcome]int{}
 	for _, u := range r.Upgrades {
 		outcomes[u.Outcome]++
 	}
-	scope += ": " + query.Count(len(r.Upgrades), "node upgrade")
+	scope += ": " + wording.Count(len(r.Upgrades), "node upgrade")
 	for _, outcome := range []audit.Outcome{audit.InProgress, audit.Failed, audit.Abandoned, audit.Unverified, audit.NodeGone} {
 		if outcomes[outcome] > 0 {
 			scope += fmt.Sprintf(", %d %s", outcomes[outcome], outcome)
@@ -98,7 +99,7 @@ func gapCells(g audit.Gap) []string {
 	default:
 		length = g.To.Time.UTC().Sub(g.From.Time.UTC()).Round(100 * time.Millisecond).String()
 	}
-	return []string{string(g.Kind), events, from, length, query.Clip(g.Detail, 200)}
+	return []string{string(g.Kind), events, from, length, printable.Clip(g.Detail, 200)}
 }
 
 func describeFinding(f audit.Finding) string {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/control"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
 )
 
 // maxClaimedName is in bytes, and within what the journal keeps of a text.
@@ -64,7 +64,7 @@ func asControl(cmd *cobra.Command, act func(context.Context, *control.Caller, st
 		if *flags.format == jsonOutput {
 			return printJSON(cmd.OutOrStdout(), done)
 		}
-		return printLine(cmd.OutOrStdout(), query.Plain(done.Message))
+		return printLine(cmd.OutOrStdout(), printable.Text(done.Message))
 	}
 	return cmd
 }

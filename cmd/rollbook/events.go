@@ -13,7 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollbook/rollbook/api/client"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query/history"
 )
 
 // eventsPerPage lets the first lines show at once.
@@ -50,11 +51,11 @@ each line is one CloudEvent.`,
 }
 
 func (c *eventsCommand) run() error {
-	since, err := query.ParsePosition(c.query.Since, time.Now())
+	since, err := history.ParsePosition(c.query.Since, time.Now())
 	if err != nil {
 		return usageErrorf("--since: %w", err)
 	}
-	if err := query.CheckTypes(c.query.Type); err != nil {
+	if err := history.CheckTypes(c.query.Type); err != nil {
 		return usageErrorf("--type: %w", err)
 	}
 	c.query.Since, c.query.Node, c.query.Rollout = since.String(), nodeArgument(c.query.Node), rolloutArgument([]string{c.query.Rollout})
@@ -119,7 +120,7 @@ func (c *eventsCommand) print(events []cloudevent.Event) error {
 	var lines bytes.Buffer
 	for _, e := range events {
 		if *c.format == jsonOutput {
-			encoded, err := query.EventJSON(e)
+			encoded, err := history.EventJSON(e)
 			if err != nil {
 				return err
 			}
@@ -135,7 +136,7 @@ func (c *eventsCommand) print(events []cloudevent.Event) error {
 }
 
 func eventLine(e cloudevent.Event) string {
-	sequence, _ := e.Extensions()[query.SequenceAttribute].(string)
-	summary, _ := e.Extensions()[query.SummaryAttribute].(string)
-	return query.Plain(fmt.Sprintf("%s %6s  %s", preciseStamp(e.Time()), strings.TrimLeft(sequence, "0"), summary))
+	sequence, _ := e.Extensions()[history.SequenceAttribute].(string)
+	summary, _ := e.Extensions()[history.SummaryAttribute].(string)
+	return printable.Text(fmt.Sprintf("%s %6s  %s", preciseStamp(e.Time()), strings.TrimLeft(sequence, "0"), summary))
 }

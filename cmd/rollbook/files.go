@@ -10,7 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollbook/rollbook/internal/manifest"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 // files is the value of -f, for plan and import.
@@ -80,5 +81,5 @@ func readStandardInput(cmd *cobra.Command) ([]manifest.Object, error) {
 
 // nothingToRead is the error for input that holds only other kinds.
 func nothingToRead(wanted string, objects []manifest.Object, next string) error {
-	return fmt.Errorf("the input has no %s, only %s; %s", wanted, query.Clip(query.Names(manifest.Kinds(objects)), 200), next)
+	return fmt.Errorf("the input has no %s, only %s; %s", wanted, printable.Clip(wording.Names(manifest.Kinds(objects)), 200), next)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollbook/rollbook/api/client"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 func newHistoryCommand() *cobra.Command {
@@ -49,7 +49,7 @@ func historyLines(runs []client.Run, now time.Time) []string {
 	slices.SortStableFunc(runs, func(a, b client.Run) int { return a.Started.Compare(b.Started) })
 	rows := [][]string{{"ROLLOUT", "RUN", "STARTED", "TOOK", "OUTCOME", "SET BY", "TARGET"}}
 	for _, r := range runs {
-		rows = append(rows, []string{r.Rollout, strconv.Itoa(r.Number), stamp(r.Started), runLength(r, now), runOutcome(r), cmp.Or(r.Manager, "-"), query.WithImages(r.Target, r.Images)})
+		rows = append(rows, []string{r.Rollout, strconv.Itoa(r.Number), stamp(r.Started), runLength(r, now), runOutcome(r), cmp.Or(r.Manager, "-"), wording.WithImages(r.Target, r.Images)})
 	}
 	aligned := table(rows)
 	lines := []string{aligned[0]}
@@ -61,7 +61,7 @@ func historyLines(runs []client.Run, now time.Time) []string {
 
 func askedLines(controls []client.Control) (lines []string) {
 	for _, c := range controls {
-		lines = append(lines, "  "+stamp(c.Time)+"  "+query.Asked(c))
+		lines = append(lines, "  "+stamp(c.Time)+"  "+wording.Control(c))
 	}
 	return lines
 }

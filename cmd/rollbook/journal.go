@@ -6,7 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollbook/rollbook/api/client"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 func newJournalCommand() *cobra.Command {
@@ -32,6 +33,6 @@ func printJournal(cmd *cobra.Command, format output, j *client.Journal, verdict 
 	if j.First > j.Last {
 		events = "no events"
 	}
-	return printLine(cmd.OutOrStdout(), query.Plain(fmt.Sprintf("Journal %s %s: %s in %s, %d bytes, head %s",
-		j.ID, verdict, events, query.Count(j.Segments, "segment"), j.Size, j.Head)))
+	return printLine(cmd.OutOrStdout(), printable.Text(fmt.Sprintf("Journal %s %s: %s in %s, %d bytes, head %s",
+		j.ID, verdict, events, wording.Count(j.Segments, "segment"), j.Size, j.Head)))
 }

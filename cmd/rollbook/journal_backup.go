@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/journal"
 )
 
@@ -41,7 +41,7 @@ itself: read it with --journal DIR, or restore it by copying the folder back.`,
 		if err != nil {
 			return err
 		}
-		return errors.Join(printJournal(cmd, *format, query.Journal(copied), "is backed up to "+dir), copied.Close())
+		return errors.Join(printJournal(cmd, *format, history.Journal(copied), "is backed up to "+dir), copied.Close())
 	}
 	return cmd
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 )
 
 func newJournalVerifyCommand() *cobra.Command {
@@ -27,7 +27,7 @@ A journal that was rewritten as a whole passes this check. To rule that out, giv
 		if *head == "" && cmd.Flags().Changed("head") {
 			return usageErrorf("--head is empty: give 16 to 64 hex digits")
 		}
-		if err := query.CheckHead(*head); err != nil {
+		if err := history.CheckHead(*head); err != nil {
 			return usageErrorf("--head: %w", err)
 		}
 		return flags.read(cmd, func(from source) error {

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 // output is the value of -o.
@@ -51,14 +52,14 @@ func (f *outputFlag) Type() string { return "format" }
 
 func (f *outputFlag) Set(value string) error {
 	if !slices.Contains(f.formats, value) {
-		return errors.New("the formats are " + query.Names(f.formats))
+		return errors.New("the formats are " + wording.Names(f.formats))
 	}
 	f.chosen = output(value)
 	return nil
 }
 
 func printJSON[T any](w io.Writer, value T) error {
-	line, err := query.JSON(value)
+	line, err := printable.JSON(value)
 	if err != nil {
 		return err
 	}

@@ -11,14 +11,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
 )
 
 // printText prints lines, in which the cluster's text stays text.
 func printText(w io.Writer, lines []string) error {
 	var text strings.Builder
 	for _, line := range lines {
-		text.WriteString(query.Plain(line) + "\n")
+		text.WriteString(printable.Text(line) + "\n")
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
@@ -37,14 +37,14 @@ func align(rows [][]string, indent, gap string) []string {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], utf8.RuneCountInString(query.Plain(cell)))
+			widths[i] = max(widths[i], utf8.RuneCountInString(printable.Text(cell)))
 		}
 	}
 	lines := make([]string, len(rows))
 	for at, row := range rows {
 		line := indent
 		for i, cell := range row {
-			line += fmt.Sprintf("%-*s", widths[i], query.Plain(cell)) + gap
+			line += fmt.Sprintf("%-*s", widths[i], printable.Text(cell)) + gap
 		}
 		lines[at] = strings.TrimRight(line, " ")
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/rollbook/rollbook/internal/manifest"
 	"github.com/rollbook/rollbook/internal/planner"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
@@ -123,5 +124,5 @@ func planVerdict(plans []query.Plan, strict bool) error {
 	if len(blocked) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s would not get through as things stand; each finding has its fix", query.Names(blocked))
+	return fmt.Errorf("%s would not get through as things stand; each finding has its fix", wording.Names(blocked))
 }

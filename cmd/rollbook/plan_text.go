@@ -10,6 +10,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 // planRows keeps the findings of a large fleet from scrolling the summary away.
@@ -26,15 +27,15 @@ func planLines(plans []query.Plan) (lines []string) {
 }
 
 func planSummary(plan query.Plan) []string {
-	target := cmp.Or(query.Names(plan.Images), plan.Target, "no target")
-	counts := fmt.Sprintf("%s selected: %d outdated, %d current, %d deferred.", query.Count(plan.Selected, "node"), plan.Outdated, plan.Current, plan.Deferred)
+	target := cmp.Or(wording.Names(plan.Images), plan.Target, "no target")
+	counts := fmt.Sprintf("%s selected: %d outdated, %d current, %d deferred.", wording.Count(plan.Selected, "node"), plan.Outdated, plan.Current, plan.Deferred)
 	switch {
 	case plan.Selected == 0 && !plan.Blocked:
 		counts += " Check spec.nodeSelector against: kubectl get nodes --show-labels"
 	case plan.Batches == 1:
-		counts += fmt.Sprintf(" 1 batch would evict %s.", query.Count(plan.Evictions, "pod"))
+		counts += fmt.Sprintf(" 1 batch would evict %s.", wording.Count(plan.Evictions, "pod"))
 	case plan.Batches > 1:
-		counts += fmt.Sprintf(" %d batches would evict %s.", plan.Batches, query.Count(plan.Evictions, "pod"))
+		counts += fmt.Sprintf(" %d batches would evict %s.", plan.Batches, wording.Count(plan.Evictions, "pod"))
 	}
 	return []string{fmt.Sprintf("%s: to %s, in mode %s", plan.Name, target, plan.Mode), counts}
 }
@@ -82,10 +83,10 @@ func planFindings(plan query.Plan) (lines []string) {
 		}
 		title := "- " + string(f.Reason)
 		if len(f.Pods) > 1 {
-			title += ", " + query.Count(len(f.Pods), "pod")
+			title += ", " + wording.Count(len(f.Pods), "pod")
 		}
 		if len(f.Nodes) > 0 {
-			title += " on " + query.Names(f.Nodes)
+			title += " on " + wording.Names(f.Nodes)
 		}
 		lines = append(lines, title, "  "+f.Message)
 		if f.Fix != "" {

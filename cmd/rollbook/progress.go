@@ -8,7 +8,9 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 const barWidth = 24
@@ -23,7 +25,7 @@ func progressLines(r client.Rollout, now time.Time) []string {
 		title += fmt.Sprintf(", run %d", r.Run)
 	}
 	if r.Target != "" {
-		title += ", target " + query.WithImages(r.Target, query.Images(r.DaemonSets))
+		title += ", target " + wording.WithImages(r.Target, query.Images(r.DaemonSets))
 	}
 	lines := []string{title}
 	if r.Nodes > 0 {
@@ -37,7 +39,7 @@ func progressLines(r client.Rollout, now time.Time) []string {
 		lines = append(lines, fmt.Sprintf("  and %d more", r.Unlisted))
 	}
 	for i, line := range lines {
-		lines[i] = query.Plain(line)
+		lines[i] = printable.Text(line)
 	}
 	return lines
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/rollbook/rollbook/api"
 	"github.com/rollbook/rollbook/api/client"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 type replayCommand struct {
@@ -114,7 +114,7 @@ func (c *replayCommand) choose(runs []client.Run) (string, error) {
 	case 1:
 		return names[0], nil
 	}
-	return "", usageErrorf("%s each have a run %d; try: %s %s --run %d", query.Names(names), c.run, c.CommandPath(), names[0], c.run)
+	return "", usageErrorf("%s each have a run %d; try: %s %s --run %d", wording.Names(names), c.run, c.CommandPath(), names[0], c.run)
 }
 
 func (c *replayCommand) serve(from *stoppedJournal, fragment string) error {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 const (
@@ -37,8 +37,8 @@ func replayLines(t *client.Timeline, all bool) []string {
 		}
 	}
 	lines := []string{
-		fmt.Sprintf("%s: run %d, target %s: %s after %s", t.Rollout, t.Number, query.WithImages(t.Target, t.Images), runOutcome(t.Run), lasted(t.Seconds)),
-		fmt.Sprintf("  %s to %s, %d of %s upgraded", stamp(t.Started), stamp(t.Until), upgraded, query.Count(len(t.Nodes), "node")),
+		fmt.Sprintf("%s: run %d, target %s: %s after %s", t.Rollout, t.Number, wording.WithImages(t.Target, t.Images), runOutcome(t.Run), lasted(t.Seconds)),
+		fmt.Sprintf("  %s to %s, %d of %s upgraded", stamp(t.Started), stamp(t.Until), upgraded, wording.Count(len(t.Nodes), "node")),
 	}
 	if spent := rolloutTime(t.Spans); spent != "" {
 		lines = append(lines, "  The rollout was "+spent+".")
@@ -48,7 +48,7 @@ func replayLines(t *client.Timeline, all bool) []string {
 		for _, outage := range t.Outages {
 			down += outage.Seconds
 		}
-		lines = append(lines, fmt.Sprintf("  rollbook was down for %s, in %s from %s on.", lasted(down), query.Count(len(t.Outages), "outage"), stamp(t.Outages[0].Start)))
+		lines = append(lines, fmt.Sprintf("  rollbook was down for %s, in %s from %s on.", lasted(down), wording.Count(len(t.Outages), "outage"), stamp(t.Outages[0].Start)))
 	}
 	section := func(title string, body []string) {
 		if len(body) > 0 {

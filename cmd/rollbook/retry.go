@@ -7,7 +7,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/control"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 // retried is what retry -o json prints.
@@ -48,7 +48,7 @@ rights, so it also works while the controller is down.`,
 		if *flags.format == jsonOutput {
 			return printJSON(cmd.OutOrStdout(), done)
 		}
-		return printLine(cmd.OutOrStdout(), fmt.Sprintf("asked rollout %s to try %s again", done.Rollout, query.Names(done.Nodes)))
+		return printLine(cmd.OutOrStdout(), fmt.Sprintf("asked rollout %s to try %s again", done.Rollout, wording.Names(done.Nodes)))
 	}
 	return cmd
 }

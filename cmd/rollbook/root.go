@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
 )
 
 const (
@@ -107,5 +107,5 @@ func execute(ctx context.Context, root *cobra.Command) int {
 
 // note prints one line that is not data.
 func note(cmd *cobra.Command, message string) {
-	cmd.PrintErrln("rollbook: " + query.Plain(spelled(cmd, message)))
+	cmd.PrintErrln("rollbook: " + printable.Text(spelled(cmd, message)))
 }

@@ -14,7 +14,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/rollbook/rollbook/api/client"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/journal"
 )
 
@@ -69,7 +69,7 @@ func (f *sourceFlags) check(cmd *cobra.Command) error {
 	if f.journal != "" && f.server != "" {
 		return usageErrorf("give either --journal or --server, not both")
 	}
-	if _, err := query.ParsePosition(f.at, time.Now()); err != nil {
+	if _, err := history.ParsePosition(f.at, time.Now()); err != nil {
 		return usageErrorf("--at: %w", err)
 	}
 	return nil
@@ -103,7 +103,7 @@ func (f *sourceFlags) read(cmd *cobra.Command, use func(source) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(&stoppedJournal{journal: j, reader: query.NewStoppedReader(j), at: f.at, now: time.Now()}), j.Close())
+	return errors.Join(use(&stoppedJournal{journal: j, reader: history.NewStoppedReader(j), at: f.at, now: time.Now()}), j.Close())
 }
 
 // needServer refuses a flag that waits for changes, which the past cannot have.

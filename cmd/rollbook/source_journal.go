@@ -8,13 +8,14 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/journal"
 )
 
 // stoppedJournal gives the answers that a server on the same journal would.
 type stoppedJournal struct {
 	journal *journal.Journal
-	reader  *query.Reader
+	reader  *history.Reader
 	// at is --at, and now what a duration in it counts back from.
 	at  string
 	now time.Time
@@ -57,7 +58,7 @@ func (s *stoppedJournal) Timeline(ctx context.Context, rollout string, run int) 
 	if err != nil {
 		return nil, err
 	}
-	number := query.LatestRun
+	number := history.LatestRun
 	if run != 0 {
 		number = strconv.Itoa(run)
 	}
@@ -65,11 +66,11 @@ func (s *stoppedJournal) Timeline(ctx context.Context, rollout string, run int) 
 }
 
 func (s *stoppedJournal) Events(ctx context.Context, q client.EventQuery) (*client.EventPage, error) {
-	return query.Events(ctx, s.journal, q, s.now)
+	return history.Events(ctx, s.journal, q, s.now)
 }
 
 func (s *stoppedJournal) Verify(_ context.Context, head string) (*client.Journal, error) {
-	return query.Verify(s.journal, head)
+	return history.Verify(s.journal, head)
 }
 
 func (s *stoppedJournal) Backup(ctx context.Context) (io.ReadCloser, error) {

@@ -16,7 +16,9 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 type statusCommand struct {
@@ -129,7 +131,7 @@ func (c *statusCommand) printChange(list *client.List[client.Rollout]) error {
 	if *c.format == textOutput {
 		return printText(c.OutOrStdout(), append(statusLines(list, time.Now()), ""))
 	}
-	line, err := query.JSON(list)
+	line, err := printable.JSON(list)
 	if err != nil {
 		return err
 	}
@@ -149,7 +151,7 @@ func (c *statusCommand) ask(from source) (*client.List[client.Rollout], error) {
 	}
 	at := slices.Index(names, c.rollout)
 	if at < 0 {
-		detail := query.NoSuchRollout(c.rollout, names)
+		detail := wording.NoSuchRollout(c.rollout, names)
 		if list.Warning != "" {
 			detail += ". " + list.Warning
 		}
@@ -206,7 +208,7 @@ func statusLines(list *client.List[client.Rollout], now time.Time) (lines []stri
 // outlookLines are the wave, the estimate and the last control. quiet is the time since the state's last event.
 func outlookLines(r client.Rollout, quiet time.Duration, now time.Time) (lines []string) {
 	if r.Wave != "" {
-		lines = append(lines, "  Wave: "+query.Plain(r.Wave))
+		lines = append(lines, "  Wave: "+printable.Text(r.Wave))
 	}
 	if e := r.Estimate; e != nil {
 		soak := e.SoakSeconds
@@ -219,14 +221,14 @@ func outlookLines(r client.Rollout, quiet time.Duration, now time.Time) (lines [
 		} else if slices.ContainsFunc(r.Blocked, func(n client.Node) bool { return n.Phase != string(event.Deferred) }) {
 			line += " once nothing is blocked"
 		}
-		line += fmt.Sprintf(", at %s a node (from %s), %d at a time", lasted(e.NodeSeconds), query.Count(e.Samples, "node"), e.Parallel)
+		line += fmt.Sprintf(", at %s a node (from %s), %d at a time", lasted(e.NodeSeconds), wording.Count(e.Samples, "node"), e.Parallel)
 		if soak > 0 {
 			line += ", with " + lasted(soak) + " of soak"
 		}
 		lines = append(lines, line)
 	}
 	if c := r.LastControl; c != nil {
-		lines = append(lines, fmt.Sprintf("  Last asked, %s ago: %s", age(c.Time, now), query.Asked(*c)))
+		lines = append(lines, fmt.Sprintf("  Last asked, %s ago: %s", age(c.Time, now), wording.Control(*c)))
 	}
 	return lines
 }

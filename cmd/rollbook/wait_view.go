@@ -12,7 +12,7 @@ import (
 
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/wait"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
 )
 
 const redrawEvery = 250 * time.Millisecond
@@ -65,7 +65,7 @@ func (v *waitView) during(follow func(show func(wait.Sight)) error) (wait.Sight,
 func (v *waitView) show(s wait.Sight) error {
 	var waiting []string
 	if s.Outcome == "" && s.Message != "" {
-		waiting = []string{query.Plain("  Waiting: " + s.Message)}
+		waiting = []string{printable.Text("  Waiting: " + s.Message)}
 	}
 	if v.live != nil {
 		return v.live.draw(append(progressLines(s.Rollout, time.Now()), waiting...))

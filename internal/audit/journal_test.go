@@ -13,7 +13,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
 	"github.com/rollbook/rollbook/projector"
@@ -77,7 +77,7 @@ func rewrite(t *testing.T, through int, forge func(repeats [][]byte) [][]byte) s
 	for _, batch := range batches[:through+lag] {
 		require.NoError(t, j.Append(batch))
 	}
-	s, err := query.Restore(j, uint64(len(slices.Concat(batches[:through]...))))
+	s, err := history.Restore(j, uint64(len(slices.Concat(batches[:through]...))))
 	require.NoError(t, err)
 	asOf, snapshot := s.Sequence, event.EncodeAll(projector.Restate(s))
 	if restated := snapshot; forge != nil {
@@ -97,7 +97,7 @@ func rewrite(t *testing.T, through int, forge func(repeats [][]byte) [][]byte) s
 }
 
 func TestASnapshotMadeBesideAppendsPassesWholeAndAfterRetention(t *testing.T) {
-	want, err := query.Restore(open(t, recorded), 0)
+	want, err := history.Restore(open(t, recorded), 0)
 	require.NoError(t, err)
 	for _, percent := range []int{10, 30, 50, 70} {
 		dir := rewrite(t, percent, nil)
@@ -115,7 +115,7 @@ func TestASnapshotMadeBesideAppendsPassesWholeAndAfterRetention(t *testing.T) {
 		assert.Less(t, rest.First.Sequence, j.Info().First, "the repeated events are judged too")
 		assert.Equal(t, rest.First.Sequence-1, rest.Gaps[0].To.Sequence)
 
-		got, err := query.Restore(j, 0)
+		got, err := history.Restore(j, 0)
 		require.NoError(t, err)
 		assert.Equal(t, slices.Collect(projector.Restate(want)), slices.Collect(projector.Restate(got)))
 	}

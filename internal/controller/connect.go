@@ -15,7 +15,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/refusal"
 )
 
@@ -100,7 +100,7 @@ func (c *controller) identify(ctx context.Context) (cluster, user string, err er
 	}
 	system, err := c.client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if apierrors.IsForbidden(err) {
-		return "", "", errors.New("cannot tell which cluster this is: " + query.MissingPermission(user, event.Permission{Verbs: []string{"get"}, Resource: "namespaces"}))
+		return "", "", errors.New("cannot tell which cluster this is: " + wording.MissingPermission(user, event.Permission{Verbs: []string{"get"}, Resource: "namespaces"}))
 	}
 	if err != nil {
 		return "", "", explain(c.Cluster.Host, err)

@@ -21,7 +21,7 @@ import (
 	"github.com/rollbook/rollbook/internal/lease"
 	"github.com/rollbook/rollbook/internal/metrics"
 	"github.com/rollbook/rollbook/internal/mirror"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/internal/sink"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
@@ -119,7 +119,7 @@ func tuned(config *rest.Config, version string) *rest.Config {
 }
 
 func newController(o Options) (*controller, error) {
-	s, err := query.Restore(o.Journal, 0)
+	s, err := history.Restore(o.Journal, 0)
 	if err != nil {
 		return nil, err
 	}

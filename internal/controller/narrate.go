@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -12,32 +12,32 @@ import (
 func (c *controller) narrate(view *state.State, e event.Event, head string) {
 	switch b := e.Body.(type) {
 	case *event.Lease, *event.Control, *event.GateAnswer, *event.WindowState:
-		c.Log.Info(query.Line(b))
+		c.Log.Info(wording.Line(b))
 	case *event.JournalGap, *event.ClockJumped:
-		c.Log.Warn(query.Line(b))
+		c.Log.Warn(wording.Line(b))
 	case *event.View:
 		if !slices.Contains(event.Kinds[:event.RequiredKinds], b.Kind) {
 			// A rollout that needs this kind says so itself.
 			return
 		}
 		if b.Forbidden {
-			c.Log.Warn(query.MissingPermission(view.Process.User, event.ListAndWatch(b.Kind)))
+			c.Log.Warn(wording.MissingPermission(view.Process.User, event.ListAndWatch(b.Kind)))
 		} else if !b.Synced {
-			c.Log.Warn(query.Line(b))
+			c.Log.Warn(wording.Line(b))
 		}
 	case *event.Rights:
 		for _, right := range b.Missing {
-			c.Log.Warn(query.MissingPermission(view.Process.User, right.Permission()))
+			c.Log.Warn(wording.MissingPermission(view.Process.User, right.Permission()))
 		}
 	case *event.Run:
-		c.Log.Info(query.Line(b), "sequence", view.Sequence, "head", head)
+		c.Log.Info(wording.Line(b), "sequence", view.Sequence, "head", head)
 	case *event.RolloutStatus:
 		if b.From != "" || b.Since == e.Time {
-			c.Log.Info(query.Line(b))
+			c.Log.Info(wording.Line(b))
 		}
 	case *event.Progress:
 		if b.From != "" && (b.Phase == event.Cordoning || b.Phase == event.Releasing || b.Phase == event.Failed) {
-			c.Log.Info(query.Line(b))
+			c.Log.Info(wording.Line(b))
 		}
 	}
 }

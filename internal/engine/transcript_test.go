@@ -19,6 +19,7 @@ import (
 	"github.com/rollbook/rollbook/internal/guard"
 	"github.com/rollbook/rollbook/internal/planner"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/projector"
 )
@@ -146,7 +147,7 @@ func (s *story) step() {
 			s.say("run %d of %s to %s", run.Number, run.Rollout, cmp.Or(strings.Join(images(run.Target), "+"), run.Target.Name))
 		}
 		if c, ok := e.Body.(*event.Control); ok {
-			s.say("%s hears %s", c.Rollout, query.ControlText(c))
+			s.say("%s hears %s", c.Rollout, wording.ControlText(c))
 		}
 		if status, ok := e.Body.(*event.RolloutStatus); ok {
 			if was := s.lastStatus[status.Rollout]; was.Digest == status.Digest && s.hashSuffix != "" {

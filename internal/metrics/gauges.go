@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -95,7 +96,7 @@ func (s scrape) counter(d *prometheus.Desc, value uint64) {
 }
 
 func (s scrape) rollout(standing *event.RolloutStatus) {
-	s.gauge(rolloutInfo, 1, standing.Rollout, query.Plain(standing.Target.Name))
+	s.gauge(rolloutInfo, 1, standing.Rollout, printable.Text(standing.Target.Name))
 	s.gauge(rolloutWait, 1, standing.Rollout, string(standing.Reason.Code))
 	for _, phase := range rolloutPhases {
 		s.gauge(rolloutPhase, flag(phase == standing.Phase), standing.Rollout, string(phase))

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -110,7 +111,7 @@ func (n notice) event(view *state.State) *corev1.Event {
 	return &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: eventNamespace, Name: stem + suffix + strings.ToLower(n.on.Kind)},
 		InvolvedObject: n.on,
-		Type:           kind, Reason: n.reason, Message: query.Clip(query.Notice(view, n.decision.Body), messageLength),
+		Type:           kind, Reason: n.reason, Message: printable.Clip(query.Notice(view, n.decision.Body), messageLength),
 		Source: corev1.EventSource{Component: component}, ReportingController: component,
 		FirstTimestamp: at, LastTimestamp: at, Count: 1,
 	}

@@ -48,7 +48,7 @@ func (w *statusWriter) pass(ctx context.Context, flush bool) (next time.Time) {
 	}
 	copies := make(map[event.UID]*copyOfStatus, len(w.copies))
 	for rollout := range view.Rollouts.All() {
-		standing := query.Standing(view, rollout.Name)
+		standing := query.RolloutStatus(view, rollout.Name)
 		if standing == nil {
 			continue
 		}

@@ -7,7 +7,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 const (
@@ -33,10 +34,10 @@ func (t *trouble) failed(err error, user string) {
 	switch forbidden := apierrors.IsForbidden(err); {
 	case forbidden && !t.forbidden:
 		t.forbidden = true
-		t.log.Warn("cannot write "+t.what, "error", query.Plain(err.Error()), "fix", query.MissingPermission(user, t.needs.Permission()))
+		t.log.Warn("cannot write "+t.what, "error", printable.Text(err.Error()), "fix", wording.MissingPermission(user, t.needs.Permission()))
 	case !forbidden && !t.failing:
 		t.failing = true
-		t.log.Warn("cannot write "+t.what, "error", query.Plain(err.Error()))
+		t.log.Warn("cannot write "+t.what, "error", printable.Text(err.Error()))
 	}
 }
 

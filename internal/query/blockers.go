@@ -6,33 +6,35 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 const blockersListed = 100
 
-// blockers returns the things that a node waits for, and how many more there are. s has a state.
-func (s situation) blockers() (listed []client.Blocker, unlisted int) {
-	listed = append([]client.Blocker{}, s.named()...)
-	unlisted = max(0, len(listed)+len(s.pods)+len(s.nodes)-blockersListed)
-	for _, pod := range s.pods[:min(len(s.pods), blockersListed-len(listed))] {
-		listed = append(listed, s.podBlocker(pod))
+// blockersOf returns the things that a node waits for, and how many more there are. s has a state.
+func blockersOf(s wording.Situation) (listed []client.Blocker, unlisted int) {
+	listed = append([]client.Blocker{}, namedBlockers(s)...)
+	unlisted = max(0, len(listed)+len(s.Pods)+len(s.Nodes)-blockersListed)
+	for _, pod := range s.Pods[:min(len(s.Pods), blockersListed-len(listed))] {
+		listed = append(listed, podBlocker(s, pod))
 	}
-	for _, node := range s.nodes[:min(len(s.nodes), blockersListed-len(listed))] {
-		listed = append(listed, s.nodeBlocker(node))
+	for _, node := range s.Nodes[:min(len(s.Nodes), blockersListed-len(listed))] {
+		listed = append(listed, nodeBlocker(s, node))
 	}
 	for i := range listed {
-		listed[i].Detail = Plain(listed[i].Detail)
+		listed[i].Detail = printable.Text(listed[i].Detail)
 	}
 	return listed, unlisted
 }
 
-// named returns what the reason's own fields name.
-func (s situation) named() []client.Blocker {
+// namedBlockers returns what the reason's own fields name.
+func namedBlockers(s wording.Situation) []client.Blocker {
 	one := func(kind, name, detail string) []client.Blocker {
 		return []client.Blocker{{Kind: kind, Name: name, Detail: detail}}
 	}
 	object := func(kind string) []client.Blocker {
-		return []client.Blocker{{Kind: kind, Namespace: s.Object.Namespace, Name: s.Object.Name, Detail: quoted(s.Detail)}}
+		return []client.Blocker{{Kind: kind, Namespace: s.Object.Namespace, Name: s.Object.Name, Detail: wording.Quote(s.Detail)}}
 	}
 	limit := strconv.Itoa(s.Count)
 	code := s.Code
@@ -41,13 +43,13 @@ func (s situation) named() []client.Blocker {
 	}
 	switch about := code.Subject(); {
 	case about == event.AboutPDBs && s.Object.Name != "":
-		return append(s.budgetBlockers(), s.podBlocker(s.Object))
+		return append(pdbBlockers(s), podBlocker(s, s.Object))
 	case about == event.AboutJob && s.Object.Name != "":
 		return object("Job")
 	case about == event.AboutDaemonSet && s.Object.Name != "":
 		return object("DaemonSet")
 	case about == event.AboutNode:
-		return one("Node", s.node, string(code))
+		return one("Node", s.Node, string(code))
 	case about == event.AboutWave:
 		return one("Wave", s.Via, "")
 	case about == event.AboutOtherRollout:
@@ -55,9 +57,9 @@ func (s situation) named() []client.Blocker {
 	}
 	switch code {
 	case event.GateClosed:
-		return one("Gate", s.Via, quoted(s.Detail))
+		return one("Gate", s.Via, wording.Quote(s.Detail))
 	case event.OutsideWindow:
-		return one("Window", "windows", when(s.Until != 0, "opens "+s.opening()))
+		return one("Window", "windows", wording.If(s.Until != 0, "opens "+s.NextWindow()))
 	case event.MaxParallel:
 		return one("Limit", "maxParallel", limit)
 	case event.MaxUnavailable:
@@ -65,86 +67,86 @@ func (s situation) named() []client.Blocker {
 	case event.MaxFailed:
 		return one("Limit", "maxFailed", limit)
 	case event.TopologyLimit:
-		return one("Limit", "topology.maxUnavailable", limit+" for "+s.domain())
+		return one("Limit", "topology.maxUnavailable", limit+" for "+s.Domain())
 	case event.AnotherDomain:
-		return one("Limit", "topology.oneAtATime", s.domain())
+		return one("Limit", "topology.oneAtATime", s.Domain())
 	case event.RolloutPaused, event.RolloutAborted:
-		return one("NodeRollout", s.rollout, s.lastAsked())
+		return one("NodeRollout", s.Rollout, lastControl(s))
 	case event.VolumeInUse:
-		return one("Volume", Plain(s.Via), "in use")
+		return one("Volume", printable.Text(s.Via), "in use")
 	case event.Adopted:
-		if now, unwell := s.unwell(); unwell {
-			return now.named()
+		if now, unwell := s.CurrentProblem(); unwell {
+			return namedBlockers(now)
 		}
 	case event.NodeNotReady:
-		return append(one("Node", s.node, "NotReady"), s.objectBlocker()...)
+		return append(one("Node", s.Node, "NotReady"), objectBlocker(s)...)
 	}
-	return s.objectBlocker()
+	return objectBlocker(s)
 }
 
 // objectBlocker tells the kind of the reason's Object, which for some codes can be one of several.
-func (s situation) objectBlocker() []client.Blocker {
+func objectBlocker(s wording.Situation) []client.Blocker {
 	ref := s.Object
 	switch {
 	case ref.Name == "":
 		return nil
-	case ref.Namespace == "" && s.state.Node(ref.Name) != nil:
-		return []client.Blocker{s.nodeBlocker(ref.Name)}
+	case ref.Namespace == "" && s.State.Node(ref.Name) != nil:
+		return []client.Blocker{nodeBlocker(s, ref.Name)}
 	case ref.Namespace == "":
 		return nil
 	}
-	b := s.podBlocker(ref)
-	if s.state.Pods.Get(ref.Namespace, ref.Name) == nil {
-		if s.state.DaemonSets.Get(ref.Namespace, ref.Name) != nil {
+	b := podBlocker(s, ref)
+	if s.State.Pods.Get(ref.Namespace, ref.Name) == nil {
+		if s.State.DaemonSets.Get(ref.Namespace, ref.Name) != nil {
 			b.Kind = "DaemonSet"
 		} else if s.Code == event.Refused && s.RefusedAction().OnJob() {
 			b.Kind = "Job"
 		}
 	}
-	b.Detail = cmp.Or(quoted(s.Detail), b.Detail)
+	b.Detail = cmp.Or(wording.Quote(s.Detail), b.Detail)
 	return []client.Blocker{b}
 }
 
-func (s situation) budgetBlockers() (budgets []client.Blocker) {
+func pdbBlockers(s wording.Situation) (budgets []client.Blocker) {
 	for _, name := range s.PDBNames() {
 		b := client.Blocker{Kind: "PodDisruptionBudget", Namespace: s.Object.Namespace, Name: name}
-		if budget := s.state.Budgets.Get(b.Namespace, name); budget != nil {
-			b.Detail = "allows " + Count(budget.Allowed, "disruption")
+		if budget := s.State.Budgets.Get(b.Namespace, name); budget != nil {
+			b.Detail = "allows " + wording.Count(budget.Allowed, "disruption")
 		}
 		budgets = append(budgets, b)
 	}
 	return budgets[:min(len(budgets), blockersListed-1)]
 }
 
-func (s situation) podBlocker(ref event.Ref) client.Blocker {
+func podBlocker(s wording.Situation, ref event.Ref) client.Blocker {
 	b := client.Blocker{Kind: "Pod", Namespace: ref.Namespace, Name: ref.Name}
-	switch pod := s.state.Pods.Get(ref.Namespace, ref.Name); {
+	switch pod := s.State.Pods.Get(ref.Namespace, ref.Name); {
 	case pod == nil:
 	case pod.Terminating:
 		b.Detail = "terminating"
 	case !pod.Ready:
-		b.Detail = "not Ready" + after(": ", quoted(pod.Problem))
+		b.Detail = "not Ready" + wording.Prefixed(": ", wording.Quote(pod.Problem))
 	}
 	return b
 }
 
 // nodeBlocker says what holds the other node up in its turn, which is what the asker wants to know next.
-func (s situation) nodeBlocker(name string) client.Blocker {
+func nodeBlocker(s wording.Situation, name string) client.Blocker {
 	b := client.Blocker{Kind: "Node", Name: name}
-	if p := s.state.Progress.Get(s.rollout, name); p != nil {
-		b.Detail = string(p.Phase) + because(situation{Reason: p.Reason, rollout: s.rollout, node: name, phase: p.Phase, state: s.state})
+	if p := s.State.Progress.Get(s.Rollout, name); p != nil {
+		b.Detail = string(p.Phase) + wording.Situation{Reason: p.Reason, Rollout: s.Rollout, Node: name, Phase: p.Phase, State: s.State}.Suffix()
 	}
 	return b
 }
 
-func (s situation) lastAsked() (text string) {
+func lastControl(s wording.Situation) (text string) {
 	verb := event.Pause
 	if s.Code == event.RolloutAborted {
 		verb = event.Abort
 	}
-	for _, c := range s.state.Controls.Get("", s.rollout) {
+	for _, c := range s.State.Controls.Get("", s.Rollout) {
 		if c.Request.Verb == verb && !c.Ignored {
-			text = ControlText(c)
+			text = wording.ControlText(c)
 		}
 	}
 	return text

@@ -5,26 +5,25 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
 // Nodes returns a page of a rollout's nodes.
 func Nodes(s *state.State, rollout string, page Page) (*client.List[client.Node], error) {
-	if err := known(s, rollout); err != nil {
+	if err := checkRolloutExists(s, rollout); err != nil {
 		return nil, err
 	}
 	var all []*event.Progress
-	if Standing(s, rollout) != nil {
+	if RolloutStatus(s, rollout) != nil {
 		all = slices.Collect(s.Progress.In(rollout))
 	}
-	shown, next, err := cut(page, all, func(p *event.Progress) string { return p.Node })
+	shown, next, err := Paginate(page, all, func(p *event.Progress) string { return p.Node })
 	if err != nil {
 		return nil, err
 	}
-	list := &client.List[client.Node]{View: viewOf(s), Items: make([]client.Node, len(shown)), Continue: next}
+	list := &client.List[client.Node]{View: View(s), Items: make([]client.Node, len(shown)), Continue: next}
 	if len(shown) > 0 {
-		explainer := planner.Explain(s, rollout)
+		explainer := newExplainer(s, rollout)
 		for i, p := range shown {
 			list.Items[i] = describeNode(s, explainer, p)
 		}
@@ -32,11 +31,22 @@ func Nodes(s *state.State, rollout string, page Page) (*client.List[client.Node]
 	return list, nil
 }
 
-func describeNode(s *state.State, explainer *planner.Explainer, p *event.Progress) client.Node {
-	why := explained(s, p.Rollout, explainer.Node(p))
-	why.node, why.phase = p.Node, p.Phase
+func describeNode(s *state.State, e explainer, p *event.Progress) client.Node {
+	why := e.ofNode(p)
 	return client.Node{
-		Name: p.Node, Zone: zoneOf(s.Node(p.Node), s.Rollout(p.Rollout)), Phase: string(p.Phase), Reason: string(why.Code), Message: why.message(),
-		Since: timeOf(p.Since), Blocked: p.Blocked(),
+		Name: p.Node, Zone: Zone(s.Node(p.Node), s.Rollout(p.Rollout)), Phase: string(p.Phase), Reason: string(why.Code), Message: why.Message(),
+		Since: Timestamp(p.Since), Blocked: p.Blocked(),
 	}
+}
+
+// Zone falls back on the first topology key of the rollout, which may be nil.
+func Zone(node *event.Node, r *event.Rollout) string {
+	if node == nil {
+		return ""
+	}
+	zone, labelled := node.Labels.Lookup("topology.kubernetes.io/zone")
+	if !labelled && r != nil && len(r.Spec.Topology) > 0 {
+		zone = node.Domain(r.Spec.Topology[0].Key)
+	}
+	return zone
 }

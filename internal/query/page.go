@@ -19,14 +19,14 @@ type Page struct {
 
 const afterName = "after:"
 
-// cut returns the page of items that are sorted by name, and the token for the
+// Paginate returns the page of items that are sorted by name, and the token for the
 // next. A token holds a name, so that no item is skipped or repeated when others come and go.
-func cut[T any](page Page, items []T, name func(T) string) ([]T, string, error) {
+func Paginate[T any](page Page, items []T, name func(T) string) ([]T, string, error) {
 	if page.Continue != "" {
 		decoded, err := base64.RawURLEncoding.DecodeString(page.Continue)
 		last, ok := strings.CutPrefix(string(decoded), afterName)
 		if err != nil || !ok {
-			return nil, "", errForeignToken
+			return nil, "", ErrBadToken
 		}
 		items = items[sort.Search(len(items), func(i int) bool { return name(items[i]) > last }):]
 	}
@@ -37,4 +37,5 @@ func cut[T any](page Page, items []T, name func(T) string) ([]T, string, error) 
 	return items[:limit], base64.RawURLEncoding.EncodeToString([]byte(afterName + name(items[limit-1]))), nil
 }
 
-var errForeignToken = Problem(http.StatusBadRequest, "continue is not a token of this list; pass on the one from the page before, or leave it out")
+// ErrBadToken is the error for a continue token that this list did not give out.
+var ErrBadToken = Problem(http.StatusBadRequest, "continue is not a token of this list; pass on the one from the page before, or leave it out")

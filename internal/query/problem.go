@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/printable"
 )
 
 // problemLength bounds an error that repeats what was asked.
@@ -11,5 +12,5 @@ const problemLength = 2000
 
 // Problem returns an error that has an HTTP status, and that reads the same from a server and from a journal.
 func Problem(status int, detail string) *client.Problem {
-	return &client.Problem{Title: http.StatusText(status), Status: status, Detail: Clip(Plain(detail), problemLength)}
+	return &client.Problem{Title: http.StatusText(status), Status: status, Detail: printable.Clip(printable.Text(detail), problemLength)}
 }

@@ -1,14 +1,13 @@
 package query
 
 import (
-	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -21,38 +20,18 @@ var NodePhases = [...]event.NodePhase{
 	event.Waiting, event.Cordoning, event.Pending, event.Deferred, event.Failed,
 }
 
-// viewOf says which state s is, and whether it can be behind the cluster.
-func viewOf(s *state.State) client.View {
-	return client.View{Sequence: s.Sequence, Time: timeOf(s.Time), Synced: s.Synced(), Warning: unsynced(s)}
+// View says which state s is, and whether it can be behind the cluster.
+func View(s *state.State) client.View {
+	return client.View{Sequence: s.Sequence, Time: Timestamp(s.Time), Synced: s.Synced(), Warning: wording.NotSynced(s)}
 }
 
-func unsynced(s *state.State) string {
-	if s.Synced() {
-		return ""
-	}
-	const behind = "This may be behind the cluster: "
-	if !s.Leading {
-		return behind + "rollbook is starting, has stopped, or does not hold the Lease."
-	}
-	var kinds []string
-	var detail string
-	for _, kind := range event.Kinds[:event.RequiredKinds] {
-		switch view := s.View(kind); {
-		case view.Forbidden:
-			return behind + MissingPermission(s.Process.User, event.ListAndWatch(kind))
-		case !view.Synced:
-			kinds, detail = append(kinds, string(kind)), cmp.Or(detail, view.Detail)
-		}
-	}
-	return Plain(behind + "rollbook has no current view of " + firstOf(kinds, event.RequiredKinds) + after(": ", quoted(detail)) + ".")
-}
-
-func listRollouts(s *state.State, page Page) (*client.List[client.Rollout], error) {
-	names, next, err := cut(page, rolloutNames(s), func(name string) string { return name })
+// Rollouts returns a page of the rollouts.
+func Rollouts(s *state.State, page Page) (*client.List[client.Rollout], error) {
+	names, next, err := Paginate(page, RolloutNames(s), func(name string) string { return name })
 	if err != nil {
 		return nil, err
 	}
-	list := &client.List[client.Rollout]{View: viewOf(s), Items: make([]client.Rollout, len(names)), Continue: next}
+	list := &client.List[client.Rollout]{View: View(s), Items: make([]client.Rollout, len(names)), Continue: next}
 	for i, name := range names {
 		list.Items[i] = summarize(s, name)
 	}
@@ -61,14 +40,14 @@ func listRollouts(s *state.State, page Page) (*client.List[client.Rollout], erro
 
 // Rollout returns where one rollout stands.
 func Rollout(s *state.State, name string) (client.Rollout, error) {
-	if err := known(s, name); err != nil {
+	if err := checkRolloutExists(s, name); err != nil {
 		return client.Rollout{}, err
 	}
 	return summarize(s, name), nil
 }
 
-// rolloutNames includes a rollout that is gone from the cluster and still releases its nodes.
-func rolloutNames(s *state.State) []string {
+// RolloutNames includes a rollout that is gone from the cluster and still releases its nodes.
+func RolloutNames(s *state.State) []string {
 	var names []string
 	for r := range s.Rollouts.All() {
 		names = append(names, r.Name)
@@ -80,21 +59,15 @@ func rolloutNames(s *state.State) []string {
 	return slices.Compact(names)
 }
 
-func known(s *state.State, name string) error {
+func checkRolloutExists(s *state.State, name string) error {
 	if s.Rollout(name) != nil || s.RolloutStatus(name) != nil {
 		return nil
 	}
-	return Problem(http.StatusNotFound, NoSuchRollout(name, rolloutNames(s))+after(". ", unsynced(s)))
+	return Problem(http.StatusNotFound, wording.NoSuchRollout(name, RolloutNames(s))+wording.Prefixed(". ", wording.NotSynced(s)))
 }
 
-// NoSuchRollout says that no rollout has this name, which there are, and which of them is nearest.
-func NoSuchRollout(name string, others []string) string {
-	return Plain(fmt.Sprintf("there is no rollout %q", Clip(name, detailLength)) + after("; there "+byNumber(len(others), "is ", "are "), Names(others)) +
-		when(len(others) > 1, "; the nearest name is "+nearest(name, slices.Values(others))))
-}
-
-// Standing returns the decision on the rollout that now has this name, or nil if there is none yet.
-func Standing(s *state.State, name string) *event.RolloutStatus {
+// RolloutStatus returns the decision on the rollout that now has this name, or nil if there is none yet.
+func RolloutStatus(s *state.State, name string) *event.RolloutStatus {
 	standing, r := s.RolloutStatus(name), s.Rollout(name)
 	if standing != nil && r != nil && standing.UID != r.UID {
 		return nil
@@ -107,27 +80,27 @@ func summarize(s *state.State, name string) client.Rollout {
 	for _, phase := range NodePhases {
 		r.Counts[string(phase)] = 0
 	}
-	standing := Standing(s, name)
+	standing := RolloutStatus(s, name)
 	if standing == nil {
 		r.Phase, r.Reason = string(event.Progressing), string(event.NotSynced)
-		r.Message = situation{Reason: event.Reason{Code: event.NotSynced}}.message()
+		r.Message = wording.Situation{Reason: event.Reason{Code: event.NotSynced}}.Message()
 		return r
 	}
-	explainer := planner.Explain(s, name)
-	why := explained(s, name, explainer.Rollout())
-	r.Phase, r.Reason, r.Message = string(standing.Phase), string(why.Code), why.message()
-	r.Since, r.Run, r.Target = timeOf(standing.Since), standing.Run, standing.Target.Name
-	if waves := why.spec().Waves; standing.Waves.Passed < len(waves) && standing.Phase != event.Complete {
+	explainer := newExplainer(s, name)
+	why := explainer.ofRollout()
+	r.Phase, r.Reason, r.Message = string(standing.Phase), string(why.Code), why.Message()
+	r.Since, r.Run, r.Target = Timestamp(standing.Since), standing.Run, standing.Target.Name
+	if waves := why.Spec().Waves; standing.Waves.Passed < len(waves) && standing.Phase != event.Complete {
 		r.Wave = waves[standing.Waves.Passed].Name
 	}
 	if controls := s.Controls.Get("", name); len(controls) > 0 && controls[len(controls)-1].UID == standing.UID {
-		r.LastControl = new(describeControl(controls[len(controls)-1]))
+		r.LastControl = new(DescribeControl(controls[len(controls)-1]))
 	}
 	r.DaemonSets = describeTarget(standing.Target)
 
 	plain := s.RoutineCounts(name)
 	r.Nodes, r.Counts[string(event.Current)], r.Counts[string(event.Pending)] = plain.Current+plain.Queued, plain.Current, plain.Queued
-	var failed, holding, blocked, deferred, moving []*event.Progress
+	var failed, blockedInFlight, blocked, deferred, moving []*event.Progress
 	for p := range s.Notable(name) {
 		r.Nodes++
 		r.Counts[string(p.Phase)]++
@@ -137,7 +110,7 @@ func summarize(s *state.State, name string) client.Rollout {
 		case p.Phase == event.Deferred:
 			deferred = append(deferred, p)
 		case p.Blocked() && p.Phase.InFlight():
-			holding = append(holding, p)
+			blockedInFlight = append(blockedInFlight, p)
 		case p.Blocked():
 			blocked = append(blocked, p)
 		case p.Phase.InFlight():
@@ -153,11 +126,42 @@ func summarize(s *state.State, name string) client.Rollout {
 	}
 	r.Failed = list(failed)
 	// Nodes that hold the run up must not be crowded out by those that do not.
-	r.Blocked = list(slices.Concat(holding, blocked, deferred))
+	r.Blocked = list(slices.Concat(blockedInFlight, blocked, deferred))
 	r.InFlight = list(moving)
 	return r
 }
 
-func explained(s *state.State, rollout string, e planner.Explanation) situation {
-	return situation{Reason: e.Reason, pods: e.Pods, nodes: e.Nodes, rollout: rollout, state: s}
+// DescribeControl returns a control in the form that the API gives it.
+func DescribeControl(c *event.Control) client.Control {
+	return client.Control{
+		Action: string(c.Request.Verb), Target: c.Request.Target, Wave: c.Request.Wave, Ignored: c.Ignored,
+		Manager: c.Request.Manager, ClaimedBy: c.Request.ClaimedBy, Time: Timestamp(c.At),
+	}
+}
+
+func describeTarget(t event.Target) (sets []client.DaemonSet) {
+	for _, set := range t.DaemonSets {
+		sets = append(sets, client.DaemonSet{
+			Namespace: set.Namespace, Name: set.Name, UID: string(set.UID),
+			Generation: set.Generation, Revision: set.Revision, Images: set.Images,
+		})
+	}
+	return sets
+}
+
+// Images returns those of a target's DaemonSets, sorted and each once.
+func Images(sets []client.DaemonSet) (images []string) {
+	for _, set := range sets {
+		images = append(images, set.Images...)
+	}
+	slices.Sort(images)
+	return slices.Compact(images)
+}
+
+// Timestamp converts a time for the API, in which an unset time is the zero time.Time.
+func Timestamp(t event.Time) time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return t.UTC()
 }

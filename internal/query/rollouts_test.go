@@ -9,9 +9,8 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query/querytest"
-	"github.com/rollbook/rollbook/internal/state"
-	"github.com/rollbook/rollbook/projector"
 )
 
 func namesOf(nodes []client.Node) (names []string) {
@@ -66,7 +65,7 @@ func TestARolloutDoesNotGrowWithTheCluster(t *testing.T) {
 	assert.Contains(t, r.Message, "5000 are Deferred")
 	assert.Contains(t, r.Message, "and 4990 more")
 	assert.Equal(t, 4990, r.Unlisted)
-	encoded, err := JSON(r)
+	encoded, err := printable.JSON(r)
 	require.NoError(t, err)
 	assert.Less(t, len(encoded), 5000)
 }
@@ -77,7 +76,7 @@ func TestARolloutIsNotSyncedUntilItHasAStandingOfItsOwn(t *testing.T) {
 	successor := querytest.Rollout("gpu-driver")
 	successor.UID = "another"
 	story.Tell(successor, querytest.Rollout("new"))
-	list, err := listRollouts(story.View(), Page{})
+	list, err := Rollouts(story.View(), Page{})
 	require.NoError(t, err)
 	require.Len(t, list.Items, 2)
 	for _, r := range list.Items {
@@ -88,7 +87,7 @@ func TestARolloutIsNotSyncedUntilItHasAStandingOfItsOwn(t *testing.T) {
 func TestALostViewIsToldOutsideTheItems(t *testing.T) {
 	story := querytest.New(t)
 	story.MidRun()
-	before, err := listRollouts(story.View(), Page{})
+	before, err := Rollouts(story.View(), Page{})
 	require.NoError(t, err)
 	assert.True(t, before.Synced)
 	assert.Empty(t, before.Warning)
@@ -101,28 +100,11 @@ func TestALostViewIsToldOutsideTheItems(t *testing.T) {
 		{&event.Stopped{}, "has stopped"},
 	} {
 		story.Tell(step.body)
-		after, err := listRollouts(story.View(), Page{})
+		after, err := Rollouts(story.View(), Page{})
 		require.NoError(t, err)
 		assert.False(t, after.Synced)
 		assert.Contains(t, after.Warning, step.warning)
 		assert.Equal(t, before.Items, after.Items)
-	}
-}
-
-func TestRestoreGivesTheAnswersOfTheLiveStateAcrossASnapshot(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	earlier := story.View()
-	require.NoError(t, story.Journal.Rotate(earlier.Sequence, event.EncodeAll(projector.Restate(earlier))))
-	story.Tell(querytest.Progress("gpu-driver", "n2", event.Failed, querytest.CrashLoop))
-	for upTo, live := range map[uint64]*state.State{0: story.View(), earlier.Sequence: earlier} {
-		restored, err := Restore(story.Journal, upTo)
-		require.NoError(t, err)
-		want, err := listRollouts(live, Page{})
-		require.NoError(t, err)
-		got, err := listRollouts(restored, Page{})
-		require.NoError(t, err)
-		assert.Equal(t, want, got)
 	}
 }
 

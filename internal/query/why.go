@@ -1,7 +1,6 @@
 package query
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -9,113 +8,109 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query/wording"
+	"github.com/rollbook/rollbook/internal/state"
 )
 
+// Change is a change in the phase or the reason of a node or a rollout.
+type Change struct {
+	Sequence uint64
+	Time     event.Time
+	Run      int
+	// Phase is empty if the node left the rollout.
+	Phase  event.NodePhase
+	Reason event.Reason
+}
+
+// Past returns the latest changes of a node in a rollout, oldest first. For an empty
+// node name it returns those of the rollout itself. It may return none.
+type Past func(rollout, node string) []Change
+
 // Node returns where a node stands in each rollout, what it waits for there, and how it got there.
-func (m *Moment) Node(ctx context.Context, name string) (*client.NodeDetail, error) {
-	// Without its past a node is still explained, which matters most when something is broken.
-	unread := m.recall(ctx)
-	s, node := m.state, m.state.Node(name)
+func Node(s *state.State, name string, past Past) (*client.NodeDetail, error) {
+	node := s.Node(name)
 	if node == nil {
-		return nil, m.noSuchNode(name)
+		return nil, noSuchNode(s, name, past)
 	}
 	detail := &client.NodeDetail{
-		View: m.View(), Name: name, Zone: zoneOf(node, nil), Ready: node.Ready, Cordoned: node.Marks.Cordoned,
+		View: View(s), Name: name, Zone: Zone(node, nil), Ready: node.Ready, Cordoned: node.Marks.Cordoned,
 		Version: node.Version, Rollouts: []client.NodeInRollout{},
 	}
-	if unread != nil && detail.Warning == "" {
-		detail.Warning = Plain("The timeline is incomplete: " + unread.Error() + ".")
-	}
-	for _, rollout := range rolloutNames(s) {
-		if p := s.Progress.Get(rollout, name); p != nil && Standing(s, rollout) != nil {
-			detail.Rollouts = append(detail.Rollouts, m.inRollout(p))
+	for _, rollout := range RolloutNames(s) {
+		if p := s.Progress.Get(rollout, name); p != nil && RolloutStatus(s, rollout) != nil {
+			detail.Rollouts = append(detail.Rollouts, nodeInRollout(s, p, past))
 			if detail.Zone == "" {
-				detail.Zone = zoneOf(node, s.Rollout(rollout))
+				detail.Zone = Zone(node, s.Rollout(rollout))
 			}
 		}
 	}
 	return detail, nil
 }
 
-func (m *Moment) noSuchNode(name string) error {
-	text := fmt.Sprintf("there is no node %q", Clip(name, detailLength))
-	for _, rollout := range rolloutNames(m.state) {
-		if steps := m.chronicle.steps(subject{rollout, name}, m.state.Sequence); name != "" && len(steps) > 1 {
+func noSuchNode(s *state.State, name string, past Past) error {
+	text := fmt.Sprintf("there is no node %q", printable.Excerpt(name))
+	for _, rollout := range RolloutNames(s) {
+		if changes := past(rollout, name); name != "" && len(changes) > 1 {
 			return Problem(http.StatusNotFound, fmt.Sprintf("%s any more: it left rollout %s at %s; to see it before that, ask with --at %d",
-				text, rollout, steps[len(steps)-1].at.UTC().Format(time.RFC3339), steps[len(steps)-2].sequence))
+				text, rollout, changes[len(changes)-1].Time.UTC().Format(time.RFC3339), changes[len(changes)-2].Sequence))
 		}
 	}
-	near := nearest(name, func(yield func(string) bool) {
-		for node := range m.state.Nodes.All() {
-			if !yield(node.Name) {
-				return
-			}
-		}
-	})
-	return Problem(http.StatusNotFound, text+after("; the nearest name is ", near)+after(". ", unsynced(m.state)))
+	var names []string
+	for node := range s.Nodes.All() {
+		names = append(names, node.Name)
+	}
+	return Problem(http.StatusNotFound, text+wording.Prefixed("; the nearest name is ", wording.Nearest(name, names))+wording.Prefixed(". ", wording.NotSynced(s)))
 }
 
-func (m *Moment) inRollout(p *event.Progress) client.NodeInRollout {
-	s, standing := m.state, m.state.RolloutStatus(p.Rollout)
-	explainer := planner.Explain(s, p.Rollout)
-	why := explained(s, p.Rollout, explainer.Node(p))
-	why.node, why.phase = p.Node, p.Phase
+func nodeInRollout(s *state.State, p *event.Progress, past Past) client.NodeInRollout {
+	status, explainer := s.RolloutStatus(p.Rollout), newExplainer(s, p.Rollout)
+	why := explainer.ofNode(p)
 	in := client.NodeInRollout{
-		Rollout: p.Rollout, Run: standing.Run, Target: standing.Target.Name, Phase: string(p.Phase), Reason: string(why.Code),
-		Message: why.message(), Since: timeOf(p.Since), Blocked: p.Blocked(), Blockers: []client.Blocker{}, Notes: notes(s, explainer, p),
+		Rollout: p.Rollout, Run: status.Run, Target: status.Target.Name, Phase: string(p.Phase), Reason: string(why.Code),
+		Message: why.Message(), Since: Timestamp(p.Since), Blocked: p.Blocked(), Blockers: []client.Blocker{}, Notes: explainer.notes(p),
 	}
-	steps := m.chronicle.steps(subject{p.Rollout, p.Node}, s.Sequence)
-	for _, one := range steps {
-		in.Timeline = append(in.Timeline, describeStep(subject{p.Rollout, p.Node}, one))
+	changes := past(p.Rollout, p.Node)
+	for _, change := range changes {
+		in.Timeline = append(in.Timeline, change.Describe(p.Rollout, p.Node))
 	}
-	if len(steps) == 0 {
-		in.Timeline = []client.Step{{Time: timeOf(p.Since), Run: p.Run, Phase: string(p.Phase)}}
+	if len(changes) == 0 {
+		in.Timeline = []client.Step{{Time: Timestamp(p.Since), Run: p.Run, Phase: string(p.Phase)}}
 	}
 	if why.Code == "" {
 		return in
 	}
-	in.Cause = Plain(sentence(why.advice().cause))
+	in.Cause = why.Sentence()
 	if len(in.Message) > len(in.Cause) {
 		in.Remedy = in.Message[len(in.Cause)+1:]
 	}
-	since := max(p.Since, heldSince(steps, p.Reason))
+	since := max(p.Since, waitingSince(changes, p.Reason))
 	if p.Reason.Code == event.Queued {
-		since = max(since, heldSince(m.chronicle.steps(subject{rollout: p.Rollout}, s.Sequence), why.Reason))
+		// A queued node waits for whatever the rollout waits for.
+		since = max(since, waitingSince(past(p.Rollout, ""), why.Reason))
 	}
-	in.ReasonSince = timeOf(since)
-	in.Blockers, in.Unlisted = why.blockers()
+	in.ReasonSince = Timestamp(since)
+	in.Blockers, in.Unlisted = blockersOf(why)
 	return in
 }
 
-// heldSince returns when the last steps began to wait for the same thing as why, or 0 if they do not.
-func heldSince(steps []step, why event.Reason) (since event.Time) {
-	for _, s := range slices.Backward(steps) {
-		if then := s.reason(); then.Code != why.Code || then.Via != why.Via || then.Object != why.Object {
+// waitingSince returns when the latest changes began to name the same thing as why, or 0 if the last one does not.
+func waitingSince(changes []Change, why event.Reason) (since event.Time) {
+	for _, c := range slices.Backward(changes) {
+		if then := c.Reason; then.Code != why.Code || then.Via != why.Via || then.Object != why.Object {
 			break
 		}
-		since = s.at
+		since = c.Time
 	}
 	return since
 }
 
-func describeStep(who subject, s step) client.Step {
-	described := client.Step{Sequence: s.sequence, Time: timeOf(s.at), Run: s.run, Phase: string(s.phase()), Reason: string(s.reason().Code)}
-	if described.Reason != "" {
-		// Without the state, whose pods and budgets are those of a later time.
-		described.Message = Plain(sentence(situation{Reason: s.reason(), rollout: who.rollout, node: who.node, phase: s.phase()}.advice().cause))
+// Describe returns a change of a node as an entry of its timeline.
+func (c Change) Describe(rollout, node string) client.Step {
+	entry := client.Step{Sequence: c.Sequence, Time: Timestamp(c.Time), Run: c.Run, Phase: string(c.Phase), Reason: string(c.Reason.Code)}
+	if entry.Reason != "" {
+		// The state is left out, because its pods and PodDisruptionBudgets are those of a later time.
+		entry.Message = wording.Situation{Reason: c.Reason, Rollout: rollout, Node: node, Phase: c.Phase}.Sentence()
 	}
-	return described
-}
-
-// zoneOf falls back on the first topology key of the rollout, which may be nil.
-func zoneOf(node *event.Node, r *event.Rollout) string {
-	if node == nil {
-		return ""
-	}
-	zone, labelled := node.Labels.Lookup("topology.kubernetes.io/zone")
-	if !labelled && r != nil && len(r.Spec.Topology) > 0 {
-		zone = node.Domain(r.Spec.Topology[0].Key)
-	}
-	return zone
+	return entry
 }

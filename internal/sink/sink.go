@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/journal"
 )
 
@@ -137,7 +138,7 @@ func (s *Sink) run(ctx context.Context, stopping <-chan struct{}) {
 			s.failures.Add(1)
 			if err.Error() != complaint {
 				complaint = err.Error()
-				s.log.Warn("an event could not be delivered; it is tried again, and rollouts go on", "sequence", s.position.Load()+1, "error", query.Clip(complaint, 300))
+				s.log.Warn("an event could not be delivered; it is tried again, and rollouts go on", "sequence", s.position.Load()+1, "error", printable.Clip(complaint, 300))
 			}
 			backoff = min(max(2*backoff, firstBackoff), lastBackoff)
 			select {
@@ -177,7 +178,7 @@ func (s *Sink) catchUp(ctx context.Context) (retryAfter time.Duration, err error
 		// Retention may have run since Info.
 		s.skipTo(page[0].Sequence)
 		for _, e := range page {
-			exported, err := query.CloudEvent(info.ID, e)
+			exported, err := history.CloudEvent(info.ID, e)
 			if err != nil {
 				return 0, err
 			}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/internal/audit"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/journal"
 )
 
@@ -72,7 +72,7 @@ func (b *bench) measureReplay(ctx context.Context, j *journal.Journal, all int) 
 		return err
 	}
 	replays, err := b.rates("replay", newest, func() error {
-		_, err := query.Restore(j, 0)
+		_, err := history.Restore(j, 0)
 		return err
 	})
 	if err != nil {

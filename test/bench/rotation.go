@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/journal"
 	"github.com/rollbook/rollbook/projector"
 )
@@ -14,7 +14,7 @@ import (
 func (c ceiling) measureRotations(j *journal.Journal, records [][]byte) error {
 	var times, waits []float64
 	for range c.repeats {
-		s, err := query.Restore(j, 0)
+		s, err := history.Restore(j, 0)
 		if err != nil {
 			return err
 		}

@@ -9,7 +9,9 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
 	"github.com/rollbook/rollbook/projector"
@@ -25,13 +27,13 @@ func (w *World) digestExplanations(view *state.State) {
 		return
 	}
 	ctx := context.Background()
-	moment := must(query.NewReader(emptyJournal(), func() *state.State { return view }).At(ctx, "", time.Time{}))
-	w.digestExplanation(query.JSON(must(moment.Rollouts(ctx, query.Page{}))))
+	moment := must(history.NewReader(emptyJournal(), func() *state.State { return view }).At(ctx, "", time.Time{}))
+	w.digestExplanation(printable.JSON(must(moment.Rollouts(ctx, query.Page{}))))
 	for node := range view.Nodes.All() {
-		w.digestExplanation(query.JSON(must(moment.Node(ctx, node.Name))))
+		w.digestExplanation(printable.JSON(must(moment.Node(ctx, node.Name))))
 	}
 	if view.Synced() {
-		w.digestExplanation(query.JSON(plans(view)))
+		w.digestExplanation(printable.JSON(plans(view)))
 	}
 }
 
@@ -63,7 +65,7 @@ func plans(view *state.State) (all []query.Plan) {
 	return all
 }
 
-// emptyJournal lets a query.Reader answer from a state alone, without timelines. The digest of
+// emptyJournal lets a history.Reader answer from a state alone, without timelines. The digest of
 // the journal covers those. Reading an empty journal opens no file, so its directory can go at once.
 var emptyJournal = sync.OnceValue(func() *journal.Journal {
 	dir := must(os.MkdirTemp("", "sim"))

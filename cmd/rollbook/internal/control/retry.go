@@ -14,7 +14,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
@@ -67,7 +67,7 @@ func failedNodes(ctx context.Context, r *v1alpha1.NodeRollout, nodes coreclient.
 	}
 	for _, node := range named {
 		if !slices.Contains(failed, node) {
-			return nil, fmt.Errorf("node %q has not failed in rollout %s, so nothing was asked; the failed ones are %s", node, name, query.Names(failed))
+			return nil, fmt.Errorf("node %q has not failed in rollout %s, so nothing was asked; the failed ones are %s", node, name, wording.Names(failed))
 		}
 	}
 	if len(named) > 0 {

@@ -16,7 +16,7 @@ import (
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/live"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
@@ -67,7 +67,7 @@ func Rollback(ctx context.Context, c *Caller, name string, o RollbackOptions) (D
 		}
 		reverted := h.reverted()
 		done.DaemonSets = append(done.DaemonSets, reverted)
-		told = append(told, fmt.Sprintf("DaemonSet %s to revision %s (%s)", nameOf(h.set), reverted.Revision, query.Names(reverted.Images)))
+		told = append(told, fmt.Sprintf("DaemonSet %s to revision %s (%s)", nameOf(h.set), reverted.Revision, wording.Names(reverted.Images)))
 	}
 	if o.DryRun {
 		done.Message = "would roll back " + strings.Join(told, ", ")
@@ -109,7 +109,7 @@ func (c *Caller) toRollBack(ctx context.Context, r *v1alpha1.NodeRollout, named 
 		}
 	}
 	if len(changed) == 0 || len(named) > 0 && len(unchanged) > 0 {
-		return nil, fmt.Errorf("there is no earlier revision of DaemonSet %s, so nothing was changed; apply the template that you want", query.Names(unchanged))
+		return nil, fmt.Errorf("there is no earlier revision of DaemonSet %s, so nothing was changed; apply the template that you want", wording.Names(unchanged))
 	}
 	if len(named) > 0 {
 		return changed, nil
@@ -135,7 +135,7 @@ func pick(sets []appsv1.DaemonSet, named []string) (picked []appsv1.DaemonSet, e
 	for _, name := range named {
 		matches := slices.DeleteFunc(slices.Clone(all), func(full string) bool { return full != name && !strings.HasSuffix(full, "/"+name) })
 		if len(matches) != 1 {
-			return nil, fmt.Errorf("--daemonset %q must name one of the rollout's, which are %s", name, query.Names(all))
+			return nil, fmt.Errorf("--daemonset %q must name one of the rollout's, which are %s", name, wording.Names(all))
 		}
 	}
 	return picked, nil
@@ -148,7 +148,7 @@ func (c *Caller) checkKeepers(chosen []history, force bool) error {
 			c.warn(fmt.Sprintf("DaemonSet %s belongs to %s, which may undo this; also %s", nameOf(h.set), who, revert))
 		} else if who != "" {
 			refusals = append(refusals, fmt.Sprintf("DaemonSet %s belongs to %s, which would undo a rollback: %s (the previous template has %s)",
-				nameOf(h.set), who, revert, query.Names(h.reverted().Images)))
+				nameOf(h.set), who, revert, wording.Names(h.reverted().Images)))
 		}
 	}
 	if len(refusals) > 0 {

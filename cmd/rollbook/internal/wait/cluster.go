@@ -19,7 +19,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/live"
-	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 const requestTimeout = 15 * time.Second
@@ -84,7 +84,7 @@ func (c *cluster) noSuchRollout(ctx context.Context, name string) error {
 			others = append(others, item.GetName())
 		}
 	}
-	return errors.New(query.NoSuchRollout(name, others) + ". " + bare)
+	return errors.New(wording.NoSuchRollout(name, others) + ". " + bare)
 }
 
 func (c *cluster) daemonSets(ctx context.Context, groups []v1alpha1.DaemonSetGroup) ([]appsv1.DaemonSet, error) {

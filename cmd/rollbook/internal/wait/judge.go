@@ -8,6 +8,7 @@ import (
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 // Goal is what a wait asks for beyond Complete.
@@ -67,7 +68,7 @@ func (g Goal) judge(r client.Rollout, stale string) Sight {
 			s.Message = fmt.Sprintf("node %s failed (%s): %s", first.Name, first.Reason, first.Message)
 		}
 	case deferred > 0 && g.Strict:
-		s.Message = "--strict waits for " + query.Count(deferred, "Deferred node")
+		s.Message = "--strict waits for " + wording.Count(deferred, "Deferred node")
 	case deferred > 0 && r.Counts[string(event.Current)] == 0:
 		s.Outcome, s.Message = AllDeferred, r.Message
 	default:
@@ -83,7 +84,7 @@ func (g Goal) missingImage(r client.Rollout) string {
 		case len(live) == 0:
 			return "there is no live template to hold image " + image
 		case !slices.Contains(live, image):
-			return fmt.Sprintf("no live template holds image %s, only %s", image, query.Names(live))
+			return fmt.Sprintf("no live template holds image %s, only %s", image, wording.Names(live))
 		}
 	}
 	return ""

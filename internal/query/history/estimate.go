@@ -1,0 +1,130 @@
+package history
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query"
+)
+
+// estimate returns nil where the run's timings say nothing of its future.
+func (m *Moment) estimate(ctx context.Context, r client.Rollout) *client.Estimate {
+	s := m.state
+	rollout, run, standing := s.Rollout(r.Name), s.LastRun(r.Name), query.RolloutStatus(s, r.Name)
+	// In mode WhenDrained the pace is someone else's. An old segment that cannot be read is no reason to withhold the status.
+	if rollout == nil || standing == nil || run == nil || run.Outcome != "" || rollout.Spec.Mode == event.WhenDrained || m.recall(ctx) != nil {
+		return nil
+	}
+	samples := m.chronicle.upgraded(r.Name, run.Number, s.Sequence)
+	e := &client.Estimate{Parallel: 1}
+	if rollout.Spec.Mode == event.Observe {
+		e.NodeSeconds, e.Samples = observedPace(run, samples), len(samples)
+	} else {
+		var lengths []float64
+		for _, one := range samples {
+			if one.began != 0 {
+				lengths = append(lengths, seconds(one.began, one.ended))
+			}
+		}
+		e.NodeSeconds, e.Samples, e.Parallel = median(lengths), len(lengths), m.parallel(rollout, r.Nodes)
+	}
+
+	open := s.RoutineCounts(r.Name).Queued
+	work, longest := float64(open)*e.NodeSeconds, float64(min(open, 1))*e.NodeSeconds
+	for p := range s.Notable(r.Name) {
+		if p.Phase != event.Pending && !p.Phase.InFlight() {
+			continue
+		}
+		left := e.NodeSeconds
+		if p.Claimed {
+			if began := m.chronicle.began(subject{r.Name, p.Node}); began != 0 {
+				left = max(0, left-seconds(began, s.Time))
+			}
+		}
+		open, work, longest = open+1, work+left, max(longest, left)
+	}
+	if e.Samples == 0 || open == 0 {
+		return nil
+	}
+	e.SoakSeconds = soakLeft(rollout.Spec.Waves, standing.Waves, s.Steady).Seconds()
+	e.Seconds = rounded(max(longest, work/float64(e.Parallel)) + e.SoakSeconds)
+	return e
+}
+
+// observedPace is the time from one node to the next, since how many Kubernetes does at once is not known.
+func observedPace(run *event.Run, samples []sample) float64 {
+	switch n := len(samples); n {
+	case 0:
+		return 0
+	case samplesKept:
+		return rounded(seconds(samples[0].ended, samples[n-1].ended) / float64(n-1))
+	default:
+		return rounded(seconds(run.Started, samples[n-1].ended) / float64(n))
+	}
+}
+
+// parallel is how many nodes the rollout's limits let it work on at once.
+func (m *Moment) parallel(r *event.Rollout, selected int) int {
+	room := r.Spec.MaxUnavailable.Of(selected)
+	for p := range m.state.Notable(r.Name) {
+		if p.Unavailable && (p.Phase == event.Deferred || p.Phase == event.Failed || p.Phase == event.Current) {
+			room--
+		}
+	}
+	limit := min(r.Spec.MaxParallel.Of(selected), room)
+	for i := range r.Spec.Topology {
+		limit = min(limit, m.parallelIn(r, i))
+	}
+	return max(limit, 1)
+}
+
+func (m *Moment) parallelIn(r *event.Rollout, key int) (limit int) {
+	topology, size, open := r.Spec.Topology[key], map[string]int{}, map[string]bool{}
+	for c := range m.state.Cohorts(r.Name) {
+		size[c.Domains[key]] += c.Size
+		if c.Row.Phase == event.Pending || c.Row.Phase.InFlight() {
+			open[c.Domains[key]] = true
+		}
+	}
+	for domain := range open {
+		room := size[domain]
+		if topology.MaxUnavailable.Value != 0 {
+			room = topology.MaxUnavailable.Of(room)
+		}
+		if topology.OneAtATime {
+			limit = max(limit, room)
+		} else {
+			limit += room
+		}
+	}
+	return limit
+}
+
+func soakLeft(waves []event.Wave, stage event.WaveProgress, now event.Steady) (left time.Duration) {
+	for i, wave := range waves[min(stage.Passed, len(waves)):] {
+		if i == 0 && stage.SoakAt != 0 {
+			left += max(0, stage.SoakAt.Add(wave.Soak).Sub(now))
+		} else {
+			left += wave.Soak
+		}
+	}
+	return left
+}
+
+// median sorts values. Unlike a mean, it is not thrown by one node that was stuck overnight.
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return rounded((values[(len(values)-1)/2] + values[len(values)/2]) / 2)
+}
+
+// rounded drops what is finer than the journal's milliseconds.
+func rounded(seconds float64) float64 { return math.Round(seconds*1000) / 1000 }
+
+func seconds(from, to event.Time) float64 { return float64(max(to-from, 0)) / 1000 }

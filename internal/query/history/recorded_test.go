@@ -1,0 +1,97 @@
+package history
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/querytest"
+	"github.com/rollbook/rollbook/internal/state"
+	"github.com/rollbook/rollbook/journal"
+	"github.com/rollbook/rollbook/projector"
+)
+
+// answer is what must not change of a list of rollouts or nodes. Messages may be reworded, and fields added.
+type answer struct {
+	Sequence uint64
+	Items    []struct {
+		Name, Phase, Reason, Target, Since string
+		Run                                int
+		Counts                             map[string]int
+	}
+}
+
+func requireSameAnswer[T any](t *testing.T, path string, now T) {
+	t.Helper()
+	var recorded, read answer
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &recorded))
+	require.NotEmpty(t, recorded.Items)
+	text, err = json.Marshal(now)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &read))
+	require.Equal(t, recorded, read)
+}
+
+func TestRecordedJournalsReadBackAsTheLiveAPIAnswered(t *testing.T) {
+	dirs, err := filepath.Glob("../testdata/recorded/*")
+	require.NoError(t, err)
+	require.NotEmpty(t, dirs)
+	for _, dir := range dirs {
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			// A copy is opened for writing, as an upgraded controller would.
+			copied := t.TempDir()
+			require.NoError(t, os.CopyFS(copied, os.DirFS(filepath.Join(dir, "journal"))))
+			j, err := journal.Open(copied, journal.Options{})
+			require.NoError(t, err)
+			defer func() { require.NoError(t, j.Close()) }()
+			require.NoError(t, j.Verify(""))
+			require.Greater(t, j.Info().Segments, 1)
+
+			restored, err := Restore(j, 0)
+			require.NoError(t, err)
+			rollouts, err := query.Rollouts(restored, query.Page{})
+			require.NoError(t, err)
+			requireSameAnswer(t, filepath.Join(dir, "rollouts.json"), rollouts)
+			nodes, err := query.Nodes(restored, rollouts.Items[0].Name, query.Page{})
+			require.NoError(t, err)
+			requireSameAnswer(t, filepath.Join(dir, "nodes.json"), nodes)
+
+			whole := state.New()
+			require.NoError(t, j.Scan(1, func(r journal.Record) error {
+				e, err := event.Decode(r.Sequence, r.Data)
+				if err == nil {
+					projector.Apply(whole, e)
+				}
+				return err
+			}))
+			require.Equal(t, slices.Collect(projector.Restate(whole)), slices.Collect(projector.Restate(restored)),
+				"the last snapshot and its tail differ from the fold of every event")
+		})
+	}
+}
+
+func TestRestoreGivesTheAnswersOfTheLiveStateAcrossASnapshot(t *testing.T) {
+	story := querytest.New(t)
+	story.MidRun()
+	earlier := story.View()
+	require.NoError(t, story.Journal.Rotate(earlier.Sequence, event.EncodeAll(projector.Restate(earlier))))
+	story.Tell(querytest.Progress("gpu-driver", "n2", event.Failed, querytest.CrashLoop))
+	for upTo, live := range map[uint64]*state.State{0: story.View(), earlier.Sequence: earlier} {
+		restored, err := Restore(story.Journal, upTo)
+		require.NoError(t, err)
+		want, err := query.Rollouts(live, query.Page{})
+		require.NoError(t, err)
+		got, err := query.Rollouts(restored, query.Page{})
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+}

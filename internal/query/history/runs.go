@@ -1,0 +1,98 @@
+package history
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
+)
+
+// LatestRun stands for a run's number.
+const LatestRun = "latest"
+
+// Runs returns a page of the runs, by rollout and number: of one rollout, or of all if its name is empty.
+func (m *Moment) Runs(rollout string, page query.Page) (*client.List[client.Run], error) {
+	var all []*event.Run
+	if rollout == "" {
+		all = slices.Concat(slices.Collect(m.state.Runs.All())...)
+	} else if all = m.state.Runs.Get("", rollout); len(all) == 0 {
+		if err := m.everKnown(rollout); err != nil {
+			return nil, err
+		}
+	}
+	shown, next, err := query.Paginate(page, all, func(r *event.Run) string { return fmt.Sprintf("%s %019d", r.Rollout, r.Number) })
+	if err != nil {
+		return nil, err
+	}
+	list := &client.List[client.Run]{View: m.View(), Items: make([]client.Run, len(shown)), Continue: next}
+	for i, run := range shown {
+		list.Items[i] = m.describeRun(run)
+	}
+	return list, nil
+}
+
+// everKnown also knows a deleted rollout, by its runs.
+func (m *Moment) everKnown(rollout string) error {
+	names := query.RolloutNames(m.state)
+	for runs := range m.state.Runs.All() {
+		names = append(names, runs[0].Rollout)
+	}
+	if slices.Contains(names, rollout) {
+		return nil
+	}
+	slices.Sort(names)
+	return query.Problem(http.StatusNotFound, wording.NoSuchRollout(rollout, slices.Compact(names)))
+}
+
+func (m *Moment) run(rollout, number string) (*event.Run, error) {
+	runs := m.state.Runs.Get("", rollout)
+	if len(runs) == 0 {
+		if err := m.everKnown(rollout); err != nil {
+			return nil, err
+		}
+		return nil, query.Problem(http.StatusNotFound, fmt.Sprintf("rollout %s has had no run: no node has needed an upgrade", rollout))
+	}
+	last := runs[len(runs)-1]
+	if number == LatestRun {
+		return last, nil
+	}
+	n, err := strconv.Atoi(number)
+	if err != nil {
+		return nil, query.Problem(http.StatusBadRequest, fmt.Sprintf("%q is not a run: give its number, or %s", printable.Excerpt(number), LatestRun))
+	}
+	if at := slices.IndexFunc(runs, func(r *event.Run) bool { return r.Number == n }); at >= 0 {
+		return runs[at], nil
+	}
+	return nil, query.Problem(http.StatusNotFound, fmt.Sprintf("rollout %s has no run %d; its %s%d",
+		rollout, n, wording.Plural(len(runs), "only run is ", fmt.Sprintf("runs are %d to ", runs[0].Number)), last.Number))
+}
+
+// until is where a run's time stops counting.
+func (m *Moment) until(run *event.Run) event.Time {
+	if run.Outcome != "" {
+		return run.Ended
+	}
+	return max(m.state.Time, event.TimeOf(m.at))
+}
+
+func (m *Moment) describeRun(run *event.Run) client.Run {
+	r := client.Run{
+		Rollout: run.Rollout, Number: run.Number, Target: run.Target.Name, Started: query.Timestamp(run.Started), Ended: query.Timestamp(run.Ended),
+		Outcome: string(run.Outcome), Seconds: seconds(run.Started, m.until(run)), Manager: run.Manager, Images: wording.TargetImages(run.Target),
+	}
+	if standing := m.state.RolloutStatus(run.Rollout); standing != nil && run.Outcome == "" {
+		r.Phase = string(standing.Phase)
+	}
+	for _, c := range m.state.Controls.Get("", run.Rollout) {
+		if max(c.Run, 1) == run.Number {
+			r.Controls = append(r.Controls, query.DescribeControl(c))
+		}
+	}
+	return r
+}

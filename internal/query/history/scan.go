@@ -1,0 +1,65 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/journal"
+)
+
+// errEnough ends a scan that has what it came for.
+var errEnough = errors.New("enough was read")
+
+// scan visits the records from one sequence through another.
+func scan(ctx context.Context, j *journal.Journal, from, through uint64, visit func(journal.Record) error) error {
+	if from > through {
+		return nil
+	}
+	return unlessEnough(j.Scan(from, func(r journal.Record) error {
+		if r.Sequence > through {
+			return errEnough
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return visit(r)
+	}))
+}
+
+func unlessEnough(err error) error {
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+// timeAt returns the time of an event, or of the oldest if retention has dropped that one.
+func timeAt(j *journal.Journal, sequence uint64) (at time.Time, err error) {
+	err = unlessEnough(j.Scan(sequence, func(r journal.Record) error {
+		t, _ := event.Peek(r.Data, nil)
+		at = query.Timestamp(t)
+		return errEnough
+	}))
+	return at, err
+}
+
+// firstAt finds the first event at or after a time by bisection, since times never go backwards.
+func firstAt(j *journal.Journal, info journal.Info, at time.Time) (uint64, error) {
+	low, high := info.First, info.Last+1
+	for low < high {
+		middle := low + (high-low)/2
+		probed, err := timeAt(j, middle)
+		if err != nil {
+			return 0, err
+		}
+		if probed.Before(at) {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low, nil
+}

@@ -1,0 +1,78 @@
+package wording
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// drainAdvice words what a node waits for from its claim until it is empty.
+func drainAdvice(s Situation) advice {
+	switch s.Code {
+	case event.Claiming:
+		return advice{cause: "claiming the node"}
+	case event.Recordoning:
+		return advice{
+			fmt.Sprintf("someone lifted the cordon (%s so far), so the node is cordoned again", Count(s.Count, "time")),
+			"To take it out of the rollout: kubectl label node " + nodeArgument(s) + " " + v1alpha1.Skip + "=true",
+		}
+	case event.Evicting:
+		return advice{cause: "evicting " + podList(s, "pods")}
+	case event.DisruptionBudget:
+		return blockedByPDB(s)
+	case event.MultipleBudgets:
+		pdbs := s.PDBNames()
+		return advice{
+			fmt.Sprintf("pod %s is selected by more than one disruption budget%s, so Kubernetes refuses to evict it", s.Object, If(len(pdbs) > 0, " ("+strings.Join(pdbs, ", ")+")")),
+			"Narrow their selectors until one is left. See: kubectl -n " + shellQuote(s.Object.Namespace) + " describe pdb",
+		}
+	case event.PodReturns:
+		return advice{
+			fmt.Sprintf("pod %s is back on the cordoned node after %s of evictions", s.Object, Count(s.Count, "round")),
+			"Take the nodeName or the toleration of node.kubernetes.io/unschedulable out of its template, or let it stay with drain.except.",
+		}
+	case event.PodTerminating:
+		return advice{
+			fmt.Sprintf("pod %s is still terminating", s.Object),
+			"It is given its whole grace period, and a finalizer can hold it longer. See: " + kubectl("describe", "pod", s.Object),
+		}
+	case event.VolumeInUse:
+		return advice{
+			"volume " + Quote(s.Via) + " is still in use on the node, though its pod has left",
+			"The kubelet reports an unmount within about 10 s. If this lasts, read the logs of the kubelet and of the volume's CSI driver on the node.",
+		}
+	case event.MovingSelf:
+		if s.Via != "" {
+			return advice{cause: fmt.Sprintf("rollbook's own pod %s leaves last, and waits until node %s is back in service before it moves", s.Object, s.Via)}
+		}
+		return advice{cause: fmt.Sprintf("rollbook's own pod %s leaves last, and goes on with the rollout from another node", s.Object)}
+	case event.DrainTimeout:
+		blocker := s.causeAdvice()
+		return advice{
+			"the drain did not end within " + setting("drain.timeout", s.Spec().Drain.Timeout) + Prefixed(": ", blocker.cause),
+			"The node is tried again once that, the spec or the target changes" + If(s.Cause == event.Refused || s.Cause == event.VolumeInUse, ", or in an hour") + "." + Prefixed(" ", blocker.next),
+		}
+	case event.CordonContested:
+		return advice{
+			"someone kept lifting the node's cordon, so its drain was given up",
+			"Find and stop what uncordons it. Then, to try the node again: " + requestUpgradeCommand(s),
+		}
+	}
+	return advice{}
+}
+
+func blockedByPDB(s Situation) advice {
+	a := advice{
+		cause: fmt.Sprintf("disruption budget %s does not allow evicting pod %s", s.Via, s.Object),
+		next:  "A budget is never bypassed: wait for it to have room, or loosen it.",
+	}
+	if s.State != nil {
+		if budget := s.State.Budgets.Get(s.Object.Namespace, s.Via); budget != nil && budget.Tight {
+			a.next = "The budget allows nothing even with all its pods healthy: add a replica or loosen it."
+		}
+	}
+	a.next += " See: " + kubectl("describe", "pdb", event.Ref{Namespace: s.Object.Namespace, Name: s.Via})
+	return a
+}

@@ -1,0 +1,193 @@
+package wording
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
+)
+
+// Line tells an event in one line, from the event alone. What rollbook decided
+// and did starts with the rollout and the node, and what it saw with "saw".
+func Line(body event.Body) string {
+	if text := actionLine(body); text != "" {
+		t := TopicOf(body)
+		return printable.Text(strings.TrimSpace(t.Rollout+" "+t.Node) + ": " + text)
+	}
+	return printable.Text(cmp.Or(Prefixed("saw ", factLine(body)), processLine(body)))
+}
+
+func actionLine(body event.Body) string {
+	switch b := body.(type) {
+	case *event.Progress:
+		return transition(string(b.From), string(b.Phase)) + Situation{Reason: b.Reason, Rollout: b.Rollout, Node: b.Node, Phase: b.Phase}.Suffix()
+	case *event.NodeLeft:
+		return "left the rollout" + Situation{Reason: b.Reason, Rollout: b.Rollout, Node: b.Node}.Suffix()
+	case *event.RolloutStatus:
+		return transition(string(b.From), string(b.Phase)) + Situation{Reason: b.Reason, Rollout: b.Rollout}.Suffix()
+	case *event.RolloutLeft:
+		return "the rollout is over"
+	case *event.Control:
+		return "heard " + ControlText(b)
+	case *event.WindowState:
+		if b.Open {
+			return "a window is open" + If(b.Until != 0, ", until "+b.Until.UTC().Format(time.DateTime+" MST"))
+		}
+		return "no window is open" + If(b.Until != 0, " before "+b.Until.UTC().Format(time.DateTime+" MST"))
+	case *event.GateAnswer:
+		return "gate " + b.Gate + If(b.Passes, " passes") + If(!b.Passes, " does not pass") + Prefixed(": ", Quote(b.Answer))
+	case *event.Run:
+		return runLine(b)
+	case *event.Command:
+		if b.Patch != nil {
+			return "asks to " + patchLine(b.Patch)
+		}
+		return "asks to " + describeRequest(b.Action, b.Object)
+	case *event.Withdrawn:
+		return "no longer asks to " + describeRequest(b.Action, b.Object)
+	case *event.Result:
+		return resultLine(b)
+	}
+	return ""
+}
+
+func transition(from, to string) string {
+	return If(from != "", from+" -> ") + cmp.Or(to, "no phase")
+}
+
+func runLine(r *event.Run) string {
+	if r.Outcome == "" {
+		return fmt.Sprintf("run %d started, to %s", r.Number, targetText(r.Target))
+	}
+	took := r.Ended.UTC().Sub(r.Started.UTC())
+	if took >= time.Minute {
+		took = took.Round(time.Second)
+	}
+	return fmt.Sprintf("run %d to %s ended after %s: %s", r.Number, targetText(r.Target), shortDuration(took), r.Outcome)
+}
+
+// patchLine says what a patch changes, after "to".
+func patchLine(p *event.Patch) string {
+	from, to := p.From, p.To
+	var changes []string
+	note := func(changed bool, text string) {
+		if changed {
+			changes = append(changes, text)
+		}
+	}
+	note(from.Claim == nil && to.Claim != nil, "claim the node")
+	note(from.Claim != nil && to.Claim == nil, "release the node")
+	if from.Claim != nil && to.Claim != nil && !from.Claim.Equal(to.Claim) {
+		moved := from.Claim.State() != to.Claim.State()
+		note(moved, "mark the node "+string(to.Claim.State()))
+		note(!moved, "update the claim"+Prefixed(" of ", Names(holderNames(to.Claim))))
+	}
+	note(!from.Cordoned && to.Cordoned, "cordon")
+	note(from.Cordoned && !to.Cordoned, "uncordon")
+	note(from.Claim != nil && to.Claim == nil && to.Cordoned, "leave its cordon")
+	note(!from.Outdated && to.Outdated, "add the outdated taint")
+	note(from.Outdated && !to.Outdated, "remove the outdated taint")
+	note(!from.KeepOff && to.KeepOff, "keep rollbook's own pod off the node")
+	note(from.KeepOff && !to.KeepOff, "remove the keep-off taint")
+	note(to.Agent.To != "" && to.Agent != from.Agent, "instruct the agent to install "+to.Agent.To)
+	note(to.Agent.To == "" && from.Agent.To != "", "take back the agent's instruction")
+	note(from.Installed != to.Installed, "record the version as installed")
+	note(from.Requested != to.Requested, "take the upgrade request")
+	for driver := range from.Nvidia {
+		note(from.Nvidia[driver].Requested && !to.Nvidia[driver].Requested, "take NVIDIA's upgrade request")
+		note(from.Nvidia[driver].SafeLoad && !to.Nvidia[driver].SafeLoad, fmt.Sprintf("let the %s driver load", event.NvidiaDriver(driver)))
+	}
+	return cmp.Or(listNames(changes, len(changes)), "tidy the node's marks")
+}
+
+func holderNames(c *event.Claim) (names []string) {
+	if c != nil {
+		for _, h := range c.Holders {
+			names = append(names, h.Rollout)
+		}
+	}
+	return names
+}
+
+func resultLine(r *event.Result) string {
+	asked, detail := describeRequest(r.Action, r.Object), Prefixed(": ", Quote(r.Detail))
+	switch r.Outcome {
+	case event.Done:
+		return doneLine(r)
+	case event.AlreadyDone:
+		return "no need to " + asked + ", it was already done"
+	case event.PremiseFalse:
+		return "did not " + asked + ", a premise no longer held" + detail
+	case event.Expired:
+		return "did not " + asked + ", the decision had grown too old" + detail
+	case event.Denied:
+		if r.ByBudget {
+			return "a disruption budget refused to " + asked + detail
+		}
+		return "the API server refused to " + asked + If(r.Status != 0, " (HTTP "+strconv.Itoa(r.Status)+")") + detail
+	}
+	return "no answer to the request to " + asked + ", so it may have landed" + detail
+}
+
+func doneLine(r *event.Result) string {
+	switch {
+	case r.LiveRead != nil:
+		return fmt.Sprintf("read the node: %scordoned, %s running, %d terminating",
+			If(!r.LiveRead.Cordoned, "not "), Count(len(r.LiveRead.Running), "pod"), len(r.LiveRead.Terminating)) +
+			Prefixed(", not yet unmounted: ", Names(r.LiveRead.Volumes)) + If(r.LiveRead.VolumesUnknown, ", volumes in use that may be theirs")
+	case r.Action == event.PatchNode:
+		return "patched the node"
+	case r.Action == event.Evict:
+		return "evicted pod " + r.Object.String()
+	case r.Action == event.DeletePod:
+		return "deleted pod " + r.Object.String()
+	case r.Action == event.CreateJob:
+		return "created Job " + r.Object.String() + ", suspended"
+	case r.Action == event.ResumeJob:
+		return "started Job " + r.Object.String()
+	case r.Action == event.DeleteJob:
+		return "deleted Job " + r.Object.String()
+	case r.Action == event.CheckJobs:
+		return "the rollout's Jobs passed a dry run"
+	case r.Action == event.CheckGates:
+		return "all gates passed"
+	case r.Action == event.AddFinalizer:
+		return "added the finalizer"
+	case r.Action == event.RemoveFinalizer:
+		return "removed the finalizer"
+	}
+	return "did " + describeRequest(r.Action, r.Object)
+}
+
+// describeRequest says what a command asks for, after "to".
+func describeRequest(action event.Action, object event.Ref) string {
+	switch action {
+	case event.PatchNode:
+		return "patch " + cmp.Or(Prefixed("node ", object.Name), "the node")
+	case event.Evict:
+		return "evict pod " + object.String()
+	case event.Confirm:
+		return "read the node, its pods and their DaemonSets"
+	case event.DeletePod:
+		return "delete pod " + object.String()
+	case event.CreateJob:
+		return "create Job " + object.String()
+	case event.ResumeJob:
+		return "start Job " + object.String()
+	case event.DeleteJob:
+		return "delete Job " + object.String()
+	case event.CheckJobs:
+		return "try the rollout's Jobs in a dry run"
+	case event.CheckGates:
+		return "check the gates"
+	case event.AddFinalizer:
+		return "add the finalizer to rollout " + object.Name
+	case event.RemoveFinalizer:
+		return "remove the finalizer from rollout " + object.Name
+	}
+	return "carry out " + string(action) + Prefixed(" on ", object.String())
+}

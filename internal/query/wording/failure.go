@@ -1,0 +1,129 @@
+package wording
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// outcomeAdvice words how a node's turn ended.
+func outcomeAdvice(s Situation) advice {
+	switch s.Code {
+	case event.CrashLoop:
+		return advice{
+			fmt.Sprintf("pod %s has restarted %s and is not Ready%s", s.Object, Count(s.Count, "time"), s.detail()),
+			"See: " + kubectl("logs", "--all-containers", s.Object),
+		}
+	case event.ImagePullFailed:
+		return advice{fmt.Sprintf("pod %s cannot pull its image%s", s.Object, s.detail()), "Check the image's name and tag, and the pull secret."}
+	case event.ReadyTimeout:
+		blocker := s.causeAdvice()
+		return advice{"the node was not healthy within " + setting("readyTimeout", s.Spec().ReadyTimeout) + Prefixed(": ", blocker.cause), blocker.next}
+	case event.Adopted:
+		return adopted(s)
+	case event.Verified:
+		return advice{cause: "the node is verified on the target"}
+	case event.AlreadyCurrent:
+		return advice{cause: "the node is already on the target"}
+	case event.NotSelected:
+		return advice{cause: "the rollout no longer selects the node"}
+	case event.ModeChanged:
+		return advice{cause: "the rollout's mode changed before the node was upgraded"}
+	case event.NodeGone:
+		return advice{cause: "the node no longer exists"}
+	case event.Abandoned:
+		return advice{
+			fmt.Sprintf("rollout %s was deleted while the node was failed%s, so the node keeps its claim and its cordon", s.Rollout, causeCode(s)),
+			"A new NodeRollout of the same kind adopts and repairs it. To return it to service as it is: " +
+				"kubectl uncordon " + nodeArgument(s),
+		}
+	}
+	return advice{}
+}
+
+// adopted adds what is plainly wrong now, since the claim keeps only the code of the failure.
+func adopted(s Situation) advice {
+	a := advice{cause: "the claim on the node records an earlier failure" + causeCode(s)}
+	if now, unwell := s.CurrentProblem(); unwell {
+		own := now.advice()
+		a.cause, a.next = a.cause+", and now "+own.cause, own.next
+	}
+	return a
+}
+
+// CurrentProblem returns the situation of a node that is NotReady, or has a pod of the target's DaemonSets that is not Ready.
+func (s Situation) CurrentProblem() (Situation, bool) {
+	if s.State == nil {
+		return s, false
+	}
+	node, standing := s.State.Node(s.Node), s.State.RolloutStatus(s.Rollout)
+	if node == nil || standing == nil {
+		return s, false
+	}
+	if !node.Ready {
+		s.Reason = event.Reason{Code: event.NodeNotReady}
+		return s, true
+	}
+	for _, pod := range s.State.PodsOn(s.Node) {
+		if !pod.Ready && slices.ContainsFunc(standing.Target.DaemonSets, func(set event.TargetSet) bool { return set.UID == pod.DaemonSet }) {
+			s.Reason = event.Reason{Code: event.PodNotReady, Object: pod.Ref, Detail: pod.Problem}
+			return s, true
+		}
+	}
+	return s, false
+}
+
+func causeCode(s Situation) string { return If(s.Cause != "", " ("+string(s.Cause)+")") }
+
+// withRepairAdvice says how a failed node gets back into service, after the step that its cause calls for.
+func withRepairAdvice(s Situation, first string) string {
+	ways := "a fixed or reverted template repairs the node, and it is released if it heals by itself. To try it again: " + retryCommand(s)
+	if s.Spec().Version != nil {
+		ways = nextAttempt(s)
+	}
+	if s.Spec().Mode == event.Observe {
+		ways = "the failure ends when the template is fixed or reverted, or the pod heals by itself."
+	}
+	if first == "" || strings.HasSuffix(first, ".") {
+		return strings.TrimSpace(first + " " + capitalized(ways))
+	}
+	if strings.HasSuffix(ways, ".") {
+		return capitalized(ways) + " " + first
+	}
+	// A semicolon ends the command for a shell as well as for a reader.
+	return first + "; " + ways
+}
+
+func afterFailure(s Situation, alternative string) string {
+	next := "To go on, " + alternative + "fix or revert the template; a node that heals by itself stops counting."
+	switch first, ok := s.firstNode(); {
+	case !ok || s.Spec().Mode == event.Observe:
+	case first.Code.DrainGaveUp():
+		next = first.advice().next
+	case s.Spec().Version != nil:
+		next = "On " + first.Node + ", " + nextAttempt(first)
+	default:
+		next += " To try a node again: " + retryCommand(first)
+	}
+	return next
+}
+
+// nextAttempt says what becomes of a failed node in a rollout of its version.
+func nextAttempt(s Situation) string {
+	spec := s.Spec().Version
+	now := "To try it now: " + retryCommand(s)
+	if node := s.State.Node(s.Node); node != nil {
+		if held := node.Marks.Claim.Holder(s.State.Rollout(s.Rollout).UID); held != nil && held.Step != nil && !held.Step.Task.Done {
+			if !node.ControlPlane && held.Step.Version != spec.Version {
+				return "the node stays held, and gets the new version after the control plane. If this failure has halted the rollout, raise maxFailed to let the control plane go first."
+			}
+			if held.Step.Attempt >= spec.MaxAttempts {
+				return fmt.Sprintf("the node stays held, and maxAttempts (%d) is used up. To try it again: %s", spec.MaxAttempts, retryCommand(s))
+			}
+			return "the node stays held, and the step is tried again after " + setting("retryAfter", spec.RetryAfter) + ". " + now
+		}
+	}
+	return "the node stays held, and is released if it heals by itself. To run its step again: " + retryCommand(s)
+}

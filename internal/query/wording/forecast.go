@@ -1,0 +1,52 @@
+package wording
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
+)
+
+// Forecast returns the cause and the fix for a reason that plan predicts. The rollout may exist only
+// in a file, so the fixes name fields to edit and not kubectl commands.
+func (s Situation) Forecast() (cause, fix string) {
+	a := s.advice()
+	switch s.Code {
+	case event.EmptyDir:
+		a.next = "Move such pods, or set spec.drain.deleteEmptyDirData: true to let their data go."
+	case event.NoController:
+		a.next = "Remove such pods, or set spec.drain.force: true to evict them for good."
+	case event.Downgrade:
+		a.next = "Correct the version, or set spec.nodeVersion.allowSkew: true."
+	case event.SkippedMinor:
+		a.next = "Upgrade one minor version at a time, or set spec.nodeVersion.allowSkew: true."
+	case event.AheadOfServer:
+		a.next = "Upgrade the control plane first, or set spec.nodeVersion.allowSkew: true."
+	case event.RollingUpdate:
+		a.next = strings.Replace(a.next, "OnDelete: ", "OnDelete, in its manifest or with: ", 1)
+	case event.RolloutPaused:
+		a.next = "No node starts until spec.paused is false: " + controlCommand(s, event.Resume)
+	case event.MaxUnavailable:
+		a.next = "Bring those nodes back into service, or raise spec.maxUnavailable."
+	case event.TopologyLimit:
+		a.next = "Bring those nodes back into service, or raise that limit in spec.topology."
+	case event.NotDrained:
+		a.cause = "the nodes still run " + podList(s, "")
+	case event.NoValidator:
+		a = advice{"no pod of spec.validation.pods is on the node now", "One must be there and Ready after the upgrade, or the node fails at readyTimeout. Check the selector."}
+	case event.Soaking:
+		w, _ := waveOf(s)
+		a = advice{cause: fmt.Sprintf("after wave %s, its nodes must stay healthy for %s", s.Via, shortDuration(w.Soak))}
+	case event.AwaitingApproval:
+		a = advice{"after wave " + s.Via + ", the rollout waits for approval", "To go on then: " + controlCommand(s, event.Promote)}
+	case event.CheckingGates:
+		for _, gate := range s.Spec().Gates {
+			if gate.Name == s.Via {
+				a = advice{cause: fmt.Sprintf("gate %s (%s) must pass whenever a node starts; it was not asked", gate.Name, cmp.Or(gate.Host, string(gate.Kind)))}
+			}
+		}
+	}
+	return printable.Text(sentence(a.cause)), printable.Text(a.next)
+}

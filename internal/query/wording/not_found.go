@@ -1,0 +1,40 @@
+package wording
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/typo"
+)
+
+// maxName is the longest name that Kubernetes gives an object.
+const maxName = 253
+
+// Nearest returns the name that was most likely meant, or nothing if there are none.
+func Nearest(typed string, names []string) (best string) {
+	typed = strings.ToLower(strings.TrimSpace(typed))
+	// As kubectl get -o name prints it.
+	typed = typed[strings.LastIndex(typed, "/")+1:]
+	typed = typed[:min(len(typed), maxName)]
+	least := -1
+	for _, name := range names {
+		cost := 2 * typo.Slips(typed, name)
+		// A host's short name, or a name's beginning, is nearer than any slip of the finger.
+		if cost > 0 && (strings.HasPrefix(name, typed+".") || strings.HasPrefix(typed, name+".")) {
+			cost = 1
+		} else if typed != "" && strings.Contains(name, typed) {
+			cost = min(cost, 3)
+		}
+		if least < 0 || cost < least {
+			best, least = name, cost
+		}
+	}
+	return best
+}
+
+// NoSuchRollout says that no rollout has this name, which there are, and which of them is nearest.
+func NoSuchRollout(name string, others []string) string {
+	return printable.Text(fmt.Sprintf("there is no rollout %q", printable.Excerpt(name)) + Prefixed("; there "+Plural(len(others), "is ", "are "), Names(others)) +
+		If(len(others) > 1, "; the nearest name is "+Nearest(name, others)))
+}

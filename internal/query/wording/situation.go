@@ -1,0 +1,105 @@
+package wording
+
+import (
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// Situation is a reason together with everything that its text can mention. For an event that is
+// read on its own only the reason and the two names are known, and the text is then less specific.
+type Situation struct {
+	event.Reason
+	Rollout string
+	// Node is empty if the reason is the rollout's.
+	Node  string
+	Phase event.NodePhase
+	// Pods and Nodes are those that the planner names as the cause.
+	Pods  []event.Ref
+	Nodes []string
+	// State may be nil.
+	State *state.State
+}
+
+// advice is a reason in words.
+type advice struct {
+	// cause is a clause that can follow a colon.
+	cause string
+	// next is whole sentences, or empty if the wait ends by itself. A command
+	// comes last and has no full stop, so that it can be copied.
+	next string
+}
+
+// adviceFuncs each know the reasons of one part of a rollout, and return nothing for the others.
+func adviceFuncs() []func(Situation) advice {
+	return []func(Situation) advice{deferredAdvice, pendingAdvice, drainAdvice, upgradeAdvice, jobAdvice, baselineAdvice, outcomeAdvice, rolloutAdvice, stallAdvice, versionAdvice, waveAdvice}
+}
+
+func (s Situation) advice() advice {
+	for _, word := range adviceFuncs() {
+		if a := word(s); a.cause != "" {
+			return a
+		}
+	}
+	// The journal of a later release can hold a code that this one has no words for.
+	return advice{cause: string(s.Code)}
+}
+
+// Sentence returns the cause as one sentence.
+func (s Situation) Sentence() string { return printable.Text(sentence(s.advice().cause)) }
+
+// Suffix returns the code and the cause in the form that follows a phase: " (Code): cause".
+func (s Situation) Suffix() string {
+	return If(s.Code != "", " ("+string(s.Code)+"): "+s.advice().cause)
+}
+
+// Message returns Sentence followed by what the user can do, if anything.
+func (s Situation) Message() string {
+	if s.Code == "" {
+		return ""
+	}
+	a := s.advice()
+	if s.Phase == event.Failed && !s.Code.DrainGaveUp() {
+		a.next = withRepairAdvice(s, a.next)
+	}
+	return printable.Text(sentence(a.cause) + Prefixed(" ", a.next))
+}
+
+// causeAdvice words the Cause of a reason whose other fields are filled for it.
+func (s Situation) causeAdvice() advice {
+	s.Code, s.Cause = s.Cause, ""
+	return s.advice()
+}
+
+// Spec returns the zero Spec if the rollout is not at hand.
+func (s Situation) Spec() event.Spec {
+	if s.State != nil {
+		if r := s.State.Rollout(s.Rollout); r != nil {
+			return r.Spec
+		}
+	}
+	return event.Spec{}
+}
+
+// podList names the pods, or says otherwise if none are known.
+func podList(s Situation, otherwise string) string {
+	if len(s.Pods) == 0 {
+		return otherwise
+	}
+	return Plural(len(s.Pods), "pod ", "pods ") + Names(RefNames(s.Pods))
+}
+
+func (s Situation) detail() string { return Prefixed(": ", Quote(s.Detail)) }
+
+// firstNode returns the situation of the first node that the reason names, passing over those under repair.
+func (s Situation) firstNode() (Situation, bool) {
+	if s.State == nil {
+		return Situation{}, false
+	}
+	for _, name := range s.Nodes {
+		if p := s.State.Progress.Get(s.Rollout, name); p != nil && !p.Phase.InFlight() {
+			return Situation{Reason: p.Reason, Rollout: s.Rollout, Node: p.Node, Phase: p.Phase, State: s.State}, true
+		}
+	}
+	return Situation{}, false
+}

@@ -1,0 +1,135 @@
+package wording
+
+import (
+	"strings"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// Topic is the type of an event and what the event is about.
+type Topic struct {
+	// Type is the event's class and name, such as result.evict.
+	Type    string
+	Rollout string
+	Run     int
+	Node    string
+	// Object is the resource and name of the object that a fact is about.
+	Object string
+}
+
+// TopicOf returns the topic of an event.
+func TopicOf(body event.Body) Topic {
+	switch b := body.(type) {
+	case *event.Pod:
+		return objectTopic("seen", event.Pods, b.Ref, b.Node)
+	case *event.Job:
+		return objectTopic("seen", event.Jobs, b.Ref, b.Node.Name)
+	case event.Object:
+		return objectTopic("seen", b.Kind(), b.Identity(), "")
+	case *event.Gone:
+		return objectTopic("gone", b.Kind, b.Ref, b.Node)
+	case *event.Started:
+		return Topic{Type: "fact.started"}
+	case *event.Stopped:
+		return Topic{Type: "fact.stopped"}
+	case *event.Lease:
+		return Topic{Type: "fact.lease"}
+	case *event.JournalGap:
+		return Topic{Type: "fact.journal-gap"}
+	case *event.View:
+		return Topic{Type: "fact.view"}
+	case *event.Rights:
+		return Topic{Type: "fact.rights"}
+	case *event.Server:
+		return Topic{Type: "fact.server"}
+	case *event.OwnPlacement:
+		return Topic{Type: "fact.own-placement"}
+	case *event.TimeReached:
+		return Topic{Type: "fact.time-reached"}
+	case *event.ClockJumped:
+		return Topic{Type: "fact.clock-jumped"}
+	case *event.Checkpoint:
+		return Topic{Type: "fact.checkpoint"}
+	case *event.WindowState:
+		return Topic{Type: "fact.window", Rollout: b.Rollout.Name}
+	case *event.GateAnswer:
+		return Topic{Type: "fact.gate", Rollout: b.Rollout.Name}
+	case *event.Control:
+		return Topic{Type: "decision.control", Rollout: b.Rollout, Run: b.Run}
+	case *event.Progress:
+		return Topic{Type: "decision.progress", Rollout: b.Rollout, Run: b.Run, Node: b.Node}
+	case *event.NodeLeft:
+		return Topic{Type: "decision.node-left", Rollout: b.Rollout, Run: b.Run, Node: b.Node}
+	case *event.RolloutStatus:
+		return Topic{Type: "decision.standing", Rollout: b.Rollout, Run: b.Run}
+	case *event.RolloutLeft:
+		return Topic{Type: "decision.rollout-left", Rollout: b.Rollout}
+	case *event.Run:
+		if b.Outcome != "" {
+			return Topic{Type: "decision.run-ended", Rollout: b.Rollout, Run: b.Number}
+		}
+		return Topic{Type: "decision.run-started", Rollout: b.Rollout, Run: b.Number}
+	case *event.Withdrawn:
+		return commandTopic("decision.withdrawn", b.CommandRef)
+	case *event.Command:
+		return commandTopic("command."+hyphenated(string(b.Action)), b.Ref())
+	case *event.Result:
+		return commandTopic("result."+hyphenated(string(b.Action)), b.CommandRef)
+	}
+	return Topic{Type: "fact.unknown"}
+}
+
+func commandTopic(kind string, a event.CommandRef) Topic {
+	return Topic{Type: kind, Rollout: a.Rollout, Run: a.Run, Node: a.Node}
+}
+
+func objectTopic(what string, kind event.Kind, ref event.Ref, node string) Topic {
+	resource, _, _ := strings.Cut(string(kind), ".")
+	t := Topic{Type: "fact." + strings.ToLower(strings.ReplaceAll(noun(kind), " ", "-")) + "-" + what, Node: node, Object: resource + "/" + ref.String()}
+	switch kind {
+	case event.Nodes:
+		t.Node = ref.Name
+	case event.Rollouts:
+		t.Rollout = ref.Name
+	}
+	return t
+}
+
+// noun is what people call one object of a kind. Event types are made from it, so it never changes.
+func noun(kind event.Kind) string {
+	switch kind {
+	case event.Nodes:
+		return "node"
+	case event.Pods:
+		return "pod"
+	case event.DaemonSets:
+		return "DaemonSet"
+	case event.Revisions:
+		return "revision"
+	case event.Budgets:
+		return "disruption budget"
+	case event.Rollouts:
+		return "rollout"
+	case event.ResourceClaims:
+		return "resource claim"
+	case event.Jobs:
+		return "Job"
+	case event.CreateFailures:
+		return "create failure"
+	}
+	return "object"
+}
+
+// hyphenated turns DeletePod into delete-pod.
+func hyphenated(name string) string {
+	var b strings.Builder
+	for _, r := range name {
+		switch {
+		case r >= 'a' && r <= 'z':
+			b.WriteRune(r)
+		case r >= 'A' && r <= 'Z':
+			b.WriteString(If(b.Len() > 0, "-") + strings.ToLower(string(r)))
+		}
+	}
+	return b.String()
+}

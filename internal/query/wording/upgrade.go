@@ -1,0 +1,59 @@
+package wording
+
+import (
+	"fmt"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// upgradeAdvice words what an empty node waits for until it is verified.
+func upgradeAdvice(s Situation) advice {
+	switch s.Code {
+	case event.AnotherRollout:
+		return advice{"rollout " + s.Via + " is upgrading the node", "This one goes on after it. See: kubectl describe noderollout " + shellQuote(s.Via)}
+	case event.Confirming:
+		return advice{cause: "reading the node from the API server before it is upgraded" + Prefixed("; last time: ", Quote(s.Detail))}
+	case event.Replacing:
+		return advice{cause: "taking the step that upgrades the node"}
+	case event.Refused:
+		return advice{
+			"the API server refused to " + describeRequest(s.RefusedAction(), s.Object) + s.detail(),
+			"The request is tried again. Check rollbook's permissions and the cluster's admission policies.",
+		}
+	case event.AwaitingPod:
+		return advice{cause: fmt.Sprintf("waiting for DaemonSet %s to create its pod", s.Object)}
+	case event.SuccessorRefused:
+		return advice{
+			fmt.Sprintf("DaemonSet %s cannot create its pod%s", s.Object, s.detail()),
+			"Fix the template, or the quota or policy that refuses it. See: " + kubectl("describe", "daemonset", s.Object),
+		}
+	case event.PodNotReady:
+		return notReady(s, "pod")
+	case event.PodFailed:
+		return advice{fmt.Sprintf("pod %s has ended%s", s.Object, s.detail()), "See: " + kubectl("describe", "pod", s.Object)}
+	case event.MinReady:
+		return advice{cause: "the new pod is Ready, and must stay so for " + setting("minReady", s.Spec().MinReady)}
+	case event.NoValidator:
+		next := "Check validation.pods, and that the validator's DaemonSet covers the node."
+		if pods := s.Spec().Validation; pods != nil {
+			next += fmt.Sprintf(" See: kubectl -n %s get pods -o wide -l %s", shellQuote(pods.Namespace), shellQuote(selectorText(pods.Selector)))
+		}
+		return advice{"no pod on the node matches validation.pods", next}
+	case event.ValidatorStale:
+		cause := fmt.Sprintf("validation pod %s has been Ready since before the upgrade, which proves nothing", s.Object)
+		if s.Via == "" {
+			return advice{cause, "No controller would recreate it, so rollbook does not restart it: replace it yourself."}
+		}
+		return advice{cause, "It is restarted once."}
+	case event.ValidatorPending:
+		return notReady(s, "validation pod")
+	}
+	return advice{}
+}
+
+func notReady(s Situation, kind string) advice {
+	return advice{
+		fmt.Sprintf("%s %s is not Ready%s", kind, s.Object, s.detail()),
+		If(s.Detail != "" || s.Phase == event.Failed, "See: "+kubectl("describe", "pod", s.Object)),
+	}
+}
