@@ -148,6 +148,26 @@ linters:
             - github.com/rollbook/rollbook/internal/window
             - github.com/rollbook/rollbook/journal
             - github.com/rollbook/rollbook/projector
+        apiserver:
+          list-mode: lax
+          files: ["${config-path}/internal/apiserver/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/api/v1alpha1
+            - github.com/rollbook/rollbook/internal/slim
+        feed:
+          list-mode: lax
+          files: ["${config-path}/internal/feed/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/api/v1alpha1
+            - github.com/rollbook/rollbook/internal/engine
+        controller:
+          list-mode: lax
+          files: ["${config-path}/cmd/rollbook/internal/*/*.go"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/controller, desc: only rollbook run uses the controller}]
         mirror:
           list-mode: lax
           files: ["${config-path}/internal/mirror/*.go", "!$test"]

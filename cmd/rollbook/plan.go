@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
 
-	"github.com/rollbook/rollbook/internal/controller"
+	"github.com/rollbook/rollbook/cmd/rollbook/internal/plan"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/manifest"
 	"github.com/rollbook/rollbook/internal/planner"
@@ -49,7 +49,7 @@ It exits 1 if something would block.`,
 		for _, ds := range proposal.DaemonSets {
 			ds.Namespace = cmp.Or(ds.Namespace, namespace)
 		}
-		plans, err := controller.Plan(cmd.Context(), config, proposal, func(text string) { note(cmd, text) })
+		plans, err := plan.Make(cmd.Context(), config, proposal, func(text string) { note(cmd, text) })
 		if err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ It exits 1 if something would block.`,
 }
 
 // propose picks the NodeRollouts and DaemonSets out of the input.
-func propose(objects []manifest.Object) (p controller.Proposal, err error) {
+func propose(objects []manifest.Object) (p plan.Proposal, err error) {
 	for _, o := range objects {
 		isRollout, rolloutErr := o.Is(manifest.RolloutKind)
 		isDaemonSet, daemonSetErr := o.Is(appsv1.SchemeGroupVersion.WithKind("DaemonSet"))
@@ -114,11 +114,11 @@ func readRollout(o manifest.Object) (*event.Rollout, error) {
 
 func planVerdict(plans []query.Plan, strict bool) error {
 	var blocked []string
-	for _, plan := range plans {
-		if plan.Blocked || strict && slices.ContainsFunc(plan.Findings, func(f query.PlanFinding) bool {
+	for _, p := range plans {
+		if p.Blocked || strict && slices.ContainsFunc(p.Findings, func(f query.PlanFinding) bool {
 			return f.Effect == planner.Defers || f.Reason == event.OutsideWindow
 		}) {
-			blocked = append(blocked, plan.Name)
+			blocked = append(blocked, p.Name)
 		}
 	}
 	if len(blocked) == 0 {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +8,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/wait"
-	"github.com/rollbook/rollbook/internal/controller"
-	"github.com/rollbook/rollbook/internal/state"
 )
 
 type waitCommand struct {
@@ -76,7 +72,7 @@ func (c *waitCommand) run(argument string) error {
 	view := newWaitView(c.Command, *c.format)
 	last, err := view.during(func(show func(wait.Sight)) error {
 		if target.daemonSet {
-			return observe(ctx, cfg, namespace, target.name, c.goal, show)
+			return wait.DaemonSet(ctx, cfg, namespace, target.name, c.goal, show)
 		}
 		return wait.Rollout(ctx, cfg, target.name, c.goal, show)
 	})
@@ -102,17 +98,4 @@ func (c *waitCommand) verdict(target awaited, last wait.Sight) error {
 		return fmt.Errorf("%s reached no node: %s", target, last.Message)
 	}
 	return fmt.Errorf("%s is %s: %s", target, last.Outcome, last.Message)
-}
-
-func observe(ctx context.Context, cfg *rest.Config, namespace, name string, goal wait.Goal, show func(wait.Sight)) error {
-	observer := wait.NewObserver(name, goal)
-	var unreadable error
-	err := controller.Observe(ctx, cfg, namespace, name, func(view *state.State) bool {
-		var sight wait.Sight
-		if sight, unreadable = observer.Look(view); unreadable == nil {
-			show(sight)
-		}
-		return unreadable != nil || sight.Outcome != ""
-	})
-	return cmp.Or(unreadable, err)
 }

@@ -11,16 +11,13 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/refusal"
 )
-
-// requestTimeout ends a small request that gets no answer.
-const requestTimeout = 8 * time.Second
 
 // connect checks that this is the journal's cluster and that it serves
 // NodeRollouts, and returns who the cluster takes rollbook for.
@@ -36,13 +33,13 @@ func (c *controller) connect(ctx context.Context) (string, error) {
 		if err == nil {
 			return user, c.Journal.Bind(cluster)
 		}
-		outage, down := errors.AsType[unreachable](err)
-		rejected := known && errors.Is(err, errCredentials)
-		if refusals.Lasts(rejected) || !down && !rejected || !known && (!outage.answered() || tries == firstTries) {
+		outage, down := errors.AsType[apiserver.Unreachable](err)
+		rejected := known && errors.Is(err, apiserver.ErrCredentials)
+		if refusals.Lasts(rejected) || !down && !rejected || !known && (!outage.Listening() || tries == firstTries) {
 			return "", err
 		}
 		if tries == 0 && known {
-			c.Log.Warn("cannot reach the cluster; still trying", "server", c.Cluster.Host, "error", cmp.Or(outage.cause, err))
+			c.Log.Warn("cannot reach the cluster; still trying", "server", c.Cluster.Host, "error", cmp.Or(outage.Cause, err))
 		}
 		if !pause(ctx, time.Second/2) {
 			return "", ctx.Err()
@@ -53,42 +50,15 @@ func (c *controller) connect(ctx context.Context) (string, error) {
 // firstTries is how often a first start bears with a server that is there but fails.
 const firstTries = 10
 
-// unreachable is a cluster that gave no usable answer.
-type unreachable struct {
-	server string
-	cause  error
-}
-
-func (u unreachable) Error() string {
-	return fmt.Sprintf("cannot reach the cluster at %s: %v; check the kubeconfig and that the API server is up", u.server, u.cause)
-}
-
-// answered reports whether something is listening.
-func (u unreachable) answered() bool {
-	_, isStatus := errors.AsType[*apierrors.StatusError](u.cause)
-	return isStatus || utilnet.IsProbableEOF(u.cause) || utilnet.IsConnectionReset(u.cause)
-}
-
-// errCredentials is a 401. An API server also gives one while it cannot yet check a token.
-var errCredentials = errors.New("does not accept the credentials")
-
-// explain turns an error that has no meaning of its own into the line for it.
-func explain(server string, err error) error {
-	if apierrors.IsUnauthorized(err) {
-		return fmt.Errorf("the cluster at %s %w; renew those in the kubeconfig", server, errCredentials)
-	}
-	return unreachable{server, err}
-}
-
 // identify takes the UID of the kube-system namespace for the cluster's identity.
 func (c *controller) identify(ctx context.Context) (cluster, user string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
 	self, err := c.client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if err == nil {
 		user = self.Status.UserInfo.Username
 	} else if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-		return "", "", explain(c.Cluster.Host, err)
+		return "", "", apiserver.Explain(c.Cluster.Host, err)
 	}
 	var code int
 	err = c.client.Discovery().RESTClient().Get().AbsPath("/apis", v1alpha1.GroupVersion.String()).Do(ctx).StatusCode(&code).Error()
@@ -96,14 +66,14 @@ func (c *controller) identify(ctx context.Context) (cluster, user string, err er
 		return "", "", fmt.Errorf("the cluster at %s has no NodeRollout CRD; install it with: kubectl apply -f deploy/crd", c.Cluster.Host)
 	}
 	if err != nil && code != http.StatusForbidden {
-		return "", "", explain(c.Cluster.Host, err)
+		return "", "", apiserver.Explain(c.Cluster.Host, err)
 	}
 	system, err := c.client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if apierrors.IsForbidden(err) {
 		return "", "", errors.New("cannot tell which cluster this is: " + wording.MissingPermission(user, event.Permission{Verbs: []string{"get"}, Resource: "namespaces"}))
 	}
 	if err != nil {
-		return "", "", explain(c.Cluster.Host, err)
+		return "", "", apiserver.Explain(c.Cluster.Host, err)
 	}
 	return string(system.UID), user, nil
 }

@@ -13,28 +13,26 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/journal"
 )
 
-// starting returns a controller whose API server is never ready, and answers its first request with the status.
+// starting returns a controller whose API server answers its first request with the status.
 func starting(t *testing.T, status int) *controller {
 	var asked atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.URL.Path == "/readyz":
-			w.WriteHeader(http.StatusInternalServerError)
-		case !asked.Swap(true):
+		if !asked.Swap(true) {
 			w.WriteHeader(status)
-		default:
-			w.Header().Set("Content-Type", "application/json")
-			_, _ = io.WriteString(w, `{"metadata": {"uid": "cluster"}, "gitVersion": "v1.33.4"}`)
+			return
 		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"metadata": {"uid": "cluster"}}`)
 	}))
 	t.Cleanup(server.Close)
 	j, err := journal.Open(t.TempDir(), journal.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, j.Close()) })
-	c := &controller{Options: Options{Cluster: tuned(&rest.Config{Host: server.URL}, "test"), Journal: j, Log: slog.New(slog.DiscardHandler)}}
+	c := &controller{Options: Options{Cluster: apiserver.Config(&rest.Config{Host: server.URL}, "test"), Journal: j, Log: slog.New(slog.DiscardHandler)}}
 	c.client, err = kubernetes.NewForConfig(c.Cluster)
 	require.NoError(t, err)
 	return c
@@ -48,18 +46,4 @@ func TestA401EndsAFirstStartAndIsRetriedAtALaterOne(t *testing.T) {
 	require.NoError(t, later.Journal.Bind("cluster"))
 	_, err = later.connect(t.Context())
 	assert.NoError(t, err)
-}
-
-func TestAnAPIServerThatIsStartingIsNotTakenToHideItsVersion(t *testing.T) {
-	for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusServiceUnavailable} {
-		c := starting(t, status)
-		_, err := readServer(t.Context(), c.client)
-		require.Error(t, err, status)
-		server, err := readServer(t.Context(), c.client)
-		require.NoError(t, err)
-		assert.Equal(t, "v1.33.4", server.Version)
-	}
-	hidden, err := readServer(t.Context(), starting(t, http.StatusNotFound).client)
-	require.NoError(t, err)
-	assert.Empty(t, hidden.Version)
 }

@@ -1,22 +1,21 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"net/http"
 	"os"
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/executor"
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/engine"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/feed"
 	"github.com/rollbook/rollbook/internal/gates"
 	"github.com/rollbook/rollbook/internal/lease"
 	"github.com/rollbook/rollbook/internal/metrics"
@@ -54,7 +53,7 @@ type controller struct {
 	Options
 	client  kubernetes.Interface
 	engine  *engine.Engine
-	feed    *feed
+	feed    *feed.Feed
 	lease   *lease.Lease
 	mirror  *mirror.Mirror
 	metrics *metrics.Metrics
@@ -79,7 +78,7 @@ type controller struct {
 
 // Run is the controller. It returns nil after a clean stop, when ctx ends.
 func Run(ctx context.Context, o Options) error {
-	o.Cluster = tuned(o.Cluster, o.Version)
+	o.Cluster = apiserver.Config(o.Cluster, o.Version)
 	c, err := newController(o)
 	if err != nil {
 		return err
@@ -100,22 +99,6 @@ func Run(ctx context.Context, o Options) error {
 		err = nil
 	}
 	return errors.Join(err, stopServing())
-}
-
-// tuned drops the client's rate limit, since the executor bounds its requests and
-// the API server has priority and fairness.
-func tuned(config *rest.Config, version string) *rest.Config {
-	config = rest.CopyConfig(config)
-	config.QPS = -1
-	config.UserAgent = "rollbook/" + version
-	config.ContentType = runtime.ContentTypeProtobuf
-	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	// A host that does not parse is reported when a client is made.
-	if server, _, err := rest.DefaultServerUrlFor(config); err == nil {
-		server.Path = cmp.Or(server.Path, "/")
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return warmUp{next, server} })
-	}
-	return config
 }
 
 func newController(o Options) (*controller, error) {
@@ -148,11 +131,11 @@ func (c *controller) lead(ctx context.Context, user string) error {
 	info := c.Journal.Info()
 	c.Log.LogAttrs(ctx, slog.LevelInfo, "started", append(c.addresses,
 		slog.String("version", c.Version), slog.String("journal", info.ID), slog.Uint64("sequence", info.Last), slog.String("head", info.Head))...)
-	c.feed = startFeed(c.engine, c.publish, stop)
-	c.feed.tell(&event.Started{Version: c.Version, Self: c.Self, User: user, Rules: event.CurrentRules})
+	c.feed = feed.Start(c.engine, c.publish, stop)
+	c.feed.SendFact(&event.Started{Version: c.Version, Self: c.Self, User: user, Rules: event.CurrentRules})
 	err := c.lease.Lead(ctx, c.term)
-	c.feed.tell(&event.Stopped{})
-	if failure := c.feed.close(); failure != nil {
+	c.feed.SendFact(&event.Stopped{})
+	if failure := c.feed.Close(); failure != nil {
 		// The Lease is left as it is: a restart on this journal need not wait for it.
 		return failure
 	}

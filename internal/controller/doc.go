@@ -1,7 +1,6 @@
-// Package controller wires the parts together: Run for the controller itself,
-// and Observe for the same planner in memory.
+// Package controller is rollbook run. It connects the informers, the engine, the executor and the servers.
 //
-// A process opens the journal, folds it, and serves what it knows at once. The
-// rest happens in terms of the Lease. Each term lists the cluster afresh, so
-// nothing is decided, and no clock runs, on a view from before an outage.
+// A process replays its journal and serves the API at once. Everything else runs only during a
+// term, which is one period of holding the Lease. Each term lists the cluster again, so that
+// nothing is decided, and no timeout runs, on a view from before an outage.
 package controller

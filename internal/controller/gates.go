@@ -7,7 +7,7 @@ import (
 
 // startGates lets the gates be asked until stop is called.
 func (c *controller) startGates() (stop func(), err error) {
-	p, err := gates.New(c.Cluster, gates.Options{Credentials: c.Credentials, Report: c.feed.report})
+	p, err := gates.New(c.Cluster, gates.Options{Credentials: c.Credentials, Report: c.feed.Send})
 	if err != nil {
 		return nil, err
 	}

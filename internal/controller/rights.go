@@ -10,6 +10,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
 )
 
@@ -48,7 +49,7 @@ func (c *controller) watchRights(ctx context.Context) {
 }
 
 func (c *controller) reviewRights(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
 	rights := append(event.RightsToAct[:], event.RightToEvict)
 	allowed := make([]bool, len(rights))
@@ -74,7 +75,7 @@ func (c *controller) reviewRights(ctx context.Context) error {
 			fact.Missing = append(fact.Missing, right)
 		}
 	}
-	c.feed.tell(fact)
+	c.feed.SendFact(fact)
 	return nil
 }
 

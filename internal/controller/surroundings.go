@@ -2,16 +2,11 @@ package controller
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/version"
-	"k8s.io/client-go/kubernetes"
-
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/slim"
 )
 
 const (
@@ -23,23 +18,23 @@ const (
 
 // reviewSurroundings tells the engine the API server's version and, unless that is known, where rollbook's own pod can run.
 func (c *controller) reviewSurroundings(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
-	server, err := readServer(ctx, c.client)
+	server, err := apiserver.ReadVersion(ctx, c.client)
 	if err != nil {
 		return err
 	}
 	if server.Version != "" {
-		c.feed.tell(server)
+		c.feed.SendFact(server)
 	}
 	if c.Self.Name == "" || c.placementKnown {
 		return nil
 	}
-	placement, err := readOwnPlacement(ctx, c.client, c.Self)
+	placement, err := apiserver.ReadOwnPlacement(ctx, c.client, c.Self)
 	if err != nil {
 		return err
 	}
-	c.feed.tell(placement)
+	c.feed.SendFact(placement)
 	c.placementKnown = placement.Problem == ""
 	return nil
 }
@@ -54,19 +49,3 @@ func (c *controller) watchSurroundings(ctx context.Context) {
 		}
 	}
 }
-
-// readServer returns no version where the cluster keeps that to itself.
-func readServer(ctx context.Context, client kubernetes.Interface) (*event.Server, error) {
-	body, err := client.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
-	if err != nil && !refused(err) {
-		return nil, err
-	}
-	var info version.Info
-	if err != nil || json.Unmarshal(body, &info) != nil {
-		return &event.Server{}, nil //nolint:nilerr // rollbook goes on without the version, as it does without any optional right.
-	}
-	return &event.Server{Version: slim.Text(info.GitVersion)}, nil
-}
-
-// refused tells an answer that stands from one of an API server that is starting, or in trouble.
-func refused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }

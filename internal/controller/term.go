@@ -15,7 +15,7 @@ func (c *controller) term(ctx context.Context) error {
 	if err := c.compareJournal(); err != nil {
 		return err
 	}
-	x, err := executor.New(c.Cluster, executor.Options{Namespace: c.Self.Namespace, Newest: c.engine.Newest, Leading: c.lease.Held, Report: c.feed.report})
+	x, err := executor.New(c.Cluster, executor.Options{Namespace: c.Self.Namespace, Newest: c.engine.Newest, Leading: c.lease.Held, Report: c.feed.Send})
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (c *controller) term(ctx context.Context) error {
 		return err
 	}
 	c.executor.Store(x)
-	c.feed.tell(&event.Lease{Held: true})
+	c.feed.SendFact(&event.Lease{Held: true})
 
 	ctx, end := context.WithCancel(ctx)
 	var beside sync.WaitGroup
@@ -33,7 +33,7 @@ func (c *controller) term(ctx context.Context) error {
 	if c.await(ctx, "rollbook's own permissions", c.reviewRights) && c.await(ctx, "the API server's version and rollbook's own pod", c.reviewSurroundings) {
 		beside.Go(func() { c.watchSurroundings(ctx) })
 		beside.Go(func() { c.watchRights(ctx) })
-		err = informers.Run(ctx, c.Cluster, informers.Options{JobNamespace: c.Self.Namespace}, c.feed.report)
+		err = informers.Run(ctx, c.Cluster, informers.Options{JobNamespace: c.Self.Namespace}, c.feed.Send)
 	}
 	end()
 	stopGates()
@@ -42,10 +42,10 @@ func (c *controller) term(ctx context.Context) error {
 
 	// The next executor must not be handed this term's commands as if they were fresh.
 	c.executor.Store(nil)
-	c.feed.tell(&event.Lease{Held: false})
+	c.feed.SendFact(&event.Lease{Held: false})
 	select {
 	case <-c.steppedDown:
-	case <-c.feed.ended:
+	case <-c.feed.Done():
 	}
 	return err
 }
@@ -67,7 +67,7 @@ func (c *controller) compareJournal() error {
 			}
 		}
 		if !held {
-			c.feed.tell(gap)
+			c.feed.SendFact(gap)
 		}
 	}
 	c.lease.Record(func() lease.Head {

@@ -84,10 +84,10 @@ func TestVerdictsOnAStatus(t *testing.T) {
 }
 
 func TestAnObserverNamesEveryDeferredAndVanishedNode(t *testing.T) {
-	story, observer := querytest.New(t), NewObserver("driver", Goal{Images: []string{"driver:v2"}})
+	story, observer := querytest.New(t), newObserver("driver", Goal{Images: []string{"driver:v2"}})
 	look := func(bodies ...event.Body) Sight {
 		story.Tell(bodies...)
-		sight, err := observer.Look(story.View())
+		sight, err := observer.look(story.View())
 		require.NoError(t, err)
 		return sight
 	}

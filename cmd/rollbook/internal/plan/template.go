@@ -1,4 +1,4 @@
-package controller
+package plan
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
 )
 
@@ -24,11 +25,11 @@ func storedTemplates(ctx context.Context, config *rest.Config, ds event.Ref) (te
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
 	list, err := client.AppsV1().ControllerRevisions(ds.Namespace).List(ctx, metav1.ListOptions{LabelSelector: appsv1.DefaultDaemonSetUniqueLabelKey})
 	if err != nil {
-		return nil, fmt.Errorf("read the revisions of DaemonSet %s: %w", ds, explain(config.Host, err))
+		return nil, fmt.Errorf("read the revisions of DaemonSet %s: %w", ds, apiserver.Explain(config.Host, err))
 	}
 	slices.SortFunc(list.Items, func(a, b appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
 	for _, rev := range list.Items {

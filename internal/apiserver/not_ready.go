@@ -1,4 +1,4 @@
-package controller
+package apiserver
 
 import (
 	"io"
@@ -7,15 +7,15 @@ import (
 	"strings"
 )
 
-// warmUp keeps an API server that is starting from passing for a missing
-// permission. It listens before it has loaded RBAC, and forbids everything for a moment.
-type warmUp struct {
+// notReadyTransport turns a 403 into a 503 while the API server is not ready. An API server listens before
+// it has loaded RBAC and forbids everything for a moment, which would look like a missing permission.
+type notReadyTransport struct {
 	next http.RoundTripper
 	// server is the API server's URL, which may have a path.
 	server *url.URL
 }
 
-func (w warmUp) RoundTrip(request *http.Request) (*http.Response, error) {
+func (w notReadyTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := w.next.RoundTrip(request)
 	if err != nil || response.StatusCode != http.StatusForbidden {
 		return response, err
@@ -30,13 +30,13 @@ func (w warmUp) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet {
 		return response, nil
 	}
-	// It may have become ready only since it answered.
+	// The server may have become ready after it answered, so the request is sent again.
 	_ = response.Body.Close()
 	return w.next.RoundTrip(request)
 }
 
-func (w warmUp) ready(beside *http.Request) bool {
-	probe := beside.Clone(beside.Context())
+func (w notReadyTransport) ready(forbidden *http.Request) bool {
+	probe := forbidden.Clone(forbidden.Context())
 	probe.Method, probe.URL, probe.Body, probe.GetBody, probe.ContentLength = http.MethodGet, w.server.JoinPath("/readyz"), nil, nil, 0
 	probe.Header.Set("Accept", "*/*")
 	response, err := w.next.RoundTrip(probe)

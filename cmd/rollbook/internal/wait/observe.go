@@ -1,4 +1,4 @@
-package controller
+package wait
 
 import (
 	"context"
@@ -14,18 +14,20 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/informers"
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/engine"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/feed"
 	"github.com/rollbook/rollbook/internal/refusal"
 	"github.com/rollbook/rollbook/internal/slim"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// Observe follows one DaemonSet with the controller's own informers and planner,
+// observe follows one DaemonSet with the controller's own informers and planner,
 // in memory and with read rights only, as a rollout of that name in mode Observe.
 // It calls see with each view from the first that is synced, and returns nil once see is done.
-func Observe(ctx context.Context, config *rest.Config, namespace, name string, see func(*state.State) (done bool)) error {
-	config = tuned(config, "wait")
+func observe(ctx context.Context, config *rest.Config, namespace, name string, see func(*state.State) (done bool)) error {
+	config = apiserver.Config(config, "wait")
 	if err := findDaemonSet(ctx, config, namespace, name); err != nil {
 		return err
 	}
@@ -47,7 +49,7 @@ func Observe(ctx context.Context, config *rest.Config, namespace, name string, s
 	var answered bool
 	// A refusal that repeats is no event, so a timer has to end the wait.
 	var giveUp *time.Timer
-	f := startFeed(engine.New(state.New(), engine.Discard{}), func(out engine.Output) {
+	f := feed.Start(engine.New(state.New(), engine.Discard{}), func(out engine.Output) {
 		answered = answered || out.View.Synced()
 		switch err := forbidden(out.View); {
 		case err != nil && !answered:
@@ -62,14 +64,14 @@ func Observe(ctx context.Context, config *rest.Config, namespace, name string, s
 			end(finished)
 		}
 	}, func() { end(nil) })
-	f.report([]event.Input{
+	f.Send([]event.Input{
 		{Body: &event.Started{Rules: event.CurrentRules}}, {Body: &event.Lease{Held: true}}, {Body: rollout},
 		{Body: &event.View{Kind: event.Rollouts, Synced: true}, Listed: map[event.UID]struct{}{rollout.UID: {}}},
 		{Body: &event.View{Kind: event.Budgets, Synced: true}},
 	})
 	watched := informers.Options{Namespace: namespace, Without: []event.Kind{event.Rollouts, event.Budgets, event.ResourceClaims, event.Jobs}}
-	report := func(inputs []event.Input) { f.report(withoutControllerMarks(inputs)) }
-	if err := errors.Join(informers.Run(ctx, config, watched, report), f.close()); err != nil {
+	report := func(inputs []event.Input) { f.Send(withoutControllerMarks(inputs)) }
+	if err := errors.Join(informers.Run(ctx, config, watched, report), f.Close()); err != nil {
 		return err
 	}
 	if cause := context.Cause(ctx); !errors.Is(cause, finished) {
@@ -114,7 +116,7 @@ func findDaemonSet(ctx context.Context, config *rest.Config, namespace, name str
 	if err != nil {
 		return err
 	}
-	asking, cancel := context.WithTimeout(ctx, requestTimeout)
+	asking, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
 	_, err = client.AppsV1().DaemonSets(namespace).Get(asking, name, metav1.GetOptions{})
 	switch {
@@ -125,7 +127,7 @@ func findDaemonSet(ctx context.Context, config *rest.Config, namespace, name str
 	case apierrors.IsForbidden(err):
 		return fmt.Errorf("%w; ask for get, list and watch on daemonsets in namespace %s", err, namespace)
 	case !apierrors.IsNotFound(err):
-		return explain(config.Host, err)
+		return apiserver.Explain(config.Host, err)
 	}
 	if _, err := client.CoreV1().Namespaces().Get(asking, namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 		return fmt.Errorf("there is no namespace %q; try: kubectl get daemonsets --all-namespaces", namespace)

@@ -1,4 +1,4 @@
-package controller
+package apiserver
 
 import (
 	"context"
@@ -11,10 +11,10 @@ import (
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
-// readOwnPlacement reads where rollbook's pod can run. A 403 or 404 is no error: it becomes the reason why the pod stays.
-func readOwnPlacement(ctx context.Context, client kubernetes.Interface, self event.Ref) (*event.OwnPlacement, error) {
+// ReadOwnPlacement reads where rollbook's pod can run. A 403 or 404 is not an error: it is returned as the reason why the pod cannot move.
+func ReadOwnPlacement(ctx context.Context, client kubernetes.Interface, self event.Ref) (*event.OwnPlacement, error) {
 	pod, volumes, err := readWithVolumes(ctx, client, self)
-	if refused(err) {
+	if forbiddenOrNotFound(err) {
 		return &event.OwnPlacement{Problem: slim.Text("it is not known where else it could run: " + err.Error())}, nil
 	} else if err != nil {
 		return nil, err
@@ -33,14 +33,14 @@ func readWithVolumes(ctx context.Context, client kubernetes.Interface, ref event
 		if v.PersistentVolumeClaim == nil {
 			continue
 		}
-		claim, err := core.PersistentVolumeClaims(ref.Namespace).Get(ctx, v.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
+		pvc, err := core.PersistentVolumeClaims(ref.Namespace).Get(ctx, v.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
 		if err != nil {
 			return nil, nil, err
 		}
-		if claim.Spec.VolumeName == "" {
+		if pvc.Spec.VolumeName == "" {
 			continue
 		}
-		volume, err := core.PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+		volume, err := core.PersistentVolumes().Get(ctx, pvc.Spec.VolumeName, metav1.GetOptions{})
 		if err != nil {
 			return nil, nil, err
 		}

@@ -1,4 +1,4 @@
-package controller
+package plan
 
 import (
 	"context"
@@ -14,8 +14,10 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/informers"
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/engine"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/feed"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -34,22 +36,22 @@ func snapshot(ctx context.Context, config *rest.Config, claims bool, note func(s
 	case apierrors.IsNotFound(err):
 		without = append(without, event.Rollouts)
 	case err != nil:
-		return nil, explain(config.Host, err)
+		return nil, apiserver.Explain(config.Host, err)
 	}
 
 	listed := errors.New("listed")
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	s := state.New()
-	f := startFeed(engine.New(s, engine.Discard{}), func(out engine.Output) {
+	f := feed.Start(engine.New(s, engine.Discard{}), func(out engine.Output) {
 		if done, err := judgeViews(out.View, without, config.Host); err != nil {
 			end(err)
 		} else if done {
 			end(listed)
 		}
 	}, func() { end(nil) })
-	f.tell(&event.Started{})
-	if err := errors.Join(informers.Run(ctx, config, informers.Options{Without: without}, f.report), f.close()); err != nil {
+	f.SendFact(&event.Started{})
+	if err := errors.Join(informers.Run(ctx, config, informers.Options{Without: without}, f.Send), f.Close()); err != nil {
 		return nil, err
 	}
 	if cause := context.Cause(ctx); !errors.Is(cause, listed) {
@@ -70,7 +72,7 @@ func probeRollouts(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
 	_, err = client.Resource(v1alpha1.Resource).List(ctx, metav1.ListOptions{Limit: 1})
 	return err
@@ -87,7 +89,7 @@ func judgeViews(s *state.State, without []event.Kind, server string) (done bool,
 		case view.Forbidden:
 			refused = append(refused, string(kind))
 		case view.Kind != "":
-			return false, unreachable{server, fmt.Errorf("list %s: %s", kind, view.Detail)}
+			return false, apiserver.Unreachable{Server: server, Cause: fmt.Errorf("list %s: %s", kind, view.Detail)}
 		default:
 			done = false
 		}

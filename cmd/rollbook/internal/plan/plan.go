@@ -1,4 +1,4 @@
-package controller
+package plan
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner"
 	"github.com/rollbook/rollbook/internal/query"
@@ -26,10 +27,10 @@ type Proposal struct {
 	DaemonSets []*appsv1.DaemonSet
 }
 
-// Plan returns what each rollout would do if the proposal were applied now. It only
+// Make returns what each rollout would do if the proposal were applied now. It only
 // reads. note is given what the plans take for granted.
-func Plan(ctx context.Context, config *rest.Config, p Proposal, note func(string)) ([]query.Plan, error) {
-	config = tuned(config, "plan")
+func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string)) ([]query.Plan, error) {
+	config = apiserver.Config(config, "plan")
 	// Without a rollout in the file, there is no telling yet whether a live one reads claims.
 	claims := len(p.Rollouts) == 0 || slices.ContainsFunc(p.Rollouts, func(r *event.Rollout) bool {
 		return r.Spec.Drain.Only != nil && len(r.Spec.Drain.Only.ClaimDrivers) > 0
@@ -39,7 +40,7 @@ func Plan(ctx context.Context, config *rest.Config, p Proposal, note func(string
 		return nil, err
 	}
 	if err := addSurroundings(ctx, config, s); err != nil {
-		return nil, explain(config.Host, err)
+		return nil, apiserver.Explain(config.Host, err)
 	}
 	names, err := proposeRollouts(s, p.Rollouts)
 	if err != nil {
@@ -90,14 +91,14 @@ func addSurroundings(ctx context.Context, config *rest.Config, s *state.State) e
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
-	server, err := readServer(ctx, client)
+	server, err := apiserver.ReadVersion(ctx, client)
 	if err != nil {
 		return err
 	}
 	if s.Server, s.Process.Self = *server, findSelf(s); s.Process.Self.Name != "" {
-		s.OwnPlacement, err = readOwnPlacement(ctx, client, s.Process.Self)
+		s.OwnPlacement, err = apiserver.ReadOwnPlacement(ctx, client, s.Process.Self)
 	}
 	return err
 }
