@@ -72,6 +72,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, want, 1)
 	assert.Contains(t, want[0], `"maxParallel":2,"maxRestarts":5,"maxUnavailable":"25%"`)
+	assert.NotContains(t, want[0], "status")
 	for form, text := range savedForms(t) {
 		got, err := readRollouts(text)
 		assert.NoError(t, err, form)
@@ -103,6 +104,8 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		{strings.ReplaceAll(clean+"---\n"+clean, "\n", "\r"), "line 10: kubectl would ignore this document"},
 		{"--- " + asJSON, "put --- on a line of its own"},
 		{clean + "  maxFailed: .inf\n", "cannot be converted to JSON"},
+		{head + "spec:\n  daemonSets:\n    namespace: gpu\n", "spec.daemonSets: must be a list; start each entry with a dash"},
+		{clean + "  waves: [" + strings.Repeat("0,", 30_000) + "]\n", "spec.waves: has 30000 entries, and the limit is 32"},
 		{head, "spec: is required"},
 		{clean + "  readyTimeout: 0s\n", "spec.readyTimeout: must be a duration above zero"},
 		{clean + "  nodeVersion: {version: v1.30.0, agent: {}}\n", "spec: needs exactly one of spec.daemonSets and spec.nodeVersion"},
@@ -126,6 +129,13 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		_, err := readRollouts(wrong.text)
 		assert.ErrorContains(t, err, wrong.want)
 	}
+}
+
+// YAML's specification says the opposite, but plan must see what kubectl would apply.
+func TestAMergeOverridesTheKeysBeforeIt(t *testing.T) {
+	rollouts, err := readRollouts(clean + "  <<: {maxParallel: 9}\n")
+	require.NoError(t, err)
+	assert.Contains(t, rollouts[0], `"maxParallel":9`)
 }
 
 func TestAWaveTakesANumberOrAPercentageOfNodes(t *testing.T) {

@@ -56,12 +56,17 @@ func Rollout(o Object) (*unstructured.Unstructured, error) {
 	if err := s.defaultAndValidate(u); err != nil {
 		return nil, err
 	}
+	// The schema has a default for the status too, but only the spec was read.
+	delete(u.Object, "status")
 	return u, nil
 }
 
 // defaultAndValidate takes the API server's steps in the server's order, and stops at the first that fails.
 // Of several errors it returns the first in the alphabet, because their order is random.
 func (s *rolloutSchema) defaultAndValidate(u *unstructured.Unstructured) error {
+	if err := checkLists(nil, s.structural, u.Object); err != nil {
+		return err
+	}
 	if unknown := pruning.PruneWithOptions(u.Object, s.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}); len(unknown) > 0 {
 		return unknownFieldIn(reflect.TypeFor[v1alpha1.NodeRollout](), "", unknown[0])
 	}
@@ -77,6 +82,32 @@ func (s *rolloutSchema) defaultAndValidate(u *unstructured.Unstructured) error {
 	if errs, _ := s.rules.Validate(context.Background(), nil, s.structural, u.Object, nil, celconfig.RuntimeCELCostBudget); len(errs) > 0 {
 		first := slices.MinFunc(errs, byField)
 		return fmt.Errorf("%s: %s", first.Field, first.Detail)
+	}
+	return nil
+}
+
+// checkLists refuses two mistakes in lists before the libraries see them. They would report a missing
+// dash as an unknown field, and take minutes on a very long list of wrong entries.
+func checkLists(path *field.Path, s *schema.Structural, value any) error {
+	switch v := value.(type) {
+	case map[string]any:
+		if s.Type == "array" {
+			return fmt.Errorf("%s: must be a list; start each entry with a dash", path)
+		}
+		for _, name := range sortedKeys(s.Properties) {
+			if err := checkLists(path.Child(name), new(s.Properties[name]), v[name]); err != nil {
+				return err
+			}
+		}
+	case []any:
+		if rules := s.ValueValidation; rules != nil && rules.MaxItems != nil && int64(len(v)) > *rules.MaxItems {
+			return fmt.Errorf("%s: has %d entries, and the limit is %d", path, len(v), *rules.MaxItems)
+		}
+		for i := 0; i < len(v) && s.Items != nil; i++ {
+			if err := checkLists(path.Index(i), s.Items, v[i]); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
