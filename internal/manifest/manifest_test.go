@@ -118,6 +118,8 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		{clean + "  mode: Dr\xe4in\n", "line 1: a value in this document is not UTF-8"},
 		{strings.Replace(clean, "kind", "knid", 1), `unknown field "knid"; did you mean "kind"?`},
 		{strings.Replace(clean, "NodeRollout", "NodeRolout", 1), "did you mean NodeRollout"},
+		{strings.Replace(clean, "NodeRollout", "ＮｏｄｅＲｏｌｌｏｕｔ", 1), "did you mean NodeRollout"},
+		{strings.Replace(clean, "NodeRollout", `"  NodeRollout  "`, 1), "did you mean NodeRollout"},
 		{strings.Replace(clean, "v1alpha1", "v1", 1), "of rollbook.dev/v1alpha1?"},
 		{strings.Replace(clean, "  name:", "  nmae:", 1), `unknown field "metadata.nmae"; did you mean "name"?`},
 		{strings.Replace(clean, "name: driver", "name: Driver", 1), "metadata.name"},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // Object is one object of a file, of any kind.
@@ -81,7 +82,8 @@ func (o Object) Wrap(err error) error {
 // Is reports whether the object is of a kind. A kind or apiVersion that is nearly right is an
 // error, because otherwise a typo would make the caller skip the object silently.
 func (o Object) Is(want schema.GroupVersionKind) (bool, error) {
-	nearKind := Nearest(o.Kind, []string{want.Kind}) != ""
+	// No resource has a kind with spaces or with letters outside ASCII, so that is a typo too.
+	nearKind := Nearest(o.Kind, []string{want.Kind}) != "" || len(validation.IsDNS1035Label(strings.ToLower(o.Kind))) > 0
 	nearGroup := o.Group == "" || Nearest(o.Group, []string{want.Group}) != ""
 	if o.GroupVersionKind != want && (nearKind && o.Group == want.Group || nearGroup && o.Kind == want.Kind) {
 		return false, o.Wrap(fmt.Errorf("unknown kind %q of apiVersion %q; did you mean %s of %s?", o.Kind, o.GroupVersion(), want.Kind, want.GroupVersion()))
