@@ -158,11 +158,11 @@ func decode(sequence uint64, record []byte) (Event, error) {
 		}
 		e.Cause = sequence - distance
 	}
-	if !readQuickly(record, e.Body) {
-		e.Body = maker()
-		if err := decoder.Unmarshal(record, e.Body); err != nil {
-			return Event{}, err
-		}
+	if err := decoder.Unmarshal(record, e.Body); err != nil {
+		return Event{}, err
+	}
+	if pod, ok := e.Body.(*Pod); ok {
+		pod.intern()
 	}
 	if c, ok := e.Body.(*Command); ok && ((c.Action == PatchNode) != (c.Patch != nil) || (c.Action == CreateJob || c.Action == CheckJobs) && c.Job == nil) {
 		return Event{}, errors.New("it lacks what its action needs")

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -69,6 +70,24 @@ func TestEveryEventReadsBackAsItWasWritten(t *testing.T) {
 		require.NoError(t, err, "seed %d", seed)
 		require.Equal(t, written, read, "seed %d", seed)
 	}
+}
+
+func TestDecodedPodsShareEqualLabels(t *testing.T) {
+	decodeLabels := func(app string) Labels {
+		record, err := Encode(Event{Body: &Pod{Labels: Labels{{Key: "app", Value: app}}}})
+		require.NoError(t, err)
+		e, err := Decode(1, record)
+		require.NoError(t, err)
+		clear(record)
+		return e.Body.(*Pod).Labels
+	}
+	first, second := decodeLabels("web"), decodeLabels("web")
+	require.Same(t, &first[0], &second[0])
+	// There are more lists than slots, so some must replace others.
+	for i := range 2 * len(labelCache) {
+		require.Equal(t, Labels{{Key: "app", Value: strconv.Itoa(i)}}, decodeLabels(strconv.Itoa(i)))
+	}
+	require.Equal(t, Labels{{Key: "app", Value: "web"}}, first)
 }
 
 func TestARecordThatCannotBeReadWhollyIsRefused(t *testing.T) {
