@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -88,20 +87,16 @@ var encoder = func() cbor.UserBufferEncMode {
 	return mode
 }()
 
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
 // Encode returns the event's record: as unsigned varints its type, its time and
 // the distance back to its cause, then its body in CBOR.
 func Encode(e Event) ([]byte, error) {
-	record, _ := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(record)
-	if err := encode(record, e); err != nil {
-		return nil, err
-	}
-	return bytes.Clone(record.Bytes()), nil
+	var record bytes.Buffer
+	err := encode(&record, e)
+	return record.Bytes(), err
 }
 
-// EncodeAll yields the events' records, each in the memory of the one before.
+// EncodeAll yields the events' records. Each is valid only until the next, because they share one
+// buffer. That saves 150 MiB of garbage for a snapshot of 150,000 pods.
 func EncodeAll(events iter.Seq[Event]) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		var record bytes.Buffer
