@@ -146,12 +146,12 @@ func (s *State) reindexJob(was, is *event.Job) {
 func (s *State) PodsOn(node string) []*event.Pod { return s.podsByNode.Get("", node) }
 
 func (s *State) putPod(pod *event.Pod) {
-	old := s.Pods.seek(pod.Namespace, pod.Name)
+	old := s.Pods.Get(pod.Namespace, pod.Name)
 	s.Pods.Set(pod.Namespace, pod.Name, pod)
 	if old != nil && old.Node != pod.Node {
 		s.unindexPod(old)
 	}
-	pods := s.podsByNode.seek("", pod.Node)
+	pods := s.podsByNode.Get("", pod.Node)
 	// Comparing pointers spares reading each pod's name from memory.
 	at := slices.Index(pods, old)
 	rest := at + 1
@@ -171,7 +171,7 @@ func byName(a, b *event.Pod) int {
 
 func (s *State) unindexPod(pod *event.Pod) {
 	setOrDelete(&s.podsByNode, pod.Node,
-		slices.DeleteFunc(slices.Clone(s.podsByNode.seek("", pod.Node)), func(p *event.Pod) bool { return p == pod }))
+		slices.DeleteFunc(slices.Clone(s.podsByNode.Get("", pod.Node)), func(p *event.Pod) bool { return p == pod }))
 }
 
 func setOrDelete[T any](t *Table[[]T], name string, values []T) {

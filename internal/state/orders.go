@@ -72,7 +72,7 @@ func (s *State) RemoveCommand(node string, id event.ID) {
 }
 
 func (s *State) ordersToChange(node string) []IssuedCommand {
-	orders := s.orders.seek("", node)
+	orders := s.orders.Get("", node)
 	if s.building {
 		return orders
 	}

@@ -32,7 +32,7 @@ func (s *State) Notable(rollout string) iter.Seq[*event.Progress] { return s.not
 // PutProgress stores a row in place of any other for its rollout and node.
 func (s *State) PutProgress(p *event.Progress) {
 	if !s.building {
-		s.reindex(p.Rollout, p.Node, s.Progress.seek(p.Rollout, p.Node), p)
+		s.reindex(p.Rollout, p.Node, s.Progress.Get(p.Rollout, p.Node), p)
 	}
 	s.Progress.Set(p.Rollout, p.Node, p)
 }
@@ -40,7 +40,7 @@ func (s *State) PutProgress(p *event.Progress) {
 // RemoveProgress drops a row, if it is there.
 func (s *State) RemoveProgress(rollout, node string) {
 	if !s.building {
-		s.reindex(rollout, node, s.Progress.seek(rollout, node), nil)
+		s.reindex(rollout, node, s.Progress.Get(rollout, node), nil)
 	}
 	s.Progress.Delete(rollout, node)
 }

@@ -13,8 +13,6 @@ type Table[T any] struct {
 	tree *btree.BTreeG[row]
 	// frozen is a copy of tree, kept until the next write.
 	frozen *btree.BTreeG[row]
-	// hint is the path to the last write, which is apt to be near the next. Readers must leave it alone.
-	hint btree.PathHint
 	// draft is set only within Build.
 	draft *draft
 }
@@ -55,16 +53,6 @@ func (t *Table[T]) Get(scope, name string) (value T) {
 	return value
 }
 
-// seek is Get for the writer, whose next write is to this key and need not search again.
-func (t *Table[T]) seek(scope, name string) (value T) {
-	if t.tree == nil || t.draft != nil {
-		return t.Get(scope, name)
-	}
-	found, _ := t.tree.GetHint(row{key: key{scope, name}}, &t.hint)
-	value, _ = found.value.(T)
-	return value
-}
-
 // Set stores value at the key.
 func (t *Table[T]) Set(scope, name string, value T) { t.write(row{key{scope, name}, value}) }
 
@@ -91,9 +79,9 @@ func (t *Table[T]) store(r row) {
 	}
 	t.frozen = nil
 	if r.value == nil {
-		t.tree.DeleteHint(r, &t.hint)
+		t.tree.Delete(r)
 	} else {
-		t.tree.SetHint(r, &t.hint)
+		t.tree.Set(r)
 	}
 }
 
