@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 )
 
-// build comes before everything else, so that no compiler runs beside a measurement.
+// build runs first, so that no compiler runs during a measurement.
 func (b *bench) build(ctx context.Context) error {
-	b.say("building")
+	b.logf("building")
 	b.rollbook = filepath.Join(b.dir, "rollbook")
 	args := []string{"-o", b.rollbook}
 	if b.profile != "" {

@@ -21,11 +21,12 @@ type ceiling struct {
 	title      string
 }
 
-// measureCeiling leaves out of the paced row what the spec has no part in: relists, rotations and restarts.
+// measureCeiling measures the row ceiling or paced. For paced it skips relists, rotations and
+// restarts, which do not depend on the spec.
 func (b *bench) measureCeiling(ctx context.Context, r row) error {
 	paced := r == rowPaced
-	b.say("serving %d nodes and %d pods, each of %d bytes in JSON", b.ceilingNodes, b.ceilingPods, standin.PodSize())
-	// The stand-in's own collections would be counted as rollbook's delays.
+	b.logf("serving %d nodes and %d pods, each of %d bytes in JSON", b.ceilingNodes, b.ceilingPods, standin.PodSize())
+	// The stand-in's own garbage collections would be counted as rollbook's delays.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	c := ceiling{bench: b, cluster: standin.Start(b.ceilingNodes, b.ceilingPods, b.parallel, paced)}
 	defer c.cluster.Close()
@@ -42,8 +43,8 @@ func (b *bench) measureCeiling(ctx context.Context, r row) error {
 		return err
 	}
 	defer c.controller.kill()
-	// A run begins by tainting every node. What is measured is the long middle.
-	if _, err := c.peakUntil(ctx, func(t standin.Tally) bool { return t.Marked == b.ceilingNodes }); err != nil {
+	// A run begins by tainting every node. The measurements start after that.
+	if _, err := c.peakUntil(ctx, func(t standin.Stats) bool { return t.Tainted == b.ceilingNodes }); err != nil {
 		return err
 	}
 	started, err := c.controller.api.Journal(ctx)
@@ -54,7 +55,7 @@ func (b *bench) measureCeiling(ctx context.Context, r row) error {
 	if err != nil {
 		return err
 	}
-	b.say("listed and tainted with %s of CPU time", used.cpu)
+	b.logf("listed and tainted with %s of CPU time", used.cpu)
 	err = errors.Join(c.measureReactions(ctx), c.measureCommands(ctx))
 	if !paced {
 		err = errors.Join(err, c.measureRelists(ctx))
@@ -62,8 +63,8 @@ func (b *bench) measureCeiling(ctx context.Context, r row) error {
 	if stopErr := c.controller.stop(ctx); stopErr != nil {
 		return errors.Join(err, stopErr)
 	}
-	c.cluster.GoAway()
-	// No witness sees the stand-in, so the auditor judges its run, before the restarts tamper with the journal.
+	c.cluster.SetUnavailable()
+	// The witness needs a real API server, so the audit checks this run. It must come before the restarts, which pad the journal.
 	if auditErr := auditFolder(ctx, dir); auditErr != nil || paced {
 		return errors.Join(err, auditErr)
 	}
@@ -71,12 +72,12 @@ func (b *bench) measureCeiling(ctx context.Context, r row) error {
 }
 
 // peakUntil returns the most resident memory that was seen while waiting.
-func (c ceiling) peakUntil(ctx context.Context, reached func(standin.Tally) bool) (peak float64, err error) {
+func (c ceiling) peakUntil(ctx context.Context, reached func(standin.Stats) bool) (peak float64, err error) {
 	err = c.controller.until(ctx, func(context.Context) error {
 		used, err := c.controller.usage()
 		peak = max(peak, used.resident)
-		if t := c.cluster.Tally(); err == nil && !reached(t) {
-			return fmt.Errorf("%d nodes are marked and %d released", t.Marked, t.Released)
+		if t := c.cluster.Stats(); err == nil && !reached(t) {
+			return fmt.Errorf("%d nodes are tainted and %d released", t.Tainted, t.Released)
 		}
 		return err
 	})
@@ -85,25 +86,25 @@ func (c ceiling) peakUntil(ctx context.Context, reached func(standin.Tally) bool
 
 // watchWindow returns the reactions and the peak of memory while the next nodes are upgraded.
 func (c ceiling) watchWindow(ctx context.Context) (reactions []time.Duration, peak float64, err error) {
-	from := c.cluster.Tally()
+	from := c.cluster.Stats()
 	if from.Released+c.window > c.ceilingNodes {
 		return nil, 0, errors.New("the ceiling's rollout would end before it is measured; raise -ceiling-nodes")
 	}
 	before, _ := c.controller.usage()
-	if peak, err = c.peakUntil(ctx, func(t standin.Tally) bool { return t.Released >= from.Released+c.window }); err != nil {
+	if peak, err = c.peakUntil(ctx, func(t standin.Stats) bool { return t.Released >= from.Released+c.window }); err != nil {
 		return nil, 0, err
 	}
 	after, err := c.controller.usage()
-	if reactions = c.cluster.Tally().Reactions[len(from.Reactions):]; len(reactions) == 0 {
+	if reactions = c.cluster.Stats().Reactions[len(from.Reactions):]; len(reactions) == 0 {
 		return nil, 0, errors.New("the stand-in timed no reaction; raise -window")
 	}
-	c.say("%d reactions, median %.1f ms, p99 %.1f ms; %s of CPU time a node",
+	c.logf("%d reactions, median %.1f ms, p99 %.1f ms; %s of CPU time a node",
 		len(reactions), median(each(reactions, milliseconds)), p99(reactions), (after.cpu-before.cpu)/time.Duration(c.window))
 	return reactions, peak, err
 }
 
 func (c ceiling) measureReactions(ctx context.Context) error {
-	var alone, crowded, resident, answers []float64
+	var alone, withReaders, resident, answers []float64
 	for range c.repeats {
 		reactions, peak, err := c.watchWindow(ctx)
 		if err != nil {
@@ -117,13 +118,13 @@ func (c ceiling) measureReactions(ctx context.Context) error {
 		if err = errors.Join(err, readErr); err != nil {
 			return err
 		}
-		crowded, answers = append(crowded, p99(reactions)), append(answers, p99(waits))
+		withReaders, answers = append(withReaders, p99(reactions)), append(answers, p99(waits))
 	}
 	c.add(c.title+"fact to request, p99", alone, "ms", atMost(50))
-	crowd := fmt.Sprintf("with %d readers, ", c.readers)
-	c.add(c.title+crowd+"fact to request, p99", crowded, "ms", target{})
-	c.add(c.title+crowd+"that p99 against none", ratios(crowded, alone), "×", under(2))
-	c.add(c.title+crowd+"their answers, p99", answers, "ms", target{})
+	prefix := fmt.Sprintf("with %d readers, ", c.readers)
+	c.add(c.title+prefix+"fact to request, p99", withReaders, "ms", target{})
+	c.add(c.title+prefix+"that p99 against none", ratios(withReaders, alone), "×", under(2))
+	c.add(c.title+prefix+"their answers, p99", answers, "ms", target{})
 	c.add(c.title+"resident memory, peak during a rollout", resident, "MiB", atMost(300))
 	return nil
 }
@@ -142,7 +143,7 @@ func (c ceiling) measureCommands(ctx context.Context) error {
 			output, err := c.command(ctx, c.rollbook, args...).CombinedOutput()
 			times = append(times, milliseconds(time.Since(began)))
 			if err != nil || !strings.Contains(string(output), want) {
-				return errors.Join(fmt.Errorf("rollbook %s did not tell of %s: %s", command, want, output), err)
+				return errors.Join(fmt.Errorf("rollbook %s did not mention %s: %s", command, want, output), err)
 			}
 		}
 		c.add(c.title+"`"+command+"`", times, "ms", atMost(100))
@@ -153,9 +154,9 @@ func (c ceiling) measureCommands(ctx context.Context) error {
 func (c ceiling) measureRelists(ctx context.Context) error {
 	var peaks []float64
 	for range c.repeats {
-		watches := c.cluster.Tally().PodWatches
+		watches := c.cluster.Stats().PodWatches
 		c.cluster.ExpireWatches()
-		peak, err := c.peakUntil(ctx, func(t standin.Tally) bool { return t.PodWatches > watches })
+		peak, err := c.peakUntil(ctx, func(t standin.Stats) bool { return t.PodWatches > watches })
 		if err != nil {
 			return err
 		}

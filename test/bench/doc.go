@@ -1,4 +1,4 @@
-// Command bench measures rollbook against its targets, beside a bare script (the floor) and NVIDIA's
+// Command bench measures rollbook against its targets, beside a minimal script (the floor) and NVIDIA's
 // k8s-operator-libs (the peer). It reports each figure on stderr as soon as it is known, and ends
 // with a Markdown table on stdout. docs/benchmarks.md says how each is measured.
 //

@@ -30,9 +30,9 @@ const (
 // fleet is the lab with its nodes and workloads, which every run uses in turn.
 type fleet struct {
 	*lab.Lab
-	view  *view
-	nodes []string
-	apps  []string
+	tracker *tracker
+	nodes   []string
+	apps    []string
 	// release numbers the driver's images.
 	release int
 }
@@ -45,7 +45,7 @@ func (f *fleet) client(user lab.User) (kubernetes.Interface, error) {
 	return kubernetes.NewForConfig(config)
 }
 
-// newFleet gives a lab the driver and no nodes. It follows the lab until ctx ends.
+// newFleet gives a lab the driver and no nodes. It watches the lab until ctx ends.
 func newFleet(ctx context.Context, l *lab.Lab, root string) (*fleet, error) {
 	f := &fleet{Lab: l, release: 1}
 	for _, step := range []func() error{
@@ -62,7 +62,7 @@ func newFleet(ctx context.Context, l *lab.Lab, root string) (*fleet, error) {
 	}
 	client, err := f.client(lab.Admin)
 	if err == nil {
-		f.view, err = follow(ctx, client)
+		f.tracker, err = startTracker(ctx, client)
 	}
 	return f, err
 }
@@ -91,23 +91,23 @@ func (f *fleet) grow(ctx context.Context, nodes int) error {
 }
 
 func (f *fleet) settle(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
-	v := f.view
+	v := f.tracker
 	return v.await(ctx, func() bool {
-		return v.strays == 0 && v.serving[f.image()] == len(f.nodes) && v.serving[appImage] == podsPerNode*len(f.nodes)
+		return v.notServing == 0 && v.serving[f.image()] == len(f.nodes) && v.serving[appImage] == podsPerNode*len(f.nodes)
 	})
 }
 
-// spread has the scheduler place the workload afresh. A run leaves its last nodes empty, which
-// would favour whichever contender takes empty nodes first.
+// spread deletes the workload's pods, so that the scheduler spreads them again. A run leaves its last nodes empty, which
+// would favour whichever upgrader takes empty nodes first.
 func (f *fleet) spread(ctx context.Context) error {
 	var old []*corev1.Pod
-	f.view.mu.Lock()
+	f.tracker.mu.Lock()
 	for _, node := range f.nodes {
-		old = append(old, f.view.appsOn(node)...)
+		old = append(old, f.tracker.appsOn(node)...)
 	}
-	f.view.mu.Unlock()
+	f.tracker.mu.Unlock()
 	var removals errgroup.Group
 	removals.SetLimit(8)
 	for _, pod := range old {
@@ -116,8 +116,8 @@ func (f *fleet) spread(ctx context.Context) error {
 	if err := removals.Wait(); err != nil {
 		return err
 	}
-	err := f.view.await(ctx, func() bool {
-		for len(old) > 0 && f.view.podsOn[old[0].Spec.NodeName][old[0].Name] == nil {
+	err := f.tracker.await(ctx, func() bool {
+		for len(old) > 0 && f.tracker.podsOn[old[0].Spec.NodeName][old[0].Name] == nil {
 			old = old[1:]
 		}
 		return len(old) == 0
@@ -128,7 +128,7 @@ func (f *fleet) spread(ctx context.Context) error {
 	return f.settle(ctx)
 }
 
-func (v *view) appsOn(node string) (pods []*corev1.Pod) {
+func (v *tracker) appsOn(node string) (pods []*corev1.Pod) {
 	for _, pod := range v.podsOn[node] {
 		if pod.Namespace == appNamespace {
 			pods = append(pods, pod)
@@ -137,8 +137,8 @@ func (v *view) appsOn(node string) (pods []*corev1.Pod) {
 	return pods
 }
 
-// addBudgets lets each Deployment lose one pod at a time.
-func (f *fleet) addBudgets(ctx context.Context) error {
+// addPDBs lets each Deployment lose one pod at a time.
+func (f *fleet) addPDBs(ctx context.Context) error {
 	for _, app := range f.apps {
 		if err := f.SetPDB(ctx, lab.PDB{Namespace: appNamespace, App: app, MaxUnavailable: "1"}); err != nil {
 			return err
@@ -147,6 +147,6 @@ func (f *fleet) addBudgets(ctx context.Context) error {
 	return nil
 }
 
-func (f *fleet) removeBudgets(ctx context.Context) error {
+func (f *fleet) removePDBs(ctx context.Context) error {
 	return f.Client.PolicyV1().PodDisruptionBudgets(appNamespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
 }

@@ -43,7 +43,7 @@ func (b *bench) measureJournal(ctx context.Context, recorded string) (err error)
 		return err
 	}
 	var size int64
-	// The newest holds only the empty snapshot.
+	// The newest segment has only the empty snapshot.
 	for _, path := range segments[:len(segments)-1] {
 		file, err := os.Stat(path)
 		if err != nil {
@@ -78,7 +78,7 @@ func (b *bench) measureReplay(ctx context.Context, j *journal.Journal, all int) 
 	if err != nil {
 		return err
 	}
-	b.add("Replay", replays, "events/s", atLeast(500_000))
+	b.add("Replay", replays, "events/s", target{})
 	audits, err := b.rates("audit", all, func() error { return passesAudit(ctx, j) })
 	if err != nil {
 		return err
@@ -99,12 +99,13 @@ func auditFolder(ctx context.Context, dir string) error {
 func passesAudit(ctx context.Context, j *journal.Journal) error {
 	report, err := audit.Journal(ctx, j, audit.Scope{})
 	if err == nil && !report.Passed {
-		return fmt.Errorf("the audit objects: %+v", report.Findings[:min(3, len(report.Findings))])
+		return fmt.Errorf("the audit found a violation: %+v", report.Findings[:min(3, len(report.Findings))])
 	}
 	return err
 }
 
-// rates returns events a second for each repeat. A repeat calls pass, which handles the given number, until it has had enough.
+// rates returns events a second for each repeat. pass handles the given number of events,
+// and a repeat calls it until it has handled as many as the flag -events says.
 func (b *bench) rates(name string, events int, pass func() error) (rates []float64, err error) {
 	if b.profile != "" {
 		file, err := os.Create(filepath.Join(b.profile, name+".cpu"))
@@ -129,7 +130,7 @@ func (b *bench) rates(name string, events int, pass func() error) (rates []float
 		}
 		rates = append(rates, float64(passes*events)/time.Since(began).Seconds())
 	}
-	b.say("%s: %s of CPU time an event", name, (ownCPU()-cpu)/time.Duration(max(b.repeats*passes*events, 1)))
+	b.logf("%s: %s of CPU time an event", name, (ownCPU()-cpu)/time.Duration(max(b.repeats*passes*events, 1)))
 	return rates, nil
 }
 

@@ -35,13 +35,13 @@ func main() {
 type bench struct {
 	options
 	*table
-	// root is the checkout, and dir holds this run's binaries, journals and logs.
+	// root is the checkout, and dir has this run's binaries, journals and logs.
 	root, dir string
 	// rollbook and peer are the paths of the binaries.
 	rollbook, peer string
 }
 
-// run measures the rows. One that fails does not cost the others their figures.
+// run measures the rows. If one fails, the others are still measured.
 func run(ctx context.Context, o options, t *table) (err error) {
 	b := &bench{options: o, table: t}
 	if b.root, err = lab.RepoRoot(); err != nil {
@@ -64,7 +64,7 @@ func run(ctx context.Context, o options, t *table) (err error) {
 	if b.keep == "" {
 		defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
 	}
-	b.say("working in %s", b.dir)
+	b.logf("working in %s", b.dir)
 	if err := b.build(ctx); err != nil {
 		return err
 	}

@@ -107,5 +107,5 @@ func (o options) check(rest []string) error {
 	return nil
 }
 
-// windowNodes is how many nodes the ceiling's windows can use up, each running over by a round.
+// windowNodes is the most nodes that the ceiling's measurements can upgrade. Each can overshoot by -parallel nodes.
 func (o options) windowNodes() int { return (2*o.repeats + 1) * (o.window + o.parallel) }

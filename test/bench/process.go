@@ -16,17 +16,17 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// patience bounds any one wait.
-const patience = 15 * time.Minute
+// waitTimeout limits any one wait.
+const waitTimeout = 15 * time.Minute
 
-// process is a contender that runs beside the benchmark.
+// process is a program that runs beside the benchmark.
 type process struct {
 	cmd  *exec.Cmd
 	log  string
 	done chan struct{}
 }
 
-// command keeps a program from this machine's kubeconfig, and from settings of the Go runtime.
+// command clears the environment, so that a program sees neither this machine's kubeconfig nor settings of the Go runtime.
 func (b *bench) command(ctx context.Context, path string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Env = []string{"HOME=" + b.dir, "KUBECONFIG=" + filepath.Join(b.dir, "none")}
@@ -56,10 +56,10 @@ func (p *process) kill() {
 	<-p.done
 }
 
-// watched returns a context that ends with the process, or when patience does.
+// watched returns a context that ends with the process, or after waitTimeout.
 func (p *process) watched(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, fail := context.WithCancelCause(ctx)
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	go func() {
 		select {
 		case <-p.done:
@@ -166,7 +166,7 @@ func (c *controller) stop(ctx context.Context) error {
 	return nil
 }
 
-// pause is for where time itself is what is measured, or is part of the load.
+// pause sleeps. Use it only where the delay is part of the measurement or of the load.
 func pause(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):

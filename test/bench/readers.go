@@ -12,7 +12,7 @@ import (
 	"github.com/rollbook/rollbook/test/host"
 )
 
-// startReaders has each reader ask, on a connection of its own, for what status or why shows.
+// startReaders starts clients that each, on a connection of its own, keep requesting what status or why shows.
 // stop returns how long the answers took.
 func (c ceiling) startReaders(ctx context.Context) (stop func() ([]time.Duration, error)) {
 	reading, cancel := context.WithCancel(ctx)

@@ -10,8 +10,8 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-// measureRestarts times a new process until its API answers from the rebuilt state. The cluster is
-// away meanwhile, so the state can come only from the journal.
+// measureRestarts times a new process until its API answers from the rebuilt state. The API server is
+// unavailable meanwhile, so the state can come only from the journal.
 func (c ceiling) measureRestarts(ctx context.Context, dir string, from uint64, kubeconfig string) error {
 	last, events, err := c.fillSegment(dir, from)
 	if err != nil {
@@ -34,7 +34,7 @@ func (c ceiling) measureRestarts(ctx context.Context, dir string, from uint64, k
 		times = append(times, time.Since(began).Seconds())
 		if err == nil {
 			used, _ := restarted.usage()
-			c.say("restarted with %s of CPU time and %.0f MiB resident", used.cpu, used.resident)
+			c.logf("restarted with %s of CPU time and %.0f MiB resident", used.cpu, used.resident)
 			err = restarted.stop(ctx)
 		}
 		if restarted.kill(); err != nil {

@@ -18,11 +18,11 @@ type figure struct {
 	target  target
 }
 
-// target judges a median. The zero target belongs to a figure that is there for comparison.
+// target is a limit on a median. A figure that is only there for comparison has the zero target.
 type target struct {
 	words string
 	limit float64
-	holds func(median float64) bool
+	met   func(median float64) bool
 }
 
 func atMost(limit float64) target {
@@ -37,7 +37,7 @@ func under(limit float64) target {
 	return target{"under", limit, func(m float64) bool { return m < limit }}
 }
 
-// table collects the figures, and tells of progress.
+// table collects the figures, and prints progress.
 type table struct {
 	progress io.Writer
 	began    time.Time
@@ -46,7 +46,7 @@ type table struct {
 
 func newTable(progress io.Writer) *table { return &table{progress: progress, began: time.Now()} }
 
-func (t *table) say(format string, args ...any) {
+func (t *table) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(t.progress, "%6s  %s\n", time.Since(t.began).Round(time.Second), fmt.Sprintf(format, args...))
 }
 
@@ -54,7 +54,7 @@ func (t *table) say(format string, args ...any) {
 func (t *table) add(measure string, samples []float64, unit string, goal target) {
 	if len(samples) > 0 {
 		t.figures = append(t.figures, figure{measure, samples, unit, goal})
-		t.say("%s", t.figures[len(t.figures)-1])
+		t.logf("%s", t.figures[len(t.figures)-1])
 	}
 }
 
@@ -74,9 +74,9 @@ func (f figure) String() string {
 	if len(f.samples) > 1 {
 		spread = number(slices.Min(f.samples)) + " to " + number(slices.Max(f.samples))
 	}
-	if f.target.holds != nil {
+	if f.target.met != nil {
 		goal, result = strings.TrimSpace(f.target.words+" "+number(f.target.limit)+" "+f.unit), "**missed**"
-		if f.target.holds(median(f.samples)) {
+		if f.target.met(median(f.samples)) {
 			result = "met"
 		}
 	}

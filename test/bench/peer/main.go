@@ -51,7 +51,7 @@ func run(ctx context.Context, kubeconfig, namespace, app string, parallel int) e
 		DrainSpec:           &v1alpha1.DrainSpec{Enable: true, TimeoutSecond: 300},
 	}
 	for wasSettled := false; ; time.Sleep(100 * time.Millisecond) {
-		// A pass fails as a matter of course while a driver pod is between deletion and creation.
+		// A pass routinely fails while a driver pod is between deletion and creation.
 		state, err := manager.BuildState(ctx, namespace, map[string]string{"app": app})
 		if err == nil {
 			err = manager.ApplyState(ctx, state, policy)

@@ -21,7 +21,7 @@ import (
 const (
 	driverStart = time.Second
 	podStart    = 500 * time.Millisecond
-	// podStop outlasts the 500 ms that rollbook waits after a cordon, so that the last pod's going is what unblocks a node.
+	// podStop is longer than the 500 ms that rollbook waits after a cordon, so that a node waits for its last pod and not for that timer.
 	podStop = 600 * time.Millisecond
 )
 
@@ -35,22 +35,22 @@ type cluster struct {
 	serial   int
 	nextNode int
 	changes  map[string]*changes
-	tally    Tally
+	stats    Stats
 }
 
 type node struct {
 	index int
-	// head is replaced and never changed.
-	head *corev1.Node
+	// base is the part of the node that can be patched. A patch replaces it and never modifies it.
+	base *corev1.Node
 	pods map[int]struct{}
 	// unblocked is when rollbook was sent a fact that calls for a request about the node.
 	unblocked time.Time
 }
 
-// Tally is what has happened so far.
-type Tally struct {
-	// Marked nodes have had their first patch, and Released ones their last.
-	Marked, Released int
+// Stats is what has happened so far.
+type Stats struct {
+	// Tainted nodes have had their first patch, and Released ones their last.
+	Tainted, Released int
 	// Reactions are the times from a fact to the request that it unblocked, in order.
 	Reactions []time.Duration
 	// PodWatches counts the watches of pods that were opened.
@@ -60,8 +60,8 @@ type Tally struct {
 // changes are those of one resource, in order.
 type changes struct {
 	all []change
-	// grown is closed at the next change.
-	grown chan struct{}
+	// changed is closed at the next change.
+	changed chan struct{}
 }
 
 type change struct {
@@ -72,11 +72,11 @@ type change struct {
 
 func newCluster(nodes, pods int) *cluster {
 	c := &cluster{version: 1, byName: map[string]*node{}, pods: map[int]pod{}, changes: map[string]*changes{
-		"nodes": {grown: make(chan struct{})}, "pods": {grown: make(chan struct{})},
+		"nodes": {changed: make(chan struct{})}, "pods": {changed: make(chan struct{})},
 	}}
 	for i := range nodes {
-		n := &node{index: i, head: newNode(i), pods: map[int]struct{}{}}
-		c.nodes, c.byName[n.head.Name] = append(c.nodes, n), n
+		n := &node{index: i, base: newNode(i), pods: map[int]struct{}{}}
+		c.nodes, c.byName[n.base.Name] = append(c.nodes, n), n
 	}
 	for ; c.serial < pods; c.serial++ {
 		p := pod{serial: c.serial, node: c.serial % nodes, workload: (c.serial - nodes) / replicas, version: 1, ready: true}
@@ -88,11 +88,11 @@ func newCluster(nodes, pods int) *cluster {
 	return c
 }
 
-func (c *cluster) announce(resource string, kind watch.EventType, object func() runtime.Object) {
+func (c *cluster) recordChange(resource string, kind watch.EventType, object func() runtime.Object) {
 	log := c.changes[resource]
 	log.all = append(log.all, change{c.version, kind, object})
-	close(log.grown)
-	log.grown = make(chan struct{})
+	close(log.changed)
+	log.changed = make(chan struct{})
 }
 
 func (c *cluster) write(kind watch.EventType, p pod) {
@@ -104,7 +104,7 @@ func (c *cluster) write(kind watch.EventType, p pod) {
 	} else {
 		c.pods[p.serial], c.nodes[p.node].pods[p.serial] = p, struct{}{}
 	}
-	c.announce("pods", kind, func() runtime.Object { return p.object() })
+	c.recordChange("pods", kind, func() runtime.Object { return p.object() })
 }
 
 func (c *cluster) after(d time.Duration, do func()) {
@@ -115,10 +115,10 @@ func (c *cluster) after(d time.Duration, do func()) {
 	})
 }
 
-// asked notes a request about the node that arrived at the given time.
-func (c *cluster) asked(n *node, at time.Time) {
+// recordReaction records the reaction time, if this request about the node is the first since it was unblocked.
+func (c *cluster) recordReaction(n *node, at time.Time) {
 	if !n.unblocked.IsZero() && at.After(n.unblocked) {
-		c.tally.Reactions = append(c.tally.Reactions, at.Sub(n.unblocked))
+		c.stats.Reactions = append(c.stats.Reactions, at.Sub(n.unblocked))
 		n.unblocked = time.Time{}
 	}
 }
@@ -130,8 +130,8 @@ func (c *cluster) getNode(name string, at time.Time) (runtime.Object, error) {
 	if n == nil {
 		return nil, apierrors.NewNotFound(corev1.Resource("nodes"), name)
 	}
-	c.asked(n, at)
-	return whole(n.head), nil
+	c.recordReaction(n, at)
+	return fullNode(n.base), nil
 }
 
 func (c *cluster) patchNode(name string, patch []byte, at time.Time) (runtime.Object, error) {
@@ -141,29 +141,29 @@ func (c *cluster) patchNode(name string, patch []byte, at time.Time) (runtime.Ob
 	if n == nil {
 		return nil, apierrors.NewNotFound(corev1.Resource("nodes"), name)
 	}
-	c.asked(n, at)
-	head := new(corev1.Node)
-	patched, err := jsonpatch.MergePatch(mustJSON(n.head), patch)
-	if err = errors.Join(err, json.Unmarshal(patched, head)); err != nil {
+	c.recordReaction(n, at)
+	base := new(corev1.Node)
+	patched, err := jsonpatch.MergePatch(mustJSON(n.base), patch)
+	if err = errors.Join(err, json.Unmarshal(patched, base)); err != nil {
 		return nil, err
 	}
-	if head.ResourceVersion != n.head.ResourceVersion {
+	if base.ResourceVersion != n.base.ResourceVersion {
 		return nil, apierrors.NewConflict(corev1.Resource("nodes"), name, errors.New("the node has changed"))
 	}
-	if n.head.ResourceVersion == "1" {
-		c.tally.Marked++
+	if n.base.ResourceVersion == "1" {
+		c.stats.Tainted++
 	}
-	if n.head.Spec.Unschedulable && !head.Spec.Unschedulable {
-		c.tally.Released++
+	if n.base.Spec.Unschedulable && !base.Spec.Unschedulable {
+		c.stats.Released++
 	}
 	c.version++
-	head.ResourceVersion, n.head = strconv.Itoa(c.version), head
-	c.announce("nodes", watch.Modified, func() runtime.Object { return whole(head) })
-	// The claim unblocks the evictions, and the mark the deletion.
-	if head.Labels[v1alpha1.State] != "" {
+	base.ResourceVersion, n.base = strconv.Itoa(c.version), base
+	c.recordChange("nodes", watch.Modified, func() runtime.Object { return fullNode(base) })
+	// The claim unblocks the evictions, and the patch that records the change unblocks the driver's deletion.
+	if base.Labels[v1alpha1.State] != "" {
 		n.unblocked = time.Now()
 	}
-	return whole(head), nil
+	return fullNode(base), nil
 }
 
 // removePod is an eviction or a deletion.
@@ -176,7 +176,7 @@ func (c *cluster) removePod(name string, at time.Time) error {
 		return apierrors.NewNotFound(corev1.Resource("pods"), name)
 	}
 	n := c.nodes[p.node]
-	c.asked(n, at)
+	c.recordReaction(n, at)
 	if p.terminating {
 		return nil
 	}
@@ -199,7 +199,7 @@ func (c *cluster) removePod(name string, at time.Time) error {
 // schedule goes round the nodes that are not cordoned.
 func (c *cluster) schedule() int {
 	for range c.nodes {
-		if c.nextNode = (c.nextNode + 1) % len(c.nodes); !c.nodes[c.nextNode].head.Spec.Unschedulable {
+		if c.nextNode = (c.nextNode + 1) % len(c.nodes); !c.nodes[c.nextNode].base.Spec.Unschedulable {
 			break
 		}
 	}
@@ -232,7 +232,7 @@ func (c *cluster) listNodes() listing {
 	defer c.mu.Unlock()
 	l := listing{version: c.version}
 	for _, n := range c.nodes {
-		l.nodes = append(l.nodes, n.head)
+		l.nodes = append(l.nodes, n.base)
 	}
 	return l
 }
@@ -253,7 +253,7 @@ func (c *cluster) listPods(nodeName string) listing {
 	return l
 }
 
-// since returns the changes after a version, and what tells of the next.
+// since returns the changes after a version, and a channel that is closed at the next change.
 func (c *cluster) since(resource string, version int) ([]change, <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -262,5 +262,5 @@ func (c *cluster) since(resource string, version int) ([]change, <-chan struct{}
 		return nil, nil
 	}
 	at, _ := slices.BinarySearchFunc(log.all, version+1, func(ch change, version int) int { return ch.version - version })
-	return log.all[at:], log.grown
+	return log.all[at:], log.changed
 }

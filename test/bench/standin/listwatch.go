@@ -30,7 +30,7 @@ func withKind(o runtime.Object) runtime.Object {
 	return o
 }
 
-// page returns the part of a list that the request asks for. There is one client, so one list of a resource at a time.
+// page returns the part of a list that the request asks for. There is one client, so each resource has at most one list in progress.
 func (s *Server) page(r request, list func() listing) (l listing, meta metav1.ListMeta) {
 	s.paging.Lock()
 	defer s.paging.Unlock()
@@ -54,8 +54,8 @@ func between[T any](all []T, from, to int) []T { return all[min(from, len(all)):
 func (s *Server) nodePage(r request) (runtime.Object, error) {
 	l, meta := s.page(r, s.cluster.listNodes)
 	list := &corev1.NodeList{ListMeta: meta, Items: make([]corev1.Node, len(l.nodes))}
-	for i, head := range l.nodes {
-		list.Items[i] = *whole(head)
+	for i, base := range l.nodes {
+		list.Items[i] = *fullNode(base)
 	}
 	return list, nil
 }
@@ -82,7 +82,7 @@ func (s *Server) ExpireWatches() {
 	defer c.mu.Unlock()
 	for resource := range c.changes {
 		c.version++
-		c.announce(resource, watch.Error, func() runtime.Object { return &apierrors.NewResourceExpired("too old resource version").ErrStatus })
+		c.recordChange(resource, watch.Error, func() runtime.Object { return &apierrors.NewResourceExpired("too old resource version").ErrStatus })
 	}
 }
 
@@ -92,7 +92,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request) {
 	version, _ := strconv.Atoi(r.FormValue("resourceVersion"))
 	if resource == "pods" {
 		s.cluster.mu.Lock()
-		s.cluster.tally.PodWatches++
+		s.cluster.stats.PodWatches++
 		s.cluster.mu.Unlock()
 	}
 	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf+";stream=watch")
@@ -101,7 +101,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request) {
 	}
 	stream := restwatch.NewEncoder(streaming.NewEncoder(protobuf.LengthDelimitedFramer.NewFrameWriter(w), bare), enveloped)
 	for {
-		changes, grown := s.cluster.since(resource, version)
+		changes, changed := s.cluster.since(resource, version)
 		for _, c := range changes {
 			if stream.Encode(&watch.Event{Type: c.kind, Object: withKind(c.object())}) != nil || c.kind == watch.Error {
 				return
@@ -112,7 +112,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		select {
-		case <-grown:
+		case <-changed:
 		case <-r.Context().Done():
 			return
 		}

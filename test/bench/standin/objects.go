@@ -128,7 +128,7 @@ var podSpec, runningStatus = func() (spec corev1.PodSpec, status corev1.PodStatu
 	return spec, status
 }()
 
-// managedFields have the bulk of real ones. Their content is not read.
+// managedFields are as large as real ones. Their content is not read.
 var managedFields = func() (entries []metav1.ManagedFieldsEntry) {
 	for _, manager := range []string{"kube-controller-manager", "kubelet"} {
 		fields := map[string]struct{}{}
@@ -145,7 +145,7 @@ var managedFields = func() (entries []metav1.ManagedFieldsEntry) {
 	return entries
 }()
 
-// newNode returns what can be patched of a node. whole adds the rest.
+// newNode returns what can be patched of a node. fullNode adds the rest.
 func newNode(i int) *corev1.Node {
 	labels := map[string]string{
 		corev1.LabelHostname: NodeName(i), corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64", corev1.LabelInstanceTypeStable: "p5.48xlarge",
@@ -157,10 +157,10 @@ func newNode(i int) *corev1.Node {
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: NodeName(i), UID: uidOf("node", i), ResourceVersion: "1", Labels: labels}}
 }
 
-func whole(head *corev1.Node) *corev1.Node {
-	node := *head
+func fullNode(base *corev1.Node) *corev1.Node {
+	node := *base
 	node.ManagedFields, node.Status = managedFields, nodeStatus
-	node.Status.NodeInfo.BootID = string(head.UID)
+	node.Status.NodeInfo.BootID = string(base.UID)
 	return &node
 }
 
@@ -213,7 +213,7 @@ func rolloutJSON(parallel int, paced bool) string {
 		pace = fmt.Sprintf(`, "waves": [{"name": "canary", "size": 1}, {"name": "half", "size": "50%%"}],
 			"topology": [{"key": %q, "maxUnavailable": %d, "oneAtATime": true}]`,
 			corev1.LabelTopologyZone, parallel)
-		// The zone's limit is then the one that binds, so slots are always free and admission always looks.
+		// The zone's limit is then the lower one, so maxParallel always has room and admission searches the queue after every batch.
 		parallel *= 2
 	}
 	return fmt.Sprintf(`{"apiVersion": "rollbook.dev/v1alpha1", "kind": "NodeRollout",

@@ -29,10 +29,10 @@ import (
 
 // Server is a running stand-in.
 type Server struct {
-	cluster *cluster
-	http    *httptest.Server
-	away    atomic.Bool
-	lease   atomic.Pointer[coordinationv1.Lease]
+	cluster     *cluster
+	http        *httptest.Server
+	unavailable atomic.Bool
+	lease       atomic.Pointer[coordinationv1.Lease]
 
 	paging sync.Mutex
 	// listings are the paged lists under way, by resource.
@@ -46,8 +46,8 @@ func Start(nodes, pods, parallel int, paced bool) *Server {
 	routes := s.routes(rolloutJSON(parallel, paced))
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case s.away.Load():
-			http.Error(w, "the stand-in is away", http.StatusServiceUnavailable)
+		case s.unavailable.Load():
+			http.Error(w, "the stand-in is unavailable", http.StatusServiceUnavailable)
 		case r.URL.Query().Get("watch") == "true":
 			s.watch(w, r)
 		default:
@@ -66,14 +66,14 @@ func (s *Server) Close() {
 	s.http.Close()
 }
 
-// GoAway has every further request answered with 503.
-func (s *Server) GoAway() { s.away.Store(true) }
+// SetUnavailable makes the server answer every further request with 503.
+func (s *Server) SetUnavailable() { s.unavailable.Store(true) }
 
-// Tally returns what has happened so far.
-func (s *Server) Tally() Tally {
+// Stats returns what has happened so far.
+func (s *Server) Stats() Stats {
 	s.cluster.mu.Lock()
 	defer s.cluster.mu.Unlock()
-	return s.cluster.tally
+	return s.cluster.stats
 }
 
 // WriteKubeconfig writes a kubeconfig for the server.

@@ -13,12 +13,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// floor is the least that an upgrade takes: it cordons, evicts, deletes and uncordons on watch
+// floor is a minimal script, whose time is the lower bound for an upgrade: it cordons, evicts, deletes and uncordons on watch
 // events, with no journal and no checks.
 type floor struct {
-	client kubernetes.Interface
-	view   *view
-	image  string
+	client  kubernetes.Interface
+	tracker *tracker
+	image   string
 }
 
 func (f floor) roll(ctx context.Context, nodes []string, parallel int) error {
@@ -39,8 +39,8 @@ func (f floor) upgrade(ctx context.Context, node string) error {
 	}
 	for {
 		var driver *corev1.Pod
-		err := f.view.await(ctx, func() bool {
-			for _, pod := range f.view.podsOn[node] {
+		err := f.tracker.await(ctx, func() bool {
+			for _, pod := range f.tracker.podsOn[node] {
 				if pod.Namespace == driverNamespace && serves(pod) {
 					driver = pod
 				}
@@ -56,7 +56,7 @@ func (f floor) upgrade(ctx context.Context, node string) error {
 		if err := f.client.CoreV1().Pods(driver.Namespace).Delete(ctx, driver.Name, metav1.DeleteOptions{}); err != nil {
 			return err
 		}
-		if err := f.view.await(ctx, func() bool { return f.view.podsOn[node][driver.Name] == nil }); err != nil {
+		if err := f.tracker.await(ctx, func() bool { return f.tracker.podsOn[node][driver.Name] == nil }); err != nil {
 			return err
 		}
 	}
@@ -72,8 +72,8 @@ func (f floor) cordon(ctx context.Context, node string, on bool) error {
 func (f floor) drain(ctx context.Context, node string) error {
 	evictions, evicting := errgroup.WithContext(ctx)
 	asked := map[string]bool{}
-	err := f.view.await(evicting, func() bool {
-		pods := f.view.appsOn(node)
+	err := f.tracker.await(evicting, func() bool {
+		pods := f.tracker.appsOn(node)
 		for _, pod := range pods {
 			if !asked[pod.Name] {
 				asked[pod.Name] = true
@@ -92,10 +92,10 @@ func (f floor) evict(ctx context.Context, pod *corev1.Pod) error {
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
 	app := pod.Labels["app"]
 	for {
-		f.view.mu.Lock()
-		tried := f.view.budgets[app]
-		f.view.mu.Unlock()
-		// Left to itself, client-go would sleep for ten seconds on a refusal.
+		f.tracker.mu.Lock()
+		tried := f.tracker.pdbs[app]
+		f.tracker.mu.Unlock()
+		// Without MaxRetries(0), client-go would sleep for ten seconds on a refusal.
 		err := f.client.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
 			Body(eviction).MaxRetries(0).Do(ctx).Error()
 		if err == nil || apierrors.IsNotFound(err) {
@@ -104,8 +104,8 @@ func (f floor) evict(ctx context.Context, pod *corev1.Pod) error {
 		if !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err) {
 			return err
 		}
-		err = f.view.await(ctx, func() bool {
-			budget := f.view.budgets[app]
+		err = f.tracker.await(ctx, func() bool {
+			budget := f.tracker.pdbs[app]
 			return budget == nil || budget != tried && budget.Status.DisruptionsAllowed > 0
 		})
 		if err != nil {

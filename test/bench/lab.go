@@ -21,7 +21,7 @@ func (b *bench) measureInLab(ctx context.Context) (journal string, err error) {
 	defer func() { err = errors.Join(err, l.Stop()) }()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	b.say("adding %d nodes", b.nodes)
+	b.logf("adding %d nodes", b.nodes)
 	f, err := newFleet(ctx, l, b.root)
 	if err != nil {
 		return "", err
@@ -37,7 +37,7 @@ func (b *bench) measureInLab(ctx context.Context) (journal string, err error) {
 		journal = plain[0].journal
 	}
 	if b.wants(rowBudgets) {
-		if err := f.addBudgets(ctx); err != nil {
+		if err := f.addPDBs(ctx); err != nil {
 			return journal, err
 		}
 		budgeted, err := b.compare(ctx, f, rowBudgets)
@@ -56,7 +56,7 @@ func (b *bench) measureInLab(ctx context.Context) (journal string, err error) {
 	return journal, nil
 }
 
-// compare has the contenders take turns, and returns rollbook's outcomes. If the row is not wanted, rollbook runs alone.
+// compare runs the upgraders in turn, and returns rollbook's outcomes. If the row is not wanted, rollbook runs alone.
 func (b *bench) compare(ctx context.Context, f *fleet, r row) ([]outcome, error) {
 	var ours, floors, peers []outcome
 	for repeat := range max(b.repeats, b.peerRepeats) {
@@ -67,7 +67,7 @@ func (b *bench) compare(ctx context.Context, f *fleet, r row) ([]outcome, error)
 		for _, turn := range []struct {
 			name     string
 			runs     bool
-			run      contender
+			run      upgrader
 			outcomes *[]outcome
 		}{
 			{"rollbook", repeat < b.repeats, b.rollbookOn(f, b.parallel, afterwards), &ours},
@@ -82,14 +82,14 @@ func (b *bench) compare(ctx context.Context, f *fleet, r row) ([]outcome, error)
 					return nil, err
 				}
 			}
-			o, err := b.race(ctx, f, turn.name, turn.run)
+			o, err := b.measureRun(ctx, f, turn.name, turn.run)
 			if err != nil {
 				return nil, err
 			}
 			*turn.outcomes = append(*turn.outcomes, o)
 		}
 	}
-	b.say("rollbook's requests: %s", byKind(ours[0].requests))
+	b.logf("rollbook's requests: %s", byKind(ours[0].requests))
 	if b.wants(r) {
 		b.addComparison(r, ours, floors, peers)
 	}
@@ -125,16 +125,16 @@ func (b *bench) addComparison(r row, ours, floors, peers []outcome) {
 
 // scale grows the fleet, keeping the pods a node, and runs rollbook once.
 func (b *bench) scale(ctx context.Context, f *fleet, small []outcome) (outcome, error) {
-	b.say("growing to %d nodes", b.scaleNodes)
-	if err := errors.Join(f.removeBudgets(ctx), f.grow(ctx, b.scaleNodes)); err != nil {
+	b.logf("growing to %d nodes", b.scaleNodes)
+	if err := errors.Join(f.removePDBs(ctx), f.grow(ctx, b.scaleNodes)); err != nil {
 		return outcome{}, err
 	}
 	parallel := cmp.Or(b.scaleParallel, b.parallel*b.scaleNodes/b.nodes)
-	large, err := b.race(ctx, f, "rollbook", b.rollbookOn(f, parallel, nil))
+	large, err := b.measureRun(ctx, f, "rollbook", b.rollbookOn(f, parallel, nil))
 	if err != nil {
 		return large, err
 	}
-	b.say("rollbook's requests: %s", byKind(large.requests))
+	b.logf("rollbook's requests: %s", byKind(large.requests))
 	few, many := float64(b.nodes), float64(b.scaleNodes)
 	b.add(fmt.Sprintf("%s nodes, %d at a time: time", number(many), parallel), []float64{large.seconds()}, "s", target{})
 	for _, m := range []struct {

@@ -13,39 +13,39 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// view follows the lab through watches. It tells when a run is over, the same way for every
-// contender, and is all that the floor knows.
-type view struct {
+// tracker watches the lab's nodes, pods and PDBs. It decides when a run is over, the same way for every
+// upgrader. The floor also uses it as its cache.
+type tracker struct {
 	mu sync.Mutex
 	// changed is closed at the next change.
 	changed chan struct{}
 	podsOn  map[string]map[string]*corev1.Pod
-	// serving counts the Ready pods that are not being deleted, by image. strays are all others.
-	serving map[string]int
-	strays  int
-	budgets map[string]*policyv1.PodDisruptionBudget
-	// cordoned holds when each node's cordon was seen, and idled adds up those that were lifted.
-	cordoned map[string]time.Time
-	idled    time.Duration
+	// serving counts the Ready pods that are not being deleted, by image. notServing counts all other pods.
+	serving    map[string]int
+	notServing int
+	pdbs       map[string]*policyv1.PodDisruptionBudget
+	// cordoned has the time at which each node's cordon was seen. cordonedTime is the total time of the cordons that were lifted.
+	cordoned     map[string]time.Time
+	cordonedTime time.Duration
 }
 
-// follow runs until ctx ends.
-func follow(ctx context.Context, client kubernetes.Interface) (*view, error) {
-	v := &view{
+// startTracker starts watches that run until ctx ends.
+func startTracker(ctx context.Context, client kubernetes.Interface) (*tracker, error) {
+	v := &tracker{
 		changed: make(chan struct{}), podsOn: map[string]map[string]*corev1.Pod{}, serving: map[string]int{},
-		budgets: map[string]*policyv1.PodDisruptionBudget{}, cordoned: map[string]time.Time{},
+		pdbs: map[string]*policyv1.PodDisruptionBudget{}, cordoned: map[string]time.Time{},
 	}
 	factory := informers.NewSharedInformerFactory(client, 0)
 	err := errors.Join(
 		handle(v, factory.Core().V1().Nodes().Informer(), v.node),
 		handle(v, factory.Core().V1().Pods().Informer(), v.pod),
-		handle(v, factory.Policy().V1().PodDisruptionBudgets().Informer(), func(b *policyv1.PodDisruptionBudget, _ bool) { v.budgets[b.Name] = b }),
+		handle(v, factory.Policy().V1().PodDisruptionBudgets().Informer(), func(b *policyv1.PodDisruptionBudget, _ bool) { v.pdbs[b.Name] = b }),
 	)
 	factory.Start(ctx.Done())
 	return v, err
 }
 
-func handle[T any](v *view, informer cache.SharedIndexInformer, take func(object T, exists bool)) error {
+func handle[T any](v *tracker, informer cache.SharedIndexInformer, take func(object T, exists bool)) error {
 	seen := func(object any, exists bool) {
 		if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
 			object = tombstone.Obj
@@ -66,16 +66,16 @@ func handle[T any](v *view, informer cache.SharedIndexInformer, take func(object
 	return err
 }
 
-func (v *view) node(node *corev1.Node, _ bool) {
+func (v *tracker) node(node *corev1.Node, _ bool) {
 	if since, was := v.cordoned[node.Name]; was && !node.Spec.Unschedulable {
-		v.idled += time.Since(since)
+		v.cordonedTime += time.Since(since)
 		delete(v.cordoned, node.Name)
 	} else if !was && node.Spec.Unschedulable {
 		v.cordoned[node.Name] = time.Now()
 	}
 }
 
-func (v *view) pod(pod *corev1.Pod, exists bool) {
+func (v *tracker) pod(pod *corev1.Pod, exists bool) {
 	node := pod.Spec.NodeName
 	if node == "" {
 		return
@@ -93,11 +93,11 @@ func (v *view) pod(pod *corev1.Pod, exists bool) {
 	}
 }
 
-func (v *view) count(pod *corev1.Pod, by int) {
+func (v *tracker) count(pod *corev1.Pod, by int) {
 	if serves(pod) {
 		v.serving[pod.Spec.Containers[0].Image] += by
 	} else {
-		v.strays += by
+		v.notServing += by
 	}
 }
 
@@ -110,11 +110,11 @@ func serves(pod *corev1.Pod) bool {
 	return false
 }
 
-// await returns once holds does. It is asked with the view locked, now and after every change.
-func (v *view) await(ctx context.Context, holds func() bool) error {
+// await waits until condition is true. It calls condition with the tracker locked, at once and after every change.
+func (v *tracker) await(ctx context.Context, condition func() bool) error {
 	for {
 		v.mu.Lock()
-		done, changed := holds(), v.changed
+		done, changed := condition(), v.changed
 		v.mu.Unlock()
 		if done {
 			return nil

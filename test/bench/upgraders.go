@@ -14,7 +14,7 @@ import (
 	"github.com/rollbook/rollbook/test/witness"
 )
 
-// outcome is what one contender took to bring the fleet to a new driver.
+// outcome is what one upgrader took to bring the fleet to a new driver.
 type outcome struct {
 	began time.Time
 	// took ends when every node has the new driver Ready and no cordon.
@@ -37,12 +37,12 @@ func (o outcome) besidesEvictions() float64 {
 	return float64(len(o.requests.Where(func(r lab.Request) bool { return !r.Evicts() })))
 }
 
-// roll gives the driver a new image, and times whoever acts on that. drive may be nil.
+// roll gives the driver a new image, and times the upgrade. drive does the upgrade, or is nil if another process does.
 func (f *fleet) roll(ctx context.Context, drive func(context.Context) error) (o outcome, err error) {
-	v := f.view
+	v := f.tracker
 	f.release++
 	v.mu.Lock()
-	v.idled = 0
+	v.cordonedTime = 0
 	v.mu.Unlock()
 	o.began = time.Now()
 	if err := f.SetImage(ctx, driverNamespace, driverName, f.image()); err != nil {
@@ -55,7 +55,7 @@ func (f *fleet) roll(ctx context.Context, drive func(context.Context) error) (o 
 	}
 	image := f.image()
 	err = v.await(ctx, func() bool {
-		o.took, o.cordoned = time.Since(o.began), v.idled
+		o.took, o.cordoned = time.Since(o.began), v.cordonedTime
 		return v.serving[image] == len(f.nodes) && len(v.cordoned) == 0
 	})
 	return o, err
@@ -66,12 +66,12 @@ func (f *fleet) requestsSince(ctx context.Context, user lab.User, from time.Time
 	return requests.Where(func(r lab.Request) bool { return !r.Time.Before(from) }), err
 }
 
-// contender makes one run, under a witness that is already recording.
-type contender func(ctx context.Context, w *witness.Witness) (outcome, error)
+// upgrader upgrades the fleet once: rollbook, the floor or the peer. The witness is already recording.
+type upgrader func(ctx context.Context, w *witness.Witness) (outcome, error)
 
-// race starts the witness for every contender, so that all bear its load.
-func (b *bench) race(ctx context.Context, f *fleet, name string, run contender) (outcome, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// measureRun measures one upgrader. The witness runs for all of them, so that its load is the same for each.
+func (b *bench) measureRun(ctx context.Context, f *fleet, name string, run upgrader) (outcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	w, err := witness.Start(ctx, f.Lab, witness.Options{})
 	if err != nil {
@@ -82,18 +82,18 @@ func (b *bench) race(ctx context.Context, f *fleet, name string, run contender) 
 	if err != nil {
 		return o, fmt.Errorf("%s on %d nodes: %w", name, len(f.nodes), err)
 	}
-	b.say("%s: %.1f s, %.0f evictions, %.0f other requests, %.0f node-seconds cordoned", name, o.seconds(), o.evictions(), o.besidesEvictions(), o.nodeSeconds())
+	b.logf("%s: %.1f s, %.0f evictions, %.0f other requests, %.0f node-seconds cordoned", name, o.seconds(), o.evictions(), o.besidesEvictions(), o.nodeSeconds())
 	return o, f.settle(ctx)
 }
 
-func (b *bench) floorOn(f *fleet) contender {
+func (b *bench) floorOn(f *fleet) upgrader {
 	return func(ctx context.Context, _ *witness.Witness) (outcome, error) {
 		client, err := f.client(floorUser)
 		if err != nil {
 			return outcome{}, err
 		}
 		o, err := f.roll(ctx, func(ctx context.Context) error {
-			return floor{client, f.view, f.image()}.roll(ctx, f.nodes, b.parallel)
+			return floor{client, f.tracker, f.image()}.roll(ctx, f.nodes, b.parallel)
 		})
 		if err == nil {
 			o.requests, err = f.requestsSince(ctx, floorUser, o.began)
@@ -102,7 +102,7 @@ func (b *bench) floorOn(f *fleet) contender {
 	}
 }
 
-func (b *bench) peerOn(f *fleet) contender {
+func (b *bench) peerOn(f *fleet) upgrader {
 	return func(ctx context.Context, _ *witness.Witness) (outcome, error) {
 		p, err := b.spawn(fmt.Sprintf("peer-%d", f.release), b.command(ctx, b.peer,
 			"-kubeconfig", f.Kubeconfig(peerUser), "-namespace", driverNamespace, "-app", driverName, "-parallel", strconv.Itoa(b.parallel)))
@@ -133,7 +133,7 @@ spec:
   maxUnavailable: 100%%`
 
 // rollbookOn runs the real binary on a new journal. afterwards may be nil.
-func (b *bench) rollbookOn(f *fleet, parallel int, afterwards func(context.Context, *fleet, *controller) error) contender {
+func (b *bench) rollbookOn(f *fleet, parallel int, afterwards func(context.Context, *fleet, *controller) error) upgrader {
 	return func(ctx context.Context, w *witness.Witness) (outcome, error) {
 		if err := f.Apply(ctx, fmt.Appendf(nil, rolloutManifest, driverNamespace, driverName, parallel)); err != nil {
 			return outcome{}, err
@@ -153,11 +153,11 @@ func (b *bench) rollbookOn(f *fleet, parallel int, afterwards func(context.Conte
 			return o, err
 		}
 		o.journal = journal
-		return o, errors.Join(c.stop(ctx), judge(ctx, w, len(f.nodes)))
+		return o, errors.Join(c.stop(ctx), checkWitness(ctx, w, len(f.nodes)))
 	}
 }
 
-// rollWith counts rollbook's requests and CPU time until it has fallen quiet, since its status and Events come after the fact.
+// rollWith counts rollbook's requests and CPU time until its writes stop, because it writes its status and Events after the upgrade.
 func (f *fleet) rollWith(ctx context.Context, c *controller) (o outcome, err error) {
 	ctx, cancel := c.watched(ctx)
 	defer cancel()
@@ -199,13 +199,13 @@ func (f *fleet) rollWith(ctx context.Context, c *controller) (o outcome, err err
 
 func writesBesidesLease(r lab.Request) bool { return r.Writes() && r.Resource != "leases" }
 
-func judge(ctx context.Context, w *witness.Witness, nodes int) error {
+func checkWitness(ctx context.Context, w *witness.Witness, nodes int) error {
 	report, err := w.Report(ctx)
 	switch {
 	case err != nil:
 		return err
 	case report.Err() != nil:
-		return fmt.Errorf("the witness objects: %w", report.Err())
+		return fmt.Errorf("the witness found a violation: %w", report.Err())
 	case len(report.Deleted) != nodes || len(report.Marks) > 0:
 		return fmt.Errorf("the witness saw rollbook replace %d of %d drivers, and leave the marks %v", len(report.Deleted), nodes, report.Marks)
 	}
