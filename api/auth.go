@@ -21,47 +21,49 @@ import (
 )
 
 const (
-	admitFor, refuseFor = 10 * time.Second, 2 * time.Second
-	maxVerdicts         = 1024
-	maxToken            = 16 << 10
+	// The result of a token's review is cached for this long.
+	allowedTTL, deniedTTL = 10 * time.Second, 2 * time.Second
+	maxCached             = 1024
+	maxToken              = 16 << 10
 	// maxReviews keeps callers without a valid token from loading the API server through rollbook.
 	maxReviews    = 4
 	reviewTimeout = 5 * time.Second
 )
 
-// readJournal is the one right that every route needs. The subresource exists
-// only in RBAC, so that reading NodeRollouts does not imply reading every pod's labels.
+// readJournal is the one permission that every route needs. The subresource exists only in RBAC,
+// so that a user who may read NodeRollouts cannot also read every pod's labels.
 var readJournal = authorizationv1.ResourceAttributes{
 	Verb: "get", Group: v1alpha1.Resource.Group, Resource: "noderollouts", Subresource: "journal",
 }
 
-type doorkeeper struct {
+// authorizer checks bearer tokens with the API server, and caches the results.
+type authorizer struct {
 	cluster kubernetes.Interface
-	// Two caches, so that a flood of bad tokens pushes out no good one.
-	admitted, refused *cache.LRUExpireCache
-	reviews           chan struct{}
+	// Two caches, so that a flood of invalid tokens cannot evict a valid one.
+	allowed, denied *cache.LRUExpireCache
+	reviews         chan struct{}
 }
 
 // Protect puts the handler of [NewHandler] behind Kubernetes' own access control,
 // for serving over TLS. A route under /api needs a bearer token whose user may
-// get noderollouts/journal. The page's files hold no data and need none.
+// get noderollouts/journal. The page's files contain no data and need none.
 func Protect(next http.Handler, cluster kubernetes.Interface) http.Handler {
-	d := &doorkeeper{cluster, cache.NewLRUExpireCache(maxVerdicts), cache.NewLRUExpireCache(maxVerdicts), make(chan struct{}, maxReviews)}
+	a := &authorizer{cluster, cache.NewLRUExpireCache(maxCached), cache.NewLRUExpireCache(maxCached), make(chan struct{}, maxReviews)}
 	return readOnly(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cut := context.WithCancel(r.Context())
-		defer cut()
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
 		if strings.HasPrefix(r.URL.Path, "/api/") {
 			token := bearerToken(r)
-			if refusal := d.admit(ctx, token); refusal != nil {
-				if refusal.Status == http.StatusUnauthorized {
+			if denial := a.authorize(ctx, token); denial != nil {
+				if denial.Status == http.StatusUnauthorized {
 					w.Header().Set("WWW-Authenticate", `Bearer realm="rollbook"`)
 				}
-				writeError(w, refusal)
+				writeError(w, denial)
 				return
 			}
-			go d.escort(ctx, token, cut)
+			go a.cancelIfRevoked(ctx, token, cancel)
 		}
-		// The check of Host is against rebinding a name, which a token and a certificate both defeat.
+		// Skip the check of Host. It guards against DNS rebinding, which the token and the certificate already prevent.
 		r = r.WithContext(ctx)
 		r.Host = "localhost"
 		next.ServeHTTP(w, r)
@@ -76,23 +78,24 @@ func bearerToken(r *http.Request) string {
 	return strings.TrimSpace(token)
 }
 
-// escort ends a stream whose reader has lost the right to it. An outage of the API server ends none.
-func (d *doorkeeper) escort(ctx context.Context, token string, cut func()) {
-	ticker := time.NewTicker(3 * admitFor)
+// cancelIfRevoked checks the token again while a long request runs, such as a stream, and cancels the
+// request if its permission was revoked. It does not cancel because the API server is down.
+func (a *authorizer) cancelIfRevoked(ctx context.Context, token string, cancel func()) {
+	ticker := time.NewTicker(3 * allowedTTL)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			if refusal := d.admit(ctx, token); refusal != nil && refusal.Status != http.StatusServiceUnavailable {
-				cut()
+			if denial := a.authorize(ctx, token); denial != nil && denial.Status != http.StatusServiceUnavailable {
+				cancel()
 			}
 		}
 	}
 }
 
-func (d *doorkeeper) admit(ctx context.Context, token string) *client.Problem {
+func (a *authorizer) authorize(ctx context.Context, token string) *client.Problem {
 	switch {
 	case token == "":
 		return query.Problem(http.StatusUnauthorized, "this API needs a Kubernetes bearer token; get one with kubectl create token, and give it as --token or in the header Authorization")
@@ -100,62 +103,62 @@ func (d *doorkeeper) admit(ctx context.Context, token string) *client.Problem {
 		return query.Problem(http.StatusUnauthorized, fmt.Sprintf("the token is longer than the limit of %d KiB", maxToken>>10))
 	}
 	key := sha256.Sum256([]byte(token))
-	if refusal, known := d.recall(key); known {
-		return refusal
+	if denial, known := a.cached(key); known {
+		return denial
 	}
 	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
 	defer cancel()
 	select {
-	case d.reviews <- struct{}{}:
-		defer func() { <-d.reviews }()
+	case a.reviews <- struct{}{}:
+		defer func() { <-a.reviews }()
 	case <-ctx.Done():
 		return query.Problem(http.StatusServiceUnavailable, "too many tokens wait to be checked; try again")
 	}
-	if refusal, known := d.recall(key); known {
-		return refusal
+	if denial, known := a.cached(key); known {
+		return denial
 	}
-	err := d.review(ctx, token)
-	refusal, refused := errors.AsType[*client.Problem](err)
+	err := a.review(ctx, token)
+	denial, denied := errors.AsType[*client.Problem](err)
 	switch {
-	case refused:
-		d.refused.Add(key, refusal, refuseFor)
+	case denied:
+		a.denied.Add(key, denial, deniedTTL)
 	case err != nil:
 		return query.Problem(http.StatusServiceUnavailable, "cannot check the token: "+err.Error()+
 			"; rollbook needs the API server, and the right to create tokenreviews and subjectaccessreviews")
 	default:
-		d.admitted.Add(key, struct{}{}, admitFor)
+		a.allowed.Add(key, struct{}{}, allowedTTL)
 	}
-	return refusal
+	return denial
 }
 
-func (d *doorkeeper) recall(key [sha256.Size]byte) (refusal *client.Problem, known bool) {
-	if _, known = d.admitted.Get(key); known {
+func (a *authorizer) cached(key [sha256.Size]byte) (denial *client.Problem, known bool) {
+	if _, known = a.allowed.Get(key); known {
 		return nil, true
 	}
-	verdict, _ := d.refused.Get(key)
-	refusal, known = verdict.(*client.Problem)
-	return refusal, known
+	entry, _ := a.denied.Get(key)
+	denial, known = entry.(*client.Problem)
+	return denial, known
 }
 
-// review returns a *client.Problem for a definite no.
-func (d *doorkeeper) review(ctx context.Context, token string) error {
-	who, err := d.cluster.AuthenticationV1().TokenReviews().Create(ctx,
+// review asks the API server. If the token is denied, the error is a *client.Problem.
+func (a *authorizer) review(ctx context.Context, token string) error {
+	identity, err := a.cluster.AuthenticationV1().TokenReviews().Create(ctx,
 		&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
-	if !who.Status.Authenticated {
+	if !identity.Status.Authenticated {
 		return query.Problem(http.StatusUnauthorized, "the cluster does not accept this token; it may have expired, or be another cluster's")
 	}
-	user := who.Status.User
+	user := identity.Status.User
 	spec := authorizationv1.SubjectAccessReviewSpec{
 		ResourceAttributes: &readJournal, User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
 	}
 	for key, values := range user.Extra {
 		spec.Extra[key] = authorizationv1.ExtraValue(values)
 	}
-	may, err := d.cluster.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
-	if err == nil && !may.Status.Allowed {
+	access, err := a.cluster.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+	if err == nil && !access.Status.Allowed {
 		return query.Problem(http.StatusForbidden, fmt.Sprintf("user %q may not read the journal; bind a ClusterRole that allows get on noderollouts/journal in the group %s", user.Username, v1alpha1.Resource.Group))
 	}
 	return err

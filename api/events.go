@@ -18,11 +18,11 @@ import (
 
 const (
 	maxStreams = 256
-	// streamPage bounds the memory that a stalled stream holds.
+	// streamPage is how many events a stream reads at once. It limits the memory that a stalled stream uses.
 	streamPage = 200
-	// lookEvery is how often a stream looks at the journal's end. The writer tells no one.
-	lookEvery = 100 * time.Millisecond
-	// heartbeat keeps proxies from closing a quiet stream, and finds out a reader that is gone.
+	// pollInterval is how often a stream checks for new events. The journal's writer does not notify readers.
+	pollInterval = 100 * time.Millisecond
+	// heartbeat keeps proxies from closing a quiet stream, and detects a client that has gone.
 	heartbeat = 15 * time.Second
 )
 
@@ -83,28 +83,28 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) error {
 	}
 	ctx, cancel := s.untilShutdown(r)
 	defer cancel()
-	out := &impatientWriter{to: w}
+	out := &deadlineWriter{to: w}
 	for wrote := opened; ; {
 		end := s.journal.Info().Last
 		page, err := history.Events(ctx, s.journal, q, opened)
 		var text bytes.Buffer
 		if err == nil {
-			err = frame(&text, page)
+			err = formatEvents(&text, page)
 		}
 		switch {
-		case err != nil && out.begun:
-			// The reader comes back with its Last-Event-ID, and can be told then.
+		case err != nil && out.started:
+			// The status was already sent. The client will reconnect with its Last-Event-ID, and get the error then.
 			return nil
 		case err != nil:
 			return err
-		case !out.begun:
+		case !out.started:
 			setType(w, streamType)
 			w.Header().Set("X-Accel-Buffering", "no")
 			if r.Method == http.MethodHead {
 				return nil
 			}
 		}
-		if text.Len() > 0 || !out.begun || time.Since(wrote) >= heartbeat {
+		if text.Len() > 0 || !out.started || time.Since(wrote) >= heartbeat {
 			if text.Len() == 0 {
 				text.WriteString(":\n\n")
 			}
@@ -119,7 +119,7 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) error {
 	}
 }
 
-func frame(text *bytes.Buffer, page *client.EventPage) error {
+func formatEvents(text *bytes.Buffer, page *client.EventPage) error {
 	for _, e := range page.Items {
 		encoded, err := history.EventJSON(e)
 		if err != nil {
@@ -130,13 +130,13 @@ func frame(text *bytes.Buffer, page *client.EventPage) error {
 	return nil
 }
 
-// awaitEvents waits until the journal goes past a sequence or the deadline comes. It is false if ctx ends first.
+// awaitEvents waits until the journal goes past a sequence or the deadline comes. It returns false if ctx ends first.
 func (s *server) awaitEvents(ctx context.Context, past uint64, deadline time.Time) bool {
 	for {
 		select {
 		case <-ctx.Done():
 			return false
-		case now := <-time.After(lookEvery):
+		case now := <-time.After(pollInterval):
 			if s.journal.Info().Last > past || now.After(deadline) {
 				return true
 			}
@@ -144,7 +144,8 @@ func (s *server) awaitEvents(ctx context.Context, past uint64, deadline time.Tim
 	}
 }
 
-// untilShutdown ends with the request or its server. A server that shuts down would wait for a stream for ever.
+// untilShutdown returns a context that ends with the request, or when its server shuts down.
+// Otherwise Shutdown would wait for a stream for ever.
 func (s *server) untilShutdown(r *http.Request) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(r.Context())
 	if served, ok := ctx.Value(http.ServerContextKey).(*http.Server); ok {

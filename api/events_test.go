@@ -29,7 +29,7 @@ func openStream(t *testing.T, server *httptest.Server, query, lastEventID string
 	return answer.StatusCode, bufio.NewScanner(answer.Body)
 }
 
-func TestAStreamGoesOnWithNewEvents(t *testing.T) {
+func TestAStreamContinuesWithNewEvents(t *testing.T) {
 	story, h := midRun(t)
 	_, c := serve(t, h)
 	var ids []string
@@ -70,10 +70,10 @@ func TestStreamsAreLimitedAndEndWithTheirServer(t *testing.T) {
 	require.NoError(t, err)
 
 	require.NoError(t, server.Config.Shutdown(t.Context()))
-	assert.Equal(t, http.StatusOK, ask(h, http.MethodHead, "localhost", "/api/v1/events/stream").Code)
+	assert.Equal(t, http.StatusOK, send(h, http.MethodHead, "localhost", "/api/v1/events/stream").Code)
 }
 
-// stalledReader takes nothing until its context ends.
+// stalledReader blocks every write until its context ends.
 type stalledReader struct {
 	http.ResponseWriter
 	ctx     context.Context
@@ -86,7 +86,7 @@ func (r stalledReader) Write([]byte) (int, error) {
 	return 0, r.ctx.Err()
 }
 
-func TestAStalledReaderHoldsUpNeitherTheWriterNorOtherReaders(t *testing.T) {
+func TestAStalledReaderBlocksNeitherTheWriterNorOtherReaders(t *testing.T) {
 	story, h := midRun(t)
 	for _, route := range []string{"events/stream", "events", "runs/gpu-driver/1", "nodes/n2?at=22", "rollouts?at=15"} {
 		reader := stalledReader{httptest.NewRecorder(), t.Context(), make(chan struct{})}

@@ -19,17 +19,17 @@ const prefix = "/api/v1"
 type server struct {
 	reader  *history.Reader
 	journal *journal.Journal
-	// wholeReads and streams hold a token for each that is under way.
-	wholeReads, streams chan struct{}
+	// fullReads and streams are semaphores that limit how many such requests run at once.
+	fullReads, streams chan struct{}
 	// shutdowns holds a channel for each *http.Server, which is closed when that shuts down.
 	shutdowns sync.Map
 }
 
 // NewHandler returns the API and the page. view returns the latest frozen state, and never nil.
-// The handler follows the journal in the background until that is closed. For a journal
-// that has no writer view is nil, and each answer has the header Rollbook-Replay.
+// The handler follows the journal in the background until that is closed. If no controller
+// writes the journal, pass nil for view; each response then has the header Rollbook-Replay.
 func NewHandler(view func() *state.State, j *journal.Journal) http.Handler {
-	s := &server{journal: j, wholeReads: make(chan struct{}, maxWholeReads), streams: make(chan struct{}, maxStreams)}
+	s := &server{journal: j, fullReads: make(chan struct{}, maxFullReads), streams: make(chan struct{}, maxStreams)}
 	if view == nil {
 		s.reader = history.NewStoppedReader(j)
 	} else {

@@ -27,7 +27,7 @@ func midRun(t *testing.T) (*querytest.Story, http.Handler) {
 	return story, api.NewHandler(story.View, story.Journal)
 }
 
-func ask(h http.Handler, method, host, target string) *httptest.ResponseRecorder {
+func send(h http.Handler, method, host, target string) *httptest.ResponseRecorder {
 	request, answer := httptest.NewRequest(method, target, nil), httptest.NewRecorder()
 	request.Host = host
 	h.ServeHTTP(answer, request)
@@ -35,7 +35,7 @@ func ask(h http.Handler, method, host, target string) *httptest.ResponseRecorder
 }
 
 func get(h http.Handler, target string) *httptest.ResponseRecorder {
-	return ask(h, http.MethodGet, "127.0.0.1:8080", target)
+	return send(h, http.MethodGet, "127.0.0.1:8080", target)
 }
 
 func assertProblem(t *testing.T, answer *httptest.ResponseRecorder, status int, detail string) {
@@ -104,7 +104,7 @@ func TestWrongRequestsAreProblems(t *testing.T) {
 func TestOnlyGetAndHeadAreAllowed(t *testing.T) {
 	_, h := midRun(t)
 	for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions} {
-		answer := ask(h, method, "localhost", "/api/v1/rollouts")
+		answer := send(h, method, "localhost", "/api/v1/rollouts")
 		assertProblem(t, answer, http.StatusMethodNotAllowed, method)
 		assert.Equal(t, "GET, HEAD", answer.Header().Get("Allow"))
 	}
@@ -120,10 +120,10 @@ func TestOnlyGetAndHeadAreAllowed(t *testing.T) {
 func TestAForeignHostIsRefused(t *testing.T) {
 	_, h := midRun(t)
 	for _, host := range []string{"localhost", "LOCALHOST:9000", "127.0.0.1", "[::1]:8080"} {
-		assert.Equal(t, http.StatusOK, ask(h, http.MethodGet, host, "/api/v1/rollouts").Code, host)
+		assert.Equal(t, http.StatusOK, send(h, http.MethodGet, host, "/api/v1/rollouts").Code, host)
 	}
 	for _, host := range []string{"", "example.com", "localhost.example.com", "127.0.0.1.example.com:8080", "192.0.2.1"} {
-		assertProblem(t, ask(h, http.MethodGet, host, "/api/v1/rollouts"), http.StatusForbidden, "Host")
+		assertProblem(t, send(h, http.MethodGet, host, "/api/v1/rollouts"), http.StatusForbidden, "Host")
 	}
 }
 
@@ -161,7 +161,7 @@ func TestTheClientJoinsPages(t *testing.T) {
 	assert.Contains(t, p.Detail, `no rollout "a/b?c"`)
 }
 
-func TestTheClientKnowsAnotherServer(t *testing.T) {
+func TestTheClientDetectsAServerThatIsNotRollbook(t *testing.T) {
 	_, c := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>") }))
 	_, err := c.Rollouts(t.Context())
 	assert.ErrorContains(t, err, "does not answer as rollbook's API does")
@@ -193,8 +193,8 @@ func TestARunningJournalIsVerifiedAndBackedUp(t *testing.T) {
 func TestReadinessGivesItsReasonToAnyHost(t *testing.T) {
 	reason := errors.New("another instance holds the Lease")
 	h := api.NewOpsHandler(func() error { return reason })
-	assert.Equal(t, http.StatusOK, ask(h, http.MethodGet, "192.0.2.1:8081", "/healthz").Code)
-	assertProblem(t, ask(h, http.MethodGet, "192.0.2.1:8081", "/readyz"), http.StatusServiceUnavailable, "Lease")
+	assert.Equal(t, http.StatusOK, send(h, http.MethodGet, "192.0.2.1:8081", "/healthz").Code)
+	assertProblem(t, send(h, http.MethodGet, "192.0.2.1:8081", "/readyz"), http.StatusServiceUnavailable, "Lease")
 	reason = nil
 	assert.Equal(t, http.StatusOK, get(h, "/readyz").Code)
 	assertProblem(t, get(h, "/api/v1/rollouts"), http.StatusNotFound, "--listen")

@@ -8,8 +8,8 @@ import (
 	"github.com/rollbook/rollbook/internal/query/history"
 )
 
-// maxWholeReads bounds the verifications and backups under way, which compete with the writer for the disk.
-const maxWholeReads = 4
+// maxFullReads limits how many verifications and backups run at once, because they compete with the writer for the disk.
+const maxFullReads = 4
 
 func (s *server) describe(w http.ResponseWriter, _ *http.Request) error {
 	return writeJSON(w, history.Journal(s.journal))
@@ -17,11 +17,11 @@ func (s *server) describe(w http.ResponseWriter, _ *http.Request) error {
 
 func (s *server) verify(w http.ResponseWriter, r *http.Request) error {
 	head := r.URL.Query().Get("head")
-	// A script whose lookup of the head came back empty must not pass.
+	// If a script failed to look up the head and sends an empty one, the check must not pass.
 	if head == "" && r.URL.Query().Has("head") {
 		return query.Problem(http.StatusBadRequest, "head is empty: give 16 to 64 hex digits")
 	}
-	return s.readWhole(w, func() error {
+	return s.limitFullReads(w, func() error {
 		checked, err := history.Verify(s.journal, head)
 		if err != nil {
 			return err
@@ -35,24 +35,24 @@ func (s *server) backup(w http.ResponseWriter, r *http.Request) error {
 	if r.Method == http.MethodHead {
 		return nil
 	}
-	return s.readWhole(w, func() error {
-		body := &impatientWriter{to: w}
+	return s.limitFullReads(w, func() error {
+		body := &deadlineWriter{to: w}
 		err := s.journal.Backup(body)
-		if err != nil && body.begun {
-			// Only a broken connection can still tell the reader that the tar is not whole.
+		if err != nil && body.started {
+			// The status was already sent, so breaking the connection is the only way to report an incomplete tar.
 			panic(http.ErrAbortHandler)
 		}
 		return err
 	})
 }
 
-func (s *server) readWhole(w http.ResponseWriter, read func() error) error {
+func (s *server) limitFullReads(w http.ResponseWriter, read func() error) error {
 	select {
-	case s.wholeReads <- struct{}{}:
-		defer func() { <-s.wholeReads }()
+	case s.fullReads <- struct{}{}:
+		defer func() { <-s.fullReads }()
 		return read()
 	default:
 		w.Header().Set("Retry-After", "5")
-		return query.Problem(http.StatusTooManyRequests, fmt.Sprintf("%d backups or verifications are under way, which is the limit; try again shortly", maxWholeReads))
+		return query.Problem(http.StatusTooManyRequests, fmt.Sprintf("%d backups or verifications are under way, which is the limit; try again shortly", maxFullReads))
 	}
 }

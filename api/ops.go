@@ -7,8 +7,8 @@ import (
 )
 
 // NewOpsHandler returns /healthz, which passes while the process serves, and
-// /readyz, which passes while ready returns nil. It answers to any Host, since
-// a kubelet asks by the pod's address.
+// /readyz, which passes while ready returns nil. It accepts any Host, because
+// the kubelet probes the pod's address.
 func NewOpsHandler(ready func() error) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/healthz", probe(func() error { return nil }))

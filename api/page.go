@@ -14,7 +14,7 @@ var pageFiles embed.FS
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// pageTypes stands in for package mime, whose answers depend on the host's files.
+// pageTypes is used instead of package mime, whose results depend on the host's files.
 var pageTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".css":  "text/css; charset=utf-8",
@@ -22,7 +22,7 @@ var pageTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// pageHandler serves the page at /, and its files under /page/. They hold no data, so they need no token.
+// pageHandler serves the page at /, and its files under /page/. They contain no data, so they need no token.
 func pageHandler() http.Handler {
 	missing := noRoute("the page is at /, and the API under /api/v1")
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

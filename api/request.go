@@ -24,7 +24,7 @@ func readOnly(next http.Handler) http.Handler {
 	})
 }
 
-// route serves a request that has no parameters but these, and reports the error of answer.
+// route returns a handler that refuses any parameter but these, calls answer, and writes its error if it has one.
 func route(answer func(http.ResponseWriter, *http.Request) error, parameters ...string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		err := checkParameters(r.URL.RawQuery, parameters)

@@ -11,8 +11,8 @@ import (
 	"github.com/rollbook/rollbook/internal/query"
 )
 
-// stallLimit is how long a reader may leave one write waiting.
-const stallLimit = time.Minute
+// writeTimeout is how long one write may wait for the client.
+const writeTimeout = time.Minute
 
 func writeError(w http.ResponseWriter, err error) {
 	p, ok := errors.AsType[*client.Problem](err)
@@ -40,8 +40,8 @@ func write(w http.ResponseWriter, status int, mediaType string, body []byte) {
 	setType(w, mediaType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
-	// There is no one to tell that the reader has gone.
-	_, _ = (&impatientWriter{to: w}).Write(body)
+	// An error means that the client has gone, so it cannot be reported.
+	_, _ = (&deadlineWriter{to: w}).Write(body)
 }
 
 func setType(w http.ResponseWriter, mediaType string) {
@@ -50,21 +50,21 @@ func setType(w http.ResponseWriter, mediaType string) {
 	w.Header().Set("Cache-Control", "no-store")
 }
 
-// impatientWriter gives up on a reader that has stalled, however long a steady one takes.
-type impatientWriter struct {
-	to    http.ResponseWriter
-	begun bool
+// deadlineWriter sets a new deadline for each write. A stalled client is cut off, and a slow but steady one is not.
+type deadlineWriter struct {
+	to      http.ResponseWriter
+	started bool
 }
 
-func (w *impatientWriter) Write(p []byte) (int, error) {
-	w.begun = true
+func (w *deadlineWriter) Write(p []byte) (int, error) {
+	w.started = true
 	// Only a ResponseWriter without a connection has no deadlines.
-	_ = http.NewResponseController(w.to).SetWriteDeadline(time.Now().Add(stallLimit))
+	_ = http.NewResponseController(w.to).SetWriteDeadline(time.Now().Add(writeTimeout))
 	return w.to.Write(p)
 }
 
-// send writes and flushes, and reports whether the reader is still there.
-func (w *impatientWriter) send(p []byte) bool {
+// send writes and flushes, and reports whether the client is still connected.
+func (w *deadlineWriter) send(p []byte) bool {
 	_, err := w.Write(p)
 	return err == nil && http.NewResponseController(w.to).Flush() == nil
 }

@@ -74,7 +74,7 @@ func (s *server) endpoints() []endpoint {
 	}
 }
 
-// stateRoute is a route that answers from one state: the present one, or that of its parameter at.
+// stateRoute is a route that answers from one state: the current one, or the past one that the parameter "at" names.
 func stateRoute[T any](s *server, path, id, summary string, ask func(*http.Request, *history.Moment, query.Page) (T, error), parameters ...string) endpoint {
 	return endpoint{
 		path: path, id: id, summary: summary, parameters: append([]string{"at"}, parameters...), mediaType: jsonType, body: (*T)(nil),

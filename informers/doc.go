@@ -1,7 +1,7 @@
-// Package informers lists and watches the cluster, and hands on what it sees as facts.
+// Package informers lists and watches the cluster, and reports what it sees as facts.
 //
-// It keeps no cache: each object is slimmed as it arrives, and the engine
-// compares it with the state. Lists are consistent and paged, since a list from
-// the API server's cache can be older than the journal. When a watch cannot be
-// resumed the view of its kind is reported lost, and the kind is listed again.
+// Unlike client-go's informers it keeps no cache. Package slim turns each object into a
+// fact as it arrives, and the engine compares that with the state. Lists are paged and
+// consistent, because a list from the API server's cache can be older than the journal.
+// When a watch cannot be resumed, its kind is reported as not synced and is listed again.
 package informers

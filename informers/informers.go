@@ -23,19 +23,19 @@ import (
 const (
 	pageSize    = 500
 	pageTimeout = time.Minute
-	// watchSeconds has the server end each watch, so that a dead connection is not waited on for ever.
+	// watchSeconds is when the server ends each watch. One that lasts longer is on a dead connection.
 	watchSeconds = 300
 	firstDelay   = 100 * time.Millisecond
 	maxDelay     = 5 * time.Second
-	// optionalDelay spaces the attempts at a kind that rollbook can do without and cannot have.
+	// optionalDelay is the pause between attempts at an optional kind that is forbidden or not served.
 	optionalDelay = 15 * time.Second
-	// maxBarren is how many watches in a row may end at once with nothing before the view counts as lost.
-	maxBarren = 3
+	// maxEmptyWatches is how many watches in a row may end at once, without an event, before the kind counts as not synced.
+	maxEmptyWatches = 3
 )
 
 // Options narrow what is watched. The zero value watches all that rollbook needs.
 type Options struct {
-	// Namespace limits the kinds that have one.
+	// Namespace limits the namespaced kinds to one namespace.
 	Namespace string
 	// JobNamespace is where rollbook's Jobs are.
 	JobNamespace string
@@ -65,7 +65,7 @@ type informer struct {
 func (i informer) run(ctx context.Context) {
 	for delay := firstDelay; ; delay = min(2*delay, maxDelay) {
 		began := time.Now()
-		err := i.mirror(ctx)
+		err := i.listAndWatch(ctx)
 		if ctx.Err() != nil {
 			return
 		}
@@ -81,10 +81,10 @@ func (i informer) run(ctx context.Context) {
 		}
 		switch {
 		case optional && apierrors.IsNotFound(err):
-			// A cluster that does not serve the kind has none of it.
+			// A cluster that does not serve the kind has no objects of it.
 			i.report([]event.Input{{Body: &event.View{Kind: i.kind, Synced: true}}})
 		case i.kind == event.CreateFailures && !view.Forbidden:
-			// Watches of Events expire as a matter of course, and no decision rests on them.
+			// Watches of Events expire routinely, and no decision depends on them, so this is not reported.
 		default:
 			i.report([]event.Input{{Body: view}})
 		}
@@ -96,23 +96,23 @@ func (i informer) run(ctx context.Context) {
 	}
 }
 
-// mirror lists the kind and follows it for as long as no change can have been missed.
-func (i informer) mirror(ctx context.Context) error {
+// listAndWatch lists the kind and then watches it. It returns when it may have missed a change.
+func (i informer) listAndWatch(ctx context.Context) error {
 	version, listed, err := i.listAll(ctx)
 	if err != nil {
 		return err
 	}
-	// The view is synced only once a watch stands: being allowed to list is not enough.
+	// Report the kind as synced only when a watch is open, because RBAC may allow list and forbid watch.
 	opened := sync.OnceFunc(func() {
 		i.report([]event.Input{{Body: &event.View{Kind: i.kind, Synced: true}, Listed: listed}})
 	})
-	for barren := 0; barren < maxBarren; {
+	for empty := 0; empty < maxEmptyWatches; {
 		began, from := time.Now(), version
-		if version, err = i.follow(ctx, from, opened); err != nil {
+		if version, err = i.watchOnce(ctx, from, opened); err != nil {
 			return err
 		}
-		if barren++; version != from || time.Since(began) > time.Second {
-			barren = 0
+		if empty++; version != from || time.Since(began) > time.Second {
+			empty = 0
 		}
 	}
 	return errors.New("the API server keeps closing the watch")
@@ -147,8 +147,8 @@ func (i informer) listAll(ctx context.Context) (version string, listed map[event
 	}
 }
 
-// follow runs one watch, and returns the version to resume from.
-func (i informer) follow(ctx context.Context, version string, opened func()) (string, error) {
+// watchOnce runs one watch, and returns the version to resume from.
+func (i informer) watchOnce(ctx context.Context, version string, opened func()) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, (watchSeconds+30)*time.Second)
 	defer cancel()
 	ctx, release := watchContext(ctx)
@@ -179,7 +179,8 @@ func (i informer) follow(ctx context.Context, version string, opened func()) (st
 	return version, ctx.Err()
 }
 
-// input slims an object. One that has ceased to be a fact is as good as gone.
+// input turns an object into a fact. An object that package slim ignores is reported as gone,
+// because an earlier version of it may be in the state.
 func (i informer) input(o runtime.Object, deleted bool) (in event.Input, version string, err error) {
 	object, err := meta.Accessor(o)
 	if err != nil {

@@ -25,14 +25,14 @@ import (
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
-// source is how one kind is listed, watched and slimmed.
+// source is how one kind is listed, watched and turned into facts.
 type source struct {
 	kind   event.Kind
 	fields string
 	labels string
 	list   func(context.Context, metav1.ListOptions) (runtime.Object, error)
 	watch  func(context.Context, metav1.ListOptions) (watch.Interface, error)
-	// fact returns nil for an object that is no fact.
+	// fact returns nil for an object that rollbook ignores.
 	fact func(runtime.Object) event.Object
 }
 

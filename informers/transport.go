@@ -13,7 +13,8 @@ type watchTransport struct{ http.RoundTripper }
 
 type cancelKey struct{}
 
-// watchContext returns the context for a watch. If its request gets no response, [watchTransport] cancels it with that error as the cause.
+// watchContext returns the context for a watch. If its request gets no response,
+// [watchTransport] cancels the context with that error as the cause.
 func watchContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	return context.WithValue(ctx, cancelKey{}, cancel), func() { cancel(nil) }

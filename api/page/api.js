@@ -71,7 +71,7 @@ export async function list(path, parameters = {}, field = 'items') {
   return all;
 }
 
-// Pods come and go all day, and alone change nothing that is shown.
+// Pod events are frequent, and by themselves change nothing that the page shows.
 const telling = 'decision,result,fact.view,fact.lease,fact.gate,fact.window';
 
 // follow calls changed whenever events come after the sequence, until the stream

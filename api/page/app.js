@@ -1,4 +1,4 @@
-// The page is a function of a place, which the address holds, and of what the API says about it.
+// The page is drawn from a place (a rollout, a node, a run and a time), which is kept in the URL, and from the API's data for it.
 
 import { follow, pause, Problem, replaying } from './api.js';
 import { drawClock, wireClock } from './clock.js';
@@ -14,7 +14,7 @@ const filter = { phase: '', find: '' };
 
 let shown;
 let timeline;
-// failure is why the last load failed, and refusal why a moment was not gone to.
+// failure is why the last load failed, and refusal is why the API refused the chosen time.
 let failure;
 let refusal;
 
@@ -22,9 +22,9 @@ let refusal;
 const idleRefresh = 10_000;
 const failedRefresh = 2_000;
 
-// due is when to ask again, rested the earliest that an event may cause that, and wake cuts the wait short.
+// due is the time of the next load. An event may bring it forward, but only as far as notBefore. wake ends the wait early.
 let due = 0;
-let rested = 0;
+let notBefore = 0;
 let wake = () => {};
 // changed is set by an event that came since the last load began.
 let changed = false;
@@ -50,7 +50,7 @@ function go(change) {
   refreshBy(0);
 }
 
-// One load is under way at a time, so a slider that is dragged asks only for where it has got to.
+// Only one load runs at a time, so dragging the slider requests only its latest position.
 async function refresh() {
   const asked = { ...place };
   try {
@@ -84,21 +84,21 @@ async function run() {
       continue;
     }
     const began = performance.now();
-    due = rested = Infinity;
+    due = notBefore = Infinity;
     changed = false;
     await refresh();
     const ended = performance.now();
-    // The page rests for three times as long as it worked, which bounds its load on the controller.
-    rested = ended + Math.min(Math.max(500, 3 * (ended - began)), idleRefresh);
-    // The past does not change, and the server keeps only one moment of it.
+    // The page pauses for three times as long as the load took, which limits its load on the controller.
+    notBefore = ended + Math.min(Math.max(500, 3 * (ended - began)), idleRefresh);
+    // The past does not change, and the server caches only one past state.
     const idle = place.at || replaying ? Infinity : idleRefresh;
-    due = Math.min(due, changed ? rested : ended + (failure ? failedRefresh : idle));
+    due = Math.min(due, changed ? notBefore : ended + (failure ? failedRefresh : idle));
   }
 }
 
 let stream;
 
-// A browser has six connections to a host, so only a visible tab that shows the present keeps a stream.
+// A browser allows only six connections to a host, so only a visible tab that shows the present keeps a stream.
 function listen() {
   if (document.hidden || place.at || replaying) {
     stream?.abort();
@@ -106,14 +106,14 @@ function listen() {
   }
   if (stream || !shown) return;
   stream = new AbortController();
-  const heard = () => {
+  const onEvent = () => {
     changed = true;
-    refreshBy(rested);
+    refreshBy(notBefore);
   };
-  follow(shown.rollouts.sequence, heard, stream.signal).catch(() => {}).then(async () => {
+  follow(shown.rollouts.sequence, onEvent, stream.signal).catch(() => {}).then(async () => {
     await pause(500);
     stream = undefined;
-    if (!place.at) heard();
+    if (!place.at) onEvent();
   });
 }
 

@@ -9,12 +9,12 @@ let runs = [];
 // span is what the slider covers. It is open if its end is the present.
 let span = { start: 0, end: 0, open: true, run: '' };
 let dragging = false;
-// typed is set while the moment's box holds what someone is typing.
+// typed is set while someone is typing in the time box.
 let typed = false;
 
 const iso = (time) => new Date(time).toISOString();
 
-// A run that another took over from ends in the batch that starts the next.
+// A superseded run ends in the same batch that starts the next run.
 const lastMoment = (run) => Math.max(Date.parse(run.started), Date.parse(run.ended) - (run.outcome === 'Complete' ? 0 : 1));
 
 function spanOf({ journal, run, place }) {
@@ -54,7 +54,7 @@ export function wireClock(go) {
 export function drawClock(view) {
   const { place, rollouts } = view;
   runs = view.runs;
-  // The scale must not move under a thumb that is held.
+  // The scale must not change while someone drags the slider.
   if (!dragging) span = spanOf(view);
   draw($('span'),
     runs.toReversed().map((run) => h('option', { value: run.run }, `Run ${run.run} · ${run.outcome || run.phase}`)),
@@ -66,7 +66,7 @@ export function drawClock(view) {
   $('slider').disabled = span.end <= span.start;
   drawCurve(view.timeline);
 
-  // An answer for where the thumb was must not pull it back from where it is.
+  // A late response for an earlier position must not move the slider back.
   if (dragging || place.at !== view.at) return;
   const moment = Date.parse(rollouts.at ?? rollouts.time);
   const step = Math.round((steps * (moment - span.start)) / (span.end - span.start));

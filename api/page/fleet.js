@@ -1,11 +1,11 @@
-// The nodes by zone: named tiles while they fit, and else one mark each, grouped by phase.
+// The nodes by zone: tiles with names if they fit, and otherwise a small mark for each, grouped by phase.
 
 import { $, draw, h, put } from './dom.js';
 import { count, glyph, matches, number, phases } from './words.js';
 
 const mostTiles = 96;
 
-// cells are in reading order. A cell shows whichever node has its place, so an update moves no element.
+// cells are in reading order. A cell shows whichever node is at its position, so an update moves no element.
 let cells = [];
 let drawn = {};
 let selected = '';

@@ -13,7 +13,7 @@ const orMissing = (answer) => answer.catch((error) => {
 // last is the result of the load before. Its nodes are used again if the state is the same.
 export async function load(place, last) {
   const [journal, runs, rollouts] = await Promise.all([get(['journal']), list(['runs']), list(['rollouts'], { at: place.at })]);
-  // The server keeps one past state, and "90m" would name another with each request.
+  // The server keeps one past state, and "90m" would mean a different one in each request.
   const at = /^\d*$/.test(place.at) ? place.at : rollouts.at ?? place.at;
   const mostUrgent = rollouts.items.toSorted((a, b) => urgency.indexOf(a.phase) - urgency.indexOf(b.phase))[0];
   const name = place.rollout || mostUrgent?.name || runs.items.at(-1)?.rollout || '';

@@ -6,7 +6,7 @@ import { clock, glyph, length, matches, number, percent, stamp } from './words.j
 const pageSize = 24;
 const tickSeconds = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
 
-// The page follows the chosen node or the moment, until someone turns it.
+// The page follows the chosen node or the moment, until someone picks another page.
 let page = 0;
 let turned = false;
 let followed = '';

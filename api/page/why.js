@@ -1,4 +1,4 @@
-// The side of the page: why one node waits, and which nodes deserve a look.
+// The side of the page: why one node waits, and which nodes need attention.
 
 import { $, draw, h } from './dom.js';
 import { age, badge, clock, glyph, number, sentence, stamp } from './words.js';

@@ -64,7 +64,7 @@ compat: {nvidia: [gpu]}`, r.Rollout.Spec)
 	assertWarns(t, r, "autoUpgrade is true", "rounded down", "ENABLE_GPU_POD_EVICTION and ENABLE_AUTO_DRAIN")
 }
 
-func TestWhatGPUPodsMayLoseIsNotExtendedToAllPods(t *testing.T) {
+func TestPermissionsForGPUPodsAreNotExtendedToAllPods(t *testing.T) {
 	r, err := convert(t, gpu, "      podDeletion:", "      drain: {enable: true}\n      gpuPodDeletion:")
 	require.NoError(t, err)
 	assertYAML(t, "timeout: 5m0s", r.Rollout.Spec.Drain)
@@ -140,7 +140,7 @@ func TestAPolicyThatUpgradesNothingBecomesAPausedRollout(t *testing.T) {
 	}
 }
 
-func TestASlipIsNamed(t *testing.T) {
+func TestATypoIsNamed(t *testing.T) {
 	for _, wrong := range []struct {
 		policy         int
 		from, to, want string

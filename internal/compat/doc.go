@@ -1,5 +1,5 @@
 // Package compat turns the upgrade policies of other tools into NodeRollouts.
 //
-// A policy is carried over as closely as a NodeRollout can say it, and never so that
-// more data could be lost. Whatever differs or is left behind is a warning.
+// The rollout matches the policy as closely as it can, but never permits more loss of
+// data than the policy did. Each setting that differs or is dropped gives a warning.
 package compat

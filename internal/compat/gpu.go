@@ -33,7 +33,7 @@ type driverManager struct {
 }
 
 func (c *conversion) clusterPolicy(o manifest.Object) error {
-	policy, driver, err := c.driver(o, "driver", clusterPolicyFields, gpuDriverFields)
+	policy, driver, err := c.decodePolicy(o, "driver", clusterPolicyFields, gpuDriverFields)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (c *conversion) clusterPolicy(o manifest.Object) error {
 	c.spec.DaemonSets = []v1alpha1.DaemonSetGroup{{Namespace: namespace, Selector: labelled("app.kubernetes.io/component", "nvidia-driver")}}
 	c.spec.Validation = &v1alpha1.Validation{Pods: &v1alpha1.PodSet{Namespace: namespace, Selector: *labelled("app", "nvidia-operator-validator")}}
 	p.MaxUnavailable = cmp.Or(p.MaxUnavailable, new(intstr.FromString("25%")))
-	if err := cmp.Or(c.limits(gpuPolicyPath, p), c.gpuDrain(p)); err != nil {
+	if err := cmp.Or(c.commonSettings(gpuPolicyPath, p), c.gpuDrain(p)); err != nil {
 		return err
 	}
 	if *perPool {
@@ -71,9 +71,9 @@ func (c *conversion) clusterPolicy(o manifest.Object) error {
 	return nil
 }
 
-// gpuDrain has to choose one set of rules, where the operator tries podDeletion and falls back on drain.
+// gpuDrain converts podDeletion or drain. The operator tries the first and falls back on the second, but a rollout has only one set of rules.
 func (c *conversion) gpuDrain(p *upgradePolicy) error {
-	field, deletion := gpuPolicyPath+".podDeletion", cmp.Or(p.PodDeletion, &removal{})
+	field, deletion := gpuPolicyPath+".podDeletion", cmp.Or(p.PodDeletion, &evictionRules{})
 	if p.GPUPodDeletion != nil {
 		if p.PodDeletion != nil {
 			return errors.New(gpuPolicyPath + ": podDeletion and gpuPodDeletion are two names for one setting; keep one")
@@ -89,7 +89,7 @@ func (c *conversion) gpuDrain(p *upgradePolicy) error {
 	if only.PodSelector, err = parseSelector(gpuPolicyPath+".drain.podSelector", p.Drain.PodSelector); only.PodSelector == nil {
 		only = nil
 	}
-	c.drain(gpuPolicyPath+".drain", p.Drain.removal, only)
+	c.drain(gpuPolicyPath+".drain", p.Drain.evictionRules, only)
 	c.warn("%s.drain.enable is true, so each node is drained; the operator drains one only if evicting its GPU pods fails. Use spec.drain.only to evict no more than those", gpuPolicyPath)
 	if deletion.Force && !p.Drain.Force || deletion.DeleteEmptyDir && !p.Drain.DeleteEmptyDir {
 		c.warn("%s permits more than drain does, and was not carried over: its force and deleteEmptyDir would apply to pods without a GPU too", field)

@@ -52,7 +52,7 @@ func Import(o manifest.Object, namespace string) (*Result, error) {
 	return nil, nil
 }
 
-// conversion is a rollout in the making. It stays without a name if there is to be none.
+// conversion collects the spec and the warnings for one policy. name stays empty if the policy gives no rollout.
 type conversion struct {
 	namespace string
 	name      string
@@ -64,20 +64,20 @@ func (c *conversion) warn(format string, args ...any) {
 	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
 }
 
-// pause is for a policy under which the other tool would upgrade nothing, where a rollout would begin at once.
+// pause pauses the rollout. Use it when the other tool would upgrade nothing, because a rollout would start at once.
 func (c *conversion) pause(cause string) {
 	c.spec.Paused = true
 	c.warn("%s, so the rollout is paused; take spec.paused out to let it run", cause)
 }
 
-// longest stands in for a timeout without end.
-const longest = 365 * 24 * time.Hour
+// maxTimeout replaces an unlimited timeout, which a rollout cannot have.
+const maxTimeout = 365 * 24 * time.Hour
 
-// timeout carries over one in which 0 is for ever.
+// timeout converts a timeout for which 0 means no limit.
 func (c *conversion) timeout(field string, d time.Duration) *metav1.Duration {
-	if d <= 0 || d > longest {
+	if d <= 0 || d > maxTimeout {
 		c.warn("%s sets no limit, which a rollout must have; it is a year", field)
-		d = longest
+		d = maxTimeout
 	}
 	return &metav1.Duration{Duration: d.Round(time.Millisecond)}
 }
@@ -92,7 +92,7 @@ var operators = map[selection.Operator]metav1.LabelSelectorOperator{
 	selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
 }
 
-// parseSelector reads a selector as kubectl's -l takes it. An empty one is nil.
+// parseSelector reads a selector as kubectl's -l takes it. It returns nil for an empty one.
 func parseSelector(field, text string) (*v1alpha1.Selector, error) {
 	requirements, err := labels.ParseToRequirements(text)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/rollbook/rollbook/internal/manifest"
 )
 
-// operatorPolicy is a ClusterPolicy or a NicClusterPolicy, little of which is about upgrades.
+// operatorPolicy is a ClusterPolicy or a NicClusterPolicy. Most of their fields are not about upgrades, and stay raw.
 type operatorPolicy struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        metav1.ObjectMeta `json:"metadata"`
@@ -35,27 +35,27 @@ type upgradePolicy struct {
 		PodSelector    string `json:"podSelector"`
 		TimeoutSeconds int64  `json:"timeoutSeconds"`
 	} `json:"waitForCompletion"`
-	PodDeletion    *removal     `json:"podDeletion"`
-	GPUPodDeletion *removal     `json:"gpuPodDeletion"`
-	Drain          *nvidiaDrain `json:"drain"`
-	SafeLoad       bool         `json:"safeLoad"`
+	PodDeletion    *evictionRules `json:"podDeletion"`
+	GPUPodDeletion *evictionRules `json:"gpuPodDeletion"`
+	Drain          *nvidiaDrain   `json:"drain"`
+	SafeLoad       bool           `json:"safeLoad"`
 }
 
-type removal struct {
+type evictionRules struct {
 	Force          bool   `json:"force"`
 	TimeoutSeconds *int64 `json:"timeoutSeconds"`
 	DeleteEmptyDir bool   `json:"deleteEmptyDir"`
 }
 
 type nvidiaDrain struct {
-	removal     `json:",inline"`
-	Enable      *bool  `json:"enable"`
-	PodSelector string `json:"podSelector"`
+	evictionRules `json:",inline"`
+	Enable        *bool  `json:"enable"`
+	PodSelector   string `json:"podSelector"`
 }
 
-// vet checks the names in a section. The operators gain fields with each release, so one
-// that is unknown is an error only if it looks like a slip, or like a line that is indented wrongly.
-func (c *conversion) vet(path string, s section, known string) error {
+// checkFields looks for unknown fields in a section. The operators gain fields with each release, so an
+// unknown one is only a warning, unless it looks like a typo or like a wrongly indented line.
+func (c *conversion) checkFields(path string, s section, known string) error {
 	names := strings.Fields(known)
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		if slices.Contains(names, name) {
@@ -71,8 +71,8 @@ func (c *conversion) vet(path string, s section, known string) error {
 
 const policyFields = "upgradePolicy autoUpgrade maxParallelUpgrades maxUnavailable waitForCompletion podDeletion gpuPodDeletion drain safeLoad"
 
-// driver reads a policy down to the section of its driver, which is nil if it has none.
-func (c *conversion) driver(o manifest.Object, name, specFields, driverFields string) (*operatorPolicy, section, error) {
+// decodePolicy returns a policy and its driver's section, which is nil if there is none.
+func (c *conversion) decodePolicy(o manifest.Object, name, specFields, driverFields string) (*operatorPolicy, section, error) {
 	policy, err := manifest.Decode[operatorPolicy](o)
 	if err != nil {
 		return nil, nil, err
@@ -81,7 +81,7 @@ func (c *conversion) driver(o manifest.Object, name, specFields, driverFields st
 	if err != nil {
 		return nil, nil, err
 	}
-	return policy, *driver, cmp.Or(c.vet("spec", policy.Spec, specFields), c.vet("spec."+name, *driver, driverFields))
+	return policy, *driver, cmp.Or(c.checkFields("spec", policy.Spec, specFields), c.checkFields("spec."+name, *driver, driverFields))
 }
 
 func (c *conversion) operatorNamespace(policy *operatorPolicy, usual string) string {
@@ -95,8 +95,8 @@ func (c *conversion) operatorNamespace(policy *operatorPolicy, usual string) str
 	return cmp.Or(namespace, usual)
 }
 
-// limits carries over what both operators' policies mean alike.
-func (c *conversion) limits(path string, p *upgradePolicy) (err error) {
+// commonSettings converts the settings that mean the same for both operators.
+func (c *conversion) commonSettings(path string, p *upgradePolicy) (err error) {
 	if p.AutoUpgrade {
 		c.warn("%s.autoUpgrade is true; set it to false before you apply the rollout, or both would upgrade the nodes", path)
 	} else {
@@ -144,8 +144,8 @@ func (c *conversion) maxUnavailable(field string, limit *intstr.IntOrString) err
 	return nil
 }
 
-// drain sets the rules by which pods leave.
-func (c *conversion) drain(path string, r removal, only *v1alpha1.PodFilter) {
+// drain sets spec.drain.
+func (c *conversion) drain(path string, r evictionRules, only *v1alpha1.PodFilter) {
 	c.spec.Drain = &v1alpha1.Drain{
 		Only: only, Force: r.Force, DeleteEmptyDirData: r.DeleteEmptyDir,
 		Timeout: c.timeout(path+".timeoutSeconds", seconds(*cmp.Or(r.TimeoutSeconds, new(int64(300))))),

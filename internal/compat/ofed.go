@@ -18,7 +18,7 @@ const (
 )
 
 func (c *conversion) nicClusterPolicy(o manifest.Object) error {
-	policy, driver, err := c.driver(o, "ofedDriver", nicPolicyFields, ofedDriverFields)
+	policy, driver, err := c.decodePolicy(o, "ofedDriver", nicPolicyFields, ofedDriverFields)
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (c *conversion) nicClusterPolicy(o manifest.Object) error {
 		Namespace: c.operatorNamespace(policy, "nvidia-network-operator"),
 		Selector:  &v1alpha1.Selector{MatchExpressions: []v1alpha1.Requirement{{Key: "nvidia.com/ofed-driver", Operator: metav1.LabelSelectorOpExists}}},
 	}}
-	if err := c.limits(ofedPolicyPath, p); err != nil {
+	if err := c.commonSettings(ofedPolicyPath, p); err != nil {
 		return err
 	}
 	if p.SafeLoad {
@@ -46,7 +46,7 @@ func (c *conversion) nicClusterPolicy(o manifest.Object) error {
 	}
 	switch {
 	case p.Drain == nil && !p.AutoUpgrade:
-		// The policy has not been thought about, and reloading the driver can cut off any pod.
+		// Nobody configured upgrades in this policy. Draining is the safe choice, because reloading the driver can cut any pod's network.
 		c.warn("%s has no drain; the rollout drains each node, as it does by default", ofedPolicyPath)
 	case p.Drain == nil || p.Drain.Enable != nil && !*p.Drain.Enable:
 		c.spec.Mode = v1alpha1.ModeReplace
@@ -57,7 +57,7 @@ func (c *conversion) nicClusterPolicy(o manifest.Object) error {
 		if pods != nil {
 			only = &v1alpha1.PodFilter{PodSelector: pods}
 		}
-		c.drain(ofedPolicyPath+".drain", p.Drain.removal, only)
+		c.drain(ofedPolicyPath+".drain", p.Drain.evictionRules, only)
 		return err
 	}
 	return nil

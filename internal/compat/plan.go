@@ -73,21 +73,21 @@ func (c *conversion) plan(o manifest.Object) error {
 	if len(spec.PostCompleteLabels) > 0 {
 		c.warn("spec.postCompleteLabels has no counterpart; rollbook puts no label on a node that is done")
 	}
-	return cmp.Or(c.planDrain(spec), c.planWindow(spec.Window), c.planClocks(spec))
+	return cmp.Or(c.planDrain(spec), c.planWindow(spec.Window), c.planTimeouts(spec))
 }
 
 var (
-	// distribution matches the images that upgrade Kubernetes itself.
-	distribution = regexp.MustCompile(`(^|/)(k3s|rke2)-upgrade([:@]|$)`)
-	// tagged matches a version's suffix as a Plan's status has it, with - for +.
-	tagged = regexp.MustCompile(`-(k3s\d+|rke2r\d+)$`)
+	// kubernetesUpgradeImage matches the images that upgrade Kubernetes itself.
+	kubernetesUpgradeImage = regexp.MustCompile(`(^|/)(k3s|rke2)-upgrade([:@]|$)`)
+	// tagSuffix matches a version's suffix in a Plan's status, which has - in place of +.
+	tagSuffix = regexp.MustCompile(`-(k3s\d+|rke2r\d+)$`)
 )
 
 func (c *conversion) planVersion(plan *upgradePlan) {
 	target := &v1alpha1.NodeVersion{Version: plan.Spec.Version, Verify: v1alpha1.VerifyStep}
 	c.spec.NodeVersion = target
 	if target.Version == "" {
-		// A status of another shape is as good as none.
+		// If the field is missing or is not text, the version stays empty.
 		_ = json.Unmarshal(plan.Status["latestVersion"], &target.Version)
 		switch {
 		case target.Version != "":
@@ -98,8 +98,8 @@ func (c *conversion) planVersion(plan *upgradePlan) {
 			c.warn("there is no spec.version; the rollout is Stalled until you set spec.nodeVersion.version")
 		}
 	}
-	if _, err := version.ParseSemantic(target.Version); distribution.MatchString(plan.Spec.Upgrade.Image) && (err == nil || target.Version == "") {
-		target.Verify, target.Version = v1alpha1.VerifyKubelet, tagged.ReplaceAllString(target.Version, "+$1")
+	if _, err := version.ParseSemantic(target.Version); kubernetesUpgradeImage.MatchString(plan.Spec.Upgrade.Image) && (err == nil || target.Version == "") {
+		target.Verify, target.Version = v1alpha1.VerifyKubelet, tagSuffix.ReplaceAllString(target.Version, "+$1")
 		return
 	}
 	c.warn("the labels of the nodes that the Plan has done are not read, so the Job runs once on every node; if it changes the kubelet or reboots, set spec.nodeVersion.verify to Kubelet or Reboot")
@@ -122,7 +122,7 @@ func (c *conversion) planNodes(plan *upgradePlan) {
 	}
 }
 
-func (c *conversion) planClocks(spec *planSpec) error {
+func (c *conversion) planTimeouts(spec *planSpec) error {
 	if limit := spec.JobActiveDeadlineSecs; limit != nil && *limit >= 0 {
 		c.spec.ReadyTimeout = c.timeout("spec.jobActiveDeadlineSecs", seconds(*limit))
 		c.warn("spec.jobActiveDeadlineSecs became spec.readyTimeout, which leaves out the drain and fails the node without ending its Job")
@@ -135,7 +135,7 @@ func (c *conversion) planClocks(spec *planSpec) error {
 		return fmt.Errorf("spec.postCompleteDelay: %q is not a duration such as 90s or 10m", spec.PostCompleteDelay)
 	}
 	c.spec.MinReady = &metav1.Duration{Duration: delay.Round(time.Millisecond)}
-	// The time that a node has to be verified in includes minReady.
+	// readyTimeout includes minReady, so it must grow by as much.
 	c.spec.ReadyTimeout = &metav1.Duration{Duration: c.spec.MinReady.Duration + cmp.Or(c.spec.ReadyTimeout, &metav1.Duration{Duration: 30 * time.Minute}).Duration}
 	c.warn("spec.postCompleteDelay became spec.minReady, and is added to spec.readyTimeout; the node is held for that long")
 	return nil

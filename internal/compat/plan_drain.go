@@ -10,7 +10,7 @@ import (
 
 type planDrain struct {
 	PodSelector *v1alpha1.Selector `json:"podSelector"`
-	// Timeout is a duration, or a number of nanoseconds that 32 bits do not hold.
+	// Timeout is a duration, or a number of nanoseconds that is too large for an IntOrString.
 	Timeout                  json.RawMessage `json:"timeout"`
 	Force                    bool            `json:"force"`
 	DeleteEmptydirData       *bool           `json:"deleteEmptydirData"`

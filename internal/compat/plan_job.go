@@ -31,7 +31,7 @@ type planSecret struct {
 	DefaultMode   *int32 `json:"defaultMode"`
 }
 
-// planJob returns a pod in which a Plan's scripts find what they are used to.
+// planJob returns a pod with the mounts and variables that system-upgrade-controller gives a Plan's scripts.
 func (c *conversion) planJob(plan *upgradePlan) *corev1.PodTemplateSpec {
 	spec := &plan.Spec
 	pod := corev1.PodSpec{
@@ -47,7 +47,7 @@ func (c *conversion) planJob(plan *upgradePlan) *corev1.PodTemplateSpec {
 	}
 	mounts := []corev1.VolumeMount{{Name: "host-root", MountPath: "/host"}, {Name: "pod-info", MountPath: "/run/system-upgrade/pod", ReadOnly: true}}
 	for i, secret := range spec.Secrets {
-		// A Secret's name need not be fit for a volume.
+		// A Secret's name is not always a valid name for a volume.
 		name, at := "secret-"+strconv.Itoa(i), cmp.Or(secret.Path, secret.Name)
 		if !path.IsAbs(at) {
 			at = path.Join("/run/system-upgrade/secrets", at)
@@ -63,7 +63,7 @@ func (c *conversion) planJob(plan *upgradePlan) *corev1.PodTemplateSpec {
 	}
 	switch prepare := spec.Prepare; {
 	case prepare == nil:
-	case distribution.MatchString(prepare.Image) && len(prepare.Args) > 0 && prepare.Args[0] == "prepare":
+	case kubernetesUpgradeImage.MatchString(prepare.Image) && len(prepare.Args) > 0 && prepare.Args[0] == "prepare":
 		c.warn("spec.prepare waits for another Plan, and was left out; rollbook itself starts no worker before the control plane has the version")
 	default:
 		pod.InitContainers = []corev1.Container{prepare.container("prepare", plan.Metadata.Name, &pod, mounts)}
@@ -72,11 +72,11 @@ func (c *conversion) planJob(plan *upgradePlan) *corev1.PodTemplateSpec {
 	upgrade := spec.Upgrade.container("upgrade", plan.Metadata.Name, &pod, mounts)
 	upgrade.SecurityContext = cmp.Or(upgrade.SecurityContext, &corev1.SecurityContext{Privileged: new(true)})
 	pod.Containers = []corev1.Container{upgrade}
-	c.warnOfJob(spec, slices.Concat(pod.InitContainers, pod.Containers))
+	c.warnAboutJob(spec, slices.Concat(pod.InitContainers, pod.Containers))
 	return &corev1.PodTemplateSpec{Spec: pod}
 }
 
-// container adds the volumes that it needs to the pod.
+// container converts p, and adds the volumes that it needs to the pod.
 func (p *planContainer) container(name, plan string, pod *corev1.PodSpec, mounts []corev1.VolumeMount) corev1.Container {
 	from := func(field string) *corev1.EnvVarSource {
 		return &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: field}}
@@ -105,7 +105,7 @@ func (p *planContainer) container(name, plan string, pod *corev1.PodSpec, mounts
 	return container
 }
 
-func (c *conversion) warnOfJob(spec *planSpec, containers []corev1.Container) {
+func (c *conversion) warnAboutJob(spec *planSpec, containers []corev1.Container) {
 	var needs []string
 	if spec.ServiceAccountName != "" {
 		needs = append(needs, "ServiceAccount "+spec.ServiceAccountName)
@@ -129,7 +129,7 @@ func (c *conversion) warnOfJob(spec *planSpec, containers []corev1.Container) {
 	if len(spec.Tolerations) > 0 {
 		c.warn("spec.tolerations was left out; the Job tolerates every taint")
 	}
-	if !distribution.MatchString(spec.Upgrade.Image) {
+	if !kubernetesUpgradeImage.MatchString(spec.Upgrade.Image) {
 		c.warn("the Job has no SYSTEM_UPGRADE_PLAN_LATEST_HASH, and SYSTEM_UPGRADE_PLAN_LATEST_VERSION keeps any + in the version")
 	}
 }

@@ -37,7 +37,7 @@ func (c *conversion) planWindow(w *planWindow) error {
 	}
 	add := func(from, to int) {
 		if from < to {
-			c.spec.Windows = append(c.spec.Windows, v1alpha1.Window{Days: days, Start: clock(from), End: clock(to), TimeZone: w.TimeZone})
+			c.spec.Windows = append(c.spec.Windows, v1alpha1.Window{Days: days, Start: formatMinute(from), End: formatMinute(to), TimeZone: w.TimeZone})
 		}
 	}
 	if start > end {
@@ -60,4 +60,4 @@ func minuteOfDay(field, text string) (int, error) {
 	return int(since.Round(time.Minute) / time.Minute), nil
 }
 
-func clock(minute int) string { return fmt.Sprintf("%02d:%02d", minute/60, minute%60) }
+func formatMinute(minute int) string { return fmt.Sprintf("%02d:%02d", minute/60, minute%60) }

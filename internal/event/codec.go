@@ -46,31 +46,31 @@ func (*Control) code() code       { return 30 }
 func (*Server) code() code        { return 31 }
 func (*OwnPlacement) code() code  { return 32 }
 
-var blanks = index(
-	blank[Started], blank[Stopped], blank[Lease], blank[JournalGap], blank[View], blank[Rights],
-	blank[TimeReached], blank[ClockJumped], blank[Checkpoint], blank[Gone], blank[Node], blank[Pod],
-	blank[DaemonSet], blank[Revision], blank[Budget], blank[Rollout], blank[ResourceClaim],
-	blank[CreateFailure], blank[Progress], blank[NodeLeft], blank[RolloutStatus], blank[RolloutLeft],
-	blank[Run], blank[Command], blank[Withdrawn], blank[Result], blank[Job], blank[WindowState],
-	blank[GateAnswer], blank[Control], blank[Server], blank[OwnPlacement],
+var constructors = indexByCode(
+	newBody[Started], newBody[Stopped], newBody[Lease], newBody[JournalGap], newBody[View], newBody[Rights],
+	newBody[TimeReached], newBody[ClockJumped], newBody[Checkpoint], newBody[Gone], newBody[Node], newBody[Pod],
+	newBody[DaemonSet], newBody[Revision], newBody[Budget], newBody[Rollout], newBody[ResourceClaim],
+	newBody[CreateFailure], newBody[Progress], newBody[NodeLeft], newBody[RolloutStatus], newBody[RolloutLeft],
+	newBody[Run], newBody[Command], newBody[Withdrawn], newBody[Result], newBody[Job], newBody[WindowState],
+	newBody[GateAnswer], newBody[Control], newBody[Server], newBody[OwnPlacement],
 )
 
-func blank[T any, P interface {
+func newBody[T any, P interface {
 	*T
 	Body
 }]() Body {
 	return P(new(T))
 }
 
-func index(makers ...func() Body) map[code]func() Body {
-	byCode := make(map[code]func() Body, len(makers))
-	for _, maker := range makers {
-		byCode[maker().code()] = maker
+func indexByCode(all ...func() Body) map[code]func() Body {
+	byCode := make(map[code]func() Body, len(all))
+	for _, construct := range all {
+		byCode[construct().code()] = construct
 	}
 	return byCode
 }
 
-// An unknown field comes from a later release. Dropping it would be a silent misread.
+// The decoder refuses unknown fields. A later release wrote them, and ignoring one could change what an event means.
 var decoder = func() cbor.DecMode {
 	mode, err := cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid, ExtraReturnErrors: cbor.ExtraDecErrorUnknownField}.DecMode()
 	if err != nil {
@@ -87,8 +87,8 @@ var encoder = func() cbor.UserBufferEncMode {
 	return mode
 }()
 
-// Encode returns the event's record: as unsigned varints its type, its time and
-// the distance back to its cause, then its body in CBOR.
+// Encode returns the event's record. It starts with three unsigned varints: the type, the time,
+// and how many events earlier its cause is. The body follows, in CBOR.
 func Encode(e Event) ([]byte, error) {
 	var record bytes.Buffer
 	err := encode(&record, e)
@@ -142,11 +142,11 @@ func decode(sequence uint64, record []byte) (Event, error) {
 		}
 		header[i], record = value, record[size:]
 	}
-	maker, known := blanks[code(header[0])]
+	construct, known := constructors[code(header[0])]
 	if !known {
 		return Event{}, fmt.Errorf("type %d is unknown", header[0])
 	}
-	e := Event{Sequence: sequence, Time: Time(header[1]), Body: maker()}
+	e := Event{Sequence: sequence, Time: Time(header[1]), Body: construct()}
 	if distance := header[2]; distance != 0 {
 		if distance >= sequence {
 			return Event{}, errors.New("its cause lies before the first event")

@@ -8,10 +8,10 @@ import (
 // chunkSize is how many bytes of records are worth handing to another goroutine.
 const chunkSize = 128 << 10
 
-// maxDecoders is more than one reader and one fold can keep busy.
+// maxDecoders limits the chunks that are decoded at once. One reader and one fold cannot keep more cores busy.
 const maxDecoders = 4
 
-// chunk is records on their way to becoming events.
+// chunk is a run of records that one goroutine decodes.
 type chunk struct {
 	data []byte
 	// ends are where each record ends in data. Until it is decoded, an event has only its sequence.
@@ -84,7 +84,7 @@ func DecodeAll(read func(add func(sequence uint64, record []byte) error) error, 
 		next = newChunk()
 		return send(full)
 	})
-	_ = send(next) // Its error is the one that is looked at below.
+	_ = send(next) // Its error can only be undecodable, which is checked below.
 	close(queue)
 	if <-ended; undecodable != nil {
 		return undecodable

@@ -15,14 +15,14 @@ func TestDecodeAllFoldsInOrderUpToTheFirstError(t *testing.T) {
 		return &Started{Version: strconv.FormatUint(sequence, 10), User: strings.Repeat("u", 20*chunkSize/count)}
 	}
 	for name, c := range map[string]struct {
-		spoilt, unreadable, folded uint64
-		want                       string
+		corrupt, unreadable, folded uint64
+		want                        string
 	}{
-		"all well":                       {folded: count},
-		"an early record is spoilt":      {spoilt: 3, folded: 2, want: "event 3 "},
-		"the last record is spoilt":      {spoilt: count, folded: count - 1, want: "event 2000 "},
+		"no error":                       {folded: count},
+		"an early record is corrupt":     {corrupt: 3, folded: 2, want: "event 3 "},
+		"the last record is corrupt":     {corrupt: count, folded: count - 1, want: "event 2000 "},
 		"the disk fails":                 {unreadable: 1234, folded: 1233, want: "the disk failed"},
-		"it fails after a spoilt one":    {spoilt: 1233, unreadable: 1234, folded: 1232, want: "event 1233 "},
+		"it fails after a corrupt one":   {corrupt: 1233, unreadable: 1234, folded: 1232, want: "event 1233 "},
 		"it fails before the very first": {unreadable: 1, want: "the disk failed"},
 	} {
 		var folded []Event
@@ -31,7 +31,7 @@ func TestDecodeAllFoldsInOrderUpToTheFirstError(t *testing.T) {
 				record, err := Encode(Event{Sequence: sequence, Body: body(sequence)})
 				require.NoError(t, err)
 				switch sequence {
-				case c.spoilt:
+				case c.corrupt:
 					record = record[:5]
 				case c.unreadable:
 					return errors.New("the disk failed")

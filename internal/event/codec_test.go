@@ -53,7 +53,7 @@ func fill(t *rapid.T, v reflect.Value) {
 }
 
 var anyEvent = rapid.Custom(func(t *rapid.T) Event {
-	body := blanks[rapid.SampledFrom(slices.Sorted(maps.Keys(blanks))).Draw(t, "type")]()
+	body := constructors[rapid.SampledFrom(slices.Sorted(maps.Keys(constructors))).Draw(t, "type")]()
 	fill(t, reflect.ValueOf(body).Elem())
 	if c, ok := body.(*Command); ok && c.Patch != nil {
 		c.Action = PatchNode
@@ -90,7 +90,7 @@ func TestDecodedPodsShareEqualLabels(t *testing.T) {
 	require.Equal(t, Labels{{Key: "app", Value: "web"}}, first)
 }
 
-func TestARecordThatCannotBeReadWhollyIsRefused(t *testing.T) {
+func TestARecordThatCannotBeReadInFullIsRefused(t *testing.T) {
 	for name, c := range map[string]struct {
 		record []byte
 		want   string
@@ -108,7 +108,7 @@ func TestARecordThatCannotBeReadWhollyIsRefused(t *testing.T) {
 }
 
 // A line may be added to testdata/numbers.txt, and never changed or removed:
-// released journals are written in these numbers.
+// released journals depend on these numbers.
 func TestNumbersKeepTheirMeaning(t *testing.T) {
 	lines := map[string]bool{}
 	var walk func(reflect.Type)
@@ -124,8 +124,8 @@ func TestNumbersKeepTheirMeaning(t *testing.T) {
 			}
 		}
 	}
-	for number, maker := range blanks {
-		typ := reflect.TypeOf(maker()).Elem()
+	for number, construct := range constructors {
+		typ := reflect.TypeOf(construct()).Elem()
 		lines[fmt.Sprintf("%s event %d", typ.Name(), number)] = true
 		walk(typ)
 	}

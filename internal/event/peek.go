@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// Peek returns a record's time, and whether its type is that of one of like, without decoding it.
-// A record whose header is cut short counts as one, so that Decode gets to report it.
-func Peek(record []byte, like []Body) (Time, bool) {
+// Peek returns a record's time, and whether it has the type of one of the given bodies, without decoding it.
+// A record with a truncated header counts as a match, so that the caller decodes it and gets the error.
+func Peek(record []byte, types []Body) (Time, bool) {
 	kind, size := binary.Uvarint(record)
 	if size <= 0 {
 		return 0, true
 	}
 	at, size := binary.Uvarint(record[size:])
-	return Time(at), size <= 0 || slices.ContainsFunc(like, func(b Body) bool { return b.code() == code(kind) })
+	return Time(at), size <= 0 || slices.ContainsFunc(types, func(b Body) bool { return b.code() == code(kind) })
 }

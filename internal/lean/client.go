@@ -38,10 +38,10 @@ func (c codecs) DecoderToVersion(d runtime.Decoder, version runtime.GroupVersion
 // magic starts every object that Kubernetes sends as protobuf.
 const magic = "k8s\x00"
 
-// envelope is how one kind is sent: the magic number, the kind in field 1, and the object in field 2.
+// envelope is how Kubernetes wraps one kind: the magic number, the kind in field 1, and the object in field 2.
 type envelope struct {
-	start []byte
-	sieve *sieve
+	prefix []byte
+	filter *filter
 }
 
 var envelopes = [...]envelope{
@@ -52,29 +52,30 @@ var envelopes = [...]envelope{
 func envelopeOf[T any](fields []string) envelope {
 	t := reflect.TypeFor[T]()
 	kind := fmt.Sprintf("\n\x02v1\x12%c%s", len(t.Name()), t.Name())
-	whole := &sieve{whole: true}
+	all := &filter{keepAll: true}
 	return envelope{
-		start: fmt.Appendf(nil, "%s\n%c%s", magic, len(kind), kind),
-		sieve: &sieve{fields: [64]*sieve{1: whole, 2: sieveOf(t, fields), 3: whole, 4: whole}},
+		prefix: fmt.Appendf(nil, "%s\n%c%s", magic, len(kind), kind),
+		filter: &filter{fields: [64]*filter{1: all, 2: newFilter(t, fields), 3: all, 4: all}},
 	}
 }
 
-type decoder struct{ whole runtime.Decoder }
+type decoder struct{ next runtime.Decoder }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// Decode leaves what it cannot cut as it is, for the real decoder to judge. That one copies what it keeps.
+// Decode passes other kinds, and data that the filter cannot read, to client-go's decoder unchanged.
+// The buffer can be reused because that decoder copies what it keeps.
 func (d decoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
 	for _, e := range envelopes {
-		if !bytes.HasPrefix(data, e.start) {
+		if !bytes.HasPrefix(data, e.prefix) {
 			continue
 		}
 		buffer, _ := buffers.Get().(*[]byte)
 		defer buffers.Put(buffer)
-		if kept, ok := e.sieve.apply(append((*buffer)[:0], magic...), data[len(magic):]); ok {
+		if kept, ok := e.filter.apply(append((*buffer)[:0], magic...), data[len(magic):]); ok {
 			*buffer, data = kept, kept
 		}
 		break
 	}
-	return d.whole.Decode(data, defaults, into)
+	return d.next.Decode(data, defaults, into)
 }

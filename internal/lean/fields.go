@@ -2,7 +2,7 @@ package lean
 
 import "slices"
 
-// A field that package slim begins to read has to be added here. A test compares the facts.
+// When package slim starts to read a field, add it here. A test checks that filtered and full objects give the same facts.
 var (
 	metaFields = within("ObjectMeta", "Name", "Namespace", "UID", "ResourceVersion", "DeletionTimestamp", "Labels", "Annotations", "OwnerReferences")
 

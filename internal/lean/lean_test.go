@@ -33,7 +33,7 @@ func oneOf[T ~string](values ...T) func(*T, randfill.Continue) {
 	return func(v *T, c randfill.Continue) { *v = values[c.Intn(len(values))] }
 }
 
-// filler uses the words that slim looks for, which random text would never be.
+// filler makes random objects with the values that slim looks for, which random text would never hit.
 func filler(seed int64) *randfill.Filler {
 	return randfill.NewWithSeed(seed).NilChance(0.3).NumElements(1, 2).Funcs(
 		oneOf(corev1.PodPending, corev1.PodRunning, corev1.PodFailed),
@@ -87,8 +87,8 @@ func filler(seed int64) *randfill.Filler {
 	)
 }
 
-// sent returns the object as a plain client and as a lean one receive it.
-func sent[T any, P interface {
+// roundTrip returns the object as a plain client receives it, and as a lean one does.
+func roundTrip[T any, P interface {
 	*T
 	runtime.Object
 }](t *testing.T, o P) (whole, lean P, data []byte) {
@@ -101,7 +101,7 @@ func sent[T any, P interface {
 	return whole, lean, data
 }
 
-// unset holds the fields of a fact that no sample has had yet, so that a comparison cannot pass for want of them.
+// unset lists the fields of a fact that were zero in every sample so far. The comparison proves nothing about those.
 type unset[T any] map[string]bool
 
 func allBut[T any](except ...string) unset[T] {
@@ -128,7 +128,7 @@ func TestALeanPodGivesTheSameFact(t *testing.T) {
 	for seed := range int64(seeds) {
 		pod := new(corev1.Pod)
 		filler(seed).Fill(pod)
-		whole, lean, _ := sent(t, pod)
+		whole, lean, _ := roundTrip(t, pod)
 		require.Equal(t, slim.Pod(whole), slim.Pod(lean), "seed %d", seed)
 		require.Equal(t, whole.ResourceVersion, lean.ResourceVersion)
 		missed.see(slim.Pod(whole))
@@ -137,7 +137,7 @@ func TestALeanPodGivesTheSameFact(t *testing.T) {
 		for _, c := range lean.Spec.Containers {
 			require.Equal(t, corev1.Container{Resources: c.Resources}, c)
 		}
-		_, list, _ := sent(t, &corev1.PodList{ListMeta: metav1.ListMeta{Continue: "more"}, Items: []corev1.Pod{*whole, *whole}})
+		_, list, _ := roundTrip(t, &corev1.PodList{ListMeta: metav1.ListMeta{Continue: "more"}, Items: []corev1.Pod{*whole, *whole}})
 		lean.TypeMeta = metav1.TypeMeta{}
 		require.Equal(t, []corev1.Pod{*lean, *lean}, list.Items, "seed %d", seed)
 		require.Equal(t, "more", list.Continue)
@@ -150,23 +150,23 @@ func TestALeanNodeGivesTheSameFact(t *testing.T) {
 	for seed := range int64(seeds) {
 		node := new(corev1.Node)
 		filler(seed).Fill(node)
-		whole, lean, _ := sent(t, node)
+		whole, lean, _ := roundTrip(t, node)
 		require.Equal(t, slim.Node(whole), slim.Node(lean), "seed %d", seed)
 		require.Equal(t, whole.ResourceVersion, lean.ResourceVersion)
 		missed.see(slim.Node(whole))
 
 		require.Empty(t, lean.Status.Images)
-		_, list, _ := sent(t, &corev1.NodeList{Items: []corev1.Node{*whole}})
+		_, list, _ := roundTrip(t, &corev1.NodeList{Items: []corev1.Node{*whole}})
 		lean.TypeMeta = metav1.TypeMeta{}
 		require.Equal(t, []corev1.Node{*lean}, list.Items, "seed %d", seed)
 	}
 	assert.Empty(t, missed)
 }
 
-func TestAPodThatIsCutShortIsStillRefused(t *testing.T) {
+func TestATruncatedPodIsStillRefused(t *testing.T) {
 	pod := new(corev1.Pod)
 	filler(1).NilChance(0).Fill(pod)
-	_, _, data := sent(t, pod)
+	_, _, data := roundTrip(t, pod)
 	for size := 100; size < len(data)-10; size += 97 {
 		require.Error(t, runtime.DecodeInto(decoder{wholeCodec}, data[:size], new(corev1.Pod)), "%d bytes", size)
 	}
@@ -180,7 +180,7 @@ func TestAWatchedPodIsFilteredAndSharesNoBuffer(t *testing.T) {
 	for seed := range int64(10) {
 		pod := new(corev1.Pod)
 		filler(seed).Fill(pod)
-		whole, lean, _ := sent(t, pod)
+		whole, lean, _ := roundTrip(t, pod)
 		require.NoError(t, sender.Encode(&watch.Event{Type: watch.Modified, Object: whole}))
 		lean.TypeMeta = metav1.TypeMeta{}
 		want = append(want, lean)

@@ -8,17 +8,17 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// sieve says, by protobuf field number, what to keep of a message. A field that it lacks is cut.
-type sieve struct {
-	whole  bool
-	fields [64]*sieve
+// filter lists the fields to keep of a protobuf message, by field number. All others are removed.
+type filter struct {
+	keepAll bool
+	fields  [64]*filter
 }
 
-// sieveOf keeps the fields at these paths of Go names. It panics on one that the type does not have.
-func sieveOf(message reflect.Type, paths []string) *sieve {
-	root := new(sieve)
+// newFilter returns a filter that keeps the fields at these paths, such as "Spec.NodeName". It panics on a path that the type does not have.
+func newFilter(message reflect.Type, paths []string) *filter {
+	root := new(filter)
 	for _, path := range paths {
-		s, t := root, message
+		f, t := root, message
 		for name := range strings.SplitSeq(path, ".") {
 			for t.Kind() != reflect.Struct {
 				t = t.Elem()
@@ -31,18 +31,18 @@ func sieveOf(message reflect.Type, paths []string) *sieve {
 			if err != nil {
 				panic(message.Name() + " has no field " + path)
 			}
-			if s.fields[number] == nil {
-				s.fields[number] = new(sieve)
+			if f.fields[number] == nil {
+				f.fields[number] = new(filter)
 			}
-			s, t = s.fields[number], field.Type
+			f, t = f.fields[number], field.Type
 		}
-		s.whole = true
+		f.keepAll = true
 	}
 	return root
 }
 
 // apply appends what is kept of the message to out. It reports false for a message that it cannot read.
-func (s *sieve) apply(out, message []byte) ([]byte, bool) {
+func (f *filter) apply(out, message []byte) ([]byte, bool) {
 	for len(message) > 0 {
 		number, wire, tagSize := protowire.ConsumeTag(message)
 		if tagSize < 0 {
@@ -55,15 +55,16 @@ func (s *sieve) apply(out, message []byte) ([]byte, bool) {
 		field := message[:tagSize+valueSize]
 		message = message[len(field):]
 		switch {
-		case int(number) >= len(s.fields) || s.fields[number] == nil:
-		case s.fields[number].whole || wire != protowire.BytesType:
+		case int(number) >= len(f.fields) || f.fields[number] == nil:
+		case f.fields[number].keepAll || wire != protowire.BytesType:
 			out = append(out, field...)
 		default:
-			// The old length holds the place of the new one, which is no longer.
+			// Filter the nested message behind its old length prefix, and then rewrite the prefix.
+			// The new prefix fits, because the message can only shrink.
 			inner, _ := protowire.ConsumeBytes(field[tagSize:])
 			length, body := len(out)+tagSize, len(out)+len(field)-len(inner)
 			var ok bool
-			if out, ok = s.fields[number].apply(append(out, field[:len(field)-len(inner)]...), inner); !ok {
+			if out, ok = f.fields[number].apply(append(out, field[:len(field)-len(inner)]...), inner); !ok {
 				return nil, false
 			}
 			out = protowire.AppendBytes(out[:length], out[body:])
