@@ -7,13 +7,13 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Build returns the state that fold writes. It is for replaying many events that nobody reads
-// in between, and puts off all sorting, indexing and copying. fold must not freeze
-// the state or read its indexes: PodsOn, JobsOn, ControlPlane, Plain, Notable and Cohorts.
+// Build returns the state that fold writes. It is for replaying a journal, when nobody reads the
+// state between events, and it delays all sorting, indexing and copying until the end. fold must not
+// freeze the state or read its indexes: PodsOn, JobsOn, ControlPlane, RoutineCounts, Notable and Cohorts.
 func Build(fold func(*State) error) (*State, error) {
 	s := New()
 	s.building = true
-	s.Nodes.draft, s.Pods.draft, s.Progress.draft, s.orders.draft = newDraft(), newDraft(), newDraft(), newDraft()
+	s.Nodes.buffer, s.Pods.buffer, s.Progress.buffer, s.commands.buffer = newWriteBuffer(), newWriteBuffer(), newWriteBuffer(), newWriteBuffer()
 	if err := fold(s); err != nil {
 		return nil, err
 	}
@@ -21,7 +21,7 @@ func Build(fold func(*State) error) (*State, error) {
 	s.Nodes.finish()
 	s.Pods.finish()
 	s.Progress.finish()
-	s.orders.finish()
+	s.commands.finish()
 	byNode := map[string][]*event.Pod{}
 	for pod := range s.Pods.All() {
 		byNode[pod.Node] = append(byNode[pod.Node], pod)
@@ -43,29 +43,29 @@ func Build(fold func(*State) error) (*State, error) {
 	return s, nil
 }
 
-// draft is the writes to a table that its tree has not had. Most rows are written
-// several times or deleted again, and hashing a key is far quicker than searching for it.
-type draft struct {
+// writeBuffer buffers the writes to a table during Build. Most rows are written several times
+// or deleted again, and a map is much faster for that than the tree.
+type writeBuffer struct {
 	// values has nil for a row that was deleted.
 	values map[key]any
-	// greatest is the last key in order that was ever written.
+	// greatest is the greatest key that was ever written.
 	greatest key
 }
 
-func newDraft() *draft { return &draft{values: map[key]any{}} }
+func newWriteBuffer() *writeBuffer { return &writeBuffer{values: map[key]any{}} }
 
-// settle brings the tree up to date. The order does not matter, since no key comes twice.
-func (t *Table[T]) settle() {
-	if t.draft == nil {
+// flush moves the buffered writes into the tree. Their order does not matter, because each key occurs once.
+func (t *Table[T]) flush() {
+	if t.buffer == nil {
 		return
 	}
-	for k, value := range t.draft.values {
+	for k, value := range t.buffer.values {
 		t.store(row{k, value})
 	}
-	clear(t.draft.values)
+	clear(t.buffer.values)
 }
 
 func (t *Table[T]) finish() {
-	t.settle()
-	t.draft = nil
+	t.flush()
+	t.buffer = nil
 }

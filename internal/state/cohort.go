@@ -11,17 +11,17 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Cohort is rows of a rollout that its waves and topology treat alike. A large fleet has far fewer
-// of them than nodes, so waves and domains are counted from these.
+// Cohort is a group of a rollout's nodes that are in the same waves, domains and phase. A large cluster
+// has far fewer cohorts than nodes, so the totals of waves and domains are added up from cohorts.
 type Cohort struct {
-	// Row and Node are those of the member that started last. They stand for the others
-	// only in what cohortKey reads.
+	// Row and Node are those of the member that started last. Only the fields
+	// that cohortKey reads are the same for the other members.
 	Row  *event.Progress
 	Node *event.Node
-	// Domains are indexed as the spec's topology is.
+	// Domains has one value for each entry of spec.topology.
 	Domains []string
 	Size    int
-	// scope is where the members are kept.
+	// scope is the cohort's key in State.members.
 	scope string
 }
 
@@ -34,20 +34,21 @@ func CohortOf(spec *event.Spec, row *event.Progress, node *event.Node) *Cohort {
 	return c
 }
 
-// PlacementKey returns a text that two nodes share if they are in the same domains and match the same waves.
+// PlacementKey returns a key that is equal for two nodes if they are in the same domains and match the same waves.
 func PlacementKey(spec *event.Spec, node *event.Node) string {
-	var site []byte
+	var key []byte
 	for _, topology := range spec.Topology {
-		site = strconv.AppendQuote(site, node.Domain(topology.Key))
+		key = strconv.AppendQuote(key, node.Domain(topology.Key))
 	}
 	for i := range spec.Waves {
-		site = strconv.AppendBool(site, spec.Waves[i].Nodes.Matches(node.Labels))
+		key = strconv.AppendBool(key, spec.Waves[i].Nodes.Matches(node.Labels))
 	}
-	return string(site)
+	return string(key)
 }
 
 func cohortKey(spec *event.Spec, row *event.Progress, node *event.Node) string {
-	// A wave names the nodes that it waits for, and gives its places by name to those that came without one.
+	// Some nodes need a cohort of their own. A wave lists by name the nodes that it waits for.
+	// It also fills its places, in order of name, with nodes that reached the target outside any wave.
 	moved := row.Turn.Digest != ""
 	if row.Slot || row.Phase == event.Releasing || moved && (row.Phase != event.Current || row.Turn.Wave == 0 && len(spec.Waves) > 0) {
 		return "/" + row.Node
@@ -56,8 +57,8 @@ func cohortKey(spec *event.Spec, row *event.Progress, node *event.Node) string {
 		row.OnTarget, row.Unavailable, node.ControlPlane, PlacementKey(spec, node))
 }
 
-// Cohorts yields those of a rollout that has waves or topology. The rows that must be told apart
-// have one each, and come by name. A row whose node is gone is in none.
+// Cohorts yields the cohorts of a rollout that has waves or topology. Nodes that need a cohort
+// of their own are sorted by name. A row whose node was deleted is in no cohort.
 func (s *State) Cohorts(rollout string) iter.Seq[*Cohort] { return s.cohorts.In(rollout) }
 
 // Members yields the names of the nodes in one of Cohorts.
@@ -71,61 +72,61 @@ func (s *State) Members(c *Cohort) iter.Seq[string] {
 	}
 }
 
-// enrol adds a row to its cohort, or with -1 takes it out. The rollout, the row and the node may be nil.
-func (s *State) enrol(r *event.Rollout, row *event.Progress, node *event.Node, by int) {
+// updateCohort adds a row to its cohort if delta is 1, and removes it if delta is -1. The rollout, the row and the node may be nil.
+func (s *State) updateCohort(r *event.Rollout, row *event.Progress, node *event.Node, delta int) {
 	if r == nil || row == nil || node == nil || !r.Spec.Ordered() {
 		return
 	}
 	key := cohortKey(&r.Spec, row, node)
 	scope := strconv.Quote(r.Name) + key
 	latestFirst := string(binary.BigEndian.AppendUint64(nil, ^row.Turn.Sequence)) + row.Node
-	if by > 0 {
+	if delta > 0 {
 		s.members.Set(scope, latestFirst, CohortOf(&r.Spec, row, node))
 	} else {
 		s.members.Delete(scope, latestFirst)
 	}
 	if was := s.cohorts.Get(r.Name, key); was != nil {
-		by += was.Size
+		delta += was.Size
 	}
 	for first := range s.members.In(scope) {
 		cohort := *first
-		cohort.Size, cohort.scope = by, scope
+		cohort.Size, cohort.scope = delta, scope
 		s.cohorts.Set(r.Name, key, &cohort)
 		return
 	}
 	s.cohorts.Delete(r.Name, key)
 }
 
-// regroupRow follows a change of a row. Either may be nil.
+// regroupRow updates the cohorts after a row changed. was or is may be nil.
 func (s *State) regroupRow(rollout, name string, was, is *event.Progress) {
 	if r := s.Rollout(rollout); r != nil && r.Spec.Ordered() {
 		node := s.Node(name)
-		s.enrol(r, was, node, -1)
-		s.enrol(r, is, node, 1)
+		s.updateCohort(r, was, node, -1)
+		s.updateCohort(r, is, node, 1)
 	}
 }
 
-// regroupNode follows a change of a node. Either may be nil.
+// regroupNode updates the cohorts after a node changed. was or is may be nil.
 func (s *State) regroupNode(name string, was, is *event.Node) {
 	for r := range s.Rollouts.All() {
 		if r.Spec.Ordered() {
 			row := s.Progress.Get(r.Name, name)
-			s.enrol(r, row, was, -1)
-			s.enrol(r, row, is, 1)
+			s.updateCohort(r, row, was, -1)
+			s.updateCohort(r, row, is, 1)
 		}
 	}
 }
 
-// regroupRollout follows a change of a rollout. Either may be nil.
+// regroupRollout updates the cohorts after a rollout changed. was or is may be nil.
 func (s *State) regroupRollout(name string, was, is *event.Rollout) {
 	if was != nil && is != nil && slices.Equal(was.Spec.Topology, is.Spec.Topology) && reflect.DeepEqual(was.Spec.Waves, is.Spec.Waves) {
 		return
 	}
-	// The old spec's keys may mean something else under the new one, so all leave before any joins.
+	// The same key can mean different cohorts in the old and the new spec, so remove all rows before adding any.
 	for row := range s.Progress.In(name) {
-		s.enrol(was, row, s.Node(row.Node), -1)
+		s.updateCohort(was, row, s.Node(row.Node), -1)
 	}
 	for row := range s.Progress.In(name) {
-		s.enrol(is, row, s.Node(row.Node), 1)
+		s.updateCohort(is, row, s.Node(row.Node), 1)
 	}
 }

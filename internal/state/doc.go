@@ -1,7 +1,7 @@
-// Package state holds what the journal's events add up to.
+// Package state is the result of applying the journal's events in order.
 //
-// Only the projector writes it, and only the engine's goroutine holds a state
-// that is being written. Everyone else reads a frozen one, which costs a few
-// allocations to make and never changes. Tables are ordered, so that nothing
-// depends on map order, and their rows are immutable and shared.
+// Only the projector writes a state, and only on the engine's goroutine. Everyone
+// else reads a frozen copy, which takes a few allocations to make and never changes.
+// The tables are sorted, so that no decision depends on the order of a map. Their
+// rows are immutable, because copies share them.
 package state

@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// objects is a table of one kind of object, whichever that is.
+// objects is a table of objects of any one kind.
 type objects interface {
 	get(event.Ref) event.Object
 	put(event.Object)
@@ -75,7 +75,7 @@ func (s *State) Named(kind event.Kind, ref event.Ref) event.Object { return s.ta
 // Objects yields every object of a kind, by namespace and name.
 func (s *State) Objects(kind event.Kind) iter.Seq[event.Object] { return s.table(kind).each }
 
-// Put stores an object in place of any other of its name.
+// Put stores an object, replacing any other with its name.
 func (s *State) Put(o event.Object) {
 	if !s.building {
 		switch is := o.(type) {
@@ -93,14 +93,14 @@ func (s *State) Put(o event.Object) {
 	s.table(o.Kind()).put(o)
 }
 
-// Remove drops the object, unless another has taken its name.
+// Remove removes the object, unless a newer object has the same name.
 func (s *State) Remove(kind event.Kind, ref event.Ref) {
-	held := s.Named(kind, ref)
-	if held == nil || held.Identity().UID != ref.UID {
+	stored := s.Named(kind, ref)
+	if stored == nil || stored.Identity().UID != ref.UID {
 		return
 	}
 	if !s.building {
-		switch was := held.(type) {
+		switch was := stored.(type) {
 		case *event.Pod:
 			s.unindexPod(was)
 		case *event.Node:
@@ -117,7 +117,7 @@ func (s *State) Remove(kind event.Kind, ref event.Ref) {
 // ControlPlane yields the control-plane nodes by name.
 func (s *State) ControlPlane() iter.Seq[*event.Node] { return s.controlPlane.All() }
 
-// reindexNode takes one node out of the indexes, and another in. Either may be nil.
+// reindexNode replaces one node with another in the indexes. Either may be nil.
 func (s *State) reindexNode(name string, was, is *event.Node) {
 	if is != nil && is.ControlPlane {
 		s.controlPlane.Set("", name, is)
@@ -130,7 +130,7 @@ func (s *State) reindexNode(name string, was, is *event.Node) {
 // JobsOn returns rollbook's Jobs for a node, by name. The slice is shared.
 func (s *State) JobsOn(node string) []*event.Job { return s.jobsByNode.Get("", node) }
 
-// reindexJob takes one Job out of the index, and another in. Either may be nil.
+// reindexJob replaces one Job with another in the index. Either may be nil.
 func (s *State) reindexJob(was, is *event.Job) {
 	if was != nil {
 		setOrDelete(&s.jobsByNode, was.Node.Name, slices.DeleteFunc(slices.Clone(s.JobsOn(was.Node.Name)), func(j *event.Job) bool { return j == was }))
@@ -152,7 +152,7 @@ func (s *State) putPod(pod *event.Pod) {
 		s.unindexPod(old)
 	}
 	pods := s.podsByNode.Get("", pod.Node)
-	// Comparing pointers spares reading each pod's name from memory.
+	// Compare pointers first, which avoids loading each pod's name from memory.
 	at := slices.Index(pods, old)
 	rest := at + 1
 	if at < 0 {

@@ -7,12 +7,12 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// RoutineCounts counts a rollout's rows that say no more than that a node is done, or waits for its
-// turn. Nearly all of a large fleet's do, and a reader that had to visit them would take milliseconds.
+// RoutineCounts counts a rollout's nodes that are simply done, or simply queued. Nearly all nodes
+// of a large cluster are, and visiting each of them would add milliseconds to every answer.
 type RoutineCounts struct{ Current, Queued int }
 
-// plainOf returns the row's share in the counts, which is none if the row is notable.
-func plainOf(p *event.Progress) RoutineCounts {
+// routineCountsOf returns what the row adds to the counts, which is zero if the row is notable.
+func routineCountsOf(p *event.Progress) RoutineCounts {
 	switch {
 	case p.Claimed || p.Slot || p.Unavailable || p.Failed || slices.ContainsFunc(p.Members, func(m event.Member) bool { return m.Orphan }):
 	case p.Phase == event.Current && p.Reason.Code == "":
@@ -24,12 +24,12 @@ func plainOf(p *event.Progress) RoutineCounts {
 }
 
 // RoutineCounts counts the rollout's rows that are not Notable.
-func (s *State) RoutineCounts(rollout string) RoutineCounts { return s.plain.Get("", rollout) }
+func (s *State) RoutineCounts(rollout string) RoutineCounts { return s.routine.Get("", rollout) }
 
-// Notable yields the rollout's rows that are not Plain, by node.
+// Notable yields the rollout's rows that RoutineCounts does not count, by node.
 func (s *State) Notable(rollout string) iter.Seq[*event.Progress] { return s.notable.In(rollout) }
 
-// PutProgress stores a row in place of any other for its rollout and node.
+// PutProgress stores a row, replacing any other for its rollout and node.
 func (s *State) PutProgress(p *event.Progress) {
 	if !s.building {
 		s.reindex(p.Rollout, p.Node, s.Progress.Get(p.Rollout, p.Node), p)
@@ -45,17 +45,17 @@ func (s *State) RemoveProgress(rollout, node string) {
 	s.Progress.Delete(rollout, node)
 }
 
-// reindex takes one row out of the indexes, and another in. Either may be nil.
+// reindex replaces one row with another in the indexes. Either may be nil.
 func (s *State) reindex(rollout, node string, was, is *event.Progress) {
 	s.regroupRow(rollout, node, was, is)
 	var out, in RoutineCounts
 	if was != nil {
-		if out = plainOf(was); out == (RoutineCounts{}) {
+		if out = routineCountsOf(was); out == (RoutineCounts{}) {
 			s.notable.Delete(rollout, node)
 		}
 	}
 	if is != nil {
-		if in = plainOf(is); in == (RoutineCounts{}) {
+		if in = routineCountsOf(is); in == (RoutineCounts{}) {
 			s.notable.Set(rollout, node, is)
 		}
 	}
@@ -64,8 +64,8 @@ func (s *State) reindex(rollout, node string, was, is *event.Progress) {
 	}
 	n := s.RoutineCounts(rollout)
 	if n = (RoutineCounts{n.Current + in.Current - out.Current, n.Queued + in.Queued - out.Queued}); n == (RoutineCounts{}) {
-		s.plain.Delete("", rollout)
+		s.routine.Delete("", rollout)
 	} else {
-		s.plain.Set("", rollout, n)
+		s.routine.Set("", rollout, n)
 	}
 }

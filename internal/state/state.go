@@ -6,7 +6,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// State is the fold of a journal up to Sequence.
+// State is the result of a journal's events up to Sequence.
 type State struct {
 	Sequence uint64
 	Time     event.Time
@@ -15,7 +15,7 @@ type State struct {
 	// Process is the last rollbook to open the journal.
 	Process event.Started
 	Leading bool
-	// Views is indexed as event.Kinds is.
+	// Views says whether each kind is synced, in the order of event.Kinds.
 	Views   [len(event.Kinds)]event.View
 	Missing []event.Right
 	Server  event.Server
@@ -33,12 +33,12 @@ type State struct {
 	CreateFailures Table[*event.CreateFailure]
 	Jobs           Table[*event.Job]
 
-	// Progress is keyed by rollout and node, Standings and Runs by rollout alone.
-	// Like Nodes, Pods, Jobs and Rollouts, it has indexes, which only the methods of State keep up.
+	// Progress is keyed by rollout and node, RolloutStatuses and Runs by rollout alone.
+	// Write Progress, Nodes, Pods, Jobs and Rollouts only through the methods of State, which update their indexes.
 	Progress        Table[*event.Progress]
 	RolloutStatuses Table[*event.RolloutStatus]
 	Runs            Table[[]*event.Run]
-	// Controls holds each rollout's latest, oldest first. Like its runs, they outlast it.
+	// Controls has each rollout's latest controls, oldest first. Like its runs, they stay after it is deleted.
 	Controls Table[[]*event.Control]
 	// WindowStates are keyed by rollout alone, GateAnswers by rollout and gate.
 	WindowStates Table[*event.WindowState]
@@ -46,21 +46,21 @@ type State struct {
 
 	podsByNode Table[[]*event.Pod]
 	jobsByNode Table[[]*event.Job]
-	orders     Table[[]IssuedCommand]
-	plain      Table[RoutineCounts]
+	commands   Table[[]IssuedCommand]
+	routine    Table[RoutineCounts]
 	notable    Table[*event.Progress]
 	cohorts    Table[*Cohort]
-	// members holds each row of a cohort as a cohort of one.
+	// members has the rows of each cohort, each as a cohort of size one.
 	members      Table[*Cohort]
 	controlPlane Table[*event.Node]
-	// building is set within Build, where no view shares anything.
+	// building is set within Build, where there is no frozen copy to protect.
 	building bool
 }
 
 // New returns the state of an empty journal.
 func New() *State { return &State{Steady: 1} }
 
-// Freeze returns a copy that later writes do not reach, for any number of readers.
+// Freeze returns a copy that later writes do not change. Any number of goroutines may read it.
 func (s *State) Freeze() *State {
 	f := *s
 	f.Nodes, f.Pods, f.DaemonSets = s.Nodes.freeze(), s.Pods.freeze(), s.DaemonSets.freeze()
@@ -68,13 +68,13 @@ func (s *State) Freeze() *State {
 	f.ResourceClaims, f.CreateFailures, f.Jobs = s.ResourceClaims.freeze(), s.CreateFailures.freeze(), s.Jobs.freeze()
 	f.Progress, f.RolloutStatuses, f.Runs = s.Progress.freeze(), s.RolloutStatuses.freeze(), s.Runs.freeze()
 	f.Controls, f.WindowStates, f.GateAnswers = s.Controls.freeze(), s.WindowStates.freeze(), s.GateAnswers.freeze()
-	f.podsByNode, f.jobsByNode, f.orders = s.podsByNode.freeze(), s.jobsByNode.freeze(), s.orders.freeze()
-	f.plain, f.notable = s.plain.freeze(), s.notable.freeze()
+	f.podsByNode, f.jobsByNode, f.commands = s.podsByNode.freeze(), s.jobsByNode.freeze(), s.commands.freeze()
+	f.routine, f.notable = s.routine.freeze(), s.notable.freeze()
 	f.cohorts, f.members, f.controlPlane = s.cohorts.freeze(), s.members.freeze(), s.controlPlane.freeze()
 	return &f
 }
 
-// View returns what is known of a kind's view.
+// View returns whether the informer of a kind is synced, and if not, why.
 func (s *State) View(kind event.Kind) event.View {
 	if i := slices.Index(event.Kinds[:], kind); i >= 0 {
 		return s.Views[i]
@@ -82,8 +82,8 @@ func (s *State) View(kind event.Kind) event.View {
 	return event.View{}
 }
 
-// Synced reports whether this process leads and mirrors the cluster. Until it
-// does, absence proves nothing and no clock runs.
+// Synced reports whether this process is the leader and has listed every required kind.
+// Until then, an object that is missing from the state may still exist, and no timeout runs.
 func (s *State) Synced() bool {
 	for i := range event.RequiredKinds {
 		if !s.Views[i].Synced {
@@ -102,7 +102,7 @@ func (s *State) OwnPod() *event.Pod { return s.Pods.Get(s.Process.Self.Namespace
 // Rollout returns the rollout of this name, or nil.
 func (s *State) Rollout(name string) *event.Rollout { return s.Rollouts.Get("", name) }
 
-// RolloutStatus returns where the rollout of this name stands, or nil before the first decision on it.
+// RolloutStatus returns the status of the rollout of this name, or nil before the first decision about it.
 func (s *State) RolloutStatus(rollout string) *event.RolloutStatus {
 	return s.RolloutStatuses.Get("", rollout)
 }
@@ -118,13 +118,13 @@ func (s *State) LastRun(rollout string) *event.Run {
 
 // WindowState returns whether the rollout's windows are open, or nil if that is not known.
 func (s *State) WindowState(r event.Ref) *event.WindowState {
-	if opening := s.WindowStates.Get("", r.Name); opening != nil && opening.Rollout == r {
-		return opening
+	if window := s.WindowStates.Get("", r.Name); window != nil && window.Rollout == r {
+		return window
 	}
 	return nil
 }
 
-// GateAnswer returns the last answer of a gate as it now stands in the rollout, or nil.
+// GateAnswer returns a gate's last answer, or nil if there is none or the gate has been edited since.
 func (s *State) GateAnswer(r event.Ref, gate event.Gate) *event.GateAnswer {
 	if answer := s.GateAnswers.Get(r.Name, gate.Name); answer != nil && answer.Rollout == r && answer.Hash == gate.Hash {
 		return answer

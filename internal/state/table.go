@@ -13,8 +13,8 @@ type Table[T any] struct {
 	tree *btree.BTreeG[row]
 	// frozen is a copy of tree, kept until the next write.
 	frozen *btree.BTreeG[row]
-	// draft is set only within Build.
-	draft *draft
+	// buffer is set only within Build.
+	buffer *writeBuffer
 }
 
 type key struct{ scope, name string }
@@ -33,7 +33,7 @@ type row struct {
 	value any
 }
 
-// degree is half of the library's default. Each batch copies the nodes that it writes to.
+// degree is half of the library's default, because each batch of events copies the tree nodes that it writes to.
 const degree = 16
 
 func newTree() *btree.BTreeG[row] {
@@ -42,11 +42,11 @@ func newTree() *btree.BTreeG[row] {
 
 // Get returns the value at the key, or the zero value.
 func (t *Table[T]) Get(scope, name string) (value T) {
-	found, drafted := row{key: key{scope, name}}, false
-	if t.draft != nil {
-		found.value, drafted = t.draft.values[found.key]
+	found, buffered := row{key: key{scope, name}}, false
+	if t.buffer != nil {
+		found.value, buffered = t.buffer.values[found.key]
 	}
-	if !drafted && t.tree != nil {
+	if !buffered && t.tree != nil {
 		found, _ = t.tree.Get(found)
 	}
 	value, _ = found.value.(T)
@@ -60,11 +60,11 @@ func (t *Table[T]) Set(scope, name string, value T) { t.write(row{key{scope, nam
 func (t *Table[T]) Delete(scope, name string) { t.write(row{key: key{scope, name}}) }
 
 func (t *Table[T]) write(r row) {
-	switch d := t.draft; {
+	switch d := t.buffer; {
 	case d == nil:
 		t.store(r)
 	case d.greatest.less(r.key):
-		// A snapshot comes in order, which the tree takes quickly.
+		// A snapshot's rows arrive sorted, and the tree appends those quickly.
 		d.greatest = r.key
 		t.store(r)
 	default:
@@ -72,7 +72,7 @@ func (t *Table[T]) write(r row) {
 	}
 }
 
-// store puts a row into the tree or, if it has no value, takes it out.
+// store puts a row into the tree or, if it has no value, deletes it.
 func (t *Table[T]) store(r row) {
 	if t.tree == nil {
 		t.tree = newTree()
@@ -87,7 +87,7 @@ func (t *Table[T]) store(r row) {
 
 // Len returns the number of keys.
 func (t *Table[T]) Len() int {
-	if t.settle(); t.tree == nil {
+	if t.flush(); t.tree == nil {
 		return 0
 	}
 	return t.tree.Len()
@@ -96,7 +96,7 @@ func (t *Table[T]) Len() int {
 // All yields every value in key order. The table must not be written meanwhile.
 func (t *Table[T]) All() iter.Seq[T] {
 	return func(yield func(T) bool) {
-		if t.settle(); t.tree != nil {
+		if t.flush(); t.tree != nil {
 			t.tree.Scan(func(r row) bool { return yield(r.value.(T)) })
 		}
 	}
@@ -105,7 +105,7 @@ func (t *Table[T]) All() iter.Seq[T] {
 // In yields the values of one scope by name. The table must not be written meanwhile.
 func (t *Table[T]) In(scope string) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		if t.settle(); t.tree != nil {
+		if t.flush(); t.tree != nil {
 			t.tree.Ascend(row{key: key{scope: scope}}, func(r row) bool { return r.scope == scope && yield(r.value.(T)) })
 		}
 	}
