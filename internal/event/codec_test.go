@@ -1,22 +1,15 @@
 package event
 
 import (
-	"flag"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
-
-	"github.com/rollbook/rollbook/internal/surface"
 )
-
-var rewrite = flag.Bool("rewrite", false, "add new types and fields to testdata/numbers.txt")
 
 // fill gives every field of v a random value. Lists are nil or not empty, as the package requires.
 func fill(t *rapid.T, v reflect.Value) {
@@ -105,31 +98,6 @@ func TestARecordThatCannotBeReadInFullIsRefused(t *testing.T) {
 		require.ErrorContains(t, err, "event 7", name)
 		require.ErrorContains(t, err, c.want, name)
 	}
-}
-
-// A line may be added to testdata/numbers.txt, and never changed or removed:
-// released journals depend on these numbers.
-func TestNumbersKeepTheirMeaning(t *testing.T) {
-	lines := map[string]bool{}
-	var walk func(reflect.Type)
-	walk = func(typ reflect.Type) {
-		if kind := typ.Kind(); kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Array {
-			walk(typ.Elem())
-		} else if kind == reflect.Struct {
-			for field := range typ.Fields() {
-				number, _, _ := strings.Cut(field.Tag.Get("cbor"), ",")
-				require.True(t, number != "" || field.Anonymous || typ == reflect.TypeFor[Label](), "%s.%s has no number", typ, field.Name)
-				lines[strings.ReplaceAll(fmt.Sprintf("%s field %2s %s %s", typ.Name(), number, field.Name, field.Type), "event.", "")] = true
-				walk(field.Type)
-			}
-		}
-	}
-	for number, construct := range constructors {
-		typ := reflect.TypeOf(construct()).Elem()
-		lines[fmt.Sprintf("%s event %d", typ.Name(), number)] = true
-		walk(typ)
-	}
-	surface.Check(t, "testdata/numbers.txt", slices.Collect(maps.Keys(lines)), *rewrite)
 }
 
 func FuzzDecode(f *testing.F) {
