@@ -2,58 +2,44 @@ package audit
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Auditor judges the events of one journal, in order.
+// Auditor checks the events of one journal, in order. It passes each event to the parts that need it.
 type Auditor struct {
-	cluster
-	ledger
-	coverage
-	scope    Scope
-	rollouts map[string]*rollout
-
-	first, now Moment
-	// restoring is set while the snapshot that the journal begins with is read. It is believed, not judged.
-	restoring bool
-	// patches are this batch's. They are judged at its end, as one, since the
-	// journal has them in the order of their nodes and not of their admission.
-	patches []*event.Command
-
-	tallies  map[Promise]*Check
-	findings []Finding
-	upgrades []*Upgrade
-	controls []*event.Control
+	*recorder
+	commands *commandLog
+	gaps     *gapTracker
+	upgrades *upgradeLog
+	first    Moment
 }
 
-// New returns an auditor that has seen nothing.
+// New returns an Auditor that has seen no events.
 func New(scope Scope) *Auditor {
-	a := &Auditor{cluster: newCluster(), ledger: newLedger(), scope: scope, rollouts: map[string]*rollout{}, tallies: map[Promise]*Check{}}
-	for _, c := range checks {
-		a.tallies[c.Promise] = &c
-	}
-	return a
+	c := newCluster()
+	rec := newRecorder(c, scope)
+	return &Auditor{recorder: rec, commands: newCommandLog(rec), gaps: &gapTracker{cluster: c}, upgrades: &upgradeLog{cluster: c}}
 }
 
-// Restore takes an event of the snapshot that stands for what retention has dropped.
+// Restore applies one event of the snapshot that a journal begins with after retention has deleted
+// its oldest segments. The snapshot is trusted, and produces no findings.
 func (a *Auditor) Restore(e event.Event) {
 	a.restoring, a.now = true, Moment{e.Sequence, e.Time}
-	a.fold(e.Body)
-	a.restoring, a.forgetful = false, true
-	a.dropped = a.now
+	a.dispatch(e.Body)
+	a.gaps.trackSync(e.Body)
+	a.restoring, a.dropped, a.commands.incomplete = false, a.now, true
 }
 
-// Apply takes the next event.
+// Apply checks the next event, and updates the audit's state with it.
 func (a *Auditor) Apply(e event.Event) {
 	switch e.Body.(type) {
 	case *event.Progress, *event.NodeLeft, *event.RolloutStatus, *event.RolloutLeft, *event.Run, *event.Control, *event.Command, *event.Withdrawn:
 	default:
-		// A batch is its facts and then its decisions.
-		a.settle()
+		// A batch has its facts first and its decisions last, so a fact means that the previous batch has ended.
+		a.commands.endBatch()
 	}
 	before := a.now
 	a.now = Moment{e.Sequence, e.Time}
@@ -61,22 +47,22 @@ func (a *Auditor) Apply(e event.Event) {
 		a.first = a.now
 	}
 	if e.Time < before.Time {
-		a.about(nil, "").broke(Replay, "the event is %s older than the one before it", between(e.Time, before.Time))
+		a.about(nil, "").violation(Replay, "the event is %s older than the one before it", between(e.Time, before.Time))
 	}
-	a.watchCoverage(e.Body, before)
-	a.fold(e.Body)
+	a.gaps.apply(e.Body, before)
+	a.dispatch(e.Body)
 }
 
-func (a *Auditor) fold(body event.Body) {
+func (a *Auditor) dispatch(body event.Body) {
 	switch b := body.(type) {
 	case *event.Pod:
-		a.seePod(b)
+		a.applyPod(b)
 	case *event.Node:
-		a.seeNode(b)
+		a.dispatchNode(b)
 	case *event.Gone:
-		a.seeGone(b)
+		a.applyGone(b)
 	case *event.DaemonSet:
-		a.seeDaemonSet(b)
+		a.applyDaemonSet(b)
 	case *event.Revision:
 		a.revisions[b.UID] = b
 		if b.Images != nil {
@@ -85,134 +71,81 @@ func (a *Auditor) fold(body event.Body) {
 	case *event.ResourceClaim:
 		a.devices[event.Ref{Namespace: b.Namespace, Name: b.Name}] = b
 	case *event.Job:
-		a.seeJob(b)
+		a.jobs[b.UID] = b
+		a.commands.checkJob(b)
 	case *event.Rollout:
-		a.rollout(b.Name).see(b)
+		a.rollout(b.Name).apply(b)
 	case *event.WindowState:
-		a.rollout(b.Rollout.Name).opening = b
+		a.rollout(b.Rollout.Name).window = b
 	case *event.GateAnswer:
 		a.rollout(b.Rollout.Name).answers[b.Gate] = b
 	case *event.Control:
-		a.controls = append(a.controls, b)
+		a.upgrades.controls = append(a.upgrades.controls, b)
 	case *event.Started:
-		a.seeStarted(b)
+		a.applyStarted(b)
+		a.commands.incomplete = false
+	case *event.JournalGap:
+		// The missing events may have resumed these Jobs.
+		clear(a.commands.suspended)
 	case *event.OwnPlacement:
 		a.placement = b
 	case *event.Progress:
-		a.seeProgress(b)
+		a.checkProgress(a.rollout(b.Rollout), b)
+		a.rollout(b.Rollout).applyProgress(b)
 	case *event.NodeLeft:
-		a.seeNodeLeft(b)
+		a.checkNodeLeft(b)
+		a.rollout(b.Rollout).forget(b.Node)
 	case *event.RolloutStatus:
-		a.seeStanding(b)
+		a.applyRolloutStatus(b)
 	case *event.RolloutLeft:
-		a.rollout(b.Rollout).standing = event.RolloutStatus{}
+		a.rollout(b.Rollout).status = event.RolloutStatus{}
 	case *event.Run:
-		a.seeRun(b)
+		a.rollout(b.Rollout).applyRun(b)
+		a.checkRunEnd(a.rollout(b.Rollout), b)
 	case *event.Command:
-		a.seeCommand(b)
+		a.commands.applyCommand(b)
 	case *event.Withdrawn:
-		a.close(b.CommandRef)
+		a.commands.close(b.CommandRef)
 	case *event.Result:
-		a.seeResult(b)
-	}
-	if a.restoring {
-		a.trackView(body)
+		a.commands.applyResult(b)
 	}
 }
 
-func (a *Auditor) settle() {
-	if len(a.patches) == 0 {
-		return
+func (a *Auditor) dispatchNode(fact *event.Node) {
+	n, claim := a.node(fact.Name), fact.Marks.Claim
+	isNew := claim != nil && (n.Node == nil || n.Marks.Claim == nil || n.Marks.Claim.ID != claim.ID)
+	a.applyNode(fact)
+	if isNew && !a.restoring && !a.commands.checkNewClaim(n, claim) {
+		a.gaps.addUnknownClaim(n.Name)
 	}
-	a.judgeStarts()
-	for _, c := range a.patches {
-		n := a.nodes[c.Node.Name]
-		a.judgePatch(n, c)
-		n.patch = c
-		a.touch(c.Node.Name)
-	}
-	a.patches = a.patches[:0]
+	a.upgrades.updateFromClaim(n)
 }
 
 // Report returns what has been found. Call it at the end of a batch.
 func (a *Auditor) Report() *Report {
-	a.settle()
+	a.commands.endBatch()
 	r := &Report{
 		Scope: a.scope, Passed: true, First: a.first, Last: a.now, Rollouts: slices.Sorted(maps.Keys(a.rollouts)),
 		Findings: append([]Finding{}, a.findings...), Runs: []Run{}, Upgrades: []*Upgrade{},
 	}
 	slices.SortStableFunc(r.Findings, func(x, y Finding) int { return cmp.Compare(x.Sequence, y.Sequence) })
-	for _, c := range checks {
-		r.Checks = append(r.Checks, *a.tallies[c.Promise])
-		r.Passed = r.Passed && a.tallies[c.Promise].Broken == 0
+	for _, c := range allChecks {
+		r.Checks = append(r.Checks, *a.checks[c.Promise])
+		r.Passed = r.Passed && a.checks[c.Promise].Broken == 0
 	}
 	for _, name := range r.Rollouts {
 		for _, run := range a.rollouts[name].runs {
-			if a.scope.holds(name, run.Number) {
+			if a.scope.includes(name, run.Number) {
 				r.Runs = append(r.Runs, Run{name, run.Number, run.Target.Name, run.Started, run.Ended, run.Outcome})
 			}
 		}
 	}
-	for _, u := range a.upgrades {
-		u.AskedBy = a.claimant(u)
-		if a.scope.holds(u.Rollout, u.Run) {
+	for _, u := range a.upgrades.list {
+		u.AskedBy = a.upgrades.requester(u)
+		if a.scope.includes(u.Rollout, u.Run) {
 			r.Upgrades = append(r.Upgrades, u)
 		}
 	}
-	r.Gaps = a.gapsDuring(r.Runs)
+	r.Gaps = a.gaps.during(a.scope, r.Runs)
 	return r
-}
-
-// subject is whom a check is about.
-type subject struct {
-	*Auditor
-	finding Finding
-}
-
-// about takes a nil rollout for the journal as a whole, which is in every scope.
-func (a *Auditor) about(r *rollout, node string) subject {
-	s := subject{a, Finding{Moment: a.now, Node: node}}
-	if r != nil {
-		s.finding.Rollout, s.finding.Run = r.name, r.run().Number
-	}
-	return s
-}
-
-func (a *Auditor) aboutCommand(rollout string, c *event.Command) subject {
-	s := a.about(a.rollouts[rollout], c.Node.Name)
-	s.finding.Sequence = c.Issued
-	return s
-}
-
-func (s subject) counts() bool {
-	return !s.restoring && (s.finding.Rollout == "" || s.scope.holds(s.finding.Rollout, s.finding.Run))
-}
-
-// check counts one instance of a promise. fault says how it was broken, or is empty.
-func (s subject) check(p Promise, fault string) {
-	if !s.counts() {
-		return
-	}
-	tally := s.tallies[p]
-	tally.Checked++
-	if fault == "" {
-		return
-	}
-	tally.Broken++
-	if len(s.findings) < maxFindings {
-		s.finding.Promise, s.finding.Detail = p, fault
-		s.findings = append(s.findings, s.finding)
-	}
-}
-
-func (s subject) broke(p Promise, format string, args ...any) {
-	s.check(p, fmt.Sprintf(format, args...))
-}
-
-// when returns the fault if it applies.
-func when(applies bool, fault string) string {
-	if applies {
-		return fault
-	}
-	return ""
 }

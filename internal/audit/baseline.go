@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// baseline is a claim's list of what was healthy on its node before a version step.
+// baseline is a claim's list of what was healthy on the node before its version was changed.
 type baseline event.Baseline
 
 // baselineOf returns an empty list for a claim that has none.
@@ -20,7 +20,7 @@ func refOf(entry event.BaselinePod) event.Ref {
 	return event.Ref{Namespace: entry.Namespace, Name: entry.Name}
 }
 
-func lookUp(entries []event.BaselinePod, ref event.Ref) (event.BaselinePod, bool) {
+func findEntry(entries []event.BaselinePod, ref event.Ref) (event.BaselinePod, bool) {
 	at := slices.IndexFunc(entries, func(e event.BaselinePod) bool { return e.Namespace == ref.Namespace && e.Name == ref.Name })
 	if at < 0 {
 		return event.BaselinePod{}, false
@@ -28,8 +28,8 @@ func lookUp(entries []event.BaselinePod, ref event.Ref) (event.BaselinePod, bool
 	return entries[at], true
 }
 
-// hasStatus reports whether nothing has happened to the pod since the entry was written.
-// A new journal counts flaps from 0 again, so the pod may show fewer changes than its entry.
+// hasStatus reports whether the pod still has the status that the entry recorded. The pod may show
+// fewer changes than the entry, because a new journal counts flaps from 0 again.
 func (p *pod) hasStatus(entry event.BaselinePod) bool {
 	return p.UID == entry.Pod && p.ReadyAt == entry.ReadyAt && p.Restarts+p.Flaps <= entry.Changes
 }
@@ -43,27 +43,28 @@ func deviceCount(devices []event.Device, resource string) int64 {
 	return 0
 }
 
-// judgeBaseline holds the claim's list against the journal, at a version step. The
-// release is judged by that list, because it outlasts retries and a lost journal.
-func (s subject) judgeBaseline(n *node, h *event.Holder) {
+// checkBaseline checks, when a version change starts, that the claim's list includes everything
+// that the journal shows as healthy. The release is later checked against that list and not the
+// journal, because the list survives retries and a lost journal.
+func (s subject) checkBaseline(n *node, h *event.Holder) {
 	if omitted := s.omittedFrom(baselineOf(h), n); omitted != "" {
-		s.broke(HealthyFirst, "the claim's list of what was healthy before the step leaves out %s", omitted)
+		s.violation(HealthyFirst, "the claim's list of what was healthy before the step leaves out %s", omitted)
 	}
 }
 
-// omittedFrom names something that is healthy on the node, and that the list lacks. An entry
-// with another status than its pod's is as good as none: the pod would pass for Ready anew.
+// omittedFrom names something that is healthy on the node but missing from the list. An entry whose status
+// differs from the pod's counts as missing, because the pod's old status would later be mistaken for a new one.
 func (c *cluster) omittedFrom(b baseline, n *node) string {
 	for _, p := range n.pods {
 		switch ds := c.daemonSets[p.DaemonSet]; {
 		case !p.Serving():
 		case p.Mirror && !p.OneShot:
-			if entry, listed := lookUp(b.Mirrors, p.Ref); !listed || !p.hasStatus(entry) {
+			if entry, listed := findEntry(b.Mirrors, p.Ref); !listed || !p.hasStatus(entry) {
 				return when(listed, "the status of ") + "static pod " + p.String()
 			}
 		case ds != nil:
-			// While a DaemonSet surges it has two pods on the node, and either may stand for it.
-			entry, listed := lookUp(b.DaemonSets, ds.Ref)
+			// During a surge a DaemonSet has two pods on the node, and the entry may be for either.
+			entry, listed := findEntry(b.DaemonSets, ds.Ref)
 			if !listed || !n.has(func(other *pod) bool { return other.DaemonSet == ds.UID && other.hasStatus(entry) }) {
 				return when(listed, "the status of ") + "pod " + p.String() + " of DaemonSet " + ds.String()
 			}
@@ -72,22 +73,23 @@ func (c *cluster) omittedFrom(b baseline, n *node) string {
 	return b.lacks(baseline{Network: !n.NetworkUnavailable, Devices: n.Devices})
 }
 
-// judgeBaselineKept checks a change to the list. If it could shrink, a retry would pass a node that the first attempt broke.
-func (s subject) judgeBaselineKept(before, after *event.Holder) {
+// checkBaselineKept checks that nothing was removed from the list. Otherwise a retry could pass a
+// node that the first attempt broke.
+func (s subject) checkBaselineKept(before, after *event.Holder) {
 	if dropped := baselineOf(after).lacks(baselineOf(before)); dropped != "" {
-		s.broke(HealthyFirst, "%s was dropped from the claim's list of what was healthy before the step", dropped)
+		s.violation(HealthyFirst, "%s was dropped from the claim's list of what was healthy before the step", dropped)
 	}
 }
 
-// lacks names something that only the other list has.
+// lacks names something that is in other but not in b.
 func (b baseline) lacks(other baseline) string {
 	for _, entry := range other.Mirrors {
-		if _, listed := lookUp(b.Mirrors, refOf(entry)); !listed {
+		if _, listed := findEntry(b.Mirrors, refOf(entry)); !listed {
 			return "static pod " + refOf(entry).String()
 		}
 	}
 	for _, entry := range other.DaemonSets {
-		if _, listed := lookUp(b.DaemonSets, refOf(entry)); !listed {
+		if _, listed := findEntry(b.DaemonSets, refOf(entry)); !listed {
 			return "DaemonSet " + refOf(entry).String()
 		}
 	}
@@ -101,15 +103,16 @@ func (b baseline) lacks(other baseline) string {
 
 // notRecovered names something on the list that is not healthy again.
 func (c *cluster) notRecovered(b baseline, n *node) string {
-	if fault := b.mirrorNotRecovered(n); fault != "" {
-		return fault
+	if problem := b.mirrorNotRecovered(n); problem != "" {
+		return problem
 	}
 	for _, entry := range b.DaemonSets {
-		// A DaemonSet that is gone, or no longer meant for the node, owes it no pod. A taint does not excuse one that is still there.
+		// No pod is expected from a DaemonSet that is gone or no longer wants the node. But if its
+		// pod is still there despite a taint, that pod must recover.
 		ds := c.daemonSetNamed(refOf(entry))
 		stays := func(p *pod) bool { return p.DaemonSet == ds.UID && !p.Terminating && !p.Finished }
 		if ds != nil && !ds.Deleting && (ds.Placement.Wants(n.Node) || ds.Placement.Selects(n.Node) && n.has(stays)) {
-			if state := n.recovery(entry, func(p *pod) bool { return p.DaemonSet == ds.UID }); state != "" {
+			if state := n.recoveryProblem(entry, func(p *pod) bool { return p.DaemonSet == ds.UID }); state != "" {
 				return "the pod of DaemonSet " + ds.String() + " " + state
 			}
 		}
@@ -124,25 +127,25 @@ func (c *cluster) notRecovered(b baseline, n *node) string {
 
 func (b baseline) mirrorNotRecovered(n *node) string {
 	for _, entry := range b.Mirrors {
-		if state := n.recovery(entry, func(p *pod) bool { return p.Mirror && p.Namespace == entry.Namespace && p.Name == entry.Name }); state != "" {
+		if state := n.recoveryProblem(entry, func(p *pod) bool { return p.Mirror && p.Namespace == entry.Namespace && p.Name == entry.Name }); state != "" {
 			return "static pod " + refOf(entry).String() + " " + state
 		}
 	}
 	return ""
 }
 
-// recovery says how the pods that could stand for an entry fall short of it, and is empty if one does not.
-func (n *node) recovery(entry event.BaselinePod, standsFor func(*pod) bool) string {
+// recoveryProblem says why none of the matching pods has recovered. It is empty if one has.
+func (n *node) recoveryProblem(entry event.BaselinePod, matches func(*pod) bool) string {
 	state := "was missing"
 	for _, p := range n.pods {
 		switch {
-		case !standsFor(p):
+		case !matches(p):
 		case p.Finished:
 			state = "had ended"
 		case !p.Serving():
 			state = "was not Ready"
 		case n.BootID != entry.BootID && p.hasStatus(entry):
-			// A kubelet reports its new boot some seconds before it reports on its pods.
+			// After a reboot, a kubelet reports the new boot ID some seconds before it updates its pods.
 			state = "had not been Ready since the node's reboot"
 		default:
 			return ""

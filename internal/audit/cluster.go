@@ -8,28 +8,35 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// cluster is the facts as last seen.
+// cluster is the audit's own state, rebuilt from the events so far. It checks nothing.
 type cluster struct {
-	// self, rules and placement are those of the process that wrote the last event. placement is nil until it has said.
+	// now is the current event. dropped is the last event that retention has deleted, if any.
+	now, dropped Moment
+	// restoring is set while the snapshot that the journal begins with is read.
+	restoring bool
+
+	// self, rules and placement describe the process that wrote the last event. placement is nil
+	// until that process has recorded it.
 	self      event.Ref
 	rules     event.Rules
 	placement *event.OwnPlacement
 
+	rollouts     map[string]*rollout
 	nodes        map[string]*node
 	controlPlane map[string]*node
 	pods         map[event.UID]*pod
 	daemonSets   map[event.UID]*event.DaemonSet
 	revisions    map[event.UID]*event.Revision
 	jobs         map[event.UID]*event.Job
-	// devices are keyed without a UID, as pods name them.
+	// devices has the ResourceClaims. Its keys have no UID, because pods refer to them by name.
 	devices map[event.Ref]*event.ResourceClaim
-	// images outlast the templates that they are keyed by the digest of.
+	// images maps a template's digest to its images. Entries are kept after the template is gone.
 	images map[string][]string
 }
 
-func newCluster() cluster {
-	return cluster{
-		nodes: map[string]*node{}, controlPlane: map[string]*node{}, pods: map[event.UID]*pod{},
+func newCluster() *cluster {
+	return &cluster{
+		rollouts: map[string]*rollout{}, nodes: map[string]*node{}, controlPlane: map[string]*node{}, pods: map[event.UID]*pod{},
 		daemonSets: map[event.UID]*event.DaemonSet{}, revisions: map[event.UID]*event.Revision{}, jobs: map[event.UID]*event.Job{},
 		devices: map[event.Ref]*event.ResourceClaim{}, images: map[string][]string{},
 	}
@@ -39,20 +46,20 @@ type node struct {
 	// Node is nil while only its pods are known.
 	*event.Node
 	pods []*pod
-	// inUseSince has, for each volume in use, the sequence from which it has been so.
+	// inUseSince has, for each volume in use, the sequence at which it came into use.
 	inUseSince map[string]uint64
-	// patch may still land.
+	// patch is the open patch, which may still land.
 	patch *event.Command
-	// void is a claim whose patch was said never to land.
-	void event.ID
-	// holds has an entry for each rollout that is in the claim, or about to be.
-	holds map[event.UID]*hold
+	// cancelledClaim is the ID of a claim whose patch was reported as unable to land.
+	cancelledClaim event.ID
+	// attempts has an entry for each rollout that holds the node's claim, or is about to.
+	attempts map[event.UID]*attempt
 }
 
 type pod struct {
 	*event.Pod
 	readySince event.Time
-	// deleted is set once a deletion of rollbook's has been accepted.
+	// deleted is set once the API server has accepted rollbook's deletion of the pod.
 	deleted bool
 }
 
@@ -65,16 +72,16 @@ func (c *cluster) node(name string) *node {
 	return n
 }
 
-// known returns the node that ref names, or nil if that is not the one in the cluster.
-func (c *cluster) known(ref event.Ref) *node {
+// findNode returns the node with ref's name and UID, or nil.
+func (c *cluster) findNode(ref event.Ref) *node {
 	if n := c.nodes[ref.Name]; n != nil && n.Node != nil && n.UID == ref.UID {
 		return n
 	}
 	return nil
 }
 
-// coming returns the claim that the open patch would leave, or nil.
-func (n *node) coming() *event.Claim {
+// pendingClaim returns the claim that the open patch would write, or nil.
+func (n *node) pendingClaim() *event.Claim {
 	if n.patch == nil {
 		return nil
 	}
@@ -87,7 +94,8 @@ func (n *node) cordonedByOthers() bool {
 
 func (n *node) has(match func(*pod) bool) bool { return slices.ContainsFunc(n.pods, match) }
 
-// staticPodDown counts, under KubeletRules, a pod that a shutdown has ended.
+// staticPodDown reports whether a static pod is not Ready. Under KubeletRules, one that has ended
+// also counts, unless it is meant to end.
 func (n *node) staticPodDown(rules event.Rules) bool {
 	return n.has(func(p *pod) bool {
 		return p.Mirror && (!p.Ready && !p.Finished || p.Finished && !p.OneShot && rules >= event.KubeletRules)
@@ -104,103 +112,98 @@ func (n *node) trackVolumes(sequence uint64) {
 	}
 }
 
-func (a *Auditor) seeNode(fact *event.Node) {
-	n := a.node(fact.Name)
-	var before *event.Claim
-	if n.Node != nil {
-		before = n.Marks.Claim
-	}
+func (c *cluster) applyNode(fact *event.Node) {
+	n := c.node(fact.Name)
 	n.Node = fact
-	n.trackVolumes(a.now.Sequence)
-	if delete(a.controlPlane, fact.Name); fact.ControlPlane {
-		a.controlPlane[fact.Name] = n
+	n.trackVolumes(c.now.Sequence)
+	if delete(c.controlPlane, fact.Name); fact.ControlPlane {
+		c.controlPlane[fact.Name] = n
 	}
-	if claim := fact.Marks.Claim; claim != nil && (before == nil || before.ID != claim.ID) && !a.restoring {
-		a.traceClaim(n, claim)
-	}
-	a.followHolds(n)
-	a.touch(fact.Name)
+	c.markStale(fact.Name)
 }
 
-func (a *Auditor) seePod(fact *event.Pod) {
-	p := a.pods[fact.UID]
+func (c *cluster) applyPod(fact *event.Pod) {
+	p := c.pods[fact.UID]
 	if p != nil && p.Node != fact.Node {
-		a.removePod(p)
+		c.removePod(p)
 		p = nil
 	}
 	if p == nil {
 		p = &pod{Pod: &event.Pod{}}
-		a.pods[fact.UID] = p
-		n := a.node(fact.Node)
+		c.pods[fact.UID] = p
+		n := c.node(fact.Node)
 		n.pods = append(n.pods, p)
 	}
-	if fact.Ready && !p.Ready && !a.restoring {
-		p.readySince = a.now.Time
+	if fact.Ready && !p.Ready && !c.restoring {
+		p.readySince = c.now.Time
 	}
 	p.Pod = fact
-	a.touchFor(p)
+	c.markPodStale(p)
 }
 
-func (a *Auditor) removePod(p *pod) {
-	delete(a.pods, p.UID)
-	n := a.nodes[p.Node]
+func (c *cluster) removePod(p *pod) {
+	delete(c.pods, p.UID)
+	n := c.nodes[p.Node]
 	n.pods = slices.DeleteFunc(n.pods, func(other *pod) bool { return other == p })
-	a.touchFor(p)
+	c.markPodStale(p)
 }
 
-// touchFor passes over the pods of workloads, which are most, and count for no limit.
-func (a *Auditor) touchFor(p *pod) {
+// markPodStale marks the pod's node for counting again. It skips workload pods, which are the
+// majority and affect no limit.
+func (c *cluster) markPodStale(p *pod) {
 	if p.Controller == "" || p.DaemonSet != "" {
-		a.touch(p.Node)
+		c.markStale(p.Node)
 	}
 }
 
-func (a *Auditor) touch(node string) {
-	for _, r := range a.rollouts {
-		r.touch(node)
+// markStale marks a node for counting again in every rollout.
+func (c *cluster) markStale(node string) {
+	for _, r := range c.rollouts {
+		r.markStale(node)
 	}
 }
 
-func (a *Auditor) seeDaemonSet(ds *event.DaemonSet) {
-	a.daemonSets[ds.UID], a.images[ds.Template.Digest] = ds, ds.Images
-	a.rescope(ds.Namespace)
+func (c *cluster) applyDaemonSet(ds *event.DaemonSet) {
+	c.daemonSets[ds.UID], c.images[ds.Template.Digest] = ds, ds.Images
+	c.invalidateNamespace(ds.Namespace)
 }
 
-func (a *Auditor) rescope(namespace string) {
-	for _, r := range a.rollouts {
+// invalidateNamespace drops the cached DaemonSets and counts of the rollouts that select DaemonSets in the namespace.
+func (c *cluster) invalidateNamespace(namespace string) {
+	for _, r := range c.rollouts {
 		if r.Rollout != nil && slices.ContainsFunc(r.Spec.Groups, func(g event.Group) bool { return g.Namespace == namespace }) {
-			r.sets, r.census = nil, nil
+			r.sets, r.counts = nil, nil
 		}
 	}
 }
 
-func (a *Auditor) seeGone(gone *event.Gone) {
+func (c *cluster) applyGone(gone *event.Gone) {
 	switch gone.Kind {
 	case event.Pods:
-		if p := a.pods[gone.UID]; p != nil {
-			a.removePod(p)
+		if p := c.pods[gone.UID]; p != nil {
+			c.removePod(p)
 		}
 	case event.Nodes:
-		if n := a.known(gone.Ref); n != nil {
-			for _, h := range n.holds {
-				h.end(NodeGone, a.now.Time)
+		if n := c.findNode(gone.Ref); n != nil {
+			for _, h := range n.attempts {
+				h.end(NodeGone, c.now.Time)
 			}
 			*n = node{pods: n.pods}
-			delete(a.controlPlane, gone.Name)
-			a.touch(gone.Name)
+			delete(c.controlPlane, gone.Name)
+			c.markStale(gone.Name)
 		}
 	case event.DaemonSets:
-		delete(a.daemonSets, gone.UID)
-		a.rescope(gone.Namespace)
+		delete(c.daemonSets, gone.UID)
+		c.invalidateNamespace(gone.Namespace)
 	case event.Revisions:
-		delete(a.revisions, gone.UID)
+		delete(c.revisions, gone.UID)
 	case event.ResourceClaims:
-		delete(a.devices, event.Ref{Namespace: gone.Namespace, Name: gone.Name})
+		delete(c.devices, event.Ref{Namespace: gone.Namespace, Name: gone.Name})
 	case event.Jobs:
-		delete(a.jobs, gone.UID)
+		delete(c.jobs, gone.UID)
 	case event.Rollouts:
-		if r := a.rollouts[gone.Name]; r != nil && r.Rollout != nil && r.UID == gone.UID {
-			r.see(nil)
+		if r := c.rollouts[gone.Name]; r != nil && r.Rollout != nil && r.UID == gone.UID {
+			r.apply(nil)
 		}
 	}
 }
@@ -218,3 +221,15 @@ func (c *cluster) revisionOf(daemonSet event.UID, hash string) *event.Revision {
 func between(earlier, later event.Time) time.Duration {
 	return time.Duration(later-earlier) * time.Millisecond
 }
+
+func (c *cluster) applyStarted(b *event.Started) {
+	c.self, c.rules, c.placement = b.Self, b.Rules, nil
+	// Which nodes count depends on the rules.
+	for _, r := range c.rollouts {
+		r.counts = nil
+	}
+}
+
+// rulesOf returns the rules to check a claim against. A release that finds a later release's claim
+// is only expected to follow its own rules.
+func (c *cluster) rulesOf(h *event.Holder) event.Rules { return min(c.rules, h.Rules) }

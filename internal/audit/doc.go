@@ -1,21 +1,35 @@
-// Package audit checks rollbook's promises against a journal.
+// Package audit checks a journal against rollbook's guarantees, which it calls promises.
 //
-// It judges each command by the facts that were recorded before it, with a fold
-// of its own. It shares only the vocabulary with the code that it checks, so a
-// fault in the planner, the state or the projector is not repeated here.
+// It checks each command against the facts that were recorded before it. It rebuilds the cluster's
+// state with its own code, and does not use the planner, the state or the projector, so a bug in
+// those is not repeated here. It does share the helper methods of package event with the planner,
+// such as the matching of selectors and tolerations and the rounding of percentages. It cannot find
+// a bug in those.
 //
 // The rules:
 //
-//   - Slots, availability, health and drains are worked out from facts and from
-//     the claims on the nodes, never read from the planner's own counts.
-//   - A decision is believed only where no fact could say: which ownerless pods
-//     are a rollout's, which wave and target are the present ones, and that a
-//     node which rollbook does not hold has failed.
-//   - Each stretch of the journal is judged by the rules of the release that
-//     wrote it, and a claim by those that it was made under.
-//   - What the journal does not cover is a [Gap], and never a [Finding].
-//   - An event costs work in proportion to the pods of one node. Only a change
-//     to a rollout or a DaemonSet has the fleet counted again, at the next start.
+//   - Limits, availability, health and drains are computed from the facts and the claims on the
+//     nodes, never taken from the planner's own counts.
+//   - A decision of the planner is trusted only where no fact has the answer: which pods without an
+//     owner belong to a rollout, which wave and target are current, and whether an unclaimed node
+//     has failed.
+//   - Each part of the journal is checked against the rules of the release that wrote it, and each
+//     claim against the rules that it was made under.
+//   - Anything that the journal does not cover is a [Gap], never a [Finding].
+//   - The work for one event is proportional to the pods of one node. All nodes are counted again
+//     only after a rollout or a DaemonSet has changed, when the next node starts.
+//
+// [Auditor] passes each event to the parts below. Most checks are functions that return a
+// description of the problem, or "" if there is none.
+//
+//	cluster, rollout   the rebuilt state
+//	recorder           the findings, and how often each promise was checked
+//	commandLog         the open commands; checks each command and result
+//	start              checks the start of a node against the limits, waves, windows and gates
+//	drainCheck         checks that a node was drained before its upgrade
+//	healthCheck        checks that a node was healthy before its release
+//	gapTracker         the report's gaps
+//	upgradeLog         the report's list of upgrades
 //
 // docs/audit.md lists the checks, and the faults that no journal can show.
 package audit

@@ -10,21 +10,22 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Someone else has drained a1, so it may start beside b1. Once it has, zone a is begun, and a2 comes before b1.
+// Someone else has drained a1, so it may start while b1 is in progress. But if a1 starts first,
+// zone a has begun, and a2 must come before b1.
 func TestADomainIsBegunInTheOrderOfAdmission(t *testing.T) {
 	play := func(admitted ...string) []audit.Finding {
-		s := newStory(audit.Scope{}, func(spec *event.Spec) {
+		s := newScenario(audit.Scope{}, func(spec *event.Spec) {
 			spec.Mode, spec.Topology = event.WhenDrained, []event.Topology{{Key: "zone", OneAtATime: true}}
 		})
 		drained := s.nodes["a1"]
 		drained.Marks.Cordoned = true
-		s.tell(&drained, &event.Progress{Rollout: "os", Node: "a2", Phase: event.Pending, Reason: event.Reason{Code: event.NotDrained}})
+		s.emit(&drained, &event.Progress{Rollout: "os", Node: "a2", Phase: event.Pending, Reason: event.Reason{Code: event.NotDrained}})
 		for _, name := range admitted {
-			s.tell(&event.Progress{Rollout: "os", Node: name, Phase: event.Cordoning, Reason: event.Reason{Code: event.Claiming}, Turn: event.Turn{Digest: "v2"}})
+			s.emit(&event.Progress{Rollout: "os", Node: name, Phase: event.Cordoning, Reason: event.Reason{Code: event.Claiming}, Turn: event.Turn{Digest: "v2"}})
 		}
 		theirs := claim("a1", event.Holder{State: event.StateClaimed, Slotless: true})
 		theirs.Claim.Cordon = event.CordonTheirs
-		s.tell(
+		s.emit(
 			&event.Command{Action: event.PatchNode, Rollout: "os", Node: drained.Ref, Patch: &event.Patch{From: drained.Marks, To: theirs}},
 			&event.Command{Action: event.PatchNode, Rollout: "os", Node: s.nodes["b1"].Ref, Patch: &event.Patch{To: claim("b1", event.Holder{State: event.StateClaimed})}})
 		return s.auditor.Report().Findings

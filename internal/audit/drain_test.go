@@ -12,87 +12,87 @@ import (
 
 var (
 	ownPod = event.Pod{Ref: ref(self.Namespace, self.Name), Node: "a1", Controller: "StatefulSet", Ready: true}
-	// logger stays through a drain, with its one volume.
+	// logger is not evicted, and has one volume.
 	logger = event.Pod{Ref: ref("ns", "logger"), Node: "a1", Controller: "DaemonSet", DaemonSet: "logs", VolumeClaims: []string{"logs"}}
 )
 
-// step reads a1, and takes the step on it.
-func (s *story) step(found event.LiveRead, meanwhile ...event.Body) uint64 {
+// step does a live read of a1, and then starts its upgrade.
+func (s *scenario) step(found event.LiveRead, meanwhile ...event.Body) uint64 {
 	s.read("a1", found, meanwhile...)
 	return s.instruct("a1", "1", event.Baseline{Network: true})
 }
 
-func (s *story) useVolumes(names ...string) {
+func (s *scenario) useVolumes(names ...string) {
 	s.editNode("a1", func(n *event.Node) { n.VolumesInUse = names })
 }
 
 func TestAPodHasLeftWhenItsObjectAndItsVolumesAreGone(t *testing.T) {
-	testClauses(t, audit.DrainedFirst, byClaim, []clause{
-		{"pod ns/db had to leave", func(s *story, broken bool) uint64 {
-			s.take("a1")
+	testRules(t, audit.DrainedFirst, byClaim, []ruleCase{
+		{"pod ns/db had to leave", func(s *scenario, broken bool) uint64 {
+			s.claimNode("a1")
 			db := event.Pod{Ref: ref("ns", "db"), Node: "a1", Controller: "StatefulSet", Finished: true, Terminating: true}
-			s.tell(&db, &event.Pod{Ref: ref("ns", "report"), Node: "a1", Controller: "Job", Finished: true})
+			s.emit(&db, &event.Pod{Ref: ref("ns", "report"), Node: "a1", Controller: "Job", Finished: true})
 			if !broken {
-				s.tell(gone(db))
+				s.emit(gone(db))
 			}
 			return s.step(event.LiveRead{})
 		}},
-		{"volume read was still in use", func(s *story, broken bool) uint64 {
-			s.take("a1")
+		{"volume read was still in use", func(s *scenario, broken bool) uint64 {
+			s.claimNode("a1")
 			if broken {
 				return s.step(event.LiveRead{Volumes: []string{"read"}})
 			}
 			return s.step(event.LiveRead{})
 		}},
-		{"volume overlooked was still in use", func(s *story, broken bool) uint64 {
-			s.take("a1")
+		{"volume overlooked was still in use", func(s *scenario, broken bool) uint64 {
+			s.claimNode("a1")
 			if s.useVolumes("overlooked"); !broken {
 				s.useVolumes()
 			}
 			return s.step(event.LiveRead{VolumesUnknown: broken})
 		}},
-		{"volumes db, logs were in use before the step, and the pods that stayed had claims for only 1", func(s *story, broken bool) uint64 {
-			s.take("a1")
-			s.tell(new(logger))
+		{"volumes db, logs were in use before the step, and the pods that stayed had claims for only 1", func(s *scenario, broken bool) uint64 {
+			s.claimNode("a1")
+			s.emit(new(logger))
 			if s.useVolumes("db", "logs"); !broken {
 				s.useVolumes("logs")
 			}
 			return s.step(event.LiveRead{Running: []event.UID{logger.UID}})
 		}},
-		{"rollbook's own pod rollbook/rollbook-0 could move to b2", func(s *story, broken bool) uint64 {
-			s.take("a1")
+		{"rollbook's own pod rollbook/rollbook-0 could move to b2", func(s *scenario, broken bool) uint64 {
+			s.claimNode("a1")
 			own := ownPod
 			if !broken {
 				own.Node = "b2"
 			}
-			s.tell(&event.OwnPlacement{Pod: everywhere}, &own)
+			s.emit(&event.OwnPlacement{Pod: everywhere}, &own)
 			return s.step(event.LiveRead{})
 		}},
 	})
 }
 
-func TestAVolumeThatMayBeAnotherPodsHoldsNothingUp(t *testing.T) {
-	for name, play := range map[string]func(*story){
-		"the claims of a pod that stays cannot be read": func(s *story) {
-			s.tell(new(logger))
+func TestVolumeThatMayBelongToARemainingPodIsIgnored(t *testing.T) {
+	for name, play := range map[string]func(*scenario){
+		"the claims of a pod that stays cannot be read": func(s *scenario) {
+			s.emit(new(logger))
 			s.useVolumes("db", "logs")
 			s.step(event.LiveRead{Running: []event.UID{logger.UID}, VolumesUnknown: true})
 		},
-		"a pod that stays has a disk without a claim": func(s *story) {
+		"a pod that stays has a disk without a claim": func(s *scenario) {
 			inline := logger
 			inline.VolumeClaims, inline.InlineDisk = nil, true
-			s.tell(&inline)
+			s.emit(&inline)
 			s.useVolumes("disk")
 			s.step(event.LiveRead{Running: []event.UID{logger.UID}, VolumesUnknown: true})
 		},
-		"it came into use during the read": func(s *story) {
+		"it came into use during the read": func(s *scenario) {
 			n := s.nodes["a1"]
 			n.VolumesInUse = []string{"logs"}
 			s.step(event.LiveRead{}, &n)
 		},
 	} {
-		s := storyUnder(event.KubeletRules, event.KubeletRules)
-		s.take("a1")
+		s := scenarioWithRules(event.KubeletRules, event.KubeletRules)
+		s.claimNode("a1")
 		play(s)
 		report := s.auditor.Report()
 		assert.Empty(t, report.Findings, name)
@@ -101,34 +101,34 @@ func TestAVolumeThatMayBeAnotherPodsHoldsNothingUp(t *testing.T) {
 }
 
 func TestRollbooksOwnPodMayStayWhereItCannotMove(t *testing.T) {
-	others := func(edit func(*event.Node)) func(*story) {
-		return func(s *story) {
+	others := func(edit func(*event.Node)) func(*scenario) {
+		return func(s *scenario) {
 			for _, name := range []string{"a2", "b1", "b2"} {
 				s.editNode(name, edit)
 			}
 		}
 	}
-	for name, pin := range map[string]func(*story){
-		"it has a problem":               func(s *story) { s.tell(&event.OwnPlacement{Problem: "no volume"}) },
-		"a new process has not said yet": func(s *story) { s.boot() },
-		"its volume fits no other node":  func(s *story) { s.tell(&event.OwnPlacement{Pod: everywhere, Volumes: []event.Placement{{}}}) },
+	for name, pin := range map[string]func(*scenario){
+		"it has a problem":               func(s *scenario) { s.emit(&event.OwnPlacement{Problem: "no volume"}) },
+		"a new process has not said yet": func(s *scenario) { s.boot() },
+		"its volume fits no other node":  func(s *scenario) { s.emit(&event.OwnPlacement{Pod: everywhere, Volumes: []event.Placement{{}}}) },
 		"the others are down":            others(func(n *event.Node) { n.Ready = false }),
 		"the others are cordoned":        others(func(n *event.Node) { n.Marks.Cordoned = true }),
 		"the others are being removed":   others(func(n *event.Node) { n.Leaving = true }),
 		"the others have failed":         others(func(n *event.Node) { n.Marks = claim(n.Name, event.Holder{State: event.StateFailed}) }),
-		"the drain does not cover it": func(s *story) {
+		"the drain does not cover it": func(s *scenario) {
 			s.rollout.Spec.Drain.Only = &event.PodFilter{Resources: []string{"nvidia.com/gpu"}}
-			s.tell(new(s.rollout))
+			s.emit(new(s.rollout))
 		},
-		"the drain may not delete its emptyDir": func(s *story) {
+		"the drain may not delete its emptyDir": func(s *scenario) {
 			own := ownPod
 			own.EmptyDir = true
-			s.tell(&own)
+			s.emit(&own)
 		},
 	} {
-		s := storyUnder(event.KubeletRules, event.KubeletRules)
-		s.take("a1")
-		s.tell(&event.OwnPlacement{Pod: everywhere}, new(ownPod))
+		s := scenarioWithRules(event.KubeletRules, event.KubeletRules)
+		s.claimNode("a1")
+		s.emit(&event.OwnPlacement{Pod: everywhere}, new(ownPod))
 		pin(s)
 		s.step(event.LiveRead{Running: []event.UID{ownPod.UID}})
 		assert.Empty(t, s.auditor.Report().Findings, name)
@@ -136,11 +136,11 @@ func TestRollbooksOwnPodMayStayWhereItCannotMove(t *testing.T) {
 }
 
 func TestAnUpgradedNodeKeepsNoKeepOffTaint(t *testing.T) {
-	s := storyUnder(event.KubeletRules, event.KubeletRules)
-	s.take("a1")
+	s := scenarioWithRules(event.KubeletRules, event.KubeletRules)
+	s.claimNode("a1")
 	s.patch("a1", event.Marks{KeepOff: true})
-	s.take("a2")
-	s.hold("a2", event.Holder{State: event.StateChanged})
+	s.claimNode("a2")
+	s.writeClaim("a2", event.Holder{State: event.StateChanged})
 	sequence := s.patch("a2", event.Marks{KeepOff: true})
 
 	findings := s.auditor.Report().Findings
@@ -149,30 +149,30 @@ func TestAnUpgradedNodeKeepsNoKeepOffTaint(t *testing.T) {
 	assert.Equal(t, sequence, findings[0].Sequence)
 }
 
-func TestARowIsWholeAcrossRollbooksOwnMove(t *testing.T) {
-	s := storyUnder(event.KubeletRules, event.KubeletRules)
+func TestUpgradeIsCompleteAfterRollbookMovesItsOwnPod(t *testing.T) {
+	s := scenarioWithRules(event.KubeletRules, event.KubeletRules)
 	node, optedOut := s.nodes["a1"].Ref, event.ScaleDownValues{ClusterAutoscaler: "false"}
 	s.editNode("a1", func(n *event.Node) { n.Marks.ScaleDownValues = optedOut })
-	s.tell(&event.Server{Version: "v1.34.3"}, &event.OwnPlacement{Pod: everywhere}, new(ownPod))
-	started := s.take("a1")
+	s.emit(&event.Server{Version: "v1.34.3"}, &event.OwnPlacement{Pod: everywhere}, new(ownPod))
+	started := s.claimNode("a1")
 	marks := s.nodes["a1"].Marks
 	marks.KeepOff = true
 	s.patch("a1", marks)
 	evict := &event.Command{Action: event.Evict, Rollout: "os", Node: node, Holder: "os", Object: ownPod.Ref}
-	s.tell(evict)
-	s.tell(&event.Result{CommandRef: evict.Ref(), Outcome: event.Done}, &event.Stopped{})
+	s.emit(evict)
+	s.emit(&event.Result{CommandRef: evict.Ref(), Outcome: event.Done}, &event.Stopped{})
 
 	moved := ownPod
 	moved.UID, moved.Node = "moved", "b1"
 	s.boot(&event.OwnPlacement{Pod: everywhere}, gone(ownPod), &moved)
-	s.take("a1")
+	s.claimNode("a1")
 	s.step(event.LiveRead{})
 	s.reboot("a1")
 	kept := &event.Job{Ref: ref(self.Namespace, "kept"), Node: node, Rollout: s.rollout.Ref, Succeeded: true, Ended: s.last.Time}
-	s.tell(kept)
+	s.emit(kept)
 	s.patch("a1", event.Marks{ScaleDownValues: optedOut})
-	s.tell(&event.Run{Rollout: "os", Number: 1, Target: s.standing.Target, Outcome: event.RunComplete})
-	s.tell(&event.Command{Action: event.DeleteJob, Rollout: "os", Node: node, Object: kept.Ref}, &event.Gone{Kind: event.Jobs, Ref: kept.Ref})
+	s.emit(&event.Run{Rollout: "os", Number: 1, Target: s.status.Target, Outcome: event.RunComplete})
+	s.emit(&event.Command{Action: event.DeleteJob, Rollout: "os", Node: node, Object: kept.Ref}, &event.Gone{Kind: event.Jobs, Ref: kept.Ref})
 
 	report := s.auditor.Report()
 	assert.Empty(t, report.Findings)

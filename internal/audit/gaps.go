@@ -8,101 +8,101 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// coverage is when the journal had the cluster in view.
-type coverage struct {
+// gapTracker finds the periods in which the journal does not show what happened in the cluster.
+type gapTracker struct {
+	*cluster
 	leading bool
 	synced  [event.RequiredKinds]bool
-	// blind is the gap that has not ended, and stopped is set from a clean stop until the next start.
-	blind   *Gap
+	// openGap is the gap that has not ended yet. stopped is set from a clean stop until the next start.
+	openGap *Gap
 	stopped bool
-	// dropped is the last event that retention has taken.
-	dropped Moment
 	gaps    []Gap
 }
 
-func (c *coverage) inView() bool { return c.leading && !slices.Contains(c.synced[:], false) }
+func (t *gapTracker) isSynced() bool { return t.leading && !slices.Contains(t.synced[:], false) }
 
-func (c *coverage) trackView(body event.Body) {
+func (t *gapTracker) trackSync(body event.Body) {
 	switch b := body.(type) {
 	case *event.Started, *event.Stopped:
-		c.leading, c.synced = false, [event.RequiredKinds]bool{}
+		t.leading, t.synced = false, [event.RequiredKinds]bool{}
 	case *event.Lease:
-		c.leading, c.synced = b.Held, [event.RequiredKinds]bool{}
+		t.leading, t.synced = b.Held, [event.RequiredKinds]bool{}
 	case *event.View:
 		if i := slices.Index(event.Kinds[:event.RequiredKinds], b.Kind); i >= 0 {
-			c.synced[i] = b.Synced
+			t.synced[i] = b.Synced
 		}
 	}
 }
 
-func (a *Auditor) watchCoverage(body event.Body, before Moment) {
-	a.trackView(body)
+func (t *gapTracker) apply(body event.Body, before Moment) {
+	t.trackSync(body)
 	switch b := body.(type) {
 	case *event.Started:
-		a.forgetful = false
 		if before.Sequence != 0 {
-			a.goBlind(Downtime, before, cmp.Or(when(a.stopped, "rollbook was stopped"), "rollbook ended without a word, at some time in this span"))
+			t.startGap(Downtime, before, cmp.Or(when(t.stopped, "rollbook was stopped"), "rollbook ended without a word, at some time in this span"))
 		}
-		a.stopped = false
+		t.stopped = false
 	case *event.Stopped:
-		a.stopped = true
+		t.stopped = true
 	case *event.Lease:
 		if !b.Held {
-			a.goBlind(NoView, a.now, "rollbook did not hold the Lease")
+			t.startGap(NoView, t.now, "rollbook did not hold the Lease")
 		}
 	case *event.View:
 		if !b.Synced && slices.Contains(event.Kinds[:event.RequiredKinds], b.Kind) {
-			a.goBlind(NoView, a.now, fmt.Sprintf("rollbook could not watch %s%s", b.Kind, when(b.Detail != "", ": "+b.Detail)))
-		} else if a.blind != nil && a.inView() {
-			a.blind.To = a.now
-			a.gaps, a.blind = append(a.gaps, *a.blind), nil
+			t.startGap(NoView, t.now, fmt.Sprintf("rollbook could not watch %s%s", b.Kind, when(b.Detail != "", ": "+b.Detail)))
+		} else if t.openGap != nil && t.isSynced() {
+			t.openGap.To = t.now
+			t.gaps, t.openGap = append(t.gaps, *t.openGap), nil
 		}
 	case *event.JournalGap:
-		a.seeJournalGap(b)
+		t.addJournalGap(b)
 	}
 }
 
-// goBlind keeps the beginning of a gap that is open already, and calls it downtime if any of it was.
-func (a *Auditor) goBlind(kind GapKind, from Moment, detail string) {
-	if a.blind == nil {
-		a.blind = &Gap{Kind: kind, From: from, Detail: detail}
+// startGap opens a gap. If one is already open it keeps its start, and becomes Downtime if any part of it is.
+func (t *gapTracker) startGap(kind GapKind, from Moment, detail string) {
+	if t.openGap == nil {
+		t.openGap = &Gap{Kind: kind, From: from, Detail: detail}
 	} else if kind == Downtime {
-		a.blind.Kind, a.blind.Detail = kind, detail
+		t.openGap.Kind, t.openGap.Detail = kind, detail
 	}
 }
 
-func (a *Auditor) seeJournalGap(b *event.JournalGap) {
-	gap := Gap{Kind: OlderJournal, To: a.now, Detail: fmt.Sprintf("this journal was restored from a backup, and lacks what followed it up to the former sequence %d", b.Sequence)}
+func (t *gapTracker) addJournalGap(b *event.JournalGap) {
+	gap := Gap{Kind: OlderJournal, To: t.now, Detail: fmt.Sprintf("this journal was restored from a backup, and lacks what followed it up to the former sequence %d", b.Sequence)}
 	if b.Lost {
 		gap.Kind, gap.Detail = LostJournal, fmt.Sprintf("another journal, %s, was in use before, and had reached sequence %d", b.Journal, b.Sequence)
 	}
-	if a.blind != nil {
-		gap.From = a.blind.From
+	if t.openGap != nil {
+		gap.From = t.openGap.From
 	}
-	a.gaps = append(a.gaps, gap)
-	// The events that are missing may have resumed these Jobs.
-	clear(a.suspended)
+	t.gaps = append(t.gaps, gap)
 }
 
-// gapsDuring returns every gap or, for one run, those that touch it.
-func (a *Auditor) gapsDuring(runs []Run) []Gap {
+// during returns all gaps or, if the scope is one run, those that overlap it.
+func (t *gapTracker) during(scope Scope, runs []Run) []Gap {
 	gaps := []Gap{}
-	if a.dropped.Sequence != 0 {
-		gaps = append(gaps, Gap{Kind: Retention, To: a.dropped, Detail: "retention has dropped the events up to here; the snapshot in their place is taken on trust"})
+	if t.dropped.Sequence != 0 {
+		gaps = append(gaps, Gap{Kind: Retention, To: t.dropped, Detail: "retention has dropped the events up to here; the snapshot in their place is taken on trust"})
 	}
-	gaps = append(gaps, a.gaps...)
-	// After a clean stop the journal simply ends.
-	if a.blind != nil && (!a.stopped || a.blind.Kind != NoView || a.blind.From.Sequence+1 < a.now.Sequence) {
-		gaps = append(gaps, *a.blind)
+	gaps = append(gaps, t.gaps...)
+	// A clean stop at the very end of the journal is not a gap.
+	if t.openGap != nil && (!t.stopped || t.openGap.Kind != NoView || t.openGap.From.Sequence+1 < t.now.Sequence) {
+		gaps = append(gaps, *t.openGap)
 	}
-	if a.scope.Run == 0 {
+	if scope.Run == 0 {
 		return gaps
 	}
 	return slices.DeleteFunc(gaps, func(g Gap) bool {
 		return !slices.ContainsFunc(runs, func(r Run) bool {
-			// The first run of a journal may have begun in the one that was lost.
+			// A journal's first run may have begun in a journal that was lost.
 			carriedOver := (g.Kind == LostJournal || g.Kind == UnknownClaim) && r.Run == 1
 			return (g.To.Sequence == 0 || r.Started <= g.To.Time || carriedOver) && (r.Ended == 0 || g.From.Time <= r.Ended)
 		})
 	})
+}
+
+func (t *gapTracker) addUnknownClaim(node string) {
+	t.gaps = append(t.gaps, Gap{Kind: UnknownClaim, From: t.now, To: t.now, Detail: "node " + node + " has a claim whose start is not in this journal"})
 }

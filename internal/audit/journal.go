@@ -9,7 +9,7 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-// Journal audits a journal that nothing writes to. Reading checks its hash chain.
+// Journal audits a journal that is not being written to. Reading it also checks its hash chain.
 func Journal(ctx context.Context, j *journal.Journal, scope Scope) (*Report, error) {
 	a, info := New(scope), j.Info()
 	snapshots, err := findSnapshots(j)
@@ -19,7 +19,8 @@ func Journal(ctx context.Context, j *journal.Journal, scope Scope) (*Report, err
 	if err != nil {
 		return nil, err
 	}
-	// repeats are the records that the last snapshot says come next.
+	// A snapshot ends with copies of the events that were appended while it was written. repeats
+	// are the copies that have yet to be compared with their originals.
 	var repeats [][]byte
 	compare := func(after uint64) (err error) {
 		for ; err == nil && len(snapshots) > 0 && snapshots[0].through <= after; snapshots = snapshots[1:] {
@@ -40,7 +41,7 @@ func Journal(ctx context.Context, j *journal.Journal, scope Scope) (*Report, err
 		a.Apply(e)
 		if len(repeats) > 0 {
 			if !bytes.Equal(repeats[0], r.Data) {
-				a.about(nil, "").broke(Replay, "the next snapshot repeats this event otherwise than it was recorded")
+				a.about(nil, "").violation(Replay, "the next snapshot repeats this event otherwise than it was recorded")
 			}
 			repeats = repeats[1:]
 		}
@@ -57,8 +58,8 @@ func Journal(ctx context.Context, j *journal.Journal, scope Scope) (*Report, err
 	return report, nil
 }
 
-// beginAt takes the snapshot that stands for what retention has dropped. The events
-// that it repeats have outlasted their segment, and are judged like any others.
+// beginAt restores the snapshot that replaces the segments which retention has deleted. The copies
+// of events at its end are checked like any other events.
 func (a *Auditor) beginAt(j *journal.Journal, s storedSnapshot) error {
 	repeats, err := s.read(j, a.Restore)
 	if err != nil {

@@ -13,21 +13,22 @@ var errEnough = errors.New("the rest of the segment is not needed")
 
 var checkpoint = []event.Body{&event.Checkpoint{}}
 
-// storedSnapshot restates the state as of through, and then repeats the events up to base,
-// the last before its segment.
+// storedSnapshot locates a snapshot. It has the state as of sequence through, followed by copies of
+// the events up to base, which is the last sequence before its segment.
 type storedSnapshot struct {
 	through, base uint64
-	// within is a sequence by which to ask for its segment.
+	// within is the sequence to pass to Journal.Restore to get this snapshot's segment.
 	within uint64
 }
 
-// findSnapshots returns the journal's snapshots, oldest first. Each names the last sequence of the segment before.
+// findSnapshots returns the journal's snapshots, oldest first. It walks backwards, since each
+// snapshot's base is in the previous segment.
 func findSnapshots(j *journal.Journal) (found []storedSnapshot, err error) {
 	first := j.Info().First
 	for within := uint64(0); ; {
 		s, repeats := storedSnapshot{within: within}, uint64(0)
 		err := s.records(j, func(r journal.Record, repeated bool) error {
-			s.base, repeats = r.Sequence, repeats+uint64(one(repeated))
+			s.base, repeats = r.Sequence, repeats+uint64(oneIf(repeated))
 			return nil
 		})
 		if err != nil || s.base == 0 {
@@ -41,7 +42,7 @@ func findSnapshots(j *journal.Journal) (found []storedSnapshot, err error) {
 	}
 }
 
-// read visits the restated state, and returns the records that are repeated after it.
+// read visits the events of the snapshot's state, and returns the copied records that follow them.
 func (s storedSnapshot) read(j *journal.Journal, visit func(event.Event)) (repeats [][]byte, err error) {
 	err = s.records(j, func(r journal.Record, repeated bool) error {
 		if repeated {

@@ -37,7 +37,7 @@ func checked(r *audit.Report, p audit.Promise) (n int) {
 	return n
 }
 
-func TestARecordedJournalPassesWholeAndAfterRetention(t *testing.T) {
+func TestRecordedJournalPassesBeforeAndAfterRetention(t *testing.T) {
 	whole, err := audit.Journal(t.Context(), open(t, recorded), audit.Scope{})
 	require.NoError(t, err)
 	assert.Empty(t, whole.Findings)
@@ -58,8 +58,8 @@ func TestARecordedJournalPassesWholeAndAfterRetention(t *testing.T) {
 	assert.Equal(t, whole.Runs, rest.Runs)
 }
 
-// rewrite copies the recorded journal with one snapshot, which is made while the next batches are appended.
-// forge may change the records that the snapshot yields after the state.
+// rewrite copies the recorded journal with one snapshot, which is taken while further batches are
+// appended. forge may change the copied records at the snapshot's end.
 func rewrite(t *testing.T, through int, forge func(repeats [][]byte) [][]byte) string {
 	var batches [][][]byte
 	var batch [][]byte
@@ -96,7 +96,7 @@ func rewrite(t *testing.T, through int, forge func(repeats [][]byte) [][]byte) s
 	return dir
 }
 
-func TestASnapshotMadeBesideAppendsPassesWholeAndAfterRetention(t *testing.T) {
+func TestSnapshotTakenDuringAppendsPassesBeforeAndAfterRetention(t *testing.T) {
 	want, err := history.Restore(open(t, recorded), 0)
 	require.NoError(t, err)
 	for _, percent := range []int{10, 30, 50, 70} {
@@ -138,7 +138,7 @@ func fleet(b *testing.B) string {
 	j, err := journal.Open(dir, journal.Options{})
 	require.NoError(b, err)
 	var records [][]byte
-	s := &story{nodes: map[string]event.Node{}, record: func(e event.Event) {
+	s := &scenario{nodes: map[string]event.Node{}, record: func(e event.Event) {
 		record, err := event.Encode(e)
 		require.NoError(b, err)
 		if records = append(records, record); len(records) == 5000 {
@@ -146,7 +146,7 @@ func fleet(b *testing.B) string {
 			records = nil
 		}
 	}}
-	s.tell(&event.Rollout{Ref: event.Ref{Name: "os", UID: "os"}, Spec: event.Spec{
+	s.emit(&event.Rollout{Ref: event.Ref{Name: "os", UID: "os"}, Spec: event.Spec{
 		Version: &event.VersionSpec{}, Mode: event.Drain, MaxParallel: event.Amount{Value: 1}, MaxUnavailable: event.Amount{Value: 1},
 		Topology: []event.Topology{{Key: "zone", OneAtATime: true}},
 	}})
@@ -157,16 +157,16 @@ func fleet(b *testing.B) string {
 	for n := range nodes {
 		name := fmt.Sprint("node-", n)
 		s.nodes[name] = event.Node{Ref: event.Ref{Name: name, UID: event.UID(name)}, Ready: true, Labels: event.Labels{{Key: "zone", Value: fmt.Sprint(n % 3)}}}
-		s.tell(new(s.nodes[name]))
+		s.emit(new(s.nodes[name]))
 		for i := range pods {
-			s.tell(&event.Pod{Ref: podOf(name, i), Node: name, Controller: "ReplicaSet", Ready: true})
+			s.emit(&event.Pod{Ref: podOf(name, i), Node: name, Controller: "ReplicaSet", Ready: true})
 		}
 	}
 	for n := range nodes {
 		name := fmt.Sprint("node-", n)
 		s.upgrade(name)
 		for i := range pods {
-			s.tell(&event.Gone{Kind: event.Pods, Ref: podOf(name, i), Node: name})
+			s.emit(&event.Gone{Kind: event.Pods, Ref: podOf(name, i), Node: name})
 		}
 	}
 	require.NoError(b, j.Append(records))

@@ -8,17 +8,17 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// judgePatch judges all of a patch but its starts.
-func (a *Auditor) judgePatch(n *node, c *event.Command) {
-	s, from, to := a.aboutCommand(c.Rollout, c), n.Marks, c.Patch.To
+// checkPatch checks everything about a patch except the nodes that it starts, which checkStarts covers.
+func (l *commandLog) checkPatch(n *node, c *event.Command) {
+	s, from, to := l.aboutCommand(c.Rollout, c), n.Marks, c.Patch.To
 	s.check(Once, cmp.Or(
 		when(n.patch != nil, "the node was patched while an earlier patch could still land"),
 		when(!c.Patch.From.Equal(from), "the patch is not guarded by the marks that the node had")))
 	if c.Patch.ChangesClaimOrCordon() {
-		s.check(OwnCordon, a.misusesCordon(n, to))
+		s.check(OwnCordon, l.cordonProblem(n, to))
 	}
-	if to.Claim != nil && to.Claim.ID == n.void {
-		n.void = ""
+	if to.Claim != nil && to.Claim.ID == n.cancelledClaim {
+		n.cancelledClaim = ""
 	}
 	if from.Claim == nil {
 		return
@@ -28,16 +28,16 @@ func (a *Auditor) judgePatch(n *node, c *event.Command) {
 	}
 	for i := range from.Claim.Holders {
 		before := &from.Claim.Holders[i]
-		s := a.aboutCommand(before.Rollout, c)
+		s := l.aboutCommand(before.Rollout, c)
 		if after := to.Claim.Holder(before.UID); after == nil {
-			s.judgeRelease(n, before, to)
-		} else if r := a.holding(before); r != nil {
-			s.judgeAdvance(r, n, before, after)
+			s.checkRelease(n, before, to)
+		} else if r := l.rolloutOf(before); r != nil {
+			s.checkHolderChange(r, n, before, after)
 		}
 	}
 }
 
-func (a *Auditor) misusesCordon(n *node, to event.Marks) string {
+func (c *cluster) cordonProblem(n *node, to event.Marks) string {
 	from := n.Marks
 	ours := from.Claim != nil && from.Claim.Cordon == event.CordonOurs
 	switch takes := to.Claim != nil && to.Claim.Cordon == event.CordonOurs; {
@@ -56,36 +56,36 @@ func (a *Auditor) misusesCordon(n *node, to event.Marks) string {
 	case to.State != "":
 		return "the node was released with rollbook's state label on it"
 	}
-	// A drain that is given up loses the keep-off taint one patch later.
+	// After a drain is given up, the keep-off taint is removed one patch later.
 	tainted := to.Outdated || to.KeepOff && from.Claim.State() != event.StateClaimed
-	return when(tainted && !a.pending(n), "the node was released with rollbook's taint on it")
+	return when(tainted && !c.isPending(n), "the node was released with rollbook's taint on it")
 }
 
-// pending reports whether some rollout has yet to take the node.
-func (a *Auditor) pending(n *node) bool {
-	for _, r := range a.rollouts {
-		if row := r.rows[n.Name]; row != nil && row.Phase == event.Pending {
+// isPending reports whether the node is Pending in some rollout.
+func (c *cluster) isPending(n *node) bool {
+	for _, r := range c.rollouts {
+		if progress := r.progress[n.Name]; progress != nil && progress.Phase == event.Pending {
 			return true
 		}
 	}
 	return false
 }
 
-// judgeAdvance judges a change to a holder that stays in the claim.
-func (s subject) judgeAdvance(r *rollout, n *node, before, after *event.Holder) {
+// checkHolderChange checks a patch that changes a holder and keeps it in the claim.
+func (s subject) checkHolderChange(r *rollout, n *node, before, after *event.Holder) {
 	if before.State == event.StateClaimed && after.State == event.StateChanged {
-		s.check(Controls, r.stopped())
+		s.check(Controls, r.pausedOrAborted())
 	}
 	if s.rulesOf(before) >= event.KubeletRules {
-		s.judgeBaselineKept(before, after)
+		s.checkBaselineKept(before, after)
 	}
 	if step := after.Step; step != nil {
 		switch fresh := before.Step == nil || before.Step.Task.ID != step.Task.ID; {
 		case fresh && step.Task.Template == "":
-			// For an agent, this patch is the step.
-			s.judgeReadiness(r, n, after, n.hold(r.UID).reading)
+			// With an agent, this patch itself starts the upgrade.
+			s.checkBeforeStep(r, n, after, n.attempt(r.UID).liveRead)
 		case !fresh && step.Task.Done && !before.Step.Task.Done:
-			s.check(HealthyFirst, s.unproven(n, step))
+			s.check(HealthyFirst, s.stepNotProven(n, step))
 		}
 	}
 	if check := after.Validation; check != nil && check.Done && (before.Validation == nil || !before.Validation.Done) {
@@ -98,25 +98,25 @@ func (c *cluster) succeeded(e *event.NodeTask) bool {
 	return job != nil && job.Succeeded
 }
 
-// unproven says why a step should not have been taken to have worked.
-func (c *cluster) unproven(n *node, step *event.Step) string {
+// stepNotProven returns a problem if the facts do not show that a step has worked.
+func (c *cluster) stepNotProven(n *node, step *event.Step) string {
 	rebooted := n.BootID != step.BootID
 	switch step.Verify {
 	case event.ByKubelet:
-		early := c.rules >= event.KubeletRules && earlyBuild.MatchString(n.Version) && !earlyBuild.MatchString(step.Version)
+		early := c.rules >= event.KubeletRules && preRelease.MatchString(n.Version) && !preRelease.MatchString(step.Version)
 		return when(early || !sameRelease(n.Version, step.Version), "the step was taken to have worked while the kubelet was at "+n.Version)
 	case event.ByReboot:
 		return when(!rebooted, "the step was taken to have worked though the node had not rebooted")
 	}
 	said := c.succeeded(&step.Task) || step.Task.Template == "" && n.Marks.Agent.Status == event.AgentDone
-	// A reboot can cut off a step that was asked for on a node which had the version already.
+	// A reboot can interrupt the step before it reports. That is accepted if the node has the version.
 	return when(!said && (!rebooted || !sameRelease(n.Version, step.Version)), "the step was taken to have worked, and had not said so")
 }
 
-// earlyBuild matches the version of an alpha, a beta or a release candidate.
-var earlyBuild = regexp.MustCompile(`^[^-+]*-(alpha|beta|rc)([^a-z]|$)`)
+// preRelease matches the version of an alpha, a beta or a release candidate.
+var preRelease = regexp.MustCompile(`^[^-+]*-(alpha|beta|rc)([^a-z]|$)`)
 
-// sameRelease leaves out the suffixes, in which distributions put their names.
+// sameRelease compares two versions without their suffixes, such as +k3s1.
 func sameRelease(x, y string) bool {
 	release := func(version string) string {
 		version, _, _ = strings.Cut(strings.ReplaceAll(strings.TrimSpace(version), "+", "-"), "-")

@@ -10,15 +10,15 @@ import (
 )
 
 func TestAReplacedPodThatHasEndedMustAlsoBeGone(t *testing.T) {
-	testClauses(t, audit.HealthyFirst, byClaim, []clause{
-		{"pod gpu/old was to be replaced, and had ended but was still there", func(s *story, broken bool) uint64 {
+	testRules(t, audit.HealthyFirst, byClaim, []ruleCase{
+		{"pod gpu/old was to be replaced, and had ended but was still there", func(s *scenario, broken bool) uint64 {
 			s.rollDriver()
-			s.take("a1")
+			s.claimNode("a1")
 			old := event.Pod{Ref: ref("gpu", "old"), Node: "a1", Finished: true, Terminating: true}
-			s.tell(&old)
-			s.hold("a1", event.Holder{State: event.StateChanged, Replacing: []event.Replacement{{Pod: old.UID}}})
+			s.emit(&old)
+			s.writeClaim("a1", event.Holder{State: event.StateChanged, Replacing: []event.Replacement{{Pod: old.UID}}})
 			if !broken {
-				s.tell(gone(old))
+				s.emit(gone(old))
 			}
 			return s.release("a1")
 		}},
@@ -43,14 +43,14 @@ func TestAPodIsCurrentByItsTemplateOrItsGeneration(t *testing.T) {
 		"the generation, with another image":   {event.KubeletRules, otherImage, "2", false},
 		"the generation, in the first release": {0, rewritten, "2", false},
 	} {
-		s := storyUnder(c.rules, c.rules)
+		s := scenarioWithRules(c.rules, c.rules)
 		s.rollDriver()
 		c.revision.Ref, c.revision.DaemonSet, c.revision.Hash = ref("gpu", "driver-a"), driver.UID, "a"
 		pod := driverPod("a1")
 		pod.Revision, pod.Labels = "a", event.Labels{{Key: "pod-template-generation", Value: c.generation}}
-		s.tell(&c.revision, &event.Revision{Ref: ref("gpu", "driver-b"), DaemonSet: driver.UID, Hash: "b", Number: 2, Template: driver.Template}, &pod)
-		s.take("a1")
-		s.hold("a1", event.Holder{State: event.StateChanged, Replacing: []event.Replacement{{Pod: "old"}}})
+		s.emit(&c.revision, &event.Revision{Ref: ref("gpu", "driver-b"), DaemonSet: driver.UID, Hash: "b", Number: 2, Template: driver.Template}, &pod)
+		s.claimNode("a1")
+		s.writeClaim("a1", event.Holder{State: event.StateChanged, Replacing: []event.Replacement{{Pod: "old"}}})
 		s.release("a1")
 
 		if findings := s.auditor.Report().Findings; c.current {

@@ -5,7 +5,7 @@ import "github.com/rollbook/rollbook/internal/event"
 // Promise is the name of something that is checked.
 type Promise string
 
-// The promises of docs/guarantees.md, and then the rules of a rollout's own spec.
+// The promises in docs/guarantees.md, followed by the rules that come from a rollout's spec.
 const (
 	WriteAhead   Promise = "WriteAhead"
 	Once         Promise = "Once"
@@ -24,7 +24,7 @@ const (
 	Controls     Promise = "Controls"
 )
 
-var checks = []Check{
+var allChecks = []Check{
 	{Promise: WriteAhead, Of: "results and Jobs"},
 	{Promise: Once, Of: "patches and steps"},
 	{Promise: Budget, Of: "starts"},
@@ -48,40 +48,40 @@ type Scope struct {
 	Run     int    `json:"run,omitempty"`
 }
 
-func (s Scope) holds(rollout string, run int) bool {
+func (s Scope) includes(rollout string, run int) bool {
 	return (s.Rollout == "" || s.Rollout == rollout) && (s.Run == 0 || s.Run == run)
 }
 
 // Report is what an audit found.
 type Report struct {
 	Scope
-	// Passed is set if no promise was broken. There may be gaps all the same.
+	// Passed is set if no promise was broken. There may still be gaps.
 	Passed  bool   `json:"passed"`
 	Journal string `json:"journal,omitempty"`
 	Head    string `json:"head,omitempty"`
-	// First and Last are the events that were read.
+	// First and Last are the first and last events that were read.
 	First  Moment  `json:"first"`
 	Last   Moment  `json:"last"`
 	Checks []Check `json:"checks"`
-	// Findings are the first maxFindings. Checks count them all.
+	// Findings has at most maxFindings entries. Checks counts all of them.
 	Findings []Finding  `json:"findings"`
 	Gaps     []Gap      `json:"gaps"`
 	Runs     []Run      `json:"runs"`
 	Upgrades []*Upgrade `json:"upgrades"`
-	// Rollouts are all that the journal names, whatever the scope.
+	// Rollouts has every rollout in the journal, including those outside the scope.
 	Rollouts []string `json:"-"`
 }
 
-// maxFindings bounds a report on a journal in which one fault repeats.
+// maxFindings limits the report's size if one fault repeats.
 const maxFindings = 1000
 
-// Moment is an event's place and time.
+// Moment is an event's sequence and time.
 type Moment struct {
 	Sequence uint64     `json:"sequence"`
 	Time     event.Time `json:"time,omitzero"`
 }
 
-// Check says how often a promise was put to the test.
+// Check says how often a promise was checked, and how often it was broken.
 type Check struct {
 	Promise Promise `json:"promise"`
 	Checked int     `json:"checked"`
@@ -100,7 +100,7 @@ type Finding struct {
 	Detail  string `json:"detail"`
 }
 
-// GapKind is why the journal says nothing of a time.
+// GapKind is why the journal does not cover a period.
 type GapKind string
 
 // The kinds of gap.
@@ -113,16 +113,16 @@ const (
 	UnknownClaim GapKind = "UnknownClaim"
 )
 
-// Gap is something that the audit cannot vouch for.
+// Gap is a period, or a claim, that the audit cannot check.
 type Gap struct {
 	Kind GapKind `json:"kind"`
-	// From is zero for a gap from before the journal, and To for one that had not ended.
+	// From is zero if the gap began before the journal. To is zero if it has not ended.
 	From   Moment `json:"from,omitzero"`
 	To     Moment `json:"to,omitzero"`
 	Detail string `json:"detail"`
 }
 
-// Run is a run within the scope. One that has not ended has no outcome.
+// Run is a run within the scope. Outcome is empty if it has not ended.
 type Run struct {
 	Rollout string           `json:"rollout"`
 	Run     int              `json:"run"`
@@ -132,7 +132,7 @@ type Run struct {
 	Outcome event.RunOutcome `json:"outcome,omitempty"`
 }
 
-// Outcome is what became of a node that was changed.
+// Outcome is how a node's upgrade ended.
 type Outcome string
 
 // The outcomes.
@@ -140,14 +140,14 @@ const (
 	Upgraded   Outcome = "Upgraded"
 	InProgress Outcome = "InProgress"
 	Failed     Outcome = "Failed"
-	// Abandoned is left cordoned by a rollout that was deleted.
+	// Abandoned means that the rollout was deleted, and the node stays cordoned.
 	Abandoned Outcome = "Abandoned"
-	// Unverified is out of rollbook's hands without having been seen healthy.
+	// Unverified means that the claim was removed before the node was seen to be healthy.
 	Unverified Outcome = "Unverified"
 	NodeGone   Outcome = "NodeGone"
 )
 
-// Upgrade is one rollout's hold on a node that it changed.
+// Upgrade is one rollout's work on a node that it changed, from the claim to the release.
 type Upgrade struct {
 	Rollout string `json:"rollout"`
 	Run     int    `json:"run"`
@@ -157,24 +157,24 @@ type Upgrade struct {
 	To         string   `json:"to"`
 	FromImages []string `json:"fromImages,omitempty"`
 	ToImages   []string `json:"toImages,omitempty"`
-	// Started is zero, as is Sequence, if the journal lacks the start.
+	// Started and Sequence are zero if the start is not in the journal.
 	Started  event.Time `json:"started,omitzero"`
 	Changed  event.Time `json:"changed,omitzero"`
 	Ended    event.Time `json:"ended,omitzero"`
 	Sequence uint64     `json:"sequence,omitempty"`
 	Outcome  Outcome    `json:"outcome"`
-	// Failure is the last, even if the node recovered.
+	// Failure is the reason for the last failure, even if the node recovered.
 	Failure   event.Code `json:"failure,omitempty"`
 	Evictions int        `json:"evictions"`
-	// AskedBy is the field manager that requested this node or, failing that, set the target.
-	// For a rollback or a retry it is the name that the caller gave.
+	// AskedBy is the field manager that requested this node's upgrade or, if none did, the one that
+	// set the target. For a rollback or a retry it is the name that the caller gave.
 	AskedBy string `json:"askedBy,omitempty"`
-	// ApprovedBy is who promoted an earlier wave, by their own word.
+	// ApprovedBy is the name given by whoever promoted an earlier wave. It is not verified.
 	ApprovedBy string `json:"approvedBy,omitempty"`
 	Limits     Limits `json:"limits,omitzero"`
 }
 
-// Limits are those in force when a node was started, with percentages worked out.
+// Limits are the limits that applied when a node was started, with percentages converted to numbers.
 type Limits struct {
 	Mode           event.Mode `json:"mode"`
 	MaxParallel    int        `json:"maxParallel"`

@@ -12,34 +12,35 @@ import (
 
 var self = event.Ref{Namespace: "rollbook", Name: "rollbook-0"}
 
-// clause is one thing that KubeletRules promise. play breaks it or keeps it, and its last decision is the one at fault.
-type clause struct {
+// ruleCase is one guarantee that KubeletRules added. play breaks or keeps it, and returns the
+// sequence of the decision to check.
+type ruleCase struct {
 	detail string
-	play   func(s *story, broken bool) (sequence uint64)
+	play   func(s *scenario, broken bool) (sequence uint64)
 }
 
-// binding is whose rules say whether a clause applies.
-type binding int
+// ruleSource says whether a ruleCase depends on the rules of the claim or of the process.
+type ruleSource int
 
 const (
-	byClaim binding = iota
+	byClaim ruleSource = iota
 	byProcess
 )
 
-// storyUnder begins in the first release, and goes on in a process with these rules.
-func storyUnder(process, claims event.Rules) *story {
-	s := newStory(audit.Scope{}, func(spec *event.Spec) { spec.Version.Verify = event.ByReboot })
+// scenarioWithRules starts in the first release, and continues in a process with the given rules.
+func scenarioWithRules(process, claims event.Rules) *scenario {
+	s := newScenario(audit.Scope{}, func(spec *event.Spec) { spec.Version.Verify = event.ByReboot })
 	s.rules, s.claimRules = process, claims
 	s.boot()
 	return s
 }
 
-func testClauses(t *testing.T, promise audit.Promise, bound binding, clauses []clause) {
+func testRules(t *testing.T, promise audit.Promise, bound ruleSource, cases []ruleCase) {
 	const old, now = event.Rules(0), event.KubeletRules
-	for _, c := range clauses {
+	for _, c := range cases {
 		t.Run(c.detail, func(t *testing.T) {
 			play := func(process, claims event.Rules, broken bool) (uint64, []audit.Finding) {
-				s := storyUnder(process, claims)
+				s := scenarioWithRules(process, claims)
 				sequence := c.play(s, broken)
 				return sequence, s.auditor.Report().Findings
 			}
@@ -64,15 +65,16 @@ func testClauses(t *testing.T, promise audit.Promise, bound binding, clauses []c
 	}
 }
 
-func (s *story) editNode(name string, edit func(*event.Node)) {
+func (s *scenario) editNode(name string, edit func(*event.Node)) {
 	n := s.nodes[name]
 	edit(&n)
 	s.nodes[name] = n
-	s.tell(&n)
+	s.emit(&n)
 }
 
-// hold writes the node's claim. A process with the claim's rules takes the node, and the story's own goes on with it.
-func (s *story) hold(name string, h event.Holder) uint64 {
+// writeClaim patches the node's claim. A new claim is written by a process with claimRules, after
+// which the scenario's own process takes over.
+func (s *scenario) writeClaim(name string, h event.Holder) uint64 {
 	h.Rules = s.claimRules
 	if process := s.rules; s.nodes[name].Marks.Claim == nil && process != s.claimRules {
 		s.rules = s.claimRules
@@ -85,36 +87,36 @@ func (s *story) hold(name string, h event.Holder) uint64 {
 	return s.patch(name, claim(name, h))
 }
 
-func (s *story) take(name string) uint64 {
-	return s.hold(name, event.Holder{State: event.StateClaimed})
+func (s *scenario) claimNode(name string) uint64 {
+	return s.writeClaim(name, event.Holder{State: event.StateClaimed})
 }
 
-// read is a live read of a cordoned node. meanwhile comes between its command and its answer.
-func (s *story) read(name string, found event.LiveRead, meanwhile ...event.Body) event.ID {
+// read records a live read of a cordoned node. The events in meanwhile come between its command and its result.
+func (s *scenario) read(name string, found event.LiveRead, meanwhile ...event.Body) event.ID {
 	found.Cordoned = true
 	c := &event.Command{Action: event.Confirm, Rollout: "os", Node: s.nodes[name].Ref, Claim: event.ID(name), Holder: "os"}
-	s.tell(c)
-	s.tell(meanwhile...)
-	s.tell(&event.Result{CommandRef: c.Ref(), Outcome: event.Done, LiveRead: &found, At: s.last.Time})
+	s.emit(c)
+	s.emit(meanwhile...)
+	s.emit(&event.Result{CommandRef: c.Ref(), Outcome: event.Done, LiveRead: &found, At: s.last.Time})
 	return c.ID
 }
 
-// instruct tells the node's agent to reboot it, which is the step.
-func (s *story) instruct(name string, attempt event.ID, list event.Baseline) uint64 {
+// instruct tells the node's agent to reboot it.
+func (s *scenario) instruct(name string, attempt event.ID, list event.Baseline) uint64 {
 	step := &event.Step{Task: event.NodeTask{ID: attempt}, Version: "v2", Verify: event.ByReboot, BootID: s.nodes[name].BootID}
-	return s.hold(name, event.Holder{State: event.StateChanged, Step: step, Baseline: &list})
+	return s.writeClaim(name, event.Holder{State: event.StateChanged, Step: step, Baseline: &list})
 }
 
-// reboot shows a new boot, for which rollbook takes the step to have worked.
-func (s *story) reboot(name string) {
+// reboot gives the node a new boot ID, and marks its step as done.
+func (s *scenario) reboot(name string) {
 	s.editNode(name, func(n *event.Node) { n.BootID += "+" })
 	h := s.nodes[name].Marks.Claim.Holders[0]
 	h.Step = new(*h.Step)
 	h.Step.Task.Done = true
-	s.hold(name, h)
+	s.writeClaim(name, h)
 }
 
-func (s *story) release(name string) uint64 { return s.patch(name, event.Marks{}) }
+func (s *scenario) release(name string) uint64 { return s.patch(name, event.Marks{}) }
 
 func ref(namespace, name string) event.Ref {
 	return event.Ref{Namespace: namespace, Name: name, UID: event.UID(name)}
@@ -126,8 +128,8 @@ func gone(p event.Pod) *event.Gone { return &event.Gone{Kind: event.Pods, Ref: p
 var everywhere = event.Placement{Terms: []event.Term{{}}}
 
 func TestANewClaimCannotChooseOlderRules(t *testing.T) {
-	s := storyUnder(event.KubeletRules, event.KubeletRules)
-	s.take("a1")
+	s := scenarioWithRules(event.KubeletRules, event.KubeletRules)
+	s.claimNode("a1")
 	sequence := s.start("a2")
 	findings := s.auditor.Report().Findings
 	require.Len(t, findings, 1)
@@ -135,13 +137,13 @@ func TestANewClaimCannotChooseOlderRules(t *testing.T) {
 	assert.Contains(t, findings[0].Detail, "made under rules 0 by a release that has rules 1")
 }
 
-func TestASnapshotBringsItsRulesAndHome(t *testing.T) {
-	s := storyUnder(event.KubeletRules, event.KubeletRules)
+func TestSnapshotRestoresRulesAndOwnPlacement(t *testing.T) {
+	s := scenarioWithRules(event.KubeletRules, event.KubeletRules)
 	s.auditor = audit.New(audit.Scope{})
 	s.record = s.auditor.Restore
 	s.boot(&event.Server{Version: "v1.34.3"}, &event.OwnPlacement{Pod: everywhere}, new(s.nodes["a1"]), new(s.nodes["a2"]), new(ownPod), new(s.rollout))
 	s.record = s.auditor.Apply
-	s.take("a1")
+	s.claimNode("a1")
 	s.step(event.LiveRead{Running: []event.UID{ownPod.UID}})
 	findings := s.auditor.Report().Findings
 	require.Len(t, findings, 1)

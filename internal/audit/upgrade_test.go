@@ -8,17 +8,17 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-func TestAnUpgradeIsAskedByWhoeverGaveTheControlBeforeIt(t *testing.T) {
+func TestAskedByComesFromThePrecedingControl(t *testing.T) {
 	retry := func(at event.Time, by string) *event.Control {
 		return &event.Control{Rollout: "gpu", At: at, Request: event.ControlRequest{Verb: event.Retry, Manager: "rollbook-retry", ClaimedBy: by}}
 	}
-	a := &Auditor{controls: []*event.Control{retry(10_100, "first"), retry(60_100, "second")}}
+	a := &upgradeLog{controls: []*event.Control{retry(10_100, "first"), retry(60_100, "second")}}
 	for want, u := range map[string]Upgrade{
 		"first":          {Rollout: "gpu", Started: 10_000, AskedBy: "rollbook-retry"},
 		"second":         {Rollout: "gpu", Started: 90_000, AskedBy: "rollbook-retry"},
 		"kubectl-set":    {Rollout: "gpu", Started: 90_000, AskedBy: "kubectl-set"},
 		"rollbook-retry": {Rollout: "nic", Started: 90_000, AskedBy: "rollbook-retry"},
 	} {
-		assert.Equal(t, want, a.claimant(&u))
+		assert.Equal(t, want, a.requester(&u))
 	}
 }

@@ -9,24 +9,24 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-func (s *story) faults() (details []string) {
+func (s *scenario) findings() (details []string) {
 	for _, found := range s.auditor.Report().Findings {
 		details = append(details, found.Detail)
 	}
 	return details
 }
 
-func TestAFailedNodeHoldsNoWaveOpenWhileItsClaimLags(t *testing.T) {
+func TestFailedNodeDoesNotKeepAWaveOpenWhileItsClaimLags(t *testing.T) {
 	for phase, want := range map[event.NodePhase][]string{
 		event.Failed:    nil,
 		event.Verifying: {"wave canary was ended while a2 was in progress"},
 	} {
-		s := newStory(audit.Scope{}, func(spec *event.Spec) { waves(event.Wave{})(spec); spec.MaxFailed = 1 })
+		s := newScenario(audit.Scope{}, func(spec *event.Spec) { waves(event.Wave{})(spec); spec.MaxFailed = 1 })
 		s.upgrade("a1")
 		s.start("a2")
-		s.tell(&event.Progress{Rollout: "os", Node: "a2", Phase: phase, Reason: event.Reason{Code: event.NodeNotReady}, Failed: phase == event.Failed})
+		s.emit(&event.Progress{Rollout: "os", Node: "a2", Phase: phase, Reason: event.Reason{Code: event.NodeNotReady}, Failed: phase == event.Failed})
 		s.passWave()
-		assert.Equal(t, want, s.faults(), phase)
+		assert.Equal(t, want, s.findings(), phase)
 	}
 }
 
@@ -41,14 +41,14 @@ func TestAWaveKeepsItsNodesUntilWavesAndTopologyAreBothRemoved(t *testing.T) {
 		"topology kept": {func(spec *event.Spec) { spec.Waves = nil }, broken},
 		"waves kept":    {func(spec *event.Spec) { spec.Topology = nil }, broken},
 	} {
-		s := newStory(audit.Scope{}, func(spec *event.Spec) { canary(spec); spec.Topology = []event.Topology{{Key: "zone"}} })
+		s := newScenario(audit.Scope{}, func(spec *event.Spec) { canary(spec); spec.Topology = []event.Topology{{Key: "zone"}} })
 		s.start("a1")
 		for _, edit := range []func(*event.Spec){c.edit, canary} {
 			edit(&s.rollout.Spec)
-			s.tell(new(s.rollout))
+			s.emit(new(s.rollout))
 		}
 		s.upgrade("a2")
 		s.passWave()
-		assert.Equal(t, c.want, s.faults(), name)
+		assert.Equal(t, c.want, s.findings(), name)
 	}
 }

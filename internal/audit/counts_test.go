@@ -22,35 +22,35 @@ func driverPod(node string) event.Pod {
 	return event.Pod{Ref: ref("gpu", "driver-"+node), Node: node, Controller: "DaemonSet", DaemonSet: driver.UID, Ready: true}
 }
 
-// rollDriver makes the rollout one of a DaemonSet that is Ready on every node, with room for one to be unavailable.
-func (s *story) rollDriver() {
+// rollDriver changes the rollout to upgrade a DaemonSet that is Ready on every node, with maxUnavailable 1.
+func (s *scenario) rollDriver() {
 	s.rollout.Spec.Version, s.rollout.Spec.MaxUnavailable = nil, event.Amount{Value: 1}
 	s.rollout.Spec.Groups = []event.Group{{Namespace: "gpu", Names: []string{"driver"}}}
-	s.tell(new(driver), new(s.rollout))
+	s.emit(new(driver), new(s.rollout))
 	for _, name := range []string{"a1", "a2", "b1", "b2"} {
-		s.tell(new(driverPod(name)), &event.Progress{Rollout: "os", Node: name, NodeUID: event.UID(name), Phase: event.Current})
+		s.emit(new(driverPod(name)), &event.Progress{Rollout: "os", Node: name, NodeUID: event.UID(name), Phase: event.Current})
 	}
 }
 
-// loseDriver takes a1's pod away, with a taint that keeps the next off.
-func (s *story) loseDriver(ready bool, taint event.Taint) {
+// loseDriver removes a1's pod, and adds a taint that blocks a new one.
+func (s *scenario) loseDriver(ready bool, taint event.Taint) {
 	s.editNode("a1", func(n *event.Node) { n.Ready, n.Taints = ready, []event.Taint{taint} })
-	s.tell(gone(driverPod("a1")))
+	s.emit(gone(driverPod("a1")))
 }
 
-func (s *story) unselect() uint64 {
-	s.tell(&event.NodeLeft{Rollout: "os", Node: "a1", NodeUID: "a1", Reason: event.Reason{Code: event.NotSelected}})
+func (s *scenario) unselect() uint64 {
+	s.emit(&event.NodeLeft{Rollout: "os", Node: "a1", NodeUID: "a1", Reason: event.Reason{Code: event.NotSelected}})
 	return s.last.Sequence
 }
 
 func TestANodeStaysInTheCountsWhileItIsDown(t *testing.T) {
-	for name, outage := range map[string]func(*story){
-		"shut down":                  func(s *story) { s.loseDriver(false, notReady) },
-		"down with another taint":    func(s *story) { s.loseDriver(false, reserved) },
-		"Ready with the taint still": func(s *story) { s.loseDriver(true, notReady) },
+	for name, outage := range map[string]func(*scenario){
+		"shut down":                  func(s *scenario) { s.loseDriver(false, notReady) },
+		"down with another taint":    func(s *scenario) { s.loseDriver(false, reserved) },
+		"Ready with the taint still": func(s *scenario) { s.loseDriver(true, notReady) },
 	} {
-		// A node that is up, and reserved for something else, does leave the rollout.
-		begin := func(s *story, broken bool) {
+		// A node that is up, but reserved for something else, does leave the rollout.
+		begin := func(s *scenario, broken bool) {
 			if s.rollDriver(); broken {
 				outage(s)
 			} else {
@@ -58,12 +58,12 @@ func TestANodeStaysInTheCountsWhileItIsDown(t *testing.T) {
 			}
 		}
 		t.Run(name, func(t *testing.T) {
-			testClauses(t, audit.Budget, byProcess, []clause{
-				{"dropped from the rollout's counts while it was down", func(s *story, broken bool) uint64 {
+			testRules(t, audit.Budget, byProcess, []ruleCase{
+				{"dropped from the rollout's counts while it was down", func(s *scenario, broken bool) uint64 {
 					begin(s, broken)
 					return s.unselect()
 				}},
-				{"started with 1 unavailable, and maxUnavailable is 1", func(s *story, broken bool) uint64 {
+				{"started with 1 unavailable, and maxUnavailable is 1", func(s *scenario, broken bool) uint64 {
 					begin(s, broken)
 					return s.patch("a2", claim("a2", event.Holder{State: event.StateClaimed, Rules: s.rules}))
 				}},
@@ -74,36 +74,36 @@ func TestANodeStaysInTheCountsWhileItIsDown(t *testing.T) {
 
 func TestANodeThatIsDownLeavesARolloutThatNoLongerSelectsIt(t *testing.T) {
 	zoneB := event.Selector{Requirements: []event.Requirement{{Key: "zone", Operator: event.In, Values: []string{"b"}}}}
-	for name, narrow := range map[string]func(*story){
-		"the rollout": func(s *story) {
+	for name, narrow := range map[string]func(*scenario){
+		"the rollout": func(s *scenario) {
 			s.rollout.Spec.NodeSelector = zoneB
-			s.tell(new(s.rollout))
+			s.emit(new(s.rollout))
 		},
-		"the DaemonSet": func(s *story) {
-			s.tell(&event.DaemonSet{Ref: driver.Ref, Placement: event.Placement{Terms: []event.Term{{Labels: zoneB}}}})
+		"the DaemonSet": func(s *scenario) {
+			s.emit(&event.DaemonSet{Ref: driver.Ref, Placement: event.Placement{Terms: []event.Term{{Labels: zoneB}}}})
 		},
 	} {
-		s := storyUnder(event.KubeletRules, event.KubeletRules)
+		s := scenarioWithRules(event.KubeletRules, event.KubeletRules)
 		s.rollDriver()
 		s.loseDriver(false, notReady)
 		narrow(s)
 		s.unselect()
-		s.take("b1")
+		s.claimNode("b1")
 		assert.Empty(t, s.auditor.Report().Findings, name)
 	}
 }
 
 func TestANewReleaseCountsTheNodeThatTheLastOneDropped(t *testing.T) {
-	s := storyUnder(0, 0)
+	s := scenarioWithRules(0, 0)
 	s.rollDriver()
 	s.loseDriver(false, notReady)
 	s.unselect()
-	s.take("a2")
+	s.claimNode("a2")
 	s.release("a2")
 	assert.Empty(t, s.auditor.Report().Findings)
 
 	s.rules, s.claimRules = event.KubeletRules, event.KubeletRules
 	s.boot()
-	s.take("b1")
+	s.claimNode("b1")
 	assert.Len(t, s.auditor.Report().Findings, 1)
 }

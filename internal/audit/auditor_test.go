@@ -13,45 +13,45 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// story tells an auditor of a version rollout on four nodes: a1 and a2 in zone a, b1 and b2 in zone b.
-type story struct {
-	auditor  *audit.Auditor
-	record   func(event.Event)
-	last     event.Event
-	rollout  event.Rollout
-	standing event.RolloutStatus
-	nodes    map[string]event.Node
-	// rules are those of the next process, and claimRules those of the claims that hold writes.
+// scenario sends an Auditor the events of a version rollout on four nodes: a1 and a2 in zone a, b1 and b2 in zone b.
+type scenario struct {
+	auditor *audit.Auditor
+	record  func(event.Event)
+	last    event.Event
+	rollout event.Rollout
+	status  event.RolloutStatus
+	nodes   map[string]event.Node
+	// rules are those of the next process to start. claimRules are those of the claims that writeClaim writes.
 	rules, claimRules event.Rules
 }
 
-func newStory(scope audit.Scope, edit func(*event.Spec)) *story {
-	s := &story{auditor: audit.New(scope), nodes: map[string]event.Node{}, last: event.Event{Time: 1_000_000}}
+func newScenario(scope audit.Scope, edit func(*event.Spec)) *scenario {
+	s := &scenario{auditor: audit.New(scope), nodes: map[string]event.Node{}, last: event.Event{Time: 1_000_000}}
 	s.record = s.auditor.Apply
 	s.rollout = event.Rollout{Ref: event.Ref{Name: "os", UID: "os"}, Spec: event.Spec{
 		Version: &event.VersionSpec{Version: "v2"}, Mode: event.Drain, MaxParallel: event.Amount{Value: 4}, MaxUnavailable: event.Amount{Value: 4},
 	}}
 	edit(&s.rollout.Spec)
-	s.standing = event.RolloutStatus{Rollout: "os", UID: "os", Target: event.Target{Name: "v2"}, Digest: "v2"}
+	s.status = event.RolloutStatus{Rollout: "os", UID: "os", Target: event.Target{Name: "v2"}, Digest: "v2"}
 	s.boot()
 	for _, name := range []string{"a1", "a2", "b1", "b2"} {
 		s.nodes[name] = event.Node{Ref: event.Ref{Name: name, UID: event.UID(name)}, Ready: true, Labels: event.Labels{{Key: "zone", Value: name[:1]}}}
-		s.tell(new(s.nodes[name]))
+		s.emit(new(s.nodes[name]))
 	}
-	s.tell(new(s.rollout), &event.Run{Rollout: "os", Number: 1, Target: s.standing.Target, Started: s.last.Time}, new(s.standing))
+	s.emit(new(s.rollout), &event.Run{Rollout: "os", Number: 1, Target: s.status.Target, Started: s.last.Time}, new(s.status))
 	return s
 }
 
-func (s *story) boot(first ...event.Body) {
-	s.tell(&event.Started{Self: self, Rules: s.rules})
-	s.tell(first...)
-	s.tell(&event.Lease{Held: true})
+func (s *scenario) boot(first ...event.Body) {
+	s.emit(&event.Started{Self: self, Rules: s.rules})
+	s.emit(first...)
+	s.emit(&event.Lease{Held: true})
 	for _, kind := range event.Kinds {
-		s.tell(&event.View{Kind: kind, Synced: true})
+		s.emit(&event.View{Kind: kind, Synced: true})
 	}
 }
 
-func (s *story) tell(bodies ...event.Body) {
+func (s *scenario) emit(bodies ...event.Body) {
 	for _, b := range bodies {
 		s.last.Sequence++
 		s.last.Body = b
@@ -62,19 +62,19 @@ func (s *story) tell(bodies ...event.Body) {
 	}
 }
 
-func (s *story) wait(d time.Duration) {
+func (s *scenario) wait(d time.Duration) {
 	s.last.Time += event.Time(d.Milliseconds())
-	s.tell(&event.TimeReached{})
+	s.emit(&event.TimeReached{})
 }
 
-// patch lands at once, and returns its command's sequence.
-func (s *story) patch(name string, to event.Marks) uint64 {
+// patch records a patch that lands at once, and returns its command's sequence.
+func (s *scenario) patch(name string, to event.Marks) uint64 {
 	n := s.nodes[name]
 	c := &event.Command{Action: event.PatchNode, Rollout: "os", Node: n.Ref, Patch: &event.Patch{From: n.Marks, To: to}}
 	n.Marks = to
 	s.nodes[name] = n
-	s.tell(c, &n)
-	s.tell(&event.Result{CommandRef: c.Ref(), Outcome: event.Done})
+	s.emit(c, &n)
+	s.emit(&event.Result{CommandRef: c.Ref(), Outcome: event.Done})
 	return c.Issued
 }
 
@@ -83,31 +83,31 @@ func claim(name string, h event.Holder) event.Marks {
 	return event.Marks{Cordoned: true, Claim: &event.Claim{ID: event.ID(name), Cordon: event.CordonOurs, Holders: []event.Holder{h}}}
 }
 
-func (s *story) start(name string) uint64 {
+func (s *scenario) start(name string) uint64 {
 	return s.patch(name, claim(name, event.Holder{State: event.StateClaimed}))
 }
 
-func (s *story) upgrade(name string) {
+func (s *scenario) upgrade(name string) {
 	s.start(name)
 	s.patch(name, claim(name, event.Holder{State: event.StateChanged}))
 	s.patch(name, event.Marks{})
 }
 
-func (s *story) passWave() uint64 {
-	s.standing.Waves.Passed++
-	s.tell(new(s.standing))
+func (s *scenario) passWave() uint64 {
+	s.status.Waves.Passed++
+	s.emit(new(s.status))
 	return s.last.Sequence
 }
 
-func (s *story) ask(asks event.ControlRequests) {
+func (s *scenario) ask(asks event.ControlRequests) {
 	s.rollout.Controls = asks
-	s.tell(new(s.rollout))
+	s.emit(new(s.rollout))
 }
 
-func (s *story) passGates() {
+func (s *scenario) passGates() {
 	c := &event.Command{Action: event.CheckGates, Rollout: "os", Object: s.rollout.Ref, Gates: s.rollout.Spec.Gates}
-	s.tell(c, &event.GateAnswer{Rollout: s.rollout.Ref, Gate: "alerts", Hash: "1", Passes: true})
-	s.tell(&event.Result{CommandRef: c.Ref(), Outcome: event.Done, At: s.last.Time})
+	s.emit(c, &event.GateAnswer{Rollout: s.rollout.Ref, Gate: "alerts", Hash: "1", Passes: true})
+	s.emit(&event.Result{CommandRef: c.Ref(), Outcome: event.Done, At: s.last.Time})
 }
 
 func waves(w event.Wave) func(*event.Spec) {
@@ -115,7 +115,7 @@ func waves(w event.Wave) func(*event.Spec) {
 	return func(spec *event.Spec) { spec.Waves = []event.Wave{w} }
 }
 
-// Each story keeps a rule and then breaks it, and returns where.
+// Each scenario first follows a rule and then breaks it. It returns the sequence at which it did.
 func TestABrokenRuleIsNamedWithItsSequence(t *testing.T) {
 	gated := func(spec *event.Spec) { spec.Gates = []event.Gate{{Name: "alerts", Hash: "1"}} }
 	plain := func(*event.Spec) {}
@@ -123,74 +123,74 @@ func TestABrokenRuleIsNamedWithItsSequence(t *testing.T) {
 		promise audit.Promise
 		detail  string
 		spec    func(*event.Spec)
-		play    func(*story) uint64
+		play    func(*scenario) uint64
 	}{
 		{audit.Budget, "1 in progress, and maxParallel is 1", func(spec *event.Spec) { spec.MaxParallel = event.Amount{Value: 25, Percent: true} },
-			func(s *story) uint64 { s.upgrade("a1"); s.start("a2"); return s.start("b1") }},
+			func(s *scenario) uint64 { s.upgrade("a1"); s.start("a2"); return s.start("b1") }},
 		{audit.Budget, "1 unavailable in zone=a", func(spec *event.Spec) {
 			spec.Topology = []event.Topology{{Key: "zone", MaxUnavailable: event.Amount{Value: 50, Percent: true}}}
-		}, func(s *story) uint64 { s.start("a1"); s.start("b1"); return s.start("a2") }},
+		}, func(s *scenario) uint64 { s.start("a1"); s.start("b1"); return s.start("a2") }},
 		{audit.Budget, "oneAtATime", func(spec *event.Spec) { spec.Topology = []event.Topology{{Key: "zone", OneAtATime: true}} },
-			func(s *story) uint64 { s.start("a1"); s.start("a2"); return s.start("b1") }},
-		{audit.Windows, "no window was open", func(spec *event.Spec) { spec.Windows = []event.Window{{}} }, func(s *story) uint64 {
-			s.tell(&event.WindowState{Rollout: s.rollout.Ref, Open: true})
+			func(s *scenario) uint64 { s.start("a1"); s.start("a2"); return s.start("b1") }},
+		{audit.Windows, "no window was open", func(spec *event.Spec) { spec.Windows = []event.Window{{}} }, func(s *scenario) uint64 {
+			s.emit(&event.WindowState{Rollout: s.rollout.Ref, Open: true})
 			s.start("a1")
-			s.tell(&event.WindowState{Rollout: s.rollout.Ref})
+			s.emit(&event.WindowState{Rollout: s.rollout.Ref})
 			return s.start("a2")
 		}},
-		{audit.Gates, "had not passed", gated, func(s *story) uint64 { return s.start("a1") }},
-		{audit.Gates, "2s after", gated, func(s *story) uint64 { s.passGates(); s.start("a1"); s.wait(2 * time.Second); return s.start("a2") }},
-		{audit.Gates, "1m0s after", func(spec *event.Spec) { gated(spec); spec.WaitFor = &event.WaitFor{Cordon: true} }, func(s *story) uint64 {
+		{audit.Gates, "had not passed", gated, func(s *scenario) uint64 { return s.start("a1") }},
+		{audit.Gates, "2s after", gated, func(s *scenario) uint64 { s.passGates(); s.start("a1"); s.wait(2 * time.Second); return s.start("a2") }},
+		{audit.Gates, "1m0s after", func(spec *event.Spec) { gated(spec); spec.WaitFor = &event.WaitFor{Cordon: true} }, func(s *scenario) uint64 {
 			s.passGates()
 			s.start("a1")
-			s.tell(&event.Progress{Rollout: "os", Node: "a1", NodeUID: "a1", Phase: event.Waiting, Reason: event.Reason{Code: event.WaitingForPods}})
+			s.emit(&event.Progress{Rollout: "os", Node: "a1", NodeUID: "a1", Phase: event.Waiting, Reason: event.Reason{Code: event.WaitingForPods}})
 			s.wait(time.Minute)
-			s.tell(&event.Progress{Rollout: "os", Node: "a1", NodeUID: "a1", Phase: event.Draining, Reason: event.Reason{Code: event.Evicting}})
+			s.emit(&event.Progress{Rollout: "os", Node: "a1", NodeUID: "a1", Phase: event.Draining, Reason: event.Reason{Code: event.Evicting}})
 			return s.last.Sequence
 		}},
-		{audit.Waves, "had its 1 already", waves(event.Wave{Size: event.Amount{Value: 1}}), func(s *story) uint64 { s.upgrade("a1"); return s.start("a2") }},
+		{audit.Waves, "had its 1 already", waves(event.Wave{Size: event.Amount{Value: 1}}), func(s *scenario) uint64 { s.upgrade("a1"); return s.start("a2") }},
 		{audit.Waves, "does not select it", waves(event.Wave{Nodes: event.Selector{Requirements: []event.Requirement{{Key: "zone", Operator: event.In, Values: []string{"a"}}}}}),
-			func(s *story) uint64 { s.start("a1"); return s.start("b1") }},
-		{audit.Waves, "a1 was in progress", waves(event.Wave{}), func(s *story) uint64 { s.start("a1"); return s.passWave() }},
-		{audit.Waves, "after 1m0s of a soak of 1h", waves(event.Wave{Soak: time.Hour}), func(s *story) uint64 { s.upgrade("a1"); s.wait(time.Minute); return s.passWave() }},
-		{audit.Waves, "no promote", waves(event.Wave{Manual: true}), func(s *story) uint64 {
+			func(s *scenario) uint64 { s.start("a1"); return s.start("b1") }},
+		{audit.Waves, "a1 was in progress", waves(event.Wave{}), func(s *scenario) uint64 { s.start("a1"); return s.passWave() }},
+		{audit.Waves, "after 1m0s of a soak of 1h", waves(event.Wave{Soak: time.Hour}), func(s *scenario) uint64 { s.upgrade("a1"); s.wait(time.Minute); return s.passWave() }},
+		{audit.Waves, "no promote", waves(event.Wave{Manual: true}), func(s *scenario) uint64 {
 			s.upgrade("a1")
 			s.ask(event.ControlRequests{Promote: event.ControlRequest{Stamp: "1", Wave: "canary", Target: "v1"}})
 			return s.passWave()
 		}},
-		{audit.Controls, "aborted", plain, func(s *story) uint64 {
+		{audit.Controls, "aborted", plain, func(s *scenario) uint64 {
 			s.ask(event.ControlRequests{Abort: event.ControlRequest{Stamp: "1", Target: "v1"}})
 			s.start("a1")
 			s.ask(event.ControlRequests{Abort: event.ControlRequest{Stamp: "2", Target: "v2"}})
 			return s.start("a2")
 		}},
-		{audit.OwnCordon, "not rollbook's was lifted", plain, func(s *story) uint64 {
+		{audit.OwnCordon, "not rollbook's was lifted", plain, func(s *scenario) uint64 {
 			n := s.nodes["a1"]
 			n.Marks.Cordoned = true
 			s.nodes["a1"] = n
-			s.tell(&n)
+			s.emit(&n)
 			return s.patch("a1", event.Marks{})
 		}},
-		{audit.DrainedFirst, "no live read", plain, func(s *story) uint64 {
+		{audit.DrainedFirst, "no live read", plain, func(s *scenario) uint64 {
 			s.start("a1")
 			return s.patch("a1", claim("a1", event.Holder{State: event.StateChanged, Step: &event.Step{Version: "v2"}}))
 		}},
-		{audit.WriteAhead, "not in the journal", plain, func(s *story) uint64 {
-			s.tell(&event.Result{CommandRef: event.CommandRef{Command: "unheard of", Action: event.Evict, Rollout: "os"}})
+		{audit.WriteAhead, "not in the journal", plain, func(s *scenario) uint64 {
+			s.emit(&event.Result{CommandRef: event.CommandRef{Command: "unheard of", Action: event.Evict, Rollout: "os"}})
 			return s.last.Sequence
 		}},
-		{audit.Explained, "no reason", plain, func(s *story) uint64 {
-			s.tell(&event.Progress{Rollout: "os", Node: "a1", Phase: event.Current}, &event.Progress{Rollout: "os", Node: "a2", Phase: event.Deferred})
+		{audit.Explained, "no reason", plain, func(s *scenario) uint64 {
+			s.emit(&event.Progress{Rollout: "os", Node: "a1", Phase: event.Current}, &event.Progress{Rollout: "os", Node: "a2", Phase: event.Deferred})
 			return s.last.Sequence
 		}},
-		{audit.Progress, "called Complete", plain, func(s *story) uint64 {
+		{audit.Progress, "called Complete", plain, func(s *scenario) uint64 {
 			s.start("a1")
-			s.tell(&event.Run{Rollout: "os", Number: 1, Outcome: event.RunComplete})
+			s.emit(&event.Run{Rollout: "os", Number: 1, Outcome: event.RunComplete})
 			return s.last.Sequence
 		}},
 	} {
 		t.Run(string(c.promise)+" "+c.detail, func(t *testing.T) {
-			s := newStory(audit.Scope{}, c.spec)
+			s := newScenario(audit.Scope{}, c.spec)
 			sequence := c.play(s)
 			report := s.auditor.Report()
 			assert.False(t, report.Passed)
@@ -201,7 +201,7 @@ func TestABrokenRuleIsNamedWithItsSequence(t *testing.T) {
 			assert.Contains(t, found.Detail, c.detail)
 
 			for _, elsewhere := range []audit.Scope{{Rollout: "another"}, {Rollout: "os", Run: 2}} {
-				s = newStory(elsewhere, c.spec)
+				s = newScenario(elsewhere, c.spec)
 				c.play(s)
 				assert.True(t, s.auditor.Report().Passed, "in %+v", elsewhere)
 			}
@@ -209,8 +209,8 @@ func TestABrokenRuleIsNamedWithItsSequence(t *testing.T) {
 	}
 }
 
-func TestARowSaysWhoApprovedAndWhatHeld(t *testing.T) {
-	s := newStory(audit.Scope{}, waves(event.Wave{Size: event.Amount{Value: 1}, Soak: time.Hour, Manual: true}))
+func TestUpgradeRecordsItsApproverAndLimits(t *testing.T) {
+	s := newScenario(audit.Scope{}, waves(event.Wave{Size: event.Amount{Value: 1}, Soak: time.Hour, Manual: true}))
 	s.upgrade("a1")
 	s.wait(time.Hour)
 	s.ask(event.ControlRequests{Promote: event.ControlRequest{Stamp: "1", Wave: "canary", Target: "v2", ClaimedBy: "alice"}})
@@ -228,14 +228,14 @@ func TestARowSaysWhoApprovedAndWhatHeld(t *testing.T) {
 	assert.Equal(t, []string{"b1", "v2", "alice", "Upgraded"}, []string{next.Node, next.To, next.ApprovedBy, string(next.Outcome)})
 }
 
-func TestGapsAreReportedAndAreNoFindings(t *testing.T) {
-	s := newStory(audit.Scope{}, func(*event.Spec) {})
-	s.tell(&event.View{Kind: event.Pods}, &event.View{Kind: event.Pods, Synced: true})
+func TestGapsAreReportedButAreNotFindings(t *testing.T) {
+	s := newScenario(audit.Scope{}, func(*event.Spec) {})
+	s.emit(&event.View{Kind: event.Pods}, &event.View{Kind: event.Pods, Synced: true})
 	s.boot()
-	s.tell(&event.Lease{}, &event.Stopped{})
+	s.emit(&event.Lease{}, &event.Stopped{})
 	s.boot(&event.JournalGap{Sequence: 900})
-	s.tell(&event.Node{Ref: s.nodes["a1"].Ref, Marks: claim("a1", event.Holder{State: event.StateChanged})})
-	s.tell(&event.Lease{}, &event.Stopped{})
+	s.emit(&event.Node{Ref: s.nodes["a1"].Ref, Marks: claim("a1", event.Holder{State: event.StateChanged})})
+	s.emit(&event.Lease{}, &event.Stopped{})
 
 	report := s.auditor.Report()
 	assert.True(t, report.Passed)
@@ -264,11 +264,11 @@ func TestAClaimThatIsSeenBeforeItsRunBelongsToThatRun(t *testing.T) {
 		"an older journal": {events: slices.Concat(first, claims, second)},
 		"retention":        {snapshot: slices.Concat(claims, first[:1], second)},
 	} {
-		s := &story{auditor: audit.New(audit.Scope{})}
+		s := &scenario{auditor: audit.New(audit.Scope{})}
 		s.record = s.auditor.Restore
-		s.tell(c.snapshot...)
+		s.emit(c.snapshot...)
 		s.record = s.auditor.Apply
-		s.tell(c.events...)
+		s.emit(c.events...)
 		assert.Equal(t, []*audit.Upgrade{
 			{Rollout: "os", Run: 2, Node: "a1", To: "v2", Outcome: audit.InProgress},
 			{Rollout: "os", Run: 2, Node: "a2", Outcome: audit.InProgress},
@@ -279,12 +279,12 @@ func TestAClaimThatIsSeenBeforeItsRunBelongsToThatRun(t *testing.T) {
 func TestAReleaseThatIsOpenInTheSnapshotEndsAnUpgrade(t *testing.T) {
 	for ready, want := range map[bool]audit.Outcome{true: audit.Upgraded, false: audit.Unverified} {
 		node := event.Node{Ref: event.Ref{Name: "a1", UID: "a1"}, Ready: ready, Marks: claim("a1", event.Holder{State: event.StateChanged})}
-		s := &story{auditor: audit.New(audit.Scope{})}
+		s := &scenario{auditor: audit.New(audit.Scope{})}
 		s.record = s.auditor.Restore
-		s.tell(new(node), &event.Rollout{Ref: event.Ref{Name: "os", UID: "os"}},
+		s.emit(new(node), &event.Rollout{Ref: event.Ref{Name: "os", UID: "os"}},
 			&event.Command{Action: event.PatchNode, Rollout: "os", Node: node.Ref, Patch: &event.Patch{From: node.Marks}})
 		s.record = s.auditor.Apply
-		s.tell(&event.Node{Ref: node.Ref, Ready: ready})
+		s.emit(&event.Node{Ref: node.Ref, Ready: ready})
 
 		report := s.auditor.Report()
 		assert.Empty(t, report.Findings)
@@ -295,10 +295,10 @@ func TestAReleaseThatIsOpenInTheSnapshotEndsAnUpgrade(t *testing.T) {
 
 func TestOfTwoRolloutsThatStartANodeTogetherOneMustHaveRoom(t *testing.T) {
 	for room, broken := range map[int]int{2: 0, 1: 2} {
-		s := newStory(audit.Scope{}, func(spec *event.Spec) { spec.MaxUnavailable = event.Amount{Value: 1} })
+		s := newScenario(audit.Scope{}, func(spec *event.Spec) { spec.MaxUnavailable = event.Amount{Value: 1} })
 		other := s.rollout
 		other.Ref, other.Spec.MaxUnavailable = event.Ref{Name: "nic", UID: "nic"}, event.Amount{Value: room}
-		s.tell(&other)
+		s.emit(&other)
 		s.start("a1")
 		joint := claim("a2", event.Holder{State: event.StateClaimed})
 		joint.Claim.Holders = append(joint.Claim.Holders, event.Holder{Rollout: "nic", UID: "nic", State: event.StateClaimed})
