@@ -7,12 +7,13 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// controlsKept bounds what a script that pauses and resumes a rollout all day adds to each snapshot.
-const controlsKept = 1000
+// maxControls limits the history of controls for one rollout, so that a script that pauses and
+// resumes all day cannot bloat the snapshots.
+const maxControls = 1000
 
-// Apply folds one event into s.
+// Apply updates s with one event.
 func Apply(s *state.State, e event.Event) {
-	advance(s, e)
+	advanceClocks(s, e)
 	switch b := e.Body.(type) {
 	case event.Object:
 		s.Put(b)
@@ -45,7 +46,7 @@ func Apply(s *state.State, e event.Event) {
 		s.RolloutStatuses.Set("", b.Rollout, b)
 	case *event.RolloutLeft:
 		s.RolloutStatuses.Delete("", b.Rollout)
-		// A successor of the same name can have its opening already.
+		// Keep the window state if it belongs to a new rollout with the same name.
 		if r := s.Rollout(b.Rollout); r == nil || s.WindowState(r.Ref) == nil {
 			s.WindowStates.Delete("", b.Rollout)
 		}
@@ -58,7 +59,7 @@ func Apply(s *state.State, e event.Event) {
 		s.GateAnswers.Set(b.Rollout.Name, b.Gate, b)
 	case *event.Control:
 		earlier := s.Controls.Get("", b.Rollout)
-		s.Controls.Set("", b.Rollout, append(slices.Clip(earlier[max(0, len(earlier)+1-controlsKept):]), b))
+		s.Controls.Set("", b.Rollout, append(slices.Clip(earlier[max(0, len(earlier)+1-maxControls):]), b))
 	case *event.Run:
 		recordRun(s, b)
 	case *event.Command:
@@ -73,9 +74,9 @@ func Apply(s *state.State, e event.Event) {
 	}
 }
 
-// advance moves the clocks. The steady one counts only time that a live process
-// spent with a synced view.
-func advance(s *state.State, e event.Event) {
+// advanceClocks sets the state's time to the event's. The Steady clock counts only time during
+// which a process was running and its informers were synced.
+func advanceClocks(s *state.State, e event.Event) {
 	passed := event.Steady(e.Time - s.Time)
 	switch b := e.Body.(type) {
 	case *event.Started:
@@ -89,6 +90,7 @@ func advance(s *state.State, e event.Event) {
 	s.Sequence, s.Time = e.Sequence, e.Time
 }
 
+// setLeading starts or ends a term as leader. Every kind must be synced again, and the open commands become Inherited.
 func setLeading(s *state.State, leading bool) {
 	s.Leading = leading
 	clear(s.Views[:])
@@ -108,8 +110,7 @@ func recordRun(s *state.State, run *event.Run) {
 }
 
 func recordResult(s *state.State, r *event.Result) {
-	// The watch may be behind the answer, and a pod that is on its way out must
-	// not be asked to leave again.
+	// Mark the pod as terminating now. The watch may lag, and the planner must not evict or delete the pod again.
 	if (r.Action == event.Evict || r.Action == event.DeletePod) && (r.Outcome == event.Done || r.Outcome == event.AlreadyDone) {
 		if pod := s.Pods.Get(r.Object.Namespace, r.Object.Name); pod != nil && pod.UID == r.Object.UID {
 			leaving := *pod
@@ -117,16 +118,17 @@ func recordResult(s *state.State, r *event.Result) {
 			s.Put(&leaving)
 		}
 	}
-	order, wanted := s.Command(r.Node, r.Command)
+	issued, wanted := s.Command(r.Node, r.Command)
 	switch {
 	case !wanted:
-	case r.Outcome.Final() && !worthKeeping(r):
+	case r.Outcome.Final() && !plannerReads(r):
 		s.RemoveCommand(r.Node, r.Command)
 	default:
-		s.PutCommand(state.IssuedCommand{Command: order.Command, Result: r})
+		s.PutCommand(state.IssuedCommand{Command: issued.Command, Result: r})
 	}
 }
 
-func worthKeeping(r *event.Result) bool {
+// plannerReads reports whether the planner needs a final result after its command has ended.
+func plannerReads(r *event.Result) bool {
 	return r.LiveRead != nil || (r.Action == event.CheckJobs || r.Action == event.CheckGates || r.Action == event.CreateJob) && r.Outcome != event.PremiseFalse
 }

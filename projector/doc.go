@@ -1,7 +1,7 @@
-// Package projector folds events into the state, and restates a state as events.
+// Package projector applies events to the state, and turns a state back into events for a snapshot.
 //
-// Apply records and never judges: it takes a decision as it was made, whatever
-// today's planner would decide, which is what lets an old journal replay. It
-// does no I/O and reads no clock. Live runs, recovery and offline readers all
-// use this one fold.
+// [Apply] makes no decisions. It stores each decision as it was recorded, even if the current
+// planner would decide differently, which is why an old journal can be replayed. It does no I/O and
+// reads no clock. The running controller, recovery after a restart and offline readers all use this
+// same function.
 package projector

@@ -7,8 +7,8 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// Restate yields events that, applied to a new state, give s. They are a
-// snapshot, and all carry the sequence and time of s.
+// Restate yields a snapshot of s: events that rebuild s when they are applied to a new state. They
+// all have the sequence and time of s.
 func Restate(s *state.State) iter.Seq[event.Event] {
 	return func(yield func(event.Event) bool) {
 		more := true
@@ -18,54 +18,54 @@ func Restate(s *state.State) iter.Seq[event.Event] {
 	}
 }
 
-func restate(s *state.State, say func(event.Body)) {
+func restate(s *state.State, emit func(event.Body)) {
 	process := s.Process
-	say(&process)
-	say(&event.Lease{Held: s.Leading})
-	say(&event.Rights{Missing: s.Missing})
+	emit(&process)
+	emit(&event.Lease{Held: s.Leading})
+	emit(&event.Rights{Missing: s.Missing})
 	if server := s.Server; server.Version != "" {
-		say(&server)
+		emit(&server)
 	}
 	if s.OwnPlacement != nil {
-		say(s.OwnPlacement)
+		emit(s.OwnPlacement)
 	}
 	for _, view := range s.Views {
 		if view.Kind != "" {
-			say(&view)
+			emit(&view)
 		}
 	}
 	for _, kind := range event.Kinds {
 		for o := range s.Objects(kind) {
-			say(o)
+			emit(o)
 		}
 	}
 	for runs := range s.Runs.All() {
 		for _, run := range runs {
-			say(run)
+			emit(run)
 		}
 	}
 	for controls := range s.Controls.All() {
 		for _, control := range controls {
-			say(control)
+			emit(control)
 		}
 	}
-	for opening := range s.WindowStates.All() {
-		say(opening)
+	for windowState := range s.WindowStates.All() {
+		emit(windowState)
 	}
 	for answer := range s.GateAnswers.All() {
-		say(answer)
+		emit(answer)
 	}
-	for standing := range s.RolloutStatuses.All() {
-		say(standing)
+	for status := range s.RolloutStatuses.All() {
+		emit(status)
 	}
 	for progress := range s.Progress.All() {
-		say(progress)
+		emit(progress)
 	}
 	for o := range s.Commands() {
-		say(o.Command)
+		emit(o.Command)
 		if o.Result != nil {
-			say(o.Result)
+			emit(o.Result)
 		}
 	}
-	say(&event.Checkpoint{Steady: s.Steady})
+	emit(&event.Checkpoint{Steady: s.Steady})
 }

@@ -6,24 +6,26 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Instant is a reading of both clocks.
+// Instant is the wall clock and the monotonic clock, read at the same moment.
 type Instant struct {
 	Wall event.Time
-	// Elapsed is from any fixed moment in the life of the process, by the monotonic clock.
+	// Elapsed is the monotonic time since any fixed moment in the life of the process.
 	Elapsed time.Duration
 }
 
-// jumpThreshold is more than drift and the slewing of a clock can add up to between two steps.
+// jumpThreshold is how far the wall clock must get ahead of the monotonic clock, between two calls
+// of Step, to count as a jump. Drift and NTP slewing stay below it.
 const jumpThreshold = time.Second
 
-// clock gives events their time. That follows the wall clock forwards. When the
-// wall clock goes back, it keeps running at the monotonic clock's pace, since
-// standing still would stop every timer.
+// clock assigns times to events. They normally follow the wall clock. If that is set back, event times keep advancing
+// at the rate of the monotonic clock instead: they must not go backwards, and standing still would stop every timer.
 type clock struct {
+	// anchor is the last instant at which the event time was taken from the wall clock.
 	anchor Instant
 }
 
-// read returns the time of a step, and by how much the wall clock jumped ahead.
+// read returns the time for this batch's events, and how far the wall clock jumped ahead, if it
+// did. last is the time of the journal's last event.
 func (c *clock) read(at Instant, last event.Time) (now event.Time, jump time.Duration) {
 	if c.anchor.Wall == 0 {
 		c.anchor = Instant{Wall: max(at.Wall, last), Elapsed: at.Elapsed}

@@ -1,12 +1,17 @@
-// Package engine is the one writer.
+// Package engine is rollbook's main loop, and the only code that writes to the journal.
 //
-// Step takes the inputs that are waiting, turns those that are news into
-// events, folds them, lets the planner decide until nothing more follows, and
-// appends the lot as one batch. Only when the append has returned does it hand
-// out a frozen view, and with it the open commands. So nothing is sent, and no
-// reader sees anything, that a crash could take back.
+// Each call of [Engine.Step] handles one batch of inputs:
 //
-// Step reads no clock and starts no goroutine: Run does that for a live process,
-// and the simulator does it in virtual time. After an error the engine's state
-// is ahead of the journal, and the process must end.
+//  1. It compares each input with the state, and turns those that change something into events.
+//  2. It applies those events to the state.
+//  3. It runs the planner, whose decisions and commands are applied as further events.
+//  4. It appends all the events to the journal, and waits until they are on disk.
+//  5. It returns a read-only copy of the state, which includes the commands to send.
+//
+// The order matters. No command is sent, and no reader sees anything, until the events behind it
+// would survive a crash.
+//
+// Step reads no clock and starts no goroutine. [Engine.Run] does both for a real process, and the
+// simulator calls Step directly, in virtual time. If Step returns an error, the state is ahead of
+// the journal and the process must exit.
 package engine

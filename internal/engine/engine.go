@@ -10,111 +10,119 @@ import (
 	"github.com/rollbook/rollbook/projector"
 )
 
-// Log is where batches go: a journal, or memory. Run calls Rotate beside Append.
+// Log stores the batches. It is a journal, or a stand-in for one. Run calls Rotate and Append concurrently.
 type Log interface {
 	Append(records [][]byte) error
 	Full() bool
 	Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error
 }
 
-// Engine holds the state that is being written.
+// Engine turns inputs into events. Only Newest is safe for concurrent use.
 type Engine struct {
-	log      Log
-	state    *state.State
-	view     *state.State
-	planner  *planner.Planner
-	clock    clock
-	copies   copies
-	calendar calendar
+	log Log
+	// state is modified as events are recorded. frozen is its read-only copy from the end of the last batch.
+	state   *state.State
+	frozen  *state.State
+	planner *planner.Planner
+	clock   clock
+	latest  latestVersions
+	windows windowCache
 
+	// now and batch are the time and the events of the Step in progress.
 	now   event.Time
 	batch []event.Event
-	wake  event.Steady
+	// wake is when the planner's next timer is due, or 0 if none is running.
+	wake event.Steady
 }
 
-// Output is what one step made durable.
+// Output is the result of one Step. Everything in it is on disk.
 type Output struct {
-	// View is frozen.
+	// View is a read-only copy of the state.
 	View  *state.State
 	Batch []event.Event
-	// Wake is how soon to step again though no input has come, or 0.
+	// Wake is how soon to call Step again even if no input arrives, or 0 if there is no need.
 	Wake time.Duration
 }
 
-// GateChecks yields the open commands that ask gates.
+// GateChecks yields the open CheckGates commands, which package gates runs.
 func (o Output) GateChecks() iter.Seq[*event.Command] {
 	return func(yield func(*event.Command) bool) {
-		for _, request := range o.View.CommandsOn("") {
-			if request.Open() && request.Command.Action == event.CheckGates && !yield(request.Command) {
+		for _, issued := range o.View.CommandsOn("") {
+			if issued.Open() && issued.Command.Action == event.CheckGates && !yield(issued.Command) {
 				return
 			}
 		}
 	}
 }
 
-// Commands yields what the executor should be working on. Until the view is
-// synced the planner has not judged the commands of an earlier term, so the
-// executor must not be given these before View.Synced has held once in this one.
+// Commands yields the open commands that the executor should run.
+//
+// After acquiring the Lease, do not pass them on until View.Synced has been true once. Before that,
+// the planner has not yet reviewed the commands left over from the previous leader.
 func (o Output) Commands() iter.Seq[*event.Command] {
 	return func(yield func(*event.Command) bool) {
-		for request := range o.View.Commands() {
-			if request.Open() && request.Command.Action != event.CheckGates && !yield(request.Command) {
+		for issued := range o.View.Commands() {
+			if issued.Open() && issued.Command.Action != event.CheckGates && !yield(issued.Command) {
 				return
 			}
 		}
 	}
 }
 
-// New returns an engine that goes on from s, which is the fold of log. The
-// first input must be event.Started.
+// New returns an engine that continues from s, which must be the result of replaying log. The first
+// input must be event.Started.
 func New(s *state.State, log Log) *Engine {
-	return &Engine{log: log, state: s, view: s.Freeze(), planner: planner.New()}
+	return &Engine{log: log, state: s, frozen: s.Freeze(), planner: planner.New()}
 }
 
-// tick is the longest that a running timer goes unrecorded, and so the most that a crash adds to it.
-const tick = time.Minute
+// maxTimerGap is the longest time without an event while a timer is running. Time after the last
+// event is lost in a crash, so this is the most that a crash can add to a timeout.
+const maxTimerGap = time.Minute
 
-// Step runs one batch.
+// Step handles one batch of inputs. If nothing has changed and no timer is due, it writes nothing.
 func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 	var jump time.Duration
 	e.now, jump = e.clock.read(at, e.state.Time)
 	e.batch = nil
 	if jump > 0 {
-		e.learn(0, &event.ClockJumped{By: jump})
+		e.observe(0, &event.ClockJumped{By: jump})
 	}
 	for _, in := range inputs {
-		e.take(in)
+		e.handleInput(in)
 	}
-	untilWindow := e.readCalendar(at.Wall)
+	untilWindow := e.updateWindows(at.Wall)
 	if len(e.batch) == 0 && e.wake != 0 && e.untilWake() <= 0 {
-		e.learn(0, &event.TimeReached{})
+		e.observe(0, &event.TimeReached{})
 	}
 	if len(e.batch) > 0 {
 		e.wake = e.planner.Decide(e.state, e.record)
 		if err := e.append(); err != nil {
 			return Output{}, err
 		}
-		e.view = e.state.Freeze()
+		e.frozen = e.state.Freeze()
 	}
-	out := Output{View: e.view, Batch: e.batch, Wake: untilWindow}
+	out := Output{View: e.frozen, Batch: e.batch, Wake: untilWindow}
 	if e.wake != 0 && (out.Wake == 0 || e.untilWake() < out.Wake) {
 		out.Wake = e.untilWake()
 	}
 	return out, nil
 }
 
+// untilWake returns the time until the next TimeReached event is due. The state's clock stopped at
+// its last event, so the time since then is subtracted.
 func (e *Engine) untilWake() time.Duration {
-	return min(e.wake.Sub(e.state.Steady), tick) - time.Duration(e.now-e.state.Time)*time.Millisecond
+	return min(e.wake.Sub(e.state.Steady), maxTimerGap) - time.Duration(e.now-e.state.Time)*time.Millisecond
 }
 
+// record applies an event to the state and adds it to the batch. The planner calls it for each decision and command.
 func (e *Engine) record(cause uint64, b event.Body) {
 	next := event.Event{Sequence: e.state.Sequence + 1, Time: e.now, Cause: cause, Body: b}
 	projector.Apply(e.state, next)
 	e.batch = append(e.batch, next)
 }
 
-// learn records a fact or a result.
-func (e *Engine) learn(cause uint64, b event.Body) {
+// observe records a fact or a result, and tells the planner so that it looks again at whatever that affects.
+func (e *Engine) observe(cause uint64, b event.Body) {
 	e.record(cause, b)
 	e.planner.Notice(e.batch[len(e.batch)-1])
 }
@@ -130,12 +138,13 @@ func (e *Engine) append() error {
 	return e.log.Append(records)
 }
 
-// Rotation returns the work of beginning a new segment, or nil while the log is not full. That work
-// reads only a frozen view, so steps may go on beside it. Ask again only once it has ended.
+// Rotation returns a function that starts a new journal segment, or nil if the log is not full. The
+// function uses only a read-only copy of the state, so it can run concurrently with Step. Do not
+// call Rotation again until it has returned.
 func (e *Engine) Rotation() func() error {
 	if !e.log.Full() {
 		return nil
 	}
-	view := e.view
-	return func() error { return e.log.Rotate(view.Sequence, event.EncodeAll(projector.Restate(view))) }
+	frozen := e.frozen
+	return func() error { return e.log.Rotate(frozen.Sequence, event.EncodeAll(projector.Restate(frozen))) }
 }

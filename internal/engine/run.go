@@ -8,16 +8,18 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// maxBatch bounds the inputs of one step, and with them its memory and the wait of the first.
+// maxBatch limits the inputs of one Step, and so its memory and how long the first input waits.
 const maxBatch = 4096
 
-// quietCheck is how often a journal that nothing is written to gets to age out. It writes no event.
-const quietCheck = 10 * time.Second
+// idleInterval is the longest time between calls of Step. It lets retention by age work on an idle
+// journal, and writes no event.
+const idleInterval = 10 * time.Second
 
-// Run steps on each input and each timer until inputs is closed or the log
-// fails. The inputs of one slice go into one batch. publish must not block.
+// Run calls Step whenever inputs arrive or a timer is due, until inputs is closed or the log fails.
+// Inputs that are sent in one slice are handled in the same batch. publish gets the output of each
+// Step that recorded events, and must not block.
 func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err error) {
-	// rotated is nil unless a rotation is under way.
+	// rotated is nil unless a rotation is in progress.
 	var rotated chan error
 	defer func() {
 		if rotated != nil {
@@ -25,7 +27,7 @@ func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err err
 		}
 	}()
 	began := time.Now()
-	timer := time.NewTimer(quietCheck)
+	timer := time.NewTimer(idleInterval)
 	defer timer.Stop()
 	for open := true; open; {
 		var batch []event.Input
@@ -49,15 +51,15 @@ func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err err
 			publish(out)
 		}
 		if rotated == nil {
-			rotated = start(e.Rotation())
+			rotated = inBackground(e.Rotation())
 		}
-		timer.Reset(min(cmp.Or(out.Wake, quietCheck), quietCheck) - time.Since(now))
+		timer.Reset(min(cmp.Or(out.Wake, idleInterval), idleInterval) - time.Since(now))
 	}
 	return nil
 }
 
-// start returns where the work's outcome will be, or nil if there is no work.
-func start(work func() error) chan error {
+// inBackground runs work on a goroutine, and returns a channel for its error. It returns nil if work is nil.
+func inBackground(work func() error) chan error {
 	if work == nil {
 		return nil
 	}

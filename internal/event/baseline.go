@@ -1,8 +1,10 @@
 package event
 
-// Baseline is what was healthy on a node before a version step, and has to be so again.
+// Baseline lists what was healthy on a node before its version was changed. All of it must be
+// healthy again before the node is released.
 type Baseline struct {
-	// Mirrors are named by their pod, and DaemonSets by the DaemonSet.
+	// An entry of Mirrors has the name of a mirror pod. An entry of DaemonSets has the name of the
+	// DaemonSet, because its pod may be replaced.
 	Mirrors    []BaselinePod `cbor:"1,keyasint,omitzero" json:"mirrors,omitzero"`
 	DaemonSets []BaselinePod `cbor:"2,keyasint,omitzero" json:"daemonSets,omitzero"`
 	// Network is set if the node's network was available.
@@ -10,7 +12,8 @@ type Baseline struct {
 	Devices []Device `cbor:"4,keyasint,omitzero" json:"devices,omitzero"`
 }
 
-// BaselinePod is a pod that was Ready, with enough of its status to tell a later one from it.
+// BaselinePod is a pod that was Ready. It keeps enough of the pod's status to tell whether the
+// kubelet has reported on the pod since.
 type BaselinePod struct {
 	Namespace string `cbor:"1,keyasint,omitzero" json:"namespace,omitzero"`
 	Name      string `cbor:"2,keyasint,omitzero" json:"name,omitzero"`
@@ -18,6 +21,7 @@ type BaselinePod struct {
 	ReadyAt   int64  `cbor:"4,keyasint,omitzero" json:"readyAt,omitzero"`
 	// Changes is the sum of the pod's Restarts and Flaps.
 	Changes int `cbor:"5,keyasint,omitzero" json:"changes,omitzero"`
-	// BootID is the boot in which the pod was seen so. In any other, the same status is left over from this one.
+	// BootID is the node's boot ID when this status was seen. If the node has another boot ID and
+	// the pod still has this status, the status is stale.
 	BootID string `cbor:"6,keyasint,omitzero" json:"bootID,omitzero"`
 }

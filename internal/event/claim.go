@@ -5,90 +5,95 @@ import (
 	"slices"
 )
 
-// Claim is the annotation that says who holds a node and how far they got. It
-// is the truth about the node, and enough to go on without the journal. Its JSON
-// form is the annotation's value, which every later release must read.
+// Claim is the annotation that says which rollouts are working on a node, and how far each has got. It is the
+// source of truth about the node: rollbook can finish an upgrade from the claim alone, even if the journal is
+// lost. The annotation's value is the Claim as JSON, which every later release must be able to read.
 type Claim struct {
 	ID      ID          `cbor:"1,keyasint,omitzero" json:"id,omitzero"`
 	Cordon  CordonOwner `cbor:"2,keyasint,omitzero" json:"cordon,omitzero"`
 	Holders []Holder    `cbor:"3,keyasint,omitzero" json:"holders,omitzero"`
-	// Abandoned are holders whose rollout was deleted while the node was not
-	// healthy. They keep the cordon until a rollout adopts them.
+	// Abandoned are holders whose rollout was deleted while the node was unhealthy. The node stays
+	// cordoned until another rollout takes it over.
 	Abandoned []Holder `cbor:"4,keyasint,omitzero" json:"abandoned,omitzero"`
-	// Added are the shields that rollbook put on, and so takes off.
+	// Added are the autoscaler annotations that rollbook set, and must remove at the release.
 	Added ScaleDownGuards `cbor:"5,keyasint,omitzero" json:"added,omitzero"`
-	// Overwritten is what those annotations said before, to be put back.
+	// Overwritten is what those annotations were before. The release restores these values.
 	Overwritten ScaleDownValues `cbor:"6,keyasint,omitzero" json:"overwritten,omitzero"`
 }
 
-// CordonOwner says whose cordon is on a claimed node.
+// CordonOwner says who cordoned a claimed node: rollbook, someone else, or no one.
 type CordonOwner string
 
-// Only CordonOurs is ever lifted.
+// rollbook uncordons a node only if the owner is CordonOurs.
 const (
 	CordonOurs   CordonOwner = "ours"
 	CordonTheirs CordonOwner = "theirs"
 	CordonNone   CordonOwner = "none"
 )
 
-// ClaimState is how far a holder got.
+// ClaimState is how far a rollout has got with a node.
 type ClaimState string
 
-// A claimed node can still be let go. A changed one only goes forward.
+// In StateClaimed nothing has been upgraded yet, so the node can still be released as it was. StateChanged
+// is written just before the upgrade, and from then on the node must be verified before it is released.
 const (
 	StateClaimed ClaimState = "claimed"
 	StateChanged ClaimState = "changed"
 	StateFailed  ClaimState = "failed"
 )
 
-// Holder is one rollout's share of a claim.
+// Holder is one rollout's entry in a claim. A claim has several if rollouts share a drain.
 type Holder struct {
 	Rollout string     `cbor:"1,keyasint,omitzero" json:"rollout,omitzero"`
 	UID     UID        `cbor:"2,keyasint,omitzero" json:"uid,omitzero"`
 	State   ClaimState `cbor:"3,keyasint,omitzero" json:"state,omitzero"`
-	// Mode is the rollout's mode when it took the node. A changed node finishes in it.
+	// Mode is the rollout's mode when it claimed the node. A changed node finishes in this mode
+	// even if the spec is edited.
 	Mode Mode `cbor:"4,keyasint,omitzero" json:"mode,omitzero"`
-	// Target is the Standing.Digest that the node is being brought to.
+	// Target is the RolloutStatus.Digest of what the node is being upgraded to.
 	Target string `cbor:"5,keyasint,omitzero" json:"target,omitzero"`
-	// Repair is set from a failure until the node is released healthy.
+	// Repair is set from a failure until the node is healthy and released.
 	Repair bool `cbor:"6,keyasint,omitzero" json:"repair,omitzero"`
-	// Slotless is set when someone else drained the node for mode WhenDrained.
+	// Slotless is set if someone else drained the node, in mode WhenDrained. Such a node does not
+	// count against maxParallel.
 	Slotless bool `cbor:"7,keyasint,omitzero" json:"slotless,omitzero"`
-	// Replacing are the pods whose deletion may have been sent. They must be
-	// gone before the node is released, even if a revert has made them current.
+	// Replacing are the pods that rollbook may already have asked to delete. A deletion can land late, so they
+	// must be gone before the node is released, even if the template was reverted and they are up to date again.
 	Replacing []Replacement `cbor:"8,keyasint,omitzero" json:"replacing,omitzero"`
 	// Validators are the validation pods that were Ready before the upgrade.
 	Validators []Validator `cbor:"9,keyasint,omitzero" json:"validators,omitzero"`
-	// Failure is why the state is failed.
+	// Failure is the reason for StateFailed.
 	Failure Code `cbor:"10,keyasint,omitzero" json:"failure,omitzero"`
-	// Step is the latest attempt at the node's version, and Check the run of validation.job that follows an upgrade.
-	Step       *Step     `cbor:"11,keyasint,omitzero" json:"step,omitzero"`
+	// Step is the latest attempt to change the node's version.
+	Step *Step `cbor:"11,keyasint,omitzero" json:"step,omitzero"`
+	// Validation is the run of spec.validation.job that follows the upgrade.
 	Validation *NodeTask `cbor:"12,keyasint,omitzero" json:"check,omitzero"`
-	// Rules are those of the release that took the node. It is finished under them.
+	// Rules are those of the release that claimed the node. Later releases finish the upgrade under the same rules.
 	Rules Rules `cbor:"13,keyasint,omitzero" json:"rules,omitzero"`
-	// Baseline is what was healthy before the step.
+	// Baseline is what was healthy before the node's version was changed.
 	Baseline *Baseline `cbor:"14,keyasint,omitzero" json:"baseline,omitzero"`
 }
 
-// Replacement is a pod that must go, and the DaemonSet that must put one in its place.
+// Replacement is a pod to delete, and the DaemonSet that must create its successor.
 type Replacement struct {
 	Pod       UID    `cbor:"1,keyasint,omitzero" json:"pod,omitzero"`
 	Namespace string `cbor:"2,keyasint,omitzero" json:"namespace,omitzero"`
 	DaemonSet string `cbor:"3,keyasint,omitzero" json:"daemonSet,omitzero"`
 }
 
-// Validator is one spell of readiness of a validation pod.
+// Validator is a validation pod and the time at which it became Ready. If the pod still has that
+// time after the upgrade, it has not validated the upgraded node.
 type Validator struct {
 	Pod     UID   `cbor:"1,keyasint,omitzero" json:"pod,omitzero"`
 	ReadyAt int64 `cbor:"2,keyasint,omitzero" json:"readyAt,omitzero"`
 }
 
-// Equal reports whether c and other say the same. Either may be nil.
+// Equal reports whether c and other have the same content. Either may be nil.
 func (c *Claim) Equal(other *Claim) bool {
 	return c == other || c != nil && other != nil && reflect.DeepEqual(c, other)
 }
 
-// Holder returns the share of the rollout with this UID, or nil. c may be nil.
+// Holder returns the entry of the rollout with this UID, or nil. c may be nil.
 func (c *Claim) Holder(rollout UID) *Holder {
 	if c == nil {
 		return nil
@@ -101,7 +106,8 @@ func (c *Claim) Holder(rollout UID) *Holder {
 	return nil
 }
 
-// State returns the state label that goes with the claim: that of its gravest holder.
+// State returns the value for the node's state label: failed if any holder has failed or was
+// abandoned, else changed if any has changed the node, else claimed.
 func (c *Claim) State() ClaimState {
 	if c == nil {
 		return ""
@@ -118,7 +124,7 @@ func (c *Claim) State() ClaimState {
 	return state
 }
 
-// AllHolders returns the holders, and then the abandoned ones. c may be nil.
+// AllHolders returns the holders, followed by the abandoned ones. c may be nil.
 func (c *Claim) AllHolders() []Holder {
 	if c == nil {
 		return nil

@@ -11,7 +11,7 @@ type ID string
 
 var idSpace = uuid.NewSHA1(uuid.NameSpaceDNS, []byte("rollbook.dev"))
 
-// NewID derives a UUIDv5, so that the same inputs give the same journal.
+// NewID derives a UUIDv5 from its arguments. IDs are not random, so that the same inputs always give the same journal.
 func NewID(claim ID, attempt uint64, purpose string, object UID) ID {
 	name := string(claim) + "/" + strconv.FormatUint(attempt, 10) + "/" + purpose + "/" + string(object)
 	return ID(uuid.NewSHA1(idSpace, []byte(name)).String())
@@ -22,59 +22,63 @@ type Action string
 
 // The actions.
 const (
-	// PatchNode replaces the node's marks From with To.
+	// PatchNode changes the node's marks from Patch.From to Patch.To.
 	PatchNode Action = "PatchNode"
-	// Evict asks the Eviction API to remove Object.
+	// Evict evicts the pod Object through the Eviction API.
 	Evict Action = "Evict"
-	// Confirm reads the node, its pods and DaemonSets from the API server.
+	// Confirm reads the node, its pods and the DaemonSets directly from the API server, because the
+	// watches may lag. Its result is a LiveRead.
 	Confirm Action = "Confirm"
-	// DeletePod deletes Object. It is sent once.
+	// DeletePod deletes the pod Object. It is never retried without a new Confirm.
 	DeletePod Action = "DeletePod"
-	// AddFinalizer and RemoveFinalizer patch the rollout that is Object.
+	// AddFinalizer and RemoveFinalizer patch the rollout Object.
 	AddFinalizer    Action = "AddFinalizer"
 	RemoveFinalizer Action = "RemoveFinalizer"
-	// CreateJob creates Object, suspended. Object's UID is the errand's ID.
+	// CreateJob creates the Job Object, suspended. Object.UID is the NodeTask's ID, since the Job has no UID yet.
 	CreateJob Action = "CreateJob"
-	// ResumeJob lets Object run. With a Confirmation it is the destructive step, and is sent once.
+	// ResumeJob unsuspends the Job Object. If it has a Confirmation, it starts a version change,
+	// and is never retried without a new Confirm.
 	ResumeJob Action = "ResumeJob"
-	// DeleteJob deletes Object in the foreground.
+	// DeleteJob deletes the Job Object with foreground propagation.
 	DeleteJob Action = "DeleteJob"
-	// CheckJobs makes a dry run of the Jobs of the rollout that is Object.
+	// CheckJobs does a dry run of the Jobs of the rollout Object.
 	CheckJobs Action = "CheckJobs"
-	// CheckGates asks the gates of the rollout that is Object, until all pass in one round. It is not the executor's.
+	// CheckGates polls the gates of the rollout Object until all pass in the same round. Package
+	// gates runs it, not the executor.
 	CheckGates Action = "CheckGates"
 )
 
-// Command is a request that may be sent once this event is on disk. It stays
-// open until its final result, until it is Withdrawn, or until another command
-// for the same Purpose takes its place.
+// Command is a request to the cluster. It may be sent only once this event is on disk. It is open, and is
+// retried, until it gets a final Result, is Withdrawn, or is replaced by another command with the same Purpose.
 type Command struct {
 	ID     ID     `cbor:"1,keyasint,omitzero" json:"id,omitzero"`
 	Action Action `cbor:"2,keyasint,omitzero" json:"action,omitzero"`
 	// Issued is the sequence of this event.
 	Issued uint64 `cbor:"3,keyasint,omitzero" json:"issued,omitzero"`
-	// Rollout and Run are whom the command serves. A patch that serves several names the first.
+	// Rollout and Run say which run the command is for. A patch that serves several rollouts names the first.
 	Rollout string `cbor:"4,keyasint,omitzero" json:"rollout,omitzero"`
 	Run     int    `cbor:"5,keyasint,omitzero" json:"run,omitzero"`
 	// Node is empty for a command about a rollout.
 	Node Ref `cbor:"6,keyasint,omitzero" json:"node,omitzero"`
-	// Object is what the action is done to; for Confirm, the rollout.
+	// Object is what the action applies to. For Confirm it is the rollout.
 	Object Ref `cbor:"7,keyasint,omitzero" json:"object,omitzero"`
-	// Claim is the claim that must still be on the node, held by Holder.
+	// Claim and Holder are a precondition: the node must still have the claim with this ID, and the
+	// rollout with this UID must still be one of its holders.
 	Claim  ID  `cbor:"8,keyasint,omitzero" json:"claim,omitzero"`
 	Holder UID `cbor:"9,keyasint,omitzero" json:"holder,omitzero"`
 	// Patch is set for PatchNode.
 	Patch *Patch `cbor:"10,keyasint,omitzero" json:"patch,omitzero"`
-	// Budget is the Version of the disruption budget that an eviction was decided on.
+	// Budget is the Version of the PodDisruptionBudget at the time an eviction was decided.
 	Budget string `cbor:"11,keyasint,omitzero" json:"budget,omitzero"`
-	// DaemonSets are what Confirm reads.
+	// DaemonSets are the DaemonSets for Confirm to read.
 	DaemonSets []Ref `cbor:"12,keyasint,omitzero" json:"daemonSets,omitzero"`
-	// Confirmation is the Confirm that the destructive step uses up.
+	// Confirmation is the ID of the Confirm that permits this destructive command. Issuing the
+	// command uses that Confirm up.
 	Confirmation ID `cbor:"13,keyasint,omitzero" json:"confirmation,omitzero"`
-	// Cordoned is set if that step requires the node to be cordoned.
+	// Cordoned is set if the command may be sent only while the node is cordoned.
 	Cordoned bool `cbor:"14,keyasint,omitzero" json:"cordoned,omitzero"`
-	// Inherited is set, in the state, on a command from before the Lease was last
-	// taken. It may have been sent, and its premises may be old.
+	// Inherited marks a command that was issued before the Lease was last acquired, for example before a crash. It may
+	// already have been sent, and the facts behind it may be stale. The projector sets it; the planner never does.
 	Inherited bool `cbor:"15,keyasint,omitzero" json:"inherited,omitzero"`
 	// Job is set for CreateJob and CheckJobs.
 	Job *JobRequest `cbor:"16,keyasint,omitzero" json:"job,omitzero"`
@@ -82,25 +86,25 @@ type Command struct {
 	Gates []Gate `cbor:"17,keyasint,omitzero" json:"gates,omitzero"`
 }
 
-// Purpose is what at most one command on a node is for at a time.
+// Purpose is an action and its object. A node has at most one open command for each Purpose.
 type Purpose struct {
 	Action Action
 	Object UID
 }
 
-// Purpose returns what c is for.
+// Purpose returns c's action and object.
 func (c *Command) Purpose() Purpose { return Purpose{c.Action, c.Object.UID} }
 
-// Patch is a compare-and-set on a node's marks.
+// Patch is a compare-and-set on a node's marks: it writes To only if the node still has From.
 type Patch struct {
 	From Marks `cbor:"1,keyasint,omitzero" json:"from"`
 	To   Marks `cbor:"2,keyasint,omitzero" json:"to"`
-	// Ready is a premise too: the node's readiness that the decision rested on.
+	// Ready is a second precondition: the node's readiness must still be this.
 	Ready bool `cbor:"3,keyasint,omitzero" json:"ready"`
 }
 
-// ChangesClaimOrCordon reports whether the patch touches the claim or the cordon. Landing
-// late, only such a patch can do harm.
+// ChangesClaimOrCordon reports whether the patch changes the claim or the cordon. Only such a patch
+// can do harm if it lands late.
 func (p *Patch) ChangesClaimOrCordon() bool {
 	return p.From.Cordoned != p.To.Cordoned || !p.From.Claim.Equal(p.To.Claim)
 }
@@ -110,7 +114,7 @@ type Withdrawn struct {
 	CommandRef
 }
 
-// CommandRef names a command, and repeats enough of it to be read alone.
+// CommandRef identifies a command. It repeats enough of the command that a Result or Withdrawn makes sense without it.
 type CommandRef struct {
 	Command ID     `cbor:"1,keyasint,omitzero" json:"command,omitzero"`
 	Action  Action `cbor:"2,keyasint,omitzero" json:"action,omitzero"`
@@ -120,60 +124,62 @@ type CommandRef struct {
 	Object  Ref    `cbor:"6,keyasint,omitzero" json:"object,omitzero"`
 }
 
-// Ref returns what a Result or Withdrawn says of c.
+// Ref returns the CommandRef for a Result or Withdrawn about c.
 func (c *Command) Ref() CommandRef {
 	return CommandRef{Command: c.ID, Action: c.Action, Rollout: c.Rollout, Run: c.Run, Node: c.Node.Name, Object: c.Object}
 }
 
-// Outcome is what came of a command.
+// Outcome is how an attempt at a command ended.
 type Outcome string
 
-// Done, AlreadyDone, PremiseFalse and Expired are final: nothing of the command can land any more.
+// Done, AlreadyDone, PremiseFalse and Expired are final: none of the command's requests can still land.
 const (
-	Done         Outcome = "Done"
-	AlreadyDone  Outcome = "AlreadyDone"
+	Done Outcome = "Done"
+	// AlreadyDone means that the cluster was already as the command wanted it.
+	AlreadyDone Outcome = "AlreadyDone"
+	// PremiseFalse means that one of the command's preconditions was not met.
 	PremiseFalse Outcome = "PremiseFalse"
-	// Expired is a patch that did not land while its decision was fresh, and now cannot.
+	// Expired means that the command became too old to send before it succeeded.
 	Expired Outcome = "Expired"
-	// Denied is a definite no from the API server.
+	// Denied means that the API server rejected the request.
 	Denied Outcome = "Refused"
-	// Unknown is no answer: the request may have landed, or may yet.
+	// Unknown means that there was no clear answer. The request may have landed, or still may.
 	Unknown Outcome = "Unknown"
 )
 
 // Final reports whether the outcome ends its command.
 func (o Outcome) Final() bool { return o != Denied && o != Unknown }
 
-// Result is the executor's report on a command. An answer that repeats is reported once.
+// Result is the executor's report on a command. If retries fail in the same way, only the first is reported.
 type Result struct {
 	CommandRef
 	Outcome Outcome `cbor:"7,keyasint,omitzero" json:"outcome,omitzero"`
-	// Status is the HTTP status of a refusal.
+	// Status is the HTTP status of a failed request.
 	Status int `cbor:"8,keyasint,omitzero" json:"status,omitzero"`
-	// ByBudget is set if a disruption budget refused.
+	// ByBudget is set if a PodDisruptionBudget refused the eviction.
 	ByBudget bool   `cbor:"9,keyasint,omitzero" json:"byBudget,omitzero"`
 	Detail   string `cbor:"10,keyasint,omitzero" json:"detail,omitzero"`
-	// LiveRead is what Confirm found.
+	// LiveRead is what a Confirm found.
 	LiveRead *LiveRead `cbor:"11,keyasint,omitzero" json:"reading,omitzero"`
 	// At is set by the engine.
 	At Time `cbor:"12,keyasint,omitzero" json:"at,omitzero"`
 }
 
-// LiveRead is the live state of a node, read from the API server.
+// LiveRead is a node and its pods, read directly from the API server and not from a watch.
 type LiveRead struct {
 	Cordoned bool `cbor:"1,keyasint,omitzero" json:"cordoned"`
-	// Running are the pods bound to the node that have not finished, and Terminating
-	// those that are being deleted, finished or not.
+	// Running are the node's pods that have not finished. Terminating are those that are being
+	// deleted, whether or not they have finished.
 	Running     []UID           `cbor:"2,keyasint,omitzero" json:"running,omitzero"`
 	Terminating []UID           `cbor:"3,keyasint,omitzero" json:"terminating,omitzero"`
 	DaemonSets  []LiveDaemonSet `cbor:"4,keyasint,omitzero" json:"daemonSets,omitzero"`
-	// Volumes are in use on the node, though no pod that has yet to finish there has them.
+	// Volumes are still in use on the node, although only finished or deleted pods can have used them.
 	Volumes []string `cbor:"5,keyasint,omitzero" json:"volumes,omitzero"`
-	// VolumesUnknown is set instead if it could not be told which volumes those pods have.
+	// VolumesUnknown is set instead of Volumes if the volumes of the remaining pods could not be determined.
 	VolumesUnknown bool `cbor:"6,keyasint,omitzero" json:"volumesUnknown,omitzero"`
 }
 
-// LiveDaemonSet is a DaemonSet as a Reading found it.
+// LiveDaemonSet is a DaemonSet as a LiveRead found it.
 type LiveDaemonSet struct {
 	UID        UID   `cbor:"1,keyasint,omitzero" json:"uid,omitzero"`
 	Generation int64 `cbor:"2,keyasint,omitzero" json:"generation,omitzero"`

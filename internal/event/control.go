@@ -1,9 +1,9 @@
 package event
 
-// Verb is something that a person can ask of a rollout.
+// Verb is a way in which a user can control a rollout.
 type Verb string
 
-// The verbs, spelled as the commands are.
+// The verbs have the names of the CLI's commands.
 const (
 	Pause    Verb = "pause"
 	Resume   Verb = "resume"
@@ -13,51 +13,55 @@ const (
 	Retry    Verb = "retry"
 )
 
-// ControlRequest is what a person has written on a NodeRollout.
+// ControlRequest is one control annotation on a NodeRollout, such as rollbook.dev/promote.
 type ControlRequest struct {
 	Verb Verb `cbor:"1,keyasint,omitzero" json:"verb,omitzero"`
-	// Stamp identifies the text that was written, so that asking again can be told from having asked.
+	// Stamp is a hash of the annotation's text. A different Stamp means a new request.
 	Stamp string `cbor:"2,keyasint,omitzero" json:"stamp,omitzero"`
-	// Target and Wave are what a promote or an abort is for.
+	// Target and Wave are what a promote or an abort applies to.
 	Target string `cbor:"3,keyasint,omitzero" json:"target,omitzero"`
 	Wave   string `cbor:"4,keyasint,omitzero" json:"wave,omitzero"`
-	// Manager is the field manager that wrote it. Like ClaimedBy, it is the caller's own word.
+	// Manager is the field manager that wrote the annotation. The caller chooses it, so it proves nothing.
 	Manager string `cbor:"5,keyasint,omitzero" json:"manager,omitzero"`
-	// ClaimedBy is the name that the caller gave. Nothing has checked it.
+	// ClaimedBy is the name that the caller gave. It is not verified either.
 	ClaimedBy string `cbor:"6,keyasint,omitzero" json:"claimedBy,omitzero"`
 }
 
-// ControlRequests are all that people have asked of a rollout.
+// ControlRequests are the controls that are currently set on a rollout.
 type ControlRequests struct {
 	// Pauser is the field manager of spec.paused.
 	Pauser  string         `cbor:"1,keyasint,omitzero" json:"pauser,omitzero"`
 	Promote ControlRequest `cbor:"2,keyasint,omitzero" json:"promote,omitzero"`
 	Abort   ControlRequest `cbor:"3,keyasint,omitzero" json:"abort,omitzero"`
-	// Note is what the last command said of itself, for the changes that leave nothing else on the rollout.
+	// Note is the annotation rollbook.dev/last-control. It says who ran the commands that leave no
+	// annotation of their own, such as rollback and retry.
 	Note ControlRequest `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
 }
 
-// ControlState is what the planner has made of a rollout's Asks. The texts are stamps.
+// ControlState is which of a rollout's ControlRequests the planner has already processed. Each
+// string is the Stamp of a request.
 type ControlState struct {
 	Paused  bool   `cbor:"1,keyasint,omitzero" json:"paused,omitzero"`
 	Promote string `cbor:"2,keyasint,omitzero" json:"promote,omitzero"`
 	Abort   string `cbor:"3,keyasint,omitzero" json:"abort,omitzero"`
 	Note    string `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
-	// ExpiredPromote and SpentAbort were for a target that has been left. They do not count again if it returns.
+	// ExpiredPromote and ExpiredAbort are requests for a target that the rollout has moved on from.
+	// They stay expired even if the rollout later returns to that target.
 	ExpiredPromote string `cbor:"5,keyasint,omitzero" json:"spentPromote,omitzero"`
 	ExpiredAbort   string `cbor:"6,keyasint,omitzero" json:"spentAbort,omitzero"`
-	// EarlyAbort is set while the abort may be for a target that has yet to be seen. Until then it counts as spent.
+	// EarlyAbort is set if the abort named an unknown target when it arrived. The watch may be
+	// about to show that target, and the abort then applies. Until then it counts as expired.
 	EarlyAbort bool `cbor:"7,keyasint,omitzero" json:"earlyAbort,omitzero"`
 }
 
-// Control is the decision that what a person asked has been heard.
+// Control is the decision that acknowledges a user's request.
 type Control struct {
 	Rollout string `cbor:"1,keyasint,omitzero" json:"rollout,omitzero"`
 	UID     UID    `cbor:"2,keyasint,omitzero" json:"uid,omitzero"`
-	// Run is the rollout's latest.
+	// Run is the rollout's latest run.
 	Run     int            `cbor:"3,keyasint,omitzero" json:"run,omitzero"`
 	At      Time           `cbor:"4,keyasint,omitzero" json:"at,omitzero"`
 	Request ControlRequest `cbor:"5,keyasint,omitzero" json:"ask,omitzero"`
-	// Ignored is set if it names another target than the rollout's, or no wave of the rollout's.
+	// Ignored is set if the request names a target other than the rollout's, or a wave that the rollout does not have.
 	Ignored bool `cbor:"6,keyasint,omitzero" json:"ignored,omitzero"`
 }

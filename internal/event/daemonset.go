@@ -7,7 +7,7 @@ type DaemonSet struct {
 	Ref        `cbor:"1,keyasint"`
 	Labels     Labels `cbor:"2,keyasint,omitzero" json:"labels,omitzero"`
 	Generation int64  `cbor:"3,keyasint,omitzero" json:"generation,omitzero"`
-	// Observed is set once Kubernetes' controller has acted on this generation.
+	// Observed is set once the DaemonSet controller has processed this generation.
 	Observed  bool      `cbor:"4,keyasint,omitzero" json:"observed,omitzero"`
 	OnDelete  bool      `cbor:"5,keyasint,omitzero" json:"onDelete,omitzero"`
 	Deleting  bool      `cbor:"6,keyasint,omitzero" json:"deleting,omitzero"`
@@ -16,7 +16,7 @@ type DaemonSet struct {
 	Placement Placement `cbor:"9,keyasint,omitzero" json:"placement,omitzero"`
 	// Manager is the field manager that last wrote to the template.
 	Manager string `cbor:"10,keyasint,omitzero" json:"manager,omitzero"`
-	// TemplateGeneration is what pods that are made now get as the label pod-template-generation.
+	// TemplateGeneration is the value of the label pod-template-generation on new pods.
 	TemplateGeneration string `cbor:"11,keyasint,omitzero" json:"templateGeneration,omitzero"`
 	Created            Time   `cbor:"12,keyasint,omitzero" json:"created,omitzero"`
 }
@@ -24,14 +24,14 @@ type DaemonSet struct {
 // Kind implements Object.
 func (*DaemonSet) Kind() Kind { return DaemonSets }
 
-// Template identifies a pod template without holding it.
+// Template identifies a pod template without storing its content.
 type Template struct {
-	// Digest covers all but the labels, which ignoreLabels has to look into.
+	// Digest covers everything but the labels. Those are kept as they are, for ignoreLabels.
 	Digest string `cbor:"1,keyasint,omitzero" json:"digest,omitzero"`
 	Labels Labels `cbor:"2,keyasint,omitzero" json:"labels,omitzero"`
 }
 
-// Same reports whether the templates differ in no more than the ignored labels.
+// Same reports whether the templates are equal apart from the ignored labels.
 func (t Template) Same(other Template, ignored []string) bool {
 	return t.Digest == other.Digest && slices.Equal(t.Labels.Without(ignored), other.Labels.Without(ignored))
 }
@@ -41,7 +41,7 @@ type Revision struct {
 	Ref       `cbor:"1,keyasint"`
 	DaemonSet UID   `cbor:"2,keyasint,omitzero" json:"daemonSet,omitzero"`
 	Number    int64 `cbor:"3,keyasint,omitzero" json:"number,omitzero"`
-	// Hash is what its pods carry as controller-revision-hash.
+	// Hash is the value of the label controller-revision-hash on its pods.
 	Hash     string   `cbor:"4,keyasint,omitzero" json:"hash,omitzero"`
 	Template Template `cbor:"5,keyasint,omitzero" json:"template,omitzero"`
 	Images   []string `cbor:"6,keyasint,omitzero" json:"images,omitzero"`
@@ -51,8 +51,8 @@ type Revision struct {
 // Kind implements Object.
 func (*Revision) Kind() Kind { return Revisions }
 
-// CreateFailure is the fact that a DaemonSet or a Job could not create a pod. A refusal
-// at admission leaves no trace but this Kubernetes Event.
+// CreateFailure is the fact that a DaemonSet or a Job could not create a pod. It comes from a
+// Kubernetes Event, which is the only trace of a pod that admission rejected.
 type CreateFailure struct {
 	Ref     `cbor:"1,keyasint"`
 	Owner   UID    `cbor:"2,keyasint,omitzero" json:"owner,omitzero"`

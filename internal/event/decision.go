@@ -1,6 +1,6 @@
 package event
 
-// NodePhase is where a node stands in one rollout.
+// NodePhase is how far a node has got in one rollout.
 type NodePhase string
 
 // The node phases.
@@ -22,7 +22,8 @@ func (p NodePhase) InFlight() bool {
 	return p != "" && p != Current && p != Pending && p != Deferred && p != Failed
 }
 
-// Progress is the decision where a node stands in a rollout. Each replaces the last.
+// Progress is the decision that records a node's phase in a rollout, and all else that the planner
+// remembers about it. Each one replaces the previous one for that node and rollout.
 type Progress struct {
 	Rollout string `cbor:"1,keyasint,omitzero" json:"rollout,omitzero"`
 	Node    string `cbor:"2,keyasint,omitzero" json:"node,omitzero"`
@@ -30,8 +31,7 @@ type Progress struct {
 	// Run is the rollout's latest run when this was decided.
 	Run   int       `cbor:"4,keyasint,omitzero" json:"run,omitzero"`
 	Phase NodePhase `cbor:"5,keyasint,omitzero" json:"phase,omitzero"`
-	// From is the phase that this event leaves. It is empty if the phase stays
-	// or the node is new.
+	// From is the previous phase. It is empty if the phase did not change or the node is new.
 	From   NodePhase `cbor:"6,keyasint,omitzero" json:"from,omitzero"`
 	Reason Reason    `cbor:"7,keyasint,omitzero" json:"reason,omitzero"`
 	// Since is when the node entered the phase.
@@ -42,26 +42,27 @@ type Progress struct {
 	Slot bool `cbor:"10,keyasint,omitzero" json:"slot,omitzero"`
 	// Unavailable is set while it counts against maxUnavailable.
 	Unavailable bool `cbor:"11,keyasint,omitzero" json:"unavailable,omitzero"`
-	// Failed is set while it counts against maxFailed, which it does through a repair.
+	// Failed is set while it counts against maxFailed, which includes while it is repaired.
 	Failed bool `cbor:"12,keyasint,omitzero" json:"failed,omitzero"`
-	// Members are the rollout's pods on the node. One that loses its owner is
-	// known as an orphan by being here.
+	// Members are the rollout's pods on the node. If one loses its owner, this list is how the
+	// planner knows that the orphan still belongs to the rollout.
 	Members []Member `cbor:"13,keyasint,omitzero" json:"members,omitzero"`
-	// Behind is the Standing.Digest that the node was last found short of, until it is healthy on it.
+	// Behind is the RolloutStatus.Digest of the target for which the node was last found outdated.
+	// It is cleared once the node is changed for that target, or is healthy on it.
 	Behind string `cbor:"14,keyasint,omitzero" json:"behind,omitzero"`
-	// Late is set in mode Observe on a node that joined after the target was set.
+	// Late is set in mode Observe if the node joined after the target was set.
 	Late bool `cbor:"15,keyasint,omitzero" json:"late,omitzero"`
-	// FailedDrain keeps a node whose drain gave up from being tried again in vain.
+	// FailedDrain keeps a node whose drain was given up from being retried while nothing has changed.
 	FailedDrain FailedDrain `cbor:"16,keyasint,omitzero" json:"heldBack,omitzero"`
 	Work        Work        `cbor:"17,keyasint,omitzero" json:"work,omitzero"`
 	Turn        Turn        `cbor:"18,keyasint,omitzero" json:"turn,omitzero"`
-	// OnTarget is set on a Pending node that has the target already, and is to be drained for
-	// another cause. No wave holds it back.
+	// OnTarget is set on a Pending node that already runs the target, and is to be drained for some
+	// other reason. It does not wait for its wave.
 	OnTarget bool `cbor:"19,keyasint,omitzero" json:"onTarget,omitzero"`
 }
 
-// Blocked tells a node that something of its own holds up from one that waits
-// for its turn or goes through the usual steps.
+// Blocked reports whether the node has a problem of its own. It is false if the node only waits for
+// its turn, or is progressing normally.
 func (p *Progress) Blocked() bool {
 	if p.Phase == Current || p.Phase == Failed {
 		return false
@@ -74,48 +75,52 @@ type Member struct {
 	Pod    UID  `cbor:"1,keyasint,omitzero" json:"pod,omitzero"`
 	Group  int  `cbor:"2,keyasint,omitzero" json:"group,omitzero"`
 	Orphan bool `cbor:"3,keyasint,omitzero" json:"orphan,omitzero"`
-	// Restarts are those from before the run, which do not count against maxRestarts.
+	// Restarts is how often the pod restarted before the run. Those restarts do not count against maxRestarts.
 	Restarts int `cbor:"4,keyasint,omitzero" json:"restarts,omitzero"`
 }
 
-// FailedDrain is a drain that gave up. It counts until its cause, the rollout's
-// spec or the target changes, or an upgrade is newly requested.
+// FailedDrain records a drain that was given up. The node is not tried again until the cause, the
+// rollout's spec or the target changes, or someone requests an upgrade again.
 type FailedDrain struct {
 	Reason     Reason `cbor:"1,keyasint,omitzero" json:"reason,omitzero"`
 	Generation int64  `cbor:"2,keyasint,omitzero" json:"generation,omitzero"`
 	Digest     string `cbor:"3,keyasint,omitzero" json:"digest,omitzero"`
-	// Requested is set while the request that the attempt served is still on the node.
+	// Requested is set while the node still has the upgrade request that the failed drain was for.
 	Requested bool   `cbor:"4,keyasint,omitzero" json:"requested,omitzero"`
 	At        Steady `cbor:"5,keyasint,omitzero" json:"at,omitzero"`
 }
 
-// Work is the clocks and counts of one attempt on a node. Losing it costs time, never safety.
+// Work is the timers and counters of one attempt to upgrade a node. Each field of type Steady is when a timer
+// started, or 0 if it is not running. If Work is lost, the timers start again, which is slower but still safe.
 type Work struct {
-	// Claim is the claim that the rest belongs to.
+	// Claim is the ID of the claim that this attempt belongs to.
 	Claim    ID     `cbor:"1,keyasint,omitzero" json:"claim,omitzero"`
 	CordonAt Steady `cbor:"2,keyasint,omitzero" json:"cordonAt,omitzero"`
 	WaitAt   Steady `cbor:"3,keyasint,omitzero" json:"waitAt,omitzero"`
 	DrainAt  Steady `cbor:"4,keyasint,omitzero" json:"drainAt,omitzero"`
 	StepAt   Steady `cbor:"5,keyasint,omitzero" json:"stepAt,omitzero"`
 	ReadyAt  Steady `cbor:"6,keyasint,omitzero" json:"readyAt,omitzero"`
-	// ReadyStamp changes whenever one of the pods behind ReadyAt does.
+	// ReadyStamp is a hash of the pods that the minReady timer, ReadyAt, is running for.
+	// The timer restarts when it changes.
 	ReadyStamp uint64 `cbor:"7,keyasint,omitzero" json:"readyStamp,omitzero"`
-	// Uncordons counts the times that someone lifted the cordon.
+	// Uncordons counts the times that someone else uncordoned the node.
 	Uncordons int `cbor:"8,keyasint,omitzero" json:"contests,omitzero"`
-	// Rounds counts the evictions of pods that can return to a cordoned node,
-	// and Returners are those of the last round.
+	// Rounds counts the rounds of evicting pods that can come back to a cordoned node.
+	// ReturningPods are the pods of the last round.
 	Rounds        int   `cbor:"9,keyasint,omitzero" json:"rounds,omitzero"`
 	ReturningPods []UID `cbor:"10,keyasint,omitzero" json:"returners,omitzero"`
-	// MismatchAt runs while a step's word and its node disagree, and FailedAt between its attempts.
+	// MismatchAt runs while the Job's or agent's report disagrees with what the node shows, for
+	// example when a Job has failed but a reboot may still follow.
 	MismatchAt Steady `cbor:"11,keyasint,omitzero" json:"wordAt,omitzero"`
-	FailedAt   Steady `cbor:"12,keyasint,omitzero" json:"failedAt,omitzero"`
-	// GatesPassed is set once windows and gates have let the node go on, and has to be earned again after waitFor.
+	// FailedAt runs between a failed attempt at a version change and the next one.
+	FailedAt Steady `cbor:"12,keyasint,omitzero" json:"failedAt,omitzero"`
+	// GatesPassed is set once the windows and gates have let the node go ahead. They must pass again after waitFor.
 	GatesPassed bool `cbor:"13,keyasint,omitzero" json:"cleared,omitzero"`
-	// SharedAt runs while a verified node is kept for another rollout that shares its drain.
+	// SharedAt runs while a verified node stays claimed for another rollout that shares its drain.
 	SharedAt Steady `cbor:"14,keyasint,omitzero" json:"sharedAt,omitzero"`
 	// PullAt runs while an image cannot be pulled.
 	PullAt Steady `cbor:"15,keyasint,omitzero" json:"pullAt,omitzero"`
-	// WorkedAt runs from when the node shows that its step has worked.
+	// WorkedAt runs from when the node shows that its version change has worked.
 	WorkedAt Steady `cbor:"16,keyasint,omitzero" json:"workedAt,omitzero"`
 }
 
@@ -129,7 +134,7 @@ type NodeLeft struct {
 	Reason Reason `cbor:"5,keyasint,omitzero" json:"reason,omitzero"`
 }
 
-// RolloutPhase is where a rollout stands.
+// RolloutPhase is the overall state of a rollout.
 type RolloutPhase string
 
 // The rollout phases.
@@ -138,42 +143,44 @@ const (
 	Paused      RolloutPhase = "Paused"
 	// RolloutWaiting is a wait that is expected to end by itself.
 	RolloutWaiting RolloutPhase = "Waiting"
-	// Stalled needs a person.
+	// Stalled means that the rollout cannot continue until a person fixes something.
 	Stalled  RolloutPhase = "Stalled"
 	Halted   RolloutPhase = "Halted"
 	Aborted  RolloutPhase = "Aborted"
 	Complete RolloutPhase = "Complete"
 )
 
-// RolloutStatus is the decision where a rollout stands. Each replaces the last.
+// RolloutStatus is the decision that records a rollout's phase and target. Each one replaces the
+// previous one for that rollout.
 type RolloutStatus struct {
 	Rollout string `cbor:"1,keyasint,omitzero" json:"rollout,omitzero"`
 	UID     UID    `cbor:"2,keyasint,omitzero" json:"uid,omitzero"`
-	// Generation is the spec that this was decided on.
+	// Generation is the generation of the spec that this was decided on.
 	Generation int64        `cbor:"3,keyasint,omitzero" json:"generation,omitzero"`
 	Phase      RolloutPhase `cbor:"4,keyasint,omitzero" json:"phase,omitzero"`
-	// From is the phase that this event leaves, or empty.
+	// From is the previous phase. It is empty if the phase did not change.
 	From RolloutPhase `cbor:"5,keyasint,omitzero" json:"from,omitzero"`
-	// Reason is the rollout's one wait.
+	// Reason is the main thing that the rollout is waiting for.
 	Reason Reason `cbor:"6,keyasint,omitzero" json:"reason,omitzero"`
 	Since  Time   `cbor:"7,keyasint,omitzero" json:"since,omitzero"`
 	// Run is the latest run, or 0 if there has been nothing to do yet.
 	Run    int    `cbor:"8,keyasint,omitzero" json:"run,omitzero"`
 	Target Target `cbor:"9,keyasint,omitzero" json:"target,omitzero"`
-	// Digest identifies the target, ignored labels aside.
+	// Digest identifies the target. Unlike Target.Name, it stays the same when only an ignored label changes.
 	Digest   string       `cbor:"10,keyasint,omitzero" json:"digest,omitzero"`
 	Waves    WaveProgress `cbor:"11,keyasint,omitzero" json:"stage,omitzero"`
 	Controls ControlState `cbor:"12,keyasint,omitzero" json:"heard,omitzero"`
 }
 
-// Target is what a rollout brings nodes to.
+// Target is what a rollout upgrades nodes to.
 type Target struct {
-	// Name is the version, or the revision's hash if there is one DaemonSet, else a digest of them all.
+	// Name is the node version, the revision hash of the only DaemonSet, or a digest of the
+	// revisions of several DaemonSets.
 	Name       string      `cbor:"1,keyasint,omitzero" json:"name,omitzero"`
 	DaemonSets []TargetSet `cbor:"2,keyasint,omitzero" json:"daemonSets,omitzero"`
 }
 
-// TargetSet is one DaemonSet's part of a target.
+// TargetSet is one DaemonSet of a target.
 type TargetSet struct {
 	Ref        `cbor:"1,keyasint"`
 	Generation int64    `cbor:"2,keyasint,omitzero" json:"generation,omitzero"`
@@ -181,13 +188,13 @@ type TargetSet struct {
 	Images     []string `cbor:"4,keyasint,omitzero" json:"images,omitzero"`
 }
 
-// RolloutLeft is the decision that a rollout is over. Its runs stay.
+// RolloutLeft is the decision to forget a deleted rollout. The history of its runs is kept.
 type RolloutLeft struct {
 	Rollout string `cbor:"1,keyasint,omitzero" json:"rollout,omitzero"`
 }
 
-// Run is the decision that a run started or, with an Outcome, ended. A run is
-// one rollout moving to one target. Numbers go on across rollouts of one name.
+// Run is the decision that a run has started or, if Outcome is set, ended. A run is one rollout's work
+// on one target. If a rollout is deleted and created again under the same name, the numbering continues.
 type Run struct {
 	Rollout string     `cbor:"1,keyasint,omitzero" json:"rollout,omitzero"`
 	Number  int        `cbor:"2,keyasint,omitzero" json:"number,omitzero"`
@@ -195,7 +202,7 @@ type Run struct {
 	Started Time       `cbor:"4,keyasint,omitzero" json:"started,omitzero"`
 	Ended   Time       `cbor:"5,keyasint,omitzero" json:"ended,omitzero"`
 	Outcome RunOutcome `cbor:"6,keyasint,omitzero" json:"outcome,omitzero"`
-	// Manager is the field manager that last wrote what the target is taken from.
+	// Manager is the field manager that last changed the target.
 	Manager string `cbor:"7,keyasint,omitzero" json:"manager,omitzero"`
 }
 
@@ -207,6 +214,6 @@ const (
 	RunComplete   RunOutcome = "Complete"
 	RunSuperseded RunOutcome = "Superseded"
 	RunDeleted    RunOutcome = "Deleted"
-	// RunAborted is a run that stood aborted when another target came.
+	// RunAborted means that the run was aborted, and then the target changed.
 	RunAborted RunOutcome = "Aborted"
 )

@@ -2,7 +2,7 @@ package event
 
 // Event is one record of the journal.
 type Event struct {
-	// Sequence is the event's place in the journal, from 1, without gaps.
+	// Sequence is the event's number in the journal. Numbers start at 1 and have no gaps.
 	Sequence uint64
 	// Time never goes backwards.
 	Time Time
@@ -11,13 +11,13 @@ type Event struct {
 	Body  Body
 }
 
-// Body is what an event says. It is a pointer to one of this package's types.
+// Body is the content of an event. It is a pointer to one of this package's types.
 type Body interface{ code() code }
 
 // UID is a Kubernetes object's identity.
 type UID string
 
-// Ref names one object. An object that returns under its old name has a new UID.
+// Ref identifies one object. An object that is recreated under the same name has a new UID.
 type Ref struct {
 	Namespace string `cbor:"1,keyasint,omitzero" json:"namespace,omitzero"`
 	Name      string `cbor:"2,keyasint,omitzero" json:"name,omitzero"`
@@ -42,7 +42,7 @@ type Object interface {
 	Kind() Kind
 }
 
-// Kind is a kind of watched object, spelled as RBAC and kubectl spell its resource.
+// Kind is a watched resource, spelled as in RBAC and kubectl.
 type Kind string
 
 // The watched kinds.
@@ -58,16 +58,16 @@ const (
 	Jobs           Kind = "jobs.batch"
 )
 
-// Kinds lists every watched kind. The planner waits for the first RequiredKinds of them.
+// Kinds lists every watched kind, with the required ones first.
 var Kinds = [...]Kind{Nodes, Pods, DaemonSets, Revisions, Budgets, Rollouts, ResourceClaims, CreateFailures, Jobs}
 
-// RequiredKinds is how many of Kinds make up a synced view.
+// RequiredKinds is how many of Kinds, from the first, must be synced before the planner decides anything.
 const RequiredKinds = 6
 
 // Gone is the fact that an object no longer exists.
 type Gone struct {
 	Ref  `cbor:"1,keyasint"`
 	Kind Kind `cbor:"2,keyasint,omitzero" json:"kind,omitzero"`
-	// Node is where a pod or a Job was.
+	// Node is the node that a pod or a Job was on.
 	Node string `cbor:"3,keyasint,omitzero" json:"node,omitzero"`
 }

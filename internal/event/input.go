@@ -1,16 +1,16 @@
 package event
 
-// Input is what informers, the executor and the Lease hand to the engine. It
-// becomes an event only if it tells the state something new.
+// Input is what the informers, the executor and the Lease send to the engine. It becomes an event
+// only if it differs from what the state already has.
 type Input struct {
 	Body Body
-	// Version is the resourceVersion of a node, rollout or Job. It orders the copies
-	// that a watch and the executor bring in no common order.
+	// Version is the resourceVersion of a node, rollout or Job. Both a watch and the executor
+	// report those, in any order, and the engine keeps the newest.
 	Version uint64
-	// Direct marks an Object or Gone that the executor read, ahead of the watch.
+	// Direct is set on an Object or Gone that came from the executor and not from a watch.
 	Direct bool
-	// Listed comes with the View that ends a list, and holds every object in
-	// that list. Whatever else of the kind the state holds is gone.
+	// Listed accompanies the View that ends a list, and has the UID of every object in that list.
+	// Any other object of that kind in the state has been deleted.
 	Listed map[UID]struct{}
 }
 

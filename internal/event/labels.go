@@ -26,7 +26,7 @@ func (l Labels) Lookup(key string) (string, bool) {
 	return l[i].Value, true
 }
 
-// Without returns the labels whose keys are not among keys.
+// Without returns the labels except those with the given keys.
 func (l Labels) Without(keys []string) Labels {
 	return slices.DeleteFunc(slices.Clone(l), func(a Label) bool { return slices.Contains(keys, a.Key) })
 }
@@ -60,14 +60,12 @@ type Requirement struct {
 	Values   []string `cbor:"3,keyasint,omitzero" json:"values,omitzero"`
 }
 
-// Selector is a label selector, kept as plain data so that the journal holds it
-// and no rule has to compile it.
+// Selector is a label selector. It is plain data, so that it can be stored in the journal and used without parsing.
 type Selector struct {
 	Requirements []Requirement `cbor:"1,keyasint,omitzero" json:"requirements,omitzero"`
 }
 
-// Matches reports whether labels meet every requirement. A nil selector matches
-// nothing and an empty one everything.
+// Matches reports whether labels meet every requirement. A nil selector matches nothing and an empty one everything.
 func (s *Selector) Matches(labels Labels) bool {
 	if s == nil {
 		return false

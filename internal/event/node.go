@@ -8,25 +8,25 @@ import (
 // Node is the fact that a node was seen.
 type Node struct {
 	Ref `cbor:"1,keyasint"`
-	// Labels lack the state label, which is in Marks.
+	// Labels excludes rollbook's state label, which is in Marks.
 	Labels Labels `cbor:"2,keyasint,omitzero" json:"labels,omitzero"`
-	// Taints lack rollbook's own, which are in Marks.
+	// Taints excludes rollbook's own taints, which are in Marks.
 	Taints []Taint `cbor:"3,keyasint,omitzero" json:"taints,omitzero"`
-	// Ready is also true of a node that reports no Ready condition.
+	// Ready is also true if the node has no Ready condition.
 	Ready        bool `cbor:"4,keyasint,omitzero" json:"ready"`
 	ControlPlane bool `cbor:"5,keyasint,omitzero" json:"controlPlane,omitzero"`
 	// Leaving is set on a node that is being deleted, or that an autoscaler is about to remove.
 	Leaving bool  `cbor:"6,keyasint,omitzero" json:"leaving,omitzero"`
 	Marks   Marks `cbor:"7,keyasint,omitzero" json:"marks,omitzero"`
-	// Version is the kubelet's.
+	// Version is the kubelet's version.
 	Version string `cbor:"8,keyasint,omitzero" json:"version,omitzero"`
 	BootID  string `cbor:"9,keyasint,omitzero" json:"bootID,omitzero"`
-	// Requester is the field manager that wrote upgrade-requested.
+	// Requester is the field manager that wrote the upgrade-requested annotation.
 	Requester string `cbor:"10,keyasint,omitzero" json:"requester,omitzero"`
 	// VolumesInUse are the attachable volumes that the kubelet has mounted, or is about to.
 	VolumesInUse       []string `cbor:"11,keyasint,omitzero" json:"volumesInUse,omitzero"`
 	NetworkUnavailable bool     `cbor:"12,keyasint,omitzero" json:"networkUnavailable,omitzero"`
-	// Devices are the extended resources of which any are allocatable, by name.
+	// Devices are the extended resources with a nonzero allocatable amount, sorted by name.
 	Devices []Device `cbor:"13,keyasint,omitzero" json:"devices,omitzero"`
 }
 
@@ -44,24 +44,25 @@ type Taint struct {
 	Key    string `cbor:"1,keyasint,omitzero" json:"key,omitzero"`
 	Value  string `cbor:"2,keyasint,omitzero" json:"value,omitzero"`
 	Effect string `cbor:"3,keyasint,omitzero" json:"effect,omitzero"`
-	// Added is kept because a patch has to write the whole list back.
+	// Added is kept only because a patch has to write the whole list of taints back.
 	Added Time `cbor:"4,keyasint,omitzero" json:"added,omitzero"`
 }
 
-// Marks is all that rollbook writes on a node, and all that people write there
-// for rollbook. A patch replaces one Marks with another or does nothing.
+// Marks is everything on a node that rollbook writes, or that others write for rollbook to read:
+// the cordon, and some labels, annotations and taints. A Patch changes them atomically.
 type Marks struct {
 	Cordoned bool   `cbor:"1,keyasint,omitzero" json:"cordoned,omitzero"`
 	Claim    *Claim `cbor:"2,keyasint,omitzero" json:"claim,omitzero"`
-	// Unreadable is set when the claim annotation is there but is no claim.
+	// Unreadable is set if the claim annotation exists but is not a valid claim.
 	Unreadable bool `cbor:"3,keyasint,omitzero" json:"unreadable,omitzero"`
 	// State is the state label.
 	State ClaimState `cbor:"4,keyasint,omitzero" json:"state,omitzero"`
-	// Outdated is the PreferNoSchedule taint.
+	// Outdated is the PreferNoSchedule taint on a node that has yet to be drained.
 	Outdated bool `cbor:"5,keyasint,omitzero" json:"outdated,omitzero"`
-	// Fence is the ID of a patch that was made impossible instead of being finished.
+	// Fence is the ID of a cancelled patch. Writing it changes the node's resourceVersion, so that
+	// the patch cannot land late. See package guard.
 	Fence ID `cbor:"6,keyasint,omitzero" json:"fence,omitzero"`
-	// ScaleDownGuards are the annotations that say "true", and so keep autoscalers away.
+	// ScaleDownGuards are the autoscaler annotations that are "true", and so protect the node from being removed.
 	ScaleDownGuards ScaleDownGuards `cbor:"7,keyasint,omitzero" json:"shields,omitzero"`
 	Skip            bool            `cbor:"8,keyasint,omitzero" json:"skip,omitzero"`
 	KeepCordoned    bool            `cbor:"9,keyasint,omitzero" json:"keepCordoned,omitzero"`
@@ -71,7 +72,8 @@ type Marks struct {
 	Agent           Agent           `cbor:"12,keyasint,omitzero" json:"agent,omitzero"`
 	Installed       Installed       `cbor:"13,keyasint,omitzero" json:"installed,omitzero"`
 	ScaleDownValues ScaleDownValues `cbor:"14,keyasint,omitzero" json:"shieldValues,omitzero"`
-	// KeepOff is the NoSchedule taint that keeps rollbook's own pod from coming back while it moves.
+	// KeepOff is the NoSchedule taint that keeps rollbook's own pod from being scheduled back onto
+	// the node that it is leaving.
 	KeepOff bool `cbor:"15,keyasint,omitzero" json:"keepOff,omitzero"`
 }
 
@@ -82,23 +84,23 @@ func (m Marks) Equal(other Marks) bool {
 	return m == other && a.Equal(b)
 }
 
-// ScaleDownGuards says which autoscaler annotations are meant.
+// ScaleDownGuards is a set of the annotations that stop an autoscaler from removing a node.
 type ScaleDownGuards struct {
 	ClusterAutoscaler bool `cbor:"1,keyasint,omitzero" json:"clusterAutoscaler,omitzero"`
 	Karpenter         bool `cbor:"2,keyasint,omitzero" json:"karpenter,omitzero"`
 }
 
-// ScaleDownValues is what the autoscaler annotations say where that is not "true".
+// ScaleDownValues are the values of those annotations, if they are anything but "true".
 type ScaleDownValues struct {
 	ClusterAutoscaler string `cbor:"1,keyasint,omitzero" json:"clusterAutoscaler,omitzero"`
 	Karpenter         string `cbor:"2,keyasint,omitzero" json:"karpenter,omitzero"`
 }
 
-// Request is the upgrade-requested annotation: empty, RequestAll, or the names
-// of rollouts with commas between them.
+// Request is the value of the upgrade-requested annotation: empty, RequestAll, or a
+// comma-separated list of rollout names.
 type Request string
 
-// RequestAll asks every rollout that selects the node. No rollout can have this name.
+// RequestAll is a request to every rollout that selects the node. It is not a valid rollout name.
 const RequestAll Request = "*"
 
 // Includes reports whether the request is for this rollout.
@@ -106,7 +108,7 @@ func (r Request) Includes(rollout string) bool {
 	return r == RequestAll || r != "" && slices.Contains(strings.Split(string(r), ","), rollout)
 }
 
-// NvidiaDriver is a driver that NVIDIA's upgrade controller has marks for.
+// NvidiaDriver is a driver that NVIDIA's upgrade controller manages.
 type NvidiaDriver int
 
 // The drivers of compat.nvidia.
@@ -115,7 +117,7 @@ const (
 	NvidiaOFED
 )
 
-// String returns the driver as NVIDIA's keys and compat.nvidia spell it.
+// String returns the driver's name in NVIDIA's label keys and in compat.nvidia.
 func (d NvidiaDriver) String() string {
 	if d == NvidiaOFED {
 		return "ofed"
@@ -123,12 +125,12 @@ func (d NvidiaDriver) String() string {
 	return "gpu"
 }
 
-// NvidiaMarks are the marks of NVIDIA's upgrade controller for one driver.
+// NvidiaMarks are the labels and annotations of NVIDIA's upgrade controller for one driver.
 type NvidiaMarks struct {
 	Skip      bool `cbor:"1,keyasint,omitzero" json:"skip,omitzero"`
 	Requested bool `cbor:"2,keyasint,omitzero" json:"requested,omitzero"`
 	// SafeLoad is set while the driver waits for a drained node before it loads.
 	SafeLoad bool `cbor:"3,keyasint,omitzero" json:"safeLoad,omitzero"`
-	// Busy is set while their controller's state label shows an upgrade under way.
+	// Busy is set while that controller's state label shows an upgrade in progress.
 	Busy bool `cbor:"4,keyasint,omitzero" json:"busy,omitzero"`
 }

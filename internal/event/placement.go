@@ -4,7 +4,7 @@ import "slices"
 
 // Placement is the part of a pod template that says which nodes get a pod.
 type Placement struct {
-	// Terms are alternatives. Each has the template's nodeSelector and nodeName folded in.
+	// Terms are alternatives: a node must match one. The template's nodeSelector and nodeName are included in each.
 	Terms []Term `cbor:"1,keyasint,omitzero" json:"terms,omitzero"`
 	// Tolerations include those that the DaemonSet controller adds.
 	Tolerations []Toleration `cbor:"2,keyasint,omitzero" json:"tolerations,omitzero"`
@@ -16,7 +16,7 @@ type Term struct {
 	Name   []Requirement `cbor:"2,keyasint,omitzero" json:"name,omitzero"`
 }
 
-// Toleration is a pod's toleration. An empty key or effect stands for all.
+// Toleration is a pod's toleration. An empty key or effect matches all.
 type Toleration struct {
 	Key      string `cbor:"1,keyasint,omitzero" json:"key,omitzero"`
 	Value    string `cbor:"2,keyasint,omitzero" json:"value,omitzero"`
@@ -24,7 +24,7 @@ type Toleration struct {
 	Effect   string `cbor:"4,keyasint,omitzero" json:"effect,omitzero"`
 }
 
-// Selects reports whether the template is meant for the node, taints aside.
+// Selects reports whether the node matches the template's selector and affinity. It ignores taints.
 func (p Placement) Selects(n *Node) bool {
 	return slices.ContainsFunc(p.Terms, func(t Term) bool {
 		return t.Labels.Matches(n.Labels) &&
@@ -42,14 +42,14 @@ func (p Placement) Untolerated(n *Node) (Taint, bool) {
 	return Taint{}, false
 }
 
-// Wants reports whether the node gets a pod, now or once it is up again.
+// Wants reports whether the node should have a pod. It ignores the taints that only mean that the node is down.
 func (p Placement) Wants(n *Node) bool {
 	return p.Selects(n) && !slices.ContainsFunc(n.Taints, func(t Taint) bool {
 		return t.Effect != "PreferNoSchedule" && !t.MeansNodeDown() && !slices.ContainsFunc(p.Tolerations, t.ToleratedBy)
 	})
 }
 
-// MeansNodeDown reports whether the taint tells of an outage, and not of what the node is for.
+// MeansNodeDown reports whether the taint comes from an outage, as opposed to reserving the node for some purpose.
 func (t Taint) MeansNodeDown() bool {
 	switch t.Key {
 	case "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable", "node.kubernetes.io/network-unavailable",

@@ -1,10 +1,9 @@
 package event
 
-// Pod is the fact that a pod was seen. A pod counts once it is bound, and a
-// DaemonSet's from the start.
+// Pod is the fact that a pod was seen. Pods that are not bound to a node are not recorded, except those of DaemonSets.
 type Pod struct {
 	Ref `cbor:"1,keyasint"`
-	// Node is where the pod runs or, if Unbound, the node it was made for.
+	// Node is where the pod runs or, if it is Unbound, the node that it was created for.
 	Node    string `cbor:"2,keyasint,omitzero" json:"node,omitzero"`
 	Unbound bool   `cbor:"3,keyasint,omitzero" json:"unbound,omitzero"`
 	Labels  Labels `cbor:"4,keyasint,omitzero" json:"labels,omitzero"`
@@ -18,30 +17,32 @@ type Pod struct {
 	Finished    bool   `cbor:"9,keyasint,omitzero" json:"finished,omitzero"`
 	Terminating bool   `cbor:"10,keyasint,omitzero" json:"terminating,omitzero"`
 	Ready       bool   `cbor:"11,keyasint,omitzero" json:"ready"`
-	// ReadyAt is when a Ready pod became so, by its node's clock, in Unix seconds.
+	// ReadyAt is when the pod became Ready, in Unix seconds by its node's clock.
 	ReadyAt int64 `cbor:"12,keyasint,omitzero" json:"readyAt,omitzero"`
-	// Flaps counts the times that the pod was seen to lose its readiness.
+	// Flaps counts the times that the pod was seen to go from Ready to not Ready.
 	Flaps int `cbor:"13,keyasint,omitzero" json:"flaps,omitzero"`
-	// Restarts, Problem and Pull are kept for mirror pods, and those of DaemonSets and of rollbook's Jobs.
+	// Restarts, Problem and Pull are recorded only for mirror pods, DaemonSet pods and the pods of rollbook's Jobs.
 	Restarts int    `cbor:"14,keyasint,omitzero" json:"restarts,omitzero"`
 	Problem  string `cbor:"15,keyasint,omitzero" json:"problem,omitzero"`
 	EmptyDir bool   `cbor:"16,keyasint,omitzero" json:"emptyDir,omitzero"`
 	// IgnoresCordon is set if the pod tolerates a cordon or bypassed the scheduler.
 	IgnoresCordon bool `cbor:"17,keyasint,omitzero" json:"ignoresCordon,omitzero"`
-	// Resources are the names of what any container asks for, besides CPU, memory and ephemeral storage.
+	// Resources are the names of the resources that any container requests, other than CPU,
+	// memory and ephemeral storage.
 	Resources    []string `cbor:"18,keyasint,omitzero" json:"resources,omitzero"`
 	RuntimeClass string   `cbor:"19,keyasint,omitzero" json:"runtimeClass,omitzero"`
 	// Claims are the names of the pod's ResourceClaims.
 	Claims []string `cbor:"20,keyasint,omitzero" json:"claims,omitzero"`
-	// Job is the controller's UID if the pod carries the label of rollbook's Jobs.
+	// Job is the UID of the pod's Job, if that is one of rollbook's.
 	Job UID `cbor:"21,keyasint,omitzero" json:"job,omitzero"`
-	// Killed is set on such a pod that was ended from outside.
+	// Killed is set if the pod of such a Job was stopped from outside, for example by a shutdown.
 	Killed bool `cbor:"22,keyasint,omitzero" json:"killed,omitzero"`
-	// Pending is that phase, in which no disruption budget protects a pod. It is not kept for a DaemonSet's.
+	// Pending is set in phase Pending, in which no PodDisruptionBudget protects the pod. It is not
+	// recorded for DaemonSet pods.
 	Pending bool `cbor:"23,keyasint,omitzero" json:"pending,omitzero"`
 	// OneShot is set on a mirror pod that is meant to finish.
 	OneShot bool `cbor:"24,keyasint,omitzero" json:"oneShot,omitzero"`
-	// InlineDisk is set if the pod attaches a disk without a claim.
+	// InlineDisk is set if the pod attaches a disk directly, without a PVC.
 	InlineDisk bool `cbor:"25,keyasint,omitzero" json:"inlineDisk,omitzero"`
 	// VolumeClaims are the names of the pod's PersistentVolumeClaims.
 	VolumeClaims []string `cbor:"26,keyasint,omitzero" json:"volumeClaims,omitzero"`
@@ -51,24 +52,24 @@ type Pod struct {
 // Kind implements Object.
 func (*Pod) Kind() Kind { return Pods }
 
-// Pull is what keeps a pod from getting an image.
+// Pull is why a pod's image cannot be pulled.
 type Pull string
 
-// A pull that fails may yet succeed. One of an invalid name never will.
+// PullFails may succeed on a retry. PullInvalid is an invalid image name, and never will.
 const (
 	PullFails   Pull = "Fails"
 	PullInvalid Pull = "Invalid"
 )
 
-// Serving reports whether the pod is Ready and here to stay.
+// Serving reports whether the pod is Ready, and is neither terminating nor finished.
 func (p *Pod) Serving() bool { return p.Ready && !p.Terminating && !p.Finished }
 
-// After returns p with what only an earlier sight of the same pod can tell.
+// After returns a copy of p with the fields that depend on the previous fact about the same pod.
 func (p *Pod) After(earlier *Pod) *Pod {
 	next := *p
-	// An eviction's answer can tell of the deletion before the watch does.
+	// The result of an eviction can mark the pod as terminating before the watch does.
 	next.Terminating = p.Terminating || earlier.Terminating
-	// That the scheduler was bypassed shows only until the kubelet reports.
+	// A pod that bypassed the scheduler can be recognized only until the kubelet first reports on it.
 	next.IgnoresCordon = p.IgnoresCordon || earlier.IgnoresCordon
 	next.Flaps = earlier.Flaps
 	if earlier.Ready && !p.Ready {
@@ -83,19 +84,18 @@ type Budget struct {
 	Selector *Selector `cbor:"2,keyasint,omitzero" json:"selector,omitzero"`
 	// Allowed is how many more pods may be evicted now.
 	Allowed int `cbor:"3,keyasint,omitzero" json:"allowed"`
-	// Tight is set if the budget allows nothing though all its pods are healthy,
-	// so that waiting will not help.
+	// Tight is set if the PDB allows no eviction even though all its pods are healthy, so waiting will not help.
 	Tight bool `cbor:"4,keyasint,omitzero" json:"tight,omitzero"`
-	// Version is the resourceVersion at which the rest last changed.
+	// Version is the resourceVersion at which any other field here last changed.
 	Version string `cbor:"5,keyasint,omitzero" json:"version,omitzero"`
-	// AllowsUnready is set if a pod that is not Ready may be evicted whatever Allowed is.
+	// AllowsUnready is set if a pod that is not Ready may be evicted even when Allowed is 0.
 	AllowsUnready bool `cbor:"6,keyasint,omitzero" json:"allowsUnready,omitzero"`
 }
 
 // Kind implements Object.
 func (*Budget) Kind() Kind { return Budgets }
 
-// ResourceClaim is the fact that a claim on devices was seen.
+// ResourceClaim is the fact that a DRA ResourceClaim was seen.
 type ResourceClaim struct {
 	Ref `cbor:"1,keyasint"`
 	// Drivers are the DRA drivers of the allocated devices.

@@ -8,9 +8,9 @@ type Rollout struct {
 	Generation int64 `cbor:"2,keyasint,omitzero" json:"generation,omitzero"`
 	Created    Time  `cbor:"3,keyasint,omitzero" json:"created,omitzero"`
 	Deleting   bool  `cbor:"4,keyasint,omitzero" json:"deleting,omitzero"`
-	// Finalized is set if the rollout carries rollbook's finalizer.
+	// Finalized is set if the rollout has rollbook's finalizer.
 	Finalized bool `cbor:"5,keyasint,omitzero" json:"finalized,omitzero"`
-	// Invalid says what is wrong with a spec that the API server let through.
+	// Invalid says what is wrong with the spec, if the API server accepted one that rollbook cannot use.
 	Invalid  string          `cbor:"6,keyasint,omitzero" json:"invalid,omitzero"`
 	Spec     Spec            `cbor:"7,keyasint,omitzero" json:"spec,omitzero"`
 	Controls ControlRequests `cbor:"8,keyasint,omitzero" json:"asks,omitzero"`
@@ -21,7 +21,7 @@ type Rollout struct {
 // Kind implements Object.
 func (*Rollout) Kind() Kind { return Rollouts }
 
-// Mode is how a rollout gets at a node's pods.
+// Mode is spec.mode: how a node is prepared for its upgrade.
 type Mode string
 
 // The modes.
@@ -32,8 +32,8 @@ const (
 	Observe     Mode = "Observe"
 )
 
-// Spec is a NodeRollout's spec with every default filled in, so that a later
-// release with other defaults reads the journal the same.
+// Spec is a NodeRollout's spec with every default filled in, so that the journal means the same to
+// a later release with other defaults.
 type Spec struct {
 	Groups         []Group  `cbor:"1,keyasint,omitzero" json:"groups,omitzero"`
 	NodeSelector   Selector `cbor:"2,keyasint,omitzero" json:"nodeSelector,omitzero"`
@@ -86,15 +86,15 @@ func (a Amount) Of(selected int) int {
 	return max(1, selected*a.Value/100)
 }
 
-// WaitFor names pods that are left to finish by themselves.
+// WaitFor selects pods that may finish by themselves before the drain.
 type WaitFor struct {
 	Pods   *Selector `cbor:"1,keyasint,omitzero" json:"pods,omitzero"`
 	Cordon bool      `cbor:"2,keyasint,omitzero" json:"cordon"`
-	// Timeout is 0 for a wait without end.
+	// Timeout is 0 for no limit.
 	Timeout time.Duration `cbor:"3,keyasint,omitzero" json:"timeout,omitzero"`
 }
 
-// DrainRules say which pods leave a node, and what happens if they do not.
+// DrainRules is spec.drain: which pods are evicted, and what happens if that takes too long.
 type DrainRules struct {
 	Only               *PodFilter    `cbor:"1,keyasint,omitzero" json:"only,omitzero"`
 	Except             *Selector     `cbor:"2,keyasint,omitzero" json:"except,omitzero"`
@@ -105,10 +105,10 @@ type DrainRules struct {
 	FailOnTimeout bool `cbor:"6,keyasint,omitzero" json:"failOnTimeout,omitzero"`
 }
 
-// PodFilter matches the pods that meet any of its fields.
+// PodFilter matches a pod if at least one of its fields does.
 type PodFilter struct {
 	Pods *Selector `cbor:"1,keyasint,omitzero" json:"pods,omitzero"`
-	// Resources may hold * for any run of characters.
+	// Resources are patterns in which * matches any sequence of characters.
 	Resources      []string `cbor:"2,keyasint,omitzero" json:"resources,omitzero"`
 	RuntimeClasses []string `cbor:"3,keyasint,omitzero" json:"runtimeClasses,omitzero"`
 	ClaimDrivers   []string `cbor:"4,keyasint,omitzero" json:"claimDrivers,omitzero"`

@@ -1,13 +1,13 @@
 package event
 
-// Rules numbers the versions of what rollbook promises. A process journals its own, and writes them
-// into each claim that it makes, so that neither is held to what only a later release promised.
+// Rules is the version number of rollbook's guarantees. A process records its Rules in the journal and in each
+// claim that it makes. That way a later release, and its audit, do not apply newer guarantees to older work.
 type Rules int
 
 const (
-	// KubeletRules wait for an evicted pod's object and volumes, move rollbook's own pod,
-	// verify a Baseline, and keep a node that is down in the counts.
+	// KubeletRules added four guarantees: wait until an evicted pod's object and volumes are gone, move
+	// rollbook's own pod off the node, verify the Baseline, and keep counting a node while it is down.
 	KubeletRules Rules = 1
-	// CurrentRules are this release's.
+	// CurrentRules are the rules of this release.
 	CurrentRules = KubeletRules
 )

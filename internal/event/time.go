@@ -21,13 +21,12 @@ func (t Time) MarshalJSON() ([]byte, error) {
 	return []byte(t.UTC().Format(`"2006-01-02T15:04:05.000Z"`)), nil
 }
 
-// Steady is a reading, in milliseconds, of the clock that timeouts run on. That
-// clock advances only while the view is synced and ignores jumps of the wall
-// clock, so neither an outage nor a wrong clock uses up a node's time. It starts
-// at 1; 0 stands for a timer that is not running.
+// Steady is a time, in milliseconds, on the clock that timeouts use. That clock advances only while
+// rollbook is running and its informers are synced, and it ignores jumps of the wall clock. So neither an
+// outage nor a wrong clock makes a node time out. It starts at 1, and 0 means that a timer is not running.
 type Steady int64
 
-// Add returns the reading d later, rounded up so that a timer never ends early.
+// Add returns s+d, rounded up so that a timer never fires early.
 func (s Steady) Add(d time.Duration) Steady {
 	later := s + Steady(d/time.Millisecond)
 	if d%time.Millisecond > 0 {

@@ -9,17 +9,17 @@ import (
 type VersionSpec struct {
 	// Version comes from the spec or from the rollout's annotation.
 	Version string `cbor:"1,keyasint,omitzero" json:"version,omitzero"`
-	// Problem says why there is no version to move to.
+	// Problem says why the version is missing or invalid.
 	Problem   string `cbor:"2,keyasint,omitzero" json:"problem,omitzero"`
 	Verify    Verify `cbor:"3,keyasint,omitzero" json:"verify,omitzero"`
 	AllowSkew bool   `cbor:"4,keyasint,omitzero" json:"allowSkew,omitzero"`
-	// Job is the hash of the Job's pod template, or empty if an agent does the step.
+	// Job is the hash of the Job's pod template, or empty if an agent upgrades the node.
 	Job         string        `cbor:"5,keyasint,omitzero" json:"job,omitzero"`
 	RetryAfter  time.Duration `cbor:"6,keyasint,omitzero" json:"retryAfter,omitzero"`
 	MaxAttempts int           `cbor:"7,keyasint,omitzero" json:"maxAttempts,omitzero"`
 }
 
-// Verify is what shows that a node's step has worked.
+// Verify is spec.nodeVersion.verify: how rollbook knows that a version change has worked.
 type Verify string
 
 // The ways to verify.
@@ -29,7 +29,7 @@ const (
 	ByStep    Verify = "Step"
 )
 
-// Agent is the handshake with an agent on the node.
+// Agent is the annotations through which rollbook and an agent on the node communicate.
 type Agent struct {
 	// To is the version that rollbook asks for.
 	To string `cbor:"1,keyasint,omitzero" json:"to,omitzero"`
@@ -38,18 +38,18 @@ type Agent struct {
 	Release string      `cbor:"3,keyasint,omitzero" json:"release,omitzero"`
 }
 
-// AgentStatus is the agent's word on the step.
+// AgentStatus is what the agent reports about the upgrade.
 type AgentStatus string
 
-// What an agent can say. Anything else reads as in progress.
+// Any other value that an agent writes is read as AgentInProgress.
 const (
 	AgentInProgress AgentStatus = "in-progress"
 	AgentDone       AgentStatus = "done"
 	AgentFailed     AgentStatus = "failed"
 )
 
-// Installed is the annotation that holds the version each rollout has brought
-// a node to: a JSON object by the rollout's name.
+// Installed is the value of the annotation rollbook.dev/installed: a JSON object that maps each
+// rollout's name to the version that it installed on the node.
 type Installed string
 
 func (i Installed) versions() map[string]string {
@@ -60,36 +60,36 @@ func (i Installed) versions() map[string]string {
 	return byRollout
 }
 
-// Of returns a rollout's version, or nothing.
+// Of returns the version that a rollout installed, or "".
 func (i Installed) Of(rollout string) string { return i.versions()[rollout] }
 
-// Readable reports whether rollbook can have written i.
+// Readable reports whether i is a JSON object with at least one version.
 func (i Installed) Readable() bool { return len(i.versions()) > 0 }
 
 // With returns i with the rollout's version set.
 func (i Installed) With(rollout, version string) Installed {
 	byRollout := i.versions()
 	byRollout[rollout] = version
-	// A map of strings always encodes, and with sorted keys.
+	// Marshalling a map of strings cannot fail, and sorts the keys.
 	text, _ := json.Marshal(byRollout)
 	return Installed(text)
 }
 
-// NodeTask is one Job that a claim calls for, or one instruction to an agent.
+// NodeTask is work that runs on the node: one Job, or one instruction to an agent.
 //
-// A Job is created suspended, its UID is written here, and only then is it
-// resumed. So without a UID it has never run and may be created again, and with
-// one it is never created again.
+// A Job must not run twice by accident. So it is created suspended, then its UID is written here,
+// in the claim, and only then is it resumed. If Job is empty, the Job has never run and may be
+// created again. If Job is set, it is never created again.
 type NodeTask struct {
 	ID ID `cbor:"1,keyasint,omitzero" json:"id,omitzero"`
 	// Template is the hash of the pod template, or empty for an agent.
 	Template string `cbor:"2,keyasint,omitzero" json:"template,omitzero"`
 	Job      UID    `cbor:"3,keyasint,omitzero" json:"job,omitzero"`
-	// Done is set once it is known to have worked, so that the Job can go.
+	// Done is set once the task is known to have worked. The Job may be deleted after that.
 	Done bool `cbor:"4,keyasint,omitzero" json:"done,omitzero"`
 }
 
-// JobName returns the name of the errand's Job.
+// JobName returns the name of the task's Job.
 func (e NodeTask) JobName() string { return "rollbook-" + string(e.ID) }
 
 // Step is one attempt at changing a node's version.
@@ -97,19 +97,21 @@ type Step struct {
 	Task    NodeTask `cbor:"1,keyasint,omitzero" json:"errand,omitzero"`
 	Version string   `cbor:"2,keyasint,omitzero" json:"version,omitzero"`
 	Verify  Verify   `cbor:"3,keyasint,omitzero" json:"verify,omitzero"`
-	// Attempt counts from 1 for each version and each request.
+	// Attempt counts from 1. It starts again for a new version or a new upgrade request.
 	Attempt int `cbor:"4,keyasint,omitzero" json:"attempt,omitzero"`
-	// BootID is the node's from before the step.
+	// BootID is the node's boot ID before this attempt.
 	BootID string `cbor:"5,keyasint,omitzero" json:"bootID,omitzero"`
-	// First is set if no control-plane node had the version.
+	// First is set if no control-plane node had the version yet.
 	First bool `cbor:"6,keyasint,omitzero" json:"first,omitzero"`
-	// Failed is set once the attempt has been called failed. It may still turn out to have worked.
+	// Failed is set once rollbook has declared this attempt failed. It may still turn out to have worked.
 	Failed bool `cbor:"7,keyasint,omitzero" json:"spent,omitzero"`
-	// ReportedFailure is set if the step itself said that it failed. No later reboot makes up for that.
+	// ReportedFailure is set if the Job or agent itself reported failure. A later reboot
+	// then does not count as success.
 	ReportedFailure bool `cbor:"8,keyasint,omitzero" json:"botched,omitzero"`
-	// Forced is set if the node had the version already, so that having it says nothing of this step.
+	// Forced is set if the node already had the version, so seeing the version does not show that this attempt worked.
 	Forced bool `cbor:"9,keyasint,omitzero" json:"forced,omitzero"`
-	// AgentBusy is set if the agent was at work on an earlier instruction. Writing this one has cleared its status annotation.
+	// AgentBusy is set if the agent was still working on an earlier instruction. It is recorded
+	// here because writing a new instruction clears the agent's status annotation.
 	AgentBusy bool `cbor:"10,keyasint,omitzero" json:"agentBusy,omitzero"`
 }
 
@@ -117,16 +119,16 @@ type Step struct {
 type Job struct {
 	Ref  `cbor:"1,keyasint"`
 	Node Ref `cbor:"2,keyasint,omitzero" json:"node,omitzero"`
-	// Rollout is the one that the Job was made for.
+	// Rollout is the rollout that the Job was created for.
 	Rollout Ref `cbor:"3,keyasint,omitzero" json:"rollout,omitzero"`
-	// Unstarted is set while the Job is suspended as it was created.
+	// Unstarted is set if the Job has been suspended ever since it was created.
 	Unstarted bool `cbor:"4,keyasint,omitzero" json:"unstarted,omitzero"`
 	Succeeded bool `cbor:"5,keyasint,omitzero" json:"succeeded,omitzero"`
-	// Failed is also set on a Job that someone suspended after its start: resuming it would run the step again.
+	// Failed is also set if someone suspended the Job after it started, because resuming it would run it a second time.
 	Failed   bool   `cbor:"6,keyasint,omitzero" json:"failed,omitzero"`
 	Deleting bool   `cbor:"7,keyasint,omitzero" json:"deleting,omitzero"`
 	Problem  string `cbor:"8,keyasint,omitzero" json:"problem,omitzero"`
-	// Ended is when Kubernetes called the Job complete or failed.
+	// Ended is when Kubernetes marked the Job complete or failed.
 	Ended Time `cbor:"9,keyasint,omitzero" json:"ended,omitzero"`
 }
 
@@ -135,15 +137,15 @@ func (*Job) Kind() Kind { return Jobs }
 
 // JobRequest says which Job to create.
 type JobRequest struct {
-	// Template is the hash that the live template must have. For CheckJobs it is Spec.Templates.
+	// Template is the hash that the rollout's pod template must still have. For CheckJobs it is Spec.Templates.
 	Template string `cbor:"1,keyasint,omitzero" json:"template,omitzero"`
-	// Validation picks validation.job instead of nodeVersion.job.
+	// Validation selects validation.job instead of nodeVersion.job.
 	Validation bool   `cbor:"2,keyasint,omitzero" json:"validation,omitzero"`
 	Version    string `cbor:"3,keyasint,omitzero" json:"version,omitzero"`
 	First      bool   `cbor:"4,keyasint,omitzero" json:"first,omitzero"`
 }
 
-// Templates identifies all that goes into the rollout's Jobs, and is empty if it has none.
+// Templates returns a string that changes whenever the rollout's Jobs would. It is empty if the rollout has no Jobs.
 func (s *Spec) Templates() string {
 	var step, version string
 	if s.Version != nil {

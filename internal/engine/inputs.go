@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// handleInput records an input as an event, unless the state already says the same. Because it
+// compares with the state, no informer cache is needed: a heartbeat produces no event, and a fresh
+// list produces only its differences from the journal.
+func (e *Engine) handleInput(in event.Input) {
+	switch b := in.Body.(type) {
+	case event.Object:
+		e.handleObject(b, in)
+	case *event.Gone:
+		e.latest.forget(b.Kind, b.Ref, in.Direct)
+		if stored := e.state.Named(b.Kind, b.Ref); stored != nil && stored.Identity().UID == b.UID {
+			e.observeGone(stored)
+		}
+	case *event.View:
+		e.handleView(b, in.Listed)
+	case *event.Rights:
+		if !slices.Equal(b.Missing, e.state.Missing) {
+			e.observe(0, b)
+		}
+	case *event.Server:
+		if *b != e.state.Server {
+			e.observe(0, b)
+		}
+	case *event.OwnPlacement:
+		if !reflect.DeepEqual(b, e.state.OwnPlacement) {
+			e.observe(0, b)
+		}
+	case *event.GateAnswer:
+		r := e.state.Rollout(b.Rollout.Name)
+		if stored := e.state.GateAnswers.Get(b.Rollout.Name, b.Gate); r != nil && r.Ref == b.Rollout && (stored == nil || *stored != *b) {
+			e.observe(0, b)
+		}
+	case *event.Result:
+		result := *b
+		result.At = e.now
+		var cause uint64
+		if issued, open := e.state.Command(b.Node, b.Command); open {
+			cause = issued.Command.Issued
+		}
+		e.observe(cause, &result)
+	case *event.Lease:
+		// resourceVersions may have gone back while the Lease was lost, if etcd was restored.
+		e.latest.reset()
+		e.observe(0, b)
+	default:
+		e.observe(0, b)
+	}
+}
+
+// handleObject records an object that is new or has changed.
+func (e *Engine) handleObject(seen event.Object, in event.Input) {
+	stored := e.state.Named(seen.Kind(), seen.Identity())
+	same := stored != nil && stored.Identity().UID == seen.Identity().UID
+	// The executor's reads only update known objects. Adding one is left to the watch,
+	// which will also report its deletion.
+	if in.Direct && !same || !e.latest.accept(seen, in.Version) {
+		return
+	}
+	if same {
+		if seen = nextFact(seen, stored); seen == nil {
+			// Nothing changed. Keep the state's copy under the new version, so that the duplicate can be freed.
+			e.latest.accept(stored, in.Version)
+			return
+		}
+	} else if stored != nil {
+		// The object was deleted and recreated under the same name.
+		e.latest.forget(stored.Kind(), stored.Identity(), false)
+		e.observeGone(stored)
+	}
+	e.observe(0, seen)
+}
+
+// nextFact returns the fact to record for an object that the state already has, or nil if nothing relevant changed.
+func nextFact(seen, stored event.Object) event.Object {
+	compared := seen
+	switch now := seen.(type) {
+	case *event.Pod:
+		if before, ok := stored.(*event.Pod); ok {
+			seen = now.After(before)
+			compared = seen
+		}
+	case *event.Budget:
+		if before, ok := stored.(*event.Budget); ok {
+			// A PDB's resourceVersion alone is not a change.
+			unversioned := *now
+			unversioned.Version = before.Version
+			compared = &unversioned
+		}
+	}
+	if reflect.DeepEqual(compared, stored) {
+		return nil
+	}
+	return seen
+}
+
+func (e *Engine) observeGone(stored event.Object) {
+	gone := &event.Gone{Kind: stored.Kind(), Ref: stored.Identity()}
+	switch o := stored.(type) {
+	case *event.Pod:
+		gone.Node = o.Node
+	case *event.Job:
+		gone.Node = o.Node.Name
+	}
+	e.observe(0, gone)
+}
+
+// handleView records that an informer became synced or lost its sync. After a full list, it first
+// records the deletion of every object that the list lacks.
+func (e *Engine) handleView(view *event.View, listed map[event.UID]struct{}) {
+	if view.Synced {
+		for _, stored := range slices.Collect(e.state.Objects(view.Kind)) {
+			if _, exists := listed[stored.Identity().UID]; !exists {
+				e.latest.forget(view.Kind, stored.Identity(), false)
+				e.observeGone(stored)
+			}
+		}
+	}
+	// Ignore Detail, because each failed retry has a different error text.
+	if was := e.state.View(view.Kind); was.Kind == "" || was.Synced != view.Synced || was.Forbidden != view.Forbidden {
+		e.observe(0, view)
+	}
+}
