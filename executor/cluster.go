@@ -31,7 +31,7 @@ import (
 const fieldManager = "rollbook"
 
 type clients struct {
-	// namespace is where Jobs go.
+	// namespace is where Jobs are created.
 	namespace         string
 	core, apps, batch rest.Interface
 	rollouts          dynamic.ResourceInterface
@@ -50,20 +50,20 @@ func newClients(config *rest.Config, namespace string) (*clients, error) {
 	}, nil
 }
 
-// cluster is guard.Cluster and guard.Jobs on the API server.
+// cluster implements guard.Cluster and guard.Jobs with requests to the API server.
 type cluster struct {
 	*clients
 	mayWrite func() bool
 }
 
-// do sends a request once. Left to itself client-go would repeat one that is
-// answered 429, hiding a refusal and sending on premises that have grown old.
+// do sends a request exactly once. By default client-go retries after a 429, which would hide a
+// refused eviction and could send a request after its preconditions have gone stale.
 func do(ctx context.Context, request *rest.Request, into runtime.Object) error {
 	result := request.MaxRetries(0).Do(ctx)
 	if into == nil {
-		return answer(result.Error())
+		return guardError(result.Error())
 	}
-	return answer(result.Into(into))
+	return guardError(result.Into(into))
 }
 
 func (c cluster) write(ctx context.Context, request *rest.Request, into runtime.Object) error {
@@ -73,15 +73,16 @@ func (c cluster) write(ctx context.Context, request *rest.Request, into runtime.
 	return do(ctx, request, into)
 }
 
-func answer(err error) error {
+// guardError converts an error status from the API server to the type that package guard expects.
+func guardError(err error) error {
 	if err == nil {
 		return nil
 	}
-	refusal, answered := errors.AsType[*apierrors.StatusError](err)
+	statusErr, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered {
 		return errors.New(slim.Text(err.Error()))
 	}
-	a := &guard.Answer{Status: int(refusal.ErrStatus.Code), Message: refusal.Error()}
+	a := &guard.Answer{Status: int(statusErr.ErrStatus.Code), Message: statusErr.Error()}
 	if cause, found := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); found {
 		a.ByBudget, a.Message = true, cause.Message
 	}
@@ -102,7 +103,7 @@ func (c cluster) Node(ctx context.Context, name string) (event.NodeCopy, error) 
 }
 
 func (c cluster) PatchNode(ctx context.Context, from event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
-	// To the API server, version 0 means no guard at all.
+	// The API server treats resourceVersion 0 as no precondition at all.
 	if from.Version == 0 {
 		return event.NodeCopy{}, errors.New("the node's resourceVersion is not a number, so no patch can be guarded")
 	}
@@ -159,22 +160,22 @@ func (c cluster) VolumeOf(ctx context.Context, ref event.Ref) (name string, know
 	return name, known, nil
 }
 
-func onlyUID(ref event.Ref) *metav1.DeleteOptions {
+func uidPrecondition(ref event.Ref) *metav1.DeleteOptions {
 	return &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(ref.UID))}
 }
 
 func (c cluster) Evict(ctx context.Context, pod event.Ref) error {
-	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: onlyUID(pod)}
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: uidPrecondition(pod)}
 	return c.write(ctx, c.core.Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").Body(eviction), nil)
 }
 
 func (c cluster) DeletePod(ctx context.Context, pod event.Ref) error {
-	return c.write(ctx, c.core.Delete().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).Body(onlyUID(pod)), nil)
+	return c.write(ctx, c.core.Delete().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).Body(uidPrecondition(pod)), nil)
 }
 
 func rolloutCopy(u *unstructured.Unstructured, err error) (guard.RolloutCopy, error) {
 	if err != nil {
-		return guard.RolloutCopy{}, answer(err)
+		return guard.RolloutCopy{}, guardError(err)
 	}
 	whole, err := u.MarshalJSON()
 	return guard.RolloutCopy{Rollout: slim.Rollout(u), Version: slim.Version(u), Finalizers: u.GetFinalizers(), JSON: whole}, err
@@ -205,7 +206,7 @@ func (c cluster) SetFinalizer(ctx context.Context, r guard.RolloutCopy, present 
 	}
 	after, err := rolloutCopy(c.rollouts.Patch(ctx, r.Rollout.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager}))
 	if err == nil {
-		// Removing the last finalizer deletes the object, and the answer may be the object as it was.
+		// Removing the last finalizer deletes the object, and the response may still show the finalizer.
 		after.Rollout.Finalized = present
 	}
 	return after, err

@@ -1,7 +1,7 @@
-// Package executor sends the open commands to the API server and reports what came of them.
+// Package executor sends the open commands to the API server and reports their results.
 //
-// It is level-triggered: it is given all the commands that are open, starts
-// those that are new and stops those that were withdrawn. Each runs by itself,
-// with its own backoff, so no node waits for another. What makes a command safe
-// to repeat is in internal/guard; this package adds the requests and the goroutines.
+// It is level-triggered: [Executor.Sync] gets all the open commands, starts the new ones and stops
+// those that were withdrawn. Each command has its own goroutine and backoff, so no node waits for
+// another. The logic that makes a command safe to repeat is in internal/guard. This package adds
+// the HTTP requests and the goroutines.
 package executor

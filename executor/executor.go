@@ -13,48 +13,48 @@ import (
 )
 
 const (
-	// maxUrgent and maxLoose bound the attempts under way. A run begins by tainting
-	// the whole fleet, and those patches must not be in the way of a drain.
-	maxUrgent = 128
-	maxLoose  = 8
+	// maxUrgent and maxBackground limit the concurrent attempts. Patches of unclaimed nodes have
+	// their own limit, because a run begins by tainting every node, and that must not delay a drain.
+	maxUrgent     = 128
+	maxBackground = 8
 	// attemptTimeout ends an attempt that gets no answer.
 	attemptTimeout = 10 * time.Second
 )
 
 // Options connect an Executor to the engine and the Lease.
 type Options struct {
-	// Namespace is where Jobs go.
+	// Namespace is where Jobs are created.
 	Namespace string
 	// Newest returns the newest known copy of a node.
 	Newest func(node event.UID) (event.NodeCopy, bool)
-	// Leading is asked before every write.
+	// Leading is called before every write. The write is not sent if it returns false.
 	Leading func() bool
-	// Report takes results, with the facts that they rest on. It may block.
+	// Report receives each result, together with the objects that were read for it. It may block.
 	Report func([]event.Input)
 }
 
 // Executor runs commands from New until Stop.
 type Executor struct {
-	options       Options
-	clients       *clients
-	urgent, loose chan struct{}
+	options            Options
+	clients            *clients
+	urgent, background chan struct{}
 
-	// requests ends attempts that are under way.
+	// requests is the context of all requests. abort cancels those in flight.
 	requests context.Context
 	abort    context.CancelFunc
 	running  sync.WaitGroup
 
 	mu      sync.Mutex
 	stopped bool
-	// A finished task stays until the engine has taken its result, so that it is not started again.
+	// A finished task stays in tasks until the engine closes its command, so that Sync does not start it again.
 	tasks map[event.ID]*task
 	syncs uint64
 }
 
 type task struct {
 	withdraw context.CancelFunc
-	// wanted is the last call of Sync that had the command.
-	wanted uint64
+	// lastSync is the number of the last call of Sync that included the command.
+	lastSync uint64
 }
 
 // New returns an executor with nothing to do.
@@ -63,13 +63,13 @@ func New(config *rest.Config, o Options) (*Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &Executor{options: o, clients: c, urgent: make(chan struct{}, maxUrgent), loose: make(chan struct{}, maxLoose)}
+	x := &Executor{options: o, clients: c, urgent: make(chan struct{}, maxUrgent), background: make(chan struct{}, maxBackground)}
 	x.tasks = map[event.ID]*task{}
 	x.requests, x.abort = context.WithCancel(context.Background())
 	return x, nil
 }
 
-// Sync makes these the commands that are being worked on. It does not block.
+// Sync starts the commands that are new, and withdraws those that are not in open. It does not block.
 func (x *Executor) Sync(open iter.Seq[*event.Command]) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -85,17 +85,17 @@ func (x *Executor) Sync(open iter.Seq[*event.Command]) {
 			x.tasks[c.ID] = t
 			x.running.Go(func() { x.run(wanted, c) })
 		}
-		t.wanted = x.syncs
+		t.lastSync = x.syncs
 	}
 	for id, t := range x.tasks {
-		if t.wanted != x.syncs {
+		if t.lastSync != x.syncs {
 			t.withdraw()
 			delete(x.tasks, id)
 		}
 	}
 }
 
-// Stop sends nothing more, and gives requests in flight the grace to be answered and reported.
+// Stop stops sending requests. It waits up to grace for those in flight to be answered and reported.
 func (x *Executor) Stop(grace time.Duration) {
 	x.mu.Lock()
 	x.stopped = true
@@ -109,31 +109,32 @@ func (x *Executor) Stop(grace time.Duration) {
 	x.abort()
 }
 
-// run tries a command until it ends. A withdrawal does not cut a request short: its outcome belongs in the journal.
+// run retries a command until it ends or is withdrawn. A withdrawal does not cancel a request in
+// flight, because its outcome must reach the journal.
 func (x *Executor) run(wanted context.Context, c *event.Command) {
-	handed := time.Now()
+	received := time.Now()
 	requests := cluster{x.clients, func() bool { return wanted.Err() == nil && x.options.Leading() }}
 	attempts := guard.Task{
 		Command: c,
 		Cluster: requests,
 		Jobs:    requests,
 		Newest:  x.options.Newest,
-		Age:     func() time.Duration { return time.Since(handed) },
+		Age:     func() time.Duration { return time.Since(received) },
 	}
-	lane := x.urgent
+	semaphore := x.urgent
 	if c.Action == event.PatchNode && !c.Patch.ChangesClaimOrCordon() && c.Patch.To.Claim == nil {
-		lane = x.loose
+		semaphore = x.background
 	}
 	for {
 		select {
-		case lane <- struct{}{}:
+		case semaphore <- struct{}{}:
 		case <-wanted.Done():
 			return
 		}
 		ctx, cancel := context.WithTimeout(x.requests, attemptTimeout)
 		report, again := attempts.Try(ctx)
 		cancel()
-		<-lane
+		<-semaphore
 		if len(report) > 0 {
 			x.options.Report(report)
 		}

@@ -33,36 +33,36 @@ func (c cluster) Job(ctx context.Context, ref event.Ref) (guard.JobCopy, error) 
 	return jobCopy(job, do(ctx, onJob(c.batch.Get(), ref), job))
 }
 
-func (c cluster) CreateJob(ctx context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) error {
-	request, err := c.creation(ref, r, node, order)
+func (c cluster) CreateJob(ctx context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, jobRequest event.JobRequest) error {
+	request, err := c.createRequest(ref, r, node, jobRequest)
 	if err != nil || request == nil {
 		return err
 	}
 	return c.write(ctx, request, nil)
 }
 
-// creation returns no request if the rollout has no such template.
-func (c cluster) creation(ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) (*rest.Request, error) {
+// createRequest builds the request that creates a Job. It returns nil if the rollout has no such template.
+func (c cluster) createRequest(ref event.Ref, r guard.RolloutCopy, node *event.Node, jobRequest event.JobRequest) (*rest.Request, error) {
 	var rollout unstructured.Unstructured
 	if err := rollout.UnmarshalJSON(r.JSON); err != nil {
 		return nil, err
 	}
-	template, err := slim.PodTemplate(&rollout, order.Validation)
+	template, err := slim.PodTemplate(&rollout, jobRequest.Validation)
 	if err != nil || template == nil {
 		return nil, err
 	}
-	job := slim.NewJob(ref, r.Rollout.Ref, node, order, template)
+	job := slim.NewJob(ref, r.Rollout.Ref, node, jobRequest, template)
 	return c.batch.Post().Namespace(ref.Namespace).Resource("jobs").Param("fieldManager", fieldManager).Body(job), nil
 }
 
-func (c cluster) resumption(job guard.JobCopy) *rest.Request {
+func (c cluster) resumeRequest(job guard.JobCopy) *rest.Request {
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"resourceVersion":"%d"},"spec":{"suspend":false}}`, job.Job.UID, job.Version)
 	return onJob(c.batch.Patch(types.MergePatchType), job.Job.Ref).Param("fieldManager", fieldManager).Body(patch)
 }
 
 func (c cluster) ResumeJob(ctx context.Context, from guard.JobCopy) (guard.JobCopy, error) {
 	job := &batchv1.Job{}
-	resumed, err := jobCopy(job, c.write(ctx, c.resumption(from), job))
+	resumed, err := jobCopy(job, c.write(ctx, c.resumeRequest(from), job))
 	if err == nil && (resumed.Job == nil || resumed.Job.Unstarted) {
 		return resumed, &guard.Answer{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy keeps the Job suspended"}
 	}
@@ -70,20 +70,21 @@ func (c cluster) ResumeJob(ctx context.Context, from guard.JobCopy) (guard.JobCo
 }
 
 func (c cluster) DeleteJob(ctx context.Context, ref event.Ref) error {
-	options := onlyUID(ref)
+	options := uidPrecondition(ref)
 	options.PropagationPolicy = new(metav1.DeletePropagationForeground)
 	return c.write(ctx, onJob(c.batch.Delete(), ref).Body(options), nil)
 }
 
-// CheckJobs tries the rights to read, resume and delete on a Job that does not exist: not found means allowed.
+// CheckJobs creates each Job as a dry run. It then tests the permissions to get, patch and delete
+// on a Job that does not exist, where NotFound means that the request was allowed.
 func (c cluster) CheckJobs(ctx context.Context, r guard.RolloutCopy) error {
 	ref := event.Ref{Namespace: c.namespace, Name: "rollbook-dry-run", UID: "none"}
-	order := event.JobRequest{Version: "v0.0.0"}
+	jobRequest := event.JobRequest{Version: "v0.0.0"}
 	if v := r.Rollout.Spec.Version; v != nil && v.Version != "" {
-		order.Version = v.Version
+		jobRequest.Version = v.Version
 	}
-	for _, order.Validation = range []bool{false, true} {
-		request, err := c.creation(ref, r, &event.Node{Ref: event.Ref{Name: "dry-run"}}, order)
+	for _, jobRequest.Validation = range []bool{false, true} {
+		request, err := c.createRequest(ref, r, &event.Node{Ref: event.Ref{Name: "dry-run"}}, jobRequest)
 		if request != nil {
 			err = c.write(ctx, request.Param("dryRun", metav1.DryRunAll), nil)
 		}
@@ -93,7 +94,7 @@ func (c cluster) CheckJobs(ctx context.Context, r guard.RolloutCopy) error {
 	}
 	for _, request := range []*rest.Request{
 		onJob(c.batch.Get(), ref),
-		c.resumption(guard.JobCopy{Job: &event.Job{Ref: ref}, Version: 1}).Param("dryRun", metav1.DryRunAll),
+		c.resumeRequest(guard.JobCopy{Job: &event.Job{Ref: ref}, Version: 1}).Param("dryRun", metav1.DryRunAll),
 		onJob(c.batch.Delete(), ref).Param("dryRun", metav1.DryRunAll),
 	} {
 		err := c.write(ctx, request, nil)

@@ -13,8 +13,8 @@ func (j *Journal) Append(records [][]byte) error {
 	})
 }
 
-// Bind records which cluster the journal belongs to. If that is already recorded, it fails unless
-// the cluster is the same.
+// Bind records which cluster the journal belongs to. If that is already recorded, it
+// fails unless the cluster is the same.
 func (j *Journal) Bind(cluster string) error {
 	if cluster == "" || len(cluster) > maxClusterSize {
 		return fmt.Errorf("journal %s: a cluster's identity must have 1 to %d bytes", j.dir, maxClusterSize)

@@ -8,9 +8,8 @@ import (
 	"os"
 )
 
-// Backup writes the segments as a tar archive, oldest first. It contains every batch that was
-// durable at the time of the call. If the journal is open for writing, the volume needs room for a
-// temporary copy of the newest segment.
+// Backup writes the segments as a tar archive, oldest first. It contains every batch that was durable at the time of
+// the call. If the journal is open for writing, the volume needs room for a temporary copy of the newest segment.
 func (j *Journal) Backup(w io.Writer) error {
 	if err := j.backup(w); err != nil {
 		return fmt.Errorf("cannot back up journal %s: %w", j.dir, err)
@@ -60,9 +59,8 @@ func (j *Journal) openForBackup() (readers, error) {
 	}
 }
 
-// copyLive switches r from the live segment to a private copy of it. That keeps bbolt's read
-// transaction short, however slowly the backup is received. It reports false if the writer has
-// already closed the segment.
+// copyLive switches r from the live segment to a private copy of it. That keeps bbolt's read transaction
+// short, however slowly the backup is received. It reports false if the writer has already closed the segment.
 func (j *Journal) copyLive(r *reader) (copied bool, err error) {
 	// If the process dies before the file is unlinked, Open removes it because of its suffix.
 	path := segmentPath(j.dir, rand.Uint64()|1<<63) + temporarySuffix

@@ -94,8 +94,7 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(b []byte) (int, error) { return f(b) }
 
-// The writer does all its work inside the reader's callback, so the test hangs if a reader blocks
-// the writer.
+// The writer does all its work inside the reader's callback, so the test hangs if a reader blocks the writer.
 func TestStalledReadersDoNotBlockTheWriter(t *testing.T) {
 	j := openWriter(t, t.TempDir(), Options{SegmentSize: 1000, RetainSize: 64 << 10})
 	require.NoError(t, errors.Join(appendNoise(j, 2, childRecord), j.Bind("starts a group"), appendNoise(j, 2, childRecord)))

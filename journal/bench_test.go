@@ -12,9 +12,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// rolloutRecords generates records like those of a rollout over 1,000 nodes, 20 at a time. Each has
-// 60 to 400 bytes, with names and UIDs that repeat in nearby records, and a time, an ID and a
-// digest that do not.
+// rolloutRecords generates records like those of a rollout over 1,000 nodes, 20 at a time. Each has 60 to
+// 400 bytes, with names and UIDs that repeat in nearby records, and a time, an ID and a digest that do not.
 func rolloutRecords(count int) (records [][]byte) {
 	random := rand.New(rand.NewPCG(1, 2))
 	uid := func(seed int) string {

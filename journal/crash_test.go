@@ -43,8 +43,7 @@ func writeUntilFailure(dir string) error {
 		last := j.Info().Last
 		fmt.Println(last)
 		if j.Full() {
-			// The snapshot grows, so that in some runs Rotate is the call that hits the file size
-			// limit.
+			// The snapshot grows, so that in some runs Rotate is the call that hits the file size limit.
 			err = rotateNow(j, noise(last, snapshotSize(last)))
 		} else {
 			err = appendNoise(j, 1, childRecord)

@@ -16,9 +16,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// sampleJournal writes and closes a journal that uses every part of the format: a segment with an
-// inline bucket, a sealed segment with overflow pages, and a newest segment with a branch page,
-// stale pages and a cluster frame.
+// sampleJournal writes and closes a journal that uses every part of the format: a segment with an inline bucket,
+// a sealed segment with overflow pages, and a newest segment with a branch page, stale pages and a cluster frame.
 func sampleJournal(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -64,9 +63,8 @@ func readEveryWay(dir string) []readResult {
 	return append(results, readResult{err: j.Verify("")})
 }
 
-// requireNoMisread requires each read either to be correct, or to return a correct prefix and then
-// an error that names the file. Verify must fail if any other read did. It reports whether any
-// failed.
+// requireNoMisread requires each read either to be correct, or to return a correct prefix and then an
+// error that names the file. Verify must fail if any other read did. It reports whether any failed.
 func requireNoMisread(t *testing.T, want []readResult, dir string, number uint64, what string) (failed bool) {
 	t.Helper()
 	got := readEveryWay(dir)

@@ -107,8 +107,7 @@ func openRegular(path string) (*os.File, error) {
 	return file, nil
 }
 
-// volumeSpace returns the total and free bytes of the volume that contains dir. Both are zero if
-// they are unknown.
+// volumeSpace returns the total and free bytes of the volume that contains dir. Both are zero if they are unknown.
 func volumeSpace(dir string) (total, free int64) {
 	var stat syscall.Statfs_t
 	if syscall.Statfs(dir, &stat) != nil {

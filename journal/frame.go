@@ -63,8 +63,7 @@ type frame struct {
 	// that a reader can begin checking the chain at any group.
 	prevHash hash
 	count    uint64
-	// expandedSize is the uncompressed size of the records, each prefixed by its length as a
-	// uvarint.
+	// expandedSize is the uncompressed size of the records, each prefixed by its length as a uvarint.
 	expandedSize uint64
 	// payload is the frame's part of the group's zstd stream, in whole blocks.
 	payload []byte
@@ -73,8 +72,7 @@ type frame struct {
 	end    position
 }
 
-// advance returns the position after frame f. body is the frame's stored bytes without the trailing
-// checksum.
+// advance returns the position after frame f. body is the frame's stored bytes without the trailing checksum.
 func (p position) advance(key frameKey, f *frame, body []byte) position {
 	sum := sha256.New()
 	_, _ = sum.Write(p.head[:])

@@ -21,8 +21,7 @@ func newEntryWriter(t testing.TB) func([][]byte) entry {
 	}
 }
 
-// FuzzFrames recomputes the hashes of its input, which would otherwise never reach the
-// decompressor.
+// FuzzFrames recomputes the hashes of its input, which would otherwise never reach the decompressor.
 func FuzzFrames(f *testing.F) {
 	store := newEntryWriter(f)
 	var stored []byte

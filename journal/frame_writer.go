@@ -15,15 +15,13 @@ const (
 	groupTarget = 1 << 20
 )
 
-// framer compresses batches into frames, which chain.extend then links. The frames of a group are
-// one zstd stream that is flushed after each frame, so even a tiny batch benefits from the batches
-// before it.
+// framer compresses batches into frames, which chain.extend then links. The frames of a group are one
+// zstd stream that is flushed after each frame, so even a tiny batch benefits from the batches before it.
 type framer struct {
 	encoder    *zstd.Encoder
 	compressed bytes.Buffer
 
-	// frames are the finished frames of the current batch. pending has the count records that are
-	// not in a frame yet.
+	// frames are the finished frames of the current batch. pending has the count records that are not in a frame yet.
 	frames  []frame
 	pending []byte
 	count   uint64

@@ -72,8 +72,7 @@ func (x *decompressor) expand(g *group) (records []byte, err error) {
 		x.stream = append(x.stream, g.frames[i].payload...)
 	}
 	if len(x.stream) > 0 {
-		// The buffer's capacity is what stops a decompression bomb. The 32 extra bytes let zstd
-		// copy whole words.
+		// The buffer's capacity is what stops a decompression bomb. The 32 extra bytes let zstd copy whole words.
 		limit := int(g.expandedSize) + 32
 		x.stream, x.expanded = append(x.stream, lastBlock...), slices.Grow(x.expanded[:0], limit)
 		if records, err = x.decoder.DecodeAll(x.stream, x.expanded[:0:limit]); err != nil {

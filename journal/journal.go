@@ -22,8 +22,7 @@ type Options struct {
 
 // Record is one record, as Scan and Restore pass it to their callback.
 type Record struct {
-	// Sequence is the record's number. For a snapshot record, it is the number of the last record
-	// before the segment.
+	// Sequence is the record's number. For a snapshot record, it is the number of the last record before the segment.
 	Sequence uint64
 	// Data is valid only during the visit, and must not be changed.
 	Data []byte
@@ -41,8 +40,7 @@ type Info struct {
 	Cluster string
 	// First and Last are the range of sequences that can be read. If it is empty, First is Last+1.
 	First, Last uint64
-	// Head is the last hash of the chain, a SHA-256 in hex. Bind and Rotate change it without
-	// changing Last.
+	// Head is the last hash of the chain, a SHA-256 in hex. Bind and Rotate change it without changing Last.
 	Head     string
 	Size     int64
 	Segments int
@@ -117,8 +115,8 @@ func (j *Journal) Info() Info {
 // released it. The value is random for a reader, and if the boot cannot be identified.
 func (j *Journal) Holder() string { return j.holder }
 
-// updateContents replaces j.contents with a changed copy. It takes j.writing so that it cannot undo
-// a concurrent append.
+// updateContents replaces j.contents with a changed copy. It takes j.writing so that it
+// cannot undo a concurrent append.
 func (j *Journal) updateContents(change func(*contents)) {
 	j.writing.Lock()
 	defer j.writing.Unlock()
@@ -127,8 +125,8 @@ func (j *Journal) updateContents(change func(*contents)) {
 	j.contents.Store(&c)
 }
 
-// Close waits for any rotation to end, and unlocks the journal. Reads that are in progress fail.
-// Closing twice is harmless.
+// Close waits for any rotation to end, and unlocks the journal. Reads that are in
+// progress fail. Closing twice is harmless.
 func (j *Journal) Close() error {
 	j.rotating.Lock()
 	defer j.rotating.Unlock()

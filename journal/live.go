@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// mappedSize costs only address space. It is large because bbolt waits for all readers before
-	// it enlarges its mapping.
+	// mappedSize costs only address space. It is large because bbolt waits for all readers
+	// before it enlarges its mapping.
 	mappedSize = 256 << 20
 	// The file grows by a sixteenth at a time, within these bounds. Growing costs an fsync, but
 	// bbolt's default of 16 MiB would be far more than a small journal needs.
@@ -78,8 +78,8 @@ func (l *liveFile) recovering(call func() error) (err error) {
 	return call()
 }
 
-// stat updates l.size. It fails if the file was replaced or truncated, because writes to the open
-// file would then be lost.
+// stat updates l.size. It fails if the file was replaced or truncated, because writes
+// to the open file would then be lost.
 func (l *liveFile) stat() error {
 	info, err := os.Stat(l.path)
 	if err != nil {
@@ -144,8 +144,7 @@ func (l *liveFile) view(read func(*bolt.Tx) error) (open bool, err error) {
 	return true, l.recovering(func() error { return l.db.View(read) })
 }
 
-// pin calls read inside a read transaction, which keeps bbolt from reusing the pages that read can
-// reach.
+// pin calls read inside a read transaction, which keeps bbolt from reusing the pages that read can reach.
 func (l *liveFile) pin(file *os.File, read func(pageFile) error) (open bool, err error) {
 	return l.view(func(tx *bolt.Tx) error {
 		root := uint64(tx.Cursor().Bucket().Root())

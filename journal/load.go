@@ -6,9 +6,8 @@ import (
 	"slices"
 )
 
-// load sets j.contents from the files, without changing them. It checks each segment's header and
-// tip, and that each continues the one before. It fully verifies the unsealed segments, because a
-// writer will modify those.
+// load sets j.contents from the files, without changing them. It checks each segment's header and tip, and that
+// each continues the one before. It fully verifies the unsealed segments, because a writer will modify those.
 func (j *Journal) load(l listing) error {
 	if l.unpacking {
 		return fmt.Errorf("journal %s is a backup that was only partly unpacked; empty the folder and unpack it again", j.dir)

@@ -14,8 +14,7 @@ import (
 	"github.com/google/uuid"
 )
 
-// writerNote is the file that names the last writer, for the error that a second writer gets. It is
-// not the lock.
+// writerNote is the file that names the last writer, for the error that a second writer gets. It is not the lock.
 const writerNote = "writer"
 
 var writerNotePattern = regexp.MustCompile(`^pid \d+ on host [\w.-]+`)

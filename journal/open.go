@@ -11,9 +11,8 @@ import (
 )
 
 // Open opens the journal in dir for writing, and creates the folder and the journal if needed. It
-// never waits for a lock: if the journal is open elsewhere, the error wraps ErrInUse. It verifies
-// the newest segment fully, and the header and tip of the others. If it finds damage, it changes no
-// file.
+// never waits for a lock: if the journal is open elsewhere, the error wraps ErrInUse. It verifies the
+// newest segment fully, and the header and tip of the others. If it finds damage, it changes no file.
 func Open(dir string, o Options) (*Journal, error) {
 	if dir == "" {
 		return nil, errors.New("the journal's folder is not named")
@@ -68,8 +67,7 @@ func (j *Journal) resume(leftovers []string) error {
 			return err
 		}
 	}
-	// The last writer may have died before its fsync. Make what was just read durable before anyone
-	// acts on it.
+	// The last writer may have died before its fsync. Make what was just read durable before anyone acts on it.
 	path := segmentPath(j.dir, j.contents.Load().newest.number)
 	if err := errors.Join(syncPath(path), j.lock.sync()); err != nil {
 		return err

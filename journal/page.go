@@ -38,9 +38,8 @@ type pageFile struct {
 	root, freelist, pages uint64
 }
 
-// readMeta finds the newest transaction. Unlike bbolt, it requires both meta pages to be valid,
-// because skipping a bad one could silently lose a batch. A crash cannot tear a meta page, since
-// its data fits in one sector.
+// readMeta finds the newest transaction. Unlike bbolt, it requires both meta pages to be valid, because skipping
+// a bad one could silently lose a batch. A crash cannot tear a meta page, since its data fits in one sector.
 func readMeta(file *os.File) (pageFile, error) {
 	info, err := file.Stat()
 	if err != nil {
@@ -93,8 +92,7 @@ type page struct {
 	id           uint64
 	flags, count uint16
 	size         uint64
-	// start is the first pageSize bytes. The rest is read on demand, so a corrupt size causes no
-	// large allocation.
+	// start is the first pageSize bytes. The rest is read on demand, so a corrupt size causes no large allocation.
 	start []byte
 }
 
@@ -136,8 +134,7 @@ type element struct {
 	valueAt, valueSize uint64
 }
 
-// elements parses the page. It checks that there is at least one element and that the keys are in
-// order.
+// elements parses the page. It checks that there is at least one element and that the keys are in order.
 func (p page) elements() ([]element, error) {
 	if p.flags != branchPage && p.flags != leafPage || p.count == 0 || p.count > pageSize/elementSize {
 		return nil, fmt.Errorf("page %d has an invalid header", p.id)
@@ -147,8 +144,7 @@ func (p page) elements() ([]element, error) {
 		return nil, err
 	}
 	elements := make([]element, p.count)
-	// bbolt stores keys and values back to back after the table, so each offset has exactly one
-	// valid value.
+	// bbolt stores keys and values back to back after the table, so each offset has exactly one valid value.
 	next := pageHeaderSize + uint64(len(table))
 	for i := range elements {
 		e, b := &elements[i], table[i*elementSize:]

@@ -12,9 +12,8 @@ const unknownFreelist = 0
 // seenPages marks the pages of a file that have been found in the tree or the free list.
 type seenPages []bool
 
-// checkPages checks that every page is either used exactly once or free. Otherwise a damaged
-// pointer could lead to an old but valid copy of a page, and a damaged free list could make bbolt
-// overwrite records.
+// checkPages checks that every page is either used exactly once or free. Otherwise a damaged pointer could
+// lead to an old but valid copy of a page, and a damaged free list could make bbolt overwrite records.
 func (f pageFile) checkPages() error {
 	c := make(seenPages, f.pages)
 	top, err := f.page(f.root)

@@ -5,10 +5,9 @@ import (
 	"slices"
 )
 
-// Restore visits the records that rebuild the state as of sequence upTo: the snapshot of the
-// segment that contains upTo, and then that segment's records through the end of upTo's batch. If
-// upTo is 0, it visits the whole newest segment. If visit returns an error, Restore stops and
-// returns it unwrapped.
+// Restore visits the records that rebuild the state as of sequence upTo: the snapshot of the segment
+// that contains upTo, and then that segment's records through the end of upTo's batch. If upTo is 0, it
+// visits the whole newest segment. If visit returns an error, Restore stops and returns it unwrapped.
 func (j *Journal) Restore(upTo uint64, visit func(Record) error) error {
 	opened, err := j.openReaders(func(segments []segment) ([]segment, error) {
 		if upTo == 0 {
@@ -28,8 +27,7 @@ func (j *Journal) Restore(upTo uint64, visit func(Record) error) error {
 	}
 	defer opened.close()
 	return ignoreStop(opened[0].records(new(decompressor), 0, func(r Record) error {
-		// Only the snapshot is wanted. If it is empty, the EndsBatch test below never stops the
-		// walk.
+		// Only the snapshot is wanted. If it is empty, the EndsBatch test below never stops the walk.
 		if upTo != 0 && upTo == opened[0].base && !r.Snapshot {
 			return errStop
 		}
@@ -43,9 +41,8 @@ func (j *Journal) Restore(upTo uint64, visit func(Record) error) error {
 	}))
 }
 
-// Scan visits the records from sequence from to the last one at the time of the call. It skips
-// snapshots. If from is before Info().First, it starts at First. If visit returns an error, Scan
-// stops and returns it unwrapped.
+// Scan visits the records from sequence from to the last one at the time of the call. It skips snapshots. If from
+// is before Info().First, it starts at First. If visit returns an error, Scan stops and returns it unwrapped.
 func (j *Journal) Scan(from uint64, visit func(Record) error) error {
 	from = max(from, 1)
 	if records := j.contents.Load().recent.from(from); records != nil && !j.closed.Load() {

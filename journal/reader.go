@@ -19,8 +19,7 @@ type reader struct {
 
 type readers []reader
 
-// openReaders opens the segments that choose selects. It starts again if retention deletes one of
-// them first.
+// openReaders opens the segments that choose selects. It starts again if retention deletes one of them first.
 func (j *Journal) openReaders(choose func([]segment) ([]segment, error)) (readers, error) {
 	for !j.closed.Load() {
 		c := j.contents.Load()
@@ -221,8 +220,7 @@ func (r reader) expand(x *decompressor, g *group) ([]byte, error) {
 	return records, nil
 }
 
-// records visits the records of the groups that r.groups visits. It includes the snapshot only if
-// from is 0.
+// records visits the records of the groups that r.groups visits. It includes the snapshot only if from is 0.
 func (r reader) records(x *decompressor, from uint64, visit func(Record) error) error {
 	return r.groups(from, func(g *group) error {
 		if g.kind() == clusterKind || g.kind() == snapshotKind && from > 0 {

@@ -8,12 +8,10 @@ const recentSize = 512 << 10
 // recent caches the last records that this process appended. Readers that follow the journal ask
 // for them constantly, and reading one from the file means decompressing its whole group.
 //
-// Older copies of a recent stay valid without a lock, because with only appends beyond the lengths
-// of their slices.
+// Older copies of a recent stay valid without a lock, because with only appends beyond the lengths of their slices.
 type recent struct {
 	records []Record
-	// data is the newer buffer, and has the last count records. The others point into the older
-	// buffer.
+	// data is the newer buffer, and has the last count records. The others point into the older buffer.
 	data  []byte
 	count int
 }

@@ -12,8 +12,8 @@ func (j *Journal) Full() bool {
 	if c.newest.live == nil {
 		return false
 	}
-	// Wait for at least as many bytes as the snapshot took, so that snapshots are at most about
-	// half of what is written.
+	// Wait for at least as many bytes as the snapshot took, so that snapshots are at most
+	// about half of what is written.
 	if c.recordBytes >= max(o.SegmentSize, c.snapshotBytes) {
 		return true
 	}
@@ -29,8 +29,7 @@ func (j *Journal) Full() bool {
 // its buffer, and may be nil for an empty snapshot.
 //
 // Appends may continue meanwhile, and block only while the new file is written. Records appended
-// after through are copied to the end of the snapshot. If Rotate fails, every later write fails
-// too.
+// after through are copied to the end of the snapshot. If Rotate fails, every later write fails too.
 func (j *Journal) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
 	j.rotating.Lock()
 	defer j.rotating.Unlock()
@@ -43,8 +42,7 @@ func (j *Journal) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) erro
 	return nil
 }
 
-// rotate is ordered so that a crash at any point leaves a valid journal. Open finishes the
-// remaining work.
+// rotate is ordered so that a crash at any point leaves a valid journal. Open finishes the remaining work.
 func (j *Journal) rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
 	previous := j.contents.Load().newest
 	if through < previous.base || through > previous.last {
@@ -60,8 +58,7 @@ func (j *Journal) rotate(through uint64, snapshot iter.Seq2[[]byte, error]) erro
 			return w.add(snapshotKind, r.Data)
 		})
 	}
-	// Catch up once without blocking appends, so that only a few records are left to copy while
-	// they are blocked.
+	// Catch up once without blocking appends, so that only a few records are left to copy while they are blocked.
 	if err := catchUp(); err != nil {
 		return err
 	}
@@ -87,8 +84,7 @@ func (j *Journal) rotate(through uint64, snapshot iter.Seq2[[]byte, error]) erro
 	return j.retain()
 }
 
-// frameSnapshot compresses the snapshot. It leaves the batch open, so that more records can be
-// added.
+// frameSnapshot compresses the snapshot. It leaves the batch open, so that more records can be added.
 func frameSnapshot(snapshot iter.Seq2[[]byte, error]) (*framer, error) {
 	w, err := newFramer(snapshotKind)
 	if err != nil || snapshot == nil {

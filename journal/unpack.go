@@ -67,8 +67,7 @@ func unpack(r io.Reader, dir string) (err error) {
 			return err
 		}
 	}
-	// Open refuses the journal while the staging folder exists, so remove that only once the
-	// renames are on disk.
+	// Open refuses the journal while the staging folder exists, so remove that only once the renames are on disk.
 	if err := lock.sync(); err != nil {
 		return err
 	}

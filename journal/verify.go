@@ -98,8 +98,7 @@ func (j *Journal) Holds(sequence uint64, head string) (bool, error) {
 		if held = segments[0].number > 1 && sequence <= segments[0].base; held {
 			return nil, nil
 		}
-		// Bind and Rotate change the head without adding a record, so one sequence can have several
-		// heads.
+		// Bind and Rotate change the head without adding a record, so one sequence can have several heads.
 		return slices.DeleteFunc(segments, func(s segment) bool { return sequence < s.base || sequence > s.last }), nil
 	})
 	if err != nil {

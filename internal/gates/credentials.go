@@ -11,13 +11,13 @@ import (
 	"strings"
 )
 
-// credentials are a folder's files. Either can be absent; without roots, the system's count.
+// credentials are a gate's token and CA certificates. Either may be absent. If roots is nil, the system's are used.
 type credentials struct {
 	token string
 	roots *x509.CertPool
 }
 
-// readCredentials reads the folder each time, since the kubelet rotates what is mounted there.
+// readCredentials reads the files on every call, because the kubelet updates mounted Secrets.
 func readCredentials(root, name string) (c credentials, err error) {
 	switch {
 	case name == "":
@@ -28,8 +28,8 @@ func readCredentials(root, name string) (c credentials, err error) {
 		return c, errors.New("its credentials are not the name of a folder")
 	}
 	folder := filepath.Join(root, name)
-	token, hasToken, tokenErr := readIfThere(filepath.Join(folder, "token"))
-	authority, hasAuthority, authorityErr := readIfThere(filepath.Join(folder, "ca.crt"))
+	token, hasToken, tokenErr := readOptional(filepath.Join(folder, "token"))
+	authority, hasAuthority, authorityErr := readOptional(filepath.Join(folder, "ca.crt"))
 	switch {
 	case tokenErr != nil || authorityErr != nil:
 		return c, fmt.Errorf("the files in %s cannot be read", folder)
@@ -48,8 +48,8 @@ func readCredentials(root, name string) (c credentials, err error) {
 	return c, nil
 }
 
-// readIfThere drops what an editor puts around a file's text.
-func readIfThere(path string) (text []byte, there bool, err error) {
+// readOptional reads a file that may not exist, without any byte order mark or surrounding whitespace.
+func readOptional(path string) (text []byte, there bool, err error) {
 	text, err = os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, false, nil

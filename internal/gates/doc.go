@@ -1,12 +1,13 @@
-// Package gates asks a rollout's gates whether a node may start.
+// Package gates queries a rollout's gates to find out whether a node may start.
 //
-// The planner opens a CheckGates command while a node has nothing else before
-// it. A Poller serves the open ones in rounds, until all gates pass in one.
+// The planner issues a CheckGates command when the gates are all that a node still waits for. A
+// [Poller] queries all of the command's gates in rounds, until they all pass in the same round.
 //
-// Its rules:
+// The rules:
 //
-//   - Whatever is not a clear yes is a no.
-//   - A redirect is never followed: it could carry a token off, or end at a login page that answers 200.
-//   - An answer goes into the journal each time it changes. So it holds no token,
-//     no part of a URL, and nothing that differs between two polls of the same state.
+//   - A gate passes only on a clear success. Any error or doubt counts as not passing.
+//   - Redirects are never followed. One could leak the token, or lead to a login page that returns
+//     200.
+//   - A gate's answer is written to the journal whenever it changes. So its text must not contain a
+//     token, any part of a URL, or anything that varies between polls of the same state.
 package gates

@@ -8,11 +8,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func TestAFinishedPodIsLeftOutUnlessItStandsForAReplicaThatIsDown(t *testing.T) {
+func TestFinishedPodIsIgnoredUnlessAReplicaIsDown(t *testing.T) {
 	for _, test := range []struct {
-		owner    string
-		restart  corev1.RestartPolicy
-		leftOver bool
+		owner     string
+		restart   corev1.RestartPolicy
+		ignorable bool
 	}{
 		{"", corev1.RestartPolicyAlways, true},
 		{"ReplicaSet", corev1.RestartPolicyAlways, true},
@@ -27,10 +27,10 @@ func TestAFinishedPodIsLeftOutUnlessItStandsForAReplicaThatIsDown(t *testing.T) 
 			pod.OwnerReferences = []metav1.OwnerReference{{Kind: test.owner, Controller: new(true)}}
 		}
 		for phase, want := range map[corev1.PodPhase]bool{
-			corev1.PodFailed: test.leftOver, corev1.PodSucceeded: test.leftOver, corev1.PodPending: false, corev1.PodRunning: false,
+			corev1.PodFailed: test.ignorable, corev1.PodSucceeded: test.ignorable, corev1.PodPending: false, corev1.PodRunning: false,
 		} {
 			pod.Status.Phase = phase
-			assert.Equal(t, want, leftOver(pod), "%s, %+v", phase, test)
+			assert.Equal(t, want, ignorable(pod), "%s, %+v", phase, test)
 		}
 	}
 }

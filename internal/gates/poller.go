@@ -23,34 +23,34 @@ const (
 	// The pause between two rounds doubles from firstPause to longestPause.
 	firstPause   = time.Second
 	longestPause = 5 * time.Second
-	// timeout is how long a gate has for its whole answer.
+	// timeout limits each gate's request, including reading the response.
 	timeout = 10 * time.Second
 )
 
 // Options connect a Poller to the engine.
 type Options struct {
-	// Credentials is the folder that holds the folders that gates name.
+	// Credentials is the directory that has a subdirectory for each name in a gate's credentials field.
 	Credentials string
-	// Report takes a round's answers, and the command's result if all pass. It may block.
+	// Report receives each round's answers, and the command's result if all gates pass. It may block.
 	Report func([]event.Input)
 }
 
-// Poller serves CheckGates commands from New until Stop.
+// Poller runs CheckGates commands from New until Stop.
 type Poller struct {
 	rollouts dynamic.ResourceInterface
 	pods     coreclient.PodsGetter
-	web      web
+	client   httpClient
 	report   func([]event.Input)
 	running  sync.WaitGroup
 
 	mu      sync.Mutex
 	stopped bool
-	// polls holds what withdraws each command. A finished one stays until the
-	// engine has taken its result, so that it is not started again.
+	// polls has each command's cancel function. A finished command stays until the engine closes
+	// it, so that Sync does not start it again.
 	polls map[event.ID]context.CancelFunc
 }
 
-// New returns a poller with nothing to ask.
+// New returns a poller with no commands.
 func New(config *rest.Config, o Options) (*Poller, error) {
 	untyped, err := dynamic.NewForConfig(config)
 	if err != nil {
@@ -62,11 +62,11 @@ func New(config *rest.Config, o Options) (*Poller, error) {
 	}
 	return &Poller{
 		rollouts: untyped.Resource(v1alpha1.Resource), pods: core, report: o.Report,
-		web: web{credentials: o.Credentials, userAgent: config.UserAgent},
+		client: httpClient{credentials: o.Credentials, userAgent: config.UserAgent},
 	}, nil
 }
 
-// Sync makes these the commands that are being served. It does not block.
+// Sync starts the commands that are new, and cancels those that are not in open. It does not block.
 func (p *Poller) Sync(open iter.Seq[*event.Command]) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -90,7 +90,7 @@ func (p *Poller) Sync(open iter.Seq[*event.Command]) {
 	}
 }
 
-// Stop cuts the rounds short, and returns once nothing more can be reported.
+// Stop cancels all commands, and returns once nothing more can be reported.
 func (p *Poller) Stop() {
 	p.mu.Lock()
 	p.stopped = true
@@ -104,11 +104,11 @@ func (p *Poller) Stop() {
 func (p *Poller) poll(wanted context.Context, c *event.Command) {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		answers := p.round(wanted, c)
-		// A request that the withdrawal cut short says nothing of the gate.
+		// If the command was withdrawn, the requests failed because of that and not because of the gate.
 		if wanted.Err() != nil {
 			return
 		}
-		report, passed := reportOf(c, answers)
+		report, passed := roundReport(c, answers)
 		if len(report) > 0 {
 			p.report(report)
 		}
@@ -123,23 +123,23 @@ func (p *Poller) poll(wanted context.Context, c *event.Command) {
 	}
 }
 
-// answer is what one gate said in one round. The zero value is a gate that was not asked.
+// answer is one gate's result in one round. The zero value means that the gate was not queried.
 type answer struct {
-	passes bool
-	clause string
+	passes  bool
+	message string
 }
 
-func yes(clause string) answer { return answer{true, clause} }
-func no(clause string) answer  { return answer{false, clause} }
+func pass(message string) answer { return answer{true, message} }
+func fail(message string) answer { return answer{false, message} }
 
-// reportOf takes answers in the order of the command's gates.
-func reportOf(c *event.Command, answers []answer) (report []event.Input, passed bool) {
+// roundReport turns a round's answers, which are in the order of c.Gates, into inputs for the engine.
+func roundReport(c *event.Command, answers []answer) (report []event.Input, passed bool) {
 	passed = true
 	for i, a := range answers {
 		passed = passed && a.passes
-		if gate := c.Gates[i]; a.clause != "" {
+		if gate := c.Gates[i]; a.message != "" {
 			report = append(report, event.Input{Body: &event.GateAnswer{
-				Rollout: c.Object, Gate: gate.Name, Hash: gate.Hash, Passes: a.passes, Answer: slim.Text(a.clause),
+				Rollout: c.Object, Gate: gate.Name, Hash: gate.Hash, Passes: a.passes, Answer: slim.Text(a.message),
 			}})
 		}
 	}
@@ -149,12 +149,13 @@ func reportOf(c *event.Command, answers []answer) (report []event.Input, passed 
 	return report, passed
 }
 
-// round asks all gates at once. One that has been edited since the command is left to the command that follows.
+// round queries all gates concurrently. It skips a gate that was edited after the command was
+// issued, because the planner will issue a new command for it.
 func (p *Poller) round(ctx context.Context, c *event.Command) []answer {
 	answers := make([]answer, len(c.Gates))
 	live, err := p.liveGates(ctx, c.Object)
 	if apierrors.IsForbidden(err) {
-		return slices.Repeat([]answer{no("rollbook needs get on noderollouts to ask it")}, len(c.Gates))
+		return slices.Repeat([]answer{fail("rollbook needs get on noderollouts to ask it")}, len(c.Gates))
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -168,7 +169,7 @@ func (p *Poller) round(ctx context.Context, c *event.Command) []answer {
 	return answers
 }
 
-// liveGates reads the gates from the API server, since the journal does not hold their URLs.
+// liveGates reads the gates from the API server, because the journal does not contain their URLs.
 func (p *Poller) liveGates(ctx context.Context, rollout event.Ref) ([]v1alpha1.Gate, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -186,11 +187,11 @@ func (p *Poller) liveGates(ctx context.Context, rollout event.Ref) ([]v1alpha1.G
 func (p *Poller) ask(ctx context.Context, g v1alpha1.Gate) answer {
 	switch {
 	case g.Prometheus != nil:
-		return p.web.askPrometheus(ctx, *g.Prometheus)
+		return p.client.askPrometheus(ctx, *g.Prometheus)
 	case g.HTTP != nil:
-		return p.web.askHTTP(ctx, *g.HTTP)
+		return p.client.askHTTP(ctx, *g.HTTP)
 	case g.Pods != nil:
 		return askPods(ctx, p.pods, *g.Pods)
 	}
-	return no("it has none of prometheus, http and pods")
+	return fail("it has none of prometheus, http and pods")
 }

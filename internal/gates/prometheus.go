@@ -22,7 +22,7 @@ type queryReply struct {
 	Error     string   `json:"error"`
 	Warnings  []string `json:"warnings"`
 	Infos     []string `json:"infos"`
-	// IsPartial is how VictoriaMetrics says that a store behind it did not answer.
+	// IsPartial is set by VictoriaMetrics if one of its storage nodes did not answer.
 	IsPartial bool `json:"isPartial"`
 	Data      struct {
 		ResultType string          `json:"resultType"`
@@ -47,19 +47,19 @@ func (s series) String() string {
 	return s.Metric["__name__"] + "{" + strings.Join(labels, ",") + "}"
 }
 
-func (w web) askPrometheus(ctx context.Context, gate v1alpha1.PrometheusGate) answer {
+func (w httpClient) askPrometheus(ctx context.Context, gate v1alpha1.PrometheusGate) answer {
 	base, err := url.Parse(gate.URL)
 	if err != nil {
-		return no("its URL is not valid")
+		return fail("its URL is not valid")
 	}
 	r, err := w.get(ctx, queryURL(*base, gate.Query), gate.Credentials)
 	if err != nil {
-		return no(err.Error())
+		return fail(err.Error())
 	}
-	return judgeQuery(r, concealer(base, r.token))
+	return evaluateQuery(r, newRedactor(base, r.token))
 }
 
-// queryURL takes the server's root or the query endpoint itself, and keeps parameters such as a tenant.
+// queryURL accepts either the server's root URL or the query endpoint. It keeps existing parameters, such as a tenant.
 func queryURL(u url.URL, query string) string {
 	address := &u
 	if !strings.HasSuffix(u.Path, queryPath) {
@@ -71,11 +71,11 @@ func queryURL(u url.URL, query string) string {
 	return address.String()
 }
 
-// concealer takes what could be secret in a request out of words that the server chose.
-func concealer(u *url.URL, token string) *strings.Replacer {
+// newRedactor returns a replacer that removes the request's possible secrets from text that the server sent back.
+func newRedactor(u *url.URL, token string) *strings.Replacer {
 	secrets := []string{token, u.RawQuery, strings.TrimRight(u.EscapedPath(), "/"), strings.TrimRight(u.Path, "/")}
 	for _, parameter := range slices.Sorted(maps.Keys(u.Query())) {
-		// A value such as "true" is no secret, and is found in much else.
+		// A short value such as "true" is not a secret, and would match unrelated text.
 		secrets = append(secrets, slices.DeleteFunc(u.Query()[parameter], func(value string) bool { return len(value) < 8 })...)
 	}
 	var pairs []string
@@ -87,64 +87,64 @@ func concealer(u *url.URL, token string) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-func judgeQuery(r reply, conceal *strings.Replacer) answer {
-	const rubbish = "its reply is not that of a Prometheus query"
+func evaluateQuery(r reply, redactor *strings.Replacer) answer {
+	const malformed = "its reply is not that of a Prometheus query"
 	var q queryReply
 	unreadable := json.Unmarshal(r.body, &q) != nil
 	switch {
 	case !unreadable && q.Status == "error" && q.ErrorType == "bad_data":
-		// This error alone depends on nothing but the query.
-		return no("it refused the query: " + conceal.Replace(q.Error))
+		// This is the only error whose text is stable, because it depends only on the query.
+		return fail("it refused the query: " + redactor.Replace(q.Error))
 	case !r.succeeded():
-		return no(r.clause())
+		return fail(r.message())
 	case unreadable || q.Status != "success":
-		return no(rubbish)
+		return fail(malformed)
 	case slices.Contains([]string{"scalar", "matrix", "string"}, q.Data.ResultType):
-		return no("the query returns a " + q.Data.ResultType + ", not an instant vector")
+		return fail("the query returns a " + q.Data.ResultType + ", not an instant vector")
 	}
 	var found []series
 	if q.Data.ResultType != "vector" || json.Unmarshal(q.Data.Result, &found) != nil || found == nil {
-		return no(rubbish)
+		return fail(malformed)
 	}
 	names := make([]string, len(found))
 	for i, s := range found {
-		names[i] = conceal.Replace(s.String())
+		names[i] = redactor.Replace(s.String())
 	}
 	switch {
 	case len(names) == 1:
-		return no("the query returns " + names[0])
+		return fail("the query returns " + names[0])
 	case len(names) > 1:
-		return no(fmt.Sprintf("the query returns %d series, the first %s", len(names), slices.Min(names)))
+		return fail(fmt.Sprintf("the query returns %d series, the first %s", len(names), slices.Min(names)))
 	}
-	return judgeEmpty(q, conceal)
+	return evaluateEmpty(q, redactor)
 }
 
-// judgeEmpty doubts a result of no series if data may be missing from it.
-func judgeEmpty(q queryReply, conceal *strings.Replacer) answer {
+// evaluateEmpty handles a result with no series. That passes, unless the server says that data may be missing.
+func evaluateEmpty(q queryReply, redactor *strings.Replacer) answer {
 	const empty = "the query returns no series"
-	// Older servers, and Thanos, put hints about the query's style among the warnings.
+	// Older Prometheus servers, and Thanos, put hints about query style among the warnings.
 	warnings := slices.DeleteFunc(slices.Clone(q.Warnings), func(w string) bool { return strings.HasPrefix(w, "PromQL info:") })
 	hints := slices.Concat(q.Warnings, q.Infos)
 	switch {
 	case len(warnings) > 0:
-		return no(empty + ", but with a warning, so data may be missing: " + firstOf(warnings, conceal))
+		return fail(empty + ", but with a warning, so data may be missing: " + firstMessage(warnings, redactor))
 	case q.IsPartial:
-		return no(empty + ", but the reply is marked as partial, so data may be missing")
+		return fail(empty + ", but the reply is marked as partial, so data may be missing")
 	case len(hints) > 0:
-		return yes(empty + ", with the note: " + firstOf(hints, conceal))
+		return pass(empty + ", with the note: " + firstMessage(hints, redactor))
 	}
-	return yes(empty)
+	return pass(empty)
 }
 
-// storeAddress matches what a warning about a store may hold and an answer may not:
-// the store's URL, and the local port of a connection, which differs each time.
+// storeAddress matches the parts of a warning that must not enter the journal: a store's URL, and a
+// connection's local port, which differs each time.
 var storeAddress = regexp.MustCompile(`\w+://[^\s"]+|:\d+->`)
 
-// firstOf picks the same one of a server's remarks, whatever their order.
-func firstOf(remarks []string, conceal *strings.Replacer) string {
-	shown := make([]string, len(remarks))
-	for i, remark := range remarks {
-		shown[i] = conceal.Replace(storeAddress.ReplaceAllString(remark, "…"))
+// firstMessage redacts the server's messages and returns the first in sort order, so that their order does not matter.
+func firstMessage(messages []string, redactor *strings.Replacer) string {
+	shown := make([]string, len(messages))
+	for i, message := range messages {
+		shown[i] = redactor.Replace(storeAddress.ReplaceAllString(message, "…"))
 	}
 	return slices.Min(shown)
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func query(t *testing.T, address, promQL string) answer {
-	return web{}.askPrometheus(t.Context(), v1alpha1.PrometheusGate{Endpoint: v1alpha1.Endpoint{URL: address}, Query: promQL})
+	return httpClient{}.askPrometheus(t.Context(), v1alpha1.PrometheusGate{Endpoint: v1alpha1.Endpoint{URL: address}, Query: promQL})
 }
 
 // startPrometheus runs the real server under the path /prom, with one alert that always fires.
@@ -52,7 +52,7 @@ func startPrometheus(t *testing.T) string {
 		}
 	})
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		assert.Contains(c, query(t, address, "ALERTS").clause, "Hot")
+		assert.Contains(c, query(t, address, "ALERTS").message, "Hot")
 	}, time.Minute, 50*time.Millisecond)
 	return address
 }
@@ -61,50 +61,50 @@ func TestAgainstARealPrometheus(t *testing.T) {
 	address := startPrometheus(t)
 	const zone = `label_replace(vector(time()), "zone", %q, "", "")`
 	for promQL, want := range map[string]answer{
-		`ALERTS{severity="page"}`:     yes("the query returns no series"),
-		`vector(1) + 1 > 2 # & more`:  yes("the query returns no series"),
-		`ALERTS{severity="critical"}`: no(`the query returns ALERTS{alertname="Hot",alertstate="firing",severity="critical"}`),
-		`vector(0)`:                   no("the query returns {}"),
-		`0`:                           no("the query returns a scalar, not an instant vector"),
-		`"text"`:                      no("the query returns a string, not an instant vector"),
-		`nothing[5m]`:                 no("the query returns a matrix, not an instant vector"),
+		`ALERTS{severity="page"}`:     pass("the query returns no series"),
+		`vector(1) + 1 > 2 # & more`:  pass("the query returns no series"),
+		`ALERTS{severity="critical"}`: fail(`the query returns ALERTS{alertname="Hot",alertstate="firing",severity="critical"}`),
+		`vector(0)`:                   fail("the query returns {}"),
+		`0`:                           fail("the query returns a scalar, not an instant vector"),
+		`"text"`:                      fail("the query returns a string, not an instant vector"),
+		`nothing[5m]`:                 fail("the query returns a matrix, not an instant vector"),
 
-		fmt.Sprintf(zone+" or "+zone, "b", "a"): no(`the query returns 2 series, the first {zone="a"}`),
+		fmt.Sprintf(zone+" or "+zone, "b", "a"): fail(`the query returns 2 series, the first {zone="a"}`),
 	} {
 		assert.Equal(t, want, query(t, address, promQL), promQL)
 	}
 	wrong := query(t, address, "ALERTS{")
 	assert.False(t, wrong.passes)
-	assert.Regexp(t, "^it refused the query: .*parse error", wrong.clause)
+	assert.Regexp(t, "^it refused the query: .*parse error", wrong.message)
 	assert.Equal(t, wrong, query(t, address, "ALERTS{"))
 
 	for _, suffix := range []string{"/", "/api/v1/query", "?tenant=a", "?query=ALERTS", "#top"} {
-		assert.Equal(t, yes("the query returns no series"), query(t, address+suffix, "nothing"), suffix)
+		assert.Equal(t, pass("the query returns no series"), query(t, address+suffix, "nothing"), suffix)
 	}
-	assert.Equal(t, no("it answered HTTP 404 Not Found"), query(t, address+"/elsewhere", "nothing"))
+	assert.Equal(t, fail("it answered HTTP 404 Not Found"), query(t, address+"/elsewhere", "nothing"))
 }
 
-func TestAReplyThatOnlyLooksEmptyDoesNotPass(t *testing.T) {
-	const rubbish = "its reply is not that of a Prometheus query"
+func TestMalformedQueryReplyDoesNotPass(t *testing.T) {
+	const malformed = "its reply is not that of a Prometheus query"
 	const empty = `{"status": "success", "data": {"resultType": "vector", "result": []}}`
 	for body, want := range map[string]string{
-		``:                      rubbish,
-		`<html>Sign in</html>`:  rubbish,
-		`{}`:                    rubbish,
-		`null`:                  rubbish,
-		empty + "x":             rubbish,
-		`{"status": "success"}`: rubbish,
-		`{"status": "success", "data": {"resultType": "vector"}}`:                 rubbish,
-		`{"status": "success", "data": {"resultType": "vector", "result": null}}`: rubbish,
-		`{"status": "success", "data": {"resultType": "streams", "result": []}}`:  rubbish,
-		`{"status": "error", "data": {"resultType": "vector", "result": []}}`:     rubbish,
+		``:                      malformed,
+		`<html>Sign in</html>`:  malformed,
+		`{}`:                    malformed,
+		`null`:                  malformed,
+		empty + "x":             malformed,
+		`{"status": "success"}`: malformed,
+		`{"status": "success", "data": {"resultType": "vector"}}`:                 malformed,
+		`{"status": "success", "data": {"resultType": "vector", "result": null}}`: malformed,
+		`{"status": "success", "data": {"resultType": "streams", "result": []}}`:  malformed,
+		`{"status": "error", "data": {"resultType": "vector", "result": []}}`:     malformed,
 	} {
-		assert.Equal(t, no(want), query(t, serve(t, says(200, body)), "up"), body)
+		assert.Equal(t, fail(want), query(t, serve(t, respond(200, body)), "up"), body)
 	}
-	assert.Equal(t, no("it answered HTTP 500 Internal Server Error"), query(t, serve(t, says(500, empty)), "up"))
+	assert.Equal(t, fail("it answered HTTP 500 Internal Server Error"), query(t, serve(t, respond(500, empty)), "up"))
 }
 
-func TestAnEmptyResultPassesUnlessDataMayBeMissingAndShowsTheServersRemark(t *testing.T) {
+func TestEmptyResultPassesUnlessDataMayBeMissing(t *testing.T) {
 	const (
 		empty   = "the query returns no series"
 		warned  = empty + ", but with a warning, so data may be missing: "
@@ -112,32 +112,32 @@ func TestAnEmptyResultPassesUnlessDataMayBeMissingAndShowsTheServersRemark(t *te
 		hint    = "PromQL info: metric might not be a counter"
 	)
 	for fields, want := range map[string]answer{
-		`"isPartial": false, "warnings": []`:                  yes(empty),
-		`"isPartial": true`:                                   no(partial),
-		`"isPartial": true, "warnings": ["` + hint + `"]`:     no(partial),
-		`"warnings": ["` + hint + `"]`:                        yes(empty + ", with the note: " + hint),
-		`"infos": ["` + hint + `"]`:                           yes(empty + ", with the note: " + hint),
-		`"warnings": ["` + hint + `", "store b", "store a"]`:  no(warned + "store a"),
-		`"warnings": ["PromQL warning: bad bucket label"]`:    no(warned + "PromQL warning: bad bucket label"),
-		`"warnings": ["3 more annotations omitted"]`:          no(warned + "3 more annotations omitted"),
-		`"warnings": ["no store; not a PromQL info: either"]`: no(warned + "no store; not a PromQL info: either"),
+		`"isPartial": false, "warnings": []`:                  pass(empty),
+		`"isPartial": true`:                                   fail(partial),
+		`"isPartial": true, "warnings": ["` + hint + `"]`:     fail(partial),
+		`"warnings": ["` + hint + `"]`:                        pass(empty + ", with the note: " + hint),
+		`"infos": ["` + hint + `"]`:                           pass(empty + ", with the note: " + hint),
+		`"warnings": ["` + hint + `", "store b", "store a"]`:  fail(warned + "store a"),
+		`"warnings": ["PromQL warning: bad bucket label"]`:    fail(warned + "PromQL warning: bad bucket label"),
+		`"warnings": ["3 more annotations omitted"]`:          fail(warned + "3 more annotations omitted"),
+		`"warnings": ["no store; not a PromQL info: either"]`: fail(warned + "no store; not a PromQL info: either"),
 
-		`"warnings": ["Post \"https://u:secret@store/read\": read tcp 10.0.0.1:41873->10.0.0.2:443: reset"]`: no(warned + `Post "…": read tcp 10.0.0.1…10.0.0.2:443: reset`),
+		`"warnings": ["Post \"https://u:secret@store/read\": read tcp 10.0.0.1:41873->10.0.0.2:443: reset"]`: fail(warned + `Post "…": read tcp 10.0.0.1…10.0.0.2:443: reset`),
 	} {
 		body := `{"status": "success", ` + fields + `, "data": {"resultType": "vector", "result": []}}`
-		assert.Equal(t, want, query(t, serve(t, says(200, body)), "up"), fields)
+		assert.Equal(t, want, query(t, serve(t, respond(200, body)), "up"), fields)
 	}
 }
 
-func TestAServerThatRepeatsTheRequestGetsNoSecretIntoTheAnswer(t *testing.T) {
-	w := web{credentials: t.TempDir()}
+func TestSecretsEchoedByTheServerAreRedacted(t *testing.T) {
+	w := httpClient{credentials: t.TempDir()}
 	mount(t, w, "token", "secret-token")
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		says(400, fmt.Sprintf(`{"status": "error", "errorType": "bad_data", "error": "%s for %s"}`, r.Header.Get("Authorization"), r.URL))(w, r)
+		respond(400, fmt.Sprintf(`{"status": "error", "errorType": "bad_data", "error": "%s for %s"}`, r.Header.Get("Authorization"), r.URL))(w, r)
 	})
 	a := w.askPrometheus(t.Context(), v1alpha1.PrometheusGate{
 		Endpoint: v1alpha1.Endpoint{URL: address + "/secret-path?z=1&key=secret-key", Credentials: "gate"}, Query: "up",
 	})
-	assert.Contains(t, a.clause, "it refused the query: Bearer …")
-	assert.NotContains(t, a.clause, "secret")
+	assert.Contains(t, a.message, "it refused the query: Bearer …")
+	assert.NotContains(t, a.message, "secret")
 }

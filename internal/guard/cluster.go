@@ -8,25 +8,25 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Cluster is the requests that commands are made of. Reads go by name and are
-// consistent. An error that is no *Answer leaves the outcome unknown.
+// Cluster is the API requests that commands use. Reads are by name, and never from a cache. After
+// any error other than an *Answer, it is unknown whether a write happened.
 type Cluster interface {
 	Node(ctx context.Context, name string) (event.NodeCopy, error)
-	// PatchNode applies only if the node is still at that copy's version.
+	// PatchNode succeeds only if the node still has the resourceVersion of that copy.
 	PatchNode(ctx context.Context, node event.NodeCopy, to event.Marks) (event.NodeCopy, error)
-	// Pod returns nil for a pod that is no fact.
+	// Pod returns nil for a pod that rollbook does not record, such as an unscheduled one.
 	Pod(ctx context.Context, pod event.Ref) (*event.Pod, error)
 	// PodsOn returns the pods bound to a node.
 	PodsOn(ctx context.Context, node string) ([]*event.Pod, error)
 	DaemonSet(ctx context.Context, ds event.Ref) (*event.DaemonSet, error)
-	// VolumeOf returns the name under which a node lists a PersistentVolumeClaim's volume while that is in use,
-	// or none for a kind that is never listed. known is false for a kind whose name cannot be told.
+	// VolumeOf returns the name that a PVC's volume has in a node's status.volumesInUse. name is empty
+	// for a type of volume that is never listed there. known is false if the name cannot be determined.
 	VolumeOf(ctx context.Context, claim event.Ref) (name string, known bool, err error)
 	// Evict and DeletePod apply only to the pod with that UID.
 	Evict(ctx context.Context, pod event.Ref) error
 	DeletePod(ctx context.Context, pod event.Ref) error
 	Rollout(ctx context.Context, name string) (RolloutCopy, error)
-	// SetFinalizer applies only if the rollout is still at that copy's version.
+	// SetFinalizer succeeds only if the rollout still has the resourceVersion of that copy.
 	SetFinalizer(ctx context.Context, rollout RolloutCopy, present bool) (RolloutCopy, error)
 }
 
@@ -35,33 +35,33 @@ type RolloutCopy struct {
 	Rollout    *event.Rollout
 	Version    uint64
 	Finalizers []string
-	// JSON is the whole object, with the templates that a fact holds only by their hash.
+	// JSON is the whole object. It includes the Job templates, of which Rollout has only hashes.
 	JSON []byte
 }
 
 // Answer is an error status from the API server.
 type Answer struct {
 	Status int
-	// ByBudget is set if a disruption budget refused an eviction.
+	// ByBudget is set if a PodDisruptionBudget refused an eviction.
 	ByBudget bool
 	Message  string
 }
 
 func (a *Answer) Error() string { return a.Message }
 
-// ErrUnsent is a write that was held back: the command was withdrawn, or the Lease is overdue.
+// ErrUnsent means that a write was not sent, because the command was withdrawn or the Lease was not renewed in time.
 var ErrUnsent = errors.New("the request was not sent")
 
-func status(err error) int {
+func httpStatus(err error) int {
 	if answer, ok := errors.AsType[*Answer](err); ok {
 		return answer.Status
 	}
 	return 0
 }
 
-// definite reports whether a write that ended in err is known not to have
-// happened. A server's own failure can come after the write.
-func definite(err error) bool {
-	code := status(err)
+// definitelyFailed reports whether a write that returned err is known not to have happened. A 5xx
+// or a timeout can come after the write.
+func definitelyFailed(err error) bool {
+	code := httpStatus(err)
 	return errors.Is(err, ErrUnsent) || code >= 400 && code < 500 && code != http.StatusRequestTimeout
 }

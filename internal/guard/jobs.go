@@ -8,17 +8,17 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Jobs is the requests about rollbook's Jobs, under the rules of Cluster.
+// Jobs is the API requests for rollbook's Jobs. The comment on Cluster applies to it too.
 type Jobs interface {
-	// Job returns no Job for one that is not rollbook's.
+	// Job returns a JobCopy with a nil Job if rollbook did not create the Job.
 	Job(ctx context.Context, job event.Ref) (JobCopy, error)
 	// CreateJob creates a suspended Job from that copy of the rollout.
-	CreateJob(ctx context.Context, job event.Ref, rollout RolloutCopy, node *event.Node, order event.JobRequest) error
-	// ResumeJob applies only if the Job is still at that copy's version.
+	CreateJob(ctx context.Context, job event.Ref, rollout RolloutCopy, node *event.Node, request event.JobRequest) error
+	// ResumeJob succeeds only if the Job still has the resourceVersion of that copy.
 	ResumeJob(ctx context.Context, job JobCopy) (JobCopy, error)
-	// DeleteJob applies only to the Job with that UID, which stays until its pods are gone.
+	// DeleteJob applies only to the Job with that UID. The Job remains until its pods are gone.
 	DeleteJob(ctx context.Context, job event.Ref) error
-	// CheckJobs makes dry runs of all that the rollout would ask.
+	// CheckJobs does a dry run of every request that the rollout's Jobs need.
 	CheckJobs(ctx context.Context, rollout RolloutCopy) error
 }
 
@@ -36,8 +36,8 @@ func (t *Task) checkJobs(ctx context.Context) (event.Outcome, error) {
 	return event.Done, t.Jobs.CheckJobs(ctx, r)
 }
 
-// errand returns the errand of the command's Job, if the claim on the node still calls for it.
-func (t *Task) errand(node *event.Node) *event.NodeTask {
+// nodeTask returns the claim's entry for the command's Job, or nil if the claim no longer wants that Job.
+func (t *Task) nodeTask(node *event.Node) *event.NodeTask {
 	holder := t.holder(node)
 	switch {
 	case holder == nil:
@@ -52,7 +52,7 @@ func (t *Task) errand(node *event.Node) *event.NodeTask {
 func (t *Task) createJob(ctx context.Context) (event.Outcome, error) {
 	c := t.Command
 	node, found, err := t.readNode(ctx)
-	if err != nil || !found || t.errand(node.Node) == nil || t.errand(node.Node).Job != "" {
+	if err != nil || !found || t.nodeTask(node.Node) == nil || t.nodeTask(node.Node).Job != "" {
 		return event.PremiseFalse, err
 	}
 	r, found, err := t.readRollout(ctx, event.Ref{Name: c.Rollout, UID: c.Holder})
@@ -66,7 +66,7 @@ func (t *Task) createJob(ctx context.Context) (event.Outcome, error) {
 	if live != c.Job.Template {
 		return event.PremiseFalse, nil
 	}
-	if err = t.Jobs.CreateJob(ctx, c.Object, r, node.Node, *c.Job); status(err) == http.StatusConflict {
+	if err = t.Jobs.CreateJob(ctx, c.Object, r, node.Node, *c.Job); httpStatus(err) == http.StatusConflict {
 		return event.AlreadyDone, nil
 	}
 	return event.Done, err
@@ -78,7 +78,7 @@ func (t *Task) resumeJob(ctx context.Context) (event.Outcome, error) {
 	if err != nil || !found {
 		return event.PremiseFalse, err
 	}
-	if e := t.errand(node.Node); e == nil || e.Job != c.Object.UID || e.Done || c.Cordoned && !node.Node.Marks.Cordoned || !node.Node.Ready {
+	if e := t.nodeTask(node.Node); e == nil || e.Job != c.Object.UID || e.Done || c.Cordoned && !node.Node.Marks.Cordoned || !node.Node.Ready {
 		return event.PremiseFalse, nil
 	}
 	for conflicts := 0; ; conflicts++ {
@@ -88,15 +88,15 @@ func (t *Task) resumeJob(ctx context.Context) (event.Outcome, error) {
 			return event.PremiseFalse, err
 		case !job.Job.Unstarted:
 			return event.AlreadyDone, nil
-		case t.once() && (c.Inherited || t.Age() > stepLife):
+		case t.destructive() && (c.Inherited || t.Age() > maxDestructiveAge):
 			return event.Expired, nil
 		}
 		job, err = t.Jobs.ResumeJob(ctx, job)
-		switch code := status(err); {
+		switch code := httpStatus(err); {
 		case err == nil:
-			t.tell(job.Job, job.Version)
+			t.addFact(job.Job, job.Version)
 			return event.Done, nil
-		case t.once() && errors.Is(err, ErrUnsent):
+		case t.destructive() && errors.Is(err, ErrUnsent):
 			return event.Expired, nil
 		case code != http.StatusConflict && code != http.StatusNotFound || conflicts == maxConflicts:
 			return "", err
@@ -106,7 +106,7 @@ func (t *Task) resumeJob(ctx context.Context) (event.Outcome, error) {
 
 func (t *Task) deleteJob(ctx context.Context) (event.Outcome, error) {
 	outcome, err := event.Done, t.Jobs.DeleteJob(ctx, t.Command.Object)
-	if code := status(err); code == http.StatusNotFound || code == http.StatusConflict {
+	if code := httpStatus(err); code == http.StatusNotFound || code == http.StatusConflict {
 		outcome, err = event.AlreadyDone, nil
 	}
 	if err == nil {
@@ -117,12 +117,12 @@ func (t *Task) deleteJob(ctx context.Context) (event.Outcome, error) {
 
 func (t *Task) readJob(ctx context.Context) (job JobCopy, found bool, err error) {
 	job, err = t.Jobs.Job(ctx, t.Command.Object)
-	if status(err) == http.StatusNotFound || err == nil && (job.Job == nil || job.Job.UID != t.Command.Object.UID) {
-		t.tell(&event.Gone{Kind: event.Jobs, Ref: t.Command.Object}, 0)
+	if httpStatus(err) == http.StatusNotFound || err == nil && (job.Job == nil || job.Job.UID != t.Command.Object.UID) {
+		t.addFact(&event.Gone{Kind: event.Jobs, Ref: t.Command.Object}, 0)
 		return job, false, nil
 	}
 	if err == nil {
-		t.tell(job.Job, job.Version)
+		t.addFact(job.Job, job.Version)
 	}
 	return job, err == nil, err
 }

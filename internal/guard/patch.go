@@ -9,78 +9,87 @@ import (
 )
 
 const (
-	// bindingLife is how long the budgets and the health that a patch was decided on are trusted.
-	bindingLife = 10 * time.Second
-	// looseLife is how long a taint that cannot be written may hold up its node.
-	looseLife = time.Minute
-	// maxConflicts bounds the immediate retries on a node that others write to.
+	// maxClaimPatchAge is how long a patch of the claim or cordon may be retried. After that, the
+	// limits and the health that it was decided on may have changed.
+	maxClaimPatchAge = 10 * time.Second
+	// maxOtherPatchAge is how long any other patch may be retried. A node has only one open patch,
+	// so a taint that cannot be written blocks the node for this long.
+	maxOtherPatchAge = time.Minute
+	// maxConflicts limits the immediate retries after a conflict with another writer.
 	maxConflicts = 5
 )
 
+// patch makes one attempt at a PatchNode command. If the patch changes the claim or the cordon, it
+// returns a final outcome only when no earlier attempt can still land.
 func (t *Task) patch(ctx context.Context) (event.Outcome, error) {
 	p := t.Command.Patch
-	holds := func(n *event.Node) bool { return n.Marks.Equal(p.From) && n.Ready == p.Ready }
+	meetsPreconditions := func(n *event.Node) bool { return n.Marks.Equal(p.From) && n.Ready == p.Ready }
+	// The first attempt can skip the read. If the cached copy is stale, the patch gets a conflict.
 	node, cached := t.Newest(t.Command.Node.UID)
-	cached = cached && t.tries == 0 && holds(node.Node)
+	cached = cached && t.tries == 0 && meetsPreconditions(node.Node)
 	for conflicts := 0; ; conflicts++ {
 		if !cached {
 			var found bool
 			var err error
 			switch node, found, err = t.readNode(ctx); {
-			case err != nil && t.stale() && t.doubted == 0 && !t.Command.Inherited:
+			// The node cannot be read, but no attempt is in flight, so it is safe to give up.
+			case err != nil && t.tooOld() && t.inFlightVersion == 0 && !t.Command.Inherited:
 				return event.Expired, nil
 			case err != nil:
 				return "", err
 			case found && node.Node.Marks.Equal(p.To):
 				return event.AlreadyDone, nil
-			case !found || !holds(node.Node):
-				// Whatever was sent was for a copy on which the premises held, and so for an older one.
+			case !found || !meetsPreconditions(node.Node):
+				// Any earlier attempt was for a version that met the preconditions. That is an
+				// older version, so the attempt can no longer land.
 				return event.PremiseFalse, nil
 			}
 		}
 		cached = false
 		to, outcome := p.To, event.Done
-		if t.stale() {
-			if !p.ChangesClaimOrCordon() || !t.Command.Inherited && t.doubted != node.Version {
+		if t.tooOld() {
+			// It is too late to send the patch. If an attempt for this version of the node may be
+			// in flight, from this process or the previous one, write a fence to stop it.
+			if !p.ChangesClaimOrCordon() || !t.Command.Inherited && t.inFlightVersion != node.Version {
 				return event.Expired, nil
 			}
 			to, outcome = p.From, event.Expired
 			to.Fence = t.Command.ID
 		}
-		err := t.send(ctx, node, to)
+		err := t.sendPatch(ctx, node, to)
 		if err == nil {
 			return outcome, nil
 		}
-		if code := status(err); code != http.StatusConflict && code != http.StatusNotFound || conflicts == maxConflicts {
+		if code := httpStatus(err); code != http.StatusConflict && code != http.StatusNotFound || conflicts == maxConflicts {
 			return "", err
 		}
 	}
 }
 
-// stale reports whether the patch's decision is too old to act on.
-func (t *Task) stale() bool {
+// tooOld reports whether the decision behind the patch is too old to act on.
+func (t *Task) tooOld() bool {
 	if !t.Command.Patch.ChangesClaimOrCordon() {
-		return t.Age() > looseLife
+		return t.Age() > maxOtherPatchAge
 	}
-	return t.Command.Inherited || t.Age() > bindingLife
+	return t.Command.Inherited || t.Age() > maxClaimPatchAge
 }
 
-func (t *Task) send(ctx context.Context, node event.NodeCopy, to event.Marks) error {
+func (t *Task) sendPatch(ctx context.Context, node event.NodeCopy, to event.Marks) error {
 	patched, err := t.Cluster.PatchNode(ctx, node, to)
 	if err != nil {
-		if !definite(err) {
-			t.doubted = node.Version
+		if !definitelyFailed(err) {
+			t.inFlightVersion = node.Version
 		}
 		return err
 	}
-	t.tell(patched.Node, patched.Version)
+	t.addFact(patched.Node, patched.Version)
 	if !patched.Node.Marks.Equal(to) {
 		return &Answer{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy changed what rollbook wrote to the node"}
 	}
 	return nil
 }
 
-func (t *Task) finalize(ctx context.Context) (event.Outcome, error) {
+func (t *Task) setFinalizer(ctx context.Context) (event.Outcome, error) {
 	want := t.Command.Action == event.AddFinalizer
 	for conflicts := 0; ; conflicts++ {
 		r, found, err := t.readRollout(ctx, t.Command.Object)
@@ -94,10 +103,10 @@ func (t *Task) finalize(ctx context.Context) (event.Outcome, error) {
 			return event.PremiseFalse, nil
 		}
 		if r, err = t.Cluster.SetFinalizer(ctx, r, want); err == nil {
-			t.tell(r.Rollout, r.Version)
+			t.addFact(r.Rollout, r.Version)
 			return event.Done, nil
 		}
-		if status(err) != http.StatusConflict || conflicts == maxConflicts {
+		if httpStatus(err) != http.StatusConflict || conflicts == maxConflicts {
 			return "", err
 		}
 	}

@@ -10,8 +10,9 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// stepLife is how long after its issue a destructive step may still be sent.
-const stepLife = 5 * time.Second
+// maxDestructiveAge is how long after it was issued a command that deletes a pod or starts a
+// version change may still be sent.
+const maxDestructiveAge = 5 * time.Second
 
 func (t *Task) evict(ctx context.Context) (event.Outcome, error) {
 	if node, cached := t.Newest(t.Command.Node.UID); !cached || t.holder(node.Node) == nil {
@@ -23,7 +24,8 @@ func (t *Task) evict(ctx context.Context) (event.Outcome, error) {
 			return event.PremiseFalse, nil
 		}
 	}
-	// An eviction with the UID of a pod that is gone still spends its successor's budget.
+	// Before a retry, check that the pod still exists. If a new pod has its name, the eviction
+	// fails on the UID but still uses up one of the PDB's allowed disruptions.
 	if t.tries > 0 {
 		if there, err := t.podRemains(ctx); err != nil {
 			return "", err
@@ -32,11 +34,11 @@ func (t *Task) evict(ctx context.Context) (event.Outcome, error) {
 		}
 	}
 	err := t.Cluster.Evict(ctx, t.Command.Object)
-	switch status(err) {
+	switch httpStatus(err) {
 	case http.StatusNotFound:
 		return event.AlreadyDone, nil
 	case http.StatusConflict:
-		// The conflict may be over the budget's status as well as the pod's UID.
+		// A conflict can mean that the UID did not match, or only that the PDB's status was updated concurrently.
 		if there, readErr := t.podRemains(ctx); readErr == nil && !there {
 			return event.AlreadyDone, nil
 		}
@@ -46,19 +48,20 @@ func (t *Task) evict(ctx context.Context) (event.Outcome, error) {
 
 func (t *Task) podRemains(ctx context.Context) (bool, error) {
 	pod, err := t.Cluster.Pod(ctx, t.Command.Object)
-	if status(err) == http.StatusNotFound {
+	if httpStatus(err) == http.StatusNotFound {
 		return false, nil
 	}
 	return err == nil && pod != nil && pod.UID == t.Command.Object.UID && !pod.Terminating, err
 }
 
-// confirm reads the node before its pods: a pod list taken after the cordon was seen is the one that counts.
+// confirm reads the node before its pods, because only a pod list taken after the
+// cordon shows that the node is drained.
 func (t *Task) confirm(ctx context.Context) (event.Outcome, *event.LiveRead, error) {
 	node, found, err := t.readNode(ctx)
 	if err != nil || !found || t.holder(node.Node) == nil {
 		return event.PremiseFalse, nil, err
 	}
-	reading := &event.LiveRead{Cordoned: node.Node.Marks.Cordoned}
+	read := &event.LiveRead{Cordoned: node.Node.Marks.Cordoned}
 	pods, err := t.Cluster.PodsOn(ctx, node.Node.Name)
 	if err != nil {
 		return "", nil, err
@@ -66,28 +69,28 @@ func (t *Task) confirm(ctx context.Context) (event.Outcome, *event.LiveRead, err
 	for _, pod := range pods {
 		switch {
 		case pod.Terminating:
-			reading.Terminating = append(reading.Terminating, pod.UID)
+			read.Terminating = append(read.Terminating, pod.UID)
 		case !pod.Finished:
-			reading.Running = append(reading.Running, pod.UID)
+			read.Running = append(read.Running, pod.UID)
 		}
 	}
-	// Volumes cost two requests each, and matter only to a drain.
-	if reading.Cordoned && t.holder(node.Node).Rules >= event.KubeletRules {
-		if reading.Volumes, reading.VolumesUnknown, err = t.leftoverVolumes(ctx, node.Node, pods); err != nil {
+	// Each volume costs two requests, so check them only if the node is being drained.
+	if read.Cordoned && t.holder(node.Node).Rules >= event.KubeletRules {
+		if read.Volumes, read.VolumesUnknown, err = t.leftoverVolumes(ctx, node.Node, pods); err != nil {
 			return "", nil, err
 		}
 	}
 	for _, ref := range t.Command.DaemonSets {
 		ds, err := t.Cluster.DaemonSet(ctx, ref)
-		if status(err) == http.StatusNotFound {
+		if httpStatus(err) == http.StatusNotFound {
 			continue
 		}
 		if err != nil {
 			return "", nil, err
 		}
-		reading.DaemonSets = append(reading.DaemonSets, event.LiveDaemonSet{UID: ds.UID, Generation: ds.Generation, Places: ds.Places(node.Node)})
+		read.DaemonSets = append(read.DaemonSets, event.LiveDaemonSet{UID: ds.UID, Generation: ds.Generation, Places: ds.Places(node.Node)})
 	}
-	return event.Done, reading, nil
+	return event.Done, read, nil
 }
 
 func (t *Task) deletePod(ctx context.Context) (event.Outcome, error) {
@@ -101,14 +104,14 @@ func (t *Task) deletePod(ctx context.Context) (event.Outcome, error) {
 		!slices.ContainsFunc(holder.Replacing, func(r event.Replacement) bool { return r.Pod == c.Object.UID }) {
 		return event.PremiseFalse, nil
 	}
-	if c.Inherited || t.Age() > stepLife {
+	if c.Inherited || t.Age() > maxDestructiveAge {
 		return event.Expired, nil
 	}
 	err = t.Cluster.DeletePod(ctx, c.Object)
 	switch {
 	case errors.Is(err, ErrUnsent):
 		return event.Expired, nil
-	case status(err) == http.StatusNotFound || status(err) == http.StatusConflict:
+	case httpStatus(err) == http.StatusNotFound || httpStatus(err) == http.StatusConflict:
 		return event.AlreadyDone, nil
 	}
 	return event.Done, err

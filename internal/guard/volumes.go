@@ -8,8 +8,8 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// leftoverVolumes returns the volumes in use on a node that only pods which have finished or gone
-// can have had. If there is no telling which the other pods have, any may be theirs, and none is returned.
+// leftoverVolumes returns the volumes that are in use on a node but belong to none of its unfinished pods. If it cannot
+// determine the volumes of one of those pods, any volume might be that pod's, so it returns none and sets unknown.
 func (t *Task) leftoverVolumes(ctx context.Context, node *event.Node, pods []*event.Pod) (left []string, unknown bool, err error) {
 	left = slices.Clone(node.VolumesInUse)
 	for _, pod := range pods {
@@ -21,7 +21,7 @@ func (t *Task) leftoverVolumes(ctx context.Context, node *event.Node, pods []*ev
 		}
 		for _, claim := range pod.VolumeClaims {
 			name, known, err := t.Cluster.VolumeOf(ctx, event.Ref{Namespace: pod.Namespace, Name: claim})
-			if code := status(err); code == http.StatusForbidden || code == http.StatusNotFound || err == nil && !known {
+			if code := httpStatus(err); code == http.StatusForbidden || code == http.StatusNotFound || err == nil && !known {
 				return nil, true, nil
 			} else if err != nil {
 				return nil, false, err

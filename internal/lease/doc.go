@@ -1,6 +1,8 @@
-// Package lease keeps a second rollbook idle, and keeps the journal's head in the cluster.
+// Package lease elects one rollbook as the leader, and records the journal's head on the Lease.
 //
-// The Lease does not make an overlap impossible; the guards make it safe. The
-// holder's identity is that of its lock on the journal, so a process that finds
-// its own identity on the Lease knows that the last holder is dead and does not wait.
+// The Lease cannot rule out that two processes briefly overlap. Package guard makes that safe.
+//
+// A process's identity on the Lease is derived from its lock on the journal. So if a process finds
+// its own identity there, the previous holder must have exited, and it need not wait for the Lease
+// to expire.
 package lease

@@ -25,25 +25,25 @@ type Endpoint struct {
 	Renewed time.Time `json:"-"`
 }
 
-// Expired reports whether the Lease has run out. It compares two clocks, so it is fit only for a message.
+// Expired reports whether the Lease has expired. It compares the clocks of two machines, so use it only for messages.
 func (e Endpoint) Expired(now time.Time) bool {
 	return !e.Renewed.IsZero() && now.Sub(e.Renewed) > duration
 }
 
-// Fingerprint identifies a certificate in DER.
+// Fingerprint returns the SHA-256 of a DER-encoded certificate.
 func Fingerprint(certificate []byte) string {
 	sum := sha256.Sum256(certificate)
 	return "sha256:" + hex.EncodeToString(sum[:])
 }
 
-// Advertise has each renewal from now on carry the endpoint.
+// Advertise makes every later renewal write the endpoint to the Lease.
 func (l *Lease) Advertise(endpoint func() Endpoint) {
 	l.lock.mu.Lock()
 	defer l.lock.mu.Unlock()
 	l.lock.endpoint = endpoint
 }
 
-// ErrNoEndpoint is a Lease that is free, or whose holder has not said where it serves.
+// ErrNoEndpoint means that no one holds the Lease, or that the holder has not advertised an endpoint.
 var ErrNoEndpoint = errors.New("no running rollbook holds the Lease " + Namespace + "/" + Name)
 
 // Locate returns the holder's endpoint.

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
-// Namespace and Name are fixed, so that two installations in one cluster meet at the same Lease.
+// Namespace and Name are fixed, so that two installations in one cluster compete for the same Lease.
 const (
 	Namespace = "kube-system"
 	Name      = "rollbook"
@@ -28,11 +28,11 @@ const (
 	requestTimeout = 4 * time.Second
 )
 
-// Lease is this process's standing for the one Lease.
+// Lease is this process's side of the leader election.
 type Lease struct {
 	lock    *lock
 	log     *slog.Logger
-	ailing  atomic.Bool
+	failing atomic.Bool
 	everLed atomic.Bool
 }
 
@@ -43,16 +43,16 @@ func New(config *rest.Config, identity string, log *slog.Logger) (*Lease, error)
 		return nil, err
 	}
 	l := &Lease{log: log}
-	l.lock = &lock{client: client.Leases(Namespace), identity: identity, trouble: l.note}
+	l.lock = &lock{client: client.Leases(Namespace), identity: identity, onResult: l.logFailure}
 	return l, nil
 }
 
-// note logs the first of a series of failures.
-func (l *Lease) note(err error) {
+// logFailure logs only the first of consecutive failures. A nil err ends the series.
+func (l *Lease) logFailure(err error) {
 	switch {
 	case err == nil:
-		l.ailing.Store(false)
-	case apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || l.ailing.Swap(true):
+		l.failing.Store(false)
+	case apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || l.failing.Swap(true):
 	case apierrors.IsForbidden(err):
 		l.log.Error("may not use the Lease; grant get, create and update on leases.coordination.k8s.io in namespace "+Namespace, "error", err)
 	default:
@@ -60,14 +60,15 @@ func (l *Lease) note(err error) {
 	}
 }
 
-// Held reports whether a write may be sent now: no one else can have taken the Lease yet.
+// Held reports whether the Lease was renewed so recently that no one else can have taken it. Writes
+// may be sent only while it is true.
 func (l *Lease) Held() bool {
 	l.lock.mu.Lock()
 	defer l.lock.mu.Unlock()
 	return !l.lock.renewed.IsZero() && time.Since(l.lock.renewed) < renewDeadline
 }
 
-// Rival returns who else holds the Lease, if anyone does.
+// Rival returns the identity of the other process that holds the Lease, or "".
 func (l *Lease) Rival() string {
 	if holder := l.lock.holder(); holder != l.lock.identity {
 		return holder
@@ -83,27 +84,26 @@ func (l *Lease) Recorded() (head Head, found bool) {
 	return head, found
 }
 
-// Record has each renewal from now on carry the journal's head.
+// Record makes every later renewal write the journal's head to the Lease.
 func (l *Lease) Record(head func() Head) {
 	l.lock.mu.Lock()
 	defer l.lock.mu.Unlock()
 	l.lock.head = head
 }
 
-// Lead calls term each time the Lease is taken, with a context that ends when it
-// cannot be renewed. It returns when ctx ends, when term fails, or when another
-// process has taken the Lease from this one.
+// Lead calls term each time the Lease is acquired, with a context that is cancelled if the Lease cannot be renewed.
+// It returns when ctx is cancelled, when term fails, or when another process takes the Lease from this one.
 func (l *Lease) Lead(ctx context.Context, term func(context.Context) error) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	var usurped atomic.Pointer[error]
+	var takenOver atomic.Pointer[error]
 	for ctx.Err() == nil {
 		err := l.elect(ctx, term, func(holder string) {
 			switch {
 			case holder == "" || holder == l.lock.identity:
 			case l.everLed.Load() && l.Rival() == holder:
 				err := fmt.Errorf("%s has taken the Lease %s/%s from this process; run only one rollbook for a cluster", holder, Namespace, Name)
-				usurped.Store(&err)
+				takenOver.Store(&err)
 				end(err)
 			default:
 				l.log.Info("another rollbook holds the Lease; sending nothing until it is free", "holder", holder, "lease", l.lock.Describe())
@@ -113,13 +113,13 @@ func (l *Lease) Lead(ctx context.Context, term func(context.Context) error) erro
 			return err
 		}
 	}
-	if err := usurped.Load(); err != nil {
+	if err := takenOver.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-// elect runs one election, and the term if it is won.
+// elect runs one election, and calls term if this process wins.
 func (l *Lease) elect(ctx context.Context, term func(context.Context) error, seen func(holder string)) error {
 	won := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
@@ -146,12 +146,12 @@ func (l *Lease) elect(ctx context.Context, term func(context.Context) error, see
 	}
 }
 
-// Release gives the Lease up, with the last head on it, so that a successor need not wait.
+// Release writes the last head to the Lease and gives it up, so that the next process need not wait.
 func (l *Lease) Release(ctx context.Context) error {
 	if !l.Held() {
 		return nil
 	}
-	// The last renewal may have been cut short and landed all the same.
+	// Read the Lease first, because the last renewal may have landed even though it was cancelled.
 	record, _, err := l.lock.Get(ctx)
 	if err != nil || record.HolderIdentity != l.lock.identity {
 		return err

@@ -15,23 +15,25 @@ import (
 
 const headKey = "rollbook.dev/journal"
 
-// Head is how far a journal had got.
+// Head identifies a journal and its last record.
 type Head struct {
 	Journal  string `json:"id"`
 	Sequence uint64 `json:"sequence"`
 	Hash     string `json:"head"`
 }
 
-// lock is client-go's Lease lock, with the head as an annotation and a note of the last renewal.
+// lock is a resourcelock.Interface like client-go's LeaseLock. It also writes the head and the
+// endpoint as annotations, and remembers when it last renewed.
 type lock struct {
 	client   coordinationclient.LeaseInterface
 	identity string
-	trouble  func(error)
+	onResult func(error)
 
 	mu      sync.Mutex
 	lease   *coordinationv1.Lease
 	renewed time.Time
-	// head is nil until the head that is on the Lease has been compared with the journal.
+	// head is nil until the head already on the Lease has been compared with the journal, so that
+	// it is not overwritten before then.
 	head     func() Head
 	endpoint func() Endpoint
 }
@@ -45,7 +47,7 @@ func (l *lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 	defer cancel()
 	lease, err := l.client.Get(ctx, Name, metav1.GetOptions{})
 	if err != nil {
-		l.trouble(err)
+		l.onResult(err)
 		return nil, nil, err
 	}
 	record := resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec)
@@ -101,7 +103,7 @@ func (l *lock) write(ctx context.Context, lease *coordinationv1.Lease, record re
 	} else {
 		lease, err = l.client.Update(ctx, lease, metav1.UpdateOptions{})
 	}
-	l.trouble(err)
+	l.onResult(err)
 	if err != nil {
 		return err
 	}

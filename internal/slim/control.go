@@ -11,14 +11,14 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-func asks(o metav1.Object) event.ControlRequests {
+func controlRequests(o metav1.Object) event.ControlRequests {
 	return event.ControlRequests{
 		Pauser:  managerOf(o, "spec", "paused"),
-		Promote: ask(o, v1alpha1.Promote, event.Promote), Abort: ask(o, v1alpha1.Abort, event.Abort), Note: ask(o, v1alpha1.LastControl, ""),
+		Promote: controlRequest(o, v1alpha1.Promote, event.Promote), Abort: controlRequest(o, v1alpha1.Abort, event.Abort), Note: controlRequest(o, v1alpha1.LastControl, ""),
 	}
 }
 
-// Request reads a control's annotation. Text that is no JSON object is taken for the name of a target.
+// Request parses a control annotation. Text that is not a JSON object is read as the name of a target.
 func Request(text string) (r v1alpha1.Request) {
 	if json.Unmarshal([]byte(text), &r) != nil {
 		return v1alpha1.Request{Target: strings.TrimSpace(text)}
@@ -26,19 +26,19 @@ func Request(text string) (r v1alpha1.Request) {
 	return r
 }
 
-func ask(o metav1.Object, key string, verb event.Verb) event.ControlRequest {
+func controlRequest(o metav1.Object, key string, verb event.Verb) event.ControlRequest {
 	text, present := o.GetAnnotations()[key]
 	if !present {
 		return event.ControlRequest{}
 	}
 	r := Request(text)
 	return event.ControlRequest{
-		Verb: cmp.Or(verb, event.Verb(Text(fold(r.Action)))), Stamp: digest([]byte(text)), Target: Text(r.Target), Wave: Text(r.Wave),
+		Verb: cmp.Or(verb, event.Verb(Text(normalize(r.Action)))), Stamp: digest([]byte(text)), Target: Text(r.Target), Wave: Text(r.Wave),
 		Manager: managerOf(o, "metadata", "annotations", key), ClaimedBy: Text(r.By),
 	}
 }
 
-// managerOf returns the field manager that wrote last among those that own the field, or a part of it.
+// managerOf returns the most recent field manager that owns the field at path, or any part of it.
 func managerOf(o metav1.Object, path ...string) (manager string) {
 	var latest *metav1.Time
 	for _, entry := range o.GetManagedFields() {

@@ -41,13 +41,13 @@ func images(spec *corev1.PodSpec) (all []string) {
 	return all
 }
 
-// Revision returns the fact for a ControllerRevision, or nil if it is no DaemonSet's.
+// Revision returns the fact for a ControllerRevision, or nil if it does not belong to a DaemonSet.
 func Revision(r *appsv1.ControllerRevision) *event.Revision {
 	owner := metav1.GetControllerOfNoCopy(r)
 	if owner == nil || owner.Kind != "DaemonSet" {
 		return nil
 	}
-	// The data is a patch that replaces spec.template, and so reads as a DaemonSet.
+	// The data is a patch that replaces spec.template, so it can be decoded as a DaemonSet.
 	var data appsv1.DaemonSet
 	if json.Unmarshal(r.Data.Raw, &data) != nil {
 		return nil

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func TestStatusCountsThatLagOrAreWrongLeaveTheFactTheSame(t *testing.T) {
+func TestDaemonSetStatusCountsDoNotChangeTheFact(t *testing.T) {
 	ds := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "driver", Generation: 2}, Status: appsv1.DaemonSetStatus{ObservedGeneration: 2}}
 	before := DaemonSet(ds)
 	ds.Status = appsv1.DaemonSetStatus{ObservedGeneration: 2, DesiredNumberScheduled: 3, UpdatedNumberScheduled: 9, NumberReady: 9, NumberUnavailable: 7}
@@ -17,7 +17,7 @@ func TestStatusCountsThatLagOrAreWrongLeaveTheFactTheSame(t *testing.T) {
 	assert.NotEqual(t, before, DaemonSet(ds))
 }
 
-func TestARevisionKeepsTheImagesThatItsDaemonSetHasLeft(t *testing.T) {
+func TestRevisionRecordsItsImages(t *testing.T) {
 	owner := metav1.OwnerReference{Kind: "DaemonSet", Controller: new(true)}
 	revision := &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{owner}}}
 	revision.Data.Raw = []byte(`{"spec":{"template":{"spec":{"initContainers":[{"image":"setup:v1"}],"containers":[{"image":"driver:v1"}]}}}}`)

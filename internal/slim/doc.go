@@ -1,6 +1,7 @@
-// Package slim turns Kubernetes objects into facts, and marks back into a patch.
+// Package slim converts Kubernetes objects to the facts in package event, and converts a node's
+// marks back to a patch.
 //
-// It is the only place that knows how a fact is spelled in the cluster. A fact
-// keeps only what a rule reads, so a heartbeat leaves it the same. Of a pod or a
-// node it is given only the fields that package lean lists.
+// It is the only package that knows which fields, labels and annotations a fact comes from. A fact
+// keeps only what some rule reads, so a heartbeat does not change it. Pods and nodes arrive with
+// only the fields that package lean decodes.
 package slim

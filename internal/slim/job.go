@@ -46,7 +46,8 @@ func Job(j *batchv1.Job) *event.Job {
 		}
 	}
 	if j.Spec.Suspend != nil && *j.Spec.Suspend && !fact.Succeeded && !fact.Failed {
-		// A deletion moves the generation too.
+		// Generation 1 means that the Job was never resumed. A deletion also raises the
+		// generation, and is not a failure.
 		if fact.Unstarted = j.Generation <= 1; !fact.Unstarted && !fact.Deleting {
 			fact.Failed, fact.Problem = true, "someone suspended it"
 		}
@@ -54,8 +55,8 @@ func Job(j *batchv1.Job) *event.Job {
 	return fact
 }
 
-// PodTemplate returns a rollout's nodeVersion.job or validation.job, or nil. The
-// API server does not look into a template, so a misspelt field is caught here.
+// PodTemplate returns a rollout's nodeVersion.job or validation.job, or nil. It rejects unknown
+// fields, because the API server does not validate these templates.
 func PodTemplate(rollout *unstructured.Unstructured, ofValidation bool) (*corev1.PodTemplateSpec, error) {
 	field := "nodeVersion"
 	if ofValidation {
@@ -75,23 +76,23 @@ func PodTemplate(rollout *unstructured.Unstructured, ofValidation bool) (*corev1
 	return template, nil
 }
 
-// templateHash stands for a template in the journal, which its environment and arguments must not enter.
+// templateHash represents a template in the journal, which must not contain its environment or arguments.
 func templateHash(t *corev1.PodTemplateSpec) string {
 	if t == nil {
 		return ""
 	}
-	// A template that was decoded encodes again.
+	// Marshalling a decoded template cannot fail.
 	canonical, _ := json.Marshal(t)
 	return digest(canonical)
 }
 
 // NewJob returns the suspended Job that runs a template once on a node.
-func NewJob(ref, rollout event.Ref, node *event.Node, order event.JobRequest, template *corev1.PodTemplateSpec) *batchv1.Job {
-	// Two references always encode.
+func NewJob(ref, rollout event.Ref, node *event.Node, request event.JobRequest, template *corev1.PodTemplateSpec) *batchv1.Job {
+	// Marshalling two Refs cannot fail.
 	owner, _ := json.Marshal(jobOwner{Rollout: rollout, Node: node.Ref})
 	job := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, Annotations: map[string]string{ownerKey: string(owner)}},
-		// With any retry, Kubernetes would run the step again after a reboot, or on a new node of the same name.
+		// With any retries, Kubernetes would run the pod again after a reboot, or on a new node with the same name.
 		Spec: batchv1.JobSpec{Suspend: new(true), BackoffLimit: new(int32(0)), Template: *template.DeepCopy()},
 	}
 	metav1.SetMetaDataLabel(&job.ObjectMeta, v1alpha1.RolloutLabel, labelValue(rollout.Name))
@@ -104,23 +105,23 @@ func NewJob(ref, rollout event.Ref, node *event.Node, order event.JobRequest, te
 	if node.ControlPlane {
 		role = "control-plane"
 	}
-	// They come first, so that the template's own variables can refer to them.
+	// These go first, so that the template's own variables can refer to them.
 	env := []corev1.EnvVar{
-		{Name: "ROLLBOOK_NODE", Value: node.Name}, {Name: "ROLLBOOK_VERSION", Value: order.Version},
-		{Name: "ROLLBOOK_ROLE", Value: role}, {Name: "ROLLBOOK_FIRST", Value: strconv.FormatBool(order.First)},
+		{Name: "ROLLBOOK_NODE", Value: node.Name}, {Name: "ROLLBOOK_VERSION", Value: request.Version},
+		{Name: "ROLLBOOK_ROLE", Value: role}, {Name: "ROLLBOOK_FIRST", Value: strconv.FormatBool(request.First)},
 	}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			c := &containers[i]
 			c.Env = slices.Concat(env, c.Env)
 			c.TerminationMessagePolicy = cmp.Or(c.TerminationMessagePolicy, corev1.TerminationMessageFallbackToLogsOnError)
-			c.Image = strings.ReplaceAll(c.Image, "$(ROLLBOOK_VERSION)", strings.ReplaceAll(order.Version, "+", "-"))
+			c.Image = strings.ReplaceAll(c.Image, "$(ROLLBOOK_VERSION)", strings.ReplaceAll(request.Version, "+", "-"))
 		}
 	}
 	return job
 }
 
-// labelValue shortens a rollout's name that is too long for a label, and keeps it distinct.
+// labelValue shortens a rollout name that is too long for a label. It adds a hash to keep it unique.
 func labelValue(name string) string {
 	if len(name) <= validation.LabelValueMaxLength {
 		return name
@@ -129,9 +130,9 @@ func labelValue(name string) string {
 	return name[:validation.LabelValueMaxLength-9] + "-" + hex.EncodeToString(sum[:4])
 }
 
-// killed reports whether a pod was ended from outside, as by a shutdown, and did not fail by itself.
+// killed reports whether a pod was stopped from outside, for example by a shutdown, as opposed to failing by itself.
 func killed(p *corev1.Pod) bool {
-	// A shell reports a signal as 128 and its number, and a runtime that lost a container reports 137 or 255.
+	// A shell reports a signal as 128 plus its number. A runtime that lost a container reports 137 or 255.
 	const signalled = 128
 	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue

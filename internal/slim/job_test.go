@@ -39,7 +39,7 @@ func TestTheVersionComesFromTheSpecOrTheAnnotation(t *testing.T) {
 	}
 }
 
-func TestATemplateEntersTheJournalAsItsHashAndIsReadStrictly(t *testing.T) {
+func TestJobTemplateIsHashedAndParsedStrictly(t *testing.T) {
 	template := `"version":"v1.34.3","job":{"spec":{"containers":[{"name":"up","args":["hunter2"]}]}}`
 	fact := rolloutOf(t, "", template)
 	record, err := event.Encode(event.Event{Body: fact})
@@ -63,7 +63,7 @@ func TestAJobIsNotResumedASecondTime(t *testing.T) {
 	require.Nil(t, slim.Job(&batchv1.Job{}))
 }
 
-func TestAPodThatAShutdownEndedIsToldFromOneThatFailed(t *testing.T) {
+func TestKilledPodIsDistinguishedFromFailedPod(t *testing.T) {
 	for ended, killed := range map[corev1.ContainerStateTerminated]bool{
 		{ExitCode: 1, Reason: "Error"}: false, {ExitCode: 137, Reason: "OOMKilled"}: false,
 		{ExitCode: 143, Reason: "Error"}: true, {ExitCode: 255, Reason: "Unknown"}: true,

@@ -15,10 +15,10 @@ import (
 
 // Ref returns an object's identity.
 func Ref(o metav1.Object) event.Ref {
-	return event.Ref{Namespace: shared(o.GetNamespace()), Name: o.GetName(), UID: event.UID(o.GetUID())}
+	return event.Ref{Namespace: intern(o.GetNamespace()), Name: o.GetName(), UID: event.UID(o.GetUID())}
 }
 
-// Version returns an object's resourceVersion, or 0 if that is no number.
+// Version returns an object's resourceVersion, or 0 if that is not a number.
 func Version(o metav1.Object) uint64 {
 	version, _ := strconv.ParseUint(o.GetResourceVersion(), 10, 64)
 	return version
@@ -30,7 +30,7 @@ func labels(byKey map[string]string) event.Labels {
 	}
 	list := make(event.Labels, 0, len(byKey))
 	for key, value := range byKey {
-		list = append(list, event.Label{Key: shared(key), Value: shared(value)})
+		list = append(list, event.Label{Key: intern(key), Value: intern(value)})
 	}
 	slices.SortFunc(list, func(a, b event.Label) int { return strings.Compare(a.Key, b.Key) })
 	return list
@@ -40,14 +40,14 @@ func selector(s *metav1.LabelSelector) *event.Selector {
 	if s == nil {
 		return nil
 	}
-	requirements := equalities(s.MatchLabels)
+	requirements := matchLabels(s.MatchLabels)
 	for _, r := range s.MatchExpressions {
 		requirements = append(requirements, event.Requirement{Key: r.Key, Operator: event.Operator(r.Operator), Values: orNil(r.Values)})
 	}
 	return &event.Selector{Requirements: requirements}
 }
 
-func equalities(byKey map[string]string) []event.Requirement {
+func matchLabels(byKey map[string]string) []event.Requirement {
 	var requirements []event.Requirement
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
 		requirements = append(requirements, event.Requirement{Key: key, Operator: event.In, Values: []string{byKey[key]}})
@@ -67,16 +67,16 @@ func sortedSet(list []string) []string {
 	return orNil(slices.Compact(list))
 }
 
-// digest identifies data that the journal must not hold.
+// digest returns a short hash, to record in place of data that must not enter the journal.
 func digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:12])
 }
 
-// maxText bounds a message from the cluster.
+// maxText limits the length of a message from the cluster.
 const maxText = 400
 
-// Text cuts a message from the cluster to a size fit for the journal.
+// Text truncates a message from the cluster for the journal, and makes it valid UTF-8.
 func Text(message string) string {
 	if len(message) > maxText {
 		message = message[:maxText] + "…"

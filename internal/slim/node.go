@@ -34,7 +34,7 @@ func Node(n *corev1.Node) *event.Node {
 		Ready:   true,
 		Leaving: n.DeletionTimestamp != nil,
 		Marks:   marks(n),
-		Version: shared(Text(n.Status.NodeInfo.KubeletVersion)),
+		Version: intern(Text(n.Status.NodeInfo.KubeletVersion)),
 		BootID:  Text(n.Status.NodeInfo.BootID),
 		Devices: devices(n.Status.Allocatable),
 	}
@@ -80,12 +80,12 @@ func Node(n *corev1.Node) *event.Node {
 	return fact
 }
 
-// devices picks the extended resources: those whose name has a domain.
+// devices returns the extended resources, which are those whose name has a domain prefix.
 func devices(allocatable corev1.ResourceList) []event.Device {
 	var list []event.Device
 	for name, amount := range allocatable {
 		if strings.Contains(string(name), "/") && amount.Value() > 0 {
-			list = append(list, event.Device{Resource: shared(string(name)), Count: amount.Value()})
+			list = append(list, event.Device{Resource: intern(string(name)), Count: amount.Value()})
 		}
 	}
 	slices.SortFunc(list, func(a, b event.Device) int { return strings.Compare(a.Resource, b.Resource) })
@@ -99,18 +99,18 @@ func marks(n *corev1.Node) event.Marks {
 		Fence:        event.ID(Text(n.Annotations[fenceKey])),
 		Skip:         isOn(n.Labels, v1alpha1.Skip) || isOn(n.Annotations, v1alpha1.Skip),
 		KeepCordoned: isOn(n.Annotations, v1alpha1.KeepCordoned),
-		Requested:    request(n.Annotations),
+		Requested:    upgradeRequest(n.Annotations),
 		Agent:        agent(n.Annotations),
 	}
 	if installed := event.Installed(n.Annotations[v1alpha1.Installed]); installed != "" && installed.Readable() {
 		m.Installed = installed
 	}
 	if text, claimed := n.Annotations[v1alpha1.Claim]; claimed {
-		m.Claim = claim(text)
+		m.Claim = parseClaim(text)
 		m.Unreadable = m.Claim == nil
 	}
-	m.ScaleDownGuards.ClusterAutoscaler, m.ScaleDownValues.ClusterAutoscaler = shield(n.Annotations[clusterAutoscalerKey])
-	m.ScaleDownGuards.Karpenter, m.ScaleDownValues.Karpenter = shield(n.Annotations[karpenterKey])
+	m.ScaleDownGuards.ClusterAutoscaler, m.ScaleDownValues.ClusterAutoscaler = scaleDownGuard(n.Annotations[clusterAutoscalerKey])
+	m.ScaleDownGuards.Karpenter, m.ScaleDownValues.Karpenter = scaleDownGuard(n.Annotations[karpenterKey])
 	for i := range m.Nvidia {
 		driver := event.NvidiaDriver(i)
 		m.Nvidia[i] = event.NvidiaMarks{
@@ -123,28 +123,28 @@ func marks(n *corev1.Node) event.Marks {
 	return m
 }
 
-// shield reads an annotation as the autoscalers do, to which only "true" means anything.
-func shield(value string) (on bool, other string) {
+// scaleDownGuard parses an autoscaler annotation. The autoscalers act only on the exact value "true".
+func scaleDownGuard(value string) (on bool, other string) {
 	if value == "true" {
 		return true, ""
 	}
 	return false, Text(value)
 }
 
-// isOn reads a mark as people type it. Whatever is not plainly off is on: these
-// marks hold rollbook back, and a typo must not set it loose.
+// isOn parses a boolean label or annotation. Any value that is not clearly off counts as on, so
+// that a typo in skip or keep-cordoned still protects the node.
 func isOn(marks map[string]string, key string) bool {
 	value, present := marks[key]
-	return present && !slices.Contains([]string{"false", "no", "0", "off"}, fold(value))
+	return present && !slices.Contains([]string{"false", "no", "0", "off"}, normalize(value))
 }
 
-func fold(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
+func normalize(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
 
-func request(annotations map[string]string) event.Request {
+func upgradeRequest(annotations map[string]string) event.Request {
 	if !isOn(annotations, v1alpha1.UpgradeRequested) {
 		return ""
 	}
-	value := fold(annotations[v1alpha1.UpgradeRequested])
+	value := normalize(annotations[v1alpha1.UpgradeRequested])
 	if slices.Contains([]string{"", "true", "yes", "1", "on"}, value) {
 		return event.RequestAll
 	}
@@ -157,8 +157,8 @@ func request(annotations map[string]string) event.Request {
 	return event.Request(strings.Join(names, ","))
 }
 
-// claim returns nil for text that rollbook cannot have written.
-func claim(text string) *event.Claim {
+// parseClaim returns nil if the text is not a claim that rollbook could have written.
+func parseClaim(text string) *event.Claim {
 	var c event.Claim
 	if json.Unmarshal([]byte(text), &c) != nil || c.ID == "" ||
 		!slices.Contains([]event.CordonOwner{event.CordonOurs, event.CordonTheirs, event.CordonNone}, c.Cordon) {

@@ -19,7 +19,7 @@ func annotated(key, value string) *corev1.Node {
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{key: value}}}
 }
 
-func TestMarksAreReadAsPeopleTypeThem(t *testing.T) {
+func TestMarksAcceptCommonSpellings(t *testing.T) {
 	for value, on := range map[string]bool{
 		"true": true, "True": true, "yes": true, "1": true, "": true, " TRUE ": true, "ture": true,
 		"false": false, "False": false, "no": false, "0": false, "off": false,
@@ -49,24 +49,25 @@ func TestAHeartbeatLeavesTheFactTheSame(t *testing.T) {
 	require.True(t, slim.Node(&corev1.Node{}).Ready, "a node with no Ready condition counts as ready")
 }
 
-// Nodes carry this text across upgrades of rollbook, so every release must read it.
+// Nodes keep this annotation across upgrades of rollbook, so every release must be able to read it.
 const releasedClaim = `{"id":"c","cordon":"ours","holders":[{"rollout":"gpu","uid":"r","state":"changed","mode":"Drain","target":"t",` +
 	`"repair":true,"replacing":[{"pod":"p","namespace":"ns","daemonSet":"driver"}],"validators":[{"pod":"v","readyAt":5}]}],"added":{"karpenter":true}}`
 
-var claim = &event.Claim{ID: "c", Cordon: event.CordonOurs, Added: event.ScaleDownGuards{Karpenter: true}, Holders: []event.Holder{{
+var parseClaim = &event.Claim{ID: "c", Cordon: event.CordonOurs, Added: event.ScaleDownGuards{Karpenter: true}, Holders: []event.Holder{{
 	Rollout: "gpu", UID: "r", State: event.StateChanged, Mode: event.Drain, Target: "t", Repair: true,
 	Replacing:  []event.Replacement{{Pod: "p", Namespace: "ns", DaemonSet: "driver"}},
 	Validators: []event.Validator{{Pod: "v", ReadyAt: 5}},
 }}}
 
-func TestAClaimIsReadOrElseLeftAlone(t *testing.T) {
-	require.Equal(t, claim, slim.Node(annotated(v1alpha1.Claim, releasedClaim)).Marks.Claim)
+func TestClaimIsParsedOrMarkedUnreadable(t *testing.T) {
+	require.Equal(t, parseClaim, slim.Node(annotated(v1alpha1.Claim, releasedClaim)).Marks.Claim)
 	for _, text := range []string{"", "mine", "null", "{}", `{"id":"c","cordon":"maybe"}`, `{"id":"c","cordon":"ours","holders":[{}]}`} {
 		require.Equal(t, event.Marks{Unreadable: true}, slim.Node(annotated(v1alpha1.Claim, text)).Marks, text)
 	}
 }
 
-// patched applies the patch. On a node's labels, annotations and taints a strategic merge is a plain one.
+// patched applies the patch. For a node's labels, annotations and taints, a strategic merge patch
+// behaves like a JSON merge patch.
 func patched(t *testing.T, node *corev1.Node, to event.Marks) *corev1.Node {
 	patch, err := slim.NodePatch(event.NodeCopy{Node: slim.Node(node), Version: 7}, to)
 	require.NoError(t, err)
@@ -84,7 +85,7 @@ func TestAPatchSetsTheMarksAndNothingElse(t *testing.T) {
 	node.UID, node.ResourceVersion, node.Labels = "n", "7", map[string]string{"pool": "gpu"}
 	node.Spec.Taints = []corev1.Taint{{Key: "k", Value: "v", Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.NewTime(time.Unix(1e9, 0)))}}
 	marks := event.Marks{
-		Cordoned: true, Claim: claim, State: event.StateChanged, Outdated: true, Fence: "f", Requested: "nic",
+		Cordoned: true, Claim: parseClaim, State: event.StateChanged, Outdated: true, Fence: "f", Requested: "nic",
 		ScaleDownGuards: event.ScaleDownGuards{ClusterAutoscaler: true, Karpenter: true},
 		Nvidia:          [2]event.NvidiaMarks{{Requested: true}, {SafeLoad: true}},
 	}
@@ -98,7 +99,7 @@ func TestAPatchSetsTheMarksAndNothingElse(t *testing.T) {
 	require.Empty(t, patched(t, guarded, event.Marks{}).Spec.Taints)
 }
 
-// A claim that did not read back the same would have rollbook patch the node for ever.
+// If a claim did not read back as it was written, rollbook would patch the node forever.
 func FuzzClaim(f *testing.F) {
 	f.Add(releasedClaim)
 	f.Add(`{"id":"c","cordon":"none","holders":[],"abandoned":[{"uid":"r","state":"failed","mode":"Replace","replacing":[]}]}`)

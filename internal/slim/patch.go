@@ -46,9 +46,8 @@ type nodePatch struct {
 	} `json:"spec,omitzero"`
 }
 
-// NodePatch returns the JSON merge patch that gives this copy of a node the
-// marks. It applies to that copy only, which is also what keeps it from erasing
-// taints that others have added since.
+// NodePatch returns the JSON merge patch that changes the node's marks to the given ones. The patch carries the copy's
+// resourceVersion. That also keeps it from erasing taints that others have added since, as it replaces the whole list.
 func NodePatch(node event.NodeCopy, to event.Marks) ([]byte, error) {
 	from := node.Node.Marks
 	var p nodePatch
@@ -56,29 +55,29 @@ func NodePatch(node event.NodeCopy, to event.Marks) ([]byte, error) {
 	p.Metadata.Labels = entries{}
 	p.Metadata.Labels.put(v1alpha1.State, string(from.State), string(to.State))
 
-	notes := entries{}
-	p.Metadata.Annotations = notes
-	notes.put(fenceKey, string(from.Fence), string(to.Fence))
-	notes.put(v1alpha1.UpgradeRequested, string(from.Requested), string(to.Requested))
-	notes.put(v1alpha1.Installed, string(from.Installed), string(to.Installed))
-	notes.put(v1alpha1.UpgradeTo, from.Agent.To, to.Agent.To)
-	notes.put(v1alpha1.UpgradeStatus, string(from.Agent.Status), string(to.Agent.Status))
-	notes.put(v1alpha1.UpgradeRelease, from.Agent.Release, to.Agent.Release)
-	notes.put(clusterAutoscalerKey,
+	annotations := entries{}
+	p.Metadata.Annotations = annotations
+	annotations.put(fenceKey, string(from.Fence), string(to.Fence))
+	annotations.put(v1alpha1.UpgradeRequested, string(from.Requested), string(to.Requested))
+	annotations.put(v1alpha1.Installed, string(from.Installed), string(to.Installed))
+	annotations.put(v1alpha1.UpgradeTo, from.Agent.To, to.Agent.To)
+	annotations.put(v1alpha1.UpgradeStatus, string(from.Agent.Status), string(to.Agent.Status))
+	annotations.put(v1alpha1.UpgradeRelease, from.Agent.Release, to.Agent.Release)
+	annotations.put(clusterAutoscalerKey,
 		trueOr(from.ScaleDownGuards.ClusterAutoscaler, from.ScaleDownValues.ClusterAutoscaler), trueOr(to.ScaleDownGuards.ClusterAutoscaler, to.ScaleDownValues.ClusterAutoscaler))
-	notes.put(karpenterKey, trueOr(from.ScaleDownGuards.Karpenter, from.ScaleDownValues.Karpenter), trueOr(to.ScaleDownGuards.Karpenter, to.ScaleDownValues.Karpenter))
+	annotations.put(karpenterKey, trueOr(from.ScaleDownGuards.Karpenter, from.ScaleDownValues.Karpenter), trueOr(to.ScaleDownGuards.Karpenter, to.ScaleDownValues.Karpenter))
 	for i := range to.Nvidia {
-		notes.flag(nvidiaKey(event.NvidiaDriver(i), nvidiaRequested), from.Nvidia[i].Requested, to.Nvidia[i].Requested)
-		notes.flag(nvidiaKey(event.NvidiaDriver(i), nvidiaSafeLoad), from.Nvidia[i].SafeLoad, to.Nvidia[i].SafeLoad)
+		annotations.flag(nvidiaKey(event.NvidiaDriver(i), nvidiaRequested), from.Nvidia[i].Requested, to.Nvidia[i].Requested)
+		annotations.flag(nvidiaKey(event.NvidiaDriver(i), nvidiaSafeLoad), from.Nvidia[i].SafeLoad, to.Nvidia[i].SafeLoad)
 	}
 	if !from.Claim.Equal(to.Claim) {
-		notes[v1alpha1.Claim] = nil
+		annotations[v1alpha1.Claim] = nil
 		if to.Claim != nil {
 			text, err := json.Marshal(to.Claim)
 			if err != nil {
 				return nil, err
 			}
-			notes[v1alpha1.Claim] = new(string(text))
+			annotations[v1alpha1.Claim] = new(string(text))
 		}
 	}
 

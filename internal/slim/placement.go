@@ -14,7 +14,7 @@ func placement(spec *corev1.PodSpec) event.Placement {
 }
 
 func terms(spec *corev1.PodSpec) (all []event.Term) {
-	base := event.Term{Labels: event.Selector{Requirements: equalities(spec.NodeSelector)}}
+	base := event.Term{Labels: event.Selector{Requirements: matchLabels(spec.NodeSelector)}}
 	if spec.NodeName != "" {
 		base.Name = []event.Requirement{{Key: metav1.ObjectNameField, Operator: event.In, Values: []string{spec.NodeName}}}
 	}
@@ -23,7 +23,7 @@ func terms(spec *corev1.PodSpec) (all []event.Term) {
 		return []event.Term{base}
 	}
 	for _, term := range required {
-		// To Kubernetes an empty term selects no node.
+		// In Kubernetes an empty term matches no node.
 		if len(term.MatchExpressions)+len(term.MatchFields) > 0 {
 			all = append(all, event.Term{
 				Labels: event.Selector{Requirements: slices.Concat(base.Labels.Requirements, requirements(term.MatchExpressions))},
@@ -49,7 +49,8 @@ func requirements(list []corev1.NodeSelectorRequirement) []event.Requirement {
 	return converted
 }
 
-// tolerations leaves out operators that it does not know, so that in doubt a pod has no successor.
+// tolerations drops those with an unknown operator. If in doubt, rollbook then assumes that no new
+// pod would be scheduled, and does not delete the old one.
 func tolerations(list []corev1.Toleration) []event.Toleration {
 	var converted []event.Toleration
 	for _, t := range list {

@@ -69,7 +69,7 @@ var (
 	})
 )
 
-// A placement is plain data so that it can be journalled. Kubernetes' own matching is its judge.
+// Placement reimplements Kubernetes' matching on plain data, so compare it with the original.
 func TestPlacementAgreesWithKubernetes(t *testing.T) {
 	outcomes := map[bool]int{}
 	for seed := range 3000 {

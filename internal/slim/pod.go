@@ -13,19 +13,19 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Pod returns the fact for a pod, or nil if the pod is on no node and is no DaemonSet's.
+// Pod returns the fact for a pod, or nil if the pod is unscheduled and does not belong to a DaemonSet.
 func Pod(p *corev1.Pod) *event.Pod {
 	fact := &event.Pod{
 		Ref:         Ref(p),
-		Node:        shared(p.Spec.NodeName),
+		Node:        intern(p.Spec.NodeName),
 		Finished:    p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed,
 		Terminating: p.DeletionTimestamp != nil,
 	}
 	if owner := metav1.GetControllerOfNoCopy(p); owner != nil {
-		fact.Controller = shared(owner.Kind)
+		fact.Controller = intern(owner.Kind)
 		if owner.Kind == "DaemonSet" {
-			fact.DaemonSet = event.UID(shared(string(owner.UID)))
-			fact.Revision = shared(p.Labels[appsv1.DefaultDaemonSetUniqueLabelKey])
+			fact.DaemonSet = event.UID(intern(string(owner.UID)))
+			fact.Revision = intern(p.Labels[appsv1.DefaultDaemonSetUniqueLabelKey])
 		}
 		if _, ours := p.Labels[v1alpha1.RolloutLabel]; ours && owner.Kind == "Job" {
 			fact.Job, fact.Killed = event.UID(owner.UID), killed(p)
@@ -40,7 +40,7 @@ func Pod(p *corev1.Pod) *event.Pod {
 	_, fact.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]
 	fact.OneShot = fact.Mirror && (p.Spec.RestartPolicy == corev1.RestartPolicyNever || p.Spec.RestartPolicy == corev1.RestartPolicyOnFailure)
 	if fact.DaemonSet != "" || fact.Job != "" || fact.Mirror {
-		noteTrouble(fact, p)
+		setProblem(fact, p)
 	}
 	fact.VolumeClaims, fact.InlineDisk = volumes(p)
 	scheduled := false
@@ -55,15 +55,15 @@ func Pod(p *corev1.Pod) *event.Pod {
 		fact.IgnoresCordon = !scheduled || slices.ContainsFunc(tolerations(p.Spec.Tolerations), cordon.ToleratedBy)
 		fact.Pending = p.Status.Phase == corev1.PodPending
 		fact.EmptyDir = slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
-		fact.Resources, fact.Claims = resources(p), claims(p)
+		fact.Resources, fact.Claims = resources(p), resourceClaims(p)
 		if p.Spec.RuntimeClassName != nil {
-			fact.RuntimeClass = shared(*p.Spec.RuntimeClassName)
+			fact.RuntimeClass = intern(*p.Spec.RuntimeClassName)
 		}
 	}
 	return fact
 }
 
-// intendedNode reads the affinity by which the DaemonSet controller aims a pod at one node.
+// intendedNode returns the node that the DaemonSet controller created a pod for, from the pod's node affinity.
 func intendedNode(p *corev1.Pod) string {
 	for _, term := range requiredTerms(p.Spec.Affinity) {
 		for _, field := range term.MatchFields {
@@ -82,7 +82,7 @@ func resources(p *corev1.Pod) []string {
 			for _, list := range []corev1.ResourceList{containers[i].Resources.Requests, containers[i].Resources.Limits} {
 				for name, amount := range list {
 					if name != corev1.ResourceCPU && name != corev1.ResourceMemory && name != corev1.ResourceEphemeralStorage && !amount.IsZero() {
-						names = append(names, shared(string(name)))
+						names = append(names, intern(string(name)))
 					}
 				}
 			}
@@ -91,7 +91,7 @@ func resources(p *corev1.Pod) []string {
 	return sortedSet(names)
 }
 
-func claims(p *corev1.Pod) []string {
+func resourceClaims(p *corev1.Pod) []string {
 	var names []string
 	for _, c := range p.Spec.ResourceClaims {
 		if c.ResourceClaimName != nil {
@@ -119,7 +119,7 @@ func Budget(b *policyv1.PodDisruptionBudget) *event.Budget {
 		Tight:    observed && s.DisruptionsAllowed == 0 && s.DesiredHealthy >= s.ExpectedPods,
 		Version:  b.ResourceVersion,
 	}
-	// Without the policy, a pod that is not Ready may go while the budget has the healthy pods that it needs.
+	// Under the default policy, a pod that is not Ready may be evicted as long as the PDB has enough healthy pods.
 	policy := b.Spec.UnhealthyPodEvictionPolicy
 	fact.AllowsUnready = policy != nil && *policy == policyv1.AlwaysAllow || s.DesiredHealthy > 0 && s.CurrentHealthy >= s.DesiredHealthy
 	// The API server refuses every eviction until the status has caught up with the spec.
@@ -134,7 +134,7 @@ func ResourceClaim(c *resourcev1.ResourceClaim) *event.ResourceClaim {
 	var drivers []string
 	if c.Status.Allocation != nil {
 		for _, device := range c.Status.Allocation.Devices.Results {
-			drivers = append(drivers, shared(device.Driver))
+			drivers = append(drivers, intern(device.Driver))
 		}
 	}
 	return &event.ResourceClaim{Ref: Ref(c), Drivers: sortedSet(drivers)}

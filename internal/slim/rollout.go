@@ -18,8 +18,8 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Rollout returns the fact for a NodeRollout. It takes the object untyped so
-// that one which does not decode stalls itself and not the list that it is in.
+// Rollout returns the fact for a NodeRollout. It takes an unstructured object so that a rollout
+// that cannot be decoded is only marked Invalid, and does not fail the whole list.
 func Rollout(u *unstructured.Unstructured) *event.Rollout {
 	fact := &event.Rollout{
 		Ref:        Ref(u),
@@ -27,7 +27,7 @@ func Rollout(u *unstructured.Unstructured) *event.Rollout {
 		Created:    event.TimeOf(u.GetCreationTimestamp().Time),
 		Deleting:   u.GetDeletionTimestamp() != nil,
 		Finalized:  slices.Contains(u.GetFinalizers(), v1alpha1.Finalizer),
-		Controls:   asks(u),
+		Controls:   controlRequests(u),
 		Manager:    managerOf(u, "spec"),
 	}
 	var typed struct {
@@ -48,7 +48,7 @@ func Rollout(u *unstructured.Unstructured) *event.Rollout {
 // maxGroups is the CRD's limit.
 const maxGroups = 8
 
-// Spec returns a spec with every default filled in. annotated is the version in the rollout's annotation.
+// Spec converts a spec and fills in every default. annotated is the version in the rollout's annotation.
 func Spec(s v1alpha1.NodeRolloutSpec, annotated string) (event.Spec, error) {
 	var r specReader
 	if (len(s.DaemonSets) == 0) == (s.NodeVersion == nil) || len(s.DaemonSets) > maxGroups {
@@ -68,7 +68,7 @@ func Spec(s v1alpha1.NodeRolloutSpec, annotated string) (event.Spec, error) {
 		MaxRestarts:     int(cmp.Or(s.MaxRestarts, 5)),
 	}
 	if spec.Version = versionSpec(s.NodeVersion); spec.Version != nil {
-		settleVersion(spec.Version, annotated)
+		resolveVersion(spec.Version, annotated)
 	}
 	if s.Validation != nil {
 		spec.ValidationJob = templateHash(s.Validation.Job)
@@ -89,14 +89,14 @@ func Spec(s v1alpha1.NodeRolloutSpec, annotated string) (event.Spec, error) {
 			spec.Nvidia = append(spec.Nvidia, driver)
 		}
 	}
-	r.pace(&spec, s)
+	r.progressive(&spec, s)
 	if r.err != nil {
 		return event.Spec{}, r.err
 	}
 	return spec, nil
 }
 
-// specReader keeps the first problem, with its field.
+// specReader converts parts of a spec, and remembers the first error and its field.
 type specReader struct{ err error }
 
 func (r *specReader) problem(field string, err error) {

@@ -27,11 +27,11 @@ func versionSpec(v *v1alpha1.NodeVersion) *event.VersionSpec {
 	}
 }
 
-// plainVersion keeps a version harmless in the scripts and image names that it goes into.
-var plainVersion = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9._+:/~]{0,127}$`)
+// safeVersion allows only characters that are harmless in the scripts and image names that a version is put into.
+var safeVersion = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9._+:/~]{0,127}$`)
 
-// settleVersion takes the version from the spec or the annotation, or says why there is none.
-func settleVersion(spec *event.VersionSpec, annotated string) {
+// resolveVersion sets spec.Version from the spec or the annotation. If it cannot, it sets spec.Problem.
+func resolveVersion(spec *event.VersionSpec, annotated string) {
 	given, annotated := strings.TrimSpace(spec.Version), strings.TrimSpace(annotated)
 	spec.Version = cmp.Or(given, annotated)
 	_, unparsed := version.ParseSemantic(spec.Version)
@@ -43,7 +43,7 @@ func settleVersion(spec *event.VersionSpec, annotated string) {
 		spec.Problem = fmt.Sprintf("nodeVersion.version is %q and the annotation %s is %q", given, v1alpha1.UpgradeTo, annotated)
 	case spec.Verify == event.ByKubelet && unparsed != nil:
 		spec.Problem = fmt.Sprintf("%q does not parse as a Kubernetes version such as v1.34.3", spec.Version)
-	case !plainVersion.MatchString(spec.Version):
+	case !safeVersion.MatchString(spec.Version):
 		spec.Problem = fmt.Sprintf("%q is no version: use up to 128 letters, digits and . _ - + : / ~", spec.Version)
 	}
 	if spec.Problem != "" {
@@ -53,8 +53,8 @@ func settleVersion(spec *event.VersionSpec, annotated string) {
 
 func agent(annotations map[string]string) event.Agent {
 	a := event.Agent{To: Text(annotations[v1alpha1.UpgradeTo]), Release: Text(annotations[v1alpha1.UpgradeRelease])}
-	if said, present := annotations[v1alpha1.UpgradeStatus]; present {
-		if a.Status = event.AgentStatus(fold(said)); a.Status != event.AgentDone && a.Status != event.AgentFailed {
+	if status, present := annotations[v1alpha1.UpgradeStatus]; present {
+		if a.Status = event.AgentStatus(normalize(status)); a.Status != event.AgentDone && a.Status != event.AgentFailed {
 			a.Status = event.AgentInProgress
 		}
 	}

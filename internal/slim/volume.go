@@ -9,7 +9,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// volumes returns the names of a pod's claims, and whether it attaches a disk without one.
+// volumes returns the names of a pod's PVCs, and whether it attaches a disk without a PVC.
 func volumes(p *corev1.Pod) (claims []string, inlineDisk bool) {
 	for i := range p.Spec.Volumes {
 		switch v := &p.Spec.Volumes[i]; {
@@ -25,8 +25,8 @@ func volumes(p *corev1.Pod) (claims []string, inlineDisk bool) {
 	return sortedSet(claims), inlineDisk
 }
 
-// VolumeName returns the name under which a node lists the volume while it is in use, or none for
-// a kind that is never listed. known is false for the in-tree disks, which each have their own way.
+// VolumeName returns the name that the volume has in a node's status.volumesInUse. name is empty for a type of
+// volume that is never listed there. known is false for in-tree disks, which each have their own naming scheme.
 func VolumeName(pv *corev1.PersistentVolume) (name string, known bool) {
 	if csi := pv.Spec.CSI; csi != nil {
 		return "kubernetes.io/csi/" + csi.Driver + "^" + csi.VolumeHandle, true
@@ -34,9 +34,9 @@ func VolumeName(pv *corev1.PersistentVolume) (name string, known bool) {
 	return "", pv.Spec.Local != nil || pv.Spec.HostPath != nil || pv.Spec.NFS != nil
 }
 
-// OwnPlacement returns where rollbook's own pod can run, given the volumes of its claims.
+// OwnPlacement returns where rollbook's own pod can run, given the volumes of its PVCs.
 func OwnPlacement(p *corev1.Pod, claimed []*corev1.PersistentVolume) *event.OwnPlacement {
-	// The pod's nodeName is where the scheduler put it, and says nothing of the next one.
+	// nodeName was set by the scheduler, and does not restrict the pod's replacement.
 	spec := p.Spec
 	spec.NodeName = ""
 	placement := &event.OwnPlacement{Pod: event.Placement{Terms: terms(&spec), Tolerations: tolerations(spec.Tolerations)}}
@@ -50,14 +50,14 @@ func OwnPlacement(p *corev1.Pod, claimed []*corev1.PersistentVolume) *event.OwnP
 		return &event.OwnPlacement{Problem: "it tolerates the taint " + keepOffKey + ", so nothing would keep it off the node"}
 	}
 	for _, pv := range claimed {
-		var anchor corev1.PodSpec
+		var volumeSpec corev1.PodSpec
 		if pv.Spec.NodeAffinity != nil {
-			anchor.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: pv.Spec.NodeAffinity.Required}}
+			volumeSpec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: pv.Spec.NodeAffinity.Required}}
 		}
-		if pv.Spec.HostPath != nil && len(requiredTerms(anchor.Affinity)) == 0 {
+		if pv.Spec.HostPath != nil && len(requiredTerms(volumeSpec.Affinity)) == 0 {
 			return &event.OwnPlacement{Problem: "its volume " + pv.Name + " is a folder of the node"}
 		}
-		placement.Volumes = append(placement.Volumes, event.Placement{Terms: terms(&anchor)})
+		placement.Volumes = append(placement.Volumes, event.Placement{Terms: terms(&volumeSpec)})
 	}
 	return placement
 }

@@ -13,7 +13,7 @@ import (
 
 var onCSI = corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "driver.longhorn.io", VolumeHandle: "pvc-1"}}
 
-// volumeIn is limited to a zone, if it is given one.
+// volumeIn returns a volume that is limited to the zone, unless zone is empty.
 func volumeIn(zone string, source corev1.PersistentVolumeSource) *corev1.PersistentVolume {
 	pv := &corev1.PersistentVolume{Spec: corev1.PersistentVolumeSpec{PersistentVolumeSource: source}}
 	if zone != "" {
@@ -24,7 +24,7 @@ func volumeIn(zone string, source corev1.PersistentVolumeSource) *corev1.Persist
 	return pv
 }
 
-func TestOnlyACSIVolumesNameCanBeTold(t *testing.T) {
+func TestVolumeNameIsKnownOnlyForCSI(t *testing.T) {
 	name, known := slim.VolumeName(volumeIn("", onCSI))
 	assert.Equal(t, "kubernetes.io/csi/driver.longhorn.io^pvc-1", name)
 	assert.True(t, known)
@@ -37,7 +37,7 @@ func TestOnlyACSIVolumesNameCanBeTold(t *testing.T) {
 	assert.False(t, known)
 }
 
-func TestAPodsClaimsIncludeItsEphemeralOnes(t *testing.T) {
+func TestPodPVCsIncludeEphemeralVolumes(t *testing.T) {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db-0"}, Spec: corev1.PodSpec{NodeName: "a", Volumes: []corev1.Volume{
 		{Name: "scratch", VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}},
 		{Name: "x", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}},
@@ -46,7 +46,7 @@ func TestAPodsClaimsIncludeItsEphemeralOnes(t *testing.T) {
 	assert.False(t, slim.Pod(pod).InlineDisk)
 }
 
-func TestRollbooksPodFitsANodeOnlyIfItsVolumeDoesAndItCanBeKeptOffTheLast(t *testing.T) {
+func TestWhereRollbooksOwnPodCanMove(t *testing.T) {
 	other := &event.Node{Ref: event.Ref{Name: "b"}, Labels: event.Labels{{Key: "zone", Value: "x"}}}
 	asIs := func(*corev1.Pod) {}
 	for name, c := range map[string]struct {

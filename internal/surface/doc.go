@@ -1,8 +1,8 @@
-// Package surface keeps what other programs rely on from changing unseen.
+// Package surface detects changes to the interfaces that other programs rely on.
 //
-// Each list holds a line for each thing that a release has promised. A test
-// fails if a line no longer holds, which is a break, and if something is not
-// listed yet, which -rewrite records. The lists of this package are the exported
-// Go names, the CRD's fields and the HTTP API; cmd/rollbook and internal/event keep
-// their own. Only tests import it.
+// Each list in testdata has a line for each name, field or route that has been released. A test
+// fails if a listed line is no longer true, which is a breaking change. It also fails if something
+// is not listed yet; run it with -rewrite to add that. This package has the lists for the exported
+// Go names, the CRD's fields and the HTTP API. cmd/rollbook and internal/event have their own. Only
+// tests import this package.
 package surface

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Check compares lines with the list at path. With rewrite it adds those that
-// are new. It never removes one.
+// Check compares lines with the list at path. If rewrite is set, it adds the new lines
+// to the list. It never removes a line.
 func Check(t *testing.T, path string, lines []string, rewrite bool) {
 	t.Helper()
 	lines = slices.Compact(slices.Sorted(slices.Values(lines)))

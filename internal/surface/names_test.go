@@ -111,7 +111,7 @@ func signature(f *ast.FuncType) string {
 	return strings.TrimSuffix("("+typesOf(f.Params)+") ("+typesOf(f.Results)+")", " ()")
 }
 
-// typesOf leaves out the names, which callers do not rely on.
+// typesOf omits the parameter names, which callers do not depend on.
 func typesOf(fields *ast.FieldList) string {
 	var all []string
 	if fields != nil {

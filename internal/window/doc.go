@@ -1,8 +1,7 @@
-// Package window reads maintenance windows as people type them, and says when they are open.
+// Package window parses maintenance windows, and computes when they are open.
 //
-// A window is open whenever the local clock reads a time within it. So on the
-// night that the clocks go forward it can be shorter or not open at all, and on
-// the night that they go back it can be longer or open twice.
+// A window is open whenever the local clock shows a time within it. So when daylight saving starts,
+// a window can be shorter or be skipped, and when it ends, a window can be longer or open twice.
 //
-// The machine's zone data is used where it has some, and otherwise that in the binary.
+// The machine's time zone data is used if it has any, and otherwise the copy in the binary.
 package window

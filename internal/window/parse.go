@@ -16,7 +16,7 @@ import (
 
 const everyDay = 1<<7 - 1
 
-// Parse returns a window with its defaults filled in or, with the error, the field that is wrong.
+// Parse converts a window and fills in its defaults. With an error, it returns the name of the invalid field.
 func Parse(typed v1alpha1.Window) (w event.Window, field string, err error) {
 	for i, text := range typed.Days {
 		days, err := parseDays(text)
@@ -46,7 +46,7 @@ func Parse(typed v1alpha1.Window) (w event.Window, field string, err error) {
 	return w, "", nil
 }
 
-// parseDays reads a day, or a range of them that may go round the end of the week.
+// parseDays parses a day or a range of days, such as Fri-Mon, into a bit set.
 func parseDays(text string) (days int, err error) {
 	from, to, ranged := strings.Cut(text, "-")
 	if !ranged {
@@ -84,7 +84,7 @@ func parseMinute(text string) (int, error) {
 
 var clockTime = regexp.MustCompile(`^(\d{1,2})(?:[:.]([0-5]\d)(?::([0-5]\d))?)? ?(am|pm)?$`)
 
-// TimeOfDay reads a time on the clock, and returns how long after midnight it is, up to 24 hours.
+// TimeOfDay parses a time such as 22:00 or 10pm, and returns the time since midnight, up to 24 hours.
 func TimeOfDay(text string) (time.Duration, error) {
 	if parts := clockTime.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text))); parts != nil {
 		hour, _ := strconv.Atoi(parts[1])
@@ -108,7 +108,7 @@ var (
 	firstRune = regexp.MustCompile(`(^|[/_-])[a-z]`)
 )
 
-// Zone finds a time zone by its name in the tz database, typed in whichever case.
+// Zone looks up a time zone by its name in the tz database, ignoring case.
 func Zone(name string) (*time.Location, error) {
 	name = strings.ReplaceAll(strings.TrimSpace(name), " ", "_")
 	for _, spelling := range []string{name, firstRune.ReplaceAllStringFunc(strings.ToLower(name), strings.ToUpper), strings.ToUpper(name)} {

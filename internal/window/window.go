@@ -8,22 +8,22 @@ import (
 
 const (
 	minutesPerDay = 24 * 60
-	// horizon covers a weekly window that a change of the clocks skips once.
+	// horizon is how far ahead At looks. It is over two weeks, because daylight saving can skip a weekly window once.
 	horizon = 15 * 24 * time.Hour
 )
 
 // At reports whether any of the windows is open, and when that changes. The
 // time is zero if it never does. A window whose zone is unknown is never open.
 func At(windows []event.Window, now time.Time) (open bool, until time.Time) {
-	var placed []local
+	var zoned []zonedWindow
 	for _, w := range windows {
 		if zone, err := Zone(w.TimeZone); err == nil {
-			placed = append(placed, local{w, zone})
+			zoned = append(zoned, zonedWindow{w, zone})
 		}
 	}
-	open, next := survey(placed, now)
+	open, next := stateAt(zoned, now)
 	for !next.IsZero() && next.Sub(now) < horizon {
-		then, later := survey(placed, next)
+		then, later := stateAt(zoned, next)
 		if then != open {
 			return open, next
 		}
@@ -32,14 +32,15 @@ func At(windows []event.Window, now time.Time) (open bool, until time.Time) {
 	return open, time.Time{}
 }
 
-// local is a window in its zone.
-type local struct {
+// zonedWindow is a window with its time zone loaded.
+type zonedWindow struct {
 	event.Window
 	zone *time.Location
 }
 
-// survey reports whether a window is open, and the first later time at which one may open or close.
-func survey(windows []local, at time.Time) (open bool, next time.Time) {
+// stateAt reports whether any window is open at the given time. next is the first later time at
+// which that might change: a window's start or end, or a change of a zone's offset.
+func stateAt(windows []zonedWindow, at time.Time) (open bool, next time.Time) {
 	consider := func(t time.Time) {
 		if t.After(at) && (next.IsZero() || t.Before(next)) {
 			next = t.UTC()
@@ -60,6 +61,6 @@ func survey(windows []local, at time.Time) (open bool, next time.Time) {
 	return open, next
 }
 
-func (w local) covers(day time.Weekday, minute int) bool {
+func (w zonedWindow) covers(day time.Weekday, minute int) bool {
 	return w.Days&(1<<day) != 0 && w.Start <= minute && minute < w.End
 }

@@ -53,28 +53,28 @@ func TestAWindowOpensAndClosesByTheLocalClock(t *testing.T) {
 	}
 }
 
-func TestNothingChangesBeforeTheTimeThatIsGiven(t *testing.T) {
-	dice := rand.New(rand.NewPCG(1, 2))
+func TestUntilIsTheFirstChange(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
 	zones := []string{"Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Asia/Kathmandu"}
 	changes := []time.Time{time.Date(2027, 3, 26, 0, 0, 0, 0, time.UTC), time.Date(2027, 4, 2, 0, 0, 0, 0, time.UTC), time.Date(2027, 10, 29, 0, 0, 0, 0, time.UTC)}
 	for range 200 {
-		start := dice.IntN(minutesPerDay)
-		windows := []event.Window{{Days: 1 + dice.IntN(everyDay), Start: start, End: start + 1 + dice.IntN(minutesPerDay-1), TimeZone: zones[dice.IntN(len(zones))]}}
+		start := random.IntN(minutesPerDay)
+		windows := []event.Window{{Days: 1 + random.IntN(everyDay), Start: start, End: start + 1 + random.IntN(minutesPerDay-1), TimeZone: zones[random.IntN(len(zones))]}}
 		zone, err := Zone(windows[0].TimeZone)
 		require.NoError(t, err)
-		now := changes[dice.IntN(len(changes))].Add(time.Duration(dice.Int64N(int64(72 * time.Hour))))
+		now := changes[random.IntN(len(changes))].Add(time.Duration(random.Int64N(int64(72 * time.Hour))))
 		open, until := At(windows, now)
 		first := now.Truncate(time.Minute)
 		for same := true; same; {
 			first = first.Add(time.Minute)
-			then, _ := survey([]local{{windows[0], zone}}, first)
+			then, _ := stateAt([]zonedWindow{{windows[0], zone}}, first)
 			same = then == open
 		}
 		require.Equal(t, first, until, "%+v from %s", windows[0], now)
 	}
 }
 
-func TestWindowsAreReadAsPeopleTypeThem(t *testing.T) {
+func TestParseAcceptsCommonSpellings(t *testing.T) {
 	want := parsed(t, v1alpha1.Window{Days: []string{"Sat", "Sun", "Mon"}, Start: "22:00", End: "04:00", TimeZone: "America/New_York"})
 	assert.Equal(t, []event.Window{{Days: 0b1000011, Start: 22 * 60, End: 28 * 60, TimeZone: "America/New_York"}}, want)
 	for _, typed := range []v1alpha1.Window{
@@ -88,7 +88,7 @@ func TestWindowsAreReadAsPeopleTypeThem(t *testing.T) {
 	assert.Equal(t, 30, parsed(t, v1alpha1.Window{Start: "0:30am"})[0].Start)
 }
 
-func TestAWrongWindowNamesItsField(t *testing.T) {
+func TestInvalidWindowNamesItsField(t *testing.T) {
 	for want, all := range map[string][]v1alpha1.Window{
 		"days[1]":  {{Days: []string{"Sat", "Caturday"}}, {Days: []string{"Sat", "s"}}, {Days: []string{"Sat", "Mon-"}}, {Days: []string{"Sat", ""}}},
 		"start":    {{Start: "25:00"}, {Start: "24:00"}, {Start: "13pm"}, {Start: "4:60"}},

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// entry is a member of a tar. It belongs to root unless its header says otherwise.
+// entry is a file, folder or link in a tar. It is owned by root unless its header says otherwise.
 type entry struct {
 	tar.Header
 	content []byte
@@ -31,13 +31,13 @@ func link(name, target string) entry {
 	return entry{Header: tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target, Mode: 0o777}}
 }
 
-// pack returns a gzipped tar that holds no time of its making.
+// pack returns a gzipped tar. It uses fixed timestamps, so that the result is reproducible.
 func pack(entries ...entry) ([]byte, error) {
 	var packed bytes.Buffer
 	compressed := gzip.NewWriter(&packed)
 	w := tar.NewWriter(compressed)
 	for _, e := range entries {
-		// GNU tar warns of the time 0.
+		// Not the zero time, which GNU tar warns about.
 		e.ModTime = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 		if err := w.WriteHeader(&e.Header); err != nil {
 			return nil, err

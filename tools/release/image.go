@@ -19,11 +19,11 @@ import (
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
-// user is the chart's runAsUser. A kubelet can check runAsNonRoot only against a number.
+// user is the chart's runAsUser. It is numeric, because a kubelet cannot check runAsNonRoot against a name.
 const user = 65532
 
 func (r release) push(ctx context.Context, repository string, out io.Writer) error {
-	// Strict, so that a bare name does not go to a public registry that nobody chose.
+	// Strict validation keeps a name without a registry from defaulting to a public one.
 	repo, err := name.NewRepository(repository, name.StrictValidation)
 	if err != nil {
 		return fmt.Errorf("IMAGE=%q is not a registry's host and a path: %w; try: IMAGE=REGISTRY/rollbook, and VERSION for the tag", repository, err)
@@ -106,12 +106,12 @@ func layer(entries ...entry) (v1.Layer, error) {
 	return tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer))
 }
 
-// roots are Mozilla's, for gates and the sink. Those of the machine that builds
-// would differ from one to the next, and may hold a proxy's.
+// roots returns Mozilla's root certificates, for gates and the sink. The build machine's own would
+// not be reproducible, and might include a proxy's.
 func roots() []byte {
 	var all []byte
 	for root := range bundle.Roots() {
-		// A PEM file cannot say that a root is trusted only in part.
+		// Skip roots with constraints, which a PEM file cannot express.
 		if root.Constraint == nil {
 			all = append(all, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
 		}

@@ -35,7 +35,7 @@ func main() {
 	}
 }
 
-// A version is an image's tag and part of a file's name.
+// The version must be valid as an image tag and in a file name.
 var validVersion = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
 
 var errUsage = errors.New("usage: release -version V -dist DIR (-license FILE archives | -image REPOSITORY push) OS/ARCH [OS/ARCH]")

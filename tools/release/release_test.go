@@ -27,7 +27,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// standIns returns a dist folder in which each binary is its platform's name.
+// fakeBinaries returns a dist folder in which each binary contains only its platform's name.
 // test/install runs a real one.
 func standIns(t *testing.T, platforms ...string) string {
 	t.Helper()
@@ -121,7 +121,7 @@ func TestAnArchiveHoldsTheBinaryAndKubectlsLinksAndMatchesItsChecksum(t *testing
 }
 
 func TestBadInputIsRefusedWithWhatToTry(t *testing.T) {
-	// With no binaries, a name that slipped through would still reach no registry.
+	// There are no binaries, so nothing is pushed even if a bad name is accepted.
 	dist, repository := standIns(t), startRegistry(t)
 	for _, c := range []struct{ version, image, platform, want string }{
 		{"v1", "rollbook", "linux/amd64", "try: IMAGE=REGISTRY/rollbook"},

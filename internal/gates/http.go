@@ -20,40 +20,41 @@ const (
 	maxHeader = 64 << 10
 )
 
-// web asks the gates that have a URL. Its errors are clauses fit for an answer, and wrap nothing.
-type web struct {
+// httpClient queries the gates that have a URL. Its errors wrap nothing, and their text
+// is safe to use as a gate's answer.
+type httpClient struct {
 	credentials string
 	userAgent   string
 }
 
-// reply is a whole response.
+// reply is a complete HTTP response.
 type reply struct {
 	status int
 	body   []byte
-	// token is the one that was sent, which a server could repeat.
+	// token is the token that was sent. It must be redacted if the server echoes it.
 	token string
 }
 
 func (r reply) succeeded() bool { return r.status/100 == 2 }
 
-// clause leaves out the server's own words, which often hold a time or a request's ID.
-func (r reply) clause() string {
-	clause := strings.TrimSpace(fmt.Sprintf("it answered HTTP %d %s", r.status, http.StatusText(r.status)))
+// message describes the status. It omits the body, which often contains a time or a request ID.
+func (r reply) message() string {
+	message := strings.TrimSpace(fmt.Sprintf("it answered HTTP %d %s", r.status, http.StatusText(r.status)))
 	if r.status/100 == 3 {
-		clause += ", and redirects are not followed"
+		message += ", and redirects are not followed"
 	}
-	return clause
+	return message
 }
 
-func (w web) askHTTP(ctx context.Context, gate v1alpha1.Endpoint) answer {
+func (w httpClient) askHTTP(ctx context.Context, gate v1alpha1.Endpoint) answer {
 	r, err := w.get(ctx, gate.URL, gate.Credentials)
 	if err != nil {
-		return no(err.Error())
+		return fail(err.Error())
 	}
-	return answer{r.succeeded(), r.clause()}
+	return answer{r.succeeded(), r.message()}
 }
 
-func (w web) get(ctx context.Context, address, credentialsName string) (reply, error) {
+func (w httpClient) get(ctx context.Context, address, credentialsName string) (reply, error) {
 	creds, err := readCredentials(w.credentials, credentialsName)
 	if err != nil {
 		return reply{}, err
@@ -67,7 +68,8 @@ func (w web) get(ctx context.Context, address, credentialsName string) (reply, e
 	if creds.token != "" {
 		request.Header.Set("Authorization", "Bearer "+creds.token)
 	}
-	// A Transport follows no redirect. It is new each time, so that a changed ca.crt counts at once.
+	// Using a Transport directly means that no redirect is followed. A new one for each request
+	// picks up a changed ca.crt at once.
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: creds.roots},
 		DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeader,
@@ -76,21 +78,22 @@ func (w web) get(ctx context.Context, address, credentialsName string) (reply, e
 	defer transport.CloseIdleConnections()
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return reply{}, errors.New(failure(ctx, err))
+		return reply{}, errors.New(describeError(ctx, err))
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	switch {
 	case err != nil:
-		return reply{}, errors.New(failure(ctx, err))
+		return reply{}, errors.New(describeError(ctx, err))
 	case len(body) > maxReply:
 		return reply{}, errors.New("its reply is larger than the limit of 1 MiB")
 	}
 	return reply{response.StatusCode, body, creds.token}, nil
 }
 
-// failure words an error by its kind. Its own text has ports, addresses and times in it.
-func failure(ctx context.Context, err error) string {
+// describeError returns a fixed text for each kind of error, because the error's own text contains
+// ports, addresses and times.
+func describeError(ctx context.Context, err error) string {
 	lookup, unresolved := errors.AsType[*net.DNSError](err)
 	operation, _ := errors.AsType[*net.OpError](err)
 	switch {
@@ -117,7 +120,7 @@ func failure(ctx context.Context, err error) string {
 	case operation != nil && operation.Op == "remote error":
 		return "it refused the TLS handshake"
 	}
-	// Whether rubbish or a reset is noticed first is a race, so they read the same.
+	// A malformed response and a reset get the same text, because which is noticed first is a race.
 	return "it gave no complete HTTP answer"
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/rollbook/rollbook/internal/window"
 )
 
-// pace reads the waves, topology, windows and gates.
-func (r *specReader) pace(spec *event.Spec, s v1alpha1.NodeRolloutSpec) {
+// progressive reads the waves, topology, windows and gates.
+func (r *specReader) progressive(spec *event.Spec, s v1alpha1.NodeRolloutSpec) {
 	for i, w := range s.Waves {
 		field := fmt.Sprintf("waves[%d]", i)
 		spec.Waves = append(spec.Waves, event.Wave{
@@ -53,7 +53,7 @@ func (r *specReader) gate(field string, g v1alpha1.Gate) event.Gate {
 	return gate
 }
 
-// host does not repeat a wrong address, which may hold a secret.
+// host returns the URL's host. Its error does not quote the URL, which may contain a secret.
 func (r *specReader) host(field, address string) string {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
@@ -63,9 +63,9 @@ func (r *specReader) host(field, address string) string {
 	return Text(u.Host)
 }
 
-// GateHash identifies all that a gate says.
+// GateHash returns a hash of the gate's whole spec.
 func GateHash(g v1alpha1.Gate) string {
-	// Plain structs of strings always encode.
+	// Marshalling structs of strings cannot fail.
 	encoded, _ := json.Marshal(g)
 	return digest(encoded)
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// noteTrouble adds to a pod's fact the most restarts of any container, and what keeps the pod from running.
-// A termination message holds whatever the program wrote, so only those of rollbook's own Jobs are kept.
-func noteTrouble(fact *event.Pod, p *corev1.Pod) {
+// setProblem sets the fact's Restarts, which is the highest count of any container, and its Problem and
+// Pull. A termination message can contain anything, so it is recorded only for rollbook's own Jobs.
+func setProblem(fact *event.Pod, p *corev1.Pod) {
 	var problem string
 	for _, c := range p.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
 			problem = join(c.Reason, c.Message)
 		}
 	}
-	// The kubelet's reason for ending a pod says more than how its containers took it.
+	// If the kubelet ended the pod, its reason is more useful than the containers' exit codes.
 	if fact.Finished {
 		problem = cmp.Or(problem, join(p.Status.Reason, p.Status.Message))
 	}

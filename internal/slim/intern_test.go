@@ -8,7 +8,7 @@ import (
 )
 
 func TestPodsShareLabelsOnlyWhenTheyAreEqual(t *testing.T) {
-	// There are more sets than slots, so some meet another in theirs.
+	// There are more label sets than slots, so some collide.
 	for i := range 2 * len(recentLabels) {
 		byKey := map[string]string{"app": strconv.Itoa(i / 2), "tier" + strconv.Itoa(i%2): ""}
 		first, second := podLabels(byKey), podLabels(byKey)

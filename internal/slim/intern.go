@@ -8,16 +8,16 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Each slot remembers the last value that hashed to it. The package unique would forget
-// them all at every collection, and a long list has one every few pages.
+// These caches deduplicate values. Each slot has the last value that hashed to it. Package unique would not
+// do, because it forgets values at every garbage collection, and one happens every few pages of a long list.
 var (
 	recentTexts  [1 << 15]atomic.Pointer[string]
 	recentLabels [1 << 12]atomic.Pointer[event.Labels]
 	slotSeed     = maphash.MakeSeed()
 )
 
-// shared lets the many pods that repeat a string keep one copy of it.
-func shared(s string) string {
+// intern returns a shared copy of s, so that many pods with the same string store it once.
+func intern(s string) string {
 	slot := &recentTexts[maphash.String(slotSeed, s)%uint64(len(recentTexts))]
 	if recent := slot.Load(); recent != nil && *recent == s {
 		return *recent
@@ -26,7 +26,8 @@ func shared(s string) string {
 	return s
 }
 
-// podLabels lets the pods of a workload share one list. Apart, the lists would be as large as all the rest of the facts.
+// podLabels returns a shared list, so that the pods of a workload store their labels once. Separate
+// lists would take as much memory as all the rest of the facts.
 func podLabels(byKey map[string]string) event.Labels {
 	var sum uint64
 	for key, value := range byKey {

@@ -17,7 +17,7 @@ func podWith(meta metav1.ObjectMeta, status corev1.PodStatus) *event.Pod {
 	return slim.Pod(&corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{NodeName: "a"}, Status: status})
 }
 
-func TestAPullThatFailsIsToldFromOneThatNeverCanSucceed(t *testing.T) {
+func TestFailedPullIsDistinguishedFromInvalidImageName(t *testing.T) {
 	for reason, want := range map[string]event.Pull{
 		"ErrImagePull": event.PullFails, "ImagePullBackOff": event.PullFails, "ErrImageNeverPull": event.PullFails,
 		"InvalidImageName": event.PullInvalid, "ContainerCreating": "", "CrashLoopBackOff": "",

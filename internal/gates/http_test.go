@@ -26,7 +26,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 	return server.URL
 }
 
-func says(status int, body string) http.HandlerFunc {
+func respond(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, body)
@@ -34,67 +34,67 @@ func says(status int, body string) http.HandlerFunc {
 }
 
 // mount writes a file of the credentials named "gate".
-func mount(t *testing.T, w web, file, text string) {
+func mount(t *testing.T, w httpClient, file, text string) {
 	require.NoError(t, os.MkdirAll(filepath.Join(w.credentials, "gate"), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(w.credentials, "gate", file), []byte(text), 0o600))
 }
 
-func TestAnHTTPGatePassesOnAWhole2xxOnly(t *testing.T) {
+func TestHTTPGatePassesOnlyOnAComplete2xx(t *testing.T) {
 	for name, c := range map[string]struct {
 		handler http.HandlerFunc
 		want    answer
 	}{
-		"200":              {says(200, "fine"), yes("it answered HTTP 200 OK")},
-		"204":              {says(204, ""), yes("it answered HTTP 204 No Content")},
-		"503":              {says(503, "request 4711"), no("it answered HTTP 503 Service Unavailable")},
-		"an unknown code":  {says(599, ""), no("it answered HTTP 599")},
-		"at the limit":     {says(200, strings.Repeat("x", maxReply)), yes("it answered HTTP 200 OK")},
-		"past the limit":   {says(200, strings.Repeat("x", maxReply+1)), no("its reply is larger than the limit of 1 MiB")},
-		"a dropped socket": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, no("it gave no complete HTTP answer")},
-		"a body cut short": {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") }, no("it gave no complete HTTP answer")},
+		"200":              {respond(200, "fine"), pass("it answered HTTP 200 OK")},
+		"204":              {respond(204, ""), pass("it answered HTTP 204 No Content")},
+		"503":              {respond(503, "request 4711"), fail("it answered HTTP 503 Service Unavailable")},
+		"an unknown code":  {respond(599, ""), fail("it answered HTTP 599")},
+		"at the limit":     {respond(200, strings.Repeat("x", maxReply)), pass("it answered HTTP 200 OK")},
+		"past the limit":   {respond(200, strings.Repeat("x", maxReply+1)), fail("its reply is larger than the limit of 1 MiB")},
+		"a dropped socket": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, fail("it gave no complete HTTP answer")},
+		"a body cut short": {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") }, fail("it gave no complete HTTP answer")},
 		"without end": {func(w http.ResponseWriter, _ *http.Request) {
 			for err := error(nil); err == nil; {
 				_, err = w.Write(make([]byte, 4096))
 			}
-		}, no("its reply is larger than the limit of 1 MiB")},
+		}, fail("its reply is larger than the limit of 1 MiB")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, c.want, web{}.askHTTP(t.Context(), v1alpha1.Endpoint{URL: serve(t, c.handler) + "/secret?key=secret"}))
+			assert.Equal(t, c.want, httpClient{}.askHTTP(t.Context(), v1alpha1.Endpoint{URL: serve(t, c.handler) + "/secret?key=secret"}))
 		})
 	}
 }
 
-func TestAGateThatStopsInItsBodyDoesNotPass(t *testing.T) {
+func TestStalledResponseBodyDoesNotPass(t *testing.T) {
 	ctx, expire := context.WithCancel(t.Context())
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		assert.NoError(t, http.NewResponseController(w).Flush())
 		expire()
 		<-r.Context().Done()
 	})
-	assert.Equal(t, no("it did not answer within 10s"), web{}.askHTTP(ctx, v1alpha1.Endpoint{URL: address}))
+	assert.Equal(t, fail("it did not answer within 10s"), httpClient{}.askHTTP(ctx, v1alpha1.Endpoint{URL: address}))
 }
 
-func TestAGateThatIsNotThereDoesNotPass(t *testing.T) {
-	server := httptest.NewServer(says(200, ""))
-	assert.Equal(t, no("it does not speak TLS"), web{}.askHTTP(t.Context(), v1alpha1.Endpoint{URL: "https://" + server.Listener.Addr().String()}))
+func TestUnreachableGateDoesNotPass(t *testing.T) {
+	server := httptest.NewServer(respond(200, ""))
+	assert.Equal(t, fail("it does not speak TLS"), httpClient{}.askHTTP(t.Context(), v1alpha1.Endpoint{URL: "https://" + server.Listener.Addr().String()}))
 	server.Close()
-	assert.Equal(t, no("it refused the connection"), web{}.askHTTP(t.Context(), v1alpha1.Endpoint{URL: server.URL + "/secret"}))
+	assert.Equal(t, fail("it refused the connection"), httpClient{}.askHTTP(t.Context(), v1alpha1.Endpoint{URL: server.URL + "/secret"}))
 }
 
-func TestARedirectIsNeitherFollowedNorPassed(t *testing.T) {
-	w := web{credentials: t.TempDir()}
+func TestRedirectIsNotFollowedAndDoesNotPass(t *testing.T) {
+	w := httpClient{credentials: t.TempDir()}
 	mount(t, w, "token", "secret")
 	var logins atomic.Int32
 	login := serve(t, func(http.ResponseWriter, *http.Request) { logins.Add(1) })
 	gate := v1alpha1.Endpoint{URL: serve(t, http.RedirectHandler(login, http.StatusFound).ServeHTTP), Credentials: "gate"}
 
-	want := no("it answered HTTP 302 Found, and redirects are not followed")
+	want := fail("it answered HTTP 302 Found, and redirects are not followed")
 	assert.Equal(t, want, w.askHTTP(t.Context(), gate))
 	assert.Equal(t, want, w.askPrometheus(t.Context(), v1alpha1.PrometheusGate{Endpoint: gate, Query: "up"}))
 	assert.Zero(t, logins.Load())
 }
 
-func TestCredentialsAreReadAfreshForEachQuestion(t *testing.T) {
+func TestCredentialsAreReadForEachRequest(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer second" {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -104,10 +104,10 @@ func TestCredentialsAreReadAfreshForEachQuestion(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	w, gate := web{credentials: t.TempDir()}, v1alpha1.Endpoint{URL: server.URL, Credentials: "gate"}
+	w, gate := httpClient{credentials: t.TempDir()}, v1alpha1.Endpoint{URL: server.URL, Credentials: "gate"}
 
-	assert.Contains(t, web{}.askHTTP(t.Context(), gate).clause, "runs without --credentials")
-	assert.Contains(t, w.askHTTP(t.Context(), gate).clause, "neither token nor ca.crt is mounted")
+	assert.Contains(t, httpClient{}.askHTTP(t.Context(), gate).message, "runs without --credentials")
+	assert.Contains(t, w.askHTTP(t.Context(), gate).message, "neither token nor ca.crt is mounted")
 	for _, step := range []struct{ file, text, want string }{
 		{"token", "", "is not one word"},
 		{"token", "first\nsecond", "is not one word"},
@@ -118,25 +118,25 @@ func TestCredentialsAreReadAfreshForEachQuestion(t *testing.T) {
 		mount(t, w, step.file, step.text)
 		a := w.askHTTP(t.Context(), gate)
 		assert.False(t, a.passes)
-		assert.Contains(t, a.clause, step.want)
+		assert.Contains(t, a.message, step.want)
 	}
 	mount(t, w, "token", "\ufeffsecond\r\n")
-	assert.Equal(t, yes("it answered HTTP 200 OK"), w.askHTTP(t.Context(), gate))
+	assert.Equal(t, pass("it answered HTTP 200 OK"), w.askHTTP(t.Context(), gate))
 }
 
-func TestARoundIsDoneOnlyIfEveryGateWasAskedAndPassed(t *testing.T) {
+func TestRoundPassesOnlyIfEveryGatePasses(t *testing.T) {
 	c := &event.Command{ID: "id", Gates: []event.Gate{{Name: "a"}, {Name: "b"}}}
 	for name, round := range map[string]struct {
 		answers []answer
 		inputs  int
 		passed  bool
 	}{
-		"all pass":         {[]answer{yes("y"), yes("y")}, 3, true},
-		"one does not":     {[]answer{no("n"), yes("y")}, 2, false},
-		"one was edited":   {[]answer{yes("y"), {}}, 1, false},
+		"all pass":         {[]answer{pass("y"), pass("y")}, 3, true},
+		"one does not":     {[]answer{fail("n"), pass("y")}, 2, false},
+		"one was edited":   {[]answer{pass("y"), {}}, 1, false},
 		"none can be read": {[]answer{{}, {}}, 0, false},
 	} {
-		report, passed := reportOf(c, round.answers)
+		report, passed := roundReport(c, round.answers)
 		assert.Equal(t, round.passed, passed, name)
 		assert.Len(t, report, round.inputs, name)
 	}
