@@ -1,15 +1,15 @@
 package event
 
-// Reason is why a node or a rollout stands where it does. Each Code says which
-// of the other fields it fills. The words for people are in package query.
+// Reason says why a node or a rollout is in its phase. The comment on each Code says which of the
+// other fields it uses. Package query turns a Reason into a message.
 type Reason struct {
 	Code Code `cbor:"1,keyasint,omitzero" json:"code,omitzero"`
-	// Cause is what stood in the way when a clock ran out or a node was abandoned.
-	// The other fields are then filled as for the Cause.
+	// Cause is what was blocking the node when it timed out or was abandoned. The other
+	// fields are then those of the Cause.
 	Cause Code `cbor:"2,keyasint,omitzero" json:"cause,omitzero"`
-	// Object is the pod, DaemonSet or node in question.
+	// Object is the pod, DaemonSet or node that the reason is about.
 	Object Ref `cbor:"3,keyasint,omitzero" json:"object,omitzero"`
-	// Via is a second name: a budget, a taint, a rollout, a driver.
+	// Via is a second name, such as that of a PDB, a taint, a rollout or a driver.
 	Via string `cbor:"4,keyasint,omitzero" json:"via,omitzero"`
 	// Detail is text from the cluster.
 	Detail string `cbor:"5,keyasint,omitzero" json:"detail,omitzero"`
@@ -20,7 +20,7 @@ type Reason struct {
 // Code names a reason. It is spelled the same in the journal, the API and the docs.
 type Code string
 
-// Why a node is Deferred, or let go before it was changed.
+// Why a node is Deferred, or was released before it was changed.
 const (
 	Skipped         Code = "Skipped"
 	NodeNotReady    Code = "NodeNotReady" // also in a drain and in verification; Object: a pod stuck there, if any
@@ -34,7 +34,7 @@ const (
 
 // Why a node is Pending.
 const (
-	Queued            Code = "Queued"            // nothing of its own: it waits for what the rollout waits for
+	Queued            Code = "Queued"            // no reason of its own: it waits for whatever the rollout waits for
 	ReplacedOutOfTurn Code = "ReplacedOutOfTurn" // queued first; Object: the new pod or its DaemonSet
 	SafeLoad          Code = "SafeLoad"          // queued first: the driver waits for a drained node
 	NotDrained        Code = "NotDrained"        // mode WhenDrained; Explain names the pods
@@ -48,7 +48,7 @@ const (
 
 // What a claimed node waits for.
 const (
-	Claiming         Code = "Claiming"         // the patch that claims and cordons
+	Claiming         Code = "Claiming"         // waits for the patch that claims and cordons
 	Recordoning      Code = "Recordoning"      // someone lifted the cordon; Count: how often
 	Evicting         Code = "Evicting"         // Explain names the pods
 	DisruptionBudget Code = "DisruptionBudget" // see BlockedByPDBs
@@ -59,8 +59,8 @@ const (
 	MovingSelf       Code = "MovingSelf"       // Object: rollbook's own pod; Via: a claimed node that it waits to move to, if any
 	AnotherRollout   Code = "AnotherRollout"   // Via: the rollout whose step runs on the node
 	SharingDrain     Code = "SharingDrain"     // verified; Via: the rollout that has yet to finish under the same drain
-	Confirming       Code = "Confirming"       // the live read; Detail: what the last one found instead, if any
-	Replacing        Code = "Replacing"        // the mark and the deletion
+	Confirming       Code = "Confirming"       // waits for the live read; Detail: what was wrong in the last one, if anything
+	Replacing        Code = "Replacing"        // waits for the claim to say changed, and then for the pod's deletion
 	Refused          Code = "Refused"          // see RequestRefused
 	AwaitingPod      Code = "AwaitingPod"      // Object: the DaemonSet
 	SuccessorRefused Code = "SuccessorRefused" // Object: the DaemonSet; Detail: why
@@ -72,19 +72,19 @@ const (
 	ValidatorPending Code = "ValidatorNotReady" // Object: the pod; Detail: its problem, if it has one
 )
 
-// What a node waits for while a Job or an agent is at work on it.
+// What a node waits for while a Job or an agent works on it.
 const (
 	StartingJob     Code = "StartingJob"     // Object: the Job
 	JobRunning      Code = "JobRunning"      // Object: the Job; Detail: its problem, if it has one
 	RemovingJob     Code = "RemovingJob"     // Object: the Job
-	Recording       Code = "Recording"       // the patch that notes a Job, or that a step has worked
+	Recording       Code = "Recording"       // waits for the patch that records a Job's UID, or that a step has worked
 	AwaitingAgent   Code = "AwaitingAgent"   // Via: the version; Detail: the agent's status, if it has given one
 	AwaitingVersion Code = "AwaitingVersion" // Via: the version wanted; Detail: the kubelet's
 	AwaitingReboot  Code = "AwaitingReboot"
 	StaleHold       Code = "StaleHold"
 )
 
-// What a node has yet to get back after a version step, besides a pod that is missing, not Ready or failed.
+// What has not recovered after a version change. Other codes cover a pod that is missing, not Ready or failed.
 const (
 	PodStatusStale     Code = "PodStatusStale"   // Object: the pod, Ready since before the boot
 	MirrorPodMissing   Code = "MirrorPodMissing" // Object: the pod
@@ -92,7 +92,7 @@ const (
 	DevicesMissing     Code = "DevicesMissing" // Via: the resource; Count: how many are missing
 )
 
-// Why a node is Failed, besides DrainTimeout, CordonContested and the reasons to let go of a repair.
+// Why a node is Failed. DrainTimeout, CordonContested and the reasons to give up a repair can also fail it.
 const (
 	CrashLoop        Code = "CrashLoop"        // Object: the pod; Detail: its problem; Count: restarts
 	ImagePullFailed  Code = "ImagePullFailed"  // Object: the pod; Detail: its problem
@@ -113,7 +113,7 @@ const (
 	Abandoned      Code = "Abandoned" // it stays cordoned though the rollout is deleted; Cause: the failure's code, and no other field
 )
 
-// What a rollout waits for. A node that is held or let go for one of these has it too.
+// What a rollout waits for. A node that is stopped or released because of one of these gets the same code.
 const (
 	RolloutPaused      Code = "Paused"
 	RolloutDeleted     Code = "RolloutDeleted"
@@ -122,9 +122,9 @@ const (
 	MaxParallel        Code = "MaxParallel"        // Count: the limit; Explain names the nodes
 	MaxUnavailable     Code = "MaxUnavailable"     // Count: the limit; Explain names the nodes
 	MaxFailed          Code = "MaxFailed"          // Count: the limit; Explain names the nodes
-	Quorum             Code = "Quorum"             // Object: the control-plane node that is held or down
+	Quorum             Code = "Quorum"             // Object: the control-plane node that is claimed or down
 	ControlPlaneFirst  Code = "ControlPlaneFirst"  // Object: a control-plane node that is not done
-	ControlPlaneBehind Code = "ControlPlaneBehind" // Stalled; Object: one that will not be; Cause: why not, and no other field
+	ControlPlaneBehind Code = "ControlPlaneBehind" // Stalled; Object: a control-plane node that will not be upgraded; Cause: why not, and no other field
 	InProgress         Code = "InProgress"         // nothing waits to start
 	Repairing          Code = "Repairing"          // Explain names the nodes
 	NodesBlocked       Code = "NodesBlocked"       // every node left has a reason of its own that needs a person; Explain names them
@@ -132,9 +132,10 @@ const (
 	UpToDate           Code = "UpToDate"           // Complete
 )
 
-// What waves, topology, windows, gates and an abort make a rollout wait for. Via is the wave, the key or the gate.
+// What a rollout waits for because of waves, topology, windows, gates or an abort. Via is the name
+// of the wave, the topology key or the gate.
 const (
-	LaterWave        Code = "LaterWave" // the present wave has no place for the node; Explain names its nodes
+	LaterWave        Code = "LaterWave" // the current wave has no room for the node; Explain names its nodes
 	Soaking          Code = "Soaking"
 	SoakFailed       Code = "SoakFailed" // Halted, and Explain names the nodes; also Failed, with a Cause
 	AwaitingApproval Code = "AwaitingApproval"
