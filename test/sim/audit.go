@@ -7,23 +7,23 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// audits returns what `rollbook audit` says of the volume: of all of it, and of what
-// retention could leave. amend, if not nil, changes each event on its way.
-func (v volume) audits(amend func(*event.Event)) (whole, retained *audit.Report, err error) {
+// audits returns two reports of `rollbook audit`: on the whole journal, and on what retention could leave of it. rewrite, if
+// not nil, changes each event first.
+func (v volume) audits(rewrite func(*event.Event)) (whole, retained *audit.Report, err error) {
 	all, rest := audit.New(audit.Scope{}), audit.New(audit.Scope{})
 	for i, record := range v.records {
 		e, err := event.Decode(uint64(i+1), record)
 		if err != nil {
 			return nil, nil, err
 		}
-		if amend != nil {
-			amend(&e)
+		if rewrite != nil {
+			rewrite(&e)
 		}
 		if all.Apply(e); i >= v.snapshotAt {
 			rest.Apply(e)
 		}
-		// An amended journal no longer adds up to its snapshot.
-		if i+1 != v.snapshotAt || amend != nil {
+		// A rewritten journal does not match its snapshot.
+		if i+1 != v.snapshotAt || rewrite != nil {
 			continue
 		}
 		comparison := all.Compare()

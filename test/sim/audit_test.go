@@ -39,10 +39,10 @@ func TestAuditRaisesNoFalseAlarmAndChecksEveryPromise(t *testing.T) {
 	}
 }
 
-// shown are the planted faults that a journal can show. One that is overlooked is planted by lying to
-// the engine, and the lie would be journalled. It stands for a planner that overlooks a fact, so its
-// journal is audited with the true facts back in their places.
-var shown = []struct {
+// visibleInJournal lists the planted faults that a journal can show. A fault marked overlooked imitates a planner that
+// overlooks a fact. It is planted by giving the engine a false input, which is journalled too, so its journal is audited with
+// the true inputs put back.
+var visibleInJournal = []struct {
 	name       string
 	promise    audit.Promise
 	overlooked bool
@@ -66,21 +66,21 @@ var shown = []struct {
 }
 
 func TestAuditNamesThePlantedFaultsThatAJournalCanShow(t *testing.T) {
-	seamsOf := map[string]sim.Seams{}
+	hooksOf := map[string]sim.Hooks{}
 	for _, p := range planted {
-		seamsOf[p.name] = p.seams
+		hooksOf[p.name] = p.hooks
 	}
-	for _, fault := range shown {
+	for _, fault := range visibleInJournal {
 		t.Run(fault.name, func(t *testing.T) {
 			t.Parallel()
-			require.Contains(t, seamsOf, fault.name)
+			require.Contains(t, hooksOf, fault.name)
 			for seed := uint64(1); seed <= ciSeeds; seed++ {
-				seams := seamsOf[fault.name]
-				var amend func(*event.Event)
+				hooks := hooksOf[fault.name]
+				var rewrite func(*event.Event)
 				if fault.overlooked {
-					seams, amend = withTrueFacts(seams)
+					hooks, rewrite = withTrueFacts(hooks)
 				}
-				result, report, _, err := sim.RunAudited(seed, sim.Options{Seams: seams}, amend)
+				result, report, _, err := sim.RunAudited(seed, sim.Options{Hooks: hooks}, rewrite)
 				require.NoError(t, err)
 				at := slices.IndexFunc(report.Findings, func(f audit.Finding) bool { return f.Promise == fault.promise })
 				if at < 0 || result.Violation == nil {
@@ -89,9 +89,9 @@ func TestAuditNamesThePlantedFaultsThatAJournalCanShow(t *testing.T) {
 				t.Logf("seed %d: %+v", seed, report.Findings[at])
 				assert.False(t, report.Passed)
 				assert.Positive(t, report.Findings[at].Sequence)
-				_, sound, _, err := sim.RunAudited(seed, sim.Options{}, nil)
+				_, withoutFault, _, err := sim.RunAudited(seed, sim.Options{}, nil)
 				require.NoError(t, err)
-				assert.Empty(t, sound.Findings, "the seed fails without the fault too")
+				assert.Empty(t, withoutFault.Findings, "the seed fails without the fault too")
 				return
 			}
 			t.Fatalf("no seed's journal named %s", fault.promise)
@@ -99,14 +99,14 @@ func TestAuditNamesThePlantedFaultsThatAJournalCanShow(t *testing.T) {
 	}
 }
 
-func TestAuditNamesThePlantedFaultsOfPaceThatAJournalCanShow(t *testing.T) {
+func TestAuditNamesThePlantedFaultsOfPacingThatAJournalCanShow(t *testing.T) {
 	shown := map[string]audit.Promise{
 		"a domain's limit ignored": audit.Budget, "two domains at a time": audit.Budget, "a domain left half done": audit.Budget,
 		"a wave's size ignored": audit.Waves, "a wave's selector ignored": audit.Waves, "a wave cut short": audit.Waves, "half a soak": audit.Waves,
 		"approval ignored": audit.Waves, "a promote taken for any target": audit.Waves,
 		"one gate taken for all": audit.Gates, "no second look after waitFor": audit.Gates,
 	}
-	for _, p := range plantedInPace {
+	for _, p := range plantedInPacing {
 		promise, shows := shown[p.name]
 		if !shows {
 			continue
@@ -114,9 +114,9 @@ func TestAuditNamesThePlantedFaultsOfPaceThatAJournalCanShow(t *testing.T) {
 		delete(shown, p.name)
 		t.Run(p.name, func(t *testing.T) {
 			var world *sim.World
-			seams, amend := withTrueFacts(p.seams)
-			play(t, 1, sim.Options{Seams: seams}, func(s stage) { world = s.World; p.scenario(s) })
-			report, err := world.Audit(amend)
+			hooks, rewrite := withTrueFacts(p.hooks)
+			runOnce(t, 1, sim.Options{Hooks: hooks}, func(s fixture) { world = s.World; p.scenario(s) })
+			report, err := world.Audit(rewrite)
 			require.NoError(t, err)
 			require.NotEmpty(t, report.Findings)
 			t.Logf("%+v", report.Findings[0])
@@ -128,21 +128,21 @@ func TestAuditNamesThePlantedFaultsOfPaceThatAJournalCanShow(t *testing.T) {
 }
 
 // withTrueFacts notes what each journalled object really was, and returns the function that puts that back.
-func withTrueFacts(seams sim.Seams) (sim.Seams, func(*event.Event)) {
+func withTrueFacts(hooks sim.Hooks) (sim.Hooks, func(*event.Event)) {
 	type place struct {
 		sequence uint64
 		time     event.Time
 	}
-	latest, truth, lie := map[event.UID]event.Object{}, map[place]event.Object{}, seams.Inputs
-	seams.Inputs = func(before *state.State, inputs []event.Input) []event.Input {
+	latest, truth, plant := map[event.UID]event.Object{}, map[place]event.Object{}, hooks.Inputs
+	hooks.Inputs = func(before *state.State, inputs []event.Input) []event.Input {
 		for _, in := range inputs {
 			if o, ok := in.Body.(event.Object); ok {
 				latest[o.Identity().UID] = o
 			}
 		}
-		return lie(before, inputs)
+		return plant(before, inputs)
 	}
-	seams.Output = func(out engine.Output) engine.Output {
+	hooks.Output = func(out engine.Output) engine.Output {
 		for _, e := range out.Batch {
 			if o, ok := e.Body.(event.Object); ok {
 				truth[place{e.Sequence, e.Time}] = latest[o.Identity().UID]
@@ -150,7 +150,7 @@ func withTrueFacts(seams sim.Seams) (sim.Seams, func(*event.Event)) {
 		}
 		return out
 	}
-	return seams, func(e *event.Event) {
+	return hooks, func(e *event.Event) {
 		switch o := truth[place{e.Sequence, e.Time}].(type) {
 		case nil:
 		case *event.Node:

@@ -2,41 +2,41 @@ package sim
 
 import "github.com/rollbook/rollbook/internal/event"
 
-// Feature is something that a simulation can reach: a fault, an act, a mode, a reason.
+// Feature is something that a simulation can reach: a fault, an action, a mode or a reason.
 type Feature string
 
 // Coverage counts, for each feature, the seeds that reached it.
 type Coverage map[Feature]int
 
-// add counts in the seeds of another coverage.
+// add adds another coverage's counts to this one.
 func (c Coverage) add(other Coverage) {
-	for feature, seeds := range other {
-		c[feature] += seeds
+	for include, seeds := range other {
+		c[include] += seeds
 	}
 }
 
-func (w *World) reach(f Feature) { w.result.Coverage[f] = 1 }
+func (w *World) cover(f Feature) { w.result.Coverage[f] = 1 }
 
 func (w *World) countBatch(batch []event.Event) {
 	for _, e := range batch {
 		switch b := e.Body.(type) {
 		case *event.Progress:
-			w.reach("node " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
+			w.cover("node " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
 		case *event.RolloutStatus:
-			w.reach("rollout " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
+			w.cover("rollout " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
 			if b.Waves.Passed > 1 {
-				w.reach("two waves passed")
+				w.cover("two waves passed")
 			}
 		case *event.Control:
-			w.reach(Feature(words(string(b.Request.Verb), "heard", when(b.Ignored, "and ignored"))))
+			w.cover(Feature(words(string(b.Request.Verb), "heard", when(b.Ignored, "and ignored"))))
 		case *event.Result:
-			w.reach(Feature(b.Action) + " " + Feature(b.Outcome))
+			w.cover(Feature(b.Action) + " " + Feature(b.Outcome))
 		case *event.Run:
 			if b.Outcome != "" {
-				w.reach("run " + Feature(b.Outcome))
+				w.cover("run " + Feature(b.Outcome))
 			}
 		case *event.ClockJumped:
-			w.reach("jump journalled")
+			w.cover("jump journalled")
 		case *event.Node:
 			w.countMarks(b)
 		}
@@ -45,44 +45,44 @@ func (w *World) countBatch(batch []event.Event) {
 
 func (w *World) countMarks(n *event.Node) {
 	if n.Marks.Fence != "" {
-		w.reach("fence")
+		w.cover("fence")
 	}
 	if n.Marks.KeepOff {
-		w.reach("keep-off")
+		w.cover("keep-off")
 	}
 	claim := n.Marks.Claim
 	if claim == nil {
 		return
 	}
-	w.reach("cordon " + Feature(claim.Cordon))
+	w.cover("cordon " + Feature(claim.Cordon))
 	if claim.Overwritten.ClusterAutoscaler != "" {
-		w.reach("autoscaler annotation overwritten")
+		w.cover("autoscaler annotation overwritten")
 	}
 	if len(claim.Holders) > 1 {
-		w.reach("shared claim")
+		w.cover("shared claim")
 	}
 	if n.ControlPlane {
-		w.reach("control-plane node claimed")
+		w.cover("control-plane node claimed")
 	}
 	for _, h := range claim.Holders {
 		if h.State != event.StateChanged {
 			continue
 		}
-		w.reach("changed in mode " + Feature(h.Mode))
+		w.cover("changed in mode " + Feature(h.Mode))
 		if h.Repair {
-			w.reach("repair")
+			w.cover("repair")
 		}
 		if h.Slotless {
-			w.reach("changed without a slot")
+			w.cover("changed without a slot")
 		}
 		if len(h.Replacing) > 1 {
-			w.reach("several pods replaced")
+			w.cover("several pods replaced")
 		}
 	}
 }
 
-func (w *World) countCorners() {
-	for corner := range w.Cluster.Tally {
-		w.reach(Feature(corner))
+func (w *World) countEdgeCases() {
+	for edgeCase := range w.Cluster.EdgeCaseCounts {
+		w.cover(Feature(edgeCase))
 	}
 }

@@ -25,7 +25,7 @@ func (v volume) backup() volume {
 	return v
 }
 
-// restore folds the last snapshot and the records after it, as a start does.
+// restore builds the state from the last snapshot and the records after it, as a start does.
 func (v volume) restore() (*state.State, error) {
 	return state.Build(func(s *state.State) error {
 		for _, record := range v.snapshot {
@@ -35,12 +35,12 @@ func (v volume) restore() (*state.State, error) {
 			}
 			projector.Apply(s, e)
 		}
-		return v.foldOnto(s)
+		return v.replayOnto(s)
 	})
 }
 
-// foldOnto applies the records that s has not had.
-func (v volume) foldOnto(s *state.State) error {
+// replayOnto applies the records that s has not had.
+func (v volume) replayOnto(s *state.State) error {
 	for _, record := range v.records[s.Sequence:] {
 		e, err := event.Decode(s.Sequence+1, record)
 		if err != nil {
@@ -51,7 +51,7 @@ func (v volume) foldOnto(s *state.State) error {
 	return nil
 }
 
-func (v volume) holds(c *event.Command) bool {
+func (v volume) contains(c *event.Command) bool {
 	if c.Issued == 0 || c.Issued > uint64(len(v.records)) {
 		return false
 	}
@@ -69,7 +69,7 @@ var (
 type disk struct{ *World }
 
 func (d disk) Append(records [][]byte) error {
-	if d.strikes(CrashBeforeAppend) {
+	if d.injects(CrashBeforeAppend) {
 		return errDisk
 	}
 	d.volume.records = append(d.volume.records, records...)
@@ -83,7 +83,7 @@ func (d disk) Append(records [][]byte) error {
 func (d disk) Full() bool { return len(d.volume.records)-d.volume.snapshotAt >= d.segmentSize }
 
 func (d disk) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
-	d.reach("snapshot")
+	d.cover("snapshot")
 	var records [][]byte
 	for record, err := range snapshot {
 		if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/rollbook/rollbook/projector"
 )
 
-// explainEvery is how many batches there are to each one whose explanations go into the digest.
+// The explanations after one batch in explainEvery go into the digest.
 const explainEvery = 16
 
 // digestExplanations adds what `status`, `why` and `plan` would print as JSON to the explanation digest, for a

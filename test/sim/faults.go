@@ -9,7 +9,7 @@ import (
 	"github.com/rollbook/rollbook/test/sim/model"
 )
 
-// Fault is something that can go wrong each time that rollbook appends, sends or hears.
+// Fault is something that can go wrong each time that rollbook appends to its journal, sends a request or gets an answer.
 type Fault string
 
 // The faults. To the engine, CrashBeforeAppend is an append that fails.
@@ -36,10 +36,10 @@ const (
 	FlappingGate      Fault = "flapping gate"
 )
 
-// worstOdds are the most that a seed gives each fault.
-var worstOdds = []struct {
-	fault Fault
-	odds  float64
+// maxProbabilities holds the highest probability that a seed gives each fault.
+var maxProbabilities = []struct {
+	fault       Fault
+	probability float64
 }{
 	{CrashBeforeAppend, 0.02}, {CrashAfterAppend, 0.02},
 	{CrashBeforeSend, 0.08}, {CrashAfterSend, 0.08}, {CrashBeforeReply, 0.08}, {CrashAfterReply, 0.08},
@@ -49,27 +49,27 @@ var worstOdds = []struct {
 	{LaggingWatch, 0.15}, {CutWatch, 0.03}, {SlowGate, 0.5}, {FlappingGate, 0.6},
 }
 
-// drawFaults turns on only some of the faults. With all of them at once, little gets far enough to go wrong.
-func (w *World) drawFaults() {
-	share := model.Pick(w.dice, 0, 0.15, 0.3, 0.3, 0.6)
-	for _, f := range worstOdds {
-		if w.dice.Chance(share) {
-			w.Faults[f.fault] = f.odds * (0.2 + 0.8*w.dice.Float64())
+// chooseFaults turns on only some of the faults. With all of them at once, little gets far enough to go wrong.
+func (w *World) chooseFaults() {
+	share := model.Pick(w.random, 0, 0.15, 0.3, 0.3, 0.6)
+	for _, f := range maxProbabilities {
+		if w.random.Chance(share) {
+			w.Faults[f.fault] = f.probability * (0.2 + 0.8*w.random.Float64())
 		}
 	}
 }
 
-func (w *World) strikes(f Fault) bool {
-	if !w.dice.Chance(w.Faults[f]) {
+func (w *World) injects(f Fault) bool {
+	if !w.random.Chance(w.Faults[f]) {
 		return false
 	}
 	w.tracef("fault", "%s", f)
-	w.reach(Feature(f))
+	w.cover(Feature(f))
 	return true
 }
 
 // crash kills rollbook and starts it again, perhaps without its journal.
-func (w *World) crash() { w.crashFor(w.dice.Between(50*ms, 5*time.Second)) }
+func (w *World) crash() { w.crashFor(w.random.Between(50*ms, 5*time.Second)) }
 
 func (w *World) crashFor(down time.Duration) {
 	if w.process == nil {
@@ -77,10 +77,10 @@ func (w *World) crashFor(down time.Duration) {
 	}
 	w.Kill()
 	switch {
-	case w.strikes(LostJournal):
+	case w.injects(LostJournal):
 		w.LoseJournal()
-	case len(w.backups) > 0 && w.strikes(OlderJournal):
-		w.replaceVolume(model.Pick(w.dice, w.backups...), &event.JournalGap{})
+	case len(w.backups) > 0 && w.injects(OlderJournal):
+		w.replaceVolume(model.Pick(w.random, w.backups...), &event.JournalGap{})
 	default:
 		w.BackUp()
 	}
@@ -90,48 +90,48 @@ func (w *World) crashFor(down time.Duration) {
 // BackUp copies the journal as it is.
 func (w *World) BackUp() { w.backups = append(w.backups, w.volume.backup()) }
 
-// RestoreJournal gives a rollbook that is down the last backup.
+// RestoreJournal replaces the journal with the last backup. rollbook must not be running.
 func (w *World) RestoreJournal() { w.replaceVolume(w.backups[len(w.backups)-1], &event.JournalGap{}) }
 
-// LoseJournal takes the volume from a rollbook that is down.
+// LoseJournal empties the journal. rollbook must not be running.
 func (w *World) LoseJournal() { w.replaceVolume(volume{}, &event.JournalGap{Lost: true}) }
 
 func (w *World) replaceVolume(v volume, gap *event.JournalGap) {
-	w.volume, w.gap, w.fold, w.leaseFree = v, gap, state.New(), w.clock.Now()+leaseDuration
+	w.volume, w.gap, w.replayed, w.leaseFreeAt = v, gap, state.New(), w.clock.Now()+leaseDuration
 	restored, err := v.restore()
 	if err != nil {
-		w.checker.Brokef(check.Replay, "%v", err)
+		w.checker.Failf(check.Replay, "%v", err)
 		return
 	}
-	w.checker.Forgot(restored)
+	w.checker.JournalReplaced(restored)
 }
 
-// Outage takes the API server away for a time. Watches break at once, or hang until the Lease runs out.
+// Outage makes the API server unreachable for a time. Watches break at once, or hang until the Lease runs out.
 func (w *World) Outage(length time.Duration) {
-	if w.away {
+	if w.apiServerDown {
 		return
 	}
-	w.away = true
+	w.apiServerDown = true
 	if p := w.process; p != nil && p.term != nil {
-		unnoticed := min(length, model.Pick(w.dice, 50*ms, renewDeadline))
+		unnoticed := min(length, model.Pick(w.random, 50*ms, renewDeadline))
 		for i := range p.term.watches {
-			p.term.watches[i].cut(unnoticed)
+			p.term.watches[i].disconnect(unnoticed)
 		}
 		if length > renewDeadline {
-			p.term.after(renewDeadline, p.stepDown)
+			p.term.after(renewDeadline, p.loseLease)
 		}
 	}
 	w.clock.After(length, func() {
 		w.tracef("fault", "the API server is back")
-		w.away = false
+		w.apiServerDown = false
 		p := w.process
 		switch {
 		case p == nil:
 		case p.term == nil:
-			p.after(w.dice.Between(100*ms, 2*time.Second), p.lead)
+			p.after(w.random.Between(100*ms, 2*time.Second), p.acquireLease)
 		default:
 			for i := range p.term.watches {
-				p.term.after(w.dice.Between(100*ms, 5*time.Second), p.term.watches[i].list)
+				p.term.after(w.random.Between(100*ms, 5*time.Second), p.term.watches[i].list)
 			}
 		}
 	})
@@ -142,7 +142,7 @@ func (w *World) JumpClock(by time.Duration) {
 	w.skew += by
 	w.checker.ClockSet()
 	if p := w.process; p != nil {
-		p.setAlarm(quietCheck)
+		p.setTimer(idleStepAfter)
 	}
 }
 

@@ -22,11 +22,11 @@ type poll struct {
 func (t *term) syncGates(checks iter.Seq[*event.Command]) {
 	open := slices.Collect(checks)
 	t.polls = slices.DeleteFunc(t.polls, func(p *poll) bool {
-		p.withdrawn = !slices.ContainsFunc(open, p.serves)
+		p.withdrawn = !slices.ContainsFunc(open, p.isFor)
 		return p.withdrawn
 	})
 	for _, c := range open {
-		if !slices.ContainsFunc(t.polls, func(p *poll) bool { return p.serves(c) }) {
+		if !slices.ContainsFunc(t.polls, func(p *poll) bool { return p.isFor(c) }) {
 			p := &poll{term: t, command: c}
 			t.polls = append(t.polls, p)
 			p.round()
@@ -34,29 +34,29 @@ func (t *term) syncGates(checks iter.Seq[*event.Command]) {
 	}
 }
 
-func (p *poll) serves(c *event.Command) bool { return p.command.ID == c.ID }
+func (p *poll) isFor(c *event.Command) bool { return p.command.ID == c.ID }
 
-// round asks all gates side by side. One that is under way when its command is withdrawn still reports.
+// round checks all gates in parallel. A check that is under way when its command is withdrawn still reports its answer.
 func (p *poll) round() {
 	if p.withdrawn {
 		return
 	}
 	left, passed := len(p.command.Gates), true
 	for _, gate := range p.command.Gates {
-		takes := p.dice.Between(ms, 100*ms)
-		if p.strikes(SlowGate) {
-			takes = p.dice.Between(time.Second, attemptTimeout)
+		takes := p.random.Between(ms, 100*ms)
+		if p.injects(SlowGate) {
+			takes = p.random.Between(time.Second, attemptTimeout)
 		}
 		p.after(takes, func() {
 			answer := &event.GateAnswer{Rollout: p.command.Object, Gate: gate.Name, Hash: gate.Hash, Passes: true}
-			if p.ClosedGates[gate.Name] || p.strikes(FlappingGate) {
+			if p.ClosedGates[gate.Name] || p.injects(FlappingGate) {
 				answer.Passes, answer.Answer, passed = false, "it answered HTTP 503", false
 			}
-			p.tell(answer)
+			p.reportOne(answer)
 			switch left--; {
 			case left > 0:
 			case passed:
-				p.tell(&event.Result{CommandRef: p.command.Ref(), Outcome: event.Done})
+				p.reportOne(&event.Result{CommandRef: p.command.Ref(), Outcome: event.Done})
 			default:
 				p.after(pollEvery, p.round)
 			}

@@ -7,10 +7,10 @@ import (
 
 const ownApp = "rollbook"
 
-// RunInCluster gives rollbook a pod, as the chart does. From then on it lives only while that runs.
+// RunInCluster gives rollbook a pod, as the chart does. From then on rollbook runs only while that pod does.
 func (w *World) RunInCluster(journal model.Volume) {
 	w.Cluster.AddWorkload(model.Workload{App: ownApp, Controller: model.StatefulSet, Replicas: 1, Volume: journal, IgnoresCordon: true})
-	w.checker.Movable = journal == model.Attached
+	w.checker.OwnVolumeMovable = journal == model.Attached
 	w.self = event.Ref{Namespace: model.Apps, Name: ownApp + "-0"}
 }
 
@@ -23,17 +23,18 @@ func (w *World) mayRun() bool {
 	return w.self.Name == "" || pod != nil && pod.Running()
 }
 
-// followOwnPod ends rollbook with its pod, and starts it with the next. It acts after the change, which may be rollbook's own write.
+// followOwnPod stops rollbook when its pod stops, and starts it when the next pod runs. It acts after the present change is
+// complete, because that change may be rollbook's own write.
 func (w *World) followOwnPod() {
 	if w.self.Name == "" {
 		return
 	}
 	w.clock.After(0, func() {
 		if p := w.process; p != nil && (!w.mayRun() || w.OwnPod().UID != p.pod) {
-			w.reach("rollbook ends with its pod")
+			w.cover("rollbook ends with its pod")
 			w.Kill()
-			// On another kernel nothing proves the last holder dead.
-			w.awaitsPod, w.leaseFree = true, w.clock.Now()+leaseDuration
+			// A process on another node cannot prove that the last holder of the Lease is dead, so it waits for the Lease to expire.
+			w.awaitsPod, w.leaseFreeAt = true, w.clock.Now()+leaseDuration
 		}
 		if w.awaitsPod {
 			w.Start()
@@ -43,7 +44,7 @@ func (w *World) followOwnPod() {
 
 // placement is what rollbook reads of its pod and its volume.
 func (w *World) placement() *event.OwnPlacement {
-	if w.Cluster.ClaimsForbidden {
+	if w.Cluster.PVCsForbidden {
 		return &event.OwnPlacement{Problem: "persistentvolumeclaims is forbidden"}
 	}
 	anywhere := []event.Term{{}}
@@ -51,7 +52,7 @@ func (w *World) placement() *event.OwnPlacement {
 		Pod:     event.Placement{Terms: anywhere, Tolerations: []event.Toleration{{Key: "node.kubernetes.io/unschedulable", AnyValue: true}}},
 		Volumes: []event.Placement{{Terms: anywhere}},
 	}
-	if n := w.Cluster.Anchor(w.OwnPod()); n != nil {
+	if n := w.Cluster.LocalVolumeNode(w.OwnPod()); n != nil {
 		placement.Volumes[0].Terms = []event.Term{{Name: model.Select("metadata.name", n.Name).Requirements}}
 	}
 	return placement

@@ -22,66 +22,66 @@ import (
 var planted = []struct {
 	name    string
 	promise check.Promise
-	seams   sim.Seams
+	hooks   sim.Hooks
 }{
-	{"send before append", check.WriteAhead, sim.Seams{Log: func(l engine.Log) engine.Log { return &unflushed{Log: l} }}},
-	{"no UID guard", check.Once, wrapped(func(c guard.Cluster) guard.Cluster { return noUID{c} })},
-	{"no version guard", check.Once, wrapped(func(c guard.Cluster) guard.Cluster { return noVersion{c} })},
-	{"a deletion sent twice", check.Once, wrapped(func(c guard.Cluster) guard.Cluster { return resending{c} })},
-	{"a dropped unknown outcome", check.Once, misread(func(r *event.Result) {
+	{"send before append", check.WriteAhead, sim.Hooks{Log: func(l engine.Log) engine.Log { return &unflushed{Log: l} }}},
+	{"no UID guard", check.Once, withWrappedCluster(func(c guard.Cluster) guard.Cluster { return noUID{c} })},
+	{"no version guard", check.Once, withWrappedCluster(func(c guard.Cluster) guard.Cluster { return noVersion{c} })},
+	{"a deletion sent twice", check.Once, withWrappedCluster(func(c guard.Cluster) guard.Cluster { return resending{c} })},
+	{"a dropped unknown outcome", check.Once, withChangedInput(func(r *event.Result) {
 		if r.Action == event.PatchNode && r.Outcome == event.Unknown {
 			r.Outcome = event.Expired
 		}
 	})},
-	{"ignoreLabels ignored", check.Once, misread(func(r *event.Rollout) {
+	{"ignoreLabels ignored", check.Once, withChangedInput(func(r *event.Rollout) {
 		r.Spec.Groups = slices.Clone(r.Spec.Groups)
 		r.Spec.Groups[0].IgnoreLabels = nil
 	})},
-	{"a slot freed between pods", check.Budget, sim.Seams{Inputs: freeSlotsBetweenPods}},
-	{"maxUnavailable ignored", check.Budget, misread(func(r *event.Rollout) { r.Spec.MaxUnavailable = event.Amount{Value: 99} })},
-	{"maxFailed ignored", check.Budget, misread(func(r *event.Rollout) { r.Spec.MaxFailed = 99 })},
-	{"control plane taken for workers", check.Quorum, misread(func(n *event.Node) { n.ControlPlane = false })},
-	{"delete without confirm", check.DrainedFirst, wrapped(func(c guard.Cluster) guard.Cluster { return &cachedPods{Cluster: c} })},
-	{"terminating taken for gone", check.DrainedFirst, misread(func(p *event.Pod) {
+	{"a slot freed between pods", check.Budget, sim.Hooks{Inputs: freeSlotsBetweenPods}},
+	{"maxUnavailable ignored", check.Budget, withChangedInput(func(r *event.Rollout) { r.Spec.MaxUnavailable = event.Amount{Value: 99} })},
+	{"maxFailed ignored", check.Budget, withChangedInput(func(r *event.Rollout) { r.Spec.MaxFailed = 99 })},
+	{"control plane taken for workers", check.Quorum, withChangedInput(func(n *event.Node) { n.ControlPlane = false })},
+	{"delete without confirm", check.DrainedFirst, withWrappedCluster(func(c guard.Cluster) guard.Cluster { return &cachedPods{Cluster: c} })},
+	{"terminating taken for gone", check.DrainedFirst, withChangedInput(func(p *event.Pod) {
 		if p.Terminating && p.Namespace == model.Apps {
 			p.Finished, p.Terminating = true, false
 		}
 	})},
-	{"taints ignored", check.Successor, sim.Seams{
-		Inputs:  misread(tolerateAll).Inputs,
+	{"taints ignored", check.Successor, sim.Hooks{
+		Inputs:  withChangedInput(tolerateAll).Inputs,
 		Cluster: func(c guard.Cluster) guard.Cluster { return tolerant{c} },
 	}},
-	{"release before verified", check.HealthyFirst, misread(func(p *event.Pod) { p.Ready = p.Ready || p.DaemonSet != "" && p.Revision != "v1+c1" })},
-	{"minReady ignored", check.HealthyFirst, misread(func(r *event.Rollout) { r.Spec.MinReady = 0 })},
+	{"release before verified", check.HealthyFirst, withChangedInput(func(p *event.Pod) { p.Ready = p.Ready || p.DaemonSet != "" && p.Revision != "v1+c1" })},
+	{"minReady ignored", check.HealthyFirst, withChangedInput(func(r *event.Rollout) { r.Spec.MinReady = 0 })},
 	{"a foreign cordon lifted", check.OwnCordon, onRelease(func(bool) bool { return false })},
 	{"a cordon left behind", check.OwnCordon, onRelease(func(cordoned bool) bool { return cordoned })},
-	{"a reason lost", check.Explained, sim.Seams{Output: loseReasons}},
-	{"a field not journalled", check.Replay, sim.Seams{Log: func(l engine.Log) engine.Log { return forgetful{l} }}},
-	{"a timer not set", check.Progress, sim.Seams{Output: func(out engine.Output) engine.Output {
+	{"a reason lost", check.Explained, sim.Hooks{Output: loseReasons}},
+	{"a field not journalled", check.Replay, sim.Hooks{Log: func(l engine.Log) engine.Log { return dropsField{l} }}},
+	{"a timer not set", check.Progress, sim.Hooks{Output: func(out engine.Output) engine.Output {
 		out.Wake = 0
 		return out
 	}}},
-	{"pause ignored", check.Permitted, misread(func(r *event.Rollout) { r.Spec.Paused = false })},
-	{"timeouts on the wall clock", check.FairClock, sim.Seams{Instant: func(at engine.Instant) engine.Instant {
+	{"pause ignored", check.Permitted, withChangedInput(func(r *event.Rollout) { r.Spec.Paused = false })},
+	{"timeouts on the wall clock", check.FairClock, sim.Hooks{Instant: func(at engine.Instant) engine.Instant {
 		at.Elapsed = time.Duration(at.Wall-model.Epoch) * time.Millisecond
 		return at
 	}}},
-	{"a snapshot without the open commands", check.Snapshot, sim.Seams{Log: func(l engine.Log) engine.Log { return thinSnapshots{l} }}},
+	{"a snapshot without the open commands", check.Snapshot, sim.Hooks{Log: func(l engine.Log) engine.Log { return snapshotsWithoutCommands{l} }}},
 	{"a Job not created suspended", check.DrainedFirst, unsuspended},
-	{"a finished Job run again", check.Once, sim.Seams{Inputs: forgetFinishedJobs}},
-	{"a failed Job taken for done", check.HealthyFirst, misread(func(j *event.Job) { j.Succeeded, j.Failed = j.Succeeded || j.Failed, false })},
-	{"a node not visited", check.Incremental, sim.Seams{Output: skipANode}},
+	{"a finished Job run again", check.Once, sim.Hooks{Inputs: forgetFinishedJobs}},
+	{"a failed Job taken for done", check.HealthyFirst, withChangedInput(func(j *event.Job) { j.Succeeded, j.Failed = j.Succeeded || j.Failed, false })},
+	{"a node not visited", check.Incremental, sim.Hooks{Output: skipANode}},
 }
 
-// A planted fault has side effects, and one of those may break another promise
-// first. So some seed must name the right one, within as many as CI runs.
+// A planted fault has side effects, and one of those may break another promise first. So the test requires only that some seed,
+// of the first ciSeeds, breaks the right one.
 func TestPlantedFaultsAreCaught(t *testing.T) {
 	for _, p := range planted {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
 			var others []check.Promise
 			for seed := uint64(1); seed <= ciSeeds; seed++ {
-				v := sim.Run(seed, sim.Options{Seams: p.seams}).Violation
+				v := sim.Run(seed, sim.Options{Hooks: p.hooks}).Violation
 				if v == nil {
 					continue
 				}
@@ -97,14 +97,16 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	}
 }
 
-func wrapped(wrap func(guard.Cluster) guard.Cluster) sim.Seams { return sim.Seams{Cluster: wrap} }
+func withWrappedCluster(wrap func(guard.Cluster) guard.Cluster) sim.Hooks {
+	return sim.Hooks{Cluster: wrap}
+}
 
-// misread changes each input of one type on its way to the engine.
-func misread[T any, P interface {
+// withChangedInput changes each input of one type on its way to the engine.
+func withChangedInput[T any, P interface {
 	*T
 	event.Body
-}](change func(P)) sim.Seams {
-	return sim.Seams{Inputs: func(_ *state.State, inputs []event.Input) []event.Input {
+}](change func(P)) sim.Hooks {
+	return sim.Hooks{Inputs: func(_ *state.State, inputs []event.Input) []event.Input {
 		for i, in := range inputs {
 			if body, ok := in.Body.(P); ok {
 				changed := P(new(*body))
@@ -120,9 +122,9 @@ func misread[T any, P interface {
 func freeSlotsBetweenPods(before *state.State, inputs []event.Input) []event.Input {
 	for row := range before.Progress.All() {
 		if r := before.Rollout(row.Rollout); r != nil && row.Slot && row.Reason.Code == event.AwaitingPod {
-			roomier := *r
-			roomier.Spec.MaxParallel.Value++
-			return append([]event.Input{{Body: &roomier}}, inputs...)
+			raised := *r
+			raised.Spec.MaxParallel.Value++
+			return append([]event.Input{{Body: &raised}}, inputs...)
 		}
 	}
 	return inputs
@@ -161,17 +163,17 @@ func withRows(out engine.Output, change func(*event.Progress)) engine.Output {
 // unflushed acknowledges a batch, and writes it only with the next.
 type unflushed struct {
 	engine.Log
-	held [][]byte
+	claimed [][]byte
 }
 
 func (l *unflushed) Append(records [][]byte) error {
-	records, l.held = l.held, records
+	records, l.claimed = l.claimed, records
 	return l.Log.Append(records)
 }
 
-type forgetful struct{ engine.Log }
+type dropsField struct{ engine.Log }
 
-func (l forgetful) Append(records [][]byte) error {
+func (l dropsField) Append(records [][]byte) error {
 	for i, record := range records {
 		const anySequence = 1 << 30
 		e, err := event.Decode(anySequence, record)
@@ -188,9 +190,9 @@ func (l forgetful) Append(records [][]byte) error {
 	return l.Log.Append(records)
 }
 
-type thinSnapshots struct{ engine.Log }
+type snapshotsWithoutCommands struct{ engine.Log }
 
-func (l thinSnapshots) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
+func (l snapshotsWithoutCommands) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
 	return l.Log.Rotate(through, func(yield func([]byte, error) bool) {
 		for record, err := range snapshot {
 			if _, command := event.Peek(record, []event.Body{&event.Command{}}); !command && !yield(record, err) {
@@ -263,8 +265,8 @@ func (c tolerant) DaemonSet(ctx context.Context, ref event.Ref) (*event.DaemonSe
 }
 
 // onRelease decides, from the cordon that a node has, the one that its release leaves.
-func onRelease(cordon func(bool) bool) sim.Seams {
-	return wrapped(func(c guard.Cluster) guard.Cluster { return releasing{c, cordon} })
+func onRelease(cordon func(bool) bool) sim.Hooks {
+	return withWrappedCluster(func(c guard.Cluster) guard.Cluster { return releasing{c, cordon} })
 }
 
 type releasing struct {

@@ -9,12 +9,12 @@ import (
 	"github.com/rollbook/rollbook/test/sim"
 )
 
-var unsuspended = sim.Seams{Jobs: func(j guard.Jobs) guard.Jobs { return eager{j} }}
+var unsuspended = sim.Hooks{Jobs: func(j guard.Jobs) guard.Jobs { return resumesAtOnce{j} }}
 
-// eager lets a Job run as soon as it has created it.
-type eager struct{ guard.Jobs }
+// resumesAtOnce lets a Job run as soon as it has created it.
+type resumesAtOnce struct{ guard.Jobs }
 
-func (j eager) CreateJob(ctx context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) error {
+func (j resumesAtOnce) CreateJob(ctx context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) error {
 	if err := j.Jobs.CreateJob(ctx, ref, r, node, order); err != nil {
 		return err
 	}

@@ -11,22 +11,23 @@ import (
 
 const (
 	leaseDuration = 15 * time.Second
-	// renewDeadline is how long a holder that cannot reach the API server goes on.
+	// renewDeadline is how long the Lease's holder goes on when it cannot reach the API server.
 	renewDeadline = 10 * time.Second
-	// quietCheck is how soon the engine steps with no input and no timer. Here it does so only after the clock has jumped.
-	quietCheck = 10 * time.Second
-	// longestAlarm keeps a timer that was reset, such as one for next week's window, from keeping the world from rest.
-	longestAlarm = 30 * time.Minute
-	// sampleEvery is how many batches there are to each that gets the costly checks.
+	// idleStepAfter is how soon the engine steps without an input or a timer. The simulator does that only after the clock has jumped.
+	idleStepAfter = 10 * time.Second
+	// longestTimer caps the engine's timer. Otherwise an obsolete one, such as for next week's window, would keep the simulation
+	// from becoming idle.
+	longestTimer = 30 * time.Minute
+	// One batch in sampleEvery gets the expensive checks.
 	sampleEvery = 16
 )
 
-// process is one life of `rollbook run`.
+// process is one `rollbook run`, from its start until it is killed.
 type process struct {
 	*World
-	engine *engine.Engine
-	view   *state.State
-	born   time.Duration
+	engine    *engine.Engine
+	view      *state.State
+	startedAt time.Duration
 	// pod is the one that the process runs in, if any, and placement where that can run.
 	pod       event.UID
 	placement *event.OwnPlacement
@@ -36,12 +37,12 @@ type process struct {
 	inbox []event.Input
 	// busy is set from the first waiting input until its batch is published.
 	busy bool
-	// alarm numbers the engine's timer, so that one which was reset does not ring.
-	alarm   int
+	// timerID numbers the engine's timers, so that one which was replaced does not fire.
+	timerID int
 	batches int
 }
 
-// term is a process's time with the Lease.
+// term is one period in which a process holds the Lease.
 type term struct {
 	*process
 	watches [len(event.Kinds)]watch
@@ -59,20 +60,20 @@ func (w *World) Start() {
 	}
 	s, err := w.volume.restore()
 	if err != nil {
-		w.checker.Brokef(check.Replay, "%v", err)
+		w.checker.Failf(check.Replay, "%v", err)
 		return
 	}
 	if w.volume.snapshot != nil {
-		w.reach("start from a snapshot")
-		w.checker.Same(check.Snapshot, s, w.fullFold())
+		w.cover("start from a snapshot")
+		w.checker.CheckSameState(check.Snapshot, s, w.replayAll())
 	}
-	w.process = &process{World: w, view: s.Freeze(), born: w.clock.Now()}
+	w.process = &process{World: w, view: s.Freeze(), startedAt: w.clock.Now()}
 	if pod := w.OwnPod(); pod != nil {
 		w.process.pod, w.process.placement = pod.UID, w.placement()
 	}
-	w.process.engine = engine.New(s, through[engine.Log](w.options.Seams.Log, disk{w}))
-	w.process.tell(&event.Started{Version: "sim", Self: w.self, Rules: event.CurrentRules})
-	w.process.after(w.leaseFree-w.clock.Now()+w.dice.Between(10*ms, 200*ms), w.process.lead)
+	w.process.engine = engine.New(s, applyHook[engine.Log](w.options.Hooks.Log, disk{w}))
+	w.process.reportOne(&event.Started{Version: "sim", Self: w.self, Rules: event.CurrentRules})
+	w.process.after(w.leaseFreeAt-w.clock.Now()+w.random.Between(10*ms, 200*ms), w.process.acquireLease)
 }
 
 // Kill ends rollbook at once. Its requests that are on their way still land.
@@ -107,35 +108,35 @@ func (t *term) after(d time.Duration, do func()) {
 	})
 }
 
-// lead takes the Lease if the API server is there. If not, its return calls lead again.
-func (p *process) lead() {
-	if p.away || p.term != nil || p.clock.Now() < p.leaseFree {
+// acquireLease takes the Lease if the API server is up. If it is not, the end of the outage calls acquireLease again.
+func (p *process) acquireLease() {
+	if p.apiServerDown || p.term != nil || p.clock.Now() < p.leaseFreeAt {
 		return
 	}
 	if p.gap != nil {
-		p.tell(p.gap)
+		p.reportOne(p.gap)
 		p.gap = nil
 	}
 	t := &term{process: p}
 	p.term = t
-	p.tell(&event.Lease{Held: true})
-	p.tell(&event.Rights{})
+	p.reportOne(&event.Lease{Held: true})
+	p.reportOne(&event.Rights{})
 	t.readServer()
 	if p.placement != nil {
-		p.tell(p.placement)
+		p.reportOne(p.placement)
 	}
 	for i, kind := range event.Kinds {
 		t.watches[i] = watch{term: t, kind: kind}
-		t.after(p.dice.Between(5*ms, 300*ms), t.watches[i].list)
+		t.after(p.random.Between(5*ms, 300*ms), t.watches[i].list)
 	}
 }
 
-// stepDown gives the Lease up.
-func (p *process) stepDown() {
+// loseLease gives the Lease up.
+func (p *process) loseLease() {
 	if p.term != nil {
-		p.reach("Lease lost")
+		p.cover("Lease lost")
 		p.endTerm()
-		p.tell(&event.Lease{})
+		p.reportOne(&event.Lease{})
 	}
 }
 
@@ -148,36 +149,36 @@ func (p *process) endTerm() {
 	}
 }
 
-func (p *process) tell(b event.Body) { p.report(event.Input{Body: b}) }
+func (p *process) reportOne(b event.Body) { p.report(event.Input{Body: b}) }
 
 // report queues inputs for one batch.
 func (p *process) report(inputs ...event.Input) {
 	p.inbox = append(p.inbox, inputs...)
 	if !p.busy && len(p.inbox) > 0 {
 		p.busy = true
-		p.after(p.dice.Between(0, 20*ms), p.step)
+		p.after(p.random.Between(0, 20*ms), p.step)
 	}
 }
 
 func (p *process) step() {
-	inputs, seams := p.inbox, p.options.Seams
+	inputs, hooks := p.inbox, p.options.Hooks
 	p.inbox, p.busy = nil, true
-	p.alarm++
-	p.checker.Told(inputs, p.wall())
-	if seams.Inputs != nil {
-		inputs = seams.Inputs(p.view, inputs)
+	p.timerID++
+	p.checker.Observed(inputs, p.wall())
+	if hooks.Inputs != nil {
+		inputs = hooks.Inputs(p.view, inputs)
 	}
 	began := p.clock.Now()
-	at := engine.Instant{Wall: p.wall(), Elapsed: began - p.born}
-	out, err := p.engine.Step(through(seams.Instant, at), inputs)
+	at := engine.Instant{Wall: p.wall(), Elapsed: began - p.startedAt}
+	out, err := p.engine.Step(applyHook(hooks.Instant, at), inputs)
 	if err != nil {
 		p.crash()
 		return
 	}
-	out = through(seams.Output, out)
+	out = applyHook(hooks.Output, out)
 	if len(out.Batch) > 0 {
-		p.judge(out)
-		if p.strikes(CrashAfterAppend) {
+		p.checkBatch(out)
+		if p.injects(CrashAfterAppend) {
 			p.crash()
 			return
 		}
@@ -185,21 +186,21 @@ func (p *process) step() {
 	// The next executor must not be handed an earlier term's commands as if they were fresh.
 	t := p.term
 	finish := func() { p.publish(out, t, began) }
-	if len(out.Batch) > 0 && p.strikes(SlowDisk) {
-		p.after(p.dice.Between(100*ms, 8*time.Second), finish)
+	if len(out.Batch) > 0 && p.injects(SlowDisk) {
+		p.after(p.random.Between(100*ms, 8*time.Second), finish)
 	} else {
 		finish()
 	}
 }
 
-func (p *process) judge(out engine.Output) {
+func (p *process) checkBatch(out engine.Output) {
 	p.traceBatch(out.Batch)
 	p.countBatch(out.Batch)
 	p.noteTargets(out.Batch)
 	p.checker.Decided(out.Batch, out.View)
 	p.digestExplanations(out.View)
 	if p.batches++; p.options.Thorough || p.batches%sampleEvery == 0 {
-		p.checkCostly(out.View)
+		p.checkExpensive(out.View)
 	}
 }
 
@@ -214,16 +215,16 @@ func (p *process) publish(out engine.Output, t *term, began time.Duration) {
 		return
 	}
 	if out.Wake != 0 {
-		p.setAlarm(began + min(out.Wake, longestAlarm) - p.clock.Now())
+		p.setTimer(began + min(out.Wake, longestTimer) - p.clock.Now())
 	}
 	p.report()
 }
 
-// setAlarm has the engine step after a while, unless it has by then.
-func (p *process) setAlarm(d time.Duration) {
-	alarm := p.alarm
+// setTimer has the engine step after a while, unless it has by then.
+func (p *process) setTimer(d time.Duration) {
+	timerID := p.timerID
 	p.after(d, func() {
-		if p.alarm == alarm && !p.busy {
+		if p.timerID == timerID && !p.busy {
 			p.step()
 		}
 	})

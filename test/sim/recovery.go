@@ -9,43 +9,43 @@ import (
 	"github.com/rollbook/rollbook/test/sim/model"
 )
 
-// recover stops the faults and removes the blockers. It goes by the truth, and
-// touches nothing of rollbook's: what it does not mend, rollbook has to get over alone.
-func (s *story) recover() {
+// removeBlockers stops the faults, and then plays an operator who removes what blocks the rollouts. It does not touch what
+// rollbook has written, so rollbook has to recover from everything else by itself.
+func (s *scenario) removeBlockers() {
 	s.tracef("act", "faults stop")
-	s.over, s.onWrite, s.Cluster.Sluggish = true, nil, false
+	s.faultsStopped, s.onWrite, s.Cluster.SlowDaemonSetController = true, nil, false
 	clear(s.Faults)
 	// Blockers often outlast the timeouts, and a migration or a recreated node may be under way.
-	s.Wait(model.Pick(s.dice, 20*time.Second, 20*time.Second, 4*time.Minute))
+	s.Wait(model.Pick(s.random, 20*time.Second, 20*time.Second, 4*time.Minute))
 	s.tracef("act", "blockers stop")
-	s.mendPace()
-	s.mendNodes()
-	s.mendPods()
-	s.mendSpecs()
-	s.mendVersions()
-	s.Rest()
+	s.fixPacing()
+	s.fixNodes()
+	s.fixPods()
+	s.fixSpecs()
+	s.fixVersions()
+	s.RunUntilIdle()
 	for range 30 * len(s.Cluster.Nodes) {
-		if s.checker.Violation() != nil || !s.doWhatIsAsked() {
+		if s.checker.Violation() != nil || !s.doOperatorTask() {
 			return
 		}
-		s.Rest()
+		s.RunUntilIdle()
 	}
 }
 
-func (s *story) mendNodes() {
+func (s *scenario) fixNodes() {
 	for _, n := range s.Cluster.Nodes {
-		n.Full, n.NoRegistry, n.UnmountHangs, n.Damage = false, false, false, ""
-		if n.Sick || !n.Ready || n.Leaving || n.Marks.KeepCordoned || n.Marks.Skip || slices.Contains(n.Taints, model.Dedicated) {
+		n.Full, n.NoRegistry, n.UnmountHangs, n.BootFailure = false, false, false, ""
+		if n.CrashesNewPods || !n.Ready || n.Leaving || n.Marks.KeepCordoned || n.Marks.Skip || slices.Contains(n.Taints, model.Dedicated) {
 			s.Cluster.EditNode(n, func() {
-				n.Sick, n.Ready, n.Leaving, n.Marks.KeepCordoned = false, n.Up(), false, false
-				n.Marks.Skip = n.Marks.Skip && n.Marks.Claim == nil && s.dice.Chance(0.5)
+				n.CrashesNewPods, n.Ready, n.Leaving, n.Marks.KeepCordoned = false, n.Up(), false, false
+				n.Marks.Skip = n.Marks.Skip && n.Marks.Claim == nil && s.random.Chance(0.5)
 				n.SetTaint(model.Dedicated, false)
 			})
 		}
 	}
 }
 
-func (s *story) mendPods() {
+func (s *scenario) fixPods() {
 	c := s.Cluster
 	for _, p := range c.Pods {
 		p.Broken, p.FailsProbe, p.Stuck, p.StuckUnmounting = false, false, false, false
@@ -62,30 +62,30 @@ func (s *story) mendPods() {
 		}
 	}
 	var protected []*model.Workload
-	for _, b := range c.Budgets {
+	for _, b := range c.PDBs {
 		if slices.Contains(protected, b.Workload) {
-			c.DeleteBudget(b)
+			c.DeletePDB(b)
 		}
 		// On so few nodes, a pod that was evicted may have nowhere to go.
 		b.MaxUnavailable, protected = b.Workload.Replicas, append(protected, b.Workload)
 	}
-	c.Stir()
+	c.Resync()
 }
 
 func badImage(t model.Template) bool {
-	return t.Image == model.Crashing || t.Image == model.Unpullable || t.Image == model.Misnamed
+	return t.Image == model.Crashing || t.Image == model.Unpullable || t.Image == model.InvalidImage
 }
 
-func (s *story) mendSpecs() {
+func (s *scenario) fixSpecs() {
 	c := s.Cluster
 	for _, ds := range c.DaemonSets {
 		ds.Refused, ds.Exclusive = false, false
 		if badImage(ds.Spec) {
-			s.setImage(ds, model.Pick(s.dice, "v1", "v"+s.next()))
+			s.setImage(ds, model.Pick(s.random, "v1", "v"+s.nextSerial()))
 		}
 	}
 	for _, r := range c.Rollouts {
-		if r.Name == rivalName {
+		if r.Name == conflictingName {
 			c.DeleteRollout(r, false)
 		} else if r.Spec.Paused {
 			c.EditRollout(r, func(spec *event.Spec) { spec.Paused = false })
@@ -93,28 +93,28 @@ func (s *story) mendSpecs() {
 	}
 }
 
-// doWhatIsAsked does one thing that rollbook rightly leaves to a person, and reports whether there was any.
-func (s *story) doWhatIsAsked() bool {
-	return s.steer() || s.deleteStrays() || s.retryContested() || s.restoreSuccessor() || s.liftCordon() ||
-		s.replaceBrokenDaemon() || s.retryFailed() || s.makeRoom() || s.freeBudget() || s.drainAwaited()
+// doOperatorTask does one thing that rollbook deliberately leaves to a person, and reports whether there was one.
+func (s *scenario) doOperatorTask() bool {
+	return s.unblockRollout() || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
+		s.replaceBrokenDaemon() || s.retryFailed() || s.raiseLimits() || s.deleteBrokenPodsOfWaitingNode() || s.drainWaitingNode()
 }
 
-func (s *story) deleteStrays() bool {
-	strays := model.Where(s.Cluster.Pods, s.isStray)
-	if len(strays) == 0 || !s.unfinished() {
+func (s *scenario) deleteLeftoverOrphans() bool {
+	orphans := model.Where(s.Cluster.Pods, s.isLeftoverOrphan)
+	if len(orphans) == 0 || !s.unfinished() {
 		return false
 	}
 	s.tracef("act", "a person deletes the orphans that no rollout will replace")
-	for _, p := range strays {
+	for _, p := range orphans {
 		s.Cluster.Terminate(p)
 	}
 	return true
 }
 
-func (s *story) retryContested() bool {
+func (s *scenario) retryCordonContested() bool {
 	for row := range s.View().Progress.All() {
-		r, held := s.Cluster.Rollout(row.Rollout), row.FailedDrain
-		if r != nil && held.Reason.Code == event.CordonContested && held.Generation == r.Generation && s.checker.Lifts(row.NodeUID) > 0 {
+		r, claimed := s.Cluster.Rollout(row.Rollout), row.FailedDrain
+		if r != nil && claimed.Reason.Code == event.CordonContested && claimed.Generation == r.Generation && s.checker.Uncordons(row.NodeUID) > 0 {
 			s.tracef("act", "a person edits %s to try %s again", r.Name, row.Node)
 			s.Cluster.EditRollout(r, func(*event.Spec) {})
 			return true
@@ -123,12 +123,12 @@ func (s *story) retryContested() bool {
 	return false
 }
 
-// restoreSuccessor mends a migration that left a changed node without any DaemonSet.
-func (s *story) restoreSuccessor() bool {
+// restoreSuccessor fixes a migration that left a changed node without any DaemonSet.
+func (s *scenario) restoreSuccessor() bool {
 	for row := range s.View().Progress.All() {
 		n := s.Cluster.Node(row.Node)
 		// An adopted failure does not say what it waited for.
-		if n == nil || row.Phase != event.Failed || row.Reason.Cause != event.NoSuccessor && row.Reason.Code != event.Adopted || s.pooled && row.Rollout == driverApp {
+		if n == nil || row.Phase != event.Failed || row.Reason.Cause != event.NoSuccessor && row.Reason.Code != event.Adopted || s.driverPerPool && row.Rollout == driverApp {
 			continue
 		}
 		for _, ds := range s.Cluster.DaemonSets {
@@ -143,8 +143,8 @@ func (s *story) restoreSuccessor() bool {
 	return false
 }
 
-// liftCordon takes back an abandoned node, or one whose cordon may be using up a budget.
-func (s *story) liftCordon() bool {
+// uncordonNode uncordons an abandoned node, or one whose cordon may be using up a limit.
+func (s *scenario) uncordonNode() bool {
 	for _, n := range s.Cluster.Nodes {
 		if claim := n.Marks.Claim; n.Marks.Cordoned && (claim == nil && s.unfinished() || claim != nil && len(claim.Holders) == 0) {
 			s.tracef("act", "a person uncordons %s", n.Name)
@@ -155,33 +155,34 @@ func (s *story) liftCordon() bool {
 	return false
 }
 
-// drainAwaited empties a node for mode WhenDrained, a failed one first.
-func (s *story) drainAwaited() bool {
+// drainWaitingNode empties a node for mode WhenDrained, a failed one first.
+func (s *scenario) drainWaitingNode() bool {
 	var failed, waiting []*model.Node
 	for row := range s.View().Progress.All() {
 		n, r := s.Cluster.Node(row.Node), s.Cluster.Rollout(row.Rollout)
 		switch {
-		case n == nil || r == nil || r.Spec.Mode != event.WhenDrained || !s.occupied(n):
+		case n == nil || r == nil || r.Spec.Mode != event.WhenDrained || !s.hasWorkloadPods(n):
 		case row.Phase == event.Failed:
 			failed = append(failed, n)
 		case row.Reason.Code == event.NotDrained && s.View().RolloutStatus(r.Name).Phase != event.Halted:
 			waiting = append(waiting, n)
 		}
 	}
-	// Any of them, or two whose turn it is not would be drained onto each other for ever.
-	next := cmp.Or(model.Pick(s.dice, failed...), model.Pick(s.dice, waiting...))
+	// The choice is random. With a fixed one, two nodes that may not start yet could be drained onto each other forever.
+	next := cmp.Or(model.Pick(s.random, failed...), model.Pick(s.random, waiting...))
 	if next == nil {
 		return false
 	}
 	s.tracef("act", "a person drains %s", next.Name)
 	s.Cluster.EditNode(next, func() { next.Marks.Cordoned = true })
-	s.evacuate(next)
+	s.deleteWorkloadPods(next)
 	return true
 }
 
-// isStray reports whether the pod is an orphan that rollbook only observes, that lost its
-// successor after the mark, or that it never saw under its DaemonSet and has no orphanSelector for.
-func (s *story) isStray(p *model.Pod) bool {
+// isLeftoverOrphan reports whether the pod is an orphan that rollbook will not replace. That is so if the mode is Observe, if
+// no DaemonSet selects the claimed node any more, or if rollbook never saw the pod under its DaemonSet and has no
+// orphanSelector.
+func (s *scenario) isLeftoverOrphan(p *model.Pod) bool {
 	if !p.Orphan() {
 		return false
 	}
@@ -198,29 +199,29 @@ func (s *story) isStray(p *model.Pod) bool {
 	return group.OrphanSelector == nil && !slices.ContainsFunc(row.Members, func(m event.Member) bool { return m.Pod == p.UID })
 }
 
-func (s *story) occupied(n *model.Node) bool {
-	return slices.ContainsFunc(s.Cluster.PodsOn(n.Name), func(p *model.Pod) bool { return p.Workload != nil && !p.Finished && !s.staysPut(p) })
+func (s *scenario) hasWorkloadPods(n *model.Node) bool {
+	return slices.ContainsFunc(s.Cluster.PodsOn(n.Name), func(p *model.Pod) bool { return p.Workload != nil && !p.Finished && !s.ownPodStays(p) })
 }
 
-// staysPut reports whether the pod is rollbook's own, and rollbook has not asked for it to be moved.
-func (s *story) staysPut(p *model.Pod) bool {
+// ownPodStays reports whether the pod is rollbook's own, and rollbook has not asked for it to be moved.
+func (s *scenario) ownPodStays(p *model.Pod) bool {
 	n := s.Cluster.Node(p.Node)
 	return p.App == ownApp && n.Marks.Cordoned && !n.Marks.KeepOff
 }
 
 // unfinished reports whether a rollout has not ended.
-func (s *story) unfinished() bool {
-	for standing := range s.View().RolloutStatuses.All() {
-		if standing.Phase != event.Complete {
+func (s *scenario) unfinished() bool {
+	for status := range s.View().RolloutStatuses.All() {
+		if status.Phase != event.Complete {
 			return true
 		}
 	}
 	return false
 }
 
-// replaceBrokenDaemon deletes a pod that fails a node's version: one that a reboot has
-// brought up from a bad template, or an orphan that keeps its DaemonSet's pod off the node.
-func (s *story) replaceBrokenDaemon() bool {
+// replaceBrokenDaemon deletes a pod that makes a node fail its version upgrade: one that a reboot has started from a bad
+// template, or an orphan that keeps its DaemonSet's pod off the node.
+func (s *scenario) replaceBrokenDaemon() bool {
 	for row := range s.View().Progress.All() {
 		if r := s.Cluster.Rollout(row.Rollout); r == nil || r.Spec.Version == nil || !row.Failed {
 			continue

@@ -11,36 +11,36 @@ import (
 	"github.com/rollbook/rollbook/test/sim/model"
 )
 
-// A blocker that the simulated person overlooks is reported as rollbook's breach of Progress.
-// Seeds reach each of these less than once in 1,000.
+// If the simulated operator overlooks a blocker, the checker wrongly reports that rollbook broke Progress. Fewer than one seed
+// in 1,000 reaches each of these cases, so they have scripts.
 
-func TestThePersonMendsADeferredNodeThatUsesUpMaxUnavailable(t *testing.T) {
-	script(t, func(s stage) {
+func TestTheOperatorFixesADeferredNodeThatUsesUpMaxUnavailable(t *testing.T) {
+	runScript(t, func(s fixture) {
 		driver := s.Cluster.DaemonSets[0]
 		s.Cluster.SetTemplate(driver, model.Template{Image: model.Crashing})
-		s.Rest()
+		s.RunUntilIdle()
 		s.Cluster.Terminate(s.Cluster.PodsOn("a")[0])
 		s.Cluster.EditNode(s.a, func() { s.a.Marks.Skip = true })
-		s.Rest()
+		s.RunUntilIdle()
 		s.Cluster.SetTemplate(driver, model.Template{Image: "v3"})
-		s.roll(asIs)
-		s.Rest()
-		require.Equal(t, event.MaxUnavailable, s.standing())
+		s.addRollout(defaultSpec)
+		s.RunUntilIdle()
+		require.Equal(t, event.MaxUnavailable, s.rolloutReason())
 		s.Recover()
 	})
 }
 
-func TestThePersonGivesADaemonSetBackToANodeWhoseFailureWasAdopted(t *testing.T) {
-	script(t, func(s stage) {
+func TestTheOperatorGivesADaemonSetBackToANodeWhoseFailureWasAdopted(t *testing.T) {
+	runScript(t, func(s fixture) {
 		driver := s.Cluster.DaemonSets[0]
 		s.Cluster.SetTemplate(driver, model.Template{Image: model.Unpullable})
-		s.Rest()
-		s.roll(func(spec *event.Spec) {
+		s.RunUntilIdle()
+		s.addRollout(func(spec *event.Spec) {
 			spec.Groups = []event.Group{{Namespace: "gpu", Selector: model.Select("app", "driver"), ReplaceOrphans: true}}
 			spec.Groups[0].OrphanSelector, spec.ReadyTimeout = spec.Groups[0].Selector, time.Minute
 		})
-		failed := s.reach(event.Failed)
-		s.Rest()
+		failed := s.waitForPhase(event.Failed)
+		s.RunUntilIdle()
 
 		// A migration leaves the node out.
 		s.Kill()
@@ -49,23 +49,23 @@ func TestThePersonGivesADaemonSetBackToANodeWhoseFailureWasAdopted(t *testing.T)
 		s.Cluster.OrphanDaemonSet(driver)
 		s.Cluster.AddDaemonSet("gpu", "driver-new", "driver", model.Template{Image: "v3", Pool: "pool"}, true)
 		s.Start()
-		s.Rest()
+		s.RunUntilIdle()
 		require.Equal(t, event.Adopted, s.View().Progress.Get("driver", failed.Name).Reason.Code)
 		s.Recover()
 	})
 }
 
-func TestThePersonDeletesAnOrphanThatKeepsABaselinesPodAway(t *testing.T) {
-	script(t, func(s stage) {
-		s.roll(asIs)
-		s.Rest()
+func TestTheOperatorDeletesAnOrphanThatKeepsABaselinesPodAway(t *testing.T) {
+	runScript(t, func(s fixture) {
+		s.addRollout(defaultSpec)
+		s.RunUntilIdle()
 		spec := sim.Spec("", "")
 		spec.Groups, spec.Version = nil, &event.VersionSpec{Version: "may", Verify: event.ByReboot, MaxAttempts: 1}
 		s.Cluster.Steps.Verify = event.ByReboot
 		s.Cluster.AddRollout("os", spec)
 		require.True(t, s.Until(func() bool { return s.a.Marks.Agent.To != "" }))
 		s.Cluster.Detach(s.Cluster.PodsOn("a")[0])
-		s.Rest()
+		s.RunUntilIdle()
 		require.Equal(t, event.Failed, s.View().Progress.Get("os", "a").Phase)
 		s.Recover()
 	})

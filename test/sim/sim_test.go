@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// ciSeeds is the most that a planted fault is looked for in, and sweptSeeds how many are run without one.
+	// ciSeeds is how many seeds may be tried to catch a planted fault. sweptSeeds is how many are run without one.
 	ciSeeds    = 2000
 	sweptSeeds = 1500
 	traceLines = 80
@@ -25,8 +25,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// reached is what the seeds must get to, besides every fault, act and corner. Each is
-// reached by several, so that a change to the dice does not lose one by chance.
+// reached is what the seeds must reach, besides every fault, action and edge case. Several seeds reach each, so that a change
+// in the use of random numbers does not lose one by chance.
 var reached = []sim.Feature{
 	"changed in mode Drain", "changed in mode Replace", "changed in mode WhenDrained", "node Pending AwaitingRollout",
 	"changed without a slot", "ordered groups", "several pods replaced", "orphans", "orphans adopted", "drain.only", "drain.except",
@@ -92,12 +92,12 @@ func TestEveryPromiseHolds(t *testing.T) {
 	if t.Failed() {
 		return
 	}
-	for _, feature := range slices.Concat(sim.Injected(), reached) {
-		assert.Positive(t, summary.Coverage[feature], "no seed reached %q", feature)
+	for _, include := range slices.Concat(sim.Injected(), reached) {
+		assert.Positive(t, summary.Coverage[include], "no seed reached %q", include)
 	}
 }
 
-func TestTheFoldsAndAFullPassAgreeAfterEveryBatch(t *testing.T) {
+func TestReplayAndAFullPassAgreeAfterEveryBatch(t *testing.T) {
 	sweep(t, sim.Sweep{From: sweptSeeds + 1, Seeds: 100, Options: sim.Options{Thorough: true}})
 }
 

@@ -21,11 +21,11 @@ type Sweep struct {
 	// Timeout is how much real time one seed may take. With 0 it is DefaultTimeout.
 	Timeout time.Duration
 	Options Options
-	// Each, if set, is told of every result as it comes, one at a time.
+	// Each, if set, is called with every result as it arrives. The calls do not overlap.
 	Each func(Result)
 }
 
-// Summary is what came of a sweep.
+// Summary is the outcome of a sweep.
 type Summary struct {
 	Seeds, Events int
 	Coverage      Coverage
@@ -33,13 +33,13 @@ type Summary struct {
 	Failures []Result
 }
 
-// rerunEvery is how many seeds there are to each that is run twice, to compare its digests.
+// One seed in rerunEvery is run twice, to check that its digests are the same.
 const rerunEvery = 25
 
 // DefaultTimeout is how long, in real time, a seed of a few milliseconds may take on a busy machine.
 const DefaultTimeout = 30 * time.Second
 
-// Run runs the seeds side by side.
+// Run runs the seeds in parallel.
 func (s Sweep) Run() Summary {
 	summary := Summary{Coverage: Coverage{}}
 	var (
@@ -71,7 +71,7 @@ func (s Sweep) Run() Summary {
 
 func (s Sweep) runSeed(seed uint64) Result {
 	timeout := cmp.Or(s.Timeout, DefaultTimeout)
-	// A planner that never finishes a batch calls nothing of the simulator's, and fills the memory.
+	// A planner that loops forever never returns to the simulator, so only a real timer can stop it before it fills the memory.
 	watchdog := time.AfterFunc(timeout, func() {
 		debug.SetTraceback("all")
 		panic(fmt.Sprintf("Progress is broken: seed %d has hung for %v", seed, timeout))

@@ -36,25 +36,25 @@ type task struct {
 func (t *term) sync(commands iter.Seq[*event.Command]) {
 	open := slices.Collect(commands)
 	for _, k := range t.tasks {
-		k.withdrawn = k.withdrawn || !slices.ContainsFunc(open, k.serves)
+		k.withdrawn = k.withdrawn || !slices.ContainsFunc(open, k.isFor)
 	}
 	t.tasks = slices.DeleteFunc(t.tasks, func(k *task) bool { return k.withdrawn && k.resume == nil })
 	for _, c := range open {
-		if slices.ContainsFunc(t.tasks, func(k *task) bool { return k.serves(c) }) {
+		if slices.ContainsFunc(t.tasks, func(k *task) bool { return k.isFor(c) }) {
 			continue
 		}
-		k, handed := &task{term: t}, t.clock.Now()
+		k, receivedAt := &task{term: t}, t.clock.Now()
 		k.guard = guard.Task{
-			Command: c, Cluster: through[guard.Cluster](t.options.Seams.Cluster, client{k}), Newest: t.engine.Newest,
-			Jobs: through[guard.Jobs](t.options.Seams.Jobs, jobClient{k}),
-			Age:  func() time.Duration { return t.clock.Now() - handed },
+			Command: c, Cluster: applyHook[guard.Cluster](t.options.Hooks.Cluster, client{k}), Newest: t.engine.Newest,
+			Jobs: applyHook[guard.Jobs](t.options.Hooks.Jobs, jobClient{k}),
+			Age:  func() time.Duration { return t.clock.Now() - receivedAt },
 		}
 		t.tasks = append(t.tasks, k)
-		t.after(t.dice.Between(0, 5*ms), k.attempt)
+		t.after(t.random.Between(0, 5*ms), k.attempt)
 	}
 }
 
-func (k *task) serves(c *event.Command) bool { return !k.withdrawn && k.guard.Command.ID == c.ID }
+func (k *task) isFor(c *event.Command) bool { return !k.withdrawn && k.guard.Command.ID == c.ID }
 
 func (k *task) attempt() {
 	if k.withdrawn {
@@ -68,7 +68,7 @@ func (k *task) attempt() {
 	k.proceed(nil)
 }
 
-// proceed hands the attempt an answer, and runs it to its next request or its end.
+// proceed gives the attempt an answer, and runs it until its next request or its end.
 func (k *task) proceed(answer error) {
 	k.answer = answer
 	if next, more := k.resume(); more {
@@ -88,11 +88,11 @@ func (k *task) abort() {
 	}
 }
 
-// call is a request as the attempt sees it.
+// call sends a request from inside an attempt, and returns when the answer is there.
 func call[T any](k *task, r request, do func() (T, error)) (T, error) {
 	var reply, none T
 	if r.write && k.withdrawn {
-		k.reach("write held back")
+		k.cover("write held back")
 		return none, guard.ErrUnsent
 	}
 	r.do = func() (err error) {

@@ -22,7 +22,7 @@ func (w *World) traceChange(in event.Input) {
 		return
 	}
 	who := "cluster"
-	if w.acting != nil {
+	if w.currentWrite != nil {
 		who = "landed"
 	}
 	w.tracef(who, "%s", describe(in.Body))
@@ -37,7 +37,7 @@ func (w *World) traceBatch(batch []event.Event) {
 	}
 }
 
-func (w *World) describeOrders() string {
+func (w *World) describeOpenCommands() string {
 	var text strings.Builder
 	for o := range w.View().Commands() {
 		text.WriteString("; open: " + describe(o.Command))
@@ -129,15 +129,15 @@ func describeHolder(h event.Holder) string {
 		pods = append(pods, string(r.Pod))
 	}
 	if s := h.Step; s != nil {
-		pods = append(pods, describeErrand("step", s.Task), s.Version, fmt.Sprint("attempt=", s.Attempt), when(s.Failed, "spent"))
+		pods = append(pods, describeTask("step", s.Task), s.Version, fmt.Sprint("attempt=", s.Attempt), when(s.Failed, "spent"))
 	}
 	if h.Validation != nil {
-		pods = append(pods, describeErrand("check", *h.Validation))
+		pods = append(pods, describeTask("check", *h.Validation))
 	}
 	return h.Rollout + "(" + words(string(h.State), string(h.Mode), when(h.Repair, "repair"), when(h.Slotless, "slotless"), words(pods...)) + ")"
 }
 
-func describeErrand(purpose string, e event.NodeTask) string {
+func describeTask(purpose string, e event.NodeTask) string {
 	return words(fmt.Sprintf("%s=%.8s", purpose, e.ID), string(e.Job), when(e.Done, "done"))
 }
 

@@ -11,38 +11,38 @@ import (
 // versionName is the rollout of the nodes' own version.
 const versionName = "k8s"
 
-func (s *story) drawVersionRollout() {
-	d, spec := s.dice, s.drawSpec("", "")
+func (s *scenario) chooseVersionRollout() {
+	random, spec := s.random, s.randomSpec("", "")
 	spec.Groups, spec.WaitFor = nil, nil
-	spec.Mode = model.Pick(d, event.Drain, event.Drain, event.Drain, event.Drain, event.Replace, event.WhenDrained)
+	spec.Mode = model.Pick(random, event.Drain, event.Drain, event.Drain, event.Drain, event.Replace, event.WhenDrained)
 	spec.Version = &event.VersionSpec{
-		Version: "v1.34.0", Verify: model.Pick(d, event.ByKubelet, event.ByKubelet, event.ByReboot, event.ByStep),
-		AllowSkew: d.Chance(0.5), Job: model.Pick(d, "", "", "step", "step", "step"),
-		RetryAfter: model.Pick(d, 5*time.Second, time.Minute), MaxAttempts: 1 + d.IntN(3),
+		Version: "v1.34.0", Verify: model.Pick(random, event.ByKubelet, event.ByKubelet, event.ByReboot, event.ByStep),
+		AllowSkew: random.Chance(0.5), Job: model.Pick(random, "", "", "step", "step", "step"),
+		RetryAfter: model.Pick(random, 5*time.Second, time.Minute), MaxAttempts: 1 + random.IntN(3),
 	}
 	s.Cluster.Steps.Verify = spec.Version.Verify
-	if d.Chance(0.35) {
-		s.reach("version beside a DaemonSet")
+	if random.Chance(0.35) {
+		s.cover("version beside a DaemonSet")
 	} else {
 		s.specs = nil
 	}
-	s.specs = append(s.specs, draft{versionName, spec})
+	s.specs = append(s.specs, namedSpec{versionName, spec})
 }
 
-// rebooting takes down, with a node, what may run on it: the only API server, and rollbook.
-func (s *story) rebooting(n *model.Node, down time.Duration) {
+// onReboot takes down what may run on the rebooting node: the only API server, and rollbook.
+func (s *scenario) onReboot(n *model.Node, down time.Duration) {
 	s.tracef("cluster", "%s reboots", n.Name)
-	s.reach("reboot")
-	if s.over {
+	s.cover("reboot")
+	if s.faultsStopped {
 		return
 	}
-	if n.ControlPlane && s.dice.Chance(0.3) {
-		s.reach("reboot takes the API server")
+	if n.ControlPlane && s.random.Chance(0.3) {
+		s.cover("reboot takes the API server")
 		s.Outage(down)
 	}
 	if own := s.OwnPod(); own != nil && own.Node == n.Name {
-		s.reach("reboot takes rollbook")
-	} else if own == nil && s.dice.Chance(0.1) {
+		s.cover("reboot takes rollbook")
+	} else if own == nil && s.random.Chance(0.1) {
 		s.clock.After(0, func() { s.crashFor(down) })
 	}
 }
@@ -51,18 +51,18 @@ func (w *World) stepBegan(step *model.Step) {
 	w.tracef("cluster", "%s", words("step for", step.Version, "begins on", step.Node.Name, step.Job.Name, when(step.Validation, "validation")))
 	switch {
 	case step.Validation:
-		w.reach("validation Job runs")
+		w.cover("validation Job runs")
 	case step.Job.UID == "":
-		w.reach("agent runs for " + Feature(w.Cluster.Steps.Verify))
+		w.cover("agent runs for " + Feature(w.Cluster.Steps.Verify))
 	default:
-		w.reach("Job runs for " + Feature(w.Cluster.Steps.Verify))
+		w.cover("Job runs for " + Feature(w.Cluster.Steps.Verify))
 	}
 	w.checker.StepBegan(step)
 }
 
-// editVersion is an act on the version rollout's nodeVersion, which facts share and so is copied.
-func editVersion(change func(*story, *event.VersionSpec)) func(*story, *model.Node) {
-	return func(s *story, _ *model.Node) {
+// editVersion returns an action that edits spec.nodeVersion. It edits a copy, because earlier events point to the original.
+func editVersion(change func(*scenario, *event.VersionSpec)) func(*scenario, *model.Node) {
+	return func(s *scenario, _ *model.Node) {
 		if r := s.Cluster.Rollout(versionName); r != nil {
 			s.Cluster.EditRollout(r, func(spec *event.Spec) {
 				spec.Version = new(*spec.Version)
@@ -72,31 +72,31 @@ func editVersion(change func(*story, *event.VersionSpec)) func(*story, *model.No
 	}
 }
 
-var versionActs = []act{
-	{"new version", editVersion(func(s *story, v *event.VersionSpec) { v.Version = "v1.34." + s.next() }), true},
-	{name: "version reverted", do: editVersion(func(s *story, v *event.VersionSpec) {
-		v.Version = model.Pick(s.dice, model.FirstVersion, "v1.34.0")
+var versionActions = []action{
+	{"new version", editVersion(func(s *scenario, v *event.VersionSpec) { v.Version = "v1.34." + s.nextSerial() }), true},
+	{name: "version reverted", do: editVersion(func(s *scenario, v *event.VersionSpec) {
+		v.Version = model.Pick(s.random, model.FirstVersion, "v1.34.0")
 	})},
-	{"Job template edited", editVersion(func(s *story, v *event.VersionSpec) {
+	{"Job template edited", editVersion(func(s *scenario, v *event.VersionSpec) {
 		if v.Job != "" {
-			v.Job = "step" + s.next()
+			v.Job = "step" + s.nextSerial()
 		}
 	}), true},
 	{"retry", edit(func(n *model.Node) { n.Marks.Requested = versionName }), true},
-	{name: "instructions removed", do: (*story).removeInstructions},
+	{name: "instructions removed", do: (*scenario).removeInstructions},
 }
 
-func (s *story) removeInstructions(n *model.Node) {
+func (s *scenario) removeInstructions(n *model.Node) {
 	if n.Marks.Agent.To != "" {
-		s.checker.Removed(n.UID)
+		s.checker.InstructionRemoved(n.UID)
 		s.Cluster.EditNode(n, func() { n.Marks.Agent.To = "" })
 	}
 	for _, j := range s.Cluster.Jobs {
 		if j.Node != n.Ref {
 			continue
 		}
-		s.checker.Removed(n.UID)
-		if s.dice.Chance(0.5) {
+		s.checker.InstructionRemoved(n.UID)
+		if s.random.Chance(0.5) {
 			s.Cluster.RemoveJob(j)
 		} else {
 			// The Job is there, so this cannot fail.
@@ -105,12 +105,12 @@ func (s *story) removeInstructions(n *model.Node) {
 	}
 }
 
-// mendVersions removes what stalls a version rollout by design: skew, and a control plane that is left out.
-func (s *story) mendVersions() {
+// fixVersions removes what stalls a version rollout by design: skew, and a control plane that is left out.
+func (s *scenario) fixVersions() {
 	c := s.Cluster
-	c.Steps.Trouble = 0
+	c.Steps.FaultProbability = 0
 	c.FailHungSteps()
-	if !s.versioned {
+	if !s.hasVersionRollout {
 		return
 	}
 	for _, r := range c.Rollouts {
@@ -129,7 +129,7 @@ func (s *story) mendVersions() {
 }
 
 // retryFailed asks again for a node whose step has had all its attempts, or whose validation Job has failed.
-func (s *story) retryFailed() bool {
+func (s *scenario) retryFailed() bool {
 	for row := range s.View().Progress.All() {
 		n, r := s.Cluster.Node(row.Node), s.Cluster.Rollout(row.Rollout)
 		if n == nil || r == nil || row.Phase != event.Failed || n.Marks.Requested.Includes(r.Name) {
@@ -145,8 +145,9 @@ func (s *story) retryFailed() bool {
 	return false
 }
 
-// makeRoom raises the limits that a failed worker uses up while its repair waits for the control plane, which waits for them.
-func (s *story) makeRoom() bool {
+// raiseLimits breaks a deadlock: a failed worker uses up the limits, its repair waits for the control plane, and the control
+// plane waits for the limits.
+func (s *scenario) raiseLimits() bool {
 	r := s.Cluster.Rollout(versionName)
 	if r == nil || r.Spec.MaxFailed >= len(s.Cluster.Nodes) && r.Spec.MaxUnavailable == all && r.Spec.Topology == nil {
 		return false

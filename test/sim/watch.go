@@ -7,15 +7,15 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// watch is the informer of one kind. It keeps the order of its own kind and no other.
+// watch is the informer of one kind. Its events arrive in order, but in no fixed order with those of other kinds.
 type watch struct {
 	*term
 	kind event.Kind
 	open bool
 	// stream numbers the connection, so that what was under way on a broken one is lost.
 	stream int
-	// clear is when the last delivery arrives.
-	clear time.Duration
+	// lastDeliveryAt is when the last delivery arrives.
+	lastDeliveryAt time.Duration
 }
 
 func (t *term) broadcast(in event.Input) {
@@ -29,21 +29,21 @@ func (t *term) broadcast(in event.Input) {
 	w := &t.watches[slices.Index(event.Kinds[:], kind)]
 	switch {
 	case !w.open:
-	case t.strikes(CutWatch):
-		w.cut(t.dice.Between(ms, 2*time.Second))
+	case t.injects(CutWatch):
+		w.disconnect(t.random.Between(ms, 2*time.Second))
 	default:
 		w.deliver(in)
 	}
 }
 
 func (w *watch) deliver(inputs ...event.Input) {
-	lag := w.dice.Between(ms, 40*ms)
-	if w.strikes(LaggingWatch) {
-		lag = w.dice.Between(200*ms, 30*time.Second)
+	lag := w.random.Between(ms, 40*ms)
+	if w.injects(LaggingWatch) {
+		lag = w.random.Between(200*ms, 30*time.Second)
 	}
-	w.clear = max(w.clear, w.clock.Now()+lag)
+	w.lastDeliveryAt = max(w.lastDeliveryAt, w.clock.Now()+lag)
 	stream := w.stream
-	w.after(w.clear-w.clock.Now(), func() {
+	w.after(w.lastDeliveryAt-w.clock.Now(), func() {
 		if w.stream == stream {
 			w.report(inputs...)
 		}
@@ -52,7 +52,7 @@ func (w *watch) deliver(inputs ...event.Input) {
 
 // list reads the kind and follows it from there. The list and its end may come in different batches.
 func (w *watch) list() {
-	if w.open || w.away {
+	if w.open || w.apiServerDown {
 		return
 	}
 	inputs := w.Cluster.List(w.kind)
@@ -68,12 +68,12 @@ func (w *watch) list() {
 	w.deliver(event.Input{Body: &event.View{Kind: w.kind, Synced: true}, Listed: listed})
 }
 
-// cut breaks the connection. The informer notices after a while, and lists again.
-func (w *watch) cut(unnoticed time.Duration) {
+// disconnect breaks the connection. The informer notices after a while, and lists again.
+func (w *watch) disconnect(unnoticed time.Duration) {
 	if !w.open {
 		return
 	}
-	w.open, w.clear = false, 0
+	w.open, w.lastDeliveryAt = false, 0
 	w.stream++
 	stream := w.stream
 	w.after(unnoticed, func() {
@@ -81,8 +81,8 @@ func (w *watch) cut(unnoticed time.Duration) {
 			return
 		}
 		if w.kind != event.CreateFailures {
-			w.tell(&event.View{Kind: w.kind, Detail: "the watch broke"})
+			w.reportOne(&event.View{Kind: w.kind, Detail: "the watch broke"})
 		}
-		w.after(w.dice.Between(100*ms, 3*time.Second), w.list)
+		w.after(w.random.Between(100*ms, 3*time.Second), w.list)
 	})
 }

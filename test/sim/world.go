@@ -13,20 +13,20 @@ import (
 
 const ms = time.Millisecond
 
-// Options change how a seed is watched. Without Seams they do not change what happens in it.
+// Options change how a seed is checked and reported. Only Hooks changes what happens in it.
 type Options struct {
 	// Trace gets a line for everything that happens.
 	Trace io.Writer
-	// Thorough checks the costly properties after every batch, and not after a sample.
+	// Thorough runs the expensive checks after every batch, instead of after a sample of them.
 	Thorough bool
-	// Audit holds `rollbook audit` to finding nothing in the journal of a seed that breaks no promise.
+	// Audit requires that `rollbook audit` finds nothing in the journal of a seed that breaks no promise.
 	Audit bool
 	// Explanations computes Result.ExplanationDigest.
 	Explanations bool
-	Seams        Seams
+	Hooks        Hooks
 }
 
-// Result is what came of a simulation.
+// Result is the outcome of a simulation.
 type Result struct {
 	Seed      uint64
 	Violation *check.Violation
@@ -38,17 +38,17 @@ type Result struct {
 	ExplanationDigest uint64
 }
 
-// World is one simulation: a cluster, a rollbook and what lies between them.
+// World is one simulation: a cluster, a rollbook and the network between them.
 type World struct {
 	Cluster *model.Cluster
-	// Faults are the odds of each fault, each time that it could strike.
+	// Faults holds the probability of each fault, at each point where it can happen.
 	Faults map[Fault]float64
 	// ClosedGates holds the names of the gates that do not pass.
 	ClosedGates map[string]bool
 
 	options Options
 	clock   *model.Clock
-	dice    model.Dice
+	random  model.Random
 	checker *check.Checker
 	result  Result
 	// batchesSeen counts the batches of all processes.
@@ -59,78 +59,78 @@ type World struct {
 	self    event.Ref
 	// awaitsPod is set while rollbook is to start as soon as its pod runs.
 	awaitsPod bool
-	// skew is how wrong rollbook's wall clock is.
+	// skew is how far rollbook's wall clock is from the true time.
 	skew time.Duration
 	// targets holds each rollout's status.target.
 	targets map[event.UID]string
-	// away is set while the API server is.
-	away bool
-	// acting is the write that the API server is carrying out.
-	acting *check.Request
+	// apiServerDown is set during an outage.
+	apiServerDown bool
+	// currentWrite is the write that the API server is carrying out.
+	currentWrite *check.Request
 	// onWrite is called as each write is sent.
 	onWrite func(*event.Command)
 
 	volume      volume
 	backups     []volume
 	segmentSize int
-	// fold is the fold of every record, without snapshots. It catches up when it is needed.
-	fold *state.State
-	// gap is what the next process finds that the Lease remembers and its journal does not.
+	// replayed is the state built from every record, without snapshots. It is brought up to date only when it is needed.
+	replayed *state.State
+	// gap is what the next process will find missing from its journal, when it compares that with the Lease.
 	gap *event.JournalGap
-	// leaseFree is when a process that cannot prove the holder dead may take the Lease.
-	leaseFree time.Duration
+	// leaseFreeAt is when a process that cannot prove the holder dead may take the Lease.
+	leaseFreeAt time.Duration
 }
 
 // New returns a world with an empty cluster, no faults and no rollbook running.
 func New(seed uint64, o Options) *World {
 	w := &World{
-		Faults: map[Fault]float64{}, options: o, clock: &model.Clock{}, dice: model.NewDice(seed),
-		result: Result{Seed: seed, Coverage: Coverage{}}, fold: state.New(),
+		Faults: map[Fault]float64{}, options: o, clock: &model.Clock{}, random: model.NewRandom(seed),
+		result: Result{Seed: seed, Coverage: Coverage{}}, replayed: state.New(),
 		ClosedGates: map[string]bool{}, targets: map[event.UID]string{},
 	}
-	w.segmentSize = 100 + w.dice.IntN(900)
+	w.segmentSize = 100 + w.random.IntN(900)
 	w.checker = check.New(w.clock.Now)
-	w.Cluster = model.New(w.clock, w.dice, w.changed)
+	w.Cluster = model.New(w.clock, w.random, w.changed)
 	w.Cluster.Steps.Began, w.Cluster.PoweredOff, w.Cluster.ServerUpgraded = w.stepBegan, w.followOwnPod, w.serverUpgraded
 	return w
 }
 
-// Run plays the story that a seed draws.
+// Run runs the random scenario of a seed.
 func Run(seed uint64, o Options) Result {
 	w := New(seed, o)
-	return w.Play(w.tellStory)
+	return w.RunToEnd(w.runScenario)
 }
 
-func (w *World) tellStory() {
-	s := drawStory(w)
-	s.unfold()
-	s.recover()
+func (w *World) runScenario() {
+	s := newScenario(w)
+	s.runWithFaults()
+	s.removeBlockers()
 }
 
-// Play runs a script, and then requires that every run ends.
-func (w *World) Play(script func()) Result {
-	w.Try(func() {
+// RunToEnd runs a script, and then requires that every run ends.
+func (w *World) RunToEnd(script func()) Result {
+	w.RunScript(func() {
 		script()
-		w.Rest()
+		w.RunUntilIdle()
 		if w.checker.Violation() == nil {
-			w.checker.Settled(w.View())
-			w.checkCostly(w.View())
+			w.checker.CheckEnd(w.View())
+			w.checkExpensive(w.View())
 			w.checkAudit()
 		}
 	})
 	return w.result
 }
 
-// Try runs a script that may leave a run unfinished.
-func (w *World) Try(script func()) (result Result) {
+// RunScript runs a script that may leave a run unfinished.
+func (w *World) RunScript(script func()) (result Result) {
 	defer func() {
 		if p := recover(); p != nil {
-			w.checker.Brokef(check.NoPanic, "%v\n%s", p, debug.Stack())
+			w.checker.Failf(check.NoPanic, "%v\n%s", p, debug.Stack())
 		}
 		if w.process != nil {
 			w.process.endTerm()
 		}
-		w.countCorners()
+		w.countEdgeCases()
 		w.result.Violation = w.checker.Violation()
 		result = w.result
 	}()
@@ -148,7 +148,7 @@ func (w *World) View() *state.State {
 
 func (w *World) changed(in event.Input) {
 	w.traceChange(in)
-	w.checker.Changed(in, w.acting)
+	w.checker.Changed(in, w.currentWrite)
 	if w.process != nil && w.process.term != nil {
 		w.process.term.broadcast(in)
 	}
@@ -158,9 +158,9 @@ func (w *World) changed(in event.Input) {
 }
 
 const (
-	// patience is the virtual time, and maxSteps the work, after which a world that has not come to rest never will.
-	patience = 12 * time.Hour
-	maxSteps = 200_000
+	// A simulation that is not idle after maxVirtualTime, or after maxSteps events, is assumed to be stuck.
+	maxVirtualTime = 12 * time.Hour
+	maxSteps       = 200_000
 )
 
 // Wait lets time pass.
@@ -170,16 +170,16 @@ func (w *World) Wait(d time.Duration) {
 	w.run(d, func() bool { return over })
 }
 
-// Until lets time pass until something holds, and reports whether it came to.
-func (w *World) Until(holds func() bool) bool {
-	w.run(patience, holds)
-	return holds()
+// Until lets time pass until the condition is true, and reports whether it became true.
+func (w *World) Until(condition func() bool) bool {
+	w.run(maxVirtualTime, condition)
+	return condition()
 }
 
-// Rest runs until nothing is left to happen: no timer, no retry and no request.
-func (w *World) Rest() {
+// RunUntilIdle runs until nothing is left to happen: no timer, no retry and no request.
+func (w *World) RunUntilIdle() {
 	if !w.Until(w.clock.Idle) {
-		w.checker.Brokef(check.Progress, "rollbook is still busy after %v%s", patience, w.describeOrders())
+		w.checker.Failf(check.Progress, "rollbook is still busy after %v%s", maxVirtualTime, w.describeOpenCommands())
 	}
 }
 
@@ -187,17 +187,17 @@ func (w *World) run(most time.Duration, done func() bool) {
 	limit := w.clock.Now() + most
 	for steps := 0; w.checker.Violation() == nil && !done() && w.clock.Step(limit); steps++ {
 		if steps == maxSteps {
-			w.checker.Brokef(check.Progress, "rollbook is in a loop%s", w.describeOrders())
+			w.checker.Failf(check.Progress, "rollbook is in a loop%s", w.describeOpenCommands())
 		}
 	}
 }
 
-// checkCostly checks the properties that take a pass over the whole state.
-func (w *World) checkCostly(view *state.State) {
+// checkExpensive runs the checks that need a pass over the whole state.
+func (w *World) checkExpensive(view *state.State) {
 	if missed := check.FullPass(view); len(missed) > 0 {
-		w.checker.Brokef(check.Incremental, "after event %d a full pass adds: %s", view.Sequence, describe(missed[0]))
+		w.checker.Failf(check.Incremental, "after event %d a full pass adds: %s", view.Sequence, describe(missed[0]))
 	}
-	w.checker.Same(check.Replay, w.fullFold(), view)
+	w.checker.CheckSameState(check.Replay, w.replayAll(), view)
 }
 
 func (w *World) checkAudit() {
@@ -205,13 +205,13 @@ func (w *World) checkAudit() {
 		return
 	}
 	if findings, err := w.findings(); err != nil || len(findings) > 0 {
-		w.checker.Brokef(check.Audit, "rollbook audit raises an alarm: %v %+v", err, findings)
+		w.checker.Failf(check.Audit, "rollbook audit raises an alarm: %v %+v", err, findings)
 	}
 }
 
-func (w *World) fullFold() *state.State {
-	if err := w.volume.foldOnto(w.fold); err != nil {
-		w.checker.Brokef(check.Replay, "%v", err)
+func (w *World) replayAll() *state.State {
+	if err := w.volume.replayOnto(w.replayed); err != nil {
+		w.checker.Failf(check.Replay, "%v", err)
 	}
-	return w.fold
+	return w.replayed
 }

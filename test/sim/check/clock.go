@@ -24,7 +24,7 @@ func (s *stopwatch) set(now time.Duration, running bool) {
 	s.at, s.running = now, running
 }
 
-// restore credits the attempts in an older journal with all the time there has been.
+// restore counts the attempts in an older journal as having begun at the start of the simulation.
 func (s *stopwatch) restore(older *state.State) {
 	for row := range older.Progress.All() {
 		s.began[rowKey{row.Rollout, row.Node}] = 0
@@ -32,7 +32,7 @@ func (s *stopwatch) restore(older *state.State) {
 }
 
 func (c *Checker) noteRestarts(pod *event.Pod) {
-	if was := c.truth.pods.get(pod.UID); was != nil && pod.Restarts > was.Restarts && (!pod.Ready || pod.ReadyAt != was.ReadyAt) {
+	if was := c.actual.pods.get(pod.UID); was != nil && pod.Restarts > was.Restarts && (!pod.Ready || pod.ReadyAt != was.ReadyAt) {
 		c.crashed[pod.UID] = true
 	}
 }
@@ -40,16 +40,16 @@ func (c *Checker) noteRestarts(pod *event.Pod) {
 // ClockSet says that someone has set rollbook's wall clock.
 func (c *Checker) ClockSet() { c.clockSetAt = c.now() }
 
-// drift is the most that an unreported jump of the clock, and rounding, may add to a timer.
-const drift = 1100 * time.Millisecond
+// maxClockDrift is the most that an unreported jump of the clock, and rounding, may add to a timer.
+const maxClockDrift = 1100 * time.Millisecond
 
-func (c *Checker) clockWasFair(row *event.Progress) {
-	r, key := c.told.rollouts.named("", row.Rollout), rowKey{row.Rollout, row.Node}
+func (c *Checker) timeoutWasFair(row *event.Progress) {
+	r, key := c.observed.rollouts.named("", row.Rollout), rowKey{row.Rollout, row.Node}
 	if c.Healthy && row.Phase == event.Failed && row.From != "" && !c.rebootIsUnseen(row) && !c.rebootShowsLate(row) {
-		c.Brokef(FairClock, "%s failed as %s, though nothing was wrong with it", row.Node, row.Reason.Code)
+		c.Failf(FairClock, "%s failed as %s, though nothing was wrong with it", row.Node, row.Reason.Code)
 	}
 	if pod := row.Reason.Object; row.Reason.Code == event.CrashLoop && row.From != "" && !c.crashed[pod.UID] {
-		c.Brokef(FairClock, "%s failed for the restarts of %s, which are all from long ago", row.Node, pod)
+		c.Failf(FairClock, "%s failed for the restarts of %s, which are all from long ago", row.Node, pod)
 	}
 	began, timed := c.stopwatch.began[key]
 	if !row.Claimed && (row.Phase == event.Current || row.Phase == event.Pending || row.Phase == event.Deferred) {
@@ -72,7 +72,7 @@ func (c *Checker) clockWasFair(row *event.Progress) {
 	default:
 		return
 	}
-	if had := c.stopwatch.total - began; had+drift < allowed {
-		c.Brokef(FairClock, "%s got %s after %v with a synced view, and is allowed %v", row.Node, row.Reason.Code, had, allowed)
+	if had := c.stopwatch.total - began; had+maxClockDrift < allowed {
+		c.Failf(FairClock, "%s got %s after %v with a synced view, and is allowed %v", row.Node, row.Reason.Code, had, allowed)
 	}
 }

@@ -7,11 +7,11 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// settleTime is how long after a cordon a binding can still land.
-const settleTime = 500 * time.Millisecond
+// bindingDelay is how long after a cordon a binding can still land.
+const bindingDelay = 500 * time.Millisecond
 
-// look is the truth at the moments when a Confirm's reads reached the API server.
-type look struct {
+// liveRead is the actual state at the moments when a Confirm's reads reached the API server.
+type liveRead struct {
 	node       *event.Node
 	pods       []*event.Pod
 	daemonSets []*event.DaemonSet
@@ -22,92 +22,93 @@ type look struct {
 	sinceCordon time.Duration
 }
 
-// Read takes a command's read of one kind as it reaches the API server.
+// Read records a command's read of one kind as it reaches the API server.
 func (c *Checker) Read(command *event.Command, kind event.Kind, ref event.Ref) {
 	if command.Action != event.Confirm && command.Action != event.ResumeJob {
 		return
 	}
-	l := &c.order(command.ID).look
+	l := &c.commandState(command.ID).read
 	switch kind {
 	case event.Nodes:
-		*l = look{node: c.truth.nodes.named("", ref.Name)}
+		*l = liveRead{node: c.actual.nodes.named("", ref.Name)}
 	case event.Pods:
-		l.listed, l.podsAt, l.pods = true, c.now(), c.truth.presentOn(ref.Name)
+		l.listed, l.podsAt, l.pods = true, c.now(), c.actual.presentOn(ref.Name)
 		l.sinceCordon = c.now() - c.history(command.Node.UID).cordonedAt
 	default:
-		if ds := c.truth.daemonSets.named(ref.Namespace, ref.Name); ds != nil {
+		if ds := c.actual.daemonSets.named(ref.Namespace, ref.Name); ds != nil {
 			l.daemonSets = append(l.daemonSets, ds)
 		}
 	}
 }
 
-// deletionIsDecidedOnARead judges DrainedFirst and Successor by what the read really met.
+// deletionIsDecidedOnARead checks DrainedFirst and Successor against what the live read actually found.
 func (c *Checker) deletionIsDecidedOnARead(command *event.Command, node *event.Node) {
-	r, h, pod := c.told.rollouts.get(command.Holder), holder(node.Marks, command.Holder), c.told.pods.get(command.Object.UID)
-	confirmation := c.order(command.Confirmation)
-	l := confirmation.look
+	r, h, pod := c.observed.rollouts.get(command.Holder), holder(node.Marks, command.Holder), c.observed.pods.get(command.Object.UID)
+	confirmation := c.commandState(command.Confirmation)
+	l := confirmation.read
 	switch {
 	case r == nil || pod == nil || h == nil || h.State != event.StateChanged:
-		c.Brokef(Permitted, "%s is to be deleted from %s, whose claim does not say changed", command.Object, node.Name)
+		c.Failf(Permitted, "%s is to be deleted from %s, whose claim does not say changed", command.Object, node.Name)
 		return
-	case confirmation.reading == nil || l.node == nil || !l.listed:
-		c.Brokef(DrainedFirst, "%s is to be deleted without a journalled live read of %s and its pods", command.Object, node.Name)
+	case confirmation.journalledRead == nil || l.node == nil || !l.listed:
+		c.Failf(DrainedFirst, "%s is to be deleted without a journalled live read of %s and its pods", command.Object, node.Name)
 		return
 	case !slices.ContainsFunc(l.daemonSets, func(ds *event.DaemonSet) bool {
-		return groupOf(r, ds) >= 0 && places(ds, l.node) && (ds.UID == pod.DaemonSet || c.orphaned(&c.told, pod) && ds.Namespace == pod.Namespace)
+		return groupOf(r, ds) >= 0 && places(ds, l.node) && (ds.UID == pod.DaemonSet || c.orphaned(&c.observed, pod) && ds.Namespace == pod.Namespace)
 	}):
-		c.Brokef(Successor, "%s is to be deleted, and on the read no DaemonSet would replace it on %s", pod, node.Name)
+		c.Failf(Successor, "%s is to be deleted, and on the read no DaemonSet would replace it on %s", pod, node.Name)
 	}
 	if drains(h.Mode) {
 		c.readShowsDrained(command, r, node, h.Rules, l)
 	}
 }
 
-func (c *Checker) readShowsDrained(command *event.Command, r *event.Rollout, node *event.Node, rules event.Rules, l look) {
+func (c *Checker) readShowsDrained(command *event.Command, r *event.Rollout, node *event.Node, rules event.Rules, l liveRead) {
 	if !l.node.Marks.Cordoned {
-		c.Brokef(DrainedFirst, "%s of %s is decided, and on the read %s was not cordoned", command.Action, command.Object, node.Name)
+		c.Failf(DrainedFirst, "%s of %s is decided, and on the read %s was not cordoned", command.Action, command.Object, node.Name)
 	}
-	if l.sinceCordon < settleTime {
-		c.Brokef(DrainedFirst, "%s was read %v after its cordon, when a binding can still land", node.Name, l.sinceCordon)
+	if l.sinceCordon < bindingDelay {
+		c.Failf(DrainedFirst, "%s was read %v after its cordon, when a binding can still land", node.Name, l.sinceCordon)
 	}
 	strict := rules >= event.KubeletRules
-	if volume := c.leftVolume(r, l); strict && volume != "" {
-		c.Brokef(DrainedFirst, "%s of %s is decided, and on the read %s still had %s in use", command.Action, command.Object, node.Name, volume)
+	if volume := c.leftoverVolume(r, l); strict && volume != "" {
+		c.Failf(DrainedFirst, "%s of %s is decided, and on the read %s still had %s in use", command.Action, command.Object, node.Name, volume)
 	}
-	for _, met := range l.pods {
+	for _, found := range l.pods {
 		// A pod that has run to its end since is known to be out of the way, unless it has a volume to unmount.
-		now := c.told.pods.get(met.UID)
-		ended := met.Finished || now != nil && now.Finished
-		if ended && (!strict || now != nil && !now.Terminating && len(met.VolumeClaims) == 0) {
+		now := c.observed.pods.get(found.UID)
+		ended := found.Finished || now != nil && now.Finished
+		if ended && (!strict || now != nil && !now.Terminating && len(found.VolumeClaims) == 0) {
 			continue
 		}
-		if c.drainCovers(r, met) || strict && c.ownPodMayLeave(r, met) && c.hasFreeNode(node) {
-			c.Brokef(DrainedFirst, "%s of %s is decided, and on the read %s still had %s", command.Action, command.Object, node.Name, met)
+		if c.drainCovers(r, found) || strict && c.ownPodMayLeave(r, found) && c.hasFreeNode(node) {
+			c.Failf(DrainedFirst, "%s of %s is decided, and on the read %s still had %s", command.Action, command.Object, node.Name, found)
 		}
 	}
-	c.order(command.ID).drained = &drained{rollout: r, readAt: l.podsAt, strict: strict}
+	c.commandState(command.ID).drain = &drainedRead{rollout: r, readAt: l.podsAt, strict: strict}
 }
 
-// drained is the ground for a deletion or a step that needs an empty node.
-type drained struct {
+// drainedRead is the live read that permitted a deletion or a step that needs an empty node.
+type drainedRead struct {
 	rollout *event.Rollout
 	readAt  time.Duration
-	// strict is unset for a claim of the first release, to which a pod that had ended was gone.
+	// strict is false for a claim of the first release, which treated a pod that had ended as gone.
 	strict bool
 }
 
-// nodeIsStillDrained judges a deletion or a step as it lands. Only someone else can have spoiled the node since the read.
+// nodeIsStillDrained checks a deletion or a step as it lands. The node must still be drained, unless someone else has changed
+// its cordon since the read.
 func (c *Checker) nodeIsStillDrained(by *Request) {
-	ground, node := by.order.drained, c.truth.nodes.get(by.command.Node.UID)
-	if ground == nil || node == nil || c.history(node.UID).meddledAt > ground.readAt-settleTime {
+	drain, node := by.state.drain, c.actual.nodes.get(by.command.Node.UID)
+	if drain == nil || node == nil || c.history(node.UID).foreignCordonChangeAt > drain.readAt-bindingDelay {
 		return
 	}
 	if !node.Marks.Cordoned {
-		c.Brokef(DrainedFirst, "%s of %s landed after rollbook had uncordoned %s", by.command.Action, by.command.Object, node.Name)
+		c.Failf(DrainedFirst, "%s of %s landed after rollbook had uncordoned %s", by.command.Action, by.command.Object, node.Name)
 	}
-	for _, pod := range c.truth.presentOn(node.Name) {
-		if c.drainCovers(ground.rollout, pod) && !pod.IgnoresCordon && (ground.strict || !pod.Finished) {
-			c.Brokef(DrainedFirst, "%s of %s landed while %s ran on %s", by.command.Action, by.command.Object, pod, node.Name)
+	for _, pod := range c.actual.presentOn(node.Name) {
+		if c.drainCovers(drain.rollout, pod) && !pod.IgnoresCordon && (drain.strict || !pod.Finished) {
+			c.Failf(DrainedFirst, "%s of %s landed while %s ran on %s", by.command.Action, by.command.Object, pod, node.Name)
 		}
 	}
 }

@@ -17,15 +17,15 @@ func (c *Checker) everyWaitIsExplained(view *state.State) {
 		switch {
 		case row.Phase == event.Current:
 		case row.Reason.Code == "":
-			c.Brokef(Explained, "%s is %s in %s without a reason", row.Node, row.Phase, row.Rollout)
+			c.Failf(Explained, "%s is %s in %s without a reason", row.Node, row.Phase, row.Rollout)
 		case !view.Synced() || row.Claimed && patching(view, row.Node) || !targetKnown(view.RolloutStatus(row.Rollout)):
-			// A row stands still while its node's patch is open, and while the target is unknown.
+			// A node's progress is not updated while its patch is open, or while the target is unknown.
 		default:
 			if explains != row.Rollout {
 				explainer, explains = planner.Explain(view, row.Rollout), row.Rollout
 			}
-			if x := explainer.Node(row); !names(x, row.Reason.Code == event.Queued) {
-				c.Brokef(Explained, "%s is %s in %s for %s, which names nothing", row.Node, row.Phase, row.Rollout, x.Reason.Code)
+			if x := explainer.Node(row); !namesItsCause(x, row.Reason.Code == event.Queued) {
+				c.Failf(Explained, "%s is %s in %s for %s, which names nothing", row.Node, row.Phase, row.Rollout, x.Reason.Code)
 			}
 		}
 	}
@@ -35,23 +35,23 @@ func patching(view *state.State, node string) bool {
 	return slices.ContainsFunc(view.CommandsOn(node), func(o state.IssuedCommand) bool { return o.Command.Action == event.PatchNode })
 }
 
-// targetKnown is false in a stall too, which hides whether it is.
-func targetKnown(standing *event.RolloutStatus) bool {
-	code := standing.Reason.Code
-	stalled := standing.Phase == event.Stalled && !slices.Contains([]event.Code{
+// targetKnown is also false for most stalls, because their reason hides whether the target is known.
+func targetKnown(status *event.RolloutStatus) bool {
+	code := status.Reason.Code
+	stalled := status.Phase == event.Stalled && !slices.Contains([]event.Code{
 		event.NodesBlocked, event.NodesFailed, event.ControlPlaneBehind, event.WaveEmpty, event.WaveFailed, event.LaterWave, event.AnotherDomain,
 	}, code)
 	return !stalled && code != event.RolloutDeleted && code != event.TargetUnknown && code != event.NotSynced
 }
 
-func names(x planner.Explanation, queued bool) bool {
+func namesItsCause(x planner.Explanation, queued bool) bool {
 	switch x.Reason.Code {
 	case event.MaxParallel, event.MaxUnavailable, event.MaxFailed:
 		return len(x.Nodes) > 0
 	case event.TopologyLimit, event.AnotherDomain, event.WaveFailed:
 		return len(x.Nodes) > 0 && x.Reason.Via != ""
 	case event.LaterWave:
-		// A node that is let go for a new target's first wave names only that.
+		// A node that is released because a new target starts again at the first wave names only that wave.
 		return x.Reason.Via != "" && (len(x.Nodes) > 0 || !queued)
 	case event.SoakFailed:
 		return len(x.Nodes) > 0 || x.Reason.Cause != ""

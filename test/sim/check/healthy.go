@@ -7,7 +7,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// releaseIsVerified judges a patch in which a rollout lets go of a node that it changed.
+// releaseIsVerified checks a patch in which a rollout releases a node that it changed.
 func (c *Checker) releaseIsVerified(node *event.Node, patch *event.Patch) {
 	if patch.From.Claim == nil {
 		return
@@ -17,57 +17,57 @@ func (c *Checker) releaseIsVerified(node *event.Node, patch *event.Patch) {
 		stay = slices.Concat(to.Holders, to.Abandoned)
 	}
 	if len(patch.From.Claim.Abandoned) > 0 && patch.From.Cordoned && !patch.To.Cordoned {
-		c.Brokef(HealthyFirst, "the abandoned node %s is uncordoned", node.Name)
+		c.Failf(HealthyFirst, "the abandoned node %s is uncordoned", node.Name)
 	}
 	for _, h := range patch.From.Claim.Holders {
 		if h.State != event.StateChanged && len(h.Replacing) == 0 && h.Step == nil || slices.ContainsFunc(stay, func(o event.Holder) bool { return o.UID == h.UID }) {
 			continue
 		}
-		r := c.told.rollouts.get(h.UID)
+		r := c.observed.rollouts.get(h.UID)
 		switch {
 		case !patch.From.Cordoned && (h.Slotless || r == nil || r.Deleting && h.State == event.StateFailed):
 			// The node is in service already, and not by rollbook's doing.
 		case r == nil:
-			c.Brokef(HealthyFirst, "%s is released for the deleted rollout %s, which nobody has verified", node.Name, h.Rollout)
+			c.Failf(HealthyFirst, "%s is released for the deleted rollout %s, which nobody has verified", node.Name, h.Rollout)
 		default:
-			if flaw := c.flaw(r, node, h); flaw != "" {
-				c.Brokef(HealthyFirst, "%s releases %s, though %s", r.Name, node.Name, flaw)
+			if problem := c.healthProblem(r, node, h); problem != "" {
+				c.Failf(HealthyFirst, "%s releases %s, though %s", r.Name, node.Name, problem)
 			}
 		}
 	}
 }
 
-// flaw returns what is known to be wrong with a changed node.
-func (c *Checker) flaw(r *event.Rollout, node *event.Node, h event.Holder) string {
+// healthProblem returns what is known to be wrong with a changed node.
+func (c *Checker) healthProblem(r *event.Rollout, node *event.Node, h event.Holder) string {
 	if !node.Ready {
 		return "it is NotReady"
 	}
-	if ds := c.unserved(&c.told, r, node); ds != nil {
+	if ds := c.daemonSetWithoutReadyPod(&c.observed, r, node); ds != nil {
 		return "it has no Ready pod of " + ds.String()
 	}
 	if r.Spec.Version != nil {
-		if flaw := c.versionFlaw(r, node); flaw != "" {
-			return flaw
+		if problem := c.versionProblem(r, node); problem != "" {
+			return problem
 		}
 	}
 	if run := c.history(node.UID).validated[r.Name]; r.Spec.ValidationJob != "" && (run == nil || !run.Succeeded) {
 		return "no validation Job has succeeded since it was changed"
 	}
 	for _, old := range h.Replacing {
-		if pod := c.told.pods.get(old.Pod); pod != nil && pod.Finished && pod.Terminating && h.Rules >= event.KubeletRules {
+		if pod := c.observed.pods.get(old.Pod); pod != nil && pod.Finished && pod.Terminating && h.Rules >= event.KubeletRules {
 			return "the old pod " + pod.String() + " has ended, but is still there"
 		}
 	}
 	validated := r.Spec.Validation == nil
-	for _, pod := range c.told.podsOn(node.Name) {
-		ds := c.told.daemonSets.get(pod.DaemonSet)
+	for _, pod := range c.observed.podsOn(node.Name) {
+		ds := c.observed.daemonSets.get(pod.DaemonSet)
 		ours := groupOf(r, ds) >= 0 && serving(pod)
 		switch {
 		case slices.ContainsFunc(h.Replacing, func(old event.Replacement) bool { return old.Pod == pod.UID }):
 			return "the old pod " + pod.String() + " is still there"
 		case validates(r, pod) && !serving(pod):
 			return "the validator " + pod.String() + " is not Ready"
-		case validates(r, pod) && c.history(node.UID).vouched[pod.UID] == pod.ReadyAt:
+		case validates(r, pod) && c.history(node.UID).readyValidators[pod.UID] == pod.ReadyAt:
 			return "the validator " + pod.String() + " has been Ready since before the upgrade"
 		case (ours || validates(r, pod)) && c.readyFor(pod) < r.Spec.MinReady:
 			return pod.String() + " has not been Ready for minReady"
@@ -82,44 +82,44 @@ func (c *Checker) flaw(r *event.Rollout, node *event.Node, h event.Holder) strin
 
 // readyFor allows for drift only if the clock was set meanwhile.
 func (c *Checker) readyFor(pod *event.Pod) time.Duration {
-	since := c.readyAt[spell{pod.UID, pod.ReadyAt}]
+	since := c.readyAt[readyPeriod{pod.UID, pod.ReadyAt}]
 	if c.clockSetAt > since {
-		since -= drift
+		since -= maxClockDrift
 	}
 	return c.now() - since
 }
 
-// spell is a pod's time of being Ready, as its status names it.
-type spell struct {
+// readyPeriod is one period in which a pod is Ready, identified by the transition time in its status.
+type readyPeriod struct {
 	pod     event.UID
 	readyAt int64
 }
 
 // noteValidators records which validators were truly Ready, and known to be, as a deletion was decided.
 func (c *Checker) noteValidators(command *event.Command) {
-	r := c.told.rollouts.get(command.Holder)
+	r := c.observed.rollouts.get(command.Holder)
 	if r == nil || r.Spec.Validation == nil {
 		return
 	}
 	h := c.history(command.Node.UID)
-	h.vouched = map[event.UID]int64{}
-	for _, pod := range c.told.podsOn(command.Node.Name) {
+	h.readyValidators = map[event.UID]int64{}
+	for _, pod := range c.observed.podsOn(command.Node.Name) {
 		if validates(r, pod) && pod.Ready {
-			h.vouched[pod.UID] = pod.ReadyAt
+			h.readyValidators[pod.UID] = pod.ReadyAt
 		}
 	}
 }
 
-// deletion is one that was sent.
+// deletion is a pod deletion that was sent.
 type deletion struct{ rollout, pod event.UID }
 
-// deletedPodsAreGone holds a node's return to service against the deletions that were really sent, whatever its claim lists.
+// deletedPodsAreGone checks a node's return to service against the deletions that were actually sent, whatever its claim lists.
 func (c *Checker) deletedPodsAreGone(before, after *event.Node) {
 	h := c.history(after.UID)
 	if before.Marks.Cordoned && !after.Marks.Cordoned {
 		for _, d := range h.deleted {
-			if pod := c.truth.pods.get(d.pod); pod != nil && !pod.Finished {
-				c.Brokef(HealthyFirst, "%s is uncordoned while %s, whose deletion was sent, still runs", after.Name, pod)
+			if pod := c.actual.pods.get(d.pod); pod != nil && !pod.Finished {
+				c.Failf(HealthyFirst, "%s is uncordoned while %s, whose deletion was sent, still runs", after.Name, pod)
 			}
 		}
 	}
@@ -128,6 +128,6 @@ func (c *Checker) deletedPodsAreGone(before, after *event.Node) {
 		return after.Marks.Claim == nil || !before.Marks.Cordoned && holder(after.Marks, d.rollout) == nil
 	})
 	if after.Marks.Claim == nil {
-		h.vouched = nil
+		h.readyValidators = nil
 	}
 }

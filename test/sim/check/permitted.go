@@ -6,7 +6,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-func (c *Checker) startIsPermitted(s start) {
+func (c *Checker) startIsPermitted(s nodeStart) {
 	spec, marks := s.rollout.Spec, s.node.Marks
 	var why string
 	switch {
@@ -14,7 +14,7 @@ func (c *Checker) startIsPermitted(s start) {
 		why = "the mode is Observe"
 	case spec.Paused:
 		why = "the rollout is paused"
-	case c.course(s.rollout.UID).abort.surely:
+	case c.runState(s.rollout.UID).abort.certainly:
 		why = "the rollout is aborted"
 	case s.rollout.Deleting || !s.rollout.Finalized:
 		why = "the rollout is being deleted or lacks its finalizer"
@@ -33,29 +33,29 @@ func (c *Checker) startIsPermitted(s start) {
 	default:
 		return
 	}
-	c.Brokef(Permitted, "%s starts %s, though %s", s.rollout.Name, s.node.Name, why)
+	c.Failf(Permitted, "%s starts %s, though %s", s.rollout.Name, s.node.Name, why)
 }
 
-// markIsPermitted judges the last moment at which a node can be let go.
+// markIsPermitted checks the decision to mark a node changed, which is the last point at which it could still be released.
 func (c *Checker) markIsPermitted(r *event.Rollout, node *event.Node, h *event.Holder) {
 	if h == nil {
-		c.Brokef(Permitted, "%s changes %s without having claimed it", r.Name, node.Name)
+		c.Failf(Permitted, "%s changes %s without having claimed it", r.Name, node.Name)
 		return
 	}
-	failed := slices.DeleteFunc(slices.Clone(c.told.nodes), func(n *event.Node) bool { return !hasFailed(n.Marks, r.UID) })
+	failed := slices.DeleteFunc(slices.Clone(c.observed.nodes), func(n *event.Node) bool { return !hasFailed(n.Marks, r.UID) })
 	switch {
 	case h.State != event.StateClaimed:
-	case c.heldBack(r, node, h) != "":
-		c.Brokef(Permitted, "%s changes %s, though %s", r.Name, node.Name, c.heldBack(r, node, h))
+	case c.reasonToWait(r, node, h) != "":
+		c.Failf(Permitted, "%s changes %s, though %s", r.Name, node.Name, c.reasonToWait(r, node, h))
 	case r.Deleting || node.Marks.Skip:
-		c.Brokef(Permitted, "%s changes %s, though it is deleted, or the node is marked skip", r.Name, node.Name)
+		c.Failf(Permitted, "%s changes %s, though it is deleted, or the node is marked skip", r.Name, node.Name)
 	case len(failed) > r.Spec.MaxFailed && !h.Repair:
-		c.Brokef(Budget, "%s changes %s, though %s has failed and the run is halted", r.Name, node.Name, failed[0].Name)
+		c.Failf(Budget, "%s changes %s, though %s has failed and the run is halted", r.Name, node.Name, failed[0].Name)
 	}
 }
 
 func (c *Checker) evictionIsPermitted(command *event.Command, node *event.Node) {
-	r, h, pod := c.told.rollouts.get(command.Holder), holder(node.Marks, command.Holder), c.told.pods.get(command.Object.UID)
+	r, h, pod := c.observed.rollouts.get(command.Holder), holder(node.Marks, command.Holder), c.observed.pods.get(command.Object.UID)
 	var why string
 	switch {
 	case r == nil || h == nil || pod == nil || pod.Node != node.Name:
@@ -66,25 +66,25 @@ func (c *Checker) evictionIsPermitted(command *event.Command, node *event.Node) 
 		why = "the mode is " + string(h.Mode)
 	case !node.Marks.Cordoned:
 		why = "the node is not cordoned"
-	case c.heldBack(r, node, h) != "":
-		why = c.heldBack(r, node, h)
+	case c.reasonToWait(r, node, h) != "":
+		why = c.reasonToWait(r, node, h)
 	case pod.Controller == "" && !r.Spec.Drain.Force || pod.EmptyDir && !r.Spec.Drain.DeleteEmptyDirData:
 		why = "that loses the pod or its data"
 	case r.Spec.WaitFor != nil && r.Spec.WaitFor.Timeout == 0 && h.State == event.StateClaimed && matches(r.Spec.WaitFor.Pods, pod.Labels):
 		why = "waitFor lets it finish"
 	case c.ownPodMayLeave(r, pod) && node.Marks.KeepOff:
 		return
-	case !c.mustLeave(r, pod) && !c.inDoubt(pod):
+	case !c.mustLeave(r, pod) && !c.mayNeedEviction(pod):
 		why = "the drain is not for it"
 	default:
 		return
 	}
-	c.Brokef(Permitted, "%s is to be evicted from %s, though %s", command.Object, node.Name, why)
+	c.Failf(Permitted, "%s is to be evicted from %s, though %s", command.Object, node.Name, why)
 }
 
-// inDoubt reports whether rollbook cannot know that a pod may stay: its device
-// claim has not been seen, or it is an orphan whose DaemonSet never was.
-func (c *Checker) inDoubt(pod *event.Pod) bool {
-	return c.makers[pod.UID] != "" && pod.DaemonSet == "" ||
-		slices.ContainsFunc(pod.Claims, func(name string) bool { return c.told.claims.named(pod.Namespace, name) == nil })
+// mayNeedEviction reports whether rollbook cannot know that a pod may stay: it has not seen the pod's ResourceClaim, or the pod
+// is an orphan whose DaemonSet it never saw.
+func (c *Checker) mayNeedEviction(pod *event.Pod) bool {
+	return c.createdBy[pod.UID] != "" && pod.DaemonSet == "" ||
+		slices.ContainsFunc(pod.Claims, func(name string) bool { return c.observed.resourceClaims.named(pod.Namespace, name) == nil })
 }

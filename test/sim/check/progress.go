@@ -7,81 +7,81 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// Lifts returns how often someone else has lifted the node's cordon.
-func (c *Checker) Lifts(node event.UID) int { return c.history(node).lifts }
+// Uncordons returns how often someone else has lifted the node's cordon.
+func (c *Checker) Uncordons(node event.UID) int { return c.history(node).uncordons }
 
-// Settled judges the end: faults and blockers have stopped, and nothing more is going to happen.
-func (c *Checker) Settled(view *state.State) {
+// CheckEnd checks the final state, when the faults and blockers have stopped and nothing more is going to happen.
+func (c *Checker) CheckEnd(view *state.State) {
 	if !view.Synced() {
-		c.Brokef(Progress, "the view is not synced")
+		c.Failf(Progress, "the view is not synced")
 	}
 	for o := range view.Commands() {
 		// The answer to a dry run is kept for as long as its rollout.
 		if o.Command.Action != event.CheckJobs || o.Open() {
-			c.Brokef(Progress, "%s of %s is still open", o.Command.Action, o.Command.Object)
+			c.Failf(Progress, "%s of %s is still open", o.Command.Action, o.Command.Object)
 		}
 	}
-	for _, r := range c.truth.rollouts {
+	for _, r := range c.actual.rollouts {
 		c.rolloutHasEnded(r, view)
 	}
-	c.noErrandIsLeft()
-	for standing := range view.RolloutStatuses.All() {
-		if c.truth.rollouts.get(standing.UID) == nil {
-			c.Brokef(Progress, "the deleted rollout %s is still %s", standing.Rollout, standing.Phase)
+	c.noJobOrInstructionIsLeft()
+	for status := range view.RolloutStatuses.All() {
+		if c.actual.rollouts.get(status.UID) == nil {
+			c.Failf(Progress, "the deleted rollout %s is still %s", status.Rollout, status.Phase)
 		}
 	}
-	for _, n := range c.truth.nodes {
+	for _, n := range c.actual.nodes {
 		if m := n.Marks; m.Claim != nil || m.State != "" || m.Outdated || m.KeepOff || m.Fence != "" {
-			c.Brokef(Progress, "%s keeps marks of rollbook's: %+v", n.Name, m)
+			c.Failf(Progress, "%s keeps marks of rollbook's: %+v", n.Name, m)
 		}
 	}
 }
 
 func (c *Checker) rolloutHasEnded(r *event.Rollout, view *state.State) {
-	standing := view.RolloutStatus(r.Name)
-	if standing == nil || standing.UID != r.UID || standing.Generation != r.Generation {
-		c.Brokef(Progress, "rollout %s has no standing for its present spec", r.Name)
+	status := view.RolloutStatus(r.Name)
+	if status == nil || status.UID != r.UID || status.Generation != r.Generation {
+		c.Failf(Progress, "rollout %s has no status for its present spec", r.Name)
 		return
 	}
-	if run := view.LastRun(r.Name); standing.Phase != event.Complete || run != nil && run.Outcome == "" {
+	if run := view.LastRun(r.Name); status.Phase != event.Complete || run != nil && run.Outcome == "" {
 		var stuck []string
 		for row := range view.Progress.In(r.Name) {
 			if row.Phase != event.Current {
 				stuck = append(stuck, row.Node+":"+string(row.Phase)+"/"+string(row.Reason.Code)+"/"+string(row.Reason.Cause))
 			}
 		}
-		c.Brokef(Progress, "rollout %s is left %s for %s, with %v", r.Name, standing.Phase, standing.Reason.Code, stuck)
+		c.Failf(Progress, "rollout %s is left %s for %s, with %v", r.Name, status.Phase, status.Reason.Code, stuck)
 	}
-	for _, n := range c.truth.nodes {
-		selected, _ := c.selection(&c.truth, r, n)
+	for _, n := range c.actual.nodes {
+		selected, _ := c.selection(&c.actual, r, n)
 		row := view.Progress.Get(r.Name, n.Name)
 		switch {
 		case !selected:
 		case row == nil || row.NodeUID != n.UID:
-			c.Brokef(Explained, "%s selects %s and says nothing of it", r.Name, n.Name)
+			c.Failf(Explained, "%s selects %s and says nothing of it", r.Name, n.Name)
 		case row.Phase == event.Current && r.Spec.Version != nil && !hasVersion(r, n):
-			c.Brokef(Progress, "%s calls %s Current, and it lacks %s", r.Name, n.Name, r.Spec.Version.Version)
-		case row.Phase == event.Current && c.outdated(r, n) != nil:
-			c.Brokef(Progress, "%s calls %s Current, and %s is outdated", r.Name, n.Name, c.outdated(r, n))
+			c.Failf(Progress, "%s calls %s Current, and it lacks %s", r.Name, n.Name, r.Spec.Version.Version)
+		case row.Phase == event.Current && c.outdatedPod(r, n) != nil:
+			c.Failf(Progress, "%s calls %s Current, and %s is outdated", r.Name, n.Name, c.outdatedPod(r, n))
 		case row.Phase == event.Current && r.Spec.Mode != event.Observe && n.Marks.Requested.Includes(r.Name) && n.Marks.Requested != event.RequestAll:
-			c.Brokef(Progress, "%s calls %s Current, and has not taken its request", r.Name, n.Name)
-		case row.Phase == event.Deferred && !c.trulyDeferred(r, n, row.Reason):
-			c.Brokef(Explained, "%s defers %s as %s, which is not so", r.Name, n.Name, row.Reason.Code)
+			c.Failf(Progress, "%s calls %s Current, and has not taken its request", r.Name, n.Name)
+		case row.Phase == event.Deferred && !c.deferralIsTrue(r, n, row.Reason):
+			c.Failf(Explained, "%s defers %s as %s, which is not so", r.Name, n.Name, row.Reason.Code)
 		}
 	}
 }
 
-func (c *Checker) outdated(r *event.Rollout, n *event.Node) *event.Pod {
-	for _, pod := range c.truth.podsOn(n.Name) {
-		if ds := c.truth.daemonSets.get(pod.DaemonSet); groupOf(r, ds) >= 0 && c.offTarget(pod, ds) {
+func (c *Checker) outdatedPod(r *event.Rollout, n *event.Node) *event.Pod {
+	for _, pod := range c.actual.podsOn(n.Name) {
+		if ds := c.actual.daemonSets.get(pod.DaemonSet); groupOf(r, ds) >= 0 && c.isOutdated(pod, ds) {
 			return pod
 		}
 	}
 	return nil
 }
 
-func (c *Checker) trulyDeferred(r *event.Rollout, n *event.Node, why event.Reason) bool {
-	pod := c.truth.pods.get(why.Object.UID)
+func (c *Checker) deferralIsTrue(r *event.Rollout, n *event.Node, why event.Reason) bool {
+	pod := c.actual.pods.get(why.Object.UID)
 	switch why.Code {
 	case event.Skipped:
 		return n.Marks.Skip
@@ -92,9 +92,9 @@ func (c *Checker) trulyDeferred(r *event.Rollout, n *event.Node, why event.Reaso
 	case event.BeingRemoved:
 		return n.Leaving
 	case event.Orphaned:
-		return pod != nil && c.orphaned(&c.truth, pod)
+		return pod != nil && c.orphaned(&c.actual, pod)
 	case event.NoSuccessor:
-		return pod != nil && !slices.ContainsFunc(c.truth.setsOf(r), func(ds *event.DaemonSet) bool {
+		return pod != nil && !slices.ContainsFunc(c.actual.daemonSetsOf(r), func(ds *event.DaemonSet) bool {
 			return places(ds, n) && (ds.UID == pod.DaemonSet || pod.DaemonSet == "" && ds.Namespace == pod.Namespace)
 		})
 	default:

@@ -29,7 +29,7 @@ const (
 	Permitted Promise = "Permitted"
 	// FairClock: no outage and no jump of the clock uses up a node's time.
 	FairClock Promise = "FairClock"
-	// Snapshot: a snapshot and the events after it fold to the same as all the events.
+	// Snapshot: a snapshot and the events after it give the same state as all the events.
 	Snapshot Promise = "Snapshot"
 	// Incremental: a pass over everything finds nothing that the incremental planner missed.
 	Incremental Promise = "Incremental"

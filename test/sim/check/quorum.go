@@ -6,11 +6,11 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-func (c *Checker) startKeepsQuorum(s start) {
+func (c *Checker) startKeepsQuorum(s nodeStart) {
 	if !s.node.ControlPlane || s.rollout.Spec.Version == nil && (!drains(s.holder.Mode) || s.holder.Slotless) {
 		return
 	}
-	for _, other := range c.told.nodes {
+	for _, other := range c.observed.nodes {
 		if !other.ControlPlane || other.UID == s.node.UID {
 			continue
 		}
@@ -27,27 +27,27 @@ func (c *Checker) startKeepsQuorum(s start) {
 		default:
 			continue
 		}
-		c.Brokef(Quorum, "%s starts the control-plane node %s while %s %s", s.rollout.Name, s.node.Name, other.Name, why)
+		c.Failf(Quorum, "%s starts the control-plane node %s while %s %s", s.rollout.Name, s.node.Name, other.Name, why)
 	}
 }
 
-// quorumHolds excuses only a patch that a lost journal left in flight, which no successor can know of.
-func (c *Checker) quorumHolds(by *Request, before, after *event.Node) {
-	if !after.ControlPlane || before.Marks.Cordoned || !after.Marks.Cordoned || c.era > 0 && by.era != c.era {
+// cordonKeepsQuorum makes one exception: a patch that was in flight when its journal was lost, which the next process cannot know of.
+func (c *Checker) cordonKeepsQuorum(by *Request, before, after *event.Node) {
+	if !after.ControlPlane || before.Marks.Cordoned || !after.Marks.Cordoned || c.journalEpoch > 0 && by.journalEpoch != c.journalEpoch {
 		return
 	}
-	for _, other := range c.truth.nodes {
-		if other.ControlPlane && other.UID != after.UID && ourCordon(other.Marks) && c.history(other.UID).era == by.era {
-			c.Brokef(Quorum, "rollbook has cordoned the control-plane nodes %s and %s", other.Name, after.Name)
+	for _, other := range c.actual.nodes {
+		if other.ControlPlane && other.UID != after.UID && ourCordon(other.Marks) && c.history(other.UID).journalEpoch == by.journalEpoch {
+			c.Failf(Quorum, "rollbook has cordoned the control-plane nodes %s and %s", other.Name, after.Name)
 		}
 	}
 }
 
-// stepKeepsOthersUp judges the last decision before a control-plane node's step. A drain can take long after the start.
+// stepKeepsOthersUp checks the other control-plane nodes again just before a step, because a long drain may have passed since the start.
 func (c *Checker) stepKeepsOthersUp(r *event.Rollout, node *event.Node) {
-	for _, other := range c.told.nodes {
+	for _, other := range c.observed.nodes {
 		if node.ControlPlane && other.ControlPlane && other.UID != node.UID && (!other.Ready || c.mirrorIsDown(other)) {
-			c.Brokef(Quorum, "%s lets the step run on the control-plane node %s while %s is down", r.Name, node.Name, other.Name)
+			c.Failf(Quorum, "%s lets the step run on the control-plane node %s while %s is down", r.Name, node.Name, other.Name)
 		}
 	}
 }

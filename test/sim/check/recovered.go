@@ -6,45 +6,45 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// healthBeforeStep is a node and its Ready pods, as rollbook had been told of them when it let a version step run.
+// healthBeforeStep is a node and its Ready pods, as rollbook had observed them when it let a version step run.
 type healthBeforeStep struct {
 	node *event.Node
 	pods []*event.Pod
 }
 
 func (c *Checker) healthOf(node *event.Node) *healthBeforeStep {
-	pods := slices.DeleteFunc(c.told.podsOn(node.Name), func(p *event.Pod) bool {
-		return !serving(p) || !p.Mirror && c.told.daemonSets.get(p.DaemonSet) == nil
+	pods := slices.DeleteFunc(c.observed.podsOn(node.Name), func(p *event.Pod) bool {
+		return !serving(p) || !p.Mirror && c.observed.daemonSets.get(p.DaemonSet) == nil
 	})
 	return &healthBeforeStep{node, pods}
 }
 
 // stepLands keeps what was healthy before each of a claim's steps. A retry adds to the list, so it cannot hide what the first attempt broke.
 func (c *Checker) stepLands(by *Request, node *event.Node) {
-	seen := by.order.before
+	seen := by.state.healthBefore
 	if seen == nil || node == nil {
 		return
 	}
-	if h := holder(node.Marks, by.order.stepOf); h != nil && h.Rules >= event.KubeletRules {
+	if h := holder(node.Marks, by.state.stepOf); h != nil && h.Rules >= event.KubeletRules {
 		past := c.history(node.UID)
-		past.before[h.UID] = append(past.before[h.UID], seen)
+		past.healthBefore[h.UID] = append(past.healthBefore[h.UID], seen)
 	}
 }
 
 // forgetReleased drops the record once the claim is gone, or is one of the first release, which promised none of this.
 func (c *Checker) forgetReleased(node *event.Node) {
-	for rollout := range c.history(node.UID).before {
+	for rollout := range c.history(node.UID).healthBefore {
 		if h := holder(node.Marks, rollout); h == nil || h.Rules < event.KubeletRules {
-			delete(c.history(node.UID).before, rollout)
+			delete(c.history(node.UID).healthBefore, rollout)
 		}
 	}
 }
 
-// unrecovered returns something that was healthy before a step, and has not been seen so since.
-func (c *Checker) unrecovered(rollout event.UID, node *event.Node) string {
-	for _, seen := range c.history(node.UID).before[rollout] {
+// baselineProblem returns something that was healthy before a step, and has not been seen so since.
+func (c *Checker) baselineProblem(rollout event.UID, node *event.Node) string {
+	for _, seen := range c.history(node.UID).healthBefore[rollout] {
 		for _, was := range seen.pods {
-			ds := c.told.daemonSets.get(was.DaemonSet)
+			ds := c.observed.daemonSets.get(was.DaemonSet)
 			if (was.Mirror || ds != nil && c.mustComeBack(ds, node)) && !c.isBack(was, seen.node.BootID, node) {
 				return was.String() + " has not been back since the step"
 			}
@@ -62,12 +62,12 @@ func (c *Checker) unrecovered(rollout event.UID, node *event.Node) string {
 // mustComeBack reports whether the DaemonSet would make a pod for the node, or has one there that a taint leaves alone.
 func (c *Checker) mustComeBack(ds *event.DaemonSet, node *event.Node) bool {
 	return shouldHavePod(ds, node) || !ds.Deleting && selects(ds, node) &&
-		slices.ContainsFunc(c.told.podsOn(node.Name), func(p *event.Pod) bool { return p.DaemonSet == ds.UID && !p.Terminating && !p.Finished })
+		slices.ContainsFunc(c.observed.podsOn(node.Name), func(p *event.Pod) bool { return p.DaemonSet == ds.UID && !p.Terminating && !p.Finished })
 }
 
 // isBack reports whether the pod, or one in its place, is Ready by a status that is not left from an earlier boot.
 func (c *Checker) isBack(was *event.Pod, boot string, node *event.Node) bool {
-	return slices.ContainsFunc(c.told.podsOn(node.Name), func(p *event.Pod) bool {
+	return slices.ContainsFunc(c.observed.podsOn(node.Name), func(p *event.Pod) bool {
 		stale := node.BootID != boot && p.UID == was.UID && p.ReadyAt == was.ReadyAt && p.Restarts == was.Restarts
 		return serving(p) && !stale && (was.Mirror && p.Name == was.Name || !was.Mirror && p.DaemonSet == was.DaemonSet)
 	})
@@ -75,12 +75,12 @@ func (c *Checker) isBack(was *event.Pod, boot string, node *event.Node) bool {
 
 // mirrorIsDown reports whether a mirror pod is not Ready, has ended, or has not been back since a step.
 func (c *Checker) mirrorIsDown(node *event.Node) bool {
-	for rollout, records := range c.history(node.UID).before {
+	for rollout, records := range c.history(node.UID).healthBefore {
 		for _, seen := range records {
 			if holder(node.Marks, rollout) != nil && slices.ContainsFunc(seen.pods, func(was *event.Pod) bool { return was.Mirror && !c.isBack(was, seen.node.BootID, node) }) {
 				return true
 			}
 		}
 	}
-	return slices.ContainsFunc(c.told.pods, func(p *event.Pod) bool { return p.Node == node.Name && p.Mirror && !p.Ready })
+	return slices.ContainsFunc(c.observed.pods, func(p *event.Pod) bool { return p.Node == node.Name && p.Mirror && !p.Ready })
 }

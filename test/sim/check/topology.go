@@ -15,47 +15,47 @@ func domain(n *event.Node, key string) string {
 	return ""
 }
 
-func (c *Checker) startKeepsToTopology(s start, n count) {
+func (c *Checker) startKeepsToTopology(s nodeStart, n nodeCounts) {
 	r := s.rollout
 	for i, t := range r.Spec.Topology {
 		here := domain(s.node, t.Key)
 		elsewhere := func(other *event.Node) bool { return domain(other, t.Key) != here }
 		selected, down := slices.DeleteFunc(slices.Clone(n.selected), elsewhere), slices.DeleteFunc(slices.Clone(n.down), elsewhere)
-		if most := limit(t.MaxUnavailable, len(selected)); most > 0 && len(down) >= most && !c.addsNothing(s) {
-			c.Brokef(Budget, "%s starts %s with %v unavailable in the %s %q, which allows %d", r.Name, s.node.Name, namesOf(down), t.Key, here, most)
+		if most := limit(t.MaxUnavailable, len(selected)); most > 0 && len(down) >= most && !c.alreadyUnavailable(s) {
+			c.Failf(Budget, "%s starts %s with %v unavailable in the %s %q, which allows %d", r.Name, s.node.Name, namesOf(down), t.Key, here, most)
 		}
-		if !t.OneAtATime || s.holder.Slotless || leads(r, s.node) {
+		if !t.OneAtATime || s.holder.Slotless || goesFirst(r, s.node) {
 			continue
 		}
 		for _, other := range n.busy {
-			if elsewhere(other) && !leads(r, other) {
-				c.Brokef(Budget, "%s starts %s while %s is in progress in another %s", r.Name, s.node.Name, other.Name, t.Key)
+			if elsewhere(other) && !goesFirst(r, other) {
+				c.Failf(Budget, "%s starts %s while %s is in progress in another %s", r.Name, s.node.Name, other.Name, t.Key)
 			}
 		}
-		if left := c.leftInBegunDomain(s, i); left != nil {
-			c.Brokef(Budget, "%s begins the %s %q with %s, and leaves %s waiting in one that it has begun", r.Name, t.Key, here, s.node.Name, left.Name)
+		if left := c.waitingInStartedDomain(s, i); left != nil {
+			c.Failf(Budget, "%s begins the %s %q with %s, and leaves %s waiting in one that it has begun", r.Name, t.Key, here, s.node.Name, left.Name)
 		}
 	}
 }
 
-// leftInBegunDomain returns a node that should have gone first, if the start is surely the first of its domain.
-func (c *Checker) leftInBegunDomain(s start, topology int) *event.Node {
-	r, k := s.rollout, c.course(s.rollout.UID)
+// waitingInStartedDomain returns a node that should have gone first, if the start is surely the first of its domain.
+func (c *Checker) waitingInStartedDomain(s nodeStart, topology int) *event.Node {
+	r, run := s.rollout, c.runState(s.rollout.UID)
 	key := r.Spec.Topology[topology].Key
-	if !c.needsTurn(s) {
+	if !c.followsWaveOrder(s) {
 		return nil
 	}
 	var begun []string
 	var waiting []*event.Node
-	for _, n := range c.told.nodes {
+	for _, n := range c.observed.nodes {
 		row := s.view.Progress.Get(r.Name, n.Name)
-		if row == nil || n.UID == s.node.UID || leads(r, n) {
+		if row == nil || n.UID == s.node.UID || goesFirst(r, n) {
 			continue
 		}
 		lacks, _ := c.lacksTarget(r, n)
-		_, member := k.members[n.UID]
+		_, member := run.members[n.UID]
 		// Within one batch the order of two starts does not show.
-		member = member && !slices.ContainsFunc(c.open, func(patch *event.Command) bool { return patch.Node.UID == n.UID && patch.Issued >= s.batch })
+		member = member && !slices.ContainsFunc(c.openPatches, func(patch *event.Command) bool { return patch.Node.UID == n.UID && patch.Issued >= s.batch })
 		switch {
 		case domain(n, key) == domain(s.node, key):
 			if !lacks || row.Phase != event.Pending && row.Phase != event.Deferred {
@@ -63,12 +63,12 @@ func (c *Checker) leftInBegunDomain(s start, topology int) *event.Node {
 			}
 		case member:
 			begun = append(begun, domain(n, key))
-		case lacks && row.Phase == event.Pending && (k.passed >= len(r.Spec.Waves) || matches(&r.Spec.Waves[k.passed].Nodes, n.Labels)):
+		case lacks && row.Phase == event.Pending && (run.passed >= len(r.Spec.Waves) || matches(&r.Spec.Waves[run.passed].Nodes, n.Labels)):
 			waiting = append(waiting, n)
 		}
 	}
 	for _, n := range waiting {
-		// An earlier key has the first word.
+		// An earlier topology key takes precedence.
 		outranked := slices.ContainsFunc(r.Spec.Topology[:topology], func(t event.Topology) bool {
 			return t.OneAtATime && domain(n, t.Key) != domain(s.node, t.Key)
 		})

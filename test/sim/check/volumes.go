@@ -7,7 +7,7 @@ import (
 	"github.com/rollbook/rollbook/test/sim/model"
 )
 
-// noteVolumes keeps which pod last had each volume on its node.
+// noteVolumes records which pod last used each volume on its node.
 func (c *Checker) noteVolumes(pod *event.Pod) {
 	for _, claim := range pod.VolumeClaims {
 		c.mounts[mount{pod.Node, model.VolumeName(claim)}] = pod
@@ -16,10 +16,10 @@ func (c *Checker) noteVolumes(pod *event.Pod) {
 
 type mount struct{ node, volume string }
 
-// leftVolume returns a volume that the read met in use, and whose pod had to leave. Without
-// the right to read claims, a pod that stays may be the user of any.
-func (c *Checker) leftVolume(r *event.Rollout, l look) string {
-	if c.ClaimsForbidden && slices.ContainsFunc(l.pods, func(p *event.Pod) bool { return !p.Finished && len(p.VolumeClaims) > 0 }) {
+// leftoverVolume returns a volume that the live read found in use, and whose pod had to leave. If rollbook may not read PVCs,
+// any volume may belong to a pod that stays.
+func (c *Checker) leftoverVolume(r *event.Rollout, l liveRead) string {
+	if c.PVCsForbidden && slices.ContainsFunc(l.pods, func(p *event.Pod) bool { return !p.Finished && len(p.VolumeClaims) > 0 }) {
 		return ""
 	}
 	for _, volume := range l.node.VolumesInUse {
@@ -27,7 +27,7 @@ func (c *Checker) leftVolume(r *event.Rollout, l look) string {
 		if pod == nil {
 			continue
 		}
-		hadToLeave := c.drainCovers(r, pod) || c.isSelf(pod) && covers(r.Spec.Drain, pod, nil) && c.truth.pods.get(pod.UID) == nil
+		hadToLeave := c.drainCovers(r, pod) || c.isSelf(pod) && covers(r.Spec.Drain, pod, nil) && c.actual.pods.get(pod.UID) == nil
 		stillUsed := slices.ContainsFunc(l.pods, func(p *event.Pod) bool { return p.Name == pod.Name && !p.Finished })
 		if hadToLeave && !stillUsed {
 			return volume

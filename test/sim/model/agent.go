@@ -6,8 +6,8 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// runAgents has each node's agent take up an instruction that has no status. An
-// agent does one thing at a time, and gives up a step that hangs for a new instruction.
+// runAgents has each node's agent start on an instruction that has no status yet. An agent runs one step at a time, but
+// abandons a step that hangs when it gets a new instruction.
 func (c *Cluster) runAgents() {
 	for _, n := range c.Nodes {
 		if agent := n.Marks.Agent; agent.To == "" || agent.Status != "" || !n.Ready || !n.Up() {
@@ -18,15 +18,15 @@ func (c *Cluster) runAgents() {
 			if !busy.hung {
 				continue
 			}
-			busy.Over, c.Steps.running = true, without(c.Steps.running, busy)
+			busy.Stopped, c.Steps.running = true, without(c.Steps.running, busy)
 		}
-		c.begin(&Step{Node: n.Ref, Version: n.Marks.Agent.To}, n)
+		c.beginStep(&Step{Node: n.Ref, Version: n.Marks.Agent.To}, n)
 		c.EditNode(n, func() { n.Marks.Agent.Status = event.AgentInProgress })
 	}
 }
 
-// answer writes the agent's word, unless it has been asked for another version since.
-func (c *Cluster) answer(n *Node, s *Step) {
+// writeAgentStatus writes a step's outcome on the node, unless the agent has been asked for another version since.
+func (c *Cluster) writeAgentStatus(n *Node, s *Step) {
 	if to := n.Marks.Agent.To; to != "" && to != s.Version {
 		return
 	}

@@ -10,7 +10,7 @@ import (
 func notFound() error { return &guard.Answer{Status: http.StatusNotFound, Message: "not found"} }
 
 func (c *Cluster) conflict() error {
-	c.Tally[preconditionFailed]++
+	c.EdgeCaseCounts[preconditionFailed]++
 	return &guard.Answer{Status: http.StatusConflict, Message: "the precondition failed"}
 }
 
@@ -62,20 +62,20 @@ func merge[T comparable](field *T, from, to T) {
 	}
 }
 
-// GetPod reads a pod. One that is no fact is nil.
-func (c *Cluster) GetPod(ref event.Ref) (fact *event.Pod, err error) {
+// GetPod reads a pod. It returns nil for one that rollbook's informers leave out.
+func (c *Cluster) GetPod(ref event.Ref) (observed *event.Pod, err error) {
 	if p := c.Pod(ref.Namespace, ref.Name); p == nil {
 		err = notFound()
-	} else if p.isFact() {
-		fact = p.fact()
+	} else if p.isWatched() {
+		observed = p.observed()
 	}
-	return fact, err
+	return observed, err
 }
 
 // ListPods reads the pods that are bound to a node.
 func (c *Cluster) ListPods(node string) (pods []*event.Pod) {
 	for _, p := range c.PodsOn(node) {
-		pods = append(pods, p.fact())
+		pods = append(pods, p.observed())
 	}
 	return pods
 }

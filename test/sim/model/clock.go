@@ -15,10 +15,10 @@ const Epoch event.Time = 1_800_000_000_000
 type Clock struct {
 	now time.Duration
 	// queue has the earliest last. Of two at one time, the first to be added runs first.
-	queue []appointment
+	queue []timer
 }
 
-type appointment struct {
+type timer struct {
 	at time.Duration
 	do func()
 }
@@ -29,14 +29,14 @@ func (c *Clock) Now() time.Duration { return c.now }
 // Wall returns the true time of day.
 func (c *Clock) Wall() event.Time { return Epoch + event.Time(c.now.Milliseconds()) }
 
-// Stamp returns the time of day in whole seconds, as the API server writes it.
-func (c *Clock) Stamp() event.Time { return c.Wall() / 1000 * 1000 }
+// WallSeconds returns the time of day in whole seconds, as the API server writes it.
+func (c *Clock) WallSeconds() event.Time { return c.Wall() / 1000 * 1000 }
 
 // After has do called once the delay has passed.
 func (c *Clock) After(delay time.Duration, do func()) {
 	at := c.now + max(delay, 0)
 	place := sort.Search(len(c.queue), func(i int) bool { return c.queue[i].at <= at })
-	c.queue = slices.Insert(c.queue, place, appointment{at, do})
+	c.queue = slices.Insert(c.queue, place, timer{at, do})
 }
 
 // Idle reports whether nothing is waiting to happen.

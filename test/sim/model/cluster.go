@@ -10,38 +10,38 @@ import (
 
 const ms = time.Millisecond
 
-// Cluster is the truth. Its lists are in order of creation.
+// Cluster is the true state of the cluster. Its lists are in order of creation.
 type Cluster struct {
 	Nodes      []*Node
 	Pods       []*Pod
 	DaemonSets []*DaemonSet
 	Workloads  []*Workload
-	Budgets    []*Budget
+	PDBs       []*PDB
 	Rollouts   []*Rollout
 	Jobs       []*NodeJob
 	Steps      Steps
-	// Sluggish makes the DaemonSet controller act on old templates for seconds.
-	Sluggish bool
-	// ClaimsForbidden takes away the right to read PersistentVolumeClaims.
-	ClaimsForbidden bool
+	// SlowDaemonSetController makes the DaemonSet controller act on old templates for seconds.
+	SlowDaemonSetController bool
+	// PVCsForbidden takes away the right to read PersistentVolumeClaims.
+	PVCsForbidden bool
 	// Graceful has kubelets end their pods before a reboot, as shutdownGracePeriod does.
 	Graceful      bool
 	ServerVersion string
-	// Rebooting is told of each node that goes down, with how long for. PoweredOff and
-	// ServerUpgraded tell of the two changes that no watch shows.
+	// Rebooting is called for each node that goes down, with how long it will be down. PoweredOff and ServerUpgraded are called for
+	// the two changes that no watch shows.
 	Rebooting                  func(*Node, time.Duration)
 	PoweredOff, ServerUpgraded func()
-	// Tally counts the corners that were reached.
-	Tally map[Corner]int
+	// EdgeCaseCounts counts how often each edge case was reached.
+	EdgeCaseCounts map[EdgeCase]int
 
 	clock   *Clock
-	dice    Dice
+	random  Random
 	changed func(event.Input)
-	// records are the objects that never change in place: revisions, device claims and Events.
-	records []event.Object
+	// otherObjects are those that are never edited in place: ControllerRevisions, ResourceClaims and Events.
+	otherObjects []event.Object
 	// ownerless holds, by app, the revisions of DaemonSets that were deleted without their pods.
 	ownerless map[string][]*event.Revision
-	// localVolumes holds the node of each such claim.
+	// localVolumes holds the node of each PVC that has a local volume.
 	localVolumes map[string]string
 	encoding     encoding
 	version      uint64
@@ -52,39 +52,39 @@ type Cluster struct {
 // controller is a reconcile loop. It runs some time after any change.
 type controller struct {
 	reconcile func()
-	slowest   time.Duration
+	maxDelay  time.Duration
 	due       bool
 }
 
-// New returns an empty cluster. changed is told of each change as it is made.
-func New(clock *Clock, dice Dice, changed func(event.Input)) *Cluster {
+// New returns an empty cluster. changed is called for each change as it is made.
+func New(clock *Clock, random Random, changed func(event.Input)) *Cluster {
 	c := &Cluster{
-		ServerVersion: FirstVersion, Tally: map[Corner]int{}, clock: clock, dice: dice, changed: changed,
+		ServerVersion: FirstVersion, EdgeCaseCounts: map[EdgeCase]int{}, clock: clock, random: random, changed: changed,
 		ownerless: map[string][]*event.Revision{}, localVolumes: map[string]string{},
 		Rebooting: func(*Node, time.Duration) {}, PoweredOff: func() {}, ServerUpgraded: func() {},
 	}
 	c.controllers = []*controller{
-		{reconcile: c.reconcileNodes, slowest: 200 * ms},
-		{reconcile: c.reconcileDaemonSets, slowest: 1500 * ms},
-		{reconcile: c.reconcileWorkloads, slowest: 1000 * ms},
-		{reconcile: c.schedule, slowest: 300 * ms},
-		{reconcile: c.runKubelets, slowest: 100 * ms},
-		{reconcile: c.reconcileBudgets, slowest: 1500 * ms},
+		{reconcile: c.reconcileNodes, maxDelay: 200 * ms},
+		{reconcile: c.reconcileDaemonSets, maxDelay: 1500 * ms},
+		{reconcile: c.reconcileWorkloads, maxDelay: 1000 * ms},
+		{reconcile: c.schedule, maxDelay: 300 * ms},
+		{reconcile: c.runKubelets, maxDelay: 100 * ms},
+		{reconcile: c.reconcilePDBs, maxDelay: 1500 * ms},
 		{reconcile: func() {
 			c.reconcileSteps()
 			c.reconcileJobs()
 			c.runAgents()
-		}, slowest: 1000 * ms},
+		}, maxDelay: 1000 * ms},
 	}
 	return c
 }
 
-// Stir has the controllers look again, as they must after a change to something that is no fact.
-func (c *Cluster) Stir() {
+// Resync runs the controllers soon. Call it after changing a field that no watch shows.
+func (c *Cluster) Resync() {
 	for _, loop := range c.controllers {
 		if !loop.due {
 			loop.due = true
-			c.clock.After(c.dice.Between(5*ms, loop.slowest), func() {
+			c.clock.After(c.random.Between(5*ms, loop.maxDelay), func() {
 				loop.due = false
 				loop.reconcile()
 			})
@@ -94,7 +94,7 @@ func (c *Cluster) Stir() {
 
 func (c *Cluster) publish(in event.Input) {
 	c.changed(in)
-	c.Stir()
+	c.Resync()
 }
 
 func (c *Cluster) publishGone(o event.Object, version uint64) {
@@ -115,14 +115,14 @@ func (c *Cluster) newRef(namespace, name string) event.Ref {
 	return event.Ref{Namespace: namespace, Name: name, UID: event.UID("u" + c.nextSerial())}
 }
 
-func (c *Cluster) putRecord(o event.Object) {
-	c.records = append(slices.DeleteFunc(c.records, func(old event.Object) bool { return old.Identity() == o.Identity() }), o)
+func (c *Cluster) putObject(o event.Object) {
+	c.otherObjects = append(slices.DeleteFunc(c.otherObjects, func(old event.Object) bool { return old.Identity() == o.Identity() }), o)
 	c.publish(event.Input{Body: o})
 }
 
-func (c *Cluster) dropRecords(doomed func(event.Object) bool) {
-	for _, o := range Where(c.records, doomed) {
-		c.records = without(c.records, o)
+func (c *Cluster) deleteObjects(match func(event.Object) bool) {
+	for _, o := range Where(c.otherObjects, match) {
+		c.otherObjects = without(c.otherObjects, o)
 		c.publishGone(o, 0)
 	}
 }
@@ -131,20 +131,20 @@ func (c *Cluster) dropRecords(doomed func(event.Object) bool) {
 func (c *Cluster) List(kind event.Kind) []event.Input {
 	switch kind {
 	case event.Nodes:
-		return seen(c.Nodes)
+		return inputsOf(c.Nodes)
 	case event.Pods:
-		return seen(Where(c.Pods, (*Pod).isFact))
+		return inputsOf(Where(c.Pods, (*Pod).isWatched))
 	case event.DaemonSets:
-		return seen(c.DaemonSets)
+		return inputsOf(c.DaemonSets)
 	case event.Budgets:
-		return seen(c.Budgets)
+		return inputsOf(c.PDBs)
 	case event.Rollouts:
-		return seen(c.Rollouts)
+		return inputsOf(c.Rollouts)
 	case event.Jobs:
-		return seen(c.Jobs)
+		return inputsOf(c.Jobs)
 	default:
 		var inputs []event.Input
-		for _, o := range c.records {
+		for _, o := range c.otherObjects {
 			if o.Kind() == kind {
 				inputs = append(inputs, event.Input{Body: o})
 			}
@@ -153,10 +153,10 @@ func (c *Cluster) List(kind event.Kind) []event.Input {
 	}
 }
 
-func seen[T interface{ seen() event.Input }](objects []T) []event.Input {
+func inputsOf[T interface{ input() event.Input }](objects []T) []event.Input {
 	inputs := make([]event.Input, len(objects))
 	for i, o := range objects {
-		inputs[i] = o.seen()
+		inputs[i] = o.input()
 	}
 	return inputs
 }

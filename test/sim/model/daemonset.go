@@ -8,22 +8,22 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// DaemonSet is a DaemonSet. Its pods repel every other pod of the same App.
+// DaemonSet is a DaemonSet. Its pods have anti-affinity to every other pod of the same App.
 type DaemonSet struct {
 	event.DaemonSet
 	App  string
 	Spec Template
 	// Exclusive pods cannot start while a workload holds the node's device.
 	Exclusive bool
-	// Refused has admission turn its pods down.
+	// Refused makes admission reject its pods.
 	Refused bool
 
-	// acted is the template in the controller's cache, and hash and generation are what its pods are labelled with.
-	acted            Template
+	// cachedTemplate is the template in the controller's cache. hash and generation are the labels that its pods get.
+	cachedTemplate   Template
 	hash, generation string
 	templates        int
 	revisions        []*event.Revision
-	complained       bool
+	refusalReported  bool
 	backoffs         map[string]*backoff
 }
 
@@ -36,12 +36,12 @@ type backoff struct {
 // maxRefusals is how many refused pods a node gets. No more follow until it has room, so that the simulation can end.
 const maxRefusals = 4
 
-func (d *DaemonSet) seen() event.Input { return event.Input{Body: new(d.DaemonSet)} }
+func (d *DaemonSet) input() event.Input { return event.Input{Body: new(d.DaemonSet)} }
 
 // AddDaemonSet adds a DaemonSet, labelled with its app.
 func (c *Cluster) AddDaemonSet(namespace, name, app string, t Template, onDelete bool) *DaemonSet {
 	d := &DaemonSet{App: app, backoffs: map[string]*backoff{}, DaemonSet: event.DaemonSet{
-		Ref: c.newRef(namespace, name), Labels: label("app", app), OnDelete: onDelete, Created: c.clock.Stamp(),
+		Ref: c.newRef(namespace, name), Labels: label("app", app), OnDelete: onDelete, Created: c.clock.WallSeconds(),
 	}}
 	c.DaemonSets = append(c.DaemonSets, d)
 	c.SetTemplate(d, t)
@@ -57,19 +57,19 @@ func (c *Cluster) SetTemplate(d *DaemonSet, t Template) {
 		d.templates++
 		d.TemplateGeneration = strconv.Itoa(d.templates)
 	}
-	d.Spec, d.Template, d.Placement, d.Images = t, c.encoding.fact(t), t.placement(), []string{t.Image}
+	d.Spec, d.Template, d.Placement, d.Images = t, c.encoding.template(t), t.placement(), []string{t.Image}
 	d.Generation++
 	d.Observed = false
-	c.publish(d.seen())
+	c.publish(d.input())
 	c.observeSoon(d)
 }
 
 func (c *Cluster) observeSoon(d *DaemonSet) {
-	slowest := 300 * ms
-	if c.Sluggish {
-		slowest = 15 * time.Second
+	maxDelay := 300 * ms
+	if c.SlowDaemonSetController {
+		maxDelay = 15 * time.Second
 	}
-	c.clock.After(c.dice.Between(5*ms, slowest), func() { c.observe(d) })
+	c.clock.After(c.random.Between(5*ms, maxDelay), func() { c.observe(d) })
 }
 
 // observe gives the template the highest revision, reusing an old one on a revert.
@@ -79,32 +79,32 @@ func (c *Cluster) observe(d *DaemonSet) {
 		return
 	}
 	if d.hash != hash {
-		if d.acted == d.Spec {
-			c.Tally[secondRevision]++
+		if d.cachedTemplate == d.Spec {
+			c.EdgeCaseCounts[secondRevision]++
 		}
 		rev := &event.Revision{DaemonSet: d.UID, Number: int64(len(d.revisions) + 1), Hash: hash, Template: d.Template, Images: d.Images}
 		if at := slices.IndexFunc(d.revisions, func(r *event.Revision) bool { return r.Hash == rev.Hash }); at >= 0 {
 			rev.Ref, rev.Created = d.revisions[at].Ref, d.revisions[at].Created
 		} else {
-			rev.Ref, rev.Created = c.newRef(d.Namespace, d.Name+"-"+rev.Hash), c.clock.Stamp()
+			rev.Ref, rev.Created = c.newRef(d.Namespace, d.Name+"-"+rev.Hash), c.clock.WallSeconds()
 		}
 		d.revisions = append(d.revisions, rev)
-		c.putRecord(rev)
+		c.putObject(rev)
 	}
-	d.acted, d.hash, d.generation, d.Observed = d.Spec, hash, d.TemplateGeneration, true
-	c.publish(d.seen())
+	d.cachedTemplate, d.hash, d.generation, d.Observed = d.Spec, hash, d.TemplateGeneration, true
+	c.publish(d.input())
 }
 
 // OrphanDaemonSet deletes a DaemonSet and leaves its pods running.
 func (c *Cluster) OrphanDaemonSet(d *DaemonSet) {
 	d.Deleting = true
-	c.publish(d.seen())
+	c.publish(d.input())
 	for _, p := range c.Pods {
 		if p.DaemonSet == d.UID {
 			c.Detach(p)
 		}
 	}
-	c.dropRecords(func(o event.Object) bool {
+	c.deleteObjects(func(o event.Object) bool {
 		rev, ok := o.(*event.Revision)
 		return ok && rev.DaemonSet == d.UID
 	})
@@ -126,7 +126,7 @@ func (c *Cluster) Adopt(d *DaemonSet) {
 	for _, old := range c.ownerless[d.App] {
 		rev := *old
 		rev.DaemonSet, d.revisions = d.UID, append(d.revisions, &rev)
-		c.putRecord(&rev)
+		c.putObject(&rev)
 	}
 	delete(c.ownerless, d.App)
 	for _, p := range c.Pods {
@@ -148,24 +148,24 @@ func (c *Cluster) podOf(d *DaemonSet, node string) *Pod {
 
 func (c *Cluster) reconcileDaemonSets() {
 	for _, d := range c.DaemonSets {
-		if d.acted == (Template{}) {
+		if d.cachedTemplate == (Template{}) {
 			continue
 		}
 		for _, n := range c.Nodes {
 			switch p := c.podOf(d, n.Name); {
-			case p != nil && !d.acted.selects(n):
+			case p != nil && !d.cachedTemplate.selects(n):
 				c.Terminate(p)
 			case p != nil && p.Finished:
 				c.deleteEnded(d, p, n)
-			case p != nil || !d.acted.selects(n):
-			case !n.repels(d.acted.Tolerant):
+			case p != nil || !d.cachedTemplate.selects(n):
+			case !n.hasBlockingTaint(d.cachedTemplate.Tolerant):
 				c.createPod(d, n)
 			case !n.Ready:
-				c.Tally[successorKeptAway]++
+				c.EdgeCaseCounts[successorKeptAway]++
 			}
 		}
 		if !d.OnDelete {
-			c.roll(d)
+			c.rollingUpdate(d)
 		}
 	}
 }
@@ -181,29 +181,29 @@ func (c *Cluster) deleteEnded(d *DaemonSet, p *Pod, n *Node) {
 	}
 	wait := time.Second << min(b.deletions, maxRefusals)
 	b.deletions, b.until = b.deletions+1, c.clock.Now()+wait
-	c.clock.After(wait, c.Stir)
-	c.Tally[endedPodDeleted]++
+	c.clock.After(wait, c.Resync)
+	c.EdgeCaseCounts[endedPodDeleted]++
 	c.Terminate(p)
 }
 
 func (c *Cluster) createPod(d *DaemonSet, n *Node) {
 	if d.Refused {
-		if !d.complained {
-			c.putRecord(&event.CreateFailure{
+		if !d.refusalReported {
+			c.putObject(&event.CreateFailure{
 				Ref: c.newRef(d.Namespace, d.Name+"."+c.nextSerial()), Owner: d.UID, At: c.clock.Wall(), Message: "exceeded quota",
 			})
 		}
-		d.complained = true
+		d.refusalReported = true
 		return
 	}
-	d.complained = false
-	if d.acted != d.Spec {
-		c.Tally[staleSuccessor]++
+	d.refusalReported = false
+	if d.cachedTemplate != d.Spec {
+		c.EdgeCaseCounts[staleSuccessor]++
 	}
 	if slices.ContainsFunc(c.Pods, func(p *Pod) bool { return p.DaemonSet == d.UID && p.Node == n.Name }) {
-		c.Tally[earlySuccessor]++
+		c.EdgeCaseCounts[earlySuccessor]++
 	}
-	c.addPod(&Pod{App: d.App, Template: d.acted, Pod: event.Pod{
+	c.addPod(&Pod{App: d.App, Template: d.cachedTemplate, Pod: event.Pod{
 		Ref: c.newRef(d.Namespace, d.Name+"-"+c.nextSerial()), Node: n.Name, Unbound: true,
 		Controller: "DaemonSet", DaemonSet: d.UID, Revision: d.hash, Labels: label(GenerationLabel, d.generation),
 	}})
@@ -212,18 +212,18 @@ func (c *Cluster) createPod(d *DaemonSet, n *Node) {
 // updated is Kubernetes' test of a pod, except that an adopted pod's generation does not count.
 func (d *DaemonSet) updated(p *Pod) bool {
 	generation, _ := p.Labels.Lookup(GenerationLabel)
-	return p.Revision == d.hash || generation == d.generation && p.Template == d.acted
+	return p.Revision == d.hash || generation == d.generation && p.Template == d.cachedTemplate
 }
 
-// roll is a RollingUpdate with maxUnavailable 1. Old pods that are not Ready go at once.
-func (c *Cluster) roll(d *DaemonSet) {
+// rollingUpdate is a RollingUpdate with maxUnavailable 1. Old pods that are not Ready go at once.
+func (c *Cluster) rollingUpdate(d *DaemonSet) {
 	var next *Pod
 	available := true
 	for _, n := range c.Nodes {
 		p := c.podOf(d, n.Name)
 		old := p != nil && !d.updated(p) && !p.Terminating
 		switch {
-		case !d.acted.selects(n) || n.repels(d.acted.Tolerant):
+		case !d.cachedTemplate.selects(n) || n.hasBlockingTaint(d.cachedTemplate.Tolerant):
 		case old && !p.Ready:
 			c.Terminate(p)
 			available = false

@@ -5,8 +5,7 @@
 // the scheduler, kubelets, disruption budgets and garbage collection. Each acts
 // after a delay of its own, drawn from the seed.
 //
-// An object is the fact that rollbook would see, with what only the cluster
-// knows beside it. Facts share their lists, so a list is replaced, never edited.
-// Nothing here runs on a timer without a cause: a cluster with nothing to do
-// leaves the Clock empty, which is how a simulation knows that it is over.
+// Each object embeds the event that rollbook would see, beside what only the cluster knows. Events share their slices with the
+// objects, so a slice is replaced and never edited. No timer is set without a cause, so a cluster with nothing to do leaves the
+// Clock empty. That is how a simulation knows that it is over.
 package model

@@ -12,19 +12,19 @@ type NodeJob struct {
 	event.Job
 	Version uint64
 
-	order event.JobRequest
-	pod   *Pod
-	step  *Step
+	request event.JobRequest
+	pod     *Pod
+	step    *Step
 }
 
-func (j *NodeJob) seen() event.Input { return event.Input{Body: new(j.Job), Version: j.Version} }
+func (j *NodeJob) input() event.Input { return event.Input{Body: new(j.Job), Version: j.Version} }
 
 func (j *NodeJob) copy() guard.JobCopy { return guard.JobCopy{Job: new(j.Job), Version: j.Version} }
 
 func (c *Cluster) editJob(j *NodeJob, edit func()) {
 	edit()
 	j.Version = c.nextVersion()
-	c.publish(j.seen())
+	c.publish(j.input())
 }
 
 // GetJob reads a Job.
@@ -37,15 +37,15 @@ func (c *Cluster) GetJob(ref event.Ref) (guard.JobCopy, error) {
 }
 
 // CreateJob creates a suspended Job, unless its name is taken.
-func (c *Cluster) CreateJob(ref, rollout, node event.Ref, order event.JobRequest) error {
+func (c *Cluster) CreateJob(ref, rollout, node event.Ref, request event.JobRequest) error {
 	if named(c.Jobs, ref.Namespace, ref.Name) != nil {
 		return c.conflict()
 	}
-	j := &NodeJob{Job: event.Job{Ref: c.newRef(ref.Namespace, ref.Name), Node: node, Rollout: rollout}, order: order}
+	j := &NodeJob{Job: event.Job{Ref: c.newRef(ref.Namespace, ref.Name), Node: node, Rollout: rollout}, request: request}
 	c.Jobs = append(c.Jobs, j)
 	c.editJob(j, func() { j.Unstarted = true })
 	// The Job controller writes a Suspended condition, which moves the version under a resume.
-	c.clock.After(c.dice.Between(5*ms, 2000*ms), func() {
+	c.clock.After(c.random.Between(5*ms, 2000*ms), func() {
 		if j.Unstarted && slices.Contains(c.Jobs, j) {
 			c.editJob(j, func() {})
 		}
@@ -101,14 +101,14 @@ func (c *Cluster) reconcileJobs() {
 		case j.pod == nil:
 			c.createJobPod(j)
 		case j.step != nil && j.step.Succeeded:
-			c.editJob(j, func() { j.Succeeded, j.Ended = true, c.clock.Stamp() })
+			c.editJob(j, func() { j.Succeeded, j.Ended = true, c.clock.WallSeconds() })
 		case !there || j.pod.Finished:
-			c.editJob(j, func() { j.Failed, j.Problem, j.Ended = true, "BackoffLimitExceeded", c.clock.Stamp() })
+			c.editJob(j, func() { j.Failed, j.Problem, j.Ended = true, "BackoffLimitExceeded", c.clock.WallSeconds() })
 		case j.step == nil && !j.pod.Terminating && j.pod.running:
 			// The pod is bound by name, so whichever node has that name runs it.
 			if n := c.Node(j.Node.Name); n != nil && n.Ready && n.Up() {
-				j.step = &Step{Node: n.Ref, Job: j.Job, Version: j.order.Version, Validation: j.order.Validation, pod: j.pod}
-				c.begin(j.step, n)
+				j.step = &Step{Node: n.Ref, Job: j.Job, Version: j.request.Version, Validation: j.request.Validation, pod: j.pod}
+				c.beginStep(j.step, n)
 			}
 		}
 	}

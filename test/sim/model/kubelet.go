@@ -18,30 +18,30 @@ const (
 	noRoom      = "OutOfcpu"
 )
 
-// lastCrash is where a crash loop stops being reported, so that a cluster with one comes to rest.
-const lastCrash = 6
+// maxReportedCrashes ends a crash loop's status updates, so that a cluster with a crash loop can become idle.
+const maxReportedCrashes = 6
 
 func (c *Cluster) runKubelets() {
 	for _, n := range c.Nodes {
 		if !n.busy {
-			c.soon(&n.busy, func() (time.Duration, func()) { return c.nextReport(n) })
+			c.scheduleNext(&n.busy, func() (time.Duration, func()) { return c.nextNodeStatus(n) })
 		}
 	}
 	for _, p := range c.Pods {
 		if !p.busy {
-			c.soon(&p.busy, func() (time.Duration, func()) { return c.nextChange(p) })
+			c.scheduleNext(&p.busy, func() (time.Duration, func()) { return c.nextChange(p) })
 		}
 	}
 }
 
-// soon makes the next change, if there is one, after a delay. What is next is decided again then.
-func (c *Cluster) soon(busy *bool, next func() (time.Duration, func())) {
-	slowest, change := next()
+// scheduleNext makes the next change, if there is one, after a delay. It calls next again then, because the state may have changed.
+func (c *Cluster) scheduleNext(busy *bool, next func() (time.Duration, func())) {
+	maxDelay, change := next()
 	if change == nil {
 		return
 	}
 	*busy = true
-	c.clock.After(c.dice.Between(slowest/20, slowest), func() {
+	c.clock.After(c.random.Between(maxDelay/20, maxDelay), func() {
 		*busy = false
 		if _, change := next(); change != nil {
 			change()
@@ -60,7 +60,7 @@ func (c *Cluster) nextChange(p *Pod) (time.Duration, func()) {
 	case !node.Ready || !node.Up():
 		return 0, nil
 	case p.Terminating:
-		return c.nextToGo(p)
+		return c.nextWhileTerminating(p)
 	case p.Finished && p.Mirror:
 		// A static pod starts again under the mirror pod that it had.
 		return 5 * time.Second, func() {
@@ -72,19 +72,19 @@ func (c *Cluster) nextChange(p *Pod) (time.Duration, func()) {
 		return 10 * time.Second, func() { c.restart(p, node) }
 	case !p.pulled && (node.Full && p.DaemonSet != "" || p.Workload != nil && p.Workload.TooLarge):
 		return time.Second, func() {
-			c.Tally[outOfCPU]++
+			c.EdgeCaseCounts[outOfCPU]++
 			c.Fail(p, noRoom)
 		}
 	}
-	return c.nextToRun(p, node)
+	return c.nextWhileRunning(p, node)
 }
 
-// nextToGo stops a pod's containers and says so, and only then unmounts its volumes and removes it.
-func (c *Cluster) nextToGo(p *Pod) (time.Duration, func()) {
+// nextWhileTerminating first stops a pod's containers and reports that. Only then does it unmount the volumes and remove the pod.
+func (c *Cluster) nextWhileTerminating(p *Pod) (time.Duration, func()) {
 	switch {
 	case !p.Finished && !p.Stuck:
 		return 5 * time.Second, func() {
-			c.Tally[terminalPhase]++
+			c.EdgeCaseCounts[terminalPhase]++
 			c.EditPod(p, p.stop)
 		}
 	case p.Finished && !p.StuckUnmounting:
@@ -93,13 +93,13 @@ func (c *Cluster) nextToGo(p *Pod) (time.Duration, func()) {
 	return 0, nil
 }
 
-func (c *Cluster) nextToRun(p *Pod, node *Node) (time.Duration, func()) {
+func (c *Cluster) nextWhileRunning(p *Pod, node *Node) (time.Duration, func()) {
 	switch problem := c.problem(p, node); {
 	case !p.running && !c.canMount(p, node):
 	case problem == "" && !p.Ready && !p.FailsProbe:
 		return 5 * time.Second, func() {
 			if p.Pull != "" {
-				c.Tally[pullRecovered]++
+				c.EdgeCaseCounts[pullRecovered]++
 			}
 			c.EditPod(p, func() {
 				p.running, p.healthy, p.pulled, p.crashes = true, true, true, 0
@@ -108,7 +108,7 @@ func (c *Cluster) nextToRun(p *Pod, node *Node) (time.Duration, func()) {
 		}
 	case problem == "" && p.Ready && p.FailsProbe:
 		return time.Second, func() { c.EditPod(p, p.unready) }
-	case problem == crashing && (p.Ready || p.Problem != problem || p.DaemonSet != "" && p.crashes < lastCrash):
+	case problem == crashing && (p.Ready || p.Problem != problem || p.DaemonSet != "" && p.crashes < maxReportedCrashes):
 		return 20 * time.Second, func() {
 			c.EditPod(p, func() {
 				p.unready()
@@ -125,9 +125,9 @@ func (c *Cluster) nextToRun(p *Pod, node *Node) (time.Duration, func()) {
 
 func (c *Cluster) failPull(p *Pod, problem string) {
 	if p.Job != "" {
-		c.Tally[jobPullFailed]++
+		c.EdgeCaseCounts[jobPullFailed]++
 	} else {
-		c.Tally[pullFailed]++
+		c.EdgeCaseCounts[pullFailed]++
 	}
 	c.EditPod(p, func() {
 		switch {
@@ -146,17 +146,17 @@ func (c *Cluster) shutDown(p *Pod) {
 		c.Fail(p, notAdmitted)
 		return
 	}
-	c.Tally[gracefulShutdown]++
+	c.EdgeCaseCounts[gracefulShutdown]++
 	// A pod that exits with 0, as many agents do, ends with no reason.
-	if p.Workload != nil && p.Workload.Tidy || p.DaemonSet != "" && c.dice.Chance(0.5) {
+	if p.Workload != nil && p.Workload.ExitsCleanly || p.DaemonSet != "" && c.random.Chance(0.5) {
 		c.Fail(p, "")
 		return
 	}
 	c.Fail(p, shutDown)
 }
 
-// restart is the kubelet's first word of a pod after a boot. On the control plane, where it may have
-// had no API server to write to, the pod can be Ready again by then.
+// restart is the kubelet's first status update for a pod after a boot. A control-plane kubelet may have had no API server to
+// write to, so there the pod can already be Ready again.
 func (c *Cluster) restart(p *Pod, node *Node) {
 	p.interrupted, p.healthy = false, false
 	if p.Job != "" {
@@ -166,8 +166,8 @@ func (c *Cluster) restart(p *Pod, node *Node) {
 	c.EditPod(p, func() {
 		p.running = true
 		p.Restarts++
-		if p.Ready && node.ControlPlane && c.problem(p, node) == "" && c.dice.Chance(0.5) {
-			c.Tally[quietRestart]++
+		if p.Ready && node.ControlPlane && c.problem(p, node) == "" && c.random.Chance(0.5) {
+			c.EdgeCaseCounts[quietRestart]++
 			p.healthy, p.ReadyAt = true, int64(c.clock.Wall()/1000)
 		} else {
 			p.unready()
@@ -181,13 +181,13 @@ func (c *Cluster) problem(p *Pod, node *Node) string {
 		image = p.Workload.Image
 	}
 	switch {
-	case image == Misnamed:
+	case image == InvalidImage:
 		return invalidName
 	case image == Unpullable || !p.pulled && node.NoRegistry && (p.DaemonSet != "" || p.Job != ""):
 		return pullBackOff
-	case p.Broken || image == Crashing || p.Mirror && node.Damage == MirrorCrashes:
+	case p.Broken || image == Crashing || p.Mirror && node.BootFailure == MirrorCrashes:
 		return crashing
-	case starting && (node.Sick || node.Damage == DaemonPodsCrash || c.deviceBusy(p)):
+	case starting && (node.CrashesNewPods || node.BootFailure == DaemonPodsCrash || c.deviceBusy(p)):
 		return crashing
 	}
 	return ""

@@ -14,10 +14,10 @@ import (
 
 var workloads = map[kubelet.Pod]model.Workload{
 	kubelet.Healthy:      {},
-	kubelet.ExitsZero:    {Tidy: true},
+	kubelet.ExitsZero:    {ExitsCleanly: true},
 	kubelet.Crashing:     {Image: model.Crashing},
 	kubelet.MissingImage: {Image: model.Unpullable},
-	kubelet.InvalidImage: {Image: model.Misnamed},
+	kubelet.InvalidImage: {Image: model.InvalidImage},
 	kubelet.TooLarge:     {TooLarge: true},
 	kubelet.WithVolume:   {Volume: model.Attached},
 }
@@ -36,7 +36,7 @@ func play(t *testing.T, scenario kubelet.Scenario, seed uint64) (states []kubele
 	t.Helper()
 	clock := &model.Clock{}
 	var c *model.Cluster
-	c = model.New(clock, model.NewDice(seed), func(event.Input) { states = append(states, stateOf(c)) })
+	c = model.New(clock, model.NewRandom(seed), func(event.Input) { states = append(states, stateOf(c)) })
 	node := c.AddNode("worker", "pool", false)
 	for _, step := range scenario.Steps {
 		wait := time.Hour

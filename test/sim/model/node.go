@@ -19,7 +19,7 @@ const (
 	noExecute  = "NoExecute"
 )
 
-// Dedicated is a person's taint, which only a Tolerant template puts up with.
+// Dedicated is a taint that a person sets. Only a Tolerant template tolerates it.
 var Dedicated = event.Taint{Key: "dedicated", Effect: noSchedule}
 
 // Node is a node.
@@ -27,13 +27,13 @@ type Node struct {
 	event.Node
 	Version uint64
 	Pool    string
-	// Sick makes every DaemonSet pod that starts here crash.
-	Sick bool
-	// Full has the kubelet refuse new DaemonSet pods, and NoRegistry fail their pulls and those of Jobs.
+	// CrashesNewPods makes every DaemonSet pod that starts here crash.
+	CrashesNewPods bool
+	// Full makes the kubelet refuse new DaemonSet pods. NoRegistry makes their image pulls fail, and those of Jobs.
 	Full, NoRegistry bool
 	// UnmountHangs keeps volumes in use after their pods have gone.
 	UnmountHangs bool
-	Damage       Damage
+	BootFailure  BootFailure
 	GPUs         int64
 	// Cordons counts the patches that cordoned the node.
 	Cordons int
@@ -44,7 +44,7 @@ type Node struct {
 	outages int
 }
 
-func (n *Node) seen() event.Input { return event.Input{Body: new(n.Node), Version: n.Version} }
+func (n *Node) input() event.Input { return event.Input{Body: new(n.Node), Version: n.Version} }
 
 // SetPool moves the node to a pool.
 func (n *Node) SetPool(pool string) {
@@ -85,7 +85,7 @@ func (c *Cluster) EditNode(n *Node, edit func()) {
 	if slices.Contains(c.Nodes, n) {
 		edit()
 		n.Version = c.nextVersion()
-		c.publish(n.seen())
+		c.publish(n.input())
 	}
 }
 
@@ -100,7 +100,7 @@ func (c *Cluster) DeleteNode(n *Node) {
 }
 
 func (c *Cluster) collectPods(node string) {
-	c.clock.After(c.dice.Between(time.Second, 40*time.Second), func() {
+	c.clock.After(c.random.Between(time.Second, 40*time.Second), func() {
 		for _, p := range c.Pods {
 			if p.Node == node && c.Node(node) == nil {
 				c.RemovePod(p)
@@ -109,8 +109,8 @@ func (c *Cluster) collectPods(node string) {
 	})
 }
 
-// repels reports whether a taint keeps off a new pod that tolerates the cordon and, if tolerant, Dedicated.
-func (n *Node) repels(tolerant bool) bool {
+// hasBlockingTaint reports whether a taint keeps off a new pod that tolerates the cordon and, if tolerant, Dedicated.
+func (n *Node) hasBlockingTaint(tolerant bool) bool {
 	return n.Marks.KeepOff || slices.ContainsFunc(n.Taints, func(t event.Taint) bool {
 		return t.Effect == noSchedule && t.Key != unschedulable && (t != Dedicated || !tolerant)
 	})
@@ -165,7 +165,7 @@ func (c *Cluster) evictIfStillDown(n *Node) {
 	c.clock.After(tolerationTime, func() {
 		for _, p := range c.PodsOn(n.Name) {
 			if p.Workload != nil && !n.Ready && n.outages == outage && c.Node(n.Name) == n {
-				c.Tally[taintEviction]++
+				c.EdgeCaseCounts[taintEviction]++
 				c.Terminate(p)
 			}
 		}

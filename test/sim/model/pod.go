@@ -9,7 +9,7 @@ import (
 // system is the namespace of mirror pods.
 const system = "kube-system"
 
-// Pod is a pod. One that is no DaemonSet's has no Node until it is bound.
+// Pod is a pod. Unless it is a DaemonSet's, its Node is empty until it is bound.
 type Pod struct {
 	event.Pod
 	App string
@@ -18,12 +18,12 @@ type Pod struct {
 	Workload *Workload
 	// Broken makes the pod crash. FailsProbe only keeps it from being Ready.
 	Broken, FailsProbe bool
-	// Stuck keeps a deleted pod from its terminal phase, and StuckUnmounting keeps it there.
+	// Stuck keeps a deleted pod from reaching its terminal phase. StuckUnmounting keeps it from being removed after that.
 	Stuck, StuckUnmounting bool
 
 	// volume is the name under which a node lists the pod's volume.
 	volume string
-	// pulled is set once a container has started, running while one may, and healthy once one has been Ready in this boot.
+	// pulled is set once a container has started, running while one may be running, and healthy once one has been Ready since the last boot.
 	pulled, running, healthy bool
 	// interrupted is set from a loss of power until the kubelet has reported on the pod.
 	interrupted bool
@@ -32,22 +32,22 @@ type Pod struct {
 	binding, busy bool
 }
 
-func (p *Pod) seen() event.Input { return event.Input{Body: p.fact()} }
+func (p *Pod) input() event.Input { return event.Input{Body: p.observed()} }
 
-func (p *Pod) fact() *event.Pod {
-	fact := p.Pod
-	if fact.DaemonSet != "" {
-		fact.Pending = false
-		return &fact
+func (p *Pod) observed() *event.Pod {
+	observed := p.Pod
+	if observed.DaemonSet != "" {
+		observed.Pending = false
+		return &observed
 	}
-	fact.Revision = ""
-	if fact.Job == "" && !fact.Mirror {
-		fact.Restarts, fact.Problem, fact.Pull = 0, "", ""
+	observed.Revision = ""
+	if observed.Job == "" && !observed.Mirror {
+		observed.Restarts, observed.Problem, observed.Pull = 0, "", ""
 	}
-	return &fact
+	return &observed
 }
 
-func (p *Pod) isFact() bool { return p.Node != "" && (!p.Unbound || p.DaemonSet != "") }
+func (p *Pod) isWatched() bool { return p.Node != "" && (!p.Unbound || p.DaemonSet != "") }
 
 func (p *Pod) bound() bool { return p.Node != "" && !p.Unbound }
 
@@ -83,15 +83,15 @@ func (c *Cluster) EditPod(p *Pod, edit func()) {
 	if !slices.Contains(c.Pods, p) {
 		return
 	}
-	was := p.isFact()
+	was := p.isWatched()
 	edit()
 	switch {
-	case p.isFact():
-		c.publish(p.seen())
+	case p.isWatched():
+		c.publish(p.input())
 	case was:
 		c.publishGone(&p.Pod, 0)
 	default:
-		c.Stir()
+		c.Resync()
 	}
 }
 
@@ -113,18 +113,18 @@ func (c *Cluster) RemovePod(p *Pod) {
 	}
 	c.Pods, p.running = without(c.Pods, p), false
 	if n := c.Node(p.Node); n != nil && slices.Contains(n.VolumesInUse, p.volume) {
-		c.Tally[volumeOutlasts]++
+		c.EdgeCaseCounts[volumeOutlasts]++
 	}
-	if p.isFact() {
+	if p.isWatched() {
 		c.publishGone(&p.Pod, 0)
 	}
 	if len(p.Claims) > 0 {
-		c.dropRecords(func(o event.Object) bool { return o.Kind() == event.ResourceClaims && o.Identity().Name == p.Claims[0] })
+		c.deleteObjects(func(o event.Object) bool { return o.Kind() == event.ResourceClaims && o.Identity().Name == p.Claims[0] })
 	}
-	c.Stir()
+	c.Resync()
 }
 
-// Fail is a kubelet's ending of a pod that nobody has deleted.
+// Fail has the kubelet end a pod that nobody has deleted.
 func (c *Cluster) Fail(p *Pod, reason string) {
 	c.EditPod(p, func() {
 		p.stop()

@@ -12,14 +12,14 @@ type Rollout struct {
 	Version uint64
 }
 
-func (r *Rollout) seen() event.Input { return event.Input{Body: new(r.Rollout), Version: r.Version} }
+func (r *Rollout) input() event.Input { return event.Input{Body: new(r.Rollout), Version: r.Version} }
 
 // Rollout returns the rollout of this name, or nil.
 func (c *Cluster) Rollout(name string) *Rollout { return named(c.Rollouts, "", name) }
 
 // AddRollout creates a rollout.
 func (c *Cluster) AddRollout(name string, spec event.Spec) *Rollout {
-	r := &Rollout{Rollout: event.Rollout{Ref: c.newRef("", name), Created: c.clock.Stamp()}}
+	r := &Rollout{Rollout: event.Rollout{Ref: c.newRef("", name), Created: c.clock.WallSeconds()}}
 	c.Rollouts = append(c.Rollouts, r)
 	c.EditRollout(r, func(s *event.Spec) { *s = spec })
 	return r
@@ -32,8 +32,8 @@ func (c *Cluster) EditRollout(r *Rollout, edit func(*event.Spec)) {
 	c.storeRollout(r)
 }
 
-// Annotate changes what people have asked of a rollout. stamp is new each time.
-func (c *Cluster) Annotate(r *Rollout, edit func(asks *event.ControlRequests, stamp string)) {
+// Annotate changes the promote and abort requests on a rollout. stamp is different each time.
+func (c *Cluster) Annotate(r *Rollout, edit func(controls *event.ControlRequests, stamp string)) {
 	edit(&r.Controls, c.nextSerial())
 	c.storeRollout(r)
 }
@@ -55,6 +55,6 @@ func (c *Cluster) storeRollout(r *Rollout) {
 		c.Rollouts = without(c.Rollouts, r)
 		c.publishGone(&r.Rollout, r.Version)
 	default:
-		c.publish(r.seen())
+		c.publish(r.input())
 	}
 }

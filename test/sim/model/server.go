@@ -10,12 +10,12 @@ func (c *Cluster) UpgradeServer(version string, withDefault bool) {
 	c.ServerVersion = version
 	c.encoding.bytes += "'"
 	if withDefault {
-		c.Tally[newDefault]++
+		c.EdgeCaseCounts[newDefault]++
 		c.encoding.defaults += NewDefault
 	}
 	for _, d := range c.DaemonSets {
-		d.Template = c.encoding.fact(d.Spec)
-		c.publish(d.seen())
+		d.Template = c.encoding.template(d.Spec)
+		c.publish(d.input())
 		c.observeSoon(d)
 	}
 	c.ServerUpgraded()

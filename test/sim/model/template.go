@@ -4,9 +4,9 @@ import "github.com/rollbook/rollbook/internal/event"
 
 // Images whose pods never become Ready.
 const (
-	Crashing   = "crash"
-	Unpullable = "unpullable"
-	Misnamed   = "misnamed"
+	Crashing     = "crash"
+	Unpullable   = "unpullable"
+	InvalidImage = "misnamed"
 )
 
 // ChartLabel is the template label that a chart bump changes.
@@ -39,7 +39,7 @@ type encoding struct{ defaults, bytes string }
 
 func (e encoding) hash(t Template) string { return t.digest() + e.defaults + "+" + t.Chart + e.bytes }
 
-func (e encoding) fact(t Template) event.Template {
+func (e encoding) template(t Template) event.Template {
 	return event.Template{Digest: t.digest() + e.defaults, Labels: label(ChartLabel, t.Chart)}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/internal/guard"
 )
 
-// Volume is the kind of PersistentVolume that each of a workload's pods claims.
+// Volume is the kind of PersistentVolume that each of a workload's pods has.
 type Volume string
 
 // An Attached volume is a CSI driver's, and fits any node. A Local one ties its pod to a node, which does not list it.
@@ -17,23 +17,23 @@ const (
 	Local    Volume = "local"
 )
 
-// VolumeName is what a node lists a claim's volume as.
-func VolumeName(claim string) string { return "kubernetes.io/csi/disk^" + claim }
+// VolumeName is the name under which a node lists a PVC's volume.
+func VolumeName(pvc string) string { return "kubernetes.io/csi/disk^" + pvc }
 
-// VolumeOf reads a claim and its volume.
-func (c *Cluster) VolumeOf(claim event.Ref) (string, error) {
-	if c.ClaimsForbidden {
-		c.Tally[claimsForbidden]++
+// VolumeOf reads a PVC and its volume.
+func (c *Cluster) VolumeOf(pvc event.Ref) (string, error) {
+	if c.PVCsForbidden {
+		c.EdgeCaseCounts[pvcsForbidden]++
 		return "", &guard.Answer{Status: http.StatusForbidden, Message: "persistentvolumeclaims is forbidden"}
 	}
-	if _, local := c.localVolumes[claim.Name]; local {
+	if _, local := c.localVolumes[pvc.Name]; local {
 		return "", nil
 	}
-	return VolumeName(claim.Name), nil
+	return VolumeName(pvc.Name), nil
 }
 
-// Anchor returns the node that a pod's local volume is on, or nil. If that is deleted, the volume is made anew.
-func (c *Cluster) Anchor(p *Pod) *Node {
+// LocalVolumeNode returns the node that a pod's local volume is on, or nil. If that is deleted, the volume is made anew.
+func (c *Cluster) LocalVolumeNode(p *Pod) *Node {
 	if p.Workload == nil || p.Workload.Volume != Local {
 		return nil
 	}

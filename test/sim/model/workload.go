@@ -34,8 +34,8 @@ type Workload struct {
 	// Image may be one of those that fail, and TooLarge has every kubelet refuse the pods.
 	Image    string
 	TooLarge bool
-	// Tidy pods exit with 0 when they are told to stop.
-	Tidy bool
+	// ExitsCleanly pods exit with 0 when they are told to stop.
+	ExitsCleanly bool
 	// IgnoresCordon has the pods tolerate a cordon.
 	IgnoresCordon bool
 
@@ -45,7 +45,7 @@ type Workload struct {
 // AddWorkload adds a workload.
 func (c *Cluster) AddWorkload(w Workload) *Workload {
 	c.Workloads = append(c.Workloads, &w)
-	c.Stir()
+	c.Resync()
 	return &w
 }
 
@@ -117,13 +117,13 @@ func (c *Cluster) createReplica(w *Workload, name string) {
 	}
 	if w.ClaimDriver != "" {
 		p.Claims = []string{"claim-" + string(p.UID)}
-		c.putRecord(&event.ResourceClaim{Ref: c.newRef(Apps, p.Claims[0]), Drivers: []string{w.ClaimDriver}})
+		c.putObject(&event.ResourceClaim{Ref: c.newRef(Apps, p.Claims[0]), Drivers: []string{w.ClaimDriver}})
 	}
 	c.addPod(p)
 }
 
-// slowestBinding is how long after its choice of a node the scheduler's binding can land.
-const slowestBinding = 450 * time.Millisecond
+// maxBindingDelay is how long after its choice of a node the scheduler's binding can land.
+const maxBindingDelay = 450 * time.Millisecond
 
 func (c *Cluster) schedule() {
 	for _, p := range c.Pods {
@@ -135,13 +135,13 @@ func (c *Cluster) schedule() {
 			continue
 		}
 		p.binding = true
-		c.clock.After(c.dice.Between(ms, slowestBinding), func() {
+		c.clock.After(c.random.Between(ms, maxBindingDelay), func() {
 			if p.binding = false; c.Node(node.Name) == nil {
-				c.Stir()
+				c.Resync()
 				return
 			}
 			if node.Marks.Cordoned && p.Workload != nil && !p.IgnoresCordon {
-				c.Tally[lateBinding]++
+				c.EdgeCaseCounts[lateBinding]++
 			}
 			if p.Workload != nil && p.Workload.Volume == Local {
 				c.localVolumes[p.VolumeClaims[0]] = node.Name
@@ -154,19 +154,19 @@ func (c *Cluster) schedule() {
 func (c *Cluster) place(p *Pod) *Node {
 	if p.Workload == nil {
 		node := c.Node(p.Node)
-		repelled := slices.ContainsFunc(c.Pods, func(o *Pod) bool { return o.Node == p.Node && o.App == p.App && o.bound() && !o.Finished })
-		if node == nil || repelled || node.repels(p.Template.Tolerant) {
+		antiAffinity := slices.ContainsFunc(c.Pods, func(o *Pod) bool { return o.Node == p.Node && o.App == p.App && o.bound() && !o.Finished })
+		if node == nil || antiAffinity || node.hasBlockingTaint(p.Template.Tolerant) {
 			return nil
 		}
 		return node
 	}
-	anchor := c.Anchor(p)
+	volumeNode := c.LocalVolumeNode(p)
 	fit := Where(c.Nodes, func(n *Node) bool {
-		return n.Ready && (!n.Marks.Cordoned || p.IgnoresCordon) && !n.repels(false) && (anchor == nil || anchor == n)
+		return n.Ready && (!n.Marks.Cordoned || p.IgnoresCordon) && !n.hasBlockingTaint(false) && (volumeNode == nil || volumeNode == n)
 	})
 	// PreferNoSchedule is one score among several, and can be outweighed.
-	if preferred := Where(fit, func(n *Node) bool { return !n.Marks.Outdated }); len(preferred) > 0 && c.dice.Chance(0.6) {
+	if preferred := Where(fit, func(n *Node) bool { return !n.Marks.Outdated }); len(preferred) > 0 && c.random.Chance(0.6) {
 		fit = preferred
 	}
-	return Pick(c.dice, fit...)
+	return Pick(c.random, fit...)
 }

@@ -21,30 +21,30 @@ func (s scenario) drainTimeout() time.Duration {
 	return 10 * time.Minute
 }
 
-// onModel requires one outcome of several seeds, since the lab's timing is another seed still.
+// onModel requires the same outcome from several seeds, because the lab's timing will differ from all of them.
 func (s scenario) onModel(t *testing.T) outcome {
 	t.Helper()
-	first := s.play(t, 1)
+	first := s.runOnModel(t, 1)
 	for seed := uint64(2); seed <= 10; seed++ {
-		require.Equal(t, first, s.play(t, seed), "the outcome depends on the timing")
+		require.Equal(t, first, s.runOnModel(t, seed), "the outcome depends on the timing")
 	}
 	return first
 }
 
-func (s scenario) play(t *testing.T, seed uint64) outcome {
+func (s scenario) runOnModel(t *testing.T, seed uint64) outcome {
 	t.Helper()
 	o := outcome{Counts: map[string]int{}, Deleted: map[string]int{}, Evicted: map[string]int{}}
 	var w *sim.World
-	w = sim.New(seed, sim.Options{Seams: sim.Seams{Cluster: func(c guard.Cluster) guard.Cluster { return counting{c, w.Cluster, &o} }}})
-	result := w.Try(func() {
+	w = sim.New(seed, sim.Options{Hooks: sim.Hooks{Cluster: func(c guard.Cluster) guard.Cluster { return countingCluster{c, w.Cluster, &o} }}})
+	result := w.RunScript(func() {
 		s.build(w)
 		w.Start()
-		w.Rest()
+		w.RunUntilIdle()
 	})
 	require.Nil(t, result.Violation)
 
-	standing := w.View().RolloutStatus("driver")
-	o.Phase, o.Reason = string(standing.Phase), string(standing.Reason.Code)
+	status := w.View().RolloutStatus("driver")
+	o.Phase, o.Reason = string(status.Phase), string(status.Reason.Code)
 	for row := range w.View().Progress.All() {
 		o.Counts[string(row.Phase)]++
 	}
@@ -68,15 +68,15 @@ func (s scenario) build(w *sim.World) {
 	driver := c.AddDaemonSet("gpu", "driver", "driver", model.Template{Image: "v1"}, true)
 	if s.busy != "" {
 		if web := c.AddWorkload(model.Workload{App: "web", Controller: model.ReplicaSet, Replicas: 1}); s.protected {
-			c.AddBudget(web, 0)
+			c.AddPDB(web, 0)
 		}
 	}
-	w.Rest()
+	w.RunUntilIdle()
 	for _, n := range c.Nodes {
 		c.EditNode(n, func() { n.Marks.Cordoned = n.Name == s.cordoned })
 	}
 	c.SetTemplate(driver, model.Template{Image: s.image})
-	w.Rest()
+	w.RunUntilIdle()
 
 	spec := sim.Spec("gpu", "driver")
 	spec.Mode, spec.UpgradeCordoned, spec.Drain.Timeout, spec.MaxRestarts = s.mode, s.upgradeCordoned, s.drainTimeout(), 1
@@ -84,23 +84,23 @@ func (s scenario) build(w *sim.World) {
 	c.AddRollout("driver", spec)
 }
 
-// counting notes what the lab's witness would.
-type counting struct {
+// countingCluster counts the requests that the witness counts in the lab.
+type countingCluster struct {
 	guard.Cluster
-	truth   *model.Cluster
+	cluster *model.Cluster
 	outcome *outcome
 }
 
-func (c counting) Evict(ctx context.Context, pod event.Ref) error {
+func (c countingCluster) Evict(ctx context.Context, pod event.Ref) error {
 	return c.count(c.outcome.Evicted, pod, func() error { return c.Cluster.Evict(ctx, pod) })
 }
 
-func (c counting) DeletePod(ctx context.Context, pod event.Ref) error {
+func (c countingCluster) DeletePod(ctx context.Context, pod event.Ref) error {
 	return c.count(c.outcome.Deleted, pod, func() error { return c.Cluster.DeletePod(ctx, pod) })
 }
 
-func (c counting) count(byNode map[string]int, ref event.Ref, remove func() error) error {
-	pod := c.truth.Pod(ref.Namespace, ref.Name)
+func (c countingCluster) count(byNode map[string]int, ref event.Ref, remove func() error) error {
+	pod := c.cluster.Pod(ref.Namespace, ref.Name)
 	err := remove()
 	if err == nil {
 		byNode[pod.Node]++
@@ -108,9 +108,9 @@ func (c counting) count(byNode map[string]int, ref event.Ref, remove func() erro
 	return err
 }
 
-func (c counting) PatchNode(ctx context.Context, node event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
+func (c countingCluster) PatchNode(ctx context.Context, node event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
 	patched, err := c.Cluster.PatchNode(ctx, node, to)
-	busy := model.Where(c.truth.Nodes, func(n *model.Node) bool {
+	busy := model.Where(c.cluster.Nodes, func(n *model.Node) bool {
 		return n.Marks.Claim != nil && n.Marks.State != event.StateFailed
 	})
 	c.outcome.Peak = max(c.outcome.Peak, len(busy))

@@ -24,10 +24,10 @@ type scenario struct {
 	// cordoned is a node that someone has cordoned beforehand.
 	cordoned        string
 	upgradeCordoned bool
-	// busy is a node with the one pod of a Deployment, which protected gives a budget that allows nothing.
+	// busy is the node that has a Deployment's only pod. With protected, that pod has a PDB that allows no disruption.
 	busy      string
 	protected bool
-	// ends is the phase in which the rollout comes to rest, so that neither side can pass by doing nothing.
+	// ends is the rollout's final phase. It is checked so that the two sides cannot agree by both doing nothing.
 	ends event.RolloutPhase
 }
 

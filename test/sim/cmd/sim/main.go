@@ -22,13 +22,13 @@ const (
 func main() {
 	var sweep sim.Sweep
 	seed := flag.Uint64("seed", 0, "run only this seed, and print its whole trace")
-	coverage := flag.Bool("coverage", false, "print how many seeds reached each fault, act and reason")
+	coverage := flag.Bool("coverage", false, "print how many seeds reached each fault, action and reason")
 	flag.Uint64Var(&sweep.Seeds, "seeds", 1000, "how many seeds to run")
 	flag.Uint64Var(&sweep.From, "from", 1, "the first seed")
 	flag.IntVar(&sweep.Workers, "workers", runtime.GOMAXPROCS(0), "how many seeds to run at a time")
 	flag.IntVar(&sweep.MaxFailures, "failures", 20, "stop after this many failures; 0 never stops")
 	flag.DurationVar(&sweep.Timeout, "timeout", sim.DefaultTimeout, "how long one seed may take; raise it for a run at low priority")
-	flag.BoolVar(&sweep.Options.Thorough, "thorough", false, "check the costly properties after every batch")
+	flag.BoolVar(&sweep.Options.Thorough, "thorough", false, "run the expensive checks after every batch")
 	flag.BoolVar(&sweep.Options.Audit, "audit", false, "also audit each seed's journal")
 	flag.BoolVar(&sweep.Options.Explanations, "digests", false,
 		"print each seed with the digests of its journal and of its explanations; with -seed, add the explanations to the trace")

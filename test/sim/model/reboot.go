@@ -18,20 +18,20 @@ const (
 	booting
 )
 
-// Damage is what does not come back after a boot.
-type Damage string
+// BootFailure is what does not come back after a boot.
+type BootFailure string
 
-// The kinds of damage.
+// The kinds of BootFailure.
 const (
-	DaemonPodsCrash Damage = "DaemonSet pods crash after a boot"
-	MirrorCrashes   Damage = "mirror pod crashes after a boot"
-	MirrorAbsent    Damage = "mirror pod absent after a boot"
-	NetworkDown     Damage = "network down after a boot"
-	DevicesLost     Damage = "devices lost after a boot"
+	DaemonPodsCrash BootFailure = "DaemonSet pods crash after a boot"
+	MirrorCrashes   BootFailure = "mirror pod crashes after a boot"
+	MirrorAbsent    BootFailure = "mirror pod absent after a boot"
+	NetworkDown     BootFailure = "network down after a boot"
+	DevicesLost     BootFailure = "devices lost after a boot"
 )
 
-// noticeTime is how long a silent node stays Ready. Kubernetes waits for 50 s, which few reboots here last.
-const noticeTime = 10 * time.Second
+// nodeMonitorGracePeriod is how long a silent node stays Ready. Kubernetes waits for 50 s, but few reboots here last that long.
+const nodeMonitorGracePeriod = 10 * time.Second
 
 // Up reports whether the node's kubelet runs, whatever its status says.
 func (n *Node) Up() bool { return n.power == running }
@@ -44,7 +44,7 @@ func (c *Cluster) Reboot(n *Node, down time.Duration) {
 	c.powerCycle(n, down, func() {})
 	for _, s := range c.Steps.running {
 		if s.Node == n.Ref {
-			c.interrupt(s, n)
+			c.interruptStep(s, n)
 		}
 	}
 }
@@ -58,8 +58,8 @@ func (c *Cluster) powerCycle(n *Node, down time.Duration, booted func()) {
 		c.clock.After(min(down/2, 6*time.Second), func() { c.powerOff(n) })
 	} else {
 		c.powerOff(n)
-		if down > noticeTime {
-			c.clock.After(noticeTime, func() { c.EditNode(n, func() { n.Ready = false }) })
+		if down > nodeMonitorGracePeriod {
+			c.clock.After(nodeMonitorGracePeriod, func() { c.EditNode(n, func() { n.Ready = false }) })
 		}
 	}
 	c.clock.After(down, func() { c.boot(n, booted) })
@@ -76,15 +76,15 @@ func (c *Cluster) powerOff(n *Node) {
 		p.running, p.interrupted = false, p.running || p.interrupted
 	}
 	c.PoweredOff()
-	c.Stir()
+	c.Resync()
 }
 
 // boot is the kubelet's first report, which is of the node alone. Its pods keep the status that they had.
 func (c *Cluster) boot(n *Node, booted func()) {
-	n.power, n.Damage = running, ""
-	if c.dice.Chance(0.3) {
+	n.power, n.BootFailure = running, ""
+	if c.random.Chance(0.3) {
 		n.power = booting
-		c.clock.After(c.dice.Between(200*ms, 3*time.Second), func() {
+		c.clock.After(c.random.Between(200*ms, 3*time.Second), func() {
 			n.power = running
 			c.EditNode(n, func() { n.Ready = true })
 		})
@@ -92,48 +92,48 @@ func (c *Cluster) boot(n *Node, booted func()) {
 	booted()
 	c.EditNode(n, func() {
 		// No device is allocatable until its plugin has registered again.
-		n.Ready, n.BootID, n.Devices, n.NetworkUnavailable = n.Up(), "boot-"+c.nextSerial(), nil, n.Damage == NetworkDown
+		n.Ready, n.BootID, n.Devices, n.NetworkUnavailable = n.Up(), "boot-"+c.nextSerial(), nil, n.BootFailure == NetworkDown
 	})
 	for _, p := range c.PodsOn(n.Name) {
 		switch {
-		case p.Mirror && n.Damage == MirrorAbsent:
+		case p.Mirror && n.BootFailure == MirrorAbsent:
 			c.RemovePod(p)
 		case p.Mirror && p.Ready:
-			c.Tally[staleMirror]++
+			c.EdgeCaseCounts[staleMirror]++
 		case p.Ready:
-			c.Tally[staleReady]++
+			c.EdgeCaseCounts[staleReady]++
 		}
 	}
 }
 
-func (c *Cluster) damage(n *Node) {
-	kinds := []Damage{DaemonPodsCrash, NetworkDown}
+func (c *Cluster) chooseBootFailure(n *Node) {
+	kinds := []BootFailure{DaemonPodsCrash, NetworkDown}
 	if n.ControlPlane {
 		kinds = append(kinds, MirrorCrashes, MirrorAbsent)
 	}
 	if n.GPUs > 0 {
 		kinds = append(kinds, DevicesLost)
 	}
-	n.Damage = Pick(c.dice, kinds...)
-	c.Tally[Corner(n.Damage)]++
+	n.BootFailure = Pick(c.random, kinds...)
+	c.EdgeCaseCounts[EdgeCase(n.BootFailure)]++
 }
 
 // GPU is the extended resource that nodes offer.
 const GPU = "nvidia.com/gpu"
 
-// nextReport returns what the kubelet next changes of the node itself, and the longest that it takes.
-func (c *Cluster) nextReport(n *Node) (time.Duration, func()) {
+// nextNodeStatus returns what the kubelet next changes of the node itself, and the longest that it takes.
+func (c *Cluster) nextNodeStatus(n *Node) (time.Duration, func()) {
 	if !n.Up() || !n.Ready {
 		return 0, nil
 	}
 	switch volumes := c.volumesInUse(n); {
-	case n.ControlPlane && n.Damage != MirrorAbsent && c.Pod(system, "etcd-"+n.Name) == nil:
+	case n.ControlPlane && n.BootFailure != MirrorAbsent && c.Pod(system, "etcd-"+n.Name) == nil:
 		return 2 * time.Second, func() {
 			c.addPod(&Pod{App: "etcd", Pod: event.Pod{Ref: c.newRef(system, "etcd-"+n.Name), Node: n.Name, Controller: "Node", Mirror: true}})
 		}
-	case n.NetworkUnavailable && n.Damage != NetworkDown:
+	case n.NetworkUnavailable && n.BootFailure != NetworkDown:
 		return 3 * time.Second, func() { c.EditNode(n, func() { n.NetworkUnavailable = false }) }
-	case n.GPUs > 0 && n.Devices == nil && n.Damage != DevicesLost:
+	case n.GPUs > 0 && n.Devices == nil && n.BootFailure != DevicesLost:
 		return 10 * time.Second, func() { c.EditNode(n, func() { n.Devices = []event.Device{{Resource: GPU, Count: n.GPUs}} }) }
 	case !slices.Equal(volumes, n.VolumesInUse):
 		// A kubelet reports on its node every 10 s.

@@ -10,37 +10,38 @@ import (
 	"github.com/rollbook/rollbook/projector"
 )
 
-// Same requires two folds to be one state. It reads the tables, since a snapshot that omits something would omit it from both.
-func (c *Checker) Same(p Promise, got, want *state.State) {
+// CheckSameState requires two states to be equal. It compares their tables and not their snapshots, because a snapshot that
+// omits something would omit it from both.
+func (c *Checker) CheckSameState(p Promise, got, want *state.State) {
 	a, b := reflect.ValueOf(contents(got)), reflect.ValueOf(contents(want))
 	for i := range reflect.TypeFor[tables]().NumField() {
 		if !reflect.DeepEqual(a.Field(i).Interface(), b.Field(i).Interface()) {
-			c.Brokef(p, "at event %d the two states differ in %s", want.Sequence, reflect.TypeFor[tables]().Field(i).Name)
+			c.Failf(p, "at event %d the two states differ in %s", want.Sequence, reflect.TypeFor[tables]().Field(i).Name)
 		}
 	}
 }
 
 type tables struct {
-	Sequence  uint64
-	Time      event.Time
-	Steady    event.Steady
-	Process   event.Started
-	Leading   bool
-	Views     []event.View
-	Missing   []event.Right
-	Objects   []event.Object
-	PodsOn    []podAt
-	Progress  []*event.Progress
-	Plain     []state.RoutineCounts
-	Notable   []*event.Progress
-	Cohorts   []*state.Cohort
-	Voters    []*event.Node
-	Standings []*event.RolloutStatus
-	Runs      [][]*event.Run
-	Orders    []state.IssuedCommand
-	Controls  [][]*event.Control
-	Openings  []*event.WindowState
-	Answers   []*event.GateAnswer
+	Sequence     uint64
+	Time         event.Time
+	Steady       event.Steady
+	Process      event.Started
+	Leading      bool
+	Views        []event.View
+	Missing      []event.Right
+	Objects      []event.Object
+	PodsOn       []podAt
+	Progress     []*event.Progress
+	Routine      []state.RoutineCounts
+	Notable      []*event.Progress
+	Cohorts      []*state.Cohort
+	ControlPlane []*event.Node
+	Statuses     []*event.RolloutStatus
+	Runs         [][]*event.Run
+	Commands     []state.IssuedCommand
+	Controls     [][]*event.Control
+	Windows      []*event.WindowState
+	Answers      []*event.GateAnswer
 }
 
 // podAt is an entry in the index of pods by node. One that is the table's own pod needs no second comparison.
@@ -53,16 +54,16 @@ type podAt struct {
 func contents(s *state.State) tables {
 	t := tables{
 		Sequence: s.Sequence, Time: s.Time, Steady: s.Steady, Process: s.Process, Leading: s.Leading, Views: s.Views[:], Missing: s.Missing,
-		Progress: slices.Collect(s.Progress.All()), Standings: slices.Collect(s.RolloutStatuses.All()),
-		Runs: slices.Collect(s.Runs.All()), Orders: slices.Collect(s.Commands()), Voters: slices.Collect(s.ControlPlane()),
-		Controls: slices.Collect(s.Controls.All()), Openings: slices.Collect(s.WindowStates.All()), Answers: slices.Collect(s.GateAnswers.All()),
+		Progress: slices.Collect(s.Progress.All()), Statuses: slices.Collect(s.RolloutStatuses.All()),
+		Runs: slices.Collect(s.Runs.All()), Commands: slices.Collect(s.Commands()), ControlPlane: slices.Collect(s.ControlPlane()),
+		Controls: slices.Collect(s.Controls.All()), Windows: slices.Collect(s.WindowStates.All()), Answers: slices.Collect(s.GateAnswers.All()),
 	}
 	for _, kind := range event.Kinds {
 		t.Objects = slices.AppendSeq(t.Objects, s.Objects(kind))
 	}
-	for _, standing := range t.Standings {
-		t.Plain, t.Notable = append(t.Plain, s.RoutineCounts(standing.Rollout)), slices.AppendSeq(t.Notable, s.Notable(standing.Rollout))
-		t.Cohorts = slices.AppendSeq(t.Cohorts, s.Cohorts(standing.Rollout))
+	for _, status := range t.Statuses {
+		t.Routine, t.Notable = append(t.Routine, s.RoutineCounts(status.Rollout)), slices.AppendSeq(t.Notable, s.Notable(status.Rollout))
+		t.Cohorts = slices.AppendSeq(t.Cohorts, s.Cohorts(status.Rollout))
 	}
 	for n := range s.Nodes.All() {
 		for _, pod := range s.PodsOn(n.Name) {

@@ -9,7 +9,7 @@ import (
 	"github.com/rollbook/rollbook/test/sim/model"
 )
 
-// This file is the checker's own reading of what a NodeRollout means.
+// This file is the checker's own interpretation of a NodeRollout's spec, independent of the planner's.
 
 func matches(s *event.Selector, labels event.Labels) bool {
 	return s != nil && !slices.ContainsFunc(s.Requirements, func(r event.Requirement) bool {
@@ -50,7 +50,7 @@ func groupOf(r *event.Rollout, ds *event.DaemonSet) int {
 	})
 }
 
-func (p *picture) setsOf(r *event.Rollout) (sets []*event.DaemonSet) {
+func (p *store) daemonSetsOf(r *event.Rollout) (sets []*event.DaemonSet) {
 	for _, ds := range p.daemonSets {
 		if groupOf(r, ds) >= 0 {
 			sets = append(sets, ds)
@@ -59,25 +59,25 @@ func (p *picture) setsOf(r *event.Rollout) (sets []*event.DaemonSet) {
 	return sets
 }
 
-// orphaned reports whether the pod was a DaemonSet's, and has lost it as far as this picture shows.
-func (c *Checker) orphaned(p *picture, pod *event.Pod) bool {
+// orphaned reports whether the pod was a DaemonSet's, and has lost that owner according to the store.
+func (c *Checker) orphaned(p *store, pod *event.Pod) bool {
 	owner := p.daemonSets.get(pod.DaemonSet)
-	return c.makers[pod.UID] != "" && (owner == nil || owner.Deleting)
+	return c.createdBy[pod.UID] != "" && (owner == nil || owner.Deleting)
 }
 
-// offTarget reports whether a DaemonSet's pod was made from another template than it has now.
+// isOutdated reports whether a DaemonSet's pod was made from another template than it has now.
 // The model's hashes begin with the template. Generations count only within the DaemonSet that made the pod.
-func (c *Checker) offTarget(pod *event.Pod, ds *event.DaemonSet) bool {
+func (c *Checker) isOutdated(pod *event.Pod, ds *event.DaemonSet) bool {
 	generation, _ := pod.Labels.Lookup(model.GenerationLabel)
-	return !strings.HasPrefix(pod.Revision, ds.Template.Digest+"+") && (c.makers[pod.UID] != ds.UID || generation != ds.TemplateGeneration)
+	return !strings.HasPrefix(pod.Revision, ds.Template.Digest+"+") && (c.createdBy[pod.UID] != ds.UID || generation != ds.TemplateGeneration)
 }
 
 func serving(pod *event.Pod) bool { return pod.Ready && !pod.Terminating }
 
-// unserved returns a DaemonSet of the rollout that should have a Ready pod on the node, and has none.
-func (c *Checker) unserved(p *picture, r *event.Rollout, n *event.Node) *event.DaemonSet {
+// daemonSetWithoutReadyPod returns a DaemonSet of the rollout that should have a Ready pod on the node, and has none.
+func (c *Checker) daemonSetWithoutReadyPod(p *store, r *event.Rollout, n *event.Node) *event.DaemonSet {
 	pods := p.podsOn(n.Name)
-	for _, ds := range p.setsOf(r) {
+	for _, ds := range p.daemonSetsOf(r) {
 		if shouldHavePod(ds, n) && !slices.ContainsFunc(pods, func(pod *event.Pod) bool {
 			return serving(pod) && (pod.DaemonSet == ds.UID || pod.Namespace == ds.Namespace && c.orphaned(p, pod))
 		}) {
@@ -99,10 +99,10 @@ func (c *Checker) mustLeave(r *event.Rollout, pod *event.Pod) bool {
 
 // drainCovers reports whether the rollout's drain covers this pod, whatever other nodes there are.
 func (c *Checker) drainCovers(r *event.Rollout, pod *event.Pod) bool {
-	return c.makers[pod.UID] == "" && !pod.Mirror && pod.Job == "" && !c.isSelf(pod) && !validates(r, pod) && covers(r.Spec.Drain, pod, c.drivers)
+	return c.createdBy[pod.UID] == "" && !pod.Mirror && pod.Job == "" && !c.isSelf(pod) && !validates(r, pod) && covers(r.Spec.Drain, pod, c.drivers)
 }
 
-// covers applies the drain's own rules. drivers holds the driver of each device claim.
+// covers applies the drain's own rules. drivers holds the driver of each ResourceClaim.
 func covers(rules event.DrainRules, pod *event.Pod, drivers map[string]string) bool {
 	if matches(rules.Except, pod.Labels) {
 		return false

@@ -7,26 +7,26 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// Seams are where a test plants a fault, to show that the checker catches it.
-// They lie between the product's parts, so the product holds no such switch. Each may be nil.
-type Seams struct {
+// Hooks let a test plant a fault, to show that the checker catches it. They sit between the product's parts, so the product
+// itself contains no test switch. Each may be nil.
+type Hooks struct {
 	// Log wraps each process's journal.
 	Log func(engine.Log) engine.Log
 	// Instant changes the time of a step.
 	Instant func(engine.Instant) engine.Instant
-	// Inputs changes what the engine is told. The checker hears the original.
+	// Inputs changes what the engine is given. The checker gets the original.
 	Inputs func(before *state.State, inputs []event.Input) []event.Input
 	// Output changes what a step hands out.
 	Output func(engine.Output) engine.Output
 	// Cluster wraps the requests of each command.
 	Cluster func(guard.Cluster) guard.Cluster
-	// Jobs wraps those about Jobs.
+	// Jobs wraps the requests about Jobs.
 	Jobs func(guard.Jobs) guard.Jobs
 }
 
-func through[T any](seam func(T) T, value T) T {
-	if seam == nil {
+func applyHook[T any](hook func(T) T, value T) T {
+	if hook == nil {
 		return value
 	}
-	return seam(value)
+	return hook(value)
 }

@@ -12,30 +12,30 @@ import (
 	"github.com/rollbook/rollbook/test/sim/model"
 )
 
-func (s stage) editNodes(edit func(*model.Node)) {
+func (s fixture) editNodes(edit func(*model.Node)) {
 	for _, n := range s.Cluster.Nodes {
 		s.Cluster.EditNode(n, func() { edit(n) })
 	}
 }
 
-// rollVersion has an agent take the nodes to v1.34.0. The rollout has the name that reach looks for.
-func (s stage) rollVersion(verify event.Verify) {
+// addVersionRollout has an agent upgrade the nodes to v1.34.0. The rollout has the name that waitForPhase looks for.
+func (s fixture) addVersionRollout(verify event.Verify) {
 	s.Cluster.Steps.Verify = verify
-	s.roll(func(spec *event.Spec) {
+	s.addRollout(func(spec *event.Spec) {
 		spec.Groups, spec.Version = nil, &event.VersionSpec{Version: "v1.34.0", Verify: verify, MaxAttempts: 1}
 	})
 }
 
-// moveIn starts rollbook again, in a pod.
-func (s stage) moveIn(journal model.Volume) {
+// restartInPod starts rollbook again, in a pod.
+func (s fixture) restartInPod(journal model.Volume) {
 	s.Kill()
 	s.RunInCluster(journal)
 	s.Start()
-	s.Rest()
+	s.RunUntilIdle()
 }
 
-// inherit makes the node's claim one that the first release left to this one.
-func (s stage) inherit(n *model.Node) {
+// makeFirstReleaseClaim makes the node's claim one that the first release left to this one.
+func (s fixture) makeFirstReleaseClaim(n *model.Node) {
 	s.Kill()
 	s.Wait(100 * time.Millisecond)
 	s.Cluster.EditNode(n, func() {
@@ -47,46 +47,46 @@ func (s stage) inherit(n *model.Node) {
 }
 
 func TestAClaimOfTheFirstReleaseIsFinishedWithoutAWaitForVolumes(t *testing.T) {
-	script(t, func(s stage) {
+	runScript(t, func(s fixture) {
 		s.Cluster.AddWorkload(model.Workload{App: "db", Controller: model.StatefulSet, Replicas: 12, Volume: model.Attached})
-		s.Rest()
+		s.RunUntilIdle()
 		s.editNodes(func(n *model.Node) { n.UnmountHangs = true })
-		s.roll(asIs)
-		var held *model.Node
+		s.addRollout(defaultSpec)
+		var claimed *model.Node
 		require.True(t, s.Until(func() bool {
-			held = s.reach(event.Draining)
-			return len(held.VolumesInUse) > 0
+			claimed = s.waitForPhase(event.Draining)
+			return len(claimed.VolumesInUse) > 0
 		}))
-		s.inherit(held)
-		require.True(t, s.Until(func() bool { return held.Marks.Claim == nil }))
-		assert.Equal(t, event.Verified, s.View().Progress.Get("driver", held.Name).Reason.Code)
-		assert.NotEmpty(t, held.VolumesInUse)
+		s.makeFirstReleaseClaim(claimed)
+		require.True(t, s.Until(func() bool { return claimed.Marks.Claim == nil }))
+		assert.Equal(t, event.Verified, s.View().Progress.Get("driver", claimed.Name).Reason.Code)
+		assert.NotEmpty(t, claimed.VolumesInUse)
 		s.editNodes(func(n *model.Node) { n.UnmountHangs = false })
 	})
 }
 
 func TestAStepOfTheFirstReleaseIsFinishedWithoutABaseline(t *testing.T) {
-	script(t, func(s stage) {
+	runScript(t, func(s fixture) {
 		s.editNodes(func(n *model.Node) { n.GPUs = 8 })
-		s.Rest()
-		s.rollVersion(event.ByReboot)
-		held := s.reach(event.Upgrading)
-		require.True(t, s.Until(func() bool { return held.Marks.Agent.To != "" }))
-		s.inherit(held)
-		held.GPUs = 0
-		s.Rest()
-		assert.Empty(t, held.Devices)
-		assert.Nil(t, held.Marks.Claim)
+		s.RunUntilIdle()
+		s.addVersionRollout(event.ByReboot)
+		claimed := s.waitForPhase(event.Upgrading)
+		require.True(t, s.Until(func() bool { return claimed.Marks.Agent.To != "" }))
+		s.makeFirstReleaseClaim(claimed)
+		claimed.GPUs = 0
+		s.RunUntilIdle()
+		assert.Empty(t, claimed.Devices)
+		assert.Nil(t, claimed.Marks.Claim)
 	})
 }
 
 func TestRollbookMovesItselfUnlessItsVolumeIsLocal(t *testing.T) {
 	for journal, moves := range map[model.Volume]bool{model.Attached: true, model.Local: false} {
-		script(t, func(s stage) {
-			s.moveIn(journal)
+		runScript(t, func(s fixture) {
+			s.restartInPod(journal)
 			first := s.OwnPod()
-			s.roll(asIs)
-			s.Rest()
+			s.addRollout(defaultSpec)
+			s.RunUntilIdle()
 			assert.Equal(t, moves, !slices.Contains(s.Cluster.Pods, first))
 		})
 	}
@@ -95,16 +95,16 @@ func TestRollbookMovesItselfUnlessItsVolumeIsLocal(t *testing.T) {
 func TestEveryNodeRebootsWithRollbooksOwn(t *testing.T) {
 	for _, graceful := range []bool{false, true} {
 		for _, journal := range []model.Volume{model.Attached, model.Local} {
-			script(t, func(s stage) {
+			runScript(t, func(s fixture) {
 				s.Cluster.Graceful = graceful
 				s.editNodes(func(n *model.Node) { n.ControlPlane = true })
-				s.moveIn(journal)
+				s.restartInPod(journal)
 				var boots []string
 				for _, n := range s.Cluster.Nodes {
 					boots = append(boots, n.BootID)
 				}
-				s.rollVersion(event.ByReboot)
-				s.Rest()
+				s.addVersionRollout(event.ByReboot)
+				s.RunUntilIdle()
 				for i, n := range s.Cluster.Nodes {
 					assert.NotEqual(t, boots[i], n.BootID, n.Name)
 				}
@@ -114,16 +114,16 @@ func TestEveryNodeRebootsWithRollbooksOwn(t *testing.T) {
 }
 
 func TestACanaryThatShutsDownKeepsItsRolloutHalted(t *testing.T) {
-	script(t, func(s stage) {
+	runScript(t, func(s fixture) {
 		s.Cluster.Graceful = true
-		s.roll(func(spec *event.Spec) {
+		s.addRollout(func(spec *event.Spec) {
 			spec.Waves = []event.Wave{{Name: "canary", Size: event.Amount{Value: 1}, Soak: time.Minute}}
 		})
-		canary := s.reach(event.Releasing)
+		canary := s.waitForPhase(event.Releasing)
 		s.Wait(10 * time.Second)
 		s.Cluster.Reboot(canary, time.Hour)
 		s.Wait(30 * time.Minute)
-		assert.Equal(s.t, event.SoakFailed, s.standing())
-		assert.Empty(s.t, s.drivers())
+		assert.Equal(s.t, event.SoakFailed, s.rolloutReason())
+		assert.Empty(s.t, s.upgradedPods())
 	})
 }

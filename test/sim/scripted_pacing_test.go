@@ -16,23 +16,23 @@ import (
 func TestTwoRolloutsCordonEachOfNineNodesOnce(t *testing.T) {
 	for seed := range uint64(12) {
 		parallel := 1 + int(seed%2)
-		result := play(t, seed, sim.Options{}, func(s stage) {
+		result := runOnce(t, seed, sim.Options{}, func(s fixture) {
 			for i := range 6 {
 				s.Cluster.AddNode(fmt.Sprint("n", i), "pool", false)
 			}
 			s.Cluster.AddWorkload(model.Workload{App: "web", Controller: model.ReplicaSet, Replicas: 5})
 			sets := []*model.DaemonSet{s.Cluster.DaemonSets[0], s.Cluster.AddDaemonSet("storage", "csi", "csi", model.Template{Image: "v1"}, true)}
-			s.Rest()
+			s.RunUntilIdle()
 			for _, ds := range sets {
 				s.Cluster.SetTemplate(ds, model.Template{Image: "v3"})
 			}
-			s.Rest()
+			s.RunUntilIdle()
 			for _, ds := range sets {
 				spec := sim.Spec(ds.Namespace, ds.Name)
 				spec.MaxParallel.Value = parallel
 				s.Cluster.AddRollout(ds.Name, spec)
 			}
-			s.Rest()
+			s.RunUntilIdle()
 			for _, n := range s.Cluster.Nodes {
 				assert.Equal(t, 1, n.Cordons, "cordons of %s in seed %d", n.Name, seed)
 			}
@@ -46,44 +46,44 @@ func withCanary(spec *event.Spec) {
 }
 
 func TestAPromoteGivenWhileRollbookIsDownCountsForItsTargetOnly(t *testing.T) {
-	script(t, func(s stage) {
-		r := s.roll(withCanary)
-		s.Rest()
+	runScript(t, func(s fixture) {
+		r := s.addRollout(withCanary)
+		s.RunUntilIdle()
 		s.Kill()
-		s.Ask(r, event.Promote, s.Target(r), "canary")
+		s.RequestControl(r, event.Promote, s.Target(r), "canary")
 		s.Cluster.SetTemplate(s.Cluster.DaemonSets[0], model.Template{Image: "v3"})
 		s.Start()
-		s.Rest()
-		require.Equal(t, event.AwaitingApproval, s.standing())
+		s.RunUntilIdle()
+		require.Equal(t, event.AwaitingApproval, s.rolloutReason())
 
 		s.Kill()
-		s.Ask(r, event.Promote, s.Target(r), "canary")
+		s.RequestControl(r, event.Promote, s.Target(r), "canary")
 		s.Start()
 	})
 }
 
 func TestALostJournalStartsNoSecondCanary(t *testing.T) {
 	for _, phase := range []event.NodePhase{event.Draining, event.Verifying, event.Current} {
-		script(t, func(s stage) {
-			r := s.roll(withCanary)
-			s.reach(phase)
+		runScript(t, func(s fixture) {
+			r := s.addRollout(withCanary)
+			s.waitForPhase(phase)
 			s.Kill()
 			s.LoseJournal()
 			s.Start()
-			s.Rest()
-			require.Len(t, s.drivers(), 1)
-			s.Ask(r, event.Promote, s.Target(r), "canary")
+			s.RunUntilIdle()
+			require.Len(t, s.upgradedPods(), 1)
+			s.RequestControl(r, event.Promote, s.Target(r), "canary")
 		})
 	}
 }
 
 func TestTheTargetThatControlsNameIsKnownBeforeTheJobsAre(t *testing.T) {
-	script(t, func(s stage) {
-		s.roll(func(spec *event.Spec) { spec.ValidationJob = "check" })
-		s.Rest()
+	runScript(t, func(s fixture) {
+		s.addRollout(func(spec *event.Spec) { spec.ValidationJob = "check" })
+		s.RunUntilIdle()
 		s.Kill()
 		s.Cluster.SetTemplate(s.Cluster.DaemonSets[0], model.Template{Image: "v3"})
-		s.Rest()
+		s.RunUntilIdle()
 		s.Start()
 		require.True(t, s.Until(func() bool { return s.View().LastRun("driver").Number == 2 }))
 		assert.Equal(t, s.View().LastRun("driver").Target, s.View().RolloutStatus("driver").Target)
@@ -94,12 +94,12 @@ func TestARolloutThatTakesADeletedOnesNameKnowsItsWindow(t *testing.T) {
 	tomorrow := func(spec *event.Spec) {
 		spec.Windows = []event.Window{{Days: 1 << time.Saturday, End: 60, TimeZone: "UTC"}}
 	}
-	script(t, func(s stage) {
-		r := s.roll(tomorrow)
+	runScript(t, func(s fixture) {
+		r := s.addRollout(tomorrow)
 		s.Wait(time.Minute)
 		s.Kill()
 		s.Cluster.DeleteRollout(r, true)
-		r = s.roll(tomorrow)
+		r = s.addRollout(tomorrow)
 		s.Start()
 		s.Wait(time.Minute)
 		assert.NotZero(t, s.View().RolloutStatus("driver").Reason.Until)
@@ -107,24 +107,24 @@ func TestARolloutThatTakesADeletedOnesNameKnowsItsWindow(t *testing.T) {
 	})
 }
 
-func TestAnAbortThatIsSeenBeforeItsTemplateHolds(t *testing.T) {
-	script(t, func(s stage) {
-		r := s.roll(asIs)
-		s.Rest()
-		s.Ask(r, event.Abort, "v3+", "")
+func TestAnAbortThatIsSeenBeforeItsTemplateStillApplies(t *testing.T) {
+	runScript(t, func(s fixture) {
+		r := s.addRollout(defaultSpec)
+		s.RunUntilIdle()
+		s.RequestControl(r, event.Abort, "v3+", "")
 		s.Cluster.SetTemplate(s.Cluster.DaemonSets[0], model.Template{Image: "v3"})
-		s.Rest()
-		require.Equal(t, event.RolloutAborted, s.standing())
+		s.RunUntilIdle()
+		require.Equal(t, event.RolloutAborted, s.rolloutReason())
 		s.Resume(r)
 	})
 }
 
 func TestASoakEndsWithItsWave(t *testing.T) {
-	script(t, func(s stage) {
-		r := s.roll(withCanary)
-		s.Rest()
+	runScript(t, func(s fixture) {
+		r := s.addRollout(withCanary)
+		s.RunUntilIdle()
 		s.Cluster.EditRollout(r, func(spec *event.Spec) { spec.Waves = nil })
-		s.Rest()
+		s.RunUntilIdle()
 		assert.Zero(t, s.View().RolloutStatus("driver").Waves)
 	})
 }

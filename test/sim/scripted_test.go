@@ -13,16 +13,16 @@ import (
 )
 
 func TestAClaimThatLandsAfterACrashStrandsNothing(t *testing.T) {
-	script(t, func(s stage) {
-		r := s.roll(asIs)
-		s.reach(event.Cordoning)
+	runScript(t, func(s fixture) {
+		r := s.addRollout(defaultSpec)
+		s.waitForPhase(event.Cordoning)
 		s.Faults[sim.LateRequest] = 1
 		s.Wait(100 * time.Millisecond)
 		s.Kill()
 		clear(s.Faults)
 		s.Cluster.DeleteRollout(r, false)
 		s.Start()
-		s.Rest()
+		s.RunUntilIdle()
 		for _, n := range s.Cluster.Nodes {
 			assert.False(t, n.Marks.Cordoned, n.Name)
 		}
@@ -31,26 +31,26 @@ func TestAClaimThatLandsAfterACrashStrandsNothing(t *testing.T) {
 
 func TestALostOrOlderJournalUpgradesNoNodeTwice(t *testing.T) {
 	for _, replace := range []func(*sim.World){(*sim.World).LoseJournal, (*sim.World).RestoreJournal} {
-		script(t, func(s stage) {
-			s.roll(asIs)
-			s.reach(event.Cordoning)
+		runScript(t, func(s fixture) {
+			s.addRollout(defaultSpec)
+			s.waitForPhase(event.Cordoning)
 			s.BackUp()
-			s.reach(event.Releasing)
-			s.reach(event.Verifying)
-			before := s.drivers()
+			s.waitForPhase(event.Releasing)
+			s.waitForPhase(event.Verifying)
+			before := s.upgradedPods()
 			s.Kill()
 			replace(s.World)
 			s.Start()
-			s.Rest()
-			assert.Subset(t, s.drivers(), before)
+			s.RunUntilIdle()
+			assert.Subset(t, s.upgradedPods(), before)
 		})
 	}
 }
 
 func TestNeitherAnOutageNorAJumpOfTheClockFailsANode(t *testing.T) {
-	script(t, func(s stage) {
-		s.roll(func(spec *event.Spec) { spec.ReadyTimeout = time.Minute })
-		s.reach(event.Verifying)
+	runScript(t, func(s fixture) {
+		s.addRollout(func(spec *event.Spec) { spec.ReadyTimeout = time.Minute })
+		s.waitForPhase(event.Verifying)
 		s.JumpClock(24 * time.Hour)
 		s.Outage(time.Hour)
 		failed := s.Until(func() bool { return s.View().RolloutStatus("driver").Phase == event.Halted })
@@ -59,34 +59,34 @@ func TestNeitherAnOutageNorAJumpOfTheClockFailsANode(t *testing.T) {
 }
 
 func TestAClaimInFlightCountsAfterItsRolloutIsGone(t *testing.T) {
-	script(t, func(s stage) {
+	runScript(t, func(s fixture) {
 		for _, n := range s.Cluster.Nodes {
 			s.Cluster.EditNode(n, func() { n.ControlPlane = true })
 		}
-		s.Rest()
-		r := s.roll(asIs)
-		s.reach(event.Cordoning)
+		s.RunUntilIdle()
+		r := s.addRollout(defaultSpec)
+		s.waitForPhase(event.Cordoning)
 		s.Faults[sim.LateRequest] = 1
 		s.Wait(100 * time.Millisecond)
 		clear(s.Faults)
 		s.Cluster.DeleteRollout(r, true)
-		s.roll(asIs)
+		s.addRollout(defaultSpec)
 	})
 }
 
 func TestAnOlderJournalsOpenPatchHidesNoSlot(t *testing.T) {
-	script(t, func(s stage) {
+	runScript(t, func(s fixture) {
 		cordon := func(on bool) { s.Cluster.EditNode(s.a, func() { s.a.Marks.Cordoned = on }) }
 		cordon(true)
 		s.Cluster.EditNode(s.Cluster.Node("b"), func() { s.Cluster.Node("b").Marks.Skip = true })
 		s.Cluster.EditNode(s.Cluster.Node("c"), func() { s.Cluster.Node("c").Marks.Skip = true })
-		s.Rest()
-		s.roll(func(spec *event.Spec) { spec.Mode, spec.MaxUnavailable = event.WhenDrained, event.Amount{Value: 3} })
-		// The backup has a claimed without a slot. Its cordon goes before that lands, so it is claimed again, with one.
-		s.reach(event.Cordoning)
+		s.RunUntilIdle()
+		s.addRollout(func(spec *event.Spec) { spec.Mode, spec.MaxUnavailable = event.WhenDrained, event.Amount{Value: 3} })
+		// In the backup, node a is being claimed without a slot. It is uncordoned before that patch arrives, so it is claimed again, with a slot.
+		s.waitForPhase(event.Cordoning)
 		s.BackUp()
 		cordon(false)
-		s.reach(event.Draining)
+		s.waitForPhase(event.Draining)
 		s.Kill()
 		s.RestoreJournal()
 		s.Cluster.EditNode(s.Cluster.Node("b"), func() { s.Cluster.Node("b").Marks.Skip = false })
@@ -95,10 +95,10 @@ func TestAnOlderJournalsOpenPatchHidesNoSlot(t *testing.T) {
 }
 
 func TestADrainThatWasRefusedIsTriedAgain(t *testing.T) {
-	script(t, func(s stage) {
+	runScript(t, func(s fixture) {
 		s.Cluster.AddWorkload(model.Workload{App: "web", Controller: model.ReplicaSet, Replicas: 6})
-		s.Rest()
-		s.roll(func(spec *event.Spec) { spec.Drain.Timeout = 30 * time.Second })
+		s.RunUntilIdle()
+		s.addRollout(func(spec *event.Spec) { spec.Drain.Timeout = 30 * time.Second })
 		require.True(t, s.Until(func() bool {
 			for o := range s.View().Commands() {
 				if o.Command.Action == event.Evict {
@@ -108,21 +108,21 @@ func TestADrainThatWasRefusedIsTriedAgain(t *testing.T) {
 			return false
 		}))
 		s.Faults[sim.Forbidden] = 1
-		s.reach(event.Releasing)
+		s.waitForPhase(event.Releasing)
 		clear(s.Faults)
 	})
 }
 
-func TestAClaimFoundUnderAnOlderJournalsRefusedPatchStandsStill(t *testing.T) {
-	script(t, func(s stage) {
-		s.roll(asIs)
-		s.reach(event.Cordoning)
+func TestAClaimFoundUnderAnOlderJournalsRefusedPatchWaitsForThatPatch(t *testing.T) {
+	runScript(t, func(s fixture) {
+		s.addRollout(defaultSpec)
+		s.waitForPhase(event.Cordoning)
 		s.Faults[sim.Forbidden] = 1
 		s.Wait(time.Second)
 		s.BackUp()
 		clear(s.Faults)
-		s.reach(event.Releasing)
-		s.reach(event.Draining)
+		s.waitForPhase(event.Releasing)
+		s.waitForPhase(event.Draining)
 		s.Kill()
 		s.RestoreJournal()
 		s.Start()

@@ -6,22 +6,22 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// picture is a cluster, as far as a stream of inputs has told of it.
-type picture struct {
-	nodes      shelf[*event.Node]
-	pods       shelf[*event.Pod]
-	daemonSets shelf[*event.DaemonSet]
-	revisions  shelf[*event.Revision]
-	rollouts   shelf[*event.Rollout]
-	claims     shelf[*event.ResourceClaim]
-	jobs       shelf[*event.Job]
+// store is a copy of a cluster, built from a stream of inputs.
+type store struct {
+	nodes          objectList[*event.Node]
+	pods           objectList[*event.Pod]
+	daemonSets     objectList[*event.DaemonSet]
+	revisions      objectList[*event.Revision]
+	rollouts       objectList[*event.Rollout]
+	resourceClaims objectList[*event.ResourceClaim]
+	jobs           objectList[*event.Job]
 	// versions keeps a lagging watch from undoing what a direct read has shown.
 	versions map[event.UID]uint64
 }
 
-type shelf[T event.Object] []T
+type objectList[T event.Object] []T
 
-func (s shelf[T]) get(uid event.UID) (found T) {
+func (s objectList[T]) get(uid event.UID) (found T) {
 	for _, o := range s {
 		if o.Identity().UID == uid {
 			return o
@@ -30,7 +30,7 @@ func (s shelf[T]) get(uid event.UID) (found T) {
 	return found
 }
 
-func (s shelf[T]) named(namespace, name string) (found T) {
+func (s objectList[T]) named(namespace, name string) (found T) {
 	for _, o := range s {
 		if ref := o.Identity(); ref.Name == name && ref.Namespace == namespace {
 			return o
@@ -39,7 +39,7 @@ func (s shelf[T]) named(namespace, name string) (found T) {
 	return found
 }
 
-func (s *shelf[T]) put(o T) {
+func (s *objectList[T]) put(o T) {
 	ref := o.Identity()
 	for i, old := range *s {
 		if was := old.Identity(); was.Name == ref.Name && was.Namespace == ref.Namespace {
@@ -50,21 +50,21 @@ func (s *shelf[T]) put(o T) {
 	*s = append(*s, o)
 }
 
-func (s *shelf[T]) drop(kind event.Kind, gone func(event.UID) bool) {
+func (s *objectList[T]) drop(kind event.Kind, gone func(event.UID) bool) {
 	var none T
 	if none.Kind() == kind {
 		*s = slices.DeleteFunc(*s, func(o T) bool { return gone(o.Identity().UID) })
 	}
 }
 
-func (p *picture) take(in event.Input) {
+func (p *store) apply(in event.Input) {
 	switch b := in.Body.(type) {
 	case *event.Node:
-		if p.newest(b.UID, in) {
+		if p.acceptVersion(b.UID, in) {
 			p.nodes.put(b)
 		}
 	case *event.Rollout:
-		if p.newest(b.UID, in) {
+		if p.acceptVersion(b.UID, in) {
 			p.rollouts.put(b)
 		}
 	case *event.Pod:
@@ -77,7 +77,7 @@ func (p *picture) take(in event.Input) {
 	case *event.Revision:
 		p.revisions.put(b)
 	case *event.ResourceClaim:
-		p.claims.put(b)
+		p.resourceClaims.put(b)
 	case *event.Job:
 		p.jobs.put(b)
 	case *event.Gone:
@@ -101,7 +101,7 @@ func terminating(pod *event.Pod) *event.Pod {
 	return &leaving
 }
 
-func (p *picture) newest(uid event.UID, in event.Input) bool {
+func (p *store) acceptVersion(uid event.UID, in event.Input) bool {
 	if in.Version < p.versions[uid] || in.Direct && p.nodes.get(uid) == nil && p.rollouts.get(uid) == nil {
 		return false
 	}
@@ -109,18 +109,19 @@ func (p *picture) newest(uid event.UID, in event.Input) bool {
 	return true
 }
 
-func (p *picture) drop(kind event.Kind, gone func(event.UID) bool) {
+func (p *store) drop(kind event.Kind, gone func(event.UID) bool) {
 	p.nodes.drop(kind, gone)
 	p.pods.drop(kind, gone)
 	p.daemonSets.drop(kind, gone)
 	p.revisions.drop(kind, gone)
 	p.rollouts.drop(kind, gone)
-	p.claims.drop(kind, gone)
+	p.resourceClaims.drop(kind, gone)
 	p.jobs.drop(kind, gone)
 }
 
-// presentOn is podsOn with the pods that have ended and are yet to be removed, which a kubelet does after it has unmounted their volumes.
-func (p *picture) presentOn(node string) (pods []*event.Pod) {
+// presentOn is podsOn plus the pods that have ended and are still being deleted. A kubelet removes those only after it has
+// unmounted their volumes.
+func (p *store) presentOn(node string) (pods []*event.Pod) {
 	for _, pod := range p.pods {
 		if pod.Node == node && (!pod.Finished || pod.Terminating) {
 			pods = append(pods, pod)
@@ -130,7 +131,7 @@ func (p *picture) presentOn(node string) (pods []*event.Pod) {
 }
 
 // podsOn returns the pods that have not finished and are on the node, or meant for it.
-func (p *picture) podsOn(node string) (pods []*event.Pod) {
+func (p *store) podsOn(node string) (pods []*event.Pod) {
 	for _, pod := range p.pods {
 		if pod.Node == node && !pod.Finished {
 			pods = append(pods, pod)
