@@ -30,7 +30,7 @@ func openStream(t *testing.T, server *httptest.Server, query, lastEventID string
 }
 
 func TestAStreamContinuesWithNewEvents(t *testing.T) {
-	story, h := midRun(t)
+	fixture, h := midRun(t)
 	_, c := serve(t, h)
 	var ids []string
 	enough := errors.New("enough")
@@ -38,7 +38,7 @@ func TestAStreamContinuesWithNewEvents(t *testing.T) {
 		require.NoError(t, e.Validate())
 		switch ids = append(ids, e.ID()); len(ids) {
 		case 2:
-			story.Tell(querytest.Node("n2"), querytest.Progress("gpu-driver", "n2", event.Failed, querytest.CrashLoop))
+			fixture.Append(querytest.Node("n2"), querytest.Progress("gpu-driver", "n2", event.Failed, querytest.CrashLoop))
 		case 3:
 			return enough
 		}
@@ -87,7 +87,7 @@ func (r stalledReader) Write([]byte) (int, error) {
 }
 
 func TestAStalledReaderBlocksNeitherTheWriterNorOtherReaders(t *testing.T) {
-	story, h := midRun(t)
+	fixture, h := midRun(t)
 	for _, route := range []string{"events/stream", "events", "runs/gpu-driver/1", "nodes/n2?at=22", "rollouts?at=15"} {
 		reader := stalledReader{httptest.NewRecorder(), t.Context(), make(chan struct{})}
 		go h.ServeHTTP(reader, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://localhost/api/v1/"+route, nil))
@@ -95,7 +95,7 @@ func TestAStalledReaderBlocksNeitherTheWriterNorOtherReaders(t *testing.T) {
 	}
 	// Enough to make the file grow, which a reader inside bbolt would block.
 	for range 20 {
-		story.Tell(&event.View{Kind: event.Jobs, Detail: randomText(1 << 16)})
+		fixture.Append(&event.View{Kind: event.Jobs, Detail: randomText(1 << 16)})
 	}
 	for _, route := range []string{"runs/gpu-driver/1", "nodes/n2", "rollouts?at=8"} {
 		assert.Equal(t, http.StatusOK, get(h, "/api/v1/"+route).Code, route)

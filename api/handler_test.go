@@ -21,10 +21,10 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-func midRun(t *testing.T) (*querytest.Story, http.Handler) {
-	story := querytest.New(t)
-	story.MidRun()
-	return story, api.NewHandler(story.View, story.Journal)
+func midRun(t *testing.T) (*querytest.Fixture, http.Handler) {
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	return fixture, api.NewHandler(fixture.View, fixture.Journal)
 }
 
 func send(h http.Handler, method, host, target string) *httptest.ResponseRecorder {
@@ -57,22 +57,22 @@ func serve(t *testing.T, h http.Handler) (*httptest.Server, *client.Client) {
 }
 
 func TestOneRolloutIsItsItemInTheList(t *testing.T) {
-	story, h := midRun(t)
+	fixture, h := midRun(t)
 	var list struct {
 		Sequence uint64
 		Items    []json.RawMessage
 	}
 	require.NoError(t, json.Unmarshal(get(h, "/api/v1/rollouts").Body.Bytes(), &list))
-	assert.Equal(t, story.View().Sequence, list.Sequence)
+	assert.Equal(t, fixture.View().Sequence, list.Sequence)
 	assert.JSONEq(t, string(list.Items[0]), get(h, "/api/v1/rollouts/gpu-driver").Body.String())
 
-	story.Tell(&event.View{Kind: event.Nodes})
+	fixture.Append(&event.View{Kind: event.Nodes})
 	assert.Contains(t, get(h, "/api/v1/rollouts/gpu-driver").Body.String(), `"warning":"This may be behind the cluster`)
 }
 
 func TestEmptyListsAreArrays(t *testing.T) {
-	story := querytest.New(t)
-	h := api.NewHandler(story.View, story.Journal)
+	fixture := querytest.New(t)
+	h := api.NewHandler(fixture.View, fixture.Journal)
 	assert.Contains(t, get(h, "/api/v1/rollouts").Body.String(), `"items":[]`)
 	assert.Equal(t, "[]\n", get(h, "/api/v1/events?node=none").Body.String())
 }
@@ -168,11 +168,11 @@ func TestTheClientDetectsAServerThatIsNotRollbook(t *testing.T) {
 }
 
 func TestARunningJournalIsVerifiedAndBackedUp(t *testing.T) {
-	story, h := midRun(t)
+	fixture, h := midRun(t)
 	_, c := serve(t, h)
 	earlier, err := c.Journal(t.Context())
 	require.NoError(t, err)
-	story.Tell(&event.TimeReached{})
+	fixture.Append(&event.TimeReached{})
 	checked, err := c.Verify(t.Context(), earlier.Head)
 	require.NoError(t, err)
 	assert.Equal(t, earlier.Last+1, checked.Last)
@@ -186,7 +186,7 @@ func TestARunningJournalIsVerifiedAndBackedUp(t *testing.T) {
 	assert.Equal(t, checked.Head, copied.Info().Head)
 	require.NoError(t, copied.Close())
 
-	require.NoError(t, story.Journal.Close())
+	require.NoError(t, fixture.Journal.Close())
 	assertProblem(t, get(h, "/api/v1/journal/backup"), http.StatusInternalServerError, "closed")
 }
 

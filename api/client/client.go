@@ -88,7 +88,8 @@ func (c *Client) Timeline(ctx context.Context, rollout string, run int) (*Timeli
 	return whole, err
 }
 
-// pinned keeps a duration ago from moving on between pages.
+// pinned returns the moment to ask for on later pages. A relative time such as 90m would
+// move between requests, so it is replaced by the first page's sequence.
 func (c *Client) pinned(first View) string {
 	if c.at == "" {
 		return ""

@@ -33,7 +33,8 @@ type NodeInRollout struct {
 	// Blockers holds up to 100 of the things that it waits for. Unlisted counts the rest.
 	Blockers []Blocker `json:"blockers"`
 	Unlisted int       `json:"unlisted,omitempty"`
-	// Notes are sentences on what the node does not wait for: rollbook's own pod, and a Job whose log can still be read.
+	// Notes are sentences about things that the node is not waiting for:
+	// rollbook's own pod, and a Job whose log can still be read.
 	Notes []string `json:"notes,omitempty"`
 	// Timeline holds its latest changes, oldest first.
 	Timeline []Step `json:"timeline"`
@@ -41,11 +42,12 @@ type NodeInRollout struct {
 
 // Blocker is one thing that a node waits for.
 type Blocker struct {
-	// Kind is a Kubernetes kind, Volume for one as the node lists it, or a part of the rollout's spec: Gate, Wave, Window or Limit.
+	// Kind is a Kubernetes kind, or Volume for an entry of the node's volumesInUse, or
+	// a part of the rollout's spec: Gate, Wave, Window or Limit.
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
-	// Detail is how the thing stands, such as a gate's answer.
+	// Detail is the thing's current state, such as a gate's answer.
 	Detail string `json:"detail,omitempty"`
 }
 

@@ -16,13 +16,13 @@ type Run struct {
 	Phase   string `json:"phase,omitempty"`
 	// Seconds is how long it took, or has taken up to the state's time.
 	Seconds float64 `json:"seconds"`
-	// Manager is the field manager that set the target. A run to the last one's target has none.
+	// Manager is the field manager that set the target. It is empty if the target is the same as the previous run's.
 	Manager string `json:"manager,omitempty"`
 	// Controls are what people asked from its start to the next run's, oldest first.
 	Controls []Control `json:"controls,omitempty"`
 }
 
-// Timeline is a run, with where its time went.
+// Timeline is a run, with the time that it spent in each phase.
 type Timeline struct {
 	View
 	Run
@@ -30,12 +30,12 @@ type Timeline struct {
 	Until time.Time `json:"until"`
 	// Partial is set if retention has dropped the run's beginning.
 	Partial bool `json:"partial,omitempty"`
-	// Spans are the rollout's own phases, and Outages the times when no rollbook led.
+	// Spans are the rollout's own phases. Outages are the times when no rollbook held the Lease.
 	Spans   []Span `json:"spans"`
 	Outages []Span `json:"outages"`
-	// Phases sums the spans of all nodes, in the order that a node takes.
+	// Phases adds up the spans of all nodes, in the order in which a node goes through the phases.
 	Phases []PhaseTime `json:"phases"`
-	// Waits are the ten longest times that a claimed node stood still.
+	// Waits are the ten longest times that a claimed node stayed on one reason.
 	Waits []Wait `json:"waits"`
 	// Nodes is ordered by name, and leaves out those that were Current throughout.
 	Nodes []NodeTimeline `json:"nodes"`
@@ -46,7 +46,7 @@ type Timeline struct {
 // Span is a stretch of time in one phase.
 type Span struct {
 	Phase string `json:"phase,omitempty"`
-	// Reason is the one that held longest without a break.
+	// Reason is the one that lasted longest without a break.
 	Reason  string    `json:"reason,omitempty"`
 	Start   time.Time `json:"start"`
 	End     time.Time `json:"end"`
@@ -60,7 +60,7 @@ type NodeTimeline struct {
 	// Phase is its last, or empty if it left the rollout.
 	Phase    string `json:"phase"`
 	Upgraded bool   `json:"upgraded,omitempty"`
-	// Started is when its first turn began, and Ended when its last one was over.
+	// Started is when its first attempt began, and Ended is when its last one ended.
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
 	// Spans has none for the phase Current.
@@ -88,7 +88,7 @@ type Wait struct {
 	Seconds float64   `json:"seconds"`
 }
 
-// Estimate is how long a run has to go if nothing holds it up, judged by the nodes that it has done.
+// Estimate is how long a run has to go if nothing blocks it, based on the nodes that it has finished.
 type Estimate struct {
 	// Seconds counts from the state's time. It includes SoakSeconds, and no wait for a window, a gate or a person.
 	Seconds     float64 `json:"seconds"`

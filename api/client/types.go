@@ -54,7 +54,7 @@ type Rollout struct {
 	Blocked  []Node `json:"blocked,omitempty"`
 	InFlight []Node `json:"inFlight,omitempty"`
 	Unlisted int    `json:"unlisted,omitempty"`
-	// Warning is View's, on a rollout that was asked for alone.
+	// Warning is the same as View.Warning. It is set only when a single rollout is requested.
 	Warning string `json:"warning,omitempty"`
 }
 
@@ -70,7 +70,7 @@ type Control struct {
 	Manager string `json:"manager,omitempty"`
 	// ClaimedBy is the name that the caller gave. Nothing has checked it.
 	ClaimedBy string `json:"claimedBy,omitempty"`
-	// Time is when rollbook heard of it.
+	// Time is when rollbook saw the request.
 	Time time.Time `json:"time"`
 }
 
@@ -96,7 +96,8 @@ type Node struct {
 	Message string `json:"message"`
 	// Since is when the node entered its phase.
 	Since time.Time `json:"since,omitzero"`
-	// Blocked is set on a node that is Deferred, or that something of its own holds up.
+	// Blocked is set on a node that is Deferred, or that is waiting for something
+	// other than its turn or the normal progress of its upgrade.
 	Blocked bool `json:"blocked,omitempty"`
 }
 
@@ -110,7 +111,7 @@ type EventQuery struct {
 	Since string
 	// Limit is the most events in a page. 0 is the server's maximum.
 	Limit int
-	// Continue is that of the page before.
+	// Continue is the token from the previous page.
 	Continue string
 }
 
@@ -120,7 +121,7 @@ type EventPage struct {
 	// Continue asks for what comes after this page. It is set on the last page
 	// too, where it serves to poll for new events.
 	Continue string
-	// More is set if the journal went on when the page ended.
+	// More is set if the journal had more events when the page ended.
 	More bool
 }
 

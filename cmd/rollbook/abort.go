@@ -9,9 +9,9 @@ import (
 func newAbortCommand() *cobra.Command {
 	return asControl(&cobra.Command{
 		Use:   "abort ROLLOUT",
-		Short: "Give up a rollout's present target",
-		Long: `Give up the present target. No node starts, claimed nodes are released, and those
-that are already changed finish. Nothing is undone: that is what rollback is for.
+		Short: "Stop rolling out the current target",
+		Long: `Stop rolling out the current target. No new node starts. Nodes that are already changed
+finish, and the other claimed nodes are released. Nothing is undone: use rollback for that.
 A new target or resume ends the abort. It exits 1 if the rollout is Complete.`,
 		Example: "  rollbook abort gpu-driver",
 	}, control.Abort)

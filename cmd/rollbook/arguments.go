@@ -6,18 +6,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// awaited is a rollout or a DaemonSet, as an argument names it.
-type awaited struct {
+// waitTarget is the rollout or the DaemonSet that an argument names.
+type waitTarget struct {
 	name      string
 	daemonSet bool
 }
 
-func parseAwaited(argument string) (awaited, error) {
+func parseWaitTarget(argument string) (waitTarget, error) {
 	kind, name, qualified := strings.Cut(argument, "/")
 	if !qualified {
 		kind, name = "noderollout", argument
 	}
-	a := awaited{name: name}
+	a := waitTarget{name: name}
 	switch strings.ToLower(kind) {
 	case "daemonset", "daemonsets", "ds", "daemonset.apps", "daemonsets.apps":
 		a.daemonSet = true
@@ -31,23 +31,24 @@ func parseAwaited(argument string) (awaited, error) {
 	return a, nil
 }
 
-func (a awaited) String() string {
+func (a waitTarget) String() string {
 	if a.daemonSet {
 		return "daemonset/" + a.name
 	}
 	return "rollout " + a.name
 }
 
-// rolloutArgument returns the optional name, also as kubectl get -o name prints it.
+// rolloutArgument returns the rollout's name, or nothing if there is no argument.
+// It also accepts the form that kubectl get -o name prints.
 func rolloutArgument(args []string) string {
 	name := strings.Join(args, "")
-	if named, err := parseAwaited(name); err == nil && !named.daemonSet {
+	if named, err := parseWaitTarget(name); err == nil && !named.daemonSet {
 		return named.name
 	}
 	return name
 }
 
-// nodeArgument also takes a name as kubectl get -o name prints it.
+// nodeArgument returns a node's name. It also accepts the form that kubectl get -o name prints.
 func nodeArgument(arg string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(arg), "node/"), "nodes/")
 }

@@ -24,7 +24,7 @@ func newAuditCommand() *cobra.Command {
 		Long: `Check each recorded decision against the facts recorded before it: the budgets,
 drains, health, cordons, windows, gates and waves. A broken promise is named with
 its sequence number, and the exit code is 1. What the journal does not cover is
-listed as a gap, which is no failure.
+listed as a gap, which does not fail the audit.
 
 A running rollbook's journal is copied to a temporary folder and checked here.`,
 		Example: `  rollbook audit
@@ -57,7 +57,8 @@ A running rollbook's journal is copied to a temporary folder and checked here.`,
 	return cmd
 }
 
-// auditSource copies a server's journal, so that the verdict does not rest on the word of what is being audited.
+// auditSource audits a journal. A server's journal is copied and audited here, so that
+// the result does not depend on the process that is being audited.
 func auditSource(ctx context.Context, from source, scope audit.Scope) (report *audit.Report, err error) {
 	if stopped, ok := from.(*stoppedJournal); ok {
 		return audit.Journal(ctx, stopped.journal, scope)
@@ -84,7 +85,8 @@ func auditSource(ctx context.Context, from source, scope audit.Scope) (report *a
 	return report, errors.Join(err, copied.Close())
 }
 
-// checkScope keeps a mistyped name or number from passing for a clean audit.
+// checkScope returns an error if the report does not cover the rollout or the run that was asked
+// for. A mistyped name or number would otherwise look like a clean audit.
 func checkScope(r *audit.Report) error {
 	switch {
 	case r.Rollout != "" && !slices.Contains(r.Rollouts, r.Rollout):

@@ -19,7 +19,7 @@ var upgradeColumns = []string{
 func printUpgrades(w io.Writer, upgrades []*audit.Upgrade) error {
 	rows := [][]string{upgradeColumns}
 	for _, u := range upgrades {
-		// These are known only from the start, which the journal may lack.
+		// These values are recorded at the start of the upgrade, which the journal may not have.
 		atStart := func(n int) string {
 			if u.Started == 0 {
 				return ""
@@ -39,15 +39,18 @@ func printUpgrades(w io.Writer, upgrades []*audit.Upgrade) error {
 			limits.Wave, strings.Join(limits.Topology, ", "), atStart(limits.Windows), strings.Join(limits.Gates, " "), atStart(int(u.Sequence)),
 		}
 		for i := range row {
-			row[i] = inert(row[i])
+			row[i] = escapeFormula(row[i])
 		}
 		rows = append(rows, row)
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
-// formulaStart also finds what would begin a cell in a spreadsheet that splits at semicolons.
+// formulaStart matches the start of a formula. It also matches after a
+// semicolon, because some spreadsheets split cells there.
 var formulaStart = regexp.MustCompile(`(^|;)([ "]*[=+\-@＝＋－＠])`)
 
-// inert keeps a spreadsheet from running text as a formula.
-func inert(cell string) string { return formulaStart.ReplaceAllString(printable.Text(cell), "$1'$2") }
+// escapeFormula keeps a spreadsheet from running text as a formula.
+func escapeFormula(cell string) string {
+	return formulaStart.ReplaceAllString(printable.Text(cell), "$1'$2")
+}

@@ -42,7 +42,7 @@ func TestAuditOfARecordedJournal(t *testing.T) {
 	assert.Contains(t, table.stderr, "gap")
 }
 
-func TestAuditRefusesWhatItWouldPassUnchecked(t *testing.T) {
+func TestAuditRejectsAnUnknownRolloutRunOrFormat(t *testing.T) {
 	assertFails(t, invoke(t, "audit", "drivr", "--journal", auditedJournal), exitFailed, `there is no rollout "drivr"; there is driver`)
 	assertFails(t, invoke(t, "audit", "driver", "--run", "99", "--journal", auditedJournal), exitFailed, "no run 99 of driver")
 	assertFails(t, invoke(t, "audit", "--run", "0", "--journal", auditedJournal), exitUsage, "they count from 1")
@@ -50,10 +50,10 @@ func TestAuditRefusesWhatItWouldPassUnchecked(t *testing.T) {
 }
 
 func TestAuditOfAServerNamesThePromiseAndTheSequence(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	broken := story.Tell(querytest.Progress("gpu-driver", "n\x1b[2J", event.Deferred, event.Reason{}))[0]
-	server := httptest.NewServer(api.NewHandler(story.View, story.Journal))
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	broken := fixture.Append(querytest.Progress("gpu-driver", "n\x1b[2J", event.Deferred, event.Reason{}))[0]
+	server := httptest.NewServer(api.NewHandler(fixture.View, fixture.Journal))
 	defer server.Close()
 	for _, format := range []string{"text", "json", "csv"} {
 		got := invoke(t, "audit", "--server", server.URL, "-o", format)
@@ -67,7 +67,7 @@ func TestAuditKeepsTextFromBecomingAFormula(t *testing.T) {
 	for text, want := range map[string]string{
 		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", " =1": "' =1", "a;=1": "a;'=1", "gpu-07": "gpu-07", "zone=a": "zone=a",
 	} {
-		assert.Equal(t, want, inert(text))
+		assert.Equal(t, want, escapeFormula(text))
 	}
-	assert.NotContains(t, inert("a\r\n=1\t=2"), "\n")
+	assert.NotContains(t, escapeFormula("a\r\n=1\t=2"), "\n")
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
-// linesOfAKind is how many findings, and how many gaps, the text shows.
-const linesOfAKind = 50
+// maxAuditRows is how many findings, and how many gaps, the text output shows.
+const maxAuditRows = 50
 
 func reportLines(r *audit.Report) []string {
 	title := "Journal " + r.Journal + " holds no events"
@@ -23,8 +23,8 @@ func reportLines(r *audit.Report) []string {
 	lines := []string{title, "Head " + r.Head, describeScope(r)}
 	section := func(rows [][]string, total int) {
 		lines = append(append(lines, ""), table(rows)...)
-		if total > linesOfAKind {
-			lines = append(lines, fmt.Sprintf("and %d more; see -o json", total-linesOfAKind))
+		if total > maxAuditRows {
+			lines = append(lines, fmt.Sprintf("and %d more; see -o json", total-maxAuditRows))
 		}
 	}
 	section(checkRows(r.Checks), len(r.Checks))
@@ -35,14 +35,14 @@ func reportLines(r *audit.Report) []string {
 	if len(r.Gaps) > 0 {
 		verdict += ", and the journal has " + wording.Count(len(r.Gaps), "gap")
 		rows := [][]string{{"GAP", "EVENTS", "FROM", "FOR", "WHY"}}
-		for _, g := range r.Gaps[:min(len(r.Gaps), linesOfAKind)] {
+		for _, g := range r.Gaps[:min(len(r.Gaps), maxAuditRows)] {
 			rows = append(rows, gapCells(g))
 		}
 		section(rows, len(r.Gaps))
 	}
 	if !r.Passed {
 		rows := [][]string{{"BROKEN", "SEQUENCE", "TIME", "WHAT"}}
-		for _, f := range r.Findings[:min(len(r.Findings), linesOfAKind)] {
+		for _, f := range r.Findings[:min(len(r.Findings), maxAuditRows)] {
 			rows = append(rows, []string{string(f.Promise), strconv.FormatUint(f.Sequence, 10), auditTime(f.Time), describeFinding(f)})
 		}
 		section(rows, countBroken(r))
@@ -125,5 +125,5 @@ func auditTime(t event.Time) string {
 	if t == 0 {
 		return ""
 	}
-	return stamp(t.UTC())
+	return formatTime(t.UTC())
 }

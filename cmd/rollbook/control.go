@@ -11,7 +11,7 @@ import (
 	"github.com/rollbook/rollbook/internal/printable"
 )
 
-// maxClaimedName is in bytes, and within what the journal keeps of a text.
+// maxClaimedName is in bytes. It is less than the length at which the journal cuts text.
 const maxClaimedName = 256
 
 // controlFlags are those that all controls share.
@@ -41,9 +41,9 @@ func (f controlFlags) connect(rollout string) (*control.Caller, error) {
 	return control.New(config, strings.TrimSpace(*f.by), func(warning string) { note(f.cmd, warning) })
 }
 
-// asControl makes cmd do one thing to one rollout.
-func asControl(cmd *cobra.Command, act func(context.Context, *control.Caller, string) (control.Done, error)) *cobra.Command {
-	cmd.Long += "\n\nIt goes through the Kubernetes API with your own rights, so it also works while the\ncontroller is down."
+// asControl completes a command that applies one control to one rollout.
+func asControl(cmd *cobra.Command, act func(context.Context, *control.Caller, string) (control.Result, error)) *cobra.Command {
+	cmd.Long += "\n\nIt goes through the Kubernetes API with your own permissions, so it also works while the\ncontroller is down."
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) != 1 {
 			return usageErrorf("name one rollout; try: %s ROLLOUT", cmd.CommandPath())

@@ -17,7 +17,7 @@ import (
 	"github.com/rollbook/rollbook/internal/query/history"
 )
 
-// eventsPerPage lets the first lines show at once.
+// eventsPerPage is small enough for the first lines to appear at once.
 const eventsPerPage = 2000
 
 type eventsCommand struct {
@@ -33,8 +33,8 @@ func newEventsCommand() *cobra.Command {
 	c := &eventsCommand{query: client.EventQuery{Limit: eventsPerPage}, Command: &cobra.Command{
 		Use:   "events",
 		Short: "Print what rollbook saw, decided and did",
-		Long: `Print the journal, oldest first: what rollbook saw, decided and asked for, and what
-came of it. With --rollout it reads as the account of that rollout. With -o json
+		Long: `Print the journal, oldest first: what rollbook saw, decided and asked for, and the
+results. With --rollout it prints only the events of that rollout. With -o json
 each line is one CloudEvent.`,
 		Example: `  rollbook events --journal ./journal --rollout gpu-driver
   rollbook events --node gpu-7 --since 1h --follow`,
@@ -66,7 +66,7 @@ func (c *eventsCommand) run() error {
 	}
 	return c.from.read(c.Command, func(from source) error {
 		if c.follow {
-			// It may be a node or a rollout that is yet to come.
+			// An unknown name is only a warning here, because the node or the rollout may be created later.
 			if err := c.unknownName(from); err != nil {
 				note(c.Command, err.Error())
 			}
@@ -83,7 +83,8 @@ func (c *eventsCommand) run() error {
 	})
 }
 
-// unknownName returns the error, with the nearest name, of a node or rollout that the source does not know.
+// unknownName returns an error if the source does not know the node or the
+// rollout in the filter. The error suggests the nearest name.
 func (c *eventsCommand) unknownName(from source) (err error) {
 	ctx, cancel := context.WithTimeout(c.Context(), answerTimeout)
 	defer cancel()
@@ -138,5 +139,5 @@ func (c *eventsCommand) print(events []cloudevent.Event) error {
 func eventLine(e cloudevent.Event) string {
 	sequence, _ := e.Extensions()[history.SequenceAttribute].(string)
 	summary, _ := e.Extensions()[history.SummaryAttribute].(string)
-	return printable.Text(fmt.Sprintf("%s %6s  %s", preciseStamp(e.Time()), strings.TrimLeft(sequence, "0"), summary))
+	return printable.Text(fmt.Sprintf("%s %6s  %s", formatTimeMillis(e.Time()), strings.TrimLeft(sequence, "0"), summary))
 }

@@ -62,7 +62,7 @@ func readManifest(cmd *cobra.Command, path string) ([]manifest.Object, error) {
 	return manifest.Read(path, file)
 }
 
-// readStandardInput gives up on Ctrl-C, which does not end a read from a terminal.
+// readStandardInput reads in a goroutine, because Ctrl-C does not interrupt a read from a terminal.
 func readStandardInput(cmd *cobra.Command) ([]manifest.Object, error) {
 	var objects []manifest.Object
 	read := make(chan error, 1)

@@ -20,13 +20,14 @@ import (
 )
 
 const (
-	// findTimeout bounds each step of reaching the controller. Answers have no limit.
+	// findTimeout limits each stage of connecting to the controller. It does not apply to the API's answers.
 	findTimeout = 20 * time.Second
-	// leaseLag covers the renewals that bring a reloaded certificate to the Lease.
+	// leaseLag is how long it can take until a reloaded certificate is recorded on the Lease.
 	leaseLag = 5 * time.Second
 )
 
-// finder knows the controller by the Lease, which only the cluster's own API server vouches for.
+// finder locates the controller through the Lease. The Lease can be trusted,
+// because it is read from the cluster's own API server.
 type finder struct {
 	config  *rest.Config
 	cluster kubernetes.Interface
@@ -56,7 +57,7 @@ func findController(cmd *cobra.Command, cluster *clusterFlags) (*client.Client, 
 	scheme, httpClient := "http", &http.Client{Transport: transport}
 	if t.endpoint.Certificate != "" {
 		scheme = "https"
-		httpClient, err = f.trusting(cmd.Context(), transport)
+		httpClient, err = f.pinnedClient(cmd.Context(), transport)
 	}
 	var server *client.Client
 	if err == nil {
@@ -84,15 +85,16 @@ func (f *finder) locate(ctx context.Context) (lease.Endpoint, error) {
 	return endpoint, fmt.Errorf("cannot find rollbook: %w; check --kubeconfig and --context, or give --server URL or --journal DIR", err)
 }
 
-// trusting returns a client that sends the user's token, and talks only to the holder of the certificate on the Lease.
-func (f *finder) trusting(ctx context.Context, transport *http.Transport) (*http.Client, error) {
-	transport.TLSClientConfig = verifiedBy(func(chain []*x509.Certificate) error { return f.vouch(ctx, chain[0]) })
+// pinnedClient returns a client that sends the user's token, and only to a
+// server that has the certificate recorded on the Lease.
+func (f *finder) pinnedClient(ctx context.Context, transport *http.Transport) (*http.Client, error) {
+	transport.TLSClientConfig = verifiedBy(func(chain []*x509.Certificate) error { return f.checkAgainstLease(ctx, chain[0]) })
 	config := rest.CopyConfig(f.config)
 	config.Username, config.Password, config.Impersonate = "", "", rest.ImpersonationConfig{}
 	return withToken(config, transport)
 }
 
-func (f *finder) vouch(ctx context.Context, certificate *x509.Certificate) error {
+func (f *finder) checkAgainstLease(ctx context.Context, certificate *x509.Certificate) error {
 	var unread error
 	err := wait.PollUntilContextTimeout(ctx, leaseLag/10, leaseLag, true, func(context.Context) (bool, error) {
 		var endpoint lease.Endpoint
@@ -105,7 +107,8 @@ func (f *finder) vouch(ctx context.Context, certificate *x509.Certificate) error
 	return fmt.Errorf("its certificate is not the one on the Lease %s/%s, so no token was sent", lease.Namespace, lease.Name)
 }
 
-// verifiedBy puts verify in the place of the usual check, which knows only names and public roots.
+// verifiedBy returns a TLS configuration that calls verify in place of the
+// standard check, which knows only host names and public roots.
 func verifiedBy(verify func(chain []*x509.Certificate) error) *tls.Config {
 	return &tls.Config{
 		MinVersion: tls.VersionTLS12, InsecureSkipVerify: true,
@@ -114,7 +117,7 @@ func verifiedBy(verify func(chain []*x509.Certificate) error) *tls.Config {
 }
 
 func withToken(config *rest.Config, transport http.RoundTripper) (*http.Client, error) {
-	bearing, err := rest.HTTPWrappersForConfig(config, transport)
-	// A redirect would be given the token too, even to a plain address.
-	return &http.Client{Transport: bearing, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}, err
+	wrapped, err := rest.HTTPWrappersForConfig(config, transport)
+	// Redirects are not followed, because the token would be sent to their target too, even over plain HTTP.
+	return &http.Client{Transport: wrapped, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}, err
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/rollbook/rollbook/internal/lease"
 )
 
-// tunnel is a port-forward to the controller. It has no local port, through
-// which anyone on the machine could read with this user's rights.
+// tunnel is a port-forward to the controller. It opens no local port, because anyone on
+// the machine could use that to read with this user's permissions.
 type tunnel struct {
 	*finder
 
@@ -48,7 +48,8 @@ func (t *tunnel) open(ctx context.Context) (err error) {
 	return fmt.Errorf("cannot forward a port to rollbook's pod %s: %w; check that the pod runs and its node is Ready, or give --server URL", pod, err)
 }
 
-// lastStatus notes the API server's answer to the upgrade, which client-go hands on only as text.
+// lastStatus records the HTTP status of the API server's answer to the
+// upgrade request, which client-go returns only as text.
 type lastStatus struct {
 	atomic.Int64
 	next http.RoundTripper
@@ -117,18 +118,18 @@ func (t *tunnel) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	return t.stream()
 }
 
-// stream speaks the kubelet's protocol: a stream for errors, and then one for data.
+// stream opens a connection with the kubelet's port-forward protocol: one stream for errors, and then one for data.
 func (t *tunnel) stream() (net.Conn, error) {
 	t.requests++
 	connection, header := t.connection, http.Header{}
 	header.Set(corev1.PortHeader, strconv.Itoa(t.endpoint.Port))
 	header.Set(corev1.PortForwardRequestIDHeader, strconv.Itoa(t.requests))
 	header.Set(corev1.StreamType, corev1.StreamTypeError)
-	complaints, err := connection.CreateStream(header.Clone())
+	errorStream, err := connection.CreateStream(header.Clone())
 	if err != nil {
 		return nil, err
 	}
-	_ = complaints.Close()
+	_ = errorStream.Close()
 	header.Set(corev1.StreamType, corev1.StreamTypeData)
 	data, err := connection.CreateStream(header)
 	if err != nil {
@@ -141,12 +142,12 @@ func (t *tunnel) stream() (net.Conn, error) {
 		_ = data.Reset()
 	}()
 	go func() {
-		if complaint, _ := io.ReadAll(io.LimitReader(complaints, 4096)); len(complaint) > 0 {
-			conn.complaint.Store(new(fmt.Errorf("the kubelet says: %s", complaint)))
+		if kubeletError, _ := io.ReadAll(io.LimitReader(errorStream, 4096)); len(kubeletError) > 0 {
+			conn.kubeletError.Store(new(fmt.Errorf("the kubelet says: %s", kubeletError)))
 			// The pod may have been replaced, and this tunnel leads to the old one.
 			_ = connection.Close()
 		}
-		connection.RemoveStreams(complaints)
+		connection.RemoveStreams(errorStream)
 	}()
 	go func() {
 		_, _ = io.Copy(far, data)
@@ -164,16 +165,16 @@ func (t *tunnel) close() {
 	}
 }
 
-// forwarded is a connection that ends with the kubelet's reason, if it gave one.
+// forwarded is a connection whose Read fails with the kubelet's error message, if the kubelet sent one.
 type forwarded struct {
 	net.Conn
-	complaint atomic.Pointer[error]
+	kubeletError atomic.Pointer[error]
 }
 
 func (c *forwarded) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if complaint := c.complaint.Load(); err != nil && complaint != nil {
-		err = *complaint
+	if kubeletError := c.kubeletError.Load(); err != nil && kubeletError != nil {
+		err = *kubeletError
 	}
 	return n, err
 }

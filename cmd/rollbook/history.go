@@ -17,8 +17,9 @@ func newHistoryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history [ROLLOUT]",
 		Short: "List the runs: target, duration, outcome, and who asked for what",
-		Long: `List the runs, oldest first, each with what people asked of it. A run is one rollout
-moving to one target. Runs outlast their rollout, and the journal's retention.`,
+		Long: `List the runs, oldest first, each with its pauses, promotes and other controls. A run is
+one rollout moving to one target. Runs stay listed after their rollout is deleted, and
+after retention has dropped their events.`,
 		Example: `  rollbook history
   rollbook history gpu-driver --journal ./journal -o json`,
 		Args: cobra.MaximumNArgs(1),
@@ -49,24 +50,24 @@ func historyLines(runs []client.Run, now time.Time) []string {
 	slices.SortStableFunc(runs, func(a, b client.Run) int { return a.Started.Compare(b.Started) })
 	rows := [][]string{{"ROLLOUT", "RUN", "STARTED", "TOOK", "OUTCOME", "SET BY", "TARGET"}}
 	for _, r := range runs {
-		rows = append(rows, []string{r.Rollout, strconv.Itoa(r.Number), stamp(r.Started), runLength(r, now), runOutcome(r), cmp.Or(r.Manager, "-"), wording.WithImages(r.Target, r.Images)})
+		rows = append(rows, []string{r.Rollout, strconv.Itoa(r.Number), formatTime(r.Started), runLength(r, now), runOutcome(r), cmp.Or(r.Manager, "-"), wording.WithImages(r.Target, r.Images)})
 	}
 	aligned := table(rows)
 	lines := []string{aligned[0]}
 	for i, r := range runs {
-		lines = append(append(lines, aligned[i+1]), askedLines(r.Controls)...)
+		lines = append(append(lines, aligned[i+1]), controlLines(r.Controls)...)
 	}
 	return lines
 }
 
-func askedLines(controls []client.Control) (lines []string) {
+func controlLines(controls []client.Control) (lines []string) {
 	for _, c := range controls {
-		lines = append(lines, "  "+stamp(c.Time)+"  "+wording.Control(c))
+		lines = append(lines, "  "+formatTime(c.Time)+"  "+wording.Control(c))
 	}
 	return lines
 }
 
-// runOutcome is how a run ended, or how it stands.
+// runOutcome returns how a run ended, or its phase if it has not.
 func runOutcome(r client.Run) string {
 	if r.Outcome != "" {
 		return r.Outcome
@@ -77,7 +78,7 @@ func runOutcome(r client.Run) string {
 // runLength counts an open run up to now.
 func runLength(r client.Run, now time.Time) string {
 	if r.Outcome != "" {
-		return lasted(r.Seconds)
+		return formatSeconds(r.Seconds)
 	}
-	return lasted(max(r.Seconds, now.Sub(r.Started).Seconds()))
+	return formatSeconds(max(r.Seconds, now.Sub(r.Started).Seconds()))
 }

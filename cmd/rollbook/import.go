@@ -69,7 +69,7 @@ func importAll(objects []manifest.Object, namespace string) (rollouts []v1alpha1
 		if slices.ContainsFunc(rollouts, func(other v1alpha1.NodeRollout) bool { return other.Name == r.Name }) {
 			return nil, nil, o.Wrap(fmt.Errorf("an earlier object also became NodeRollout %s; import them one at a time, and rename one", r.Name))
 		}
-		if err := vetRollout(r); err != nil {
+		if err := validateImported(r); err != nil {
 			return nil, nil, o.Wrap(fmt.Errorf("its NodeRollout would be refused: %w", err))
 		}
 		rollouts = append(rollouts, *r)
@@ -80,8 +80,9 @@ func importAll(objects []manifest.Object, namespace string) (rollouts []v1alpha1
 	return rollouts, warnings, nil
 }
 
-// vetRollout reads a rollout back as plan would, which catches the values that were carried over unread.
-func vetRollout(r *v1alpha1.NodeRollout) error {
+// validateImported reads a rollout back as plan would. That catches invalid
+// values that were copied from the policy without being parsed.
+func validateImported(r *v1alpha1.NodeRollout) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err

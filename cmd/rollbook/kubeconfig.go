@@ -32,7 +32,7 @@ func (f clusterFlags) load() (cfg *rest.Config, namespace string, err error) {
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot use the kubeconfig: %w; check --kubeconfig, $KUBECONFIG and --context", err)
 	}
-	// Without a cluster client-go falls back to localhost:8080, which is likelier to be rollbook's own API.
+	// With no cluster configured, client-go falls back to localhost:8080, which is more likely to be rollbook's own API.
 	if raw, _ := loader.RawConfig(); cfg.Host == clientcmd.ClusterDefaults.Server && (f.APIServer == nil || *f.APIServer == "") &&
 		raw.Contexts[cmp.Or(*f.Context, raw.CurrentContext)] == nil {
 		return nil, "", errors.New("no cluster is configured; give --kubeconfig FILE or --context NAME, or set $KUBECONFIG")

@@ -36,21 +36,21 @@ func invokedAs(argv []string) *cobra.Command {
 	}
 	if strings.HasPrefix(name, "kubectl") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: pluginName}
-		respell(root)
+		rewriteHelp(root)
 	}
 	root.SetArgs(args)
 	return root
 }
 
-func respell(cmd *cobra.Command) {
-	cmd.Long, cmd.Example = spelled(cmd, cmd.Long), spelled(cmd, cmd.Example)
+func rewriteHelp(cmd *cobra.Command) {
+	cmd.Long, cmd.Example = asTyped(cmd, cmd.Long), asTyped(cmd, cmd.Example)
 	for _, child := range cmd.Commands() {
-		respell(child)
+		rewriteHelp(child)
 	}
 }
 
-// spelled returns text with the commands in it as the user has to type them.
-func spelled(cmd *cobra.Command, text string) string {
+// asTyped rewrites the rollbook commands in text to kubectl rollbook, if the binary runs as a kubectl plugin.
+func asTyped(cmd *cobra.Command, text string) string {
 	root := cmd.Root()
 	if root.DisplayName() != pluginName {
 		return text

@@ -14,7 +14,7 @@ import (
 	"github.com/rollbook/rollbook/internal/printable"
 )
 
-// printText prints lines, in which the cluster's text stays text.
+// printText prints lines, and escapes any control characters in them.
 func printText(w io.Writer, lines []string) error {
 	var text strings.Builder
 	for _, line := range lines {
@@ -27,7 +27,7 @@ func printText(w io.Writer, lines []string) error {
 // table aligns rows of cells as kubectl does.
 func table(rows [][]string) []string { return align(rows, "", "   ") }
 
-// subtable aligns rows of cells that stand under a heading.
+// subtable aligns rows of cells that are indented under a heading.
 func subtable(rows [][]string) []string { return align(rows, "  ", "  ") }
 
 func align(rows [][]string, indent, gap string) []string {
@@ -51,14 +51,14 @@ func align(rows [][]string, indent, gap string) []string {
 	return lines
 }
 
-// stamp is a time as --at takes it.
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+// formatTime formats a time so that --at accepts it.
+func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-// preciseStamp tells apart the steps of one second.
-func preciseStamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+// formatTimeMillis includes milliseconds, to tell apart the changes within one second.
+func formatTimeMillis(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
-// lasted spells a length in its two largest units.
-func lasted(seconds float64) string {
+// formatSeconds formats a duration in its two largest units.
+func formatSeconds(seconds float64) string {
 	whole := int(math.Round(seconds))
 	two := func(large int, largeUnit string, small int, smallUnit string) string {
 		if small == 0 {

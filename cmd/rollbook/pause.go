@@ -9,10 +9,10 @@ import (
 func newPauseCommand() *cobra.Command {
 	return asControl(&cobra.Command{
 		Use:   "pause ROLLOUT",
-		Short: "Hold a rollout where it is",
-		Long: `Hold a rollout where it is, by setting spec.paused. No node starts and no pod is
+		Short: "Pause a rollout",
+		Long: `Pause a rollout by setting spec.paused. No node starts and no pod is
 evicted. Claimed nodes stay cordoned, and those that are already changed finish.
-The pause outlasts a new target.`,
+The rollout stays paused if its target changes.`,
 		Example: "  rollbook pause gpu-driver",
 	}, control.Pause)
 }

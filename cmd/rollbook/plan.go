@@ -24,7 +24,7 @@ func newPlanCommand() *cobra.Command {
 		Short: "Show what a rollout would do now, and what would block it",
 		Long: `Show which nodes a NodeRollout would upgrade, in what order, how many pods it would
 evict, and what would block it. It only reads, and needs neither the controller nor the CRD.
-A DaemonSet in the input counts in place of the cluster's.
+A DaemonSet in the input is used in place of the one in the cluster.
 
 It exits 1 if something would block.`,
 		Example: `  rollbook plan -f rollout.yaml
@@ -38,7 +38,7 @@ It exits 1 if something would block.`,
 		if err != nil {
 			return err
 		}
-		proposal, err := propose(objects)
+		proposal, err := proposalOf(objects)
 		if err != nil {
 			return err
 		}
@@ -60,13 +60,13 @@ It exits 1 if something would block.`,
 		} else {
 			err = printText(cmd.OutOrStdout(), planLines(plans))
 		}
-		return cmp.Or(err, planVerdict(plans, *strict))
+		return cmp.Or(err, planError(plans, *strict))
 	}
 	return cmd
 }
 
-// propose picks the NodeRollouts and DaemonSets out of the input.
-func propose(objects []manifest.Object) (p plan.Proposal, err error) {
+// proposalOf picks the NodeRollouts and DaemonSets out of the input.
+func proposalOf(objects []manifest.Object) (p plan.Proposal, err error) {
 	for _, o := range objects {
 		isRollout, rolloutErr := o.Is(manifest.RolloutKind)
 		isDaemonSet, daemonSetErr := o.Is(appsv1.SchemeGroupVersion.WithKind("DaemonSet"))
@@ -99,7 +99,7 @@ func propose(objects []manifest.Object) (p plan.Proposal, err error) {
 	return p, nil
 }
 
-// readRollout refuses what the API server would, and what would stall the rollout as InvalidSpec.
+// readRollout returns an error for a rollout that the API server would reject, or that would stall as InvalidSpec.
 func readRollout(o manifest.Object) (*event.Rollout, error) {
 	stored, err := manifest.Rollout(o)
 	if err != nil {
@@ -112,7 +112,7 @@ func readRollout(o manifest.Object) (*event.Rollout, error) {
 	return r, nil
 }
 
-func planVerdict(plans []query.Plan, strict bool) error {
+func planError(plans []query.Plan, strict bool) error {
 	var blocked []string
 	for _, p := range plans {
 		if p.Blocked || strict && slices.ContainsFunc(p.Findings, func(f query.PlanFinding) bool {

@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
-// planRows keeps the findings of a large fleet from scrolling the summary away.
+// planRows limits the table of nodes, so that on a large cluster the summary does not scroll away.
 const planRows = 50
 
 func planLines(plans []query.Plan) (lines []string) {

@@ -12,30 +12,30 @@ import (
 
 const (
 	pollEvery = 500 * time.Millisecond
-	// answerTimeout bounds a question that a healthy server answers in well under a second.
+	// answerTimeout limits a request that a healthy server answers in well under a second.
 	answerTimeout = 30 * time.Second
 )
 
-// outputError is a failure to print, which asking again would not cure.
+// outputError is a failure to print, which a retry would not fix.
 type outputError struct{ error }
 
 func (e outputError) Unwrap() error { return e.error }
 
-// poll calls ask until ctx ends. Once the server has answered, poll outlasts its
-// restarts and those of the API server, and tells warn of each once.
+// poll calls ask until ctx ends. Once the server has answered, poll keeps retrying through
+// restarts of rollbook and of the API server, and calls warn once for each outage.
 func poll(ctx context.Context, warn func(string), ask func() error) error {
 	var refusals refusal.Series
-	for answered, away := false, false; ; {
+	for answered, down := false, false; ; {
 		err := ask()
-		switch lasting := isLasting(err, &refusals); {
+		switch permanent := isPermanent(err, &refusals); {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // An interrupt is how following is meant to end.
 		case err == nil:
-			answered, away = true, false
-		case lasting || !answered:
+			answered, down = true, false
+		case permanent || !answered:
 			return err
-		case !away:
-			away = true
+		case !down:
+			down = true
 			warn("still trying: " + err.Error())
 		}
 		select {
@@ -46,17 +46,18 @@ func poll(ctx context.Context, warn func(string), ask func() error) error {
 	}
 }
 
-// isLasting reports whether asking again would not cure err.
-func isLasting(err error, refusals *refusal.Series) bool {
+// isPermanent reports whether retrying would not fix err.
+func isPermanent(err error, refusals *refusal.Series) bool {
 	var status int
 	if problem, ok := errors.AsType[*client.Problem](err); ok {
 		status = problem.Status
 	}
-	// With TLS, rollbook has the API server check each reader, and passes on its refusal or its absence.
+	// With TLS, rollbook asks the API server to check each client. It passes on a
+	// refusal as 401 or 403, and an outage of the API server as 503.
 	refused := status == http.StatusUnauthorized || status == http.StatusForbidden
 	if lasts := refusals.Lasts(refused); refused {
 		return lasts
 	}
-	_, unprinted := errors.AsType[outputError](err)
-	return unprinted || status != 0 && status != http.StatusServiceUnavailable && status != http.StatusTooManyRequests
+	_, printFailed := errors.AsType[outputError](err)
+	return printFailed || status != 0 && status != http.StatusServiceUnavailable && status != http.StatusTooManyRequests
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/internal/refusal"
 )
 
-func TestPollingBearsWithARefusalForAWhileAndWithAnAbsentAPIServerForGood(t *testing.T) {
+func TestPollingRetriesARefusalForALimitedTimeAndAnOutageForever(t *testing.T) {
 	const interrupted = time.Hour
 	for status, endsAfter := range map[int]time.Duration{
 		http.StatusNotFound:           pollEvery,

@@ -29,7 +29,7 @@ func progressLines(r client.Rollout, now time.Time) []string {
 	}
 	lines := []string{title}
 	if r.Nodes > 0 {
-		lines = append(lines, "  "+bar(r)+" "+tally(r))
+		lines = append(lines, "  "+bar(r)+" "+phaseCounts(r))
 	}
 	lines = append(lines, "  "+r.Reason+": "+r.Message)
 	if nodes := slices.Concat(r.Failed, r.Blocked, r.InFlight); len(nodes) > 0 {
@@ -62,7 +62,7 @@ func bar(r client.Rollout) string {
 	return "[" + cells + strings.Repeat(".", barWidth-len(cells)) + "]"
 }
 
-func tally(r client.Rollout) string {
+func phaseCounts(r client.Rollout) string {
 	text := fmt.Sprintf("%d/%d Current", r.Counts[string(event.Current)], r.Nodes)
 	for _, phase := range query.NodePhases {
 		if count := r.Counts[string(phase)]; count > 0 && phase != event.Current {

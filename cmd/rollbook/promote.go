@@ -10,9 +10,9 @@ func newPromoteCommand() *cobra.Command {
 	return asControl(&cobra.Command{
 		Use:   "promote ROLLOUT",
 		Short: "Approve the wave that a rollout waits on",
-		Long: `Approve the present wave, which has approval: Manual, for the present target only.
-Given during the wave's soak, it takes effect when the soak is over. It exits 1 if
-nothing waits for it.`,
+		Long: `Approve the current wave, which must have approval: Manual. The approval applies to the
+current target only. If the wave is still soaking, it takes effect when the soak is over.
+It exits 1 if no wave is waiting for approval.`,
 		Example: "  rollbook promote gpu-driver",
 	}, control.Promote)
 }

@@ -48,12 +48,12 @@ func assertFails(t *testing.T, got result, code int, message string) {
 	assert.Equal(t, 1, strings.Count(got.stderr, "\n"), got.stderr)
 }
 
-func serveMidRun(t *testing.T) (story *querytest.Story, url string) {
-	story = querytest.New(t)
-	story.MidRun()
-	server := httptest.NewServer(api.NewHandler(story.View, story.Journal))
+func serveMidRun(t *testing.T) (fixture *querytest.Fixture, url string) {
+	fixture = querytest.New(t)
+	fixture.MidRun()
+	server := httptest.NewServer(api.NewHandler(fixture.View, fixture.Journal))
 	t.Cleanup(server.Close)
-	return story, server.URL
+	return fixture, server.URL
 }
 
 func TestWrongUsageIsOneLineThatEndsWithACommand(t *testing.T) {
@@ -100,7 +100,7 @@ func TestWrongUsageIsOneLineThatEndsWithACommand(t *testing.T) {
 }
 
 func TestAStoppedJournalReadsAsTheServerDid(t *testing.T) {
-	story, url := serveMidRun(t)
+	fixture, url := serveMidRun(t)
 	lines := []string{
 		"status -o json", "status gpu-driver -o json", "events", "events -o json --node n2", "journal verify",
 		"why n2 -o json", "why n5 --at 22", "history -o json", "replay", "status --at 2026-01-31T22:00:01Z",
@@ -108,20 +108,20 @@ func TestAStoppedJournalReadsAsTheServerDid(t *testing.T) {
 	var live []result
 	for _, line := range lines {
 		live = append(live, invoke(t, append(strings.Fields(line), "--server", url)...))
-		assertFails(t, invoke(t, append(strings.Fields(line), "--journal", story.Dir)...), exitFailed, "--server")
+		assertFails(t, invoke(t, append(strings.Fields(line), "--journal", fixture.Dir)...), exitFailed, "--server")
 	}
-	require.NoError(t, story.Journal.Close())
+	require.NoError(t, fixture.Journal.Close())
 	for i, line := range lines {
 		require.Zero(t, live[i].code, live[i].stderr)
-		assert.Equal(t, live[i], invoke(t, append(strings.Fields(line), "--journal", story.Dir)...), line)
+		assert.Equal(t, live[i], invoke(t, append(strings.Fields(line), "--journal", fixture.Dir)...), line)
 	}
 }
 
 func TestStatusShowsTheNodesThatNeedALook(t *testing.T) {
-	story, url := serveMidRun(t)
+	fixture, url := serveMidRun(t)
 	assertFails(t, invoke(t, "status", "gpu", "--server", url), exitFailed, `no rollout "gpu"; there is gpu-driver`)
-	require.NoError(t, story.Journal.Close())
-	got := invoke(t, "status", "--journal", story.Dir)
+	require.NoError(t, fixture.Journal.Close())
+	got := invoke(t, "status", "--journal", fixture.Dir)
 	assert.Equal(t, "rollbook: as of 2026-01-31T22:00:02Z, event 22, where the journal ends\n", got.stderr)
 	lines := strings.Split(got.stdout, "\n")
 	require.Len(t, lines, 9)
@@ -131,9 +131,9 @@ func TestStatusShowsTheNodesThatNeedALook(t *testing.T) {
 }
 
 func TestStatusOfOneRolloutListsEveryNodeThatNeedsALook(t *testing.T) {
-	story, url := serveMidRun(t)
+	fixture, url := serveMidRun(t)
 	for _, name := range strings.Split("abcdefghijkl", "") {
-		story.Tell(querytest.Progress("gpu-driver", "failed-"+name, event.Failed, querytest.CrashLoop))
+		fixture.Append(querytest.Progress("gpu-driver", "failed-"+name, event.Failed, querytest.CrashLoop))
 	}
 	assert.Contains(t, invoke(t, "status", "--server", url).stdout, "and 2 more")
 	assert.Contains(t, invoke(t, "status", "gpu-driver", "--server", url).stdout, "failed-l ")
@@ -142,7 +142,7 @@ func TestStatusOfOneRolloutListsEveryNodeThatNeedsALook(t *testing.T) {
 func TestWatchAndFollowPrintChangesUntilInterrupted(t *testing.T) {
 	for _, line := range []string{"status --watch -o json", "events --follow --node n1 --since 17"} {
 		t.Run(line, func(t *testing.T) {
-			story, url := serveMidRun(t)
+			fixture, url := serveMidRun(t)
 			ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
 			defer interrupt()
 			printed, stdout := io.Pipe()
@@ -153,7 +153,7 @@ func TestWatchAndFollowPrintChangesUntilInterrupted(t *testing.T) {
 			}()
 			lines := bufio.NewScanner(printed)
 			require.True(t, lines.Scan())
-			story.Tell(querytest.Progress("gpu-driver", "n1", event.Failed, querytest.CrashLoop))
+			fixture.Append(querytest.Progress("gpu-driver", "n1", event.Failed, querytest.CrashLoop))
 			require.True(t, lines.Scan())
 			assert.Contains(t, lines.Text(), "CrashLoopBackOff")
 			interrupt()
@@ -163,13 +163,13 @@ func TestWatchAndFollowPrintChangesUntilInterrupted(t *testing.T) {
 	}
 }
 
-func TestPollingOutlastsARestartButNotAWrongAddress(t *testing.T) {
-	away := errors.New("connection refused")
-	require.ErrorIs(t, poll(t.Context(), nil, func() error { return away }), away)
+func TestPollingRetriesThroughARestartButNotAWrongAddress(t *testing.T) {
+	down := errors.New("connection refused")
+	require.ErrorIs(t, poll(t.Context(), nil, func() error { return down }), down)
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	answers := []error{nil, away, away, nil}
+	answers := []error{nil, down, down, nil}
 	var warnings []string
 	require.NoError(t, poll(ctx, func(w string) { warnings = append(warnings, w) }, func() (err error) {
 		if err, answers = answers[0], answers[1:]; len(answers) == 0 {
@@ -181,8 +181,8 @@ func TestPollingOutlastsARestartButNotAWrongAddress(t *testing.T) {
 }
 
 func TestABackupIsAJournalAndDamageToItIsFound(t *testing.T) {
-	story, url := serveMidRun(t)
-	head := story.Journal.Info().Head
+	fixture, url := serveMidRun(t)
+	head := fixture.Journal.Info().Head
 	first, second := filepath.Join(t.TempDir(), "first"), filepath.Join(t.TempDir(), "second")
 	assert.Contains(t, invoke(t, "journal", "backup", first, "--server", url).stdout, head)
 	assert.Contains(t, invoke(t, "journal", "backup", second, "--journal", first, "-o", "json").stdout, `"head": "`+head)
@@ -204,7 +204,7 @@ func TestAMissingJournalIsNotCreated(t *testing.T) {
 	assert.NoDirExists(t, dir)
 }
 
-func TestTheScreenReturnsOverTheRowsThatItDrew(t *testing.T) {
+func TestTheScreenOverwritesTheRowsThatItDrew(t *testing.T) {
 	var out bytes.Buffer
 	s := screen{out: &out, size: func() (int, int) { return 20, 5 }}
 	require.NoError(t, s.draw([]string{"one two three four five six", "seven"}))

@@ -78,7 +78,7 @@ func (c *replayCommand) replay(from source, rollout string) error {
 		return c.serve(stopped, "")
 	}
 	if rollout == "" {
-		if rollout, err = c.choose(runs.Items); err != nil {
+		if rollout, err = c.defaultRollout(runs.Items); err != nil {
 			return err
 		}
 	}
@@ -97,8 +97,8 @@ func (c *replayCommand) replay(from source, rollout string) error {
 	return printText(c.OutOrStdout(), replayLines(line, c.all))
 }
 
-// choose returns the rollout that is meant when none is named.
-func (c *replayCommand) choose(runs []client.Run) (string, error) {
+// defaultRollout returns the rollout to show when none is named.
+func (c *replayCommand) defaultRollout(runs []client.Run) (string, error) {
 	if len(runs) == 0 {
 		return "", errors.New("there is no run to replay: no node has needed an upgrade")
 	}
@@ -122,7 +122,7 @@ func (c *replayCommand) serve(from *stoppedJournal, fragment string) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --serve", err)
 	}
-	// The handler folds the journal for itself, and one state in memory is enough.
+	// The handler replays the journal itself, so this reader's copy of the state can be freed.
 	from.reader = nil
 	server := &http.Server{Handler: api.NewHandler(nil, from.journal), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	defer context.AfterFunc(c.Context(), func() { _ = server.Close() })()

@@ -37,8 +37,8 @@ func replayLines(t *client.Timeline, all bool) []string {
 		}
 	}
 	lines := []string{
-		fmt.Sprintf("%s: run %d, target %s: %s after %s", t.Rollout, t.Number, wording.WithImages(t.Target, t.Images), runOutcome(t.Run), lasted(t.Seconds)),
-		fmt.Sprintf("  %s to %s, %d of %s upgraded", stamp(t.Started), stamp(t.Until), upgraded, wording.Count(len(t.Nodes), "node")),
+		fmt.Sprintf("%s: run %d, target %s: %s after %s", t.Rollout, t.Number, wording.WithImages(t.Target, t.Images), runOutcome(t.Run), formatSeconds(t.Seconds)),
+		fmt.Sprintf("  %s to %s, %d of %s upgraded", formatTime(t.Started), formatTime(t.Until), upgraded, wording.Count(len(t.Nodes), "node")),
 	}
 	if spent := rolloutTime(t.Spans); spent != "" {
 		lines = append(lines, "  The rollout was "+spent+".")
@@ -48,7 +48,7 @@ func replayLines(t *client.Timeline, all bool) []string {
 		for _, outage := range t.Outages {
 			down += outage.Seconds
 		}
-		lines = append(lines, fmt.Sprintf("  rollbook was down for %s, in %s from %s on.", lasted(down), wording.Count(len(t.Outages), "outage"), stamp(t.Outages[0].Start)))
+		lines = append(lines, fmt.Sprintf("  rollbook was down for %s, in %s from %s on.", formatSeconds(down), wording.Count(len(t.Outages), "outage"), formatTime(t.Outages[0].Start)))
 	}
 	section := func(title string, body []string) {
 		if len(body) > 0 {
@@ -58,7 +58,7 @@ func replayLines(t *client.Timeline, all bool) []string {
 	section("Timeline", chartLines(t, all))
 	section("Where the time went", phaseLines(t.Phases))
 	section("Longest waits", waitLines(t.Waits))
-	section("Asked for", askedLines(t.Controls))
+	section("Asked for", controlLines(t.Controls))
 	return lines
 }
 
@@ -74,13 +74,13 @@ func rolloutTime(spans []client.Span) string {
 		}
 	}
 	for i, phase := range phases {
-		phases[i] = phase + " for " + lasted(spent[phase])
+		phases[i] = phase + " for " + formatSeconds(spent[phase])
 	}
 	return strings.Join(phases, ", ")
 }
 
-// outOfQueue is the time that a node spent on its turns.
-func outOfQueue(node client.NodeTimeline) (seconds float64) {
+// activeSeconds returns the time that a node spent in phases other than Pending and Deferred.
+func activeSeconds(node client.NodeTimeline) (seconds float64) {
 	for _, span := range node.Spans {
 		if phase := event.NodePhase(span.Phase); phase != event.Pending && phase != event.Deferred {
 			seconds += span.Seconds
@@ -95,18 +95,18 @@ func chartLines(t *client.Timeline, all bool) []string {
 		return nil
 	}
 	if !all && len(nodes) > nodesDrawn {
-		slices.SortStableFunc(nodes, func(a, b client.NodeTimeline) int { return cmp.Compare(outOfQueue(b), outOfQueue(a)) })
+		slices.SortStableFunc(nodes, func(a, b client.NodeTimeline) int { return cmp.Compare(activeSeconds(b), activeSeconds(a)) })
 		nodes = nodes[:nodesDrawn]
 	}
 	never := t.Until.Add(time.Second)
 	slices.SortFunc(nodes, func(a, b client.NodeTimeline) int {
 		return cmp.Or(cmp.Or(a.Started, never).Compare(cmp.Or(b.Started, never)), cmp.Compare(a.Name, b.Name))
 	})
-	rows := [][]string{{"NODE", "START", "TOOK", fmt.Sprintf("0%*s", chartWidth+1, lasted(t.Seconds)), "END"}}
+	rows := [][]string{{"NODE", "START", "TOOK", fmt.Sprintf("0%*s", chartWidth+1, formatSeconds(t.Seconds)), "END"}}
 	for _, node := range nodes {
 		start, took := "-", "-"
 		if !node.Started.IsZero() {
-			start, took = "+"+lasted(node.Started.Sub(t.Started).Seconds()), lasted(outOfQueue(node))
+			start, took = "+"+formatSeconds(node.Started.Sub(t.Started).Seconds()), formatSeconds(activeSeconds(node))
 		}
 		rows = append(rows, []string{node.Name, start, took, "|" + chartRow(node.Spans, t.Started, t.Seconds) + "|", cmp.Or(node.Phase, "(left)")})
 	}
@@ -121,7 +121,8 @@ func chartLines(t *client.Timeline, all bool) []string {
 	return append(lines, "  "+strings.Join(legend, "  "))
 }
 
-// chartRow gives each cell to the span that covers most of it. Work outweighs any wait in the queue, so that a quick node shows in a long run.
+// chartRow gives each cell to the span that covers most of it. A span of work always wins over
+// Pending and Deferred, so that a quick node is visible in a long run.
 func chartRow(spans []client.Span, start time.Time, seconds float64) string {
 	cells := bytes.Repeat([]byte{' '}, chartWidth)
 	var weights [chartWidth]float64
@@ -166,7 +167,7 @@ func phaseLines(phases []client.PhaseTime) []string {
 		if working(p) {
 			share = fmt.Sprintf("%.0f%%", 100*p.Seconds/total)
 		}
-		rows = append(rows, []string{p.Phase, strconv.Itoa(p.Nodes), lasted(p.Seconds), share, lasted(p.MedianSeconds), lasted(p.MaxSeconds) + " on " + p.Slowest})
+		rows = append(rows, []string{p.Phase, strconv.Itoa(p.Nodes), formatSeconds(p.Seconds), share, formatSeconds(p.MedianSeconds), formatSeconds(p.MaxSeconds) + " on " + p.Slowest})
 	}
 	return subtable(rows)
 }
@@ -177,7 +178,7 @@ func waitLines(waits []client.Wait) []string {
 	}
 	rows := [][]string{{"NODE", "FROM", "FOR", "PHASE", "REASON"}}
 	for _, w := range waits[:min(len(waits), waitsShown)] {
-		rows = append(rows, []string{w.Node, stamp(w.Start), lasted(w.Seconds), w.Phase, w.Reason + ": " + w.Message})
+		rows = append(rows, []string{w.Node, formatTime(w.Start), formatSeconds(w.Seconds), w.Phase, w.Reason + ": " + w.Message})
 	}
 	return subtable(rows)
 }

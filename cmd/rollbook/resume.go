@@ -9,8 +9,8 @@ import (
 func newResumeCommand() *cobra.Command {
 	return asControl(&cobra.Command{
 		Use:   "resume ROLLOUT",
-		Short: "Let a paused or aborted rollout go on",
-		Long: `Let a paused or aborted rollout go on. It exits 1 if the rollout is neither: a
+		Short: "Resume a paused or aborted rollout",
+		Long: `Resume a paused or aborted rollout. It exits 1 if the rollout is neither: a
 Halted one needs retry, rollback or a new target.`,
 		Example: "  rollbook resume gpu-driver",
 	}, control.Resume)

@@ -22,7 +22,7 @@ func newRetryCommand() *cobra.Command {
 		Short: "Try a rollout's failed nodes again",
 		Long: `Try a rollout's failed nodes again, or only those that are named. It puts the rollout's
 name in each node's annotation ` + v1alpha1.UpgradeRequested + `, with your own
-rights, so it also works while the controller is down.`,
+permissions, so it also works while the controller is down.`,
 		Example: "  rollbook retry kubernetes\n  rollbook retry gpu-driver gpu-07 gpu-12",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {

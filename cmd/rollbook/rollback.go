@@ -24,7 +24,7 @@ Helm owns a DaemonSet, and then names what to revert.`,
 	cmd.Flags().BoolVar(&o.Force, "force", false, "roll back though an operator or a GitOps tool owns the DaemonSet")
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "say what would be rolled back, and change nothing")
 	cmd.Flags().StringSliceVar(&o.DaemonSets, "daemonset", nil, "roll back this DaemonSet, as `[NAMESPACE/]NAME`, whatever the last change touched; may be repeated")
-	return asControl(cmd, func(ctx context.Context, c *control.Caller, name string) (control.Done, error) {
+	return asControl(cmd, func(ctx context.Context, c *control.Caller, name string) (control.Result, error) {
 		return control.Rollback(ctx, c, name, o)
 	})
 }

@@ -67,15 +67,15 @@ func unknownCommand(parent *cobra.Command, name string) error {
 
 // execute runs the command line, reports its error and returns the exit code.
 func execute(ctx context.Context, root *cobra.Command) int {
-	// Cobra's own errors have no type, but they all come before this hook has passed.
-	understood := false
+	// Cobra's usage errors have no type of their own. They are recognized by happening before this hook has succeeded.
+	parsed := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		understood = err == nil
+		parsed = err == nil
 		return err
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		// A mistyped command matters more than the flags that it would have had.
+		// A mistyped command is reported in place of the unknown flags that follow from it.
 		if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 {
 			return unknownCommand(cmd, words[0])
 		}
@@ -93,7 +93,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	switch exit, ok := errors.AsType[exitError](err); {
 	case ok:
 		code = exit.code
-	case !understood:
+	case !parsed:
 		code = exitUsage
 	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
 		message = "interrupted"
@@ -105,7 +105,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	return code
 }
 
-// note prints one line that is not data.
+// note prints one line to stderr.
 func note(cmd *cobra.Command, message string) {
-	cmd.PrintErrln("rollbook: " + printable.Text(spelled(cmd, message)))
+	cmd.PrintErrln("rollbook: " + printable.Text(asTyped(cmd, message)))
 }

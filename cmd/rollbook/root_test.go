@@ -68,7 +68,7 @@ func TestExamplesUseFlagsThatExist(t *testing.T) {
 func TestHintsSpellThePluginAsItIsTyped(t *testing.T) {
 	assertFails(t, invokeAs(t, "kubectl-rollbook", "stats"), exitUsage, "try: kubectl rollbook status\n")
 	assertFails(t, invokeAs(t, "rollbook", "stats"), exitUsage, "try: rollbook status\n")
-	assert.Equal(t, "rollbook runs; try: kubectl rollbook retry a", spelled(invokedAs([]string{"kubectl-rollbook"}), "rollbook runs; try: rollbook retry a"))
+	assert.Equal(t, "rollbook runs; try: kubectl rollbook retry a", asTyped(invokedAs([]string{"kubectl-rollbook"}), "rollbook runs; try: rollbook retry a"))
 }
 
 func TestCompletion(t *testing.T) {

@@ -66,7 +66,7 @@ func (f runFlags) run(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := f.checkExposure(); err != nil {
+	if err := f.checkListen(); err != nil {
 		return err
 	}
 	f.sink = cmp.Or(f.sink, os.Getenv("ROLLBOOK_SINK"))
@@ -101,7 +101,7 @@ func (f runFlags) run(cmd *cobra.Command) (err error) {
 	})
 }
 
-func (f runFlags) checkExposure() error {
+func (f runFlags) checkListen() error {
 	_, _, err := net.SplitHostPort(f.listen)
 	switch {
 	case err != nil:
@@ -135,7 +135,7 @@ func (f runFlags) retention() (o journal.Options, err error) {
 }
 
 // parseSize reads 10Gi, 10GiB, 10 GB and 10gb, and returns 0 for anything else.
-// No one means millibytes by 500m.
+// Unlike in a Kubernetes quantity, 500m means megabytes.
 func parseSize(text string) int64 {
 	text = strings.TrimSuffix(strings.ToUpper(strings.ReplaceAll(text, " ", "")), "B")
 	size, err := resource.ParseQuantity(strings.NewReplacer("KI", "Ki", "K", "k", "I", "i").Replace(text))

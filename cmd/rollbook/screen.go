@@ -13,7 +13,7 @@ import (
 type screen struct {
 	out  io.Writer
 	size func() (width, height int)
-	// rows is the height of the block that is showing.
+	// rows is the height of the block that is on the screen.
 	rows int
 }
 
@@ -32,8 +32,8 @@ func screenOf(out io.Writer) *screen {
 	}}
 }
 
-// draw replaces the block. It breaks long lines itself and stays within the
-// window, because the cursor can return only over rows that it counted and that still show.
+// draw replaces the block. It wraps long lines itself and cuts the block to the window's height, because the
+// cursor can only move back over rows that were counted and are still on the screen.
 func (s *screen) draw(lines []string) error {
 	width, height := s.size()
 	var rows []string
@@ -56,7 +56,7 @@ func (s *screen) draw(lines []string) error {
 	return err
 }
 
-// keep leaves the block standing, so that what is printed next goes below it.
+// keep leaves the block on the screen, so that the next output goes below it.
 func (s *screen) keep() {
 	if s != nil {
 		s.rows = 0

@@ -20,7 +20,7 @@ import (
 
 const exampleServer = "http://127.0.0.1:8080"
 
-// source is what a reader asks: a running rollbook, or a stopped journal.
+// source is where the reading commands get their answers: a running rollbook, or a stopped journal.
 type source interface {
 	Rollouts(ctx context.Context) (*client.List[client.Rollout], error)
 	Nodes(ctx context.Context, rollout string) (*client.List[client.Node], error)
@@ -42,7 +42,8 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	f := &sourceFlags{cluster: clusterFlags{genericclioptions.NewConfigFlags(true)}}
 	cmd.Flags().StringVar(&f.journal, "journal", "", "read the stopped journal in `DIR`, without writing to it")
 	cmd.Flags().StringVar(&f.server, "server", "", "ask the running rollbook at `URL`, such as "+exampleServer+" (default: find it through the kubeconfig)")
-	// Here --server is rollbook's, and kubectl's other flags would bury the command's own in its help.
+	// Here --server is rollbook's address. Most of kubectl's other flags are hidden,
+	// because they would crowd the command's own out of its help.
 	f.cluster.APIServer, f.cluster.CacheDir = nil, nil
 	kubectl := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
 	f.cluster.AddFlags(kubectl)
@@ -60,7 +61,7 @@ func (f *sourceFlags) withAt(cmd *cobra.Command) *sourceFlags {
 }
 
 func (f *sourceFlags) check(cmd *cobra.Command) error {
-	// An unset variable in a script must not turn into another source, or into the present.
+	// An unset variable in a script must not silently select another source, or the present.
 	for _, name := range []string{"journal", "server", "at"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 			return usageErrorf("--%s is empty", name)
@@ -88,11 +89,11 @@ func (f *sourceFlags) read(cmd *cobra.Command, use func(source) error) error {
 		return use(server.At(f.at))
 	}
 	if f.journal == "" {
-		server, hangUp, err := findController(cmd, &f.cluster)
+		server, disconnect, err := findController(cmd, &f.cluster)
 		if err != nil {
 			return err
 		}
-		defer hangUp()
+		defer disconnect()
 		return use(server.At(f.at))
 	}
 	j, err := journal.OpenReadOnly(f.journal)
@@ -106,7 +107,7 @@ func (f *sourceFlags) read(cmd *cobra.Command, use func(source) error) error {
 	return errors.Join(use(&stoppedJournal{journal: j, reader: history.NewStoppedReader(j), at: f.at, now: time.Now()}), j.Close())
 }
 
-// needServer refuses a flag that waits for changes, which the past cannot have.
+// needServer returns an error if a flag that waits for changes is combined with --at or --journal.
 func (f *sourceFlags) needServer(cmd *cobra.Command, flag string) error {
 	switch {
 	case f.at != "":
@@ -117,7 +118,8 @@ func (f *sourceFlags) needServer(cmd *cobra.Command, flag string) error {
 	return nil
 }
 
-// asOf says which state an answer is from unless that is the present, and returns the time that its ages count up to.
+// asOf prints which state an answer is from, unless that is the present, and prints the
+// answer's warning. It returns the time that ages are counted up to.
 func (f *sourceFlags) asOf(cmd *cobra.Command, format output, view client.View) time.Time {
 	now, where := view.At, ""
 	if now.IsZero() && f.journal != "" && view.Sequence > 0 {
@@ -126,7 +128,7 @@ func (f *sourceFlags) asOf(cmd *cobra.Command, format output, view client.View) 
 	if !now.IsZero() && format == textOutput {
 		note(cmd, fmt.Sprintf("as of %s, event %d%s", now.Format(time.RFC3339), view.Sequence, where))
 	}
-	// That a journal's writer has stopped is no news.
+	// A stopped journal always warns that rollbook has stopped, so that warning is left out.
 	if view.Warning != "" && (where == "" || view.Synced) {
 		note(cmd, view.Warning)
 	}

@@ -16,7 +16,7 @@ import (
 type stoppedJournal struct {
 	journal *journal.Journal
 	reader  *history.Reader
-	// at is --at, and now what a duration in it counts back from.
+	// at is the value of --at. A duration in it counts back from now.
 	at  string
 	now time.Time
 }

@@ -29,17 +29,19 @@ func connectServer(cmd *cobra.Command, cluster *clusterFlags, address string) (*
 	if parsed.Scheme != "https" {
 		return plain, nil
 	}
-	secured, err := tokenBearer(cmd.Context(), cluster, parsed.Hostname())
+	secured, err := tlsClient(cmd.Context(), cluster, parsed.Hostname())
 	if err != nil {
 		return nil, err
 	}
 	return client.New(address, secured)
 }
 
-// tokenBearer returns the client for a server with TLS. The kubeconfig's token goes only to a server
-// that the Lease names. One that the user gave as --token also goes to a server that the system's
-// roots vouch for or, with --certificate-authority, only to one that this file does.
-func tokenBearer(ctx context.Context, cluster *clusterFlags, host string) (*http.Client, error) {
+// tlsClient returns the client for a server with TLS, and decides who may be sent a token:
+//
+//   - The kubeconfig's token goes only to a server that has the certificate on the Lease.
+//   - A --token also goes to a server whose certificate the system's roots verify.
+//   - With --certificate-authority, a --token goes only to a server that this file verifies.
+func tlsClient(ctx context.Context, cluster *clusterFlags, host string) (*http.Client, error) {
 	given := &rest.Config{BearerToken: *cluster.BearerToken}
 	if given.BearerToken != "" && *cluster.CAFile != "" {
 		transport, err := rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAFile: *cluster.CAFile, ServerName: *cluster.TLSServerName}})
@@ -54,7 +56,7 @@ func tokenBearer(ctx context.Context, cluster *clusterFlags, host string) (*http
 		if noCluster != nil {
 			return nil, fmt.Errorf("a server with TLS needs a token, and %w; or give --token", noCluster)
 		}
-		return f.trusting(ctx, transport)
+		return f.pinnedClient(ctx, transport)
 	}
 	transport.TLSClientConfig = verifiedBy(func(chain []*x509.Certificate) error {
 		options := x509.VerifyOptions{DNSName: host, Intermediates: x509.NewCertPool()}
@@ -63,7 +65,7 @@ func tokenBearer(ctx context.Context, cluster *clusterFlags, host string) (*http
 		}
 		_, err := chain[0].Verify(options)
 		if err != nil && noCluster == nil {
-			if unknown := f.vouch(ctx, chain[0]); unknown != nil {
+			if unknown := f.checkAgainstLease(ctx, chain[0]); unknown != nil {
 				return fmt.Errorf("%w, and %w", err, unknown)
 			}
 			return nil

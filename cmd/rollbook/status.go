@@ -37,8 +37,8 @@ func newStatusCommand() *cobra.Command {
 that are failed, blocked or in flight. With a rollout's name, show that one with
 all such nodes.
 
-If rollbook does not answer, as while its own node reboots, it shows the rollouts'
-last status and the claims on the nodes, and exits 1.`,
+If rollbook does not answer, for example while its own node reboots, the command shows
+the last status of each rollout and the claims on the nodes, and exits 1.`,
 		Example: `  rollbook status --watch
   rollbook status gpu-driver --at 2h
   rollbook status gpu-driver --journal ./journal -o json`,
@@ -66,9 +66,10 @@ func (c *statusCommand) run() error {
 	}
 	err := c.from.read(c.Command, show)
 	_, answered := errors.AsType[*client.Problem](err)
-	_, unprinted := errors.AsType[outputError](err)
-	// The cluster shows only the present, and may not be the one of --journal or --server.
-	if err == nil || answered || unprinted || cmp.Or(c.from.journal, c.from.server, c.from.at) != "" {
+	_, printFailed := errors.AsType[outputError](err)
+	// There is no fallback with these flags. The cluster shows only the present, and
+	// may not be the one that --journal or --server belongs to.
+	if err == nil || answered || printFailed || cmp.Or(c.from.journal, c.from.server, c.from.at) != "" {
 		return err
 	}
 	return c.showFromCluster(err)
@@ -111,7 +112,7 @@ func (c *statusCommand) showChanges(from source) error {
 		}
 		if live != nil {
 			err = live.draw(statusLines(list, time.Now()))
-		} else if shown == nil || shown.Synced != list.Synced || !slices.EqualFunc(shown.Items, list.Items, sameButForEstimate) {
+		} else if shown == nil || shown.Synced != list.Synced || !slices.EqualFunc(shown.Items, list.Items, equalIgnoringEstimate) {
 			err = c.printChange(list)
 		}
 		if shown = list; err != nil {
@@ -121,8 +122,9 @@ func (c *statusCommand) showChanges(from source) error {
 	})
 }
 
-// sameButForEstimate keeps a log from growing by a line for each event in the cluster, all of which move the estimate.
-func sameButForEstimate(a, b client.Rollout) bool {
+// equalIgnoringEstimate compares two rollouts without their estimates. Every event in the
+// cluster changes the estimate, so --watch would otherwise print each time.
+func equalIgnoringEstimate(a, b client.Rollout) bool {
 	a.Estimate, b.Estimate = nil, nil
 	return reflect.DeepEqual(a, b)
 }
@@ -159,7 +161,7 @@ func (c *statusCommand) ask(from source) (*client.List[client.Rollout], error) {
 	}
 	list.Items = list.Items[at : at+1]
 	if r := &list.Items[0]; r.Unlisted > 0 && *c.format == textOutput {
-		// A duration ago has moved on since the first question.
+		// A relative --at such as 2h has moved since the first request, so the second one asks for the same sequence.
 		if server, ok := from.(*client.Client); ok && c.from.at != "" {
 			from = server.At(strconv.FormatUint(list.Sequence, 10))
 		}
@@ -200,30 +202,31 @@ func statusLines(list *client.List[client.Rollout], now time.Time) (lines []stri
 		if head < 0 {
 			head = len(progress)
 		}
-		lines = append(lines, slices.Insert(progress, head, outlookLines(r, now.Sub(list.Time), now)...)...)
+		lines = append(lines, slices.Insert(progress, head, detailLines(r, now.Sub(list.Time), now)...)...)
 	}
 	return lines
 }
 
-// outlookLines are the wave, the estimate and the last control. quiet is the time since the state's last event.
-func outlookLines(r client.Rollout, quiet time.Duration, now time.Time) (lines []string) {
+// detailLines returns the lines for the wave, the estimate and the last
+// control. sinceEvent is the time since the state's last event.
+func detailLines(r client.Rollout, sinceEvent time.Duration, now time.Time) (lines []string) {
 	if r.Wave != "" {
 		lines = append(lines, "  Wave: "+printable.Text(r.Wave))
 	}
 	if e := r.Estimate; e != nil {
 		soak := e.SoakSeconds
 		if r.Reason == string(event.Soaking) {
-			soak = max(0, soak-max(0, quiet.Seconds()))
+			soak = max(0, soak-max(0, sinceEvent.Seconds()))
 		}
-		line := "  Estimate: about " + lasted(max(1, math.Round(e.Seconds-e.SoakSeconds+soak))) + " to go"
+		line := "  Estimate: about " + formatSeconds(max(1, math.Round(e.Seconds-e.SoakSeconds+soak))) + " to go"
 		if r.Phase != string(event.Progressing) && r.Reason != string(event.Soaking) {
 			line += " once it goes on"
 		} else if slices.ContainsFunc(r.Blocked, func(n client.Node) bool { return n.Phase != string(event.Deferred) }) {
 			line += " once nothing is blocked"
 		}
-		line += fmt.Sprintf(", at %s a node (from %s), %d at a time", lasted(e.NodeSeconds), wording.Count(e.Samples, "node"), e.Parallel)
+		line += fmt.Sprintf(", at %s a node (from %s), %d at a time", formatSeconds(e.NodeSeconds), wording.Count(e.Samples, "node"), e.Parallel)
 		if soak > 0 {
-			line += ", with " + lasted(soak) + " of soak"
+			line += ", with " + formatSeconds(soak) + " of soak"
 		}
 		lines = append(lines, line)
 	}

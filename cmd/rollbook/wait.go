@@ -25,8 +25,8 @@ func newWaitCommand() *cobra.Command {
 		Use:   "wait ROLLOUT | daemonset/NAME",
 		Short: "Wait until the live template is on every node that can take it",
 		Long: `Wait until the template that is live now is on every node that can take it. Nodes
-that vanish, are cordoned or are NotReady do not hold the wait up, and are named at
-its end. It reads the Kubernetes API with your own rights, and changes nothing.
+that are deleted, cordoned or NotReady are not waited for, and are listed at the end.
+It reads the Kubernetes API with your own permissions, and changes nothing.
 daemonset/NAME needs neither a NodeRollout nor the controller.
 
 The exit code is 0 on Complete; 1 on Halted or Aborted, or when nodes are Deferred
@@ -42,7 +42,7 @@ and none is on the target; and 70 at the timeout.`,
 	}}
 	c.cluster = addClusterFlags(c.Command)
 	c.format = addOutputFlag(c.Command)
-	c.Flags().StringArrayVar(&c.goal.Images, "image", nil, "also wait until a live template holds the image `REF`; may be repeated")
+	c.Flags().StringArrayVar(&c.goal.Images, "image", nil, "also wait until a live template has the image `REF`; may be repeated")
 	c.Flags().BoolVar(&c.goal.Strict, "strict", false, "wait for Deferred nodes too")
 	c.Flags().DurationVar(&c.timeout, "timeout", 30*time.Minute, "give up after this long; 0 waits without end")
 	c.RunE = func(_ *cobra.Command, args []string) error { return c.run(args[0]) }
@@ -50,7 +50,7 @@ and none is on the target; and 70 at the timeout.`,
 }
 
 func (c *waitCommand) run(argument string) error {
-	target, err := parseAwaited(argument)
+	target, err := parseWaitTarget(argument)
 	switch {
 	case err != nil:
 		return err
@@ -69,8 +69,8 @@ func (c *waitCommand) run(argument string) error {
 		ctx, cancel = context.WithTimeout(ctx, c.timeout)
 		defer cancel()
 	}
-	view := newWaitView(c.Command, *c.format)
-	last, err := view.during(func(show func(wait.Sight)) error {
+	view := newWaitPrinter(c.Command, *c.format)
+	last, err := view.during(func(show func(wait.Report)) error {
 		if target.daemonSet {
 			return wait.DaemonSet(ctx, cfg, namespace, target.name, c.goal, show)
 		}
@@ -82,13 +82,13 @@ func (c *waitCommand) run(argument string) error {
 		}
 		last = last.TimedOut()
 	}
-	if err := view.conclude(target, last); err != nil {
+	if err := view.printResult(target, last); err != nil {
 		return err
 	}
-	return c.verdict(target, last)
+	return c.exitError(target, last)
 }
 
-func (c *waitCommand) verdict(target awaited, last wait.Sight) error {
+func (c *waitCommand) exitError(target waitTarget, last wait.Report) error {
 	switch last.Outcome {
 	case wait.Complete:
 		return nil

@@ -15,20 +15,20 @@ import (
 
 func TestAWaitInAPipelinePrintsEachChangeOnce(t *testing.T) {
 	var out bytes.Buffer
-	view := waitView{result: &out, progress: &out, format: textOutput}
+	view := waitPrinter{result: &out, progress: &out, format: textOutput}
 	cordoned := []client.Node{{Name: "n3", Phase: "Deferred", Reason: "Cordoned", Message: "Someone else\x1b cordoned the node."}}
-	sight := func(phase, reason string, current int) wait.Sight {
-		return wait.Sight{Deferred: cordoned, Rollout: client.Rollout{
+	report := func(phase, reason string, current int) wait.Report {
+		return wait.Report{Deferred: cordoned, Rollout: client.Rollout{
 			Name: "driver", Phase: phase, Reason: reason, Nodes: 3, Blocked: cordoned,
 			Counts: map[string]int{"Current": current, "Pending": 2 - current, "Deferred": 1},
 		}}
 	}
-	last := sight("Complete", "UpToDate", 2)
+	last := report("Complete", "UpToDate", 2)
 	last.Outcome, last.Message, last.Vanished = wait.Complete, "2 of 3 nodes are on the target; 1 is Deferred: n3 (Cordoned).", []string{"n4"}
-	for _, s := range []wait.Sight{sight("Progressing", "InProgress", 1), sight("Progressing", "InProgress", 1), last} {
+	for _, s := range []wait.Report{report("Progressing", "InProgress", 1), report("Progressing", "InProgress", 1), last} {
 		require.NoError(t, view.show(s))
 	}
-	require.NoError(t, view.conclude(awaited{name: "driver", daemonSet: true}, last))
+	require.NoError(t, view.printResult(waitTarget{name: "driver", daemonSet: true}, last))
 	assert.Equal(t, `driver: Progressing (InProgress), 1/3 Current, 1 Pending, 1 Deferred
   n3: Deferred (Cordoned): Someone else\x1b cordoned the node.
 driver: Complete (UpToDate), 2/3 Current, 1 Deferred

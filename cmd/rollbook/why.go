@@ -15,15 +15,15 @@ import (
 
 const (
 	blockersShown = 10
-	stepsShown    = 12
+	changesShown  = 12
 )
 
 func newWhyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why NODE",
 		Short: "Say what a node waits for, since when, and what would free it",
-		Long: `Say where a node stands in each rollout: the objects that hold it up, since when,
-the command or field that would free it, and the steps that led there.`,
+		Long: `Say where a node stands in each rollout: the objects that block it, since when,
+the command or field that would free it, and its latest changes of phase.`,
 		Example: `  rollbook why gpu-7
   rollbook why gpu-7 --journal ./journal --at "2026-01-31 03:00 Europe/Berlin"`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -71,12 +71,12 @@ func whyLines(node *client.NodeDetail, now time.Time) []string {
 		return append(lines, "No rollout selects it. One does when the node matches its nodeSelector and, for daemonSets, has or should have one of their pods.")
 	}
 	for _, in := range node.Rollouts {
-		lines = append(append(lines, ""), standingLines(in, now)...)
+		lines = append(append(lines, ""), nodeInRolloutLines(in, now)...)
 	}
 	return lines
 }
 
-func standingLines(in client.NodeInRollout, now time.Time) []string {
+func nodeInRolloutLines(in client.NodeInRollout, now time.Time) []string {
 	title := fmt.Sprintf("%s: %s for %s", in.Rollout, in.Phase, age(in.Since, now))
 	if in.Run != 0 {
 		title += ", run " + strconv.Itoa(in.Run)
@@ -86,7 +86,7 @@ func standingLines(in client.NodeInRollout, now time.Time) []string {
 	}
 	rows := [][]string{{"Why", "It waits for nothing."}}
 	if in.Reason != "" {
-		rows = [][]string{{"Why", in.Reason + ": " + in.Cause}, {"Since", stamp(in.ReasonSince) + ", for " + age(in.ReasonSince, now)}}
+		rows = [][]string{{"Why", in.Reason + ": " + in.Cause}, {"Since", formatTime(in.ReasonSince) + ", for " + age(in.ReasonSince, now)}}
 	}
 	label, shown := "Held by", in.Blockers[:min(len(in.Blockers), blockersShown)]
 	for _, b := range shown {
@@ -106,20 +106,20 @@ func standingLines(in client.NodeInRollout, now time.Time) []string {
 		rows = append(rows, []string{"Note", note})
 	}
 
-	steps := [][]string{{"TIME", "FOR", "PHASE", "REASON"}}
-	for i := max(0, len(in.Timeline)-stepsShown); i < len(in.Timeline); i++ {
-		step, end := in.Timeline[i], now
+	timeline := [][]string{{"TIME", "FOR", "PHASE", "REASON"}}
+	for i := max(0, len(in.Timeline)-changesShown); i < len(in.Timeline); i++ {
+		change, end := in.Timeline[i], now
 		if i+1 < len(in.Timeline) {
 			end = in.Timeline[i+1].Time
 		}
-		row := []string{preciseStamp(step.Time), lasted(end.Sub(step.Time).Seconds()), step.Phase}
-		if step.Phase == "" {
+		row := []string{formatTimeMillis(change.Time), formatSeconds(end.Sub(change.Time).Seconds()), change.Phase}
+		if change.Phase == "" {
 			row[2] = "(left)"
 		}
-		if step.Reason != "" {
-			row = append(row, step.Reason+": "+step.Message)
+		if change.Reason != "" {
+			row = append(row, change.Reason+": "+change.Message)
 		}
-		steps = append(steps, row)
+		timeline = append(timeline, row)
 	}
-	return slices.Concat([]string{title}, subtable(rows), []string{""}, subtable(steps))
+	return slices.Concat([]string{title}, subtable(rows), []string{""}, subtable(timeline))
 }

@@ -24,21 +24,22 @@ import (
 	"github.com/rollbook/rollbook/internal/query/querytest"
 )
 
-// stoppedRun is a journal in which n1 is done, n2 has failed with a message that would act on a terminal, and n3 waits.
+// stoppedRun returns a journal in which n1 is done, n2 has failed with a
+// message that contains an escape sequence, and n3 waits.
 func stoppedRun(t *testing.T) string {
-	story := querytest.New(t)
-	story.Queue("n1", "n2", "n3")
-	story.Upgrade("n1", 6)
-	story.Tell(&event.Control{
-		Rollout: "gpu-driver", UID: querytest.UID("gpu-driver"), Run: 1, At: story.View().Time + 1000,
+	fixture := querytest.New(t)
+	fixture.Queue("n1", "n2", "n3")
+	fixture.Upgrade("n1", 6)
+	fixture.Append(&event.Control{
+		Rollout: "gpu-driver", UID: querytest.UID("gpu-driver"), Run: 1, At: fixture.View().Time + 1000,
 		Request: event.ControlRequest{Verb: event.Resume, Manager: "rollbook", ClaimedBy: "on\tcall\x1b[2J"},
 	})
 	crash := querytest.CrashLoop
 	crash.Detail = "exit\x1b[31m code 1"
-	story.Tell(querytest.Progress("gpu-driver", "n2", event.Failed, crash))
-	story.Tell(&event.TimeReached{})
-	require.NoError(t, story.Journal.Close())
-	return story.Dir
+	fixture.Append(querytest.Progress("gpu-driver", "n2", event.Failed, crash))
+	fixture.Append(&event.TimeReached{})
+	require.NoError(t, fixture.Journal.Close())
+	return fixture.Dir
 }
 
 func TestWhatTheReadersPrint(t *testing.T) {
@@ -78,8 +79,8 @@ func TestReplayServesAStoppedJournalUntilInterrupted(t *testing.T) {
 }
 
 func TestAServerWithTLSTakesATokenAndItsAuthority(t *testing.T) {
-	story := querytest.New(t)
-	handler, tokens := api.NewHandler(story.View, story.Journal), make(chan string, 1)
+	fixture := querytest.New(t)
+	handler, tokens := api.NewHandler(fixture.View, fixture.Journal), make(chan string, 1)
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		tokens <- r.Header.Get("Authorization")
 		handler.ServeHTTP(w, r)
@@ -94,11 +95,11 @@ func TestAServerWithTLSTakesATokenAndItsAuthority(t *testing.T) {
 	assert.Equal(t, "Bearer t0ken", <-tokens)
 }
 
-func TestLengthsAreSpelledInTwoUnits(t *testing.T) {
+func TestDurationsAreFormattedInTwoUnits(t *testing.T) {
 	for seconds, want := range map[float64]string{
 		0: "0s", 0.042: "42ms", 1.26: "1.3s", 9.99: "10s", 59.6: "1m", 610: "10m10s", 3600: "1h", 87000: "24h10m", 180000: "2d2h",
 	} {
-		assert.Equal(t, want, lasted(seconds))
+		assert.Equal(t, want, formatSeconds(seconds))
 	}
 }
 

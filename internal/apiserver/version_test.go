@@ -33,7 +33,7 @@ func starting(t *testing.T, status int) kubernetes.Interface {
 	return client
 }
 
-func TestAnAPIServerThatIsStartingIsNotTakenToHideItsVersion(t *testing.T) {
+func TestAStartingAPIServerGivesAnErrorAndNotAnEmptyVersion(t *testing.T) {
 	for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusServiceUnavailable} {
 		client := starting(t, status)
 		_, err := ReadVersion(t.Context(), client)

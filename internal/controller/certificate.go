@@ -11,18 +11,18 @@ import (
 	"time"
 )
 
-// rereadAfter bounds how often handshakes make the files be read.
+// rereadAfter limits how often TLS handshakes cause the files to be read.
 const rereadAfter = 500 * time.Millisecond
 
-// certificate is the API's key pair, as its files last held a whole one.
+// certificate is the last valid key pair that was read from the API's certificate and key files.
 type certificate struct {
 	certFile, keyFile string
 	log               *slog.Logger
 
-	mu      sync.Mutex
-	pair    *tls.Certificate
-	read    time.Time
-	trouble string
+	mu        sync.Mutex
+	pair      *tls.Certificate
+	read      time.Time
+	lastError string
 }
 
 func loadCertificate(certFile, keyFile string, log *slog.Logger) (*certificate, error) {
@@ -45,7 +45,8 @@ func (c *certificate) load() (*tls.Certificate, error) {
 	return &pair, err
 }
 
-// current keeps the last good pair while the files are missing, or only one of them has been replaced.
+// current returns the key pair, and reloads it if it is due. It keeps the last valid pair
+// while a file is missing, or while only one of the two has been replaced.
 func (c *certificate) current() *tls.Certificate {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -55,16 +56,16 @@ func (c *certificate) current() *tls.Certificate {
 	c.read = time.Now()
 	pair, err := c.load()
 	if err != nil {
-		if c.trouble != err.Error() {
+		if c.lastError != err.Error() {
 			c.log.Warn("cannot reload the certificate; still serving the last one", "error", err)
 		}
-		c.trouble = err.Error()
+		c.lastError = err.Error()
 		return c.pair
 	}
 	if !bytes.Equal(pair.Certificate[0], c.pair.Certificate[0]) {
 		c.log.Info("reloaded the certificate", "file", c.certFile)
 	}
-	c.pair, c.trouble = pair, ""
+	c.pair, c.lastError = pair, ""
 	return pair
 }
 

@@ -19,14 +19,14 @@ import (
 	"github.com/rollbook/rollbook/internal/refusal"
 )
 
-// connect checks that this is the journal's cluster and that it serves
-// NodeRollouts, and returns who the cluster takes rollbook for.
+// connect checks that the cluster is the one that the journal belongs to and that it
+// has the NodeRollout CRD. It returns rollbook's user name there.
 //
-// On a first start, a cluster that does not answer is a mistake in the setup. On
-// a later one it is an outage, perhaps of the very node that is being upgraded,
-// and exiting would only add a crash loop's backoff to it.
+// On the first start, a cluster that does not answer means a mistake in the setup, so connect fails.
+// On a later start it means an outage, perhaps of the node that is being upgraded. connect then keeps
+// trying, because exiting would only add the backoff of a crash loop.
 func (c *controller) connect(ctx context.Context) (string, error) {
-	known := c.Journal.Info().Cluster != ""
+	laterStart := c.Journal.Info().Cluster != ""
 	var refusals refusal.Series
 	for tries := 0; ; tries++ {
 		cluster, user, err := c.identify(ctx)
@@ -34,23 +34,24 @@ func (c *controller) connect(ctx context.Context) (string, error) {
 			return user, c.Journal.Bind(cluster)
 		}
 		outage, down := errors.AsType[apiserver.Unreachable](err)
-		rejected := known && errors.Is(err, apiserver.ErrCredentials)
-		if refusals.Lasts(rejected) || !down && !rejected || !known && (!outage.Listening() || tries == firstTries) {
+		rejected := laterStart && errors.Is(err, apiserver.ErrCredentials)
+		if refusals.Lasts(rejected) || !down && !rejected || !laterStart && (!outage.Listening() || tries == firstStartTries) {
 			return "", err
 		}
-		if tries == 0 && known {
+		if tries == 0 && laterStart {
 			c.Log.Warn("cannot reach the cluster; still trying", "server", c.Cluster.Host, "error", cmp.Or(outage.Cause, err))
 		}
-		if !pause(ctx, time.Second/2) {
+		if !sleep(ctx, time.Second/2) {
 			return "", ctx.Err()
 		}
 	}
 }
 
-// firstTries is how often a first start bears with a server that is there but fails.
-const firstTries = 10
+// firstStartTries is how often the first start retries a server that accepts connections but returns errors.
+const firstStartTries = 10
 
-// identify takes the UID of the kube-system namespace for the cluster's identity.
+// identify returns the UID of the kube-system namespace, which serves as
+// the cluster's identity, and rollbook's user name.
 func (c *controller) identify(ctx context.Context) (cluster, user string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()

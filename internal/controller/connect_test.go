@@ -20,7 +20,7 @@ import (
 // starting returns a controller whose API server answers its first request with the status.
 func starting(t *testing.T, status int) *controller {
 	var asked atomic.Bool
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if !asked.Swap(true) {
 			w.WriteHeader(status)
 			return

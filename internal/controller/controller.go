@@ -46,8 +46,9 @@ type Options struct {
 	Log     *slog.Logger
 }
 
-// grace is how long a stop waits for each of the requests in flight, the Lease and the readers.
-const grace = 3 * time.Second
+// shutdownGrace is how long a shutdown waits for each of three things: the requests
+// in flight, the release of the Lease, and the API's clients.
+const shutdownGrace = 3 * time.Second
 
 type controller struct {
 	Options
@@ -61,16 +62,16 @@ type controller struct {
 	sink *sink.Sink
 
 	view atomic.Pointer[state.State]
-	// restored is the last sequence from before this process.
+	// restored is the journal's last sequence when this process started.
 	restored  uint64
 	addresses []slog.Attr
 	// executor is set during a term.
 	executor atomic.Pointer[executor.Executor]
 	// gates is set during a term.
 	gates atomic.Pointer[gates.Poller]
-	// steppedDown has a value once the end of a term is durable.
-	steppedDown chan struct{}
-	// compared is set once the journal has been held against the Lease's record of it.
+	// termEnded receives a value once the end of a term is written to the journal.
+	termEnded chan struct{}
+	// compared is set once the journal has been compared with the head that is recorded on the Lease.
 	compared bool
 	// placementKnown is set once it is known where rollbook's own pod can run, which does not change while it lives.
 	placementKnown bool
@@ -106,10 +107,10 @@ func newController(o Options) (*controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	tuneCollector()
-	c := &controller{Options: o, restored: s.Sequence, steppedDown: make(chan struct{}, 1)}
+	tuneGC()
+	c := &controller{Options: o, restored: s.Sequence, termEnded: make(chan struct{}, 1)}
 	c.view.Store(s.Freeze())
-	if err := c.instrument(); err != nil {
+	if err := c.setUpSinkAndMetrics(); err != nil {
 		return nil, err
 	}
 	c.engine = engine.New(s, timedJournal{o.Journal, c.metrics})
@@ -124,7 +125,7 @@ func newController(o Options) (*controller, error) {
 	return c, err
 }
 
-// lead runs the engine, and a term whenever the Lease is held.
+// lead runs the engine until ctx ends, and runs a term each time this process acquires the Lease.
 func (c *controller) lead(ctx context.Context, user string) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -136,10 +137,10 @@ func (c *controller) lead(ctx context.Context, user string) error {
 	err := c.lease.Lead(ctx, c.term)
 	c.feed.SendFact(&event.Stopped{})
 	if failure := c.feed.Close(); failure != nil {
-		// The Lease is left as it is: a restart on this journal need not wait for it.
+		// The Lease is not released. A restart on the same journal has the same identity, and does not have to wait for it.
 		return failure
 	}
-	releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	if err := c.lease.Release(releasing); err != nil {
 		c.Log.Warn("could not release the Lease; it runs out by itself", "error", err)
@@ -149,7 +150,7 @@ func (c *controller) lead(ctx context.Context, user string) error {
 	return err
 }
 
-// publish hands a durable batch to everyone who acts on it or reads it.
+// publish passes a batch that is on disk to everything that acts on it or reads it.
 func (c *controller) publish(out engine.Output) {
 	before := c.view.Swap(out.View)
 	if x := c.executor.Load(); x != nil && out.View.Synced() {
@@ -163,9 +164,9 @@ func (c *controller) publish(out engine.Output) {
 		c.sink.Notify()
 	}
 	for _, e := range out.Batch {
-		c.narrate(out.View, e, head)
+		c.logEvent(out.View, e, head)
 		if l, ok := e.Body.(*event.Lease); ok && !l.Held {
-			c.steppedDown <- struct{}{}
+			c.termEnded <- struct{}{}
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/rollbook/rollbook/internal/gates"
 )
 
-// startGates lets the gates be asked until stop is called.
+// startGates starts the poller that asks the gates. stop ends it.
 func (c *controller) startGates() (stop func(), err error) {
 	p, err := gates.New(c.Cluster, gates.Options{Credentials: c.Credentials, Report: c.feed.Send})
 	if err != nil {
@@ -18,7 +18,8 @@ func (c *controller) startGates() (stop func(), err error) {
 	}, nil
 }
 
-// syncGates waits for a synced view, before which the planner has not judged the questions of an earlier term.
+// syncGates does nothing until the view is synced. Before that, the planner has not
+// reviewed the gate checks left over from an earlier term.
 func (c *controller) syncGates(out engine.Output) {
 	if p := c.gates.Load(); p != nil && out.View.Synced() {
 		p.Sync(out.GateChecks())

@@ -15,11 +15,11 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-// sinkGrace is how long a stop waits for the last events to be delivered.
+// sinkGrace is how long a shutdown waits for the last events to be delivered.
 const sinkGrace = time.Second
 
-// instrument sets up the sink, if there is one, and the metrics.
-func (c *controller) instrument() (err error) {
+// setUpSinkAndMetrics creates the sink, if there is one, and the metrics.
+func (c *controller) setUpSinkAndMetrics() (err error) {
 	sources := metrics.Sources{Version: c.Version, Journal: c.Journal, Leading: c.leadingView}
 	if c.Sink != "" {
 		c.sink, err = sink.New(sink.Options{URL: c.Sink, Journal: c.Journal, Dir: c.JournalDir, Version: c.Version, Log: c.Log})
@@ -34,17 +34,17 @@ func (c *controller) instrument() (err error) {
 
 // leadingView returns the view while this process holds the Lease, and else nil.
 func (c *controller) leadingView() *state.State {
-	// The restored view may say that the last process led.
+	// The state that was restored from the journal may still say that the previous process is leading.
 	if view := c.view.Load(); c.lease.Held() && view.Leading && view.Sequence > c.restored {
 		return view
 	}
 	return nil
 }
 
-// ready returns why rollbook is not deciding, if it is not.
+// ready returns an error that says why rollbook is not making decisions, or nil if it is.
 func (c *controller) ready() error {
-	if rival := c.lease.Rival(); rival != "" {
-		return fmt.Errorf("the Lease is held by %s", rival)
+	if other := c.lease.Rival(); other != "" {
+		return fmt.Errorf("the Lease is held by %s", other)
 	}
 	view := c.leadingView()
 	if view == nil {

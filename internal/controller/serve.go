@@ -18,9 +18,9 @@ import (
 // serve starts the API and the probes. stop ends them, and returns the error of one that failed.
 func (c *controller) serve(ctx context.Context, failed func(error)) (stop func() error, err error) {
 	handler := api.NewHandler(c.view.Load, c.Journal)
-	var secured *certificate
+	var cert *certificate
 	if c.TLSCert != "" {
-		if secured, err = loadCertificate(c.TLSCert, c.TLSKey, c.Log); err != nil {
+		if cert, err = loadCertificate(c.TLSCert, c.TLSKey, c.Log); err != nil {
 			return nil, err
 		}
 		handler = api.Protect(handler, c.client)
@@ -28,7 +28,7 @@ func (c *controller) serve(ctx context.Context, failed func(error)) (stop func()
 	var servers []*http.Server
 	var serving errgroup.Group
 	stop = func() error {
-		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 		defer cancel()
 		for _, server := range servers {
 			if server.Shutdown(closing) != nil {
@@ -59,13 +59,13 @@ func (c *controller) serve(ctx context.Context, failed func(error)) (stop func()
 		accept := server.Serve
 		if endpoint.isAPI {
 			address := listener.Addr().(*net.TCPAddr)
-			if secured != nil {
-				server.TLSConfig = secured.config()
+			if cert != nil {
+				server.TLSConfig = cert.config()
 				accept = func(l net.Listener) error { return server.ServeTLS(l, "", "") }
 			} else if !address.IP.IsLoopback() {
 				return nil, errors.Join(fmt.Errorf("%s is not a loopback address, and the API has no TLS; give --tls-cert and --tls-key", address), listener.Close(), stop())
 			}
-			c.advertise(address.Port, secured)
+			c.advertise(address.Port, cert)
 		}
 		servers = append(servers, server)
 		c.addresses = append(c.addresses, slog.String(endpoint.flag, listener.Addr().String()))
@@ -81,11 +81,11 @@ func (c *controller) serve(ctx context.Context, failed func(error)) (stop func()
 }
 
 // advertise puts on the Lease what the command line needs to find and trust this process.
-func (c *controller) advertise(port int, secured *certificate) {
+func (c *controller) advertise(port int, cert *certificate) {
 	c.lease.Advertise(func() lease.Endpoint {
 		endpoint := lease.Endpoint{Namespace: c.Self.Namespace, Pod: c.Self.Name, Port: port}
-		if secured != nil {
-			endpoint.Certificate = lease.Fingerprint(secured.current().Certificate[0])
+		if cert != nil {
+			endpoint.Certificate = lease.Fingerprint(cert.current().Certificate[0])
 		}
 		return endpoint
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/rollbook/rollbook/internal/lease"
 )
 
-// term watches, decides and acts until ctx ends, and leaves nothing running.
+// term watches the cluster, decides and acts until ctx ends. Everything that it starts has stopped when it returns.
 func (c *controller) term(ctx context.Context) error {
 	if err := c.compareJournal(); err != nil {
 		return err
@@ -27,31 +27,32 @@ func (c *controller) term(ctx context.Context) error {
 	c.feed.SendFact(&event.Lease{Held: true})
 
 	ctx, end := context.WithCancel(ctx)
-	var beside sync.WaitGroup
-	beside.Go(func() { c.mirror.Run(ctx) })
+	var background sync.WaitGroup
+	background.Go(func() { c.mirror.Run(ctx) })
 	// These must be known before the first node is cordoned.
-	if c.await(ctx, "rollbook's own permissions", c.reviewRights) && c.await(ctx, "the API server's version and rollbook's own pod", c.reviewSurroundings) {
-		beside.Go(func() { c.watchSurroundings(ctx) })
-		beside.Go(func() { c.watchRights(ctx) })
+	if c.retryUntilDone(ctx, "rollbook's own permissions", c.checkPermissions) && c.retryUntilDone(ctx, "the API server's version and rollbook's own pod", c.readEnvironment) {
+		background.Go(func() { c.watchEnvironment(ctx) })
+		background.Go(func() { c.watchPermissions(ctx) })
 		err = informers.Run(ctx, c.Cluster, informers.Options{JobNamespace: c.Self.Namespace}, c.feed.Send)
 	}
 	end()
 	stopGates()
-	x.Stop(grace)
-	beside.Wait()
+	x.Stop(shutdownGrace)
+	background.Wait()
 
-	// The next executor must not be handed this term's commands as if they were fresh.
+	// term waits until its end is in the journal. Otherwise the next executor could take this term's commands for new ones.
 	c.executor.Store(nil)
 	c.feed.SendFact(&event.Lease{Held: false})
 	select {
-	case <-c.steppedDown:
+	case <-c.termEnded:
 	case <-c.feed.Done():
 	}
 	return err
 }
 
-// compareJournal records whether the Lease remembers more than the journal does.
-// Nothing else follows from it: the claims on the nodes are the truth in any case.
+// compareJournal records a JournalGap if the Lease names a head that this journal does not
+// have, which means that the journal was lost or restored from a backup. Nothing else has to be
+// done, because the planner relies on the claims on the nodes.
 func (c *controller) compareJournal() error {
 	if c.compared {
 		return nil
@@ -59,14 +60,14 @@ func (c *controller) compareJournal() error {
 	c.compared = true
 	if recorded, found := c.lease.Recorded(); found {
 		gap := &event.JournalGap{Lost: recorded.Journal != c.Journal.Info().ID, Journal: recorded.Journal, Sequence: recorded.Sequence, Head: recorded.Hash}
-		held := false
+		hasHead := false
 		if !gap.Lost {
 			var err error
-			if held, err = c.Journal.Holds(recorded.Sequence, recorded.Hash); err != nil {
+			if hasHead, err = c.Journal.Holds(recorded.Sequence, recorded.Hash); err != nil {
 				return err
 			}
 		}
-		if !held {
+		if !hasHead {
 			c.feed.SendFact(gap)
 		}
 	}

@@ -123,7 +123,7 @@ func Nearest(word string, known []string) (nearest string) {
 		if len(word) > len(k)+2 || len(k) > len(word)+2 {
 			continue
 		}
-		if d := typo.Slips(strings.ToLower(word), strings.ToLower(k)); d < limit {
+		if d := typo.Distance(strings.ToLower(word), strings.ToLower(k)); d < limit {
 			nearest, limit = k, d
 		}
 	}

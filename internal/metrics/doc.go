@@ -1,12 +1,9 @@
-// Package metrics is what Prometheus scrapes.
+// Package metrics has the metrics that Prometheus scrapes. docs/monitoring.md lists them.
 //
-// Its rules:
+// The rules:
 //
-//   - Gauges are worked out at the scrape, from a frozen view. The writer only adds
-//     to counters, once for each batch.
+//   - Gauges are computed at each scrape, from a frozen state. The writer only adds to counters, once for each batch.
 //   - No label names a node or a pod, so the number of series does not grow with the cluster.
-//   - A rollout's series end with the rollout.
-//   - Only the holder of the Lease reports where rollouts stand. Another's view is old.
-//
-// docs/monitoring.md lists the metrics.
+//   - A rollout's series are removed when the rollout is.
+//   - Only the process that holds the Lease reports on rollouts. The state of any other is out of date.
 package metrics

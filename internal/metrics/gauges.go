@@ -36,17 +36,17 @@ var (
 	rolloutWait  = describe("rollbook_rollout_reason", "1 for what the rollout waits for.", "rollout", "reason")
 	rolloutNodes = describe("rollbook_rollout_nodes", "Selected nodes.", "rollout", "phase")
 	blockedNodes = describe("rollbook_rollout_blocked_nodes", "Nodes that something of their own holds up.", "rollout", "phase", "reason")
-	longestStay  = describe("rollbook_rollout_longest_phase_seconds", "The longest that any node now in a working phase has been in it.", "rollout", "phase")
+	longestPhase = describe("rollbook_rollout_longest_phase_seconds", "The longest that any node now in a working phase has been in it.", "rollout", "phase")
 )
 
 var rolloutPhases = [...]event.RolloutPhase{
 	event.Progressing, event.Paused, event.RolloutWaiting, event.Stalled, event.Halted, event.Aborted, event.Complete,
 }
 
-// gauges collects what is read at the scrape.
+// gauges collects the metrics that are computed at each scrape.
 type gauges struct{ Sources }
 
-// Describe names nothing, since the series come and go with the Lease.
+// Describe sends no descriptors, because which series exist depends on whether the Lease is held.
 func (gauges) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
@@ -65,19 +65,19 @@ func (g gauges) Collect(to chan<- prometheus.Metric) {
 		out.counter(sinkDropped, stats.Dropped)
 	}
 	view := g.Leading()
-	out.gauge(leader, flag(view != nil))
-	out.gauge(synced, flag(view != nil && view.Synced()))
+	out.gauge(leader, oneIf(view != nil))
+	out.gauge(synced, oneIf(view != nil && view.Synced()))
 	if view == nil {
 		return
 	}
 	var open float64
-	for order := range view.Commands() {
-		open += flag(order.Open())
+	for command := range view.Commands() {
+		open += oneIf(command.Open())
 	}
 	out.gauge(openCommands, open)
-	for standing := range view.RolloutStatuses.All() {
-		out.rollout(standing)
-		out.nodes(view, standing.Rollout)
+	for status := range view.RolloutStatuses.All() {
+		out.rollout(status)
+		out.nodes(view, status.Rollout)
 	}
 }
 
@@ -95,11 +95,11 @@ func (s scrape) counter(d *prometheus.Desc, value uint64) {
 	s <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, float64(value))
 }
 
-func (s scrape) rollout(standing *event.RolloutStatus) {
-	s.gauge(rolloutInfo, 1, standing.Rollout, printable.Text(standing.Target.Name))
-	s.gauge(rolloutWait, 1, standing.Rollout, string(standing.Reason.Code))
+func (s scrape) rollout(status *event.RolloutStatus) {
+	s.gauge(rolloutInfo, 1, status.Rollout, printable.Text(status.Target.Name))
+	s.gauge(rolloutWait, 1, status.Rollout, string(status.Reason.Code))
 	for _, phase := range rolloutPhases {
-		s.gauge(rolloutPhase, flag(phase == standing.Phase), standing.Rollout, string(phase))
+		s.gauge(rolloutPhase, oneIf(phase == status.Phase), status.Rollout, string(phase))
 	}
 }
 
@@ -109,8 +109,8 @@ func (s scrape) nodes(view *state.State, rollout string) {
 		code  event.Code
 	}
 	now := event.TimeOf(time.Now())
-	plain := view.RoutineCounts(rollout)
-	counts, blocked := map[event.NodePhase]int{event.Current: plain.Current, event.Pending: plain.Queued}, map[cause]int{}
+	routine := view.RoutineCounts(rollout)
+	counts, blocked := map[event.NodePhase]int{event.Current: routine.Current, event.Pending: routine.Queued}, map[cause]int{}
 	earliest := map[event.NodePhase]event.Time{}
 	for p := range view.Notable(rollout) {
 		counts[p.Phase]++
@@ -124,7 +124,7 @@ func (s scrape) nodes(view *state.State, rollout string) {
 	for _, phase := range query.NodePhases {
 		s.gauge(rolloutNodes, float64(counts[phase]), rollout, string(phase))
 		if phase.InFlight() {
-			s.gauge(longestStay, float64(now-cmp.Or(earliest[phase], now))/1000, rollout, string(phase))
+			s.gauge(longestPhase, float64(now-cmp.Or(earliest[phase], now))/1000, rollout, string(phase))
 		}
 	}
 	for c, count := range blocked {
@@ -132,7 +132,7 @@ func (s scrape) nodes(view *state.State, rollout string) {
 	}
 }
 
-func flag(set bool) float64 {
+func oneIf(set bool) float64 {
 	if set {
 		return 1
 	}

@@ -36,7 +36,7 @@ type Metrics struct {
 	phases             *prometheus.HistogramVec
 }
 
-// maxScrapes bounds the scrapes under way, since the ops address asks for no token.
+// maxScrapes limits the number of concurrent scrapes, because the ops address has no authentication.
 const maxScrapes = 8
 
 var (
@@ -78,7 +78,7 @@ func New(from Sources) *Metrics {
 			Buckets: []float64{0.1, 0.5, 1, 2.5, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600},
 		}, []string{"rollout", "phase"}),
 	}
-	// increase() misses the first step of a series that does not begin at zero.
+	// The series are created at zero, because increase() misses the first increment of one that is not.
 	for _, action := range actions {
 		m.commands.WithLabelValues(string(action))
 		for _, outcome := range outcomes {
@@ -103,7 +103,7 @@ func (m *Metrics) TimeRotation() (stop func() time.Duration) {
 	return prometheus.NewTimer(m.rotations).ObserveDuration
 }
 
-// Count adds a batch. before is the view that it followed.
+// Count adds a batch to the counters. before is the state before that batch.
 func (m *Metrics) Count(before *state.State, batch []event.Event) {
 	m.events.Add(float64(len(batch)))
 	type key struct{ rollout, node string }

@@ -21,14 +21,14 @@ import (
 const rollout = "gpu-driver"
 
 type counted struct {
-	*querytest.Story
+	*querytest.Fixture
 	metrics *metrics.Metrics
 	t       *testing.T
 	standby bool
 }
 
 func midRun(t *testing.T) *counted {
-	c := &counted{Story: querytest.New(t), t: t}
+	c := &counted{Fixture: querytest.New(t), t: t}
 	c.MidRun()
 	c.metrics = metrics.New(metrics.Sources{
 		Version: "v1.0.0", Journal: c.Journal,
@@ -46,7 +46,7 @@ func midRun(t *testing.T) *counted {
 
 func (c *counted) tell(bodies ...event.Body) {
 	before := c.View()
-	c.metrics.Count(before, c.Tell(bodies...))
+	c.metrics.Count(before, c.Append(bodies...))
 }
 
 func (c *counted) scrape() string {

@@ -1,6 +1,6 @@
 package mirror
 
-// backlogLimit holds the Events of a run over 5,000 nodes.
+// backlogLimit is enough for the Events of a run over 5,000 nodes.
 const backlogLimit = 10_000
 
 // backlog is the notices that wait to be sent, oldest first.
@@ -9,7 +9,7 @@ type backlog struct {
 	dropped int
 }
 
-// add keeps room for warnings, so that routine Events cannot crowd them out.
+// add drops the notice if the backlog is full. Warnings have extra room, so that routine Events cannot push them out.
 func (b *backlog) add(n notice) {
 	if waiting := len(b.notices); waiting >= 2*backlogLimit || waiting >= backlogLimit && !n.warning {
 		b.dropped++

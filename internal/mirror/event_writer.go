@@ -26,7 +26,7 @@ const (
 )
 
 func (m *Mirror) writeEvents(ctx context.Context, ended <-chan struct{}) {
-	t := trouble{log: m.log, what: "Kubernetes Events", needs: event.Right{Verb: "create", Resource: "events"}}
+	t := failureLog{log: m.log, what: "Kubernetes Events", needs: event.Right{Verb: "create", Resource: "events"}}
 	for failures := 0; ; {
 		due, later := m.noticesDue, (<-chan time.Time)(nil)
 		if m.sendBacklog(ctx, &t) {
@@ -45,8 +45,8 @@ func (m *Mirror) writeEvents(ctx context.Context, ended <-chan struct{}) {
 	}
 }
 
-// sendBacklog reports false if it stopped at a notice that is worth another try.
-func (m *Mirror) sendBacklog(ctx context.Context, t *trouble) bool {
+// sendBacklog sends the waiting notices. It returns false if it stopped at one that should be retried.
+func (m *Mirror) sendBacklog(ctx context.Context, t *failureLog) bool {
 	for {
 		n, view, waits := m.firstNotice()
 		if !waits {
@@ -57,12 +57,12 @@ func (m *Mirror) sendBacklog(ctx context.Context, t *trouble) bool {
 		cancel()
 		switch {
 		case err == nil, apierrors.IsAlreadyExists(err):
-			t.passed()
+			t.succeeded()
 		case ctx.Err() != nil:
 			return false
 		default:
 			t.failed(err, view.Process.User)
-			if !refusedForGood(err) {
+			if !isPermanent(err) {
 				return false
 			}
 		}
@@ -87,8 +87,8 @@ func (m *Mirror) firstNotice() (n notice, view *state.State, waits bool) {
 	return n, view, waits
 }
 
-// refusedForGood tells an Event that would only hold up the ones behind it.
-func refusedForGood(err error) bool {
+// isPermanent reports whether retrying an Event would fail again, and only delay the ones behind it.
+func isPermanent(err error) bool {
 	refusal, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok {
 		return false
@@ -98,18 +98,19 @@ func refusedForGood(err error) bool {
 		code != http.StatusUnauthorized && code != http.StatusRequestTimeout && code != http.StatusTooManyRequests
 }
 
-// event has the same name at every try, so that a lost reply makes no second Event.
+// event returns the Kubernetes Event. Its name is the same on every try,
+// so that a lost reply does not create a second one.
 func (n notice) event(view *state.State) *corev1.Event {
 	at := metav1.NewTime(n.decision.Time.UTC())
 	// The digits have a fixed width, so that Events of one second list in the journal's order.
 	suffix := fmt.Sprintf(".%011x%010x", int64(n.decision.Time), n.decision.Sequence)
-	stem := strings.TrimRight(n.on.Name[:min(len(n.on.Name), 200)], ".-")
+	prefix := strings.TrimRight(n.on.Name[:min(len(n.on.Name), 200)], ".-")
 	kind := corev1.EventTypeNormal
 	if n.warning {
 		kind = corev1.EventTypeWarning
 	}
 	return &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Namespace: eventNamespace, Name: stem + suffix + strings.ToLower(n.on.Kind)},
+		ObjectMeta:     metav1.ObjectMeta{Namespace: eventNamespace, Name: prefix + suffix + strings.ToLower(n.on.Kind)},
 		InvolvedObject: n.on,
 		Type:           kind, Reason: n.reason, Message: printable.Clip(query.Notice(view, n.decision.Body), messageLength),
 		Source: corev1.EventSource{Component: component}, ReportingController: component,

@@ -32,8 +32,8 @@ type Mirror struct {
 
 	mu   sync.Mutex
 	view *state.State
-	// heads are where the journal stood when a rollout's run completed in this
-	// process. The map is replaced and never changed.
+	// heads has the journal's head at the time when each rollout's run completed
+	// in this process. The map is replaced, never modified.
 	heads   map[event.UID]string
 	backlog backlog
 }
@@ -57,8 +57,8 @@ func New(cfg *rest.Config, log *slog.Logger) (*Mirror, error) {
 	}, nil
 }
 
-// Publish takes a durable batch, the frozen state after it and the journal's
-// head there. It does no I/O, and does not keep the slice.
+// Publish takes a batch that is on disk, the frozen state after it, and the journal's
+// head at that point. It does no I/O, and does not keep the slice.
 func (m *Mirror) Publish(view *state.State, batch []event.Event, head string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -77,8 +77,8 @@ func headsAfter(heads map[event.UID]string, view *state.State, batch []event.Eve
 			continue
 		}
 		kept := map[event.UID]string{}
-		for standing := range view.RolloutStatuses.All() {
-			kept[standing.UID] = heads[standing.UID]
+		for decided := range view.RolloutStatuses.All() {
+			kept[decided.UID] = heads[decided.UID]
 		}
 		kept[view.RolloutStatus(run.Rollout).UID] = head
 		heads = kept
@@ -92,9 +92,8 @@ func (m *Mirror) latest() (*state.State, map[event.UID]string) {
 	return m.view, m.heads
 }
 
-// Run writes until ctx ends, and then for a moment more to flush what is left.
-// It is called once for each term of the Lease, and starts by writing every
-// status, since another holder may have written them meanwhile.
+// Run writes until ctx ends, and then for up to flushTimeout to send what is left. It is called once for each term of the
+// Lease. It starts by writing every status, because another process may have written them in between.
 func (m *Mirror) Run(ctx context.Context) {
 	sending, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()

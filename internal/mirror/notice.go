@@ -9,7 +9,7 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// notice is a decision that is worth an Event. It is put into words only when
+// notice is a decision that gets a Kubernetes Event. Its message is built only when
 // it is sent, which keeps that work off the engine's goroutine.
 type notice struct {
 	decision event.Event
@@ -18,11 +18,12 @@ type notice struct {
 	warning  bool
 }
 
-// noticesOf picks the notices from a batch that led from one view to the next.
+// noticesOf returns the notices for a batch, given the states before and after it.
 func noticesOf(before, after *state.State, batch []event.Event) (notices []notice) {
-	// Neither a first decision nor a second stall in a row has a From, so both are told by what stood before.
-	standings := map[string]*event.RolloutStatus{}
-	placed := map[[2]string]bool{}
+	// From is empty in a first decision, and also when one stall follows another. Both are
+	// detected by comparing with the previous status or progress.
+	statuses := map[string]*event.RolloutStatus{}
+	seen := map[[2]string]bool{}
 	for _, e := range batch {
 		onRollout := func(name, reason string, warning bool) {
 			if rollout := after.Rollout(name); rollout != nil {
@@ -41,11 +42,11 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 				onRollout(d.Rollout, "Run"+string(d.Outcome), false)
 			}
 		case *event.RolloutStatus:
-			was, inBatch := standings[d.Rollout]
+			was, inBatch := statuses[d.Rollout]
 			if !inBatch {
 				was = before.RolloutStatus(d.Rollout)
 			}
-			standings[d.Rollout] = d
+			statuses[d.Rollout] = d
 			changed := was == nil || was.UID != d.UID || was.Phase != d.Phase || was.Reason.Code != d.Reason.Code
 			if changed && (d.Phase == event.Halted || d.Phase == event.Stalled) {
 				onRollout(d.Rollout, string(d.Phase), true)
@@ -60,9 +61,9 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 			}
 		case *event.Progress:
 			key := [2]string{d.Rollout, d.Node}
-			joined := !placed[key] && before.Progress.Get(d.Rollout, d.Node) == nil
-			placed[key] = true
-			if reason, warning := milestone(d); reason != "" && (d.From != "" || joined) {
+			joined := !seen[key] && before.Progress.Get(d.Rollout, d.Node) == nil
+			seen[key] = true
+			if reason, warning := phaseEventReason(d); reason != "" && (d.From != "" || joined) {
 				onNode(d.Node, d.NodeUID, reason, warning)
 				if warning {
 					onRollout(d.Rollout, reason, true)
@@ -77,8 +78,9 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 	return notices
 }
 
-// milestone names the Event for a node that has entered its phase, if that has one.
-func milestone(p *event.Progress) (reason string, warning bool) {
+// phaseEventReason returns the reason of the Event for a node that has
+// entered its phase, or nothing if there is no such Event.
+func phaseEventReason(p *event.Progress) (reason string, warning bool) {
 	code := p.Reason.Code
 	switch {
 	case p.Phase == event.Failed:
@@ -88,7 +90,7 @@ func milestone(p *event.Progress) (reason string, warning bool) {
 	case p.Phase == event.Releasing && code.DrainGaveUp():
 		return string(code), true
 	case p.Phase == event.Releasing, p.Phase == event.Verifying:
-		// A node that heals or is adopted here is past its start.
+		// A node can enter these phases by recovering or by being adopted, which is not the start of an upgrade.
 	case p.Claimed && p.Phase.InFlight() && !p.From.InFlight():
 		return "UpgradeStarted", false
 	}

@@ -19,14 +19,14 @@ import (
 
 const rollout = "gpu-driver"
 
-func tell(story *querytest.Story, bodies ...event.Body) []notice {
-	before := story.View()
-	batch := story.Tell(bodies...)
-	return noticesOf(before, story.View(), batch)
+func noticesFor(fixture *querytest.Fixture, bodies ...event.Body) []notice {
+	before := fixture.View()
+	batch := fixture.Append(bodies...)
+	return noticesOf(before, fixture.View(), batch)
 }
 
-func told(story *querytest.Story, bodies ...event.Body) (reasons []string) {
-	for _, n := range tell(story, bodies...) {
+func eventsFor(fixture *querytest.Fixture, bodies ...event.Body) (reasons []string) {
+	for _, n := range noticesFor(fixture, bodies...) {
 		reasons = append(reasons, n.on.Name+" "+n.reason)
 	}
 	return reasons
@@ -39,8 +39,8 @@ func move(from, to event.NodePhase, code event.Code) *event.Progress {
 }
 
 func TestAHealthyUpgradeIsTwoEvents(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
+	fixture := querytest.New(t)
+	fixture.MidRun()
 	var messages []string
 	for _, step := range []*event.Progress{
 		move(event.Pending, event.Cordoning, event.Claiming), move("", event.Cordoning, event.Refused),
@@ -48,8 +48,8 @@ func TestAHealthyUpgradeIsTwoEvents(t *testing.T) {
 		move(event.Cordoning, event.Upgrading, event.Replacing), move(event.Upgrading, event.Verifying, event.MinReady),
 		move(event.Verifying, event.Releasing, event.Verified), move("", event.Releasing, event.Verified), move(event.Releasing, event.Current, ""),
 	} {
-		for _, n := range tell(story, step) {
-			e := n.event(story.View())
+		for _, n := range noticesFor(fixture, step) {
+			e := n.event(fixture.View())
 			assert.EqualValues(t, querytest.UID("n5"), e.InvolvedObject.UID)
 			messages = append(messages, e.Type+" "+e.Reason+" "+e.Message)
 		}
@@ -60,33 +60,33 @@ func TestAHealthyUpgradeIsTwoEvents(t *testing.T) {
 	}, messages)
 }
 
-func TestTroubleOnANodeIsToldOnce(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	assert.Equal(t, []string{"n5 DrainTimeout", "gpu-driver DrainTimeout"}, told(story, move(event.Draining, event.Releasing, event.DrainTimeout)))
-	assert.Empty(t, told(story, move(event.Releasing, event.Pending, event.DrainTimeout)))
-	assert.Equal(t, []string{"n5 UpgradeFailed", "gpu-driver UpgradeFailed"}, told(story, move(event.Verifying, event.Failed, event.CrashLoop)))
-	assert.Empty(t, told(story, move("", event.Failed, event.CrashLoop)))
-	assert.Equal(t, []string{"n5 Abandoned"}, told(story, &event.NodeLeft{Rollout: rollout, Node: "n5", Reason: event.Reason{Code: event.Abandoned}}))
-	assert.Len(t, told(story, move("", event.Failed, event.Adopted), move("", event.Failed, event.Adopted)), 2, "it joins as Failed")
+func TestEachProblemOnANodeGetsOneEvent(t *testing.T) {
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	assert.Equal(t, []string{"n5 DrainTimeout", "gpu-driver DrainTimeout"}, eventsFor(fixture, move(event.Draining, event.Releasing, event.DrainTimeout)))
+	assert.Empty(t, eventsFor(fixture, move(event.Releasing, event.Pending, event.DrainTimeout)))
+	assert.Equal(t, []string{"n5 UpgradeFailed", "gpu-driver UpgradeFailed"}, eventsFor(fixture, move(event.Verifying, event.Failed, event.CrashLoop)))
+	assert.Empty(t, eventsFor(fixture, move("", event.Failed, event.CrashLoop)))
+	assert.Equal(t, []string{"n5 Abandoned"}, eventsFor(fixture, &event.NodeLeft{Rollout: rollout, Node: "n5", Reason: event.Reason{Code: event.Abandoned}}))
+	assert.Len(t, eventsFor(fixture, move("", event.Failed, event.Adopted), move("", event.Failed, event.Adopted)), 2, "it joins as Failed")
 }
 
-func TestEachNewStallIsTold(t *testing.T) {
-	story := querytest.New(t)
+func TestEachNewStallGetsAnEvent(t *testing.T) {
+	fixture := querytest.New(t)
 	stalled := func(code event.Code) event.Body {
-		return querytest.Standing(rollout, event.Stalled, event.Reason{Code: code})
+		return querytest.RolloutStatus(rollout, event.Stalled, event.Reason{Code: code})
 	}
-	assert.Equal(t, []string{"gpu-driver Stalled"}, told(story, querytest.Rollout(rollout), stalled(event.NoDaemonSet)))
-	assert.Empty(t, told(story, stalled(event.NoDaemonSet)))
-	assert.Len(t, told(story, stalled(event.RollingUpdate), stalled(event.RollingUpdate)), 1)
+	assert.Equal(t, []string{"gpu-driver Stalled"}, eventsFor(fixture, querytest.Rollout(rollout), stalled(event.NoDaemonSet)))
+	assert.Empty(t, eventsFor(fixture, stalled(event.NoDaemonSet)))
+	assert.Len(t, eventsFor(fixture, stalled(event.RollingUpdate), stalled(event.RollingUpdate)), 1)
 }
 
 func TestEventNamesAreValidAndDistinct(t *testing.T) {
-	story := querytest.New(t)
+	fixture := querytest.New(t)
 	name := strings.Repeat("n", 199) + "." + strings.Repeat("n", 53)
-	notices := tell(story, querytest.Rollout(name), querytest.Progress(name, name, event.Failed, querytest.CrashLoop))
+	notices := noticesFor(fixture, querytest.Rollout(name), querytest.Progress(name, name, event.Failed, querytest.CrashLoop))
 	require.Len(t, notices, 2)
-	onNode, onRollout := notices[0].event(story.View()), notices[1].event(story.View())
+	onNode, onRollout := notices[0].event(fixture.View()), notices[1].event(fixture.View())
 	assert.Empty(t, validation.IsDNS1123Subdomain(onNode.Name))
 	assert.Empty(t, validation.IsDNS1123Subdomain(onRollout.Name))
 	assert.NotEqual(t, onNode.Name, onRollout.Name)
@@ -108,15 +108,15 @@ func TestTheBacklogIsBoundedAndKeepsRoomForWarnings(t *testing.T) {
 
 func TestAForbiddenWriteIsLoggedOnceWithItsFix(t *testing.T) {
 	var log bytes.Buffer
-	spell := trouble{log: slog.New(slog.NewTextHandler(&log, nil)), what: "Events", needs: event.Right{Verb: "create", Resource: "events"}}
+	failures := failureLog{log: slog.New(slog.NewTextHandler(&log, nil)), what: "Events", needs: event.Right{Verb: "create", Resource: "events"}}
 	forbidden := apierrors.NewForbidden(schema.GroupResource{Resource: "events"}, "", errors.New("no"))
 	for range 3 {
-		spell.failed(forbidden, "alice")
+		failures.failed(forbidden, "alice")
 	}
 	assert.Equal(t, 1, strings.Count(log.String(), "\n"))
 	assert.Contains(t, log.String(), "--verb=create --resource=events")
 	assert.Contains(t, log.String(), "--user=alice")
-	assert.True(t, refusedForGood(forbidden))
-	assert.False(t, refusedForGood(apierrors.NewTooManyRequests("later", 1)))
-	assert.False(t, refusedForGood(errors.New("connection refused")))
+	assert.True(t, isPermanent(forbidden))
+	assert.False(t, isPermanent(apierrors.NewTooManyRequests("later", 1)))
+	assert.False(t, isPermanent(errors.New("connection refused")))
 }

@@ -9,46 +9,46 @@ import (
 )
 
 const (
-	// countsEvery spaces the writes that bring only new counts and messages.
+	// countsEvery is the least time between writes that change only counts and messages.
 	countsEvery = time.Second
-	// newsEvery keeps a rollout whose phase flaps from being written in a tight loop.
-	newsEvery = 50 * time.Millisecond
+	// urgentEvery is the least time between urgent writes, so that a flapping phase does not cause a tight loop.
+	urgentEvery = 50 * time.Millisecond
 )
 
-// copyOfStatus is what is known of one rollout's status in the cluster.
-type copyOfStatus struct {
-	// written is the last status that the API server took, and standing what it was made from.
-	written  v1alpha1.NodeRolloutStatus
-	standing *event.RolloutStatus
-	// sequence is the last view that written is known to be right for.
+// statusCache is what is known about one rollout's status in the cluster.
+type statusCache struct {
+	// written is the last status that the API server accepted, and decided is the decision that it was built from.
+	written v1alpha1.NodeRolloutStatus
+	decided *event.RolloutStatus
+	// sequence is that of the latest state for which written is known to be correct.
 	sequence uint64
-	// checked is when the status was last worked out or sent.
+	// checked is when the status was last computed or sent.
 	checked  time.Time
 	failures int
 }
 
-// due returns when the status should next be worked out, or false if the view is not new.
-func (c *copyOfStatus) due(sequence uint64, standing *event.RolloutStatus, head string) (time.Time, bool) {
+// due returns when the status should next be computed, or false if the state has not changed.
+func (c *statusCache) due(sequence uint64, decided *event.RolloutStatus, head string) (time.Time, bool) {
 	switch {
 	case c.failures > 0:
 		return c.checked.Add(backoff(c.failures)), true
-	case c.standing == nil:
+	case c.decided == nil:
 		return time.Time{}, true
 	case c.sequence == sequence:
 		return time.Time{}, false
-	case isNews(c.standing, standing) || head != c.written.JournalHead:
-		return c.checked.Add(newsEvery), true
+	case isUrgent(c.decided, decided) || head != c.written.JournalHead:
+		return c.checked.Add(urgentEvery), true
 	}
 	return c.checked.Add(countsEvery), true
 }
 
-// isNews reports a change that someone may be waiting for.
-func isNews(was, is *event.RolloutStatus) bool {
+// isUrgent reports whether the change is one that someone may be waiting for.
+func isUrgent(was, is *event.RolloutStatus) bool {
 	return was != is && (was.Phase != is.Phase || was.Generation != is.Generation || was.Run != is.Run || !reflect.DeepEqual(was.Target, is.Target))
 }
 
-// differs reports whether the status has to be sent. After a failure it always
-// has, because the request may have landed.
-func (c *copyOfStatus) differs(status v1alpha1.NodeRolloutStatus) bool {
+// differs reports whether the status has to be sent. After a failure that is
+// always so, because the failed request may have been applied.
+func (c *statusCache) differs(status v1alpha1.NodeRolloutStatus) bool {
 	return c.failures > 0 || !reflect.DeepEqual(c.written, status)
 }

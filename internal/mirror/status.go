@@ -14,10 +14,10 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// statusOf returns a rollout's status. A condition that is as it was in previous keeps its time.
-func statusOf(r client.Rollout, standing *event.RolloutStatus, head string, previous []metav1.Condition) v1alpha1.NodeRolloutStatus {
+// statusOf returns a rollout's status. A condition whose status is the same as in previous keeps its transition time.
+func statusOf(r client.Rollout, decided *event.RolloutStatus, head string, previous []metav1.Condition) v1alpha1.NodeRolloutStatus {
 	status := v1alpha1.NodeRolloutStatus{
-		ObservedGeneration: standing.Generation,
+		ObservedGeneration: decided.Generation,
 		Phase:              r.Phase, Reason: r.Reason, Message: r.Message,
 		Run: int32(r.Run), Target: r.Target, Wave: r.Wave,
 		Nodes: int32(r.Nodes), Counts: make(map[string]int32, len(r.Counts)),
@@ -37,15 +37,15 @@ func statusOf(r client.Rollout, standing *event.RolloutStatus, head string, prev
 			Namespace: set.Namespace, Name: set.Name, UID: set.UID, Generation: set.Generation, Revision: set.Revision,
 		})
 	}
-	condition := func(kind string, holds bool) metav1.Condition {
+	condition := func(kind string, isTrue bool) metav1.Condition {
 		c := metav1.Condition{
-			Type: kind, Status: metav1.ConditionFalse, ObservedGeneration: standing.Generation,
-			LastTransitionTime: metav1.NewTime(standing.Since.UTC()), Reason: cmp.Or(r.Reason, r.Phase),
+			Type: kind, Status: metav1.ConditionFalse, ObservedGeneration: decided.Generation,
+			LastTransitionTime: metav1.NewTime(decided.Since.UTC()), Reason: cmp.Or(r.Reason, r.Phase),
 		}
-		if holds {
+		if isTrue {
 			c.Status = metav1.ConditionTrue
 		}
-		if holds || kind == "Ready" {
+		if isTrue || kind == "Ready" {
 			c.Message = r.Message
 		}
 		if before := meta.FindStatusCondition(previous, kind); before != nil && before.Status == c.Status {
@@ -54,9 +54,9 @@ func statusOf(r client.Rollout, standing *event.RolloutStatus, head string, prev
 		return c
 	}
 	status.Conditions = []metav1.Condition{
-		condition("Ready", standing.Phase == event.Complete),
-		condition("Reconciling", standing.Phase == event.Progressing || standing.Phase == event.RolloutWaiting),
-		condition("Stalled", standing.Phase == event.Stalled || standing.Phase == event.Halted || standing.Phase == event.Aborted),
+		condition("Ready", decided.Phase == event.Complete),
+		condition("Reconciling", decided.Phase == event.Progressing || decided.Phase == event.RolloutWaiting),
+		condition("Stalled", decided.Phase == event.Stalled || decided.Phase == event.Halted || decided.Phase == event.Aborted),
 	}
 	return status
 }
@@ -68,17 +68,18 @@ func nodeStatuses(nodes []client.Node) (statuses []v1alpha1.NodeStatus) {
 	return statuses
 }
 
-// operation is one step of a JSON patch.
+// operation is one operation of a JSON patch.
 type operation struct {
 	Op    string          `json:"op"`
 	Path  string          `json:"path"`
 	Value json.RawMessage `json:"value,omitempty"`
 }
 
-// statusPatch returns a JSON patch that sets the status of the rollout with this UID, and of no successor.
+// statusPatch returns a JSON patch that sets the status of the rollout with
+// this UID. It fails on a newer rollout of the same name.
 //
-// It goes field by field to spare a journalHead from an earlier process. Putting
-// today's head in its place would vouch for a journal that was rewritten since.
+// It sets each field separately, in order to keep a journalHead that an earlier process wrote.
+// Replacing that with the current head would hide that the journal was rewritten since.
 func statusPatch(uid event.UID, status v1alpha1.NodeRolloutStatus) ([]byte, error) {
 	encoded, err := json.Marshal(status)
 	if err != nil {

@@ -16,18 +16,18 @@ import (
 	"github.com/rollbook/rollbook/internal/query/querytest"
 )
 
-func standingAt(phase event.RolloutPhase, since time.Duration) *event.RolloutStatus {
-	s := querytest.Standing("r", phase, event.Reason{})
+func statusAt(phase event.RolloutPhase, since time.Duration) *event.RolloutStatus {
+	s := querytest.RolloutStatus("r", phase, event.Reason{})
 	s.Since = event.TimeOf(querytest.Start.Add(since))
 	return s
 }
 
 func TestAStatusHasEveryCountAndTheDaemonSetsOfItsTarget(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	summary, err := query.Rollout(story.View(), "gpu-driver")
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	summary, err := query.Rollout(fixture.View(), "gpu-driver")
 	require.NoError(t, err)
-	status := statusOf(summary, story.View().RolloutStatus("gpu-driver"), "", nil)
+	status := statusOf(summary, fixture.View().RolloutStatus("gpu-driver"), "", nil)
 	assert.Len(t, status.Counts, 10)
 	assert.Len(t, status.Blocked, 3)
 	assert.Equal(t, []v1alpha1.DaemonSetStatus{{Namespace: "gpu", Name: "driver", UID: "uid-of-the-daemonset", Generation: 2, Revision: "6f7d9c"}}, status.DaemonSets)
@@ -38,27 +38,27 @@ func TestConditionsAreThoseThatKstatusReads(t *testing.T) {
 		event.Complete: {"Ready"}, event.Progressing: {"Reconciling"}, event.RolloutWaiting: {"Reconciling"},
 		event.Stalled: {"Stalled"}, event.Halted: {"Stalled"}, event.Paused: nil,
 	} {
-		var holding []string
-		conditions := statusOf(client.Rollout{Phase: string(phase)}, standingAt(phase, 0), "", nil).Conditions
+		var trueTypes []string
+		conditions := statusOf(client.Rollout{Phase: string(phase)}, statusAt(phase, 0), "", nil).Conditions
 		for _, c := range conditions {
 			assert.NotEmpty(t, c.Reason)
 			if c.Status == metav1.ConditionTrue {
-				holding = append(holding, c.Type)
+				trueTypes = append(trueTypes, c.Type)
 			}
 		}
 		assert.Len(t, conditions, 3)
-		assert.Equal(t, want, holding, phase)
+		assert.Equal(t, want, trueTypes, phase)
 	}
 }
 
-func TestAConditionKeepsItsTimeUntilItFlips(t *testing.T) {
-	before := statusOf(client.Rollout{}, standingAt(event.Progressing, 0), "", nil).Conditions
-	after := statusOf(client.Rollout{}, standingAt(event.Halted, time.Hour), "", before).Conditions
+func TestAConditionKeepsItsTimeUntilItsStatusChanges(t *testing.T) {
+	before := statusOf(client.Rollout{}, statusAt(event.Progressing, 0), "", nil).Conditions
+	after := statusOf(client.Rollout{}, statusAt(event.Halted, time.Hour), "", before).Conditions
 	assert.Equal(t, querytest.Start, after[0].LastTransitionTime.Time, "Ready")
 	assert.Equal(t, querytest.Start.Add(time.Hour), after[2].LastTransitionTime.Time, "Stalled")
 }
 
-func TestAPatchIsGuardedClearsEmptyListsAndSparesAnUnknownHead(t *testing.T) {
+func TestAPatchTestsTheUIDRemovesEmptyListsAndKeepsAnUnknownHead(t *testing.T) {
 	encoded, err := statusPatch("uid-r", v1alpha1.NodeRolloutStatus{Phase: "Complete"})
 	require.NoError(t, err)
 	var patch []operation
@@ -69,14 +69,14 @@ func TestAPatchIsGuardedClearsEmptyListsAndSparesAnUnknownHead(t *testing.T) {
 	assert.NotContains(t, string(encoded), "journalHead")
 }
 
-func TestNewsIsPromptAndCountsAreCoalesced(t *testing.T) {
-	written := standingAt(event.Progressing, 0)
-	wait := func(c copyOfStatus, standing *event.RolloutStatus, head string) time.Duration {
-		at, waits := c.due(8, standing, head)
+func TestUrgentChangesAreWrittenSoonerThanCounts(t *testing.T) {
+	written := statusAt(event.Progressing, 0)
+	wait := func(c statusCache, decided *event.RolloutStatus, head string) time.Duration {
+		at, waits := c.due(8, decided, head)
 		require.True(t, waits)
 		return at.Sub(c.checked)
 	}
-	c := copyOfStatus{standing: written, sequence: 7, checked: querytest.Start}
+	c := statusCache{decided: written, sequence: 7, checked: querytest.Start}
 	_, waits := c.due(7, written, "")
 	assert.False(t, waits, "the view is not new")
 	assert.False(t, c.differs(c.written))
@@ -85,9 +85,9 @@ func TestNewsIsPromptAndCountsAreCoalesced(t *testing.T) {
 	reworded.Reason.Code, retargeted.Target = event.MaxParallel, event.Target{Name: "other"}
 	assert.Equal(t, countsEvery, wait(c, written, ""))
 	assert.Equal(t, countsEvery, wait(c, &reworded, ""))
-	assert.Equal(t, newsEvery, wait(c, &retargeted, ""))
-	assert.Equal(t, newsEvery, wait(c, standingAt(event.Halted, 0), ""))
-	assert.Equal(t, newsEvery, wait(c, written, "head"))
+	assert.Equal(t, urgentEvery, wait(c, &retargeted, ""))
+	assert.Equal(t, urgentEvery, wait(c, statusAt(event.Halted, 0), ""))
+	assert.Equal(t, urgentEvery, wait(c, written, "head"))
 
 	for failures, want := range map[int]time.Duration{1: firstBackoff, 2: 2 * firstBackoff, 1000: longestBackoff} {
 		c.failures = failures
@@ -97,12 +97,12 @@ func TestNewsIsPromptAndCountsAreCoalesced(t *testing.T) {
 }
 
 func TestTheHeadIsFixedWhenARunCompletes(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
+	fixture := querytest.New(t)
+	fixture.MidRun()
 	var heads map[event.UID]string
 	publish := func(head string, body event.Body) string {
-		batch := story.Tell(body)
-		heads = headsAfter(heads, story.View(), batch, head)
+		batch := fixture.Append(body)
+		heads = headsAfter(heads, fixture.View(), batch, head)
 		return heads[querytest.UID("gpu-driver")]
 	}
 	assert.Empty(t, publish("a", &event.Run{Rollout: "gpu-driver", Number: 1, Outcome: event.RunSuperseded}))

@@ -16,81 +16,81 @@ import (
 
 // statusWriter keeps the statuses up to date for one term of the Lease.
 type statusWriter struct {
-	mirror  *Mirror
-	copies  map[event.UID]*copyOfStatus
-	trouble trouble
+	mirror   *Mirror
+	caches   map[event.UID]*statusCache
+	failures failureLog
 }
 
 func (m *Mirror) writeStatuses(ctx context.Context, ended <-chan struct{}) {
-	w := statusWriter{mirror: m, trouble: trouble{
+	w := statusWriter{mirror: m, failures: failureLog{
 		log: m.log, what: "the status of rollouts", needs: event.Right{Verb: "patch", Resource: string(event.Rollouts) + "/status"},
 	}}
 	for {
 		var later <-chan time.Time
-		if next := w.pass(ctx, false); !next.IsZero() {
+		if next := w.writeDue(ctx, false); !next.IsZero() {
 			later = time.After(time.Until(next))
 		}
 		select {
 		case <-m.statusDue:
 		case <-later:
 		case <-ended:
-			w.pass(ctx, true)
+			w.writeDue(ctx, true)
 			return
 		}
 	}
 }
 
-// pass writes the statuses that are due, and returns when the next one is, if any waits.
-func (w *statusWriter) pass(ctx context.Context, flush bool) (next time.Time) {
+// writeDue writes the statuses that are due. It returns when the next one is due, or the zero time if none is waiting.
+func (w *statusWriter) writeDue(ctx context.Context, flush bool) (next time.Time) {
 	view, heads := w.mirror.latest()
 	if !view.Leading {
 		return next
 	}
-	copies := make(map[event.UID]*copyOfStatus, len(w.copies))
+	caches := make(map[event.UID]*statusCache, len(w.caches))
 	for rollout := range view.Rollouts.All() {
-		standing := query.RolloutStatus(view, rollout.Name)
-		if standing == nil {
+		decided := query.RolloutStatus(view, rollout.Name)
+		if decided == nil {
 			continue
 		}
-		c, head := w.copies[rollout.UID], heads[rollout.UID]
+		c, head := w.caches[rollout.UID], heads[rollout.UID]
 		if c == nil {
-			c = new(copyOfStatus)
+			c = new(statusCache)
 		}
-		copies[rollout.UID] = c
-		if at, waits := c.due(view.Sequence, standing, head); waits && (flush || !time.Now().Before(at)) {
-			w.update(ctx, c, view, standing, head)
+		caches[rollout.UID] = c
+		if at, waits := c.due(view.Sequence, decided, head); waits && (flush || !time.Now().Before(at)) {
+			w.update(ctx, c, view, decided, head)
 		}
-		if at, waits := c.due(view.Sequence, standing, head); waits && (next.IsZero() || at.Before(next)) {
+		if at, waits := c.due(view.Sequence, decided, head); waits && (next.IsZero() || at.Before(next)) {
 			next = at
 		}
 	}
-	w.copies = copies
+	w.caches = caches
 	return next
 }
 
-func (w *statusWriter) update(ctx context.Context, c *copyOfStatus, view *state.State, standing *event.RolloutStatus, head string) {
-	summary, err := query.Rollout(view, standing.Rollout)
-	status := statusOf(summary, standing, head, c.written.Conditions)
+func (w *statusWriter) update(ctx context.Context, c *statusCache, view *state.State, decided *event.RolloutStatus, head string) {
+	summary, err := query.Rollout(view, decided.Rollout)
+	status := statusOf(summary, decided, head, c.written.Conditions)
 	if err == nil && c.differs(status) {
-		if err = w.send(ctx, standing, status); err == nil && w.othersPass(c) {
-			w.trouble.passed()
+		if err = w.send(ctx, decided, status); err == nil && w.othersSucceed(c) {
+			w.failures.succeeded()
 		}
 	}
 	if err == nil {
-		*c = copyOfStatus{written: status, standing: standing, sequence: view.Sequence, checked: time.Now()}
+		*c = statusCache{written: status, decided: decided, sequence: view.Sequence, checked: time.Now()}
 		return
 	}
 	c.checked = time.Now()
 	c.failures++
-	// A rollout that was just deleted or replaced refuses once, before the view shows it.
-	overtaken := c.failures == 1 && (apierrors.IsNotFound(err) || apierrors.IsInvalid(err))
-	if !overtaken && ctx.Err() == nil {
-		w.trouble.failed(err, view.Process.User)
+	// The write fails once for a rollout that was just deleted or replaced, until the informer reports that.
+	deleted := c.failures == 1 && (apierrors.IsNotFound(err) || apierrors.IsInvalid(err))
+	if !deleted && ctx.Err() == nil {
+		w.failures.failed(err, view.Process.User)
 	}
 }
 
-func (w *statusWriter) othersPass(this *copyOfStatus) bool {
-	for _, c := range w.copies {
+func (w *statusWriter) othersSucceed(this *statusCache) bool {
+	for _, c := range w.caches {
 		if c != this && c.failures > 0 {
 			return false
 		}
@@ -98,13 +98,13 @@ func (w *statusWriter) othersPass(this *copyOfStatus) bool {
 	return true
 }
 
-func (w *statusWriter) send(ctx context.Context, standing *event.RolloutStatus, status v1alpha1.NodeRolloutStatus) error {
-	patch, err := statusPatch(standing.UID, status)
+func (w *statusWriter) send(ctx context.Context, decided *event.RolloutStatus, status v1alpha1.NodeRolloutStatus) error {
+	patch, err := statusPatch(decided.UID, status)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	_, err = w.mirror.rollouts.Patch(ctx, standing.Rollout, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: component}, "status")
+	_, err = w.mirror.rollouts.Patch(ctx, decided.Rollout, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: component}, "status")
 	return err
 }

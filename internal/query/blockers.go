@@ -12,7 +12,7 @@ import (
 
 const blockersListed = 100
 
-// blockersOf returns the things that a node waits for, and how many more there are. s has a state.
+// blockersOf returns the things that a node waits for, and how many more there are. s.State must not be nil.
 func blockersOf(s wording.Situation) (listed []client.Blocker, unlisted int) {
 	listed = append([]client.Blocker{}, namedBlockers(s)...)
 	unlisted = max(0, len(listed)+len(s.Pods)+len(s.Nodes)-blockersListed)
@@ -28,7 +28,7 @@ func blockersOf(s wording.Situation) (listed []client.Blocker, unlisted int) {
 	return listed, unlisted
 }
 
-// namedBlockers returns what the reason's own fields name.
+// namedBlockers returns the things that the reason's own fields name.
 func namedBlockers(s wording.Situation) []client.Blocker {
 	one := func(kind, name, detail string) []client.Blocker {
 		return []client.Blocker{{Kind: kind, Name: name, Detail: detail}}
@@ -84,7 +84,8 @@ func namedBlockers(s wording.Situation) []client.Blocker {
 	return objectBlocker(s)
 }
 
-// objectBlocker tells the kind of the reason's Object, which for some codes can be one of several.
+// objectBlocker returns the reason's Object. For some codes that can be a node, a pod,
+// a DaemonSet or a Job, so its kind is looked up in the state.
 func objectBlocker(s wording.Situation) []client.Blocker {
 	ref := s.Object
 	switch {
@@ -130,7 +131,7 @@ func podBlocker(s wording.Situation, ref event.Ref) client.Blocker {
 	return b
 }
 
-// nodeBlocker says what holds the other node up in its turn, which is what the asker wants to know next.
+// nodeBlocker includes the other node's own phase and reason, because that is the user's next question.
 func nodeBlocker(s wording.Situation, name string) client.Blocker {
 	b := client.Blocker{Kind: "Node", Name: name}
 	if p := s.State.Progress.Get(s.Rollout, name); p != nil {

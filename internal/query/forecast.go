@@ -69,7 +69,7 @@ func DescribeForecast(s *state.State, f planner.Forecast) Plan {
 		plan.Nodes, plan.Batches, plan.Evictions = append(plan.Nodes, node), max(plan.Batches, p.Batch), plan.Evictions+p.Evictions
 	}
 	for _, found := range f.Findings {
-		// As for wait: a rollout that would reach no node at all has not worked.
+		// A rollout that would upgrade no node at all counts as blocked. rollbook wait also treats that as a failure.
 		if found.Effect == planner.Defers && plan.Deferred == plan.Selected {
 			found.Effect = planner.Blocks
 		}

@@ -39,7 +39,8 @@ func describeNode(s *state.State, e explainer, p *event.Progress) client.Node {
 	}
 }
 
-// Zone falls back on the first topology key of the rollout, which may be nil.
+// Zone returns the node's zone label. Without one it returns the node's value
+// for the first topology key of r, which may be nil.
 func Zone(node *event.Node, r *event.Rollout) string {
 	if node == nil {
 		return ""

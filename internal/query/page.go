@@ -19,8 +19,8 @@ type Page struct {
 
 const afterName = "after:"
 
-// Paginate returns the page of items that are sorted by name, and the token for the
-// next. A token holds a name, so that no item is skipped or repeated when others come and go.
+// Paginate returns one page of items, which are sorted by name, and the token for the next page. The token
+// contains the last name, so that no item is skipped or repeated when others are added or removed.
 func Paginate[T any](page Page, items []T, name func(T) string) ([]T, string, error) {
 	if page.Continue != "" {
 		decoded, err := base64.RawURLEncoding.DecodeString(page.Continue)

@@ -11,16 +11,16 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// nodesListed is how many nodes each list of a rollout holds.
+// nodesListed is the most nodes in each of a rollout's lists: failed, blocked and in flight.
 const nodesListed = 10
 
-// NodePhases lists every node phase, in the order that people read them.
+// NodePhases lists every node phase, in the order in which they are shown.
 var NodePhases = [...]event.NodePhase{
 	event.Current, event.Releasing, event.Verifying, event.Upgrading, event.Draining,
 	event.Waiting, event.Cordoning, event.Pending, event.Deferred, event.Failed,
 }
 
-// View says which state s is, and whether it can be behind the cluster.
+// View returns the state's sequence and time, and whether it may be behind the cluster.
 func View(s *state.State) client.View {
 	return client.View{Sequence: s.Sequence, Time: Timestamp(s.Time), Synced: s.Synced(), Warning: wording.NotSynced(s)}
 }
@@ -46,14 +46,14 @@ func Rollout(s *state.State, name string) (client.Rollout, error) {
 	return summarize(s, name), nil
 }
 
-// RolloutNames includes a rollout that is gone from the cluster and still releases its nodes.
+// RolloutNames returns the sorted names of the rollouts, including deleted ones that are still releasing their nodes.
 func RolloutNames(s *state.State) []string {
 	var names []string
 	for r := range s.Rollouts.All() {
 		names = append(names, r.Name)
 	}
-	for standing := range s.RolloutStatuses.All() {
-		names = append(names, standing.Rollout)
+	for status := range s.RolloutStatuses.All() {
+		names = append(names, status.Rollout)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -66,13 +66,14 @@ func checkRolloutExists(s *state.State, name string) error {
 	return Problem(http.StatusNotFound, wording.NoSuchRollout(name, RolloutNames(s))+wording.Prefixed(". ", wording.NotSynced(s)))
 }
 
-// RolloutStatus returns the decision on the rollout that now has this name, or nil if there is none yet.
+// RolloutStatus returns the status of the rollout with this name. It returns nil if there is
+// none yet, or if the status belongs to an earlier rollout of the same name.
 func RolloutStatus(s *state.State, name string) *event.RolloutStatus {
-	standing, r := s.RolloutStatus(name), s.Rollout(name)
-	if standing != nil && r != nil && standing.UID != r.UID {
+	status, r := s.RolloutStatus(name), s.Rollout(name)
+	if status != nil && r != nil && status.UID != r.UID {
 		return nil
 	}
-	return standing
+	return status
 }
 
 func summarize(s *state.State, name string) client.Rollout {
@@ -80,27 +81,27 @@ func summarize(s *state.State, name string) client.Rollout {
 	for _, phase := range NodePhases {
 		r.Counts[string(phase)] = 0
 	}
-	standing := RolloutStatus(s, name)
-	if standing == nil {
+	status := RolloutStatus(s, name)
+	if status == nil {
 		r.Phase, r.Reason = string(event.Progressing), string(event.NotSynced)
 		r.Message = wording.Situation{Reason: event.Reason{Code: event.NotSynced}}.Message()
 		return r
 	}
 	explainer := newExplainer(s, name)
 	why := explainer.ofRollout()
-	r.Phase, r.Reason, r.Message = string(standing.Phase), string(why.Code), why.Message()
-	r.Since, r.Run, r.Target = Timestamp(standing.Since), standing.Run, standing.Target.Name
-	if waves := why.Spec().Waves; standing.Waves.Passed < len(waves) && standing.Phase != event.Complete {
-		r.Wave = waves[standing.Waves.Passed].Name
+	r.Phase, r.Reason, r.Message = string(status.Phase), string(why.Code), why.Message()
+	r.Since, r.Run, r.Target = Timestamp(status.Since), status.Run, status.Target.Name
+	if waves := why.Spec().Waves; status.Waves.Passed < len(waves) && status.Phase != event.Complete {
+		r.Wave = waves[status.Waves.Passed].Name
 	}
-	if controls := s.Controls.Get("", name); len(controls) > 0 && controls[len(controls)-1].UID == standing.UID {
+	if controls := s.Controls.Get("", name); len(controls) > 0 && controls[len(controls)-1].UID == status.UID {
 		r.LastControl = new(DescribeControl(controls[len(controls)-1]))
 	}
-	r.DaemonSets = describeTarget(standing.Target)
+	r.DaemonSets = describeTarget(status.Target)
 
-	plain := s.RoutineCounts(name)
-	r.Nodes, r.Counts[string(event.Current)], r.Counts[string(event.Pending)] = plain.Current+plain.Queued, plain.Current, plain.Queued
-	var failed, blockedInFlight, blocked, deferred, moving []*event.Progress
+	routine := s.RoutineCounts(name)
+	r.Nodes, r.Counts[string(event.Current)], r.Counts[string(event.Pending)] = routine.Current+routine.Queued, routine.Current, routine.Queued
+	var failed, blockedInFlight, blocked, deferred, inFlight []*event.Progress
 	for p := range s.Notable(name) {
 		r.Nodes++
 		r.Counts[string(p.Phase)]++
@@ -114,7 +115,7 @@ func summarize(s *state.State, name string) client.Rollout {
 		case p.Blocked():
 			blocked = append(blocked, p)
 		case p.Phase.InFlight():
-			moving = append(moving, p)
+			inFlight = append(inFlight, p)
 		}
 	}
 	list := func(all []*event.Progress) (nodes []client.Node) {
@@ -125,9 +126,9 @@ func summarize(s *state.State, name string) client.Rollout {
 		return nodes
 	}
 	r.Failed = list(failed)
-	// Nodes that hold the run up must not be crowded out by those that do not.
+	// The list is cut short, so the nodes that delay the run come first.
 	r.Blocked = list(slices.Concat(blockedInFlight, blocked, deferred))
-	r.InFlight = list(moving)
+	r.InFlight = list(inFlight)
 	return r
 }
 
@@ -149,7 +150,7 @@ func describeTarget(t event.Target) (sets []client.DaemonSet) {
 	return sets
 }
 
-// Images returns those of a target's DaemonSets, sorted and each once.
+// Images returns the images of the DaemonSets, sorted and without duplicates.
 func Images(sets []client.DaemonSet) (images []string) {
 	for _, set := range sets {
 		images = append(images, set.Images...)

@@ -20,17 +20,17 @@ func namesOf(nodes []client.Node) (names []string) {
 	return names
 }
 
-func TestARolloutNamesWhatHoldsItUp(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	r, err := Rollout(story.View(), "gpu-driver")
+func TestARolloutNamesWhatBlocksIt(t *testing.T) {
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	r, err := Rollout(fixture.View(), "gpu-driver")
 	require.NoError(t, err)
 	assert.Contains(t, r.Message, "maxParallel (1) is reached by n2.")
 	assert.Equal(t, 5, r.Nodes)
 	assert.Len(t, r.Counts, 10)
 	assert.Equal(t, []string{"n2", "n4", "n3"}, namesOf(r.Blocked), "claimed first, Deferred last")
 
-	nodes, err := Nodes(story.View(), "gpu-driver", Page{})
+	nodes, err := Nodes(fixture.View(), "gpu-driver", Page{})
 	require.NoError(t, err)
 	queued := nodes.Items[4]
 	assert.Equal(t, "MaxParallel", queued.Reason)
@@ -39,28 +39,28 @@ func TestARolloutNamesWhatHoldsItUp(t *testing.T) {
 }
 
 func TestCompleteCountsAndNamesDeferredNodes(t *testing.T) {
-	story := querytest.New(t)
+	fixture := querytest.New(t)
 	message := func() string {
-		r, err := Rollout(story.View(), "r")
+		r, err := Rollout(fixture.View(), "r")
 		require.NoError(t, err)
 		return r.Message
 	}
-	story.Tell(querytest.Rollout("r"), querytest.Standing("r", event.Complete, event.Reason{Code: event.UpToDate}))
+	fixture.Append(querytest.Rollout("r"), querytest.RolloutStatus("r", event.Complete, event.Reason{Code: event.UpToDate}))
 	assert.Equal(t, "No node is selected, so there is nothing to upgrade.", message())
-	story.Tell(querytest.Progress("r", "a", event.Current, event.Reason{}), querytest.Progress("r", "b", event.Current, event.Reason{}))
+	fixture.Append(querytest.Progress("r", "a", event.Current, event.Reason{}), querytest.Progress("r", "b", event.Current, event.Reason{}))
 	assert.Equal(t, "All 2 nodes are on the target.", message())
-	story.Tell(querytest.Progress("r", "c", event.Deferred, event.Reason{Code: event.Cordoned}))
+	fixture.Append(querytest.Progress("r", "c", event.Deferred, event.Reason{Code: event.Cordoned}))
 	assert.Equal(t, "2 of 3 nodes are on the target; 1 is Deferred: c (Cordoned).", message())
 }
 
 func TestARolloutDoesNotGrowWithTheCluster(t *testing.T) {
-	story := querytest.New(t)
-	batch := []event.Body{querytest.Rollout("r"), querytest.Standing("r", event.Complete, event.Reason{Code: event.UpToDate})}
+	fixture := querytest.New(t)
+	batch := []event.Body{querytest.Rollout("r"), querytest.RolloutStatus("r", event.Complete, event.Reason{Code: event.UpToDate})}
 	for i := range 5000 {
 		batch = append(batch, querytest.Progress("r", fmt.Sprintf("n%04d", i), event.Deferred, event.Reason{Code: event.Skipped}))
 	}
-	story.Tell(batch...)
-	r, err := Rollout(story.View(), "r")
+	fixture.Append(batch...)
+	r, err := Rollout(fixture.View(), "r")
 	require.NoError(t, err)
 	assert.Contains(t, r.Message, "5000 are Deferred")
 	assert.Contains(t, r.Message, "and 4990 more")
@@ -70,13 +70,13 @@ func TestARolloutDoesNotGrowWithTheCluster(t *testing.T) {
 	assert.Less(t, len(encoded), 5000)
 }
 
-func TestARolloutIsNotSyncedUntilItHasAStandingOfItsOwn(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
+func TestARolloutIsNotSyncedUntilItHasItsOwnStatus(t *testing.T) {
+	fixture := querytest.New(t)
+	fixture.MidRun()
 	successor := querytest.Rollout("gpu-driver")
 	successor.UID = "another"
-	story.Tell(successor, querytest.Rollout("new"))
-	list, err := Rollouts(story.View(), Page{})
+	fixture.Append(successor, querytest.Rollout("new"))
+	list, err := Rollouts(fixture.View(), Page{})
 	require.NoError(t, err)
 	require.Len(t, list.Items, 2)
 	for _, r := range list.Items {
@@ -84,10 +84,10 @@ func TestARolloutIsNotSyncedUntilItHasAStandingOfItsOwn(t *testing.T) {
 	}
 }
 
-func TestALostViewIsToldOutsideTheItems(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	before, err := Rollouts(story.View(), Page{})
+func TestALostViewAddsAWarningAndLeavesTheItems(t *testing.T) {
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	before, err := Rollouts(fixture.View(), Page{})
 	require.NoError(t, err)
 	assert.True(t, before.Synced)
 	assert.Empty(t, before.Warning)
@@ -99,8 +99,8 @@ func TestALostViewIsToldOutsideTheItems(t *testing.T) {
 		{&event.View{Kind: event.Budgets, Forbidden: true}, "--verb=list,watch --resource=poddisruptionbudgets.policy"},
 		{&event.Stopped{}, "has stopped"},
 	} {
-		story.Tell(step.body)
-		after, err := Rollouts(story.View(), Page{})
+		fixture.Append(step.body)
+		after, err := Rollouts(fixture.View(), Page{})
 		require.NoError(t, err)
 		assert.False(t, after.Synced)
 		assert.Contains(t, after.Warning, step.warning)
@@ -108,26 +108,26 @@ func TestALostViewIsToldOutsideTheItems(t *testing.T) {
 	}
 }
 
-func TestAPageGoesOnAfterItsLastNameThoughThatHasLeft(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	first, err := Nodes(story.View(), "gpu-driver", Page{Limit: 2})
+func TestTheNextPageIsRightEvenIfTheLastItemWasRemoved(t *testing.T) {
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	first, err := Nodes(fixture.View(), "gpu-driver", Page{Limit: 2})
 	require.NoError(t, err)
-	story.Tell(&event.NodeLeft{Rollout: "gpu-driver", Node: "n2"})
-	rest, err := Nodes(story.View(), "gpu-driver", Page{Limit: 3, Continue: first.Continue})
+	fixture.Append(&event.NodeLeft{Rollout: "gpu-driver", Node: "n2"})
+	rest, err := Nodes(fixture.View(), "gpu-driver", Page{Limit: 3, Continue: first.Continue})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"n3", "n4", "n5"}, namesOf(rest.Items))
 	assert.Empty(t, rest.Continue)
 }
 
 func TestAnObservedRolloutSaysThatOnDeleteWillNotMoveByItself(t *testing.T) {
-	story, rollout := querytest.New(t), querytest.Rollout("r")
+	fixture, rollout := querytest.New(t), querytest.Rollout("r")
 	rollout.Spec.Mode = event.Observe
 	pod := &event.Pod{Ref: event.Ref{Namespace: "gpu", Name: "driver-a"}, Node: "a", DaemonSet: querytest.DaemonSet.UID}
-	story.Tell(rollout, pod, &event.DaemonSet{Ref: querytest.DaemonSet, OnDelete: true},
+	fixture.Append(rollout, pod, &event.DaemonSet{Ref: querytest.DaemonSet, OnDelete: true},
 		querytest.Progress("r", "a", event.Pending, event.Reason{Code: event.AwaitingRollout, Object: pod.Ref}),
-		querytest.Standing("r", event.Progressing, event.Reason{Code: event.InProgress}))
-	r, err := Rollout(story.View(), "r")
+		querytest.RolloutStatus("r", event.Progressing, event.Reason{Code: event.InProgress}))
+	r, err := Rollout(fixture.View(), "r")
 	require.NoError(t, err)
 	assert.Contains(t, r.Message, "Kubernetes has yet to replace the pod on a. DaemonSet gpu/driver is OnDelete")
 }

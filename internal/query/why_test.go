@@ -12,16 +12,16 @@ import (
 	"github.com/rollbook/rollbook/internal/query/querytest"
 )
 
-const storyRollout = "gpu-driver"
+const rolloutName = "gpu-driver"
 
 func noPast(_, _ string) []Change { return nil }
 
 func TestWhyNamesTheBlockers(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	story.Tell(&event.Budget{Ref: event.Ref{Namespace: "shop", Name: "web"}})
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	fixture.Append(&event.Budget{Ref: event.Ref{Namespace: "shop", Name: "web"}})
 	why := func(node string) client.NodeInRollout {
-		detail, err := Node(story.View(), node, noPast)
+		detail, err := Node(fixture.View(), node, noPast)
 		require.NoError(t, err)
 		require.Len(t, detail.Rollouts, 1)
 		return detail.Rollouts[0]
@@ -39,26 +39,26 @@ func TestWhyNamesTheBlockers(t *testing.T) {
 	}, why("n5").Blockers)
 	assert.Empty(t, why("n1").Blockers)
 
-	story.Tell(querytest.Progress(storyRollout, "n4", event.Waiting, event.Reason{Code: event.GateClosed, Via: "alerts", Detail: "it answered\n\x1b[2J503"}))
+	fixture.Append(querytest.Progress(rolloutName, "n4", event.Waiting, event.Reason{Code: event.GateClosed, Via: "alerts", Detail: "it answered\n\x1b[2J503"}))
 	assert.Equal(t, []client.Blocker{{Kind: "Gate", Name: "alerts", Detail: `it answered \x1b[2J503`}}, why("n4").Blockers)
-	story.Tell(querytest.Progress(storyRollout, "n4", event.Waiting, event.Reason{Code: event.OutsideWindow, Until: event.TimeOf(querytest.Start.Add(2 * time.Hour))}))
+	fixture.Append(querytest.Progress(rolloutName, "n4", event.Waiting, event.Reason{Code: event.OutsideWindow, Until: event.TimeOf(querytest.Start.Add(2 * time.Hour))}))
 	assert.Equal(t, []client.Blocker{{Kind: "Window", Name: "windows", Detail: "opens Sun 2026-02-01 00:00 UTC"}}, why("n4").Blockers)
 
-	story.Tell(querytest.Progress(storyRollout, "n4", event.Pending, event.Reason{Code: event.ControlPlaneBehind, Cause: event.Skipped, Object: event.Ref{Name: "n1"}}))
+	fixture.Append(querytest.Progress(rolloutName, "n4", event.Pending, event.Reason{Code: event.ControlPlaneBehind, Cause: event.Skipped, Object: event.Ref{Name: "n1"}}))
 	assert.Equal(t, []client.Blocker{{Kind: "Node", Name: "n1", Detail: "Current"}}, why("n4").Blockers, "the node that is skipped is the other one")
 }
 
 func TestAnAdoptedFailureSaysWhatIsWrongNow(t *testing.T) {
-	story := querytest.New(t)
-	story.Queue("n1")
+	fixture := querytest.New(t)
+	fixture.Queue("n1")
 	why := func(bodies ...event.Body) client.NodeInRollout {
-		story.Tell(bodies...)
-		detail, err := Node(story.View(), "n1", noPast)
+		fixture.Append(bodies...)
+		detail, err := Node(fixture.View(), "n1", noPast)
 		require.NoError(t, err)
 		return detail.Rollouts[0]
 	}
 	const earlier = "The claim on the node records an earlier failure (CrashLoop)"
-	adopted := querytest.Progress(storyRollout, "n1", event.Failed, event.Reason{Code: event.Adopted, Cause: event.CrashLoop})
+	adopted := querytest.Progress(rolloutName, "n1", event.Failed, event.Reason{Code: event.Adopted, Cause: event.CrashLoop})
 	assert.Equal(t, earlier+".", why(adopted, &event.Pod{Ref: event.Ref{Namespace: "shop", Name: "web-1"}, Node: "n1"}).Cause)
 
 	crashing := why(&event.Pod{Ref: querytest.CrashLoop.Object, Node: "n1", DaemonSet: querytest.DaemonSet.UID, Problem: "ImagePullBackOff"})

@@ -1,6 +1,6 @@
-// Package refusal tells an API server that is starting from a right that was taken away.
+// Package refusal decides how long to retry a 401 or a 403.
 //
-// An API server listens before it has loaded its roles and bindings, and for that
-// moment refuses everyone. So whoever has been answered before asks again for a
-// while. A refusal of the very first request is believed at once.
+// An API server listens before it has loaded its roles and bindings, and refuses everyone
+// for that moment. So a client that has had a good answer before retries for a while. If
+// its very first request is refused, it gives up at once.
 package refusal

@@ -5,7 +5,7 @@ import "time"
 // Limit is how long refusals in a row are retried.
 const Limit = 30 * time.Second
 
-// Series times refusals in a row. The zero value has seen none.
+// Series measures how long requests have been refused without a break. The zero value has seen no refusal.
 type Series struct{ began time.Time }
 
 // Lasts takes the outcome of each request, and reports whether all have been refused for [Limit].

@@ -10,16 +10,18 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-// cursorFile is in the journal's folder, where the journal ignores names that are not its own.
+// cursorFile is kept in the journal's folder. The journal ignores files that are not its own.
 const cursorFile = "sink.cursor"
 
-// cursor does not name the URL, so that a new password does not start delivery over.
+// cursor is how far delivery has got. It does not include the URL, so
+// that changing a password does not restart delivery.
 type cursor struct {
 	Journal   string `json:"journal"`
 	Delivered uint64 `json:"delivered"`
 }
 
-// resume returns the last sequence that needs no delivery. In doubt it goes back.
+// resume returns the last sequence that needs no delivery. If the cursor cannot
+// be trusted, delivery restarts from the oldest event.
 func resume(path string, info journal.Info, log *slog.Logger) uint64 {
 	var c cursor
 	data, err := os.ReadFile(path)
@@ -41,7 +43,7 @@ func resume(path string, info journal.Info, log *slog.Logger) uint64 {
 	return info.First - 1
 }
 
-// save replaces the file in one step. The folder is not synced: a rename that is lost leaves an older cursor.
+// save replaces the file atomically. The folder is not synced, because a lost rename only leaves an older cursor.
 func (c cursor) save(path string) error {
 	temporary := path + ".new"
 	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)

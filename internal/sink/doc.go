@@ -1,11 +1,11 @@
 // Package sink delivers the journal to a URL as CloudEvents.
 //
-// Its rules:
+// The rules:
 //
-//   - Events go in order, one at a time, and each is tried until it is accepted.
-//   - The journal is the queue. The writer only says that there is more, so a dead
-//     sink costs it neither time nor memory.
-//   - The cursor is saved after delivery, so a crash repeats events and loses none.
-//   - Retention does not wait for the sink. What it drops undelivered is logged and counted.
-//   - Of the URL, only the scheme and the host are ever shown.
+//   - Events are sent in order, one at a time, and each is retried until it is accepted.
+//   - The journal is the queue. The writer only signals that there are new events, so a receiver
+//     that is down costs it neither time nor memory.
+//   - The cursor is saved after delivery, so after a crash some events are repeated and none is lost.
+//   - Retention does not wait for delivery. Events that it drops undelivered are logged and counted.
+//   - Only the scheme and the host of the URL are ever shown, because the rest may contain a secret.
 package sink

@@ -17,13 +17,13 @@ import (
 
 const (
 	requestTimeout = 30 * time.Second
-	// longestRetryAfter keeps one wrong header from ending delivery for good.
+	// longestRetryAfter limits Retry-After, so that one wrong header cannot stop delivery forever.
 	longestRetryAfter = time.Hour
 	// replyLimit is how much of a reply is read, in order to use its connection again.
 	replyLimit = 64 << 10
 )
 
-// Check reports whether text can be a sink's URL. Its error does not repeat the text.
+// Check returns an error unless text is a valid URL for a sink. The error does not quote the text.
 func Check(text string) error {
 	_, err := parse(text)
 	return err
@@ -54,11 +54,12 @@ func (p endpoint) send(ctx context.Context, e cloudevent.Event) (retryAfter time
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
 	}
-	// In binary mode the cluster's text would travel in headers.
+	// Structured mode is used because binary mode would put text from the cluster into HTTP headers.
 	if err := cloudhttp.WriteRequest(binding.WithForceStructured(ctx), binding.ToMessage(&e), request); err != nil {
 		return 0, err
 	}
-	// An http.Client would put the URL in its errors, and follow a redirect with a GET that passes for a delivery.
+	// An http.Client would put the URL in its errors. It would also follow a
+	// redirect with a GET, whose success would look like a delivery.
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
 		return 0, err

@@ -18,8 +18,8 @@ import (
 const (
 	// pageSize events are read ahead, so that no segment stays open while the sink is slow.
 	pageSize = 1000
-	// gather lets small batches add up, since each read of the journal has a fixed cost.
-	gather = 50 * time.Millisecond
+	// batchDelay lets new events accumulate, because each read of the journal has a fixed cost.
+	batchDelay = 50 * time.Millisecond
 	// saveEvery keeps the cursor's fsyncs from competing with the journal's.
 	saveEvery = time.Second
 
@@ -51,20 +51,20 @@ type Sink struct {
 	path    string
 	log     *slog.Logger
 	more    chan struct{}
-	// backOff is time.After, but for tests.
-	backOff func(time.Duration) <-chan time.Time
+	// after is time.After. Tests replace it.
+	after func(time.Duration) <-chan time.Time
 
 	// position is the last sequence that was delivered or dropped.
 	position                     atomic.Uint64
 	delivered, failures, dropped atomic.Uint64
 
-	// saved is what the file holds, and unsaved is set while it cannot be written.
+	// saved is what the cursor file contains. unsaved is set while the file cannot be written.
 	saved   cursor
 	unsaved bool
 }
 
-// New must be called before this process appends: only then does a cursor
-// beyond the end show that the journal was restored.
+// New returns a sink. It must be called before this process appends to the journal. Only then does a
+// cursor beyond the journal's end show that the journal was restored from a backup.
 func New(o Options) (*Sink, error) {
 	u, err := parse(o.URL)
 	if err != nil {
@@ -72,7 +72,7 @@ func New(o Options) (*Sink, error) {
 	}
 	s := &Sink{
 		journal: o.Journal, to: endpoint{u, "rollbook/" + o.Version}, path: filepath.Join(o.Dir, cursorFile),
-		more: make(chan struct{}, 1), backOff: time.After,
+		more: make(chan struct{}, 1), after: time.After,
 	}
 	s.log = o.Log.With("sink", s.to.String())
 	s.position.Store(resume(s.path, o.Journal.Info(), s.log))
@@ -95,7 +95,7 @@ func (s *Sink) Stats() Stats {
 	return Stats{Lag: info.Last - max(position, info.First-1), Delivered: s.delivered.Load(), Failures: s.failures.Load(), Dropped: s.dropped.Load()}
 }
 
-// Start delivers until stop, which gives a sink that is answering so long to catch up.
+// Start delivers events until stop is called. stop waits up to grace for a working receiver to catch up.
 func (s *Sink) Start() (stop func(grace time.Duration)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	stopping := make(chan struct{})
@@ -122,9 +122,9 @@ func (s *Sink) Start() (stop func(grace time.Duration)) {
 }
 
 func (s *Sink) run(ctx context.Context, stopping <-chan struct{}) {
-	// backoff and complaint are set while the same event keeps failing.
+	// backoff and lastError are set while the same event keeps failing.
 	var backoff time.Duration
-	var complaint string
+	var lastError string
 	for {
 		before := s.delivered.Load()
 		retryAfter, err := s.catchUp(ctx)
@@ -136,25 +136,25 @@ func (s *Sink) run(ctx context.Context, stopping <-chan struct{}) {
 		}
 		if err != nil {
 			s.failures.Add(1)
-			if err.Error() != complaint {
-				complaint = err.Error()
-				s.log.Warn("an event could not be delivered; it is tried again, and rollouts go on", "sequence", s.position.Load()+1, "error", printable.Clip(complaint, 300))
+			if err.Error() != lastError {
+				lastError = err.Error()
+				s.log.Warn("an event could not be delivered; it is tried again, and rollouts go on", "sequence", s.position.Load()+1, "error", printable.Clip(lastError, 300))
 			}
 			backoff = min(max(2*backoff, firstBackoff), lastBackoff)
 			select {
-			case <-s.backOff(max(backoff, retryAfter)):
+			case <-s.after(max(backoff, retryAfter)):
 				continue
 			case <-stopping:
 				return
 			}
 		}
-		if complaint != "" {
-			complaint = ""
+		if lastError != "" {
+			lastError = ""
 			s.log.Info("the sink has caught up", "sequence", s.position.Load())
 		}
 		select {
 		case <-s.more:
-			time.Sleep(gather)
+			time.Sleep(batchDelay)
 		case <-stopping:
 			// Whatever fails now is delivered after the next start.
 			_, _ = s.catchUp(ctx)
@@ -193,7 +193,7 @@ func (s *Sink) catchUp(ctx context.Context) (retryAfter time.Duration, err error
 
 var errPageFull = errors.New("the page is full")
 
-// read returns the next events, and why there are no more of them.
+// read returns the next events, and the error that ended the page, if any.
 func (s *Sink) read() (page []event.Event, err error) {
 	err = s.journal.Scan(s.position.Load()+1, func(r journal.Record) error {
 		e, err := event.Decode(r.Sequence, r.Data)

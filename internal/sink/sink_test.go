@@ -23,8 +23,8 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-// rig is a journal, and a receiver whose URL has a secret in every place that can hold one.
-type rig struct {
+// fixture is a journal, and a receiver whose URL has a secret in every part that can contain one.
+type fixture struct {
 	t       *testing.T
 	dir     string
 	journal *journal.Journal
@@ -39,8 +39,8 @@ type rig struct {
 	accepted []uint64
 }
 
-func newRig(t *testing.T, o journal.Options) *rig {
-	r := &rig{t: t, dir: t.TempDir()}
+func newFixture(t *testing.T, o journal.Options) *fixture {
+	r := &fixture{t: t, dir: t.TempDir()}
 	r.open(o)
 	r.server = httptest.NewServer(r)
 	t.Cleanup(func() {
@@ -51,13 +51,13 @@ func newRig(t *testing.T, o journal.Options) *rig {
 	return r
 }
 
-func (r *rig) open(o journal.Options) {
+func (r *fixture) open(o journal.Options) {
 	var err error
 	r.journal, err = journal.Open(r.dir, o)
 	require.NoError(r.t, err)
 }
 
-func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+func (r *fixture) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	user, password, _ := request.BasicAuth()
@@ -77,7 +77,7 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	r.accepted = append(r.accepted, sequence)
 }
 
-func (r *rig) append(count int) {
+func (r *fixture) append(count int) {
 	records := make([][]byte, count)
 	for i := range records {
 		var err error
@@ -87,24 +87,24 @@ func (r *rig) append(count int) {
 	require.NoError(r.t, r.journal.Append(records))
 }
 
-func (r *rig) sink() *Sink {
+func (r *fixture) sink() *Sink {
 	url := strings.Replace(r.server.URL, "//", "//secret-user:secret-word@", 1) + "/secret-path?key=secret"
 	s, err := New(Options{URL: url, Journal: r.journal, Dir: r.dir, Log: slog.New(slog.NewTextHandler(&r.log, nil))})
 	require.NoError(r.t, err)
-	s.backOff = func(d time.Duration) <-chan time.Time {
+	s.after = func(d time.Duration) <-chan time.Time {
 		r.waits = append(r.waits, d)
 		return time.After(0)
 	}
 	return s
 }
 
-func (r *rig) await(condition func() bool) {
+func (r *fixture) await(condition func() bool) {
 	r.t.Helper()
 	require.Eventually(r.t, condition, time.Minute, time.Millisecond)
 }
 
 // deliver runs s until it has caught up, and returns what was accepted meanwhile.
-func (r *rig) deliver(s *Sink) []uint64 {
+func (r *fixture) deliver(s *Sink) []uint64 {
 	r.t.Helper()
 	stop := s.Start()
 	r.await(func() bool { return s.Stats().Lag == 0 })
@@ -112,7 +112,7 @@ func (r *rig) deliver(s *Sink) []uint64 {
 	return r.take()
 }
 
-func (r *rig) take() (accepted []uint64) {
+func (r *fixture) take() (accepted []uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	accepted, r.accepted = r.accepted, nil
@@ -133,8 +133,8 @@ func answer(status int, header, value string) http.HandlerFunc {
 	}
 }
 
-func TestEventsArriveInOrderAndTheCursorOutlastsTheProcess(t *testing.T) {
-	r := newRig(t, journal.Options{})
+func TestEventsArriveInOrderAcrossARestart(t *testing.T) {
+	r := newFixture(t, journal.Options{})
 	r.append(pageSize + 5)
 	s := r.sink()
 	stop := s.Start()
@@ -160,7 +160,7 @@ func TestEventsArriveInOrderAndTheCursorOutlastsTheProcess(t *testing.T) {
 }
 
 func TestNoRefusalSkipsAnEvent(t *testing.T) {
-	r := newRig(t, journal.Options{})
+	r := newFixture(t, journal.Options{})
 	r.refusals = []http.HandlerFunc{
 		answer(http.StatusTooManyRequests, "Retry-After", "120"),
 		answer(http.StatusServiceUnavailable, "Retry-After", "soon"),
@@ -178,8 +178,8 @@ func TestNoRefusalSkipsAnEvent(t *testing.T) {
 	assert.Contains(t, r.log.String(), "caught up")
 }
 
-func TestASinkThatHangsHoldsUpNeitherTheWriterNorAStop(t *testing.T) {
-	r := newRig(t, journal.Options{})
+func TestASinkThatHangsBlocksNeitherTheWriterNorAShutdown(t *testing.T) {
+	r := newFixture(t, journal.Options{})
 	asked := make(chan struct{})
 	r.refusals = []http.HandlerFunc{func(_ http.ResponseWriter, request *http.Request) {
 		_, _ = io.Copy(io.Discard, request.Body)
@@ -200,7 +200,7 @@ func TestASinkThatHangsHoldsUpNeitherTheWriterNorAStop(t *testing.T) {
 }
 
 func TestWhatRetentionDroppedIsNamed(t *testing.T) {
-	r := newRig(t, journal.Options{RetainSize: 256 << 10})
+	r := newFixture(t, journal.Options{RetainSize: 256 << 10})
 	r.append(2)
 	r.deliver(r.sink())
 	for r.journal.Info().First < 10 {
@@ -214,7 +214,7 @@ func TestWhatRetentionDroppedIsNamed(t *testing.T) {
 	assert.Regexp(t, fmt.Sprintf(`retention has dropped .* from=3 to=%d\n`, info.First-1), r.log.String())
 }
 
-func TestADoubtfulCursorGoesBack(t *testing.T) {
+func TestACursorThatCannotBeTrustedRepeatsEvents(t *testing.T) {
 	for _, c := range []struct {
 		cursor, warning string
 		first           uint64
@@ -224,7 +224,7 @@ func TestADoubtfulCursorGoesBack(t *testing.T) {
 		{`{"journal": "ID", "delivered": 5}`, "after a restore", 4},
 	} {
 		t.Run(c.warning, func(t *testing.T) {
-			r := newRig(t, journal.Options{})
+			r := newFixture(t, journal.Options{})
 			r.append(3)
 			require.NoError(t, os.WriteFile(filepath.Join(r.dir, cursorFile), []byte(strings.Replace(c.cursor, "ID", r.journal.Info().ID, 1)), 0o600))
 			r.sink()
@@ -246,7 +246,7 @@ func TestRetryAfter(t *testing.T) {
 	}
 }
 
-func TestABadURLIsNotRepeated(t *testing.T) {
+func TestTheErrorForABadURLDoesNotQuoteIt(t *testing.T) {
 	for _, url := range []string{"secret", "ftp://secret", "http:///secret", "http://a:secret@b:port", "http://a/%secret"} {
 		err := Check(url)
 		require.Error(t, err, url)

@@ -1,9 +1,9 @@
 // Package typo measures how far what someone typed is from a word that exists.
 package typo
 
-// Slips counts the bytes to add, drop, change or swap with the next to turn a into b.
-func Slips(a, b string) int {
-	// The names of a cluster's nodes mostly differ in the middle alone.
+// Distance counts the bytes to add, drop, change or swap with the next to turn a into b.
+func Distance(a, b string) int {
+	// The common prefix and suffix are skipped, because node names mostly differ only in the middle.
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}

@@ -22,7 +22,7 @@ func nodeName(i int) string { return fmt.Sprintf("node-%04d", i) }
 
 // largeRun builds a journal with the first 160 seconds of a run over 5,000 nodes, in which 20 start each second. A
 // few nodes are deferred, a few are stuck draining and a few fail.
-func largeRun(t *testing.T) *querytest.Story {
+func largeRun(t *testing.T) *querytest.Fixture {
 	const nodes, seconds, perSecond = 5000, 160, 20
 	batches := make([][]event.Body, seconds)
 	last := make([]event.NodePhase, nodes)
@@ -38,7 +38,7 @@ func largeRun(t *testing.T) *querytest.Story {
 	spec.Spec.MaxParallel.Value, spec.Spec.MaxFailed = 250, 10
 	batches[0] = []event.Body{
 		spec, &event.Run{Rollout: rollout, Number: 1, Target: querytest.Target, Started: event.TimeOf(querytest.Start.Add(time.Second))},
-		querytest.Standing(rollout, event.Progressing, event.Reason{Code: event.InProgress}),
+		querytest.RolloutStatus(rollout, event.Progressing, event.Reason{Code: event.InProgress}),
 	}
 	for i := range nodes {
 		node := querytest.Node(nodeName(i))
@@ -67,22 +67,22 @@ func largeRun(t *testing.T) *querytest.Story {
 		move(verified, i, event.Releasing, event.Reason{Code: event.Verified})
 		move(verified+1, i, event.Current, event.Reason{})
 	}
-	story := querytest.New(t)
+	fixture := querytest.New(t)
 	for _, batch := range batches {
-		story.Tell(batch...)
+		fixture.Append(batch...)
 	}
-	return story
+	return fixture
 }
 
 func TestFiveThousandNodes(t *testing.T) {
-	story := largeRun(t)
-	server := httptest.NewServer(api.NewHandler(story.View, story.Journal))
+	fixture := largeRun(t)
+	server := httptest.NewServer(api.NewHandler(fixture.View, fixture.Journal))
 	t.Cleanup(server.Close)
 	b := newBrowser(t)
 	b.open(server.URL + "/#at=2026-01-31T22:02:40Z")
 	b.waitCount(".cells > *", 5000)
 	counts := map[event.NodePhase]int{}
-	for p := range story.View().Progress.In(rollout) {
+	for p := range fixture.View().Progress.In(rollout) {
 		counts[p.Phase]++
 	}
 	for phase, count := range counts {

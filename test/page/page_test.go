@@ -22,9 +22,9 @@ import (
 )
 
 func TestATokenIsAskedForAndKeptInMemory(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	routes := api.NewHandler(story.View, story.Journal)
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	routes := api.NewHandler(fixture.View, fixture.Journal)
 	var streaming atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/api/") && r.Header.Get("Authorization") != "Bearer sesame" {
@@ -47,7 +47,7 @@ func TestATokenIsAskedForAndKeptInMemory(t *testing.T) {
 	b.press(" Bearer sesame \r")
 	b.waitText("#summary", "Current 1 of 5")
 
-	story.Tell(querytest.Progress(rollout, "n5", event.Current, event.Reason{}))
+	fixture.Append(querytest.Progress(rollout, "n5", event.Current, event.Reason{}))
 	b.waitText("#summary", "Current 2 of 5")
 	assert.True(t, streaming.Load(), "the stream was opened with the token")
 	assert.NotContains(t, evaluate[string](b,
@@ -59,12 +59,12 @@ func TestATokenIsAskedForAndKeptInMemory(t *testing.T) {
 
 func TestMarkupIsEscapedAndEachPhaseHasItsOwnShape(t *testing.T) {
 	const markup = `<img src=x><b id=injected>&amp;`
-	story := querytest.New(t)
-	story.MidRun()
+	fixture := querytest.New(t)
+	fixture.MidRun()
 	node, crash := querytest.Node("n1"), querytest.CrashLoop
 	node.Labels, crash.Detail = event.Labels{{Key: corev1.LabelTopologyZone, Value: markup}}, markup
-	story.Tell(node, querytest.Progress(rollout, "n1", event.Failed, crash))
-	server := httptest.NewServer(api.NewHandler(story.View, story.Journal))
+	fixture.Append(node, querytest.Progress(rollout, "n1", event.Failed, crash))
+	server := httptest.NewServer(api.NewHandler(fixture.View, fixture.Journal))
 	t.Cleanup(server.Close)
 	b := newBrowser(t)
 	b.open(server.URL + "/#node=n1")

@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
-// The extension attributes that a reader prints.
+// The extension attributes that rollbook events prints.
 const (
 	SequenceAttribute = "sequence"
 	SummaryAttribute  = "summary"

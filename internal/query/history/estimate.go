@@ -11,18 +11,19 @@ import (
 	"github.com/rollbook/rollbook/internal/query"
 )
 
-// estimate returns nil where the run's timings say nothing of its future.
+// estimate returns how long the rollout's run has to go, or nil if its timings so far do not allow an estimate.
 func (m *Moment) estimate(ctx context.Context, r client.Rollout) *client.Estimate {
 	s := m.state
-	rollout, run, standing := s.Rollout(r.Name), s.LastRun(r.Name), query.RolloutStatus(s, r.Name)
-	// In mode WhenDrained the pace is someone else's. An old segment that cannot be read is no reason to withhold the status.
-	if rollout == nil || standing == nil || run == nil || run.Outcome != "" || rollout.Spec.Mode == event.WhenDrained || m.recall(ctx) != nil {
+	rollout, run, status := s.Rollout(r.Name), s.LastRun(r.Name), query.RolloutStatus(s, r.Name)
+	// In mode WhenDrained, someone else decides when each node is drained. If an old segment
+	// cannot be read, the status is still returned, without an estimate.
+	if rollout == nil || status == nil || run == nil || run.Outcome != "" || rollout.Spec.Mode == event.WhenDrained || m.catchUp(ctx) != nil {
 		return nil
 	}
-	samples := m.chronicle.upgraded(r.Name, run.Number, s.Sequence)
+	samples := m.recent.upgraded(r.Name, run.Number, s.Sequence)
 	e := &client.Estimate{Parallel: 1}
 	if rollout.Spec.Mode == event.Observe {
-		e.NodeSeconds, e.Samples = observedPace(run, samples), len(samples)
+		e.NodeSeconds, e.Samples = secondsBetweenNodes(run, samples), len(samples)
 	} else {
 		var lengths []float64
 		for _, one := range samples {
@@ -41,7 +42,7 @@ func (m *Moment) estimate(ctx context.Context, r client.Rollout) *client.Estimat
 		}
 		left := e.NodeSeconds
 		if p.Claimed {
-			if began := m.chronicle.began(subject{r.Name, p.Node}); began != 0 {
+			if began := m.recent.began(key{r.Name, p.Node}); began != 0 {
 				left = max(0, left-seconds(began, s.Time))
 			}
 		}
@@ -50,13 +51,14 @@ func (m *Moment) estimate(ctx context.Context, r client.Rollout) *client.Estimat
 	if e.Samples == 0 || open == 0 {
 		return nil
 	}
-	e.SoakSeconds = soakLeft(rollout.Spec.Waves, standing.Waves, s.Steady).Seconds()
+	e.SoakSeconds = soakLeft(rollout.Spec.Waves, status.Waves, s.Steady).Seconds()
 	e.Seconds = rounded(max(longest, work/float64(e.Parallel)) + e.SoakSeconds)
 	return e
 }
 
-// observedPace is the time from one node to the next, since how many Kubernetes does at once is not known.
-func observedPace(run *event.Run, samples []sample) float64 {
+// secondsBetweenNodes returns the average time from one finished node to the next. Mode Observe uses
+// it, because rollbook does not know how many nodes Kubernetes upgrades at once.
+func secondsBetweenNodes(run *event.Run, samples []sample) float64 {
 	switch n := len(samples); n {
 	case 0:
 		return 0
@@ -104,10 +106,10 @@ func (m *Moment) parallelIn(r *event.Rollout, key int) (limit int) {
 	return limit
 }
 
-func soakLeft(waves []event.Wave, stage event.WaveProgress, now event.Steady) (left time.Duration) {
-	for i, wave := range waves[min(stage.Passed, len(waves)):] {
-		if i == 0 && stage.SoakAt != 0 {
-			left += max(0, stage.SoakAt.Add(wave.Soak).Sub(now))
+func soakLeft(waves []event.Wave, progress event.WaveProgress, now event.Steady) (left time.Duration) {
+	for i, wave := range waves[min(progress.Passed, len(waves)):] {
+		if i == 0 && progress.SoakAt != 0 {
+			left += max(0, progress.SoakAt.Add(wave.Soak).Sub(now))
 		} else {
 			left += wave.Soak
 		}
@@ -115,7 +117,7 @@ func soakLeft(waves []event.Wave, stage event.WaveProgress, now event.Steady) (l
 	return left
 }
 
-// median sorts values. Unlike a mean, it is not thrown by one node that was stuck overnight.
+// median sorts values in place. A mean would be distorted by one node that was stuck overnight.
 func median(values []float64) float64 {
 	if len(values) == 0 {
 		return 0
@@ -124,7 +126,7 @@ func median(values []float64) float64 {
 	return rounded((values[(len(values)-1)/2] + values[len(values)/2]) / 2)
 }
 
-// rounded drops what is finer than the journal's milliseconds.
+// rounded rounds to milliseconds, which is the journal's precision.
 func rounded(seconds float64) float64 { return math.Round(seconds*1000) / 1000 }
 
 func seconds(from, to event.Time) float64 { return float64(max(to-from, 0)) / 1000 }

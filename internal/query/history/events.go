@@ -17,7 +17,8 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-// maxExamined ends a page whose filter matches little, so that no answer takes long.
+// maxExamined limits how many events are read for one page, so that a filter
+// that matches few of them still gets a quick answer.
 const maxExamined = 500_000
 
 // Events returns a page of the journal. A duration in q.Since counts back from now.
@@ -48,7 +49,7 @@ func Events(ctx context.Context, j *journal.Journal, q client.EventQuery, now ti
 		}
 		wanted := e.Sequence >= since.Sequence && !e.Time.UTC().Before(since.Time) && picked.matches(e.Body)
 		if page.More = r.Sequence >= stop || wanted && len(page.Items) == limit; page.More {
-			return errEnough
+			return errStopScan
 		}
 		if wanted {
 			exported, err := CloudEvent(info.ID, e)
@@ -60,7 +61,7 @@ func Events(ctx context.Context, j *journal.Journal, q client.EventQuery, now ti
 		next = r.Sequence + 1
 		return ctx.Err()
 	})
-	if unlessEnough(err) != nil {
+	if ignoreStop(err) != nil {
 		return nil, err
 	}
 	page.Continue = Token(info.ID, next)
@@ -87,7 +88,7 @@ func firstToRead(j *journal.Journal, info journal.Info, token string, since Posi
 	return next, nil
 }
 
-// Token returns the continue that reads a journal from a sequence on.
+// Token returns the continue token that reads a journal from a sequence on.
 func Token(journalID string, next uint64) string {
 	return journalID + "." + strconv.FormatUint(next, 10)
 }

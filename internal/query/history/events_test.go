@@ -18,7 +18,7 @@ import (
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
-// everyType asks the codec, so that a new type of event cannot be left out of a list.
+// everyType gets the event types from the codec, so that a new type is tested without being added to a list.
 func everyType(t *testing.T) (bodies []event.Body) {
 	for code := range uint64(256) {
 		const emptyMap = 0xa0
@@ -58,10 +58,10 @@ func TestTheAttributesOfACloudEvent(t *testing.T) {
 		string(encoded))
 }
 
-func idsOf(t *testing.T, story *querytest.Story, q client.EventQuery) string {
+func idsOf(t *testing.T, fixture *querytest.Fixture, q client.EventQuery) string {
 	var ids []string
 	for more := true; more; {
-		page, err := Events(t.Context(), story.Journal, q, querytest.Start.Add(time.Minute))
+		page, err := Events(t.Context(), fixture.Journal, q, querytest.Start.Add(time.Minute))
 		require.NoError(t, err)
 		for _, e := range page.Items {
 			ids = append(ids, e.ID())
@@ -71,9 +71,9 @@ func idsOf(t *testing.T, story *querytest.Story, q client.EventQuery) string {
 	return strings.Join(ids, " ")
 }
 
-func TestFiltersHoldAcrossPages(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
+func TestFiltersApplyAcrossPages(t *testing.T) {
+	fixture := querytest.New(t)
+	fixture.MidRun()
 	for q, want := range map[client.EventQuery]string{
 		{Node: "n2"}:                        "10 14 18",
 		{Rollout: "gpu-driver"}:             "15 16 17 18 19 20 21 22",
@@ -86,18 +86,18 @@ func TestFiltersHoldAcrossPages(t *testing.T) {
 		{Since: "2027-01-01"}:                            "",
 	} {
 		for _, q.Limit = range []int{0, 1, 2} {
-			assert.Equal(t, want, idsOf(t, story, q), "%+v", q)
+			assert.Equal(t, want, idsOf(t, fixture, q), "%+v", q)
 		}
 	}
 }
 
 func TestTheLastTokenPollsForNewEvents(t *testing.T) {
-	story := querytest.New(t)
-	page, err := Events(t.Context(), story.Journal, client.EventQuery{}, querytest.Start)
+	fixture := querytest.New(t)
+	page, err := Events(t.Context(), fixture.Journal, client.EventQuery{}, querytest.Start)
 	require.NoError(t, err)
-	assert.Empty(t, idsOf(t, story, client.EventQuery{Continue: page.Continue}))
-	story.Tell(&event.TimeReached{})
-	assert.Equal(t, "9", idsOf(t, story, client.EventQuery{Continue: page.Continue}))
+	assert.Empty(t, idsOf(t, fixture, client.EventQuery{Continue: page.Continue}))
+	fixture.Append(&event.TimeReached{})
+	assert.Equal(t, "9", idsOf(t, fixture, client.EventQuery{Continue: page.Continue}))
 
 	_, err = Events(t.Context(), querytest.New(t).Journal, client.EventQuery{Continue: page.Continue}, querytest.Start)
 	assert.ErrorContains(t, err, "the journal was replaced")

@@ -18,7 +18,7 @@ var classes = []string{"fact", "decision", "command", "result"}
 // filter picks events.
 type filter struct {
 	node, rollout string
-	// types are classes, or classes with names.
+	// types are classes such as result, or full types such as result.evict.
 	types []string
 }
 
@@ -35,7 +35,8 @@ func filterOf(q client.EventQuery) (filter, error) {
 	return f, nil
 }
 
-// CheckTypes tells a mistyped list of event types from one that matches nothing.
+// CheckTypes returns an error if a list of event types has an unknown
+// class. Such a list would otherwise just match nothing.
 func CheckTypes(types string) error {
 	_, err := filterOf(client.EventQuery{Type: types})
 	return err
@@ -43,7 +44,8 @@ func CheckTypes(types string) error {
 
 var podType = []event.Body{new(event.Pod)}
 
-// skips spares decoding the pods, which are most of a journal, where none can match.
+// skips reports whether a record is a pod that the filter cannot match. Pods are most
+// of a journal, so not decoding them saves most of the time.
 func (f filter) skips(record []byte) bool {
 	if f.rollout == "" && f.hasType("fact.pod-seen") {
 		return false
@@ -59,11 +61,12 @@ func (f filter) hasType(kind string) bool {
 
 func (f filter) matches(body event.Body) bool {
 	t := wording.TopicOf(body)
-	return f.hasType(t.Type) && (f.node == "" || t.Node == f.node) && (f.rollout == "" || t.Rollout == f.rollout || patchServes(body, f.rollout))
+	return f.hasType(t.Type) && (f.node == "" || t.Node == f.node) && (f.rollout == "" || t.Rollout == f.rollout || patchConcerns(body, f.rollout))
 }
 
-// patchServes finds the rollouts that share a patch with the one that it names.
-func patchServes(body event.Body, rollout string) bool {
+// patchConcerns reports whether an event is a node patch in whose claim the rollout is a
+// holder. One patch can serve several rollouts, but it names only the first.
+func patchConcerns(body event.Body, rollout string) bool {
 	c, ok := body.(*event.Command)
 	return ok && c.Patch != nil && slices.ContainsFunc([]*event.Claim{c.Patch.From.Claim, c.Patch.To.Claim}, func(claim *event.Claim) bool {
 		return claim != nil && slices.ContainsFunc(claim.Holders, func(h event.Holder) bool { return h.Rollout == rollout })

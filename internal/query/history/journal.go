@@ -14,8 +14,8 @@ import (
 	"github.com/rollbook/rollbook/projector"
 )
 
-// Restore folds the journal through the end of the batch that holds upTo, or to
-// its end if upTo is 0. The state is the caller's own, and not frozen.
+// Restore replays the journal to the end of the batch that contains upTo, or to its end
+// if upTo is 0. The state belongs to the caller, and is not frozen.
 func Restore(j *journal.Journal, upTo uint64) (*state.State, error) {
 	return state.Build(func(s *state.State) error {
 		return event.DecodeAll(func(add func(uint64, []byte) error) error {
@@ -24,13 +24,14 @@ func Restore(j *journal.Journal, upTo uint64) (*state.State, error) {
 	})
 }
 
-// Journal describes a journal. It leaves out a time that cannot be read, so that a damaged journal is still named.
+// Journal describes a journal. A time that cannot be read is left out, so
+// that a damaged journal can still be identified.
 func Journal(j *journal.Journal) *client.Journal {
-	described, _ := describeSpan(j, j.Info())
+	described, _ := describeJournal(j, j.Info())
 	return described
 }
 
-func describeSpan(j *journal.Journal, info journal.Info) (described *client.Journal, err error) {
+func describeJournal(j *journal.Journal, info journal.Info) (described *client.Journal, err error) {
 	described = &client.Journal{
 		ID: info.ID, Format: info.Format, Cluster: info.Cluster, First: info.First, Last: info.Last,
 		Head: info.Head, Size: info.Size, Segments: info.Segments,
@@ -45,7 +46,8 @@ func describeSpan(j *journal.Journal, info journal.Info) (described *client.Jour
 
 var headForm = regexp.MustCompile(`^([0-9a-fA-F]{16,64})?$`)
 
-// CheckHead tells a mistyped head from one that a journal lacks. An empty head passes.
+// CheckHead returns an error unless head is empty or looks like a hash. That tells a
+// typing mistake from a head that the journal does not have.
 func CheckHead(head string) error {
 	if headForm.MatchString(head) {
 		return nil
@@ -58,7 +60,8 @@ func Verify(j *journal.Journal, head string) (*client.Journal, error) {
 	if err := CheckHead(head); err != nil {
 		return nil, err
 	}
-	// Described first, so that a writer cannot make the answer claim more than was checked.
+	// The journal is described before it is verified, so that the answer does not
+	// include events that a writer appends during the check.
 	checked := Journal(j)
 	if err := j.Verify(head); err != nil {
 		return nil, query.Problem(http.StatusConflict, err.Error())

@@ -10,25 +10,25 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// Moment is one state of a journal, with what led to it.
+// Moment is the state at one point in a journal, together with the changes that led to it.
 type Moment struct {
-	reader    *Reader
-	state     *state.State
-	chronicle *chronicle
+	reader *Reader
+	state  *state.State
+	recent *recentChanges
 	// at is zero for the present.
 	at time.Time
 }
 
-// View says which state m is.
+// View returns the moment's sequence and time, and whether its state may be behind the cluster.
 func (m *Moment) View() client.View {
 	view := query.View(m.state)
 	view.At = m.at
 	return view
 }
 
-// recall brings the chronicle up to the state.
-func (m *Moment) recall(ctx context.Context) error {
-	return m.chronicle.advance(ctx, m.reader.journal, m.state.Sequence)
+// catchUp reads the recent changes up to the moment's state.
+func (m *Moment) catchUp(ctx context.Context) error {
+	return m.recent.advance(ctx, m.reader.journal, m.state.Sequence)
 }
 
 // Rollouts returns a page of the rollouts, with their estimates.
@@ -65,9 +65,9 @@ func (m *Moment) Nodes(rollout string, page query.Page) (*client.List[client.Nod
 // Node returns where a node stands in each rollout, what it waits for there, and how it got there.
 func (m *Moment) Node(ctx context.Context, name string) (*client.NodeDetail, error) {
 	// If the journal cannot be read, the node is still explained from the state.
-	readErr := m.recall(ctx)
+	readErr := m.catchUp(ctx)
 	detail, err := query.Node(m.state, name, func(rollout, node string) []query.Change {
-		return m.chronicle.steps(subject{rollout, node}, m.state.Sequence)
+		return m.recent.changes(key{rollout, node}, m.state.Sequence)
 	})
 	if err != nil {
 		return nil, err

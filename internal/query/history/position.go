@@ -77,7 +77,8 @@ func parseAgo(text string) (time.Duration, bool) {
 }
 
 var (
-	// An offset may have lost its plus on the way through a URL. A name after it, as Go prints one, adds nothing.
+	// The plus of an offset becomes a space in a URL that was not escaped. A zone
+	// name after the offset, as Go prints it, is ignored.
 	offsetSuffix = regexp.MustCompile(`^(.*\d:\d\d(?:[.,]\d+)?)( ?[+-]| )(\d\d)(?::?(\d\d))?(?: [A-Z]{3,5})?$`)
 	// nameSuffix leaves out abbreviations such as CST and IST, each of which stands for several zones.
 	nameSuffix = regexp.MustCompile(`(?i)^(.*?) ?(z|utc|gmt|\b[a-z]+/[a-z0-9_/+-]+)$`)
@@ -106,7 +107,7 @@ func parseTime(text string, now time.Time) (time.Time, bool) {
 			return t, true
 		}
 	}
-	// A time of day is the last one that has come.
+	// A time of day without a date means the most recent one.
 	for _, layout := range [...]string{time.DateTime, "2006-01-02 15:04"} {
 		if t, err := time.ParseInLocation(layout, today.Format(time.DateOnly+" ")+text, zone); err == nil {
 			if t.After(now) {
@@ -139,7 +140,7 @@ func cutZone(text string) (rest string, zone *time.Location, ok bool) {
 	return m[1], zone, err == nil
 }
 
-// String spells p so that ParsePosition reads it the same at any later time.
+// String formats p so that ParsePosition reads it as the same position at any later time.
 func (p Position) String() string {
 	switch {
 	case p.Sequence != 0:

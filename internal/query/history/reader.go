@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// buildWait lets the quick builds of a small journal queue up, and refuses the slow ones quickly.
-	buildWait = 500 * time.Millisecond
+	// replayWait is how long a request waits for another request's replay. That is enough for a
+	// small journal. With a large one, the request is refused quickly.
+	replayWait = 500 * time.Millisecond
 	// pastKept is how long the last past state stays in memory.
 	pastKept    = time.Minute
 	followEvery = time.Second
@@ -24,43 +25,43 @@ const (
 type Reader struct {
 	journal *journal.Journal
 	present func() (*state.State, error)
-	// live is set if the journal may grow, so that its last state lasts until now.
-	live      bool
-	chronicle *chronicle
+	// live is set if a writer may append to the journal. Its last state is then valid up to the present.
+	live   bool
+	recent *recentChanges
 
 	mu sync.Mutex
-	// past is the past state that is being built, or else the last one.
-	past *build
+	// past is the replay that is running, or else the last one that finished.
+	past *replay
 
-	tracing sync.Mutex
-	trace   *trace
+	runLogMu sync.Mutex
+	runLog   *runLog
 }
 
-// build is the state at the end of the batch that holds a sequence.
-type build struct {
-	sequence  uint64
-	done      chan struct{}
-	state     *state.State
-	chronicle *chronicle
-	err       error
+// replay computes the state at the end of the batch that contains a sequence.
+type replay struct {
+	sequence uint64
+	done     chan struct{}
+	state    *state.State
+	recent   *recentChanges
+	err      error
 }
 
-// NewReader reads beside a writer. view returns its latest frozen state, and never nil.
+// NewReader reads a journal that has a writer. view returns the writer's latest frozen state, and never nil.
 func NewReader(j *journal.Journal, view func() *state.State) *Reader {
-	return &Reader{journal: j, live: true, chronicle: newChronicle(), present: func() (*state.State, error) { return view(), nil }}
+	return &Reader{journal: j, live: true, recent: newRecentChanges(), present: func() (*state.State, error) { return view(), nil }}
 }
 
 // NewStoppedReader reads a journal that has no writer.
 func NewStoppedReader(j *journal.Journal) *Reader {
-	return &Reader{journal: j, chronicle: newChronicle(), present: sync.OnceValues(func() (*state.State, error) { return Restore(j, 0) })}
+	return &Reader{journal: j, recent: newRecentChanges(), present: sync.OnceValues(func() (*state.State, error) { return Restore(j, 0) })}
 }
 
-// Follow keeps up with the journal until that is closed, so that no answer has much of it left to read.
+// Follow reads new events every second until the journal is closed, so that a request has few left to read.
 func (r *Reader) Follow() {
 	for ; ; time.Sleep(followEvery) {
 		last := r.journal.Info().Last
-		// Damage is for the next answer to report. A scan past the end fails only on a closed journal.
-		if r.chronicle.advance(context.Background(), r.journal, last) != nil || unlessEnough(r.journal.Scan(last+1, func(journal.Record) error { return errEnough })) != nil {
+		// If the journal is damaged, the next request reports it. A scan past the end fails only if the journal is closed.
+		if r.recent.advance(context.Background(), r.journal, last) != nil || ignoreStop(r.journal.Scan(last+1, func(journal.Record) error { return errStopScan })) != nil {
 			return
 		}
 	}
@@ -70,7 +71,7 @@ func (r *Reader) Follow() {
 func (r *Reader) At(ctx context.Context, position string, now time.Time) (*Moment, error) {
 	if position == "" {
 		s, err := r.present()
-		return &Moment{reader: r, state: s, chronicle: r.chronicle}, err
+		return &Moment{reader: r, state: s, recent: r.recent}, err
 	}
 	asked, err := ParsePosition(position, now)
 	if err != nil {
@@ -80,16 +81,16 @@ func (r *Reader) At(ctx context.Context, position string, now time.Time) (*Momen
 	if err != nil {
 		return nil, err
 	}
-	m := &Moment{reader: r, chronicle: r.chronicle, at: asked.Time.UTC().Truncate(time.Millisecond)}
+	m := &Moment{reader: r, recent: r.recent, at: asked.Time.UTC().Truncate(time.Millisecond)}
 	if r.live {
 		m.state, _ = r.present()
 	}
 	if m.state == nil || m.state.Sequence != sequence {
-		b, err := r.built(ctx, sequence)
+		b, err := r.pastState(ctx, sequence)
 		if err != nil {
 			return nil, err
 		}
-		m.state, m.chronicle = b.state, b.chronicle
+		m.state, m.recent = b.state, b.recent
 	}
 	if asked.Time.IsZero() {
 		m.at = query.Timestamp(m.state.Time)
@@ -103,7 +104,7 @@ func (r *Reader) locate(p Position, now time.Time) (uint64, error) {
 	if p.Sequence >= info.First && p.Sequence <= info.Last {
 		return p.Sequence, nil
 	}
-	span, err := describeSpan(r.journal, info)
+	span, err := describeJournal(r.journal, info)
 	if err != nil {
 		return 0, err
 	}
@@ -127,13 +128,14 @@ func (r *Reader) locate(p Position, now time.Time) (uint64, error) {
 		asked, info.First, info.Last, span.FirstTime.Format(time.RFC3339Nano), span.LastTime.Format(time.RFC3339Nano)))
 }
 
-// built returns a past state. Those who ask for the same one share its build.
-func (r *Reader) built(ctx context.Context, sequence uint64) (*build, error) {
-	patience := time.NewTimer(buildWait)
-	defer patience.Stop()
+// pastState returns the finished replay for a sequence. Requests for the same
+// sequence share one replay, and only one runs at a time.
+func (r *Reader) pastState(ctx context.Context, sequence uint64) (*replay, error) {
+	timeout := time.NewTimer(replayWait)
+	defer timeout.Stop()
 	for {
-		b, mine := r.join(sequence)
-		giveUp := patience.C
+		b, mine := r.startOrJoin(sequence)
+		giveUp := timeout.C
 		if mine {
 			giveUp = nil
 		}
@@ -150,8 +152,9 @@ func (r *Reader) built(ctx context.Context, sequence uint64) (*build, error) {
 	}
 }
 
-// join returns the build of this sequence, or else the one that stands in its way.
-func (r *Reader) join(sequence uint64) (b *build, mine bool) {
+// startOrJoin returns the replay for this sequence, and starts it if necessary. If a
+// replay for another sequence is running, it returns that one and false.
+func (r *Reader) startOrJoin(sequence uint64) (b *replay, mine bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if b = r.past; b != nil {
@@ -164,19 +167,19 @@ func (r *Reader) join(sequence uint64) (b *build, mine bool) {
 			return b, b.sequence == sequence
 		}
 	}
-	b = &build{sequence: sequence, done: make(chan struct{}), chronicle: newChronicle()}
+	b = &replay{sequence: sequence, done: make(chan struct{}), recent: newRecentChanges()}
 	r.past = b
-	// It goes on if its asker leaves, since others may have joined.
+	// The replay continues if this request is cancelled, because others may have joined it.
 	go r.restore(b)
 	return b, true
 }
 
-func (r *Reader) restore(b *build) {
+func (r *Reader) restore(b *replay) {
 	defer close(b.done)
 	if b.state, b.err = Restore(r.journal, b.sequence); b.err == nil {
-		b.err = b.chronicle.advance(context.Background(), r.journal, b.state.Sequence)
+		b.err = b.recent.advance(context.Background(), r.journal, b.state.Sequence)
 	}
-	// Holding b here would keep every state that a slider passes over.
+	// The timer must not refer to b. It would keep in memory every state that the page's time slider passes over.
 	done := b.done
 	time.AfterFunc(pastKept, func() {
 		r.mu.Lock()

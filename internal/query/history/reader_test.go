@@ -20,7 +20,7 @@ import (
 	"github.com/rollbook/rollbook/projector"
 )
 
-const storyRollout = "gpu-driver"
+const rolloutName = "gpu-driver"
 
 func second(n int) time.Time { return querytest.Start.Add(time.Duration(n) * time.Second) }
 
@@ -31,26 +31,26 @@ func momentOf(t testing.TB, r *Reader, at string) *Moment {
 	return m
 }
 
-func presentOf(t testing.TB, story *querytest.Story) *Moment {
-	return momentOf(t, NewReader(story.Journal, story.View), "")
+func presentOf(t testing.TB, fixture *querytest.Fixture) *Moment {
+	return momentOf(t, NewReader(fixture.Journal, fixture.View), "")
 }
 
-func rotate(t *testing.T, story *querytest.Story) {
-	require.NoError(t, story.Journal.Rotate(story.View().Sequence, event.EncodeAll(projector.Restate(story.View()))))
+func rotate(t *testing.T, fixture *querytest.Fixture) {
+	require.NoError(t, fixture.Journal.Rotate(fixture.View().Sequence, event.EncodeAll(projector.Restate(fixture.View()))))
 }
 
 func TestEveryPastStateIsTheOneThatTheWriterHad(t *testing.T) {
-	story := querytest.New(t)
-	story.Queue("n1", "n2")
+	fixture := querytest.New(t)
+	fixture.Queue("n1", "n2")
 	var views []*state.State
 	for i, phase := range []event.NodePhase{event.Cordoning, event.Draining, event.Verifying, event.Current} {
-		story.Tell(querytest.Node("extra-"+strconv.Itoa(i)), querytest.Progress(storyRollout, "n1", phase, event.Reason{}))
-		views = append(views, story.View())
+		fixture.Append(querytest.Node("extra-"+strconv.Itoa(i)), querytest.Progress(rolloutName, "n1", phase, event.Reason{}))
+		views = append(views, fixture.View())
 		if i == 1 {
-			rotate(t, story)
+			rotate(t, fixture)
 		}
 	}
-	for _, r := range []*Reader{NewReader(story.Journal, story.View), NewStoppedReader(story.Journal)} {
+	for _, r := range []*Reader{NewReader(fixture.Journal, fixture.View), NewStoppedReader(fixture.Journal)} {
 		for _, view := range views {
 			// The first of these is in the middle of the batch.
 			for _, at := range []string{fmt.Sprint(view.Sequence - 1), fmt.Sprint(view.Sequence), view.Time.UTC().Format(time.RFC3339)} {
@@ -64,24 +64,24 @@ func TestEveryPastStateIsTheOneThatTheWriterHad(t *testing.T) {
 }
 
 func TestAMomentOutsideTheJournalGivesItsRange(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
+	fixture := querytest.New(t)
+	fixture.MidRun()
 	const span = "is outside the journal, which holds events 1 to 22, from 2026-01-31T22:00:00Z to 2026-01-31T22:00:02Z"
-	live := NewReader(story.Journal, story.View)
+	live := NewReader(fixture.Journal, fixture.View)
 	for _, at := range []string{"0", "23", "2026-01-31T21:59:59Z", "2h", "2030-01-01"} {
 		_, err := live.At(t.Context(), at, second(3600))
 		assert.ErrorContains(t, err, span, at)
 	}
 	assert.EqualValues(t, 22, momentOf(t, live, "5m").View().Sequence, "a quiet writer's last state lasts until now")
-	_, err := NewStoppedReader(story.Journal).At(t.Context(), "5m", second(3600))
+	_, err := NewStoppedReader(fixture.Journal).At(t.Context(), "5m", second(3600))
 	assert.ErrorContains(t, err, span)
 }
 
 func TestOnePastStateIsBuiltAtATime(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	r := NewReader(story.Journal, story.View)
-	slow := &build{sequence: 8, done: make(chan struct{}), state: state.New()}
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	r := NewReader(fixture.Journal, fixture.View)
+	slow := &replay{sequence: 8, done: make(chan struct{}), state: state.New()}
 	r.past = slow
 	_, err := r.At(t.Context(), "15", second(9))
 	p, ok := errors.AsType[*client.Problem](err)
@@ -97,69 +97,69 @@ func TestOnePastStateIsBuiltAtATime(t *testing.T) {
 }
 
 func TestANodesTimelineIsBoundedAndEndsAtItsMoment(t *testing.T) {
-	story := querytest.New(t)
-	story.Queue("n1")
-	r := NewReader(story.Journal, story.View)
+	fixture := querytest.New(t)
+	fixture.Queue("n1")
+	r := NewReader(fixture.Journal, fixture.View)
 	early := momentOf(t, r, "")
-	story.Upgrade("n1", 1)
-	steps := func(m *Moment) []client.Step {
+	fixture.Upgrade("n1", 1)
+	changes := func(m *Moment) []client.Step {
 		detail, err := m.Node(t.Context(), "n1")
 		require.NoError(t, err)
 		return detail.Rollouts[0].Timeline
 	}
-	assert.Len(t, steps(momentOf(t, r, "")), 6)
-	assert.Len(t, steps(early), 1)
+	assert.Len(t, changes(momentOf(t, r, "")), 6)
+	assert.Len(t, changes(early), 1)
 	for range 10 {
-		story.Upgrade("n1", 1)
+		fixture.Upgrade("n1", 1)
 	}
-	latest := steps(momentOf(t, r, ""))
-	require.Len(t, latest, stepsKept)
-	assert.Equal(t, story.View().Sequence, latest[stepsKept-1].Sequence)
-	assert.Len(t, steps(momentOf(t, r, "2026-01-31 22:00:03")), 3)
+	latest := changes(momentOf(t, r, ""))
+	require.Len(t, latest, changesKept)
+	assert.Equal(t, fixture.View().Sequence, latest[changesKept-1].Sequence)
+	assert.Len(t, changes(momentOf(t, r, "2026-01-31 22:00:03")), 3)
 }
 
 func TestTheEstimateComesFromTheRunsOwnNodes(t *testing.T) {
-	story := querytest.New(t)
-	story.Queue("n1", "n2", "n3", "n4", "n5", "n6", "n7")
+	fixture := querytest.New(t)
+	fixture.Queue("n1", "n2", "n3", "n4", "n5", "n6", "n7")
 	estimate := func() *client.Estimate {
-		r, err := presentOf(t, story).Rollout(t.Context(), storyRollout)
+		r, err := presentOf(t, fixture).Rollout(t.Context(), rolloutName)
 		require.NoError(t, err)
 		return r.Estimate
 	}
 	assert.Nil(t, estimate())
-	story.Upgrade("n1", 1)
-	story.Upgrade("n2", 20)
-	story.Upgrade("n3", 2)
+	fixture.Upgrade("n1", 1)
+	fixture.Upgrade("n2", 20)
+	fixture.Upgrade("n3", 2)
 	assert.Equal(t, &client.Estimate{Seconds: 20, NodeSeconds: 5, Samples: 3, Parallel: 1}, estimate(), "the node that was stuck does not count for more")
 
-	story.Tell(querytest.Progress(storyRollout, "n4", event.Cordoning, event.Reason{Code: event.Claiming}))
-	wider := querytest.Rollout(storyRollout)
+	fixture.Append(querytest.Progress(rolloutName, "n4", event.Cordoning, event.Reason{Code: event.Claiming}))
+	wider := querytest.Rollout(rolloutName)
 	wider.Spec.MaxParallel, wider.Spec.MaxUnavailable = event.Amount{Value: 3}, event.Amount{Value: 2}
 	wider.Spec.Waves = []event.Wave{{Name: "first", Soak: time.Minute}}
-	story.Tell(wider)
+	fixture.Append(wider)
 	assert.Equal(t, &client.Estimate{Seconds: 69.5, SoakSeconds: 60, NodeSeconds: 5, Samples: 3, Parallel: 2}, estimate())
 
-	story.Tell(story.Run(event.RunSuperseded), &event.Run{Rollout: storyRollout, Number: 2})
+	fixture.Append(fixture.Run(event.RunSuperseded), &event.Run{Rollout: rolloutName, Number: 2})
 	assert.Nil(t, estimate(), "another target has timings of its own")
 }
 
 func TestATimelineSaysWhereTheTimeWent(t *testing.T) {
-	story := querytest.New(t)
-	story.Queue("n1", "n2")
-	r := NewReader(story.Journal, story.View)
+	fixture := querytest.New(t)
+	fixture.Queue("n1", "n2")
+	r := NewReader(fixture.Journal, fixture.View)
 	timeline := func(at string) *client.Timeline {
-		line, err := momentOf(t, r, at).Timeline(t.Context(), storyRollout, LatestRun, query.Page{})
+		line, err := momentOf(t, r, at).Timeline(t.Context(), rolloutName, LatestRun, query.Page{})
 		require.NoError(t, err)
 		return line
 	}
-	story.Upgrade("n1", 4)
+	fixture.Upgrade("n1", 4)
 	midway := timeline("")
-	rotate(t, story)
-	story.Tell(&event.Started{})
-	story.Tell(&event.Lease{Held: true})
-	story.Upgrade("n2", 0)
-	story.Tell(story.Run(event.RunComplete))
-	story.Upgrade("n2", 9)
+	rotate(t, fixture)
+	fixture.Append(&event.Started{})
+	fixture.Append(&event.Lease{Held: true})
+	fixture.Upgrade("n2", 0)
+	fixture.Append(fixture.Run(event.RunComplete))
+	fixture.Upgrade("n2", 9)
 
 	line := timeline("")
 	assert.Equal(t, 15.0, line.Seconds)
@@ -172,11 +172,11 @@ func TestATimelineSaysWhereTheTimeWent(t *testing.T) {
 	assert.Equal(t, client.Wait{
 		Node: "n1", Phase: "Draining", Reason: "DisruptionBudget", Start: second(3), Seconds: 4,
 		Message: "Disruption budget web does not allow evicting pod shop/web-1.",
-	}, line.Waits[0], "what came after the run's end is not the run's")
+	}, line.Waits[0], "waits after the end of the run are left out")
 
-	fresh, err := momentOf(t, NewStoppedReader(story.Journal), "").Timeline(t.Context(), storyRollout, "1", query.Page{})
+	fresh, err := momentOf(t, NewStoppedReader(fixture.Journal), "").Timeline(t.Context(), rolloutName, "1", query.Page{})
 	require.NoError(t, err)
-	assert.Equal(t, fresh, line, "a trace that was extended is one that was read in one go")
+	assert.Equal(t, fresh, line, "a log that was extended equals one that was read in one go")
 	then := timeline(fmt.Sprint(midway.Sequence))
 	then.At = time.Time{}
 	assert.Equal(t, midway, then)
@@ -184,12 +184,12 @@ func TestATimelineSaysWhereTheTimeWent(t *testing.T) {
 
 // BenchmarkAnswers has 5,000 nodes and 150,000 pods, halfway through a run, after more than a million events.
 func BenchmarkAnswers(b *testing.B) {
-	story := querytest.New(b)
+	fixture := querytest.New(b)
 	names := make([]string, 5000)
 	for i := range names {
 		names[i] = fmt.Sprintf("ip-10-%d-%d-7.eu-central-1.compute.internal", i/100, i%100)
 	}
-	story.Queue(names...)
+	fixture.Queue(names...)
 	for round := range 7 {
 		for chunk := range slices.Chunk(names, 100) {
 			var bodies []event.Body
@@ -198,20 +198,20 @@ func BenchmarkAnswers(b *testing.B) {
 					bodies = append(bodies, &event.Pod{Ref: event.Ref{Namespace: "shop", Name: node + strconv.Itoa(i)}, Node: node, Flaps: round})
 				}
 			}
-			story.Tell(bodies...)
+			fixture.Append(bodies...)
 		}
 	}
 	for chunk := range slices.Chunk(names[:2500], 100) {
 		for _, phase := range []event.NodePhase{event.Cordoning, event.Draining, event.Upgrading, event.Verifying, event.Current} {
 			var bodies []event.Body
 			for _, node := range chunk {
-				bodies = append(bodies, querytest.Progress(storyRollout, node, phase, event.Reason{}))
+				bodies = append(bodies, querytest.Progress(rolloutName, node, phase, event.Reason{}))
 			}
-			story.Tell(bodies...)
+			fixture.Append(bodies...)
 		}
 	}
-	m := presentOf(b, story)
-	require.NoError(b, m.recall(b.Context()))
+	m := presentOf(b, fixture)
+	require.NoError(b, m.catchUp(b.Context()))
 	measure := func(name string, ask func() bool) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -231,32 +231,32 @@ func BenchmarkAnswers(b *testing.B) {
 		_, err := m.Node(b.Context(), "ip-10-4-4-7.eu-west-1.compute.intrenal")
 		return err != nil
 	})
-	measure("start", func() bool { return presentOf(b, story).recall(b.Context()) == nil })
+	measure("start", func() bool { return presentOf(b, fixture).catchUp(b.Context()) == nil })
 }
 
 func TestANodeThatIsGoneSaysWhenItLeft(t *testing.T) {
-	story := querytest.New(t)
-	story.Queue("n1", "n2")
-	story.Tell(&event.Gone{Kind: event.Nodes, Ref: querytest.Node("n2").Ref}, &event.NodeLeft{Rollout: storyRollout, Node: "n2"})
-	_, err := presentOf(t, story).Node(t.Context(), "n2")
+	fixture := querytest.New(t)
+	fixture.Queue("n1", "n2")
+	fixture.Append(&event.Gone{Kind: event.Nodes, Ref: querytest.Node("n2").Ref}, &event.NodeLeft{Rollout: rolloutName, Node: "n2"})
+	_, err := presentOf(t, fixture).Node(t.Context(), "n2")
 	assert.ErrorContains(t, err, "it left rollout gpu-driver at 2026-01-31T22:00:02Z; to see it before that, ask with --at 14")
 }
 
 func TestAWaitBeginsWhenItsReasonDoes(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
+	fixture := querytest.New(t)
+	fixture.MidRun()
 	why := func(node string) client.NodeInRollout {
-		detail, err := presentOf(t, story).Node(t.Context(), node)
+		detail, err := presentOf(t, fixture).Node(t.Context(), node)
 		require.NoError(t, err)
 		return detail.Rollouts[0]
 	}
-	sameReason := *story.View().Progress.Get(storyRollout, "n2")
+	sameReason := *fixture.View().Progress.Get(rolloutName, "n2")
 	sameReason.Work.Uncordons++
-	story.Tell(&sameReason)
+	fixture.Append(&sameReason)
 	assert.Equal(t, second(2), why("n2").ReasonSince)
 	assert.Len(t, why("n2").Timeline, 1)
 
-	story.Tell(querytest.Progress(storyRollout, "n4", event.Waiting, event.Reason{Code: event.GateClosed, Via: "alerts"}))
-	story.Tell(querytest.Progress(storyRollout, "n4", event.Waiting, event.Reason{Code: event.OutsideWindow}))
+	fixture.Append(querytest.Progress(rolloutName, "n4", event.Waiting, event.Reason{Code: event.GateClosed, Via: "alerts"}))
+	fixture.Append(querytest.Progress(rolloutName, "n4", event.Waiting, event.Reason{Code: event.OutsideWindow}))
 	assert.Equal(t, second(5), why("n4").ReasonSince)
 }

@@ -12,132 +12,134 @@ import (
 )
 
 const (
-	// horizon is how many events before a state its chronicle begins, so that a long history costs no more than a short one.
-	horizon = 1_000_000
-	// stepsKept is about four upgrades of a node.
-	stepsKept = 32
-	// samplesKept makes an estimate follow the pace of the latest nodes.
+	// recentEvents is how far before a state its recent changes begin, so
+	// that a long journal costs no more than a short one.
+	recentEvents = 1_000_000
+	// changesKept is how many changes are kept for each node. That is about four upgrades.
+	changesKept = 32
+	// samplesKept is how many upgrades an estimate is based on. They are the latest, so it follows a change of speed.
 	samplesKept = 101
 )
 
-// step is a change of phase or reason. Most are alike in both, and share them.
-type step struct {
+// change is query.Change in a compact form. Most changes have the same phase
+// and reason as many others, and share one copy of them.
+type change struct {
 	sequence uint64
 	at       event.Time
 	run      int
-	stance   unique.Handle[stance]
+	value    unique.Handle[phaseAndReason]
 }
 
-// stance has no phase for a node that left its rollout.
-type stance struct {
+// phaseAndReason has an empty phase for a node that left its rollout.
+type phaseAndReason struct {
 	phase  string
 	reason event.Reason
 }
 
-func (s step) phase() event.NodePhase { return event.NodePhase(s.stance.Value().phase) }
+func (s change) phase() event.NodePhase { return event.NodePhase(s.value.Value().phase) }
 
-func (s step) reason() event.Reason { return s.stance.Value().reason }
+func (s change) reason() event.Reason { return s.value.Value().reason }
 
-func (s step) expand() query.Change {
+func (s change) expand() query.Change {
 	return query.Change{Sequence: s.sequence, Time: s.at, Run: s.run, Phase: s.phase(), Reason: s.reason()}
 }
 
-// subject is a node in a rollout or, without a node, the rollout itself.
-type subject struct{ rollout, node string }
+// key identifies a node in a rollout or, with an empty node, the rollout itself.
+type key struct{ rollout, node string }
 
-var stepTypes = []event.Body{new(event.Progress), new(event.NodeLeft), new(event.RolloutStatus)}
+var changeTypes = []event.Body{new(event.Progress), new(event.NodeLeft), new(event.RolloutStatus)}
 
-func stepOf(e event.Event) (who subject, s step, ok bool) {
-	var now stance
-	s = step{sequence: e.Sequence, at: e.Time}
+func changeOf(e event.Event) (k key, s change, ok bool) {
+	var now phaseAndReason
+	s = change{sequence: e.Sequence, at: e.Time}
 	switch b := e.Body.(type) {
 	case *event.Progress:
-		who, s.run, now = subject{b.Rollout, b.Node}, b.Run, stance{string(b.Phase), b.Reason}
+		k, s.run, now = key{b.Rollout, b.Node}, b.Run, phaseAndReason{string(b.Phase), b.Reason}
 	case *event.NodeLeft:
-		who, s.run, now = subject{b.Rollout, b.Node}, b.Run, stance{reason: b.Reason}
+		k, s.run, now = key{b.Rollout, b.Node}, b.Run, phaseAndReason{reason: b.Reason}
 	case *event.RolloutStatus:
-		who, s.run, now = subject{rollout: b.Rollout}, b.Run, stance{string(b.Phase), b.Reason}
+		k, s.run, now = key{rollout: b.Rollout}, b.Run, phaseAndReason{string(b.Phase), b.Reason}
 	default:
-		return who, s, false
+		return k, s, false
 	}
-	s.stance = unique.Make(now)
-	return who, s, true
+	s.value = unique.Make(now)
+	return k, s, true
 }
 
-// upgrades reports whether going from one step to the next ends an upgrade that worked.
-func upgrades(from, to step) bool {
+// completesUpgrade reports whether going from one change to the next is the end of a successful upgrade.
+func completesUpgrade(from, to change) bool {
 	if to.phase() != event.Current {
 		return false
 	}
-	// Mode Observe releases nothing.
+	// In mode Observe there is no phase Releasing, so a node becomes Current from Verifying or Pending.
 	return from.reason().Code == event.Verified || from.phase() == event.Verifying || from.reason().Code == event.AwaitingRollout
 }
 
-// sample is one node's upgrade.
+// sample is the timing of one node's upgrade.
 type sample struct {
 	sequence     uint64
 	run          int
 	began, ended event.Time
 }
 
-// track is what is kept of one subject.
-type track struct {
-	steps []step
-	// began is when the node's present turn did, or 0.
+// changeList is the recent changes of one node or rollout.
+type changeList struct {
+	changes []change
+	// began is when the node's current upgrade began, or 0.
 	began event.Time
 }
 
-// chronicle is the recent past of each node, which the state does not hold.
-// It is read from the journal, so the writer spends nothing on it.
-type chronicle struct {
+// recentChanges is the recent past of each node and rollout, which the state does not
+// have. It is read from the journal, so it costs the writer nothing.
+type recentChanges struct {
 	mu      sync.Mutex
 	last    uint64
-	tracks  map[subject]*track
+	lists   map[key]*changeList
 	samples map[string][]sample
-	// left holds the nodes that are in no rollout any more, oldest first.
-	left []subject
+	// left lists the nodes that have left their rollout, oldest first.
+	left []key
 }
 
-// leftKept bounds what an autoscaler's nodes leave behind.
+// leftKept limits how many such nodes are remembered, since an autoscaler keeps creating new ones.
 const leftKept = 10_000
 
-func newChronicle() *chronicle {
-	return &chronicle{tracks: map[subject]*track{}, samples: map[string][]sample{}}
+func newRecentChanges() *recentChanges {
+	return &recentChanges{lists: map[key]*changeList{}, samples: map[string][]sample{}}
 }
 
-// advance reads on through a sequence.
-func (c *chronicle) advance(ctx context.Context, j *journal.Journal, through uint64) error {
+// advance reads the journal from where it last stopped, up to and including a sequence.
+func (c *recentChanges) advance(ctx context.Context, j *journal.Journal, through uint64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return scan(ctx, j, max(c.last, through-min(through, horizon))+1, through, func(r journal.Record) error {
-		if _, wanted := event.Peek(r.Data, stepTypes); wanted {
+	return scan(ctx, j, max(c.last, through-min(through, recentEvents))+1, through, func(r journal.Record) error {
+		if _, wanted := event.Peek(r.Data, changeTypes); wanted {
 			e, err := event.Decode(r.Sequence, r.Data)
 			if err != nil {
 				return err
 			}
-			c.note(e)
+			c.add(e)
 		}
 		c.last = r.Sequence
 		return nil
 	})
 }
 
-func (c *chronicle) note(e event.Event) {
-	who, s, _ := stepOf(e)
-	t := c.tracks[who]
+func (c *recentChanges) add(e event.Event) {
+	k, s, _ := changeOf(e)
+	t := c.lists[k]
 	if t == nil {
-		t = new(track)
-		c.tracks[who] = t
+		t = new(changeList)
+		c.lists[k] = t
 	}
-	if len(t.steps) > 0 {
-		before := t.steps[len(t.steps)-1]
-		if before.stance == s.stance {
+	if len(t.changes) > 0 {
+		before := t.changes[len(t.changes)-1]
+		if before.value == s.value {
 			return
 		}
 		switch {
-		case who.node == "":
-		case upgrades(before, s):
-			c.samples[who.rollout] = appendKeeping(c.samples[who.rollout], sample{s.sequence, s.run, t.began, s.at}, samplesKept)
+		case k.node == "":
+		case completesUpgrade(before, s):
+			c.samples[k.rollout] = appendLimited(c.samples[k.rollout], sample{s.sequence, s.run, t.began, s.at}, samplesKept)
 			t.began = 0
 		case !s.phase().InFlight():
 			t.began = 0
@@ -147,35 +149,36 @@ func (c *chronicle) note(e event.Event) {
 	} else if p, ok := e.Body.(*event.Progress); ok && p.Phase == event.Cordoning {
 		t.began = p.Since
 	}
-	t.steps = appendKeeping(t.steps, s, stepsKept)
+	t.changes = appendLimited(t.changes, s, changesKept)
 	if s.phase() == "" {
-		c.forgetOldest(who)
+		c.forgetOldest(k)
 	}
 }
 
-func (c *chronicle) forgetOldest(left subject) {
+func (c *recentChanges) forgetOldest(left key) {
 	if c.left = append(c.left, left); len(c.left) <= leftKept {
 		return
 	}
-	if t := c.tracks[c.left[0]]; t != nil && t.steps[len(t.steps)-1].phase() == "" {
-		delete(c.tracks, c.left[0])
+	if t := c.lists[c.left[0]]; t != nil && t.changes[len(t.changes)-1].phase() == "" {
+		delete(c.lists, c.left[0])
 	}
 	c.left = c.left[1:]
 }
 
-func appendKeeping[T any](items []T, item T, kept int) []T {
+func appendLimited[T any](items []T, item T, kept int) []T {
 	if len(items) == kept {
 		items = slices.Delete(items, 0, 1)
 	}
 	return append(items, item)
 }
 
-// steps returns a subject's steps through a sequence. The chronicle may have read on since.
-func (c *chronicle) steps(who subject, through uint64) (all []query.Change) {
+// changes returns the changes of a node or a rollout up to a sequence. Later
+// ones may have been read already, and are left out.
+func (c *recentChanges) changes(k key, through uint64) (all []query.Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if t := c.tracks[who]; t != nil {
-		for _, s := range t.steps {
+	if t := c.lists[k]; t != nil {
+		for _, s := range t.changes {
 			if s.sequence <= through {
 				all = append(all, s.expand())
 			}
@@ -184,18 +187,18 @@ func (c *chronicle) steps(who subject, through uint64) (all []query.Change) {
 	return all
 }
 
-// upgraded returns a run's latest samples through a sequence.
-func (c *chronicle) upgraded(rollout string, run int, through uint64) []sample {
+// upgraded returns a run's latest samples up to a sequence.
+func (c *recentChanges) upgraded(rollout string, run int, through uint64) []sample {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(c.samples[rollout]), func(s sample) bool { return s.run != run || s.sequence > through })
 }
 
-// began returns when the turn of a node in flight did, or 0 if that is not known.
-func (c *chronicle) began(who subject) event.Time {
+// began returns when the upgrade of a node in flight began, or 0 if that is not known.
+func (c *recentChanges) began(k key) event.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if t := c.tracks[who]; t != nil {
+	if t := c.lists[k]; t != nil {
 		return t.began
 	}
 	return 0

@@ -18,7 +18,8 @@ import (
 	"github.com/rollbook/rollbook/projector"
 )
 
-// answer is what must not change of a list of rollouts or nodes. Messages may be reworded, and fields added.
+// answer is the fields of a list of rollouts or nodes that must never change.
+// Messages may be reworded, and fields may be added.
 type answer struct {
 	Sequence uint64
 	Items    []struct {
@@ -80,13 +81,13 @@ func TestRecordedJournalsReadBackAsTheLiveAPIAnswered(t *testing.T) {
 }
 
 func TestRestoreGivesTheAnswersOfTheLiveStateAcrossASnapshot(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	earlier := story.View()
-	require.NoError(t, story.Journal.Rotate(earlier.Sequence, event.EncodeAll(projector.Restate(earlier))))
-	story.Tell(querytest.Progress("gpu-driver", "n2", event.Failed, querytest.CrashLoop))
-	for upTo, live := range map[uint64]*state.State{0: story.View(), earlier.Sequence: earlier} {
-		restored, err := Restore(story.Journal, upTo)
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	earlier := fixture.View()
+	require.NoError(t, fixture.Journal.Rotate(earlier.Sequence, event.EncodeAll(projector.Restate(earlier))))
+	fixture.Append(querytest.Progress("gpu-driver", "n2", event.Failed, querytest.CrashLoop))
+	for upTo, live := range map[uint64]*state.State{0: fixture.View(), earlier.Sequence: earlier} {
+		restored, err := Restore(fixture.Journal, upTo)
 		require.NoError(t, err)
 		want, err := query.Rollouts(live, query.Page{})
 		require.NoError(t, err)

@@ -12,53 +12,53 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-var tracedTypes = append([]event.Body{
+var runLogTypes = append([]event.Body{
 	new(event.Run), new(event.Node), new(event.Rollout), new(event.Started), new(event.Stopped), new(event.Lease),
-}, stepTypes...)
+}, changeTypes...)
 
-// trace is every step of one run, as far as it has been read.
-type trace struct {
+// runLog is every change in one run, as far as the journal has been read.
+type runLog struct {
 	run     *event.Run
 	partial bool
 	ended   bool
-	// begin is the run's start or, if it is partial, the journal's.
+	// begin is when the run started. If the log is partial, it is the time of the journal's oldest event.
 	begin event.Time
 	// last and lastTime are those of the last record read.
 	last     uint64
 	lastTime event.Time
 
-	// steps is keyed by node, and has the rollout's own under the empty name.
-	steps   map[string][]step
+	// changes is keyed by node. The rollout's own changes are under the empty name.
+	changes map[string][]change
 	rollout *event.Rollout
 	zones   map[string]string
 	outages []outage
 }
 
-// outage has no end while it lasts.
+// outage is a time when no rollbook held the Lease. Its field to is 0 while it lasts.
 type outage struct {
 	sequence uint64
 	from, to event.Time
 }
 
-// traced returns the trace of a run through a sequence. The last one is kept and
-// extended, since the page asks for it again and again. The caller holds r.tracing.
-func (r *Reader) traced(ctx context.Context, run *event.Run, through uint64) (*trace, error) {
-	if t := r.trace; t == nil || t.run.Rollout != run.Rollout || t.run.Number != run.Number || !t.ended && t.last+1 < r.journal.Info().First {
-		begun, err := beginTrace(ctx, r.journal, run)
+// logOf returns the log of a run up to a sequence. The last log is kept and extended,
+// because the web page polls for it. The caller holds r.runLogMu.
+func (r *Reader) logOf(ctx context.Context, run *event.Run, through uint64) (*runLog, error) {
+	if t := r.runLog; t == nil || t.run.Rollout != run.Rollout || t.run.Number != run.Number || !t.ended && t.last+1 < r.journal.Info().First {
+		begun, err := beginRunLog(ctx, r.journal, run)
 		if err != nil {
 			return nil, err
 		}
-		r.trace = begun
+		r.runLog = begun
 	}
-	if r.trace.ended {
-		return r.trace, nil
+	if r.runLog.ended {
+		return r.runLog, nil
 	}
-	return r.trace, scan(ctx, r.journal, r.trace.last+1, through, r.trace.read)
+	return r.runLog, scan(ctx, r.journal, r.runLog.last+1, through, r.runLog.read)
 }
 
-func beginTrace(ctx context.Context, j *journal.Journal, run *event.Run) (*trace, error) {
+func beginRunLog(ctx context.Context, j *journal.Journal, run *event.Run) (*runLog, error) {
 	info := j.Info()
-	span, err := describeSpan(j, info)
+	span, err := describeJournal(j, info)
 	if err != nil {
 		return nil, err
 	}
@@ -71,35 +71,35 @@ func beginTrace(ctx context.Context, j *journal.Journal, run *event.Run) (*trace
 	if err != nil {
 		return nil, err
 	}
-	t := &trace{run: run, begin: max(run.Started, oldest), partial: info.First > 1 && run.Started < oldest, steps: map[string][]step{}, zones: map[string]string{}}
+	t := &runLog{run: run, begin: max(run.Started, oldest), partial: info.First > 1 && run.Started < oldest, changes: map[string][]change{}, zones: map[string]string{}}
 	err = j.Restore(min(first, info.Last), func(r journal.Record) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		return t.read(r)
 	})
-	return t, unlessEnough(err)
+	return t, ignoreStop(err)
 }
 
-func (t *trace) read(r journal.Record) error {
-	at, wanted := event.Peek(r.Data, tracedTypes)
+func (t *runLog) read(r journal.Record) error {
+	at, wanted := event.Peek(r.Data, runLogTypes)
 	if wanted {
 		e, err := event.Decode(r.Sequence, r.Data)
 		if err != nil {
 			return err
 		}
-		t.note(e, r.Snapshot || at < t.begin)
+		t.add(e, r.Snapshot || at < t.begin)
 	}
 	if t.last, t.lastTime = r.Sequence, at; t.ended {
-		return errEnough
+		return errStopScan
 	}
 	return nil
 }
 
-// note keeps of the time before the run only how things stood.
-func (t *trace) note(e event.Event, before bool) {
+// add records an event. Of the changes before the run, it keeps only the last one for each node.
+func (t *runLog) add(e event.Event, before bool) {
 	down := len(t.outages) > 0 && t.outages[len(t.outages)-1].to == 0
-	goDown := func(from event.Time) {
+	beginOutage := func(from event.Time) {
 		if !before && !down {
 			t.outages = append(t.outages, outage{sequence: e.Sequence, from: max(from, t.begin)})
 		}
@@ -114,26 +114,26 @@ func (t *trace) note(e event.Event, before bool) {
 	case *event.Node:
 		t.zones[b.Name] = query.Zone(b, t.rollout)
 	case *event.Started:
-		// A process that was killed says nothing, so its last event is all that is known.
-		goDown(t.lastTime)
+		// A process that is killed writes no Stopped, so the outage is counted from its last event.
+		beginOutage(t.lastTime)
 	case *event.Stopped:
-		goDown(e.Time)
+		beginOutage(e.Time)
 	case *event.Lease:
 		if !b.Held {
-			goDown(e.Time)
+			beginOutage(e.Time)
 		} else if down {
 			t.outages[len(t.outages)-1].to = e.Time
 		}
 	}
-	who, s, ok := stepOf(e)
-	if !ok || who.rollout != t.run.Rollout {
+	k, s, ok := changeOf(e)
+	if !ok || k.rollout != t.run.Rollout {
 		return
 	}
-	steps := t.steps[who.node]
+	changes := t.changes[k.node]
 	if before || s.run < t.run.Number {
-		steps, s.at = steps[:0], t.begin
+		changes, s.at = changes[:0], t.begin
 	}
-	if len(steps) == 0 || steps[len(steps)-1].stance != s.stance {
-		t.steps[who.node] = append(steps, s)
+	if len(changes) == 0 || changes[len(changes)-1].value != s.value {
+		t.changes[k.node] = append(changes, s)
 	}
 }

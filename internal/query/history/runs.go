@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
-// LatestRun stands for a run's number.
+// LatestRun can be given in place of a run's number.
 const LatestRun = "latest"
 
 // Runs returns a page of the runs, by rollout and number: of one rollout, or of all if its name is empty.
@@ -22,7 +22,7 @@ func (m *Moment) Runs(rollout string, page query.Page) (*client.List[client.Run]
 	if rollout == "" {
 		all = slices.Concat(slices.Collect(m.state.Runs.All())...)
 	} else if all = m.state.Runs.Get("", rollout); len(all) == 0 {
-		if err := m.everKnown(rollout); err != nil {
+		if err := m.checkRolloutExisted(rollout); err != nil {
 			return nil, err
 		}
 	}
@@ -37,8 +37,8 @@ func (m *Moment) Runs(rollout string, page query.Page) (*client.List[client.Run]
 	return list, nil
 }
 
-// everKnown also knows a deleted rollout, by its runs.
-func (m *Moment) everKnown(rollout string) error {
+// checkRolloutExisted returns an error unless a rollout of this name exists, or was deleted and has runs.
+func (m *Moment) checkRolloutExisted(rollout string) error {
 	names := query.RolloutNames(m.state)
 	for runs := range m.state.Runs.All() {
 		names = append(names, runs[0].Rollout)
@@ -53,7 +53,7 @@ func (m *Moment) everKnown(rollout string) error {
 func (m *Moment) run(rollout, number string) (*event.Run, error) {
 	runs := m.state.Runs.Get("", rollout)
 	if len(runs) == 0 {
-		if err := m.everKnown(rollout); err != nil {
+		if err := m.checkRolloutExisted(rollout); err != nil {
 			return nil, err
 		}
 		return nil, query.Problem(http.StatusNotFound, fmt.Sprintf("rollout %s has had no run: no node has needed an upgrade", rollout))
@@ -73,7 +73,7 @@ func (m *Moment) run(rollout, number string) (*event.Run, error) {
 		rollout, n, wording.Plural(len(runs), "only run is ", fmt.Sprintf("runs are %d to ", runs[0].Number)), last.Number))
 }
 
-// until is where a run's time stops counting.
+// until returns the end of a run, or the moment's time if the run has not ended.
 func (m *Moment) until(run *event.Run) event.Time {
 	if run.Outcome != "" {
 		return run.Ended
@@ -86,8 +86,8 @@ func (m *Moment) describeRun(run *event.Run) client.Run {
 		Rollout: run.Rollout, Number: run.Number, Target: run.Target.Name, Started: query.Timestamp(run.Started), Ended: query.Timestamp(run.Ended),
 		Outcome: string(run.Outcome), Seconds: seconds(run.Started, m.until(run)), Manager: run.Manager, Images: wording.TargetImages(run.Target),
 	}
-	if standing := m.state.RolloutStatus(run.Rollout); standing != nil && run.Outcome == "" {
-		r.Phase = string(standing.Phase)
+	if status := m.state.RolloutStatus(run.Rollout); status != nil && run.Outcome == "" {
+		r.Phase = string(status.Phase)
 	}
 	for _, c := range m.state.Controls.Get("", run.Rollout) {
 		if max(c.Run, 1) == run.Number {

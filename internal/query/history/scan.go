@@ -10,17 +10,17 @@ import (
 	"github.com/rollbook/rollbook/journal"
 )
 
-// errEnough ends a scan that has what it came for.
-var errEnough = errors.New("enough was read")
+// errStopScan ends a scan early. It is not a failure.
+var errStopScan = errors.New("enough was read")
 
 // scan visits the records from one sequence through another.
 func scan(ctx context.Context, j *journal.Journal, from, through uint64, visit func(journal.Record) error) error {
 	if from > through {
 		return nil
 	}
-	return unlessEnough(j.Scan(from, func(r journal.Record) error {
+	return ignoreStop(j.Scan(from, func(r journal.Record) error {
 		if r.Sequence > through {
-			return errEnough
+			return errStopScan
 		}
 		if err := ctx.Err(); err != nil {
 			return err
@@ -29,8 +29,8 @@ func scan(ctx context.Context, j *journal.Journal, from, through uint64, visit f
 	}))
 }
 
-func unlessEnough(err error) error {
-	if errors.Is(err, errEnough) {
+func ignoreStop(err error) error {
+	if errors.Is(err, errStopScan) {
 		return nil
 	}
 	return err
@@ -38,10 +38,10 @@ func unlessEnough(err error) error {
 
 // timeAt returns the time of an event, or of the oldest if retention has dropped that one.
 func timeAt(j *journal.Journal, sequence uint64) (at time.Time, err error) {
-	err = unlessEnough(j.Scan(sequence, func(r journal.Record) error {
+	err = ignoreStop(j.Scan(sequence, func(r journal.Record) error {
 		t, _ := event.Peek(r.Data, nil)
 		at = query.Timestamp(t)
-		return errEnough
+		return errStopScan
 	}))
 	return at, err
 }

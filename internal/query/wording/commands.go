@@ -40,11 +40,11 @@ func kubectl(verb, kind string, object event.Ref) string {
 	return "kubectl " + If(object.Namespace != "", "-n "+shellQuote(object.Namespace)+" ") + verb + " " + kind + " " + shellQuote(object.Name)
 }
 
-var bareWord = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
+var needsNoQuotes = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
 
 // shellQuote quotes a word for a command that people will paste.
 func shellQuote(word string) string {
-	if bareWord.MatchString(word) {
+	if needsNoQuotes.MatchString(word) {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

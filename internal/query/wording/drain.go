@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// drainAdvice words what a node waits for from its claim until it is empty.
+// drainAdvice covers the reasons of a node from its claim until it is drained.
 func drainAdvice(s Situation) advice {
 	switch s.Code {
 	case event.Claiming:
@@ -69,7 +69,7 @@ func blockedByPDB(s Situation) advice {
 		next:  "A budget is never bypassed: wait for it to have room, or loosen it.",
 	}
 	if s.State != nil {
-		if budget := s.State.Budgets.Get(s.Object.Namespace, s.Via); budget != nil && budget.Tight {
+		if pdb := s.State.Budgets.Get(s.Object.Namespace, s.Via); pdb != nil && pdb.Tight {
 			a.next = "The budget allows nothing even with all its pods healthy: add a replica or loosen it."
 		}
 	}

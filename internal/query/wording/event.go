@@ -11,8 +11,8 @@ import (
 	"github.com/rollbook/rollbook/internal/printable"
 )
 
-// Line tells an event in one line, from the event alone. What rollbook decided
-// and did starts with the rollout and the node, and what it saw with "saw".
+// Line describes an event in one line, using only the event. A line about what rollbook decided or did
+// starts with the rollout and the node. A line about what it observed starts with "saw".
 func Line(body event.Body) string {
 	if text := actionLine(body); text != "" {
 		t := TopicOf(body)
@@ -70,7 +70,7 @@ func runLine(r *event.Run) string {
 	return fmt.Sprintf("run %d to %s ended after %s: %s", r.Number, targetText(r.Target), shortDuration(took), r.Outcome)
 }
 
-// patchLine says what a patch changes, after "to".
+// patchLine says what a patch changes, in a form that can follow "asks to".
 func patchLine(p *event.Patch) string {
 	from, to := p.From, p.To
 	var changes []string
@@ -163,7 +163,7 @@ func doneLine(r *event.Result) string {
 	return "did " + describeRequest(r.Action, r.Object)
 }
 
-// describeRequest says what a command asks for, after "to".
+// describeRequest says what a command asks for, in a form that can follow "asks to".
 func describeRequest(action event.Action, object event.Ref) string {
 	switch action {
 	case event.PatchNode:

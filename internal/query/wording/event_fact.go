@@ -10,7 +10,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// factLine tells a fact about an object, after "saw".
+// factLine describes a fact about an object, in a form that can follow "saw".
 func factLine(body event.Body) string {
 	switch b := body.(type) {
 	case *event.Gone:
@@ -76,7 +76,7 @@ func objectSummary(object event.Object) string {
 
 func amount(a event.Amount) string { return strconv.Itoa(a.Value) + If(a.Percent, "%") }
 
-// processLine tells a fact about rollbook itself.
+// processLine describes a fact about rollbook itself.
 func processLine(body event.Body) string {
 	switch b := body.(type) {
 	case *event.Started:

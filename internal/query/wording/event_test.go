@@ -9,7 +9,7 @@ import (
 	"github.com/rollbook/rollbook/internal/query/querytest"
 )
 
-func TestTheJournalReadsAsAnAccount(t *testing.T) {
+func TestTheLinesForOneUpgrade(t *testing.T) {
 	const r = "gpu-driver"
 	web, driver := event.Ref{Namespace: "shop", Name: "web-1"}, event.Ref{Namespace: "gpu", Name: "driver-x7k2p"}
 	move := func(from, to event.NodePhase, code event.Code) event.Body {
@@ -53,7 +53,7 @@ func TestTheJournalReadsAsAnAccount(t *testing.T) {
 		command(event.PatchNode, event.Ref{Name: "n1"}, &event.Patch{From: marks(event.StateChanged)}),
 		move(event.Releasing, event.Current, ""),
 		&ended,
-		querytest.Standing(r, event.Complete, event.Reason{Code: event.UpToDate}),
+		querytest.RolloutStatus(r, event.Complete, event.Reason{Code: event.UpToDate}),
 	} {
 		fmt.Fprintf(&account, "%-28s %s\n", TopicOf(body).Type, Line(body))
 	}

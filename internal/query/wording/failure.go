@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// outcomeAdvice words how a node's turn ended.
+// outcomeAdvice covers the reasons for which a node failed, was released or left the rollout.
 func outcomeAdvice(s Situation) advice {
 	switch s.Code {
 	case event.CrashLoop:
@@ -43,23 +43,24 @@ func outcomeAdvice(s Situation) advice {
 	return advice{}
 }
 
-// adopted adds what is plainly wrong now, since the claim keeps only the code of the failure.
+// adopted also says what is wrong with the node at present, because the claim has only the code of the failure.
 func adopted(s Situation) advice {
 	a := advice{cause: "the claim on the node records an earlier failure" + causeCode(s)}
-	if now, unwell := s.CurrentProblem(); unwell {
+	if now, found := s.CurrentProblem(); found {
 		own := now.advice()
 		a.cause, a.next = a.cause+", and now "+own.cause, own.next
 	}
 	return a
 }
 
-// CurrentProblem returns the situation of a node that is NotReady, or has a pod of the target's DaemonSets that is not Ready.
+// CurrentProblem returns the situation with another reason: that the node is NotReady, or that a pod of
+// the target's DaemonSets on it is not Ready. It returns false if neither is so.
 func (s Situation) CurrentProblem() (Situation, bool) {
 	if s.State == nil {
 		return s, false
 	}
-	node, standing := s.State.Node(s.Node), s.State.RolloutStatus(s.Rollout)
-	if node == nil || standing == nil {
+	node, status := s.State.Node(s.Node), s.State.RolloutStatus(s.Rollout)
+	if node == nil || status == nil {
 		return s, false
 	}
 	if !node.Ready {
@@ -67,7 +68,7 @@ func (s Situation) CurrentProblem() (Situation, bool) {
 		return s, true
 	}
 	for _, pod := range s.State.PodsOn(s.Node) {
-		if !pod.Ready && slices.ContainsFunc(standing.Target.DaemonSets, func(set event.TargetSet) bool { return set.UID == pod.DaemonSet }) {
+		if !pod.Ready && slices.ContainsFunc(status.Target.DaemonSets, func(set event.TargetSet) bool { return set.UID == pod.DaemonSet }) {
 			s.Reason = event.Reason{Code: event.PodNotReady, Object: pod.Ref, Detail: pod.Problem}
 			return s, true
 		}
@@ -77,7 +78,8 @@ func (s Situation) CurrentProblem() (Situation, bool) {
 
 func causeCode(s Situation) string { return If(s.Cause != "", " ("+string(s.Cause)+")") }
 
-// withRepairAdvice says how a failed node gets back into service, after the step that its cause calls for.
+// withRepairAdvice combines first, the advice for the cause of a failure, with
+// the ways in which a failed node gets back into service.
 func withRepairAdvice(s Situation, first string) string {
 	ways := "a fixed or reverted template repairs the node, and it is released if it heals by itself. To try it again: " + retryCommand(s)
 	if s.Spec().Version != nil {
@@ -92,7 +94,7 @@ func withRepairAdvice(s Situation, first string) string {
 	if strings.HasSuffix(ways, ".") {
 		return capitalized(ways) + " " + first
 	}
-	// A semicolon ends the command for a shell as well as for a reader.
+	// first ends with a command. A semicolon ends that for a shell as well as for a reader.
 	return first + "; " + ways
 }
 
@@ -110,16 +112,16 @@ func afterFailure(s Situation, alternative string) string {
 	return next
 }
 
-// nextAttempt says what becomes of a failed node in a rollout of its version.
+// nextAttempt says what happens next to a failed node in a node-version rollout.
 func nextAttempt(s Situation) string {
 	spec := s.Spec().Version
 	now := "To try it now: " + retryCommand(s)
 	if node := s.State.Node(s.Node); node != nil {
-		if held := node.Marks.Claim.Holder(s.State.Rollout(s.Rollout).UID); held != nil && held.Step != nil && !held.Step.Task.Done {
-			if !node.ControlPlane && held.Step.Version != spec.Version {
+		if holder := node.Marks.Claim.Holder(s.State.Rollout(s.Rollout).UID); holder != nil && holder.Step != nil && !holder.Step.Task.Done {
+			if !node.ControlPlane && holder.Step.Version != spec.Version {
 				return "the node stays held, and gets the new version after the control plane. If this failure has halted the rollout, raise maxFailed to let the control plane go first."
 			}
-			if held.Step.Attempt >= spec.MaxAttempts {
+			if holder.Step.Attempt >= spec.MaxAttempts {
 				return fmt.Sprintf("the node stays held, and maxAttempts (%d) is used up. To try it again: %s", spec.MaxAttempts, retryCommand(s))
 			}
 			return "the node stays held, and the step is tried again after " + setting("retryAfter", spec.RetryAfter) + ". " + now

@@ -7,7 +7,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// deferredAdvice words why a node is passed over.
+// deferredAdvice covers the reasons for which a node is Deferred.
 func deferredAdvice(s Situation) advice {
 	switch s.Code {
 	case event.Skipped:
@@ -69,7 +69,7 @@ func skipped(s Situation) advice {
 	}
 }
 
-// pendingAdvice words why an outdated node has not been started.
+// pendingAdvice covers the reasons for which an outdated node has not been started.
 func pendingAdvice(s Situation) advice {
 	switch s.Code {
 	case event.Queued:

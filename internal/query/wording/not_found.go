@@ -14,13 +14,14 @@ const maxName = 253
 // Nearest returns the name that was most likely meant, or nothing if there are none.
 func Nearest(typed string, names []string) (best string) {
 	typed = strings.ToLower(strings.TrimSpace(typed))
-	// As kubectl get -o name prints it.
+	// kubectl get -o name prints the kind and a slash before the name.
 	typed = typed[strings.LastIndex(typed, "/")+1:]
 	typed = typed[:min(len(typed), maxName)]
 	least := -1
 	for _, name := range names {
-		cost := 2 * typo.Slips(typed, name)
-		// A host's short name, or a name's beginning, is nearer than any slip of the finger.
+		cost := 2 * typo.Distance(typed, name)
+		// A name that differs only in its DNS domain is nearer than one with a typing mistake. One
+		// that contains the typed text is nearer than one with two mistakes.
 		if cost > 0 && (strings.HasPrefix(name, typed+".") || strings.HasPrefix(typed, name+".")) {
 			cost = 1
 		} else if typed != "" && strings.Contains(name, typed) {

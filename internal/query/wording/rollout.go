@@ -7,10 +7,11 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// deferredShown is larger than namesShown, because Complete is the last word on these nodes.
+// deferredShown is larger than namesShown, because the message of a Complete
+// rollout is the last one that names its Deferred nodes.
 const deferredShown = 10
 
-// rolloutAdvice words what a rollout waits for. A node that waits with it has the same words.
+// rolloutAdvice covers what a rollout waits for. A queued node that waits for the same thing gets the same text.
 func rolloutAdvice(s Situation) advice {
 	switch s.Code {
 	case event.RolloutPaused:
@@ -62,7 +63,8 @@ func rolloutAdvice(s Situation) advice {
 	return advice{}
 }
 
-// inProgress also names the nodes that wait for Kubernetes, which in mode Observe are the ones that take the time.
+// inProgress also names the nodes whose pod Kubernetes has not replaced yet,
+// because in mode Observe those take most of the time.
 func inProgress(s Situation) advice {
 	a := advice{cause: "the upgrade is under way" + Prefixed(" on ", Names(s.Nodes))}
 	if s.State == nil || s.Spec().Mode != event.Observe {
@@ -81,7 +83,7 @@ func inProgress(s Situation) advice {
 	return a
 }
 
-// nodesWithFirstCause names the nodes and, in the rollout's own message, what is wrong on the first.
+// nodesWithFirstCause lists the nodes. In a rollout's message it also says what is wrong on the first one.
 func nodesWithFirstCause(s Situation) string {
 	names := Prefixed(": ", Names(s.Nodes))
 	if first, ok := s.firstNode(); ok && s.Node == "" {
@@ -94,8 +96,8 @@ func upToDate(s Situation) string {
 	if s.State == nil {
 		return "every node that can be upgraded is on the target"
 	}
-	plain := s.State.RoutineCounts(s.Rollout)
-	selected := plain.Current + plain.Queued
+	routine := s.State.RoutineCounts(s.Rollout)
+	selected := routine.Current + routine.Queued
 	var deferred []string
 	for p := range s.State.Notable(s.Rollout) {
 		selected++

@@ -21,7 +21,7 @@ type Situation struct {
 	State *state.State
 }
 
-// advice is a reason in words.
+// advice is the text for a reason.
 type advice struct {
 	// cause is a clause that can follow a colon.
 	cause string
@@ -30,7 +30,8 @@ type advice struct {
 	next string
 }
 
-// adviceFuncs each know the reasons of one part of a rollout, and return nothing for the others.
+// adviceFuncs returns the functions that have the text for each reason code. Each covers
+// one group of codes, and returns the zero advice for the others.
 func adviceFuncs() []func(Situation) advice {
 	return []func(Situation) advice{deferredAdvice, pendingAdvice, drainAdvice, upgradeAdvice, jobAdvice, baselineAdvice, outcomeAdvice, rolloutAdvice, stallAdvice, versionAdvice, waveAdvice}
 }
@@ -41,7 +42,7 @@ func (s Situation) advice() advice {
 			return a
 		}
 	}
-	// The journal of a later release can hold a code that this one has no words for.
+	// A journal from a later release can contain a code that this release does not know.
 	return advice{cause: string(s.Code)}
 }
 
@@ -65,13 +66,13 @@ func (s Situation) Message() string {
 	return printable.Text(sentence(a.cause) + Prefixed(" ", a.next))
 }
 
-// causeAdvice words the Cause of a reason whose other fields are filled for it.
+// causeAdvice returns the text for the reason's Cause. It is for the codes whose DescribesCause is true.
 func (s Situation) causeAdvice() advice {
 	s.Code, s.Cause = s.Cause, ""
 	return s.advice()
 }
 
-// Spec returns the zero Spec if the rollout is not at hand.
+// Spec returns the rollout's spec. That is the zero Spec if there is no state, or the rollout is not in it.
 func (s Situation) Spec() event.Spec {
 	if s.State != nil {
 		if r := s.State.Rollout(s.Rollout); r != nil {
@@ -81,7 +82,7 @@ func (s Situation) Spec() event.Spec {
 	return event.Spec{}
 }
 
-// podList names the pods, or says otherwise if none are known.
+// podList names the pods, or returns otherwise if none are known.
 func podList(s Situation, otherwise string) string {
 	if len(s.Pods) == 0 {
 		return otherwise
@@ -91,7 +92,8 @@ func podList(s Situation, otherwise string) string {
 
 func (s Situation) detail() string { return Prefixed(": ", Quote(s.Detail)) }
 
-// firstNode returns the situation of the first node that the reason names, passing over those under repair.
+// firstNode returns the situation of the first node that the reason names. It
+// skips nodes that are in flight, such as those under repair.
 func (s Situation) firstNode() (Situation, bool) {
 	if s.State == nil {
 		return Situation{}, false

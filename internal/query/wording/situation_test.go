@@ -32,7 +32,7 @@ func matchesFile(t *testing.T, path, got string) {
 	assert.Equal(t, string(want), got, "if this is meant, run the test with -rewrite and read the difference")
 }
 
-// declaredCodes reads the source, so that a new Code cannot be left out of a list.
+// declaredCodes gets the codes from the source, so that a new Code is tested without being added to a list.
 func declaredCodes(t *testing.T) (codes []event.Code) {
 	file, err := parser.ParseFile(token.NewFileSet(), "../../event/reason.go", nil, 0)
 	require.NoError(t, err)
@@ -140,14 +140,14 @@ func example(code event.Code) Situation {
 }
 
 func TestMessages(t *testing.T) {
-	story := querytest.New(t)
-	story.MidRun()
-	story.Tell(querytest.Progress("gpu-driver", "n6", event.Failed, querytest.CrashLoop))
+	fixture := querytest.New(t)
+	fixture.MidRun()
+	fixture.Append(querytest.Progress("gpu-driver", "n6", event.Failed, querytest.CrashLoop))
 	var all strings.Builder
 	for _, code := range declaredCodes(t) {
 		s := example(code)
 		if code != event.UpToDate {
-			s.State = story.View()
+			s.State = fixture.View()
 		}
 		fmt.Fprintf(&all, "%s\n    %s\n", code, s.Message())
 	}
@@ -158,11 +158,11 @@ func TestACodeOfALaterReleaseIsShownByName(t *testing.T) {
 	assert.Equal(t, "MoonPhase.", Situation{Reason: event.Reason{Code: "MoonPhase"}}.Message())
 }
 
-func TestAGrantQuotesAnOddUserForTheShell(t *testing.T) {
+func TestTheCommandThatGrantsAPermissionQuotesTheUser(t *testing.T) {
 	assert.Contains(t, MissingPermission("o'neil; reboot", event.RightToEvict.Permission()), `--user='o'\''neil; reboot'`)
 }
 
-func TestClusterTextStaysText(t *testing.T) {
+func TestTextFromTheClusterIsEscapedAndCutShort(t *testing.T) {
 	s := example(event.PodNotReady)
 	s.Detail = "red \x1b[31m\r\nsecond\x00 \u009b2J \u202e \xff" + strings.Repeat("é", 5000)
 	message := s.Message()

@@ -10,7 +10,7 @@ import (
 	"github.com/rollbook/rollbook/internal/printable"
 )
 
-// stallAdvice words what keeps a rollout from touching a node at all.
+// stallAdvice covers the reasons for which a rollout cannot start any node.
 func stallAdvice(s Situation) advice {
 	switch s.Code {
 	case event.InvalidSpec:
@@ -90,7 +90,7 @@ func missingPermission(user string, p event.Permission) advice {
 	}
 	cause := fmt.Sprintf("rollbook%s lacks the permission to %s %s", If(user != "", " (user "+user+")"), Names(p.Verbs), resource)
 	if resource == string(event.Jobs) {
-		// Across the cluster, this right would be far more than is needed.
+		// A ClusterRole for Jobs would grant far more than rollbook needs.
 		return advice{cause, "With the chart, set jobs.enabled. Otherwise, with rollbook's namespace for NS: kubectl -n NS apply -f deploy/rbac/jobs.yaml && " +
 			"kubectl -n NS create rolebinding rollbook-jobs --role=rollbook-jobs " + subject}
 	}

@@ -49,12 +49,12 @@ func RefNames(refs []event.Ref) []string {
 	return names
 }
 
-// Prefixed returns text behind its lead-in, or nothing if there is no text.
-func Prefixed(leadIn, text string) string {
+// Prefixed returns prefix and text, or nothing if text is empty.
+func Prefixed(prefix, text string) string {
 	if text == "" {
 		return ""
 	}
-	return leadIn + text
+	return prefix + text
 }
 
 // If returns text if the condition is true, and otherwise nothing.
@@ -65,12 +65,12 @@ func If(condition bool, text string) string {
 	return text
 }
 
-// Quote is the cluster's own text, ready to be part of a sentence.
+// Quote prepares text from the cluster for use in a sentence: on one line, cut short, and without a final full stop.
 func Quote(detail string) string {
 	return strings.TrimSuffix(printable.Excerpt(strings.Join(strings.Fields(detail), " ")), ".")
 }
 
-// shortDuration spells a duration as people write it in a spec: 10m, not 10m0s.
+// shortDuration formats a duration as people write it in a spec: 10m, not 10m0s.
 func shortDuration(d time.Duration) string {
 	text := d.String()
 	if strings.HasSuffix(text, "m0s") {
@@ -90,11 +90,11 @@ func capitalized(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-var fieldFirst = regexp.MustCompile(`^([a-z]+[A-Z.]|rollbook)`)
+var startsWithFieldName = regexp.MustCompile(`^([a-z]+[A-Z.]|rollbook)`)
 
-// sentence leaves the spelling of a field's name alone.
+// sentence capitalizes a clause and adds a full stop. A field's name or "rollbook" at the start stays as it is.
 func sentence(clause string) string {
-	if fieldFirst.MatchString(clause) {
+	if startsWithFieldName.MatchString(clause) {
 		return clause + "."
 	}
 	return capitalized(clause) + "."

@@ -95,7 +95,7 @@ func objectTopic(what string, kind event.Kind, ref event.Ref, node string) Topic
 	return t
 }
 
-// noun is what people call one object of a kind. Event types are made from it, so it never changes.
+// noun returns the word for one object of a kind. CloudEvent types are made from it, so it must never change.
 func noun(kind event.Kind) string {
 	switch kind {
 	case event.Nodes:

@@ -6,7 +6,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// upgradeAdvice words what an empty node waits for until it is verified.
+// upgradeAdvice covers the reasons of a drained node until it is verified.
 func upgradeAdvice(s Situation) advice {
 	switch s.Code {
 	case event.AnotherRollout:

@@ -10,7 +10,7 @@ import (
 	"github.com/rollbook/rollbook/internal/printable"
 )
 
-// jobAdvice words what a node waits for while a Job or an agent is at work on it.
+// jobAdvice covers the reasons of a node while a Job or an agent works on it.
 func jobAdvice(s Situation) advice {
 	switch s.Code {
 	case event.StartingJob:
@@ -43,7 +43,7 @@ func jobAdvice(s Situation) advice {
 	return advice{}
 }
 
-// baselineAdvice words what was healthy before a version step and is not yet again.
+// baselineAdvice covers things that were healthy before a node-version step, and are not healthy again yet.
 func baselineAdvice(s Situation) advice {
 	switch s.Code {
 	case event.PodStatusStale:
@@ -64,7 +64,7 @@ func baselineAdvice(s Situation) advice {
 	return advice{}
 }
 
-// versionAdvice words what keeps a rollout from moving nodes to its version.
+// versionAdvice covers the reasons for which a node-version rollout cannot start nodes.
 func versionAdvice(s Situation) advice {
 	allow := "To do it all the same: " + patchSpecCommand(s, `"nodeVersion":{"allowSkew":true}`)
 	switch s.Code {

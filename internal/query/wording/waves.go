@@ -11,7 +11,7 @@ import (
 	"github.com/rollbook/rollbook/internal/window"
 )
 
-// waveAdvice words the waits of waves, topology, windows and gates, and an abort.
+// waveAdvice covers waves, topology, windows, gates, an abort and a shared drain.
 func waveAdvice(s Situation) advice {
 	switch s.Code {
 	case event.LaterWave:
@@ -55,7 +55,7 @@ func waveAdvice(s Situation) advice {
 	return advice{}
 }
 
-// waitForOtherNodes words a wait for the nodes whose turn it is, with what holds the first of them up.
+// waitForOtherNodes names the nodes that go first and, if the first of them is blocked, says why.
 func waitForOtherNodes(s Situation, cause string) advice {
 	a := advice{cause: cause + Prefixed(", and has yet to do ", Names(s.Nodes))}
 	if first, ok := s.firstNode(); ok && s.State.Progress.Get(s.Rollout, first.Node).Blocked() {
@@ -87,8 +87,8 @@ func soaking(s Situation) advice {
 	if !known {
 		return a
 	}
-	if standing := s.State.RolloutStatus(s.Rollout); standing != nil && standing.Waves.SoakAt != 0 {
-		left := standing.Waves.SoakAt.Add(w.Soak).Sub(s.State.Steady)
+	if status := s.State.RolloutStatus(s.Rollout); status != nil && status.Waves.SoakAt != 0 {
+		left := status.Waves.SoakAt.Add(w.Soak).Sub(s.State.Steady)
 		a.cause += ", until " + s.State.Time.UTC().Add(left).Format(time.DateTime+" MST")
 	}
 	a.next = "Its nodes must stay healthy until then." + If(w.Manual, " After that it needs: "+controlCommand(s, event.Promote))
@@ -104,7 +104,7 @@ func waveEmpty(s Situation) advice {
 	}
 }
 
-// NextWindow tells the next opening by the clock of the window that it belongs to.
+// NextWindow returns when the next window opens, in that window's time zone.
 func (s Situation) NextWindow() string {
 	at, windows := s.Until.UTC(), s.Spec().Windows
 	opens := slices.IndexFunc(windows, func(w event.Window) bool {

@@ -9,22 +9,22 @@ import (
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
-// Abort gives up the live target.
-func Abort(ctx context.Context, c *Caller, name string) (Done, error) {
+// Abort aborts the rollout's current target.
+func Abort(ctx context.Context, c *Caller, name string) (Result, error) {
 	var target string
-	decide := func(r *v1alpha1.NodeRollout) (a amendment, err error) {
-		if err := steerable(r, event.Abort); err != nil {
+	decide := func(r *v1alpha1.NodeRollout) (a change, err error) {
+		if err := refuseIfObserving(r, event.Abort); err != nil {
 			return a, err
 		}
-		if target, err = c.abortable(ctx, r); err != nil {
+		if target, err = c.targetToAbort(ctx, r); err != nil {
 			return a, err
 		}
 		if r.Status.Phase == string(event.Aborted) && abortedTarget(r) == target {
 			return a, nil
 		}
-		return amendment{annotation: v1alpha1.Abort, request: v1alpha1.Request{Target: target}}, nil
+		return change{annotation: v1alpha1.Abort, request: v1alpha1.Request{Target: target}}, nil
 	}
-	done, err := patiently(ctx, func() (Done, error) { return c.amend(ctx, name, event.Abort, decide) })
+	done, err := retryOnStatus(ctx, func() (Result, error) { return c.update(ctx, name, event.Abort, decide) })
 	done.Target = target
 	done.Message = fmt.Sprintf("aborted target %s of rollout %s; nodes that are already changed finish, and keep it. To go on after all: rollbook resume %s", target, name, name)
 	if !done.Changed {
@@ -33,13 +33,14 @@ func Abort(ctx context.Context, c *Caller, name string) (Done, error) {
 	return done, err
 }
 
-// abortable returns the live target, if there is something left to do for it.
-func (c *Caller) abortable(ctx context.Context, r *v1alpha1.NodeRollout) (string, error) {
-	sets, behind, err := c.look(ctx, r)
+// targetToAbort returns the current target, or an error if there is nothing left to do for it.
+func (c *Caller) targetToAbort(ctx context.Context, r *v1alpha1.NodeRollout) (string, error) {
+	sets, behind, err := c.readDaemonSets(ctx, r)
 	if err != nil {
 		return "", err
 	}
-	// A version, or one DaemonSet's revision, is a target that can be known while rollbook is down.
+	// If the status is behind, the target can still be worked out without
+	// rollbook for a node version, or for a single DaemonSet.
 	if spec, _ := slim.Spec(r.Spec, r.Annotations[v1alpha1.UpgradeTo]); behind != "" && spec.Version != nil && spec.Version.Version != "" {
 		return spec.Version.Version, nil
 	}
@@ -55,15 +56,15 @@ func (c *Caller) abortable(ctx context.Context, r *v1alpha1.NodeRollout) (string
 	}
 	switch {
 	case behind != "":
-		return "", notYet{fmt.Errorf("cannot tell which target to abort: %s; to stop whichever it is: rollbook pause %s", behind, r.Name)}
+		return "", statusMayChange{fmt.Errorf("cannot tell which target to abort: %s; to stop whichever it is: rollbook pause %s", behind, r.Name)}
 	case r.Status.Phase == string(event.Complete):
 		refusal := fmt.Errorf("rollout %s is Complete, so there is nothing to abort; to keep its next target from starting: rollbook pause %s", r.Name, r.Name)
 		if r.Status.ObservedGeneration != r.Generation {
-			return "", notYet{refusal}
+			return "", statusMayChange{refusal}
 		}
 		return "", refusal
 	case r.Status.Target == "":
-		return "", fmt.Errorf("rollout %s has no target to abort. %s", r.Name, standing(r))
+		return "", fmt.Errorf("rollout %s has no target to abort. %s", r.Name, describeStatus(r))
 	}
 	return r.Status.Target, nil
 }

@@ -25,10 +25,10 @@ import (
 
 const requestTimeout = 15 * time.Second
 
-// onConflict outlasts the status writes of a busy rollout or DaemonSet.
+// onConflict retries for long enough to get between the status writes of a busy rollout or DaemonSet.
 var onConflict = wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Factor: 1.2, Jitter: 1}
 
-// Caller is a person at a cluster.
+// Caller is the user who runs a control, with their clients for the cluster.
 type Caller struct {
 	rollouts dynamic.ResourceInterface
 	typed    kubernetes.Interface
@@ -36,8 +36,8 @@ type Caller struct {
 	warn     func(string)
 }
 
-// New returns a caller who claims the name by, or else the one that the cluster
-// knows them by. warn is told what they should know though the control succeeds.
+// New returns a caller. by is the name to record in the journal. If it is empty, the caller's user name in the cluster is
+// recorded. warn is called with things that the user should know although the control succeeded.
 func New(config *rest.Config, by string, warn func(string)) (*Caller, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
@@ -55,8 +55,8 @@ func New(config *rest.Config, by string, warn func(string)) (*Caller, error) {
 	return &Caller{rollouts: untyped.Resource(v1alpha1.Resource), typed: typed, by: by, warn: warn}, nil
 }
 
-// Done is what a control did.
-type Done struct {
+// Result is what a control did.
+type Result struct {
 	Rollout string     `json:"rollout"`
 	Action  event.Verb `json:"action"`
 	// Changed is false if all was already as asked, and in a dry run.
@@ -101,22 +101,22 @@ func (c *Caller) rollout(ctx context.Context, name string) (*v1alpha1.NodeRollou
 	return &r, nil
 }
 
-// amendment is a change to a NodeRollout.
-type amendment struct {
-	// request goes into the annotation, with the caller's name and the time. With no annotation nothing is written.
+// change is a change to a NodeRollout.
+type change struct {
+	// request is written to the annotation, with the caller's name and the time. If annotation is empty, nothing is written.
 	annotation string
 	request    v1alpha1.Request
 	paused     *bool
 	endsAbort  bool
 }
 
-func noteOf(verb event.Verb) amendment {
-	return amendment{annotation: v1alpha1.LastControl, request: v1alpha1.Request{Action: string(verb)}}
+func lastControlChange(verb event.Verb) change {
+	return change{annotation: v1alpha1.LastControl, request: v1alpha1.Request{Action: string(verb)}}
 }
 
-// amend makes the change that decide finds for the rollout as it is now.
-func (c *Caller) amend(ctx context.Context, name string, verb event.Verb, decide func(*v1alpha1.NodeRollout) (amendment, error)) (Done, error) {
-	done := Done{Rollout: name, Action: verb}
+// update reads the rollout, calls decide, and writes the change that it returns. After a conflict it starts again.
+func (c *Caller) update(ctx context.Context, name string, verb event.Verb, decide func(*v1alpha1.NodeRollout) (change, error)) (Result, error) {
+	done := Result{Rollout: name, Action: verb}
 	var first types.UID
 	err := retry.RetryOnConflict(onConflict, func() error {
 		r, err := c.rollout(ctx, name)
@@ -145,7 +145,7 @@ func (c *Caller) amend(ctx context.Context, name string, verb event.Verb, decide
 	return done, err
 }
 
-func (a amendment) patch(resourceVersion string) ([]byte, error) {
+func (a change) patch(resourceVersion string) ([]byte, error) {
 	request, err := json.Marshal(a.request)
 	if err != nil {
 		return nil, err
@@ -167,9 +167,10 @@ func (a amendment) patch(resourceVersion string) ([]byte, error) {
 	return json.Marshal(patch)
 }
 
-// leaveNote tells the journal who made a change to other objects. That change stands in any case.
-func (c *Caller) leaveNote(ctx context.Context, name string, verb event.Verb) {
-	if _, err := c.amend(ctx, name, verb, func(*v1alpha1.NodeRollout) (amendment, error) { return noteOf(verb), nil }); err != nil {
+// recordCaller annotates the rollout, so that the journal records who changed other objects. A
+// failure is only a warning, because that change has been made already.
+func (c *Caller) recordCaller(ctx context.Context, name string, verb event.Verb) {
+	if _, err := c.update(ctx, name, verb, func(*v1alpha1.NodeRollout) (change, error) { return lastControlChange(verb), nil }); err != nil {
 		c.warn(fmt.Sprintf("the %s was made, but the journal will not have your name: %v", verb, err))
 	}
 }

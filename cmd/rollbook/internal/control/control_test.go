@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-func TestTheKeeperOfADaemonSetIsNamed(t *testing.T) {
+func TestTheOwnerOfADaemonSetIsNamed(t *testing.T) {
 	type marks = map[string]string
 	helm := marks{"meta.helm.sh/release-name": "gpu", "meta.helm.sh/release-namespace": "tools"}
 	for want, meta := range map[string]metav1.ObjectMeta{
@@ -28,7 +28,7 @@ func TestTheKeeperOfADaemonSetIsNamed(t *testing.T) {
 		"the Helm release gpu":            {Annotations: helm},
 		"a Helm chart":                    {Labels: marks{"app.kubernetes.io/managed-by": "Helm"}},
 	} {
-		who, revert := keeper(&appsv1.DaemonSet{ObjectMeta: meta})
+		who, revert := ownerOf(&appsv1.DaemonSet{ObjectMeta: meta})
 		assert.Equal(t, want, who)
 		assert.Equal(t, want == "", revert == "", want)
 	}
@@ -81,7 +81,7 @@ func TestAChangeIsDatedByItsOwnRevision(t *testing.T) {
 	revisions := revisionsOf(t, setOf("a", "1"), setOf("b", "1"), setOf("b", "2"))
 	h := readHistory(setOf("b", "2"), revisions, []string{"chart"})
 	assert.Equal(t, time.Unix(2, 0), h.changed().time, "a later bump does not count")
-	h.present[1].ManagedFields = []metav1.ManagedFieldsEntry{{Time: new(metav1.Unix(9, 0))}}
+	h.current[1].ManagedFields = []metav1.ManagedFieldsEntry{{Time: new(metav1.Unix(9, 0))}}
 	assert.Equal(t, time.Unix(9, 0), h.changed().time, "a revision that was used again")
 }
 

@@ -21,8 +21,8 @@ type history struct {
 	set *appsv1.DaemonSet
 	// exact is the oldest revision with the live template, which names the target. It is nil until Kubernetes has recorded that.
 	exact *appsv1.ControllerRevision
-	// present are the revisions since the last change, newest first. They differ in ignored labels only.
-	present []*appsv1.ControllerRevision
+	// current are the revisions since the last change, newest first. They differ only in ignored labels.
+	current []*appsv1.ControllerRevision
 	// previous is the revision before that change, or nil.
 	previous *appsv1.ControllerRevision
 }
@@ -50,7 +50,7 @@ func readHistory(set *appsv1.DaemonSet, revisions []appsv1.ControllerRevision, i
 		switch {
 		case h.previous != nil:
 		case fact.Template.Same(template, ignored):
-			h.present = append(h.present, revision)
+			h.current = append(h.current, revision)
 		default:
 			h.previous = revision
 		}
@@ -84,24 +84,24 @@ func (h history) hash() string {
 	return hashOf(h.exact)
 }
 
-// moment is when an object was written. Times are whole seconds, and the version settles a tie.
-type moment struct {
+// writeTime is when an object was written. Times are whole seconds, so the resourceVersion breaks a tie.
+type writeTime struct {
 	time    time.Time
 	version uint64
 }
 
-func (m moment) compare(other moment) int {
+func (m writeTime) compare(other writeTime) int {
 	return cmp.Or(m.time.Compare(other.time), cmp.Compare(m.version, other.version))
 }
 
-// changed is when the last change was made. A revision that is used again keeps
-// its creation time, so that of its new number is taken from its managed fields.
-func (h history) changed() moment {
-	if len(h.present) == 0 {
-		return moment{time.Now(), slim.Version(h.set)}
+// changed returns when the last change was made. Kubernetes reuses a revision when its template returns, and
+// keeps the creation time. The time of the reuse is taken from the revision's managed fields.
+func (h history) changed() writeTime {
+	if len(h.current) == 0 {
+		return writeTime{time.Now(), slim.Version(h.set)}
 	}
-	first := h.present[len(h.present)-1]
-	m := moment{first.CreationTimestamp.Time, slim.Version(first)}
+	first := h.current[len(h.current)-1]
+	m := writeTime{first.CreationTimestamp.Time, slim.Version(first)}
 	for _, entry := range first.ManagedFields {
 		if entry.Time != nil && entry.Time.After(m.time) {
 			m.time = entry.Time.Time
@@ -110,17 +110,17 @@ func (h history) changed() moment {
 	return m
 }
 
-// oneChange is how far apart the edits of one apply, sync or reconcile are taken to be at most.
-const oneChange = time.Minute
+// maxChangeSpread is the longest time between two edits that still count as one apply, sync or reconcile.
+const maxChangeSpread = time.Minute
 
-// lastChange picks the DaemonSets that the last change touched. Kubernetes keeps no
-// record of that, so it takes the one that was edited last, and with it those
-// edited shortly before, unless their edit was already being rolled out.
+// lastChange picks the DaemonSets that the last change touched. Kubernetes keeps no record
+// of that. So it takes the one that was edited last, and also those edited shortly before
+// it, unless their edit was already being rolled out by then.
 func (c *Caller) lastChange(ctx context.Context, changed []history) (touched, earlier []history, err error) {
 	last := slices.MaxFunc(changed, func(a, b history) int { return a.changed().compare(b.changed()) })
 	at := last.changed()
 	for _, h := range changed {
-		apart := at.time.Sub(h.changed().time) > oneChange
+		apart := at.time.Sub(h.changed().time) > maxChangeSpread
 		if !apart && h.set != last.set {
 			if apart, err = c.begunBefore(ctx, h, at); err != nil {
 				return nil, nil, err
@@ -135,17 +135,17 @@ func (c *Caller) lastChange(ctx context.Context, changed []history) (touched, ea
 	return touched, earlier, nil
 }
 
-// begunBefore reports whether a pod was made from the DaemonSet's last change before the moment.
-func (c *Caller) begunBefore(ctx context.Context, h history, m moment) (bool, error) {
+// begunBefore reports whether a pod was created from the DaemonSet's last change before m.
+func (c *Caller) begunBefore(ctx context.Context, h history, m writeTime) (bool, error) {
 	since := h.changed()
-	for _, revision := range h.present {
+	for _, revision := range h.current {
 		selector := metav1.FormatLabelSelector(h.set.Spec.Selector) + "," + appsv1.DefaultDaemonSetUniqueLabelKey + "=" + hashOf(revision)
 		pods, err := c.typed.CoreV1().Pods(h.set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 		if err != nil {
 			return false, fmt.Errorf("cannot tell whether the last change touched DaemonSet %s: %w; name those to roll back with --daemonset", nameOf(h.set), err)
 		}
 		for i := range pods.Items {
-			if made := (moment{pods.Items[i].CreationTimestamp.Time, slim.Version(&pods.Items[i])}); since.compare(made) < 0 && made.compare(m) < 0 {
+			if made := (writeTime{pods.Items[i].CreationTimestamp.Time, slim.Version(&pods.Items[i])}); since.compare(made) < 0 && made.compare(m) < 0 {
 				return true, nil
 			}
 		}

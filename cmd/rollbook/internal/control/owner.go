@@ -10,9 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// keeper names what would write the DaemonSet's template again, and what to revert there. Both
-// are empty if nothing would. An operator can copy a tool's labels, and a tool can drive Helm, hence the order.
-func keeper(set *appsv1.DaemonSet) (who, revert string) {
+// ownerOf names the operator or tool that would write the DaemonSet's template again, and says what
+// to revert there. Both are empty if there is none. The order of the tests matters: an operator can
+// copy a GitOps tool's labels, and a GitOps tool can run Helm.
+func ownerOf(set *appsv1.DaemonSet) (who, revert string) {
 	labels, annotations := set.Labels, set.Annotations
 	if len(set.OwnerReferences) > 0 {
 		owner := cmp.Or(metav1.GetControllerOf(set), &set.OwnerReferences[0])
@@ -39,7 +40,8 @@ func keeper(set *appsv1.DaemonSet) (who, revert string) {
 func argoApplication(set *appsv1.DaemonSet) string {
 	name, _, _ := strings.Cut(set.Annotations["argocd.argoproj.io/tracking-id"], ":")
 	name = cmp.Or(name, set.Labels["argocd.argoproj.io/instance"])
-	// Its older way of tracking uses a label that many charts set too, so only its field manager gives it away.
+	// Argo CD's older tracking method uses a label that many charts also set. In
+	// that case only the field manager shows that it is Argo CD.
 	if name == "" && !slices.ContainsFunc(set.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(e.Manager, "argocd-") }) {
 		return ""
 	}

@@ -9,12 +9,12 @@ import (
 )
 
 // Pause sets spec.paused. Pausing twice is no error, so that a script can make sure of it.
-func Pause(ctx context.Context, c *Caller, name string) (Done, error) {
-	done, err := c.amend(ctx, name, event.Pause, func(r *v1alpha1.NodeRollout) (amendment, error) {
-		if err := steerable(r, event.Pause); err != nil || r.Spec.Paused {
-			return amendment{}, err
+func Pause(ctx context.Context, c *Caller, name string) (Result, error) {
+	done, err := c.update(ctx, name, event.Pause, func(r *v1alpha1.NodeRollout) (change, error) {
+		if err := refuseIfObserving(r, event.Pause); err != nil || r.Spec.Paused {
+			return change{}, err
 		}
-		a := noteOf(event.Pause)
+		a := lastControlChange(event.Pause)
 		a.paused = new(true)
 		return a, nil
 	})
@@ -26,28 +26,29 @@ func Pause(ctx context.Context, c *Caller, name string) (Done, error) {
 }
 
 // Resume ends a pause and an abort.
-func Resume(ctx context.Context, c *Caller, name string) (Done, error) {
+func Resume(ctx context.Context, c *Caller, name string) (Result, error) {
 	var message string
-	done, err := c.amend(ctx, name, event.Resume, func(r *v1alpha1.NodeRollout) (amendment, error) {
+	done, err := c.update(ctx, name, event.Resume, func(r *v1alpha1.NodeRollout) (change, error) {
 		message = "resumed rollout " + name
-		a := noteOf(event.Resume)
+		a := lastControlChange(event.Resume)
 		_, a.endsAbort = r.Annotations[v1alpha1.Abort]
 		if r.Spec.Paused {
 			a.paused = new(false)
 			return a, nil
 		}
 		if a.endsAbort {
-			// The status cannot tell an abort that is spent from one that has yet to be heard, so neither is called a resume.
+			// The status does not show whether the abort has expired or has not been
+			// seen yet, so the message does not say "resumed".
 			if r.Status.Phase != string(event.Aborted) {
-				message = fmt.Sprintf("withdrew an abort of rollout %s that its status does not show in force. %s", name, standing(r))
+				message = fmt.Sprintf("withdrew an abort of rollout %s that its status does not show in force. %s", name, describeStatus(r))
 			}
-			if inForce, err := c.abortMayHold(ctx, r); inForce || err != nil {
+			if inForce, err := c.abortMayApply(ctx, r); inForce || err != nil {
 				return a, err
 			}
 		}
 		next := ""
 		if r.Status.Phase == string(event.Halted) || r.Status.Reason == string(event.AwaitingApproval) {
-			next = ". " + standing(r)
+			next = ". " + describeStatus(r)
 		}
 		return a, fmt.Errorf("rollout %s is neither paused nor aborted%s", name, next)
 	})
@@ -55,11 +56,12 @@ func Resume(ctx context.Context, c *Caller, name string) (Done, error) {
 	return done, err
 }
 
-// abortMayHold is false of an abort that was for an earlier target.
-func (c *Caller) abortMayHold(ctx context.Context, r *v1alpha1.NodeRollout) (bool, error) {
+// abortMayApply reports whether the abort annotation may apply to the current
+// target. It returns false if the abort was for an earlier one.
+func (c *Caller) abortMayApply(ctx context.Context, r *v1alpha1.NodeRollout) (bool, error) {
 	if r.Status.Phase == string(event.Aborted) || abortedTarget(r) == r.Status.Target {
 		return true, nil
 	}
-	_, behind, err := c.look(ctx, r)
+	_, behind, err := c.readDaemonSets(ctx, r)
 	return behind != "", err
 }

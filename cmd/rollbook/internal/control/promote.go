@@ -10,31 +10,32 @@ import (
 )
 
 // Promote approves the present wave of the present target.
-func Promote(ctx context.Context, c *Caller, name string) (Done, error) {
-	// What is approved is what stood when the caller asked, and nothing that comes after it.
+func Promote(ctx context.Context, c *Caller, name string) (Result, error) {
+	// Only the target and the wave that were current at the first read are
+	// approved. If either changes during a retry, nothing is.
 	var asked *v1alpha1.NodeRolloutStatus
 	var soaking bool
-	decide := func(r *v1alpha1.NodeRollout) (amendment, error) {
+	decide := func(r *v1alpha1.NodeRollout) (change, error) {
 		if !slices.ContainsFunc(r.Spec.Waves, isManual) {
-			return amendment{}, fmt.Errorf("nothing waits for a promote: rollout %s has no wave with approval: Manual", name)
+			return change{}, fmt.Errorf("nothing waits for a promote: rollout %s has no wave with approval: Manual", name)
 		}
-		_, behind, err := c.look(ctx, r)
+		_, behind, err := c.readDaemonSets(ctx, r)
 		if err != nil {
-			return amendment{}, err
+			return change{}, err
 		}
 		if behind != "" {
-			return amendment{}, fmt.Errorf("nothing of the live target waits for a promote: %s; if this lasts, check that the controller runs", behind)
+			return change{}, fmt.Errorf("nothing of the live target waits for a promote: %s; if this lasts, check that the controller runs", behind)
 		}
 		if asked == nil {
 			asked = &r.Status
 		}
 		if r.Status.Target != asked.Target || r.Status.Wave != asked.Wave {
-			return amendment{}, fmt.Errorf("rollout %s has moved on meanwhile, so nothing was promoted. %s", name, standing(r))
+			return change{}, fmt.Errorf("rollout %s has moved on meanwhile, so nothing was promoted. %s", name, describeStatus(r))
 		}
 		soaking = r.Status.Reason == string(event.Soaking)
-		return amendment{annotation: v1alpha1.Promote, request: v1alpha1.Request{Target: r.Status.Target, Wave: r.Status.Wave}}, promotable(r)
+		return change{annotation: v1alpha1.Promote, request: v1alpha1.Request{Target: r.Status.Target, Wave: r.Status.Wave}}, checkPromotable(r)
 	}
-	done, err := patiently(ctx, func() (Done, error) { return c.amend(ctx, name, event.Promote, decide) })
+	done, err := retryOnStatus(ctx, func() (Result, error) { return c.update(ctx, name, event.Promote, decide) })
 	done.Message = fmt.Sprintf("promoted wave %s of rollout %s, for target %s", done.Wave, name, done.Target)
 	if soaking {
 		done.Message += "; the next wave starts when the soak is over"
@@ -44,7 +45,7 @@ func Promote(ctx context.Context, c *Caller, name string) (Done, error) {
 
 func isManual(w v1alpha1.Wave) bool { return w.Approval == v1alpha1.ApprovalManual }
 
-func promotable(r *v1alpha1.NodeRollout) error {
+func checkPromotable(r *v1alpha1.NodeRollout) error {
 	status := r.Status
 	manual := slices.ContainsFunc(r.Spec.Waves, func(w v1alpha1.Wave) bool { return w.Name == status.Wave && isManual(w) })
 	soaking := status.Reason == string(event.Soaking)
@@ -54,10 +55,10 @@ func promotable(r *v1alpha1.NodeRollout) error {
 	case soaking:
 		return fmt.Errorf("nothing waits for a promote: wave %s of rollout %s needs no approval, and a promote skips no soak. %s", status.Wave, r.Name, status.Message)
 	}
-	refusal := fmt.Errorf("nothing waits for a promote in rollout %s. %s", r.Name, standing(r))
+	refusal := fmt.Errorf("nothing waits for a promote in rollout %s. %s", r.Name, describeStatus(r))
 	resumed := status.Phase == string(event.Aborted) && abortedTarget(r) == "" || status.ObservedGeneration != r.Generation
 	if manual && (status.Phase == string(event.Progressing) || resumed) {
-		return notYet{refusal}
+		return statusMayChange{refusal}
 	}
 	return refusal
 }

@@ -34,27 +34,28 @@ func Retry(ctx context.Context, c *Caller, name string, named []string) ([]strin
 			return nil, fmt.Errorf("cannot annotate node %s, after %d of %d: %w; it is safe to run this again", node, i, len(failed), err)
 		}
 	}
-	c.leaveNote(ctx, name, event.Retry)
+	c.recordCaller(ctx, name, event.Retry)
 	return failed, nil
 }
 
-// failedNodes returns the rollout's failed nodes, or the named ones if all of them are.
-// The claims tell of every failure that holds a node, and the status of the first that do not.
+// failedNodes returns the rollout's failed nodes. If nodes are named, it returns those,
+// provided that all of them have failed. The claims show every failed node that is still
+// claimed. The status lists the first few that are not.
 func failedNodes(ctx context.Context, r *v1alpha1.NodeRollout, nodes coreclient.NodeInterface, named []string) ([]string, error) {
 	name := r.Name
 	if r.Spec.Mode == v1alpha1.ModeObserve {
 		return nil, fmt.Errorf("rollout %s only observes, so it has nothing to try again; delete the failed pods, or fix the template", name)
 	}
-	held, err := nodes.List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.State})
+	claimed, err := nodes.List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.State})
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the nodes: %w", err)
 	}
 	var failed, inFlight []string
-	for i := range held.Items {
-		if h := slim.Node(&held.Items[i]).Marks.Claim.Holder(event.UID(r.UID)); h != nil && h.State == event.StateFailed {
-			failed = append(failed, held.Items[i].Name)
+	for i := range claimed.Items {
+		if h := slim.Node(&claimed.Items[i]).Marks.Claim.Holder(event.UID(r.UID)); h != nil && h.State == event.StateFailed {
+			failed = append(failed, claimed.Items[i].Name)
 		} else if h != nil {
-			inFlight = append(inFlight, held.Items[i].Name)
+			inFlight = append(inFlight, claimed.Items[i].Name)
 		}
 	}
 	for _, node := range r.Status.Failed {

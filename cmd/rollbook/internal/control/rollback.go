@@ -38,9 +38,10 @@ type Reverted struct {
 	Images   []string `json:"images"`
 }
 
-// Rollback puts the previous templates back. It goes by the DaemonSets alone, never by the status.
-func Rollback(ctx context.Context, c *Caller, name string, o RollbackOptions) (Done, error) {
-	done := Done{Rollout: name, Action: event.Rollback}
+// Rollback puts the previous templates back. It relies only on the DaemonSets
+// and their revisions, never on the rollout's status.
+func Rollback(ctx context.Context, c *Caller, name string, o RollbackOptions) (Result, error) {
+	done := Result{Rollout: name, Action: event.Rollback}
 	r, err := c.rollout(ctx, name)
 	if err != nil {
 		return done, err
@@ -49,35 +50,35 @@ func Rollback(ctx context.Context, c *Caller, name string, o RollbackOptions) (D
 	if err != nil {
 		return done, err
 	}
-	if err := c.checkKeepers(chosen, o.Force); err != nil {
+	if err := c.checkOwners(chosen, o.Force); err != nil {
 		return done, err
 	}
-	// A DaemonSet that would refuse must not leave the ones before it rolled back alone.
+	// Every patch is tried as a dry run first, so that one rejected DaemonSet does not leave the rollback half done.
 	for _, h := range chosen {
 		if err := c.revert(ctx, h, []string{metav1.DryRunAll}); err != nil {
 			return done, fmt.Errorf("%w; nothing was changed", err)
 		}
 	}
-	var told []string
+	var descriptions []string
 	for _, h := range chosen {
 		if !o.DryRun {
 			if err := c.revert(ctx, h, nil); err != nil {
-				return done, fmt.Errorf("%w. Rolled back so far: %d of %d; finish with --daemonset, since running this again would undo those", err, len(told), len(chosen))
+				return done, fmt.Errorf("%w. Rolled back so far: %d of %d; finish with --daemonset, since running this again would undo those", err, len(descriptions), len(chosen))
 			}
 		}
 		reverted := h.reverted()
 		done.DaemonSets = append(done.DaemonSets, reverted)
-		told = append(told, fmt.Sprintf("DaemonSet %s to revision %s (%s)", nameOf(h.set), reverted.Revision, wording.Names(reverted.Images)))
+		descriptions = append(descriptions, fmt.Sprintf("DaemonSet %s to revision %s (%s)", nameOf(h.set), reverted.Revision, wording.Names(reverted.Images)))
 	}
 	if o.DryRun {
-		done.Message = "would roll back " + strings.Join(told, ", ")
+		done.Message = "would roll back " + strings.Join(descriptions, ", ")
 		return done, nil
 	}
-	c.leaveNote(ctx, name, event.Rollback)
+	c.recordCaller(ctx, name, event.Rollback)
 	if r.Spec.Paused {
 		c.warn(fmt.Sprintf("rollout %s is paused, so no node goes back until: rollbook resume %s", name, name))
 	}
-	done.Changed, done.ClaimedBy, done.Message = true, c.by, "rolled back "+strings.Join(told, ", ")
+	done.Changed, done.ClaimedBy, done.Message = true, c.by, "rolled back "+strings.Join(descriptions, ", ")
 	return done, nil
 }
 
@@ -121,7 +122,7 @@ func (c *Caller) toRollBack(ctx context.Context, r *v1alpha1.NodeRollout, named 
 	return touched, err
 }
 
-// pick returns the named DaemonSets, or all. Each comes once, though two groups select it.
+// pick returns the named DaemonSets, or all of them. Each is returned once, even if two groups select it.
 func pick(sets []appsv1.DaemonSet, named []string) (picked []appsv1.DaemonSet, err error) {
 	var all []string
 	for _, set := range sets {
@@ -141,10 +142,10 @@ func pick(sets []appsv1.DaemonSet, named []string) (picked []appsv1.DaemonSet, e
 	return picked, nil
 }
 
-func (c *Caller) checkKeepers(chosen []history, force bool) error {
+func (c *Caller) checkOwners(chosen []history, force bool) error {
 	var refusals []string
 	for _, h := range chosen {
-		if who, revert := keeper(h.set); who != "" && force {
+		if who, revert := ownerOf(h.set); who != "" && force {
 			c.warn(fmt.Sprintf("DaemonSet %s belongs to %s, which may undo this; also %s", nameOf(h.set), who, revert))
 		} else if who != "" {
 			refusals = append(refusals, fmt.Sprintf("DaemonSet %s belongs to %s, which would undo a rollback: %s (the previous template has %s)",
@@ -164,7 +165,8 @@ func (h history) reverted() Reverted {
 	return Reverted{Namespace: h.set.Namespace, Name: h.set.Name, Revision: hashOf(h.previous), Images: slim.DaemonSet(&then).Images}
 }
 
-// revert sends the revision's own data, a patch that replaces the template. Decoded, it would lose fields that this build does not know.
+// revert sends the revision's raw data, which is a patch that replaces the template.
+// Decoding it first would lose fields that this build does not know.
 func (c *Caller) revert(ctx context.Context, h history, dryRun []string) error {
 	var patch struct {
 		Metadata struct {

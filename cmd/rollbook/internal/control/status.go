@@ -13,28 +13,30 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// patience is how long a refusal that rests on the status is put off. A running controller has written a newer one by then.
-const patience = 2 * time.Second
+// statusWait is how long a control is retried if it was refused because of the rollout's
+// status. A running controller has written a newer status by then.
+const statusWait = 2 * time.Second
 
-// notYet is such a refusal.
-type notYet struct{ error }
+// statusMayChange is an error that a newer status could make go away.
+type statusMayChange struct{ error }
 
-func patiently(ctx context.Context, try func() (Done, error)) (Done, error) {
-	for deadline := time.Now().Add(patience); ; {
+func retryOnStatus(ctx context.Context, try func() (Result, error)) (Result, error) {
+	for deadline := time.Now().Add(statusWait); ; {
 		done, err := try()
-		if _, early := errors.AsType[notYet](err); !early || time.Now().After(deadline) {
+		if _, early := errors.AsType[statusMayChange](err); !early || time.Now().After(deadline) {
 			return done, err
 		}
 		select {
 		case <-ctx.Done():
 			return done, ctx.Err()
-		case <-time.After(patience / 20):
+		case <-time.After(statusWait / 20):
 		}
 	}
 }
 
-// look returns the rollout's DaemonSets, and why its status may not name their target.
-func (c *Caller) look(ctx context.Context, r *v1alpha1.NodeRollout) (sets []appsv1.DaemonSet, behind string, err error) {
+// readDaemonSets returns the rollout's DaemonSets. behind says why the status may
+// not be about their current templates, and is empty if it is.
+func (c *Caller) readDaemonSets(ctx context.Context, r *v1alpha1.NodeRollout) (sets []appsv1.DaemonSet, behind string, err error) {
 	if sets, err = live.DaemonSets(ctx, c.typed.AppsV1(), r.Spec.DaemonSets); err != nil {
 		return nil, "", err
 	}
@@ -44,15 +46,15 @@ func (c *Caller) look(ctx context.Context, r *v1alpha1.NodeRollout) (sets []apps
 	return sets, live.Behind(r, sets), nil
 }
 
-func steerable(r *v1alpha1.NodeRollout, verb event.Verb) error {
+func refuseIfObserving(r *v1alpha1.NodeRollout, verb event.Verb) error {
 	if r.Spec.Mode == v1alpha1.ModeObserve {
 		return fmt.Errorf("rollout %s only observes, and cannot %s what Kubernetes does; to undo the change: rollbook rollback %s", r.Name, verb, r.Name)
 	}
 	return nil
 }
 
-// standing is a sentence or two on where the status says the rollout is.
-func standing(r *v1alpha1.NodeRollout) string {
+// describeStatus returns a sentence or two on the rollout's status.
+func describeStatus(r *v1alpha1.NodeRollout) string {
 	if r.Status.Phase == "" {
 		return "It has no status yet."
 	}

@@ -1,6 +1,6 @@
-// Package live holds a NodeRollout's status against what is in the cluster now.
+// Package live compares a NodeRollout's status with what is in the cluster at present.
 //
-// A status is written after the fact, and not at all while rollbook is down. Editing
-// a DaemonSet does not move the rollout's generation, so only the DaemonSets
-// themselves can show whether the status is about their present templates.
+// A status is written with a delay, and not at all while rollbook is down. Editing a
+// DaemonSet does not change the rollout's generation, so only the DaemonSets themselves
+// can show whether the status is about their current templates.
 package live

@@ -53,10 +53,11 @@ func DaemonSets(ctx context.Context, apps appsclient.DaemonSetsGetter, groups []
 	return slices.DeleteFunc(found, func(set appsv1.DaemonSet) bool { return set.DeletionTimestamp != nil }), nil
 }
 
-// Behind says why status.target may not be the live target, or nothing. The DaemonSets must have been read after r.
+// Behind says why status.target may not be the current target, or returns
+// nothing if it is. The DaemonSets must have been read after r.
 func Behind(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) string {
 	if v := r.Spec.NodeVersion; v != nil {
-		// The annotation does not move the generation.
+		// Changing the annotation does not change the rollout's generation, so the version is compared here.
 		asked := cmp.Or(strings.TrimSpace(r.Annotations[v1alpha1.UpgradeTo]), strings.TrimSpace(v.Version))
 		if asked != "" && strings.TrimPrefix(asked, "v") != strings.TrimPrefix(r.Status.Target, "v") {
 			return "rollbook has not yet seen the version " + asked

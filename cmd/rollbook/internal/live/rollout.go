@@ -11,7 +11,8 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Rollout reads a status as the API would have given it, with the images of those live DaemonSets that it is about.
+// Rollout converts a status to the form that rollbook's API returns. It adds the images
+// of each DaemonSet that still has the generation in the status.
 func Rollout(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) client.Rollout {
 	status := r.Status
 	out := client.Rollout{

@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// plannedRevision stands for the hash that Kubernetes has yet to give a template.
+// plannedRevision is a placeholder for the hash of a template that Kubernetes has not seen yet.
 const plannedRevision = "planned"
 
 // managersOf returns the rollouts that have the DaemonSet in a group.

@@ -27,19 +27,19 @@ type Proposal struct {
 	DaemonSets []*appsv1.DaemonSet
 }
 
-// Make returns what each rollout would do if the proposal were applied now. It only
-// reads. note is given what the plans take for granted.
+// Make returns what each rollout would do if the proposal were applied now.
+// note is called with each assumption that the plans make.
 func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string)) ([]query.Plan, error) {
 	config = apiserver.Config(config, "plan")
-	// Without a rollout in the file, there is no telling yet whether a live one reads claims.
-	claims := len(p.Rollouts) == 0 || slices.ContainsFunc(p.Rollouts, func(r *event.Rollout) bool {
+	// With no rollout in the files, it is not known yet whether one in the cluster needs the ResourceClaims.
+	resourceClaims := len(p.Rollouts) == 0 || slices.ContainsFunc(p.Rollouts, func(r *event.Rollout) bool {
 		return r.Spec.Drain.Only != nil && len(r.Spec.Drain.Only.ClaimDrivers) > 0
 	})
-	s, err := snapshot(ctx, config, claims, note)
+	s, err := snapshot(ctx, config, resourceClaims, note)
 	if err != nil {
 		return nil, err
 	}
-	if err := addSurroundings(ctx, config, s); err != nil {
+	if err := addEnvironment(ctx, config, s); err != nil {
 		return nil, apiserver.Explain(config.Host, err)
 	}
 	names, err := proposeRollouts(s, p.Rollouts)
@@ -85,8 +85,8 @@ func forecast(s *state.State, rollouts []string, now time.Time) (plans []query.P
 	return plans
 }
 
-// addSurroundings puts into s what the controller would know of the API server and of its own pod.
-func addSurroundings(ctx context.Context, config *rest.Config, s *state.State) error {
+// addEnvironment adds to s the API server's version and where rollbook's own pod can run, as the controller would.
+func addEnvironment(ctx context.Context, config *rest.Config, s *state.State) error {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return err

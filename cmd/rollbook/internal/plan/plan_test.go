@@ -47,7 +47,7 @@ func planVersion(t testing.TB, s *state.State, version, fields string) query.Pla
 	return forecast(s, names, monday)[0]
 }
 
-func TestAForecastOrdersNodesAndNamesWhatHoldsThem(t *testing.T) {
+func TestAForecastOrdersNodesAndNamesWhatBlocksThem(t *testing.T) {
 	asIs := func(int, *event.Node) {}
 	for _, c := range []struct {
 		version, fields string
@@ -85,7 +85,7 @@ func TestAForecastOrdersNodesAndNamesWhatHoldsThem(t *testing.T) {
 	}
 }
 
-func TestAForecastStartsTheControlPlaneNodeThatHoldsTheOthers(t *testing.T) {
+func TestAForecastStartsWithTheControlPlaneNodeThatBlocksTheOthers(t *testing.T) {
 	s := fleet(3, func(_ int, n *event.Node) { n.ControlPlane = true })
 	s.Put(&event.Pod{Ref: event.Ref{Namespace: "kube-system", Name: "etcd", UID: "etcd"}, Node: "n0001", Mirror: true})
 	plan := planVersion(t, s, "v1.34.0", "maxUnavailable: 3")

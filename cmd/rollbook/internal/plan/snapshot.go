@@ -21,10 +21,11 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// snapshot returns the cluster as the controller would see it, with nothing decided: the engine is given no Lease.
-func snapshot(ctx context.Context, config *rest.Config, claims bool, note func(string)) (*state.State, error) {
+// snapshot returns the cluster as the controller would see it. The engine is
+// never told that it holds the Lease, so it decides nothing.
+func snapshot(ctx context.Context, config *rest.Config, resourceClaims bool, note func(string)) (*state.State, error) {
 	without := []event.Kind{event.CreateFailures, event.Jobs}
-	if !claims {
+	if !resourceClaims {
 		without = append(without, event.ResourceClaims)
 	}
 	switch err := probeRollouts(ctx, config); {
@@ -44,7 +45,7 @@ func snapshot(ctx context.Context, config *rest.Config, claims bool, note func(s
 	defer end(nil)
 	s := state.New()
 	f := feed.Start(engine.New(s, engine.Discard{}), func(out engine.Output) {
-		if done, err := judgeViews(out.View, without, config.Host); err != nil {
+		if done, err := allListed(out.View, without, config.Host); err != nil {
 			end(err)
 		} else if done {
 			end(listed)
@@ -78,9 +79,9 @@ func probeRollouts(ctx context.Context, config *rest.Config) error {
 	return err
 }
 
-// judgeViews reports whether every kind has been answered for. It waits for that even after
-// a refusal, to name all the rights that are missing at once.
-func judgeViews(s *state.State, without []event.Kind, server string) (done bool, err error) {
+// allListed reports whether every kind has been listed. After a 403 it still waits for the
+// other kinds, so that its error names all missing permissions at once.
+func allListed(s *state.State, without []event.Kind, server string) (done bool, err error) {
 	var refused []string
 	done = true
 	for _, kind := range event.Kinds {

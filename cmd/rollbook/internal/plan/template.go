@@ -41,13 +41,13 @@ func storedTemplates(ctx context.Context, config *rest.Config, ds event.Ref) (te
 	return templates, nil
 }
 
-// storedAs reports whether the API server would make the stored template of the written one,
-// labels aside. A dry run would tell for sure, but needs the right to write.
+// storedAs reports whether the API server would turn the written template into the stored one by filling in
+// defaults. Labels are ignored. A dry run would give a certain answer, but needs permission to write.
 func storedAs(written, stored corev1.PodTemplateSpec) bool {
 	written.Labels, stored.Labels = nil, nil
 	written.Spec.ServiceAccountName = cmp.Or(written.Spec.ServiceAccountName, written.Spec.DeprecatedServiceAccount)
 	written.Spec.DeprecatedServiceAccount, stored.Spec.DeprecatedServiceAccount = "", ""
-	// kubectl apply leaves this mark of kubectl rollout restart alone.
+	// kubectl rollout restart adds this annotation, and kubectl apply does not remove it.
 	const restarted = "kubectl.kubernetes.io/restartedAt"
 	if _, given := written.Annotations[restarted]; !given {
 		stored.Annotations = maps.Clone(stored.Annotations)

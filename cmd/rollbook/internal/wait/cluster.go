@@ -24,10 +24,10 @@ import (
 
 const requestTimeout = 15 * time.Second
 
-// lastingError is an error that asking again would not cure.
-type lastingError struct{ error }
+// permanentError is an error that a retry would not fix.
+type permanentError struct{ error }
 
-func (e lastingError) Unwrap() error { return e.error }
+func (e permanentError) Unwrap() error { return e.error }
 
 // cluster makes the reads of a wait, with the caller's own rights.
 type cluster struct {
@@ -65,12 +65,12 @@ func (c *cluster) rollout(ctx context.Context, name string) (*v1alpha1.NodeRollo
 	}
 	var r v1alpha1.NodeRollout
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &r); err != nil {
-		return nil, lastingError{fmt.Errorf("cannot read rollout %s: %w", name, err)}
+		return nil, permanentError{fmt.Errorf("cannot read rollout %s: %w", name, err)}
 	}
 	return &r, nil
 }
 
-// noSuchRollout tells a missing rollout from a missing CRD, which answer alike.
+// noSuchRollout returns the error for a 404, which can mean that the rollout or the CRD is missing.
 func (c *cluster) noSuchRollout(ctx context.Context, name string) error {
 	bare := "To follow a DaemonSet without a NodeRollout: rollbook wait daemonset/" + name + " -n NAMESPACE"
 	list, err := c.rollouts.List(ctx, metav1.ListOptions{})
@@ -93,7 +93,7 @@ func (c *cluster) daemonSets(ctx context.Context, groups []v1alpha1.DaemonSetGro
 		return nil, c.failed(unread.What, unread.Err)
 	}
 	if err != nil {
-		return nil, lastingError{err}
+		return nil, permanentError{err}
 	}
 	return sets, nil
 }
@@ -108,9 +108,9 @@ func (c *cluster) failed(what string, err error) error {
 	return fmt.Errorf("cannot reach the cluster at %s: %w; check --kubeconfig and --context", c.host, err)
 }
 
-// hostsOf returns the nodes that run pods of these DaemonSets. A status does not
-// name its nodes, so this is the only way to name one that vanishes. It decides
-// nothing, and a caller who may not list pods goes without.
+// hostsOf returns the nodes that run pods of these DaemonSets. A status does not list its nodes,
+// so this is the only way to name one that is deleted during the wait. The result is only
+// printed, so it is simply empty for a caller who may not list pods.
 func (c *cluster) hostsOf(ctx context.Context, sets []appsv1.DaemonSet) (hosts []string) {
 	for _, set := range sets {
 		options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(set.Spec.Selector), Limit: 500}
@@ -131,7 +131,7 @@ func (c *cluster) hostsOf(ctx context.Context, sets []appsv1.DaemonSet) (hosts [
 	return slices.Compact(hosts)
 }
 
-// vanished returns the hosts that are no longer nodes, or nothing if the caller may not know.
+// vanished returns the hosts whose Node has been deleted, or nothing if the caller may not list nodes.
 func (c *cluster) vanished(ctx context.Context, hosts []string) []string {
 	if len(hosts) == 0 {
 		return nil

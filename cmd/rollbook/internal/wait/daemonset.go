@@ -11,21 +11,21 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// DaemonSet follows a DaemonSet that has no NodeRollout and shows each Sight, until one has an Outcome.
-func DaemonSet(ctx context.Context, cfg *rest.Config, namespace, name string, goal Goal, show func(Sight)) error {
+// DaemonSet follows a DaemonSet that has no NodeRollout and shows each Report, until one has an Outcome.
+func DaemonSet(ctx context.Context, cfg *rest.Config, namespace, name string, goal Goal, show func(Report)) error {
 	o := newObserver(name, goal)
 	var lookErr error
 	err := observe(ctx, cfg, namespace, name, func(view *state.State) bool {
-		var sight Sight
-		if sight, lookErr = o.look(view); lookErr == nil {
-			show(sight)
+		var report Report
+		if report, lookErr = o.look(view); lookErr == nil {
+			show(report)
 		}
-		return lookErr != nil || sight.Outcome != ""
+		return lookErr != nil || report.Outcome != ""
 	})
 	return cmp.Or(lookErr, err)
 }
 
-// observer judges the views of a planner that follows one DaemonSet in memory.
+// observer evaluates the states of a planner that follows one DaemonSet in memory.
 type observer struct {
 	goal    Goal
 	rollout string
@@ -38,17 +38,17 @@ func newObserver(rollout string, goal Goal) *observer {
 	return &observer{goal: goal, rollout: rollout, seen: map[string]struct{}{}}
 }
 
-// look judges the next view.
-func (o *observer) look(view *state.State) (Sight, error) {
+// look evaluates the next state.
+func (o *observer) look(view *state.State) (Report, error) {
 	rollout, err := query.Rollout(view, o.rollout)
 	if err != nil {
-		return Sight{}, err
+		return Report{}, err
 	}
 	var stale string
 	if !view.Synced() {
 		stale = "the view of the cluster is lost for now"
 	}
-	s := o.goal.judge(rollout, stale)
+	s := o.goal.evaluate(rollout, stale)
 	for p := range view.Progress.In(o.rollout) {
 		o.seen[p.Node] = struct{}{}
 	}
@@ -61,7 +61,7 @@ func (o *observer) look(view *state.State) (Sight, error) {
 	if s.Outcome != "" && rollout.Unlisted > 0 {
 		nodes, err := query.Nodes(view, o.rollout, query.Page{})
 		if err != nil {
-			return Sight{}, err
+			return Report{}, err
 		}
 		s.Deferred = deferredOf(nodes.Items)
 	}

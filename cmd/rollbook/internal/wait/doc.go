@@ -1,7 +1,6 @@
 // Package wait follows a rollout to its end, for rollbook wait.
 //
-// A NodeRollout is followed through its status, and a bare DaemonSet through a
-// planner that runs in memory. Both give Sights, and one pure function judges
-// them. The rule that matters most: a Sight decides nothing, for better or
-// worse, unless it is about the template that is live.
+// A NodeRollout is followed through its status. A DaemonSet without one is followed by running the planner in
+// memory. Both produce Reports, and one pure function evaluates them. A Report never ends the wait, with success
+// or with failure, unless it is about the template that is in the cluster at present.
 package wait

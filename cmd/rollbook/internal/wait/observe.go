@@ -23,9 +23,9 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// observe follows one DaemonSet with the controller's own informers and planner,
-// in memory and with read rights only, as a rollout of that name in mode Observe.
-// It calls see with each view from the first that is synced, and returns nil once see is done.
+// observe follows one DaemonSet as if it had a rollout of the same name in mode Observe. It runs the
+// controller's own informers and planner in memory, and needs only permission to read. It calls see with each
+// state from the first one that is synced, and returns nil once see returns true.
 func observe(ctx context.Context, config *rest.Config, namespace, name string, see func(*state.State) (done bool)) error {
 	config = apiserver.Config(config, "wait")
 	if err := findDaemonSet(ctx, config, namespace, name); err != nil {
@@ -47,7 +47,7 @@ func observe(ctx context.Context, config *rest.Config, namespace, name string, s
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	var answered bool
-	// A refusal that repeats is no event, so a timer has to end the wait.
+	// A repeated 403 produces no new event, so a timer has to end the wait.
 	var giveUp *time.Timer
 	f := feed.Start(engine.New(state.New(), engine.Discard{}), func(out engine.Output) {
 		answered = answered || out.View.Synced()
@@ -80,9 +80,9 @@ func observe(ctx context.Context, config *rest.Config, namespace, name string, s
 	return nil
 }
 
-// withoutControllerMarks hides what a running rollbook has put on the nodes. The planner in memory knows none of
-// the real rollouts, so it would ask to remove their marks, and wait for ever for a patch that nobody sends.
-// A cordon that rollbook will lift by itself goes too, so that the wait does not pass over a node in mid-upgrade.
+// withoutControllerMarks hides what a running rollbook has put on the nodes. The planner in memory does not know the real
+// rollouts. It would ask to remove their marks, and wait forever for a patch that nobody sends. A cordon that rollbook will
+// lift by itself is hidden too, so that a node in mid-upgrade is not treated as Deferred.
 func withoutControllerMarks(inputs []event.Input) []event.Input {
 	inputs = slices.Clone(inputs)
 	for i, input := range inputs {

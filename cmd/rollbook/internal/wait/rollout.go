@@ -13,13 +13,13 @@ import (
 	"github.com/rollbook/rollbook/internal/refusal"
 )
 
-// pollEvery is the pause between two reads. A watch could not take their place:
-// the verdict needs the DaemonSets as they are after the status was read.
+// pollEvery is the pause between two reads. A watch would not do, because
+// the DaemonSets have to be read after the status.
 const pollEvery = 500 * time.Millisecond
 
-// Rollout follows a NodeRollout's status and shows each Sight, until one has an
-// Outcome. Once the cluster has answered, it outlasts an outage, and a refusal for a while.
-func Rollout(ctx context.Context, cfg *rest.Config, name string, goal Goal, show func(Sight)) error {
+// Rollout follows a NodeRollout's status and shows each Report, until one has an Outcome. Once the cluster
+// has answered, it retries through any outage, and through a 403 for a limited time.
+func Rollout(ctx context.Context, cfg *rest.Config, name string, goal Goal, show func(Report)) error {
 	c, err := newCluster(cfg)
 	if err != nil {
 		return err
@@ -28,19 +28,19 @@ func Rollout(ctx context.Context, cfg *rest.Config, name string, goal Goal, show
 	return follow(ctx, f.look, show)
 }
 
-func follow(ctx context.Context, look func(context.Context) (Sight, error), show func(Sight)) error {
-	var last Sight
+func follow(ctx context.Context, look func(context.Context) (Report, error), show func(Report)) error {
+	var last Report
 	var refusals refusal.Series
 	for answered := false; ; answered = true {
-		sight, err := look(ctx)
-		_, lasting := errors.AsType[lastingError](err)
-		lasting = refusals.Lasts(apierrors.IsForbidden(err)) || lasting
+		report, err := look(ctx)
+		_, permanent := errors.AsType[permanentError](err)
+		permanent = refusals.Lasts(apierrors.IsForbidden(err)) || permanent
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err == nil:
-			last = sight
-		case lasting || !answered:
+			last = report
+		case permanent || !answered:
 			return err
 		default:
 			last.Message = "still trying: " + err.Error()
@@ -65,30 +65,30 @@ type follower struct {
 	hosts   []string
 }
 
-func (f *follower) look(ctx context.Context) (Sight, error) {
+func (f *follower) look(ctx context.Context) (Report, error) {
 	r, err := f.rollout(ctx, f.name)
 	if err != nil {
-		return Sight{}, err
+		return Report{}, err
 	}
 	if r == nil && f.started {
-		return Sight{}, lastingError{fmt.Errorf("rollout %s was deleted during the wait", f.name)}
+		return Report{}, permanentError{fmt.Errorf("rollout %s was deleted during the wait", f.name)}
 	}
 	if r == nil {
-		return Sight{}, f.noSuchRollout(ctx, f.name)
+		return Report{}, f.noSuchRollout(ctx, f.name)
 	}
 	var live []appsv1.DaemonSet
-	// The first look reads them in any case, so that a missing right shows at once and not at the end.
-	if !f.started || ends(r.Status.Phase) {
+	// The first look always reads the DaemonSets, so that a missing permission is reported at once and not at the end.
+	if !f.started || isFinal(r.Status.Phase) {
 		if live, err = f.daemonSets(ctx, r.Spec.DaemonSets); err != nil {
-			return Sight{}, err
+			return Report{}, err
 		}
 	}
-	sight := f.goal.judgeStatus(r, live)
+	report := f.goal.evaluateStatus(r, live)
 	switch {
-	case sight.Outcome != "":
-		sight.Vanished = f.vanished(ctx, f.hosts)
+	case report.Outcome != "":
+		report.Vanished = f.vanished(ctx, f.hosts)
 	case !f.started:
 		f.started, f.hosts = true, f.hostsOf(ctx, live)
 	}
-	return sight, nil
+	return report, nil
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/rollbook/rollbook/internal/refusal"
 )
 
-// spell is a time for which the cluster gives one answer.
-type spell struct {
+// period is a time for which the cluster gives the same answer.
+type period struct {
 	answer error
 	lasts  time.Duration
 }
@@ -25,29 +25,29 @@ func TestARefusalAfterAGoodReadIsRetriedForAWhile(t *testing.T) {
 	forbidden := c.failed("rollout r", apierrors.NewForbidden(v1alpha1.Resource.GroupResource(), "r", errors.New("no role")))
 	unauthorized := c.failed("rollout r", apierrors.NewUnauthorized("no such token"))
 	down := c.failed("rollout r", errors.New("connection refused"))
-	good, moment := spell{nil, time.Second}, refusal.Limit-time.Second
+	good, moment := period{nil, time.Second}, refusal.Limit-time.Second
 	for name, test := range map[string]struct {
-		spells []spell
-		want   error
-		after  time.Duration
+		periods []period
+		want    error
+		after   time.Duration
 	}{
-		"a restart":           {[]spell{good, {down, time.Hour}, {forbidden, moment}}, nil, time.Second + time.Hour + moment},
-		"two restarts":        {[]spell{good, {forbidden, moment}, {down, time.Second}, {forbidden, moment}}, nil, 2*time.Second + 2*moment},
-		"a 401":               {[]spell{good, {unauthorized, time.Hour}}, nil, time.Second + time.Hour},
-		"a right taken away":  {[]spell{good, {forbidden, time.Hour}}, forbidden, time.Second + refusal.Limit},
-		"a right never given": {[]spell{{forbidden, time.Hour}}, forbidden, 0},
+		"a restart":           {[]period{good, {down, time.Hour}, {forbidden, moment}}, nil, time.Second + time.Hour + moment},
+		"two restarts":        {[]period{good, {forbidden, moment}, {down, time.Second}, {forbidden, moment}}, nil, 2*time.Second + 2*moment},
+		"a 401":               {[]period{good, {unauthorized, time.Hour}}, nil, time.Second + time.Hour},
+		"a right taken away":  {[]period{good, {forbidden, time.Hour}}, forbidden, time.Second + refusal.Limit},
+		"a right never given": {[]period{{forbidden, time.Hour}}, forbidden, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
-			err := follow(t.Context(), func(context.Context) (Sight, error) {
+			err := follow(t.Context(), func(context.Context) (Report, error) {
 				left := time.Since(began)
-				for _, s := range test.spells {
+				for _, s := range test.periods {
 					if left -= s.lasts; left < 0 {
-						return Sight{}, s.answer
+						return Report{}, s.answer
 					}
 				}
-				return Sight{Outcome: Complete}, nil
-			}, func(Sight) {})
+				return Report{Outcome: Complete}, nil
+			}, func(Report) {})
 			assert.Equal(t, test.want, err, name)
 			assert.Equal(t, test.after, time.Since(began), name)
 		})

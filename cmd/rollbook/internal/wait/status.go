@@ -13,20 +13,20 @@ import (
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
-// judgeStatus looks at a NodeRollout. sets are its DaemonSets, read after it;
-// they matter only if its phase could end the wait.
-func (g Goal) judgeStatus(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) Sight {
-	return g.judge(live.Rollout(r, sets), staleness(r, sets))
+// evaluateStatus evaluates a NodeRollout. sets are its DaemonSets, which were read
+// after it. They are needed only if its phase can end the wait.
+func (g Goal) evaluateStatus(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) Report {
+	return g.evaluate(live.Rollout(r, sets), staleness(r, sets))
 }
 
-// staleness says why the status is not about the live spec and templates, if it is not.
+// staleness says why the status is not about the current spec and templates, or returns nothing if it is.
 func staleness(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) string {
 	switch {
 	case r.Status.Phase == "":
 		return "rollbook has written no status yet; if this lasts, check that the controller runs"
 	case r.Status.ObservedGeneration != r.Generation:
 		return fmt.Sprintf("rollbook has not yet seen generation %d of the rollout", r.Generation)
-	case !ends(r.Status.Phase):
+	case !isFinal(r.Status.Phase):
 		return ""
 	case r.Status.Phase == string(event.Aborted) && !metav1.HasAnnotation(r.ObjectMeta, v1alpha1.Abort):
 		return "rollbook has not yet seen the resume"
@@ -36,13 +36,15 @@ func staleness(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) string {
 	return live.Behind(r, sets)
 }
 
-// retryPatience bounds the doubt, since the note's time and the status's are from two clocks.
-const retryPatience = 30 * time.Second
+// retryPendingLimit is how long a retry can count as pending. There has to be a limit, because
+// the annotation's time and the status's time come from different clocks.
+const retryPendingLimit = 30 * time.Second
 
-// retryPending reports whether a retry has just been asked for and not heard. It does not move the generation.
+// retryPending reports whether a retry was just requested and is not in the
+// status yet. A retry does not change the rollout's generation.
 func retryPending(r *v1alpha1.NodeRollout) bool {
-	note, heard := slim.Request(r.Annotations[v1alpha1.LastControl]), r.Status.LastControl
+	note, last := slim.Request(r.Annotations[v1alpha1.LastControl]), r.Status.LastControl
 	at, err := time.Parse(time.RFC3339, note.At)
-	return err == nil && note.Action == string(event.Retry) && time.Since(at).Abs() < retryPatience &&
-		(heard == nil || heard.Time.Time.Before(at.Truncate(time.Second)))
+	return err == nil && note.Action == string(event.Retry) && time.Since(at).Abs() < retryPendingLimit &&
+		(last == nil || last.Time.Time.Before(at.Truncate(time.Second)))
 }

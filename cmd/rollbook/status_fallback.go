@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// leaseTimeout is short, since the cluster may be the very thing that did not answer.
-	leaseTimeout = 5 * time.Second
-	awayWarning  = "rollbook does not answer, so this is the status that it last wrote, and the claims on the nodes"
+	// leaseTimeout is short, because it may be the cluster itself that did not answer.
+	leaseTimeout    = 5 * time.Second
+	fallbackWarning = "rollbook does not answer, so this is the status that it last wrote, and the claims on the nodes"
 )
 
 // clusterStatus is what the cluster itself shows of the rollouts.
@@ -42,8 +42,8 @@ type nodeClaim struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// showFromCluster follows a failure to ask the controller. It prints what it can
-// read without one, and returns the error that the command ends with.
+// showFromCluster is called when the controller does not answer. It prints what can be read
+// from the cluster alone, and returns the error that the command ends with.
 func (c *statusCommand) showFromCluster(cause error) error {
 	f, err := newFinder(&c.from.cluster)
 	if err != nil {
@@ -62,7 +62,7 @@ func (c *statusCommand) showFromCluster(cause error) error {
 
 	ctx, cancel := context.WithTimeout(c.Context(), answerTimeout)
 	defer cancel()
-	status := clusterStatus{List: client.List[client.Rollout]{View: client.View{Warning: awayWarning}}}
+	status := clusterStatus{List: client.List[client.Rollout]{View: client.View{Warning: fallbackWarning}}}
 	if status.Items, err = f.lastStatuses(ctx, c.rollout); err != nil {
 		note(c.Command, "cannot show the rollouts' status: "+err.Error())
 	}
@@ -96,7 +96,7 @@ func (f *finder) lastStatuses(ctx context.Context, name string) ([]client.Rollou
 		if name != "" && item.GetName() != name {
 			continue
 		}
-		// The spec is left unread, so that one which does not decode hides nothing.
+		// The spec is dropped, so that the status is shown even if the spec does not decode.
 		delete(item.Object, "spec")
 		var r v1alpha1.NodeRollout
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &r); err != nil {

@@ -8,8 +8,8 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// narrate logs the few events that someone reading the log must not miss. The journal has the rest.
-func (c *controller) narrate(view *state.State, e event.Event, head string) {
+// logEvent logs the few events that a reader of the log must not miss. The journal has the rest.
+func (c *controller) logEvent(view *state.State, e event.Event, head string) {
 	switch b := e.Body.(type) {
 	case *event.Lease, *event.Control, *event.GateAnswer, *event.WindowState:
 		c.Log.Info(wording.Line(b))
@@ -17,7 +17,7 @@ func (c *controller) narrate(view *state.State, e event.Event, head string) {
 		c.Log.Warn(wording.Line(b))
 	case *event.View:
 		if !slices.Contains(event.Kinds[:event.RequiredKinds], b.Kind) {
-			// A rollout that needs this kind says so itself.
+			// This kind is optional. A rollout that needs it reports that in its own status.
 			return
 		}
 		if b.Forbidden {

@@ -14,11 +14,11 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// rightsPeriod is how often rights are reviewed while one is missing or in doubt.
-const rightsPeriod = 2 * time.Second
+// permissionsPeriod is how often the permissions are checked while one is missing or a request was forbidden.
+const permissionsPeriod = 2 * time.Second
 
-// await repeats a review until it succeeds, and reports false if ctx ends first.
-func (c *controller) await(ctx context.Context, subject string, review func(context.Context) error) bool {
+// retryUntilDone repeats a check until it succeeds. It returns false if ctx ends first.
+func (c *controller) retryUntilDone(ctx context.Context, subject string, review func(context.Context) error) bool {
 	for logged := false; ; logged = true {
 		err := review(ctx)
 		if err == nil {
@@ -27,28 +27,29 @@ func (c *controller) await(ctx context.Context, subject string, review func(cont
 		if !logged && ctx.Err() == nil {
 			c.Log.Warn("cannot review "+subject+"; still trying", "error", err)
 		}
-		if !pause(ctx, rightsPeriod/4) {
+		if !sleep(ctx, permissionsPeriod/4) {
 			return false
 		}
 	}
 }
 
-// watchRights sends no request while all is well.
-func (c *controller) watchRights(ctx context.Context) {
-	for pause(ctx, rightsPeriod) {
+// watchPermissions checks the permissions again while one is missing or a
+// command got a 403. Otherwise it sends no request.
+func (c *controller) watchPermissions(ctx context.Context) {
+	for sleep(ctx, permissionsPeriod) {
 		view := c.view.Load()
-		doubt := len(view.Missing) > 0
+		recheck := len(view.Missing) > 0
 		for o := range view.Commands() {
-			doubt = doubt || o.Result != nil && o.Result.Status == http.StatusForbidden
+			recheck = recheck || o.Result != nil && o.Result.Status == http.StatusForbidden
 		}
-		if doubt {
+		if recheck {
 			// The next period tries again.
-			_ = c.reviewRights(ctx)
+			_ = c.checkPermissions(ctx)
 		}
 	}
 }
 
-func (c *controller) reviewRights(ctx context.Context) error {
+func (c *controller) checkPermissions(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
 	rights := append(event.RightsToAct[:], event.RightToEvict)
@@ -79,8 +80,8 @@ func (c *controller) reviewRights(ctx context.Context) error {
 	return nil
 }
 
-// pause waits, and reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
+// sleep waits for d. It returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true

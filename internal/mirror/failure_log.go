@@ -21,8 +21,8 @@ func backoff(failures int) time.Duration {
 	return min(firstBackoff<<min(failures-1, 10), longestBackoff)
 }
 
-// trouble logs a spell of failed writes once, and not at every retry.
-type trouble struct {
+// failureLog logs a series of failed writes once, and not at every retry.
+type failureLog struct {
 	log   *slog.Logger
 	what  string
 	needs event.Right
@@ -30,7 +30,7 @@ type trouble struct {
 	failing, forbidden bool
 }
 
-func (t *trouble) failed(err error, user string) {
+func (t *failureLog) failed(err error, user string) {
 	switch forbidden := apierrors.IsForbidden(err); {
 	case forbidden && !t.forbidden:
 		t.forbidden = true
@@ -41,7 +41,7 @@ func (t *trouble) failed(err error, user string) {
 	}
 }
 
-func (t *trouble) passed() {
+func (t *failureLog) succeeded() {
 	if t.failing || t.forbidden {
 		t.log.Info("can write " + t.what + " again")
 	}

@@ -32,8 +32,8 @@ const (
 	TimedOut    Outcome = "TimedOut"
 )
 
-// Sight is one look at a rollout.
-type Sight struct {
+// Report is how the rollout stood at one read, and whether that ends the wait.
+type Report struct {
 	// Outcome is empty while the wait goes on.
 	Outcome Outcome `json:"outcome"`
 	// Message says why the wait ended. While it goes on, Message is empty unless
@@ -46,15 +46,15 @@ type Sight struct {
 	Vanished []string `json:"vanished,omitempty"`
 }
 
-// ends reports whether a rollout in this phase could end a wait.
-func ends(phase string) bool {
+// isFinal reports whether a rollout in this phase can end a wait.
+func isFinal(phase string) bool {
 	return slices.Contains([]Outcome{Complete, Halted, Aborted}, Outcome(phase))
 }
 
-// judge looks at a rollout. stale says why it is not about the live templates, if it is not.
-func (g Goal) judge(r client.Rollout, stale string) Sight {
-	s := Sight{Rollout: r, Message: stale, Deferred: deferredOf(r.Blocked)}
-	if stale != "" || !ends(r.Phase) {
+// evaluate decides whether the rollout ends the wait. stale is empty, or says why r is not about the current templates.
+func (g Goal) evaluate(r client.Rollout, stale string) Report {
+	s := Report{Rollout: r, Message: stale, Deferred: deferredOf(r.Blocked)}
+	if stale != "" || !isFinal(r.Phase) {
 		return s
 	}
 	deferred := r.Counts[string(event.Deferred)]
@@ -99,8 +99,9 @@ func deferredOf(nodes []client.Node) (deferred []client.Node) {
 	return deferred
 }
 
-// TimedOut ends the wait on this look. A pipeline shows only the last line, so that names the first node in trouble.
-func (s Sight) TimedOut() Sight {
+// TimedOut returns the report with the outcome TimedOut. A CI pipeline often shows
+// only the last line, so the message names the first blocked node.
+func (s Report) TimedOut() Report {
 	s.Outcome = TimedOut
 	if s.Message != "" {
 		return s

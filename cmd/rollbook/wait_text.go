@@ -17,17 +17,18 @@ import (
 
 const redrawEvery = 250 * time.Millisecond
 
-// waitView shows a wait: redrawn in place on a terminal, and else as a line for each change.
-type waitView struct {
+// waitPrinter prints the progress of a wait. On a terminal it redraws in
+// place. Otherwise it prints a line for each change.
+type waitPrinter struct {
 	result, progress io.Writer
 	format           output
 	live             *screen
-	// told are the plain lines that were true of the last sight.
-	told []string
+	// printed is the lines for the previous report. They are not printed again.
+	printed []string
 }
 
-func newWaitView(cmd *cobra.Command, format output) *waitView {
-	v := &waitView{result: cmd.OutOrStdout(), progress: cmd.OutOrStdout(), format: format}
+func newWaitPrinter(cmd *cobra.Command, format output) *waitPrinter {
+	v := &waitPrinter{result: cmd.OutOrStdout(), progress: cmd.OutOrStdout(), format: format}
 	if format == jsonOutput {
 		v.progress = cmd.ErrOrStderr()
 	}
@@ -35,15 +36,15 @@ func newWaitView(cmd *cobra.Command, format output) *waitView {
 	return v
 }
 
-// during shows the sights of follow at its own pace, and returns the last.
-func (v *waitView) during(follow func(show func(wait.Sight)) error) (wait.Sight, error) {
-	var latest atomic.Pointer[wait.Sight]
+// during runs follow, prints its latest report at a fixed rate, and returns the last one.
+func (v *waitPrinter) during(follow func(show func(wait.Report)) error) (wait.Report, error) {
+	var latest atomic.Pointer[wait.Report]
 	done := make(chan error, 1)
-	go func() { done <- follow(func(s wait.Sight) { latest.Store(&s) }) }()
+	go func() { done <- follow(func(s wait.Report) { latest.Store(&s) }) }()
 	redraw := time.NewTicker(redrawEvery)
 	defer redraw.Stop()
 	for {
-		var last wait.Sight
+		var last wait.Report
 		var err error
 		ended := false
 		select {
@@ -53,7 +54,7 @@ func (v *waitView) during(follow func(show func(wait.Sight)) error) (wait.Sight,
 		}
 		if s := latest.Load(); s != nil {
 			last = *s
-			// Progress that cannot be shown is no reason to stop waiting.
+			// The wait continues even if its progress cannot be printed.
 			_ = v.show(last)
 		}
 		if ended {
@@ -62,7 +63,7 @@ func (v *waitView) during(follow func(show func(wait.Sight)) error) (wait.Sight,
 	}
 }
 
-func (v *waitView) show(s wait.Sight) error {
+func (v *waitPrinter) show(s wait.Report) error {
 	var waiting []string
 	if s.Outcome == "" && s.Message != "" {
 		waiting = []string{printable.Text("  Waiting: " + s.Message)}
@@ -73,7 +74,7 @@ func (v *waitView) show(s wait.Sight) error {
 	r := s.Rollout
 	lines := []string{fmt.Sprintf("%s: %s (%s)", r.Name, r.Phase, r.Reason)}
 	if r.Nodes > 0 || r.Phase == string(event.Complete) {
-		lines[0] += ", " + tally(r)
+		lines[0] += ", " + phaseCounts(r)
 	}
 	if s.Outcome == "" && r.Phase != string(event.Progressing) && r.Phase != string(event.Complete) {
 		lines = append(lines, "  "+r.Message)
@@ -82,13 +83,13 @@ func (v *waitView) show(s wait.Sight) error {
 		lines = append(lines, fmt.Sprintf("  %s: %s (%s): %s", n.Name, n.Phase, n.Reason, n.Message))
 	}
 	lines = append(lines, waiting...)
-	told := v.told
-	v.told = lines
+	told := v.printed
+	v.printed = lines
 	return printText(v.progress, slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(told, line) }))
 }
 
-// conclude prints the result. A failure's own line is the command's error.
-func (v *waitView) conclude(target awaited, s wait.Sight) error {
+// printResult prints the result. The reason for a failure is not printed here, because it is the command's error.
+func (v *waitPrinter) printResult(target waitTarget, s wait.Report) error {
 	if v.format == jsonOutput {
 		return printJSON(v.result, s)
 	}

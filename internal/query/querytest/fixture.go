@@ -1,5 +1,5 @@
-// Package querytest tells a journal and a state the same hand-made events, for
-// the tests of whatever reads them.
+// Package querytest builds a journal and the matching state from events that a
+// test lists, for the tests of the packages that read them.
 package querytest
 
 import (
@@ -15,17 +15,17 @@ import (
 	"github.com/rollbook/rollbook/projector"
 )
 
-// Start is the time of a story's first batch. Each later one comes a second after the last.
+// Start is the time of a fixture's first batch. Each later batch comes one second after the one before.
 var Start = time.Date(2026, 1, 31, 22, 0, 0, 0, time.UTC)
 
-// DaemonSet is what the rollouts of a story upgrade.
+// DaemonSet is the one that a fixture's rollouts upgrade.
 var DaemonSet = event.Ref{Namespace: "gpu", Name: "driver", UID: "uid-of-the-daemonset"}
 
-// Target is where they are headed.
+// Target is the target of those rollouts.
 var Target = event.Target{Name: "6f7d9c", DaemonSets: []event.TargetSet{{Ref: DaemonSet, Generation: 2, Revision: "6f7d9c", Images: []string{"driver:v2"}}}}
 
-// Story is a journal in a temporary folder, with the state that it adds up to.
-type Story struct {
+// Fixture is a journal in a temporary folder, and the state that its events produce.
+type Fixture struct {
 	Dir     string
 	Journal *journal.Journal
 
@@ -35,43 +35,43 @@ type Story struct {
 	batches int
 }
 
-// New begins with a rollbook that leads and is synced.
-func New(t testing.TB) *Story {
-	s := &Story{Dir: t.TempDir(), t: t, state: state.New()}
+// New returns a fixture in which rollbook holds the Lease and is synced.
+func New(t testing.TB) *Fixture {
+	f := &Fixture{Dir: t.TempDir(), t: t, state: state.New()}
 	var err error
-	s.Journal, err = journal.Open(s.Dir, journal.Options{})
+	f.Journal, err = journal.Open(f.Dir, journal.Options{})
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, s.Journal.Close()) })
-	opening := []event.Body{&event.Started{Version: "v1.0.0", User: "system:serviceaccount:rollbook:rollbook"}, &event.Lease{Held: true}}
+	t.Cleanup(func() { require.NoError(t, f.Journal.Close()) })
+	first := []event.Body{&event.Started{Version: "v1.0.0", User: "system:serviceaccount:rollbook:rollbook"}, &event.Lease{Held: true}}
 	for _, kind := range event.Kinds[:event.RequiredKinds] {
-		opening = append(opening, &event.View{Kind: kind, Synced: true})
+		first = append(first, &event.View{Kind: kind, Synced: true})
 	}
-	s.Tell(opening...)
-	return s
+	f.Append(first...)
+	return f
 }
 
-// Tell appends one batch, in which each event is caused by the one before, and returns it.
-func (s *Story) Tell(bodies ...event.Body) (batch []event.Event) {
-	at := event.TimeOf(Start.Add(time.Duration(s.batches) * time.Second))
-	s.batches++
+// Append appends one batch, in which each event is caused by the one before, and returns it.
+func (f *Fixture) Append(bodies ...event.Body) (batch []event.Event) {
+	at := event.TimeOf(Start.Add(time.Duration(f.batches) * time.Second))
+	f.batches++
 	var records [][]byte
 	for i, body := range bodies {
-		e := event.Event{Sequence: s.state.Sequence + 1, Time: at, Body: body}
+		e := event.Event{Sequence: f.state.Sequence + 1, Time: at, Body: body}
 		if i > 0 {
 			e.Cause = e.Sequence - 1
 		}
 		record, err := event.Encode(e)
-		require.NoError(s.t, err)
-		projector.Apply(s.state, e)
+		require.NoError(f.t, err)
+		projector.Apply(f.state, e)
 		batch, records = append(batch, e), append(records, record)
 	}
-	require.NoError(s.t, s.Journal.Append(records))
-	s.view.Store(s.state.Freeze())
+	require.NoError(f.t, f.Journal.Append(records))
+	f.view.Store(f.state.Freeze())
 	return batch
 }
 
 // View returns the frozen state after the last batch.
-func (s *Story) View() *state.State { return s.view.Load() }
+func (f *Fixture) View() *state.State { return f.view.Load() }
 
 // Rollout returns a rollout with the default spec.
 func Rollout(name string) *event.Rollout {
@@ -85,8 +85,8 @@ func Rollout(name string) *event.Rollout {
 // UID returns the UID of the rollout or node with this name.
 func UID(name string) event.UID { return event.UID("uid-" + name) }
 
-// Standing returns the decision that a rollout stands so in its first run.
-func Standing(rollout string, phase event.RolloutPhase, reason event.Reason) *event.RolloutStatus {
+// RolloutStatus returns the status of a rollout in its first run.
+func RolloutStatus(rollout string, phase event.RolloutPhase, reason event.Reason) *event.RolloutStatus {
 	return &event.RolloutStatus{
 		Rollout: rollout, UID: UID(rollout), Generation: 1, Phase: phase, Reason: reason,
 		Since: event.TimeOf(Start), Run: 1, Target: Target, Digest: "digest",
@@ -98,7 +98,7 @@ func Node(name string) *event.Node {
 	return &event.Node{Ref: event.Ref{Name: name, UID: UID(name)}, Ready: true}
 }
 
-// Progress returns the decision that a node stands so, with the claim and counts that go with the phase.
+// Progress returns a node's progress, with the claim and the counts that its phase implies.
 func Progress(rollout, node string, phase event.NodePhase, reason event.Reason) *event.Progress {
 	claimed := phase != event.Current && phase != event.Pending && phase != event.Deferred
 	return &event.Progress{
@@ -112,19 +112,19 @@ var CrashLoop = event.Reason{
 	Code: event.CrashLoop, Object: event.Ref{Namespace: "gpu", Name: "driver-x7k2p"}, Count: 5, Detail: "CrashLoopBackOff: exit code 1",
 }
 
-// MidRun tells of the rollout gpu-driver on five nodes: one done, one held up
-// in its drain, one deferred, one with a pod in the way and one queued.
-func (s *Story) MidRun() {
+// MidRun adds the rollout gpu-driver with five nodes. n1 is done, a PodDisruptionBudget blocks the
+// drain of n2, n3 is Deferred, n4 has a pod with an emptyDir, and n5 is queued.
+func (f *Fixture) MidRun() {
 	const name = "gpu-driver"
 	web := event.Ref{Namespace: "shop", Name: "web-1", UID: "uid-web-1"}
-	s.Tell(Node("n1"), Node("n2"), Node("n3"), Node("n4"), Node("n5"), &event.Pod{Ref: web, Node: "n2", Controller: "ReplicaSet", Ready: true}, Rollout(name))
-	s.Tell(
+	f.Append(Node("n1"), Node("n2"), Node("n3"), Node("n4"), Node("n5"), &event.Pod{Ref: web, Node: "n2", Controller: "ReplicaSet", Ready: true}, Rollout(name))
+	f.Append(
 		&event.Run{Rollout: name, Number: 1, Target: Target, Started: event.TimeOf(Start)},
 		Progress(name, "n1", event.Current, event.Reason{}),
 		Progress(name, "n2", event.Draining, event.Reason{Code: event.DisruptionBudget, Object: web, Via: "web"}),
 		Progress(name, "n3", event.Deferred, event.Reason{Code: event.Cordoned}),
 		Progress(name, "n4", event.Pending, event.Reason{Code: event.EmptyDir, Object: event.Ref{Namespace: "shop", Name: "cache-0"}}),
 		Progress(name, "n5", event.Pending, event.Reason{Code: event.Queued}),
-		Standing(name, event.Progressing, event.Reason{Code: event.MaxParallel, Count: 1}),
+		RolloutStatus(name, event.Progressing, event.Reason{Code: event.MaxParallel, Count: 1}),
 	)
 }

@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	// No watch tells of the API server's version or of a right that was granted, so both are asked for again
-	// at this period, and at the shorter one while the version stalls a rollout.
-	surroundingsPeriod = time.Minute
-	stalledPeriod      = 2 * time.Second
+	// There is no watch for the API server's version or for a newly granted permission, so both are
+	// polled. The shorter period applies while the version stalls a rollout.
+	environmentPeriod = time.Minute
+	stalledPeriod     = 2 * time.Second
 )
 
-// reviewSurroundings tells the engine the API server's version and, unless that is known, where rollbook's own pod can run.
-func (c *controller) reviewSurroundings(ctx context.Context) error {
+// readEnvironment sends the engine the API server's version and, until that is known, where rollbook's own pod can run.
+func (c *controller) readEnvironment(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
 	server, err := apiserver.ReadVersion(ctx, c.client)
@@ -39,12 +39,12 @@ func (c *controller) reviewSurroundings(ctx context.Context) error {
 	return nil
 }
 
-func (c *controller) watchSurroundings(ctx context.Context) {
-	for last := time.Now(); pause(ctx, stalledPeriod); {
+func (c *controller) watchEnvironment(ctx context.Context) {
+	for last := time.Now(); sleep(ctx, stalledPeriod); {
 		stalled := slices.ContainsFunc(slices.Collect(c.view.Load().RolloutStatuses.All()), func(s *event.RolloutStatus) bool {
 			return s.Reason.Code == event.AheadOfServer
 		})
-		if (stalled || time.Since(last) >= surroundingsPeriod) && c.reviewSurroundings(ctx) == nil {
+		if (stalled || time.Since(last) >= environmentPeriod) && c.readEnvironment(ctx) == nil {
 			last = time.Now()
 		}
 	}
