@@ -27,7 +27,7 @@ linters:
           deny: [{pkg: go.etcd.io/bbolt, desc: only the journal uses bbolt}]
         pure:
           list-mode: lax
-          files: ["**/projector/*.go", "**/internal/state/*.go", "**/internal/planner/*.go", "!$test"]
+          files: ["**/projector/*.go", "**/internal/state/*.go", "**/internal/planner/**", "!$test", "!**/plannertest/*.go"]
           allow: [k8s.io/apimachinery/pkg/util/version]
           deny:
             - {pkg: os, desc: "no I/O, goroutines or randomness"}
@@ -91,12 +91,60 @@ linters:
             - github.com/rollbook/rollbook/api/v1alpha1
         planner:
           list-mode: lax
-          files: ["${config-path}/internal/planner/*.go", "!$test"]
+          files: ["${config-path}/internal/planner/**", "!$test", "!**/plannertest/*.go"]
           deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
           allow:
             - github.com/rollbook/rollbook/internal/event
-            - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/state
+            - github.com/rollbook/rollbook/internal/planner
+        planner-node:
+          list-mode: lax
+          files: ["**/planner/node/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/planner, desc: not among what this stage may import}]
+        planner-basics:
+          list-mode: lax
+          files: ["**/planner/drain/*.go", "**/planner/job/*.go", "**/planner/upgrade/*.go", "**/planner/run/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/planner, desc: not among what this stage may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/planner/node
+        planner-methods:
+          list-mode: lax
+          files: ["**/planner/upgrade/*/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/planner, desc: not among what this stage may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/planner/node
+            - github.com/rollbook/rollbook/internal/planner/upgrade$
+            - github.com/rollbook/rollbook/internal/planner/job
+        planner-assess:
+          list-mode: lax
+          files: ["**/planner/assess/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/planner, desc: not among what this stage may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/planner/node
+            - github.com/rollbook/rollbook/internal/planner/drain
+            - github.com/rollbook/rollbook/internal/planner/upgrade$
+        planner-admit:
+          list-mode: lax
+          files: ["**/planner/admit/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/planner, desc: not among what this stage may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/planner/node
+            - github.com/rollbook/rollbook/internal/planner/run
+            - github.com/rollbook/rollbook/internal/planner/drain
+        planner-claim:
+          list-mode: lax
+          files: ["**/planner/claim/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/planner, desc: not among what this stage may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/planner/node
+            - github.com/rollbook/rollbook/internal/planner/drain
+            - github.com/rollbook/rollbook/internal/planner/job
+            - github.com/rollbook/rollbook/internal/planner/upgrade$
+            - github.com/rollbook/rollbook/internal/planner/admit
+        planner-readers:
+          list-mode: lax
+          files: ["**/planner/explain/*.go", "**/planner/forecast/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/planner/upgrade/, desc: only the root knows the kinds of upgrade}]
         engine:
           list-mode: lax
           files: ["${config-path}/internal/engine/*.go", "!$test"]

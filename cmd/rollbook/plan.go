@@ -12,7 +12,7 @@ import (
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/plan"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/manifest"
-	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/slim"
@@ -116,7 +116,7 @@ func planError(plans []query.Plan, strict bool) error {
 	var blocked []string
 	for _, p := range plans {
 		if p.Blocked || strict && slices.ContainsFunc(p.Findings, func(f query.PlanFinding) bool {
-			return f.Effect == planner.Defers || f.Reason == event.OutsideWindow
+			return f.Effect == forecast.Defers || f.Reason == event.OutsideWindow
 		}) {
 			blocked = append(blocked, p.Name)
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/query"
 )
 
@@ -18,7 +18,7 @@ func TestAPlanIsASummaryATableAndItsFindings(t *testing.T) {
 			{Name: "node-01", Phase: event.Pending, Batch: 1, Wave: "canary", Evictions: 2},
 			{Name: "node-02", Phase: event.Deferred, Reason: event.Cordoned},
 		},
-		Findings: []query.PlanFinding{{Effect: planner.Defers, Reason: event.Cordoned, Message: "Cause.", Fix: "Fix.", Nodes: []string{"node-02"}}},
+		Findings: []query.PlanFinding{{Effect: forecast.Defers, Reason: event.Cordoned, Message: "Cause.", Fix: "Fix.", Nodes: []string{"node-02"}}},
 	}})
 	assert.Equal(t, `driver: to driver:v2, in mode Drain
 2 nodes selected: 1 outdated, 0 current, 1 deferred. 1 batch would evict 2 pods.

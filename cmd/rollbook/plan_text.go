@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
@@ -74,7 +74,7 @@ func planNodes(plan query.Plan) []string {
 	return lines
 }
 
-var planHeadings = map[planner.Effect]string{planner.Blocks: "Would block", planner.Defers: "Would be left out", planner.Waits: "Would wait for"}
+var planHeadings = map[forecast.Effect]string{forecast.Blocks: "Would block", forecast.Defers: "Would be left out", forecast.Waits: "Would wait for"}
 
 func planFindings(plan query.Plan) (lines []string) {
 	for i, f := range plan.Findings {

@@ -18,6 +18,8 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/guard"
 	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/explain"
+	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
@@ -203,7 +205,7 @@ func (s *story) execute() time.Duration {
 func (s *story) summary() string {
 	view := s.out.View
 	for status := range view.RolloutStatuses.All() {
-		explainer := planner.Explain(view, status.Rollout)
+		explainer := explain.New(view, status.Rollout)
 		s.say("= %s %s %s", status.Rollout, status.Phase, describe(explainer.Rollout()))
 		var request []string
 		nodes := map[string][]string{}
@@ -245,7 +247,7 @@ func (s *story) sayPlan(rollout string) {
 	record := func(cause uint64, b event.Body) {
 		projector.Apply(cluster, event.Event{Sequence: cluster.Sequence + 1, Time: s.wall(), Cause: cause, Body: b})
 	}
-	plan := query.DescribeForecast(cluster, planner.Foresee(cluster, record, []string{rollout})[0])
+	plan := query.DescribeForecast(cluster, forecast.Rollouts(cluster, record, []string{rollout})[0])
 	s.say("plan of %s: blocked=%t batches=%d evictions=%d", plan.Name, plan.Blocked, plan.Batches, plan.Evictions)
 	for _, node := range plan.Nodes {
 		s.say("    %s", strings.TrimSpace(fmt.Sprintf("%s %s batch=%d %s", node.Name, node.Phase, node.Batch, node.Reason)))
@@ -255,7 +257,7 @@ func (s *story) sayPlan(rollout string) {
 	}
 }
 
-func describe(x planner.Explanation) string {
+func describe(x explain.Explanation) string {
 	r := x.Reason
 	if strings.HasPrefix(r.Object.Name, event.NodeTask{}.JobName()) && r.Object.Name != "rollbook-0" {
 		r.Object.Name = "(its Job)"

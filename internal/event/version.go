@@ -135,6 +135,9 @@ type Job struct {
 // Kind implements Object.
 func (*Job) Kind() Kind { return Jobs }
 
+// Active reports whether the Job has been resumed, and has neither succeeded nor failed yet.
+func (j *Job) Active() bool { return !j.Unstarted && !j.Succeeded && !j.Failed }
+
 // JobRequest says which Job to create.
 type JobRequest struct {
 	// Template is the hash that the rollout's pod template must still have. For CheckJobs it is Spec.Templates.

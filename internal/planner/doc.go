@@ -1,30 +1,29 @@
-// Package planner decides what happens next, and explains what has not.
+// Package planner decides what happens next.
 //
-// It is pure: no I/O, clock, goroutine, randomness or dependence on map order.
-// Time is the state's steady clock, and Decide returns when it wants to be woken.
+// It is pure: it uses no I/O, clock, goroutine or randomness, and does not depend on map order.
+// Time is the state's steady clock, and [Planner.Decide] returns when it wants to be called again.
 //
-// It is level-triggered. For each node that a batch touched it works out, from
-// the state alone, where the node stands in each rollout, what its claim should
-// say and which commands should be open, and emits the difference. The claim on
-// the node is the truth about how far a rollout got; Progress adds only the
-// phase and the clocks. So a lost reply, a lost journal and an ordinary step are
-// all the same case.
+// It is level-triggered. For each node that has changed, it works out from the state alone what
+// the node's row and claim should say and which commands should be open, and records the
+// difference. The claim on the node is the truth about how far a rollout has got. The row adds only
+// the phase and the timers. So a lost reply, a lost journal and an ordinary step are all one case.
 //
-// The stages, and their files:
+// This package keeps track of what has changed, calls the stages in order, and is the only
+// one that records events. Each stage is a package below it:
 //
-//	assess  the target; what a node lacks       scope, revision, survey, plan, idle, rival, obstacle
-//	run     runs, waves, the rollout's phase    run, standing, census, wave, soak, control
-//	admit   which node starts, within limits    queue, admit, limits, layout, topology, quorum, clearance
-//	claim   cordon, wait, drain, release        claim, filter, drain, self, share, failure, marks
-//	step    replace and verify                  step, confirm, verify, broken
+//	node      the read-only View of a node in a rollout, and the Desired that stages write
+//	assess    an unclaimed node: Current, Pending, Deferred or Failed
+//	run       the rollout as a whole: runs, controls, waves, soaks and its phase
+//	admit     which node starts next: the queue, and the list of checks
+//	claim     a claimed node: the list of steps from cordon to release
+//	drain     which pods leave a node, and what keeps them there
+//	job       one Job's life
+//	upgrade   the Method that each kind of upgrade implements: daemonset and version
 //
-// A rollout of the node's own version differs in assess (version) and in step
-// (instruct, outcome, baseline) only. jobs runs its Jobs, and those of validation. explain,
-// forecast and rehearsal ask the same rules without deciding anything.
+// Packages explain and forecast answer `why` and `plan` with the same stages.
 //
-// Two rules keep it sound. A node has at most one patch open, and its claimed
-// rollouts stand still until that patch has landed or cannot land any more. And
-// a visit is idempotent: repeated on its own outcome it changes nothing.
+// Two rules keep it sound. A node has at most one patch open, and the rollouts that have claimed it
+// wait until that patch has landed or no longer can. And a visit changes nothing if it is repeated.
 //
 // The transcripts in internal/engine/testdata show the behaviour as stories.
 package planner

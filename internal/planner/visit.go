@@ -1,219 +1,133 @@
 package planner
 
 import (
+	"cmp"
 	"reflect"
-	"time"
+	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/admit"
+	"github.com/rollbook/rollbook/internal/planner/assess"
+	"github.com/rollbook/rollbook/internal/planner/claim"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/planner/run"
 )
 
-// visit is one look at one node for one rollout. It works out the node's row,
-// the rollout's share of the claim and the commands that should be open.
+// visit is what the rollouts want of one node. Its slices are indexed as the planner's rollouts are.
 type visit struct {
-	*pass
-	survey
-	sc     *scope
-	node   *event.Node
-	policy policy
-
-	// was is the row before the visit; a zero one if there was none.
-	was *event.Progress
-	row event.Progress
-	// left is set if the node is no part of the rollout.
-	left event.Reason
-
-	// holder is what the claim should say for this rollout, or nil to leave the claim.
-	holder *event.Holder
-	// cordons is set if the node should be cordoned where it is not.
-	cordons bool
-	// steps is set if this patch is the mark before the step, which takes the requests with it.
-	steps bool
-	// keepsOff is set if the node should have the taint that keeps rollbook's own pod off it.
-	keepsOff bool
-	// adopts is the abandoned holder that holder takes over.
-	adopts event.UID
-	// commands without an ID are new.
-	commands []*event.Command
-
-	candidate *candidate
-	admitted  bool
-	wake      event.Steady
+	cause   uint64
+	desired []*node.Desired
+	// started is set for a rollout that has decided in this pass to claim the node. That decision is not made again.
+	started []bool
 }
 
-// visitNode brings every rollout's row for the node up to date.
-func (d *pass) visitNode(name string, cause uint64) {
-	st := d.visited[name]
-	if st == nil {
-		st = &stop{cause: cause, visits: make([]*visit, len(d.scopes))}
-		d.visited[name] = st
+// visitNode brings the node's row in every rollout up to date. It repeats while a row changes, because rollouts that share a node read each other's rows.
+func (d *pass) visitNode(name string, cause uint64) *visit {
+	v := d.visits[name]
+	if v == nil {
+		v = &visit{cause: cause, desired: make([]*node.Desired, len(d.rollouts)), started: make([]bool, len(d.rollouts))}
+		d.visits[name] = v
 	}
-	for range maxEchoes {
+	for range maxIterations {
 		changed := false
-		for i, sc := range d.scopes {
-			if st.visits[i] == nil || !st.visits[i].admitted {
-				st.visits[i] = d.visit(sc, name, st.cause)
-				changed = d.file(st.visits[i], st.cause) || changed
+		for i, r := range d.rollouts {
+			if !v.started[i] {
+				v.desired[i] = d.desire(r, name, v.cause)
+				changed = d.recordProgress(r, v.desired[i], v.cause) || changed
 			}
 		}
-		if !changed || len(d.scopes) == 1 && !st.visits[0].mustStandStill() {
-			return
+		if !changed || len(d.rollouts) == 1 && !d.foundClaimUnderPatch(v.desired[0]) {
+			break
 		}
 	}
-}
-
-// mustStandStill reports whether the visit has found a claim that its row did not know, on a node with a patch open.
-func (v *visit) mustStandStill() bool {
-	return v.row.Claimed && !v.was.Claimed && !v.admitted && v.patching(v.node)
-}
-
-func (d *pass) visit(sc *scope, name string, cause uint64) *visit {
-	v := &visit{pass: d, sc: sc, node: d.s.Node(name), policy: sc.policy, was: d.s.Progress.Get(sc.Name, name)}
-	if v.was != nil && (v.node == nil || v.node.UID != v.was.NodeUID) {
-		d.leave(v.was, because(event.NodeGone), cause)
-		sc.recount()
-		v.was = nil
-	}
-	if v.was == nil {
-		v.was = &event.Progress{}
-	}
-	v.row = event.Progress{Rollout: sc.Name, Node: name, Behind: v.was.Behind, FailedDrain: v.was.FailedDrain}
-	if v.node == nil {
-		v.left = because(event.NodeGone)
-		return v
-	}
-	v.row.NodeUID = v.node.UID
-	if v.was.Claimed && d.patching(v.node) {
-		v.standStill()
-		return v
-	}
-	held := v.node.Marks.Claim.Holder(sc.UID)
-	v.survey = surveyNode(d.s, sc, v.node, v.was, held)
-	v.row.Members = v.memberList()
-	if held != nil {
-		v.claimed(*held)
-	} else {
-		v.idle()
-	}
-	v.row.Unavailable = v.row.Claimed || v.unavailable()
-	v.takeTurn()
 	return v
 }
 
-func (d *pass) patching(node *event.Node) bool {
-	_, open := d.s.CommandFor(node.Name, event.Purpose{Action: event.PatchNode, Object: node.UID})
-	return open
+// foundClaimUnderPatch reports whether a visit has found a claim that the row did not know, on a node with
+// an open patch. The next visit then waits for that patch. It is the one case in which a single rollout needs a second visit.
+func (d *pass) foundClaimUnderPatch(want *node.Desired) bool {
+	return want.Row.Claimed && !want.View.Was.Claimed && node.HasOpenPatch(d.s, want.View.Node)
 }
 
-// standStill keeps the row and its commands until the open patch has an outcome.
-func (v *visit) standStill() {
-	v.row = *v.was
-	// The patch may be an older journal's, and the node claimed anew since.
-	if held := v.node.Marks.Claim.Holder(v.sc.UID); held != nil {
-		v.row.Slot = v.row.Slot || held.State != event.StateFailed && !held.Slotless
-		v.row.Failed = v.row.Failed || held.State == event.StateFailed || held.Repair
+// desire runs the stages for one node in one rollout.
+func (d *pass) desire(r *Rollout, name string, cause uint64) *node.Desired {
+	n, was := d.s.Node(name), d.s.Progress.Get(r.Name, name)
+	if was != nil && (n == nil || n.UID != was.NodeUID) {
+		d.removeRow(was, event.NodeGone.Reason(), cause)
+		r.RowRemoved()
+		was = nil
 	}
-	for _, o := range v.s.CommandsOn(v.node.Name) {
-		switch {
-		case o.Command.Action == event.PatchNode:
-			if refusal := refusalOf(o); refusal != none && v.row.Phase != event.Failed && v.row.Reason.Code != event.Abandoned {
-				v.row.Reason = refusal
-			}
-		case o.Command.Holder == v.sc.UID && !o.Command.Inherited && (!v.sc.Spec.Paused && !v.sc.aborted() || o.Command.Action != event.Evict):
-			v.commands = append(v.commands, o.Command)
-		}
+	if n == nil {
+		return &node.Desired{Row: event.Progress{Node: name}, Left: event.NodeGone.Reason()}
 	}
+	if was == nil {
+		was = &event.Progress{}
+	}
+	view := node.NewView(d.s, r.Rollout, n, was, d.watches)
+	view.Selection = r.Method.Select(view)
+	if r.Unknown != event.NoReason {
+		view.MemberList = was.Members
+	}
+	want := node.NewDesired(view)
+	switch {
+	case was.Claimed && node.HasOpenPatch(d.s, n):
+		claim.AwaitPatch(view, want)
+		return want
+	case view.Holder != nil:
+		claim.Advance(view, want, r.Method)
+	default:
+		assess.Node(view, want, r.Method)
+	}
+	run.RecordTurn(view, want)
+	return want
 }
 
-// file journals the visit's row if it says something new, and reports whether it did.
-func (d *pass) file(v *visit, cause uint64) bool {
-	sc, row := v.sc, v.row
-	if v.candidate != nil {
-		v.candidate.unavailable = row.Unavailable
-		sc.nominate(*v.candidate, sc.laneOf(*v.candidate))
+// start decides to claim a node. The patch follows with the pass's other commands.
+func (d *pass) start(r *Rollout, c admit.Candidate) {
+	v, i := d.visitNode(c.Node.Name, d.cause), slices.Index(d.rollouts, r)
+	claim.Start(v.desired[i], c.Key, v.desired)
+	v.started[i] = true
+	d.recordProgress(r, v.desired[i], v.cause)
+	// The other rollouts now see the node as claimed.
+	d.visitNode(c.Node.Name, v.cause)
+}
+
+// recordProgress updates the queue, and records the node's row if it has changed. It reports whether it has.
+func (d *pass) recordProgress(r *Rollout, want *node.Desired, cause uint64) (changed bool) {
+	row := want.Row
+	if want.Offer != nil {
+		r.queue.Upsert(admit.NewCandidate(want.View, &row, *want.Offer))
 	} else {
-		sc.strike(row.Node)
+		r.queue.Remove(row.Node)
 	}
-	was := d.s.Progress.Get(sc.Name, row.Node)
-	if v.left != none {
+	was := d.s.Progress.Get(r.Name, row.Node)
+	if want.Left != event.NoReason {
 		if was != nil {
-			d.leave(was, v.left, cause)
-			sc.recount()
+			d.removeRow(was, want.Left, cause)
+			r.RowRemoved()
 		}
 		return was != nil
 	}
 	if row.Phase != event.Current && row.Phase != event.Deferred {
-		d.ensureRun(sc)
+		d.recordRun(r.Begin(d.s))
 	}
 	if was != nil {
-		row.Run, row.From, row.Since = was.Run, was.From, was.Since
-		if reflect.DeepEqual(&row, was) {
+		if row.Run, row.From, row.Since = was.Run, was.From, was.Since; reflect.DeepEqual(&row, was) {
 			return false
 		}
 	}
-	row.Run, row.From = d.runNumber(sc), ""
+	row.Run, row.From = run.Number(d.s, r.Name), ""
 	if was == nil {
 		row.Since = d.s.Time
 	} else if was.Phase != row.Phase {
 		row.From, row.Since = was.Phase, d.s.Time
 	}
-	sc.relapsed = sc.relapsed || row.Failed != (was != nil && was.Failed)
 	d.record(cause, &row)
-	sc.refile(was, &row)
+	r.RowChanged(was, &row)
 	return true
 }
 
-func (d *pass) leave(row *event.Progress, why event.Reason, cause uint64) {
-	left := &event.NodeLeft{Rollout: row.Rollout, Node: row.Node, NodeUID: row.NodeUID, Run: row.Run, Reason: why}
-	if run := d.s.LastRun(row.Rollout); run != nil {
-		left.Run = run.Number
-	}
-	d.record(cause, left)
-}
-
-// oldClaim reports whether the rollout holds the node since a release that knew nothing of kubelets, and so finishes it as that would have.
-func (v *visit) oldClaim() bool {
-	held := v.node.Marks.Claim.Holder(v.sc.UID)
-	return held != nil && held.Rules < event.KubeletRules
-}
-
-func (v *visit) set(phase event.NodePhase, why event.Reason) { v.row.Phase, v.row.Reason = phase, why }
-
-// others returns the node's rows in the other rollouts.
-func (v *visit) others() []*event.Progress {
-	var rows []*event.Progress
-	for _, sc := range v.scopes {
-		if sc != v.sc {
-			if row := v.s.Progress.Get(sc.Name, v.node.Name); row != nil && row.NodeUID == v.node.UID {
-				rows = append(rows, row)
-			}
-		}
-	}
-	return rows
-}
-
-// elapsed starts the clock if it is not running, and reports whether it has run
-// for the limit. If not, the node is visited again when it has.
-func (v *visit) elapsed(clock *event.Steady, limit time.Duration) bool {
-	if *clock == 0 {
-		*clock = v.s.Steady
-	}
-	return v.reached(clock.Add(limit))
-}
-
-func (v *visit) reached(at event.Steady) bool {
-	if at <= v.s.Steady {
-		return true
-	}
-	if v.wake == 0 || at < v.wake {
-		v.wake = at
-	}
-	return false
-}
-
-// follow has the node visited again when the topic changes.
-func (v *visit) follow(t topic) {
-	if v.followers[t] == nil {
-		v.followers[t] = map[string]struct{}{}
-	}
-	v.followers[t][v.node.Name] = struct{}{}
+func (d *pass) removeRow(row *event.Progress, why event.Reason, cause uint64) {
+	number := cmp.Or(run.Number(d.s, row.Rollout), row.Run)
+	d.record(cause, &event.NodeLeft{Rollout: row.Rollout, Node: row.Node, NodeUID: row.NodeUID, Run: number, Reason: why})
 }

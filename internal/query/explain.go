@@ -4,7 +4,9 @@ import (
 	"fmt"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/drain"
+	"github.com/rollbook/rollbook/internal/planner/explain"
+	"github.com/rollbook/rollbook/internal/planner/job"
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
@@ -14,11 +16,11 @@ import (
 type explainer struct {
 	state   *state.State
 	name    string
-	reasons *planner.Explainer
+	reasons *explain.Explainer
 }
 
 func newExplainer(s *state.State, rollout string) explainer {
-	return explainer{s, rollout, planner.Explain(s, rollout)}
+	return explainer{s, rollout, explain.New(s, rollout)}
 }
 
 func (e explainer) ofRollout() wording.Situation {
@@ -37,22 +39,22 @@ func (e explainer) notes(p *event.Progress) (all []string) {
 	if stay, here := e.reasons.OwnPod(p); here && p.Phase != event.Current {
 		all = append(all, printable.Text(fmt.Sprintf("rollbook's own pod %s %s.", s.Process.Self, ownPodNote(s.OwnPlacement, stay))))
 	}
-	for _, job := range s.JobsOn(p.Node) {
-		if job.Rollout.Name == p.Rollout && job.Ended != 0 && !job.Deleting && job.UID != p.Reason.Object.UID {
-			all = append(all, wording.JobKept(job, planner.JobKeptFor))
+	for _, j := range s.JobsOn(p.Node) {
+		if j.Rollout.Name == p.Rollout && j.Ended != 0 && !j.Deleting && j.UID != p.Reason.Object.UID {
+			all = append(all, wording.JobKept(j, job.KeptFor))
 		}
 	}
 	return all
 }
 
-func ownPodNote(placement *event.OwnPlacement, stay planner.Stay) string {
+func ownPodNote(placement *event.OwnPlacement, stay drain.OwnPod) string {
 	const stays = "stays on the node through its upgrade: "
 	switch {
-	case stay == planner.Moves:
+	case stay == drain.OwnPodMoves:
 		return "has to leave the node before its upgrade, and goes on from another"
-	case stay == planner.NotDrained:
+	case stay == drain.OwnPodNotDrained:
 		return stays + "this rollout's drain does not cover it"
-	case stay == planner.NoOtherNode:
+	case stay == drain.OwnPodFitsNowhere:
 		return stays + "it and its volume fit no other node that is in service"
 	case placement == nil:
 		return stays + "it is not known where else it could run"

@@ -2,7 +2,7 @@ package query
 
 import (
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -41,16 +41,16 @@ type PlanNode struct {
 
 // PlanFinding is something that would block the rollout, leave nodes out of it, or make it wait.
 type PlanFinding struct {
-	Effect  planner.Effect `json:"effect"`
-	Reason  event.Code     `json:"reason"`
-	Message string         `json:"message"`
-	Fix     string         `json:"fix,omitempty"`
-	Nodes   []string       `json:"nodes,omitempty"`
-	Pods    []string       `json:"pods,omitempty"`
+	Effect  forecast.Effect `json:"effect"`
+	Reason  event.Code      `json:"reason"`
+	Message string          `json:"message"`
+	Fix     string          `json:"fix,omitempty"`
+	Nodes   []string        `json:"nodes,omitempty"`
+	Pods    []string        `json:"pods,omitempty"`
 }
 
 // DescribeForecast puts a forecast into words. s is the state that it was made from.
-func DescribeForecast(s *state.State, f planner.Forecast) Plan {
+func DescribeForecast(s *state.State, f forecast.Forecast) Plan {
 	spec := s.Rollout(f.Rollout).Spec
 	plan := Plan{
 		Name: f.Rollout, Mode: spec.Mode, Target: f.Target.Name, Selected: f.Current + len(f.Nodes), Current: f.Current,
@@ -70,8 +70,8 @@ func DescribeForecast(s *state.State, f planner.Forecast) Plan {
 	}
 	for _, found := range f.Findings {
 		// A rollout that would upgrade no node at all counts as blocked. rollbook wait also treats that as a failure.
-		if found.Effect == planner.Defers && plan.Deferred == plan.Selected {
-			found.Effect = planner.Blocks
+		if found.Effect == forecast.Defers && plan.Deferred == plan.Selected {
+			found.Effect = forecast.Blocks
 		}
 		at := wording.Situation{Reason: found.Reason, Rollout: f.Rollout, Node: found.Node, Pods: found.Pods, State: s}
 		if found.Node == "" || found.Reason.Code == event.WaitingForPods {
@@ -82,7 +82,7 @@ func DescribeForecast(s *state.State, f planner.Forecast) Plan {
 			Effect: found.Effect, Reason: found.Reason.Code, Message: cause, Fix: fix,
 			Nodes: found.Nodes, Pods: wording.RefNames(found.Pods),
 		})
-		plan.Blocked = plan.Blocked || found.Effect == planner.Blocks
+		plan.Blocked = plan.Blocked || found.Effect == forecast.Blocks
 	}
 	return plan
 }

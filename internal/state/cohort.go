@@ -18,30 +18,45 @@ type Cohort struct {
 	// that cohortKey reads are the same for the other members.
 	Row  *event.Progress
 	Node *event.Node
-	// Domains has one value for each entry of spec.topology.
-	Domains []string
-	Size    int
+	Position
+	Size int
 	// scope is the cohort's key in State.members.
 	scope string
 }
 
 // CohortOf returns the cohort that has only this row.
 func CohortOf(spec *event.Spec, row *event.Progress, node *event.Node) *Cohort {
-	c := &Cohort{Row: row, Node: node, Size: 1}
-	for _, topology := range spec.Topology {
-		c.Domains = append(c.Domains, node.Domain(topology.Key))
-	}
-	return c
+	return &Cohort{Row: row, Node: node, Position: PositionOf(spec, node), Size: 1}
 }
 
-// PlacementKey returns a key that is equal for two nodes if they are in the same domains and match the same waves.
-func PlacementKey(spec *event.Spec, node *event.Node) string {
-	var key []byte
-	for _, topology := range spec.Topology {
-		key = strconv.AppendQuote(key, node.Domain(topology.Key))
+// Position is where a node's labels put it in a rollout's topology and waves.
+type Position struct {
+	// Domains has the node's domain for each entry of spec.topology.
+	Domains []string
+	// Waves says for each entry of spec.waves whether the node matches it.
+	Waves []bool
+}
+
+// PositionOf returns the node's position.
+func PositionOf(spec *event.Spec, node *event.Node) Position {
+	p := Position{make([]string, len(spec.Topology)), make([]bool, len(spec.Waves))}
+	for i, topology := range spec.Topology {
+		p.Domains[i] = node.Domain(topology.Key)
 	}
 	for i := range spec.Waves {
-		key = strconv.AppendBool(key, spec.Waves[i].Nodes.Matches(node.Labels))
+		p.Waves[i] = spec.Waves[i].Nodes.Matches(node.Labels)
+	}
+	return p
+}
+
+// Key returns a text that is equal for equal positions.
+func (p Position) Key() string {
+	var key []byte
+	for _, domain := range p.Domains {
+		key = strconv.AppendQuote(key, domain)
+	}
+	for _, matches := range p.Waves {
+		key = strconv.AppendBool(key, matches)
 	}
 	return string(key)
 }
@@ -54,7 +69,7 @@ func cohortKey(spec *event.Spec, row *event.Progress, node *event.Node) string {
 		return "/" + row.Node
 	}
 	return fmt.Sprintf("%q %q %q %d %t %t %t %s", row.Phase, row.Reason.Code, row.Turn.Digest, row.Turn.Wave,
-		row.OnTarget, row.Unavailable, node.ControlPlane, PlacementKey(spec, node))
+		row.OnTarget, row.Unavailable, node.ControlPlane, PositionOf(spec, node).Key())
 }
 
 // Cohorts yields the cohorts of a rollout that has waves or topology. Nodes that need a cohort

@@ -117,6 +117,14 @@ func (s *State) Remove(kind event.Kind, ref event.Ref) {
 // ControlPlane yields the control-plane nodes by name.
 func (s *State) ControlPlane() iter.Seq[*event.Node] { return s.controlPlane.All() }
 
+// HostedVersion returns the API server's version if the control plane has no nodes whose kubelets would show it.
+func (s *State) HostedVersion() string {
+	if s.controlPlane.Len() > 0 {
+		return ""
+	}
+	return s.Server.Version
+}
+
 // reindexNode replaces one node with another in the indexes. Either may be nil.
 func (s *State) reindexNode(name string, was, is *event.Node) {
 	if is != nil && is.ControlPlane {

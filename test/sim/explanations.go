@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/history"
@@ -59,8 +59,8 @@ func plans(view *state.State) (all []query.Plan) {
 	record := func(cause uint64, b event.Body) {
 		projector.Apply(s, event.Event{Sequence: s.Sequence + 1, Time: s.Time, Cause: cause, Body: b})
 	}
-	for _, forecast := range planner.Foresee(s, record, names) {
-		all = append(all, query.DescribeForecast(s, forecast))
+	for _, f := range forecast.Rollouts(s, record, names) {
+		all = append(all, query.DescribeForecast(s, f))
 	}
 	return all
 }

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/explain"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
 // everyWaitIsExplained asks why each node waits, as `rollbook why` does, and requires the answer to name what it waits for.
 func (c *Checker) everyWaitIsExplained(view *state.State) {
-	var explainer *planner.Explainer
+	var explainer *explain.Explainer
 	var explains string
 	for row := range view.Progress.All() {
 		switch {
@@ -22,7 +22,7 @@ func (c *Checker) everyWaitIsExplained(view *state.State) {
 			// A node's progress is not updated while its patch is open, or while the target is unknown.
 		default:
 			if explains != row.Rollout {
-				explainer, explains = planner.Explain(view, row.Rollout), row.Rollout
+				explainer, explains = explain.New(view, row.Rollout), row.Rollout
 			}
 			if x := explainer.Node(row); !namesItsCause(x, row.Reason.Code == event.Queued) {
 				c.Failf(Explained, "%s is %s in %s for %s, which names nothing", row.Node, row.Phase, row.Rollout, x.Reason.Code)
@@ -44,7 +44,7 @@ func targetKnown(status *event.RolloutStatus) bool {
 	return !stalled && code != event.RolloutDeleted && code != event.TargetUnknown && code != event.NotSynced
 }
 
-func namesItsCause(x planner.Explanation, queued bool) bool {
+func namesItsCause(x explain.Explanation, queued bool) bool {
 	switch x.Reason.Code {
 	case event.MaxParallel, event.MaxUnavailable, event.MaxFailed:
 		return len(x.Nodes) > 0

@@ -13,7 +13,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/internal/window"
@@ -66,10 +66,10 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 			return nil, errors.New("the input has no NodeRollout, and none in the cluster manages its DaemonSets; add one with another -f")
 		}
 	}
-	return forecast(s, names, time.Now()), nil
+	return describe(s, names, time.Now()), nil
 }
 
-func forecast(s *state.State, rollouts []string, now time.Time) (plans []query.Plan) {
+func describe(s *state.State, rollouts []string, now time.Time) (plans []query.Plan) {
 	record := func(cause uint64, b event.Body) {
 		projector.Apply(s, event.Event{Sequence: s.Sequence + 1, Time: s.Time, Cause: cause, Body: b})
 	}
@@ -79,7 +79,7 @@ func forecast(s *state.State, rollouts []string, now time.Time) (plans []query.P
 			record(0, &event.WindowState{Rollout: r.Ref, Open: open, Until: event.TimeOf(until)})
 		}
 	}
-	for _, f := range planner.Foresee(s, record, rollouts) {
+	for _, f := range forecast.Rollouts(s, record, rollouts) {
 		plans = append(plans, query.DescribeForecast(s, f))
 	}
 	return plans

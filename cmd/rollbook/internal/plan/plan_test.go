@@ -44,7 +44,7 @@ func planVersion(t testing.TB, s *state.State, version, fields string) query.Pla
 	names, err := proposeRollouts(s, []*event.Rollout{{Ref: event.Ref{Name: "r"}, Spec: spec}})
 	require.NoError(t, err)
 	monday := time.Date(2026, 1, 5, 12, 0, 0, 0, time.UTC)
-	return forecast(s, names, monday)[0]
+	return describe(s, names, monday)[0]
 }
 
 func TestAForecastOrdersNodesAndNamesWhatBlocksThem(t *testing.T) {

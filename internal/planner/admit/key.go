@@ -1,0 +1,68 @@
+package admit
+
+import (
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// Key is all that a check may know about a node.
+type Key struct {
+	state.Position
+	Traits
+}
+
+// Traits is the part of a [Key] that does not come from the node's labels. Each field added here makes more lanes.
+type Traits struct {
+	// ControlPlaneNode is the node's name if it is a control-plane node. Each of those has its own lane, since quorum is about the others.
+	ControlPlaneNode string
+	// GoesFirst is set if the node goes before all waves and domains.
+	GoesFirst bool
+	// NeedsQuorum is set if starting the node takes a control-plane node out of service.
+	NeedsQuorum bool
+	// Repair is set if the node has failed.
+	Repair bool
+	// Slotless is set if someone else has drained the node, so that it does not count against maxParallel.
+	Slotless bool
+	// Unavailable is set if the node counts against maxUnavailable already.
+	Unavailable bool
+	// OnTarget is set if the node has the target, and is to be drained for another reason.
+	OnTarget bool
+}
+
+// KeyOf returns the key of a node that has this row.
+func KeyOf(r *node.Rollout, n *event.Node, row *event.Progress, repair bool) Key {
+	t := Traits{
+		GoesFirst: r.GoesFirst(n), Repair: repair, Slotless: r.Policy.AwaitsDrain() && node.CordonedByOther(n),
+		Unavailable: row.Unavailable, OnTarget: row.OnTarget,
+	}
+	if n.ControlPlane {
+		t.ControlPlaneNode, t.NeedsQuorum = n.Name, r.RestartsNode || r.Policy.NeedsDrain && !t.Slotless
+	}
+	return Key{state.PositionOf(&r.Spec, n), t}
+}
+
+// TakesTurn reports whether the node has to wait for its wave and its domain.
+func (t Traits) TakesTurn() bool { return !t.Repair && !t.GoesFirst && !t.OnTarget }
+
+// Lane is a [Key] in a form that can be compared.
+type Lane struct {
+	position string
+	traits   Traits
+}
+
+// Lane returns the lane of the nodes that have this key.
+func (k Key) Lane() Lane { return Lane{k.Position.Key(), k.Traits} }
+
+// RecordTurn notes in the row of a node that starts which wave it is in, and when it started.
+// It reports false if the node needs no turn, or has had one for this target.
+func (t Traits) RecordTurn(row *event.Progress, r *node.Rollout, sequence uint64) bool {
+	if t.GoesFirst || row.Turn.Digest == r.Target.Digest {
+		return false
+	}
+	row.Turn = event.Turn{Digest: r.Target.Digest}
+	if !t.Repair {
+		row.Turn.Sequence, row.Turn.Wave = sequence, r.Waves.Passed+1
+	}
+	return true
+}

@@ -1,0 +1,98 @@
+package assess
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/drain"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/planner/upgrade"
+)
+
+// Node assesses a node that the rollout has not claimed.
+func Node(v *node.View, d *node.Desired, m upgrade.Method) {
+	r := v.Rollout
+	unknown := r.Unknown != event.NoReason
+	switch {
+	case r.Deleting && v.Was.Reason.Code == event.Abandoned:
+		d.Left = v.Was.Reason
+	case r.Deleting:
+		d.Left = event.RolloutDeleted.Reason()
+	case unknown && v.Was.Claimed:
+		d.Set(event.Pending, r.Unknown)
+	case unknown && v.Was.Phase != "":
+		d.Row = *v.Was
+	case unknown || !v.Selected:
+		d.Left = event.NotSelected.Reason()
+	case !r.Policy.Claims:
+		observe(v, d, m)
+	default:
+		assess(v, d, m)
+	}
+	d.Row.Unavailable = d.Row.Claimed || isUnavailable(v, m)
+}
+
+func assess(v *node.View, d *node.Desired, m upgrade.Method) {
+	if conflict := upgrade.Conflict(v, m); conflict != event.NoReason {
+		d.Set(event.Deferred, conflict)
+		return
+	}
+	if adoptFailure(v, d, m) {
+		return
+	}
+	plan := m.Plan(v)
+	deferral := cmp.Or(v.DeferralReason(), cordonedByOther(v), plan.Blocked)
+	switch {
+	case !v.Skipped() && keepFailed(v, d, m):
+		if plan.NeedsMark && deferral == event.NoReason && drain.AwaitDrainable(v, d) == event.NoReason {
+			d.Offer = &node.Offer{Repair: true}
+		}
+	case !plan.NeedsMark && plan.Blocked == event.NoReason:
+		checkHealth(v, d, m)
+	case deferral != event.NoReason:
+		d.Row.Behind = v.Rollout.Target.Digest
+		d.Set(event.Deferred, deferral)
+	default:
+		d.Row.Behind = v.Rollout.Target.Digest
+		d.Row.OnTarget = v.Rollout.Spec.Ordered() && v.OnTarget
+		obstacle := drain.AwaitDrainable(v, d)
+		d.Set(event.Pending, cmp.Or(obstacle, plan.Urgent, event.Queued.Reason()))
+		if obstacle == event.NoReason {
+			d.Offer = &node.Offer{Urgent: plan.Urgent != event.NoReason}
+		}
+	}
+}
+
+func cordonedByOther(v *node.View) event.Reason {
+	if node.CordonedByOther(v.Node) && !v.Rollout.Spec.UpgradeCordoned && !v.Policy.AwaitsDrain() {
+		return event.Cordoned.Reason()
+	}
+	return event.NoReason
+}
+
+// isUnavailable reports whether an unclaimed node counts against maxUnavailable.
+func isUnavailable(v *node.View, m upgrade.Method) bool {
+	return v.Node.Marks.Cordoned || !v.Node.Ready || v.Node.Marks.Unreadable || v.ClaimedByOther() || m.Unhealthy(v) != event.NoReason ||
+		slices.ContainsFunc(v.Members, func(pod node.Member) bool { return pod.Orphan && !pod.Ready })
+}
+
+// adoptFailure takes over a failure that a deleted rollout has left in the node's claim, and reports whether there was one.
+func adoptFailure(v *node.View, d *node.Desired, m upgrade.Method) (adopted bool) {
+	r := v.Rollout
+	// Only the rollout's own fault counts here. A stall over other nodes is not known until all have been visited.
+	if v.Node.Marks.Claim == nil || !r.Finalized || r.Fault != event.NoReason {
+		return false
+	}
+	for _, holder := range v.Node.Marks.Claim.Abandoned {
+		if m.CanAdopt(v, holder) {
+			d.Adopts = holder.UID
+			// The other rollout's validation says nothing about this one's.
+			holder.Rollout, holder.UID, holder.Validation = r.Name, r.UID, nil
+			d.Holder, d.Row.Claimed = &holder, true
+			d.SetFailed(event.Reason{Code: event.Adopted, Cause: holder.Failure})
+			return true
+		}
+	}
+	return false
+}

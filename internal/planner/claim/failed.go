@@ -1,0 +1,54 @@
+package claim
+
+import (
+	"cmp"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/drain"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/planner/upgrade"
+)
+
+// watchFailed releases a failed node once it is healthy, and offers it for a repair once there is something new to do to it.
+func (c *claimed) watchFailed(d *node.Desired) {
+	// The failed attempt's counts and timeouts are over. These timers go on.
+	was := d.Row.Work
+	d.Row.Work = event.Work{
+		Claim: was.Claim, ReadyAt: was.ReadyAt, ReadyStamp: was.ReadyStamp, MismatchAt: was.MismatchAt, WorkedAt: was.WorkedAt, FailedAt: was.FailedAt,
+	}
+	d.Set(event.Failed, c.Was.Reason)
+	if c.Was.Phase != event.Failed {
+		d.Row.Reason = event.Reason{Code: event.Adopted, Cause: c.Holder.Failure}
+	}
+	if c.Rollout.Unknown == event.NoReason {
+		if c.plan = c.method.Plan(c.View); c.plan.HasWork() {
+			c.offerRepair(d)
+		} else if _, why := c.awaitVerified(d); why == event.NoReason {
+			release(d, event.Verified.Reason())
+			return
+		}
+	}
+	if c.Rollout.Deleting {
+		c.abandon(d)
+	}
+}
+
+func (c *claimed) offerRepair(d *node.Desired) {
+	upgrade.ResetMinReady(d)
+	if !c.Policy.Claims || !c.method.AwaitRetry(c.View, d) {
+		return
+	}
+	if cmp.Or(c.reasonToStop(), c.DeferralReason(), drain.AwaitDrainable(c.View, d)) == event.NoReason {
+		d.Offer = &node.Offer{Repair: true}
+	}
+}
+
+// abandon lets a deleted rollout go, and leaves its failed node cordoned until a person or another rollout takes it over.
+func (c *claimed) abandon(d *node.Desired) {
+	if !c.Node.Marks.Cordoned {
+		release(d, event.RolloutDeleted.Reason())
+		return
+	}
+	d.Commands = nil
+	d.Set(event.Releasing, event.Reason{Code: event.Abandoned, Cause: c.Holder.Failure})
+}

@@ -1,0 +1,51 @@
+package claim
+
+import (
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/admit"
+	"github.com/rollbook/rollbook/internal/planner/node"
+)
+
+// Start decides to claim a node that has been admitted. all is what every rollout wants of the node, d included.
+func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
+	v := d.View
+	r := v.Rollout
+	holder := event.Holder{Rollout: r.Name, UID: r.UID, Target: r.Target.Digest, Rules: event.CurrentRules}
+	if d.Holder != nil {
+		// A repair goes on from what the failed attempt has changed.
+		holder = *d.Holder
+	}
+	holder.State, holder.Failure = event.StateClaimed, ""
+	if len(holder.Replacing) > 0 || holder.Step != nil {
+		holder.State = event.StateChanged
+	}
+	holder.Mode, holder.Repair, holder.Slotless = r.Spec.Mode, key.Repair, key.Slotless
+	d.Holder, d.Cordon, d.Offer = &holder, r.Policy.NeedsDrain, nil
+
+	row := &d.Row
+	row.Work = event.Work{Claim: claimID(v, all), WaitAt: row.Work.WaitAt, GatesPassed: checksGatesAgain(r)}
+	if r.Spec.Ordered() {
+		key.RecordTurn(row, r, v.State.Sequence+1)
+	}
+	row.Claimed, row.Unavailable, row.OnTarget, row.Slot, row.Failed = true, true, false, !key.Slotless, key.Repair
+	d.Set(event.Cordoning, event.Claiming.Reason())
+}
+
+// claimID returns the ID of the claim that the node has, or is about to get.
+func claimID(v *node.View, all []*node.Desired) event.ID {
+	if v.Node.Marks.Claim != nil {
+		return v.Node.Marks.Claim.ID
+	}
+	for _, d := range all {
+		if d.Row.Work.Claim != "" {
+			return d.Row.Work.Claim
+		}
+	}
+	// The time keeps a new journal from repeating an ID of one that was lost.
+	return event.NewID("", v.State.Sequence, "claim at "+v.State.Time.UTC().String(), v.Node.UID)
+}
+
+// checksGatesAgain reports whether windows and gates are checked a second time, when waitFor ends.
+func checksGatesAgain(r *node.Rollout) bool {
+	return r.Spec.WaitFor != nil && len(r.Spec.Windows)+len(r.Spec.Gates) > 0
+}

@@ -1,0 +1,281 @@
+package claim
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/admit"
+	"github.com/rollbook/rollbook/internal/planner/drain"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/planner/upgrade"
+)
+
+// A step does its part of a node's upgrade, and reports whether it is done.
+// If it is not, it sets the node's phase and reason, and the later steps do not run.
+type step func(c *claimed, d *node.Desired) (done bool)
+
+// steps is a claimed node's upgrade. To add a step, write it and list it here.
+var steps = []step{
+	cordon,
+	awaitTarget,
+	releaseIfCurrent,
+	requireCordon,
+
+	// These run before each request that cannot be undone, so that each has a drained node and a live read
+	// of its own. With several groups of DaemonSets they run once for each. Otherwise they are skipped.
+	whileUpgrading(awaitSentRequests),
+	whileUpgrading(awaitResume),
+	whileUpgrading(awaitPods),
+	whileUpgrading(awaitWindowAndGates),
+	whileUpgrading(drainPods),
+	whileUpgrading(awaitNodeReady),
+	whileUpgrading(awaitOtherUpgrades),
+	whileUpgrading(awaitOwnPodMoved),
+	whileUpgrading(confirm),
+	whileUpgrading(mark),
+	whileUpgrading(sendRequests),
+
+	verify,
+	shareDrain,
+	releaseVerified,
+}
+
+// whileUpgrading skips a step when the plan has no work left.
+func whileUpgrading(s step) step {
+	return func(c *claimed, d *node.Desired) bool { return !c.upgrading || s(c, d) }
+}
+
+// maxUncordons is how often someone may lift rollbook's cordon before rollbook stops putting it back.
+const maxUncordons = 3
+
+// cordon keeps the node cordoned, if its mode needs that.
+func cordon(c *claimed, d *node.Desired) bool {
+	if !c.lacksCordon() {
+		if c.Policy.NeedsDrain {
+			d.Start(node.CordonTimer)
+		}
+		return true
+	}
+	if node.CordonTimer.RunsIn(&d.Row) {
+		d.Stop(node.CordonTimer)
+		d.Row.Work.Uncordons++
+	}
+	switch {
+	case !c.Holder.Slotless && d.Row.Work.Uncordons < maxUncordons:
+		d.Cordon = true
+		d.Set(event.Cordoning, event.Reason{Code: event.Recordoning, Count: max(d.Row.Work.Uncordons, 1)})
+	case !c.Changed():
+		c.giveUpCordon(d)
+	default:
+		// The upgrade has begun, and can still be verified without a cordon.
+		return true
+	}
+	return false
+}
+
+func awaitTarget(c *claimed, d *node.Desired) bool {
+	if c.Rollout.Unknown != event.NoReason {
+		c.suspend(d, c.Rollout.Unknown)
+		return false
+	}
+	return true
+}
+
+// releaseIfCurrent releases a node that turns out to need nothing, as after a revert.
+func releaseIfCurrent(c *claimed, d *node.Desired) bool {
+	if !c.upgrading && !c.Changed() && !c.Holder.Repair {
+		release(d, event.AlreadyCurrent.Reason())
+		return false
+	}
+	return true
+}
+
+// requireCordon ends an upgrade that has more to do on a node which has lost its cordon for good.
+func requireCordon(c *claimed, d *node.Desired) bool {
+	if !c.upgrading || !c.lacksCordon() {
+		return true
+	}
+	if c.Holder.Slotless && c.method.Unhealthy(c.View) != event.NoReason {
+		// Someone else's maintenance is over. What has been replaced so far has to be healthy before the node is released.
+		c.upgrading = false
+		return true
+	}
+	c.giveUpCordon(d)
+	return false
+}
+
+// awaitSentRequests waits for the answers to the requests that the last visit sent.
+func awaitSentRequests(c *claimed, d *node.Desired) bool {
+	d.Stop(node.ShareTimer)
+	upgrade.ResetMinReady(d)
+	keepUnanswered := func(action event.Action, object event.UID) {
+		if sent, issued := c.Command(action, object); issued && sent.Result == nil {
+			d.Keep(sent)
+		}
+	}
+	// The watch can show a pod as terminating, which takes it out of the plan, before its deletion is answered.
+	for _, pod := range c.Members {
+		keepUnanswered(event.DeletePod, pod.UID)
+	}
+	for _, a := range c.plan.Actions {
+		keepUnanswered(a.Action, a.Object.UID)
+	}
+	if len(d.Commands) > 0 {
+		d.Set(event.Upgrading, event.Replacing.Reason())
+		return false
+	}
+	return true
+}
+
+func awaitResume(c *claimed, d *node.Desired) bool {
+	if c.Rollout.Spec.Paused && !c.Changed() {
+		c.suspend(d, event.RolloutPaused.Reason())
+		return false
+	}
+	return true
+}
+
+// awaitPods lets the pods that waitFor names finish.
+func awaitPods(c *claimed, d *node.Desired) bool {
+	if c.Changed() || drain.WaitForPods(c.View, d) {
+		return true
+	}
+	d.Row.Work.GatesPassed = false
+	wait(d, event.WaitingForPods.Reason())
+	return false
+}
+
+// awaitWindowAndGates checks them a second time if the node has waited for pods, which can take days.
+func awaitWindowAndGates(c *claimed, d *node.Desired) bool {
+	if !checksGatesAgain(c.Rollout) || d.Row.Work.GatesPassed || c.Holder.Repair || c.Changed() {
+		return true
+	}
+	c.Watch(node.GateResults)
+	if why := cmp.Or(c.Rollout.ClosedWindow(c.State), admit.ClosedGate(c.State, c.Rollout)); why != event.NoReason {
+		wait(d, why)
+		return false
+	}
+	d.Row.Work.GatesPassed = true
+	return true
+}
+
+func drainPods(c *claimed, d *node.Desired) bool {
+	c.leaving, c.otherUpgrade = drain.Leaving(c.View), cmp.Or(c.otherRolloutUpgrading(), c.quorumLost())
+	switch {
+	case len(c.leaving) == 0:
+		return true
+	case c.Policy.AwaitsDrain() && !c.Changed():
+		c.undoClaim(d, event.NotDrained.Reason())
+	default:
+		c.waitWithTimeout(d, event.Draining, drain.Evict(c.View, d, c.leaving))
+	}
+	return false
+}
+
+func awaitNodeReady(c *claimed, d *node.Desired) bool {
+	if !c.Node.Ready {
+		c.waitWithTimeout(d, event.Draining, event.NodeNotReady.Reason())
+	}
+	return c.Node.Ready
+}
+
+// awaitOtherUpgrades waits while another rollout upgrades this node, or another control-plane node is down.
+func awaitOtherUpgrades(c *claimed, d *node.Desired) bool {
+	if c.otherUpgrade != event.NoReason {
+		d.Stop(node.ReadyTimer)
+		wait(d, c.otherUpgrade)
+		return false
+	}
+	return true
+}
+
+func awaitOwnPodMoved(c *claimed, d *node.Desired) bool {
+	if why := drain.FinishOwnPodMove(c.View, d); why != event.NoReason {
+		c.waitWithTimeout(d, event.Draining, why)
+		return false
+	}
+	return true
+}
+
+// confirm waits for a live read which shows that the node is as the watches say.
+func confirm(c *claimed, d *node.Desired) bool {
+	var why event.Reason
+	if c.confirmation, why = c.awaitLiveRead(d); c.confirmation != "" {
+		d.Stop(node.DrainTimer)
+		return true
+	}
+	phase := event.Draining
+	if c.Changed() || !c.Policy.NeedsDrain {
+		phase = event.Upgrading
+	}
+	c.waitWithTimeout(d, phase, why)
+	return false
+}
+
+// mark writes into the claim all that is needed to finish the node without the journal. It is done when the node shows that.
+func mark(c *claimed, d *node.Desired) bool {
+	c.method.Mark(c.View, d, c.plan)
+	// A validation pod that has become Ready since the last mark has not seen the upgrade either.
+	validators := readyValidators(c.View)
+	if !c.plan.NeedsMark && reflect.DeepEqual(d.Holder, c.Holder) && slices.Equal(validators, c.Holder.Validators) {
+		return true
+	}
+	target := c.Rollout.Target.Digest
+	if c.Holder.Target != target || c.Requested() {
+		d.Stop(node.ReadyTimer)
+	}
+	d.Holder.State, d.Holder.Target, d.Holder.Validators, d.Holder.Validation = event.StateChanged, target, validators, nil
+	d.TakesRequests = c.plan.NeedsMark
+	d.Set(event.Upgrading, event.Replacing.Reason())
+	return false
+}
+
+// sendRequests is the upgrade itself: it deletes the pods, or resumes the Job. It is never done. Once the plan has no work left, it is skipped.
+func sendRequests(c *claimed, d *node.Desired) bool {
+	upgrade.StartReadyTimeout(d)
+	for _, a := range c.plan.Actions {
+		command := d.Issue(a.Action, a.Object)
+		command.Confirmation, command.Cordoned = c.confirmation, c.Policy.NeedsDrain
+	}
+	d.Set(event.Upgrading, event.Replacing.Reason())
+	return false
+}
+
+// verify waits for the node to be healthy, and fails it when it has had its time.
+func verify(c *claimed, d *node.Desired) bool {
+	d.Stop(node.DrainTimer)
+	// The other rollout's upgrade can take this one's pods down for a while. They are verified again after it.
+	if node.ShareTimer.RunsIn(&d.Row) && !shareDrain(c, d) {
+		return false
+	}
+	phase, why := c.awaitVerified(d)
+	if why == event.NoReason {
+		return true
+	}
+	d.Set(phase, why)
+	if !c.inOthersMaintenance() {
+		if failure := upgrade.AwaitFailure(c.View, d, why); failure != event.NoReason {
+			fail(d, failure)
+		}
+	}
+	return false
+}
+
+// shareDrain keeps a verified node, and its slot, while another rollout is making progress under the same claim. Both then
+// leave together, and take the next node together. A rollout that ran ahead would uncordon nodes that the other has to drain again.
+func shareDrain(c *claimed, d *node.Desired) bool {
+	other := c.sharingRollout()
+	if other == "" || d.Wait(node.ShareTimer, c.Rollout.Spec.ReadyTimeout) {
+		return true
+	}
+	d.Stop(node.ReadyTimer)
+	d.Set(event.Waiting, event.Reason{Code: event.SharingDrain, Via: other})
+	return false
+}
+
+func releaseVerified(_ *claimed, d *node.Desired) bool {
+	release(d, event.Verified.Reason())
+	return true
+}

@@ -1,0 +1,110 @@
+package drain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/node"
+)
+
+// exemptions are the pods that no drain evicts and no waitFor waits for, whatever the rollout's drain rules say.
+var exemptions = []func(*node.View, *event.Pod) bool{
+	// The DaemonSet controller or the kubelet would start them again at once.
+	func(_ *node.View, pod *event.Pod) bool { return pod.DaemonSet != "" || pod.Mirror },
+	// A finished pod uses nothing. But a kubelet reports that phase before it has unmounted
+	// the volumes, so one that is being deleted has to be gone.
+	func(v *node.View, pod *event.Pod) bool { return pod.Finished && (!pod.Terminating || v.HasOldClaim()) },
+	// The pods of rollbook's Jobs do the upgrade. rollbook's own pod has rules of its own, in own_pod.go.
+	func(v *node.View, pod *event.Pod) bool {
+		self := v.State.Process.Self
+		return pod.Namespace == self.Namespace && (pod.Job != "" || pod.Name == self.Name)
+	},
+	// The rollout replaces these itself, or needs them to verify the node.
+	func(v *node.View, pod *event.Pod) bool {
+		return node.IsMember(v.MemberList, pod.UID) || v.Rollout.Spec.Validation.Contains(pod)
+	},
+}
+
+func isExempt(v *node.View, pod *event.Pod) bool {
+	return slices.ContainsFunc(exemptions, func(exempts func(*node.View, *event.Pod) bool) bool { return exempts(v, pod) })
+}
+
+// Leaving returns the pods that must be gone before the upgrade. rollbook's own pod, if it is one of them, is last.
+func Leaving(v *node.View) []*event.Pod {
+	if !v.Policy.NeedsDrain {
+		return nil
+	}
+	all, otherRows := v.Pods(), v.OtherRows()
+	pods := make([]*event.Pod, 0, len(all))
+	for _, pod := range all {
+		upgradedByOther := slices.ContainsFunc(otherRows, func(row *event.Progress) bool { return node.IsMember(row.Members, pod.UID) })
+		if !isExempt(v, pod) && !upgradedByOther && matchesRules(v, pod) {
+			pods = append(pods, pod)
+		}
+	}
+	if own := v.State.OwnPod(); own != nil && own.Node == v.Node.Name && OwnPodOutcome(v) == OwnPodMoves {
+		pods = append(pods, own)
+	}
+	return pods
+}
+
+// matchesRules applies the rollout's drain.only and drain.except, and NVIDIA's label for pods to skip.
+func matchesRules(v *node.View, pod *event.Pod) bool {
+	rules := v.Rollout.Spec.Drain
+	if rules.Except.Matches(pod.Labels) {
+		return false
+	}
+	for _, driver := range v.Rollout.Spec.Nvidia {
+		if skip, _ := pod.Labels.Lookup("nvidia.com/" + driver.String() + "-driver-upgrade-drain.skip"); skip == "true" {
+			return false
+		}
+	}
+	only := rules.Only
+	return only == nil || only.Pods.Matches(pod.Labels) || slices.Contains(only.RuntimeClasses, pod.RuntimeClass) ||
+		usesResource(pod, only.Resources) || usesDriver(v, pod, only.ClaimDrivers)
+}
+
+func usesResource(pod *event.Pod, patterns []string) bool {
+	return slices.ContainsFunc(pod.Resources, func(name string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return glob(pattern, name) })
+	})
+}
+
+// usesDriver counts a ResourceClaim that has not been seen yet as a match. Evicting a pod
+// for nothing does less harm than replacing a driver that it is using.
+func usesDriver(v *node.View, pod *event.Pod, drivers []string) bool {
+	return len(drivers) > 0 && slices.ContainsFunc(pod.Claims, func(name string) bool {
+		resourceClaim := v.WatchResourceClaim(pod.Namespace, name)
+		return resourceClaim == nil || slices.ContainsFunc(resourceClaim.Drivers, func(d string) bool { return slices.Contains(drivers, d) })
+	})
+}
+
+// glob matches name against a pattern in which * is any run of characters, slashes included.
+func glob(pattern, name string) bool {
+	head, rest, wild := strings.Cut(pattern, "*")
+	if !wild {
+		return pattern == name
+	}
+	name, ok := strings.CutPrefix(name, head)
+	for ok {
+		var part string
+		if part, rest, wild = strings.Cut(rest, "*"); !wild {
+			return strings.HasSuffix(name, part)
+		}
+		_, name, ok = strings.Cut(name, part)
+	}
+	return false
+}
+
+// Unevictable returns why evicting the pod would lose something that the rollout does not allow to be lost.
+func Unevictable(v *node.View, pod *event.Pod) event.Reason {
+	switch rules := v.Rollout.Spec.Drain; {
+	case pod.Terminating:
+	case pod.Controller == "" && !rules.Force:
+		return event.NoController.About(pod.Ref)
+	case pod.EmptyDir && !rules.DeleteEmptyDirData:
+		return event.EmptyDir.About(pod.Ref)
+	}
+	return event.NoReason
+}

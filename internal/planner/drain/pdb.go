@@ -1,0 +1,66 @@
+package drain
+
+import (
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// Protection is how firmly PodDisruptionBudgets keep a pod where it is.
+type Protection int
+
+// The levels of protection, weakest first.
+const (
+	Unprotected Protection = iota
+	// ProtectedForNow ends when more of the workload's pods are healthy.
+	ProtectedForNow
+	// ProtectedForGood ends only when someone changes a PodDisruptionBudget.
+	ProtectedForGood
+)
+
+// PDBs are the PodDisruptionBudgets that apply to one pod.
+type PDBs []*event.Budget
+
+// PDBsOf returns the PodDisruptionBudgets that the Eviction API would check for the pod.
+func PDBsOf(s *state.State, pod *event.Pod) PDBs {
+	if pod.Pending {
+		return nil
+	}
+	var pdbs PDBs
+	for pdb := range s.Budgets.In(pod.Namespace) {
+		if pdb.Selector.Matches(pod.Labels) {
+			pdbs = append(pdbs, pdb)
+		}
+	}
+	if len(pdbs) == 1 && pdbs[0].AllowsUnready && !pod.Ready {
+		return nil
+	}
+	return pdbs
+}
+
+func watchPDBs(v *node.View, pod *event.Pod) PDBs {
+	v.Watch(node.Topic{Kind: event.Budgets, Namespace: pod.Namespace})
+	return PDBsOf(v.State, pod)
+}
+
+// Protection returns how the Eviction API would answer. It refuses every pod that has more than one PodDisruptionBudget.
+func (p PDBs) Protection() Protection {
+	switch {
+	case len(p) > 1 || len(p) == 1 && p[0].Tight:
+		return ProtectedForGood
+	case len(p) == 1 && p[0].Allowed <= 0:
+		return ProtectedForNow
+	}
+	return Unprotected
+}
+
+// StrongestProtection returns the protection of the pod that would be hardest to evict from the node.
+func StrongestProtection(v *node.View) Protection {
+	strongest := Unprotected
+	for _, pod := range Leaving(v) {
+		if !pod.Terminating {
+			strongest = max(strongest, PDBsOf(v.State, pod).Protection())
+		}
+	}
+	return strongest
+}

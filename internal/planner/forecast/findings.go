@@ -1,0 +1,178 @@
+package forecast
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/admit"
+	"github.com/rollbook/rollbook/internal/planner/drain"
+	"github.com/rollbook/rollbook/internal/planner/explain"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// Effect is what a finding does to a rollout.
+type Effect string
+
+// The effects, most serious first.
+const (
+	// Blocks keeps the rollout from completing until a person acts.
+	Blocks Effect = "Blocks"
+	// Defers leaves nodes out of a rollout that still completes.
+	Defers Effect = "Defers"
+	// Waits is a wait that the spec asks for, or one that ends by itself.
+	Waits Effect = "Waits"
+)
+
+// Finding is a reason, with all the pods and nodes that have it. The reason's details are those of the first.
+type Finding struct {
+	explain.Explanation
+	Effect Effect
+	// Node is the first node that has the reason. It is empty if the reason is the rollout's.
+	Node string
+}
+
+// inspector collects one rollout's findings.
+type inspector struct {
+	s        *state.State
+	rollout  *planner.Rollout
+	findings []Finding
+	index    map[event.Reason]int
+}
+
+// find adds a node and its pods to the finding that has the same fix, or begins a new one.
+func (in *inspector) find(effect Effect, why event.Reason, nodeName string, pods ...event.Ref) *Finding {
+	key := event.Reason{Code: why.Code, Cause: why.Cause, Via: why.Via}
+	switch {
+	case nodeName == "":
+		key = why
+	case why.Code.Subject() == event.AboutPDBs:
+		key.Object.Namespace = why.Object.Namespace
+	}
+	at, known := in.index[key]
+	if !known {
+		at, in.index[key] = len(in.findings), len(in.findings)
+		in.findings = append(in.findings, Finding{Explanation: explain.Explanation{Reason: why}, Effect: effect, Node: nodeName})
+	}
+	f := &in.findings[at]
+	if nodeName != "" && (len(f.Nodes) == 0 || f.Nodes[len(f.Nodes)-1] != nodeName) {
+		f.Nodes = append(f.Nodes, nodeName)
+	}
+	f.Pods = append(f.Pods, pods...)
+	return f
+}
+
+func (in *inspector) sorted() []Finding {
+	effects := []Effect{Blocks, Defers, Waits}
+	return slices.SortedStableFunc(slices.Values(in.findings), func(a, b Finding) int {
+		return cmp.Compare(slices.Index(effects, a.Effect), slices.Index(effects, b.Effect))
+	})
+}
+
+// findStalls finds all that would stall the rollout. Its status would name only the first.
+func (in *inspector) findStalls() {
+	r := in.rollout
+	stalls := slices.Concat([]event.Reason{r.Fault, r.Unknown}, r.Target.Faults, r.EmptyGroups(in.s))
+	if r.Deleting {
+		stalls = append(stalls, event.RolloutDeleted.Reason())
+	}
+	if r.Aborted() {
+		stalls = append(stalls, event.RolloutAborted.Reason())
+	}
+	for _, why := range stalls {
+		if why != event.NoReason {
+			in.find(Blocks, why, "")
+		}
+	}
+}
+
+// findWaits finds what every start has to wait for. No gate is asked.
+func (in *inspector) findWaits() {
+	r := in.rollout
+	if r.Spec.Paused {
+		in.find(Waits, event.RolloutPaused.Reason(), "")
+	}
+	if why := r.ClosedWindow(in.s); why != event.NoReason {
+		in.find(Waits, why, "")
+	}
+	for _, gate := range r.Spec.Gates {
+		in.find(Waits, event.Reason{Code: event.CheckingGates, Via: gate.Name}, "")
+	}
+}
+
+// inspect finds what would block or delay a node, and fills n in. It returns nil if the node would not be started.
+func (in *inspector) inspect(d *node.Desired, n *Node) *queued {
+	v, why := d.View, d.Row.Reason
+	switch {
+	case d.Row.Phase == event.Deferred:
+		effect := Defers
+		if why.Code.StallsRollout() {
+			effect = Blocks
+		}
+		if n.Reason = why.Code; why != in.rollout.Fault {
+			in.find(effect, why, v.Node.Name)
+		}
+		return nil
+	case d.Row.Phase == event.Failed && d.Offer == nil:
+		n.Reason = why.Code
+		in.find(Blocks, why, v.Node.Name)
+		return nil
+	case why.Code == event.AwaitingRollout:
+		in.find(Waits, why, v.Node.Name)
+		return nil
+	}
+	in.inspectPods(v, n)
+	switch {
+	case d.Offer != nil:
+		q := &queued{Candidate: admit.NewCandidate(v, &d.Row, *d.Offer), result: n, protection: drain.ProtectedForGood}
+		if !q.IsLastResort() {
+			q.protection = q.Protection(in.s, v.Rollout)
+		}
+		return q
+	case d.Row.Phase == event.Pending:
+		// It starts when its obstacle is gone. The others do not wait for that, so it goes last.
+		offer := node.Offer{Urgent: in.rollout.Method.Plan(v).Urgent != event.NoReason}
+		return &queued{Candidate: admit.NewCandidate(v, &d.Row, offer), result: n, protection: drain.ProtectedForGood + 1}
+	}
+	return nil
+}
+
+// inspectPods goes through all the pods that must leave. A real drain would stop at the first that cannot.
+func (in *inspector) inspectPods(v *node.View, n *Node) {
+	add := func(effect Effect, why event.Reason, pod *event.Pod) {
+		in.find(effect, why, v.Node.Name, pod.Ref)
+		if n.Reason == "" || effect == Blocks && n.Reason == event.WaitingForPods {
+			n.Reason = why.Code
+		}
+	}
+	spec, awaited := &v.Rollout.Spec, drain.Awaited(v)
+	for _, pod := range awaited {
+		add(Waits, event.WaitingForPods.Reason(), pod)
+	}
+	for _, pod := range drain.Leaving(v) {
+		if pod.Terminating || slices.Contains(awaited, pod) {
+			continue
+		}
+		if !v.Policy.Evicts {
+			add(Waits, event.NotDrained.Reason(), pod)
+			continue
+		}
+		if n.Evictions++; pod == in.s.OwnPod() {
+			in.find(Waits, event.MovingSelf.About(pod.Ref), v.Node.Name, pod.Ref)
+		}
+		if why := drain.Unevictable(v, pod); why != event.NoReason {
+			add(Blocks, why, pod)
+			if why.Code == event.NoController && pod.EmptyDir && !spec.Drain.DeleteEmptyDirData {
+				add(Blocks, event.EmptyDir.About(pod.Ref), pod)
+			}
+		}
+		if pdbs := drain.PDBsOf(in.s, pod); pdbs.Protection() != drain.Unprotected {
+			add(Blocks, event.BlockedByPDBs(pod.Ref, pdbs), pod)
+		}
+	}
+	if spec.Validation != nil && !slices.ContainsFunc(v.Pods(), spec.Validation.Contains) {
+		in.find(Waits, event.NoValidator.Reason(), v.Node.Name)
+	}
+}

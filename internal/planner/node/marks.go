@@ -1,0 +1,86 @@
+package node
+
+import (
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// Requested reports whether someone has asked for the node to be upgraded, even if it is current.
+func (v *View) Requested() bool {
+	return v.Node.Marks.Requested.Includes(v.Rollout.Name) || v.hasNvidiaMark(func(m event.NvidiaMarks) bool { return m.Requested })
+}
+
+// Skipped reports whether someone has asked for the node to be left out.
+func (v *View) Skipped() bool {
+	return v.Node.Marks.Skip || v.hasNvidiaMark(func(m event.NvidiaMarks) bool { return m.Skip })
+}
+
+// AwaitsSafeLoad reports whether an NVIDIA driver waits for a drained node before it loads.
+func (v *View) AwaitsSafeLoad() bool {
+	return v.hasNvidiaMark(func(m event.NvidiaMarks) bool { return m.SafeLoad })
+}
+
+func (v *View) hasNvidiaMark(isSet func(event.NvidiaMarks) bool) bool {
+	return slices.ContainsFunc(v.Rollout.Spec.Nvidia, func(d event.NvidiaDriver) bool { return isSet(v.Node.Marks.Nvidia[d]) })
+}
+
+// DeferralReason returns why no rollout should start on the node.
+func (v *View) DeferralReason() event.Reason {
+	switch {
+	case v.Skipped():
+		return event.Skipped.Reason()
+	case v.Node.Leaving:
+		return event.BeingRemoved.Reason()
+	case !v.Node.Ready:
+		return event.NodeNotReady.Reason()
+	case v.Node.Marks.Unreadable:
+		return event.ClaimUnreadable.Reason()
+	}
+	return event.NoReason
+}
+
+// Changed reports whether the claim says that the upgrade has begun. Such a node can only go forward.
+func (v *View) Changed() bool { return v.Holder != nil && v.Holder.State == event.StateChanged }
+
+// HasOldClaim reports whether a release from before [event.KubeletRules] claimed the node. It is finished under that release's rules.
+func (v *View) HasOldClaim() bool { return v.Holder != nil && v.Holder.Rules < event.KubeletRules }
+
+// IsReplacing reports whether the claim lists the pod as being replaced.
+func (v *View) IsReplacing(pod event.UID) bool {
+	return v.Holder != nil && slices.ContainsFunc(v.Holder.Replacing, func(r event.Replacement) bool { return r.Pod == pod })
+}
+
+// ClaimedByOther reports whether a node that this rollout has not claimed has a claim, or is about to get one.
+func (v *View) ClaimedByOther() bool {
+	return v.Node.Marks.Claim != nil || ClaimMayLand(v.State, v.Node) || v.ClaimedInOtherRow()
+}
+
+// ClaimedInOtherRow reports whether another rollout has decided to claim the node.
+func (v *View) ClaimedInOtherRow() bool {
+	return slices.ContainsFunc(v.OtherRows(), func(row *event.Progress) bool { return row.Claimed })
+}
+
+// CordonedByOther reports whether the node has a cordon that is not rollbook's.
+func CordonedByOther(n *event.Node) bool {
+	return n.Marks.Cordoned && (n.Marks.Claim == nil || n.Marks.Claim.Cordon != event.CordonOurs)
+}
+
+// OpenPatch returns the patch of the node that has no final result yet. A node has at most one.
+func OpenPatch(s *state.State, n *event.Node) (state.IssuedCommand, bool) {
+	return s.CommandFor(n.Name, event.Purpose{Action: event.PatchNode, Object: n.UID})
+}
+
+// HasOpenPatch reports whether the node has an [OpenPatch].
+func HasOpenPatch(s *state.State, n *event.Node) bool {
+	_, open := OpenPatch(s, n)
+	return open
+}
+
+// ClaimMayLand reports whether an open patch would leave a claim on the node. Such a patch
+// outlives the row that asked for it if the rollout is deleted without its finalizer.
+func ClaimMayLand(s *state.State, n *event.Node) bool {
+	patch, open := OpenPatch(s, n)
+	return open && patch.Command.Patch.To.Claim != nil
+}

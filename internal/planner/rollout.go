@@ -1,0 +1,136 @@
+package planner
+
+import (
+	"cmp"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/admit"
+	"github.com/rollbook/rollbook/internal/planner/job"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/planner/run"
+	"github.com/rollbook/rollbook/internal/planner/upgrade"
+	"github.com/rollbook/rollbook/internal/planner/upgrade/daemonset"
+	"github.com/rollbook/rollbook/internal/planner/upgrade/version"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// Rollout is a rollout with all that the stages know about it.
+type Rollout struct {
+	*run.Tracker
+	Method upgrade.Method
+	queue  admit.Queue
+}
+
+// methodFor picks the kind of upgrade. To add a kind, implement upgrade.Method in a package of its own, and return it here.
+func methodFor(r *event.Rollout) upgrade.Method {
+	if r.Spec.Version != nil {
+		return version.New(r)
+	}
+	return daemonset.New(r)
+}
+
+// newRollouts returns the state's rollouts by name, with their waves and controls as last recorded. They have no target yet.
+func newRollouts(s *state.State) (all []*Rollout) {
+	for r := range s.Rollouts.All() {
+		method, status := methodFor(r), lastStatus(s, r)
+		added := &node.Rollout{
+			Rollout: r, Policy: node.PolicyOf(r.Spec.Mode), RestartsNode: method.RestartsNode(), Waves: status.Waves, ControlState: status.Controls,
+		}
+		for _, other := range all {
+			other.Others, added.Others = append(other.Others, added), append(added.Others, other.Rollout)
+		}
+		all = append(all, &Rollout{Tracker: &run.Tracker{Rollout: added, PendingControlPlane: method.PendingControlPlane}, Method: method})
+	}
+	return all
+}
+
+// Recorded returns a rollout as the last pass left it, or nil. It is for readers: of its target, it knows only the digest.
+func Recorded(s *state.State, name string) *run.Tracker {
+	for _, r := range newRollouts(s) {
+		if r.Name == name {
+			r.Target.Digest = lastStatus(s, r.Rollout.Rollout).Digest
+			return r.Tracker
+		}
+	}
+	return nil
+}
+
+// resolveRollouts works every rollout's target out again, and marks every node.
+func (d *pass) resolveRollouts() {
+	d.allDirty, d.hostedVersion = false, d.s.HostedVersion()
+	clear(d.watches)
+	d.forgetDeletedRollouts()
+	d.rollouts = newRollouts(d.s)
+	for _, r := range d.rollouts {
+		r.resolve(d.s)
+		d.followTarget(r)
+	}
+	for n := range d.s.Nodes.All() {
+		d.markDirty(n.Name)
+	}
+	// A node that is gone can still have rows, Jobs and commands.
+	for row := range d.s.Progress.All() {
+		d.markDirty(row.Node)
+	}
+	for j := range d.s.Jobs.All() {
+		d.markDirty(j.Node.Name)
+	}
+	for issued := range d.s.Commands() {
+		d.markDirty(issued.Command.Node.Name)
+	}
+}
+
+// resolve works out the rollout's target, and what keeps it from acting on that.
+func (r *Rollout) resolve(s *state.State) {
+	if r.Invalid != "" {
+		r.Fault = event.Reason{Code: event.InvalidSpec, Detail: r.Invalid}
+		r.Unknown = r.Fault
+		return
+	}
+	r.Target = r.Method.Resolve(s)
+	r.Unknown, r.Fault = r.Target.Unknown, cmp.Or(cmp.Or(r.Target.Faults...), r.missingPermission(s))
+	if r.Spec.Templates() != "" {
+		r.requireView(s, event.Jobs)
+		dryRun, issued := job.DryRun(s, r.Rollout)
+		r.JobsUnchecked = !issued || dryRun.Open()
+		if refusal := node.Refusal(dryRun); issued && refusal != event.NoReason {
+			r.Fault = cmp.Or(r.Fault, event.Reason{Code: event.JobRefused, Detail: refusal.Detail})
+		}
+	}
+	if only := r.Spec.Drain.Only; only != nil && len(only.ClaimDrivers) > 0 {
+		r.requireView(s, event.ResourceClaims)
+	}
+}
+
+// requireView makes the rollout wait for a kind of object that other rollouts can do without.
+func (r *Rollout) requireView(s *state.State, kind event.Kind) {
+	if view := s.View(kind); !view.Synced {
+		r.Unknown = event.Reason{Code: event.NotSynced, Via: string(kind)}
+		r.Fault = cmp.Or(r.Fault, forbidden(view))
+	}
+}
+
+func forbidden(view event.View) event.Reason {
+	if !view.Forbidden {
+		return event.NoReason
+	}
+	return event.LacksPermission(event.ListAndWatch(view.Kind))
+}
+
+// missingPermission names the first resource on which the rollout needs a verb that rollbook does not have.
+func (r *Rollout) missingPermission(s *state.State) event.Reason {
+	var missing event.Permission
+	for _, right := range s.Missing {
+		needed := r.Policy.Claims
+		if right == event.RightToEvict {
+			needed = r.Policy.Evicts || r.Spec.Validation != nil
+		}
+		if needed && (missing.Resource == "" || missing.Resource == right.Resource) {
+			missing.Resource, missing.Verbs = right.Resource, append(missing.Verbs, right.Verb)
+		}
+	}
+	if missing.Resource == "" {
+		return event.NoReason
+	}
+	return event.LacksPermission(missing)
+}

@@ -1,0 +1,121 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// controlSync is one call of SyncControls.
+type controlSync struct {
+	*Tracker
+	s      *state.State
+	events []*event.Control
+}
+
+// SyncControls reads what people have asked of the rollout, and decides which of it applies.
+// It returns an event for each request that is new.
+func (r *Tracker) SyncControls(s *state.State) []*event.Control {
+	c := &controlSync{Tracker: r, s: s}
+	wasAborted := r.Aborted()
+	// A promote or an abort names a target, so it cannot be judged while there is none.
+	if r.HasTarget() || r.Controls.Abort.Stamp == "" {
+		c.syncAbort()
+	}
+	if r.HasTarget() || r.Controls.Promote.Stamp == "" {
+		c.syncForTarget(r.Controls.Promote, &r.ControlState.Promote, &r.ControlState.ExpiredPromote)
+	}
+	if r.Invalid == "" {
+		c.syncPauseAndNote(wasAborted)
+	}
+	return c.events
+}
+
+// syncForTarget handles a promote or an abort. It applies to one target. Once the
+// rollout has another, it has expired, even if the rollout later returns to the first.
+func (c *controlSync) syncForTarget(request event.ControlRequest, seen, expired *string) {
+	isNew := request.Stamp != *seen
+	if isNew {
+		*seen, *expired = request.Stamp, ""
+	}
+	if request.Stamp == "" {
+		return
+	}
+	if (isNew || c.TargetChanged(c.s)) && !c.isTarget(request.Target) {
+		*expired = request.Stamp
+	}
+	if isNew {
+		c.add(request, *expired != "" || request.Verb == event.Promote && c.ApprovedWaves() == 0)
+	}
+}
+
+// syncAbort remembers an abort that names another target, until the next target comes.
+// If someone aborts just after changing a template, the abort can be seen before that change is.
+func (c *controlSync) syncAbort() {
+	request, known := c.Controls.Abort, &c.ControlState
+	isNew := request.Stamp != known.Abort
+	c.syncForTarget(request, &known.Abort, &known.ExpiredAbort)
+	switch {
+	case isNew:
+		known.EarlyAbort = known.ExpiredAbort != ""
+	case known.EarlyAbort && c.isTarget(request.Target):
+		known.EarlyAbort, known.ExpiredAbort = false, ""
+		c.add(request, false)
+	case c.TargetChanged(c.s):
+		known.EarlyAbort = false
+	}
+}
+
+// syncPauseAndNote records a pause or a resume, and the note that rollbook's own
+// commands leave. If both say the same, it records only the note, which names the person.
+func (c *controlSync) syncPauseAndNote(wasAborted bool) {
+	requests, known := c.Controls, &c.ControlState
+	var change event.ControlRequest
+	switch {
+	case c.Spec.Paused && !known.Paused:
+		change = event.ControlRequest{Verb: event.Pause, Manager: requests.Pauser}
+	case !c.Spec.Paused && known.Paused:
+		change = event.ControlRequest{Verb: event.Resume, Manager: requests.Pauser}
+	case wasAborted && requests.Abort.Stamp == "":
+		change = event.ControlRequest{Verb: event.Resume}
+	}
+	// A note that is older than the journal says nothing about the present.
+	newNote := requests.Note.Stamp != known.Note && c.s.RolloutStatus(c.Name) != nil && c.matchesState(requests.Note.Verb)
+	if change.Verb != "" && (!newNote || requests.Note.Verb != change.Verb) {
+		c.add(change, false)
+	}
+	if newNote {
+		c.add(requests.Note, false)
+	}
+	known.Paused, known.Note = c.Spec.Paused, requests.Note.Stamp
+}
+
+func (c *controlSync) add(request event.ControlRequest, ignored bool) {
+	c.events = append(c.events, &event.Control{Rollout: c.Name, UID: c.UID, Run: Number(c.s, c.Name), At: c.s.Time, Request: request, Ignored: ignored})
+}
+
+// matchesState reports whether the rollout is as a command with this verb would have left it.
+func (c *controlSync) matchesState(verb event.Verb) bool {
+	switch verb {
+	case event.Pause:
+		return c.Spec.Paused
+	case event.Resume:
+		return !c.Stopped()
+	default:
+		return verb == event.Rollback || verb == event.Retry
+	}
+}
+
+func (c *controlSync) isTarget(name string) bool {
+	return name == c.Target.Name || slices.Contains(c.Target.Aliases, name)
+}
+
+// ApprovedWaves returns how many waves have been promoted.
+func (r *Tracker) ApprovedWaves() int {
+	promote := r.Controls.Promote
+	if promote.Stamp == "" || promote.Stamp != r.ControlState.Promote || r.ControlState.ExpiredPromote != "" {
+		return 0
+	}
+	return 1 + slices.IndexFunc(r.Spec.Waves, func(w event.Wave) bool { return w.Name == promote.Wave })
+}

@@ -1,0 +1,117 @@
+package run
+
+import (
+	"cmp"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// Counts adds up a rollout's rows.
+type Counts struct {
+	// Selected counts all the nodes. Slots count against maxParallel, and Unavailable against maxUnavailable.
+	Selected, Slots, Unavailable int
+	// failed nodes count against maxFailed. One that is soakFailed halts the rollout whatever maxFailed is.
+	failed, soakFailed int
+	// open nodes are neither Current nor Deferred. Of those, moving ones
+	// are being upgraded, blocked ones need a person, and the rest wait their turn.
+	open, moving, blocked int
+	// repairing and gated nodes are among the moving ones. gated ones wait for a window or for the gates.
+	repairing, gated int
+	first            firstReasons
+}
+
+// firstReasons is what is taken from the first row that has it, and so cannot be kept up to date by subtracting.
+type firstReasons struct {
+	// gates is a gated node's wait, and pods a Pending node's wait for pods that will leave by themselves.
+	gates, pods event.Reason
+	// stall is a node's reason that stalls the whole rollout.
+	stall event.Reason
+	// orphanGroups has a bit for each group that has an orphan.
+	orphanGroups uint
+}
+
+// Counts returns the sums of the rollout's rows.
+func (r *Tracker) Counts(s *state.State) Counts {
+	if r.counts == nil {
+		routine := s.RoutineCounts(r.Name)
+		r.counts = &Counts{Selected: routine.Current + routine.Queued, open: routine.Queued}
+		for row := range s.Notable(r.Name) {
+			r.counts.Add(row, 1)
+		}
+	}
+	return *r.counts
+}
+
+// RowChanged follows a row that has taken the place of was, which may be nil. It adjusts the counts
+// where it can. Counting again after every row would make a run's work grow with the square of the fleet.
+func (r *Tracker) RowChanged(was, row *event.Progress) {
+	var before, after Counts
+	if after.Add(row, 1); was != nil {
+		before.Add(was, 1)
+	}
+	r.failuresChanged = r.failuresChanged || before.failed != after.failed
+	r.layout = nil
+	if r.counts == nil || before.first != after.first {
+		r.counts = nil
+		return
+	}
+	if r.counts.Add(row, 1); was != nil {
+		r.counts.Add(was, -1)
+	}
+}
+
+// RowRemoved follows the removal of a row.
+func (r *Tracker) RowRemoved() { r.counts, r.layout = nil, nil }
+
+// NodeChanged follows a change to any node, which may have moved it to another wave or domain.
+func (r *Tracker) NodeChanged() { r.layout = nil }
+
+// Add counts a row in or, with -1, out.
+func (c *Counts) Add(row *event.Progress, by int) {
+	count := func(sum *int, applies bool) {
+		if applies {
+			*sum += by
+		}
+	}
+	c.Selected += by
+	count(&c.Slots, row.Slot)
+	count(&c.Unavailable, row.Unavailable)
+	count(&c.failed, row.Failed)
+	for _, m := range row.Members {
+		if m.Orphan {
+			c.first.orphanGroups |= 1 << m.Group
+		}
+	}
+	code := row.Reason.Code
+	if row.Phase == event.Deferred && code.StallsRollout() {
+		c.first.stall = cmp.Or(c.first.stall, row.Reason)
+	}
+	if row.Phase == event.Current || row.Phase == event.Deferred {
+		return
+	}
+	c.open += by
+	if code.AwaitsWindowOrGates() {
+		c.gated += by
+		c.first.gates = cmp.Or(c.first.gates, row.Reason)
+	}
+	switch {
+	case row.Phase == event.Failed:
+		count(&c.soakFailed, code == event.SoakFailed)
+	case row.Phase != event.Pending || code.IsProgress():
+		c.moving += by
+		count(&c.repairing, row.Failed)
+	case code.AwaitsPods():
+		c.first.pods = cmp.Or(c.first.pods, code.Reason())
+	default:
+		count(&c.blocked, NeedsPerson(row))
+	}
+}
+
+// AwaitsGates reports whether a claimed node is waiting for the gates.
+func (c Counts) AwaitsGates() bool { return c.first.gates.Code.AwaitsGates() }
+
+// NeedsPerson reports whether the node will not start until someone acts.
+func NeedsPerson(row *event.Progress) bool {
+	return row.Phase == event.Pending && row.Reason.Code.NeedsPerson()
+}

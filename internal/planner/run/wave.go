@@ -1,0 +1,128 @@
+package run
+
+import (
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// WaveCounts is how the present wave stands. A node joins a wave when it starts,
+// so the wave takes whichever of its matching nodes can go first.
+type WaveCounts struct {
+	// Wave is nil in the last wave, which takes every node.
+	*event.Wave
+	index, size int
+	// Placed nodes are in the wave. Some of them are moving, and the rest are healthy or have failed.
+	Placed, moving, healthy int
+	// Waiting nodes could have a place. Of the other nodes that match, spare ones were on the target already.
+	Waiting, spare, others int
+	// Unfinished names the placed nodes that are not healthy, and those that have to be released before they can have a place.
+	Unfinished []string
+}
+
+// RecordTurn notes in the row whether the node has moved to the target, or is on its way. Waves and domains are counted from that.
+func RecordTurn(v *node.View, d *node.Desired) {
+	r, row := v.Rollout, &d.Row
+	digest := r.Target.Digest
+	switch {
+	case !r.Spec.Ordered() || r.GoesFirst(v.Node):
+		row.Turn = event.Turn{}
+	case !r.HasTarget() || r.Unknown != event.NoReason:
+		row.Turn = v.Was.Turn
+	case (row.Phase == event.Deferred || row.Phase == event.Pending) && !v.OnTarget:
+	case v.Was.Turn.Digest == digest:
+		row.Turn = v.Was.Turn
+	case row.Phase == event.Deferred:
+	case v.Moved() || row.Behind == digest || d.Holder != nil && (row.Phase != event.Failed || d.Holder.Target == digest):
+		row.Turn.Digest = digest
+	}
+}
+
+// hasMoved reports whether the node has moved to the present target, or is on its way.
+func (r *Tracker) hasMoved(row *event.Progress) bool {
+	return row.Turn.Digest != "" && row.Turn.Digest == r.Target.Digest
+}
+
+func (r *Tracker) countWave(cohorts []*state.Cohort) WaveCounts {
+	w := WaveCounts{Wave: r.Wave(), index: r.Waves.Passed}
+	if w.Wave == nil {
+		return w
+	}
+	// A turn counts waves from 1, so the present one is the length of this.
+	soFar := r.Spec.Waves[:w.index+1]
+	selected, taken := 0, make([]int, len(soFar))
+	for _, c := range cohorts {
+		selected += c.Size
+		if wave := c.Row.Turn.Wave; r.hasMoved(c.Row) && wave > 0 && wave <= len(soFar) {
+			taken[wave-1] += c.Size
+		}
+	}
+	w.size = w.Size.Of(selected)
+	for _, c := range cohorts {
+		moved, wave := r.hasMoved(c.Row), c.Row.Turn.Wave
+		// A node that came to the target out of turn, as in a repair, fills a place in the first wave that has one for it.
+		for i := 0; moved && wave == 0 && i < len(soFar); i++ {
+			if size := soFar[i].Size.Of(selected); (size == 0 || taken[i] < size) && c.Waves[i] {
+				taken[i]++
+				wave = i + 1
+			}
+		}
+		switch {
+		case moved && wave == len(soFar):
+			w.addPlaced(c)
+		case moved && c.Row.Phase == event.Verifying && !c.Row.Claimed:
+			// A node of an earlier wave is coming back, as after another rollout's reboot. A soak would fail it for that.
+			w.moving, w.Unfinished = w.moving+1, append(w.Unfinished, c.Row.Node)
+		case c.Waves[w.index]:
+			w.addUnplaced(c, !moved && !r.GoesFirst(c.Node))
+		}
+	}
+	return w
+}
+
+func (w *WaveCounts) addPlaced(c *state.Cohort) {
+	w.Placed += c.Size
+	if c.Row.Phase == event.Current || c.Row.Phase == event.Deferred && !c.Row.Unavailable {
+		w.healthy += c.Size
+		return
+	}
+	if c.Row.Phase != event.Failed {
+		w.moving++
+	}
+	w.Unfinished = append(w.Unfinished, c.Row.Node)
+}
+
+func (w *WaveCounts) addUnplaced(c *state.Cohort, needsPlace bool) {
+	switch phase := c.Row.Phase; {
+	case phase == event.Current:
+		w.spare += c.Size
+	case needsPlace && phase == event.Pending:
+		w.Waiting += c.Size
+	case needsPlace && phase == event.Releasing:
+		w.Waiting++
+		w.Unfinished = append(w.Unfinished, c.Row.Node)
+	default:
+		w.others += c.Size
+	}
+}
+
+// IsFull reports whether the wave will take no more nodes.
+func (w *WaveCounts) IsFull() bool { return w.size > 0 && w.Placed >= w.size || w.Waiting == 0 }
+
+// Takes reports whether the wave has a place for a node.
+func (w *WaveCounts) Takes(p state.Position) bool {
+	return w.Wave == nil || !w.IsFull() && p.Waves[w.index]
+}
+
+// Unproven returns why the wave has not yet shown that the target works, or nothing once it has.
+func (w *WaveCounts) Unproven() event.Code {
+	switch {
+	case !w.IsFull() || w.moving > 0:
+		return event.LaterWave
+	case w.Placed == 0 && (w.spare == 0 || w.others > 0):
+		return event.WaveEmpty
+	case w.Placed > 0 && w.healthy == 0:
+		return event.WaveFailed
+	}
+	return ""
+}

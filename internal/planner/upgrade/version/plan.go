@@ -1,0 +1,121 @@
+package version
+
+import (
+	"cmp"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/job"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/planner/upgrade"
+)
+
+// Plan asks for a new step, or resumes the Job of the one in the claim.
+// A step that is under way is always followed to its end, even if the target has changed.
+func (m *Method) Plan(v *node.View) upgrade.Plan {
+	var p upgrade.Plan
+	step, wanted := lastStep(v), v.Requested() || !v.OnTarget
+	switch {
+	case step == nil || step.Task.Done:
+		p.NeedsMark = wanted
+	case m.hasWorked(v, step):
+	case step.Failed:
+		// After a revert, or another rollout's step, the node is on the target although this step failed.
+		// That is not enough while a reboot that the step asked for may still come.
+		rebootPending := step.Verify == event.ByReboot && !step.ReportedFailure && !hasRebooted(v, step)
+		p.NeedsMark = wanted || rebootPending || step.Forced && step.Version == m.spec.Version
+	case m.isStale(v, step):
+		p.NeedsMark, p.Urgent = true, event.StaleHold.Reason()
+	case !byAgent(step):
+		j := job.Find(v, step.Task)
+		if j != nil && j.Unstarted && step.Task.Job != "" && job.OtherRunning(v, j) == event.NoReason && !rebootedBeforeJob(v, step) {
+			// A pod that the watch has not shown yet could be an earlier Job's.
+			p.Actions = []upgrade.Action{{Action: event.ResumeJob, Object: j.Ref, NoNewPods: true}}
+		}
+	}
+	if !p.NeedsMark {
+		return p
+	}
+	blocked := m.invalidVersion()
+	if blocked == event.NoReason {
+		blocked = cmp.Or(m.unsupportedSkew(v.Node), m.aheadOfServer(v.State), m.overtakesControlPlane(v))
+	}
+	if blocked != event.NoReason {
+		return upgrade.Plan{Blocked: blocked}
+	}
+	return p
+}
+
+// lastStep returns the latest attempt that the claim has, or nil.
+func lastStep(v *node.View) *event.Step {
+	if v.Holder == nil {
+		return nil
+	}
+	return v.Holder.Step
+}
+
+func byAgent(step *event.Step) bool { return step.Task.Template == "" }
+
+// isStale reports whether the step has to be written again. Either its Job or the agent's instruction was
+// removed before it reported anything, or its Job was never created and the spec has changed since.
+func (m *Method) isStale(v *node.View, step *event.Step) bool {
+	switch {
+	case byAgent(step):
+		status, _ := reportOf(v, step)
+		return v.Node.Marks.Agent.To != step.Version && status == event.AgentInProgress
+	case step.Task.Job != "":
+		return job.Find(v, step.Task) == nil
+	}
+	return m.specChanged(step)
+}
+
+func (m *Method) specChanged(step *event.Step) bool {
+	return step.Version != m.spec.Version || step.Task.Template != m.spec.Job
+}
+
+// AwaitRetry allows another attempt after retryAfter, up to maxAttempts. A request or a change to the spec allows one at once.
+func (m *Method) AwaitRetry(v *node.View, d *node.Desired) bool {
+	step := lastStep(v)
+	if step == nil || v.Requested() || m.specChanged(step) {
+		return true
+	}
+	return step.Attempt < m.spec.MaxAttempts && d.Wait(node.RetryTimer, m.spec.RetryAfter)
+}
+
+// Mark records what is healthy on the node and, if the plan asks for one, a new step.
+// For an agent, the same patch carries the instruction, so that patch is the upgrade itself.
+func (m *Method) Mark(v *node.View, d *node.Desired, p upgrade.Plan) {
+	d.Holder.Baseline = baseline(v)
+	if !p.NeedsMark {
+		return
+	}
+	step := m.newStep(v)
+	d.Holder.Step = step
+	d.Stop(node.ReadyTimer, node.RebootTimer, node.JobExitTimer)
+	if byAgent(step) {
+		d.EditMarks = func(marks *event.Marks) { marks.Agent = event.Agent{To: step.Version} }
+	}
+}
+
+func (m *Method) newStep(v *node.View) *event.Step {
+	step := &event.Step{
+		Task: job.NewTask(v, "step", m.spec.Job), Version: m.spec.Version, Verify: m.spec.Verify,
+		Attempt: 1, BootID: v.Node.BootID, First: true, Forced: v.OnTarget,
+	}
+	if last := lastStep(v); last != nil {
+		step.AgentBusy = byAgent(step) && agentIsBusy(v, last)
+		if !v.Requested() && !m.specChanged(last) {
+			// A step that is only written again does not use up an attempt.
+			if step.Attempt = last.Attempt; last.Failed || last.Task.Done {
+				step.Attempt++
+			}
+		}
+	}
+	// The kubelet's version cannot show a step on a node that has that version already.
+	if step.Forced && step.Verify == event.ByKubelet {
+		step.Verify = event.ByStep
+	}
+	for n := range v.State.ControlPlane() {
+		step.First = step.First && !m.isOnTarget(n)
+	}
+	return step
+}

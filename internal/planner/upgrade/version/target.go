@@ -1,0 +1,63 @@
+package version
+
+import (
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// Method implements [upgrade.Method] for a rollout that has a nodeVersion.
+type Method struct {
+	rollout *event.Rollout
+	spec    *event.VersionSpec
+}
+
+// New returns the rollout's method.
+func New(r *event.Rollout) *Method { return &Method{rollout: r, spec: r.Spec.Version} }
+
+// RestartsNode is true: a step may restart the kubelet or reboot the node.
+func (*Method) RestartsNode() bool { return true }
+
+// Resolve takes the target from the spec.
+func (m *Method) Resolve(*state.State) node.Target {
+	if problem := m.invalidVersion(); problem != event.NoReason {
+		return node.Target{Faults: []event.Reason{problem}}
+	}
+	return node.Target{Target: event.Target{Name: m.spec.Version}, Digest: m.spec.Version, Manager: m.rollout.Manager}
+}
+
+func (m *Method) invalidVersion() event.Reason {
+	if m.spec.Problem == "" {
+		return event.NoReason
+	}
+	return event.Reason{Code: event.InvalidVersion, Detail: m.spec.Problem}
+}
+
+// Select selects every node that matches nodeSelector.
+func (m *Method) Select(v *node.View) node.Selection {
+	return node.Selection{Selected: m.rollout.Spec.NodeSelector.Matches(v.Node.Labels), OnTarget: m.isOnTarget(v.Node)}
+}
+
+func (m *Method) isOnTarget(n *event.Node) bool {
+	if m.spec.Verify == event.ByKubelet {
+		return m.spec.Version != "" && matches(n.Version, m.spec.Version)
+	}
+	return m.spec.Version != "" && n.Marks.Installed.Of(m.rollout.Name) == m.spec.Version
+}
+
+// Unhealthy names nothing, because the rollout has no pods of its own.
+func (*Method) Unhealthy(*node.View) event.Reason { return event.NoReason }
+
+// Conflict returns the node if both rollouts set its kubelet's version.
+func (m *Method) Conflict(v *node.View, other *node.Rollout) (event.Ref, bool) {
+	theirs := other.Spec.Version
+	return v.Node.Ref, theirs != nil && theirs.Verify == event.ByKubelet && m.spec.Verify == event.ByKubelet
+}
+
+// CanAdopt accepts any failure that replaced no pods, with one exception. If another rollout's step for
+// another version turned out to have worked, that version would be recorded over the one that this rollout has installed.
+func (m *Method) CanAdopt(v *node.View, abandoned event.Holder) bool {
+	step := abandoned.Step
+	overwrites := step != nil && abandoned.Rollout != m.rollout.Name && m.spec.Verify != event.ByKubelet && step.Version != m.spec.Version && v.OnTarget
+	return len(abandoned.Replacing) == 0 && !overwrites
+}
