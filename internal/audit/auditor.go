@@ -36,7 +36,8 @@ func (a *Auditor) Restore(e event.Event) {
 // Apply checks the next event, and updates the audit's state with it.
 func (a *Auditor) Apply(e event.Event) {
 	switch e.Body.(type) {
-	case *event.Progress, *event.NodeLeft, *event.RolloutStatus, *event.RolloutLeft, *event.Run, *event.Control, *event.Command, *event.Withdrawn:
+	case *event.Progress, *event.NodeLeft, *event.RolloutStatus, *event.RolloutLeft, *event.Run, *event.Control, *event.Command, *event.Withdrawn,
+		*event.LoopLimit:
 	default:
 		// A batch has its facts first and its decisions last, so a fact means that the previous batch has ended.
 		a.commands.endBatch()

@@ -45,6 +45,7 @@ func (*GateAnswer) code() code    { return 29 }
 func (*Control) code() code       { return 30 }
 func (*Server) code() code        { return 31 }
 func (*OwnPlacement) code() code  { return 32 }
+func (*LoopLimit) code() code     { return 33 }
 
 var constructors = indexByCode(
 	newBody[Started], newBody[Stopped], newBody[Lease], newBody[JournalGap], newBody[View], newBody[Rights],
@@ -52,7 +53,7 @@ var constructors = indexByCode(
 	newBody[DaemonSet], newBody[Revision], newBody[Budget], newBody[Rollout], newBody[ResourceClaim],
 	newBody[CreateFailure], newBody[Progress], newBody[NodeLeft], newBody[RolloutStatus], newBody[RolloutLeft],
 	newBody[Run], newBody[Command], newBody[Withdrawn], newBody[Result], newBody[Job], newBody[WindowState],
-	newBody[GateAnswer], newBody[Control], newBody[Server], newBody[OwnPlacement],
+	newBody[GateAnswer], newBody[Control], newBody[Server], newBody[OwnPlacement], newBody[LoopLimit],
 )
 
 func newBody[T any, P interface {

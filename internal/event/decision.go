@@ -217,3 +217,23 @@ const (
 	// RunAborted means that the run was aborted, and then the target changed.
 	RunAborted RunOutcome = "Aborted"
 )
+
+// LoopLimit says that the planner's decisions did not settle, and that it stopped repeating a loop. That is a bug in rollbook.
+type LoopLimit struct {
+	Loop Loop `cbor:"1,keyasint,omitzero" json:"loop,omitzero"`
+	// Node is set for NodeLoop.
+	Node string `cbor:"2,keyasint,omitzero" json:"node,omitzero"`
+}
+
+// Loop names one of the planner's loops.
+type Loop string
+
+// In each loop, one kind of decision reacts to another.
+const (
+	// NodeLoop is between the rollouts that share a node.
+	NodeLoop Loop = "node"
+	// ConditionsLoop is between a rollout's conditions and its nodes.
+	ConditionsLoop Loop = "conditions"
+	// AdmissionLoop is between the nodes that start and the waves and domains.
+	AdmissionLoop Loop = "admission"
+)

@@ -30,7 +30,7 @@ type Sources struct {
 type Metrics struct {
 	registry           *prometheus.Registry
 	appends, rotations prometheus.Histogram
-	events             prometheus.Counter
+	events, loopLimits prometheus.Counter
 	commands, results  *prometheus.CounterVec
 	runs               *prometheus.CounterVec
 	phases             *prometheus.HistogramVec
@@ -64,6 +64,9 @@ func New(from Sources) *Metrics {
 			Buckets: prometheus.ExponentialBuckets(0.004, 4, 7),
 		}),
 		events: with.NewCounter(prometheus.CounterOpts{Name: "rollbook_journal_events_total", Help: "Events appended."}),
+		loopLimits: with.NewCounter(prometheus.CounterOpts{
+			Name: "rollbook_planner_loop_limits_total", Help: "Times that the planner's decisions did not settle. Any is a bug.",
+		}),
 		commands: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "rollbook_commands_total", Help: "Commands issued.",
 		}, []string{"action"}),
@@ -115,6 +118,8 @@ func (m *Metrics) Count(before *state.State, batch []event.Event) {
 			m.commands.WithLabelValues(string(b.Action)).Inc()
 		case *event.Result:
 			m.results.WithLabelValues(string(b.Action), string(b.Outcome)).Inc()
+		case *event.LoopLimit:
+			m.loopLimits.Inc()
 		case *event.Run:
 			m.countRun(b)
 		case *event.RolloutLeft:

@@ -130,3 +130,10 @@ func TestCommandsAndRunsAreCounted(t *testing.T) {
 	c.tell(&event.RolloutLeft{Rollout: rollout})
 	assert.NotContains(t, c.scrape(), rollout)
 }
+
+func TestLoopLimitsAreCounted(t *testing.T) {
+	c := midRun(t)
+	c.assertLines(`rollbook_planner_loop_limits_total 0`)
+	c.tell(&event.LoopLimit{Loop: event.NodeLoop, Node: "n2"})
+	c.assertLines(`rollbook_planner_loop_limits_total 1`)
+}

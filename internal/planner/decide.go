@@ -23,9 +23,6 @@ type pass struct {
 	visits map[string]*visit
 }
 
-// maxIterations bounds how often nodes and rollouts react to each other in one pass. The bound keeps a bug from filling the disk.
-const maxIterations = 8
-
 // Decide records the decisions and commands that follow from the state.
 // It returns when to call it again even if no fact has come, or 0.
 func (p *Planner) Decide(s *state.State, record Recorder) event.Steady {
@@ -47,12 +44,10 @@ func (p *Planner) Decide(s *state.State, record Recorder) event.Steady {
 	delete(p.wakes, noNode)
 
 	// First the rows. A node that starts can fill its wave or change whose turn it is, so this may repeat.
-	for range maxIterations {
+	d.repeat(event.AdmissionLoop, noNode, func() bool {
 		d.reconcileDirty()
-		if !d.admitAll() || !slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.Ordered() }) {
-			break
-		}
-	}
+		return d.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.Ordered() })
+	})
 	// Then the commands. They come after all rows, so that a node which fails in this batch stops the upgrade of another.
 	for _, name := range slices.Sorted(maps.Keys(d.visits)) {
 		d.issueNodeCommands(name)
@@ -66,7 +61,7 @@ func (p *Planner) Decide(s *state.State, record Recorder) event.Steady {
 
 // reconcileDirty visits the dirty nodes. It repeats until no rollout's conditions change, because one node's failure can halt the others.
 func (d *pass) reconcileDirty() {
-	for range maxIterations {
+	d.repeat(event.ConditionsLoop, noNode, func() bool {
 		delete(d.dirty, noNode)
 		for _, name := range slices.Sorted(maps.Keys(d.dirty)) {
 			d.visitNode(name, d.dirty[name])
@@ -81,10 +76,21 @@ func (d *pass) reconcileDirty() {
 				}
 			}
 		}
-		if len(d.dirty) == 0 {
+		return len(d.dirty) > 0
+	})
+}
+
+// maxIterations bounds how often decisions react to each other in one pass, so that a bug cannot fill the disk.
+const maxIterations = 8
+
+// repeat runs a loop's body for as long as that returns true, and records it if the bound ends the loop instead.
+func (d *pass) repeat(loop event.Loop, name string, body func() (again bool)) {
+	for range maxIterations {
+		if !body() {
 			return
 		}
 	}
+	d.record(d.cause, &event.LoopLimit{Loop: loop, Node: name})
 }
 
 // admitAll goes round the rollouts until none starts a node, and reports whether any did.

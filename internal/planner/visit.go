@@ -28,7 +28,7 @@ func (d *pass) visitNode(name string, cause uint64) *visit {
 		v = &visit{cause: cause, desired: make([]*node.Desired, len(d.rollouts)), started: make([]bool, len(d.rollouts))}
 		d.visits[name] = v
 	}
-	for range maxIterations {
+	d.repeat(event.NodeLoop, name, func() bool {
 		changed := false
 		for i, r := range d.rollouts {
 			if !v.started[i] {
@@ -36,10 +36,8 @@ func (d *pass) visitNode(name string, cause uint64) *visit {
 				changed = d.recordProgress(r, v.desired[i], v.cause) || changed
 			}
 		}
-		if !changed || len(d.rollouts) == 1 && !d.foundClaimUnderPatch(v.desired[0]) {
-			break
-		}
-	}
+		return changed && (len(d.rollouts) > 1 || d.foundClaimUnderPatch(v.desired[0]))
+	})
 	return v
 }
 

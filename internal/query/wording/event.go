@@ -31,6 +31,8 @@ func actionLine(body event.Body) string {
 		return transition(string(b.From), string(b.Phase)) + Situation{Reason: b.Reason, Rollout: b.Rollout}.Suffix()
 	case *event.RolloutLeft:
 		return "the rollout is over"
+	case *event.LoopLimit:
+		return "the planner's " + string(b.Loop) + " loop did not settle and was stopped; this is a bug in rollbook, so please report it with the journal"
 	case *event.Control:
 		return "heard " + ControlText(b)
 	case *event.WindowState:

@@ -212,6 +212,8 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 		switch b := e.Body.(type) {
 		case *event.Withdrawn:
 			c.closePatch(b.Command)
+		case *event.LoopLimit:
+			c.Failf(Progress, "the planner's %s loop did not settle", b.Loop)
 		case *event.NodeLeft:
 			c.downNodeStaysCounted(b)
 		case *event.Progress:
