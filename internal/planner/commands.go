@@ -76,10 +76,10 @@ func (d *pass) issueRolloutCommands() {
 	for _, r := range d.rollouts {
 		d.askGates(r)
 		wanted = append(wanted, event.Purpose{Action: event.CheckGates, Object: r.UID})
-		if r.Spec.Templates() != "" {
-			dryRun := job.NewDryRun(r.Rollout)
+		if templates := r.Spec.Templates(); templates != "" {
+			dryRun := &event.Command{Action: event.CheckJobs, Rollout: r.Name, Object: r.Ref, Job: &event.JobRequest{Template: templates}}
 			wanted = append(wanted, dryRun.Purpose())
-			if _, issued := job.DryRun(d.s, r.Rollout); !issued {
+			if _, issued := r.DryRun(d.s); !issued {
 				d.issue(dryRun, d.cause)
 			}
 		}

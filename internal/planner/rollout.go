@@ -1,11 +1,8 @@
 package planner
 
 import (
-	"cmp"
-
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/admit"
-	"github.com/rollbook/rollbook/internal/planner/job"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/planner/run"
 	"github.com/rollbook/rollbook/internal/planner/upgrade"
@@ -62,7 +59,7 @@ func (d *pass) resolveRollouts() {
 	d.forgetDeletedRollouts()
 	d.rollouts = newRollouts(d.s)
 	for _, r := range d.rollouts {
-		r.resolve(d.s)
+		r.SetTarget(d.s, r.Method.Resolve(d.s))
 		d.followTarget(r)
 	}
 	for n := range d.s.Nodes.All() {
@@ -78,59 +75,4 @@ func (d *pass) resolveRollouts() {
 	for issued := range d.s.Commands() {
 		d.markDirty(issued.Command.Node.Name)
 	}
-}
-
-// resolve works out the rollout's target, and what keeps it from acting on that.
-func (r *Rollout) resolve(s *state.State) {
-	if r.Invalid != "" {
-		r.Fault = event.Reason{Code: event.InvalidSpec, Detail: r.Invalid}
-		r.Unknown = r.Fault
-		return
-	}
-	r.Target = r.Method.Resolve(s)
-	r.Unknown, r.Fault = r.Target.Unknown, cmp.Or(cmp.Or(r.Target.Faults...), r.missingPermission(s))
-	if r.Spec.Templates() != "" {
-		r.requireView(s, event.Jobs)
-		dryRun, issued := job.DryRun(s, r.Rollout)
-		r.JobsUnchecked = !issued || dryRun.Open()
-		if refusal := node.Refusal(dryRun); issued && refusal != event.NoReason {
-			r.Fault = cmp.Or(r.Fault, event.Reason{Code: event.JobRefused, Detail: refusal.Detail})
-		}
-	}
-	if only := r.Spec.Drain.Only; only != nil && len(only.ClaimDrivers) > 0 {
-		r.requireView(s, event.ResourceClaims)
-	}
-}
-
-// requireView makes the rollout wait for a kind of object that other rollouts can do without.
-func (r *Rollout) requireView(s *state.State, kind event.Kind) {
-	if view := s.View(kind); !view.Synced {
-		r.Unknown = event.Reason{Code: event.NotSynced, Via: string(kind)}
-		r.Fault = cmp.Or(r.Fault, forbidden(view))
-	}
-}
-
-func forbidden(view event.View) event.Reason {
-	if !view.Forbidden {
-		return event.NoReason
-	}
-	return event.LacksPermission(event.ListAndWatch(view.Kind))
-}
-
-// missingPermission names the first resource on which the rollout needs a verb that rollbook does not have.
-func (r *Rollout) missingPermission(s *state.State) event.Reason {
-	var missing event.Permission
-	for _, right := range s.Missing {
-		needed := r.Policy.Claims
-		if right == event.RightToEvict {
-			needed = r.Policy.Evicts || r.Spec.Validation != nil
-		}
-		if needed && (missing.Resource == "" || missing.Resource == right.Resource) {
-			missing.Resource, missing.Verbs = right.Resource, append(missing.Verbs, right.Verb)
-		}
-	}
-	if missing.Resource == "" {
-		return event.NoReason
-	}
-	return event.LacksPermission(missing)
 }

@@ -95,7 +95,7 @@ func (d *pass) forgetDeletedRollouts() {
 func (d *pass) reportForbiddenViews() {
 	why := event.NoReason
 	for _, view := range d.s.Views[:event.RequiredKinds] {
-		why = cmp.Or(why, forbidden(view))
+		why = cmp.Or(why, run.Forbidden(view))
 	}
 	if why == event.NoReason || !d.s.View(event.Rollouts).Synced {
 		return

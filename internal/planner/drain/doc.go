@@ -1,7 +1,7 @@
 // Package drain decides which pods leave a node, in which order, and what keeps them there.
 //
 // [Leaving] and [Awaited] are the questions, and `why` and `plan` ask them too. [Evict] keeps the
-// evictions open. [Obstacle] tells, before a node is claimed, that its drain could not finish.
+// evictions open. [AwaitDrainable] tells, before a node is claimed, that its drain could not finish.
 //
 // A pod has left when its object is gone. A pod that is terminating or has finished may still have its volumes mounted.
 package drain
