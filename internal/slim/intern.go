@@ -8,23 +8,11 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// These caches deduplicate values. Each slot has the last value that hashed to it. Package unique would not
-// do, because it forgets values at every garbage collection, and one happens every few pages of a long list.
+// recentLabels is a cache like those behind [event.Intern]. Each slot has the last list that hashed to it.
 var (
-	recentTexts  [1 << 15]atomic.Pointer[string]
 	recentLabels [1 << 12]atomic.Pointer[event.Labels]
 	slotSeed     = maphash.MakeSeed()
 )
-
-// intern returns a shared copy of s, so that many pods with the same string store it once.
-func intern(s string) string {
-	slot := &recentTexts[maphash.String(slotSeed, s)%uint64(len(recentTexts))]
-	if recent := slot.Load(); recent != nil && *recent == s {
-		return *recent
-	}
-	slot.Store(new(s))
-	return s
-}
 
 // podLabels returns a shared list, so that the pods of a workload store their labels once. Separate
 // lists would take as much memory as all the rest of the facts.

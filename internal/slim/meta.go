@@ -15,7 +15,7 @@ import (
 
 // Ref returns an object's identity.
 func Ref(o metav1.Object) event.Ref {
-	return event.Ref{Namespace: intern(o.GetNamespace()), Name: o.GetName(), UID: event.UID(o.GetUID())}
+	return event.Ref{Namespace: event.Intern(o.GetNamespace()), Name: o.GetName(), UID: event.UID(o.GetUID())}
 }
 
 // Version returns an object's resourceVersion, or 0 if that is not a number.
@@ -30,7 +30,7 @@ func labels(byKey map[string]string) event.Labels {
 	}
 	list := make(event.Labels, 0, len(byKey))
 	for key, value := range byKey {
-		list = append(list, event.Label{Key: intern(key), Value: intern(value)})
+		list = append(list, event.Label{Key: event.Intern(key), Value: event.Intern(value)})
 	}
 	slices.SortFunc(list, func(a, b event.Label) int { return strings.Compare(a.Key, b.Key) })
 	return list

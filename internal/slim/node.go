@@ -34,7 +34,7 @@ func Node(n *corev1.Node) *event.Node {
 		Ready:   true,
 		Leaving: n.DeletionTimestamp != nil,
 		Marks:   marks(n),
-		Version: intern(Text(n.Status.NodeInfo.KubeletVersion)),
+		Version: event.Intern(Text(n.Status.NodeInfo.KubeletVersion)),
 		BootID:  Text(n.Status.NodeInfo.BootID),
 		Devices: devices(n.Status.Allocatable),
 	}
@@ -85,7 +85,7 @@ func devices(allocatable corev1.ResourceList) []event.Device {
 	var list []event.Device
 	for name, amount := range allocatable {
 		if strings.Contains(string(name), "/") && amount.Value() > 0 {
-			list = append(list, event.Device{Resource: intern(string(name)), Count: amount.Value()})
+			list = append(list, event.Device{Resource: event.Intern(string(name)), Count: amount.Value()})
 		}
 	}
 	slices.SortFunc(list, func(a, b event.Device) int { return strings.Compare(a.Resource, b.Resource) })

@@ -17,15 +17,15 @@ import (
 func Pod(p *corev1.Pod) *event.Pod {
 	fact := &event.Pod{
 		Ref:         Ref(p),
-		Node:        intern(p.Spec.NodeName),
+		Node:        event.Intern(p.Spec.NodeName),
 		Finished:    p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed,
 		Terminating: p.DeletionTimestamp != nil,
 	}
 	if owner := metav1.GetControllerOfNoCopy(p); owner != nil {
-		fact.Controller = intern(owner.Kind)
+		fact.Controller = event.Intern(owner.Kind)
 		if owner.Kind == "DaemonSet" {
-			fact.DaemonSet = event.UID(intern(string(owner.UID)))
-			fact.Revision = intern(p.Labels[appsv1.DefaultDaemonSetUniqueLabelKey])
+			fact.DaemonSet = event.UID(event.Intern(string(owner.UID)))
+			fact.Revision = event.Intern(p.Labels[appsv1.DefaultDaemonSetUniqueLabelKey])
 		}
 		if _, ours := p.Labels[v1alpha1.RolloutLabel]; ours && owner.Kind == "Job" {
 			fact.Job, fact.Killed = event.UID(owner.UID), killed(p)
@@ -57,7 +57,7 @@ func Pod(p *corev1.Pod) *event.Pod {
 		fact.EmptyDir = slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 		fact.Resources, fact.Claims = resources(p), resourceClaims(p)
 		if p.Spec.RuntimeClassName != nil {
-			fact.RuntimeClass = intern(*p.Spec.RuntimeClassName)
+			fact.RuntimeClass = event.Intern(*p.Spec.RuntimeClassName)
 		}
 	}
 	return fact
@@ -82,7 +82,7 @@ func resources(p *corev1.Pod) []string {
 			for _, list := range []corev1.ResourceList{containers[i].Resources.Requests, containers[i].Resources.Limits} {
 				for name, amount := range list {
 					if name != corev1.ResourceCPU && name != corev1.ResourceMemory && name != corev1.ResourceEphemeralStorage && !amount.IsZero() {
-						names = append(names, intern(string(name)))
+						names = append(names, event.Intern(string(name)))
 					}
 				}
 			}
@@ -134,7 +134,7 @@ func ResourceClaim(c *resourcev1.ResourceClaim) *event.ResourceClaim {
 	var drivers []string
 	if c.Status.Allocation != nil {
 		for _, device := range c.Status.Allocation.Devices.Results {
-			drivers = append(drivers, intern(device.Driver))
+			drivers = append(drivers, event.Intern(device.Driver))
 		}
 	}
 	return &event.ResourceClaim{Ref: Ref(c), Drivers: sortedSet(drivers)}
