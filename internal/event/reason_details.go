@@ -73,6 +73,14 @@ func (r Reason) CoversNode(n *Node) bool { return n.Domain(r.Via) == r.Detail }
 // NoReason is the zero Reason, which says that nothing is in the way.
 var NoReason Reason
 
+// When returns the reason if it applies, and else NoReason.
+func When(applies bool, why Reason) Reason {
+	if !applies {
+		return NoReason
+	}
+	return why
+}
+
 // Reason returns the reason that has this code and no details.
 func (c Code) Reason() Reason { return Reason{Code: c} }
 

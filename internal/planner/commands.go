@@ -77,10 +77,10 @@ func (d *pass) issueRolloutCommands() {
 		d.askGates(r)
 		wanted = append(wanted, event.Purpose{Action: event.CheckGates, Object: r.UID})
 		if templates := r.Spec.Templates(); templates != "" {
-			dryRun := &event.Command{Action: event.CheckJobs, Rollout: r.Name, Object: r.Ref, Job: &event.JobRequest{Template: templates}}
-			wanted = append(wanted, dryRun.Purpose())
-			if _, issued := r.DryRun(d.s); !issued {
-				d.issue(dryRun, d.cause)
+			jobCheck := &event.Command{Action: event.CheckJobs, Rollout: r.Name, Object: r.Ref, Job: &event.JobRequest{Template: templates}}
+			wanted = append(wanted, jobCheck.Purpose())
+			if _, issued := r.JobCheck(d.s); !issued {
+				d.issue(jobCheck, d.cause)
 			}
 		}
 		if action, due := d.finalizerAction(r); due {

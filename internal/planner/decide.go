@@ -28,7 +28,7 @@ type pass struct {
 func (p *Planner) Decide(s *state.State, record Recorder) event.Steady {
 	d := &pass{Planner: p, s: s, record: record, visits: map[string]*visit{}}
 	if !s.Synced() {
-		d.reportForbiddenViews()
+		d.reportForbiddenKinds()
 		return 0
 	}
 	for name, at := range p.wakes {

@@ -5,8 +5,9 @@
 //
 // It is level-triggered. For each node that has changed, it works out from the state alone what
 // the node's row and claim should say and which commands should be open, and records the
-// difference. The claim on the node is the truth about how far a rollout has got. The row adds only
-// the phase and the timers. So a lost reply, a lost journal and an ordinary step are all one case.
+// difference. The claim on the node is the truth about how far a rollout has got. The row adds the
+// phase, the timers and some counts, whose loss only costs time. So a lost reply, a lost journal and
+// an ordinary step are all one case.
 //
 // This package keeps track of what has changed, calls the stages in order, and is the only
 // one that records events. Each stage is a package below it:

@@ -59,6 +59,7 @@ func (d *pass) resolveRollouts() {
 	d.forgetDeletedRollouts()
 	d.rollouts = newRollouts(d.s)
 	for _, r := range d.rollouts {
+		// An invalid rollout has an empty spec, so its method finds nothing.
 		r.SetTarget(d.s, r.Method.Resolve(d.s))
 		d.followTarget(r)
 	}

@@ -91,8 +91,8 @@ func (d *pass) forgetDeletedRollouts() {
 	}
 }
 
-// reportForbiddenViews stalls every rollout if rollbook may not watch a kind that it needs. It is the only decision made without a synced view.
-func (d *pass) reportForbiddenViews() {
+// reportForbiddenKinds stalls every rollout if rollbook may not watch a kind that it needs. It is the only decision made without a synced view.
+func (d *pass) reportForbiddenKinds() {
 	why := event.NoReason
 	for _, view := range d.s.Views[:event.RequiredKinds] {
 		why = cmp.Or(why, run.Forbidden(view))

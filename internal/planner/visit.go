@@ -32,7 +32,7 @@ func (d *pass) visitNode(name string, cause uint64) *visit {
 		changed := false
 		for i, r := range d.rollouts {
 			if !v.started[i] {
-				v.desired[i] = d.desire(r, name, v.cause)
+				v.desired[i] = d.runStages(r, name, v.cause)
 				changed = d.recordProgress(r, v.desired[i], v.cause) || changed
 			}
 		}
@@ -47,8 +47,8 @@ func (d *pass) foundClaimUnderPatch(want *node.Desired) bool {
 	return want.Row.Claimed && !want.View.Was.Claimed && node.HasOpenPatch(d.s, want.View.Node)
 }
 
-// desire runs the stages for one node in one rollout.
-func (d *pass) desire(r *Rollout, name string, cause uint64) *node.Desired {
+// runStages runs the stages for one node in one rollout. It first removes the row of an earlier node of that name.
+func (d *pass) runStages(r *Rollout, name string, cause uint64) *node.Desired {
 	n, was := d.s.Node(name), d.s.Progress.Get(r.Name, name)
 	if was != nil && (n == nil || n.UID != was.NodeUID) {
 		d.removeRow(was, event.NodeGone.Reason(), cause)

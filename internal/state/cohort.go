@@ -61,15 +61,16 @@ func (p Position) Key() string {
 	return string(key)
 }
 
-func cohortKey(spec *event.Spec, row *event.Progress, node *event.Node) string {
+func cohortKey(member *Cohort) string {
+	row := member.Row
 	// Some nodes need a cohort of their own. A wave lists by name the nodes that it waits for.
 	// It also fills its places, in order of name, with nodes that reached the target outside any wave.
 	moved := row.Turn.Digest != ""
-	if row.Slot || row.Phase == event.Releasing || moved && (row.Phase != event.Current || row.Turn.Wave == 0 && len(spec.Waves) > 0) {
+	if row.Slot || row.Phase == event.Releasing || moved && (row.Phase != event.Current || row.Turn.Wave == 0 && len(member.Waves) > 0) {
 		return "/" + row.Node
 	}
 	return fmt.Sprintf("%q %q %q %d %t %t %t %s", row.Phase, row.Reason.Code, row.Turn.Digest, row.Turn.Wave,
-		row.OnTarget, row.Unavailable, node.ControlPlane, PositionOf(spec, node).Key())
+		row.OnTarget, row.Unavailable, member.Node.ControlPlane, member.Key())
 }
 
 // Cohorts yields the cohorts of a rollout that has waves or topology. Nodes that need a cohort
@@ -92,11 +93,12 @@ func (s *State) updateCohort(r *event.Rollout, row *event.Progress, node *event.
 	if r == nil || row == nil || node == nil || !r.Spec.Ordered() {
 		return
 	}
-	key := cohortKey(&r.Spec, row, node)
+	member := CohortOf(&r.Spec, row, node)
+	key := cohortKey(member)
 	scope := strconv.Quote(r.Name) + key
 	latestFirst := string(binary.BigEndian.AppendUint64(nil, ^row.Turn.Sequence)) + row.Node
 	if delta > 0 {
-		s.members.Set(scope, latestFirst, CohortOf(&r.Spec, row, node))
+		s.members.Set(scope, latestFirst, member)
 	} else {
 		s.members.Delete(scope, latestFirst)
 	}

@@ -30,33 +30,21 @@ var checks = []check{
 }
 
 func checkAborted(c *Checker, _ Key) event.Reason {
-	if c.Rollout.Aborted() {
-		return event.RolloutAborted.Reason()
-	}
-	return event.NoReason
+	return event.When(c.Rollout.Aborted(), event.RolloutAborted.Reason())
 }
 
 func checkPaused(c *Checker, _ Key) event.Reason {
-	if c.Rollout.Spec.Paused {
-		return event.RolloutPaused.Reason()
-	}
-	return event.NoReason
+	return event.When(c.Rollout.Spec.Paused, event.RolloutPaused.Reason())
 }
 
 // checkHalted lets repairs through, since they are how a halt ends.
 func checkHalted(c *Checker, k Key) event.Reason {
-	if k.Repair {
-		return event.NoReason
-	}
-	return c.Rollout.Halt(c.Counts)
+	return event.When(!k.Repair, c.Rollout.Halt(c.Counts))
 }
 
 // checkControlPlaneFirst keeps a worker's kubelet from becoming newer than the control plane.
 func checkControlPlaneFirst(c *Checker, k Key) event.Reason {
-	if k.ControlPlaneNode != "" {
-		return event.NoReason
-	}
-	return c.PendingControlPlane
+	return event.When(k.ControlPlaneNode == "", c.PendingControlPlane)
 }
 
 func checkWave(c *Checker, k Key) event.Reason {
@@ -68,10 +56,7 @@ func checkWave(c *Checker, k Key) event.Reason {
 
 // checkWindow lets repairs through, since the node is out of service already.
 func checkWindow(c *Checker, k Key) event.Reason {
-	if k.Repair {
-		return event.NoReason
-	}
-	return c.Rollout.ClosedWindow(c.State)
+	return event.When(!k.Repair, c.Rollout.ClosedWindow(c.State))
 }
 
 // checkDomainTurn applies oneAtATime. It names the domain that has to be finished first.
@@ -96,18 +81,14 @@ func checkDomainTurn(c *Checker, k Key) event.Reason {
 }
 
 func checkMaxParallel(c *Checker, k Key) event.Reason {
-	if limit := c.Rollout.Spec.MaxParallel.Of(c.Counts.Selected); c.Counts.Slots >= limit && !k.Slotless {
-		return event.Reason{Code: event.MaxParallel, Count: limit}
-	}
-	return event.NoReason
+	limit := c.Rollout.Spec.MaxParallel.Of(c.Counts.Selected)
+	return event.When(c.Counts.Slots >= limit && !k.Slotless, event.Reason{Code: event.MaxParallel, Count: limit})
 }
 
 // checkMaxUnavailable lets a node through that is unavailable already, since starting it takes no more out of service.
 func checkMaxUnavailable(c *Checker, k Key) event.Reason {
-	if limit := c.Rollout.Spec.MaxUnavailable.Of(c.Counts.Selected); c.Counts.Unavailable >= limit && !k.Unavailable {
-		return event.Reason{Code: event.MaxUnavailable, Count: limit}
-	}
-	return event.NoReason
+	limit := c.Rollout.Spec.MaxUnavailable.Of(c.Counts.Selected)
+	return event.When(c.Counts.Unavailable >= limit && !k.Unavailable, event.Reason{Code: event.MaxUnavailable, Count: limit})
 }
 
 // checkDomainLimit is checkMaxUnavailable for each of the node's topology domains.
@@ -129,5 +110,5 @@ func checkQuorum(c *Checker, k Key) event.Reason {
 	if !k.NeedsQuorum {
 		return event.NoReason
 	}
-	return otherControlPlaneOut(c.State, c.State.Node(k.ControlPlaneNode), k.Repair)
+	return otherControlPlaneOut(c.State, k)
 }

@@ -16,6 +16,8 @@ type Key struct {
 type Traits struct {
 	// ControlPlaneNode is the node's name if it is a control-plane node. Each of those has its own lane, since quorum is about the others.
 	ControlPlaneNode string
+	// CordonedControlPlane is set if it is one, and is cordoned.
+	CordonedControlPlane bool
 	// GoesFirst is set if the node goes before all waves and domains.
 	GoesFirst bool
 	// NeedsQuorum is set if starting the node takes a control-plane node out of service.
@@ -37,7 +39,8 @@ func KeyOf(r *node.Rollout, n *event.Node, row *event.Progress, repair bool) Key
 		Unavailable: row.Unavailable, OnTarget: row.OnTarget,
 	}
 	if n.ControlPlane {
-		t.ControlPlaneNode, t.NeedsQuorum = n.Name, r.RestartsNode || r.Policy.NeedsDrain && !t.Slotless
+		t.ControlPlaneNode, t.CordonedControlPlane = n.Name, n.Marks.Cordoned
+		t.NeedsQuorum = r.RestartsNode || r.Policy.NeedsDrain && !t.Slotless
 	}
 	return Key{state.PositionOf(&r.Spec, n), t}
 }

@@ -9,18 +9,18 @@ import (
 )
 
 // otherControlPlaneOut names a control-plane node that is out of service, or may soon be, and so keeps this one from starting.
-func otherControlPlaneOut(s *state.State, n *event.Node, repair bool) event.Reason {
+func otherControlPlaneOut(s *state.State, k Key) event.Reason {
 	for other := range s.ControlPlane() {
-		if other.UID == n.UID {
+		if other.Name == k.ControlPlaneNode {
 			continue
 		}
 		// Some clusters keep all their control-plane nodes cordoned. That is not an outage.
-		cordoned := other.Marks.Cordoned && (!n.Marks.Cordoned || !node.CordonedByOther(other))
+		cordoned := other.Marks.Cordoned && (!k.CordonedControlPlane || !node.CordonedByOther(other))
 		out := cordoned || isDown(s, other) || node.ClaimMayLand(s, other) || hasUnfinishedStep(other) || runsJobWithoutClaim(s, other)
 		for r := range s.Rollouts.All() {
 			row := s.Progress.Get(r.Name, other.Name)
 			// Two failed nodes must not keep each other from being repaired.
-			out = out || row != nil && row.Claimed && (!repair || row.Phase != event.Failed)
+			out = out || row != nil && row.Claimed && (!k.Repair || row.Phase != event.Failed)
 		}
 		if out {
 			return event.Quorum.About(other.Ref)

@@ -42,7 +42,8 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 		return
 	}
 	plan := m.Plan(v)
-	deferral := cmp.Or(v.DeferralReason(), cordonedByOther(v), plan.Blocked)
+	cordoned := node.CordonedByOther(v.Node) && !v.Rollout.Spec.UpgradeCordoned && !v.Policy.AwaitsDrain()
+	deferral := cmp.Or(v.DeferralReason(), event.When(cordoned, event.Cordoned.Reason()), plan.Blocked)
 	switch {
 	case !v.Skipped() && keepFailed(v, d, m):
 		if plan.NeedsMark && deferral == event.NoReason && drain.AwaitDrainable(v, d) == event.NoReason {
@@ -62,13 +63,6 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 			d.Offer = &node.Offer{Urgent: plan.Urgent != event.NoReason}
 		}
 	}
-}
-
-func cordonedByOther(v *node.View) event.Reason {
-	if node.CordonedByOther(v.Node) && !v.Rollout.Spec.UpgradeCordoned && !v.Policy.AwaitsDrain() {
-		return event.Cordoned.Reason()
-	}
-	return event.NoReason
 }
 
 // isUnavailable reports whether an unclaimed node counts against maxUnavailable.

@@ -30,7 +30,8 @@ func observe(v *node.View, d *node.Desired, m upgrade.Method) {
 	}
 	// With maxSurge the new pod can fail while the old one is still there.
 	d.Continue(node.PullTimer)
-	if failure := cmp.Or(upgrade.CrashLoop(v), upgrade.AwaitImagePull(v, d, event.NoReason)); failure != event.NoReason {
+	pullFailure := upgrade.AwaitImagePull(v, d, event.NoReason)
+	if failure := cmp.Or(upgrade.CrashLoop(v), pullFailure); failure != event.NoReason {
 		d.SetFailed(failure)
 		return
 	}

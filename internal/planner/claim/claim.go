@@ -17,7 +17,7 @@ type claimed struct {
 	// upgrading is set while the plan has work that may be done.
 	upgrading bool
 
-	// The step drainPods sets these two for the steps after it.
+	// The step drainPods sets these two for the steps after it, so that the control plane is watched during the drain too.
 	leaving      []*event.Pod
 	otherUpgrade event.Reason
 	// confirmation is the live read that the step confirm has accepted.
@@ -39,7 +39,7 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method) {
 	}
 	switch {
 	case v.Holder.State == event.StateFailed:
-		c.watchFailed(d)
+		c.followFailed(d)
 	case v.Was.Phase == event.Failed && sameClaim:
 		// The failure stands until the claim shows it. If the node were judged again, it could be released for the halt that it has caused.
 		fail(d, v.Was.Reason)

@@ -1,8 +1,8 @@
 // Package claim takes a claimed node through its upgrade, and writes the claim.
 //
 // The list in steps.go is a node's whole upgrade. Every visit runs it from the top, and stops at the first
-// step that is not done. No step remembers that it was done: each looks at the node again. So a pod
-// that arrives after the drain sends the node back to the drain, and a lost journal loses only timers.
+// step that is not done. Each step looks at the node again, and does not rely on having run before. So
+// a pod that arrives after the drain sends the node back to the drain, and a lost journal only costs time.
 //
 // The claim on the node says how far the rollout has got:
 //

@@ -9,8 +9,8 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/upgrade"
 )
 
-// watchFailed releases a failed node once it is healthy, and offers it for a repair once there is something new to do to it.
-func (c *claimed) watchFailed(d *node.Desired) {
+// followFailed releases a failed node once it is healthy, and offers it for a repair once there is something new to do to it.
+func (c *claimed) followFailed(d *node.Desired) {
 	// The failed attempt's counts and timeouts are over. These timers go on.
 	was := d.Row.Work
 	d.Row.Work = event.Work{
@@ -38,7 +38,8 @@ func (c *claimed) offerRepair(d *node.Desired) {
 	if !c.Policy.Claims || !c.method.AwaitRetry(c.View, d) {
 		return
 	}
-	if cmp.Or(c.reasonToStop(), c.DeferralReason(), drain.AwaitDrainable(c.View, d)) == event.NoReason {
+	obstacle := drain.AwaitDrainable(c.View, d)
+	if cmp.Or(c.reasonToStop(), c.DeferralReason(), obstacle) == event.NoReason {
 		d.Offer = &node.Offer{Repair: true}
 	}
 }

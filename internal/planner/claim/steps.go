@@ -24,7 +24,7 @@ var steps = []step{
 	requireCordon,
 
 	// These run before each request that cannot be undone, so that each has a drained node and a live read
-	// of its own. With several groups of DaemonSets they run once for each. Otherwise they are skipped.
+	// of its own. With several groups of DaemonSets they run once for each.
 	whileUpgrading(awaitSentRequests),
 	whileUpgrading(awaitResume),
 	whileUpgrading(awaitPods),
@@ -107,6 +107,7 @@ func requireCordon(c *claimed, d *node.Desired) bool {
 }
 
 // awaitSentRequests waits for the answers to the requests that the last visit sent.
+// The node has work left, so any earlier verification no longer counts.
 func awaitSentRequests(c *claimed, d *node.Desired) bool {
 	d.Stop(node.ShareTimer)
 	upgrade.ResetMinReady(d)

@@ -65,7 +65,8 @@ func (c *claimed) awaitValidators(d *node.Desired) event.Reason {
 			// Nothing would start it again.
 			why = cmp.Or(why, stale)
 		default:
-			why = cmp.Or(why, drain.EvictPod(c.View, d, pod), stale)
+			refusal := drain.EvictPod(c.View, d, pod)
+			why = cmp.Or(why, refusal, stale)
 		}
 	}
 	return why

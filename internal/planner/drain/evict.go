@@ -33,7 +33,8 @@ func Evict(v *node.View, d *node.Desired, leaving []*event.Pod) event.Reason {
 		case slices.Contains(returnedTooOften, pod):
 			why = cmp.Or(why, event.Reason{Code: event.PodReturns, Object: pod.Ref, Count: d.Row.Work.Rounds})
 		default:
-			why = cmp.Or(why, EvictPod(v, d, pod))
+			refusal := EvictPod(v, d, pod)
+			why = cmp.Or(why, refusal)
 		}
 	}
 	if !v.Node.Ready {

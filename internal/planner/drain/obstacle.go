@@ -8,14 +8,14 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/node"
 )
 
-// retryAfter is how long a node is left alone when no watch would show that the cause of its failed drain
+// unwatchedCauseLife is how long a node is left alone when no watch would show that the cause of its failed drain
 // is over, as with a webhook that refuses evictions. Each try evicts the node's other pods, so it is long.
-const retryAfter = time.Hour
+const unwatchedCauseLife = time.Hour
 
 // AwaitDrainable does what has to happen before the node is claimed: it runs a waitFor that does not cordon, and in
 // mode WhenDrained it helps rollbook's own pod to leave. It returns why a claim would only keep the node out of service for nothing.
 func AwaitDrainable(v *node.View, d *node.Desired) event.Reason {
-	if why := awaitRetry(v, d); why != event.NoReason {
+	if why := awaitNewAttempt(v, d); why != event.NoReason {
 		return why
 	}
 	wait := v.Rollout.Spec.WaitFor
@@ -50,15 +50,15 @@ func RecordFailure(v *node.View, d *node.Desired, why event.Reason) {
 	}
 }
 
-// awaitRetry returns why the node's last drain failed, until the cause, the spec
+// awaitNewAttempt returns why the node's last drain failed, until the cause, the spec
 // or the target has changed, or someone has newly asked for the upgrade.
-func awaitRetry(v *node.View, d *node.Desired) event.Reason {
+func awaitNewAttempt(v *node.View, d *node.Desired) event.Reason {
 	failed := &d.Row.FailedDrain
 	failed.Requested = failed.Requested && v.Requested()
 	unchanged := failed.Reason != event.NoReason && failed.Generation == v.Rollout.Generation &&
 		failed.Digest == v.Rollout.Target.Digest && failed.Requested == v.Requested()
 	if unchanged {
-		if remains, unwatched := causeRemains(v, failed.Reason); remains && (!unwatched || !d.WaitUntil(failed.At.Add(retryAfter))) {
+		if remains, unwatched := causeRemains(v, failed.Reason); remains && (!unwatched || !d.WaitUntil(failed.At.Add(unwatchedCauseLife))) {
 			return failed.Reason
 		}
 	}

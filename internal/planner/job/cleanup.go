@@ -76,6 +76,7 @@ func timeToKeep(s *state.State, j *event.Job) time.Duration {
 }
 
 // AwaitRemoval names a Job that has not ended, and so must be gone with its pods before the node is released.
+// It takes an unfinished step out of the claim, so that [Cleanup] deletes its Job.
 // It looks at the rollout's own Jobs, and at those for which adopted returns true. adopted may be nil.
 func AwaitRemoval(v *node.View, d *node.Desired, adopted func(*event.Job) bool) event.Reason {
 	for _, j := range v.State.JobsOn(v.Node.Name) {

@@ -112,10 +112,7 @@ func (r *Rollout) ClosedWindow(s *state.State) event.Reason {
 		return event.NoReason
 	}
 	window := cmp.Or(s.WindowState(r.Ref), &event.WindowState{})
-	if window.Open {
-		return event.NoReason
-	}
-	return event.Reason{Code: event.OutsideWindow, Until: window.Until}
+	return event.When(!window.Open, event.Reason{Code: event.OutsideWindow, Until: window.Until})
 }
 
 // Find returns the rollout that has this UID, which may be r itself, or nil if it is gone.

@@ -27,7 +27,8 @@ const (
 	PullTimer
 	// ShareTimer runs while a verified node stays cordoned for another rollout (claim).
 	ShareTimer
-	// RebootTimer runs while a Job has ended and a reboot may yet follow (version).
+	// RebootTimer runs while a Job has ended and a reboot may yet follow: for a
+	// few seconds, or for readyTimeout if the Job was killed (version).
 	RebootTimer
 	// JobExitTimer runs while a step has worked and its Job or agent is still running (version).
 	JobExitTimer
@@ -59,12 +60,8 @@ func (d *Desired) Stop(timers ...Timer) {
 	}
 }
 
-// Continue takes the timers over from the node's last row.
-func (d *Desired) Continue(timers ...Timer) {
-	for _, t := range timers {
-		*t.in(&d.Row.Work) = *t.in(&d.View.Was.Work)
-	}
-}
+// Continue takes the timer over from the node's last row.
+func (d *Desired) Continue(t Timer) { *t.in(&d.Row.Work) = *t.in(&d.View.Was.Work) }
 
 // Wait starts the timer unless it is running, and reports whether it has run for the limit.
 // If it has not, the node is visited again when it has.

@@ -47,6 +47,7 @@ type Member struct {
 	// OldRestarts is how many of the pod's restarts are from before the run.
 	OldRestarts int
 	// Successor is the DaemonSet that would put a new pod in this one's place. If it is nil, NoSuccessor says why.
+	// That is filled in either way, for a pod that is not deleted although it could be.
 	Successor   *event.DaemonSet
 	NoSuccessor event.Reason
 }

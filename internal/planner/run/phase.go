@@ -29,47 +29,40 @@ var phases = []struct {
 	phase  event.RolloutPhase
 	reason func(f *facts) event.Reason
 }{
-	{event.Progressing, func(f *facts) event.Reason { return when(f.Deleting, event.RolloutDeleted.Reason()) }},
+	{event.Progressing, func(f *facts) event.Reason { return event.When(f.Deleting, event.RolloutDeleted.Reason()) }},
 	{event.Stalled, func(f *facts) event.Reason { return cmp.Or(f.Conditions.Stall, f.finalizerRefusal()) }},
 	{event.Progressing, func(f *facts) event.Reason { return f.Unknown }},
 	// A run is not over until the last taint and the last Job are gone.
 	{event.Complete, func(f *facts) event.Reason {
-		return when(f.n.open == 0 && (!isOpen(f.s, f.Name) || !f.IsCleaningUp(f.s)), event.UpToDate.Reason())
+		return event.When(f.n.open == 0 && (!isOpen(f.s, f.Name) || !f.IsCleaningUp(f.s)), event.UpToDate.Reason())
 	}},
-	{event.Aborted, func(f *facts) event.Reason { return when(f.Aborted(), event.RolloutAborted.Reason()) }},
-	{event.Paused, func(f *facts) event.Reason { return when(f.Spec.Paused, event.RolloutPaused.Reason()) }},
+	{event.Aborted, func(f *facts) event.Reason { return event.When(f.Aborted(), event.RolloutAborted.Reason()) }},
+	{event.Paused, func(f *facts) event.Reason { return event.When(f.Spec.Paused, event.RolloutPaused.Reason()) }},
 	// Repairs go on during a halt.
 	{event.Progressing, func(f *facts) event.Reason {
 		repairing := f.n.repairing > 0 || f.HasRepair && f.Wait == event.NoReason
-		return when(f.Conditions.Halt != event.NoReason && repairing, event.Repairing.Reason())
+		return event.When(f.Conditions.Halt != event.NoReason && repairing, event.Repairing.Reason())
 	}},
 	{event.Halted, func(f *facts) event.Reason { return f.Conditions.Halt }},
 	// Every claimed node waits for a window, or for a gate that is closed.
 	{event.RolloutWaiting, func(f *facts) event.Reason {
-		return when(f.n.moving > 0 && f.n.moving == f.n.gated && f.n.first.gates.Code != event.CheckingGates, f.n.first.gates)
+		return event.When(f.n.moving > 0 && f.n.moving == f.n.gated && f.n.first.gates.Code != event.CheckingGates, f.n.first.gates)
 	}},
 	// A node is being upgraded, or is about to be.
 	{event.Progressing, func(f *facts) event.Reason {
 		starting := f.HasNodes && f.Wait == event.NoReason || f.Wait.Code == event.CheckingGates
-		return when(f.n.moving > 0 || f.n.open == 0 || starting, cmp.Or(f.Wait, event.InProgress.Reason()))
+		return event.When(f.n.moving > 0 || f.n.open == 0 || starting, cmp.Or(f.Wait, event.InProgress.Reason()))
 	}},
 	// From here on nothing moves. The queue's wait needs a person, or all the nodes that it waits for do.
 	{event.Stalled, func(f *facts) event.Reason {
-		return when(f.Wait.Code.NeedsPerson() || f.Wait.Code.AwaitsTurn() && f.Layout(f.s).isStuck(), f.Wait)
+		return event.When(f.Wait.Code.NeedsPerson() || f.Wait.Code.AwaitsTurn() && f.Layout(f.s).isStuck(), f.Wait)
 	}},
 	// The queue's wait ends by itself, unless it is for a control-plane node that may be blocked or failed.
 	{event.RolloutWaiting, func(f *facts) event.Reason {
-		return when(f.Wait.Code != event.ControlPlaneFirst || f.n.blocked+f.n.failed == 0, f.Wait)
+		return event.When(f.Wait.Code != event.ControlPlaneFirst || f.n.blocked+f.n.failed == 0, f.Wait)
 	}},
-	{event.Stalled, func(f *facts) event.Reason { return when(f.n.blocked > 0, event.NodesBlocked.Reason()) }},
+	{event.Stalled, func(f *facts) event.Reason { return event.When(f.n.blocked > 0, event.NodesBlocked.Reason()) }},
 	{event.RolloutWaiting, func(f *facts) event.Reason { return f.n.first.pods }},
-}
-
-func when(applies bool, why event.Reason) event.Reason {
-	if !applies {
-		return event.NoReason
-	}
-	return why
 }
 
 // Phase returns where the rollout stands, and the one thing that it waits for.

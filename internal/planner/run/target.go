@@ -18,20 +18,20 @@ func (r *Tracker) SetTarget(s *state.State, target node.Target) {
 	r.Target = target
 	r.Unknown, r.Fault = r.Target.Unknown, cmp.Or(cmp.Or(r.Target.Faults...), r.missingPermission(s))
 	if r.Spec.Templates() != "" {
-		r.requireView(s, event.Jobs)
-		dryRun, issued := r.DryRun(s)
-		r.JobsUnchecked = !issued || dryRun.Open()
-		if refusal := node.Refusal(dryRun); issued && refusal != event.NoReason {
+		r.requireSynced(s, event.Jobs)
+		jobCheck, issued := r.JobCheck(s)
+		r.JobsUnchecked = !issued || jobCheck.Open()
+		if refusal := node.Refusal(jobCheck); issued && refusal != event.NoReason {
 			r.Fault = cmp.Or(r.Fault, event.Reason{Code: event.JobRefused, Detail: refusal.Detail})
 		}
 	}
 	if only := r.Spec.Drain.Only; only != nil && len(only.ClaimDrivers) > 0 {
-		r.requireView(s, event.ResourceClaims)
+		r.requireSynced(s, event.ResourceClaims)
 	}
 }
 
-// requireView makes the rollout wait for a kind of object that other rollouts can do without.
-func (r *Tracker) requireView(s *state.State, kind event.Kind) {
+// requireSynced makes the rollout wait for a kind of object that other rollouts can do without.
+func (r *Tracker) requireSynced(s *state.State, kind event.Kind) {
 	if view := s.View(kind); !view.Synced {
 		r.Unknown = event.Reason{Code: event.NotSynced, Via: string(kind)}
 		r.Fault = cmp.Or(r.Fault, Forbidden(view))
@@ -40,10 +40,7 @@ func (r *Tracker) requireView(s *state.State, kind event.Kind) {
 
 // Forbidden returns MissingPermission if rollbook may not list or watch the kind.
 func Forbidden(view event.View) event.Reason {
-	if !view.Forbidden {
-		return event.NoReason
-	}
-	return event.LacksPermission(event.ListAndWatch(view.Kind))
+	return event.When(view.Forbidden, event.LacksPermission(event.ListAndWatch(view.Kind)))
 }
 
 // missingPermission names the first resource on which the rollout needs a verb that rollbook does not have.
@@ -58,14 +55,11 @@ func (r *Tracker) missingPermission(s *state.State) event.Reason {
 			missing.Resource, missing.Verbs = right.Resource, append(missing.Verbs, right.Verb)
 		}
 	}
-	if missing.Resource == "" {
-		return event.NoReason
-	}
-	return event.LacksPermission(missing)
+	return event.When(missing.Resource != "", event.LacksPermission(missing))
 }
 
-// DryRun returns the command that has the API server check the rollout's Job templates, if one was issued for them as they are now.
-func (r *Tracker) DryRun(s *state.State) (state.IssuedCommand, bool) {
-	dryRun, issued := s.CommandFor("", event.Purpose{Action: event.CheckJobs, Object: r.UID})
-	return dryRun, issued && dryRun.Command.Job.Template == r.Spec.Templates()
+// JobCheck returns the command that has the API server check the rollout's Job templates, if one was issued for them as they are now.
+func (r *Tracker) JobCheck(s *state.State) (state.IssuedCommand, bool) {
+	jobCheck, issued := s.CommandFor("", event.Purpose{Action: event.CheckJobs, Object: r.UID})
+	return jobCheck, issued && jobCheck.Command.Job.Template == r.Spec.Templates()
 }

@@ -34,7 +34,7 @@ func isOpen(s *state.State, rollout string) bool {
 	return last != nil && last.Outcome == ""
 }
 
-// Begin returns the event that begins a run, or nil if one is open or there is no target.
+// Begin begins a run, and returns the event that says so. That is nil if one is open or there is no target.
 func (r *Tracker) Begin(s *state.State) *event.Run {
 	if !r.HasTarget() || isOpen(s, r.Name) {
 		return nil

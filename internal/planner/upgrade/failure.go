@@ -30,10 +30,8 @@ func StartReadyTimeout(d *node.Desired) { d.Start(node.ReadyTimer) }
 
 // AwaitReadyTimeout returns ReadyTimeout once the node has had its time to become healthy.
 func AwaitReadyTimeout(v *node.View, d *node.Desired, waitingFor event.Reason) event.Reason {
-	if d.Wait(node.ReadyTimer, v.Rollout.Spec.ReadyTimeout) {
-		return event.ReadyTimeout.CausedBy(waitingFor)
-	}
-	return event.NoReason
+	timedOut := d.Wait(node.ReadyTimer, v.Rollout.Spec.ReadyTimeout)
+	return event.When(timedOut, event.ReadyTimeout.CausedBy(waitingFor))
 }
 
 // CrashLoop names a pod of the target that has used up its restarts.

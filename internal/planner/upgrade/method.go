@@ -19,7 +19,7 @@ type Method interface {
 	Select(v *node.View) node.Selection
 	// Conflict returns what another rollout also upgrades on the node, if anything.
 	Conflict(v *node.View, other *node.Rollout) (object event.Ref, found bool)
-	// Unhealthy returns what the rollout upgrades on the node and is missing or not Ready.
+	// Unhealthy names a pod of the rollout's that is missing from the node, or is not Ready.
 	Unhealthy(v *node.View) event.Reason
 	// Plan returns what is left to do to the node.
 	Plan(v *node.View) Plan

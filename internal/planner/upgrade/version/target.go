@@ -27,15 +27,13 @@ func (m *Method) Resolve(*state.State) node.Target {
 }
 
 func (m *Method) invalidVersion() event.Reason {
-	if m.spec.Problem == "" {
-		return event.NoReason
-	}
-	return event.Reason{Code: event.InvalidVersion, Detail: m.spec.Problem}
+	return event.When(m.spec.Problem != "", event.Reason{Code: event.InvalidVersion, Detail: m.spec.Problem})
 }
 
 // Select selects every node that matches nodeSelector.
 func (m *Method) Select(v *node.View) node.Selection {
-	return node.Selection{Selected: m.rollout.Spec.NodeSelector.Matches(v.Node.Labels), OnTarget: m.isOnTarget(v.Node)}
+	selected := m.rollout.Spec.NodeSelector.Matches(v.Node.Labels)
+	return node.Selection{Selected: selected, OnTarget: (selected || v.Holder != nil) && m.isOnTarget(v.Node)}
 }
 
 func (m *Method) isOnTarget(n *event.Node) bool {
