@@ -13,44 +13,44 @@ import (
 )
 
 // issueNodeCommands makes a node's open commands those that its visit wants, and patches the node if its marks have to change.
-func (d *pass) issueNodeCommands(name string) {
-	v, n := d.visits[name], d.s.Node(name)
-	wanted, wake := job.Cleanup(d.s, name)
-	delete(d.wakes, name)
-	d.wakeAt(name, wake)
+func (p *pass) issueNodeCommands(name string) {
+	v, n := p.visits[name], p.s.Node(name)
+	wanted, wake := job.Cleanup(p.s, name)
+	delete(p.wakes, name)
+	p.wakeAt(name, wake)
 	isWanted := func(c *event.Command) bool {
 		return slices.ContainsFunc(wanted, func(w *event.Command) bool { return w.Purpose() == c.Purpose() })
 	}
-	for _, want := range v.desired {
-		for _, c := range want.Commands {
+	for _, d := range v.desired {
+		for _, c := range d.Commands {
 			if !isWanted(c) {
 				wanted = append(wanted, c)
 			}
 		}
-		d.wakeAt(name, want.Wake)
+		p.wakeAt(name, d.Wake)
 	}
-	for _, issued := range d.s.CommandsOn(name) {
+	for _, issued := range p.s.CommandsOn(name) {
 		c := issued.Command
 		// A patch is never withdrawn, since it may still land. The executor ends it.
-		stays := n != nil && c.Node.UID == n.UID && (c.Action == event.PatchNode || isAboutToBeAnswered(d.s, issued))
+		stays := n != nil && c.Node.UID == n.UID && (c.Action == event.PatchNode || isAboutToBeAnswered(p.s, issued))
 		if !stays && !isWanted(c) {
-			d.withdraw(c, v.cause)
+			p.withdraw(c, v.cause)
 		}
 	}
 	for _, c := range wanted {
 		if c.ID == "" {
-			d.issue(c, v.cause)
+			p.issue(c, v.cause)
 		}
 	}
-	if n == nil || node.HasOpenPatch(d.s, n) {
+	if n == nil || node.HasOpenPatch(p.s, n) {
 		return
 	}
 	if patch := claim.Patch(n, v.desired); patch != nil {
-		d.issue(patch, v.cause)
+		p.issue(patch, v.cause)
 		// A claimed node now waits for the patch, and so cannot start a repair.
-		for i, want := range v.desired {
-			if want.Row.Claimed {
-				d.rollouts[i].queue.Remove(name)
+		for i, d := range v.desired {
+			if d.Row.Claimed {
+				p.rollouts[i].queue.Remove(name)
 			}
 		}
 	}
@@ -71,63 +71,63 @@ func isAboutToBeAnswered(s *state.State, issued state.IssuedCommand) bool {
 }
 
 // issueRolloutCommands keeps the commands open that are about a rollout and not a node: its gates, the dry run of its Jobs, and its finalizer.
-func (d *pass) issueRolloutCommands() {
+func (p *pass) issueRolloutCommands() {
 	var wanted []event.Purpose
-	for _, r := range d.rollouts {
-		d.askGates(r)
+	for _, r := range p.rollouts {
+		p.askGates(r)
 		wanted = append(wanted, event.Purpose{Action: event.CheckGates, Object: r.UID})
 		if templates := r.Spec.Templates(); templates != "" {
 			jobCheck := &event.Command{Action: event.CheckJobs, Rollout: r.Name, Object: r.Ref, Job: &event.JobRequest{Template: templates}}
 			wanted = append(wanted, jobCheck.Purpose())
-			if _, issued := r.JobCheck(d.s); !issued {
-				d.issue(jobCheck, d.cause)
+			if _, issued := r.JobCheck(p.s); !issued {
+				p.issue(jobCheck, p.cause)
 			}
 		}
-		if action, due := d.finalizerAction(r); due {
+		if action, due := p.finalizerAction(r); due {
 			c := &event.Command{Action: action, Rollout: r.Name, Object: r.Ref}
 			wanted = append(wanted, c.Purpose())
-			if _, issued := d.s.CommandFor(noNode, c.Purpose()); !issued {
-				d.issue(c, d.cause)
+			if _, issued := p.s.CommandFor(noNode, c.Purpose()); !issued {
+				p.issue(c, p.cause)
 			}
 		}
 	}
-	for _, issued := range d.s.CommandsOn(noNode) {
+	for _, issued := range p.s.CommandsOn(noNode) {
 		// A request that has no reply yet stays, because the watch may only have been quicker than that reply.
 		if c := issued.Command; (issued.Result != nil || c.Action == event.CheckGates) && !slices.Contains(wanted, c.Purpose()) {
-			d.withdraw(c, d.cause)
+			p.withdraw(c, p.cause)
 		}
 	}
 }
 
 // finalizerAction adds the finalizer to a rollout that may mark nodes, and removes it from a deleted one that has left no marks.
-func (d *pass) finalizerAction(r *Rollout) (action event.Action, due bool) {
+func (p *pass) finalizerAction(r *Rollout) (action event.Action, due bool) {
 	if r.Deleting {
-		return event.RemoveFinalizer, r.Finalized && r.Counts(d.s).Selected == 0 && !r.IsCleaningUp(d.s)
+		return event.RemoveFinalizer, r.Finalized && r.Counts(p.s).Selected == 0 && !r.IsCleaningUp(p.s)
 	}
 	return event.AddFinalizer, !r.Finalized && r.Policy.Claims && r.Fault.Code != event.MissingPermission
 }
 
 // askGates keeps the gates asked while a node waits for them, and stops when none does.
-func (d *pass) askGates(r *Rollout) {
-	check, current := admit.GateCheck(d.s, r.Rollout)
-	switch left := admit.GatesPassedFor(d.s, r.Rollout); {
-	case len(r.Spec.Gates) == 0 || !r.Counts(d.s).AwaitsGates() && !r.queue.AwaitsGates(d.s, r.Tracker):
+func (p *pass) askGates(r *Rollout) {
+	check, current := admit.GateCheck(p.s, r.Rollout)
+	switch left := admit.GatesPassedFor(p.s, r.Rollout); {
+	case len(r.Spec.Gates) == 0 || !r.Counts(p.s).AwaitsGates() && !r.queue.AwaitsGates(p.s, r.Tracker):
 		if check.Command != nil {
-			d.withdraw(check.Command, d.cause)
+			p.withdraw(check.Command, p.cause)
 		}
 	case left > 0:
-		d.wakeAt(noNode, d.s.Steady.Add(left))
+		p.wakeAt(noNode, p.s.Steady.Add(left))
 	case !current || !check.Open():
-		d.issue(&event.Command{Action: event.CheckGates, Rollout: r.Name, Object: r.Ref, Gates: r.Spec.Gates}, d.cause)
+		p.issue(&event.Command{Action: event.CheckGates, Rollout: r.Name, Object: r.Ref, Gates: r.Spec.Gates}, p.cause)
 	}
 }
 
-func (d *pass) issue(c *event.Command, cause uint64) {
-	c.Issued, c.Run = d.s.Sequence+1, run.Number(d.s, c.Rollout)
+func (p *pass) issue(c *event.Command, cause uint64) {
+	c.Issued, c.Run = p.s.Sequence+1, run.Number(p.s, c.Rollout)
 	c.ID = event.NewID(c.Claim, c.Issued, string(c.Action), c.Object.UID)
-	d.record(cause, c)
+	p.record(cause, c)
 }
 
-func (d *pass) withdraw(c *event.Command, cause uint64) {
-	d.record(cause, &event.Withdrawn{CommandRef: c.Ref()})
+func (p *pass) withdraw(c *event.Command, cause uint64) {
+	p.record(cause, &event.Withdrawn{CommandRef: c.Ref()})
 }

@@ -26,57 +26,67 @@ type pass struct {
 // Decide records the decisions and commands that follow from the state.
 // It returns when to call it again even if no fact has come, or 0.
 func (p *Planner) Decide(s *state.State, record Recorder) event.Steady {
-	d := &pass{Planner: p, s: s, record: record, visits: map[string]*visit{}}
-	if !s.Synced() {
-		d.reportForbiddenKinds()
+	return newPass(p, s, record).decide()
+}
+
+func newPass(p *Planner, s *state.State, record Recorder) *pass {
+	return &pass{Planner: p, s: s, record: record, visits: map[string]*visit{}}
+}
+
+func (p *pass) decide() event.Steady {
+	if !p.s.Synced() {
+		p.reportForbiddenKinds()
 		return 0
 	}
 	for name, at := range p.wakes {
-		if at <= s.Steady {
+		if at <= p.s.Steady {
 			p.markDirty(name)
 		}
 	}
-	if p.allDirty || len(p.rollouts) > 0 && p.hostedVersion != s.HostedVersion() {
-		d.resolveRollouts()
+	// First the targets. The last control-plane node to go, or the first to come, changes which version limits a kubelet.
+	if p.allDirty || len(p.rollouts) > 0 && p.hostedVersion != p.s.HostedVersion() {
+		p.resolveRollouts()
 	} else if len(p.dirty) == 0 {
 		return p.nextWake()
 	}
 	delete(p.wakes, noNode)
 
-	// First the rows. A node that starts can fill its wave or change whose turn it is, so this may repeat.
-	d.repeat(event.AdmissionLoop, noNode, func() bool {
-		d.reconcileDirty()
-		return d.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.Ordered() })
+	// Then the rows, and which nodes start. With waves or topology, a start can change whose turn it is, so this repeats.
+	p.repeat(event.AdmissionLoop, noNode, func() bool {
+		p.reconcileDirty()
+		return p.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.Ordered() })
 	})
 	// Then the commands. They come after all rows, so that a node which fails in this batch stops the upgrade of another.
-	for _, name := range slices.Sorted(maps.Keys(d.visits)) {
-		d.issueNodeCommands(name)
+	for _, name := range slices.Sorted(maps.Keys(p.visits)) {
+		p.issueNodeCommands(name)
 	}
-	d.issueRolloutCommands()
+	p.issueRolloutCommands()
+	// Last, each rollout's phase.
 	for _, r := range p.rollouts {
-		d.recordStatus(r)
+		p.recordStatus(r)
 	}
 	return p.nextWake()
 }
 
-// reconcileDirty visits the dirty nodes. It repeats until no rollout's conditions change, because one node's failure can halt the others.
-func (d *pass) reconcileDirty() {
-	d.repeat(event.ConditionsLoop, noNode, func() bool {
-		delete(d.dirty, noNode)
-		for _, name := range slices.Sorted(maps.Keys(d.dirty)) {
-			d.visitNode(name, d.dirty[name])
+// reconcileDirty visits the dirty nodes, and then advances the waves.
+// It repeats until no rollout's conditions change, because one node's failure can halt the others.
+func (p *pass) reconcileDirty() {
+	p.repeat(event.ConditionsLoop, noNode, func() bool {
+		delete(p.dirty, noNode)
+		for _, name := range slices.Sorted(maps.Keys(p.dirty)) {
+			p.visitNode(name, p.dirty[name])
 		}
 		// A new map, because a cleared one would stay as large as the fleet, and be as slow to walk.
-		d.dirty = map[string]uint64{}
-		for _, r := range d.rollouts {
-			d.wakeAt(noNode, r.AdvanceWaves(d.s))
-			if r.UpdateConditions(d.s) {
-				for row := range d.s.Progress.In(r.Name) {
-					d.markDirty(row.Node)
+		p.dirty = map[string]uint64{}
+		for _, r := range p.rollouts {
+			p.wakeAt(noNode, r.AdvanceWaves(p.s))
+			if r.UpdateConditions(p.s) {
+				for row := range p.s.Progress.In(r.Name) {
+					p.markDirty(row.Node)
 				}
 			}
 		}
-		return len(d.dirty) > 0
+		return len(p.dirty) > 0
 	})
 }
 
@@ -84,20 +94,21 @@ func (d *pass) reconcileDirty() {
 const maxIterations = 8
 
 // repeat runs a loop's body for as long as that returns true, and records it if the bound ends the loop instead.
-func (d *pass) repeat(loop event.Loop, name string, body func() (again bool)) {
+func (p *pass) repeat(loop event.Loop, name string, body func() (again bool)) {
 	for range maxIterations {
 		if !body() {
 			return
 		}
 	}
-	d.record(d.cause, &event.LoopLimit{Loop: loop, Node: name})
+	p.record(p.cause, &event.LoopLimit{Loop: loop, Node: name})
 }
 
 // admitAll goes round the rollouts until none starts a node, and reports whether any did.
 // One rollout's start changes what the others wait for, and may let them share its drain.
-func (d *pass) admitAll() (started bool) {
-	for i, idle := 0, 0; idle < len(d.rollouts); i++ {
-		if d.admit(d.rollouts[i%len(d.rollouts)]) {
+func (p *pass) admitAll() (started bool) {
+	// idle counts the rollouts in a row that have nothing more to start.
+	for i, idle := 0, 0; idle < len(p.rollouts); i++ {
+		if p.admit(p.rollouts[i%len(p.rollouts)]) {
 			idle, started = 0, true
 		}
 		idle++
@@ -106,14 +117,14 @@ func (d *pass) admitAll() (started bool) {
 }
 
 // admit starts nodes for as long as the rollout's limits allow, and reports whether it started any.
-func (d *pass) admit(r *Rollout) (started bool) {
+func (p *pass) admit(r *Rollout) (started bool) {
 	if !r.queue.IsOpen(r.Rollout) {
 		return false
 	}
-	checker := admit.NewChecker(d.s, r.Tracker)
+	checker := admit.NewChecker(p.s, r.Tracker)
 	for next := r.queue.Choose(checker); next != nil; next = r.queue.Choose(checker) {
 		checker.CountStart(next.Key)
-		d.start(r, *next)
+		p.start(r, *next)
 		started = true
 	}
 	return started
@@ -128,13 +139,13 @@ type Assessment struct {
 
 // Assess visits every node as Decide does, but starts none and issues no command. The state is of no use to Decide afterwards.
 func Assess(s *state.State, record Recorder) (all []Assessment) {
-	d := &pass{Planner: New(), s: s, record: record, visits: map[string]*visit{}}
-	d.resolveRollouts()
-	d.reconcileDirty()
-	for i, r := range d.rollouts {
+	p := newPass(New(), s, record)
+	p.resolveRollouts()
+	p.reconcileDirty()
+	for i, r := range p.rollouts {
 		a := Assessment{Rollout: r}
 		for row := range s.Progress.In(r.Name) {
-			a.Nodes = append(a.Nodes, d.visits[row.Node].desired[i])
+			a.Nodes = append(a.Nodes, p.visits[row.Node].desired[i])
 		}
 		all = append(all, a)
 	}

@@ -53,27 +53,27 @@ func Recorded(s *state.State, name string) *run.Tracker {
 }
 
 // resolveRollouts works every rollout's target out again, and marks every node.
-func (d *pass) resolveRollouts() {
-	d.allDirty, d.hostedVersion = false, d.s.HostedVersion()
-	clear(d.watches)
-	d.forgetDeletedRollouts()
-	d.rollouts = newRollouts(d.s)
-	for _, r := range d.rollouts {
+func (p *pass) resolveRollouts() {
+	p.allDirty, p.hostedVersion = false, p.s.HostedVersion()
+	clear(p.watches)
+	p.forgetDeletedRollouts()
+	p.rollouts = newRollouts(p.s)
+	for _, r := range p.rollouts {
 		// An invalid rollout has an empty spec, so its method finds nothing.
-		r.SetTarget(d.s, r.Method.Resolve(d.s))
-		d.followTarget(r)
+		r.SetTarget(p.s, r.Method.Resolve(p.s))
+		p.followTarget(r)
 	}
-	for n := range d.s.Nodes.All() {
-		d.markDirty(n.Name)
+	for n := range p.s.Nodes.All() {
+		p.markDirty(n.Name)
 	}
 	// A node that is gone can still have rows, Jobs and commands.
-	for row := range d.s.Progress.All() {
-		d.markDirty(row.Node)
+	for row := range p.s.Progress.All() {
+		p.markDirty(row.Node)
 	}
-	for j := range d.s.Jobs.All() {
-		d.markDirty(j.Node.Name)
+	for j := range p.s.Jobs.All() {
+		p.markDirty(j.Node.Name)
 	}
-	for issued := range d.s.Commands() {
-		d.markDirty(issued.Command.Node.Name)
+	for issued := range p.s.Commands() {
+		p.markDirty(issued.Command.Node.Name)
 	}
 }

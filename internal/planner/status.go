@@ -12,37 +12,37 @@ import (
 
 // followTarget begins a new run if the target has changed, and records new controls.
 // A rollout's first target gets a run only when a node needs it.
-func (d *pass) followTarget(r *Rollout) {
-	isFirst := lastStatus(d.s, r.Rollout.Rollout).Digest == ""
+func (p *pass) followTarget(r *Rollout) {
+	isFirst := lastStatus(p.s, r.Rollout.Rollout).Digest == ""
 	r.Resumed = isFirst && r.Finalized
-	if !isFirst && r.TargetChanged(d.s) {
+	if !isFirst && r.TargetChanged(p.s) {
 		outcome := event.RunSuperseded
 		if r.Aborted() {
 			outcome = event.RunAborted
 		}
-		d.recordRun(run.End(d.s, r.Name, outcome))
-		d.recordRun(r.Begin(d.s))
+		p.recordRun(run.End(p.s, r.Name, outcome))
+		p.recordRun(r.Begin(p.s))
 		r.Waves = event.WaveProgress{}
 	}
-	for _, control := range r.SyncControls(d.s) {
-		d.record(d.cause, control)
+	for _, control := range r.SyncControls(p.s) {
+		p.record(p.cause, control)
 	}
-	r.ResetConditions(d.s)
+	r.ResetConditions(p.s)
 }
 
 // recordRun records that a run has begun or ended, unless change is nil.
-func (d *pass) recordRun(change *event.Run) {
+func (p *pass) recordRun(change *event.Run) {
 	if change != nil {
-		d.record(d.cause, change)
+		p.record(p.cause, change)
 	}
 }
 
 // recordStatus records where the rollout stands, and ends its run if nothing is left to do.
-func (d *pass) recordStatus(r *Rollout) {
-	status := lastStatus(d.s, r.Rollout.Rollout)
-	status.Phase, status.Reason = r.Phase(d.s, r.queue.Summary(d.s, r.Tracker))
+func (p *pass) recordStatus(r *Rollout) {
+	status := lastStatus(p.s, r.Rollout.Rollout)
+	status.Phase, status.Reason = r.Phase(p.s, r.queue.Summary(p.s, r.Tracker))
 	if status.Phase == event.Complete {
-		d.recordRun(run.End(d.s, r.Name, event.RunComplete))
+		p.recordRun(run.End(p.s, r.Name, event.RunComplete))
 	}
 	if r.Unknown == event.NoReason || r.HasTarget() {
 		status.Target = r.Target.Target
@@ -50,10 +50,10 @@ func (d *pass) recordStatus(r *Rollout) {
 	if r.HasTarget() {
 		status.Digest = r.Target.Digest
 	}
-	status.Run, status.Waves, status.Controls = run.Number(d.s, r.Name), r.Waves, r.ControlState
-	d.recordIfChanged(status)
+	status.Run, status.Waves, status.Controls = run.Number(p.s, r.Name), r.Waves, r.ControlState
+	p.recordIfChanged(status)
 	r.Resumed, r.RunBegan = false, false
-	r.UpdateConditions(d.s)
+	r.UpdateConditions(p.s)
 }
 
 // lastStatus returns a copy of the rollout's recorded status, with the present generation.
@@ -63,47 +63,47 @@ func lastStatus(s *state.State, r *event.Rollout) event.RolloutStatus {
 	return status
 }
 
-func (d *pass) recordIfChanged(status event.RolloutStatus) {
-	was := d.s.RolloutStatus(status.Rollout)
+func (p *pass) recordIfChanged(status event.RolloutStatus) {
+	was := p.s.RolloutStatus(status.Rollout)
 	if reflect.DeepEqual(&status, was) {
 		return
 	}
 	status.From = ""
 	if was == nil {
-		status.Since = d.s.Time
+		status.Since = p.s.Time
 	} else if was.Phase != status.Phase {
-		status.From, status.Since = was.Phase, d.s.Time
+		status.From, status.Since = was.Phase, p.s.Time
 	}
-	d.record(d.cause, &status)
+	p.record(p.cause, &status)
 }
 
 // forgetDeletedRollouts removes the rows of rollouts that no longer exist. Their marks are dealt with when the nodes are visited.
-func (d *pass) forgetDeletedRollouts() {
-	for _, status := range slices.Collect(d.s.RolloutStatuses.All()) {
-		if r := d.s.Rollout(status.Rollout); r != nil && r.UID == status.UID {
+func (p *pass) forgetDeletedRollouts() {
+	for _, status := range slices.Collect(p.s.RolloutStatuses.All()) {
+		if r := p.s.Rollout(status.Rollout); r != nil && r.UID == status.UID {
 			continue
 		}
-		for _, row := range slices.Collect(d.s.Progress.In(status.Rollout)) {
-			d.removeRow(row, event.RolloutDeleted.Reason(), d.cause)
+		for _, row := range slices.Collect(p.s.Progress.In(status.Rollout)) {
+			p.removeRow(row, event.RolloutDeleted.Reason(), p.cause)
 		}
-		d.recordRun(run.End(d.s, status.Rollout, event.RunDeleted))
-		d.record(d.cause, &event.RolloutLeft{Rollout: status.Rollout})
+		p.recordRun(run.End(p.s, status.Rollout, event.RunDeleted))
+		p.record(p.cause, &event.RolloutLeft{Rollout: status.Rollout})
 	}
 }
 
 // reportForbiddenKinds stalls every rollout if rollbook may not watch a kind that it needs. It is the only decision made without a synced view.
-func (d *pass) reportForbiddenKinds() {
+func (p *pass) reportForbiddenKinds() {
 	why := event.NoReason
-	for _, view := range d.s.Views[:event.RequiredKinds] {
+	for _, view := range p.s.Views[:event.RequiredKinds] {
 		why = cmp.Or(why, run.Forbidden(view))
 	}
-	if why == event.NoReason || !d.s.View(event.Rollouts).Synced {
+	if why == event.NoReason || !p.s.View(event.Rollouts).Synced {
 		return
 	}
-	d.forgetDeletedRollouts()
-	for r := range d.s.Rollouts.All() {
-		status := lastStatus(d.s, r)
+	p.forgetDeletedRollouts()
+	for r := range p.s.Rollouts.All() {
+		status := lastStatus(p.s, r)
 		status.Phase, status.Reason = event.Stalled, why
-		d.recordIfChanged(status)
+		p.recordIfChanged(status)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 // Checker is what the checks read. It holds its own copy of the counts, so that the nodes which start can be counted in.
 type Checker struct {
+	// State is for what is true of the whole cluster. A check must not look the node up in it.
 	State               *state.State
 	Rollout             *run.Tracker
 	Counts              run.Counts
@@ -42,7 +43,8 @@ func (c *Checker) CheckWithGates(k Key) event.Reason {
 	return ClosedGate(c.State, c.Rollout.Rollout)
 }
 
-// CountStart counts a node in that has just started.
+// CountStart counts a node in that has just started, so that the next is judged with it.
+// Only Slots and Unavailable change. The other counts stay as they were when the checker was made.
 func (c *Checker) CountStart(k Key) {
 	if !k.Slotless {
 		c.Counts.Slots++

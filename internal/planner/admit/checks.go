@@ -13,6 +13,8 @@ type check func(c *Checker, k Key) event.Reason
 
 // checks are the rollout's limits. To add a limit, write a check and list it here.
 //
+// A node that passes them all still has to pass the gates, which are in gates.go.
+//
 // The order does not change which nodes start. It decides what `why` and the rollout's
 // status report, which is the first check that fails. So the longer waits come first.
 var checks = []check{
@@ -70,7 +72,7 @@ func checkDomainTurn(c *Checker, k Key) event.Reason {
 		if at := slices.IndexFunc(topology.Busy, func(busy *run.Domain) bool { return busy != own }); at >= 0 {
 			first = topology.Busy[at]
 		} else if k.TakesTurn() {
-			// A repair waits only for nodes in progress. By being unavailable, its node may be what holds the begun domain up.
+			// A repair skips this. The begun domain may be waiting for that very node to become available.
 			first = cmp.Or(topology.Begun, own)
 		}
 		if first != own {

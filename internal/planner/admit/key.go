@@ -22,13 +22,13 @@ type Traits struct {
 	GoesFirst bool
 	// NeedsQuorum is set if starting the node takes a control-plane node out of service.
 	NeedsQuorum bool
-	// Repair is set if the node has failed.
+	// Repair is set if the node has failed, so that starting it repairs it.
 	Repair bool
 	// Slotless is set if someone else has drained the node, so that it does not count against maxParallel.
 	Slotless bool
 	// Unavailable is set if the node counts against maxUnavailable already.
 	Unavailable bool
-	// OnTarget is set if the node has the target, and is to be drained for another reason.
+	// OnTarget is set if the node has the target, and needs a drain all the same, as when someone has asked for an upgrade.
 	OnTarget bool
 }
 

@@ -12,11 +12,12 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/upgrade"
 )
 
-// A step does its part of a node's upgrade, and reports whether it is done.
-// If it is not, it sets the node's phase and reason, and the later steps do not run.
-type step func(c *claimed, d *node.Desired) (done bool)
+// A step does its part of a node's upgrade, and reports whether to go on to the next.
+// If not, it has set the node's phase and reason: the node is waiting, is released, or has failed.
+type step func(c *claimed, d *node.Desired) (goOn bool)
 
 // steps is a claimed node's upgrade. To add a step, write it and list it here.
+// [Advance] does not run it for a node that has failed, or that a halt or an abort sends back unchanged.
 var steps = []step{
 	cordon,
 	awaitTarget,
@@ -42,7 +43,7 @@ var steps = []step{
 	releaseVerified,
 }
 
-// whileUpgrading skips a step when the plan has no work left.
+// whileUpgrading skips a step when the method's plan for the node has no work left.
 func whileUpgrading(s step) step {
 	return func(c *claimed, d *node.Desired) bool { return !c.upgrading || s(c, d) }
 }
@@ -215,7 +216,7 @@ func confirm(c *claimed, d *node.Desired) bool {
 	return false
 }
 
-// mark writes into the claim all that is needed to finish the node without the journal. It is done when the node shows that.
+// mark writes into the claim all that is needed to finish the node without the journal. It goes on once the node shows that.
 func mark(c *claimed, d *node.Desired) bool {
 	c.method.Mark(c.View, d, c.plan)
 	// A validation pod that has become Ready since the last mark has not seen the upgrade either.
@@ -233,7 +234,7 @@ func mark(c *claimed, d *node.Desired) bool {
 	return false
 }
 
-// sendRequests is the upgrade itself: it deletes the pods, or resumes the Job. It is never done. Once the plan has no work left, it is skipped.
+// sendRequests is the upgrade itself: it deletes the pods, or resumes the Job. Verification begins in a later visit, when no work is left.
 func sendRequests(c *claimed, d *node.Desired) bool {
 	upgrade.StartReadyTimeout(d)
 	for _, a := range c.plan.Actions {
@@ -278,5 +279,5 @@ func shareDrain(c *claimed, d *node.Desired) bool {
 
 func releaseVerified(_ *claimed, d *node.Desired) bool {
 	release(d, event.Verified.Reason())
-	return true
+	return false
 }

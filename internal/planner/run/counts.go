@@ -9,15 +9,18 @@ import (
 
 // Counts adds up a rollout's rows.
 type Counts struct {
-	// Selected counts all the nodes. Slots count against maxParallel, and Unavailable against maxUnavailable.
-	Selected, Slots, Unavailable int
-	// failed nodes count against maxFailed. One that is soakFailed halts the rollout whatever maxFailed is.
-	failed, soakFailed int
-	// open nodes are neither Current nor Deferred. Of those, moving ones
-	// are being upgraded, blocked ones need a person, and the rest wait their turn.
-	open, moving, blocked int
-	// repairing and gated nodes are among the moving ones. gated ones wait for a window or for the gates.
-	repairing, gated int
+	Selected int
+	// Slots are the nodes in progress, which count against maxParallel. A node gives its slot up when it fails.
+	Slots int
+	// Unavailable nodes count against maxUnavailable.
+	Unavailable int
+	// Failed nodes count against maxFailed, also during a repair. One that is SoakFailed halts the rollout whatever maxFailed is.
+	Failed, SoakFailed int
+	// Open nodes are neither Current nor Deferred. Of those, Moving ones are being
+	// upgraded or verified, with or without a slot, and Blocked ones need a person.
+	Open, Moving, Blocked int
+	// Repairing and Gated nodes are among the Moving ones. Gated ones wait for a window or for the gates.
+	Repairing, Gated int
 	first            firstReasons
 }
 
@@ -35,7 +38,7 @@ type firstReasons struct {
 func (r *Tracker) Counts(s *state.State) Counts {
 	if r.counts == nil {
 		routine := s.RoutineCounts(r.Name)
-		r.counts = &Counts{Selected: routine.Current + routine.Queued, open: routine.Queued}
+		r.counts = &Counts{Selected: routine.Current + routine.Queued, Open: routine.Queued}
 		for row := range s.Notable(r.Name) {
 			r.counts.Add(row, 1)
 		}
@@ -50,7 +53,7 @@ func (r *Tracker) RowChanged(was, row *event.Progress) {
 	if after.Add(row, 1); was != nil {
 		before.Add(was, 1)
 	}
-	r.failuresChanged = r.failuresChanged || before.failed != after.failed
+	r.failuresChanged = r.failuresChanged || before.Failed != after.Failed
 	r.layout = nil
 	if r.counts == nil || before.first != after.first {
 		r.counts = nil
@@ -77,7 +80,7 @@ func (c *Counts) Add(row *event.Progress, by int) {
 	c.Selected += by
 	count(&c.Slots, row.Slot)
 	count(&c.Unavailable, row.Unavailable)
-	count(&c.failed, row.Failed)
+	count(&c.Failed, row.Failed)
 	for _, m := range row.Members {
 		if m.Orphan {
 			c.first.orphanGroups |= 1 << m.Group
@@ -90,21 +93,21 @@ func (c *Counts) Add(row *event.Progress, by int) {
 	if row.Phase == event.Current || row.Phase == event.Deferred {
 		return
 	}
-	c.open += by
+	c.Open += by
 	if code.AwaitsWindowOrGates() {
-		c.gated += by
+		c.Gated += by
 		c.first.gates = cmp.Or(c.first.gates, row.Reason)
 	}
 	switch {
 	case row.Phase == event.Failed:
-		count(&c.soakFailed, code == event.SoakFailed)
+		count(&c.SoakFailed, code == event.SoakFailed)
 	case row.Phase != event.Pending || code.IsProgress():
-		c.moving += by
-		count(&c.repairing, row.Failed)
+		c.Moving += by
+		count(&c.Repairing, row.Failed)
 	case code.AwaitsPods():
 		c.first.pods = cmp.Or(c.first.pods, code.Reason())
 	default:
-		count(&c.blocked, NeedsPerson(row))
+		count(&c.Blocked, NeedsPerson(row))
 	}
 }
 

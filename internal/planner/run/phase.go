@@ -34,24 +34,24 @@ var phases = []struct {
 	{event.Progressing, func(f *facts) event.Reason { return f.Unknown }},
 	// A run is not over until the last taint and the last Job are gone.
 	{event.Complete, func(f *facts) event.Reason {
-		return event.When(f.n.open == 0 && (!isOpen(f.s, f.Name) || !f.IsCleaningUp(f.s)), event.UpToDate.Reason())
+		return event.When(f.n.Open == 0 && (!isOpen(f.s, f.Name) || !f.IsCleaningUp(f.s)), event.UpToDate.Reason())
 	}},
 	{event.Aborted, func(f *facts) event.Reason { return event.When(f.Aborted(), event.RolloutAborted.Reason()) }},
 	{event.Paused, func(f *facts) event.Reason { return event.When(f.Spec.Paused, event.RolloutPaused.Reason()) }},
 	// Repairs go on during a halt.
 	{event.Progressing, func(f *facts) event.Reason {
-		repairing := f.n.repairing > 0 || f.HasRepair && f.Wait == event.NoReason
+		repairing := f.n.Repairing > 0 || f.HasRepair && f.Wait == event.NoReason
 		return event.When(f.Conditions.Halt != event.NoReason && repairing, event.Repairing.Reason())
 	}},
 	{event.Halted, func(f *facts) event.Reason { return f.Conditions.Halt }},
 	// Every claimed node waits for a window, or for a gate that is closed.
 	{event.RolloutWaiting, func(f *facts) event.Reason {
-		return event.When(f.n.moving > 0 && f.n.moving == f.n.gated && f.n.first.gates.Code != event.CheckingGates, f.n.first.gates)
+		return event.When(f.n.Moving > 0 && f.n.Moving == f.n.Gated && f.n.first.gates.Code != event.CheckingGates, f.n.first.gates)
 	}},
 	// A node is being upgraded, or is about to be.
 	{event.Progressing, func(f *facts) event.Reason {
 		starting := f.HasNodes && f.Wait == event.NoReason || f.Wait.Code == event.CheckingGates
-		return event.When(f.n.moving > 0 || f.n.open == 0 || starting, cmp.Or(f.Wait, event.InProgress.Reason()))
+		return event.When(f.n.Moving > 0 || f.n.Open == 0 || starting, cmp.Or(f.Wait, event.InProgress.Reason()))
 	}},
 	// From here on nothing moves. The queue's wait needs a person, or all the nodes that it waits for do.
 	{event.Stalled, func(f *facts) event.Reason {
@@ -59,9 +59,9 @@ var phases = []struct {
 	}},
 	// The queue's wait ends by itself, unless it is for a control-plane node that may be blocked or failed.
 	{event.RolloutWaiting, func(f *facts) event.Reason {
-		return event.When(f.Wait.Code != event.ControlPlaneFirst || f.n.blocked+f.n.failed == 0, f.Wait)
+		return event.When(f.Wait.Code != event.ControlPlaneFirst || f.n.Blocked+f.n.Failed == 0, f.Wait)
 	}},
-	{event.Stalled, func(f *facts) event.Reason { return event.When(f.n.blocked > 0, event.NodesBlocked.Reason()) }},
+	{event.Stalled, func(f *facts) event.Reason { return event.When(f.n.Blocked > 0, event.NodesBlocked.Reason()) }},
 	{event.RolloutWaiting, func(f *facts) event.Reason { return f.n.first.pods }},
 }
 

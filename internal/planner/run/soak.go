@@ -14,7 +14,7 @@ func (r *Tracker) hasSoaked(s *state.State) bool {
 // isSoaking reports whether the present wave is done, and is being watched before the next begins.
 func (r *Tracker) isSoaking(s *state.State) bool {
 	wave := r.Wave()
-	return wave != nil && (wave.Soak > 0 || wave.Manual) && r.HasTarget() && r.Counts(s).open > 0 && r.Layout(s).Wave.Unproven() != event.LaterWave
+	return wave != nil && (wave.Soak > 0 || wave.Manual) && r.HasTarget() && r.Counts(s).Open > 0 && r.Layout(s).Wave.Unproven() != event.LaterWave
 }
 
 // AdvanceWaves runs the present wave's soak, and ends each wave that is over. It returns when the soak ends, or 0.
@@ -28,7 +28,7 @@ func (r *Tracker) AdvanceWaves(s *state.State) (wake event.Steady) {
 			r.Waves.SoakAt = 0
 			break
 		}
-		if counts.open == 0 {
+		if counts.Open == 0 {
 			// No node is left to hold back. The run is complete, and the wave stays as it is.
 			break
 		}

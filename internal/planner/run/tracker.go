@@ -89,9 +89,9 @@ func (r *Tracker) ResetConditions(s *state.State) {
 // Halt returns why no node may start, except for a repair.
 func (r *Tracker) Halt(counts Counts) event.Reason {
 	switch {
-	case counts.soakFailed > 0:
+	case counts.SoakFailed > 0:
 		return event.SoakFailed.Reason()
-	case counts.failed > r.Spec.MaxFailed:
+	case counts.Failed > r.Spec.MaxFailed:
 		return event.Reason{Code: event.MaxFailed, Count: r.Spec.MaxFailed}
 	}
 	return event.NoReason
