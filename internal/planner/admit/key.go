@@ -55,7 +55,7 @@ type Lane struct {
 }
 
 // Lane returns the lane of the nodes that have this key.
-func (k Key) Lane() Lane { return Lane{k.Position.Key(), k.Traits} }
+func (k Key) Lane() Lane { return Lane{k.Key(), k.Traits} }
 
 // RecordTurn notes in the row of a node that starts which wave it is in, and when it started.
 // It reports false if the node needs no turn, or has had one for this target.

@@ -11,7 +11,7 @@ import (
 
 // followFailed releases a failed node once it is healthy, and offers it for a repair once there is something new to do to it.
 func (c *claimed) followFailed(d *node.Desired) {
-	// The failed attempt's counts and timeouts are over. These timers go on.
+	// The failed attempt's counts and timeouts are over. The minReady, reboot, Job exit and retry timers go on.
 	was := d.Row.Work
 	d.Row.Work = event.Work{
 		Claim: was.Claim, ReadyAt: was.ReadyAt, ReadyStamp: was.ReadyStamp, MismatchAt: was.MismatchAt, WorkedAt: was.WorkedAt, FailedAt: was.FailedAt,
