@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
 	"net/url"
@@ -181,11 +182,7 @@ func fetch[T any](ctx context.Context, c *Client, route string, query url.Values
 }
 
 func (c *Client) get(ctx context.Context, route string, query url.Values, mediaType string) (*http.Response, error) {
-	for key := range query {
-		if query.Get(key) == "" {
-			query.Del(key)
-		}
-	}
+	maps.DeleteFunc(query, func(key string, _ []string) bool { return query.Get(key) == "" })
 	address := strings.TrimRight(c.server.String(), "/") + "/api/v1/" + route
 	if len(query) > 0 {
 		address += "?" + query.Encode()

@@ -3,6 +3,7 @@ package main
 import (
 	"strings"
 
+	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -52,3 +53,15 @@ func rolloutArgument(args []string) string {
 func nodeArgument(arg string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(arg), "node/"), "nodes/")
 }
+
+// requireArguments rejects arguments that are not valid. The error states the problem, and suggests the command with the example.
+func requireArguments(valid func(args []string) bool, problem, example string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if !valid(args) {
+			return usageErrorf("%s; try: %s %s", problem, cmd.CommandPath(), example)
+		}
+		return nil
+	}
+}
+
+func exactlyOne(args []string) bool { return len(args) == 1 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/query/wording"
-	"github.com/rollbook/rollbook/journal"
 )
 
 func newAuditCommand() *cobra.Command {
@@ -63,21 +62,12 @@ func auditSource(ctx context.Context, from source, scope audit.Scope) (report *a
 	if stopped, ok := from.(*stoppedJournal); ok {
 		return audit.Journal(ctx, stopped.journal, scope)
 	}
-	archive, err := from.Backup(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = archive.Close() }()
 	temporary, err := os.MkdirTemp("", "rollbook-audit-")
 	if err != nil {
 		return nil, fmt.Errorf("cannot copy the journal: %w; set TMPDIR to a folder with room for it", err)
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(temporary)) }()
-	dir := filepath.Join(temporary, "journal")
-	if err := journal.Unpack(archive, dir); err != nil {
-		return nil, err
-	}
-	copied, err := journal.OpenReadOnly(dir)
+	copied, err := copyJournal(ctx, from, filepath.Join(temporary, "journal"))
 	if err != nil {
 		return nil, err
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/lease"
 )
 
@@ -28,18 +28,15 @@ const (
 
 // finder locates the controller through the Lease. The Lease can be trusted,
 // because it is read from the cluster's own API server.
-type finder struct {
-	config  *rest.Config
-	cluster kubernetes.Interface
-}
+type finder struct{ *apiserver.Client }
 
 func newFinder(cluster *clusterFlags) (*finder, error) {
 	config, _, err := cluster.load()
 	if err != nil {
 		return nil, err
 	}
-	clientset, err := kubernetes.NewForConfig(config)
-	return &finder{config, clientset}, err
+	clients, err := apiserver.NewClient(config)
+	return &finder{clients}, err
 }
 
 // findController returns a client of the rollbook that holds the Lease, through
@@ -73,12 +70,12 @@ func findController(cmd *cobra.Command, cluster *clusterFlags) (*client.Client, 
 func (f *finder) locate(ctx context.Context) (lease.Endpoint, error) {
 	ctx, cancel := context.WithTimeout(ctx, findTimeout)
 	defer cancel()
-	endpoint, err := lease.Locate(ctx, f.cluster.CoordinationV1())
+	endpoint, err := lease.Locate(ctx, f.CoordinationV1())
 	switch {
 	case err == nil:
 		return endpoint, nil
 	case apierrors.IsNotFound(err) || errors.Is(err, lease.ErrNoEndpoint):
-		return endpoint, fmt.Errorf("%w in the cluster at %s; look at its pod with kubectl get pods -A -l app.kubernetes.io/name=rollbook, or read a journal with --journal DIR", lease.ErrNoEndpoint, f.config.Host)
+		return endpoint, fmt.Errorf("%w in the cluster at %s; look at its pod with kubectl get pods -A -l app.kubernetes.io/name=rollbook, or read a journal with --journal DIR", lease.ErrNoEndpoint, f.Config.Host)
 	case apierrors.IsForbidden(err):
 		return endpoint, fmt.Errorf("cannot find rollbook: %w; ask for get on the Lease %s/%s, or give --server URL", err, lease.Namespace, lease.Name)
 	}
@@ -89,7 +86,7 @@ func (f *finder) locate(ctx context.Context) (lease.Endpoint, error) {
 // server that has the certificate recorded on the Lease.
 func (f *finder) pinnedClient(ctx context.Context, transport *http.Transport) (*http.Client, error) {
 	transport.TLSClientConfig = verifiedBy(func(chain []*x509.Certificate) error { return f.checkAgainstLease(ctx, chain[0]) })
-	config := rest.CopyConfig(f.config)
+	config := rest.CopyConfig(f.Config)
 	config.Username, config.Password, config.Impersonate = "", "", rest.ImpersonationConfig{}
 	return withToken(config, transport)
 }

@@ -64,9 +64,9 @@ func (s *lastStatus) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (t *tunnel) forward(ctx context.Context, answer *lastStatus) (httpstream.Connection, error) {
-	request := t.cluster.CoreV1().RESTClient().Post().Resource("pods").Namespace(t.endpoint.Namespace).Name(t.endpoint.Pod).SubResource("portforward")
-	transport, upgrader, spdyErr := spdy.RoundTripperFor(t.config)
-	websocket, websocketErr := portforward.NewSPDYOverWebsocketDialerForStreaming(request.URL(), t.config)
+	request := t.CoreV1().RESTClient().Post().Resource("pods").Namespace(t.endpoint.Namespace).Name(t.endpoint.Pod).SubResource("portforward")
+	transport, upgrader, spdyErr := spdy.RoundTripperFor(t.Config)
+	websocket, websocketErr := portforward.NewSPDYOverWebsocketDialerForStreaming(request.URL(), t.Config)
 	if err := errors.Join(request.Error(), spdyErr, websocketErr); err != nil {
 		return nil, err
 	}

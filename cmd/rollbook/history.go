@@ -34,10 +34,7 @@ after retention has dropped their events.`,
 				return err
 			}
 			now := flags.asOf(cmd, *format, runs.View)
-			if *format == jsonOutput {
-				return printJSON(cmd.OutOrStdout(), runs)
-			}
-			return printText(cmd.OutOrStdout(), historyLines(runs.Items, now))
+			return printResult(cmd, *format, runs, historyLines(runs.Items, now)...)
 		})
 	}
 	return cmd
@@ -47,7 +44,7 @@ func historyLines(runs []client.Run, now time.Time) []string {
 	if len(runs) == 0 {
 		return []string{"No runs."}
 	}
-	slices.SortStableFunc(runs, func(a, b client.Run) int { return a.Started.Compare(b.Started) })
+	runs = slices.SortedStableFunc(slices.Values(runs), func(a, b client.Run) int { return a.Started.Compare(b.Started) })
 	rows := [][]string{{"ROLLOUT", "RUN", "STARTED", "TOOK", "OUTCOME", "SET BY", "TARGET"}}
 	for _, r := range runs {
 		rows = append(rows, []string{r.Rollout, strconv.Itoa(r.Number), formatTime(r.Started), runLength(r, now), runOutcome(r), cmp.Or(r.Manager, "-"), wording.WithImages(r.Target, r.Images)})

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollbook/rollbook/api/client"
-	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
@@ -26,13 +25,10 @@ func newJournalCommand() *cobra.Command {
 }
 
 func printJournal(cmd *cobra.Command, format output, j *client.Journal, verdict string) error {
-	if format == jsonOutput {
-		return printJSON(cmd.OutOrStdout(), j)
-	}
 	events := fmt.Sprintf("events %d to %d", j.First, j.Last)
 	if j.First > j.Last {
 		events = "no events"
 	}
-	return printLine(cmd.OutOrStdout(), printable.Text(fmt.Sprintf("Journal %s %s: %s in %s, %d bytes, head %s",
-		j.ID, verdict, events, wording.Count(j.Segments, "segment"), j.Size, j.Head)))
+	return printResult(cmd, format, j, fmt.Sprintf("Journal %s %s: %s in %s, %d bytes, head %s",
+		j.ID, verdict, events, wording.Count(j.Segments, "segment"), j.Size, j.Head))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -17,31 +18,30 @@ func newJournalBackupCommand() *cobra.Command {
 while rollbook runs, and is verified before it is put in place. It is a journal
 itself: read it with --journal DIR, or restore it by copying the folder back.`,
 		Example: "  rollbook journal backup ./backup --server http://127.0.0.1:8080",
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 || args[0] == "" {
-				return usageErrorf("name one folder for the copy; try: %s ./backup --server %s", cmd.CommandPath(), exampleServer)
-			}
-			return nil
-		},
+		Args: requireArguments(func(args []string) bool { return len(args) == 1 && args[0] != "" },
+			"name one folder for the copy", "./backup --server "+exampleServer),
 	}
 	flags, format := addSourceFlags(cmd), addOutputFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		dir := args[0]
-		err := flags.read(cmd, func(from source) error {
-			archive, err := from.Backup(cmd.Context())
+		return flags.read(cmd, func(from source) error {
+			copied, err := copyJournal(cmd.Context(), from, args[0])
 			if err != nil {
 				return err
 			}
-			return errors.Join(journal.Unpack(archive, dir), archive.Close())
+			return errors.Join(printJournal(cmd, *format, history.Journal(copied), "is backed up to "+args[0]), copied.Close())
 		})
-		if err != nil {
-			return err
-		}
-		copied, err := journal.OpenReadOnly(dir)
-		if err != nil {
-			return err
-		}
-		return errors.Join(printJournal(cmd, *format, history.Journal(copied), "is backed up to "+dir), copied.Close())
 	}
 	return cmd
+}
+
+// copyJournal copies the source's journal into dir, and opens the copy.
+func copyJournal(ctx context.Context, from source, dir string) (*journal.Journal, error) {
+	archive, err := from.Backup(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(journal.Unpack(archive, dir), archive.Close()); err != nil {
+		return nil, err
+	}
+	return journal.OpenReadOnly(dir)
 }

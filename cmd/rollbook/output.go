@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -58,6 +59,14 @@ func (f *outputFlag) Set(value string) error {
 	return nil
 }
 
+// printResult prints a command's result: value with -o json, and otherwise the lines.
+func printResult[T any](cmd *cobra.Command, format output, value T, lines ...string) error {
+	if format == jsonOutput {
+		return printJSON(cmd.OutOrStdout(), value)
+	}
+	return printText(cmd.OutOrStdout(), lines)
+}
+
 func printJSON[T any](w io.Writer, value T) error {
 	line, err := printable.JSON(value)
 	if err != nil {
@@ -67,10 +76,6 @@ func printJSON[T any](w io.Writer, value T) error {
 	if err := json.Indent(&indented, line, "", "  "); err != nil {
 		return err
 	}
-	return printLine(w, indented.String())
-}
-
-func printLine(w io.Writer, line string) error {
-	_, err := io.WriteString(w, line+"\n")
+	_, err = fmt.Fprintln(w, &indented)
 	return err
 }

@@ -53,14 +53,10 @@ It exits 1 if something would block.`,
 		if err != nil {
 			return err
 		}
-		if *format == jsonOutput {
-			err = printJSON(cmd.OutOrStdout(), struct {
-				Items []query.Plan `json:"items"`
-			}{plans})
-		} else {
-			err = printText(cmd.OutOrStdout(), planLines(plans))
-		}
-		return cmp.Or(err, planError(plans, *strict))
+		list := struct {
+			Items []query.Plan `json:"items"`
+		}{plans}
+		return cmp.Or(printResult(cmd, *format, list, planLines(plans)...), planError(plans, *strict))
 	}
 	return cmd
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
@@ -16,7 +15,8 @@ import (
 const barWidth = 24
 
 // progressLines shows a rollout with its failed, blocked and moving nodes. Ages count up to now.
-func progressLines(r client.Rollout, now time.Time) []string {
+// The details go above the nodes.
+func progressLines(r client.Rollout, now time.Time, details ...string) []string {
 	title := r.Name + ": " + r.Phase
 	if !r.Since.IsZero() {
 		title += " for " + age(r.Since, now)
@@ -31,15 +31,12 @@ func progressLines(r client.Rollout, now time.Time) []string {
 	if r.Nodes > 0 {
 		lines = append(lines, "  "+bar(r)+" "+phaseCounts(r))
 	}
-	lines = append(lines, "  "+r.Reason+": "+r.Message)
+	lines = append(append(lines, "  "+r.Reason+": "+r.Message), details...)
 	if nodes := slices.Concat(r.Failed, r.Blocked, r.InFlight); len(nodes) > 0 {
 		lines = append(append(lines, ""), nodeTable(nodes, now)...)
 	}
 	if r.Unlisted > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more", r.Unlisted))
-	}
-	for i, line := range lines {
-		lines[i] = printable.Text(line)
 	}
 	return lines
 }

@@ -79,10 +79,14 @@ func rolloutTime(spans []client.Span) string {
 	return strings.Join(phases, ", ")
 }
 
-// activeSeconds returns the time that a node spent in phases other than Pending and Deferred.
+// isActive reports whether a node in this phase has been started.
+func isActive(phase string) bool {
+	return phase != string(event.Pending) && phase != string(event.Deferred)
+}
+
 func activeSeconds(node client.NodeTimeline) (seconds float64) {
 	for _, span := range node.Spans {
-		if phase := event.NodePhase(span.Phase); phase != event.Pending && phase != event.Deferred {
+		if isActive(span.Phase) {
 			seconds += span.Seconds
 		}
 	}
@@ -134,7 +138,7 @@ func chartRow(spans []client.Span, start time.Time, seconds float64) string {
 				mark = m.mark
 			}
 		}
-		if mark == '.' || mark == '-' {
+		if !isActive(span.Phase) {
 			bonus = 0
 		}
 		from, to := span.Start.Sub(start).Seconds()*scale, span.End.Sub(start).Seconds()*scale
@@ -152,19 +156,16 @@ func phaseLines(phases []client.PhaseTime) []string {
 	if len(phases) == 0 {
 		return nil
 	}
-	working := func(p client.PhaseTime) bool {
-		return p.Phase != string(event.Pending) && p.Phase != string(event.Deferred)
-	}
 	var total float64
 	for _, p := range phases {
-		if working(p) {
+		if isActive(p.Phase) {
 			total += p.Seconds
 		}
 	}
 	rows := [][]string{{"PHASE", "NODES", "TOTAL", "SHARE", "MEDIAN", "LONGEST"}}
 	for _, p := range phases {
 		share := "-"
-		if working(p) {
+		if isActive(p.Phase) {
 			share = fmt.Sprintf("%.0f%%", 100*p.Seconds/total)
 		}
 		rows = append(rows, []string{p.Phase, strconv.Itoa(p.Nodes), formatSeconds(p.Seconds), share, formatSeconds(p.MedianSeconds), formatSeconds(p.MaxSeconds) + " on " + p.Slowest})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,10 @@ type retried struct {
 	Nodes   []string `json:"nodes"`
 }
 
+func (r retried) String() string {
+	return fmt.Sprintf("asked rollout %s to try %s again", r.Rollout, wording.Names(r.Nodes))
+}
+
 func newRetryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retry ROLLOUT [NODE...]",
@@ -24,31 +29,14 @@ func newRetryCommand() *cobra.Command {
 name in each node's annotation ` + v1alpha1.UpgradeRequested + `, with your own
 permissions, so it also works while the controller is down.`,
 		Example: "  rollbook retry kubernetes\n  rollbook retry gpu-driver gpu-07 gpu-12",
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return usageErrorf("name a rollout; try: %s ROLLOUT", cmd.CommandPath())
-			}
-			return nil
-		},
+		Args:    requireArguments(func(args []string) bool { return len(args) > 0 }, "name a rollout", "ROLLOUT"),
 	}
-	flags := addControlFlags(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		done := retried{Rollout: rolloutArgument(args[:1])}
-		caller, err := flags.connect(done.Rollout)
-		if err != nil {
-			return err
+	return withControl(cmd, func(ctx context.Context, caller *control.Caller, rollout string) (retried, error) {
+		var named []string
+		for _, arg := range cmd.Flags().Args()[1:] {
+			named = append(named, nodeArgument(arg))
 		}
-		var nodes []string
-		for _, arg := range args[1:] {
-			nodes = append(nodes, nodeArgument(arg))
-		}
-		if done.Nodes, err = control.Retry(cmd.Context(), caller, done.Rollout, nodes); err != nil {
-			return err
-		}
-		if *flags.format == jsonOutput {
-			return printJSON(cmd.OutOrStdout(), done)
-		}
-		return printLine(cmd.OutOrStdout(), fmt.Sprintf("asked rollout %s to try %s again", done.Rollout, wording.Names(done.Nodes)))
-	}
-	return cmd
+		nodes, err := control.Retry(ctx, caller, rollout, named)
+		return retried{rollout, nodes}, err
+	})
 }

@@ -67,13 +67,9 @@ func unknownCommand(parent *cobra.Command, name string) error {
 
 // execute runs the command line, reports its error and returns the exit code.
 func execute(ctx context.Context, root *cobra.Command) int {
-	// Cobra's usage errors have no type of their own. They are recognized by happening before this hook has succeeded.
+	// Cobra's usage errors have no type of their own. They are recognized by happening before this hook runs.
 	parsed := false
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		parsed = err == nil
-		return err
-	}
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		// A mistyped command is reported in place of the unknown flags that follow from it.
 		if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 {

@@ -23,11 +23,8 @@ import (
 )
 
 type runFlags struct {
-	journal, kubeconfig, namespace string
-	listen, opsListen              string
-	retainSize, retainAge          string
-	tlsCert, tlsKey                string
-	credentials, sink              string
+	controller.Options
+	kubeconfig, retainSize, retainAge string
 }
 
 func newRunCommand() *cobra.Command {
@@ -44,22 +41,22 @@ on from its journal and the claims on the nodes.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.journal, "journal", "", "the journal's `folder`, created if need be (required)")
+	flags.StringVar(&f.JournalDir, "journal", "", "the journal's `folder`, created if need be (required)")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: as kubectl, or the pod's service account)")
-	flags.StringVarP(&f.namespace, "namespace", "n", "", "the namespace of rollbook's Jobs and of its own pod (default: the context's or the pod's)")
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "the API's `address`; any but loopback needs TLS")
-	flags.StringVar(&f.tlsCert, "tls-cert", "", "serve the API with the certificate in this `file`, reloaded when it changes, and ask readers for a Kubernetes token")
-	flags.StringVar(&f.tlsKey, "tls-key", "", "the `file` with the certificate's key")
-	flags.StringVar(&f.credentials, "credentials", "/etc/rollbook/credentials", "the `folder` that holds a folder for each of the gates' credentials")
-	flags.StringVar(&f.sink, "sink", "", "deliver every event to this `URL` as CloudEvents (default: $ROLLBOOK_SINK, or none)")
-	flags.StringVar(&f.opsListen, "ops-listen", "", "the `address` of /healthz, /readyz and /metrics (default: none)")
+	flags.StringVarP(&f.Self.Namespace, "namespace", "n", "", "the namespace of rollbook's Jobs and of its own pod (default: the context's or the pod's)")
+	flags.StringVar(&f.Listen, "listen", "127.0.0.1:8080", "the API's `address`; any but loopback needs TLS")
+	flags.StringVar(&f.TLSCert, "tls-cert", "", "serve the API with the certificate in this `file`, reloaded when it changes, and ask readers for a Kubernetes token")
+	flags.StringVar(&f.TLSKey, "tls-key", "", "the `file` with the certificate's key")
+	flags.StringVar(&f.Credentials, "credentials", "/etc/rollbook/credentials", "the `folder` that holds a folder for each of the gates' credentials")
+	flags.StringVar(&f.Sink, "sink", "", "deliver every event to this `URL` as CloudEvents (default: $ROLLBOOK_SINK, or none)")
+	flags.StringVar(&f.OpsListen, "ops-listen", "", "the `address` of /healthz, /readyz and /metrics (default: none)")
 	flags.StringVar(&f.retainSize, "retain-size", "", "drop the oldest segments beyond this `size`, such as 10Gi (default: 80% of the volume)")
 	flags.StringVar(&f.retainAge, "retain-age", "", "drop segments older than this `duration`, such as 90d (default: keep)")
 	return cmd
 }
 
 func (f runFlags) run(cmd *cobra.Command) (err error) {
-	if f.journal == "" {
+	if f.JournalDir == "" {
 		return usageErrorf("run needs a folder for its journal; try: %s --journal ./journal", cmd.CommandPath())
 	}
 	retention, err := f.retention()
@@ -69,9 +66,9 @@ func (f runFlags) run(cmd *cobra.Command) (err error) {
 	if err := f.checkListen(); err != nil {
 		return err
 	}
-	f.sink = cmp.Or(f.sink, os.Getenv("ROLLBOOK_SINK"))
-	if f.sink != "" {
-		if err := sink.Check(f.sink); err != nil {
+	f.Sink = cmp.Or(f.Sink, os.Getenv("ROLLBOOK_SINK"))
+	if f.Sink != "" {
+		if err := sink.Check(f.Sink); err != nil {
 			return usageErrorf("%w", err)
 		}
 	}
@@ -88,28 +85,25 @@ func (f runFlags) run(cmd *cobra.Command) (err error) {
 	// A pod's host name is its name, unless the pod shares the node's network.
 	host, _ := os.Hostname()
 
-	j, err := journal.Open(f.journal, retention)
+	j, err := journal.Open(f.JournalDir, retention)
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, j.Close()) }()
-	return controller.Run(cmd.Context(), controller.Options{
-		Cluster: config, Journal: j, Listen: f.listen, OpsListen: f.opsListen, Version: version(),
-		TLSCert: f.tlsCert, TLSKey: f.tlsKey, Credentials: f.credentials, Sink: f.sink, JournalDir: f.journal,
-		Self: event.Ref{Namespace: cmp.Or(f.namespace, contextNamespace), Name: cmp.Or(os.Getenv("POD_NAME"), host)},
-		Log:  slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
-	})
+	f.Cluster, f.Journal, f.Version, f.Log = config, j, version(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	f.Self = event.Ref{Namespace: cmp.Or(f.Self.Namespace, contextNamespace), Name: cmp.Or(os.Getenv("POD_NAME"), host)}
+	return controller.Run(cmd.Context(), f.Options)
 }
 
 func (f runFlags) checkListen() error {
-	_, _, err := net.SplitHostPort(f.listen)
+	_, _, err := net.SplitHostPort(f.Listen)
 	switch {
 	case err != nil:
-		return usageErrorf("--listen %q is not a host and port; try: --listen 127.0.0.1:8080", f.listen)
-	case (f.tlsCert == "") != (f.tlsKey == ""):
+		return usageErrorf("--listen %q is not a host and port; try: --listen 127.0.0.1:8080", f.Listen)
+	case (f.TLSCert == "") != (f.TLSKey == ""):
 		return usageErrorf("TLS needs both a certificate and its key; try: --tls-cert tls.crt --tls-key tls.key")
-	case f.tlsCert == "" && !isLoopback(f.listen):
-		return usageErrorf("--listen %q is not a loopback address, and without --tls-cert and --tls-key the API has no authentication; try: --listen 127.0.0.1:8080", f.listen)
+	case f.TLSCert == "" && !isLoopback(f.Listen):
+		return usageErrorf("--listen %q is not a loopback address, and without --tls-cert and --tls-key the API has no authentication; try: --listen 127.0.0.1:8080", f.Listen)
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/rollbook/rollbook/internal/printable"
 )
 
 // screen redraws a block of lines in place on a terminal.
@@ -38,7 +40,7 @@ func (s *screen) draw(lines []string) error {
 	width, height := s.size()
 	var rows []string
 	for _, line := range lines {
-		rows = append(rows, wrap(line, width-1)...)
+		rows = append(rows, wrap(printable.Text(line), width-1)...)
 	}
 	if len(rows) >= height {
 		rows = append(rows[:height-2], "...")

@@ -81,12 +81,7 @@ func (c *statusCommand) showOnce(from source) error {
 		return err
 	}
 	now := c.from.asOf(c.Command, *c.format, list.View)
-	if *c.format == jsonOutput {
-		err = printJSON(c.OutOrStdout(), list)
-	} else {
-		err = printText(c.OutOrStdout(), statusLines(list, now))
-	}
-	if err != nil {
+	if err := printResult(c.Command, *c.format, list, statusLines(list, now)...); err != nil {
 		return outputError{err}
 	}
 	return nil
@@ -134,10 +129,10 @@ func (c *statusCommand) printChange(list *client.List[client.Rollout]) error {
 		return printText(c.OutOrStdout(), append(statusLines(list, time.Now()), ""))
 	}
 	line, err := printable.JSON(list)
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = fmt.Fprintf(c.OutOrStdout(), "%s\n", line)
 	}
-	return printLine(c.OutOrStdout(), string(line))
+	return err
 }
 
 func (c *statusCommand) ask(from source) (*client.List[client.Rollout], error) {
@@ -197,12 +192,7 @@ func statusLines(list *client.List[client.Rollout], now time.Time) (lines []stri
 		if i > 0 {
 			lines = append(lines, "")
 		}
-		progress := progressLines(r, now)
-		head := slices.Index(progress, "")
-		if head < 0 {
-			head = len(progress)
-		}
-		lines = append(lines, slices.Insert(progress, head, detailLines(r, now.Sub(list.Time), now)...)...)
+		lines = append(lines, progressLines(r, now, detailLines(r, now.Sub(list.Time), now)...)...)
 	}
 	return lines
 }
@@ -211,7 +201,7 @@ func statusLines(list *client.List[client.Rollout], now time.Time) (lines []stri
 // control. sinceEvent is the time since the state's last event.
 func detailLines(r client.Rollout, sinceEvent time.Duration, now time.Time) (lines []string) {
 	if r.Wave != "" {
-		lines = append(lines, "  Wave: "+printable.Text(r.Wave))
+		lines = append(lines, "  Wave: "+r.Wave)
 	}
 	if e := r.Estimate; e != nil {
 		soak := e.SoakSeconds

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/api/v1alpha1"
@@ -51,7 +50,7 @@ func (c *statusCommand) showFromCluster(cause error) error {
 	}
 	asking, cancel := context.WithTimeout(c.Context(), leaseTimeout)
 	defer cancel()
-	switch holder, err := lease.Locate(asking, f.cluster.CoordinationV1()); {
+	switch holder, err := lease.Locate(asking, f.CoordinationV1()); {
 	case err == nil && holder.Expired(time.Now()):
 		// A node that loses power leaves its pod's name on the Lease.
 		cause = fmt.Errorf("%w, which the pod %s/%s last renewed %s ago: %w",
@@ -73,20 +72,13 @@ func (c *statusCommand) showFromCluster(cause error) error {
 		return cause
 	}
 	note(c.Command, status.Warning)
-	if *c.format == jsonOutput {
-		return cmp.Or(printJSON(c.OutOrStdout(), status), cause)
-	}
-	return cmp.Or(printText(c.OutOrStdout(), status.lines(time.Now())), cause)
+	return cmp.Or(printResult(c.Command, *c.format, status, status.lines(time.Now())...), cause)
 }
 
 // lastStatuses returns the status of each rollout, or only of the one that is named.
 func (f *finder) lastStatuses(ctx context.Context, name string) ([]client.Rollout, error) {
 	rollouts := []client.Rollout{}
-	custom, err := dynamic.NewForConfig(f.config)
-	if err != nil {
-		return rollouts, err
-	}
-	list, err := custom.Resource(v1alpha1.Resource).List(ctx, metav1.ListOptions{})
+	list, err := f.Rollouts.List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
 		return rollouts, nil
 	} else if err != nil {
@@ -109,7 +101,7 @@ func (f *finder) lastStatuses(ctx context.Context, name string) ([]client.Rollou
 
 // claims returns the claims of every rollout, deleted ones too, or only of the one that is named.
 func (f *finder) claims(ctx context.Context, rollout string) (claims []nodeClaim, err error) {
-	nodes, err := f.cluster.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.State})
+	nodes, err := f.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.State})
 	if err != nil {
 		return nil, err
 	}

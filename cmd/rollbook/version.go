@@ -30,10 +30,7 @@ func newVersionCommand() *cobra.Command {
 			Go       string `json:"go"`
 			Platform string `json:"platform"`
 		}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-		if *format == jsonOutput {
-			return printJSON(cmd.OutOrStdout(), build)
-		}
-		return printLine(cmd.OutOrStdout(), fmt.Sprintf("rollbook %s (%s, %s)", build.Version, build.Go, build.Platform))
+		return printResult(cmd, *format, build, fmt.Sprintf("rollbook %s (%s, %s)", build.Version, build.Go, build.Platform))
 	}
 	return cmd
 }

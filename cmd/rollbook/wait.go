@@ -33,12 +33,7 @@ The exit code is 0 on Complete; 1 on Halted or Aborted, or when nodes are Deferr
 and none is on the target; and 70 at the timeout.`,
 		Example: `  rollbook wait gpu-driver --image nvcr.io/nvidia/driver:580.95.05 --timeout 4h
   rollbook wait daemonset/fluent-bit -n logging`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return usageErrorf("name one rollout, or one DaemonSet; try: %s daemonset/NAME -n NAMESPACE", cmd.CommandPath())
-			}
-			return nil
-		},
+		Args: requireArguments(exactlyOne, "name one rollout, or one DaemonSet", "daemonset/NAME -n NAMESPACE"),
 	}}
 	c.cluster = addClusterFlags(c.Command)
 	c.format = addOutputFlag(c.Command)

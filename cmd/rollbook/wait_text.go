@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	utilwait "k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/wait"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/printable"
 )
 
 const redrawEvery = 250 * time.Millisecond
@@ -37,36 +37,29 @@ func newWaitPrinter(cmd *cobra.Command, format output) *waitPrinter {
 }
 
 // during runs follow, prints its latest report at a fixed rate, and returns the last one.
-func (v *waitPrinter) during(follow func(show func(wait.Report)) error) (wait.Report, error) {
+func (v *waitPrinter) during(follow func(show func(wait.Report)) error) (last wait.Report, err error) {
 	var latest atomic.Pointer[wait.Report]
-	done := make(chan error, 1)
-	go func() { done <- follow(func(s wait.Report) { latest.Store(&s) }) }()
-	redraw := time.NewTicker(redrawEvery)
-	defer redraw.Stop()
-	for {
-		var last wait.Report
-		var err error
-		ended := false
-		select {
-		case <-redraw.C:
-		case err = <-done:
-			ended = true
-		}
+	redraw := func() {
 		if s := latest.Load(); s != nil {
 			last = *s
 			// The wait continues even if its progress cannot be printed.
 			_ = v.show(last)
 		}
-		if ended {
-			return last, err
-		}
 	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		err = follow(func(s wait.Report) { latest.Store(&s) })
+	}()
+	utilwait.Until(redraw, redrawEvery, ended)
+	redraw()
+	return last, err
 }
 
 func (v *waitPrinter) show(s wait.Report) error {
 	var waiting []string
 	if s.Outcome == "" && s.Message != "" {
-		waiting = []string{printable.Text("  Waiting: " + s.Message)}
+		waiting = []string{"  Waiting: " + s.Message}
 	}
 	if v.live != nil {
 		return v.live.draw(append(progressLines(s.Rollout, time.Now()), waiting...))

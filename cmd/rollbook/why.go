@@ -26,12 +26,7 @@ func newWhyCommand() *cobra.Command {
 the command or field that would free it, and its latest changes of phase.`,
 		Example: `  rollbook why gpu-7
   rollbook why gpu-7 --journal ./journal --at "2026-01-31 03:00 Europe/Berlin"`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 || nodeArgument(args[0]) == "" {
-				return usageErrorf("name one node; try: %s NODE", cmd.CommandPath())
-			}
-			return nil
-		},
+		Args: requireArguments(func(args []string) bool { return len(args) == 1 && nodeArgument(args[0]) != "" }, "name one node", "NODE"),
 	}
 	flags, format := addSourceFlags(cmd).withAt(cmd), addOutputFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -43,10 +38,7 @@ the command or field that would free it, and its latest changes of phase.`,
 				return err
 			}
 			now := flags.asOf(cmd, *format, node.View)
-			if *format == jsonOutput {
-				return printJSON(cmd.OutOrStdout(), node)
-			}
-			return printText(cmd.OutOrStdout(), whyLines(node, now))
+			return printResult(cmd, *format, node, whyLines(node, now)...)
 		})
 	}
 	return cmd

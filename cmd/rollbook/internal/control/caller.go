@@ -14,12 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
 )
 
@@ -30,10 +29,9 @@ var onConflict = wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Factor
 
 // Caller is the user who runs a control, with their clients for the cluster.
 type Caller struct {
-	rollouts dynamic.ResourceInterface
-	typed    kubernetes.Interface
-	by       string
-	warn     func(string)
+	cluster *apiserver.Client
+	by      string
+	warn    func(string)
 }
 
 // New returns a caller. by is the name to record in the journal. If it is empty, the caller's user name in the cluster is
@@ -44,15 +42,11 @@ func New(config *rest.Config, by string, warn func(string)) (*Caller, error) {
 	if config.Timeout == 0 {
 		config.Timeout = requestTimeout
 	}
-	untyped, err := dynamic.NewForConfig(config)
+	cluster, err := apiserver.NewClient(config)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
-	typed, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
-	}
-	return &Caller{rollouts: untyped.Resource(v1alpha1.Resource), typed: typed, by: by, warn: warn}, nil
+	return &Caller{cluster: cluster, by: by, warn: warn}, nil
 }
 
 // Result is what a control did.
@@ -69,13 +63,15 @@ type Result struct {
 	Message    string     `json:"message"`
 }
 
+func (r Result) String() string { return r.Message }
+
 func fieldManager(verb event.Verb) string { return "rollbook-" + string(verb) }
 
 func (c *Caller) claimedName(ctx context.Context) string {
 	if c.by != "" {
 		return c.by
 	}
-	if review, err := c.typed.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}); err == nil {
+	if review, err := c.cluster.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}); err == nil {
 		c.by = review.Status.UserInfo.Username
 	} else if local, err := user.Current(); err == nil {
 		c.by = local.Username
@@ -84,7 +80,7 @@ func (c *Caller) claimedName(ctx context.Context) string {
 }
 
 func (c *Caller) rollout(ctx context.Context, name string) (*v1alpha1.NodeRollout, error) {
-	object, err := c.rollouts.Get(ctx, name, metav1.GetOptions{})
+	object, err := c.cluster.Rollouts.Get(ctx, name, metav1.GetOptions{})
 	_, answered := errors.AsType[*apierrors.StatusError](err)
 	var r v1alpha1.NodeRollout
 	switch {
@@ -134,7 +130,7 @@ func (c *Caller) update(ctx context.Context, name string, verb event.Verb, decid
 		a.request.By, a.request.At = c.claimedName(ctx), time.Now().UTC().Format(time.RFC3339Nano)
 		body, err := a.patch(r.ResourceVersion)
 		if err == nil {
-			_, err = c.rollouts.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager(verb)})
+			_, err = c.cluster.Rollouts.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager(verb)})
 		}
 		if err != nil {
 			return fmt.Errorf("cannot change rollout %s: %w", name, err)

@@ -28,7 +28,7 @@ type history struct {
 }
 
 func (c *Caller) historyOf(ctx context.Context, r *v1alpha1.NodeRollout, set *appsv1.DaemonSet) (history, error) {
-	list, err := c.typed.AppsV1().ControllerRevisions(set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(set.Spec.Selector)})
+	list, err := c.cluster.AppsV1().ControllerRevisions(set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(set.Spec.Selector)})
 	if err != nil {
 		return history{}, fmt.Errorf("cannot read the revisions of DaemonSet %s: %w", nameOf(set), err)
 	}
@@ -140,7 +140,7 @@ func (c *Caller) begunBefore(ctx context.Context, h history, m writeTime) (bool,
 	since := h.changed()
 	for _, revision := range h.current {
 		selector := metav1.FormatLabelSelector(h.set.Spec.Selector) + "," + appsv1.DefaultDaemonSetUniqueLabelKey + "=" + hashOf(revision)
-		pods, err := c.typed.CoreV1().Pods(h.set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+		pods, err := c.cluster.CoreV1().Pods(h.set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 		if err != nil {
 			return false, fmt.Errorf("cannot tell whether the last change touched DaemonSet %s: %w; name those to roll back with --daemonset", nameOf(h.set), err)
 		}

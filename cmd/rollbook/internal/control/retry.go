@@ -24,7 +24,7 @@ func Retry(ctx context.Context, c *Caller, name string, named []string) ([]strin
 	if err != nil {
 		return nil, err
 	}
-	nodes := c.typed.CoreV1().Nodes()
+	nodes := c.cluster.CoreV1().Nodes()
 	failed, err := failedNodes(ctx, r, nodes, named)
 	if err != nil {
 		return nil, err

@@ -86,7 +86,7 @@ func (c *Caller) toRollBack(ctx context.Context, r *v1alpha1.NodeRollout, named 
 	if r.Spec.NodeVersion != nil {
 		return nil, fmt.Errorf("rollout %s upgrades the nodes' version, and has no template to put back; to stop it: rollbook abort %s. To downgrade, set the earlier version and allowSkew in spec.nodeVersion", r.Name, r.Name)
 	}
-	sets, err := live.DaemonSets(ctx, c.typed.AppsV1(), r.Spec.DaemonSets)
+	sets, err := live.DaemonSets(ctx, c.cluster.AppsV1(), r.Spec.DaemonSets)
 	if err != nil {
 		return nil, err
 	}
@@ -169,12 +169,10 @@ func (h history) reverted() Reverted {
 // Decoding it first would lose fields that this build does not know.
 func (c *Caller) revert(ctx context.Context, h history, dryRun []string) error {
 	var patch struct {
-		Metadata struct {
-			ResourceVersion string `json:"resourceVersion"`
-		} `json:"metadata"`
-		Spec json.RawMessage `json:"spec"`
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Spec     json.RawMessage   `json:"spec"`
 	}
-	sets := c.typed.AppsV1().DaemonSets(h.set.Namespace)
+	sets := c.cluster.AppsV1().DaemonSets(h.set.Namespace)
 	err := retry.RetryOnConflict(onConflict, func() error {
 		now, err := sets.Get(ctx, h.set.Name, metav1.GetOptions{})
 		if err != nil {

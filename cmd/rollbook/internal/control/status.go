@@ -37,7 +37,7 @@ func retryOnStatus(ctx context.Context, try func() (Result, error)) (Result, err
 // readDaemonSets returns the rollout's DaemonSets. behind says why the status may
 // not be about their current templates, and is empty if it is.
 func (c *Caller) readDaemonSets(ctx context.Context, r *v1alpha1.NodeRollout) (sets []appsv1.DaemonSet, behind string, err error) {
-	if sets, err = live.DaemonSets(ctx, c.typed.AppsV1(), r.Spec.DaemonSets); err != nil {
+	if sets, err = live.DaemonSets(ctx, c.cluster.AppsV1(), r.Spec.DaemonSets); err != nil {
 		return nil, "", err
 	}
 	if r.Status.Phase == "" {

@@ -64,9 +64,7 @@ func Behind(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) string {
 		}
 	}
 	for _, set := range sets {
-		if !slices.ContainsFunc(r.Status.DaemonSets, func(seen v1alpha1.DaemonSetStatus) bool {
-			return seen.UID == string(set.UID) && seen.Generation == set.Generation
-		}) {
+		if !slices.ContainsFunc(r.Status.DaemonSets, func(seen v1alpha1.DaemonSetStatus) bool { return isAsSeen(set, seen) }) {
 			return fmt.Sprintf("rollbook has not yet seen generation %d of DaemonSet %s/%s", set.Generation, set.Namespace, set.Name)
 		}
 	}
@@ -76,4 +74,8 @@ func Behind(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) string {
 		}
 	}
 	return ""
+}
+
+func isAsSeen(set appsv1.DaemonSet, seen v1alpha1.DaemonSetStatus) bool {
+	return string(set.UID) == seen.UID && set.Generation == seen.Generation
 }

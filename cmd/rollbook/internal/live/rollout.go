@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/api/v1alpha1"
@@ -27,28 +26,15 @@ func Rollout(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) client.Rollout {
 	}
 	for _, seen := range status.DaemonSets {
 		set := client.DaemonSet{Namespace: seen.Namespace, Name: seen.Name, UID: seen.UID, Generation: seen.Generation, Revision: seen.Revision}
-		if now := withUID(sets, seen.UID); now != nil && now.Generation == seen.Generation {
-			set.Images = imagesOf(now.Spec.Template.Spec)
+		if at := slices.IndexFunc(sets, func(now appsv1.DaemonSet) bool { return isAsSeen(now, seen) }); at >= 0 {
+			pod := sets[at].Spec.Template.Spec
+			for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+				set.Images = append(set.Images, container.Image)
+			}
 		}
 		out.DaemonSets = append(out.DaemonSets, set)
 	}
 	return out
-}
-
-func withUID(sets []appsv1.DaemonSet, uid string) *appsv1.DaemonSet {
-	for i := range sets {
-		if string(sets[i].UID) == uid {
-			return &sets[i]
-		}
-	}
-	return nil
-}
-
-func imagesOf(pod corev1.PodSpec) (images []string) {
-	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		images = append(images, container.Image)
-	}
-	return images
 }
 
 func nodesOf(statuses []v1alpha1.NodeStatus) (nodes []client.Node) {

@@ -6,8 +6,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/slim"
 	"github.com/rollbook/rollbook/internal/state"
@@ -31,10 +31,10 @@ func managersOf(s *state.State, ds *appsv1.DaemonSet) (names []string) {
 }
 
 // proposeDaemonSet puts a file's DaemonSet into s with a revision for its template, and says what that changes.
-func proposeDaemonSet(ctx context.Context, config *rest.Config, s *state.State, proposed *appsv1.DaemonSet) (outcome string, err error) {
+func proposeDaemonSet(ctx context.Context, client *apiserver.Client, s *state.State, proposed *appsv1.DaemonSet) (outcome string, err error) {
 	ds, live := proposed.DeepCopy(), s.DaemonSets.Get(proposed.Namespace, proposed.Name)
 	if live != nil {
-		stored, err := storedTemplates(ctx, config, live.Ref)
+		stored, err := storedTemplates(ctx, client, live.Ref)
 		if err != nil {
 			return "", err
 		}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/internal/apiserver"
@@ -30,16 +29,19 @@ type Proposal struct {
 // Make returns what each rollout would do if the proposal were applied now.
 // note is called with each assumption that the plans make.
 func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string)) ([]query.Plan, error) {
-	config = apiserver.Config(config, "plan")
+	client, err := apiserver.NewClient(apiserver.Config(config, "plan"))
+	if err != nil {
+		return nil, apiserver.Explain(config.Host, err)
+	}
 	// With no rollout in the files, it is not known yet whether one in the cluster needs the ResourceClaims.
 	resourceClaims := len(p.Rollouts) == 0 || slices.ContainsFunc(p.Rollouts, func(r *event.Rollout) bool {
 		return r.Spec.Drain.Only != nil && len(r.Spec.Drain.Only.ClaimDrivers) > 0
 	})
-	s, err := snapshot(ctx, config, resourceClaims, note)
+	s, err := snapshot(ctx, client, resourceClaims, note)
 	if err != nil {
 		return nil, err
 	}
-	if err := addEnvironment(ctx, config, s); err != nil {
+	if err := addEnvironment(ctx, client, s); err != nil {
 		return nil, apiserver.Explain(config.Host, err)
 	}
 	names, err := proposeRollouts(s, p.Rollouts)
@@ -54,7 +56,7 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 		if !slices.ContainsFunc(managers, func(name string) bool { return slices.Contains(names, name) }) {
 			continue
 		}
-		outcome, err := proposeDaemonSet(ctx, config, s, ds)
+		outcome, err := proposeDaemonSet(ctx, client, s, ds)
 		if err != nil {
 			return nil, err
 		}
@@ -86,11 +88,7 @@ func describe(s *state.State, rollouts []string, now time.Time) (plans []query.P
 }
 
 // addEnvironment adds to s the API server's version and where rollbook's own pod can run, as the controller would.
-func addEnvironment(ctx context.Context, config *rest.Config, s *state.State) error {
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return err
-	}
+func addEnvironment(ctx context.Context, client *apiserver.Client, s *state.State) error {
 	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
 	server, err := apiserver.ReadVersion(ctx, client)

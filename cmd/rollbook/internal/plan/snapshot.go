@@ -9,10 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 
-	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/informers"
 	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/engine"
@@ -23,12 +20,14 @@ import (
 
 // snapshot returns the cluster as the controller would see it. The engine is
 // never told that it holds the Lease, so it decides nothing.
-func snapshot(ctx context.Context, config *rest.Config, resourceClaims bool, note func(string)) (*state.State, error) {
+func snapshot(ctx context.Context, client *apiserver.Client, resourceClaims bool, note func(string)) (*state.State, error) {
 	without := []event.Kind{event.CreateFailures, event.Jobs}
 	if !resourceClaims {
 		without = append(without, event.ResourceClaims)
 	}
-	switch err := probeRollouts(ctx, config); {
+	probing, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
+	defer cancel()
+	switch _, err := client.Rollouts.List(probing, metav1.ListOptions{Limit: 1}); {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case apierrors.IsForbidden(err):
@@ -37,7 +36,7 @@ func snapshot(ctx context.Context, config *rest.Config, resourceClaims bool, not
 	case apierrors.IsNotFound(err):
 		without = append(without, event.Rollouts)
 	case err != nil:
-		return nil, apiserver.Explain(config.Host, err)
+		return nil, apiserver.Explain(client.Config.Host, err)
 	}
 
 	listed := errors.New("listed")
@@ -45,14 +44,14 @@ func snapshot(ctx context.Context, config *rest.Config, resourceClaims bool, not
 	defer end(nil)
 	s := state.New()
 	f := feed.Start(engine.New(s, engine.Discard{}), func(out engine.Output) {
-		if done, err := allListed(out.View, without, config.Host); err != nil {
+		if done, err := allListed(out.View, without, client.Config.Host); err != nil {
 			end(err)
 		} else if done {
 			end(listed)
 		}
 	}, func() { end(nil) })
 	f.SendFact(&event.Started{})
-	if err := errors.Join(informers.Run(ctx, config, informers.Options{Without: without}, f.Send), f.Close()); err != nil {
+	if err := errors.Join(informers.Run(ctx, client.Config, informers.Options{Without: without}, f.Send), f.Close()); err != nil {
 		return nil, err
 	}
 	if cause := context.Cause(ctx); !errors.Is(cause, listed) {
@@ -66,17 +65,6 @@ func snapshot(ctx context.Context, config *rest.Config, resourceClaims bool, not
 		s.Views[i] = event.View{Kind: kind, Synced: true}
 	}
 	return s, nil
-}
-
-func probeRollouts(ctx context.Context, config *rest.Config) error {
-	client, err := dynamic.NewForConfig(config)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
-	defer cancel()
-	_, err = client.Resource(v1alpha1.Resource).List(ctx, metav1.ListOptions{Limit: 1})
-	return err
 }
 
 // allListed reports whether every kind has been listed. After a 403 it still waits for the

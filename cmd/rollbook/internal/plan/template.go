@@ -12,24 +12,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
 )
 
 // storedTemplates returns the templates of a DaemonSet's revisions, newest first. The state has only their digests.
-func storedTemplates(ctx context.Context, config *rest.Config, ds event.Ref) (templates []corev1.PodTemplateSpec, err error) {
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
+func storedTemplates(ctx context.Context, client *apiserver.Client, ds event.Ref) (templates []corev1.PodTemplateSpec, err error) {
 	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
 	list, err := client.AppsV1().ControllerRevisions(ds.Namespace).List(ctx, metav1.ListOptions{LabelSelector: appsv1.DefaultDaemonSetUniqueLabelKey})
 	if err != nil {
-		return nil, fmt.Errorf("read the revisions of DaemonSet %s: %w", ds, apiserver.Explain(config.Host, err))
+		return nil, fmt.Errorf("read the revisions of DaemonSet %s: %w", ds, apiserver.Explain(client.Config.Host, err))
 	}
 	slices.SortFunc(list.Items, func(a, b appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
 	for _, rev := range list.Items {

@@ -1,10 +1,10 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,13 +12,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/live"
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
@@ -31,10 +32,9 @@ func (e permanentError) Unwrap() error { return e.error }
 
 // cluster makes the reads of a wait, with the caller's own rights.
 type cluster struct {
-	host     string
-	rollouts dynamic.ResourceInterface
-	typed    kubernetes.Interface
-	names    metadata.Interface
+	*apiserver.Client
+	host  string
+	names metadata.Interface
 }
 
 func newCluster(cfg *rest.Config) (*cluster, error) {
@@ -43,20 +43,17 @@ func newCluster(cfg *rest.Config) (*cluster, error) {
 	if cfg.Timeout == 0 {
 		cfg.Timeout = requestTimeout
 	}
-	custom, customErr := dynamic.NewForConfig(cfg)
-	typed, typedErr := kubernetes.NewForConfig(cfg)
+	client, clientErr := apiserver.NewClient(cfg)
 	names, namesErr := metadata.NewForConfig(cfg)
-	for _, err := range []error{customErr, typedErr, namesErr} {
-		if err != nil {
-			return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
-		}
+	if err := cmp.Or(clientErr, namesErr); err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
-	return &cluster{host: cfg.Host, rollouts: custom.Resource(v1alpha1.Resource), typed: typed, names: names}, nil
+	return &cluster{host: cfg.Host, Client: client, names: names}, nil
 }
 
 // rollout returns nil if there is none of this name.
 func (c *cluster) rollout(ctx context.Context, name string) (*v1alpha1.NodeRollout, error) {
-	object, err := c.rollouts.Get(ctx, name, metav1.GetOptions{})
+	object, err := c.Rollouts.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -73,7 +70,7 @@ func (c *cluster) rollout(ctx context.Context, name string) (*v1alpha1.NodeRollo
 // noSuchRollout returns the error for a 404, which can mean that the rollout or the CRD is missing.
 func (c *cluster) noSuchRollout(ctx context.Context, name string) error {
 	bare := "To follow a DaemonSet without a NodeRollout: rollbook wait daemonset/" + name + " -n NAMESPACE"
-	list, err := c.rollouts.List(ctx, metav1.ListOptions{})
+	list, err := c.Rollouts.List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("there is no rollout %q, because the cluster lacks the CRD %s; install it with kubectl apply -f deploy/crd. %s",
 			name, v1alpha1.Resource.GroupResource(), bare)
@@ -88,14 +85,14 @@ func (c *cluster) noSuchRollout(ctx context.Context, name string) error {
 }
 
 func (c *cluster) daemonSets(ctx context.Context, groups []v1alpha1.DaemonSetGroup) ([]appsv1.DaemonSet, error) {
-	sets, err := live.DaemonSets(ctx, c.typed.AppsV1(), groups)
+	found, err := live.DaemonSets(ctx, c.AppsV1(), groups)
 	if unread, ok := errors.AsType[*live.ReadError](err); ok {
 		return nil, c.failed(unread.What, unread.Err)
 	}
 	if err != nil {
 		return nil, permanentError{err}
 	}
-	return sets, nil
+	return found, nil
 }
 
 func (c *cluster) failed(what string, err error) error {
@@ -111,28 +108,22 @@ func (c *cluster) failed(what string, err error) error {
 // hostsOf returns the nodes that run pods of these DaemonSets. A status does not list its nodes,
 // so this is the only way to name one that is deleted during the wait. The result is only
 // printed, so it is simply empty for a caller who may not list pods.
-func (c *cluster) hostsOf(ctx context.Context, sets []appsv1.DaemonSet) (hosts []string) {
-	for _, set := range sets {
-		options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(set.Spec.Selector), Limit: 500}
-		for more := true; more; more = options.Continue != "" {
-			pods, err := c.typed.CoreV1().Pods(set.Namespace).List(ctx, options)
-			if err != nil {
-				break
-			}
-			for _, pod := range pods.Items {
-				if pod.Spec.NodeName != "" {
-					hosts = append(hosts, pod.Spec.NodeName)
-				}
-			}
-			options.Continue = pods.Continue
-		}
+func (c *cluster) hostsOf(ctx context.Context, daemonSets []appsv1.DaemonSet) sets.Set[string] {
+	hosts := sets.New[string]()
+	for _, set := range daemonSets {
+		pods := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
+			return c.CoreV1().Pods(set.Namespace).List(ctx, page)
+		})
+		_ = pods.EachListItem(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(set.Spec.Selector)}, func(pod runtime.Object) error {
+			hosts.Insert(pod.(*corev1.Pod).Spec.NodeName)
+			return nil
+		})
 	}
-	slices.Sort(hosts)
-	return slices.Compact(hosts)
+	return hosts.Delete("")
 }
 
 // vanished returns the hosts whose Node has been deleted, or nothing if the caller may not list nodes.
-func (c *cluster) vanished(ctx context.Context, hosts []string) []string {
+func (c *cluster) vanished(ctx context.Context, hosts sets.Set[string]) []string {
 	if len(hosts) == 0 {
 		return nil
 	}
@@ -140,9 +131,9 @@ func (c *cluster) vanished(ctx context.Context, hosts []string) []string {
 	if err != nil {
 		return nil
 	}
-	exists := make(map[string]bool, len(nodes.Items))
+	gone := hosts.Clone()
 	for _, node := range nodes.Items {
-		exists[node.Name] = true
+		gone.Delete(node.Name)
 	}
-	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return exists[host] })
+	return sets.List(gone)
 }

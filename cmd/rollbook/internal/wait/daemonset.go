@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/internal/query"
@@ -13,7 +14,7 @@ import (
 
 // DaemonSet follows a DaemonSet that has no NodeRollout and shows each Report, until one has an Outcome.
 func DaemonSet(ctx context.Context, cfg *rest.Config, namespace, name string, goal Goal, show func(Report)) error {
-	o := newObserver(name, goal)
+	o := observer{goal: goal, rollout: name, seen: sets.New[string]()}
 	var lookErr error
 	err := observe(ctx, cfg, namespace, name, func(view *state.State) bool {
 		var report Report
@@ -30,12 +31,7 @@ type observer struct {
 	goal    Goal
 	rollout string
 	// seen are the nodes that have been part of the rollout.
-	seen map[string]struct{}
-}
-
-// newObserver returns an observer for the views of the rollout with this name.
-func newObserver(rollout string, goal Goal) *observer {
-	return &observer{goal: goal, rollout: rollout, seen: map[string]struct{}{}}
+	seen sets.Set[string]
 }
 
 // look evaluates the next state.
@@ -50,7 +46,7 @@ func (o *observer) look(view *state.State) (Report, error) {
 	}
 	s := o.goal.evaluate(rollout, stale)
 	for p := range view.Progress.In(o.rollout) {
-		o.seen[p.Node] = struct{}{}
+		o.seen.Insert(p.Node)
 	}
 	for name := range o.seen {
 		if view.Node(name) == nil {

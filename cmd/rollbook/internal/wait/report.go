@@ -90,13 +90,8 @@ func (g Goal) missingImage(r client.Rollout) string {
 	return ""
 }
 
-func deferredOf(nodes []client.Node) (deferred []client.Node) {
-	for _, n := range nodes {
-		if n.Phase == string(event.Deferred) {
-			deferred = append(deferred, n)
-		}
-	}
-	return deferred
+func deferredOf(nodes []client.Node) []client.Node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n client.Node) bool { return n.Phase != string(event.Deferred) })
 }
 
 // TimedOut returns the report with the outcome TimedOut. A CI pipeline often shows

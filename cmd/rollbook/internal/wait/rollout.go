@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/internal/refusal"
@@ -62,7 +63,7 @@ type follower struct {
 	goal Goal
 	// started is set by the first look, and hosts are the nodes that had the rollout's pods then.
 	started bool
-	hosts   []string
+	hosts   sets.Set[string]
 }
 
 func (f *follower) look(ctx context.Context) (Report, error) {

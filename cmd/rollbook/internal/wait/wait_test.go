@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
@@ -84,7 +85,7 @@ func TestEvaluateStatus(t *testing.T) {
 }
 
 func TestAnObserverNamesEveryDeferredAndVanishedNode(t *testing.T) {
-	fixture, observer := querytest.New(t), newObserver("driver", Goal{Images: []string{"driver:v2"}})
+	fixture, observer := querytest.New(t), observer{goal: Goal{Images: []string{"driver:v2"}}, rollout: "driver", seen: sets.New[string]()}
 	look := func(bodies ...event.Body) Report {
 		fixture.Append(bodies...)
 		report, err := observer.look(fixture.View())
