@@ -224,6 +224,7 @@ linters:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/api/client
+            - github.com/rollbook/rollbook/internal/apiserver
             - github.com/rollbook/rollbook/internal/printable
             - github.com/rollbook/rollbook/internal/query$
             - github.com/rollbook/rollbook/internal/query/wording

@@ -68,10 +68,3 @@ func (c *certificate) current() *tls.Certificate {
 	c.pair, c.lastError = pair, ""
 	return pair
 }
-
-func (c *certificate) config() *tls.Config {
-	return &tls.Config{
-		MinVersion:     tls.VersionTLS12,
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.current(), nil },
-	}
-}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -49,6 +50,13 @@ type Options struct {
 // shutdownGrace is how long a shutdown waits for each of three things: the requests
 // in flight, the release of the Lease, and the API's clients.
 const shutdownGrace = 3 * time.Second
+
+// sinkGrace is how long a shutdown waits for the last events to be delivered.
+const sinkGrace = time.Second
+
+// gcPercent replaces Go's default of 100, which lets the heap grow to twice
+// the size of the state. That is 110 MiB at 150,000 pods.
+const gcPercent = 50
 
 type controller struct {
 	Options
@@ -107,13 +115,21 @@ func newController(o Options) (*controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	tuneGC()
+	// This trades some CPU time for memory. It comes after the replay, which it would only slow down.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	c := &controller{Options: o, restored: s.Sequence, termEnded: make(chan struct{}, 1)}
 	c.view.Store(s.Freeze())
-	if err := c.setUpSinkAndMetrics(); err != nil {
-		return nil, err
+	sources := metrics.Sources{Version: o.Version, Journal: o.Journal, Leading: c.leadingView}
+	if o.Sink != "" {
+		if c.sink, err = sink.New(sink.Options{URL: o.Sink, Journal: o.Journal, Dir: o.JournalDir, Version: o.Version, Log: o.Log}); err != nil {
+			return nil, err
+		}
+		sources.Sink = c.sink.Stats
 	}
-	c.engine = engine.New(s, timedJournal{o.Journal, c.metrics})
+	c.metrics = metrics.New(sources)
+	c.engine = engine.New(s, metrics.TimedJournal{Journal: o.Journal, Metrics: c.metrics})
 	if c.client, err = kubernetes.NewForConfig(o.Cluster); err != nil {
 		return nil, err
 	}
@@ -156,7 +172,10 @@ func (c *controller) publish(out engine.Output) {
 	if x := c.executor.Load(); x != nil && out.View.Synced() {
 		x.Sync(out.Commands())
 	}
-	c.syncGates(out)
+	// Until the view is synced, the planner has not reviewed the gate checks left over from an earlier term.
+	if p := c.gates.Load(); p != nil && out.View.Synced() {
+		p.Sync(out.GateChecks())
+	}
 	head := c.Journal.Info().Head
 	c.mirror.Publish(out.View, out.Batch, head)
 	c.metrics.Count(before, out.Batch)

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -60,7 +61,10 @@ func (c *controller) serve(ctx context.Context, failed func(error)) (stop func()
 		if endpoint.isAPI {
 			address := listener.Addr().(*net.TCPAddr)
 			if cert != nil {
-				server.TLSConfig = cert.config()
+				server.TLSConfig = &tls.Config{
+					MinVersion:     tls.VersionTLS12,
+					GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return cert.current(), nil },
+				}
 				accept = func(l net.Listener) error { return server.ServeTLS(l, "", "") }
 			} else if !address.IP.IsLoopback() {
 				return nil, errors.Join(fmt.Errorf("%s is not a loopback address, and the API has no TLS; give --tls-cert and --tls-key", address), listener.Close(), stop())

@@ -7,6 +7,7 @@ import (
 	"github.com/rollbook/rollbook/executor"
 	"github.com/rollbook/rollbook/informers"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/gates"
 	"github.com/rollbook/rollbook/internal/lease"
 )
 
@@ -19,10 +20,11 @@ func (c *controller) term(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stopGates, err := c.startGates()
+	poller, err := gates.New(c.Cluster, gates.Options{Credentials: c.Credentials, Report: c.feed.Send})
 	if err != nil {
 		return err
 	}
+	c.gates.Store(poller)
 	c.executor.Store(x)
 	c.feed.SendFact(&event.Lease{Held: true})
 
@@ -36,7 +38,8 @@ func (c *controller) term(ctx context.Context) error {
 		err = informers.Run(ctx, c.Cluster, informers.Options{JobNamespace: c.Self.Namespace}, c.feed.Send)
 	}
 	end()
-	stopGates()
+	c.gates.Store(nil)
+	poller.Stop()
 	x.Stop(shutdownGrace)
 	background.Wait()
 

@@ -1,8 +1,8 @@
 package metrics
 
 import (
+	"iter"
 	"net/http"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -96,14 +96,22 @@ func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 }
 
-// TimeAppend starts the clock for one append.
-func (m *Metrics) TimeAppend() (stop func() time.Duration) {
-	return prometheus.NewTimer(m.appends).ObserveDuration
+// TimedJournal is a journal whose writes are measured.
+type TimedJournal struct {
+	*journal.Journal
+	Metrics *Metrics
 }
 
-// TimeRotation starts the clock for one rotation.
-func (m *Metrics) TimeRotation() (stop func() time.Duration) {
-	return prometheus.NewTimer(m.rotations).ObserveDuration
+// Append times the journal's Append.
+func (j TimedJournal) Append(records [][]byte) error {
+	defer prometheus.NewTimer(j.Metrics.appends).ObserveDuration()
+	return j.Journal.Append(records)
+}
+
+// Rotate times the journal's Rotate.
+func (j TimedJournal) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error {
+	defer prometheus.NewTimer(j.Metrics.rotations).ObserveDuration()
+	return j.Journal.Rotate(through, snapshot)
 }
 
 // Count adds a batch to the counters. before is the state before that batch.

@@ -23,20 +23,32 @@ const (
 	// eventNamespace is where Kubernetes keeps the Events of objects that have no namespace.
 	eventNamespace = metav1.NamespaceDefault
 	messageLength  = 1024
+	// backlogLimit is enough for the Events of a run over 5,000 nodes.
+	backlogLimit = 10_000
 )
+
+// enqueue drops the notice if the backlog is full. Warnings have extra room, so that routine
+// Events cannot push them out. It never blocks, because its caller holds m.mu and is the only sender.
+func (m *Mirror) enqueue(n notice) {
+	if waiting := len(m.backlog); waiting == cap(m.backlog) || waiting >= backlogLimit && !n.warning {
+		m.dropped.Add(1)
+		return
+	}
+	m.backlog <- &n
+}
 
 func (m *Mirror) writeEvents(ctx context.Context, ended <-chan struct{}) {
 	t := failureLog{log: m.log, what: "Kubernetes Events", needs: event.Right{Verb: "create", Resource: "events"}}
 	for failures := 0; ; {
-		due, later := m.noticesDue, (<-chan time.Time)(nil)
+		next, later := m.backlog, (<-chan time.Time)(nil)
 		if m.sendBacklog(ctx, &t) {
 			failures = 0
 		} else {
 			failures++
-			due, later = nil, time.After(backoff(failures))
+			next, later = nil, time.After(backoff(failures))
 		}
 		select {
-		case <-due:
+		case m.sending = <-next:
 		case <-later:
 		case <-ended:
 			m.sendBacklog(ctx, &t)
@@ -47,13 +59,13 @@ func (m *Mirror) writeEvents(ctx context.Context, ended <-chan struct{}) {
 
 // sendBacklog sends the waiting notices. It returns false if it stopped at one that should be retried.
 func (m *Mirror) sendBacklog(ctx context.Context, t *failureLog) bool {
-	for {
-		n, view, waits := m.firstNotice()
-		if !waits {
-			return true
+	for ; m.sending != nil || len(m.backlog) > 0; m.sending = nil {
+		if m.sending == nil {
+			m.sending = <-m.backlog
 		}
+		view, _ := m.latest()
 		request, cancel := context.WithTimeout(ctx, requestTimeout)
-		_, err := m.events.Create(request, n.event(view), metav1.CreateOptions{FieldManager: component})
+		_, err := m.client.CoreV1().Events(eventNamespace).Create(request, m.sending.event(view), metav1.CreateOptions{FieldManager: component})
 		cancel()
 		switch {
 		case err == nil, apierrors.IsAlreadyExists(err):
@@ -66,25 +78,11 @@ func (m *Mirror) sendBacklog(ctx context.Context, t *failureLog) bool {
 				return false
 			}
 		}
-		m.mu.Lock()
-		m.backlog.removeFirst()
-		m.mu.Unlock()
 	}
-}
-
-func (m *Mirror) firstNotice() (n notice, view *state.State, waits bool) {
-	var dropped int
-	m.mu.Lock()
-	if view, waits = m.view, len(m.backlog.notices) > 0; waits {
-		n = m.backlog.notices[0]
-	} else {
-		dropped, m.backlog.dropped = m.backlog.dropped, 0
-	}
-	m.mu.Unlock()
-	if dropped > 0 {
+	if dropped := m.dropped.Swap(0); dropped > 0 {
 		m.log.Warn("dropped Kubernetes Events that had piled up; the journal has them all", "count", dropped)
 	}
-	return n, view, waits
+	return true
 }
 
 // isPermanent reports whether retrying an Event would fail again, and only delay the ones behind it.

@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"k8s.io/client-go/dynamic"
-	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -24,37 +23,31 @@ const (
 
 // Mirror writes statuses and Events from the views that it is given.
 type Mirror struct {
-	rollouts dynamic.ResourceInterface
-	events   typedcore.EventInterface
-	log      *slog.Logger
+	client *apiserver.Client
+	log    *slog.Logger
 
-	statusDue, noticesDue chan struct{}
+	statusDue chan struct{}
+	// backlog has the notices that wait to be sent. sending is the one before them, which stays until it needs no retry.
+	backlog chan *notice
+	sending *notice
+	dropped atomic.Int64
 
 	mu   sync.Mutex
 	view *state.State
 	// heads has the journal's head at the time when each rollout's run completed
 	// in this process. The map is replaced, never modified.
-	heads   map[event.UID]string
-	backlog backlog
+	heads map[event.UID]string
 }
 
 // New returns a Mirror that writes nothing until Run. It sends no request.
 func New(cfg *rest.Config, log *slog.Logger) (*Mirror, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.RateLimiter, cfg.QPS, cfg.Burst = nil, 50, 100
-	rollouts, err := dynamic.NewForConfig(cfg)
+	client, err := apiserver.NewClient(cfg)
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a client for the status of rollouts: %w", err)
+		return nil, fmt.Errorf("cannot make a client for the status of rollouts and for Events: %w", err)
 	}
-	core, err := typedcore.NewForConfig(cfg)
-	if err != nil {
-		return nil, fmt.Errorf("cannot make a client for Events: %w", err)
-	}
-	return &Mirror{
-		rollouts: rollouts.Resource(v1alpha1.Resource), events: core.Events(eventNamespace), log: log,
-		statusDue: make(chan struct{}, 1), noticesDue: make(chan struct{}, 1),
-		view: state.New(),
-	}, nil
+	return &Mirror{client: client, log: log, statusDue: make(chan struct{}, 1), backlog: make(chan *notice, 2*backlogLimit), view: state.New()}, nil
 }
 
 // Publish takes a batch that is on disk, the frozen state after it, and the journal's
@@ -63,11 +56,13 @@ func (m *Mirror) Publish(view *state.State, batch []event.Event, head string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, n := range noticesOf(m.view, view, batch) {
-		m.backlog.add(n)
-		signal(m.noticesDue)
+		m.enqueue(n)
 	}
 	m.view, m.heads = view, headsAfter(m.heads, view, batch, head)
-	signal(m.statusDue)
+	select {
+	case m.statusDue <- struct{}{}:
+	default:
+	}
 }
 
 func headsAfter(heads map[event.UID]string, view *state.State, batch []event.Event, head string) map[event.UID]string {
@@ -103,11 +98,4 @@ func (m *Mirror) Run(ctx context.Context) {
 	<-ctx.Done()
 	defer time.AfterFunc(flushTimeout, stop).Stop()
 	writers.Wait()
-}
-
-func signal(due chan<- struct{}) {
-	select {
-	case due <- struct{}{}:
-	default:
-	}
 }

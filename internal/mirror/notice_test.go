@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query/querytest"
@@ -94,16 +95,17 @@ func TestEventNamesAreValidAndDistinct(t *testing.T) {
 }
 
 func TestTheBacklogIsBoundedAndKeepsRoomForWarnings(t *testing.T) {
-	var b backlog
+	m, err := New(&rest.Config{}, nil)
+	require.NoError(t, err)
 	for range 3 * backlogLimit {
-		b.add(notice{})
+		m.enqueue(notice{})
 	}
-	assert.Len(t, b.notices, backlogLimit)
+	assert.Len(t, m.backlog, backlogLimit)
 	for range 3 * backlogLimit {
-		b.add(notice{warning: true})
+		m.enqueue(notice{warning: true})
 	}
-	assert.Len(t, b.notices, 2*backlogLimit)
-	assert.Equal(t, 4*backlogLimit, b.dropped)
+	assert.Len(t, m.backlog, 2*backlogLimit)
+	assert.EqualValues(t, 4*backlogLimit, m.dropped.Load())
 }
 
 func TestAForbiddenWriteIsLoggedOnceWithItsFix(t *testing.T) {

@@ -105,6 +105,6 @@ func (w *statusWriter) send(ctx context.Context, decided *event.RolloutStatus, s
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	_, err = w.mirror.rollouts.Patch(ctx, decided.Rollout, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: component}, "status")
+	_, err = w.mirror.client.Rollouts.Patch(ctx, decided.Rollout, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: component}, "status")
 	return err
 }

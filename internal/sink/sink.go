@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	utilwait "k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query/history"
@@ -104,15 +106,7 @@ func (s *Sink) Start() (stop func(grace time.Duration)) {
 		defer cancel()
 		s.run(ctx, stopping)
 	})
-	running.Go(func() {
-		for ticks := time.Tick(saveEvery); ctx.Err() == nil; {
-			select {
-			case <-ticks:
-				s.save()
-			case <-ctx.Done():
-			}
-		}
-	})
+	running.Go(func() { utilwait.Until(s.save, saveEvery, ctx.Done()) })
 	return func(grace time.Duration) {
 		close(stopping)
 		defer time.AfterFunc(grace, cancel).Stop()
