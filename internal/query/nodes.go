@@ -14,25 +14,15 @@ func Nodes(s *state.State, rollout string, page Page) (*client.List[client.Node]
 		return nil, err
 	}
 	var all []*event.Progress
+	var e explainer
 	if RolloutStatus(s, rollout) != nil {
-		all = slices.Collect(s.Progress.In(rollout))
+		all, e = slices.Collect(s.Progress.In(rollout)), newExplainer(s, rollout)
 	}
-	shown, next, err := Paginate(page, all, func(p *event.Progress) string { return p.Node })
-	if err != nil {
-		return nil, err
-	}
-	list := &client.List[client.Node]{View: View(s), Items: make([]client.Node, len(shown)), Continue: next}
-	if len(shown) > 0 {
-		explainer := newExplainer(s, rollout)
-		for i, p := range shown {
-			list.Items[i] = describeNode(s, explainer, p)
-		}
-	}
-	return list, nil
+	return ListPage(View(s), page, all, func(p *event.Progress) string { return p.Node }, e.describeNode)
 }
 
-func describeNode(s *state.State, e explainer, p *event.Progress) client.Node {
-	why := e.ofNode(p)
+func (e explainer) describeNode(p *event.Progress) client.Node {
+	s, why := e.state, e.ofNode(p)
 	return client.Node{
 		Name: p.Node, Zone: Zone(s.Node(p.Node), s.Rollout(p.Rollout)), Phase: string(p.Phase), Reason: string(why.Code), Message: why.Message(),
 		Since: Timestamp(p.Since), Blocked: p.Blocked(),

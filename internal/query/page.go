@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sort"
 	"strings"
+
+	"github.com/rollbook/rollbook/api/client"
 )
 
 // MaxLimit is the most items in a page of the API.
@@ -35,6 +37,19 @@ func Paginate[T any](page Page, items []T, name func(T) string) ([]T, string, er
 		return items, "", nil
 	}
 	return items[:limit], base64.RawURLEncoding.EncodeToString([]byte(afterName + name(items[limit-1]))), nil
+}
+
+// ListPage is Paginate for a list of the API. It describes only the items on the page.
+func ListPage[T, D any](view client.View, page Page, items []T, name func(T) string, describe func(T) D) (*client.List[D], error) {
+	shown, next, err := Paginate(page, items, name)
+	if err != nil {
+		return nil, err
+	}
+	list := &client.List[D]{View: view, Items: make([]D, len(shown)), Continue: next}
+	for i, item := range shown {
+		list.Items[i] = describe(item)
+	}
+	return list, nil
 }
 
 // ErrBadToken is the error for a continue token that this list did not give out.

@@ -27,15 +27,8 @@ func View(s *state.State) client.View {
 
 // Rollouts returns a page of the rollouts.
 func Rollouts(s *state.State, page Page) (*client.List[client.Rollout], error) {
-	names, next, err := Paginate(page, RolloutNames(s), func(name string) string { return name })
-	if err != nil {
-		return nil, err
-	}
-	list := &client.List[client.Rollout]{View: View(s), Items: make([]client.Rollout, len(names)), Continue: next}
-	for i, name := range names {
-		list.Items[i] = summarize(s, name)
-	}
-	return list, nil
+	describe := func(name string) client.Rollout { return summarize(s, name) }
+	return ListPage(View(s), page, RolloutNames(s), func(name string) string { return name }, describe)
 }
 
 // Rollout returns where one rollout stands.
@@ -120,7 +113,7 @@ func summarize(s *state.State, name string) client.Rollout {
 	}
 	list := func(all []*event.Progress) (nodes []client.Node) {
 		for _, p := range all[:min(len(all), nodesListed)] {
-			nodes = append(nodes, describeNode(s, explainer, p))
+			nodes = append(nodes, explainer.describeNode(p))
 		}
 		r.Unlisted += len(all) - len(nodes)
 		return nodes

@@ -131,11 +131,10 @@ func (r *Reader) locate(p Position, now time.Time) (uint64, error) {
 // pastState returns the finished replay for a sequence. Requests for the same
 // sequence share one replay, and only one runs at a time.
 func (r *Reader) pastState(ctx context.Context, sequence uint64) (*replay, error) {
-	timeout := time.NewTimer(replayWait)
-	defer timeout.Stop()
+	timeout := time.After(replayWait)
 	for {
 		b, mine := r.startOrJoin(sequence)
-		giveUp := timeout.C
+		giveUp := timeout
 		if mine {
 			giveUp = nil
 		}

@@ -26,15 +26,7 @@ func (m *Moment) Runs(rollout string, page query.Page) (*client.List[client.Run]
 			return nil, err
 		}
 	}
-	shown, next, err := query.Paginate(page, all, func(r *event.Run) string { return fmt.Sprintf("%s %019d", r.Rollout, r.Number) })
-	if err != nil {
-		return nil, err
-	}
-	list := &client.List[client.Run]{View: m.View(), Items: make([]client.Run, len(shown)), Continue: next}
-	for i, run := range shown {
-		list.Items[i] = m.describeRun(run)
-	}
-	return list, nil
+	return query.ListPage(m.View(), page, all, func(r *event.Run) string { return fmt.Sprintf("%s %019d", r.Rollout, r.Number) }, m.describeRun)
 }
 
 // checkRolloutExisted returns an error unless a rollout of this name exists, or was deleted and has runs.

@@ -1,8 +1,10 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sort"
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -48,18 +50,11 @@ func timeAt(j *journal.Journal, sequence uint64) (at time.Time, err error) {
 
 // firstAt finds the first event at or after a time by bisection, since times never go backwards.
 func firstAt(j *journal.Journal, info journal.Info, at time.Time) (uint64, error) {
-	low, high := info.First, info.Last+1
-	for low < high {
-		middle := low + (high-low)/2
-		probed, err := timeAt(j, middle)
-		if err != nil {
-			return 0, err
-		}
-		if probed.Before(at) {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	return low, nil
+	var failed error
+	before := sort.Search(int(info.Last+1-info.First), func(i int) bool {
+		probed, err := timeAt(j, info.First+uint64(i))
+		failed = cmp.Or(failed, err)
+		return !probed.Before(at)
+	})
+	return info.First + uint64(before), failed
 }

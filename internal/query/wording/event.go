@@ -136,60 +136,47 @@ func resultLine(r *event.Result) string {
 }
 
 func doneLine(r *event.Result) string {
-	switch {
-	case r.LiveRead != nil:
+	if read := r.LiveRead; read != nil {
 		return fmt.Sprintf("read the node: %scordoned, %s running, %d terminating",
-			If(!r.LiveRead.Cordoned, "not "), Count(len(r.LiveRead.Running), "pod"), len(r.LiveRead.Terminating)) +
-			Prefixed(", not yet unmounted: ", Names(r.LiveRead.Volumes)) + If(r.LiveRead.VolumesUnknown, ", volumes in use that may be theirs")
-	case r.Action == event.PatchNode:
-		return "patched the node"
-	case r.Action == event.Evict:
-		return "evicted pod " + r.Object.String()
-	case r.Action == event.DeletePod:
-		return "deleted pod " + r.Object.String()
-	case r.Action == event.CreateJob:
-		return "created Job " + r.Object.String() + ", suspended"
-	case r.Action == event.ResumeJob:
-		return "started Job " + r.Object.String()
-	case r.Action == event.DeleteJob:
-		return "deleted Job " + r.Object.String()
-	case r.Action == event.CheckJobs:
-		return "the rollout's Jobs passed a dry run"
-	case r.Action == event.CheckGates:
-		return "all gates passed"
-	case r.Action == event.AddFinalizer:
-		return "added the finalizer"
-	case r.Action == event.RemoveFinalizer:
-		return "removed the finalizer"
+			If(!read.Cordoned, "not "), Count(len(read.Running), "pod"), len(read.Terminating)) +
+			Prefixed(", not yet unmounted: ", Names(read.Volumes)) + If(read.VolumesUnknown, ", volumes in use that may be theirs")
 	}
-	return "did " + describeRequest(r.Action, r.Object)
+	request, done := describeAction(r.Action, r.Object)
+	return cmp.Or(done, "did "+request)
 }
 
-// describeRequest says what a command asks for, in a form that can follow "asks to".
 func describeRequest(action event.Action, object event.Ref) string {
+	request, _ := describeAction(action, object)
+	return request
+}
+
+// describeAction says what a command asks for, in a form that can follow "asks to", and
+// what it has done once it succeeds. done is empty for an action without such a text.
+func describeAction(action event.Action, object event.Ref) (request, done string) {
+	name := object.String()
 	switch action {
 	case event.PatchNode:
-		return "patch " + cmp.Or(Prefixed("node ", object.Name), "the node")
+		return "patch " + cmp.Or(Prefixed("node ", object.Name), "the node"), "patched the node"
 	case event.Evict:
-		return "evict pod " + object.String()
+		return "evict pod " + name, "evicted pod " + name
 	case event.Confirm:
-		return "read the node, its pods and their DaemonSets"
+		return "read the node, its pods and their DaemonSets", ""
 	case event.DeletePod:
-		return "delete pod " + object.String()
+		return "delete pod " + name, "deleted pod " + name
 	case event.CreateJob:
-		return "create Job " + object.String()
+		return "create Job " + name, "created Job " + name + ", suspended"
 	case event.ResumeJob:
-		return "start Job " + object.String()
+		return "start Job " + name, "started Job " + name
 	case event.DeleteJob:
-		return "delete Job " + object.String()
+		return "delete Job " + name, "deleted Job " + name
 	case event.CheckJobs:
-		return "try the rollout's Jobs in a dry run"
+		return "try the rollout's Jobs in a dry run", "the rollout's Jobs passed a dry run"
 	case event.CheckGates:
-		return "check the gates"
+		return "check the gates", "all gates passed"
 	case event.AddFinalizer:
-		return "add the finalizer to rollout " + object.Name
+		return "add the finalizer to rollout " + object.Name, "added the finalizer"
 	case event.RemoveFinalizer:
-		return "remove the finalizer from rollout " + object.Name
+		return "remove the finalizer from rollout " + object.Name, "removed the finalizer"
 	}
-	return "carry out " + string(action) + Prefixed(" on ", object.String())
+	return "carry out " + string(action) + Prefixed(" on ", name), ""
 }

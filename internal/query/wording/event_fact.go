@@ -16,20 +16,13 @@ func factLine(body event.Body) string {
 	case *event.Gone:
 		return noun(b.Kind) + " " + b.String() + " gone" + Prefixed(" from ", b.Node)
 	case *event.Pod:
-		return "pod " + b.String() + Prefixed(nodePreposition(b), b.Node) + ": " + podSummary(b)
+		return "pod " + b.String() + Prefixed(If(b.Unbound, " for ")+If(!b.Unbound, " on "), b.Node) + ": " + podSummary(b)
 	case *event.CreateFailure:
 		return "a controller in " + b.Namespace + " fail to create a pod" + Prefixed(": ", Quote(b.Message))
 	case event.Object:
 		return noun(b.Kind()) + " " + b.Identity().String() + Prefixed(": ", objectSummary(b))
 	}
 	return ""
-}
-
-func nodePreposition(p *event.Pod) string {
-	if p.Unbound {
-		return " for "
-	}
-	return " on "
 }
 
 func joinNonEmpty(all ...string) string {

@@ -56,10 +56,7 @@ func adopted(s Situation) advice {
 // CurrentProblem returns the situation with another reason: that the node is NotReady, or that a pod of
 // the target's DaemonSets on it is not Ready. It returns false if neither is so.
 func (s Situation) CurrentProblem() (Situation, bool) {
-	if s.State == nil {
-		return s, false
-	}
-	node, status := s.State.Node(s.Node), s.State.RolloutStatus(s.Rollout)
+	node, status := s.known().Node(s.Node), s.known().RolloutStatus(s.Rollout)
 	if node == nil || status == nil {
 		return s, false
 	}

@@ -53,13 +53,11 @@ func deferredAdvice(s Situation) advice {
 }
 
 func skipped(s Situation) advice {
-	if s.State != nil {
-		if node := s.State.Node(s.Node); node != nil && !node.Marks.Skip {
-			for _, driver := range s.Spec().Nvidia {
-				if node.Marks.Nvidia[driver].Skip {
-					label := fmt.Sprintf("nvidia.com/%s-driver-upgrade.skip", driver)
-					return advice{"the node is labelled " + label, fmt.Sprintf("To include it: kubectl label node %s %s-", nodeArgument(s), label)}
-				}
+	if node := s.known().Node(s.Node); node != nil && !node.Marks.Skip {
+		for _, driver := range s.Spec().Nvidia {
+			if node.Marks.Nvidia[driver].Skip {
+				label := fmt.Sprintf("nvidia.com/%s-driver-upgrade.skip", driver)
+				return advice{"the node is labelled " + label, fmt.Sprintf("To include it: kubectl label node %s %s-", nodeArgument(s), label)}
 			}
 		}
 	}
@@ -116,11 +114,8 @@ func pendingAdvice(s Situation) advice {
 
 func awaitingRollout(s Situation) advice {
 	a := advice{cause: "Kubernetes has not yet replaced pod " + s.Object.String()}
-	if s.State == nil {
-		return a
-	}
-	pod := s.State.Pods.Get(s.Object.Namespace, s.Object.Name)
-	for set := range s.State.DaemonSets.In(s.Object.Namespace) {
+	pod := s.known().Pods.Get(s.Object.Namespace, s.Object.Name)
+	for set := range s.known().DaemonSets.In(s.Object.Namespace) {
 		if pod != nil && set.UID == pod.DaemonSet && set.OnDelete {
 			a.next = fmt.Sprintf("DaemonSet %s is OnDelete, so that happens only once the pod is deleted, by hand or by a NodeRollout in another mode than Observe.", set.Ref)
 		}

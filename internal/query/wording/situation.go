@@ -1,6 +1,8 @@
 package wording
 
 import (
+	"cmp"
+
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/state"
@@ -72,12 +74,15 @@ func (s Situation) causeAdvice() advice {
 	return s.advice()
 }
 
+var emptyState = state.New().Freeze()
+
+// known returns State, or an empty state if there is none.
+func (s Situation) known() *state.State { return cmp.Or(s.State, emptyState) }
+
 // Spec returns the rollout's spec. That is the zero Spec if there is no state, or the rollout is not in it.
 func (s Situation) Spec() event.Spec {
-	if s.State != nil {
-		if r := s.State.Rollout(s.Rollout); r != nil {
-			return r.Spec
-		}
+	if r := s.known().Rollout(s.Rollout); r != nil {
+		return r.Spec
 	}
 	return event.Spec{}
 }
@@ -95,11 +100,8 @@ func (s Situation) detail() string { return Prefixed(": ", Quote(s.Detail)) }
 // firstNode returns the situation of the first node that the reason names. It
 // skips nodes that are in flight, such as those under repair.
 func (s Situation) firstNode() (Situation, bool) {
-	if s.State == nil {
-		return Situation{}, false
-	}
 	for _, name := range s.Nodes {
-		if p := s.State.Progress.Get(s.Rollout, name); p != nil && !p.Phase.InFlight() {
+		if p := s.known().Progress.Get(s.Rollout, name); p != nil && !p.Phase.InFlight() {
 			return Situation{Reason: p.Reason, Rollout: s.Rollout, Node: p.Node, Phase: p.Phase, State: s.State}, true
 		}
 	}

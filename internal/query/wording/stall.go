@@ -24,11 +24,7 @@ func stallAdvice(s Situation) advice {
 				` --type=merge -p '{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}'`,
 		}
 	case event.MissingPermission:
-		var user string
-		if s.State != nil {
-			user = s.State.Process.User
-		}
-		return missingPermission(user, s.Permission())
+		return missingPermission(s.known().Process.User, s.Permission())
 	case event.Conflict:
 		if s.Object.Namespace == "" {
 			return advice{

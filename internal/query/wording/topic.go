@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -97,30 +98,20 @@ func objectTopic(what string, kind event.Kind, ref event.Ref, node string) Topic
 	return t
 }
 
-// noun returns the word for one object of a kind. CloudEvent types are made from it, so it must never change.
-func noun(kind event.Kind) string {
-	switch kind {
-	case event.Nodes:
-		return "node"
-	case event.Pods:
-		return "pod"
-	case event.DaemonSets:
-		return "DaemonSet"
-	case event.Revisions:
-		return "revision"
-	case event.Budgets:
-		return "disruption budget"
-	case event.Rollouts:
-		return "rollout"
-	case event.ResourceClaims:
-		return "resource claim"
-	case event.Jobs:
-		return "Job"
-	case event.CreateFailures:
-		return "create failure"
-	}
-	return "object"
+// nouns has the word for one object of each kind. CloudEvent types are made from them, so they must never change.
+var nouns = map[event.Kind]string{
+	event.Nodes:          "node",
+	event.Pods:           "pod",
+	event.DaemonSets:     "DaemonSet",
+	event.Revisions:      "revision",
+	event.Budgets:        "disruption budget",
+	event.Rollouts:       "rollout",
+	event.ResourceClaims: "resource claim",
+	event.Jobs:           "Job",
+	event.CreateFailures: "create failure",
 }
+
+func noun(kind event.Kind) string { return cmp.Or(nouns[kind], "object") }
 
 // hyphenated turns DeletePod into delete-pod.
 func hyphenated(name string) string {
