@@ -6,8 +6,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"time"
-	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
@@ -25,28 +25,24 @@ func printText(w io.Writer, lines []string) error {
 }
 
 // table aligns rows of cells as kubectl does.
-func table(rows [][]string) []string { return align(rows, "", "   ") }
+func table(rows [][]string) []string { return align(rows, "", 3) }
 
 // subtable aligns rows of cells that are indented under a heading.
-func subtable(rows [][]string) []string { return align(rows, "  ", "  ") }
+func subtable(rows [][]string) []string { return align(rows, "  ", 2) }
 
-func align(rows [][]string, indent, gap string) []string {
-	var widths []int
+func align(rows [][]string, indent string, gap int) (lines []string) {
+	var text strings.Builder
+	// Writing to a strings.Builder cannot fail.
+	columns := tabwriter.NewWriter(&text, 0, 0, gap, ' ', 0)
 	for _, row := range rows {
-		for i, cell := range row {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], utf8.RuneCountInString(printable.Text(cell)))
+		for _, cell := range row {
+			_, _ = fmt.Fprint(columns, printable.Text(cell), "\t")
 		}
+		_, _ = fmt.Fprintln(columns)
 	}
-	lines := make([]string, len(rows))
-	for at, row := range rows {
-		line := indent
-		for i, cell := range row {
-			line += fmt.Sprintf("%-*s", widths[i], printable.Text(cell)) + gap
-		}
-		lines[at] = strings.TrimRight(line, " ")
+	_ = columns.Flush()
+	for line := range strings.Lines(text.String()) {
+		lines = append(lines, strings.TrimRight(indent+line, " \n"))
 	}
 	return lines
 }

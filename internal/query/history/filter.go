@@ -15,7 +15,6 @@ import (
 
 var classes = []string{"fact", "decision", "command", "result"}
 
-// filter picks events.
 type filter struct {
 	node, rollout string
 	// types are classes such as result, or full types such as result.evict.

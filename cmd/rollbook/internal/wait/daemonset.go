@@ -34,7 +34,6 @@ type observer struct {
 	seen sets.Set[string]
 }
 
-// look evaluates the next state.
 func (o *observer) look(view *state.State) (Report, error) {
 	rollout, err := query.Rollout(view, o.rollout)
 	if err != nil {
