@@ -29,7 +29,6 @@ func FuzzFrames(f *testing.F) {
 		stored = append(stored, store(records).value...)
 		f.Add(slices.Clone(stored))
 	}
-	x := new(decompressor)
 	f.Fuzz(func(t *testing.T, b []byte) {
 		var (
 			g     group
@@ -50,7 +49,7 @@ func FuzzFrames(f *testing.F) {
 			}
 			at, b, count = next.end, rest, count+next.count
 		}
-		records, err := x.expand(&g)
+		records, err := g.expand()
 		if err != nil {
 			return
 		}

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -51,31 +51,25 @@ func (g *group) packed() entry {
 	return entry{key: g.key, value: value}
 }
 
-// decompressor decompresses groups, and reuses its buffers for each.
-type decompressor struct {
-	decoder          *zstd.Decoder
-	stream, expanded []byte
-}
+// sharedDecoder is safe for concurrent use. It stops a decompression bomb at the capacity of the buffer that it is given.
+var sharedDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(windowSize), zstd.WithDecoderMaxMemory(2*maxGroupSize))
+})
 
 // expand returns the group's records, each prefixed by its length. It checks that their number and
 // size match the frames' headers.
-func (x *decompressor) expand(g *group) (records []byte, err error) {
-	if x.decoder == nil {
-		x.decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
-			zstd.WithDecoderMaxWindow(windowSize), zstd.WithDecoderMaxMemory(2*maxGroupSize))
-		if err != nil {
-			return nil, err
-		}
+func (g *group) expand() (records []byte, err error) {
+	decoder, err := sharedDecoder()
+	if err != nil {
+		return nil, err
 	}
-	x.stream = x.stream[:0]
-	for i := range g.frames {
-		x.stream = append(x.stream, g.frames[i].payload...)
+	stream := make([]byte, 0, g.storedSize)
+	for _, f := range g.frames {
+		stream = append(stream, f.payload...)
 	}
-	if len(x.stream) > 0 {
-		// The buffer's capacity is what stops a decompression bomb. The 32 extra bytes let zstd copy whole words.
-		limit := int(g.expandedSize) + 32
-		x.stream, x.expanded = append(x.stream, lastBlock...), slices.Grow(x.expanded[:0], limit)
-		if records, err = x.decoder.DecodeAll(x.stream, x.expanded[:0:limit]); err != nil {
+	if len(stream) > 0 {
+		// The 32 extra bytes let zstd copy whole words.
+		if records, err = decoder.DecodeAll(append(stream, lastBlock...), make([]byte, 0, g.expandedSize+32)); err != nil {
 			return nil, fmt.Errorf("its records do not decompress: %w", err)
 		}
 	}
@@ -83,8 +77,7 @@ func (x *decompressor) expand(g *group) (records []byte, err error) {
 		return nil, errors.New("its records have the wrong size")
 	}
 	rest := records
-	for i := range g.frames {
-		f := &g.frames[i]
+	for _, f := range g.frames {
 		if !containsRecords(rest[:f.expandedSize], f.count) {
 			return nil, errors.New("a record has an invalid length")
 		}
@@ -113,8 +106,7 @@ func cutRecord(records []byte) (record, rest []byte) {
 
 // each visits the group's records. records is the result of expand.
 func (g *group) each(records []byte, visit func(Record) error) error {
-	for i := range g.frames {
-		f := &g.frames[i]
+	for _, f := range g.frames {
 		for left := f.count; left > 0; left-- {
 			r := Record{Sequence: f.end.last, Snapshot: f.kind == snapshotKind, EndsBatch: f.endsBatch && left == 1}
 			if f.kind == recordsKind {

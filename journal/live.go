@@ -34,8 +34,6 @@ type liveFile struct {
 	// using is read-locked by every transaction, and write-locked by close.
 	using sync.RWMutex
 	db    *bolt.DB
-	// file is bbolt's own descriptor.
-	file *os.File
 }
 
 // openLive opens a segment in bbolt. The file must have been verified, because bbolt trusts it.
@@ -45,13 +43,7 @@ func openLive(path string) (*liveFile, error) {
 		return nil, err
 	}
 	l := &liveFile{path: path, opened: info}
-	l.db, err = bolt.Open(path, fileMode, &bolt.Options{
-		Timeout: time.Nanosecond, InitialMmapSize: mappedSize, NoStatistics: true,
-		OpenFile: func(name string, flag int, mode os.FileMode) (file *os.File, err error) {
-			l.file, err = os.OpenFile(name, flag, mode)
-			return l.file, err
-		},
-	})
+	l.db, err = bolt.Open(path, fileMode, &bolt.Options{Timeout: time.Nanosecond, InitialMmapSize: mappedSize, NoStatistics: true})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("%s is %w by another process", path, ErrInUse)
 	}
@@ -99,28 +91,16 @@ func (l *liveFile) commit(entries []entry, end position) error {
 	if err := l.stat(); err != nil {
 		return err
 	}
-	before := l.size.Load()
-	l.db.AllocSize = int(min(max(before/16, minGrowth), maxGrowth))
+	l.db.AllocSize = int(min(max(l.size.Load()/16, minGrowth), maxGrowth))
 	err := l.recovering(func() error {
 		return l.db.Update(func(tx *bolt.Tx) error {
 			return put(tx.Bucket([]byte(bucketName)), entries, tip{position: end})
 		})
 	})
-	if err == nil {
-		err = l.stat()
-	}
-	if err != nil || l.size.Load() == before {
+	if err != nil {
 		return err
 	}
-	return l.recovering(func() error { return l.db.View(l.fillGrowth) })
-}
-
-// fillGrowth writes zeros to the sparse space that bbolt just added to the file. Otherwise the file
-// system would have to allocate blocks for each later batch, which slows its fsync.
-func (l *liveFile) fillGrowth(tx *bolt.Tx) error {
-	// This is only an optimization. If the volume is full, a later batch reports it.
-	_, _ = l.file.WriteAt(make([]byte, max(0, l.size.Load()-tx.Size())), tx.Size())
-	return nil
+	return l.stat()
 }
 
 func put(bucket *bolt.Bucket, entries []entry, t tip) error {

@@ -42,7 +42,7 @@ func (j *Journal) load(l listing) error {
 	}
 	defer opened.close()
 	for _, r := range opened {
-		err := r.verify(new(decompressor), func(g *group, records []byte) {
+		err := r.verify(func(g *group, records []byte) {
 			if r.number == c.newest.number {
 				c.addGroup(g, records)
 			}

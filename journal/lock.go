@@ -28,11 +28,10 @@ func lockFolder(dir string, how int) (*folderLock, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a journal: %w", dir, err)
 	}
-	err = syscall.Flock(int(folder.Fd()), how|syscall.LOCK_NB)
-	if err == nil {
-		return &folderLock{folder}, nil
-	}
 	lock := &folderLock{folder}
+	if err = syscall.Flock(int(folder.Fd()), how|syscall.LOCK_NB); err == nil {
+		return lock, nil
+	}
 	defer func() { _ = lock.release() }()
 	switch {
 	case !errors.Is(err, syscall.EWOULDBLOCK):

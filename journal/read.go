@@ -26,7 +26,7 @@ func (j *Journal) Restore(upTo uint64, visit func(Record) error) error {
 		return err
 	}
 	defer opened.close()
-	return ignoreStop(opened[0].records(new(decompressor), 0, func(r Record) error {
+	return ignoreStop(opened[0].records(0, func(r Record) error {
 		// Only the snapshot is wanted. If it is empty, the EndsBatch test below never stops the walk.
 		if upTo != 0 && upTo == opened[0].base && !r.Snapshot {
 			return errStop
@@ -60,9 +60,8 @@ func (j *Journal) Scan(from uint64, visit func(Record) error) error {
 		return err
 	}
 	defer opened.close()
-	x := new(decompressor)
 	for _, segment := range opened {
-		err := segment.records(x, max(from, segment.base+1), func(r Record) error {
+		err := segment.records(max(from, segment.base+1), func(r Record) error {
 			if r.Sequence < from {
 				return nil
 			}

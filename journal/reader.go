@@ -212,8 +212,8 @@ func (c *cursor) addFrames(value []byte, g *group, frames uint32) error {
 	}
 }
 
-func (r reader) expand(x *decompressor, g *group) ([]byte, error) {
-	records, err := x.expand(g)
+func (r reader) expand(g *group) ([]byte, error) {
+	records, err := g.expand()
 	if err != nil {
 		return nil, r.damagedAt(g.key.group, position{last: g.key.group - 1}, err)
 	}
@@ -221,12 +221,12 @@ func (r reader) expand(x *decompressor, g *group) ([]byte, error) {
 }
 
 // records visits the records of the groups that r.groups visits. It includes the snapshot only if from is 0.
-func (r reader) records(x *decompressor, from uint64, visit func(Record) error) error {
+func (r reader) records(from uint64, visit func(Record) error) error {
 	return r.groups(from, func(g *group) error {
 		if g.kind() == clusterKind || g.kind() == snapshotKind && from > 0 {
 			return nil
 		}
-		records, err := r.expand(x, g)
+		records, err := r.expand(g)
 		if err != nil {
 			return err
 		}

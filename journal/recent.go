@@ -1,40 +1,31 @@
 package journal
 
-import "slices"
+import "bytes"
 
-// recentSize is the size of each of recent's two buffers.
-const recentSize = 512 << 10
+const (
+	recentSize = 1 << 20
+	// recordOverhead is counted for each cached record, so that the number of empty records is limited too.
+	recordOverhead = 64
+)
 
-// recent caches the last records that this process appended. Readers that follow the journal ask
-// for them constantly, and reading one from the file means decompressing its whole group.
+// recent caches the last records that this process appended. Each open event stream asks for them ten
+// times a second, and reading one from the file means decompressing its whole group, which takes some 3 ms.
 //
 // Older copies of a recent stay valid without a lock, because with only appends beyond the lengths of their slices.
 type recent struct {
 	records []Record
-	// data is the newer buffer, and has the last count records. The others point into the older buffer.
-	data  []byte
-	count int
+	size    int
 }
 
-// with returns r plus a batch whose last record has sequence last. When the newer buffer is full,
-// it drops the older one and starts another.
+// with returns r plus a batch whose last record has sequence last, and without the oldest records that do not fit.
 func (r recent) with(batch [][]byte, last uint64) recent {
-	size := 0
-	for _, record := range batch {
-		// Count an extra byte per record, so that the number of empty records is limited too.
-		size += len(record) + 1
-	}
-	if size > recentSize {
-		return recent{}
-	}
-	if len(r.data)+r.count+size > cap(r.data) {
-		r = recent{records: slices.Clone(r.records[len(r.records)-r.count:]), data: make([]byte, 0, recentSize)}
-	}
-	r.count += len(batch)
 	for i, record := range batch {
-		from, left := len(r.data), len(batch)-1-i
-		r.data = append(r.data, record...)
-		r.records = append(r.records, Record{Sequence: last - uint64(left), Data: slices.Clip(r.data[from:]), EndsBatch: left == 0})
+		left := len(batch) - 1 - i
+		r.records = append(r.records, Record{Sequence: last - uint64(left), Data: bytes.Clone(record), EndsBatch: left == 0})
+		r.size += len(record) + recordOverhead
+		for r.size > recentSize {
+			r.records, r.size = r.records[1:], r.size-len(r.records[0].Data)-recordOverhead
+		}
 	}
 	return r
 }

@@ -132,14 +132,7 @@ func (j *Journal) createSegment(h header, w *framer) (*contents, error) {
 	links := chain{at: h.start()}
 	entries := links.extend(frames)
 	s := segment{header: h, tip: tip{position: links.at}}
-	s.size, err = j.writeSegment(h, s.tip, func(d *draft) error {
-		for _, e := range entries {
-			if err := d.add(e); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	s.size, err = j.writeSegment(h, s.tip, entries)
 	return &contents{newest: s, cluster: h.cluster, snapshotBytes: storedSize(entries)}, err
 }
 
@@ -168,9 +161,15 @@ func (j *Journal) seal(s segment) (segment, error) {
 		return s, err
 	}
 	defer opened.close()
-	s.sealed = true
-	s.size, err = j.writeSegment(s.header, s.tip, func(d *draft) error {
-		return opened[0].groups(0, func(g *group) error { return d.add(g.packed()) })
+	var entries []entry
+	err = opened[0].groups(0, func(g *group) error {
+		entries = append(entries, g.packed())
+		return nil
 	})
+	if err != nil {
+		return s, err
+	}
+	s.sealed = true
+	s.size, err = j.writeSegment(s.header, s.tip, entries)
 	return s, err
 }

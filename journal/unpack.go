@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -98,27 +99,16 @@ func verifyFolder(dir string) error {
 	return errors.Join(j.Verify(""), j.Close())
 }
 
-// countingReader lets extract tell a complete tar from one that was truncated between two files.
-// archive/tar returns io.EOF for both.
-type countingReader struct {
-	io.Reader
-	count int64
-}
-
-func (c *countingReader) Read(b []byte) (int, error) {
-	n, err := c.Reader.Read(b)
-	c.count += int64(n)
-	return n, err
-}
-
 func extract(r io.Reader, dir string) (names []string, err error) {
-	source := &countingReader{Reader: r}
+	// archive/tar returns io.EOF both for a complete tar and for one that was truncated between two
+	// files. source counts down the bytes that are read, which shows whether the trailer was there.
+	source := &io.LimitedReader{R: r, N: math.MaxInt64}
 	archive := tar.NewReader(source)
 	for {
-		before := source.count
+		before := source.N
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			if len(names) > 0 && source.count-before >= tarTrailerSize {
+			if len(names) > 0 && before-source.N >= tarTrailerSize {
 				return names, nil
 			}
 			return nil, errors.New("the backup is empty or cut short")

@@ -35,10 +35,10 @@ func (j *Journal) Verify(head string) error {
 		return err
 	}
 	defer opened.close()
-	oldest, x := opened[0], new(decompressor)
+	oldest := opened[0]
 	found := oldest.number > 1 && matches(oldest.prevHash)
 	for _, r := range opened {
-		err := r.verify(x, func(g *group, _ []byte) {
+		err := r.verify(func(g *group, _ []byte) {
 			found = found || slices.ContainsFunc(g.frames, func(f frame) bool { return f.endsBatch && matches(f.end.head) })
 		})
 		if err != nil {
@@ -56,9 +56,9 @@ func (j *Journal) Verify(head string) error {
 }
 
 // verify checks a whole segment, and calls observe with each group and its records.
-func (r reader) verify(x *decompressor, observe func(g *group, records []byte)) error {
+func (r reader) verify(observe func(g *group, records []byte)) error {
 	err := r.groups(0, func(g *group) error {
-		records, err := r.expand(x, g)
+		records, err := r.expand(g)
 		if err == nil {
 			observe(g, records)
 		}
