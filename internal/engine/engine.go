@@ -26,7 +26,6 @@ type Engine struct {
 	planner *planner.Planner
 	clock   clock
 	latest  latestVersions
-	windows windowCache
 
 	// now and batch are the time and the events of the Step in progress.
 	now   event.Time
