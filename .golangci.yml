@@ -70,6 +70,7 @@ linters:
             - github.com/rollbook/rollbook/internal/slim
             - github.com/rollbook/rollbook/internal/lean
             - github.com/rollbook/rollbook/internal/guard
+            - github.com/rollbook/rollbook/internal/running
         api:
           list-mode: lax
           files: ["${config-path}/api/*.go", "!$test"]
@@ -245,6 +246,13 @@ linters:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/slim
+            - github.com/rollbook/rollbook/internal/running
+        running:
+          list-mode: lax
+          files: ["${config-path}/internal/running/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
         audit:
           list-mode: lax
           files: ["${config-path}/internal/audit/*.go", "!$test"]

@@ -30,30 +30,27 @@ import (
 
 const fieldManager = "rollbook"
 
-type clients struct {
+// cluster implements guard.Cluster and guard.Jobs with requests to the API server.
+type cluster struct {
 	// namespace is where Jobs are created.
 	namespace         string
 	core, apps, batch rest.Interface
 	rollouts          dynamic.ResourceInterface
+	// mayWrite is set in each command's own copy.
+	mayWrite func() bool
 }
 
-func newClients(config *rest.Config, namespace string) (*clients, error) {
+func newCluster(config *rest.Config, namespace string) (cluster, error) {
 	core, coreErr := lean.Core(config)
 	apps, appsErr := appsclient.NewForConfig(config)
 	batch, batchErr := batchclient.NewForConfig(config)
 	untyped, untypedErr := dynamic.NewForConfig(config)
 	if err := errors.Join(coreErr, appsErr, batchErr, untypedErr); err != nil {
-		return nil, err
+		return cluster{}, err
 	}
-	return &clients{
+	return cluster{
 		namespace: namespace, core: core.RESTClient(), apps: apps.RESTClient(), batch: batch.RESTClient(), rollouts: untyped.Resource(v1alpha1.Resource),
 	}, nil
-}
-
-// cluster implements guard.Cluster and guard.Jobs with requests to the API server.
-type cluster struct {
-	*clients
-	mayWrite func() bool
 }
 
 // do sends a request exactly once. By default client-go retries after a 429, which would hide a

@@ -3,13 +3,14 @@ package executor
 import (
 	"context"
 	"iter"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/guard"
+	"github.com/rollbook/rollbook/internal/running"
 )
 
 const (
@@ -36,75 +37,33 @@ type Options struct {
 // Executor runs commands from New until Stop.
 type Executor struct {
 	options            Options
-	clients            *clients
-	urgent, background chan struct{}
+	cluster            cluster
+	urgent, background *semaphore.Weighted
 
 	// requests is the context of all requests. abort cancels those in flight.
 	requests context.Context
 	abort    context.CancelFunc
-	running  sync.WaitGroup
-
-	mu      sync.Mutex
-	stopped bool
-	// A finished task stays in tasks until the engine closes its command, so that Sync does not start it again.
-	tasks map[event.ID]*task
-	syncs uint64
-}
-
-type task struct {
-	withdraw context.CancelFunc
-	// lastSync is the number of the last call of Sync that included the command.
-	lastSync uint64
+	commands running.Set
 }
 
 // New returns an executor with nothing to do.
 func New(config *rest.Config, o Options) (*Executor, error) {
-	c, err := newClients(config, o.Namespace)
+	c, err := newCluster(config, o.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	x := &Executor{options: o, clients: c, urgent: make(chan struct{}, maxUrgent), background: make(chan struct{}, maxBackground)}
-	x.tasks = map[event.ID]*task{}
+	x := &Executor{options: o, cluster: c, urgent: semaphore.NewWeighted(maxUrgent), background: semaphore.NewWeighted(maxBackground)}
 	x.requests, x.abort = context.WithCancel(context.Background())
 	return x, nil
 }
 
 // Sync starts the commands that are new, and withdraws those that are not in open. It does not block.
-func (x *Executor) Sync(open iter.Seq[*event.Command]) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.stopped {
-		return
-	}
-	x.syncs++
-	for c := range open {
-		t := x.tasks[c.ID]
-		if t == nil {
-			wanted, withdraw := context.WithCancel(context.Background())
-			t = &task{withdraw: withdraw}
-			x.tasks[c.ID] = t
-			x.running.Go(func() { x.run(wanted, c) })
-		}
-		t.lastSync = x.syncs
-	}
-	for id, t := range x.tasks {
-		if t.lastSync != x.syncs {
-			t.withdraw()
-			delete(x.tasks, id)
-		}
-	}
-}
+func (x *Executor) Sync(open iter.Seq[*event.Command]) { x.commands.Sync(open, x.run) }
 
 // Stop stops sending requests. It waits up to grace for those in flight to be answered and reported.
 func (x *Executor) Stop(grace time.Duration) {
-	x.mu.Lock()
-	x.stopped = true
-	for _, t := range x.tasks {
-		t.withdraw()
-	}
-	x.mu.Unlock()
 	deadline := time.AfterFunc(grace, x.abort)
-	x.running.Wait()
+	x.commands.Stop()
 	deadline.Stop()
 	x.abort()
 }
@@ -113,7 +72,8 @@ func (x *Executor) Stop(grace time.Duration) {
 // flight, because its outcome must reach the journal.
 func (x *Executor) run(wanted context.Context, c *event.Command) {
 	received := time.Now()
-	requests := cluster{x.clients, func() bool { return wanted.Err() == nil && x.options.Leading() }}
+	requests := x.cluster
+	requests.mayWrite = func() bool { return wanted.Err() == nil && x.options.Leading() }
 	attempts := guard.Task{
 		Command: c,
 		Cluster: requests,
@@ -121,20 +81,15 @@ func (x *Executor) run(wanted context.Context, c *event.Command) {
 		Newest:  x.options.Newest,
 		Age:     func() time.Duration { return time.Since(received) },
 	}
-	semaphore := x.urgent
+	limit := x.urgent
 	if c.Action == event.PatchNode && !c.Patch.ChangesClaimOrCordon() && c.Patch.To.Claim == nil {
-		semaphore = x.background
+		limit = x.background
 	}
-	for {
-		select {
-		case semaphore <- struct{}{}:
-		case <-wanted.Done():
-			return
-		}
+	for limit.Acquire(wanted, 1) == nil {
 		ctx, cancel := context.WithTimeout(x.requests, attemptTimeout)
 		report, again := attempts.Try(ctx)
 		cancel()
-		<-semaphore
+		limit.Release(1)
 		if len(report) > 0 {
 			x.options.Report(report)
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/running"
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
@@ -41,13 +42,7 @@ type Poller struct {
 	pods     coreclient.PodsGetter
 	client   httpClient
 	report   func([]event.Input)
-	running  sync.WaitGroup
-
-	mu      sync.Mutex
-	stopped bool
-	// polls has each command's cancel function. A finished command stays until the engine closes
-	// it, so that Sync does not start it again.
-	polls map[event.ID]context.CancelFunc
+	commands running.Set
 }
 
 // New returns a poller with no commands.
@@ -67,39 +62,10 @@ func New(config *rest.Config, o Options) (*Poller, error) {
 }
 
 // Sync starts the commands that are new, and cancels those that are not in open. It does not block.
-func (p *Poller) Sync(open iter.Seq[*event.Command]) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.stopped {
-		return
-	}
-	withdrawn := p.polls
-	p.polls = make(map[event.ID]context.CancelFunc, len(withdrawn))
-	for c := range open {
-		withdraw, known := withdrawn[c.ID]
-		if !known {
-			var wanted context.Context
-			wanted, withdraw = context.WithCancel(context.Background())
-			p.running.Go(func() { p.poll(wanted, c) })
-		}
-		p.polls[c.ID] = withdraw
-		delete(withdrawn, c.ID)
-	}
-	for _, withdraw := range withdrawn {
-		withdraw()
-	}
-}
+func (p *Poller) Sync(open iter.Seq[*event.Command]) { p.commands.Sync(open, p.poll) }
 
 // Stop cancels all commands, and returns once nothing more can be reported.
-func (p *Poller) Stop() {
-	p.mu.Lock()
-	p.stopped = true
-	for _, withdraw := range p.polls {
-		withdraw()
-	}
-	p.mu.Unlock()
-	p.running.Wait()
-}
+func (p *Poller) Stop() { p.commands.Stop() }
 
 func (p *Poller) poll(wanted context.Context, c *event.Command) {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
