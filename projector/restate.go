@@ -2,6 +2,7 @@ package projector
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
@@ -35,32 +36,18 @@ func restate(s *state.State, emit func(event.Body)) {
 		}
 	}
 	for _, kind := range event.Kinds {
-		for o := range s.Objects(kind) {
-			emit(o)
-		}
+		emitAll(s.Objects(kind), emit)
 	}
 	for runs := range s.Runs.All() {
-		for _, run := range runs {
-			emit(run)
-		}
+		emitAll(slices.Values(runs), emit)
 	}
 	for controls := range s.Controls.All() {
-		for _, control := range controls {
-			emit(control)
-		}
+		emitAll(slices.Values(controls), emit)
 	}
-	for windowState := range s.WindowStates.All() {
-		emit(windowState)
-	}
-	for answer := range s.GateAnswers.All() {
-		emit(answer)
-	}
-	for status := range s.RolloutStatuses.All() {
-		emit(status)
-	}
-	for progress := range s.Progress.All() {
-		emit(progress)
-	}
+	emitAll(s.WindowStates.All(), emit)
+	emitAll(s.GateAnswers.All(), emit)
+	emitAll(s.RolloutStatuses.All(), emit)
+	emitAll(s.Progress.All(), emit)
 	for o := range s.Commands() {
 		emit(o.Command)
 		if o.Result != nil {
@@ -68,4 +55,10 @@ func restate(s *state.State, emit func(event.Body)) {
 		}
 	}
 	emit(&event.Checkpoint{Steady: s.Steady})
+}
+
+func emitAll[B event.Body](bodies iter.Seq[B], emit func(event.Body)) {
+	for b := range bodies {
+		emit(b)
+	}
 }

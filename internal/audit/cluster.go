@@ -21,13 +21,12 @@ type cluster struct {
 	rules     event.Rules
 	placement *event.OwnPlacement
 
-	rollouts     map[string]*rollout
-	nodes        map[string]*node
-	controlPlane map[string]*node
-	pods         map[event.UID]*pod
-	daemonSets   map[event.UID]*event.DaemonSet
-	revisions    map[event.UID]*event.Revision
-	jobs         map[event.UID]*event.Job
+	rollouts   map[string]*rollout
+	nodes      map[string]*node
+	pods       map[event.UID]*pod
+	daemonSets map[event.UID]*event.DaemonSet
+	revisions  map[event.UID]*event.Revision
+	jobs       map[event.UID]*event.Job
 	// devices has the ResourceClaims. Its keys have no UID, because pods refer to them by name.
 	devices map[event.Ref]*event.ResourceClaim
 	// images maps a template's digest to its images. Entries are kept after the template is gone.
@@ -36,7 +35,7 @@ type cluster struct {
 
 func newCluster() *cluster {
 	return &cluster{
-		rollouts: map[string]*rollout{}, nodes: map[string]*node{}, controlPlane: map[string]*node{}, pods: map[event.UID]*pod{},
+		rollouts: map[string]*rollout{}, nodes: map[string]*node{}, pods: map[event.UID]*pod{},
 		daemonSets: map[event.UID]*event.DaemonSet{}, revisions: map[event.UID]*event.Revision{}, jobs: map[event.UID]*event.Job{},
 		devices: map[event.Ref]*event.ResourceClaim{}, images: map[string][]string{},
 	}
@@ -104,9 +103,7 @@ func (n *node) staticPodDown(rules event.Rules) bool {
 
 func (n *node) trackVolumes(sequence uint64) {
 	was := n.inUseSince
-	if n.inUseSince = nil; len(n.VolumesInUse) > 0 {
-		n.inUseSince = map[string]uint64{}
-	}
+	n.inUseSince = map[string]uint64{}
 	for _, name := range n.VolumesInUse {
 		n.inUseSince[name] = cmp.Or(was[name], sequence)
 	}
@@ -116,9 +113,6 @@ func (c *cluster) applyNode(fact *event.Node) {
 	n := c.node(fact.Name)
 	n.Node = fact
 	n.trackVolumes(c.now.Sequence)
-	if delete(c.controlPlane, fact.Name); fact.ControlPlane {
-		c.controlPlane[fact.Name] = n
-	}
 	c.markStale(fact.Name)
 }
 
@@ -189,7 +183,6 @@ func (c *cluster) applyGone(gone *event.Gone) {
 				h.end(NodeGone, c.now.Time)
 			}
 			*n = node{pods: n.pods}
-			delete(c.controlPlane, gone.Name)
 			c.markStale(gone.Name)
 		}
 	case event.DaemonSets:

@@ -30,8 +30,11 @@ func (c *cluster) isDown(n *node) string {
 }
 
 func (c *cluster) otherControlPlane(n *node, describe func(*node) string) (problem string) {
-	for _, other := range c.controlPlane {
-		if state := describe(other); other != n && state != "" {
+	for _, other := range c.nodes {
+		if other == n || other.Node == nil || !other.ControlPlane {
+			continue
+		}
+		if state := describe(other); state != "" {
 			problem = max(problem, "control-plane node "+other.Name+" was "+state)
 		}
 	}

@@ -57,8 +57,6 @@ func (c *Comparison) compare(count *int, same bool, what string, ref event.Ref) 
 }
 
 // End checks that the snapshot lacked nothing, and records the result.
-
-// End gives the verdict.
 func (c *Comparison) End() {
 	a := c.auditor
 	own := inventory{pods: len(a.pods), daemonSets: len(a.daemonSets)}

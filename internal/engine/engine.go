@@ -71,7 +71,7 @@ func (o Output) Commands() iter.Seq[*event.Command] {
 // New returns an engine that continues from s, which must be the result of replaying log. The first
 // input must be event.Started.
 func New(s *state.State, log Log) *Engine {
-	return &Engine{log: log, state: s, frozen: s.Freeze(), planner: planner.New()}
+	return &Engine{log: log, state: s, frozen: s.Freeze(), planner: planner.New(), latest: latestVersions{byUID: map[event.UID]event.NodeCopy{}}}
 }
 
 // maxTimerGap is the longest time without an event while a timer is running. Time after the last

@@ -15,7 +15,7 @@ func (e *Engine) handleInput(in event.Input) {
 	case event.Object:
 		e.handleObject(b, in)
 	case *event.Gone:
-		e.latest.forget(b.Kind, b.Ref, in.Direct)
+		e.latest.forget(b.UID, in.Direct)
 		if stored := e.state.Named(b.Kind, b.Ref); stored != nil && stored.Identity().UID == b.UID {
 			e.observeGone(stored)
 		}
@@ -72,7 +72,7 @@ func (e *Engine) handleObject(seen event.Object, in event.Input) {
 		}
 	} else if stored != nil {
 		// The object was deleted and recreated under the same name.
-		e.latest.forget(stored.Kind(), stored.Identity(), false)
+		e.latest.forget(stored.Identity().UID, false)
 		e.observeGone(stored)
 	}
 	e.observe(0, seen)
@@ -118,7 +118,7 @@ func (e *Engine) handleView(view *event.View, listed map[event.UID]struct{}) {
 	if view.Synced {
 		for _, stored := range slices.Collect(e.state.Objects(view.Kind)) {
 			if _, exists := listed[stored.Identity().UID]; !exists {
-				e.latest.forget(view.Kind, stored.Identity(), false)
+				e.latest.forget(stored.Identity().UID, false)
 				e.observeGone(stored)
 			}
 		}

@@ -51,21 +51,14 @@ func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err err
 			publish(out)
 		}
 		if rotated == nil {
-			rotated = inBackground(e.Rotation())
+			if rotate := e.Rotation(); rotate != nil {
+				rotated = make(chan error, 1)
+				go func(ended chan<- error) { ended <- rotate() }(rotated)
+			}
 		}
 		timer.Reset(min(cmp.Or(out.Wake, idleInterval), idleInterval) - time.Since(now))
 	}
 	return nil
-}
-
-// inBackground runs work on a goroutine, and returns a channel for its error. It returns nil if work is nil.
-func inBackground(work func() error) chan error {
-	if work == nil {
-		return nil
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- work() }()
-	return ended
 }
 
 // Discard is the Log of an engine that keeps no journal.

@@ -11,11 +11,10 @@ import (
 // copy never replaces a newer one. Copies arrive out of order, because the executor's reads and the
 // responses to its patches are often ahead of the watch. The planner relies on always seeing its own writes.
 type latestVersions struct {
-	versions map[event.UID]uint64
-
-	// mu guards nodes, which the executor reads through Engine.Newest.
-	mu    sync.Mutex
-	nodes map[event.UID]event.NodeCopy
+	// mu is needed because the executor reads the nodes through Engine.Newest.
+	mu sync.Mutex
+	// byUID has a nil Node for a rollout, a Job and a deleted node.
+	byUID map[event.UID]event.NodeCopy
 }
 
 // deletedVersion is recorded for an object that the executor found deleted before the watch did. It
@@ -28,41 +27,31 @@ func (c *latestVersions) accept(o event.Object, version uint64) bool {
 	if version == 0 {
 		return true
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	uid := o.Identity().UID
-	if version < c.versions[uid] {
+	if version < c.byUID[uid].Version {
 		return false
 	}
-	if c.versions == nil {
-		c.reset()
-	}
-	c.versions[uid] = version
-	if node, ok := o.(*event.Node); ok {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.nodes[uid] = event.NodeCopy{Node: node, Version: version}
-	}
+	node, _ := o.(*event.Node)
+	c.byUID[uid] = event.NodeCopy{Node: node, Version: version}
 	return true
 }
 
-func (c *latestVersions) forget(kind event.Kind, ref event.Ref, aheadOfWatch bool) {
-	if kind != event.Nodes && kind != event.Rollouts && kind != event.Jobs {
-		return
-	}
-	if _, known := c.versions[ref.UID]; known && aheadOfWatch {
-		c.versions[ref.UID] = deletedVersion
-	} else {
-		delete(c.versions, ref.UID)
-	}
+func (c *latestVersions) forget(uid event.UID, aheadOfWatch bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.nodes, ref.UID)
+	if _, known := c.byUID[uid]; known && aheadOfWatch {
+		c.byUID[uid] = event.NodeCopy{Version: deletedVersion}
+	} else {
+		delete(c.byUID, uid)
+	}
 }
 
 func (c *latestVersions) reset() {
-	c.versions = map[event.UID]uint64{}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.nodes = map[event.UID]event.NodeCopy{}
+	clear(c.byUID)
 }
 
 // Newest returns the newest copy of a node that the engine has received, even one that changed only the
@@ -70,6 +59,6 @@ func (c *latestVersions) reset() {
 func (e *Engine) Newest(node event.UID) (event.NodeCopy, bool) {
 	e.latest.mu.Lock()
 	defer e.latest.mu.Unlock()
-	newest, found := e.latest.nodes[node]
-	return newest, found
+	newest := e.latest.byUID[node]
+	return newest, newest.Node != nil
 }

@@ -82,19 +82,14 @@ func (l *lock) write(ctx context.Context, lease *coordinationv1.Lease, record re
 	l.mu.Lock()
 	head, endpoint := l.head, l.endpoint
 	l.mu.Unlock()
+	// Marshalling structs of strings and numbers cannot fail.
 	if head != nil {
-		text, err := json.Marshal(head())
-		if err != nil {
-			return err
-		}
+		text, _ := json.Marshal(head())
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, headKey, string(text))
 	}
 	delete(lease.Annotations, endpointKey)
 	if endpoint != nil {
-		text, err := json.Marshal(endpoint())
-		if err != nil {
-			return err
-		}
+		text, _ := json.Marshal(endpoint())
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, endpointKey, string(text))
 	}
 	sent := time.Now()

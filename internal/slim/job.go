@@ -2,8 +2,6 @@ package slim
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -126,8 +124,7 @@ func labelValue(name string) string {
 	if len(name) <= validation.LabelValueMaxLength {
 		return name
 	}
-	sum := sha256.Sum256([]byte(name))
-	return name[:validation.LabelValueMaxLength-9] + "-" + hex.EncodeToString(sum[:4])
+	return name[:validation.LabelValueMaxLength-9] + "-" + digest([]byte(name))[:8]
 }
 
 // killed reports whether a pod was stopped from outside, for example by a shutdown, as opposed to failing by itself.

@@ -15,15 +15,9 @@ const (
 // At reports whether any of the windows is open, and when that changes. The
 // time is zero if it never does. A window whose zone is unknown is never open.
 func At(windows []event.Window, now time.Time) (open bool, until time.Time) {
-	var zoned []zonedWindow
-	for _, w := range windows {
-		if zone, err := Zone(w.TimeZone); err == nil {
-			zoned = append(zoned, zonedWindow{w, zone})
-		}
-	}
-	open, next := stateAt(zoned, now)
+	open, next := stateAt(windows, now)
 	for !next.IsZero() && next.Sub(now) < horizon {
-		then, later := stateAt(zoned, next)
+		then, later := stateAt(windows, next)
 		if then != open {
 			return open, next
 		}
@@ -32,24 +26,22 @@ func At(windows []event.Window, now time.Time) (open bool, until time.Time) {
 	return open, time.Time{}
 }
 
-// zonedWindow is a window with its time zone loaded.
-type zonedWindow struct {
-	event.Window
-	zone *time.Location
-}
-
 // stateAt reports whether any window is open at the given time. next is the first later time at
 // which that might change: a window's start or end, or a change of a zone's offset.
-func stateAt(windows []zonedWindow, at time.Time) (open bool, next time.Time) {
+func stateAt(windows []event.Window, at time.Time) (open bool, next time.Time) {
 	consider := func(t time.Time) {
 		if t.After(at) && (next.IsZero() || t.Before(next)) {
 			next = t.UTC()
 		}
 	}
 	for _, w := range windows {
-		clock := at.In(w.zone)
+		zone, err := Zone(w.TimeZone)
+		if err != nil {
+			continue
+		}
+		clock := at.In(zone)
 		minute := clock.Hour()*60 + clock.Minute()
-		open = open || w.covers(clock.Weekday(), minute) || w.covers((clock.Weekday()+6)%7, minute+minutesPerDay)
+		open = open || covers(w, clock.Weekday(), minute) || covers(w, (clock.Weekday()+6)%7, minute+minutesPerDay)
 
 		began := at.Add(-time.Duration(clock.Second())*time.Second - time.Duration(clock.Nanosecond()))
 		for _, edge := range []int{w.Start, w.End} {
@@ -61,6 +53,6 @@ func stateAt(windows []zonedWindow, at time.Time) (open bool, next time.Time) {
 	return open, next
 }
 
-func (w zonedWindow) covers(day time.Weekday, minute int) bool {
+func covers(w event.Window, day time.Weekday, minute int) bool {
 	return w.Days&(1<<day) != 0 && w.Start <= minute && minute < w.End
 }

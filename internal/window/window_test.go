@@ -60,14 +60,12 @@ func TestUntilIsTheFirstChange(t *testing.T) {
 	for range 200 {
 		start := random.IntN(minutesPerDay)
 		windows := []event.Window{{Days: 1 + random.IntN(everyDay), Start: start, End: start + 1 + random.IntN(minutesPerDay-1), TimeZone: zones[random.IntN(len(zones))]}}
-		zone, err := Zone(windows[0].TimeZone)
-		require.NoError(t, err)
 		now := changes[random.IntN(len(changes))].Add(time.Duration(random.Int64N(int64(72 * time.Hour))))
 		open, until := At(windows, now)
 		first := now.Truncate(time.Minute)
 		for same := true; same; {
 			first = first.Add(time.Minute)
-			then, _ := stateAt([]zonedWindow{{windows[0], zone}}, first)
+			then, _ := stateAt(windows, first)
 			same = then == open
 		}
 		require.Equal(t, first, until, "%+v from %s", windows[0], now)
