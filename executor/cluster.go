@@ -79,9 +79,9 @@ func guardError(err error) error {
 	if !answered {
 		return errors.New(slim.Text(err.Error()))
 	}
-	a := &guard.Answer{Status: int(statusErr.ErrStatus.Code), Message: statusErr.Error()}
+	a := &guard.StatusError{Status: int(statusErr.ErrStatus.Code), Message: statusErr.Error()}
 	if cause, found := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); found {
-		a.ByBudget, a.Message = true, cause.Message
+		a.ByPDB, a.Message = true, cause.Message
 	}
 	a.Message = slim.Text(a.Message)
 	return a
@@ -204,7 +204,7 @@ func (c cluster) SetFinalizer(ctx context.Context, r guard.RolloutCopy, present 
 	after, err := rolloutCopy(c.rollouts.Patch(ctx, r.Rollout.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager}))
 	if err == nil {
 		// Removing the last finalizer deletes the object, and the response may still show the finalizer.
-		after.Rollout.Finalized = present
+		after.Rollout.HasFinalizer = present
 	}
 	return after, err
 }

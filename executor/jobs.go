@@ -64,7 +64,7 @@ func (c cluster) ResumeJob(ctx context.Context, from guard.JobCopy) (guard.JobCo
 	job := &batchv1.Job{}
 	resumed, err := jobCopy(job, c.write(ctx, c.resumeRequest(from), job))
 	if err == nil && (resumed.Job == nil || resumed.Job.Unstarted) {
-		return resumed, &guard.Answer{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy keeps the Job suspended"}
+		return resumed, &guard.StatusError{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy keeps the Job suspended"}
 	}
 	return resumed, err
 }
@@ -98,7 +98,7 @@ func (c cluster) CheckJobs(ctx context.Context, r guard.RolloutCopy) error {
 		onJob(c.batch.Delete(), ref).Param("dryRun", metav1.DryRunAll),
 	} {
 		err := c.write(ctx, request, nil)
-		if answer, ok := errors.AsType[*guard.Answer](err); err != nil && (!ok || answer.Status != http.StatusNotFound) {
+		if answer, ok := errors.AsType[*guard.StatusError](err); err != nil && (!ok || answer.Status != http.StatusNotFound) {
 			return err
 		}
 	}

@@ -111,7 +111,7 @@ func (c *cluster) notRecovered(b baseline, n *node) string {
 		// pod is still there despite a taint, that pod must recover.
 		ds := c.daemonSetNamed(refOf(entry))
 		stays := func(p *pod) bool { return p.DaemonSet == ds.UID && !p.Terminating && !p.Finished }
-		if ds != nil && !ds.Deleting && (ds.Placement.Wants(n.Node) || ds.Placement.Selects(n.Node) && n.has(stays)) {
+		if ds != nil && !ds.Deleting && (ds.Placement.FitsWhenUp(n.Node) || ds.Placement.Selects(n.Node) && n.has(stays)) {
 			if state := n.recoveryProblem(entry, func(p *pod) bool { return p.DaemonSet == ds.UID }); state != "" {
 				return "the pod of DaemonSet " + ds.String() + " " + state
 			}

@@ -86,7 +86,7 @@ func (r *rollout) countNode(n *node) countedNode {
 	}}
 }
 
-func takesSlot(h *event.Holder) bool { return inProgress(h) && !h.Slotless }
+func takesSlot(h *event.Holder) bool { return inProgress(h) && !h.DrainedByOthers }
 
 func inProgress(h *event.Holder) bool { return h != nil && h.State != event.StateFailed }
 

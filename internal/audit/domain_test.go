@@ -23,7 +23,7 @@ func TestADomainIsBegunInTheOrderOfAdmission(t *testing.T) {
 		for _, name := range admitted {
 			s.emit(&event.Progress{Rollout: "os", Node: name, Phase: event.Cordoning, Reason: event.Reason{Code: event.Claiming}, Turn: event.Turn{Digest: "v2"}})
 		}
-		theirs := claim("a1", event.Holder{State: event.StateClaimed, Slotless: true})
+		theirs := claim("a1", event.Holder{State: event.StateClaimed, DrainedByOthers: true})
 		theirs.Claim.Cordon = event.CordonTheirs
 		s.emit(
 			&event.Command{Action: event.PatchNode, Rollout: "os", Node: drained.Ref, Patch: &event.Patch{From: drained.Marks, To: theirs}},

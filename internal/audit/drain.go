@@ -112,7 +112,7 @@ func (d drainCheck) volumeStayed(read *liveRead) string {
 		if d.pods[uid].InlineDisk {
 			return ""
 		}
-		pvcs += len(d.pods[uid].VolumeClaims)
+		pvcs += len(d.pods[uid].PVCs)
 	}
 	// Ignore volumes that came into use after the read was issued. They may belong to a pod that the read did not see.
 	inUse := slices.DeleteFunc(slices.Clone(d.node.VolumesInUse), func(name string) bool { return d.node.inUseSince[name] > read.issued })
@@ -139,7 +139,7 @@ func (d drainCheck) covers(p *pod) bool {
 	if only == nil || only.Pods.Matches(p.Labels) || slices.Contains(only.RuntimeClasses, p.RuntimeClass) {
 		return true
 	}
-	for _, name := range p.Claims {
+	for _, name := range p.ResourceClaims {
 		if claim := d.devices[event.Ref{Namespace: p.Namespace, Name: name}]; claim != nil && anyPair(claim.Drivers, only.ClaimDrivers, func(x, y string) bool { return x == y }) {
 			return true
 		}

@@ -13,7 +13,7 @@ import (
 var (
 	ownPod = event.Pod{Ref: ref(self.Namespace, self.Name), Node: "a1", Controller: "StatefulSet", Ready: true}
 	// logger is not evicted, and has one volume.
-	logger = event.Pod{Ref: ref("ns", "logger"), Node: "a1", Controller: "DaemonSet", DaemonSet: "logs", VolumeClaims: []string{"logs"}}
+	logger = event.Pod{Ref: ref("ns", "logger"), Node: "a1", Controller: "DaemonSet", DaemonSet: "logs", PVCs: []string{"logs"}}
 )
 
 // step does a live read of a1, and then starts its upgrade.
@@ -80,7 +80,7 @@ func TestVolumeThatMayBelongToARemainingPodIsIgnored(t *testing.T) {
 		},
 		"a pod that stays has a disk without a claim": func(s *scenario) {
 			inline := logger
-			inline.VolumeClaims, inline.InlineDisk = nil, true
+			inline.PVCs, inline.InlineDisk = nil, true
 			s.emit(&inline)
 			s.useVolumes("disk")
 			s.step(event.LiveRead{Running: []event.UID{logger.UID}, VolumesUnknown: true})

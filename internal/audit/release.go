@@ -26,7 +26,7 @@ func (s subject) checkRelease(n *node, h *event.Holder, to event.Marks) {
 	}
 	n.attempt(h.UID).verified = problem == ""
 	// Someone else has already uncordoned the node, so the release does not return it to service.
-	if problem != "" && !n.Marks.Cordoned && (h.Slotless || r == nil || r.Deleting) {
+	if problem != "" && !n.Marks.Cordoned && (h.DrainedByOthers || r == nil || r.Deleting) {
 		return
 	}
 	s.check(HealthyFirst, when(problem != "", "the node was released though "+problem))
@@ -96,7 +96,7 @@ func (c healthCheck) podProblem(p *pod) string {
 		return "had last validated it before the upgrade"
 	case (validates || owner != nil) && p.Serving() && ready < r.Spec.MinReady:
 		return fmt.Sprintf("had been Ready for %s, and minReady is %s", ready, r.Spec.MinReady)
-	case owner != nil && !p.Terminating && len(h.Replacing) > 0 && owner.Places(n.Node):
+	case owner != nil && !p.Terminating && len(h.Replacing) > 0 && owner.WouldSchedule(n.Node):
 		return when(r.outdated(owner, p), "was not of the DaemonSet's template")
 	}
 	return ""

@@ -73,7 +73,7 @@ func (r *rollout) apply(fact *event.Rollout) {
 		clear(r.started)
 	}
 	// A rollout with neither waves nor topology records no turns, so waves that are added later start empty.
-	if fact == nil || !fact.Spec.Ordered() {
+	if fact == nil || !fact.Spec.HasWavesOrTopology() {
 		r.wave = wave{}
 	}
 }
@@ -191,9 +191,9 @@ func (r *rollout) appliesTo(n *node) bool {
 // the taints of an outage are ignored.
 func (s selectedSet) shouldHavePod(n *node, rules event.Rules) bool {
 	if rules >= event.KubeletRules {
-		return s.Placement.Wants(n.Node)
+		return s.Placement.FitsWhenUp(n.Node)
 	}
-	return s.Places(n.Node)
+	return s.WouldSchedule(n.Node)
 }
 
 // missingDaemonSet returns a selected DaemonSet that should have a Ready pod on the node but has none, or nil.

@@ -41,7 +41,7 @@ func (l *commandLog) startsOf(c *event.Command) (starts []start) {
 		starts = append(starts, start{
 			subject: l.aboutCommand(h.Rollout, c), rollout: r, node: n, holder: h,
 			repair:   h.Repair && (before != nil || progress != nil && progress.failed),
-			slotless: h.Slotless && r.Spec.Mode == event.WhenDrained && n.cordonedByOthers(),
+			slotless: h.DrainedByOthers && r.Spec.Mode == event.WhenDrained && n.cordonedByOthers(),
 		})
 	}
 	return starts

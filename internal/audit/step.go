@@ -93,7 +93,7 @@ func (c *cluster) lacksSuccessor(r *rollout, n *node, deleted event.Ref, read *l
 	}
 	for _, s := range r.selectedSets() {
 		places := slices.ContainsFunc(read.DaemonSets, func(d event.LiveDaemonSet) bool { return d.UID == s.UID && d.Places })
-		if places && s.Places(n.Node) && s.Namespace == deleted.Namespace && (owner == nil || owner.UID == s.UID) {
+		if places && s.WouldSchedule(n.Node) && s.Namespace == deleted.Namespace && (owner == nil || owner.UID == s.UID) {
 			return ""
 		}
 	}

@@ -168,22 +168,22 @@ func (c *controller) lead(ctx context.Context, user string) error {
 
 // publish passes a batch that is on disk to everything that acts on it or reads it.
 func (c *controller) publish(out engine.Output) {
-	before := c.view.Swap(out.View)
-	if x := c.executor.Load(); x != nil && out.View.Synced() {
+	before := c.view.Swap(out.State)
+	if x := c.executor.Load(); x != nil && out.State.Synced() {
 		x.Sync(out.Commands())
 	}
 	// Until the view is synced, the planner has not reviewed the gate checks left over from an earlier term.
-	if p := c.gates.Load(); p != nil && out.View.Synced() {
+	if p := c.gates.Load(); p != nil && out.State.Synced() {
 		p.Sync(out.GateChecks())
 	}
 	head := c.Journal.Info().Head
-	c.mirror.Publish(out.View, out.Batch, head)
+	c.mirror.Publish(out.State, out.Batch, head)
 	c.metrics.Count(before, out.Batch)
 	if c.sink != nil {
 		c.sink.Notify()
 	}
 	for _, e := range out.Batch {
-		c.logEvent(out.View, e, head)
+		c.logEvent(out.State, e, head)
 		if l, ok := e.Body.(*event.Lease); ok && !l.Held {
 			c.termEnded <- struct{}{}
 		}

@@ -251,7 +251,7 @@ func (s *story) editPod(name, options string) {
 		case "pull":
 			p.Pull, p.Problem = event.Pull(value), "no such image"
 		case "volume":
-			p.VolumeClaims = []string{value}
+			p.PVCs = []string{value}
 		case "problem":
 			p.Problem = value
 		case "revision":
@@ -261,7 +261,7 @@ func (s *story) editPod(name, options string) {
 		case "runtime":
 			p.RuntimeClass = value
 		case "claim":
-			p.Claims = []string{value}
+			p.ResourceClaims = []string{value}
 		case "linger", "return":
 			s.onRemoval[name], p.IgnoresCordon = option, option == "return"
 		default:
@@ -278,10 +278,10 @@ func (s *story) editPod(name, options string) {
 func (s *story) editBudget(name, options string) {
 	app, _, _ := strings.Cut(name, "-")
 	b := cmp.Or(find[event.Budget](s.fakeCluster, name), &event.Budget{Ref: s.ref("ns", name), Selector: selectorOf("app:" + app)})
-	b.Version, b.Tight = strconv.FormatUint(s.version, 10), false
+	b.Version, b.NeverAllows = strconv.FormatUint(s.version, 10), false
 	s.parseOptions(options, func(option, value string) bool {
 		b.Allowed, _ = strconv.Atoi(value)
-		return option == "allows" || setFlag(option, map[string]*bool{"tight": &b.Tight, "allows-unready": &b.AllowsUnready})
+		return option == "allows" || setFlag(option, map[string]*bool{"tight": &b.NeverAllows, "allows-unready": &b.AllowsUnready})
 	})
 	s.put(b)
 }
@@ -312,7 +312,7 @@ func (s *story) deleteObject(name, how string) {
 	objects := all[event.Object](s.fakeCluster)
 	at := slices.IndexFunc(objects, func(o event.Object) bool { return o.Identity().Name == name })
 	require.GreaterOrEqual(s.t, at, 0, "nothing is called %s", name)
-	if r := find[event.Rollout](s.fakeCluster, name); r != nil && r.Finalized && how != "force" {
+	if r := find[event.Rollout](s.fakeCluster, name); r != nil && r.HasFinalizer && how != "force" {
 		r.Deleting = true
 		s.put(r)
 		return

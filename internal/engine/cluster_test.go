@@ -83,7 +83,7 @@ func (w *fakeCluster) reconcile() {
 	for _, ds := range all[*event.DaemonSet](w) {
 		for _, node := range all[*event.Node](w) {
 			has := slices.ContainsFunc(all[*event.Pod](w), func(p *event.Pod) bool { return p.DaemonSet == ds.UID && p.Node == node.Name })
-			if start := w.newPodState[ds.Name]; !has && ds.Places(node) && start != "never" {
+			if start := w.newPodState[ds.Name]; !has && ds.WouldSchedule(node) && start != "never" {
 				w.put(&event.Pod{
 					Ref: w.ref(ds.Namespace, ds.Name+"-"+node.Name+"-"+ds.Images[0]), Node: node.Name,
 					Labels:     append(labelsOf("app:"+ds.Name), event.Label{Key: "pod-template-generation", Value: cmp.Or(ds.TemplateGeneration, "0")}),
@@ -102,11 +102,11 @@ func (w *fakeCluster) revisionHash(ds *event.DaemonSet) string {
 	return hash
 }
 
-var errNotFound = &guard.Answer{Status: http.StatusNotFound, Message: "not found"}
+var errNotFound = &guard.StatusError{Status: http.StatusNotFound, Message: "not found"}
 
 func (w *fakeCluster) admit(action event.Action) error {
 	if w.refusedAction == action {
-		return &guard.Answer{Status: http.StatusForbidden, Message: "the webhook says no"}
+		return &guard.StatusError{Status: http.StatusForbidden, Message: "the webhook says no"}
 	}
 	return nil
 }
@@ -124,7 +124,7 @@ func (w *fakeCluster) PatchNode(ctx context.Context, from event.NodeCopy, to eve
 	}
 	node := find[event.Node](w, from.Node.Name)
 	if node == nil || !node.Marks.Equal(from.Node.Marks) {
-		return event.NodeCopy{}, &guard.Answer{Status: http.StatusConflict, Message: "conflict"}
+		return event.NodeCopy{}, &guard.StatusError{Status: http.StatusConflict, Message: "conflict"}
 	}
 	if text := describePatch(node.Marks, to); text != "" {
 		w.say("%s: %s", node.Name, text)
@@ -206,7 +206,7 @@ func (w *fakeCluster) DaemonSet(_ context.Context, ref event.Ref) (*event.Daemon
 
 func (w *fakeCluster) VolumeOf(_ context.Context, claim event.Ref) (string, bool, error) {
 	if w.volumesForbidden {
-		return "", false, &guard.Answer{Status: http.StatusForbidden, Message: "forbidden"}
+		return "", false, &guard.StatusError{Status: http.StatusForbidden, Message: "forbidden"}
 	}
 	return "volume-" + claim.Name, true, nil
 }
@@ -217,9 +217,9 @@ func (w *fakeCluster) Evict(_ context.Context, ref event.Ref) error {
 	switch {
 	case len(pdbs) == 0 || pod.Pending || len(pdbs) == 1 && pdbs[0].AllowsUnready && !pod.Ready:
 	case len(pdbs) > 1:
-		return &guard.Answer{Status: http.StatusInternalServerError, Message: "more than one budget"}
+		return &guard.StatusError{Status: http.StatusInternalServerError, Message: "more than one budget"}
 	case len(pdbs) == 1 && pdbs[0].Allowed == 0:
-		return &guard.Answer{Status: http.StatusTooManyRequests, ByBudget: true, Message: "no room in the budget"}
+		return &guard.StatusError{Status: http.StatusTooManyRequests, ByPDB: true, Message: "no room in the budget"}
 	}
 	return w.removePod(event.Evict, "evict", ref)
 }
@@ -264,7 +264,7 @@ func (w *fakeCluster) SetFinalizer(_ context.Context, from guard.RolloutCopy, pr
 		return from, err
 	}
 	r := *from.Rollout
-	r.Finalized = present
+	r.HasFinalizer = present
 	w.put(&r)
 	if r.Deleting && !present {
 		w.say("rollout %s is gone", r.Name)

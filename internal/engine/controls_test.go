@@ -27,7 +27,7 @@ func (s *story) writeControl(verb, name, rest string) {
 func (s *story) writeNote(name, rest string) {
 	r := find[event.Rollout](s.fakeCluster, name)
 	verb, user, _ := strings.Cut(rest, " ")
-	r.Controls.Note = event.ControlRequest{Verb: event.Verb(verb), Stamp: strconv.FormatUint(s.version, 10), ClaimedBy: user}
+	r.Controls.LastControl = event.ControlRequest{Verb: event.Verb(verb), Stamp: strconv.FormatUint(s.version, 10), ClaimedBy: user}
 	s.put(r)
 }
 
@@ -40,7 +40,7 @@ func (s *story) checkGates() {
 		passed := true
 		for _, gate := range c.Gates {
 			answer := event.GateAnswer{Rollout: c.Object, Gate: gate.Name, Hash: gate.Hash, Passes: s.gates[gate.Name] == "", Answer: s.gates[gate.Name]}
-			if last := s.out.View.GateAnswer(c.Object, gate); last == nil || *last != answer {
+			if last := s.out.State.GateAnswer(c.Object, gate); last == nil || *last != answer {
 				s.changes = append(s.changes, event.Input{Body: &answer})
 			}
 			passed = passed && answer.Passes

@@ -36,8 +36,8 @@ type Engine struct {
 
 // Output is the result of one Step. Everything in it is on disk.
 type Output struct {
-	// View is a read-only copy of the state.
-	View  *state.State
+	// State is a read-only copy of the state.
+	State *state.State
 	Batch []event.Event
 	// Wake is how soon to call Step again even if no input arrives, or 0 if there is no need.
 	Wake time.Duration
@@ -46,7 +46,7 @@ type Output struct {
 // GateChecks yields the open CheckGates commands, which package gates runs.
 func (o Output) GateChecks() iter.Seq[*event.Command] {
 	return func(yield func(*event.Command) bool) {
-		for _, issued := range o.View.CommandsOn("") {
+		for _, issued := range o.State.CommandsOn("") {
 			if issued.Open() && issued.Command.Action == event.CheckGates && !yield(issued.Command) {
 				return
 			}
@@ -56,11 +56,11 @@ func (o Output) GateChecks() iter.Seq[*event.Command] {
 
 // Commands yields the open commands that the executor should run.
 //
-// After acquiring the Lease, do not pass them on until View.Synced has been true once. Before that,
+// After acquiring the Lease, do not pass them on until State.Synced has been true once. Before that,
 // the planner has not yet reviewed the commands left over from the previous leader.
 func (o Output) Commands() iter.Seq[*event.Command] {
 	return func(yield func(*event.Command) bool) {
-		for issued := range o.View.Commands() {
+		for issued := range o.State.Commands() {
 			if issued.Open() && issued.Command.Action != event.CheckGates && !yield(issued.Command) {
 				return
 			}
@@ -100,7 +100,7 @@ func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 		}
 		e.frozen = e.state.Freeze()
 	}
-	out := Output{View: e.frozen, Batch: e.batch, Wake: untilWindow}
+	out := Output{State: e.frozen, Batch: e.batch, Wake: untilWindow}
 	if e.wake != 0 && (out.Wake == 0 || e.untilWake() < out.Wake) {
 		out.Wake = e.untilWake()
 	}

@@ -84,7 +84,7 @@ func nextFact(seen, stored event.Object) event.Object {
 	switch now := seen.(type) {
 	case *event.Pod:
 		if before, ok := stored.(*event.Pod); ok {
-			seen = now.After(before)
+			seen = now.MergeWith(before)
 			compared = seen
 		}
 	case *event.Budget:

@@ -26,7 +26,7 @@ func (w *fakeCluster) Job(_ context.Context, ref event.Ref) (guard.JobCopy, erro
 
 func (w *fakeCluster) CreateJob(_ context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, request event.JobRequest) error {
 	if find[event.Job](w, ref.Name) != nil {
-		return &guard.Answer{Status: http.StatusConflict, Message: "exists"}
+		return &guard.StatusError{Status: http.StatusConflict, Message: "exists"}
 	}
 	w.jobPurposes[ref.Name] = "step for " + request.Version + map[bool]string{true: ", as the first"}[request.First]
 	if request.Validation {

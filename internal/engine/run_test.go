@@ -31,7 +31,7 @@ func TestStepsGoOnBesideOneRotationAtATime(t *testing.T) {
 	log := slowLog{begun: make(chan uint64), outcomes: make(chan error)}
 	inputs, published, ended := make(chan []event.Input), make(chan uint64, 1), make(chan error)
 	go func() {
-		ended <- engine.New(state.New(), log).Run(inputs, func(out engine.Output) { published <- out.View.Sequence })
+		ended <- engine.New(state.New(), log).Run(inputs, func(out engine.Output) { published <- out.State.Sequence })
 	}()
 	step := func(fact event.Body) uint64 {
 		inputs <- []event.Input{{Body: fact}}

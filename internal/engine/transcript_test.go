@@ -159,7 +159,7 @@ func (s *story) step() {
 		}
 	}
 	replayed := s.log.replay(s.t)
-	require.Equal(s.t, slices.Collect(projector.Restate(s.out.View)), slices.Collect(projector.Restate(replayed)), "Replay")
+	require.Equal(s.t, slices.Collect(projector.Restate(s.out.State)), slices.Collect(projector.Restate(replayed)), "Replay")
 	planner.New().Decide(replayed, func(_ uint64, b event.Body) {
 		s.t.Fatalf("a full pass finds more to decide after:\n%s\n%T %+v", strings.Join(s.lines, "\n"), b, b)
 	})
@@ -203,7 +203,7 @@ func (s *story) execute() time.Duration {
 
 // summary returns what was sent since the last call, and the status of each rollout and node.
 func (s *story) summary() string {
-	view := s.out.View
+	view := s.out.State
 	for status := range view.RolloutStatuses.All() {
 		explainer := explain.New(view, status.Rollout)
 		s.say("= %s %s %s", status.Rollout, status.Phase, describe(explainer.Rollout()))

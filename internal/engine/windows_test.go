@@ -28,9 +28,9 @@ func TestWindowsThatAreAlwaysOpenInWinterCloseInSummer(t *testing.T) {
 
 	out, err := e.Step(engine.Instant{Wall: event.TimeOf(winter)}, append(inputs, event.Input{Body: rollout}))
 	require.NoError(t, err)
-	assert.Equal(t, &event.WindowState{Rollout: rollout.Ref, Open: true}, out.View.WindowState(rollout.Ref))
+	assert.Equal(t, &event.WindowState{Rollout: rollout.Ref, Open: true}, out.State.WindowState(rollout.Ref))
 
 	out, err = e.Step(engine.Instant{Wall: event.TimeOf(summer), Elapsed: summer.Sub(winter)}, nil)
 	require.NoError(t, err)
-	assert.Equal(t, &event.WindowState{Rollout: rollout.Ref, Until: event.TimeOf(summer.Add(30 * time.Minute))}, out.View.WindowState(rollout.Ref))
+	assert.Equal(t, &event.WindowState{Rollout: rollout.Ref, Until: event.TimeOf(summer.Add(30 * time.Minute))}, out.State.WindowState(rollout.Ref))
 }

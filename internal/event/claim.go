@@ -54,9 +54,9 @@ type Holder struct {
 	Target string `cbor:"5,keyasint,omitzero" json:"target,omitzero"`
 	// Repair is set from a failure until the node is healthy and released.
 	Repair bool `cbor:"6,keyasint,omitzero" json:"repair,omitzero"`
-	// Slotless is set if someone else drained the node, in mode WhenDrained. Such a node does not
+	// DrainedByOthers is set if someone else drained the node, in mode WhenDrained. Such a node does not
 	// count against maxParallel.
-	Slotless bool `cbor:"7,keyasint,omitzero" json:"slotless,omitzero"`
+	DrainedByOthers bool `cbor:"7,keyasint,omitzero" json:"slotless,omitzero"`
 	// Replacing are the pods that rollbook may already have asked to delete. A deletion can land late, so they
 	// must be gone before the node is released, even if the template was reverted and they are up to date again.
 	Replacing []Replacement `cbor:"8,keyasint,omitzero" json:"replacing,omitzero"`

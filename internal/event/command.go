@@ -68,8 +68,8 @@ type Command struct {
 	Holder UID `cbor:"9,keyasint,omitzero" json:"holder,omitzero"`
 	// Patch is set for PatchNode.
 	Patch *Patch `cbor:"10,keyasint,omitzero" json:"patch,omitzero"`
-	// Budget is the Version of the PodDisruptionBudget at the time an eviction was decided.
-	Budget string `cbor:"11,keyasint,omitzero" json:"budget,omitzero"`
+	// PDBVersion is the Version of the PodDisruptionBudget at the time an eviction was decided.
+	PDBVersion string `cbor:"11,keyasint,omitzero" json:"budget,omitzero"`
 	// DaemonSets are the DaemonSets for Confirm to read.
 	DaemonSets []Ref `cbor:"12,keyasint,omitzero" json:"daemonSets,omitzero"`
 	// Confirmation is the ID of the Confirm that permits this destructive command. Issuing the
@@ -156,9 +156,9 @@ type Result struct {
 	Outcome Outcome `cbor:"7,keyasint,omitzero" json:"outcome,omitzero"`
 	// Status is the HTTP status of a failed request.
 	Status int `cbor:"8,keyasint,omitzero" json:"status,omitzero"`
-	// ByBudget is set if a PodDisruptionBudget refused the eviction.
-	ByBudget bool   `cbor:"9,keyasint,omitzero" json:"byBudget,omitzero"`
-	Detail   string `cbor:"10,keyasint,omitzero" json:"detail,omitzero"`
+	// ByPDB is set if a PodDisruptionBudget refused the eviction.
+	ByPDB  bool   `cbor:"9,keyasint,omitzero" json:"byBudget,omitzero"`
+	Detail string `cbor:"10,keyasint,omitzero" json:"detail,omitzero"`
 	// LiveRead is what a Confirm found.
 	LiveRead *LiveRead `cbor:"11,keyasint,omitzero" json:"reading,omitzero"`
 	// At is set by the engine.

@@ -33,18 +33,18 @@ type ControlRequests struct {
 	Pauser  string         `cbor:"1,keyasint,omitzero" json:"pauser,omitzero"`
 	Promote ControlRequest `cbor:"2,keyasint,omitzero" json:"promote,omitzero"`
 	Abort   ControlRequest `cbor:"3,keyasint,omitzero" json:"abort,omitzero"`
-	// Note is the annotation rollbook.dev/last-control. It says who ran the commands that leave no
+	// LastControl is the annotation rollbook.dev/last-control. It says who ran the commands that leave no
 	// annotation of their own, such as rollback and retry.
-	Note ControlRequest `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
+	LastControl ControlRequest `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
 }
 
 // ControlState is which of a rollout's ControlRequests the planner has already processed. Each
 // string is the Stamp of a request.
 type ControlState struct {
-	Paused  bool   `cbor:"1,keyasint,omitzero" json:"paused,omitzero"`
-	Promote string `cbor:"2,keyasint,omitzero" json:"promote,omitzero"`
-	Abort   string `cbor:"3,keyasint,omitzero" json:"abort,omitzero"`
-	Note    string `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
+	Paused      bool   `cbor:"1,keyasint,omitzero" json:"paused,omitzero"`
+	Promote     string `cbor:"2,keyasint,omitzero" json:"promote,omitzero"`
+	Abort       string `cbor:"3,keyasint,omitzero" json:"abort,omitzero"`
+	LastControl string `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
 	// ExpiredPromote and ExpiredAbort are requests for a target that the rollout has moved on from.
 	// They stay expired even if the rollout later returns to that target.
 	ExpiredPromote string `cbor:"5,keyasint,omitzero" json:"spentPromote,omitzero"`

@@ -47,11 +47,11 @@ type Progress struct {
 	// Members are the rollout's pods on the node. If one loses its owner, this list is how the
 	// planner knows that the orphan still belongs to the rollout.
 	Members []Member `cbor:"13,keyasint,omitzero" json:"members,omitzero"`
-	// Behind is the RolloutStatus.Digest of the target for which the node was last found outdated.
+	// OutdatedFor is the RolloutStatus.Digest of the target for which the node was last found outdated.
 	// It is cleared once the node is changed for that target, or is healthy on it.
-	Behind string `cbor:"14,keyasint,omitzero" json:"behind,omitzero"`
-	// Late is set in mode Observe if the node joined after the target was set.
-	Late bool `cbor:"15,keyasint,omitzero" json:"late,omitzero"`
+	OutdatedFor string `cbor:"14,keyasint,omitzero" json:"behind,omitzero"`
+	// JoinedLate is set in mode Observe if the node joined after the target was set.
+	JoinedLate bool `cbor:"15,keyasint,omitzero" json:"late,omitzero"`
 	// FailedDrain keeps a node whose drain was given up from being retried while nothing has changed.
 	FailedDrain FailedDrain `cbor:"16,keyasint,omitzero" json:"heldBack,omitzero"`
 	Work        Work        `cbor:"17,keyasint,omitzero" json:"work,omitzero"`

@@ -42,8 +42,8 @@ func (p Placement) Untolerated(n *Node) (Taint, bool) {
 	return Taint{}, false
 }
 
-// Wants reports whether the node should have a pod. It ignores the taints that only mean that the node is down.
-func (p Placement) Wants(n *Node) bool {
+// FitsWhenUp reports whether the node should have a pod. It ignores the taints that only mean that the node is down.
+func (p Placement) FitsWhenUp(n *Node) bool {
 	return p.Selects(n) && !slices.ContainsFunc(n.Taints, func(t Taint) bool {
 		return t.Effect != "PreferNoSchedule" && !t.MeansNodeDown() && !slices.ContainsFunc(p.Tolerations, t.ToleratedBy)
 	})
@@ -64,8 +64,8 @@ func (t Taint) ToleratedBy(o Toleration) bool {
 	return (o.Effect == "" || o.Effect == t.Effect) && (o.Key == "" || o.Key == t.Key) && (o.AnyValue || o.Value == t.Value)
 }
 
-// Places reports whether the DaemonSet would create a pod on the node if it had none there.
-func (d *DaemonSet) Places(n *Node) bool {
+// WouldSchedule reports whether the DaemonSet would create a pod on the node if it had none there.
+func (d *DaemonSet) WouldSchedule(n *Node) bool {
 	if d.Deleting || !d.Placement.Selects(n) {
 		return false
 	}

@@ -31,8 +31,8 @@ type Pod struct {
 	// memory and ephemeral storage.
 	Resources    []string `cbor:"18,keyasint,omitzero" json:"resources,omitzero"`
 	RuntimeClass string   `cbor:"19,keyasint,omitzero" json:"runtimeClass,omitzero"`
-	// Claims are the names of the pod's ResourceClaims.
-	Claims []string `cbor:"20,keyasint,omitzero" json:"claims,omitzero"`
+	// ResourceClaims are the names of the pod's ResourceClaims.
+	ResourceClaims []string `cbor:"20,keyasint,omitzero" json:"claims,omitzero"`
 	// Job is the UID of the pod's Job, if that is one of rollbook's.
 	Job UID `cbor:"21,keyasint,omitzero" json:"job,omitzero"`
 	// Killed is set if the pod of such a Job was stopped from outside, for example by a shutdown.
@@ -44,9 +44,9 @@ type Pod struct {
 	OneShot bool `cbor:"24,keyasint,omitzero" json:"oneShot,omitzero"`
 	// InlineDisk is set if the pod attaches a disk directly, without a PVC.
 	InlineDisk bool `cbor:"25,keyasint,omitzero" json:"inlineDisk,omitzero"`
-	// VolumeClaims are the names of the pod's PersistentVolumeClaims.
-	VolumeClaims []string `cbor:"26,keyasint,omitzero" json:"volumeClaims,omitzero"`
-	Pull         Pull     `cbor:"27,keyasint,omitzero" json:"pull,omitzero"`
+	// PVCs are the names of the pod's PersistentVolumeClaims.
+	PVCs []string `cbor:"26,keyasint,omitzero" json:"volumeClaims,omitzero"`
+	Pull Pull     `cbor:"27,keyasint,omitzero" json:"pull,omitzero"`
 }
 
 // Kind implements Object.
@@ -64,8 +64,8 @@ const (
 // Serving reports whether the pod is Ready, and is neither terminating nor finished.
 func (p *Pod) Serving() bool { return p.Ready && !p.Terminating && !p.Finished }
 
-// After returns a copy of p with the fields that depend on the previous fact about the same pod.
-func (p *Pod) After(earlier *Pod) *Pod {
+// MergeWith returns a copy of p with the fields that depend on the previous fact about the same pod.
+func (p *Pod) MergeWith(earlier *Pod) *Pod {
 	next := *p
 	// The result of an eviction can mark the pod as terminating before the watch does.
 	next.Terminating = p.Terminating || earlier.Terminating
@@ -84,8 +84,8 @@ type Budget struct {
 	Selector *Selector `cbor:"2,keyasint,omitzero" json:"selector,omitzero"`
 	// Allowed is how many more pods may be evicted now.
 	Allowed int `cbor:"3,keyasint,omitzero" json:"allowed"`
-	// Tight is set if the PDB allows no eviction even though all its pods are healthy, so waiting will not help.
-	Tight bool `cbor:"4,keyasint,omitzero" json:"tight,omitzero"`
+	// NeverAllows is set if the PDB allows no eviction even though all its pods are healthy, so waiting will not help.
+	NeverAllows bool `cbor:"4,keyasint,omitzero" json:"tight,omitzero"`
 	// Version is the resourceVersion at which any other field here last changed.
 	Version string `cbor:"5,keyasint,omitzero" json:"version,omitzero"`
 	// AllowsUnready is set if a pod that is not Ready may be evicted even when Allowed is 0.

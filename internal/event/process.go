@@ -83,7 +83,7 @@ type OwnPlacement struct {
 
 // Fits reports whether the pod could run on the node when the node is up.
 func (h *OwnPlacement) Fits(n *Node) bool {
-	return h.Problem == "" && h.Pod.Wants(n) && !slices.ContainsFunc(h.Volumes, func(v Placement) bool { return !v.Selects(n) })
+	return h.Problem == "" && h.Pod.FitsWhenUp(n) && !slices.ContainsFunc(h.Volumes, func(v Placement) bool { return !v.Selects(n) })
 }
 
 // TimeReached is the fact that one of the planner's timers is due. It gives the planner an event to

@@ -98,8 +98,8 @@ type Turn struct {
 	Wave     int    `cbor:"3,keyasint,omitzero" json:"wave,omitzero"`
 }
 
-// Ordered reports whether the rollout has waves or topology, and so records each node's Turn.
-func (s *Spec) Ordered() bool { return len(s.Waves)+len(s.Topology) > 0 }
+// HasWavesOrTopology reports whether the rollout has waves or topology, and so records each node's Turn.
+func (s *Spec) HasWavesOrTopology() bool { return len(s.Waves)+len(s.Topology) > 0 }
 
 // Domain returns the node's value for a topology key, or "" if it lacks the label.
 func (n *Node) Domain(key string) string {

@@ -8,8 +8,8 @@ type Rollout struct {
 	Generation int64 `cbor:"2,keyasint,omitzero" json:"generation,omitzero"`
 	Created    Time  `cbor:"3,keyasint,omitzero" json:"created,omitzero"`
 	Deleting   bool  `cbor:"4,keyasint,omitzero" json:"deleting,omitzero"`
-	// Finalized is set if the rollout has rollbook's finalizer.
-	Finalized bool `cbor:"5,keyasint,omitzero" json:"finalized,omitzero"`
+	// HasFinalizer is set if the rollout has rollbook's finalizer.
+	HasFinalizer bool `cbor:"5,keyasint,omitzero" json:"finalized,omitzero"`
 	// Invalid says what is wrong with the spec, if the API server accepted one that rollbook cannot use.
 	Invalid  string          `cbor:"6,keyasint,omitzero" json:"invalid,omitzero"`
 	Spec     Spec            `cbor:"7,keyasint,omitzero" json:"spec,omitzero"`

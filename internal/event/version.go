@@ -63,8 +63,8 @@ func (i Installed) versions() map[string]string {
 // Of returns the version that a rollout installed, or "".
 func (i Installed) Of(rollout string) string { return i.versions()[rollout] }
 
-// Readable reports whether i is a JSON object with at least one version.
-func (i Installed) Readable() bool { return len(i.versions()) > 0 }
+// Valid reports whether i is a JSON object with at least one version.
+func (i Installed) Valid() bool { return len(i.versions()) > 0 }
 
 // With returns i with the rollout's version set.
 func (i Installed) With(rollout, version string) Installed {
@@ -140,7 +140,7 @@ func (j *Job) Active() bool { return !j.Unstarted && !j.Succeeded && !j.Failed }
 
 // JobRequest says which Job to create.
 type JobRequest struct {
-	// Template is the hash that the rollout's pod template must still have. For CheckJobs it is Spec.Templates.
+	// Template is the hash that the rollout's pod template must still have. For CheckJobs it is Spec.JobsDigest.
 	Template string `cbor:"1,keyasint,omitzero" json:"template,omitzero"`
 	// Validation selects validation.job instead of nodeVersion.job.
 	Validation bool   `cbor:"2,keyasint,omitzero" json:"validation,omitzero"`
@@ -148,8 +148,8 @@ type JobRequest struct {
 	First      bool   `cbor:"4,keyasint,omitzero" json:"first,omitzero"`
 }
 
-// Templates returns a string that changes whenever the rollout's Jobs would. It is empty if the rollout has no Jobs.
-func (s *Spec) Templates() string {
+// JobsDigest returns a string that changes whenever the rollout's Jobs would. It is empty if the rollout has no Jobs.
+func (s *Spec) JobsDigest() string {
 	var step, version string
 	if s.Version != nil {
 		step, version = s.Version.Job, s.Version.Version

@@ -16,7 +16,7 @@ import (
 func TestCloseWaitsForEverythingThatWasSent(t *testing.T) {
 	var last *state.State
 	stopped := make(chan struct{})
-	f := Start(engine.New(state.New(), engine.Discard{}), func(out engine.Output) { last = out.View }, func() { close(stopped) })
+	f := Start(engine.New(state.New(), engine.Discard{}), func(out engine.Output) { last = out.State }, func() { close(stopped) })
 	f.SendFact(&event.Started{})
 	for i := range 2 * bufferSize {
 		name := strconv.Itoa(i)

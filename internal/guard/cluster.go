@@ -9,7 +9,7 @@ import (
 )
 
 // Cluster is the API requests that commands use. Reads are by name, and never from a cache. After
-// any error other than an *Answer, it is unknown whether a write happened.
+// any error other than a *StatusError, it is unknown whether a write happened.
 type Cluster interface {
 	Node(ctx context.Context, name string) (event.NodeCopy, error)
 	// PatchNode succeeds only if the node still has the resourceVersion of that copy.
@@ -39,21 +39,21 @@ type RolloutCopy struct {
 	JSON []byte
 }
 
-// Answer is an error status from the API server.
-type Answer struct {
+// StatusError is an error status from the API server.
+type StatusError struct {
 	Status int
-	// ByBudget is set if a PodDisruptionBudget refused an eviction.
-	ByBudget bool
-	Message  string
+	// ByPDB is set if a PodDisruptionBudget refused an eviction.
+	ByPDB   bool
+	Message string
 }
 
-func (a *Answer) Error() string { return a.Message }
+func (a *StatusError) Error() string { return a.Message }
 
 // ErrUnsent means that a write was not sent, because the command was withdrawn or the Lease was not renewed in time.
 var ErrUnsent = errors.New("the request was not sent")
 
 func httpStatus(err error) int {
-	if answer, ok := errors.AsType[*Answer](err); ok {
+	if answer, ok := errors.AsType[*StatusError](err); ok {
 		return answer.Status
 	}
 	return 0

@@ -30,7 +30,7 @@ type JobCopy struct {
 
 func (t *Task) checkJobs(ctx context.Context) (event.Outcome, error) {
 	r, found, err := t.readRollout(ctx, t.Command.Object)
-	if err != nil || !found || r.Rollout.Spec.Templates() != t.Command.Job.Template {
+	if err != nil || !found || r.Rollout.Spec.JobsDigest() != t.Command.Job.Template {
 		return event.PremiseFalse, err
 	}
 	return event.Done, t.Jobs.CheckJobs(ctx, r)

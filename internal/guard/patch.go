@@ -84,7 +84,7 @@ func (t *Task) sendPatch(ctx context.Context, node event.NodeCopy, to event.Mark
 	}
 	t.addFact(patched.Node, patched.Version)
 	if !patched.Node.Marks.Equal(to) {
-		return &Answer{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy changed what rollbook wrote to the node"}
+		return &StatusError{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy changed what rollbook wrote to the node"}
 	}
 	return nil
 }
@@ -96,7 +96,7 @@ func (t *Task) setFinalizer(ctx context.Context) (event.Outcome, error) {
 		if err != nil || !found {
 			return event.PremiseFalse, err
 		}
-		if r.Rollout.Finalized == want {
+		if r.Rollout.HasFinalizer == want {
 			return event.AlreadyDone, nil
 		}
 		if r.Rollout.Deleting == want {

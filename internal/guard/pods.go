@@ -88,7 +88,7 @@ func (t *Task) confirm(ctx context.Context) (event.Outcome, *event.LiveRead, err
 		if err != nil {
 			return "", nil, err
 		}
-		read.DaemonSets = append(read.DaemonSets, event.LiveDaemonSet{UID: ds.UID, Generation: ds.Generation, Places: ds.Places(node.Node)})
+		read.DaemonSets = append(read.DaemonSets, event.LiveDaemonSet{UID: ds.UID, Generation: ds.Generation, Places: ds.WouldSchedule(node.Node)})
 	}
 	return event.Done, read, nil
 }

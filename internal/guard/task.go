@@ -69,7 +69,7 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 		result = failedResult(t.Command.Action, err)
 		again = t.backOff(result)
 		// Do not report the same failure twice. Detail is not compared, because it contains ports and counts that vary.
-		if result.Outcome == t.last.Outcome && result.Status == t.last.Status && result.ByBudget == t.last.ByBudget {
+		if result.Outcome == t.last.Outcome && result.Status == t.last.Status && result.ByPDB == t.last.ByPDB {
 			return t.facts, again
 		}
 	}
@@ -80,8 +80,8 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 
 func failedResult(action event.Action, err error) event.Result {
 	result := event.Result{Outcome: event.Unknown, Detail: err.Error()}
-	if answer, ok := errors.AsType[*Answer](err); ok {
-		result.Status, result.ByBudget = answer.Status, answer.ByBudget
+	if answer, ok := errors.AsType[*StatusError](err); ok {
+		result.Status, result.ByPDB = answer.Status, answer.ByPDB
 	}
 	// The Eviction API returns 500 if two PDBs select the pod.
 	if definitelyFailed(err) || action == event.Evict && result.Status == http.StatusInternalServerError {
@@ -91,7 +91,7 @@ func failedResult(action event.Action, err error) event.Result {
 }
 
 func (t *Task) backOff(result event.Result) time.Duration {
-	throttled := result.Status == http.StatusTooManyRequests && !result.ByBudget
+	throttled := result.Status == http.StatusTooManyRequests && !result.ByPDB
 	switch {
 	case t.destructive():
 		return 0

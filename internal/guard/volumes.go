@@ -19,7 +19,7 @@ func (t *Task) leftoverVolumes(ctx context.Context, node *event.Node, pods []*ev
 		if pod.InlineDisk {
 			return nil, true, nil
 		}
-		for _, claim := range pod.VolumeClaims {
+		for _, claim := range pod.PVCs {
 			name, known, err := t.Cluster.VolumeOf(ctx, event.Ref{Namespace: pod.Namespace, Name: claim})
 			if code := httpStatus(err); code == http.StatusForbidden || code == http.StatusNotFound || err == nil && !known {
 				return nil, true, nil

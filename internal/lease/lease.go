@@ -68,8 +68,8 @@ func (l *Lease) Held() bool {
 	return !l.lock.renewed.IsZero() && time.Since(l.lock.renewed) < renewDeadline
 }
 
-// Rival returns the identity of the other process that holds the Lease, or "".
-func (l *Lease) Rival() string {
+// OtherHolder returns the identity of the other process that holds the Lease, or "".
+func (l *Lease) OtherHolder() string {
 	if holder := l.lock.holder(); holder != l.lock.identity {
 		return holder
 	}
@@ -101,7 +101,7 @@ func (l *Lease) Lead(ctx context.Context, term func(context.Context) error) erro
 		err := l.elect(ctx, term, func(holder string) {
 			switch {
 			case holder == "" || holder == l.lock.identity:
-			case l.everLed.Load() && l.Rival() == holder:
+			case l.everLed.Load() && l.OtherHolder() == holder:
 				err := fmt.Errorf("%s has taken the Lease %s/%s from this process; run only one rollbook for a cluster", holder, Namespace, Name)
 				takenOver.Store(&err)
 				end(err)

@@ -76,7 +76,7 @@ func (p *pass) issueRolloutCommands() {
 	for _, r := range p.rollouts {
 		p.askGates(r)
 		wanted = append(wanted, event.Purpose{Action: event.CheckGates, Object: r.UID})
-		if templates := r.Spec.Templates(); templates != "" {
+		if templates := r.Spec.JobsDigest(); templates != "" {
 			jobCheck := &event.Command{Action: event.CheckJobs, Rollout: r.Name, Object: r.Ref, Job: &event.JobRequest{Template: templates}}
 			wanted = append(wanted, jobCheck.Purpose())
 			if _, issued := r.JobCheck(p.s); !issued {
@@ -102,9 +102,9 @@ func (p *pass) issueRolloutCommands() {
 // finalizerAction adds the finalizer to a rollout that may mark nodes, and removes it from a deleted one that has left no marks.
 func (p *pass) finalizerAction(r *Rollout) (action event.Action, due bool) {
 	if r.Deleting {
-		return event.RemoveFinalizer, r.Finalized && r.Counts(p.s).Selected == 0 && !r.IsCleaningUp(p.s)
+		return event.RemoveFinalizer, r.HasFinalizer && r.Counts(p.s).Selected == 0 && !r.IsCleaningUp(p.s)
 	}
-	return event.AddFinalizer, !r.Finalized && r.Policy.Claims && r.Fault.Code != event.MissingPermission
+	return event.AddFinalizer, !r.HasFinalizer && r.Policy.Claims && r.Fault.Code != event.MissingPermission
 }
 
 // askGates keeps the gates asked while a node waits for them, and stops when none does.

@@ -54,7 +54,7 @@ func (p *pass) decide() event.Steady {
 	// Then the rows, and which nodes start. With waves or topology, a start can change whose turn it is, so this repeats.
 	p.repeat(event.AdmissionLoop, noNode, func() bool {
 		p.reconcileDirty()
-		return p.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.Ordered() })
+		return p.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.HasWavesOrTopology() })
 	})
 	// Then the commands. They come after all rows, so that a node which fails in this batch stops the upgrade of another.
 	for _, name := range slices.Sorted(maps.Keys(p.visits)) {

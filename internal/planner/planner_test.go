@@ -151,7 +151,7 @@ func TestAFailureStopsAnotherNodesDrainInTheSamePass(t *testing.T) {
 
 func TestNoNodeStartsBeforeTheRolloutsOwnCommandIsAnswered(t *testing.T) {
 	for command, given := range map[string]func(*fixture){
-		"AddFinalizer r": func(f *fixture) { f.Rollout.Finalized = false },
+		"AddFinalizer r": func(f *fixture) { f.Rollout.HasFinalizer = false },
 		"CheckJobs r":    func(f *fixture) { f.Spec.ValidationJob = "template" },
 		"CheckGates r":   func(f *fixture) { f.Spec.Gates = []event.Gate{{Name: "alerts"}} },
 	} {

@@ -14,7 +14,7 @@ import (
 // A rollout's first target gets a run only when a node needs it.
 func (p *pass) followTarget(r *Rollout) {
 	isFirst := lastStatus(p.s, r.Rollout.Rollout).Digest == ""
-	r.Resumed = isFirst && r.Finalized
+	r.Resumed = isFirst && r.HasFinalizer
 	if !isFirst && r.TargetChanged(p.s) {
 		outcome := event.RunSuperseded
 		if r.Aborted() {

@@ -14,7 +14,7 @@ import (
 func controlRequests(o metav1.Object) event.ControlRequests {
 	return event.ControlRequests{
 		Pauser:  managerOf(o, "spec", "paused"),
-		Promote: controlRequest(o, v1alpha1.Promote, event.Promote), Abort: controlRequest(o, v1alpha1.Abort, event.Abort), Note: controlRequest(o, v1alpha1.LastControl, ""),
+		Promote: controlRequest(o, v1alpha1.Promote, event.Promote), Abort: controlRequest(o, v1alpha1.Abort, event.Abort), LastControl: controlRequest(o, v1alpha1.LastControl, ""),
 	}
 }
 

@@ -102,7 +102,7 @@ func marks(n *corev1.Node) event.Marks {
 		Requested:    upgradeRequest(n.Annotations),
 		Agent:        agent(n.Annotations),
 	}
-	if installed := event.Installed(n.Annotations[v1alpha1.Installed]); installed != "" && installed.Readable() {
+	if installed := event.Installed(n.Annotations[v1alpha1.Installed]); installed != "" && installed.Valid() {
 		m.Installed = installed
 	}
 	if text, claimed := n.Annotations[v1alpha1.Claim]; claimed {

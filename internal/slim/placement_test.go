@@ -81,7 +81,7 @@ func TestPlacementAgreesWithKubernetes(t *testing.T) {
 
 		ds := &appsv1.DaemonSet{}
 		ds.Spec.Template.Spec = spec
-		places := slim.DaemonSet(ds).Places(slim.Node(node))
+		places := slim.DaemonSet(ds).WouldSchedule(slim.Node(node))
 		require.Equal(t, selects && !repelled, places, "seed %d", seed)
 		outcomes[places]++
 	}
@@ -97,6 +97,6 @@ func TestADaemonSetToleratesWhatItsControllerAdds(t *testing.T) {
 		{Key: corev1.TaintNodeNetworkUnavailable, Effect: corev1.TaintEffectNoSchedule}: false,
 	} {
 		node := slim.Node(&corev1.Node{Spec: corev1.NodeSpec{Taints: []corev1.Taint{taint}}})
-		require.Equal(t, tolerated, slim.DaemonSet(&appsv1.DaemonSet{}).Places(node), taint.ToString())
+		require.Equal(t, tolerated, slim.DaemonSet(&appsv1.DaemonSet{}).WouldSchedule(node), taint.ToString())
 	}
 }

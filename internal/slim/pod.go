@@ -42,7 +42,7 @@ func Pod(p *corev1.Pod) *event.Pod {
 	if fact.DaemonSet != "" || fact.Job != "" || fact.Mirror {
 		setProblem(fact, p)
 	}
-	fact.VolumeClaims, fact.InlineDisk = volumes(p)
+	fact.PVCs, fact.InlineDisk = volumes(p)
 	scheduled := false
 	for _, c := range p.Status.Conditions {
 		scheduled = scheduled || c.Type == corev1.PodScheduled
@@ -55,7 +55,7 @@ func Pod(p *corev1.Pod) *event.Pod {
 		fact.IgnoresCordon = !scheduled || slices.ContainsFunc(tolerations(p.Spec.Tolerations), cordon.ToleratedBy)
 		fact.Pending = p.Status.Phase == corev1.PodPending
 		fact.EmptyDir = slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
-		fact.Resources, fact.Claims = resources(p), resourceClaims(p)
+		fact.Resources, fact.ResourceClaims = resources(p), resourceClaims(p)
 		if p.Spec.RuntimeClassName != nil {
 			fact.RuntimeClass = event.Intern(*p.Spec.RuntimeClassName)
 		}
@@ -114,10 +114,10 @@ func Budget(b *policyv1.PodDisruptionBudget) *event.Budget {
 	s := b.Status
 	observed := s.ObservedGeneration >= b.Generation
 	fact := &event.Budget{
-		Ref:      Ref(b),
-		Selector: selector(b.Spec.Selector),
-		Tight:    observed && s.DisruptionsAllowed == 0 && s.DesiredHealthy >= s.ExpectedPods,
-		Version:  b.ResourceVersion,
+		Ref:         Ref(b),
+		Selector:    selector(b.Spec.Selector),
+		NeverAllows: observed && s.DisruptionsAllowed == 0 && s.DesiredHealthy >= s.ExpectedPods,
+		Version:     b.ResourceVersion,
 	}
 	// Under the default policy, a pod that is not Ready may be evicted as long as the PDB has enough healthy pods.
 	policy := b.Spec.UnhealthyPodEvictionPolicy

@@ -67,7 +67,7 @@ func TestDevicesAreFoundWhereverAPodAsksForThem(t *testing.T) {
 	pod.Status.ResourceClaimStatuses = []corev1.PodResourceClaimStatus{{ResourceClaimName: new("made")}}
 	fact := slim.Pod(pod)
 	require.Equal(t, []string{"nvidia.com/gpu"}, fact.Resources)
-	require.Equal(t, []string{"made", "shared"}, fact.Claims)
+	require.Equal(t, []string{"made", "shared"}, fact.ResourceClaims)
 }
 
 func TestALongMessageIsCutBetweenCharacters(t *testing.T) {

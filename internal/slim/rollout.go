@@ -22,13 +22,13 @@ import (
 // that cannot be decoded is only marked Invalid, and does not fail the whole list.
 func Rollout(u *unstructured.Unstructured) *event.Rollout {
 	fact := &event.Rollout{
-		Ref:        Ref(u),
-		Generation: u.GetGeneration(),
-		Created:    event.TimeOf(u.GetCreationTimestamp().Time),
-		Deleting:   u.GetDeletionTimestamp() != nil,
-		Finalized:  slices.Contains(u.GetFinalizers(), v1alpha1.Finalizer),
-		Controls:   controlRequests(u),
-		Manager:    managerOf(u, "spec"),
+		Ref:          Ref(u),
+		Generation:   u.GetGeneration(),
+		Created:      event.TimeOf(u.GetCreationTimestamp().Time),
+		Deleting:     u.GetDeletionTimestamp() != nil,
+		HasFinalizer: slices.Contains(u.GetFinalizers(), v1alpha1.Finalizer),
+		Controls:     controlRequests(u),
+		Manager:      managerOf(u, "spec"),
 	}
 	var typed struct {
 		Spec v1alpha1.NodeRolloutSpec `json:"spec"`

@@ -42,7 +42,7 @@ func TestPodPVCsIncludeEphemeralVolumes(t *testing.T) {
 		{Name: "scratch", VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}},
 		{Name: "x", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}},
 	}}}
-	assert.Equal(t, []string{"data", "db-0-scratch"}, slim.Pod(pod).VolumeClaims)
+	assert.Equal(t, []string{"data", "db-0-scratch"}, slim.Pod(pod).PVCs)
 	assert.False(t, slim.Pod(pod).InlineDisk)
 }
 

@@ -90,7 +90,7 @@ func (s *State) Members(c *Cohort) iter.Seq[string] {
 
 // updateCohort adds a row to its cohort if delta is 1, and removes it if delta is -1. The rollout, the row and the node may be nil.
 func (s *State) updateCohort(r *event.Rollout, row *event.Progress, node *event.Node, delta int) {
-	if r == nil || row == nil || node == nil || !r.Spec.Ordered() {
+	if r == nil || row == nil || node == nil || !r.Spec.HasWavesOrTopology() {
 		return
 	}
 	member := CohortOf(&r.Spec, row, node)
@@ -116,7 +116,7 @@ func (s *State) updateCohort(r *event.Rollout, row *event.Progress, node *event.
 
 // regroupRow updates the cohorts after a row changed. was or is may be nil.
 func (s *State) regroupRow(rollout, name string, was, is *event.Progress) {
-	if r := s.Rollout(rollout); r != nil && r.Spec.Ordered() {
+	if r := s.Rollout(rollout); r != nil && r.Spec.HasWavesOrTopology() {
 		node := s.Node(name)
 		s.updateCohort(r, was, node, -1)
 		s.updateCohort(r, is, node, 1)
@@ -126,7 +126,7 @@ func (s *State) regroupRow(rollout, name string, was, is *event.Progress) {
 // regroupNode updates the cohorts after a node changed. was or is may be nil.
 func (s *State) regroupNode(name string, was, is *event.Node) {
 	for r := range s.Rollouts.All() {
-		if r.Spec.Ordered() {
+		if r.Spec.HasWavesOrTopology() {
 			row := s.Progress.Get(r.Name, name)
 			s.updateCohort(r, row, was, -1)
 			s.updateCohort(r, row, is, 1)

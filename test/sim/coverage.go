@@ -72,7 +72,7 @@ func (w *World) countMarks(n *event.Node) {
 		if h.Repair {
 			w.cover("repair")
 		}
-		if h.Slotless {
+		if h.DrainedByOthers {
 			w.cover("changed without a slot")
 		}
 		if len(h.Replacing) > 1 {

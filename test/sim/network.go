@@ -44,10 +44,12 @@ func (k *task) send(r request) {
 	case k.apiServerDown:
 		k.after(latency, func() { k.proceed(errConnection) })
 	case k.injects(Throttled):
-		k.after(latency, func() { k.proceed(&guard.Answer{Status: http.StatusTooManyRequests, Message: "too many requests"}) })
+		k.after(latency, func() {
+			k.proceed(&guard.StatusError{Status: http.StatusTooManyRequests, Message: "too many requests"})
+		})
 	case r.write && k.injects(Forbidden):
 		k.after(latency, func() {
-			k.proceed(&guard.Answer{Status: http.StatusForbidden, Message: "a webhook denied the request"})
+			k.proceed(&guard.StatusError{Status: http.StatusForbidden, Message: "a webhook denied the request"})
 		})
 	case k.injects(LostRequest):
 		k.giveUp()
@@ -120,7 +122,7 @@ func (k *task) reply(r request, answer error) {
 	case k.injects(LostReply):
 		k.giveUp()
 	case r.write && k.injects(ServerError):
-		k.proceed(&guard.Answer{Status: http.StatusInternalServerError, Message: "etcd timed out"})
+		k.proceed(&guard.StatusError{Status: http.StatusInternalServerError, Message: "etcd timed out"})
 	case r.write && k.injects(CrashBeforeReply):
 		k.crash()
 	default:

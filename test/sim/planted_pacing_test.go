@@ -164,7 +164,7 @@ func forAnyTarget(request func(*event.ControlRequests) *event.ControlRequest) si
 }
 
 func dropWindowTimer(out engine.Output) engine.Output {
-	for status := range out.View.RolloutStatuses.All() {
+	for status := range out.State.RolloutStatuses.All() {
 		if status.Phase == event.RolloutWaiting && status.Reason.Code == event.OutsideWindow {
 			out.Wake = 0
 		}

@@ -148,7 +148,7 @@ func skipANode(out engine.Output) engine.Output {
 
 func withRows(out engine.Output, change func(*event.Progress)) engine.Output {
 	view := state.New()
-	for e := range projector.Restate(out.View) {
+	for e := range projector.Restate(out.State) {
 		if row, ok := e.Body.(*event.Progress); ok {
 			changed := *row
 			change(&changed)
@@ -156,7 +156,7 @@ func withRows(out engine.Output, change func(*event.Progress)) engine.Output {
 		}
 		projector.Apply(view, e)
 	}
-	out.View = view.Freeze()
+	out.State = view.Freeze()
 	return out
 }
 

@@ -197,16 +197,16 @@ func (p *process) checkBatch(out engine.Output) {
 	p.traceBatch(out.Batch)
 	p.countBatch(out.Batch)
 	p.noteTargets(out.Batch)
-	p.checker.Decided(out.Batch, out.View)
-	p.digestExplanations(out.View)
+	p.checker.Decided(out.Batch, out.State)
+	p.digestExplanations(out.State)
 	if p.batches++; p.options.Thorough || p.batches%sampleEvery == 0 {
-		p.checkExpensive(out.View)
+		p.checkExpensive(out.State)
 	}
 }
 
 func (p *process) publish(out engine.Output, t *term, began time.Duration) {
-	p.view, p.busy = out.View, false
-	if t != nil && t == p.term && len(out.Batch) > 0 && out.View.Synced() {
+	p.view, p.busy = out.State, false
+	if t != nil && t == p.term && len(out.Batch) > 0 && out.State.Synced() {
 		t.sync(out.Commands())
 		t.syncGates(out.GateChecks())
 	}

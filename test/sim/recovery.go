@@ -132,7 +132,7 @@ func (s *scenario) restoreSuccessor() bool {
 			continue
 		}
 		for _, ds := range s.Cluster.DaemonSets {
-			if t := ds.Spec; ds.App == row.Rollout && !ds.Places(&n.Node) {
+			if t := ds.Spec; ds.App == row.Rollout && !ds.WouldSchedule(&n.Node) {
 				s.tracef("act", "a person has %s select %s again", ds.Name, n.Name)
 				t.Pool = ""
 				s.setTemplate(ds, t)
@@ -191,7 +191,7 @@ func (s *scenario) isLeftoverOrphan(p *model.Pod) bool {
 		return true
 	}
 	if n := s.Cluster.Node(p.Node); row.Claimed && !slices.ContainsFunc(s.Cluster.DaemonSets, func(ds *model.DaemonSet) bool {
-		return ds.App == p.App && n != nil && ds.Places(&n.Node)
+		return ds.App == p.App && n != nil && ds.WouldSchedule(&n.Node)
 	}) {
 		return true
 	}

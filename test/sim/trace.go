@@ -72,12 +72,12 @@ func describe(body event.Body) string {
 	case *event.Revision:
 		return words("revision", b.String(), fmt.Sprint("number=", b.Number))
 	case *event.Budget:
-		return words("budget", b.String(), fmt.Sprint("allowed=", b.Allowed), when(b.Tight, "tight"))
+		return words("budget", b.String(), fmt.Sprint("allowed=", b.Allowed), when(b.NeverAllows, "tight"))
 	case *event.Gone:
 		return words("gone", string(b.Kind), b.String(), string(b.UID))
 	case *event.Progress:
 		return words(b.Rollout+":", b.Node, "is", string(b.Phase), describeReason(b.Reason), when(b.Claimed, "claimed"), when(b.Slot, "slot"),
-			when(b.Unavailable, "unavailable"), when(b.Failed, "failed"), when(b.Behind != "", "behind"),
+			when(b.Unavailable, "unavailable"), when(b.Failed, "failed"), when(b.OutdatedFor != "", "behind"),
 			when(b.Turn.Digest != "", fmt.Sprint("wave=", b.Turn.Wave)), when(b.OnTarget, "on-target"),
 			when(b.FailedDrain.Reason.Code != "", "held-back"), when(!reflect.ValueOf(b.Work).IsZero(), describeWork(b.Work)))
 	case *event.RolloutStatus:
@@ -134,7 +134,7 @@ func describeHolder(h event.Holder) string {
 	if h.Validation != nil {
 		pods = append(pods, describeTask("check", *h.Validation))
 	}
-	return h.Rollout + "(" + words(string(h.State), string(h.Mode), when(h.Repair, "repair"), when(h.Slotless, "slotless"), words(pods...)) + ")"
+	return h.Rollout + "(" + words(string(h.State), string(h.Mode), when(h.Repair, "repair"), when(h.DrainedByOthers, "slotless"), words(pods...)) + ")"
 }
 
 func describeTask(purpose string, e event.NodeTask) string {

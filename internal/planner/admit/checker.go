@@ -46,7 +46,7 @@ func (c *Checker) CheckWithGates(k Key) event.Reason {
 // CountStart counts a node in that has just started, so that the next is judged with it.
 // Only Slots and Unavailable change. The other counts stay as they were when the checker was made.
 func (c *Checker) CountStart(k Key) {
-	if !k.Slotless {
+	if !k.DrainedByOthers {
 		c.Counts.Slots++
 	}
 	if !k.Unavailable {

@@ -63,7 +63,7 @@ func checkWindow(c *Checker, k Key) event.Reason {
 
 // checkDomainTurn applies oneAtATime. It names the domain that has to be finished first.
 func checkDomainTurn(c *Checker, k Key) event.Reason {
-	if len(k.Domains) == 0 || k.GoesFirst || k.Slotless {
+	if len(k.Domains) == 0 || k.GoesFirst || k.DrainedByOthers {
 		return event.NoReason
 	}
 	for _, topology := range c.Layout().Topologies {
@@ -84,7 +84,7 @@ func checkDomainTurn(c *Checker, k Key) event.Reason {
 
 func checkMaxParallel(c *Checker, k Key) event.Reason {
 	limit := c.Rollout.Spec.MaxParallel.Of(c.Counts.Selected)
-	return event.When(c.Counts.Slots >= limit && !k.Slotless, event.Reason{Code: event.MaxParallel, Count: limit})
+	return event.When(c.Counts.Slots >= limit && !k.DrainedByOthers, event.Reason{Code: event.MaxParallel, Count: limit})
 }
 
 // checkMaxUnavailable lets a node through that is unavailable already, since starting it takes no more out of service.

@@ -94,7 +94,7 @@ func TestEachCheckAlone(t *testing.T) {
 		"repair":          func(k *admit.Key) { k.Repair = true },
 		"on target":       func(k *admit.Key) { k.OnTarget = true },
 		"goes first":      func(k *admit.Key) { k.GoesFirst = true },
-		"slotless":        func(k *admit.Key) { k.Slotless = true },
+		"slotless":        func(k *admit.Key) { k.DrainedByOthers = true },
 		"unavailable":     func(k *admit.Key) { k.Unavailable = true },
 		"needs no quorum": func(k *admit.Key) { k.NeedsQuorum = false },
 	}

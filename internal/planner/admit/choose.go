@@ -111,7 +111,7 @@ func (q *Queue) Summary(s *state.State, r *run.Tracker) run.QueueSummary {
 // nearest returns the best of the candidates that are nearest to starting.
 func (q *Queue) nearest(c *Checker) *Candidate {
 	best := q.candidates[0]
-	if !c.Rollout.Spec.Ordered() && len(c.Rollout.Spec.Gates) == 0 {
+	if !c.Rollout.Spec.HasWavesOrTopology() && len(c.Rollout.Spec.Gates) == 0 {
 		return best
 	}
 	// With no slot free, no node gets nearer than waiting for one.

@@ -24,8 +24,8 @@ type Traits struct {
 	NeedsQuorum bool
 	// Repair is set if the node has failed, so that starting it repairs it.
 	Repair bool
-	// Slotless is set if someone else has drained the node, so that it does not count against maxParallel.
-	Slotless bool
+	// DrainedByOthers is set if someone else has drained the node, so that it does not count against maxParallel.
+	DrainedByOthers bool
 	// Unavailable is set if the node counts against maxUnavailable already.
 	Unavailable bool
 	// OnTarget is set if the node has the target, and needs a drain all the same, as when someone has asked for an upgrade.
@@ -35,12 +35,12 @@ type Traits struct {
 // KeyOf returns the key of a node that has this row.
 func KeyOf(r *node.Rollout, n *event.Node, row *event.Progress, repair bool) Key {
 	t := Traits{
-		GoesFirst: r.GoesFirst(n), Repair: repair, Slotless: r.Policy.AwaitsDrain() && node.CordonedByOther(n),
+		GoesFirst: r.GoesFirst(n), Repair: repair, DrainedByOthers: r.Policy.AwaitsDrain() && node.CordonedByOther(n),
 		Unavailable: row.Unavailable, OnTarget: row.OnTarget,
 	}
 	if n.ControlPlane {
 		t.ControlPlaneNode, t.CordonedControlPlane = n.Name, n.Marks.Cordoned
-		t.NeedsQuorum = r.RestartsNode || r.Policy.NeedsDrain && !t.Slotless
+		t.NeedsQuorum = r.RestartsNode || r.Policy.NeedsDrain && !t.DrainedByOthers
 	}
 	return Key{state.PositionOf(&r.Spec, n), t}
 }

@@ -39,7 +39,7 @@ func TestTheOrderOfNodes(t *testing.T) {
 	c, q := plannertest.New(t), &admit.Queue{}
 	c.AddRollout("other")
 	enqueue(c, q, "own", 0, node.Offer{}, func() { c.AddOwnPod() })
-	enqueue(c, q, "protected-for-good", 1, node.Offer{}, func() { c.AddPDB("tight", "protected-for-good-0").Tight = true })
+	enqueue(c, q, "protected-for-good", 1, node.Offer{}, func() { c.AddPDB("tight", "protected-for-good-0").NeverAllows = true })
 	enqueue(c, q, "protected-for-now", 1, node.Offer{}, func() { c.AddPDB("busy", "protected-for-now-0") })
 	enqueue(c, q, "a-three-pods", 3, node.Offer{}, nil)
 	enqueue(c, q, "c-two-pods", 2, node.Offer{}, nil)

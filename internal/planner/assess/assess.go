@@ -52,11 +52,11 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 	case !plan.NeedsMark && plan.Blocked == event.NoReason:
 		checkHealth(v, d, m)
 	case deferral != event.NoReason:
-		d.Row.Behind = v.Rollout.Target.Digest
+		d.Row.OutdatedFor = v.Rollout.Target.Digest
 		d.Set(event.Deferred, deferral)
 	default:
-		d.Row.Behind = v.Rollout.Target.Digest
-		d.Row.OnTarget = v.Rollout.Spec.Ordered() && v.OnTarget
+		d.Row.OutdatedFor = v.Rollout.Target.Digest
+		d.Row.OnTarget = v.Rollout.Spec.HasWavesOrTopology() && v.OnTarget
 		obstacle := drain.AwaitDrainable(v, d)
 		d.Set(event.Pending, cmp.Or(obstacle, plan.Urgent, event.Queued.Reason()))
 		if obstacle == event.NoReason {
@@ -75,7 +75,7 @@ func isUnavailable(v *node.View, m upgrade.Method) bool {
 func adoptFailure(v *node.View, d *node.Desired, m upgrade.Method) (adopted bool) {
 	r := v.Rollout
 	// Only the rollout's own fault counts here. A stall over other nodes is not known until all have been visited.
-	if v.Node.Marks.Claim == nil || !r.Finalized || r.Fault != event.NoReason {
+	if v.Node.Marks.Claim == nil || !r.HasFinalizer || r.Fault != event.NoReason {
 		return false
 	}
 	for _, holder := range v.Node.Marks.Claim.Abandoned {

@@ -84,7 +84,7 @@ func TestPhaseOfAnUnclaimedNode(t *testing.T) {
 		"scaled down during its soak": {"new", func(c *cluster, _ *event.Pod) { soak(c); c.Node.Ready, c.Node.Leaving = false, true }, "Current unavailable"},
 		"replaced out of turn": {"new", func(c *cluster, p *event.Pod) {
 			p.Ready = false
-			c.AddRow(event.Progress{Phase: event.Pending, Behind: c.Rollout.Target.Digest})
+			c.AddRow(event.Progress{Phase: event.Pending, OutdatedFor: c.Rollout.Target.Digest})
 		}, "Pending ReplacedOutOfTurn unavailable offered urgently"},
 		"failed":                      {"new", failed, "Failed CrashLoop unavailable counts as failed"},
 		"failed, and there is a fix":  {"old", failed, "Failed CrashLoop unavailable counts as failed offered for repair"},
@@ -148,10 +148,10 @@ func TestAnAbandonedFailureIsAdopted(t *testing.T) {
 	c.Node.Marks = event.Marks{Cordoned: true, Claim: &event.Claim{Cordon: event.CordonOurs, Abandoned: []event.Holder{
 		{Rollout: "deleted", UID: "deleted", State: event.StateFailed, Failure: event.CrashLoop, Replacing: replaced, Validation: &event.NodeTask{Done: true}},
 	}}}
-	c.Rollout.Finalized = false
+	c.Rollout.HasFinalizer = false
 	require.Nil(t, visit().Holder, "a rollout without its finalizer marks no node")
 
-	c.Rollout.Finalized = true
+	c.Rollout.HasFinalizer = true
 	d := visit()
 	require.Equal(t, event.UID("deleted"), d.Adopts)
 	require.Equal(t, &event.Holder{Rollout: "r", UID: "r", State: event.StateFailed, Failure: event.CrashLoop, Replacing: replaced}, d.Holder)

@@ -19,7 +19,7 @@ func checkHealth(v *node.View, d *node.Desired, m upgrade.Method) {
 	problem := m.Unhealthy(v)
 	healthy := problem == event.NoReason
 	if healthy {
-		d.Row.Behind, d.Row.FailedDrain = "", event.FailedDrain{}
+		d.Row.OutdatedFor, d.Row.FailedDrain = "", event.FailedDrain{}
 	}
 	wasVerifying := v.Was.Phase == event.Verifying && !v.Was.Claimed
 	if wasVerifying {

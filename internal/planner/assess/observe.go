@@ -11,14 +11,14 @@ import (
 
 // observe follows a node in mode Observe, where Kubernetes replaces the pods.
 func observe(v *node.View, d *node.Desired, m upgrade.Method) {
-	d.Row.Late = !v.Rollout.TargetChanged(v.State) && (v.Was.Phase == "" || v.Was.Late)
+	d.Row.JoinedLate = !v.Rollout.TargetChanged(v.State) && (v.Was.Phase == "" || v.Was.JoinedLate)
 	var outdated *node.Member
 	if at := slices.IndexFunc(v.Members, func(pod node.Member) bool { return pod.Outdated && !pod.Terminating }); at >= 0 {
 		outdated = &v.Members[at]
 	}
 	if outdated == nil && m.Unhealthy(v) == event.NoReason {
-		d.Row.Late = false
-	} else if why := notWaitedFor(v, d.Row.Late, outdated); why != event.NoReason {
+		d.Row.JoinedLate = false
+	} else if why := notWaitedFor(v, d.Row.JoinedLate, outdated); why != event.NoReason {
 		d.Set(event.Deferred, why)
 		return
 	}

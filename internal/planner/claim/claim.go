@@ -35,7 +35,7 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method) {
 		d.Row.Work = v.Was.Work
 	}
 	if v.Changed() {
-		d.Row.Behind = ""
+		d.Row.OutdatedFor = ""
 	}
 	switch {
 	case v.Holder.State == event.StateFailed:
@@ -50,7 +50,7 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method) {
 
 // countHolder counts the node against maxParallel and maxFailed as its claim says.
 func countHolder(d *node.Desired, h *event.Holder) {
-	d.Row.Slot = d.Row.Slot || h.State != event.StateFailed && !h.Slotless
+	d.Row.Slot = d.Row.Slot || h.State != event.StateFailed && !h.DrainedByOthers
 	d.Row.Failed = d.Row.Failed || h.State == event.StateFailed || h.Repair
 }
 
@@ -109,11 +109,11 @@ func (c *claimed) claimedForEarlierTarget() event.Reason {
 func (c *claimed) lacksCordon() bool { return c.Policy.NeedsDrain && !c.Node.Marks.Cordoned }
 
 // inOthersMaintenance reports whether the node is down, and someone else drained it. That may take any time, so no timeout runs.
-func (c *claimed) inOthersMaintenance() bool { return c.Holder.Slotless && !c.Node.Ready }
+func (c *claimed) inOthersMaintenance() bool { return c.Holder.DrainedByOthers && !c.Node.Ready }
 
 // quorumLost names a control-plane node that has gone down since this one was claimed, if the upgrade could take this one down too.
 func (c *claimed) quorumLost() event.Reason {
-	atRisk := c.Rollout.RestartsNode || c.Policy.NeedsDrain && !c.Changed() && !c.Holder.Slotless
+	atRisk := c.Rollout.RestartsNode || c.Policy.NeedsDrain && !c.Changed() && !c.Holder.DrainedByOthers
 	if !c.Node.ControlPlane || !atRisk {
 		return event.NoReason
 	}

@@ -19,15 +19,15 @@ func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
 	if len(holder.Replacing) > 0 || holder.Step != nil {
 		holder.State = event.StateChanged
 	}
-	holder.Mode, holder.Repair, holder.Slotless = r.Spec.Mode, key.Repair, key.Slotless
+	holder.Mode, holder.Repair, holder.DrainedByOthers = r.Spec.Mode, key.Repair, key.DrainedByOthers
 	d.Holder, d.Cordon, d.Offer = &holder, r.Policy.NeedsDrain, nil
 
 	row := &d.Row
 	row.Work = event.Work{Claim: claimID(v, all), WaitAt: row.Work.WaitAt, GatesPassed: checksGatesAgain(r)}
-	if r.Spec.Ordered() {
+	if r.Spec.HasWavesOrTopology() {
 		key.RecordTurn(row, r, v.State.Sequence+1)
 	}
-	row.Claimed, row.Unavailable, row.OnTarget, row.Slot, row.Failed = true, true, false, !key.Slotless, key.Repair
+	row.Claimed, row.Unavailable, row.OnTarget, row.Slot, row.Failed = true, true, false, !key.DrainedByOthers, key.Repair
 	d.Set(event.Cordoning, event.Claiming.Reason())
 }
 

@@ -64,7 +64,7 @@ func cordon(c *claimed, d *node.Desired) bool {
 		d.Row.Work.Uncordons++
 	}
 	switch {
-	case !c.Holder.Slotless && d.Row.Work.Uncordons < maxUncordons:
+	case !c.Holder.DrainedByOthers && d.Row.Work.Uncordons < maxUncordons:
 		d.Cordon = true
 		d.Set(event.Cordoning, event.Reason{Code: event.Recordoning, Count: max(d.Row.Work.Uncordons, 1)})
 	case !c.Changed():
@@ -98,7 +98,7 @@ func requireCordon(c *claimed, d *node.Desired) bool {
 	if !c.upgrading || !c.lacksCordon() {
 		return true
 	}
-	if c.Holder.Slotless && c.method.Unhealthy(c.View) != event.NoReason {
+	if c.Holder.DrainedByOthers && c.method.Unhealthy(c.View) != event.NoReason {
 		// Someone else's maintenance is over. What has been replaced so far has to be healthy before the node is released.
 		c.upgrading = false
 		return true

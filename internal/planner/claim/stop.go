@@ -43,7 +43,7 @@ func (c *claimed) waitWithTimeout(d *node.Desired, phase event.NodePhase, why ev
 
 // giveUpCordon ends an attempt that needs a cordon which someone else has lifted.
 func (c *claimed) giveUpCordon(d *node.Desired) {
-	if c.Holder.Slotless && (c.Changed() || !c.Holder.Repair) {
+	if c.Holder.DrainedByOthers && (c.Changed() || !c.Holder.Repair) {
 		release(d, event.NotDrained.Reason())
 		return
 	}

@@ -86,7 +86,7 @@ func TestTheThirdUncordonEndsTheAttempt(t *testing.T) {
 func TestNoTimeoutRunsWhileSomeoneElseHasTheNodeDown(t *testing.T) {
 	f := newFixture(t, event.WhenDrained)
 	f.replacePod()
-	f.holder.Slotless, f.Node.Ready = true, false
+	f.holder.DrainedByOthers, f.Node.Ready = true, false
 	f.advance()
 	f.Advance(24 * time.Hour)
 	require.False(t, f.expect(event.Verifying, event.NodeNotReady).Row.Slot)

@@ -84,12 +84,12 @@ func EvictPod(v *node.View, d *node.Desired, pod *event.Pod) event.Reason {
 	refusal := node.Refusal(eviction)
 	// The executor retries a refused eviction slowly. When the PodDisruptionBudget has changed
 	// and allows it, a new command takes its place, and is sent at once.
-	if !issued || refusal != event.NoReason && eviction.Command.Budget != pdbVersion && pdbs.Protection() == Unprotected {
-		d.Issue(event.Evict, pod.Ref).Budget = pdbVersion
+	if !issued || refusal != event.NoReason && eviction.Command.PDBVersion != pdbVersion && pdbs.Protection() == Unprotected {
+		d.Issue(event.Evict, pod.Ref).PDBVersion = pdbVersion
 		return event.NoReason
 	}
 	d.Keep(eviction)
-	if refusal != event.NoReason && (len(pdbs) > 1 || len(pdbs) == 1 && eviction.Result.ByBudget) {
+	if refusal != event.NoReason && (len(pdbs) > 1 || len(pdbs) == 1 && eviction.Result.ByPDB) {
 		return event.BlockedByPDBs(pod.Ref, pdbs)
 	}
 	return refusal

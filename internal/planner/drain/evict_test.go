@@ -19,7 +19,7 @@ func evict(c *cluster) (d *node.Desired, why event.Reason) {
 
 func TestEvict(t *testing.T) {
 	refuse := func(c *cluster, p *event.Pod, byPDB bool) {
-		c.AddCommand(event.Evict, p.Ref, &event.Result{Outcome: event.Denied, ByBudget: byPDB}).Budget = "1"
+		c.AddCommand(event.Evict, p.Ref, &event.Result{Outcome: event.Denied, ByPDB: byPDB}).PDBVersion = "1"
 	}
 	both := []string{"Evict api", "Evict web"}
 	for name, tc := range map[string]struct {
@@ -50,8 +50,8 @@ func TestARefusedEvictionIsIssuedAgainWhenThePDBAllowsIt(t *testing.T) {
 	c := plannertest.New(t)
 	c.Claim(event.StateClaimed)
 	pdb := c.AddPDB("pdb", "web")
-	refused := c.AddCommand(event.Evict, c.AddPod("web").Ref, &event.Result{Outcome: event.Denied, ByBudget: true})
-	refused.Budget, pdb.Version = "1", "2"
+	refused := c.AddCommand(event.Evict, c.AddPod("web").Ref, &event.Result{Outcome: event.Denied, ByPDB: true})
+	refused.PDBVersion, pdb.Version = "1", "2"
 
 	d, _ := evict(c)
 	require.Equal(t, []*event.Command{refused}, d.Commands, "the PDB has changed, but still allows nothing")
@@ -61,7 +61,7 @@ func TestARefusedEvictionIsIssuedAgainWhenThePDBAllowsIt(t *testing.T) {
 	d, why := evict(c)
 	require.Equal(t, event.Evicting, why.Code)
 	require.Empty(t, d.Commands[0].ID)
-	require.Equal(t, "2", d.Commands[0].Budget)
+	require.Equal(t, "2", d.Commands[0].PDBVersion)
 }
 
 func TestAPodThatKeepsComingBackIsEvictedThreeTimes(t *testing.T) {

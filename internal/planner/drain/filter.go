@@ -74,7 +74,7 @@ func usesResource(pod *event.Pod, patterns []string) bool {
 // usesDriver counts a ResourceClaim that has not been seen yet as a match. Evicting a pod
 // for nothing does less harm than replacing a driver that it is using.
 func usesDriver(v *node.View, pod *event.Pod, drivers []string) bool {
-	return len(drivers) > 0 && slices.ContainsFunc(pod.Claims, func(name string) bool {
+	return len(drivers) > 0 && slices.ContainsFunc(pod.ResourceClaims, func(name string) bool {
 		resourceClaim := v.WatchResourceClaim(pod.Namespace, name)
 		return resourceClaim == nil || slices.ContainsFunc(resourceClaim.Drivers, func(d string) bool { return slices.Contains(drivers, d) })
 	})

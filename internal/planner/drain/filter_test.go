@@ -18,7 +18,7 @@ func TestWhichPodsLeave(t *testing.T) {
 	only := func(c *cluster, filter event.PodFilter) { c.Spec.Drain.Only = &filter }
 	usesClaim := func(c *cluster, p *event.Pod, driver string) {
 		only(c, event.PodFilter{ClaimDrivers: []string{"gpu.nvidia.com"}})
-		if p.Claims = []string{"devices"}; driver != "" {
+		if p.ResourceClaims = []string{"devices"}; driver != "" {
 			c.Put(&event.ResourceClaim{Ref: plannertest.Ref("default", "devices"), Drivers: []string{driver}})
 		}
 	}
@@ -97,7 +97,7 @@ func TestProtectionByPDBs(t *testing.T) {
 	}{
 		"no eviction allowed now": {func(*cluster, *event.Pod, *event.Budget) {}, drain.ProtectedForNow},
 		"one allowed":             {func(_ *cluster, _ *event.Pod, pdb *event.Budget) { pdb.Allowed = 1 }, drain.Unprotected},
-		"none allowed ever":       {func(_ *cluster, _ *event.Pod, pdb *event.Budget) { pdb.Tight = true }, drain.ProtectedForGood},
+		"none allowed ever":       {func(_ *cluster, _ *event.Pod, pdb *event.Budget) { pdb.NeverAllows = true }, drain.ProtectedForGood},
 		"two PDBs that both allow": {func(c *cluster, _ *event.Pod, pdb *event.Budget) {
 			pdb.Allowed, c.AddPDB("second", "web").Allowed = 1, 1
 		}, drain.ProtectedForGood},

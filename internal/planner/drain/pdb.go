@@ -46,7 +46,7 @@ func watchPDBs(v *node.View, pod *event.Pod) PDBs {
 // Protection returns how the Eviction API would answer. It refuses every pod that has more than one PodDisruptionBudget.
 func (p PDBs) Protection() Protection {
 	switch {
-	case len(p) > 1 || len(p) == 1 && p[0].Tight:
+	case len(p) > 1 || len(p) == 1 && p[0].NeverAllows:
 		return ProtectedForGood
 	case len(p) == 1 && p[0].Allowed <= 0:
 		return ProtectedForNow

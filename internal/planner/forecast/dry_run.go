@@ -198,7 +198,7 @@ func (dry *dryRun) start(q *queued) {
 		if !key.GoesFirst {
 			domain.Moved, domain.LastStart = true, max(domain.LastStart, row.Turn.Sequence)
 		}
-		if t.OneAtATime && t.Busy == nil && !key.GoesFirst && !key.Slotless {
+		if t.OneAtATime && t.Busy == nil && !key.GoesFirst && !key.DrainedByOthers {
 			t.Busy = []*run.Domain{domain}
 		}
 	}

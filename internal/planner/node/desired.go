@@ -43,7 +43,7 @@ type Offer struct {
 func NewDesired(v *View) *Desired {
 	return &Desired{View: v, Row: event.Progress{
 		Rollout: v.Rollout.Name, Node: v.Node.Name, NodeUID: v.Node.UID,
-		Members: v.MemberList, Behind: v.Was.Behind, FailedDrain: v.Was.FailedDrain,
+		Members: v.MemberList, OutdatedFor: v.Was.OutdatedFor, FailedDrain: v.Was.FailedDrain,
 	}}
 }
 

@@ -83,7 +83,7 @@ func (r *Rollout) TargetChanged(s *state.State) bool {
 // MayMarkNodes reports whether the rollout may put new marks on nodes. Without its
 // finalizer, nothing would take them off if the rollout were deleted.
 func (r *Rollout) MayMarkNodes() bool {
-	return r.Policy.Claims && r.Finalized && !r.Deleting && r.Conditions.Stall == event.NoReason
+	return r.Policy.Claims && r.HasFinalizer && !r.Deleting && r.Conditions.Stall == event.NoReason
 }
 
 // Aborted reports whether an abort applies to the present target.

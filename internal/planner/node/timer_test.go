@@ -40,9 +40,9 @@ func TestEachTimerIsSeparate(t *testing.T) {
 
 func TestOnlyContinuedTimersOutliveAVisit(t *testing.T) {
 	c := plannertest.New(t)
-	c.AddRow(event.Progress{Phase: event.Draining, Claimed: true, Behind: "new", Work: event.Work{WaitAt: 5, DrainAt: 7}})
+	c.AddRow(event.Progress{Phase: event.Draining, Claimed: true, OutdatedFor: "new", Work: event.Work{WaitAt: 5, DrainAt: 7}})
 	d := c.Visit(func(_ *node.View, d *node.Desired) { d.Continue(node.WaitForTimer) })
-	require.Equal(t, event.Progress{Rollout: "r", Node: "n1", NodeUID: "n1", Behind: "new", Work: event.Work{WaitAt: 5}}, d.Row)
+	require.Equal(t, event.Progress{Rollout: "r", Node: "n1", NodeUID: "n1", OutdatedFor: "new", Work: event.Work{WaitAt: 5}}, d.Row)
 }
 
 func TestTheEarliestWaitSetsTheWake(t *testing.T) {

@@ -109,5 +109,5 @@ func (v *View) Validators() []*event.Pod {
 // be known, and the answer is yes. Otherwise a second canary would start without approval.
 func (v *View) Moved() bool {
 	digest := v.Rollout.Target.Digest
-	return v.Was.Turn.Digest == digest || v.Was.Behind == digest || v.Was.Phase == "" && v.Rollout.Resumed
+	return v.Was.Turn.Digest == digest || v.Was.OutdatedFor == digest || v.Was.Phase == "" && v.Rollout.Resumed
 }

@@ -204,7 +204,7 @@ func TestMayMarkNodes(t *testing.T) {
 	require.True(t, plannertest.New(t).Rollout.MayMarkNodes())
 	for name, given := range map[string]func(*cluster){
 		"Observe":      func(c *cluster) { c.SetMode(event.Observe) },
-		"no finalizer": func(c *cluster) { c.Rollout.Finalized = false },
+		"no finalizer": func(c *cluster) { c.Rollout.HasFinalizer = false },
 		"deleted":      func(c *cluster) { c.Rollout.Deleting = true },
 		"stalled":      func(c *cluster) { c.Rollout.Conditions.Stall = event.Conflict.Reason() },
 	} {
@@ -243,8 +243,8 @@ func TestMoved(t *testing.T) {
 	}{
 		"always on the target":    {was: event.Progress{Phase: event.Current}, resumed: true},
 		"it has had its turn":     {was: event.Progress{Phase: event.Current, Turn: event.Turn{Digest: "new"}}, want: true},
-		"it was outdated":         {was: event.Progress{Phase: event.Pending, Behind: "new"}, want: true},
-		"outdated for an old one": {was: event.Progress{Phase: event.Pending, Behind: "old"}},
+		"it was outdated":         {was: event.Progress{Phase: event.Pending, OutdatedFor: "new"}, want: true},
+		"outdated for an old one": {was: event.Progress{Phase: event.Pending, OutdatedFor: "old"}},
 		"a new node":              {},
 		"after a lost journal":    {resumed: true, want: true},
 	} {

@@ -90,7 +90,7 @@ func (c *Cluster) AddControlPlane(name string) *event.Node {
 // AddRollout adds a rollout of the DaemonSet gpu/driver, with the default spec. It is younger than the others.
 func (c *Cluster) AddRollout(name string) *node.Rollout {
 	r := &node.Rollout{
-		Rollout: put(c, &event.Rollout{Ref: Ref("", name), Generation: 1, Created: event.Time(c.Rollouts.Len()), Finalized: true, Spec: event.Spec{
+		Rollout: put(c, &event.Rollout{Ref: Ref("", name), Generation: 1, Created: event.Time(c.Rollouts.Len()), HasFinalizer: true, Spec: event.Spec{
 			Groups: []event.Group{{Namespace: "gpu", Names: []string{"driver"}}}, Mode: event.Drain,
 			MaxParallel: event.Amount{Value: 1}, MaxUnavailable: event.Amount{Value: 25, Percent: true},
 			Drain: event.DrainRules{Timeout: 10 * time.Minute}, ReadyTimeout: 30 * time.Minute, MaxRestarts: 5,

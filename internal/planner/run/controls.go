@@ -81,14 +81,14 @@ func (c *controlSync) syncPauseAndNote(wasAborted bool) {
 		change = event.ControlRequest{Verb: event.Resume}
 	}
 	// A note that is older than the journal says nothing about the present.
-	newNote := requests.Note.Stamp != known.Note && c.s.RolloutStatus(c.Name) != nil && c.matchesState(requests.Note.Verb)
-	if change.Verb != "" && (!newNote || requests.Note.Verb != change.Verb) {
+	newNote := requests.LastControl.Stamp != known.LastControl && c.s.RolloutStatus(c.Name) != nil && c.matchesState(requests.LastControl.Verb)
+	if change.Verb != "" && (!newNote || requests.LastControl.Verb != change.Verb) {
 		c.add(change, false)
 	}
 	if newNote {
-		c.add(requests.Note, false)
+		c.add(requests.LastControl, false)
 	}
-	known.Paused, known.Note = c.Spec.Paused, requests.Note.Stamp
+	known.Paused, known.LastControl = c.Spec.Paused, requests.LastControl.Stamp
 }
 
 func (c *controlSync) add(request event.ControlRequest, ignored bool) {

@@ -73,7 +73,7 @@ func TestAnEarlyAbortAppliesOnlyIfItNamesTheNextTarget(t *testing.T) {
 
 func TestAPauseOrAResumeIsRecordedOnce(t *testing.T) {
 	c := plannertest.New(t)
-	note := &c.Rollout.Controls.Note
+	note := &c.Rollout.Controls.LastControl
 	*note = event.ControlRequest{Verb: event.Retry, Stamp: "older than the journal"}
 	require.Empty(t, syncAt(c, "v2"))
 

@@ -99,7 +99,7 @@ func TestCohortsGiveTheSameLayoutAsSingleNodes(t *testing.T) {
 		for step := range 400 {
 			g.change(s)
 			r := s.Rollout("r")
-			if r == nil || !r.Spec.Ordered() {
+			if r == nil || !r.Spec.HasWavesOrTopology() {
 				require.Empty(t, slices.Collect(s.Cohorts("r")), "seed %d, step %d", seed, step)
 				continue
 			}

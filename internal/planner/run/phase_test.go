@@ -157,7 +157,7 @@ func TestRunsAreNumberedAndOnlyOneIsOpen(t *testing.T) {
 func TestWhatKeepsARolloutFromItsTarget(t *testing.T) {
 	dryRun := func(c *cluster, template string, outcome event.Outcome) {
 		c.Spec.ValidationJob = template
-		command := &event.Command{Action: event.CheckJobs, Object: c.Rollout.Ref, Job: &event.JobRequest{Template: c.Spec.Templates()}}
+		command := &event.Command{Action: event.CheckJobs, Object: c.Rollout.Ref, Job: &event.JobRequest{Template: c.Spec.JobsDigest()}}
 		c.PutCommand(state.IssuedCommand{Command: command, Result: &event.Result{Outcome: outcome}})
 		c.Spec.ValidationJob = "present"
 	}

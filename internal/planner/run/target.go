@@ -17,7 +17,7 @@ func (r *Tracker) SetTarget(s *state.State, target node.Target) {
 	}
 	r.Target = target
 	r.Unknown, r.Fault = r.Target.Unknown, cmp.Or(cmp.Or(r.Target.Faults...), r.missingPermission(s))
-	if r.Spec.Templates() != "" {
+	if r.Spec.JobsDigest() != "" {
 		r.requireSynced(s, event.Jobs)
 		jobCheck, issued := r.JobCheck(s)
 		r.JobsUnchecked = !issued || jobCheck.Open()
@@ -61,5 +61,5 @@ func (r *Tracker) missingPermission(s *state.State) event.Reason {
 // JobCheck returns the command that has the API server check the rollout's Job templates, if one was issued for them as they are now.
 func (r *Tracker) JobCheck(s *state.State) (state.IssuedCommand, bool) {
 	jobCheck, issued := s.CommandFor("", event.Purpose{Action: event.CheckJobs, Object: r.UID})
-	return jobCheck, issued && jobCheck.Command.Job.Template == r.Spec.Templates()
+	return jobCheck, issued && jobCheck.Command.Job.Template == r.Spec.JobsDigest()
 }

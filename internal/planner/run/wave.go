@@ -25,7 +25,7 @@ func RecordTurn(v *node.View, d *node.Desired) {
 	r, row := v.Rollout, &d.Row
 	digest := r.Target.Digest
 	switch {
-	case !r.Spec.Ordered() || r.GoesFirst(v.Node):
+	case !r.Spec.HasWavesOrTopology() || r.GoesFirst(v.Node):
 		row.Turn = event.Turn{}
 	case !r.HasTarget() || r.Unknown != event.NoReason:
 		row.Turn = v.Was.Turn
@@ -33,7 +33,7 @@ func RecordTurn(v *node.View, d *node.Desired) {
 	case v.Was.Turn.Digest == digest:
 		row.Turn = v.Was.Turn
 	case row.Phase == event.Deferred:
-	case v.Moved() || row.Behind == digest || d.Holder != nil && (row.Phase != event.Failed || d.Holder.Target == digest):
+	case v.Moved() || row.OutdatedFor == digest || d.Holder != nil && (row.Phase != event.Failed || d.Holder.Target == digest):
 		row.Turn.Digest = digest
 	}
 }

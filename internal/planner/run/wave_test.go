@@ -124,7 +124,7 @@ func TestRecordTurn(t *testing.T) {
 		"on the target before the run":   {current, event.Current, event.Turn{}},
 		"upgraded in its turn":           {inFirstWave(draining), event.Current, turn},
 		"released before it was changed": {inFirstWave(draining), event.Pending, event.Turn{}},
-		"upgraded by someone else":       {event.Progress{Phase: event.Pending, Behind: "new"}, event.Current, event.Turn{Digest: "new"}},
+		"upgraded by someone else":       {event.Progress{Phase: event.Pending, OutdatedFor: "new"}, event.Current, event.Turn{Digest: "new"}},
 	} {
 		d := withWave(t, event.Wave{}, tc.was).Visit(func(v *node.View, d *node.Desired) {
 			d.Set(tc.phase, event.NoReason)

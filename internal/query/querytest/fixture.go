@@ -75,7 +75,7 @@ func (f *Fixture) View() *state.State { return f.view.Load() }
 
 // Rollout returns a rollout with the default spec.
 func Rollout(name string) *event.Rollout {
-	return &event.Rollout{Ref: event.Ref{Name: name, UID: UID(name)}, Generation: 1, Finalized: true, Spec: event.Spec{
+	return &event.Rollout{Ref: event.Ref{Name: name, UID: UID(name)}, Generation: 1, HasFinalizer: true, Spec: event.Spec{
 		Groups: []event.Group{{Namespace: DaemonSet.Namespace, Names: []string{DaemonSet.Name}}}, Mode: event.Drain,
 		MaxParallel: event.Amount{Value: 1}, MaxUnavailable: event.Amount{Value: 25, Percent: true},
 		Drain: event.DrainRules{Timeout: 10 * time.Minute}, ReadyTimeout: 30 * time.Minute, MaxRestarts: 5,

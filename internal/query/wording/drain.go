@@ -68,7 +68,7 @@ func blockedByPDB(s Situation) advice {
 		cause: fmt.Sprintf("disruption budget %s does not allow evicting pod %s", s.Via, s.Object),
 		next:  "A budget is never bypassed: wait for it to have room, or loosen it.",
 	}
-	if pdb := s.known().Budgets.Get(s.Object.Namespace, s.Via); pdb != nil && pdb.Tight {
+	if pdb := s.known().Budgets.Get(s.Object.Namespace, s.Via); pdb != nil && pdb.NeverAllows {
 		a.next = "The budget allows nothing even with all its pods healthy: add a replica or loosen it."
 	}
 	a.next += " See: " + kubectl("describe", "pdb", event.Ref{Namespace: s.Object.Namespace, Name: s.Via})

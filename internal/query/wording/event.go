@@ -127,7 +127,7 @@ func resultLine(r *event.Result) string {
 	case event.Expired:
 		return "did not " + asked + ", the decision had grown too old" + detail
 	case event.Denied:
-		if r.ByBudget {
+		if r.ByPDB {
 			return "a disruption budget refused to " + asked + detail
 		}
 		return "the API server refused to " + asked + If(r.Status != 0, " (HTTP "+strconv.Itoa(r.Status)+")") + detail

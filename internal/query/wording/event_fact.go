@@ -52,12 +52,12 @@ func objectSummary(object event.Object) string {
 	case *event.Revision:
 		return joinNonEmpty(fmt.Sprintf("number %d", o.Number), Prefixed("hash ", o.Hash))
 	case *event.Budget:
-		return "allows " + Count(o.Allowed, "eviction") + If(o.Tight, ", though all its pods are healthy")
+		return "allows " + Count(o.Allowed, "eviction") + If(o.NeverAllows, ", though all its pods are healthy")
 	case *event.Rollout:
 		return joinNonEmpty(
 			fmt.Sprintf("generation %d", o.Generation), Prefixed("mode ", string(o.Spec.Mode)),
 			"maxParallel "+amount(o.Spec.MaxParallel), "maxUnavailable "+amount(o.Spec.MaxUnavailable), fmt.Sprintf("maxFailed %d", o.Spec.MaxFailed),
-			If(o.Spec.Paused, "paused"), If(o.Finalized, "with finalizer"), If(o.Deleting, "being deleted"), Prefixed("invalid: ", Quote(o.Invalid)))
+			If(o.Spec.Paused, "paused"), If(o.HasFinalizer, "with finalizer"), If(o.Deleting, "being deleted"), Prefixed("invalid: ", Quote(o.Invalid)))
 	case *event.Job:
 		return joinNonEmpty("on "+o.Node.Name, If(o.Unstarted, "suspended"), If(o.Succeeded, "succeeded"), If(o.Failed, "failed"),
 			If(o.Deleting, "being deleted"), Quote(o.Problem))

@@ -40,7 +40,7 @@ func TestTheLinesForOneUpgrade(t *testing.T) {
 		claim, &event.Result{CommandRef: claim.Ref(), Outcome: event.Unknown, Detail: "timeout"}, &event.Result{CommandRef: claim.Ref(), Outcome: event.AlreadyDone},
 		&event.Node{Ref: event.Ref{Name: "n1"}, Ready: true, Marks: marks(event.StateClaimed)},
 		move(event.Cordoning, event.Draining, event.Evicting),
-		evict, &event.Result{CommandRef: evict.Ref(), Outcome: event.Denied, Status: 429, ByBudget: true}, &event.Withdrawn{CommandRef: evict.Ref()},
+		evict, &event.Result{CommandRef: evict.Ref(), Outcome: event.Denied, Status: 429, ByPDB: true}, &event.Withdrawn{CommandRef: evict.Ref()},
 		&event.Budget{Ref: event.Ref{Namespace: "shop", Name: "web"}, Allowed: 1},
 		evict, &event.Result{CommandRef: evict.Ref(), Outcome: event.Done},
 		&event.Gone{Ref: web, Kind: event.Pods, Node: "n1"},

@@ -78,7 +78,7 @@ func (c *Checker) readShowsDrained(command *event.Command, r *event.Rollout, nod
 		// A pod that has run to its end since is known to be out of the way, unless it has a volume to unmount.
 		now := c.observed.pods.get(found.UID)
 		ended := found.Finished || now != nil && now.Finished
-		if ended && (!strict || now != nil && !now.Terminating && len(found.VolumeClaims) == 0) {
+		if ended && (!strict || now != nil && !now.Terminating && len(found.PVCs) == 0) {
 			continue
 		}
 		if c.drainCovers(r, found) || strict && c.ownPodMayLeave(r, found) && c.hasFreeNode(node) {

@@ -25,7 +25,7 @@ func (c *Checker) releaseIsVerified(node *event.Node, patch *event.Patch) {
 		}
 		r := c.observed.rollouts.get(h.UID)
 		switch {
-		case !patch.From.Cordoned && (h.Slotless || r == nil || r.Deleting && h.State == event.StateFailed):
+		case !patch.From.Cordoned && (h.DrainedByOthers || r == nil || r.Deleting && h.State == event.StateFailed):
 			// The node is in service already, and not by rollbook's doing.
 		case r == nil:
 			c.Failf(HealthyFirst, "%s is released for the deleted rollout %s, which nobody has verified", node.Name, h.Rollout)

@@ -25,7 +25,7 @@ func (c *Checker) countNodes(s nodeStart) (all nodeCounts) {
 		if n.UID == s.node.UID {
 			continue
 		}
-		if slices.ContainsFunc(marks, func(m event.Marks) bool { return inProgress(m, r.UID) && !holder(m, r.UID).Slotless }) {
+		if slices.ContainsFunc(marks, func(m event.Marks) bool { return inProgress(m, r.UID) && !holder(m, r.UID).DrainedByOthers }) {
 			all.busy = append(all.busy, n)
 		}
 		if claimed && !c.joinedInBatch(n, s.batch) || certainly && (c.outOfService(r, n) || c.claimedBefore(n, s.batch)) {
@@ -48,10 +48,10 @@ func namesOf(nodes []*event.Node) (names []string) {
 
 func (c *Checker) startIsWithinLimits(s nodeStart, n nodeCounts) {
 	r := s.rollout
-	if s.holder.Slotless && (r.Spec.Mode != event.WhenDrained || !s.node.Marks.Cordoned || ourCordon(s.node.Marks)) {
+	if s.holder.DrainedByOthers && (r.Spec.Mode != event.WhenDrained || !s.node.Marks.Cordoned || ourCordon(s.node.Marks)) {
 		c.Failf(Budget, "%s starts %s without a slot, though nobody else drained it", r.Name, s.node.Name)
 	}
-	if most := limit(r.Spec.MaxParallel, len(n.selected)); len(n.busy) >= most && !s.holder.Slotless {
+	if most := limit(r.Spec.MaxParallel, len(n.selected)); len(n.busy) >= most && !s.holder.DrainedByOthers {
 		c.Failf(Budget, "%s starts %s with %v in progress and maxParallel %d", r.Name, s.node.Name, namesOf(n.busy), most)
 	}
 	if most := limit(r.Spec.MaxUnavailable, len(n.selected)); len(n.down) >= most && !c.alreadyUnavailable(s) {

@@ -16,7 +16,7 @@ func (c *Checker) startIsPermitted(s nodeStart) {
 		why = "the rollout is paused"
 	case c.runState(s.rollout.UID).abort.certainly:
 		why = "the rollout is aborted"
-	case s.rollout.Deleting || !s.rollout.Finalized:
+	case s.rollout.Deleting || !s.rollout.HasFinalizer:
 		why = "the rollout is being deleted or lacks its finalizer"
 	case marks.Skip:
 		why = "the node is marked skip"
@@ -86,5 +86,5 @@ func (c *Checker) evictionIsPermitted(command *event.Command, node *event.Node) 
 // is an orphan whose DaemonSet it never saw.
 func (c *Checker) mayNeedEviction(pod *event.Pod) bool {
 	return c.createdBy[pod.UID] != "" && pod.DaemonSet == "" ||
-		slices.ContainsFunc(pod.Claims, func(name string) bool { return c.observed.resourceClaims.named(pod.Namespace, name) == nil })
+		slices.ContainsFunc(pod.ResourceClaims, func(name string) bool { return c.observed.resourceClaims.named(pod.Namespace, name) == nil })
 }

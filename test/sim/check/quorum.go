@@ -7,7 +7,7 @@ import (
 )
 
 func (c *Checker) startKeepsQuorum(s nodeStart) {
-	if !s.node.ControlPlane || s.rollout.Spec.Version == nil && (!drains(s.holder.Mode) || s.holder.Slotless) {
+	if !s.node.ControlPlane || s.rollout.Spec.Version == nil && (!drains(s.holder.Mode) || s.holder.DrainedByOthers) {
 		return
 	}
 	for _, other := range c.observed.nodes {

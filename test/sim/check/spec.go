@@ -118,7 +118,7 @@ func covers(rules event.DrainRules, pod *event.Pod, drivers map[string]string) b
 			}
 		}
 	}
-	return slices.ContainsFunc(pod.Claims, func(name string) bool { return slices.Contains(only.ClaimDrivers, drivers[name]) })
+	return slices.ContainsFunc(pod.ResourceClaims, func(name string) bool { return slices.Contains(only.ClaimDrivers, drivers[name]) })
 }
 
 func (c *Checker) isSelf(pod *event.Pod) bool {

@@ -62,7 +62,7 @@ func (c *Checker) stepsHaveCauses(by *Request, before, after *event.Node) {
 		t.rollout, t.failed = h.UID, t.failed || h.State == event.StateFailed
 	}
 	for _, h := range holders(before.Marks) {
-		if t := past.lastAttempt(h.UID); t != nil && h.Slotless && !before.Marks.Cordoned && holder(after.Marks, h.UID) == nil {
+		if t := past.lastAttempt(h.UID); t != nil && h.DrainedByOthers && !before.Marks.Cordoned && holder(after.Marks, h.UID) == nil {
 			t.dropped = true
 		}
 	}

@@ -24,7 +24,7 @@ func (c *Checker) startKeepsToTopology(s nodeStart, n nodeCounts) {
 		if most := limit(t.MaxUnavailable, len(selected)); most > 0 && len(down) >= most && !c.alreadyUnavailable(s) {
 			c.Failf(Budget, "%s starts %s with %v unavailable in the %s %q, which allows %d", r.Name, s.node.Name, namesOf(down), t.Key, here, most)
 		}
-		if !t.OneAtATime || s.holder.Slotless || goesFirst(r, s.node) {
+		if !t.OneAtATime || s.holder.DrainedByOthers || goesFirst(r, s.node) {
 			continue
 		}
 		for _, other := range n.busy {

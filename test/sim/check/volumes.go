@@ -9,7 +9,7 @@ import (
 
 // noteVolumes records which pod last used each volume on its node.
 func (c *Checker) noteVolumes(pod *event.Pod) {
-	for _, claim := range pod.VolumeClaims {
+	for _, claim := range pod.PVCs {
 		c.mounts[mount{pod.Node, model.VolumeName(claim)}] = pod
 	}
 }
@@ -19,7 +19,7 @@ type mount struct{ node, volume string }
 // leftoverVolume returns a volume that the live read found in use, and whose pod had to leave. If rollbook may not read PVCs,
 // any volume may belong to a pod that stays.
 func (c *Checker) leftoverVolume(r *event.Rollout, l liveRead) string {
-	if c.PVCsForbidden && slices.ContainsFunc(l.pods, func(p *event.Pod) bool { return !p.Finished && len(p.VolumeClaims) > 0 }) {
+	if c.PVCsForbidden && slices.ContainsFunc(l.pods, func(p *event.Pod) bool { return !p.Finished && len(p.PVCs) > 0 }) {
 		return ""
 	}
 	for _, volume := range l.node.VolumesInUse {

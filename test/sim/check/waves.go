@@ -97,7 +97,7 @@ func (c *Checker) followWaves(run *runState, status *event.RolloutStatus, view *
 // statusNamesFinishedWave requires a rollout whose wave is done to say so. It must not say that it waits for nodes that could
 // not start anyway.
 func (c *Checker) statusNamesFinishedWave(r *event.Rollout, status *event.RolloutStatus, view *state.State) {
-	if code := status.Reason.Code; status.Waves.SoakAt == 0 || !r.Finalized || code != event.NotDrained && code != event.WaitingForPods {
+	if code := status.Reason.Code; status.Waves.SoakAt == 0 || !r.HasFinalizer || code != event.NotDrained && code != event.WaitingForPods {
 		return
 	}
 	for _, n := range c.observed.nodes {

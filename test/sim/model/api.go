@@ -7,11 +7,11 @@ import (
 	"github.com/rollbook/rollbook/internal/guard"
 )
 
-func notFound() error { return &guard.Answer{Status: http.StatusNotFound, Message: "not found"} }
+func notFound() error { return &guard.StatusError{Status: http.StatusNotFound, Message: "not found"} }
 
 func (c *Cluster) conflict() error {
 	c.EdgeCaseCounts[preconditionFailed]++
-	return &guard.Answer{Status: http.StatusConflict, Message: "the precondition failed"}
+	return &guard.StatusError{Status: http.StatusConflict, Message: "the precondition failed"}
 }
 
 // GetNode reads a node.
@@ -120,7 +120,7 @@ func (c *Cluster) SetFinalizer(from guard.RolloutCopy, present bool) (guard.Roll
 	if r.Version != from.Version {
 		return guard.RolloutCopy{}, c.conflict()
 	}
-	r.Finalized = present
+	r.HasFinalizer = present
 	c.storeRollout(r)
 	return guard.RolloutCopy{Rollout: new(r.Rollout), Version: r.Version}, nil
 }

@@ -41,7 +41,7 @@ func (c *Cluster) DeletePDB(b *PDB) {
 }
 
 func (c *Cluster) setAllowed(b *PDB, allowed int, tight bool) {
-	b.Allowed, b.Tight, b.Version = allowed, tight, strconv.FormatUint(c.nextVersion(), 10)
+	b.Allowed, b.NeverAllows, b.Version = allowed, tight, strconv.FormatUint(c.nextVersion(), 10)
 	c.publish(b.input())
 }
 
@@ -60,7 +60,7 @@ func (c *Cluster) reconcilePDBs() {
 	for _, b := range c.PDBs {
 		spare := c.spareHealthyPods(b)
 		allowed, tight, unready := max(0, spare), b.MaxUnavailable == 0, b.AlwaysAllow || spare >= 0 && b.MaxUnavailable < b.Workload.Replicas
-		if allowed != b.Allowed || tight != b.Tight || unready != b.AllowsUnready {
+		if allowed != b.Allowed || tight != b.NeverAllows || unready != b.AllowsUnready {
 			b.AllowsUnready = unready
 			c.setAllowed(b, allowed, tight)
 		}
@@ -86,16 +86,16 @@ func (c *Cluster) Evict(ref event.Ref) error {
 		c.EdgeCaseCounts[pendingEvicted]++
 		return c.DeletePod(ref)
 	case len(pdbs) > 1:
-		return &guard.Answer{Status: http.StatusInternalServerError, Message: "this pod has more than one PodDisruptionBudget"}
+		return &guard.StatusError{Status: http.StatusInternalServerError, Message: "this pod has more than one PodDisruptionBudget"}
 	case !p.Ready && b.AllowsUnready:
 		if b.AlwaysAllow {
 			c.EdgeCaseCounts[unreadyEvicted]++
 		}
 		return c.DeletePod(ref)
 	case b.Allowed <= 0:
-		return &guard.Answer{Status: http.StatusTooManyRequests, ByBudget: true, Message: "the disruption budget needs its healthy pods"}
+		return &guard.StatusError{Status: http.StatusTooManyRequests, ByPDB: true, Message: "the disruption budget needs its healthy pods"}
 	}
-	c.setAllowed(b, b.Allowed-1, b.Tight)
+	c.setAllowed(b, b.Allowed-1, b.NeverAllows)
 	err := c.DeletePod(ref)
 	if err != nil {
 		c.EdgeCaseCounts[wastedDisruption]++

@@ -118,8 +118,10 @@ func (c *Cluster) RemovePod(p *Pod) {
 	if p.isWatched() {
 		c.publishGone(&p.Pod, 0)
 	}
-	if len(p.Claims) > 0 {
-		c.deleteObjects(func(o event.Object) bool { return o.Kind() == event.ResourceClaims && o.Identity().Name == p.Claims[0] })
+	if len(p.ResourceClaims) > 0 {
+		c.deleteObjects(func(o event.Object) bool {
+			return o.Kind() == event.ResourceClaims && o.Identity().Name == p.ResourceClaims[0]
+		})
 	}
 	c.Resync()
 }

@@ -43,7 +43,7 @@ func (c *Cluster) DeleteRollout(r *Rollout, force bool) {
 	if !r.Deleting {
 		r.Generation++
 	}
-	r.Deleting, r.Finalized = true, r.Finalized && !force
+	r.Deleting, r.HasFinalizer = true, r.HasFinalizer && !force
 	c.storeRollout(r)
 }
 
@@ -51,7 +51,7 @@ func (c *Cluster) storeRollout(r *Rollout) {
 	r.Version = c.nextVersion()
 	switch {
 	case !slices.Contains(c.Rollouts, r):
-	case r.Deleting && !r.Finalized:
+	case r.Deleting && !r.HasFinalizer:
 		c.Rollouts = without(c.Rollouts, r)
 		c.publishGone(&r.Rollout, r.Version)
 	default:

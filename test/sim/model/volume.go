@@ -24,7 +24,7 @@ func VolumeName(pvc string) string { return "kubernetes.io/csi/disk^" + pvc }
 func (c *Cluster) VolumeOf(pvc event.Ref) (string, error) {
 	if c.PVCsForbidden {
 		c.EdgeCaseCounts[pvcsForbidden]++
-		return "", &guard.Answer{Status: http.StatusForbidden, Message: "persistentvolumeclaims is forbidden"}
+		return "", &guard.StatusError{Status: http.StatusForbidden, Message: "persistentvolumeclaims is forbidden"}
 	}
 	if _, local := c.localVolumes[pvc.Name]; local {
 		return "", nil
@@ -37,7 +37,7 @@ func (c *Cluster) LocalVolumeNode(p *Pod) *Node {
 	if p.Workload == nil || p.Workload.Volume != Local {
 		return nil
 	}
-	return c.Node(c.localVolumes[p.VolumeClaims[0]])
+	return c.Node(c.localVolumes[p.PVCs[0]])
 }
 
 // volumesInUse returns what the node's next status lists. A volume is listed before it is

@@ -110,14 +110,14 @@ func (c *Cluster) createReplica(w *Workload, name string) {
 		p.Resources = []string{w.Resource}
 	}
 	if w.Volume != "" {
-		p.VolumeClaims = []string{"data-" + name}
+		p.PVCs = []string{"data-" + name}
 	}
 	if w.Volume == Attached {
-		p.volume = VolumeName(p.VolumeClaims[0])
+		p.volume = VolumeName(p.PVCs[0])
 	}
 	if w.ClaimDriver != "" {
-		p.Claims = []string{"claim-" + string(p.UID)}
-		c.putObject(&event.ResourceClaim{Ref: c.newRef(Apps, p.Claims[0]), Drivers: []string{w.ClaimDriver}})
+		p.ResourceClaims = []string{"claim-" + string(p.UID)}
+		c.putObject(&event.ResourceClaim{Ref: c.newRef(Apps, p.ResourceClaims[0]), Drivers: []string{w.ClaimDriver}})
 	}
 	c.addPod(p)
 }
@@ -144,7 +144,7 @@ func (c *Cluster) schedule() {
 				c.EdgeCaseCounts[lateBinding]++
 			}
 			if p.Workload != nil && p.Workload.Volume == Local {
-				c.localVolumes[p.VolumeClaims[0]] = node.Name
+				c.localVolumes[p.PVCs[0]] = node.Name
 			}
 			c.EditPod(p, func() { p.Node, p.Unbound = node.Name, false })
 		})

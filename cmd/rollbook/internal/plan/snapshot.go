@@ -44,7 +44,7 @@ func snapshot(ctx context.Context, client *apiserver.Client, resourceClaims bool
 	defer end(nil)
 	s := state.New()
 	f := feed.Start(engine.New(s, engine.Discard{}), func(out engine.Output) {
-		if done, err := allListed(out.View, without, client.Config.Host); err != nil {
+		if done, err := allListed(out.State, without, client.Config.Host); err != nil {
 			end(err)
 		} else if done {
 			end(listed)

@@ -50,8 +50,8 @@ func observe(ctx context.Context, config *rest.Config, namespace, name string, s
 	// A repeated 403 produces no new event, so a timer has to end the wait.
 	var giveUp *time.Timer
 	f := feed.Start(engine.New(state.New(), engine.Discard{}), func(out engine.Output) {
-		answered = answered || out.View.Synced()
-		switch err := forbidden(out.View); {
+		answered = answered || out.State.Synced()
+		switch err := forbidden(out.State); {
 		case err != nil && !answered:
 			end(err)
 		case err != nil && giveUp == nil:
@@ -60,7 +60,7 @@ func observe(ctx context.Context, config *rest.Config, namespace, name string, s
 			giveUp.Stop()
 			giveUp = nil
 		}
-		if ctx.Err() == nil && answered && see(out.View) {
+		if ctx.Err() == nil && answered && see(out.State) {
 			end(finished)
 		}
 	}, func() { end(nil) })

@@ -33,7 +33,7 @@ func (m *Method) Plan(v *node.View) upgrade.Plan {
 
 // wasBehind reports whether the node was outdated for this target, and has been neither upgraded nor healthy on it since.
 func wasBehind(v *node.View) bool {
-	return v.Was.Behind != "" && v.Was.Behind == v.Rollout.Target.Digest && !v.Changed()
+	return v.Was.OutdatedFor != "" && v.Was.OutdatedFor == v.Rollout.Target.Digest && !v.Changed()
 }
 
 // deletions returns the deletions of the pods in the first group, once the groups before it are Ready.

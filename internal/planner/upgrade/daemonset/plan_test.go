@@ -62,7 +62,7 @@ func TestPlan(t *testing.T) {
 			c.Spec.Nvidia, c.Node.Marks.Nvidia[event.NvidiaGPU].SafeLoad = []event.NvidiaDriver{event.NvidiaGPU}, true
 		}},
 		"replaced by someone else, and not Ready": {ofed: "new", driver: "new", urgent: event.ReplacedOutOfTurn, given: func(c *cluster) {
-			c.AddRow(event.Progress{Behind: c.Rollout.Target.Digest})
+			c.AddRow(event.Progress{OutdatedFor: c.Rollout.Target.Digest})
 			c.Pods.Get("gpu", "driver-new-n1").Ready = false
 		}},
 	} {

@@ -32,7 +32,7 @@ func (m *Method) Select(v *node.View) node.Selection {
 	}
 	// A node that shuts down loses its pods, and gets taints that keep new ones off it. It must stay in the counts.
 	down := !v.Node.Ready && v.Was.Phase != ""
-	wantsPod := func(ds *set) bool { return ds.Placement.Wants(v.Node) || down && ds.Placement.Selects(v.Node) }
+	wantsPod := func(ds *set) bool { return ds.Placement.FitsWhenUp(v.Node) || down && ds.Placement.Selects(v.Node) }
 	found.Selected = v.Rollout.Spec.NodeSelector.Matches(v.Node.Labels) && (len(found.Members) > 0 || slices.ContainsFunc(m.sets, wantsPod))
 	return found
 }
@@ -115,7 +115,7 @@ func (m *Method) Conflict(v *node.View, other *node.Rollout) (event.Ref, bool) {
 		}
 	}
 	for _, ds := range m.sets {
-		if slices.Contains(other.Target.Owns, ds.UID) && ds.Places(v.Node) {
+		if slices.Contains(other.Target.Owns, ds.UID) && ds.WouldSchedule(v.Node) {
 			return ds.Ref, true
 		}
 	}

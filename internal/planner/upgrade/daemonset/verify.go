@@ -48,7 +48,7 @@ func unready(v *node.View, ds *set) event.Reason {
 	if why != event.NoReason {
 		return why
 	}
-	if taint, tainted := ds.Placement.Untolerated(v.Node); tainted && !ds.Placement.Wants(v.Node) {
+	if taint, tainted := ds.Placement.Untolerated(v.Node); tainted && !ds.Placement.FitsWhenUp(v.Node) {
 		// A taint keeps the pod away on purpose. That is a problem only if rollbook has deleted the last one.
 		if !replacesPodOf(v, ds) {
 			return event.NoReason

@@ -92,7 +92,7 @@ func shouldHavePod(v *node.View, ds *event.DaemonSet) bool {
 	if ds == nil || ds.Deleting || !ds.Placement.Selects(v.Node) {
 		return false
 	}
-	return ds.Placement.Wants(v.Node) ||
+	return ds.Placement.FitsWhenUp(v.Node) ||
 		slices.ContainsFunc(v.Pods(), func(pod *event.Pod) bool { return pod.DaemonSet == ds.UID && !pod.Terminating && !pod.Finished })
 }
 
