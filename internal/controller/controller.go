@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"os"
 	"runtime/debug"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/rollbook/rollbook/api"
 	"github.com/rollbook/rollbook/executor"
 	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/engine"
@@ -54,13 +56,25 @@ const shutdownGrace = 3 * time.Second
 // sinkGrace is how long a shutdown waits for the last events to be delivered.
 const sinkGrace = time.Second
 
-// gcPercent replaces Go's default of 100, which lets the heap grow to twice
-// the size of the state. That is 110 MiB at 150,000 pods.
-const gcPercent = 50
+// These replace Go's default GOGC of 100. The state is 110 MiB at 150,000 pods, and a
+// running controller trades some CPU time for a heap that is not much larger. A replay trades the other way:
+// it keeps nearly all that it has built, so frequent collections only slow it down.
+const (
+	gcPercent       = 40
+	replayGCPercent = 300
+)
+
+// setGCPercent leaves a GOGC that the user has set alone.
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
+}
 
 type controller struct {
 	Options
 	client  kubernetes.Interface
+	api     http.Handler
 	engine  *engine.Engine
 	feed    *feed.Feed
 	lease   *lease.Lease
@@ -111,15 +125,16 @@ func Run(ctx context.Context, o Options) error {
 }
 
 func newController(o Options) (*controller, error) {
+	c := &controller{Options: o, termEnded: make(chan struct{}, 1)}
+	// The handler reads the journal's recent events as soon as it is made, so that happens during the replay.
+	c.api = api.NewHandler(c.view.Load, o.Journal)
+	setGCPercent(replayGCPercent)
 	s, err := history.Restore(o.Journal, 0)
 	if err != nil {
 		return nil, err
 	}
-	// This trades some CPU time for memory. It comes after the replay, which it would only slow down.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
-	c := &controller{Options: o, restored: s.Sequence, termEnded: make(chan struct{}, 1)}
+	setGCPercent(gcPercent)
+	c.restored = s.Sequence
 	c.view.Store(s.Freeze())
 	sources := metrics.Sources{Version: o.Version, Journal: o.Journal, Leading: c.leadingView}
 	if o.Sink != "" {

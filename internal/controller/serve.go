@@ -18,7 +18,7 @@ import (
 
 // serve starts the API and the probes. stop ends them, and returns the error of one that failed.
 func (c *controller) serve(ctx context.Context, failed func(error)) (stop func() error, err error) {
-	handler := api.NewHandler(c.view.Load, c.Journal)
+	handler := c.api
 	var cert *certificate
 	if c.TLSCert != "" {
 		if cert, err = loadCertificate(c.TLSCert, c.TLSKey, c.Log); err != nil {
