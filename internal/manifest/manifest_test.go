@@ -52,6 +52,8 @@ func savedForms(t testing.TB) map[string]string {
 		"big-endian":            utf16(unicode.BigEndian, unicode.UseBOM),
 		"UTF-16 without a mark": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
 		"Latin-1 in a comment":  "# f\xfcr alle\n" + clean,
+		"a BOM and Latin-1":     "\uFEFF# f\xfcr alle\n" + clean,
+		"a last line of 4 KiB":  strings.TrimSuffix(clean, "  paused: true\n") + fmt.Sprintf("%-4096s", "  paused: true"),
 		"joined files":          "---\n# nothing\n---\napiVersion: v1\nkind: Namespace\n---\n\uFEFF" + clean + "---\n",
 		"JSON":                  asJSON,
 		"a JSON stream":         other + "\n" + asJSON,

@@ -80,6 +80,8 @@ func readText(r io.Reader) (text []byte, validUTF8 bool, err error) {
 	case bytes.Count(text, []byte(","))+bytes.Count(text, []byte("- ")) > maxEntries:
 		return nil, false, errors.New("its lists have more entries than the limit of 2,000,000; keep only the objects that are needed")
 	}
+	// After a UTF-8 BOM the bytes were passed through unchecked.
+	text = bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))
 	// In files that were concatenated, each part can start with a BOM.
 	return bytes.ReplaceAll(text, []byte("\n\uFEFF"), []byte("\n")), utf8.Valid(raw), nil
 }
@@ -97,6 +99,8 @@ func encodingWithoutBOM(raw []byte) encoding.Encoding {
 
 // splitDocuments splits a file at each ---, as kubectl does, and converts the parts to JSON.
 func splitDocuments(text []byte) (docs []document, err error) {
+	// The reader drops a last line that has no newline, if that line exactly fills its buffer.
+	text = append(bytes.TrimSuffix(text, []byte("\n")), '\n')
 	parts := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	var converter yamlConverter
 	for line := 1; ; {
