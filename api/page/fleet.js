@@ -55,7 +55,7 @@ function drawZone(element, zone, members, tiles) {
   const [label, holder] = element.children;
   const byPhase = Map.groupBy(members, (node) => node.phase);
   put(element, 'aria-label', `${zone}, ${count(members.length, 'node')}`);
-  draw(label, h('b', {}, zone), h('span', { class: 'tally' }, phases.filter((phase) => byPhase.has(phase)).map((phase) =>
+  draw(label, h('b', {}, zone), h('span', { class: 'phase-counts' }, phases.filter((phase) => byPhase.has(phase)).map((phase) =>
     h('span', { title: phase }, glyph(phase), number(byPhase.get(phase).length)))));
 
   resize(holder, members.length, () => h('div', { role: 'option' }));

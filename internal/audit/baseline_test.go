@@ -149,13 +149,13 @@ func TestTheClaimListsAllThatWasHealthy(t *testing.T) {
 		}},
 		{"leaves out static pod kube-system/late-a1", func(s *scenario, broken bool) uint64 {
 			list := s.populateNode()
-			errand := event.NodeTask{ID: "1", Template: "job", Job: "job"}
-			s.writeClaim("a1", event.Holder{State: event.StateChanged, Step: &event.Step{Task: errand}, Baseline: &list})
+			task := event.NodeTask{ID: "1", Template: "job", Job: "job"}
+			s.writeClaim("a1", event.Holder{State: event.StateChanged, Step: &event.Step{Task: task}, Baseline: &list})
 			s.emit(&event.Pod{Ref: ref("kube-system", "late-a1"), Node: "a1", Mirror: true, Ready: broken})
 			read := s.read("a1", event.LiveRead{})
 			s.emit(&event.Command{
 				Action: event.ResumeJob, Rollout: "os", Node: s.nodes["a1"].Ref, Holder: "os",
-				Object: event.Ref{Name: errand.JobName(), UID: errand.Job}, Confirmation: read,
+				Object: event.Ref{Name: task.JobName(), UID: task.Job}, Confirmation: read,
 			})
 			return s.last.Sequence
 		}},

@@ -18,7 +18,7 @@ func factLine(body event.Body) string {
 	case *event.Pod:
 		return "pod " + b.String() + Prefixed(If(b.Unbound, " for ")+If(!b.Unbound, " on "), b.Node) + ": " + podSummary(b)
 	case *event.CreateFailure:
-		return "a controller in " + b.Namespace + " fail to create a pod" + Prefixed(": ", Quote(b.Message))
+		return "a controller in " + b.Namespace + " fails to create a pod" + Prefixed(": ", Quote(b.Message))
 	case event.Object:
 		return noun(b.Kind()) + " " + b.Identity().String() + Prefixed(": ", objectSummary(b))
 	}
