@@ -123,9 +123,8 @@ func (p *pass) admit(r *Rollout) (started bool) {
 	}
 	checker := admit.NewChecker(p.s, r.Tracker)
 	for next := r.queue.Choose(checker); next != nil; next = r.queue.Choose(checker) {
-		checker.CountStart(next.Key)
 		p.start(r, *next)
-		started = true
+		checker.Counts, started = r.Counts(p.s), true
 	}
 	return started
 }

@@ -6,13 +6,15 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// Checker is what the checks read. It holds its own copy of the counts, so that the nodes which start can be counted in.
+// Checker is what the checks read. One is used for all the nodes that a rollout starts together.
 type Checker struct {
 	// State is for what is true of the whole cluster. A check must not look the node up in it.
-	State               *state.State
-	Rollout             *run.Tracker
-	Counts              run.Counts
-	PendingControlPlane event.Reason
+	State   *state.State
+	Rollout *run.Tracker
+	// Counts include the nodes that have just started.
+	Counts run.Counts
+	// Halt and PendingControlPlane are from before those starts, so that starting a repair does not end a halt.
+	Halt, PendingControlPlane event.Reason
 	// Layout returns the waves and domains, which are counted only if a check asks.
 	Layout func() *run.Layout
 }
@@ -20,7 +22,7 @@ type Checker struct {
 // NewChecker returns a checker for the rollout as it stands.
 func NewChecker(s *state.State, r *run.Tracker) *Checker {
 	return &Checker{
-		State: s, Rollout: r, Counts: r.Counts(s), PendingControlPlane: r.PendingControlPlane(s),
+		State: s, Rollout: r, Counts: r.Counts(s), Halt: r.Halt(r.Counts(s)), PendingControlPlane: r.PendingControlPlane(s),
 		Layout: func() *run.Layout { return r.Layout(s) },
 	}
 }
@@ -41,17 +43,6 @@ func (c *Checker) CheckWithGates(k Key) event.Reason {
 		return why
 	}
 	return ClosedGate(c.State, c.Rollout.Rollout)
-}
-
-// CountStart counts a node in that has just started, so that the next is judged with it.
-// Only Slots and Unavailable change. The other counts stay as they were when the checker was made.
-func (c *Checker) CountStart(k Key) {
-	if !k.DrainedByOthers {
-		c.Counts.Slots++
-	}
-	if !k.Unavailable {
-		c.Counts.Unavailable++
-	}
 }
 
 // IsFull reports whether no node at all can start until another has finished.

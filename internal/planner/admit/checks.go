@@ -41,7 +41,7 @@ func checkPaused(c *Checker, _ Key) event.Reason {
 
 // checkHalted lets repairs through, since they are how a halt ends.
 func checkHalted(c *Checker, k Key) event.Reason {
-	return event.When(!k.Repair, c.Rollout.Halt(c.Counts))
+	return event.When(!k.Repair, c.Halt)
 }
 
 // checkControlPlaneFirst keeps a worker's kubelet from becoming newer than the control plane.

@@ -137,7 +137,10 @@ func TestHowManyNodesStartAtOnce(t *testing.T) {
 		}
 		checker, started := newChecker(c), 0
 		for ; started < 50 && checker.Check(admit.Key{}) == event.NoReason; started++ {
-			checker.CountStart(admit.Key{})
+			row := queued
+			checker.Counts.Add(&row, -1)
+			admit.Key{}.SetStarted(&row)
+			checker.Counts.Add(&row, 1)
 		}
 		require.Equal(t, want, started, "with %d nodes down", down)
 	}

@@ -57,6 +57,13 @@ type Lane struct {
 // Lane returns the lane of the nodes that have this key.
 func (k Key) Lane() Lane { return Lane{k.Key(), k.Traits} }
 
+// SetStarted changes a row to that of a node which has just started.
+func (t Traits) SetStarted(row *event.Progress) {
+	row.Phase, row.Reason = event.Cordoning, event.Claiming.Reason()
+	row.Claimed, row.Unavailable, row.OnTarget = true, true, false
+	row.Slot, row.Failed = !t.DrainedByOthers, t.Repair
+}
+
 // RecordTurn notes in the row of a node that starts which wave it is in, and when it started.
 // It reports false if the node needs no turn, or has had one for this target.
 func (t Traits) RecordTurn(row *event.Progress, r *node.Rollout, sequence uint64) bool {

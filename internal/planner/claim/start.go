@@ -27,8 +27,7 @@ func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
 	if r.Spec.HasWavesOrTopology() {
 		key.RecordTurn(row, r, v.State.Sequence+1)
 	}
-	row.Claimed, row.Unavailable, row.OnTarget, row.Slot, row.Failed = true, true, false, !key.DrainedByOthers, key.Repair
-	d.Set(event.Cordoning, event.Claiming.Reason())
+	key.SetStarted(row)
 }
 
 // claimID returns the ID of the claim that the node has, or is about to get.

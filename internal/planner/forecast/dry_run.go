@@ -108,11 +108,12 @@ func (dry *dryRun) recount() {
 		}
 		dry.lanes[index[lane]] = append(dry.lanes[index[lane]], q)
 	}
-	dry.followControlPlane()
+	dry.updateWaits()
 }
 
-// followControlPlane lets the workers start once the control plane is done.
-func (dry *dryRun) followControlPlane() {
+// updateWaits ends a halt once the repairs are done, and lets the workers start once the control plane is.
+func (dry *dryRun) updateWaits() {
+	dry.checker.Halt = dry.checker.Rollout.Halt(dry.checker.Counts)
 	if dry.checker.PendingControlPlane.Code == event.ControlPlaneFirst && !slices.ContainsFunc(dry.rows, func(c *state.Cohort) bool {
 		return c.Node.ControlPlane && c.Row.Phase != event.Current && c.Row.Phase != event.Deferred
 	}) {
@@ -135,7 +136,7 @@ func (dry *dryRun) runBatches() (progressed bool) {
 		for _, q := range dry.started[first:] {
 			dry.finish(q)
 		}
-		dry.followControlPlane()
+		dry.updateWaits()
 		dry.batches, progressed = dry.batches+1, true
 	}
 }
@@ -181,7 +182,9 @@ func (dry *dryRun) setDomainTurns() {
 func (dry *dryRun) start(q *queued) {
 	key, row, wave := q.Key, q.row.Row, &dry.layout.Wave
 	q.result.Batch, dry.started = dry.batches+1, append(dry.started, q)
-	dry.checker.CountStart(key)
+	dry.checker.Counts.Add(row, -1)
+	key.SetStarted(row)
+	dry.checker.Counts.Add(row, 1)
 	tookTurn := key.RecordTurn(row, dry.checker.Rollout.Rollout, dry.s.Sequence+uint64(len(dry.started)))
 	if tookTurn && wave.Wave != nil && wave.Takes(key.Position) {
 		q.result.Wave = wave.Name
@@ -206,8 +209,6 @@ func (dry *dryRun) start(q *queued) {
 
 func (dry *dryRun) finish(q *queued) {
 	counts, row := &dry.checker.Counts, q.row.Row
-	// Since its start the node has counted as unavailable.
-	row.Unavailable = true
 	counts.Add(row, -1)
 	setFinished(row, q.Node)
 	counts.Add(row, 1)
@@ -223,7 +224,7 @@ func (dry *dryRun) finish(q *queued) {
 // passWave ends the present wave if it has no place left, and adds a finding for what the next would wait for.
 func (dry *dryRun) passWave() (passed bool) {
 	wave, r := &dry.layout.Wave, dry.checker.Rollout
-	if wave.Wave == nil || !wave.IsFull() || dry.checker.PendingControlPlane != event.NoReason || r.Halt(dry.checker.Counts) != event.NoReason {
+	if wave.Wave == nil || !wave.IsFull() || dry.checker.PendingControlPlane != event.NoReason || dry.checker.Halt != event.NoReason {
 		return false
 	}
 	if code := wave.Unproven(); code.NeedsPerson() {
