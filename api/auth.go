@@ -9,10 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/rollbook/rollbook/api/client"
@@ -41,14 +43,14 @@ type authorizer struct {
 	cluster kubernetes.Interface
 	// Two caches, so that a flood of invalid tokens cannot evict a valid one.
 	allowed, denied *cache.LRUExpireCache
-	reviews         chan struct{}
+	reviews         *semaphore.Weighted
 }
 
 // Protect puts the handler of [NewHandler] behind Kubernetes' own access control,
 // for serving over TLS. A route under /api needs a bearer token whose user may
 // get noderollouts/journal. The page's files contain no data and need none.
 func Protect(next http.Handler, cluster kubernetes.Interface) http.Handler {
-	a := &authorizer{cluster, cache.NewLRUExpireCache(maxCached), cache.NewLRUExpireCache(maxCached), make(chan struct{}, maxReviews)}
+	a := &authorizer{cluster, cache.NewLRUExpireCache(maxCached), cache.NewLRUExpireCache(maxCached), semaphore.NewWeighted(maxReviews)}
 	return readOnly(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
@@ -81,18 +83,12 @@ func bearerToken(r *http.Request) string {
 // cancelIfRevoked checks the token again while a long request runs, such as a stream, and cancels the
 // request if its permission was revoked. It does not cancel because the API server is down.
 func (a *authorizer) cancelIfRevoked(ctx context.Context, token string, cancel func()) {
-	ticker := time.NewTicker(3 * allowedTTL)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			if denial := a.authorize(ctx, token); denial != nil && denial.Status != http.StatusServiceUnavailable {
-				cancel()
-			}
-		}
-	}
+	defer cancel()
+	// The only error is that the request has ended.
+	_ = wait.PollUntilContextCancel(ctx, 3*allowedTTL, false, func(ctx context.Context) (revoked bool, _ error) {
+		denial := a.authorize(ctx, token)
+		return denial != nil && denial.Status != http.StatusServiceUnavailable, nil
+	})
 }
 
 func (a *authorizer) authorize(ctx context.Context, token string) *client.Problem {
@@ -108,12 +104,10 @@ func (a *authorizer) authorize(ctx context.Context, token string) *client.Proble
 	}
 	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
 	defer cancel()
-	select {
-	case a.reviews <- struct{}{}:
-		defer func() { <-a.reviews }()
-	case <-ctx.Done():
+	if a.reviews.Acquire(ctx, 1) != nil {
 		return query.Problem(http.StatusServiceUnavailable, "too many tokens wait to be checked; try again")
 	}
+	defer a.reviews.Release(1)
 	if denial, known := a.cached(key); known {
 		return denial
 	}

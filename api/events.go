@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
@@ -42,16 +44,11 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	batch := []byte{'['}
+	encoded := make([][]byte, len(page.Items))
 	for i, e := range page.Items {
-		encoded, err := history.EventJSON(e)
-		if err != nil {
+		if encoded[i], err = history.EventJSON(e); err != nil {
 			return err
 		}
-		if i > 0 {
-			batch = append(batch, ',', '\n')
-		}
-		batch = append(batch, encoded...)
 	}
 	// A CloudEvents batch is a bare array, which leaves only headers for the token.
 	w.Header().Set("Rollbook-Continue", page.Continue)
@@ -60,18 +57,16 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) error {
 		parameters.Set("continue", page.Continue)
 		w.Header().Set("Link", fmt.Sprintf(`<%s/events?%s>; rel="next"`, prefix, parameters.Encode()))
 	}
-	write(w, http.StatusOK, batchType, append(batch, ']'))
+	write(w, http.StatusOK, batchType, fmt.Appendf(nil, "[%s]", bytes.Join(encoded, []byte(",\n"))))
 	return nil
 }
 
 func (s *server) stream(w http.ResponseWriter, r *http.Request) error {
-	select {
-	case s.streams <- struct{}{}:
-		defer func() { <-s.streams }()
-	default:
+	if !s.streams.TryAcquire(1) {
 		w.Header().Set("Retry-After", "5")
 		return query.Problem(http.StatusTooManyRequests, fmt.Sprintf("%d streams are open, which is the limit; close one, or poll /events", maxStreams))
 	}
+	defer s.streams.Release(1)
 	q, opened := eventQuery(r), time.Now()
 	q.Limit = streamPage
 	if last := strings.TrimSpace(r.Header.Get("Last-Event-ID")); last != "" {
@@ -132,16 +127,10 @@ func formatEvents(text *bytes.Buffer, page *client.EventPage) error {
 
 // awaitEvents waits until the journal goes past a sequence or the deadline comes. It returns false if ctx ends first.
 func (s *server) awaitEvents(ctx context.Context, past uint64, deadline time.Time) bool {
-	for {
-		select {
-		case <-ctx.Done():
-			return false
-		case now := <-time.After(pollInterval):
-			if s.journal.Info().Last > past || now.After(deadline) {
-				return true
-			}
-		}
-	}
+	err := wait.PollUntilContextCancel(ctx, pollInterval, false, func(context.Context) (bool, error) {
+		return s.journal.Info().Last > past || time.Now().After(deadline), nil
+	})
+	return err == nil
 }
 
 // untilShutdown returns a context that ends with the request, or when its server shuts down.

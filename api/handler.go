@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/internal/state"
@@ -19,8 +21,8 @@ const prefix = "/api/v1"
 type server struct {
 	reader  *history.Reader
 	journal *journal.Journal
-	// fullReads and streams are semaphores that limit how many such requests run at once.
-	fullReads, streams chan struct{}
+	// fullReads and streams limit how many such requests run at once.
+	fullReads, streams *semaphore.Weighted
 	// shutdowns holds a channel for each *http.Server, which is closed when that shuts down.
 	shutdowns sync.Map
 }
@@ -29,7 +31,7 @@ type server struct {
 // The handler follows the journal in the background until that is closed. If no controller
 // writes the journal, pass nil for view; each response then has the header Rollbook-Replay.
 func NewHandler(view func() *state.State, j *journal.Journal) http.Handler {
-	s := &server{journal: j, fullReads: make(chan struct{}, maxFullReads), streams: make(chan struct{}, maxStreams)}
+	s := &server{journal: j, fullReads: semaphore.NewWeighted(maxFullReads), streams: semaphore.NewWeighted(maxStreams)}
 	if view == nil {
 		s.reader = history.NewStoppedReader(j)
 	} else {
@@ -60,5 +62,26 @@ func loopbackOnly(next http.Handler) http.Handler {
 			return
 		}
 		next.ServeHTTP(w, r)
+	})
+}
+
+// NewOpsHandler returns /healthz, which passes while the process serves, and
+// /readyz, which passes while ready returns nil. It accepts any Host, because
+// the kubelet probes the pod's address.
+func NewOpsHandler(ready func() error) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/healthz", probe(func() error { return nil }))
+	mux.Handle("/readyz", probe(ready))
+	mux.Handle("/", noRoute("this is the ops address, with /healthz, /readyz and /metrics; the API is at the --listen address"))
+	return readOnly(mux)
+}
+
+func probe(check func() error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if err := check(); err != nil {
+			writeError(w, query.Problem(http.StatusServiceUnavailable, err.Error()))
+			return
+		}
+		write(w, http.StatusOK, "text/plain; charset=utf-8", []byte("ok"))
 	})
 }

@@ -47,12 +47,10 @@ func (s *server) backup(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) limitFullReads(w http.ResponseWriter, read func() error) error {
-	select {
-	case s.fullReads <- struct{}{}:
-		defer func() { <-s.fullReads }()
-		return read()
-	default:
+	if !s.fullReads.TryAcquire(1) {
 		w.Header().Set("Retry-After", "5")
 		return query.Problem(http.StatusTooManyRequests, fmt.Sprintf("%d backups or verifications are under way, which is the limit; try again shortly", maxFullReads))
 	}
+	defer s.fullReads.Release(1)
+	return read()
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"embed"
 	"net/http"
 	"path"
@@ -26,10 +27,7 @@ var pageTypes = map[string]string{
 func pageHandler() http.Handler {
 	missing := noRoute("the page is at /, and the API under /api/v1")
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		name := strings.TrimPrefix(r.URL.Path, "/")
-		if name == "" {
-			name = "page/index.html"
-		}
+		name := cmp.Or(strings.TrimPrefix(r.URL.Path, "/"), "page/index.html")
 		body, err := pageFiles.ReadFile(name)
 		if err != nil {
 			missing.ServeHTTP(w, r)

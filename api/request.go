@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -50,10 +51,8 @@ func checkParameters(rawQuery string, known []string) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		switch {
-		case len(known) == 0:
-			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is unknown; this route takes none", name))
 		case !slices.Contains(known, name):
-			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is unknown; this route takes %s", name, wording.Names(known)))
+			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is unknown; this route takes %s", name, cmp.Or(wording.Names(known), "none")))
 		case len(given[name]) > 1:
 			return query.Problem(http.StatusBadRequest, fmt.Sprintf("parameter %q is given more than once", name))
 		}

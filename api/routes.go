@@ -1,6 +1,8 @@
 package api
 
 import (
+	_ "embed"
+	"encoding/json"
 	"net/http"
 	"time"
 
@@ -94,4 +96,15 @@ func stateRoute[T any](s *server, path, id, summary string, ask func(*http.Reque
 			return writeJSON(w, answer)
 		},
 	}
+}
+
+// openAPIDocument is written by make generate, from the routes and the wire types. The generator
+// is in openapi_test.go, where it can read the routes and is left out of the binary.
+//
+//go:embed openapi.json
+var openAPIDocument json.RawMessage
+
+// serveOpenAPI answers on one line, like every other route. The file is indented for readable diffs.
+func serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
+	return writeJSON(w, openAPIDocument)
 }

@@ -151,9 +151,9 @@ func (i informer) listAll(ctx context.Context) (version string, listed map[event
 func (i informer) watchOnce(ctx context.Context, version string, opened func()) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, (watchSeconds+30)*time.Second)
 	defer cancel()
-	ctx, release := watchContext(ctx)
-	defer release()
-	w, err := i.watch(ctx, metav1.ListOptions{
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	w, err := i.watch(context.WithValue(ctx, cancelKey{}, fail), metav1.ListOptions{
 		FieldSelector: i.fields, LabelSelector: i.labels,
 		ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds)),
 	})

@@ -11,14 +11,9 @@ import (
 // an empty watch and no error. It also obeys ten Retry-After headers, of up to 30 s each.
 type watchTransport struct{ http.RoundTripper }
 
+// cancelKey marks the context of a watch, and its value cancels that context. If the
+// request gets no response, [watchTransport] cancels it with that error as the cause.
 type cancelKey struct{}
-
-// watchContext returns the context for a watch. If its request gets no response,
-// [watchTransport] cancels the context with that error as the cause.
-func watchContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	return context.WithValue(ctx, cancelKey{}, cancel), func() { cancel(nil) }
-}
 
 func (t watchTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := t.RoundTripper.RoundTrip(r)

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,10 +34,7 @@ func New(server string, httpClient *http.Client) (*Client, error) {
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.RawQuery != "" || parsed.Fragment != "" {
 		return nil, fmt.Errorf("%q is not a URL such as http://127.0.0.1:8080", server)
 	}
-	if httpClient == nil {
-		httpClient = http.DefaultClient
-	}
-	return &Client{server: parsed, http: httpClient}, nil
+	return &Client{server: parsed, http: cmp.Or(httpClient, http.DefaultClient)}, nil
 }
 
 // At returns a client whose rollouts, nodes, runs and timelines are those of a past moment:
