@@ -85,11 +85,7 @@ func (c *conversion) gpuDrain(p *upgradePolicy) error {
 		c.drain(field, *deletion, only)
 		return nil
 	}
-	var err error
-	if only.PodSelector, err = parseSelector(gpuPolicyPath+".drain.podSelector", p.Drain.PodSelector); only.PodSelector == nil {
-		only = nil
-	}
-	c.drain(gpuPolicyPath+".drain", p.Drain.evictionRules, only)
+	err := c.enabledDrain(gpuPolicyPath+".drain", p.Drain, only)
 	c.warn("%s.drain.enable is true, so each node is drained; the operator drains one only if evicting its GPU pods fails. Use spec.drain.only to evict no more than those", gpuPolicyPath)
 	if deletion.Force && !p.Drain.Force || deletion.DeleteEmptyDir && !p.Drain.DeleteEmptyDir {
 		c.warn("%s permits more than drain does, and was not carried over: its force and deleteEmptyDir would apply to pods without a GPU too", field)

@@ -144,6 +144,15 @@ func (c *conversion) maxUnavailable(field string, limit *intstr.IntOrString) err
 	return nil
 }
 
+// enabledDrain converts a policy's drain. It evicts every pod or, if it has a podSelector, the pods that this or only selects.
+func (c *conversion) enabledDrain(path string, d *nvidiaDrain, only *v1alpha1.PodFilter) (err error) {
+	if only.PodSelector, err = parseSelector(path+".podSelector", d.PodSelector); only.PodSelector == nil {
+		only = nil
+	}
+	c.drain(path, d.evictionRules, only)
+	return err
+}
+
 // drain sets spec.drain.
 func (c *conversion) drain(path string, r evictionRules, only *v1alpha1.PodFilter) {
 	c.spec.Drain = &v1alpha1.Drain{

@@ -52,13 +52,7 @@ func (c *conversion) nicClusterPolicy(o manifest.Object) error {
 		c.spec.Mode = v1alpha1.ModeReplace
 		c.warn("%s enables no drain, so the mode is Replace, which does not cordon as the operator does; pods lose their network while the driver reloads", ofedPolicyPath)
 	default:
-		var only *v1alpha1.PodFilter
-		pods, err := parseSelector(ofedPolicyPath+".drain.podSelector", p.Drain.PodSelector)
-		if pods != nil {
-			only = &v1alpha1.PodFilter{PodSelector: pods}
-		}
-		c.drain(ofedPolicyPath+".drain", p.Drain.evictionRules, only)
-		return err
+		return c.enabledDrain(ofedPolicyPath+".drain", p.Drain, &v1alpha1.PodFilter{})
 	}
 	return nil
 }

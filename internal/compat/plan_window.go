@@ -25,19 +25,17 @@ func (c *conversion) planWindow(w *planWindow) error {
 	if err := cmp.Or(startErr, endErr); err != nil {
 		return err
 	}
-	var days []string
-	for _, day := range w.Days {
+	for i, day := range w.Days {
 		if len(day) == 1 && day[0] >= '0' && day[0] <= '6' {
-			day = time.Weekday(day[0] - '0').String()
+			w.Days[i] = time.Weekday(day[0] - '0').String()
 		}
-		days = append(days, day)
 	}
-	if len(days) == 0 {
+	if len(w.Days) == 0 {
 		c.warn("spec.window has no days; the rollout's window opens on every day")
 	}
 	add := func(from, to int) {
 		if from < to {
-			c.spec.Windows = append(c.spec.Windows, v1alpha1.Window{Days: days, Start: formatMinute(from), End: formatMinute(to), TimeZone: w.TimeZone})
+			c.spec.Windows = append(c.spec.Windows, v1alpha1.Window{Days: w.Days, Start: formatMinute(from), End: formatMinute(to), TimeZone: w.TimeZone})
 		}
 	}
 	if start > end {

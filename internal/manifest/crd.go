@@ -2,13 +2,13 @@ package manifest
 
 import (
 	_ "embed"
-	"fmt"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"sigs.k8s.io/yaml"
 )
@@ -25,18 +25,13 @@ type rolloutSchema struct {
 }
 
 // loadSchema runs on first use, so that commands that read no file do not pay for it.
-var loadSchema = sync.OnceValues(func() (*rolloutSchema, error) {
+// Its only input is built in, so an error is a bug that any test of this package finds.
+var loadSchema = sync.OnceValue(func() *rolloutSchema {
 	var crd apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(crdYAML, &crd); err != nil {
-		return nil, fmt.Errorf("the built-in CRD does not parse: %w", err)
-	}
+	utilruntime.Must(yaml.Unmarshal(crdYAML, &crd))
 	var props apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil); err != nil {
-		return nil, fmt.Errorf("the built-in CRD does not convert: %w", err)
-	}
+	utilruntime.Must(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil))
 	structural, err := schema.NewStructural(&props)
-	if err != nil {
-		return nil, fmt.Errorf("the built-in CRD has no structural schema: %w", err)
-	}
-	return &rolloutSchema{structural, cel.NewValidator(structural, true, celconfig.PerCallLimit)}, nil
+	utilruntime.Must(err)
+	return &rolloutSchema{structural, cel.NewValidator(structural, true, celconfig.PerCallLimit)}
 })

@@ -82,28 +82,22 @@ func UnknownField(path, field string, known []string) error {
 func unknownFieldIn(t reflect.Type, path, fieldPath string) error {
 	parts := strings.Split(fieldPath, ".")
 	parents, field := parts[:len(parts)-1], parts[len(parts)-1]
-	return UnknownField(join(path, strings.Join(parents, ".")), field, fieldsAt(t, parents))
-}
-
-// fieldsAt returns the names of the fields of the struct that a path leads to.
-func fieldsAt(t reflect.Type, path []string) []string {
-	for _, part := range path {
-		name, _, _ := strings.Cut(part, "[")
-		if t = fieldsOf(t)[name]; t == nil {
-			return nil
-		}
+	for _, parent := range parents {
+		name, _, _ := strings.Cut(parent, "[")
+		t = fieldsOf(t)[name]
 	}
-	return sortedKeys(fieldsOf(t))
+	return UnknownField(join(path, strings.Join(parents, ".")), field, sortedKeys(fieldsOf(t)))
 }
 
+// fieldsOf returns the JSON fields of a struct, also behind pointers and slices. Any other type has none, and nor has nil.
 func fieldsOf(t reflect.Type) map[string]reflect.Type {
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		t = t.Elem()
+	switch {
+	case t != nil && (t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice):
+		return fieldsOf(t.Elem())
+	case t == nil || t.Kind() != reflect.Struct:
+		return nil
 	}
 	fields := map[string]reflect.Type{}
-	if t.Kind() != reflect.Struct {
-		return fields
-	}
 	for f := range t.Fields() {
 		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
 			fields[name] = f.Type

@@ -49,11 +49,7 @@ func Rollout(o Object) (*unstructured.Unstructured, error) {
 	u.SetGroupVersionKind(RolloutKind)
 	u.SetName(meta.Name)
 	u.SetAnnotations(meta.Annotations)
-	s, err := loadSchema()
-	if err != nil {
-		return nil, err
-	}
-	if err := s.defaultAndValidate(u); err != nil {
+	if err := loadSchema().defaultAndValidate(u); err != nil {
 		return nil, err
 	}
 	// The schema has a default for the status too, but only the spec was read.
