@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -65,10 +66,7 @@ func checkRows(checks []audit.Check) [][]string {
 }
 
 func describeScope(r *audit.Report) string {
-	scope := "All rollouts"
-	if r.Rollout != "" {
-		scope = "Rollout " + r.Rollout
-	}
+	scope := cmp.Or(wording.Prefixed("Rollout ", r.Rollout), "All rollouts")
 	if r.Run != 0 {
 		scope += ", run " + strconv.Itoa(r.Run)
 	} else {

@@ -66,10 +66,7 @@ func controlLines(controls []client.Control) (lines []string) {
 
 // runOutcome returns how a run ended, or its phase if it has not.
 func runOutcome(r client.Run) string {
-	if r.Outcome != "" {
-		return r.Outcome
-	}
-	return r.Phase + " (open)"
+	return cmp.Or(r.Outcome, r.Phase+" (open)")
 }
 
 // runLength counts an open run up to now.

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollbook/rollbook/internal/query/history"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 func newJournalVerifyCommand() *cobra.Command {
@@ -35,11 +36,7 @@ A journal that was rewritten as a whole passes this check. To rule that out, giv
 			if err != nil {
 				return err
 			}
-			verdict := "is intact"
-			if *head != "" {
-				verdict += " and passes through " + *head
-			}
-			return printJournal(cmd, *format, checked, verdict)
+			return printJournal(cmd, *format, checked, "is intact"+wording.Prefixed(" and passes through ", *head))
 		})
 	}
 	return cmd

@@ -81,13 +81,8 @@ func planFindings(plan query.Plan) (lines []string) {
 		if i == 0 || f.Effect != plan.Findings[i-1].Effect {
 			lines = append(lines, "", planHeadings[f.Effect]+":")
 		}
-		title := "- " + string(f.Reason)
-		if len(f.Pods) > 1 {
-			title += ", " + wording.Count(len(f.Pods), "pod")
-		}
-		if len(f.Nodes) > 0 {
-			title += " on " + wording.Names(f.Nodes)
-		}
+		pods := wording.If(len(f.Pods) > 1, ", "+wording.Count(len(f.Pods), "pod"))
+		title := "- " + string(f.Reason) + pods + wording.Prefixed(" on ", wording.Names(f.Nodes))
 		lines = append(lines, title, "  "+f.Message)
 		if f.Fix != "" {
 			lines = append(lines, "  "+f.Fix)

@@ -17,16 +17,9 @@ const barWidth = 24
 // progressLines shows a rollout with its failed, blocked and moving nodes. Ages count up to now.
 // The details go above the nodes.
 func progressLines(r client.Rollout, now time.Time, details ...string) []string {
-	title := r.Name + ": " + r.Phase
-	if !r.Since.IsZero() {
-		title += " for " + age(r.Since, now)
-	}
-	if r.Run != 0 {
-		title += fmt.Sprintf(", run %d", r.Run)
-	}
-	if r.Target != "" {
-		title += ", target " + wording.WithImages(r.Target, query.Images(r.DaemonSets))
-	}
+	title := r.Name + ": " + r.Phase + wording.If(!r.Since.IsZero(), " for "+age(r.Since, now))
+	title += wording.If(r.Run != 0, fmt.Sprintf(", run %d", r.Run))
+	title += wording.If(r.Target != "", ", target "+wording.WithImages(r.Target, query.Images(r.DaemonSets)))
 	lines := []string{title}
 	if r.Nodes > 0 {
 		lines = append(lines, "  "+bar(r)+" "+phaseCounts(r))

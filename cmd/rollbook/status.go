@@ -148,11 +148,7 @@ func (c *statusCommand) ask(from source) (*client.List[client.Rollout], error) {
 	}
 	at := slices.Index(names, c.rollout)
 	if at < 0 {
-		detail := wording.NoSuchRollout(c.rollout, names)
-		if list.Warning != "" {
-			detail += ". " + list.Warning
-		}
-		return nil, query.Problem(http.StatusNotFound, detail)
+		return nil, query.Problem(http.StatusNotFound, wording.NoSuchRollout(c.rollout, names)+wording.Prefixed(". ", list.Warning))
 	}
 	list.Items = list.Items[at : at+1]
 	if r := &list.Items[0]; r.Unlisted > 0 && *c.format == textOutput {
@@ -215,9 +211,7 @@ func detailLines(r client.Rollout, sinceEvent time.Duration, now time.Time) (lin
 			line += " once nothing is blocked"
 		}
 		line += fmt.Sprintf(", at %s a node (from %s), %d at a time", formatSeconds(e.NodeSeconds), wording.Count(e.Samples, "node"), e.Parallel)
-		if soak > 0 {
-			line += ", with " + formatSeconds(soak) + " of soak"
-		}
+		line += wording.If(soak > 0, ", with "+formatSeconds(soak)+" of soak")
 		lines = append(lines, line)
 	}
 	if c := r.LastControl; c != nil {

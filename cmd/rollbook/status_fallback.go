@@ -15,6 +15,7 @@ import (
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/live"
 	"github.com/rollbook/rollbook/internal/lease"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
@@ -139,12 +140,8 @@ func (s clusterStatus) lines(now time.Time) (lines []string) {
 		if claim.Ready {
 			status = "Ready"
 		}
-		if claim.Cordoned {
-			status += ", cordoned"
-		}
-		if claim.Failure != "" {
-			state += " (" + claim.Failure + ")"
-		}
+		status += wording.If(claim.Cordoned, ", cordoned")
+		state += wording.If(claim.Failure != "", " ("+claim.Failure+")")
 		rows = append(rows, []string{claim.Node, status, cmp.Or(claim.Rollout, "-"), state})
 	}
 	return append(append(lines, "Claimed nodes"), subtable(rows)...)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 const (
@@ -49,15 +51,7 @@ func whyLines(node *client.NodeDetail, now time.Time) []string {
 	if !node.Ready {
 		title = node.Name + ": NotReady"
 	}
-	if node.Cordoned {
-		title += ", cordoned"
-	}
-	if node.Zone != "" {
-		title += ", zone " + node.Zone
-	}
-	if node.Version != "" {
-		title += ", kubelet " + node.Version
-	}
+	title += wording.If(node.Cordoned, ", cordoned") + wording.Prefixed(", zone ", node.Zone) + wording.Prefixed(", kubelet ", node.Version)
 	lines := []string{title}
 	if len(node.Rollouts) == 0 {
 		return append(lines, "No rollout selects it. One does when the node matches its nodeSelector and, for daemonSets, has or should have one of their pods.")
@@ -70,22 +64,14 @@ func whyLines(node *client.NodeDetail, now time.Time) []string {
 
 func nodeInRolloutLines(in client.NodeInRollout, now time.Time) []string {
 	title := fmt.Sprintf("%s: %s for %s", in.Rollout, in.Phase, age(in.Since, now))
-	if in.Run != 0 {
-		title += ", run " + strconv.Itoa(in.Run)
-	}
-	if in.Target != "" {
-		title += ", target " + in.Target
-	}
+	title += wording.If(in.Run != 0, ", run "+strconv.Itoa(in.Run)) + wording.Prefixed(", target ", in.Target)
 	rows := [][]string{{"Why", "It waits for nothing."}}
 	if in.Reason != "" {
 		rows = [][]string{{"Why", in.Reason + ": " + in.Cause}, {"Since", formatTime(in.ReasonSince) + ", for " + age(in.ReasonSince, now)}}
 	}
 	label, shown := "Held by", in.Blockers[:min(len(in.Blockers), blockersShown)]
 	for _, b := range shown {
-		text := b.Kind + " " + strings.TrimPrefix(b.Namespace+"/"+b.Name, "/")
-		if b.Detail != "" {
-			text += ": " + b.Detail
-		}
+		text := b.Kind + " " + strings.TrimPrefix(b.Namespace+"/"+b.Name, "/") + wording.Prefixed(": ", b.Detail)
 		rows, label = append(rows, []string{label, text}), ""
 	}
 	if more := len(in.Blockers) - len(shown) + in.Unlisted; more > 0 {
@@ -104,10 +90,7 @@ func nodeInRolloutLines(in client.NodeInRollout, now time.Time) []string {
 		if i+1 < len(in.Timeline) {
 			end = in.Timeline[i+1].Time
 		}
-		row := []string{formatTimeMillis(change.Time), formatSeconds(end.Sub(change.Time).Seconds()), change.Phase}
-		if change.Phase == "" {
-			row[2] = "(left)"
-		}
+		row := []string{formatTimeMillis(change.Time), formatSeconds(end.Sub(change.Time).Seconds()), cmp.Or(change.Phase, "(left)")}
 		if change.Reason != "" {
 			row = append(row, change.Reason+": "+change.Message)
 		}

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,9 +40,7 @@ type Caller struct {
 func New(config *rest.Config, by string, warn func(string)) (*Caller, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
-	if config.Timeout == 0 {
-		config.Timeout = requestTimeout
-	}
+	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
 	cluster, err := apiserver.NewClient(config)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 // Pause sets spec.paused. Pausing twice is no error, so that a script can make sure of it.
@@ -46,11 +47,8 @@ func Resume(ctx context.Context, c *Caller, name string) (Result, error) {
 				return a, err
 			}
 		}
-		next := ""
-		if r.Status.Phase == string(event.Halted) || r.Status.Reason == string(event.AwaitingApproval) {
-			next = ". " + describeStatus(r)
-		}
-		return a, fmt.Errorf("rollout %s is neither paused nor aborted%s", name, next)
+		waiting := r.Status.Phase == string(event.Halted) || r.Status.Reason == string(event.AwaitingApproval)
+		return a, fmt.Errorf("rollout %s is neither paused nor aborted%s", name, wording.If(waiting, ". "+describeStatus(r)))
 	})
 	done.Message = message
 	return done, err

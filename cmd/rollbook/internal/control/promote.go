@@ -7,6 +7,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 // Promote approves the present wave of the present target.
@@ -37,9 +38,7 @@ func Promote(ctx context.Context, c *Caller, name string) (Result, error) {
 	}
 	done, err := retryOnStatus(ctx, func() (Result, error) { return c.update(ctx, name, event.Promote, decide) })
 	done.Message = fmt.Sprintf("promoted wave %s of rollout %s, for target %s", done.Wave, name, done.Target)
-	if soaking {
-		done.Message += "; the next wave starts when the soak is over"
-	}
+	done.Message += wording.If(soaking, "; the next wave starts when the soak is over")
 	return done, err
 }
 

@@ -40,9 +40,7 @@ type cluster struct {
 func newCluster(cfg *rest.Config) (*cluster, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.Burst = 50, 100
-	if cfg.Timeout == 0 {
-		cfg.Timeout = requestTimeout
-	}
+	cfg.Timeout = cmp.Or(cfg.Timeout, requestTimeout)
 	client, clientErr := apiserver.NewClient(cfg)
 	names, namesErr := metadata.NewForConfig(cfg)
 	if err := cmp.Or(clientErr, namesErr); err != nil {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -39,10 +40,7 @@ func (o *observer) look(view *state.State) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	var stale string
-	if !view.Synced() {
-		stale = "the view of the cluster is lost for now"
-	}
+	stale := wording.If(!view.Synced(), "the view of the cluster is lost for now")
 	s := o.goal.evaluate(rollout, stale)
 	for p := range view.Progress.In(o.rollout) {
 		o.seen.Insert(p.Node)
