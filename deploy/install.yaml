@@ -1496,6 +1496,13 @@ spec:
                 description: Message explains the reason, and says what would end
                   the wait.
                 type: string
+              moreFailed:
+                description: MoreFailed names the failed nodes that are not among
+                  those ten.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               nodes:
                 description: Nodes is the number of selected nodes.
                 format: int32

@@ -40,6 +40,9 @@ type NodeRolloutStatus struct {
 	// +kubebuilder:validation:MaxItems=10
 	// +listType=atomic
 	Failed []NodeStatus `json:"failed,omitempty"`
+	// MoreFailed names the failed nodes that are not among those ten.
+	// +listType=atomic
+	MoreFailed []string `json:"moreFailed,omitempty"`
 	// JournalHead is the journal's hash at the time the last run completed. Pass it to rollbook
 	// journal verify --head to check that the journal was not rewritten.
 	JournalHead string `json:"journalHead,omitempty"`

@@ -376,6 +376,11 @@ func (in *NodeRolloutStatus) DeepCopyInto(out *NodeRolloutStatus) {
 		*out = make([]NodeStatus, len(*in))
 		copy(*out, *in)
 	}
+	if in.MoreFailed != nil {
+		in, out := &in.MoreFailed, &out.MoreFailed
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
 		*out = make([]v1.Condition, len(*in))

@@ -12,6 +12,7 @@ import (
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/state"
 )
 
 // statusOf returns a rollout's status. A condition whose status is the same as in previous keeps its transition time.
@@ -66,6 +67,20 @@ func nodeStatuses(nodes []client.Node) (statuses []v1alpha1.NodeStatus) {
 		statuses = append(statuses, v1alpha1.NodeStatus{Name: n.Name, Phase: n.Phase, Reason: n.Reason, Message: n.Message})
 	}
 	return statuses
+}
+
+// moreFailed names the failed nodes after the first few. A node can fail without a claim, and
+// the status is then the only place in the cluster where rollbook retry can find it.
+func moreFailed(s *state.State, rollout string, listed int) (names []string) {
+	for row := range s.Notable(rollout) {
+		if row.Phase == event.Failed {
+			names = append(names, row.Node)
+		}
+	}
+	if len(names) <= listed {
+		return nil
+	}
+	return names[listed:]
 }
 
 // operation is one operation of a JSON patch.

@@ -14,6 +14,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/querytest"
+	"github.com/rollbook/rollbook/internal/state"
 )
 
 func statusAt(phase event.RolloutPhase, since time.Duration) *event.RolloutStatus {
@@ -31,6 +32,15 @@ func TestAStatusHasEveryCountAndTheDaemonSetsOfItsTarget(t *testing.T) {
 	assert.Len(t, status.Counts, 10)
 	assert.Len(t, status.Blocked, 3)
 	assert.Equal(t, []v1alpha1.DaemonSetStatus{{Namespace: "gpu", Name: "driver", UID: "uid-of-the-daemonset", Generation: 2, Revision: "6f7d9c"}}, status.DaemonSets)
+}
+
+func TestMoreFailedNamesTheFailedNodesThatAreNotListed(t *testing.T) {
+	s := state.New()
+	for name, phase := range map[string]event.NodePhase{"a": event.Failed, "b": event.Deferred, "c": event.Failed, "d": event.Failed} {
+		s.PutProgress(&event.Progress{Rollout: "r", Node: name, Phase: phase})
+	}
+	assert.Equal(t, []string{"c", "d"}, moreFailed(s, "r", 1))
+	assert.Nil(t, moreFailed(s, "r", 3))
 }
 
 func TestConditionsAreThoseThatKstatusReads(t *testing.T) {

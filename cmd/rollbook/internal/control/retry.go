@@ -40,7 +40,7 @@ func Retry(ctx context.Context, c *Caller, name string, named []string) ([]strin
 
 // failedNodes returns the rollout's failed nodes. If nodes are named, it returns those,
 // provided that all of them have failed. The claims show every failed node that is still
-// claimed. The status lists the first few that are not.
+// claimed, even while rollbook is down. Only the status shows those that are not.
 func failedNodes(ctx context.Context, r *v1alpha1.NodeRollout, nodes coreclient.NodeInterface, named []string) ([]string, error) {
 	name := r.Name
 	if r.Spec.Mode == v1alpha1.ModeObserve {
@@ -58,9 +58,9 @@ func failedNodes(ctx context.Context, r *v1alpha1.NodeRollout, nodes coreclient.
 			inFlight = append(inFlight, claimed.Items[i].Name)
 		}
 	}
-	for _, node := range r.Status.Failed {
-		if !slices.Contains(failed, node.Name) && !slices.Contains(inFlight, node.Name) {
-			failed = append(failed, node.Name)
+	for _, node := range failedInStatus(r.Status) {
+		if !slices.Contains(failed, node) && !slices.Contains(inFlight, node) {
+			failed = append(failed, node)
 		}
 	}
 	if len(failed) == 0 {
@@ -75,6 +75,13 @@ func failedNodes(ctx context.Context, r *v1alpha1.NodeRollout, nodes coreclient.
 		failed = named
 	}
 	return slices.Compact(slices.Sorted(slices.Values(failed))), nil
+}
+
+func failedInStatus(status v1alpha1.NodeRolloutStatus) (names []string) {
+	for _, node := range status.Failed {
+		names = append(names, node.Name)
+	}
+	return append(names, status.MoreFailed...)
 }
 
 // requestUpgrade adds the rollout to the node's request, and keeps what others have asked.
