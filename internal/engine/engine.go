@@ -39,6 +39,8 @@ type Output struct {
 	// State is a read-only copy of the state.
 	State *state.State
 	Batch []event.Event
+	// Visits is how often the planner visited a node for this batch.
+	Visits uint64
 	// Wake is how soon to call Step again even if no input arrives, or 0 if there is no need.
 	Wake time.Duration
 }
@@ -93,6 +95,7 @@ func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 	if len(e.batch) == 0 && e.wake != 0 && e.untilWake() <= 0 {
 		e.observe(0, &event.TimeReached{})
 	}
+	visitsBefore := e.planner.Visits()
 	if len(e.batch) > 0 {
 		e.wake = e.planner.Decide(e.state, e.record)
 		if err := e.append(); err != nil {
@@ -100,7 +103,7 @@ func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 		}
 		e.frozen = e.state.Freeze()
 	}
-	out := Output{State: e.frozen, Batch: e.batch, Wake: untilWindow}
+	out := Output{State: e.frozen, Batch: e.batch, Visits: e.planner.Visits() - visitsBefore, Wake: untilWindow}
 	if e.wake != 0 && (out.Wake == 0 || e.untilWake() < out.Wake) {
 		out.Wake = e.untilWake()
 	}

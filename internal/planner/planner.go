@@ -22,6 +22,7 @@ type Planner struct {
 	// rollouts are by name. They were resolved when the state had this hostedVersion.
 	rollouts      []*Rollout
 	hostedVersion string
+	visitCount    uint64
 }
 
 // noNode stands for the rollouts as a whole, wherever a node's name is expected.
@@ -31,6 +32,9 @@ const noNode = ""
 func New() *Planner {
 	return &Planner{allDirty: true, dirty: map[string]uint64{}, wakes: map[string]event.Steady{}, watches: node.Watches{}}
 }
+
+// Visits returns how often the planner has visited a node.
+func (p *Planner) Visits() uint64 { return p.visitCount }
 
 // Notice tells the planner of a fact or a result, so that the next Decide visits the nodes that it can affect.
 func (p *Planner) Notice(e event.Event) {

@@ -23,6 +23,7 @@ type visit struct {
 
 // visitNode brings the node's row in every rollout up to date. It repeats while a row changes, because rollouts that share a node read each other's rows.
 func (p *pass) visitNode(name string, cause uint64) *visit {
+	p.visitCount++
 	v := p.visits[name]
 	if v == nil {
 		v = &visit{cause: cause, desired: make([]*node.Desired, len(p.rollouts)), started: make([]bool, len(p.rollouts))}
