@@ -16,8 +16,6 @@ import (
 func (p *pass) issueNodeCommands(name string) {
 	v, n := p.visits[name], p.s.Node(name)
 	wanted, wake := job.Cleanup(p.s, name)
-	delete(p.wakes, name)
-	p.wakeAt(name, wake)
 	isWanted := func(c *event.Command) bool {
 		return slices.ContainsFunc(wanted, func(w *event.Command) bool { return w.Purpose() == c.Purpose() })
 	}
@@ -27,8 +25,9 @@ func (p *pass) issueNodeCommands(name string) {
 				wanted = append(wanted, c)
 			}
 		}
-		p.wakeAt(name, d.Wake)
+		wake = earlier(wake, d.Wake)
 	}
+	p.wakes.set(name, wake)
 	for _, issued := range p.s.CommandsOn(name) {
 		c := issued.Command
 		// A patch is never withdrawn, since it may still land. The executor ends it.
@@ -116,7 +115,7 @@ func (p *pass) askGates(r *Rollout) {
 			p.withdraw(check.Command, p.cause)
 		}
 	case left > 0:
-		p.wakeAt(noNode, p.s.Steady.Add(left))
+		p.wakes.add(noNode, p.s.Steady.Add(left))
 	case !current || !check.Open():
 		p.issue(&event.Command{Action: event.CheckGates, Rollout: r.Name, Object: r.Ref, Gates: r.Spec.Gates}, p.cause)
 	}

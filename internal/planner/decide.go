@@ -38,18 +38,17 @@ func (p *pass) decide() event.Steady {
 		p.reportForbiddenKinds()
 		return 0
 	}
-	for name, at := range p.wakes {
-		if at <= p.s.Steady {
-			p.markDirty(name)
-		}
+	for _, due := range p.wakes.due(p.s.Steady) {
+		p.markDirty(due.node)
 	}
 	// First the targets. The last control-plane node to go, or the first to come, changes which version limits a kubelet.
-	if p.allDirty || len(p.rollouts) > 0 && p.hostedVersion != p.s.HostedVersion() {
+	p.allDirty = p.allDirty || len(p.rollouts) > 0 && p.hostedVersion != p.s.HostedVersion()
+	if p.allDirty || p.unresolved {
 		p.resolveRollouts()
 	} else if len(p.dirty) == 0 {
-		return p.nextWake()
+		return p.wakes.first()
 	}
-	delete(p.wakes, noNode)
+	p.wakes.set(noNode, 0)
 
 	// Then the rows, and which nodes start. With waves or topology, a start can change whose turn it is, so this repeats.
 	p.repeat(event.AdmissionLoop, noNode, func() bool {
@@ -65,7 +64,7 @@ func (p *pass) decide() event.Steady {
 	for _, r := range p.rollouts {
 		p.recordStatus(r)
 	}
-	return p.nextWake()
+	return p.wakes.first()
 }
 
 // reconcileDirty visits the dirty nodes, and then advances the waves.
@@ -79,7 +78,7 @@ func (p *pass) reconcileDirty() {
 		// A new map, because a cleared one would stay as large as the fleet, and be as slow to walk.
 		p.dirty = map[string]uint64{}
 		for _, r := range p.rollouts {
-			p.wakeAt(noNode, r.AdvanceWaves(p.s))
+			p.wakes.add(noNode, r.AdvanceWaves(p.s))
 			if r.UpdateConditions(p.s) {
 				for row := range p.s.Progress.In(r.Name) {
 					p.markDirty(row.Node)

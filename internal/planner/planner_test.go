@@ -103,8 +103,8 @@ func TestOnlyTheNodesThatAFactCanAffectAreVisited(t *testing.T) {
 		"a PDB that a drain watches": {func(f *fixture) event.Body { return f.AddPDB("pdb", "web") }, []string{"n1"}},
 		"a PDB of another namespace": {func(*fixture) event.Body { return &event.Budget{Ref: plannertest.Ref("other", "pdb")} }, nil},
 		"the time":                   {func(*fixture) event.Body { return &event.TimeReached{} }, nil},
-		"a DaemonSet":                {func(f *fixture) event.Body { return f.ds }, all},
-		"the rollout":                {func(f *fixture) event.Body { return f.Rollout.Rollout }, all},
+		"a DaemonSet":                {func(f *fixture) event.Body { return f.ds }, nil},
+		"the process":                {func(*fixture) event.Body { return &event.OwnPlacement{} }, all},
 	} {
 		f := newFixture(t)
 		f.Claim(event.StateClaimed)

@@ -26,19 +26,34 @@ func methodFor(r *event.Rollout) upgrade.Method {
 	return daemonset.New(r)
 }
 
-// newRollouts returns the state's rollouts by name, with their waves and controls as last recorded. They have no target yet.
+// newRollout returns the rollout with its waves and controls as last recorded. It has no target yet.
+func newRollout(s *state.State, r *event.Rollout) *Rollout {
+	method, status := methodFor(r), lastStatus(s, r)
+	recorded := &node.Rollout{
+		Rollout: r, Policy: node.PolicyOf(r.Spec.Mode), RestartsNode: method.RestartsNode(), Waves: status.Waves, ControlState: status.Controls,
+	}
+	return &Rollout{Tracker: &run.Tracker{Rollout: recorded, PendingControlPlane: method.PendingControlPlane}, Method: method}
+}
+
+// newRollouts returns the state's rollouts by name.
 func newRollouts(s *state.State) (all []*Rollout) {
 	for r := range s.Rollouts.All() {
-		method, status := methodFor(r), lastStatus(s, r)
-		added := &node.Rollout{
-			Rollout: r, Policy: node.PolicyOf(r.Spec.Mode), RestartsNode: method.RestartsNode(), Waves: status.Waves, ControlState: status.Controls,
-		}
-		for _, other := range all {
-			other.Others, added.Others = append(other.Others, added), append(added.Others, other.Rollout)
-		}
-		all = append(all, &Rollout{Tracker: &run.Tracker{Rollout: added, PendingControlPlane: method.PendingControlPlane}, Method: method})
+		all = append(all, newRollout(s, r))
 	}
+	introduce(all)
 	return all
+}
+
+// introduce gives each rollout the list of the others.
+func introduce(all []*Rollout) {
+	for _, r := range all {
+		r.Others = make([]*node.Rollout, 0, len(all)-1)
+		for _, other := range all {
+			if other != r {
+				r.Others = append(r.Others, other.Rollout)
+			}
+		}
+	}
 }
 
 // Recorded returns a rollout as the last pass left it, or nil. It is for readers: of its target, it knows only the digest.
@@ -50,30 +65,4 @@ func Recorded(s *state.State, name string) *run.Tracker {
 		}
 	}
 	return nil
-}
-
-// resolveRollouts works every rollout's target out again, and marks every node.
-func (p *pass) resolveRollouts() {
-	p.allDirty, p.hostedVersion = false, p.s.HostedVersion()
-	clear(p.watches)
-	p.forgetDeletedRollouts()
-	p.rollouts = newRollouts(p.s)
-	for _, r := range p.rollouts {
-		// An invalid rollout has an empty spec, so its method finds nothing.
-		r.SetTarget(p.s, r.Method.Resolve(p.s))
-		p.followTarget(r)
-	}
-	for n := range p.s.Nodes.All() {
-		p.markDirty(n.Name)
-	}
-	// A node that is gone can still have rows, Jobs and commands.
-	for row := range p.s.Progress.All() {
-		p.markDirty(row.Node)
-	}
-	for j := range p.s.Jobs.All() {
-		p.markDirty(j.Node.Name)
-	}
-	for issued := range p.s.Commands() {
-		p.markDirty(issued.Command.Node.Name)
-	}
 }

@@ -27,7 +27,6 @@ func (p *pass) followTarget(r *Rollout) {
 	for _, control := range r.SyncControls(p.s) {
 		p.record(p.cause, control)
 	}
-	r.ResetConditions(p.s)
 }
 
 // recordRun records that a run has begun or ended, unless change is nil.

@@ -63,18 +63,19 @@ func (p *pass) runStages(r *Rollout, name string, cause uint64) *node.Desired {
 		was = &event.Progress{}
 	}
 	view := node.NewView(p.s, r.Rollout, n, was, p.watches)
+	if was.Claimed && node.HasOpenPatch(p.s, n) {
+		d := node.NewDesired(view)
+		claim.AwaitPatch(view, d)
+		return d
+	}
 	view.Selection = r.Method.Select(view)
 	if r.Unknown != event.NoReason {
 		view.MemberList = was.Members
 	}
 	d := node.NewDesired(view)
-	switch {
-	case was.Claimed && node.HasOpenPatch(p.s, n):
-		claim.AwaitPatch(view, d)
-		return d
-	case view.Holder != nil:
+	if view.Holder != nil {
 		claim.Advance(view, d, r.Method)
-	default:
+	} else {
 		assess.Node(view, d, r.Method)
 	}
 	run.RecordTurn(view, d)

@@ -154,7 +154,7 @@ func awaitWindowAndGates(c *claimed, d *node.Desired) bool {
 	if !checksGatesAgain(c.Rollout) || d.Row.Work.GatesPassed || c.Holder.Repair || c.Changed() {
 		return true
 	}
-	c.Watch(node.GateResults)
+	c.Watch(node.GatesOf(c.Rollout.Ref))
 	if why := cmp.Or(c.Rollout.ClosedWindow(c.State), admit.ClosedGate(c.State, c.Rollout)); why != event.NoReason {
 		wait(d, why)
 		return false

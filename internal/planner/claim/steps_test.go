@@ -173,7 +173,7 @@ func TestAControlPlaneNodeWaitsWhileAnotherIsDown(t *testing.T) {
 	f := newFixture(t, event.Drain)
 	f.Node.ControlPlane, f.AddControlPlane("cp").Ready = true, false
 	f.expect(event.Waiting, event.Quorum)
-	require.Contains(t, f.Watches, node.OtherNodes)
+	require.Contains(t, f.Watches, node.ControlPlaneNodes)
 }
 
 func TestTheStepsAfterTheUpgradeWaitInOrder(t *testing.T) {

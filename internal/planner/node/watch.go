@@ -6,19 +6,28 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Topic is facts that a node's decision depends on, besides the node's own:
-// all objects of a kind in a namespace or, with a name, one object.
+// Topic is facts that a node's decision depends on, besides the node's own: all objects of a kind
+// in a namespace, one object by its name, or one by its UID alone. A node's topic includes its mirror pods.
 type Topic struct {
 	Kind            event.Kind
 	Namespace, Name string
+	UID             event.UID
 }
 
 var (
-	// OtherNodes is the topic of any node, and of the pods that show a control-plane node's health.
+	// OtherNodes is the topic of any node.
 	OtherNodes = Topic{Kind: event.Nodes}
-	// GateResults is the topic of any rollout's gates having passed.
-	GateResults = Topic{Kind: event.Rollouts}
+	// ControlPlaneNodes is the topic of any node that is in the control plane after the change.
+	ControlPlaneNodes = Topic{Kind: "control-plane nodes"}
 )
+
+// GatesOf returns the topic of a rollout's gates and maintenance windows.
+func GatesOf(rollout event.Ref) Topic { return Topic{Kind: "gates", Name: rollout.Name} }
+
+// TopicsOf returns the topics that an object is part of.
+func TopicsOf(kind event.Kind, ref event.Ref) [3]Topic {
+	return [...]Topic{{Kind: kind, Namespace: ref.Namespace}, {Kind: kind, Namespace: ref.Namespace, Name: ref.Name}, {Kind: kind, UID: ref.UID}}
+}
 
 // Watches holds the names of the nodes to visit again when a topic changes.
 // A watch decides nothing, and one too many only costs a visit.
@@ -41,10 +50,33 @@ func (v *View) WatchNodes() iter.Seq[*event.Node] {
 	return v.State.Nodes.All()
 }
 
-// WatchControlPlane yields the control-plane nodes, and watches them.
+// WatchControlPlane yields the control-plane nodes, and watches them and their mirror pods.
 func (v *View) WatchControlPlane() iter.Seq[*event.Node] {
-	v.Watch(OtherNodes)
+	v.Watch(ControlPlaneNodes)
+	for n := range v.State.ControlPlane() {
+		v.Watch(Topic{Kind: event.Nodes, Name: n.Name})
+	}
 	return v.State.ControlPlane()
+}
+
+// WatchDaemonSet returns a DaemonSet or nil, and watches it. Those that the rollout selects are in its target, and need no watch.
+func (v *View) WatchDaemonSet(namespace, name string) *event.DaemonSet {
+	v.Watch(Topic{Kind: event.DaemonSets, Namespace: namespace, Name: name})
+	return v.State.DaemonSets.Get(namespace, name)
+}
+
+// WatchDaemonSetOf returns the DaemonSet that owns the pod or nil, and watches it.
+func (v *View) WatchDaemonSetOf(pod *event.Pod) *event.DaemonSet {
+	if pod.DaemonSet == "" {
+		return nil
+	}
+	v.Watch(Topic{Kind: event.DaemonSets, UID: pod.DaemonSet})
+	for ds := range v.State.DaemonSets.In(pod.Namespace) {
+		if ds.UID == pod.DaemonSet {
+			return ds
+		}
+	}
+	return nil
 }
 
 // WatchCreateFailures yields the failures to create a pod in a namespace, and watches them.
@@ -55,6 +87,6 @@ func (v *View) WatchCreateFailures(namespace string) iter.Seq[*event.CreateFailu
 
 // WatchResourceClaim returns a ResourceClaim or nil, and watches it.
 func (v *View) WatchResourceClaim(namespace, name string) *event.ResourceClaim {
-	v.Watch(Topic{event.ResourceClaims, namespace, name})
+	v.Watch(Topic{Kind: event.ResourceClaims, Namespace: namespace, Name: name})
 	return v.State.ResourceClaims.Get(namespace, name)
 }

@@ -74,10 +74,8 @@ func orphanGroup(v *node.View, pod node.Member) (group int, found bool) {
 		return group, group >= 0 && pod.Controller == ""
 	}
 	// The pod's owner reference is not enough: a DaemonSet can be seen to go before its pods are seen to lose it.
-	for ds := range v.State.DaemonSets.In(pod.Namespace) {
-		if ds.UID == pod.DaemonSet && !ds.Deleting {
-			return 0, false
-		}
+	if owner := v.WatchDaemonSetOf(pod.Pod); owner != nil && !owner.Deleting {
+		return 0, false
 	}
 	if wasMember && known.Group < len(groups) && groups[known.Group].Namespace == pod.Namespace {
 		return known.Group, true
@@ -126,7 +124,7 @@ func (m *Method) Conflict(v *node.View, other *node.Rollout) (event.Ref, bool) {
 // If that DaemonSet is gone, it is enough that the rollout has a group in its namespace.
 func (m *Method) CanAdopt(v *node.View, abandoned event.Holder) bool {
 	return abandoned.Step == nil && !slices.ContainsFunc(abandoned.Replacing, func(r event.Replacement) bool {
-		ds := v.State.DaemonSets.Get(r.Namespace, r.DaemonSet)
+		ds := v.WatchDaemonSet(r.Namespace, r.DaemonSet)
 		if ds == nil || ds.Deleting {
 			return !slices.ContainsFunc(v.Rollout.Spec.Groups, func(g event.Group) bool { return g.Namespace == r.Namespace })
 		}

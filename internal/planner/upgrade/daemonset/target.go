@@ -51,7 +51,9 @@ func (m *Method) Resolve(s *state.State) node.Target {
 		before := len(m.sets)
 		for ds := range s.DaemonSets.In(group.Namespace) {
 			if !ds.Deleting && (slices.Contains(group.Names, ds.Name) || group.Selector.Matches(ds.Labels)) && m.set(ds.UID) == nil {
-				added := &set{DaemonSet: ds, group: i}
+				// The labels are left out, so that a change to them which keeps the DaemonSet selected visits no node.
+				added := &set{DaemonSet: new(*ds), group: i}
+				added.Labels = nil
 				added.readRevisions(s, group.IgnoreLabels, last.Target)
 				m.sets = append(m.sets, added)
 			}

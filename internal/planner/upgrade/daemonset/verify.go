@@ -93,7 +93,7 @@ func (m *Method) Verify(v *node.View, _ *node.Desired) (event.NodePhase, event.R
 // notReplaced covers a deleted pod whose DaemonSet has left the rollout since. The node
 // does not return to service with nothing in that pod's place.
 func (m *Method) notReplaced(v *node.View, r event.Replacement) event.Reason {
-	ds := v.State.DaemonSets.Get(r.Namespace, r.DaemonSet)
+	ds := v.WatchDaemonSet(r.Namespace, r.DaemonSet)
 	if ds == nil || ds.Deleting {
 		if slices.ContainsFunc(v.Members, func(pod node.Member) bool { return pod.Namespace == r.Namespace && pod.Serving() }) {
 			return event.NoReason

@@ -21,11 +21,9 @@ func baseline(v *node.View) *event.Baseline {
 		case !pod.Serving():
 		case pod.Mirror && !pod.OneShot:
 			b.Mirrors = withPod(b.Mirrors, pod.Name, pod, v.Node)
-		case pod.DaemonSet != "":
-			for ds := range v.State.DaemonSets.In(pod.Namespace) {
-				if ds.UID == pod.DaemonSet {
-					b.DaemonSets = withPod(b.DaemonSets, ds.Name, pod, v.Node)
-				}
+		default:
+			if ds := v.WatchDaemonSetOf(pod); ds != nil {
+				b.DaemonSets = withPod(b.DaemonSets, ds.Name, pod, v.Node)
 			}
 		}
 	}
@@ -67,7 +65,7 @@ func verifyBaseline(v *node.View) event.Reason {
 	}
 	why := node.MirrorPodNotBack(b, v.Pods(), v.Node)
 	for _, was := range b.DaemonSets {
-		if ds := v.State.DaemonSets.Get(was.Namespace, was.Name); why == event.NoReason && shouldHavePod(v, ds) {
+		if ds := v.WatchDaemonSet(was.Namespace, was.Name); why == event.NoReason && shouldHavePod(v, ds) {
 			why = daemonPodNotBack(v, was, ds)
 		}
 	}
