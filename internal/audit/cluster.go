@@ -53,6 +53,7 @@ type node struct {
 	cancelledClaim event.ID
 	// attempts has an entry for each rollout that holds the node's claim, or is about to.
 	attempts map[event.UID]*attempt
+	steps    stepOrder
 }
 
 type pod struct {
@@ -111,6 +112,9 @@ func (n *node) trackVolumes(sequence uint64) {
 
 func (c *cluster) applyNode(fact *event.Node) {
 	n := c.node(fact.Name)
+	if n.Node != nil {
+		n.steps.follow(n.Marks, fact.Marks)
+	}
 	n.Node = fact
 	n.trackVolumes(c.now.Sequence)
 	c.markStale(fact.Name)

@@ -84,8 +84,9 @@ func (s subject) checkHolderChange(r *rollout, n *node, before, after *event.Hol
 		case fresh && step.Task.Template == "":
 			// With an agent, this patch itself starts the upgrade.
 			s.checkBeforeStep(r, n, after, n.attempt(r.UID).liveRead)
+			n.steps.instruct(n.Marks, step)
 		case !fresh && step.Task.Done && !before.Step.Task.Done:
-			s.check(HealthyFirst, s.stepNotProven(n, step))
+			s.check(HealthyFirst, cmp.Or(s.stepNotProven(n, step), s.borrowedProof(n, before)))
 		}
 	}
 	if check := after.Validation; check != nil && check.Done && (before.Validation == nil || !before.Validation.Done) {

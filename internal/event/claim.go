@@ -19,6 +19,9 @@ type Claim struct {
 	Added ScaleDownGuards `cbor:"5,keyasint,omitzero" json:"added,omitzero"`
 	// Overwritten is what those annotations were before. The release restores these values.
 	Overwritten ScaleDownValues `cbor:"6,keyasint,omitzero" json:"overwritten,omitzero"`
+	// LastStep is the task ID of the version step that was written last, by any rollout. The agent's answer and
+	// a reboot count only for that step. It is empty in a claim that the first release wrote.
+	LastStep ID `cbor:"7,keyasint,omitzero" json:"lastStep,omitzero"`
 }
 
 // CordonOwner says who cordoned a claimed node: rollbook, someone else, or no one.
@@ -122,6 +125,15 @@ func (c *Claim) State() ClaimState {
 		return StateFailed
 	}
 	return state
+}
+
+// Superseded reports whether another rollout has begun a step on the node after this one, which must be in the claim.
+func (c *Claim) Superseded(step *Step) bool {
+	if c.LastStep != "" {
+		return c.LastStep != step.Task.ID
+	}
+	// Rollouts take turns, so a step that is under way is later than one that has failed.
+	return step.Failed && slices.ContainsFunc(c.Holders, func(h Holder) bool { return h.Step != nil && !h.Step.Failed && !h.Step.Task.Done })
 }
 
 // AllHolders returns the holders, followed by the abandoned ones. c may be nil.

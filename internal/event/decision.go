@@ -122,6 +122,8 @@ type Work struct {
 	PullAt Steady `cbor:"15,keyasint,omitzero" json:"pullAt,omitzero"`
 	// WorkedAt runs from when the node shows that its version change has worked.
 	WorkedAt Steady `cbor:"16,keyasint,omitzero" json:"workedAt,omitzero"`
+	// ReadyLosses counts how often the minReady timer was reset since StepAt began.
+	ReadyLosses int `cbor:"17,keyasint,omitzero" json:"readyLosses,omitzero"`
 }
 
 // NodeLeft is the decision that a node is no longer part of a rollout.

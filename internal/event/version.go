@@ -113,6 +113,9 @@ type Step struct {
 	// AgentBusy is set if the agent was still working on an earlier instruction. It is recorded
 	// here because writing a new instruction clears the agent's status annotation.
 	AgentBusy bool `cbor:"10,keyasint,omitzero" json:"agentBusy,omitzero"`
+	// Overlaps is set if that earlier instruction was not this rollout's for this version. The agent's next
+	// answer may then be to either one. It is cleared once the agent reports "in-progress" again.
+	Overlaps bool `cbor:"11,keyasint,omitzero" json:"overlaps,omitzero"`
 }
 
 // Job is the fact that one of rollbook's Jobs was seen.

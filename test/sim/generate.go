@@ -176,6 +176,10 @@ func (s *scenario) randomSpec(namespace, app string) event.Spec {
 		spec.Drain.Timeout, spec.Drain.FailOnTimeout = model.Pick(random, 20*time.Second, time.Minute, 3*time.Minute), random.Chance(0.3)
 		spec.ReadyTimeout, spec.MaxRestarts = model.Pick(random, 40*time.Second, 3*time.Minute), model.Pick(random, 1, 3, 5)
 	}
+	if random.Chance(0.08) {
+		s.cover("minReady beyond readyTimeout")
+		spec.MinReady = spec.ReadyTimeout + 20*time.Second
+	}
 	return spec
 }
 

@@ -11,7 +11,7 @@ import (
 // versionName is the rollout of the nodes' own version.
 const versionName = "k8s"
 
-func (s *scenario) chooseVersionRollout() {
+func (s *scenario) randomVersionSpec() event.Spec {
 	random, spec := s.random, s.randomSpec("", "")
 	spec.Groups, spec.WaitFor = nil, nil
 	spec.Mode = model.Pick(random, event.Drain, event.Drain, event.Drain, event.Drain, event.Replace, event.WhenDrained)
@@ -20,13 +20,24 @@ func (s *scenario) chooseVersionRollout() {
 		AllowSkew: random.Chance(0.5), Job: model.Pick(random, "", "", "step", "step", "step"),
 		RetryAfter: model.Pick(random, 5*time.Second, time.Minute), MaxAttempts: 1 + random.IntN(3),
 	}
-	s.Cluster.Steps.Verify = spec.Version.Verify
+	return spec
+}
+
+func (s *scenario) chooseVersionRollout() {
+	random, spec := s.random, s.randomVersionSpec()
+	s.Cluster.Steps.Verify, s.Cluster.Steps.Agent = spec.Version.Verify, model.Pick(random, "", model.OmitsRelease)
+	if !s.healthy && random.Chance(0.3) {
+		s.Cluster.Steps.Agent = model.AnswersLate
+	}
 	if random.Chance(0.35) {
 		s.cover("version beside a DaemonSet")
 	} else {
 		s.specs = nil
 	}
 	s.specs = append(s.specs, namedSpec{versionName, spec})
+	if random.Chance(0.25) {
+		s.addSecondVersionRollout(spec.Version)
+	}
 }
 
 // onReboot takes down what may run on the rebooting node: the only API server, and rollbook.
@@ -53,9 +64,14 @@ func (w *World) stepBegan(step *model.Step) {
 	case step.Validation:
 		w.cover("validation Job runs")
 	case step.Job.UID == "":
-		w.cover("agent runs for " + Feature(w.Cluster.Steps.Verify))
+		w.cover("agent runs for " + Feature(w.Cluster.Steps.VerifyOf(step)))
 	default:
-		w.cover("Job runs for " + Feature(w.Cluster.Steps.Verify))
+		w.cover("Job runs for " + Feature(w.Cluster.Steps.VerifyOf(step)))
+	}
+	if n := w.Cluster.Node(step.Node.Name); !step.Validation && slices.ContainsFunc(n.Marks.Claim.AllHolders(), func(h event.Holder) bool {
+		return h.Step != nil && h.Step.Failed && n.Marks.Claim.Superseded(h.Step)
+	}) {
+		w.cover("step after another rollout's has failed")
 	}
 	w.checker.StepBegan(step)
 }
@@ -148,8 +164,11 @@ func (s *scenario) retryFailed() bool {
 // raiseLimits breaks a deadlock: a failed worker uses up the limits, its repair waits for the control plane, and the control
 // plane waits for the limits.
 func (s *scenario) raiseLimits() bool {
-	r := s.Cluster.Rollout(versionName)
-	if r == nil || r.Spec.MaxFailed >= len(s.Cluster.Nodes) && r.Spec.MaxUnavailable == all && r.Spec.Topology == nil {
+	return slices.ContainsFunc(s.Cluster.Rollouts, s.raiseLimitsOf)
+}
+
+func (s *scenario) raiseLimitsOf(r *model.Rollout) bool {
+	if r.Spec.Version == nil || r.Spec.MaxFailed >= len(s.Cluster.Nodes) && r.Spec.MaxUnavailable == all && r.Spec.Topology == nil {
 		return false
 	}
 	some := func(controlPlane bool, is func(event.NodePhase) bool) bool {

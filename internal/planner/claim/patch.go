@@ -143,7 +143,7 @@ func holders(old event.Claim, all []*node.Desired) (active, abandoned []event.Ho
 // awaitsAgent reports whether the claim, which may be nil, has an unfinished step that asks an agent for this version.
 func awaitsAgent(c *event.Claim, wanted string) bool {
 	return slices.ContainsFunc(c.AllHolders(), func(h event.Holder) bool {
-		return h.Step != nil && h.Step.Task.Template == "" && !h.Step.Task.Done && h.Step.Version == wanted
+		return h.Step != nil && h.Step.Task.Template == "" && !h.Step.Task.Done && h.Step.Version == wanted && !c.Superseded(h.Step)
 	})
 }
 

@@ -40,5 +40,5 @@ func (c *claimed) otherRolloutUpgrading() event.Reason {
 			return event.Reason{Code: event.AnotherRollout, Via: row.Rollout}
 		}
 	}
-	return event.NoReason
+	return c.plan.Busy
 }

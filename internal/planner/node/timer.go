@@ -60,6 +60,18 @@ func (d *Desired) Stop(timers ...Timer) {
 	}
 }
 
+// Elapsed returns how long the timer has run, or 0 if it is not running.
+func (d *Desired) Elapsed(t Timer) time.Duration {
+	now := d.View.State.Steady
+	return now.Sub(cmp.Or(*t.in(&d.Row.Work), now))
+}
+
+// Discount takes time off a running timer, down to zero at most.
+func (d *Desired) Discount(t Timer, by time.Duration) {
+	started := t.in(&d.Row.Work)
+	*started = started.Add(min(by, d.Elapsed(t)))
+}
+
 // Continue takes the timer over from the node's last row.
 func (d *Desired) Continue(t Timer) { *t.in(&d.Row.Work) = *t.in(&d.View.Was.Work) }
 

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -26,12 +27,24 @@ func AwaitFailure(v *node.View, d *node.Desired, waitingFor event.Reason) event.
 }
 
 // StartReadyTimeout starts the time that the node has to become healthy, unless it is running.
-func StartReadyTimeout(d *node.Desired) { d.Start(node.ReadyTimer) }
+func StartReadyTimeout(d *node.Desired) {
+	if !node.ReadyTimer.RunsIn(&d.Row) {
+		d.Row.Work.ReadyLosses = 0
+	}
+	d.Start(node.ReadyTimer)
+}
 
 // AwaitReadyTimeout returns ReadyTimeout once the node has had its time to become healthy.
 func AwaitReadyTimeout(v *node.View, d *node.Desired, waitingFor event.Reason) event.Reason {
-	timedOut := d.Wait(node.ReadyTimer, v.Rollout.Spec.ReadyTimeout)
-	return event.When(timedOut, event.ReadyTimeout.CausedBy(waitingFor))
+	StartReadyTimeout(d)
+	limit := v.Rollout.Spec.ReadyTimeout
+	// Pods that became Ready in time get the whole of minReady.
+	if node.MinReadyTimer.RunsIn(&d.Row) && d.Elapsed(node.ReadyTimer)-d.Elapsed(node.MinReadyTimer) < limit {
+		limit += v.Rollout.Spec.MinReady
+	}
+	// A reason has room for one cause, and the one at the end of the chain says most.
+	waitingFor.Code = cmp.Or(waitingFor.Cause, waitingFor.Code)
+	return event.When(d.Wait(node.ReadyTimer, limit), event.ReadyTimeout.CausedBy(waitingFor))
 }
 
 // CrashLoop names a pod of the target that has used up its restarts.

@@ -42,6 +42,8 @@ type Plan struct {
 	Blocked event.Reason
 	// Urgent is why the node should go before others. It is set when the node needs a drain although it may be on the target.
 	Urgent event.Reason
+	// Busy names another rollout that has given up on the node while its upgrade is still running there.
+	Busy event.Reason
 	// NeedsMark is set if there is work that the claim does not list yet.
 	NeedsMark bool
 	// Replace are the pods that Mark has to add to the claim.

@@ -13,14 +13,23 @@ func AwaitMinReady(v *node.View, d *node.Desired) (over bool) {
 		return true
 	}
 	if stamp := readinessStamp(v); d.Row.Work.ReadyStamp != stamp {
+		ResetMinReady(d)
 		d.Row.Work.ReadyStamp = stamp
-		d.Stop(node.MinReadyTimer)
 	}
 	return d.Wait(node.MinReadyTimer, v.Rollout.Spec.MinReady)
 }
 
-// ResetMinReady makes minReady begin again when the pods are next Ready.
+// maxReadyLosses is how often pods may lose their readiness and get the time back for which they were Ready.
+// Without a limit, a pod that is unready only for a moment each time would never use up readyTimeout.
+const maxReadyLosses = 3
+
+// ResetMinReady makes minReady begin again when the pods are next Ready. The time
+// for which they were Ready does not count against readyTimeout, unless they keep flapping.
 func ResetMinReady(d *node.Desired) {
+	if node.MinReadyTimer.RunsIn(&d.Row) && node.ReadyTimer.RunsIn(&d.Row) && d.Row.Work.ReadyLosses < maxReadyLosses {
+		d.Row.Work.ReadyLosses++
+		d.Discount(node.ReadyTimer, min(d.Elapsed(node.MinReadyTimer), d.View.Rollout.Spec.MinReady))
+	}
 	d.Row.Work.ReadyStamp = 0
 	d.Stop(node.MinReadyTimer)
 }

@@ -2,7 +2,9 @@ package wording
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
 )
 
@@ -10,6 +12,12 @@ import (
 func upgradeAdvice(s Situation) advice {
 	switch s.Code {
 	case event.AnotherRollout:
+		if hasFailedIn(s.known().Node(s.Node), s.Via) {
+			return advice{
+				"the node has failed in rollout " + s.Via + ", whose step is still running there",
+				"This one goes on when that step ends. If it hangs, delete its Job or, for an agent, set the node's " + v1alpha1.UpgradeStatus + " to failed.",
+			}
+		}
 		return advice{"rollout " + s.Via + " is upgrading the node", "This one goes on after it. See: kubectl describe noderollout " + shellQuote(s.Via)}
 	case event.Confirming:
 		return advice{cause: "reading the node from the API server before it is upgraded" + Prefixed("; last time: ", Quote(s.Detail))}
@@ -49,6 +57,11 @@ func upgradeAdvice(s Situation) advice {
 		return notReady(s, "validation pod")
 	}
 	return advice{}
+}
+
+// hasFailedIn reads the claim, which also knows of deleted rollouts. The node may be nil.
+func hasFailedIn(n *event.Node, rollout string) bool {
+	return n != nil && slices.ContainsFunc(n.Marks.Claim.AllHolders(), func(h event.Holder) bool { return h.Rollout == rollout && h.State == event.StateFailed })
 }
 
 func notReady(s Situation, kind string) advice {

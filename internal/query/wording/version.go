@@ -31,6 +31,10 @@ func jobAdvice(s Situation) advice {
 	case event.AwaitingReboot:
 		return advice{cause: "the step has ended, and the node has not rebooted, or may be about to"}
 	case event.StaleHold:
+		if s.Cause != "" {
+			blocker := s.causeAdvice()
+			return advice{"the step's instructions are gone or out of date, and there can be no new ones: " + blocker.cause, blocker.next}
+		}
 		return advice{"the step's instructions are gone or out of date, so the hold is stale", "The node is instructed afresh."}
 	case event.StepFailed:
 		if s.Object.Name == "" {

@@ -95,7 +95,7 @@ func New(now func() time.Duration) *Checker {
 		relabelled:   map[event.UID]bool{},
 		resumed:      map[event.UID]bool{},
 		versionSpecs: map[event.UID]*event.VersionSpec{},
-		stopwatch:    stopwatch{began: map[rowKey]time.Duration{}},
+		stopwatch:    stopwatch{began: map[rowKey]time.Duration{}, firstReady: map[rowKey]*readySpan{}},
 	}
 }
 

@@ -13,6 +13,31 @@ type stopwatch struct {
 	running   bool
 	// began is the reading at which each node's present attempt began.
 	began map[rowKey]time.Duration
+	// firstReady is the first time in that attempt that the node waited for minReady.
+	firstReady map[rowKey]*readySpan
+}
+
+// readySpan is a time for which a node's pods were Ready without a break, in readings of the stopwatch.
+type readySpan struct {
+	// timer tells one span from the next.
+	timer    event.Steady
+	from, to time.Duration
+	over     bool
+}
+
+// followReady returns for how long the node's pods stayed Ready the first time.
+func (s *stopwatch) followReady(key rowKey, row *event.Progress) time.Duration {
+	span, waiting := s.firstReady[key], row.Reason.Code == event.MinReady
+	switch {
+	case span == nil && waiting:
+		s.firstReady[key] = &readySpan{timer: row.Work.ReadyAt, from: s.total, to: s.total}
+		return 0
+	case span == nil:
+		return 0
+	case !span.over:
+		span.to, span.over = s.total, !waiting || row.Work.ReadyAt != span.timer
+	}
+	return span.to - span.from
 }
 
 type rowKey struct{ rollout, node string }
@@ -26,6 +51,7 @@ func (s *stopwatch) set(now time.Duration, running bool) {
 
 // restore counts the attempts in an older journal as having begun at the start of the simulation.
 func (s *stopwatch) restore(older *state.State) {
+	clear(s.firstReady)
 	for row := range older.Progress.All() {
 		s.began[rowKey{row.Rollout, row.Node}] = 0
 	}
@@ -54,19 +80,21 @@ func (c *Checker) timeoutWasFair(row *event.Progress) {
 	began, timed := c.stopwatch.began[key]
 	if !row.Claimed && (row.Phase == event.Current || row.Phase == event.Pending || row.Phase == event.Deferred) {
 		delete(c.stopwatch.began, key)
+		delete(c.stopwatch.firstReady, key)
 		return
 	}
 	if !timed {
 		began = c.stopwatch.total
 		c.stopwatch.began[key] = began
 	}
+	ready := c.stopwatch.followReady(key, row)
 	if r == nil || row.From == "" {
 		return
 	}
 	var allowed time.Duration
 	switch row.Reason.Code {
 	case event.ReadyTimeout:
-		allowed = r.Spec.ReadyTimeout
+		allowed = r.Spec.ReadyTimeout + min(ready, r.Spec.MinReady)
 	case event.DrainTimeout:
 		allowed = r.Spec.Drain.Timeout
 	default:

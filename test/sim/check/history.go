@@ -33,8 +33,8 @@ type nodeHistory struct {
 	healthBefore map[event.UID][]*healthBeforeStep
 	// confirmations holds each rollout's last live read.
 	confirmations map[event.UID]event.ID
-	// instructed is set from an instruction until the agent takes it up.
-	instructed bool
+	// instruction is the last attempt that was for the agent.
+	instruction *stepAttempt
 	// fromLostJournal is set if the claim's patch landed after its journal was lost. takenBack is set if the claim ended during a
 	// step, on a node that was already in service.
 	fromLostJournal, takenBack bool

@@ -16,10 +16,12 @@ type stepAttempt struct {
 	// number counts from 1, and goes up with each retry of a failure.
 	number int
 	// started is set once nothing more of rollbook's is needed for the step to run.
-	started              bool
-	ran, failed, removed bool
+	started         bool
+	failed, removed bool
 	// dropped is set if the target has moved on since, or someone else has returned the node to service.
 	dropped bool
+	// run is the Job's pod or the agent at work on it, once that has begun.
+	run *model.Step
 }
 
 func (h *nodeHistory) lastAttempt(rollout event.UID) *stepAttempt {
@@ -56,10 +58,15 @@ func (c *Checker) stepsHaveCauses(by *Request, before, after *event.Node) {
 		if t == nil {
 			t = &stepAttempt{Step: *h.Step, boot: h.Step.BootID, number: c.attemptNumber(by, before, after, h), started: h.Step.Task.Template == ""}
 			past.attempts = append(past.attempts, t)
-			past.instructed = past.instructed || t.started
+			if t.started {
+				past.instruction = t
+			}
 			delete(past.validated, h.Rollout)
 		}
-		t.rollout, t.failed = h.UID, t.failed || h.State == event.StateFailed
+		if h.Step.Task.Done && !t.Task.Done {
+			c.resultIsOwn(after, t, h.Rollout)
+		}
+		t.rollout, t.failed, t.Task.Done, t.Overlaps = h.UID, t.failed || h.State == event.StateFailed, h.Step.Task.Done, h.Step.Overlaps
 	}
 	for _, h := range holders(before.Marks) {
 		if t := past.lastAttempt(h.UID); t != nil && h.DrainedByOthers && !before.Marks.Cordoned && holder(after.Marks, h.UID) == nil {
@@ -84,7 +91,7 @@ func (c *Checker) attemptNumber(by *Request, before, after *event.Node, h event.
 		return 1
 	case last.failed && last.number < spec.MaxAttempts:
 		return last.number + 1
-	case !last.started || last.removed && !last.failed:
+	case !last.started || (last.removed || last.Overlaps && before.Marks.Agent.Status != "") && !last.failed:
 		return last.number
 	case spec.Verify == event.ByKubelet && holder(before.Marks, h.UID).Step == nil:
 		// stepIsDecided has already checked that the node lacks the version.
@@ -174,10 +181,11 @@ func (c *Checker) StepBegan(step *model.Step) {
 	past, name := c.history(step.Node.UID), step.Node.Name
 	switch {
 	case step.Job.UID == "":
-		if !past.instructed {
+		if past.instruction == nil || past.instruction.run != nil {
 			c.Failf(Once, "the agent on %s runs again on one instruction", name)
+			return
 		}
-		past.instructed = false
+		past.instruction.run = step
 	case !c.resumed[step.Job.UID]:
 		c.Failf(DrainedFirst, "%s runs on %s, and no command let it", step.Job.Name, name)
 	case step.Job.Node != step.Node:
@@ -188,14 +196,14 @@ func (c *Checker) StepBegan(step *model.Step) {
 		return
 	default:
 		t := past.findAttempt(func(t *stepAttempt) bool { return t.Task.JobName() == step.Job.Name })
-		if t == nil || t.ran {
+		if t == nil || t.run != nil {
 			c.Failf(Once, "%s runs on %s again, or without having been in its claim", step.Job.Name, name)
 			return
 		}
-		t.ran = true
+		t.run = step
 	}
 	for _, other := range past.steps {
-		if !other.Stopped {
+		if !other.Stopped && !c.mayOverlap(step, other) {
 			c.Failf(Once, "the step %s begins on %s while %s runs there", step.Job.Name, name, other.Job.Name)
 		}
 	}

@@ -6,6 +6,16 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
+// AgentHabit is a way in which an agent's answers are harder to match to an instruction.
+type AgentHabit string
+
+const (
+	// OmitsRelease never says which version it has installed.
+	OmitsRelease AgentHabit = "omits the release"
+	// AnswersLate answers an instruction even if that has been replaced by another.
+	AnswersLate AgentHabit = "answers a replaced instruction"
+)
+
 // runAgents has each node's agent start on an instruction that has no status yet. An agent runs one step at a time, but
 // abandons a step that hangs when it gets a new instruction.
 func (c *Cluster) runAgents() {
@@ -27,14 +37,17 @@ func (c *Cluster) runAgents() {
 
 // writeAgentStatus writes a step's outcome on the node, unless the agent has been asked for another version since.
 func (c *Cluster) writeAgentStatus(n *Node, s *Step) {
-	if to := n.Marks.Agent.To; to != "" && to != s.Version {
+	if to := n.Marks.Agent.To; to != "" && to != s.Version && c.Steps.Agent != AnswersLate {
 		return
 	}
 	c.EditNode(n, func() {
-		if agent := &n.Marks.Agent; s.Succeeded {
-			agent.Status, agent.Release = event.AgentDone, s.Version
-		} else {
+		switch agent := &n.Marks.Agent; {
+		case !s.Succeeded:
 			agent.Status = event.AgentFailed
+		case c.Steps.Agent == OmitsRelease:
+			agent.Status = event.AgentDone
+		default:
+			agent.Status, agent.Release = event.AgentDone, s.Version
 		}
 	})
 }

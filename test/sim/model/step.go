@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -30,12 +31,21 @@ type Step struct {
 type Steps struct {
 	// Verify is what a step changes: the kubelet, the boot, or nothing that shows.
 	Verify event.Verify
+	// VerifyByVersion overrides Verify for the versions of a second rollout.
+	VerifyByVersion map[string]event.Verify
+	// Agent is how the nodes' agents answer.
+	Agent AgentHabit
 	// FaultProbability is the probability that a step fails, hangs, is slow or does nothing, and that its reboot leaves a BootFailure.
 	FaultProbability float64
 	// Began is called as each step begins.
 	Began func(*Step)
 
 	running []*Step
+}
+
+// VerifyOf returns what the step changes.
+func (all *Steps) VerifyOf(s *Step) event.Verify {
+	return cmp.Or(all.VerifyByVersion[s.Version], all.Verify)
 }
 
 func (c *Cluster) beginStep(s *Step, n *Node) {
@@ -50,7 +60,7 @@ func (c *Cluster) beginStep(s *Step, n *Node) {
 		case 1:
 			takes = c.random.Between(30*time.Second, 5*time.Minute)
 		case 2:
-			if !s.Validation && c.Steps.Verify != event.ByStep {
+			if !s.Validation && c.Steps.VerifyOf(s) != event.ByStep {
 				then = func() { c.endStep(s, true) }
 			}
 		default:
@@ -70,7 +80,7 @@ func (c *Cluster) whileStepRuns(s *Step, wait time.Duration, do func()) {
 }
 
 func (c *Cluster) applyStep(s *Step, n *Node) {
-	switch verify := c.Steps.Verify; {
+	switch verify := c.Steps.VerifyOf(s); {
 	case s.Validation || verify == event.ByStep:
 		s.ChangedNode = true
 		c.endStep(s, true)
@@ -100,7 +110,7 @@ func (c *Cluster) reboot(s *Step, n *Node) {
 	}
 	c.powerCycle(n, c.random.Between(2*time.Second, 70*time.Second), func() {
 		s.ChangedNode, s.Rebooting = true, false
-		if c.Steps.Verify == event.ByKubelet {
+		if c.Steps.VerifyOf(s) == event.ByKubelet {
 			n.Node.Version = s.Version
 		}
 		if c.random.Chance(c.Steps.FaultProbability) {

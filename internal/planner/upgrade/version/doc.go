@@ -6,4 +6,7 @@
 //
 // The step may reboot the node at any moment, and a reboot kills the Job. So a Job that failed
 // may have worked, and a node that rebooted may have done so for another reason. outcome.go tells these apart.
+//
+// Several rollouts can hold one node, and they share its agent and its boot ID. So their steps
+// take turns, and an answer or a reboot counts only for the latest: see turns.go and agent.go.
 package version

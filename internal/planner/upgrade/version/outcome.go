@@ -9,16 +9,12 @@ import (
 )
 
 // reportOf returns what the step's Job or agent says of it, with the reason if that is a failure.
-// An agent's "done" for another version is not for this step.
 func reportOf(v *node.View, step *event.Step) (event.AgentStatus, event.Reason) {
 	if byAgent(step) {
-		switch agent := v.Node.Marks.Agent; {
-		case agent.Status == event.AgentFailed:
-			return event.AgentFailed, event.Reason{Code: event.StepFailed, Count: step.Attempt}
-		case agent.Status == event.AgentDone && (agent.Release == "" || matches(agent.Release, step.Version)):
-			return event.AgentDone, event.NoReason
-		}
-	} else if j := job.Find(v, step.Task); j != nil && j.Succeeded {
+		status := answerTo(v, step)
+		return status, event.When(status == event.AgentFailed, event.Reason{Code: event.StepFailed, Count: step.Attempt})
+	}
+	if j := job.Find(v, step.Task); j != nil && j.Succeeded {
 		return event.AgentDone, event.NoReason
 	} else if j != nil && j.Failed {
 		return event.AgentFailed, event.Reason{Code: event.StepFailed, Object: j.Ref, Detail: job.Problem(v, j), Count: step.Attempt}
@@ -36,12 +32,13 @@ func (m *Method) hasWorked(v *node.View, step *event.Step) bool {
 		return false
 	}
 	status, _ := reportOf(v, step)
+	rebooted := hasRebooted(v, step) && !isSuperseded(v, step)
 	if step.Verify == event.ByReboot {
-		// An agent that has timed out, in this attempt or an earlier one, may begin only after the boot. It has to say "done".
-		agentDisagrees := byAgent(step) && (status == event.AgentFailed || v.Holder.Repair && status != event.AgentDone)
-		return hasRebooted(v, step) && !step.ReportedFailure && !agentDisagrees
+		// An agent that has timed out, or was busy with something else, may begin only after the boot. It has to say "done".
+		agentDisagrees := byAgent(step) && (status == event.AgentFailed || (v.Holder.Repair || step.Overlaps) && status != event.AgentDone)
+		return rebooted && !step.ReportedFailure && !agentDisagrees
 	}
-	return status == event.AgentDone || m.mayReboot(step) && hasRebooted(v, step) && matches(v.Node.Version, step.Version)
+	return status == event.AgentDone || m.mayReboot(step) && rebooted && !step.Overlaps && matches(v.Node.Version, step.Version)
 }
 
 func hasRebooted(v *node.View, step *event.Step) bool { return v.Node.BootID != step.BootID }
@@ -71,12 +68,6 @@ func rebootedBeforeJob(v *node.View, step *event.Step) bool {
 	}
 	resume, issued := v.Command(event.ResumeJob, j.UID)
 	return !issued || !resume.Open()
-}
-
-// agentIsBusy reports whether the agent's last status was "in-progress".
-func agentIsBusy(v *node.View, step *event.Step) bool {
-	status := v.Node.Marks.Agent.Status
-	return byAgent(step) && (status == event.AgentInProgress || status == "" && step.AgentBusy)
 }
 
 // jobIsIdle reports whether the step's Job is gone or suspended, so that there is nothing to wait for.

@@ -12,7 +12,7 @@ import (
 // Plan asks for a new step, or resumes the Job of the one in the claim.
 // A step that is under way is always followed to its end, even if the target has changed.
 func (m *Method) Plan(v *node.View) upgrade.Plan {
-	var p upgrade.Plan
+	p := upgrade.Plan{Busy: otherStepRunning(v)}
 	step, wanted := lastStep(v), v.Requested() || !v.OnTarget
 	switch {
 	case step == nil || step.Task.Done:
@@ -35,14 +35,18 @@ func (m *Method) Plan(v *node.View) upgrade.Plan {
 	if !p.NeedsMark {
 		return p
 	}
-	blocked := m.invalidVersion()
-	if blocked == event.NoReason {
-		blocked = cmp.Or(m.unsupportedSkew(v.Node), m.aheadOfServer(v.State), m.overtakesControlPlane(v))
-	}
-	if blocked != event.NoReason {
+	if blocked := m.blocked(v); blocked != event.NoReason {
 		return upgrade.Plan{Blocked: blocked}
 	}
 	return p
+}
+
+// blocked returns why the node may not get a step for the target.
+func (m *Method) blocked(v *node.View) event.Reason {
+	if invalid := m.invalidVersion(); invalid != event.NoReason {
+		return invalid
+	}
+	return cmp.Or(m.unsupportedSkew(v.Node), m.aheadOfServer(v.State), m.overtakesControlPlane(v))
 }
 
 // lastStep returns the latest attempt that the claim has, or nil.
@@ -53,15 +57,14 @@ func lastStep(v *node.View) *event.Step {
 	return v.Holder.Step
 }
 
-func byAgent(step *event.Step) bool { return step.Task.Template == "" }
-
-// isStale reports whether the step has to be written again. Either its Job or the agent's instruction was
-// removed before it reported anything, or its Job was never created and the spec has changed since.
+// isStale reports whether the step has to be written again. Its Job or the agent's instruction was lost before it
+// reported anything, another rollout's step has come between, or its Job was never created and the spec has changed since.
 func (m *Method) isStale(v *node.View, step *event.Step) bool {
 	switch {
+	case isSuperseded(v, step):
+		return true
 	case byAgent(step):
-		status, _ := reportOf(v, step)
-		return v.Node.Marks.Agent.To != step.Version && status == event.AgentInProgress
+		return needsNewInstruction(v, step)
 	case step.Task.Job != "":
 		return job.Find(v, step.Task) == nil
 	}
@@ -91,8 +94,10 @@ func (m *Method) Mark(v *node.View, d *node.Desired, p upgrade.Plan) {
 	step := m.newStep(v)
 	d.Holder.Step = step
 	d.Stop(node.ReadyTimer, node.RebootTimer, node.JobExitTimer)
-	if byAgent(step) {
-		d.EditMarks = func(marks *event.Marks) { marks.Agent = event.Agent{To: step.Version} }
+	d.EditMarks = func(marks *event.Marks) {
+		if setLastStep(marks, step); byAgent(step) {
+			marks.Agent = event.Agent{To: step.Version}
+		}
 	}
 }
 
@@ -101,13 +106,13 @@ func (m *Method) newStep(v *node.View) *event.Step {
 		Task: job.NewTask(v, "step", m.spec.Job), Version: m.spec.Version, Verify: m.spec.Verify,
 		Attempt: 1, BootID: v.Node.BootID, First: true, Forced: v.OnTarget,
 	}
-	if last := lastStep(v); last != nil {
-		step.AgentBusy = byAgent(step) && agentIsBusy(v, last)
-		if !v.Requested() && !m.specChanged(last) {
-			// A step that is only written again does not use up an attempt.
-			if step.Attempt = last.Attempt; last.Failed || last.Task.Done {
-				step.Attempt++
-			}
+	if byAgent(step) {
+		noteBusyAgent(v, step)
+	}
+	if last := lastStep(v); last != nil && !v.Requested() && !m.specChanged(last) {
+		// A step that is only written again does not use up an attempt.
+		if step.Attempt = last.Attempt; last.Failed || last.Task.Done {
+			step.Attempt++
 		}
 	}
 	// The kubelet's version cannot show a step on a node that has that version already.

@@ -43,7 +43,7 @@ func (m *Method) followStep(v *node.View, d *node.Desired, step *event.Step) (ev
 	case step.Task.Done:
 		return "", event.NoReason
 	case worked && (status != event.AgentInProgress || jobIsIdle(v, step) || d.Wait(node.JobExitTimer, jobExitGrace)):
-		m.recordDone(d, *step)
+		m.recordDone(v, d, *step)
 		return event.Verifying, event.Recording.Reason()
 	case step.Failed && !worked:
 		// The target may have been reverted to the version that the node has. But an agent that is
@@ -59,25 +59,37 @@ func (m *Method) followStep(v *node.View, d *node.Desired, step *event.Step) (ev
 		return event.Verifying, awaited
 	case status == event.AgentFailed:
 		return event.Upgrading, failure
-	case byAgent(step):
-		return event.Upgrading, event.Reason{Code: event.AwaitingAgent, Via: step.Version, Detail: string(v.Node.Marks.Agent.Status)}
+	case !worked && m.isStale(v, step):
+		// Plan would have asked for a new step, if the target allowed one.
+		return event.Upgrading, event.StaleHold.CausedBy(m.blocked(v))
 	}
 	next := *step
+	d.Holder.Step = &next
+	if byAgent(step) {
+		reported := v.Node.Marks.Agent.Status
+		next.Overlaps = step.Overlaps && reported != event.AgentInProgress
+		return event.Upgrading, event.Reason{Code: event.AwaitingAgent, Via: step.Version, Detail: string(reported)}
+	}
 	if rebootedBeforeJob(v, step) {
 		next.BootID = v.Node.BootID
 	}
-	d.Holder.Step = &next
 	return event.Upgrading, job.Run(v, d, &next.Task, event.JobRequest{Template: step.Task.Template, Version: step.Version, First: step.First})
 }
 
 // recordDone writes into the claim that the step has worked, after which its Job may be deleted.
 // If the kubelet does not show the version, the same patch records it on the node.
-func (m *Method) recordDone(d *node.Desired, step event.Step) {
+func (m *Method) recordDone(v *node.View, d *node.Desired, step event.Step) {
 	step.Task.Done = true
 	d.Holder.Step = &step
 	d.Stop(node.RebootTimer)
-	if m.spec.Verify != event.ByKubelet {
-		d.EditMarks = func(marks *event.Marks) { marks.Installed = marks.Installed.With(m.rollout.Name, step.Version) }
+	d.EditMarks = func(marks *event.Marks) {
+		if m.spec.Verify != event.ByKubelet {
+			marks.Installed = marks.Installed.With(m.rollout.Name, step.Version)
+		}
+		// In a claim of the first release, nothing else would show that this step was the latest.
+		if marks.Claim.LastStep == "" && !isSuperseded(v, &step) {
+			setLastStep(marks, &step)
+		}
 	}
 }
 
