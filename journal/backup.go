@@ -28,6 +28,8 @@ func (j *Journal) backup(w io.Writer) error {
 		if err := r.archive(archive); err != nil {
 			return err
 		}
+		// An open file keeps its space on the volume after retention has deleted it.
+		_ = r.file.Close()
 	}
 	if j.closed.Load() {
 		return errClosed
