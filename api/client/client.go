@@ -13,13 +13,17 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // maxAnswer is far above the largest page, and keeps a wrong address from filling memory.
 const maxAnswer = 256 << 20
 
-// Client reads one server. It is safe for concurrent use. An error that the
-// server reports is a *Problem. No call has a deadline but that of its context.
+// busyTries is how often a request is sent to a server that answers 429.
+const busyTries = 10
+
+// Client reads one server. It is safe for concurrent use. An error that the server reports is a *Problem. If the
+// server is busy, a call tries up to ten times, as Retry-After says. No call has a deadline but that of its context.
 type Client struct {
 	server *url.URL
 	http   *http.Client
@@ -189,22 +193,46 @@ func (c *Client) get(ctx context.Context, route string, query url.Values, mediaT
 	if err != nil {
 		return nil, err
 	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		if failed, ok := errors.AsType[*url.Error](err); ok {
-			err = failed.Err
+	var busy error
+	for tries := 1; ; tries++ {
+		response, err := c.http.Do(request)
+		switch {
+		case err != nil && busy != nil && ctx.Err() != nil:
+			// The server is there, and being busy is why the time ran out.
+			return nil, busy
+		case err != nil:
+			if failed, ok := errors.AsType[*url.Error](err); ok {
+				err = failed.Err
+			}
+			return nil, fmt.Errorf("cannot reach rollbook at %s: %w; check that it runs and that this is its --listen address", c.server.Redacted(), err)
 		}
-		return nil, fmt.Errorf("cannot reach rollbook at %s: %w; check that it runs and that this is its --listen address", c.server.Redacted(), err)
+		if err = c.check(response, mediaType); err == nil {
+			return response, nil
+		}
+		_ = response.Body.Close()
+		if response.StatusCode != http.StatusTooManyRequests || tries == busyTries {
+			return nil, err
+		}
+		busy = err
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+		select {
+		case <-time.After(time.Duration(min(max(seconds, 1), 60)) * time.Second):
+		case <-ctx.Done():
+			return nil, busy
+		}
 	}
+}
+
+// check returns the error in a response, or nil if it is the answer that was asked for.
+func (c *Client) check(response *http.Response, mediaType string) error {
 	answered, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	if response.StatusCode == http.StatusOK && answered == mediaType {
-		return response, nil
+		return nil
 	}
-	defer func() { _ = response.Body.Close() }()
 	var problem Problem
 	if answered == "application/problem+json" && json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&problem) == nil && problem.Detail != "" {
-		return nil, &problem
+		return &problem
 	}
-	return nil, fmt.Errorf("%s does not answer as rollbook's API does (HTTP %d, %q); check that this is rollbook's --listen address",
+	return fmt.Errorf("%s does not answer as rollbook's API does (HTTP %d, %q); check that this is rollbook's --listen address",
 		c.server.Redacted(), response.StatusCode, answered)
 }

@@ -4,9 +4,9 @@ import { get, list, Problem } from './api.js';
 
 const urgency = ['Halted', 'Stalled', 'Progressing', 'Waiting', 'Paused', 'Aborted', 'Complete'];
 
-// A name in the address may be wrong, or of something that did not exist at that moment.
+// A name in the address may be wrong, or of something that did not exist at that moment. A 429 only means that rollbook is busy.
 const orMissing = (answer) => answer.catch((error) => {
-  if (error instanceof Problem && error.status < 500) return { missing: error.message };
+  if (error instanceof Problem && error.status < 500 && error.status !== 429) return { missing: error.message };
   throw error;
 });
 
