@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -38,27 +39,28 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	q := eventQuery(r)
+	q, arrived := eventQuery(r), time.Now()
 	q.Limit, q.Continue = asked.Limit, asked.Continue
-	page, err := history.Events(r.Context(), s.journal, q, time.Now())
-	if err != nil {
-		return err
-	}
-	encoded := make([][]byte, len(page.Items))
-	for i, e := range page.Items {
-		if encoded[i], err = history.EventJSON(e); err != nil {
-			return err
+	return s.queues.events.answer(w, r, batchType, func() ([]byte, error) {
+		page, err := history.Events(r.Context(), s.journal, q, arrived)
+		if err != nil {
+			return nil, err
 		}
-	}
-	// A CloudEvents batch is a bare array, which leaves only headers for the token.
-	w.Header().Set("Rollbook-Continue", page.Continue)
-	if page.More {
-		parameters := r.URL.Query()
-		parameters.Set("continue", page.Continue)
-		w.Header().Set("Link", fmt.Sprintf(`<%s/events?%s>; rel="next"`, prefix, parameters.Encode()))
-	}
-	write(w, http.StatusOK, batchType, fmt.Appendf(nil, "[%s]", bytes.Join(encoded, []byte(",\n"))))
-	return nil
+		encoded := make([][]byte, len(page.Items))
+		for i, e := range page.Items {
+			if encoded[i], err = history.EventJSON(e); err != nil {
+				return nil, err
+			}
+		}
+		// A CloudEvents batch is a bare array, which leaves only headers for the token.
+		w.Header().Set("Rollbook-Continue", page.Continue)
+		if page.More {
+			parameters := r.URL.Query()
+			parameters.Set("continue", page.Continue)
+			w.Header().Set("Link", fmt.Sprintf(`<%s/events?%s>; rel="next"`, prefix, parameters.Encode()))
+		}
+		return slices.Concat([]byte("["), bytes.Join(encoded, []byte(",\n")), []byte("]")), nil
+	})
 }
 
 func (s *server) stream(w http.ResponseWriter, r *http.Request) error {
@@ -79,13 +81,17 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := s.untilShutdown(r)
 	defer cancel()
 	out := &deadlineWriter{to: w}
+	defer s.queues.streams.sent(out)
 	for wrote := opened; ; {
-		end := s.journal.Info().Last
-		page, err := history.Events(ctx, s.journal, q, opened)
-		var text bytes.Buffer
-		if err == nil {
-			err = formatEvents(&text, page)
-		}
+		end, more := s.journal.Info().Last, false
+		text, err := s.queues.streams.build(ctx, out, func() ([]byte, error) {
+			page, err := history.Events(ctx, s.journal, q, opened)
+			if err != nil {
+				return nil, err
+			}
+			q.Continue, more = page.Continue, page.More
+			return formatEvents(page)
+		})
 		switch {
 		case err != nil && out.started:
 			// The status was already sent. The client will reconnect with its Last-Event-ID, and get the error then.
@@ -99,30 +105,31 @@ func (s *server) stream(w http.ResponseWriter, r *http.Request) error {
 				return nil
 			}
 		}
-		if text.Len() > 0 || !out.started || time.Since(wrote) >= heartbeat {
-			if text.Len() == 0 {
-				text.WriteString(":\n\n")
+		if len(text) > 0 || !out.started || time.Since(wrote) >= heartbeat {
+			if len(text) == 0 {
+				text = []byte(":\n\n")
 			}
-			if !out.send(text.Bytes()) {
+			if !out.send(text) {
 				return nil
 			}
 			wrote = time.Now()
 		}
-		if q.Continue = page.Continue; !page.More && !s.awaitEvents(ctx, end, wrote.Add(heartbeat)) {
+		s.queues.streams.sent(out)
+		if !more && !s.awaitEvents(ctx, end, wrote.Add(heartbeat)) {
 			return nil
 		}
 	}
 }
 
-func formatEvents(text *bytes.Buffer, page *client.EventPage) error {
+func formatEvents(page *client.EventPage) (text []byte, err error) {
 	for _, e := range page.Items {
 		encoded, err := history.EventJSON(e)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		fmt.Fprintf(text, "id: %s\ndata: %s\n\n", e.ID(), encoded)
+		text = fmt.Appendf(text, "id: %s\ndata: %s\n\n", e.ID(), encoded)
 	}
-	return nil
+	return text, nil
 }
 
 // awaitEvents waits until the journal goes past a sequence or the deadline comes. It returns false if ctx ends first.

@@ -21,8 +21,9 @@ const prefix = "/api/v1"
 type server struct {
 	reader  *history.Reader
 	journal *journal.Journal
-	// fullReads and streams limit how many such requests run at once.
-	fullReads, streams *semaphore.Weighted
+	queues  queues
+	// backups and streams limit how many such requests are open at once.
+	backups, streams *semaphore.Weighted
 	// shutdowns holds a channel for each *http.Server, which is closed when that shuts down.
 	shutdowns sync.Map
 }
@@ -31,7 +32,7 @@ type server struct {
 // The handler follows the journal in the background until that is closed. If no controller
 // writes the journal, pass nil for view; each response then has the header Rollbook-Replay.
 func NewHandler(view func() *state.State, j *journal.Journal) http.Handler {
-	s := &server{journal: j, fullReads: semaphore.NewWeighted(maxFullReads), streams: semaphore.NewWeighted(maxStreams)}
+	s := &server{journal: j, queues: newQueues(), backups: semaphore.NewWeighted(maxBackups), streams: semaphore.NewWeighted(maxStreams)}
 	if view == nil {
 		s.reader = history.NewStoppedReader(j)
 	} else {

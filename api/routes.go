@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/history"
 )
@@ -32,29 +33,29 @@ type endpoint struct {
 func (s *server) endpoints() []endpoint {
 	var journal *client.Journal
 	return []endpoint{
-		stateRoute(s, "/rollouts", "listRollouts", "Where each rollout stands",
+		stateRoute(s, s.queues.status, "/rollouts", "listRollouts", "Where each rollout stands",
 			func(r *http.Request, m *history.Moment, page query.Page) (*client.List[client.Rollout], error) {
 				return m.Rollouts(r.Context(), page)
 			}, "limit", "continue"),
-		stateRoute(s, "/rollouts/{name}", "getRollout", "Where one rollout stands",
+		stateRoute(s, s.queues.status, "/rollouts/{name}", "getRollout", "Where one rollout stands",
 			func(r *http.Request, m *history.Moment, _ query.Page) (client.Rollout, error) {
 				rollout, err := m.Rollout(r.Context(), r.PathValue("name"))
 				rollout.Warning = m.View().Warning
 				return rollout, err
 			}),
-		stateRoute(s, "/rollouts/{name}/nodes", "listNodes", "Where each of a rollout's nodes stands",
+		stateRoute(s, s.queues.lists, "/rollouts/{name}/nodes", "listNodes", "Where each of a rollout's nodes stands",
 			func(r *http.Request, m *history.Moment, page query.Page) (*client.List[client.Node], error) {
 				return m.Nodes(r.PathValue("name"), page)
 			}, "limit", "continue"),
-		stateRoute(s, "/nodes/{name}", "getNode", "A node in each rollout, with its blockers and its timeline",
+		stateRoute(s, s.queues.status, "/nodes/{name}", "getNode", "A node in each rollout, with its blockers and its timeline",
 			func(r *http.Request, m *history.Moment, _ query.Page) (*client.NodeDetail, error) {
 				return m.Node(r.Context(), r.PathValue("name"))
 			}),
-		stateRoute(s, "/runs", "listRuns", "The runs, by rollout and number",
+		stateRoute(s, s.queues.status, "/runs", "listRuns", "The runs, by rollout and number",
 			func(r *http.Request, m *history.Moment, page query.Page) (*client.List[client.Run], error) {
 				return m.Runs(r.URL.Query().Get("rollout"), page)
 			}, "rollout", "limit", "continue"),
-		stateRoute(s, "/runs/{rollout}/{run}", "getTimeline", "A run as a timeline, with where its time went",
+		stateRoute(s, s.queues.lists, "/runs/{rollout}/{run}", "getTimeline", "A run as a timeline, with where its time went",
 			func(r *http.Request, m *history.Moment, page query.Page) (*client.Timeline, error) {
 				return m.Timeline(r.Context(), r.PathValue("rollout"), r.PathValue("run"), page)
 			}, "limit", "continue"),
@@ -77,7 +78,8 @@ func (s *server) endpoints() []endpoint {
 }
 
 // stateRoute is a route that answers from one state: the current one, or the past one that the parameter "at" names.
-func stateRoute[T any](s *server, path, id, summary string, ask func(*http.Request, *history.Moment, query.Page) (T, error), parameters ...string) endpoint {
+// present is the queue for the current one.
+func stateRoute[T any](s *server, present *queue, path, id, summary string, ask func(*http.Request, *history.Moment, query.Page) (T, error), parameters ...string) endpoint {
 	return endpoint{
 		path: path, id: id, summary: summary, parameters: append([]string{"at"}, parameters...), mediaType: jsonType, body: (*T)(nil),
 		answer: func(w http.ResponseWriter, r *http.Request) error {
@@ -85,15 +87,21 @@ func stateRoute[T any](s *server, path, id, summary string, ask func(*http.Reque
 			if err != nil {
 				return err
 			}
-			moment, err := s.reader.At(r.Context(), r.URL.Query().Get("at"), time.Now())
-			if err != nil {
-				return err
+			at, arrived, q := r.URL.Query().Get("at"), time.Now(), present
+			if at != "" {
+				q = s.queues.past
 			}
-			answer, err := ask(r, moment, page)
-			if err != nil {
-				return err
-			}
-			return writeJSON(w, answer)
+			return q.answer(w, r, jsonType, func() ([]byte, error) {
+				moment, err := s.reader.At(r.Context(), at, arrived)
+				if err != nil {
+					return nil, err
+				}
+				answer, err := ask(r, moment, page)
+				if err != nil {
+					return nil, err
+				}
+				return printable.JSON(answer)
+			})
 		},
 	}
 }

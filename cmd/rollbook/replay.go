@@ -7,12 +7,12 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rollbook/rollbook/api"
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/httpserver"
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
@@ -124,7 +124,7 @@ func (c *replayCommand) serve(from *stoppedJournal, fragment string) error {
 	}
 	// The handler replays the journal itself, so this reader's copy of the state can be freed.
 	from.reader = nil
-	server := &http.Server{Handler: api.NewHandler(nil, from.journal), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	server := httpserver.New(api.NewHandler(nil, from.journal), httpserver.APIConnections)
 	defer context.AfterFunc(c.Context(), func() { _ = server.Close() })()
 	note(c.Command, fmt.Sprintf("serving journal %s until interrupted, at http://%s/%s", c.from.journal, listener.Addr(), fragment))
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

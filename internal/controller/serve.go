@@ -8,11 +8,11 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rollbook/rollbook/api"
+	"github.com/rollbook/rollbook/internal/httpserver"
 	"github.com/rollbook/rollbook/internal/lease"
 )
 
@@ -40,11 +40,11 @@ func (c *controller) serve(ctx context.Context, failed func(error)) (stop func()
 	}
 	for _, endpoint := range []struct {
 		flag, address string
-		handler       http.Handler
+		server        *http.Server
 		isAPI         bool
 	}{
-		{"listen", c.Listen, handler, true},
-		{"ops-listen", c.OpsListen, c.opsHandler(), false},
+		{"listen", c.Listen, httpserver.New(c.metrics.CountRequests(handler), httpserver.APIConnections), true},
+		{"ops-listen", c.OpsListen, httpserver.New(c.opsHandler(), httpserver.OpsConnections), false},
 	} {
 		if endpoint.address == "" {
 			continue
@@ -53,10 +53,8 @@ func (c *controller) serve(ctx context.Context, failed func(error)) (stop func()
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("%w; choose another address with --%s", err, endpoint.flag), stop())
 		}
-		server := &http.Server{
-			Handler: endpoint.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
-			ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn),
-		}
+		server := endpoint.server
+		server.ErrorLog = slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn)
 		accept := server.Serve
 		if endpoint.isAPI {
 			address := listener.Addr().(*net.TCPAddr)

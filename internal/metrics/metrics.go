@@ -2,12 +2,10 @@ package metrics
 
 import (
 	"iter"
-	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query"
@@ -32,12 +30,9 @@ type Metrics struct {
 	appends, rotations prometheus.Histogram
 	events, loopLimits prometheus.Counter
 	commands, results  *prometheus.CounterVec
-	runs               *prometheus.CounterVec
+	runs, requests     *prometheus.CounterVec
 	phases             *prometheus.HistogramVec
 }
-
-// maxScrapes limits the number of concurrent scrapes, because the ops address has no authentication.
-const maxScrapes = 8
 
 var (
 	actions = [...]event.Action{
@@ -76,12 +71,16 @@ func New(from Sources) *Metrics {
 		runs: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "rollbook_runs_total", Help: "Runs that ended.",
 		}, []string{"rollout", "outcome"}),
+		requests: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "rollbook_api_requests_total", Help: "Requests to the API and the page that have ended.",
+		}, []string{"code"}),
 		phases: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "rollbook_node_phase_duration_seconds", Help: "Time that a node spent in a phase between its start and its release.",
 			Buckets: []float64{0.1, 0.5, 1, 2.5, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600, 24 * 3600},
 		}, []string{"rollout", "phase"}),
 	}
 	// The series are created at zero, because increase() misses the first increment of one that is not.
+	m.requests.WithLabelValues("429")
 	for _, action := range actions {
 		m.commands.WithLabelValues(string(action))
 		for _, outcome := range outcomes {
@@ -89,11 +88,6 @@ func New(from Sources) *Metrics {
 		}
 	}
 	return m
-}
-
-// Handler serves the metrics.
-func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 }
 
 // TimedJournal is a journal whose writes are measured.

@@ -21,6 +21,10 @@ import (
 // that matches few of them still gets a quick answer.
 const maxExamined = 500_000
 
+// maxPageData ends a page once its events' data has this many bytes, because a single event can have
+// megabytes. A full page of ordinary events has less.
+const maxPageData = 8 << 20
+
 // Events returns a page of the journal. A duration in q.Since counts back from now.
 func Events(ctx context.Context, j *journal.Journal, q client.EventQuery, now time.Time) (*client.EventPage, error) {
 	since, err := ParsePosition(q.Since, now)
@@ -37,7 +41,7 @@ func Events(ctx context.Context, j *journal.Journal, q client.EventQuery, now ti
 		return nil, err
 	}
 	page := &client.EventPage{Items: []cloudevent.Event{}}
-	limit, stop := cmp.Or(q.Limit, query.MaxLimit), next+maxExamined
+	limit, stop, data := cmp.Or(q.Limit, query.MaxLimit), next+maxExamined, 0
 	err = j.Scan(next, func(r journal.Record) error {
 		if r.Sequence < stop && picked.skips(r.Data) {
 			next = r.Sequence + 1
@@ -48,7 +52,7 @@ func Events(ctx context.Context, j *journal.Journal, q client.EventQuery, now ti
 			return err
 		}
 		wanted := e.Sequence >= since.Sequence && !e.Time.UTC().Before(since.Time) && picked.matches(e.Body)
-		if page.More = r.Sequence >= stop || wanted && len(page.Items) == limit; page.More {
+		if page.More = r.Sequence >= stop || wanted && (len(page.Items) == limit || data >= maxPageData); page.More {
 			return errStopScan
 		}
 		if wanted {
@@ -56,7 +60,7 @@ func Events(ctx context.Context, j *journal.Journal, q client.EventQuery, now ti
 			if err != nil {
 				return err
 			}
-			page.Items = append(page.Items, exported)
+			page.Items, data = append(page.Items, exported), data+len(exported.Data())
 		}
 		next = r.Sequence + 1
 		return ctx.Err()
