@@ -75,6 +75,8 @@ type Holder struct {
 	Rules Rules `cbor:"13,keyasint,omitzero" json:"rules,omitzero"`
 	// Baseline is what was healthy before the node's version was changed.
 	Baseline *Baseline `cbor:"14,keyasint,omitzero" json:"baseline,omitzero"`
+	// BrokenBefore is Progress.BrokenBefore as it was when the node was claimed.
+	BrokenBefore bool `cbor:"15,keyasint,omitzero" json:"brokenBefore,omitzero"`
 }
 
 // Replacement is a pod to delete, and the DaemonSet that must create its successor.

@@ -36,6 +36,8 @@ type ControlRequests struct {
 	// LastControl is the annotation rollbook.dev/last-control. It says who ran the commands that leave no
 	// annotation of their own, such as rollback and retry.
 	LastControl ControlRequest `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
+	// AbortedSets are the DaemonSets of the target that Abort names, if the annotation lists them.
+	AbortedSets []TargetSet `cbor:"5,keyasint,omitzero" json:"abortedSets,omitzero"`
 }
 
 // ControlState is which of a rollout's ControlRequests the planner has already processed. Each
@@ -46,12 +48,15 @@ type ControlState struct {
 	Abort       string `cbor:"3,keyasint,omitzero" json:"abort,omitzero"`
 	LastControl string `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
 	// ExpiredPromote and ExpiredAbort are requests for a target that the rollout has moved on from.
-	// They stay expired even if the rollout later returns to that target.
+	// They stay expired even if the rollout later returns to that target, except as AbortedSets says.
 	ExpiredPromote string `cbor:"5,keyasint,omitzero" json:"spentPromote,omitzero"`
 	ExpiredAbort   string `cbor:"6,keyasint,omitzero" json:"spentAbort,omitzero"`
 	// EarlyAbort is set if the abort named an unknown target when it arrived. The watch may be
 	// about to show that target, and the abort then applies. Until then it counts as expired.
 	EarlyAbort bool `cbor:"7,keyasint,omitzero" json:"earlyAbort,omitzero"`
+	// AbortedSets are the aborted templates, each with the name of its DaemonSet. The abort applies whenever
+	// one of the rollout's DaemonSets has one of them. An entry goes when its DaemonSet gets another template.
+	AbortedSets []TargetSet `cbor:"8,keyasint,omitzero" json:"abortedSets,omitzero"`
 }
 
 // Control is the decision that acknowledges a user's request.

@@ -42,7 +42,7 @@ type Progress struct {
 	Slot bool `cbor:"10,keyasint,omitzero" json:"slot,omitzero"`
 	// Unavailable is set while it counts against maxUnavailable.
 	Unavailable bool `cbor:"11,keyasint,omitzero" json:"unavailable,omitzero"`
-	// Failed is set while it counts against maxFailed, which includes while it is repaired.
+	// Failed is set while it counts against maxFailed, which includes while it is repaired. A skipped node does not.
 	Failed bool `cbor:"12,keyasint,omitzero" json:"failed,omitzero"`
 	// Members are the rollout's pods on the node. If one loses its owner, this list is how the
 	// planner knows that the orphan still belongs to the rollout.
@@ -59,6 +59,9 @@ type Progress struct {
 	// OnTarget is set on a Pending node that already runs the target, and is to be drained for some
 	// other reason. It does not wait for its wave.
 	OnTarget bool `cbor:"19,keyasint,omitzero" json:"onTarget,omitzero"`
+	// BrokenBefore is set if the node has been unhealthy since before it got the target. It starts
+	// after the healthy nodes, and its failure does not hold them back.
+	BrokenBefore bool `cbor:"20,keyasint,omitzero" json:"brokenBefore,omitzero"`
 }
 
 // Blocked reports whether the node has a problem of its own. It is false if the node only waits for
@@ -172,6 +175,9 @@ type RolloutStatus struct {
 	Digest   string       `cbor:"10,keyasint,omitzero" json:"digest,omitzero"`
 	Waves    WaveProgress `cbor:"11,keyasint,omitzero" json:"stage,omitzero"`
 	Controls ControlState `cbor:"12,keyasint,omitzero" json:"heard,omitzero"`
+	// SetsDigest is the digest of the present DaemonSets, if that is not Digest. A DaemonSet that joins
+	// or leaves during a run does not change Digest, unless it has pods to replace.
+	SetsDigest string `cbor:"13,keyasint,omitzero" json:"setsDigest,omitzero"`
 }
 
 // Target is what a rollout upgrades nodes to.

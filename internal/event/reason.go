@@ -30,6 +30,7 @@ const (
 	NoSuccessor     Code = "NoSuccessor" // Object: the pod, or the DaemonSet once that is gone; Via: the untolerated taint, if that is why
 	ClaimUnreadable Code = "ClaimUnreadable"
 	JoinedLate      Code = "JoinedLate"
+	BrokenBefore    Code = "BrokenBefore" // Explain names the failed nodes
 )
 
 // Why a node is Pending.

@@ -47,6 +47,7 @@ var reasons = map[Code]struct {
 	NoSuccessor:     {is: blocks},
 	ClaimUnreadable: {about: AboutNode},
 	JoinedLate:      {},
+	BrokenBefore:    {},
 
 	Queued:            {},
 	ReplacedOutOfTurn: {},

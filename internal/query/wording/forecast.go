@@ -32,6 +32,8 @@ func (s Situation) Forecast() (cause, fix string) {
 		a.next = "Bring those nodes back into service, or raise spec.maxUnavailable."
 	case event.TopologyLimit:
 		a.next = "Bring those nodes back into service, or raise that limit in spec.topology."
+	case event.BrokenBefore:
+		a = advice{"the nodes are not healthy now, so they go after the healthy ones", "One that fails stays cordoned, and does not hold the healthy nodes back."}
 	case event.NotDrained:
 		a.cause = "the nodes still run " + podList(s, "")
 	case event.NoValidator:

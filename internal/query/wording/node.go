@@ -46,6 +46,11 @@ func deferredAdvice(s Situation) advice {
 			"the node's annotation " + v1alpha1.Claim + " is not a claim that this rollbook can read",
 			fmt.Sprintf("Check that no upgrade is under way there, then remove it: kubectl annotate node %s %s-", nodeArgument(s), v1alpha1.Claim),
 		}
+	case event.BrokenBefore:
+		return advice{
+			"the node was not healthy before this target, and more nodes have failed than maxFailed allows" + Prefixed(": ", Names(s.Nodes)),
+			"The healthy nodes go on. To try this one too, repair or skip the failed nodes, or raise maxFailed.",
+		}
 	case event.JoinedLate:
 		return advice{"the node joined after the target was set, and is not waited for", "rollbook wait --strict waits for it too."}
 	}

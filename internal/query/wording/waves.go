@@ -48,11 +48,30 @@ func waveAdvice(s Situation) advice {
 	case event.GateClosed:
 		return advice{"gate " + s.Via + " does not pass" + s.detail(), "It is asked again every few seconds. To go on without it, take it out of spec.gates."}
 	case event.RolloutAborted:
-		return advice{"the rollout of this target was aborted", "A new target ends that. To go on with this one: " + controlCommand(s, event.Resume)}
+		return aborted(s)
 	case event.SharingDrain:
 		return advice{cause: "the node is verified, and is kept until rollout " + s.Via + " has finished under the same drain"}
 	}
 	return advice{}
+}
+
+// aborted names the DaemonSets that keep the rollout aborted, because a change to any other does not end that.
+func aborted(s Situation) advice {
+	var names []string
+	if status := s.known().RolloutStatus(s.Rollout); status != nil {
+		for _, set := range status.Controls.AbortedSets {
+			if slices.ContainsFunc(status.Target.DaemonSets, func(now event.TargetSet) bool { return now.String() == set.String() }) {
+				names = append(names, set.String())
+			}
+		}
+	}
+	if len(names) == 0 {
+		return advice{"the rollout of this target was aborted", "A new target ends that. To go on with this one: " + controlCommand(s, event.Resume)}
+	}
+	return advice{
+		"the rollout was aborted, and " + Plural(len(names), "DaemonSet ", "DaemonSets ") + Names(names) + Plural(len(names), " still has", " still have") + " the aborted template",
+		"To end the abort, fix the template or run " + controlCommand(s, event.Rollback) + ". To go on as it is: " + controlCommand(s, event.Resume),
+	}
 }
 
 // waitForOtherNodes names the nodes that go first and, if the first of them is blocked, says why.
