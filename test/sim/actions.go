@@ -22,7 +22,7 @@ var foreignDrain = action{name: "foreign drain", do: (*scenario).drainByHand}
 // nodeDown cuts a node off from the API server. Its pods run on.
 var nodeDown = action{name: "node down", do: temporarily(func(n *model.Node, on bool) { n.Ready = !on && n.Up() })}
 
-var actions = slices.Concat(rollbookActions, nodeActions, podActions, kubeletActions, daemonSetActions, rolloutActions)
+var actions = slices.Concat(rollbookActions, nodeActions, podActions, kubeletActions, daemonSetActions, bystanderActions, rolloutActions)
 
 // rollbookActions happen to rollbook itself.
 var rollbookActions = []action{

@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 var reached = []sim.Feature{
 	"changed in mode Drain", "changed in mode Replace", "changed in mode WhenDrained", "node Pending AwaitingRollout",
 	"changed without a slot", "ordered groups", "several pods replaced", "orphans", "orphans adopted", "drain.only", "drain.except",
-	"control-plane node claimed", "shared claim", "repair", "rollout recreated",
+	"control-plane node claimed", "shared claim", "repair", "rollout recreated", "unselected DaemonSet deleted",
 	"cordon ours", "cordon theirs", "cordon none", "fence",
 
 	"snapshot", "start from a snapshot", "Lease lost", "jump journalled", "write held back",
