@@ -237,7 +237,8 @@ func (s *story) summary() string {
 // sayPlan prints a rollout's forecast. Like `rollbook plan`, it starts from the cluster's objects, without the journal.
 func (s *story) sayPlan(rollout string) {
 	cluster := state.New()
-	cluster.Leading = true
+	// With no time set, the first event would advance the clock by decades, and end every timeout.
+	cluster.Leading, cluster.Time = true, s.wall()
 	for i, kind := range event.Kinds {
 		cluster.Views[i] = event.View{Kind: kind, Synced: true}
 	}
