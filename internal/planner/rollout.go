@@ -56,13 +56,19 @@ func introduce(all []*Rollout) {
 	}
 }
 
-// Recorded returns a rollout as the last pass left it, or nil. It is for readers: of its target, it knows only the digest.
+// Recorded returns a rollout as the last pass left it, or nil. It is for readers:
+// of its target it knows only the digest, and of the other rollouts only their specs.
 func Recorded(s *state.State, name string) *run.Tracker {
-	for _, r := range newRollouts(s) {
-		if r.Name == name {
-			r.Target.Digest = lastStatus(s, r.Rollout.Rollout).Digest
-			return r.Tracker
+	fact := s.Rollout(name)
+	if fact == nil {
+		return nil
+	}
+	r := newRollout(s, fact)
+	r.Target.Digest = lastStatus(s, fact).Digest
+	for other := range s.Rollouts.All() {
+		if other != fact {
+			r.Others = append(r.Others, &node.Rollout{Rollout: other, Policy: node.PolicyOf(other.Spec.Mode)})
 		}
 	}
-	return nil
+	return r.Tracker
 }
