@@ -18,6 +18,8 @@ linters:
       forbid:
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)$
           msg: time is an input
+        - pattern: ^state\.State\.(Nodes|DaemonSets|Revisions|Budgets|ResourceClaims|CreateFailures)$
+          msg: use a Watch method of the view, so that the node is visited again when the object changes
     # Which of our packages each may import. docs/contributing/architecture.md has the reasons.
     depguard:
       rules:
@@ -298,6 +300,14 @@ linters:
     rules:
       - linters: [forbidigo]
         path-except: ^(projector|internal/(state|planner|guard))/
+      # Only the code that a visit to a node runs has to watch what it reads.
+      - linters: [forbidigo]
+        text: use a Watch method
+        path-except: ^internal/planner/(assess|claim|drain|job|node|upgrade)/
+      # These files make the watches, or work out a target.
+      - linters: [forbidigo]
+        text: use a Watch method
+        path: (_test|node/watch|drain/pdb|daemonset/(target|revision))\.go$
 
 formatters:
   enable: [gofmt]

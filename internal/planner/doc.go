@@ -9,7 +9,7 @@
 // phase, the timers and some counts, whose loss only costs time. So a lost reply, a lost journal and
 // an ordinary step are all one case.
 //
-// This package keeps track of what has changed, calls the stages in order, and is the only
+// This package keeps track of what has changed ([Planner.Notice]), calls the stages in order, and is the only
 // one that records events. Each stage is a package below it:
 //
 //	node      the read-only View of a node in a rollout, and the Desired that stages write

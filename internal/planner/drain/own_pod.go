@@ -98,7 +98,7 @@ func putOwnPodLast(v *node.View, d *node.Desired, leaving []*event.Pod) ([]*even
 // cordon and could land there. That upgrade would then wait for a second drain, which nobody has planned.
 func nodeDrainedByOthers(v *node.View) *event.Node {
 	upgrading := func(h event.Holder) bool { return h.Mode == event.WhenDrained && h.State == event.StateChanged }
-	for n := range v.State.Nodes.All() {
+	for n := range v.WatchNodes() {
 		if n.UID != v.Node.UID && n.Ready && v.State.OwnPlacement.Fits(n) && slices.ContainsFunc(n.Marks.Claim.AllHolders(), upgrading) {
 			return n
 		}

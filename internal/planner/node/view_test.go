@@ -158,9 +158,15 @@ func TestReadingOtherObjectsWatchesThem(t *testing.T) {
 	v.WatchNodes()
 	v.WatchCreateFailures("gpu")
 	v.WatchResourceClaim("default", "gpus")
+	logs := c.AddDaemonSet("logs")
+	require.Same(t, logs, v.WatchDaemonSet("gpu", "logs"))
+	require.Same(t, logs, v.WatchDaemonSetOf(c.AddDaemonPod(logs, "new")))
+	require.Nil(t, v.WatchDaemonSetOf(c.AddPod("web")))
 	n1 := map[string]struct{}{"n1": {}}
 	require.Equal(t, node.Watches{
 		node.OtherNodes: n1,
+		{Kind: event.DaemonSets, Namespace: "gpu", Name: "logs"}:         n1,
+		{Kind: event.DaemonSets, UID: logs.UID}:                          n1,
 		{Kind: event.CreateFailures, Namespace: "gpu"}:                   n1,
 		{Kind: event.ResourceClaims, Namespace: "default", Name: "gpus"}: n1,
 	}, c.Watches)
