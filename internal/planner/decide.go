@@ -38,6 +38,7 @@ func (p *pass) decide() event.Steady {
 		p.reportForbiddenKinds()
 		return 0
 	}
+	p.dropStaleWatches()
 	for _, due := range p.wakes.due(p.s.Steady) {
 		p.markDirty(due.node)
 	}

@@ -15,6 +15,8 @@ type Planner struct {
 	cause   uint64
 	wakes   wakes
 	watches node.Watches
+	// watchLimit is how many topics may be watched before all are renewed, or 0 just after that.
+	watchLimit int
 	// rollouts are by name. They were resolved when the state had this hostedVersion.
 	rollouts      []*Rollout
 	hostedVersion string
