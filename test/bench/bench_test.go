@@ -22,12 +22,12 @@ func TestEveryRowButThePeersIsMeasured(t *testing.T) {
 		measures []string
 	}{
 		"lab": {
-			"-rows plain,idle,scale,journal -nodes 1 -parallel 1 -scale-nodes 2 -idle 100ms -events 100",
-			[]string{"time against the floor's", "requests a node, besides evictions", "events journalled", "against 1: CPU time a node", "time against replay's", "size an event", "raw bbolt"},
+			"-rows plain,idle,scale,journal,churn -nodes 1 -parallel 1 -scale-nodes 2 -idle 100ms -events 100 -churn 3s -churn-rate 20 -churn-pods 5",
+			[]string{"time against the floor's", "requests a node, besides evictions", "events journalled", "against 1: CPU time a node", "time against replay's", "size an event", "raw bbolt", "late against early"},
 		},
 		"ceiling": {
-			"-rows ceiling,paced -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
-			[]string{"that p99 against none", "during a rollout", "during a relist", "`status`", "`why`", "a rotation", "restart", "by wave and zone: fact to request"},
+			"-rows ceiling,paced,ceiling-churn -churn 2s -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
+			[]string{"that p99 against none", "during a rollout", "during a relist", "`status`", "`why`", "a rotation", "restart", "by wave and zone: fact to request", "late against early"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -69,11 +69,22 @@ func TestP99IsByNearestRank(t *testing.T) {
 	assert.InDelta(t, 200, p99(samples[:50]), 1e-9)
 }
 
+func TestOnlyWholeSealedSegmentsCountForAPodsBytes(t *testing.T) {
+	assert.Equal(t, []float64{5}, sealedBytesPerPod([]churnSample{
+		{pods: 0, newest: "1", segments: map[string]int64{"1": 700}},
+		{pods: 10, newest: "2", segments: map[string]int64{"1": 300, "2": 50}},
+		{pods: 20, newest: "2", segments: map[string]int64{"1": 300, "2": 200}},
+		{pods: 30, newest: "3", segments: map[string]int64{"2": 100, "3": 50}},
+		{pods: 40, newest: "4", segments: map[string]int64{"3": 900, "4": 50}},
+	}))
+}
+
 func TestFlagsThatCannotWorkAreRefused(t *testing.T) {
 	for args, want := range map[string]string{
 		"-rows fast":         `"fast" is not one of`,
 		"ceiling":            "try: -rows",
 		"-repeats 0":         "1 or more",
+		"-churn 0":           "1s or more",
 		"-rows journal":      "needs a journal",
 		"-nodes 1000":        "-scale-nodes more than -nodes",
 		"-ceiling-nodes 100": "would end before it is measured",

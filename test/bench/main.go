@@ -84,5 +84,11 @@ func run(ctx context.Context, o options, t *table) (err error) {
 			errs = append(errs, b.measureCeiling(ctx, r))
 		}
 	}
+	if b.wants(rowChurn) && ctx.Err() == nil {
+		errs = append(errs, b.measureLabChurn(ctx))
+	}
+	if b.wants(rowCeilingChurn) && ctx.Err() == nil {
+		errs = append(errs, b.measureCeilingChurn(ctx))
+	}
 	return errors.Join(errs...)
 }

@@ -21,9 +21,12 @@ const (
 	rowJournal row = "journal"
 	rowCeiling row = "ceiling"
 	rowPaced   row = "paced"
+
+	rowChurn        row = "churn"
+	rowCeilingChurn row = "ceiling-churn"
 )
 
-var allRows = []row{rowPlain, rowIdle, rowBudgets, rowScale, rowJournal, rowCeiling, rowPaced}
+var allRows = []row{rowPlain, rowIdle, rowBudgets, rowScale, rowJournal, rowCeiling, rowPaced, rowChurn, rowCeilingChurn}
 
 type options struct {
 	rows                 []row
@@ -38,6 +41,9 @@ type options struct {
 	ceilingNodes, ceilingPods, window, readers int
 	readerPause                                time.Duration
 	segment                                    int64
+
+	churn                time.Duration
+	churnRate, churnPods int
 
 	profile, keep string
 }
@@ -75,6 +81,9 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.IntVar(&o.readers, "readers", 200, "readers at the ceiling")
 	flags.DurationVar(&o.readerPause, "reader-pause", time.Second, "each reader's pause between requests")
 	flags.Int64Var(&o.segment, "segment", 8<<20, "`bytes` of records that a restart replays after the snapshot")
+	flags.DurationVar(&o.churn, "churn", 30*time.Minute, "how long pods come and go")
+	flags.IntVar(&o.churnRate, "churn-rate", 100, "pods created, and pods deleted, each second")
+	flags.IntVar(&o.churnPods, "churn-pods", 2000, "pods that come and go in the lab at a time")
 	flags.StringVar(&o.profile, "profile", "", "write CPU and heap profiles into this `folder`; it slows what is measured")
 	flags.StringVar(&o.keep, "keep", "", "keep the journals and logs in a new folder within this `folder`")
 	if err := flags.Parse(args); err != nil {
@@ -91,15 +100,17 @@ func (o options) check(rest []string) error {
 	switch {
 	case len(rest) > 0:
 		return fmt.Errorf("%q is no flag; to pick rows, try: -rows %s", rest[0], rowPlain)
-	case min(o.repeats, o.nodes, o.parallel, o.events, o.window, o.readers) < 1 || min(o.peerRepeats, o.scaleParallel) < 0 || o.segment < 1:
+	case min(o.repeats, o.nodes, o.parallel, o.events, o.window, o.readers, o.churnRate, o.churnPods) < 1 || min(o.peerRepeats, o.scaleParallel) < 0 || o.segment < 1:
 		return errors.New("counts and sizes must be 1 or more; -peer-repeats may be 0")
+	case o.churn < time.Second:
+		return errors.New("-churn must be 1s or more")
 	case o.wants(rowBudgets) && o.parallel >= o.nodes:
 		return errors.New("with budgets, evicted pods need a node to go to; make -parallel less than -nodes")
 	case o.wants(rowScale) && o.scaleNodes <= o.nodes:
 		return errors.New("the scale run grows the fleet; make -scale-nodes more than -nodes")
 	case o.wants(rowJournal) && o.journal == "" && !o.wants(rowPlain, rowBudgets, rowIdle, rowScale):
 		return errors.New("the journal row needs a journal; add the row scale, or name one with -journal")
-	case o.wants(rowCeiling, rowPaced) && o.ceilingPods < 2*o.ceilingNodes:
+	case o.wants(rowCeiling, rowPaced, rowCeilingChurn) && o.ceilingPods < 2*o.ceilingNodes:
 		return errors.New("each node needs a driver and a pod to evict; make -ceiling-pods twice -ceiling-nodes or more")
 	case o.wants(rowCeiling, rowPaced) && o.ceilingNodes < o.windowNodes():
 		return fmt.Errorf("the ceiling's rollout would end before it is measured; make -ceiling-nodes %d or more, or -window less", o.windowNodes())

@@ -122,7 +122,7 @@ type controller struct {
 	profiled bool
 }
 
-func (b *bench) startController(ctx context.Context, name, journal, kubeconfig string) (*controller, error) {
+func (b *bench) startController(ctx context.Context, name, journal, kubeconfig string, flags ...string) (*controller, error) {
 	address, err := lab.FreeAddress()
 	if err != nil {
 		return nil, err
@@ -132,6 +132,7 @@ func (b *bench) startController(ctx context.Context, name, journal, kubeconfig s
 		return nil, err
 	}
 	cmd := b.command(ctx, b.rollbook, "run", "--journal", journal, "--kubeconfig", kubeconfig, "--listen", address)
+	cmd.Args = append(cmd.Args, flags...)
 	if c.profiled {
 		cmd.Env = append(cmd.Env, "BENCH_PROFILE="+filepath.Join(b.profile, name))
 	}

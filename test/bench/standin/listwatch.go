@@ -6,6 +6,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -100,6 +101,8 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 	}
 	stream := restwatch.NewEncoder(streaming.NewEncoder(protobuf.LengthDelimitedFramer.NewFrameWriter(w), bare), enveloped)
+	seconds, _ := strconv.Atoi(r.FormValue("timeoutSeconds"))
+	timeout := time.After(time.Duration(seconds) * time.Second)
 	for {
 		changes, changed := s.cluster.since(resource, version)
 		for _, c := range changes {
@@ -113,6 +116,8 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request) {
 		}
 		select {
 		case <-changed:
+		case <-timeout:
+			return
 		case <-r.Context().Done():
 			return
 		}
