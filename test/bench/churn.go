@@ -58,7 +58,9 @@ func (b *bench) measureChurn(ctx context.Context, cluster churnCluster) error {
 		return err
 	}
 	r := &churnRun{churnCluster: cluster, folder: filepath.Join(b.dir, string(cluster.row)), metrics: "http://" + ops + "/metrics"}
-	r.controller, err = b.startController(ctx, string(r.row), r.folder, r.kubeconfig, "--ops-listen", ops, "--retain-age", (b.churn / 3).String())
+	// In a very short run, retention must not drop the events that the reader is about to ask for.
+	retained := max(b.churn/3, time.Minute)
+	r.controller, err = b.startController(ctx, string(r.row), r.folder, r.kubeconfig, "--ops-listen", ops, "--retain-age", retained.String())
 	if err != nil {
 		return err
 	}
