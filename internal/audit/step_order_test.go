@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/event"
@@ -70,4 +71,15 @@ func TestAnAnswerToAnotherRolloutIsReportedUnderAllRules(t *testing.T) {
 			assert.Contains(t, findings[0].Detail, "the agent's answer to rollout other")
 		}
 	}
+}
+
+// The first release wrote this journal. The agent failed for rollout firmware, and then said "done" to rollout packages.
+func TestAnAnswerThatTheFirstReleaseTookForTheWrongRollout(t *testing.T) {
+	report, err := audit.Journal(t.Context(), open(t, "testdata/shared-agent"), audit.Scope{})
+	require.NoError(t, err)
+	require.Len(t, report.Findings, 1)
+	finding := report.Findings[0]
+	assert.Equal(t, audit.HealthyFirst, finding.Promise)
+	assert.Equal(t, "firmware", finding.Rollout)
+	assert.Contains(t, finding.Detail, "the agent's answer to rollout packages")
 }

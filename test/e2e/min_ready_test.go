@@ -13,5 +13,5 @@ func TestMinReadyMayBeLongerThanReadyTimeout(t *testing.T) {
 	c.completeSteps(agentRunner{c}, "app-01")
 	r.waitNode("app-01", "Verifying", "MinReady")
 	r.waitCleanedUp()
-	require.NotContains(t, c.mustRun("events").Stdout, "ReadyTimeout")
+	require.NotContains(t, c.mustRun("events", "--server", c.rollbook.server).Stdout, "ReadyTimeout")
 }

@@ -42,7 +42,7 @@ type Plan struct {
 	Blocked event.Reason
 	// Urgent is why the node should go before others. It is set when the node needs a drain although it may be on the target.
 	Urgent event.Reason
-	// Busy names another rollout that has given up on the node while its upgrade is still running there.
+	// Busy names another rollout whose upgrade may still change the node, whatever its row says.
 	Busy event.Reason
 	// NeedsMark is set if there is work that the claim does not list yet.
 	NeedsMark bool

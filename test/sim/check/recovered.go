@@ -75,12 +75,15 @@ func (c *Checker) isBack(was *event.Pod, boot string, node *event.Node) bool {
 
 // mirrorIsDown reports whether a mirror pod is not Ready, has ended, or has not been back since a step.
 func (c *Checker) mirrorIsDown(node *event.Node) bool {
-	for rollout, records := range c.history(node.UID).healthBefore {
-		for _, seen := range records {
-			if holder(node.Marks, rollout) != nil && slices.ContainsFunc(seen.pods, func(was *event.Pod) bool { return was.Mirror && !c.isBack(was, seen.node.BootID, node) }) {
-				return true
-			}
-		}
-	}
+	return c.mirrorIsUnready(node) || slices.ContainsFunc(holders(node.Marks), func(h event.Holder) bool { return c.mirrorIsNotBack(h.UID, node) })
+}
+
+func (c *Checker) mirrorIsUnready(node *event.Node) bool {
 	return slices.ContainsFunc(c.observed.pods, func(p *event.Pod) bool { return p.Node == node.Name && p.Mirror && !p.Ready })
+}
+
+func (c *Checker) mirrorIsNotBack(rollout event.UID, node *event.Node) bool {
+	return slices.ContainsFunc(c.history(node.UID).healthBefore[rollout], func(seen *healthBeforeStep) bool {
+		return slices.ContainsFunc(seen.pods, func(was *event.Pod) bool { return was.Mirror && !c.isBack(was, seen.node.BootID, node) })
+	})
 }

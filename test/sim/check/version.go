@@ -105,7 +105,7 @@ func (c *Checker) versionProblem(r *event.Rollout, node *event.Node) string {
 	past := c.history(node.UID)
 	last := past.lastAttempt(r.UID)
 	switch {
-	case node.ControlPlane && c.mirrorIsDown(node):
+	case node.ControlPlane && (c.mirrorIsUnready(node) || c.mirrorIsNotBack(r.UID, node)):
 		return "a mirror pod is down"
 	case !hasVersion(r, node) && (last == nil || !c.stepWorked(node, last.Version) && node.Version != last.Version):
 		return "it has neither the target nor the version of its last step"

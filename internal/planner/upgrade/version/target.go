@@ -52,10 +52,10 @@ func (m *Method) Conflict(v *node.View, other *node.Rollout) (event.Ref, bool) {
 	return v.Node.Ref, theirs != nil && theirs.Verify == event.ByKubelet && m.spec.Verify == event.ByKubelet
 }
 
-// CanAdopt accepts any failure that replaced no pods, with one exception. If another rollout's step for
+// CanAdopt accepts any failure that replaced no pods, and that no other rollout is adopting, with one exception. If another rollout's step for
 // another version turned out to have worked, that version would be recorded over the one that this rollout has installed.
 func (m *Method) CanAdopt(v *node.View, abandoned event.Holder) bool {
 	step := abandoned.Step
 	overwrites := step != nil && abandoned.Rollout != m.rollout.Name && m.spec.Verify != event.ByKubelet && step.Version != m.spec.Version && v.OnTarget
-	return len(abandoned.Replacing) == 0 && !overwrites
+	return len(abandoned.Replacing) == 0 && !overwrites && (step == nil || !otherIsAdopting(v))
 }
