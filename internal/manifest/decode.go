@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func DecodeField[T any](path string, data json.RawMessage) (*T, error) {
 	if err != nil {
 		// The library does not export the type of this error, so its text is parsed.
 		if parts := wrongType.FindStringSubmatch(err.Error()); parts != nil {
-			return nil, fmt.Errorf("%s: must be %s, not %s", join(path, parts[2]), typeName(parts[3]), valueName(parts[1]))
+			return nil, wrongTypeError(join(path, parts[2]), parts[3], parts[1])
 		}
 		return nil, err
 	}
@@ -48,6 +49,16 @@ func DecodeField[T any](path string, data json.RawMessage) (*T, error) {
 		return nil, unknown[0]
 	}
 	return nil, unknownFieldIn(reflect.TypeFor[T](), path, field.FieldPath())
+}
+
+// largeNumber matches a whole number as the library quotes it. It writes one of more than 20 digits with an exponent.
+var largeNumber = regexp.MustCompile(`^number (-?\d+|-?[\d.]+e\+\d+)$`)
+
+func wrongTypeError(field, goType, jsonType string) error {
+	if bits, isInteger := strings.CutPrefix(goType, "int"); isInteger && largeNumber.MatchString(jsonType) {
+		return fmt.Errorf("%s: %s is too large; it must fit in %s bits", field, valueName(jsonType), cmp.Or(bits, "64"))
+	}
+	return fmt.Errorf("%s: must be %s, not %s", field, typeName(goType), valueName(jsonType))
 }
 
 func typeName(goType string) string {

@@ -22,9 +22,14 @@ import (
 const (
 	maxSize  = 16 << 20
 	maxDepth = 100
-	// maxEntries limits the parser's memory, which is a hundred times the size of a list of digits.
+	// maxEntries limits the parsers' time and memory, which for a list of empty entries is hundreds of times its size.
 	maxEntries = 2_000_000
+	// maxYAMLEntries is lower, because YAML is parsed twice, and by slower parsers than JSON.
+	maxYAMLEntries = 1_000_000
+	maxDocuments   = 50_000
 )
+
+var errTooManyDocuments = errors.New("it has more documents than the limit of 50,000; keep only the objects that are needed")
 
 var errTooDeep = fmt.Errorf("the values are nested more than %d deep, which no manifest is", maxDepth)
 
@@ -77,13 +82,30 @@ func readText(r io.Reader) (text []byte, validUTF8 bool, err error) {
 	switch {
 	case err != nil || bytes.IndexByte(text, 0) >= 0:
 		return nil, false, errors.New("it is not text in UTF-8 or UTF-16; give a YAML or JSON file, unpacked")
-	case bytes.Count(text, []byte(","))+bytes.Count(text, []byte("- ")) > maxEntries:
-		return nil, false, errors.New("its lists have more entries than the limit of 2,000,000; keep only the objects that are needed")
+	case countEntries(text) > maxEntries:
+		return nil, false, errors.New("its lists and mappings have more entries than the limit of 2,000,000; keep only the objects that are needed")
 	}
 	// After a UTF-8 BOM the bytes were passed through unchecked.
 	text = bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))
 	// In files that were concatenated, each part can start with a BOM.
 	return bytes.ReplaceAll(text, []byte("\n\uFEFF"), []byte("\n")), utf8.Valid(raw), nil
+}
+
+// countEntries counts the characters with which an entry of a list or a mapping can begin, or its key end. It does not
+// parse, so it also counts those in text and comments.
+func countEntries(text []byte) (entries int) {
+	for i, c := range text {
+		switch c {
+		case ',', '[', '{':
+			entries++
+		case '-', '?', ':':
+			// These need a space or a line break after them, and YAML has line breaks outside ASCII too.
+			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf {
+				entries++
+			}
+		}
+	}
+	return entries
 }
 
 // encodingWithoutBOM applies YAML's rule: the first character is ASCII, so in UTF-16 one of its bytes is zero.
@@ -101,6 +123,9 @@ func encodingWithoutBOM(raw []byte) encoding.Encoding {
 func splitDocuments(text []byte) (docs []document, err error) {
 	// The reader drops a last line that has no newline, if that line exactly fills its buffer.
 	text = append(bytes.TrimSuffix(text, []byte("\n")), '\n')
+	if bytes.Count(text, []byte("\n---")) > maxDocuments {
+		return nil, errTooManyDocuments
+	}
 	parts := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	var converter yamlConverter
 	for line := 1; ; {
@@ -117,15 +142,18 @@ func splitDocuments(text []byte) (docs []document, err error) {
 		} else {
 			return nil, err
 		}
+		if len(docs) > maxDocuments {
+			return nil, errTooManyDocuments
+		}
 		line += countLines(part) + 1
 	}
 }
 
 // splitJSON returns the values of a JSON stream, which starts on the given line. YAML parsers
-// accept most JSON, but not several values in a row, and not all of its escapes.
+// accept most JSON, but not several values in a row, and not all of its escapes. It stops once there are too many.
 func splitJSON(text []byte, line int) (docs []document, isJSON bool) {
 	stream := json.NewDecoder(bytes.NewReader(text))
-	for previous := 0; ; {
+	for previous := 0; len(docs) <= maxDocuments; {
 		var value json.RawMessage
 		if err := stream.Decode(&value); err != nil {
 			return docs, errors.Is(err, io.EOF)
@@ -134,6 +162,7 @@ func splitJSON(text []byte, line int) (docs []document, isJSON bool) {
 		line, previous = line+countLines(text[previous:start]), start
 		docs = append(docs, document{line, value})
 	}
+	return docs, true
 }
 
 func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }

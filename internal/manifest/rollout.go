@@ -117,6 +117,9 @@ func schemaMessages(errs []error) (messages []string) {
 		if path, _, intOrString := strings.Cut(message, " must validate at least one schema"); intOrString {
 			return []string{strings.Trim(path, `"`) + ": must be a whole number or a percentage"}
 		}
+		if path, outOfRange := strings.CutPrefix(message, "Checked value must be of type integer with format int32 in "); outOfRange {
+			return []string{path + ": must be a whole number of at most 2147483647"}
+		}
 		messages = append(messages, strings.Replace(message, `should match '^([1-9][0-9]?|100)%$'`, "must be a number from 1, or a percentage from 1% to 100%", 1))
 	}
 	return messages

@@ -23,16 +23,21 @@ const aliasOverhead = 64
 type yamlConverter struct {
 	// aliasBytes is the size that the file's aliases have expanded to so far.
 	aliasBytes int
+	// entries is how many entries its documents have had so far.
+	entries int
 }
 
 // toJSON converts one document, which starts on the given line of the file.
 func (c *yamlConverter) toJSON(text []byte, line int) (document, error) {
+	if c.entries += countEntries(text); c.entries > maxYAMLEntries {
+		return document{}, errors.New("its lists and mappings have more entries than the limit of 1,000,000 for YAML; keep only the objects that are needed")
+	}
 	root, err := parseYAML(text)
 	if err != nil {
 		// Parse it again at its place in the file, so that the error has the file's line numbers.
 		return document{}, syntaxError(append(bytes.Repeat([]byte("\n"), line-1), text...))
 	}
-	if err := c.check(root, line-1, false); err != nil {
+	if err := c.check(root, "", line-1, false); err != nil {
 		return document{}, err
 	}
 	if len(root.Content) > 0 {
@@ -61,15 +66,16 @@ func parseYAML(text []byte) (*yamlv3.Node, error) {
 	return nil, err
 }
 
-// check walks a syntax tree with its aliases expanded. offset is the number of lines before the document.
-func (c *yamlConverter) check(n *yamlv3.Node, offset int, inAlias bool) error {
+// check walks a syntax tree with its aliases expanded. field is the nearest key above n,
+// and offset is the number of lines before the document.
+func (c *yamlConverter) check(n *yamlv3.Node, field string, offset int, inAlias bool) error {
 	if inAlias {
 		if c.aliasBytes += aliasOverhead + len(n.Value); c.aliasBytes > maxSize {
 			return fmt.Errorf("line %d: its aliases expand past the limit of 16 MiB; write the values out", offset+n.Line)
 		}
 	}
 	if n.Kind == yamlv3.AliasNode {
-		return c.check(n.Alias, offset, true)
+		return c.check(n.Alias, field, offset, true)
 	}
 	keys := map[string]bool{}
 	for i, child := range n.Content {
@@ -77,7 +83,7 @@ func (c *yamlConverter) check(n *yamlv3.Node, offset int, inAlias bool) error {
 			key, line := cmp.Or(child.Alias, child), offset+child.Line
 			switch {
 			case key.Kind != yamlv3.ScalarNode:
-				return fmt.Errorf("line %d: a key is not text; if this is a template, render it first", line)
+				return fmt.Errorf("line %d: %s has a key that is not text; if this is a template, render it first", line, cmp.Or(field, "the document"))
 			case strings.HasPrefix(key.Value, "\u00a0"):
 				return fmt.Errorf("line %d is indented with a no-break space, where YAML needs spaces", line)
 			case keys[key.Value]:
@@ -85,7 +91,11 @@ func (c *yamlConverter) check(n *yamlv3.Node, offset int, inAlias bool) error {
 			}
 			keys[key.Value] = true
 		}
-		if err := c.check(child, offset, inAlias); err != nil {
+		childField := field
+		if n.Kind == yamlv3.MappingNode && i%2 == 1 {
+			childField = n.Content[i-1].Value
+		}
+		if err := c.check(child, childField, offset, inAlias); err != nil {
 			return err
 		}
 	}
@@ -100,7 +110,7 @@ var syntaxHints = []struct {
 	{regexp.MustCompile("(?m)^```"), "is a Markdown fence, which must go"},
 	{regexp.MustCompile(`(?m)^ *\t[ \t]*\S`), "is indented with a tab, where YAML needs spaces"},
 	{regexp.MustCompile(`(?m)(^ *|:|-)\x{a0}`), "has a no-break space, where YAML needs a plain one"},
-	{regexp.MustCompile(`\{\{`), "looks like a template, which must be rendered first"},
+	{regexp.MustCompile(`\{\{|\{%|%\{`), "looks like a template, which must be rendered first"},
 }
 
 // syntaxError explains why text does not parse.
