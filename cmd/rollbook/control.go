@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/control"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 // maxClaimedName is in bytes. It is less than the length at which the journal cuts text.
@@ -33,6 +34,7 @@ func withControl[T fmt.Stringer](cmd *cobra.Command, act func(context.Context, *
 		case len(*by) > maxClaimedName:
 			return usageErrorf("--by takes at most %d bytes", maxClaimedName)
 		}
+		noteNamespace(cmd, "a rollout has no namespace"+wording.If(cmd.Flags().Lookup("daemonset") != nil, "; to choose a DaemonSet, give --daemonset NAMESPACE/NAME"))
 		config, _, err := cluster.load()
 		if err != nil {
 			return err

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -21,11 +20,12 @@ func newImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import -f FILE",
 		Short: "Turn another tool's upgrade policy into a NodeRollout",
-		Long: `Print a NodeRollout for each ClusterPolicy of NVIDIA's GPU Operator, NicClusterPolicy of
-its Network Operator, and Plan of system-upgrade-controller. It needs no cluster.
+		Long: `Print a NodeRollout for each ClusterPolicy or NVIDIADriver of NVIDIA's GPU Operator,
+NicClusterPolicy or NicNodePolicy of its Network Operator, and Plan of
+system-upgrade-controller. It needs no cluster.
 
 Read the warnings on stderr: they say what differs, and what to turn off first.`,
-		Example: `  kubectl get clusterpolicies.nvidia.com -o yaml | rollbook import -f - > rollout.yaml
+		Example: `  kubectl get clusterpolicies.nvidia.com,nvidiadrivers -o yaml | rollbook import -f - > rollout.yaml
   rollbook import -f k3s-plans.yaml | rollbook plan -f -`,
 	}
 	input := addFilesFlag(cmd)
@@ -46,14 +46,18 @@ Read the warnings on stderr: they say what differs, and what to turn off first.`
 		if len(rollouts) == 0 {
 			return errors.New("no policy in the input upgrades anything, so there is no rollout")
 		}
+		if !slices.ContainsFunc(rollouts, func(r v1alpha1.NodeRollout) bool { return r.Spec.NodeVersion == nil }) {
+			noteNamespace(cmd, "it says where NVIDIA's operator runs, and the input has only Plans")
+		}
 		return printRollouts(cmd.OutOrStdout(), rollouts, *format == jsonOutput)
 	}
 	return cmd
 }
 
 func importAll(objects []manifest.Object, namespace string) (rollouts []v1alpha1.NodeRollout, warnings []string, err error) {
+	importer := compat.NewImporter(objects, namespace)
 	for _, o := range objects {
-		result, err := compat.Import(o, namespace)
+		result, err := importer.Import(o)
 		if err != nil {
 			return nil, nil, err
 		} else if result == nil {
@@ -75,7 +79,7 @@ func importAll(objects []manifest.Object, namespace string) (rollouts []v1alpha1
 		rollouts = append(rollouts, *r)
 	}
 	if len(rollouts)+len(warnings) == 0 {
-		return nil, nil, nothingToRead("ClusterPolicy.nvidia.com, NicClusterPolicy.mellanox.com or Plan.upgrade.cattle.io", objects, "give one as kubectl get -o yaml prints it")
+		return nil, nil, nothingToRead("ClusterPolicy.nvidia.com, NVIDIADriver, NicClusterPolicy, NicNodePolicy or Plan.upgrade.cattle.io", objects, "give one as kubectl get -o yaml prints it")
 	}
 	return rollouts, warnings, nil
 }
@@ -83,7 +87,7 @@ func importAll(objects []manifest.Object, namespace string) (rollouts []v1alpha1
 // validateImported reads a rollout back as plan would. That catches invalid
 // values that were copied from the policy without being parsed.
 func validateImported(r *v1alpha1.NodeRollout) error {
-	data, err := json.Marshal(r)
+	data, err := compat.WithSampleValues(r)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -25,6 +28,10 @@ func addClusterFlags(cmd *cobra.Command) clusterFlags {
 }
 
 func (f clusterFlags) load() (cfg *rest.Config, namespace string, err error) {
+	// client-go multiplies a bare number by a second, which can wrap.
+	if seconds, err := strconv.ParseInt(*f.Timeout, 10, 64); err == nil && (seconds < 0 || seconds > int64(math.MaxInt64/time.Second)) {
+		return nil, "", usageErrorf("--request-timeout %d is out of range; try: --request-timeout 30s", seconds)
+	}
 	loader := f.ToRawKubeConfigLoader()
 	if cfg, err = loader.ClientConfig(); err == nil {
 		namespace, _, err = loader.Namespace()

@@ -42,6 +42,9 @@ It exits 1 if something would block.`,
 		if err != nil {
 			return err
 		}
+		if !slices.ContainsFunc(proposal.DaemonSets, func(ds *appsv1.DaemonSet) bool { return ds.Namespace == "" }) {
+			noteNamespace(cmd, "it is only for a DaemonSet in the input that has no namespace")
+		}
 		config, namespace, err := cluster.load()
 		if err != nil {
 			return err

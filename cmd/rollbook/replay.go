@@ -45,6 +45,9 @@ With --serve, serve the page and the API over a stopped journal until interrupte
 		if err := c.check(); err != nil {
 			return err
 		}
+		if c.address != "" {
+			noteIgnored(c.Command, "with --serve, which shows the page", "all", "output")
+		}
 		return c.from.read(c.Command, func(from source) error { return c.replay(from, rolloutArgument(args)) })
 	}
 	return c.Command

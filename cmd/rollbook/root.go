@@ -101,7 +101,15 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	return code
 }
 
+// maxNote is in bytes. Only a message that quotes a huge value from a file is longer.
+const maxNote = 16 << 10
+
 // note prints one line to stderr.
 func note(cmd *cobra.Command, message string) {
+	if len(message) > maxNote {
+		// The start has the cause, and the end has the next step.
+		const kept = 400
+		message = printable.Clip(message, kept) + strings.ToValidUTF8(message[len(message)-kept:], "")
+	}
 	cmd.PrintErrln("rollbook: " + printable.Text(asTyped(cmd, message)))
 }

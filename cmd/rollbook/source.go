@@ -51,6 +51,7 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 		flag.Hidden = !slices.Contains([]string{"kubeconfig", "context", "token", "certificate-authority"}, flag.Name)
 	})
 	cmd.Flags().AddFlagSet(kubectl)
+	cmd.PreRun = func(*cobra.Command, []string) { f.noteUnusedBySource(cmd, kubectl) }
 	return f
 }
 

@@ -54,6 +54,9 @@ func (c *waitCommand) run(argument string) error {
 	case slices.Contains(c.goal.Images, ""):
 		return usageErrorf("--image is empty")
 	}
+	if !target.daemonSet {
+		noteNamespace(c.Command, "a rollout has no namespace")
+	}
 	cfg, namespace, err := c.cluster.load()
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ func convert(t *testing.T, policy int, replacements ...string) (*compat.Result, 
 	require.NoError(t, err)
 	objects, err := manifest.Read("f", strings.NewReader(strings.NewReplacer(replacements...).Replace(string(text))))
 	require.NoError(t, err)
-	return compat.Import(objects[policy], "")
+	return compat.NewImporter(objects, "").Import(objects[policy])
 }
 
 func assertYAML[T any](t *testing.T, want string, got T) {
@@ -164,4 +164,33 @@ func TestKyvernosClusterPolicyIsAnotherKind(t *testing.T) {
 	r, err := convert(t, gpu, "nvidia.com/v1", "kyverno.io/v1")
 	require.NoError(t, err)
 	assert.Nil(t, r)
+}
+
+func TestANumberThatIsTooLargeIsRefusedByName(t *testing.T) {
+	for _, wrong := range []struct {
+		policy         int
+		from, to, want string
+	}{
+		{gpu, "Upgrades: 0", "Upgrades: 4294967297", "upgradePolicy.maxParallelUpgrades: 4294967297 is too large"},
+		{gpu, "10%", "4294967297", "upgradePolicy.maxUnavailable: 4294967297 is too large"},
+		{gpu, "10%", "9223372036854775807%", "upgradePolicy.maxUnavailable: "},
+		{gpu, "3600", "9223372037", "waitForCompletion.timeoutSeconds: 9223372037 is out of range"},
+		{gpu, "120", "-9223372036854775807", "podDeletion.timeoutSeconds: -9223372036854775807 is out of range"},
+		{gpu, "120", "99999999999999999999999", "podDeletion.timeoutSeconds: 1e+23 is too large"},
+		{agents, "concurrency: 3", "concurrency: 4294967297", "spec.concurrency: 4294967297 is too large"},
+		{agents, "300000000000", "9999999h", "spec.drain.timeout: "},
+		{packages, "cordon: true", "jobActiveDeadlineSecs: 9223372036854775807", "spec.jobActiveDeadlineSecs: 9223372036854775807 is out of range"},
+		{packages, "Delay: 2m", "Delay: 2562047h47m", "spec.postCompleteDelay: "},
+		{packages, "{name: patch.script}", "{name: a, defaultMode: 4294967296}", "defaultMode: 4294967296 is too large"},
+	} {
+		_, err := convert(t, wrong.policy, wrong.from, wrong.to)
+		assert.ErrorContains(t, err, wrong.want)
+	}
+}
+
+func TestAPlansDelayDoesNotLengthenItsTimeout(t *testing.T) {
+	r, err := convert(t, packages, "cordon: true", "jobActiveDeadlineSecs: 60")
+	require.NoError(t, err)
+	assertYAML(t, "2m0s", r.Rollout.Spec.MinReady)
+	assertYAML(t, "1m0s", r.Rollout.Spec.ReadyTimeout)
 }

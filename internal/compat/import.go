@@ -2,6 +2,9 @@ package compat
 
 import (
 	"fmt"
+	"math"
+	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,43 +24,99 @@ type Result struct {
 	Warnings []string
 }
 
-// Import converts an object, or returns nil for one of another kind. namespace
-// is where NVIDIA's operator runs, or empty to take it from the object or the operator's default.
-func Import(o manifest.Object, namespace string) (*Result, error) {
-	for _, source := range []struct {
-		kind    schema.GroupVersionKind
-		convert func(*conversion, manifest.Object) error
-	}{
-		{schema.GroupVersionKind{Group: "nvidia.com", Version: "v1", Kind: "ClusterPolicy"}, (*conversion).clusterPolicy},
-		{schema.GroupVersionKind{Group: "mellanox.com", Version: "v1alpha1", Kind: "NicClusterPolicy"}, (*conversion).nicClusterPolicy},
-		{schema.GroupVersionKind{Group: "upgrade.cattle.io", Version: "v1", Kind: "Plan"}, (*conversion).plan},
-	} {
+// source is a kind that can be imported.
+type source struct {
+	kind      schema.GroupVersionKind
+	variables variableRules
+	convert   func(*conversion, manifest.Object) error
+}
+
+var (
+	clusterPolicyKind = schema.GroupVersionKind{Group: "nvidia.com", Version: "v1", Kind: "ClusterPolicy"}
+	nvidiaDriverKind  = schema.GroupVersionKind{Group: "nvidia.com", Version: "v1alpha1", Kind: "NVIDIADriver"}
+	nicNodePolicyKind = schema.GroupVersionKind{Group: "mellanox.com", Version: "v1alpha1", Kind: "NicNodePolicy"}
+
+	sources = []source{
+		{clusterPolicyKind, clusterPolicyVariables, (*conversion).clusterPolicy},
+		{nvidiaDriverKind, nvidiaDriverVariables, (*conversion).nvidiaDriver},
+		{schema.GroupVersionKind{Group: "mellanox.com", Version: "v1alpha1", Kind: "NicClusterPolicy"}, nicClusterPolicyVariables, (*conversion).nicClusterPolicy},
+		{nicNodePolicyKind, nicNodePolicyVariables, (*conversion).nicNodePolicy},
+		{schema.GroupVersionKind{Group: "upgrade.cattle.io", Version: "v1", Kind: "Plan"}, planVariables, (*conversion).plan},
+	}
+)
+
+// Importer converts the objects of one input. What a policy of NVIDIA's means depends on the others.
+type Importer struct {
+	namespace string
+	gpu       gpuInput
+	// nicNodeDrivers is set if a NicNodePolicy has a driver.
+	nicNodeDrivers bool
+}
+
+// NewImporter returns the importer for these objects. namespace is where NVIDIA's
+// operator runs, or empty to take it from the objects or the operator's default.
+func NewImporter(objects []manifest.Object, namespace string) *Importer {
+	in := &Importer{namespace: namespace}
+	for _, o := range objects {
+		if !slices.Contains([]schema.GroupVersionKind{clusterPolicyKind, nvidiaDriverKind, nicNodePolicyKind}, o.GroupVersionKind) {
+			continue
+		}
+		switch policy, err := manifest.Decode[operatorPolicy](o); {
+		case err != nil:
+			// Import reports it.
+		case o.GroupVersionKind == clusterPolicyKind:
+			in.gpu.addClusterPolicy(policy)
+		case o.GroupVersionKind == nvidiaDriverKind:
+			in.gpu.addDriver(policy)
+		case policy.Spec["ofedDriver"] != nil:
+			in.nicNodeDrivers = true
+		}
+	}
+	return in
+}
+
+// Import converts one of the objects, or returns nil for one of another kind.
+func (in *Importer) Import(o manifest.Object) (*Result, error) {
+	for _, source := range sources {
 		if is, err := o.Is(source.kind); err != nil {
 			return nil, err
 		} else if !is {
 			continue
 		}
 		// All three tools upgrade a node that someone has cordoned.
-		c := &conversion{namespace: namespace, spec: v1alpha1.NodeRolloutSpec{CordonedNodes: v1alpha1.CordonedUpgrade}}
+		c := &conversion{Importer: in, spec: v1alpha1.NodeRolloutSpec{CordonedNodes: v1alpha1.CordonedUpgrade}}
+		if err := c.checkVariables(o, source.variables); err != nil {
+			return nil, o.Wrap(err)
+		}
 		if err := source.convert(c, o); err != nil {
 			return nil, o.Wrap(err)
 		}
-		result := &Result{Warnings: c.warnings}
-		if c.name != "" {
-			result.Rollout = &v1alpha1.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: c.name}, Spec: c.spec}
-			result.Rollout.SetGroupVersionKind(manifest.RolloutKind)
-		}
-		return result, nil
+		return c.result(), nil
 	}
 	return nil, nil
 }
 
 // conversion collects the spec and the warnings for one policy. name stays empty if the policy gives no rollout.
 type conversion struct {
-	namespace string
-	name      string
-	spec      v1alpha1.NodeRolloutSpec
-	warnings  []string
+	*Importer
+	name        string
+	annotations map[string]string
+	spec        v1alpha1.NodeRolloutSpec
+	warnings    []string
+	// variableFields are the policy's fields whose variables are copied into the rollout.
+	variableFields []string
+}
+
+func (c *conversion) result() *Result {
+	if c.name == "" {
+		return &Result{Warnings: c.warnings}
+	}
+	if len(c.variableFields) > 0 {
+		c.warn("the variables in %s are carried over; substitute them before the rollout is planned or applied", strings.Join(c.variableFields, ", "))
+	}
+	rollout := &v1alpha1.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: c.name, Annotations: c.annotations}, Spec: c.spec}
+	rollout.SetGroupVersionKind(manifest.RolloutKind)
+	return &Result{Rollout: rollout, Warnings: c.warnings}
 }
 
 func (c *conversion) warn(format string, args ...any) {
@@ -70,19 +129,42 @@ func (c *conversion) pause(cause string) {
 	c.warn("%s, so the rollout is paused; take spec.paused out to let it run", cause)
 }
 
-// maxTimeout replaces an unlimited timeout, which a rollout cannot have.
-const maxTimeout = 365 * 24 * time.Hour
+const (
+	// noTimeout replaces an unlimited timeout, which a rollout cannot have.
+	noTimeout = 365 * 24 * time.Hour
+	// maxDuration and maxNodes are the CRD's limits.
+	maxDuration = 99_999 * time.Hour
+	maxNodes    = 1_000_000
+)
 
 // timeout converts a timeout for which 0 means no limit.
 func (c *conversion) timeout(field string, d time.Duration) *metav1.Duration {
-	if d <= 0 || d > maxTimeout {
+	switch {
+	case d == 0:
 		c.warn("%s sets no limit, which a rollout must have; it is a year", field)
-		d = maxTimeout
+		d = noTimeout
+	case d > maxDuration:
+		c.warn("%s is longer than a rollout allows; it is a year", field)
+		d = noTimeout
 	}
 	return &metav1.Duration{Duration: d.Round(time.Millisecond)}
 }
 
-func seconds(n int64) time.Duration { return time.Duration(min(n, 1<<32)) * time.Second }
+// timeoutSeconds is timeout for a number of seconds.
+func (c *conversion) timeoutSeconds(field string, seconds int64) (*metav1.Duration, error) {
+	if limit := int64(math.MaxInt64 / time.Second); seconds < 0 || seconds > limit {
+		return nil, fmt.Errorf("%s: %d is out of range; give from 1 to %d seconds, or 0 for no limit", field, seconds, limit)
+	}
+	return c.timeout(field, time.Duration(seconds)*time.Second), nil
+}
+
+// nodeCount converts a number of nodes.
+func nodeCount(field string, nodes int64) (*intstr.IntOrString, error) {
+	if nodes > maxNodes {
+		return nil, fmt.Errorf("%s: %d is too large; give at most %d", field, nodes, maxNodes)
+	}
+	return new(intstr.FromInt32(int32(nodes))), nil
+}
 
 func allNodes() *intstr.IntOrString { return new(intstr.FromString("100%")) }
 

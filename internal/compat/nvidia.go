@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +16,7 @@ import (
 	"github.com/rollbook/rollbook/internal/manifest"
 )
 
-// operatorPolicy is a ClusterPolicy or a NicClusterPolicy. Most of their fields are not about upgrades, and stay raw.
+// operatorPolicy is any of the four kinds of NVIDIA's operators. Most of their fields are not about upgrades, and stay raw.
 type operatorPolicy struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        metav1.ObjectMeta `json:"metadata"`
@@ -28,8 +29,8 @@ type section map[string]json.RawMessage
 
 // upgradePolicy has the fields of both operators, and of the GPU Operator's chart.
 type upgradePolicy struct {
-	AutoUpgrade         bool                `json:"autoUpgrade"`
-	MaxParallelUpgrades *int32              `json:"maxParallelUpgrades"`
+	AutoUpgrade         *bool               `json:"autoUpgrade"`
+	MaxParallelUpgrades *int64              `json:"maxParallelUpgrades"`
 	MaxUnavailable      *intstr.IntOrString `json:"maxUnavailable"`
 	WaitForCompletion   struct {
 		PodSelector    string `json:"podSelector"`
@@ -40,6 +41,8 @@ type upgradePolicy struct {
 	Drain          *nvidiaDrain   `json:"drain"`
 	SafeLoad       bool           `json:"safeLoad"`
 }
+
+func (p *upgradePolicy) isOn() bool { return p.AutoUpgrade != nil && *p.AutoUpgrade }
 
 type evictionRules struct {
 	Force          bool   `json:"force"`
@@ -84,11 +87,21 @@ func (c *conversion) decodePolicy(o manifest.Object, name, specFields, driverFie
 	return policy, *driver, cmp.Or(c.checkFields("spec", policy.Spec, specFields), c.checkFields("spec."+name, *driver, driverFields))
 }
 
-func (c *conversion) operatorNamespace(policy *operatorPolicy, usual string) string {
-	var reported string
-	// Only the GPU Operator reports it.
-	_ = json.Unmarshal(policy.Status["namespace"], &reported)
-	namespace := cmp.Or(c.namespace, reported, policy.Metadata.Annotations["meta.helm.sh/release-namespace"])
+// operatorNamespace returns the namespace of the first policy that has one. A policy may be nil.
+func (c *conversion) operatorNamespace(usual string, policies ...*operatorPolicy) string {
+	namespace := c.namespace
+	for _, policy := range policies {
+		if policy == nil {
+			continue
+		}
+		var reported string
+		// Only the GPU Operator reports it.
+		_ = json.Unmarshal(policy.Status["namespace"], &reported)
+		namespace = cmp.Or(namespace, reported, policy.Metadata.Annotations["meta.helm.sh/release-namespace"])
+	}
+	if variable.MatchString(namespace) {
+		c.variableFields = append(c.variableFields, "the operator's namespace")
+	}
 	if namespace == "" {
 		c.warn("the policy does not say where the operator runs; taking namespace %s, unless -n gives another", usual)
 	}
@@ -97,19 +110,21 @@ func (c *conversion) operatorNamespace(policy *operatorPolicy, usual string) str
 
 // commonSettings converts the settings that mean the same for both operators.
 func (c *conversion) commonSettings(path string, p *upgradePolicy) (err error) {
-	if p.AutoUpgrade {
+	if p.isOn() {
 		c.warn("%s.autoUpgrade is true; set it to false before you apply the rollout, or both would upgrade the nodes", path)
 	} else {
 		c.pause(path + ".autoUpgrade is not true")
 	}
-	switch parallel := *cmp.Or(p.MaxParallelUpgrades, new(int32(1))); {
+	switch parallel := *cmp.Or(p.MaxParallelUpgrades, new(int64(1))); {
 	case parallel < 0:
 		return fmt.Errorf("%s.maxParallelUpgrades: must be 0 or more", path)
 	case parallel == 0:
 		c.spec.MaxParallel = allNodes()
 		c.warn("%s.maxParallelUpgrades is 0, no limit, which became maxParallel: 100%%", path)
 	default:
-		c.spec.MaxParallel = new(intstr.FromInt32(parallel))
+		if c.spec.MaxParallel, err = nodeCount(path+".maxParallelUpgrades", parallel); err != nil {
+			return err
+		}
 	}
 	if err := c.maxUnavailable(path+".maxUnavailable", p.MaxUnavailable); err != nil {
 		return err
@@ -117,31 +132,43 @@ func (c *conversion) commonSettings(path string, p *upgradePolicy) (err error) {
 	pods, err := parseSelector(path+".waitForCompletion.podSelector", p.WaitForCompletion.PodSelector)
 	if pods != nil {
 		c.spec.WaitFor = &v1alpha1.WaitFor{PodSelector: *pods}
-		if limit := p.WaitForCompletion.TimeoutSeconds; limit > 0 {
-			c.spec.WaitFor.Timeout = c.timeout(path+".waitForCompletion.timeoutSeconds", seconds(limit))
+		if limit := p.WaitForCompletion.TimeoutSeconds; limit != 0 {
+			c.spec.WaitFor.Timeout, err = c.timeoutSeconds(path+".waitForCompletion.timeoutSeconds", limit)
 		}
 	}
 	c.warn("one failed node halts the rollout, where the operator goes on while it has room; raise spec.maxFailed to allow more")
 	return err
 }
 
-func (c *conversion) maxUnavailable(field string, limit *intstr.IntOrString) error {
+func (c *conversion) maxUnavailable(field string, limit *intstr.IntOrString) (err error) {
 	if c.spec.MaxUnavailable = allNodes(); limit == nil {
 		return nil
 	}
-	switch value, err := intstr.GetScaledValueFromIntOrPercent(limit, 100, true); {
-	case err != nil || value < 0:
+	switch value, malformed := amountOf(limit); {
+	case malformed != nil || value < 0:
 		return fmt.Errorf("%s: %q is neither a number without quotes nor a percentage such as 25%%", field, limit)
 	case value == 0:
 		c.spec.MaxUnavailable = new(intstr.FromInt32(1))
 		c.pause(field + " is 0, which became 1")
 	case limit.Type == intstr.Int:
-		c.spec.MaxUnavailable = limit
+		c.spec.MaxUnavailable, err = nodeCount(field, value)
 	case value < 100:
 		c.spec.MaxUnavailable = new(intstr.FromString(fmt.Sprintf("%d%%", value)))
 		c.warn("%s (%s) is rounded down, to at least 1, where the operator rounds up", field, limit)
 	}
-	return nil
+	return err
+}
+
+// amountOf returns the number in a number or a percentage.
+func amountOf(a *intstr.IntOrString) (int64, error) {
+	if a.Type == intstr.Int {
+		return int64(a.IntVal), nil
+	}
+	digits, isPercentage := strings.CutSuffix(a.StrVal, "%")
+	if !isPercentage {
+		return 0, strconv.ErrSyntax
+	}
+	return strconv.ParseInt(digits, 10, 32)
 }
 
 // enabledDrain converts a policy's drain. It evicts every pod or, if it has a podSelector, the pods that this or only selects.
@@ -149,15 +176,13 @@ func (c *conversion) enabledDrain(path string, d *nvidiaDrain, only *v1alpha1.Po
 	if only.PodSelector, err = parseSelector(path+".podSelector", d.PodSelector); only.PodSelector == nil {
 		only = nil
 	}
-	c.drain(path, d.evictionRules, only)
-	return err
+	return cmp.Or(err, c.drain(path, d.evictionRules, only))
 }
 
 // drain sets spec.drain.
-func (c *conversion) drain(path string, r evictionRules, only *v1alpha1.PodFilter) {
-	c.spec.Drain = &v1alpha1.Drain{
-		Only: only, Force: r.Force, DeleteEmptyDirData: r.DeleteEmptyDir,
-		Timeout: c.timeout(path+".timeoutSeconds", seconds(*cmp.Or(r.TimeoutSeconds, new(int64(300))))),
-	}
+func (c *conversion) drain(path string, r evictionRules, only *v1alpha1.PodFilter) error {
+	timeout, err := c.timeoutSeconds(path+".timeoutSeconds", *cmp.Or(r.TimeoutSeconds, new(int64(300))))
+	c.spec.Drain = &v1alpha1.Drain{Only: only, Force: r.Force, DeleteEmptyDirData: r.DeleteEmptyDir, Timeout: timeout}
 	c.warn("a drain that times out is undone and tried again later; set spec.drain.onTimeout: Fail to keep the node cordoned, as the operator does")
+	return err
 }

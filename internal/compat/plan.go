@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -48,6 +47,13 @@ type planSpec struct {
 	PostCompleteLabels    map[string]string             `json:"postCompleteLabels"`
 }
 
+var planVariables = newVariableRules(
+	`spec\.(concurrency|exclusive|cordon|jobActiveDeadlineSecs|postCompleteDelay|window\.(days|startTime|endTime)|secrets\[\d+\]\.(ignoreUpdates|defaultMode)|`+
+		`(nodeSelector|drain\.podSelector)\.matchExpressions\[\d+\]\.operator|drain\.(timeout|force|delete|ignore|grace|disable|skip))`,
+	`metadata\.name$|spec\.(version|nodeSelector|drain\.podSelector|window\.timeZone|secrets|serviceAccountName|priorityClassName|imagePullSecrets|`+
+		`(prepare|upgrade)\.(image|volumes|envFrom|securityContext|envs\[\d+\]\.(name|valueFrom)))`,
+)
+
 func (c *conversion) plan(o manifest.Object) error {
 	plan, err := manifest.Decode[upgradePlan](o)
 	if err != nil {
@@ -62,10 +68,16 @@ func (c *conversion) plan(o manifest.Object) error {
 	case spec.Prepare != nil && spec.Prepare.Image == "":
 		return errors.New("spec.prepare.image: is required")
 	}
+	if err := checkDecidingVariables(spec); err != nil {
+		return err
+	}
 	c.name = plan.Metadata.Name
+	c.keepFluxOptOut(plan.Metadata.Labels, plan.Metadata.Annotations)
 	c.warn("delete the Plan before you apply the rollout, or both would upgrade the nodes")
 	c.planVersion(plan)
-	c.planNodes(plan)
+	if err := c.planNodes(plan); err != nil {
+		return err
+	}
 	c.spec.NodeVersion.Job = c.planJob(plan)
 	if spec.Exclusive {
 		c.warn("spec.exclusive has no counterpart; rollouts take turns on a node whatever it says")
@@ -76,12 +88,27 @@ func (c *conversion) plan(o manifest.Object) error {
 	return cmp.Or(c.planDrain(spec), c.planWindow(spec.Window), c.planTimeouts(spec))
 }
 
-var (
-	// kubernetesUpgradeImage matches the images that upgrade Kubernetes itself.
-	kubernetesUpgradeImage = regexp.MustCompile(`(^|/)(k3s|rke2)-upgrade([:@]|$)`)
-	// tagSuffix matches a version's suffix in a Plan's status, which has - in place of +.
-	tagSuffix = regexp.MustCompile(`-(k3s\d+|rke2r\d+)$`)
-)
+// checkDecidingVariables refuses a variable in that part of a field which the conversion looks at. The rest of the field is carried over.
+func checkDecidingVariables(spec *planSpec) error {
+	switch prepare := cmp.Or(spec.Prepare, &planContainer{}); {
+	case spec.Upgrade.imageNameHasVariable():
+		return needsValue("spec.upgrade.image", spec.Upgrade.Image)
+	case prepare.imageNameHasVariable():
+		return needsValue("spec.prepare.image", prepare.Image)
+	case prepare.upgradesKubernetes() && len(prepare.Args) > 0 && variable.MatchString(prepare.Args[0]):
+		return needsValue("spec.prepare.args[0]", prepare.Args[0])
+	}
+	for i, secret := range spec.Secrets {
+		// The first character decides whether the path is absolute.
+		if strings.HasPrefix(maskVariables(secret.Path), "$") {
+			return needsValue(fmt.Sprintf("spec.secrets[%d].path", i), secret.Path)
+		}
+	}
+	return nil
+}
+
+// tagSuffix matches a version's suffix in a Plan's status, which has - in place of +.
+var tagSuffix = regexp.MustCompile(`-(k3s\d+|rke2r\d+)$`)
 
 func (c *conversion) planVersion(plan *upgradePlan) {
 	target := &v1alpha1.NodeVersion{Version: plan.Spec.Version, Verify: v1alpha1.VerifyStep}
@@ -98,17 +125,27 @@ func (c *conversion) planVersion(plan *upgradePlan) {
 			c.warn("there is no spec.version; the rollout is Stalled until you set spec.nodeVersion.version")
 		}
 	}
-	if _, err := version.ParseSemantic(target.Version); kubernetesUpgradeImage.MatchString(plan.Spec.Upgrade.Image) && (err == nil || target.Version == "") {
-		target.Verify, target.Version = v1alpha1.VerifyKubelet, tagSuffix.ReplaceAllString(target.Version, "+$1")
+	if !plan.Spec.Upgrade.upgradesKubernetes() {
+		c.warn("the labels of the nodes that the Plan has done are not read, so the Job runs once on every node; if it changes the kubelet or reboots, set spec.nodeVersion.verify to Kubelet or Reboot")
 		return
 	}
-	c.warn("the labels of the nodes that the Plan has done are not read, so the Job runs once on every node; if it changes the kubelet or reboots, set spec.nodeVersion.verify to Kubelet or Reboot")
+	// The image alone decides this. Only with Kubelet do the workers wait for the control plane.
+	target.Verify, target.Version = v1alpha1.VerifyKubelet, tagSuffix.ReplaceAllString(target.Version, "+$1")
+	switch _, err := version.ParseSemantic(target.Version); {
+	case variable.MatchString(target.Version):
+		c.warn("spec.version must become a version as the kubelet reports it, such as v1.34.3+k3s1, with + and not -")
+	case err != nil && target.Version != "":
+		c.warn("%q is not a version such as v1.34.3+k3s1; the rollout is Stalled until you set spec.nodeVersion.version", target.Version)
+	}
 }
 
-func (c *conversion) planNodes(plan *upgradePlan) {
+func (c *conversion) planNodes(plan *upgradePlan) (err error) {
 	spec := &plan.Spec
 	// A Plan has no limit but its concurrency.
-	c.spec.MaxParallel, c.spec.MaxUnavailable = new(intstr.FromInt32(int32(min(max(spec.Concurrency, 1), math.MaxInt32)))), allNodes()
+	c.spec.MaxUnavailable = allNodes()
+	if c.spec.MaxParallel, err = nodeCount("spec.concurrency", max(spec.Concurrency, 1)); err != nil {
+		return err
+	}
 	if spec.Concurrency < 1 {
 		c.pause("spec.concurrency lets no node start")
 	}
@@ -116,27 +153,28 @@ func (c *conversion) planNodes(plan *upgradePlan) {
 		c.pause("without spec.nodeSelector a Plan selects no node, and a rollout all")
 	}
 	c.spec.NodeSelector = cmp.Or(spec.NodeSelector, &v1alpha1.Selector{})
-	if optOut := "plan.upgrade.cattle.io/" + plan.Metadata.Name; len(validation.IsQualifiedName(optOut)) == 0 {
+	if optOut := "plan.upgrade.cattle.io/" + plan.Metadata.Name; len(validation.IsQualifiedName(variable.ReplaceAllString(optOut, "x"))) == 0 {
 		c.spec.NodeSelector.MatchExpressions = append(c.spec.NodeSelector.MatchExpressions,
 			v1alpha1.Requirement{Key: optOut, Operator: metav1.LabelSelectorOpNotIn, Values: []v1alpha1.LabelValue{"disabled"}})
 	}
+	return nil
 }
 
-func (c *conversion) planTimeouts(spec *planSpec) error {
+func (c *conversion) planTimeouts(spec *planSpec) (err error) {
 	if limit := spec.JobActiveDeadlineSecs; limit != nil && *limit >= 0 {
-		c.spec.ReadyTimeout = c.timeout("spec.jobActiveDeadlineSecs", seconds(*limit))
+		if c.spec.ReadyTimeout, err = c.timeoutSeconds("spec.jobActiveDeadlineSecs", *limit); err != nil {
+			return err
+		}
 		c.warn("spec.jobActiveDeadlineSecs became spec.readyTimeout, which leaves out the drain and fails the node without ending its Job")
 	}
 	if spec.PostCompleteDelay == "" {
 		return nil
 	}
 	delay, err := time.ParseDuration(spec.PostCompleteDelay)
-	if err != nil || delay < 0 {
-		return fmt.Errorf("spec.postCompleteDelay: %q is not a duration such as 90s or 10m", spec.PostCompleteDelay)
+	if err != nil || delay < 0 || delay > maxDuration {
+		return fmt.Errorf("spec.postCompleteDelay: %q is not a duration such as 90s or 10m, of at most 99999h", spec.PostCompleteDelay)
 	}
 	c.spec.MinReady = &metav1.Duration{Duration: delay.Round(time.Millisecond)}
-	// readyTimeout includes minReady, so it must grow by as much.
-	c.spec.ReadyTimeout = &metav1.Duration{Duration: c.spec.MinReady.Duration + cmp.Or(c.spec.ReadyTimeout, &metav1.Duration{Duration: 30 * time.Minute}).Duration}
-	c.warn("spec.postCompleteDelay became spec.minReady, and is added to spec.readyTimeout; the node is held for that long")
+	c.warn("spec.postCompleteDelay became spec.minReady; the node stays claimed for that long")
 	return nil
 }

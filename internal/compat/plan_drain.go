@@ -61,7 +61,7 @@ func (c *conversion) planDrain(spec *planSpec) error {
 		limit, err = time.ParseDuration(text)
 	}
 	if err != nil || limit != 0 && limit < time.Second {
-		return fmt.Errorf("spec.drain.timeout: %s is not a duration of a second or more; a bare number counts nanoseconds, so write one such as 300s", d.Timeout)
+		return fmt.Errorf("spec.drain.timeout: %s is not a duration from a second to 292 years; a bare number counts nanoseconds, so write one such as 300s", d.Timeout)
 	}
 	c.spec.Drain.Timeout = c.timeout("spec.drain.timeout", limit)
 	return nil

@@ -24,6 +24,33 @@ type planContainer struct {
 	} `json:"volumes"`
 }
 
+// imageName returns the image's name without its registry and folders, and whether a tag or a digest follows it. A variable in it is a $.
+func (p *planContainer) imageName() (name string, tagged bool) {
+	// A colon before the last slash is a registry's port.
+	name = path.Base(maskVariables(p.Image))
+	if end := strings.IndexAny(name, ":@"); end >= 0 {
+		return name[:end], true
+	}
+	return name, false
+}
+
+// imageNameHasVariable reports whether a variable hides which image this is, or whether it has a tag.
+func (p *planContainer) imageNameHasVariable() bool {
+	name, _ := p.imageName()
+	return strings.Contains(name, "$")
+}
+
+// upgradesKubernetes reports whether the image is one of those that upgrade Kubernetes itself.
+func (p *planContainer) upgradesKubernetes() bool {
+	name, _ := p.imageName()
+	return name == "k3s-upgrade" || name == "rke2-upgrade"
+}
+
+// waitsForPlan reports whether the container is k3s's or RKE2's wait for another Plan, which would never end once that Plan is deleted.
+func (p *planContainer) waitsForPlan() bool {
+	return p.upgradesKubernetes() && len(p.Args) > 0 && p.Args[0] == "prepare"
+}
+
 type planSecret struct {
 	Name          string `json:"name"`
 	Path          string `json:"path"`
@@ -63,7 +90,9 @@ func (c *conversion) planJob(plan *upgradePlan) *corev1.PodTemplateSpec {
 	}
 	switch prepare := spec.Prepare; {
 	case prepare == nil:
-	case kubernetesUpgradeImage.MatchString(prepare.Image) && len(prepare.Args) > 0 && prepare.Args[0] == "prepare":
+	case prepare.waitsForPlan() && !spec.Upgrade.upgradesKubernetes():
+		c.pause("spec.prepare waits for another Plan and was left out, and with verify: Step nothing waits for that Plan's rollout")
+	case prepare.waitsForPlan():
 		c.warn("spec.prepare waits for another Plan, and was left out; rollbook itself starts no worker before the control plane has the version")
 	default:
 		pod.InitContainers = []corev1.Container{prepare.container("prepare", plan.Metadata.Name, &pod, mounts)}
@@ -92,8 +121,7 @@ func (p *planContainer) container(name, plan string, pod *corev1.PodSpec, mounts
 			{Name: "SYSTEM_UPGRADE_POD_UID", ValueFrom: from("metadata.uid")},
 		}, p.Envs...),
 	}
-	// A colon before the last slash is a registry's port.
-	if !strings.ContainsAny(path.Base(p.Image), ":@") {
+	if _, tagged := p.imageName(); !tagged {
 		container.Image += ":$(ROLLBOOK_VERSION)"
 	}
 	for _, v := range p.Volumes {
@@ -129,7 +157,7 @@ func (c *conversion) warnAboutJob(spec *planSpec, containers []corev1.Container)
 	if len(spec.Tolerations) > 0 {
 		c.warn("spec.tolerations was left out; the Job tolerates every taint")
 	}
-	if !kubernetesUpgradeImage.MatchString(spec.Upgrade.Image) {
+	if !spec.Upgrade.upgradesKubernetes() {
 		c.warn("the Job has no SYSTEM_UPGRADE_PLAN_LATEST_HASH, and SYSTEM_UPGRADE_PLAN_LATEST_VERSION keeps any + in the version")
 	}
 }
