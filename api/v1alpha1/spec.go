@@ -64,6 +64,7 @@ type NodeRolloutSpec struct {
 	// MaxFailed is how many failed nodes are tolerated. The rollout halts while there are more.
 	// +kubebuilder:default=0
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxFailed int32 `json:"maxFailed,omitempty"`
 
 	// CordonedNodes says what to do with a node that someone else cordoned. Defer leaves it until
@@ -98,6 +99,7 @@ type NodeRolloutSpec struct {
 	// Ready.
 	// +kubebuilder:default=5
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxRestarts int32 `json:"maxRestarts,omitempty"`
 
 	// Validation adds checks that an upgraded node must pass before it returns to service.

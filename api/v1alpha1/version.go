@@ -49,6 +49,7 @@ type NodeVersion struct {
 	// rollbook retry.
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxAttempts int32 `json:"maxAttempts,omitempty"`
 }
 

@@ -661,6 +661,7 @@ spec:
                 description: MaxFailed is how many failed nodes are tolerated. The
                   rollout halts while there are more.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxParallel:
@@ -681,6 +682,7 @@ spec:
                   MaxRestarts marks a node Failed if its new pod has restarted this many times and is not
                   Ready.
                 format: int32
+                maximum: 2147483647
                 minimum: 1
                 type: integer
               maxUnavailable:
@@ -802,6 +804,7 @@ spec:
                       MaxAttempts is how many times a node's upgrade is tried. To try again after that, run
                       rollbook retry.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   retryAfter:

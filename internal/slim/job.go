@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +66,10 @@ func PodTemplate(rollout *unstructured.Unstructured, ofValidation bool) (*corev1
 		return nil, nil
 	}
 	template := &corev1.PodTemplateSpec{}
+	if err == nil {
+		// The executor reads the rollout again, and it may have been edited since it was found valid.
+		err = checkNumbers("job", reflect.TypeOf(template), content)
+	}
 	if err == nil {
 		err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(content, template, true)
 	}

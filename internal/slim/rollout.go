@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,9 +34,12 @@ func Rollout(u *unstructured.Unstructured) *event.Rollout {
 	var typed struct {
 		Spec v1alpha1.NodeRolloutSpec `json:"spec"`
 	}
-	_, stepErr := PodTemplate(u, false)
-	_, checkErr := PodTemplate(u, true)
-	err := cmp.Or(stepErr, checkErr, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &typed))
+	err := checkNumbers("spec", reflect.TypeOf(typed.Spec), u.Object["spec"])
+	if err == nil {
+		_, stepErr := PodTemplate(u, false)
+		_, checkErr := PodTemplate(u, true)
+		err = cmp.Or(stepErr, checkErr, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &typed))
+	}
 	if err == nil {
 		fact.Spec, err = Spec(typed.Spec, u.GetAnnotations()[v1alpha1.UpgradeTo])
 	}
@@ -164,8 +168,8 @@ func (r *specReader) amount(field string, a *intstr.IntOrString, fallback event.
 			amount.Percent = true
 		}
 	}
-	if amount.Value < 1 {
-		r.problem(field, errors.New("must be a number from 1, or a percentage from 1%"))
+	if amount.Value < 1 || amount.Percent && amount.Value > 100 {
+		r.problem(field, errors.New("must be a number from 1, or a percentage from 1% to 100%"))
 	}
 	return amount
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
@@ -51,7 +50,7 @@ func (m *Moment) estimate(ctx context.Context, r client.Rollout) *client.Estimat
 	if e.Samples == 0 || open == 0 {
 		return nil
 	}
-	e.SoakSeconds = soakLeft(rollout.Spec.Waves, status.Waves, s.Steady).Seconds()
+	e.SoakSeconds = soakSecondsLeft(rollout.Spec.Waves, status.Waves, s.Steady)
 	e.Seconds = rounded(max(longest, work/float64(e.Parallel)) + e.SoakSeconds)
 	return e
 }
@@ -106,12 +105,13 @@ func (m *Moment) parallelIn(r *event.Rollout, key int) (limit int) {
 	return limit
 }
 
-func soakLeft(waves []event.Wave, progress event.WaveProgress, now event.Steady) (left time.Duration) {
+// soakSecondsLeft adds seconds, because the soaks of all waves together may not fit in a Duration.
+func soakSecondsLeft(waves []event.Wave, progress event.WaveProgress, now event.Steady) (left float64) {
 	for i, wave := range waves[min(progress.Passed, len(waves)):] {
 		if i == 0 && progress.SoakAt != 0 {
-			left += max(0, progress.SoakAt.Add(wave.Soak).Sub(now))
+			left += max(0, progress.SoakAt.Add(wave.Soak).Sub(now)).Seconds()
 		} else {
-			left += wave.Soak
+			left += wave.Soak.Seconds()
 		}
 	}
 	return left
