@@ -46,7 +46,13 @@ func noDaemonSet(s Situation) advice {
 	cause := fmt.Sprintf("spec.daemonSets[%d] matches no DaemonSet", s.Count)
 	groups := s.Spec().Groups
 	if s.Count < 0 || s.Count >= len(groups) {
-		return advice{cause, "Create the DaemonSet, or correct the group."}
+		return advice{cause + If(s.Count > 0, " that is not in an earlier group"), "Create the DaemonSet, or correct the group."}
+	}
+	if twice := NamedTwice(s.State, groups, s.Count); twice != "" {
+		return advice{
+			fmt.Sprintf("%s, which leaves spec.daemonSets[%d] empty", twice, s.Count),
+			"Take it out of one of the groups: kubectl edit noderollout " + shellQuote(s.Rollout),
+		}
 	}
 	group := groups[s.Count]
 	wanted := cmp.Or(Prefixed("named ", Names(group.Names)), "labelled "+selectorText(group.Selector))

@@ -14,6 +14,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/query"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/internal/window"
 	"github.com/rollbook/rollbook/projector"
@@ -48,6 +49,7 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 	if err != nil {
 		return nil, err
 	}
+	proposed := map[string]bool{}
 	for _, ds := range p.DaemonSets {
 		managers := managersOf(s, ds)
 		if len(p.Rollouts) == 0 {
@@ -56,11 +58,16 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 		if !slices.ContainsFunc(managers, func(name string) bool { return slices.Contains(names, name) }) {
 			continue
 		}
+		name := ds.Namespace + "/" + ds.Name
+		if proposed[name] {
+			note("DaemonSet " + name + " is in the input twice; the later one counts")
+		}
+		proposed[name] = true
 		outcome, err := proposeDaemonSet(ctx, client, s, ds)
 		if err != nil {
 			return nil, err
 		}
-		note(fmt.Sprintf("DaemonSet %s/%s %s", ds.Namespace, ds.Name, outcome))
+		note("DaemonSet " + name + " " + outcome)
 	}
 	if len(p.Rollouts) == 0 {
 		slices.Sort(names)
@@ -68,7 +75,20 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 			return nil, errors.New("the input has no NodeRollout, and none in the cluster manages its DaemonSets; add one with another -f")
 		}
 	}
+	noteNamedTwice(s, names, note)
 	return describe(s, names, time.Now()), nil
+}
+
+// noteNamedTwice reports the DaemonSets that two groups of a rollout match. That stalls the rollout only if it leaves a group empty.
+func noteNamedTwice(s *state.State, rollouts []string, note func(string)) {
+	for _, name := range rollouts {
+		groups := s.Rollout(name).Spec.Groups
+		for i := range groups {
+			if twice := wording.NamedTwice(s, groups, i); twice != "" {
+				note("rollout " + name + ": " + twice)
+			}
+		}
+	}
 }
 
 func describe(s *state.State, rollouts []string, now time.Time) (plans []query.Plan) {
