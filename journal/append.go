@@ -34,7 +34,26 @@ func (j *Journal) Bind(cluster string) error {
 		return fmt.Errorf("journal %s belongs to cluster %q, and this is cluster %q; connect to that cluster, or use another folder",
 			j.dir, bound, cluster)
 	}
+	if j.awaitsBind.Load() {
+		return j.endAwaitBind()
+	}
 	return nil
+}
+
+// endAwaitBind does what Open left undone because of Options.AwaitBind, and then allows writes.
+func (j *Journal) endAwaitBind() error {
+	j.rotating.Lock()
+	defer j.rotating.Unlock()
+	if j.closed.Load() {
+		return errClosed
+	}
+	err := j.takeOver()
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	if j.awaitsBind.Store(false); err != nil {
+		j.writeErr = writeFailed(j.dir, err)
+	}
+	return j.writeErr
 }
 
 // write runs one change at a time. After a change fails, all later ones fail too: once an fsync has
@@ -42,6 +61,9 @@ func (j *Journal) Bind(cluster string) error {
 func (j *Journal) write(change func() error) error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
+	if j.awaitsBind.Load() {
+		return fmt.Errorf("journal %s cannot be written until Bind has confirmed its cluster", j.dir)
+	}
 	if j.writeErr == nil {
 		j.writeErr = change()
 	}

@@ -18,6 +18,9 @@ type Options struct {
 	RetainSize int64
 	// RetainAge is how long a segment is kept after it was sealed.
 	RetainAge time.Duration
+	// AwaitBind keeps a journal that belongs to a cluster exactly as it is until Bind has confirmed that cluster.
+	// Until then it is locked and can be read, but retention waits, and Append and Rotate fail.
+	AwaitBind bool
 }
 
 // Record is one record, as Scan and Restore pass it to their callback.
@@ -56,6 +59,8 @@ type Journal struct {
 
 	contents atomic.Pointer[contents]
 	closed   atomic.Bool
+	// awaitsBind is set while Options.AwaitBind holds writes back.
+	awaitsBind atomic.Bool
 
 	// rotating is held during a whole rotation. Lock it before writing.
 	rotating sync.Mutex

@@ -42,10 +42,11 @@ func (j *Journal) load(l listing) error {
 	}
 	defer opened.close()
 	for _, r := range opened {
-		err := r.verify(func(g *group, records []byte) {
+		err := r.verify(func(g *group, records []byte) error {
 			if r.number == c.newest.number {
 				c.addGroup(g, records)
 			}
+			return nil
 		})
 		if err != nil {
 			return err

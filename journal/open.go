@@ -54,23 +54,47 @@ func (j *Journal) start() error {
 	if err := j.load(l); err != nil {
 		return err
 	}
-	if err := j.resume(l.leftovers); err != nil {
+	if err := j.openNewest(); err != nil {
+		return writeFailed(j.dir, err)
+	}
+	if j.options.AwaitBind && j.contents.Load().cluster != "" {
+		j.awaitsBind.Store(true)
+		return nil
+	}
+	if err := j.takeOver(); err != nil {
+		_ = j.contents.Load().newest.live.close()
 		return writeFailed(j.dir, err)
 	}
 	return nil
 }
 
-// resume finishes what a crash interrupted, and opens the newest segment for writing.
-func (j *Journal) resume(leftovers []string) error {
-	for _, path := range leftovers {
+// openNewest opens the newest segment for writing, which does not change it.
+func (j *Journal) openNewest() error {
+	c := *j.contents.Load()
+	// The last writer may have died before its fsync. Make what was just read durable before anyone acts on it.
+	path := segmentPath(j.dir, c.newest.number)
+	err := errors.Join(syncPath(path), j.lock.sync())
+	if err != nil {
+		return err
+	}
+	if c.newest.live, err = openLive(path); err != nil {
+		return err
+	}
+	j.chain = chain{at: c.newest.position}
+	j.contents.Store(&c)
+	return nil
+}
+
+// takeOver makes a writer's first changes to the folder: it finishes what a crash interrupted, and applies retention.
+func (j *Journal) takeOver() error {
+	l, err := listFolder(j.dir)
+	if err != nil {
+		return err
+	}
+	for _, path := range l.leftovers {
 		if err := removeIfPresent(path); err != nil {
 			return err
 		}
-	}
-	// The last writer may have died before its fsync. Make what was just read durable before anyone acts on it.
-	path := segmentPath(j.dir, j.contents.Load().newest.number)
-	if err := errors.Join(syncPath(path), j.lock.sync()); err != nil {
-		return err
 	}
 	// Apply retention before sealing, because a full volume may need the space that it frees.
 	if err := j.retain(); err != nil {
@@ -79,17 +103,7 @@ func (j *Journal) resume(leftovers []string) error {
 	if err := j.sealOlder(); err != nil {
 		return err
 	}
-	if err := recordWriter(j.dir); err != nil {
-		return err
-	}
-	c := *j.contents.Load()
-	j.chain = chain{at: c.newest.position}
-	var err error
-	if c.newest.live, err = openLive(path); err != nil {
-		return err
-	}
-	j.contents.Store(&c)
-	return nil
+	return recordWriter(j.dir)
 }
 
 // OpenReadOnly opens a journal that no writer has open, and keeps writers out until Close. It

@@ -22,7 +22,11 @@ func headMatcher(head string) (func(hash) bool, error) {
 
 // Verify checks every page, frame and record of every segment. If head is not empty, it must also
 // be the chain's hash at the end of some batch or snapshot. A prefix of 16 hex digits is enough.
-func (j *Journal) Verify(head string) error {
+func (j *Journal) Verify(head string) error { return j.VerifyRecords(head, nil) }
+
+// VerifyRecords is Verify, and also passes each record to check, including those of the snapshots.
+// It stops at check's first error, and returns it with the segment's name. check may be nil.
+func (j *Journal) VerifyRecords(head string, check func(Record) error) error {
 	matches := func(hash) bool { return true }
 	if head != "" {
 		var err error
@@ -38,8 +42,15 @@ func (j *Journal) Verify(head string) error {
 	oldest := opened[0]
 	found := oldest.number > 1 && matches(oldest.prevHash)
 	for _, r := range opened {
-		err := r.verify(func(g *group, _ []byte) {
+		err := r.verify(func(g *group, records []byte) error {
 			found = found || slices.ContainsFunc(g.frames, func(f frame) bool { return f.endsBatch && matches(f.end.head) })
+			if check == nil || g.kind() == clusterKind {
+				return nil
+			}
+			if err := g.each(records, check); err != nil {
+				return fmt.Errorf("journal segment %s: %w", r.file.Name(), err)
+			}
+			return nil
 		})
 		if err != nil {
 			return err
@@ -56,13 +67,13 @@ func (j *Journal) Verify(head string) error {
 }
 
 // verify checks a whole segment, and calls observe with each group and its records.
-func (r reader) verify(observe func(g *group, records []byte)) error {
+func (r reader) verify(observe func(g *group, records []byte) error) error {
 	err := r.groups(0, func(g *group) error {
 		records, err := r.expand(g)
-		if err == nil {
-			observe(g, records)
+		if err != nil {
+			return err
 		}
-		return err
+		return observe(g, records)
 	})
 	if err != nil {
 		return err

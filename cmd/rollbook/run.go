@@ -85,6 +85,8 @@ func (f runFlags) run(cmd *cobra.Command) (err error) {
 	// A pod's host name is its name, unless the pod shares the node's network.
 	host, _ := os.Hostname()
 
+	// The controller may still refuse the journal, and must then leave it as it was.
+	retention.AwaitBind = true
 	j, err := journal.Open(f.JournalDir, retention)
 	if err != nil {
 		return err

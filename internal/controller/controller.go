@@ -112,11 +112,12 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	if c.sink != nil {
-		defer c.sink.Start()(sinkGrace)
-	}
 	user, err := c.connect(ctx)
 	if err == nil {
+		// The sink starts only now, because the journal might have been another cluster's.
+		if c.sink != nil {
+			defer c.sink.Start()(sinkGrace)
+		}
 		err = c.lead(ctx, user)
 	} else if ctx.Err() != nil {
 		err = nil

@@ -23,6 +23,8 @@ const (
 	replyLimit = 64 << 10
 )
 
+var errTooLarge = errors.New("it answered HTTP 413")
+
 // Check returns an error unless text is a valid URL for a sink. The error does not quote the text.
 func Check(text string) error {
 	_, err := parse(text)
@@ -66,6 +68,9 @@ func (p endpoint) send(ctx context.Context, e cloudevent.Event) (retryAfter time
 	}
 	defer func() { _ = response.Body.Close() }()
 	_, _ = io.CopyN(io.Discard, response.Body, replyLimit)
+	if response.StatusCode == http.StatusRequestEntityTooLarge {
+		return parseRetryAfter(response.Header.Get("Retry-After"), time.Now()), errTooLarge
+	}
 	switch response.StatusCode / 100 {
 	case 2:
 		return 0, nil

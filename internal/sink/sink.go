@@ -20,6 +20,8 @@ import (
 const (
 	// pageSize events are read ahead, so that no segment stays open while the sink is slow.
 	pageSize = 1000
+	// pageBytes ends a page early, so that large events do not fill memory.
+	pageBytes = 1 << 20
 	// batchDelay lets new events accumulate, because each read of the journal has a fixed cost.
 	batchDelay = 50 * time.Millisecond
 	// saveEvery keeps the cursor's fsyncs from competing with the journal's.
@@ -60,13 +62,16 @@ type Sink struct {
 	position                     atomic.Uint64
 	delivered, failures, dropped atomic.Uint64
 
+	// attempts counts the failures to deliver the event after position.
+	attempts int
+
 	// saved is what the cursor file contains. unsaved is set while the file cannot be written.
 	saved   cursor
 	unsaved bool
 }
 
-// New returns a sink. It must be called before this process appends to the journal. Only then does a
-// cursor beyond the journal's end show that the journal was restored from a backup.
+// New returns a sink, and changes no file. It and Start must be called before this process appends to the journal.
+// Only then does a cursor beyond the journal's end show that the journal was restored from a backup.
 func New(o Options) (*Sink, error) {
 	u, err := parse(o.URL)
 	if err != nil {
@@ -78,7 +83,6 @@ func New(o Options) (*Sink, error) {
 	}
 	s.log = o.Log.With("sink", s.to.String())
 	s.position.Store(resume(s.path, o.Journal.Info(), s.log))
-	s.save()
 	return s, nil
 }
 
@@ -99,6 +103,7 @@ func (s *Sink) Stats() Stats {
 
 // Start delivers events until stop is called. stop waits up to grace for a working receiver to catch up.
 func (s *Sink) Start() (stop func(grace time.Duration)) {
+	s.save()
 	ctx, cancel := context.WithCancel(context.Background())
 	stopping := make(chan struct{})
 	var running sync.WaitGroup
@@ -176,9 +181,11 @@ func (s *Sink) catchUp(ctx context.Context) (retryAfter time.Duration, err error
 			if err != nil {
 				return 0, err
 			}
-			if retryAfter, err := s.to.send(ctx, exported); err != nil {
+			if retryAfter, err := s.deliver(ctx, exported); err != nil {
+				s.attempts++
 				return retryAfter, err
 			}
+			s.attempts = 0
 			s.delivered.Add(1)
 			s.position.Store(e.Sequence)
 		}
@@ -189,12 +196,13 @@ var errPageFull = errors.New("the page is full")
 
 // read returns the next events, and the error that ended the page, if any.
 func (s *Sink) read() (page []event.Event, err error) {
+	size := 0
 	err = s.journal.Scan(s.position.Load()+1, func(r journal.Record) error {
 		e, err := event.Decode(r.Sequence, r.Data)
 		if err != nil {
 			return err
 		}
-		if page = append(page, e); len(page) == pageSize {
+		if page, size = append(page, e), size+len(r.Data); len(page) == pageSize || size >= pageBytes {
 			return errPageFull
 		}
 		return nil

@@ -227,8 +227,10 @@ func TestACursorThatCannotBeTrustedRepeatsEvents(t *testing.T) {
 			r := newFixture(t, journal.Options{})
 			r.append(3)
 			require.NoError(t, os.WriteFile(filepath.Join(r.dir, cursorFile), []byte(strings.Replace(c.cursor, "ID", r.journal.Info().ID, 1)), 0o600))
-			r.sink()
-			// That process ends before it delivers, with the journal past the old cursor.
+			// This process ends before it delivers, with the journal past the old cursor.
+			ended := r.sink()
+			ended.to.url.Scheme = "unsupported"
+			ended.Start()(0)
 			r.append(3)
 			assert.Equal(t, span(c.first, 6), r.deliver(r.sink()))
 			assert.Contains(t, r.log.String(), c.warning)
