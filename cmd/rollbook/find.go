@@ -76,6 +76,8 @@ func (f *finder) locate(ctx context.Context) (lease.Endpoint, error) {
 		return endpoint, nil
 	case apierrors.IsNotFound(err) || errors.Is(err, lease.ErrNoEndpoint):
 		return endpoint, fmt.Errorf("%w in the cluster at %s; look at its pod with kubectl get pods -A -l app.kubernetes.io/name=rollbook, or read a journal with --journal DIR", lease.ErrNoEndpoint, f.Config.Host)
+	case errors.Is(err, lease.ErrGarbledEndpoint):
+		return endpoint, fmt.Errorf("cannot find rollbook: %w; a running rollbook writes it again within seconds, so try again, or give --server URL", err)
 	case apierrors.IsForbidden(err):
 		return endpoint, fmt.Errorf("cannot find rollbook: %w; ask for get on the Lease %s/%s, or give --server URL", err, lease.Namespace, lease.Name)
 	}

@@ -56,7 +56,7 @@ func (c *statusCommand) showFromCluster(cause error) error {
 		// A node that loses power leaves its pod's name on the Lease.
 		cause = fmt.Errorf("%w, which the pod %s/%s last renewed %s ago: %w",
 			lease.ErrNoEndpoint, holder.Namespace, holder.Pod, age(holder.Renewed, time.Now()), cause)
-	case err != nil && !apierrors.IsNotFound(err) && !errors.Is(err, lease.ErrNoEndpoint):
+	case err != nil && !apierrors.IsNotFound(err) && !errors.Is(err, lease.ErrNoEndpoint) && !errors.Is(err, lease.ErrGarbledEndpoint):
 		return cause
 	}
 

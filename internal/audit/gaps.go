@@ -74,6 +74,9 @@ func (t *gapTracker) addJournalGap(b *event.JournalGap) {
 	if b.Lost {
 		gap.Kind, gap.Detail = LostJournal, fmt.Sprintf("another journal, %s, was in use before, and had reached sequence %d", b.Journal, b.Sequence)
 	}
+	if b.Garbled {
+		gap.Kind, gap.Detail = GarbledHead, "the head on the Lease was garbled, so it is not known whether this journal lacks events"
+	}
 	if t.openGap != nil {
 		gap.From = t.openGap.From
 	}
@@ -97,7 +100,7 @@ func (t *gapTracker) during(scope Scope, runs []Run) []Gap {
 	return slices.DeleteFunc(gaps, func(g Gap) bool {
 		return !slices.ContainsFunc(runs, func(r Run) bool {
 			// A journal's first run may have begun in a journal that was lost.
-			carriedOver := (g.Kind == LostJournal || g.Kind == UnknownClaim) && r.Run == 1
+			carriedOver := (g.Kind == LostJournal || g.Kind == GarbledHead || g.Kind == UnknownClaim) && r.Run == 1
 			return (g.To.Sequence == 0 || r.Started <= g.To.Time || carriedOver) && (r.Ended == 0 || g.From.Time <= r.Ended)
 		})
 	})

@@ -108,6 +108,7 @@ const (
 	Retention    GapKind = "Retention"
 	LostJournal  GapKind = "LostJournal"
 	OlderJournal GapKind = "OlderJournal"
+	GarbledHead  GapKind = "GarbledHead"
 	Downtime     GapKind = "Downtime"
 	NoView       GapKind = "NoView"
 	UnknownClaim GapKind = "UnknownClaim"

@@ -22,7 +22,7 @@ func (c *controller) leadingView() *state.State {
 // ready returns an error that says why rollbook is not making decisions, or nil if it is.
 func (c *controller) ready() error {
 	if other := c.lease.OtherHolder(); other != "" {
-		return fmt.Errorf("the Lease is held by %s", other)
+		return fmt.Errorf("the Lease is held by %.200q", other)
 	}
 	view := c.leadingView()
 	if view == nil {

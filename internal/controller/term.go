@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/rollbook/rollbook/executor"
@@ -9,6 +10,8 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/gates"
 	"github.com/rollbook/rollbook/internal/lease"
+	"github.com/rollbook/rollbook/internal/slim"
+	"github.com/rollbook/rollbook/journal"
 )
 
 // term watches the cluster, decides and acts until ctx ends. Everything that it starts has stopped when it returns.
@@ -54,23 +57,19 @@ func (c *controller) term(ctx context.Context) error {
 }
 
 // compareJournal records a JournalGap if the Lease names a head that this journal does not
-// have, which means that the journal was lost or restored from a backup. Nothing else has to be
+// have, as after a loss or a restore, or if that head is garbled. Nothing else has to be
 // done, because the planner relies on the claims on the nodes.
 func (c *controller) compareJournal() error {
 	if c.compared {
 		return nil
 	}
 	c.compared = true
-	if recorded, found := c.lease.Recorded(); found {
-		gap := &event.JournalGap{Lost: recorded.Journal != c.Journal.Info().ID, Journal: recorded.Journal, Sequence: recorded.Sequence, Head: recorded.Hash}
-		hasHead := false
-		if !gap.Lost {
-			var err error
-			if hasHead, err = c.Journal.Holds(recorded.Sequence, recorded.Hash); err != nil {
-				return err
-			}
+	if text, found := c.lease.Recorded(); found {
+		gap, err := journalGap(c.Journal, text)
+		if err != nil {
+			return fmt.Errorf("cannot compare the journal with the head on the Lease %s/%s: %w", lease.Namespace, lease.Name, err)
 		}
-		if !hasHead {
+		if gap != nil {
 			c.feed.SendFact(gap)
 		}
 	}
@@ -79,4 +78,20 @@ func (c *controller) compareJournal() error {
 		return lease.Head{Journal: info.ID, Sequence: info.Last, Hash: info.Head}
 	})
 	return nil
+}
+
+// journalGap returns nil if the journal has the head that the Lease's annotation names.
+func journalGap(j *journal.Journal, annotation string) (*event.JournalGap, error) {
+	head, valid := lease.ParseHead(annotation)
+	if !valid {
+		return &event.JournalGap{Garbled: true, Head: slim.Text(annotation)}, nil
+	}
+	gap := &event.JournalGap{Lost: head.Journal != j.Info().ID, Journal: head.Journal, Sequence: head.Sequence, Head: head.Hash}
+	if gap.Lost {
+		return gap, nil
+	}
+	if holds, err := j.Holds(head.Sequence, head.Hash); holds || err != nil {
+		return nil, err
+	}
+	return gap, nil
 }

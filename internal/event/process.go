@@ -25,13 +25,15 @@ type Lease struct {
 }
 
 // JournalGap is the fact that the journal head recorded on the Lease is not in this journal. Either
-// the journal was lost, or it was restored from a backup.
+// the journal was lost, or it was restored from a backup, or the Lease does not say.
 type JournalGap struct {
 	// Lost is set if the Lease named a different journal, and not a later head of this one.
 	Lost     bool   `cbor:"1,keyasint,omitzero" json:"lost"`
 	Journal  string `cbor:"2,keyasint,omitzero" json:"journal,omitzero"`
 	Sequence uint64 `cbor:"3,keyasint,omitzero" json:"sequence,omitzero"`
 	Head     string `cbor:"4,keyasint,omitzero" json:"head,omitzero"`
+	// Garbled is set if the Lease's annotation is not a head. Head then has the start of its text, and the other fields are empty.
+	Garbled bool `cbor:"5,keyasint,omitzero" json:"garbled,omitzero"`
 }
 
 // View is the fact that the informer for a kind is, or is no longer, in sync with the cluster.

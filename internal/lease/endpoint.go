@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"math"
+	"regexp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,8 +45,19 @@ func (l *Lease) Advertise(endpoint func() Endpoint) {
 	l.lock.endpoint = endpoint
 }
 
-// ErrNoEndpoint means that no one holds the Lease, or that the holder has not advertised an endpoint.
-var ErrNoEndpoint = errors.New("no running rollbook holds the Lease " + Namespace + "/" + Name)
+var (
+	// ErrNoEndpoint means that no one holds the Lease, or that the holder has not advertised an endpoint.
+	ErrNoEndpoint = errors.New("no running rollbook holds the Lease " + Namespace + "/" + Name)
+	// ErrGarbledEndpoint means that the Lease has a holder, and an endpoint that rollbook cannot have written.
+	ErrGarbledEndpoint = errors.New("the annotation " + endpointKey + " of the Lease " + Namespace + "/" + Name + " is garbled")
+)
+
+// namePattern is wider than the rule for a pod's name, because outside a cluster rollbook gives its host's name.
+var namePattern = regexp.MustCompile(`^\w[\w.-]{0,252}$`)
+
+func (e Endpoint) valid() bool {
+	return namePattern.MatchString(e.Namespace) && namePattern.MatchString(e.Pod) && e.Port > 0 && e.Port <= math.MaxUint16
+}
 
 // Locate returns the holder's endpoint.
 func Locate(ctx context.Context, leases coordinationclient.LeasesGetter) (Endpoint, error) {
@@ -52,10 +65,13 @@ func Locate(ctx context.Context, leases coordinationclient.LeasesGetter) (Endpoi
 	if err != nil {
 		return Endpoint{}, err
 	}
-	var e Endpoint
-	if holder := lease.Spec.HolderIdentity; holder == nil || *holder == "" ||
-		json.Unmarshal([]byte(lease.Annotations[endpointKey]), &e) != nil || e.Namespace == "" || e.Pod == "" || e.Port <= 0 {
+	text, advertised := lease.Annotations[endpointKey]
+	if holder := lease.Spec.HolderIdentity; holder == nil || *holder == "" || !advertised {
 		return Endpoint{}, ErrNoEndpoint
+	}
+	var e Endpoint
+	if json.Unmarshal([]byte(text), &e) != nil || !e.valid() {
+		return Endpoint{}, ErrGarbledEndpoint
 	}
 	if renewed := lease.Spec.RenewTime; renewed != nil {
 		e.Renewed = renewed.Time

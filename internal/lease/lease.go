@@ -2,7 +2,6 @@ package lease
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
@@ -55,6 +54,8 @@ func (l *Lease) logFailure(err error) {
 	case apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || l.failing.Swap(true):
 	case apierrors.IsForbidden(err):
 		l.log.Error("may not use the Lease; grant get, create and update on leases.coordination.k8s.io in namespace "+Namespace, "error", err)
+	case apierrors.IsInvalid(err):
+		l.log.Error("the API server refuses to update the Lease "+l.lock.Describe()+"; delete it with: kubectl -n "+Namespace+" delete lease "+Name, "error", err)
 	default:
 		l.log.Warn("cannot reach the Lease; still trying", "error", err)
 	}
@@ -76,12 +77,14 @@ func (l *Lease) OtherHolder() string {
 	return ""
 }
 
-// Recorded returns the head that the last holder left on the Lease. Call it before Record.
-func (l *Lease) Recorded() (head Head, found bool) {
+// Recorded returns the annotation in which the last holder left its head, for ParseHead. Call it before Record.
+func (l *Lease) Recorded() (annotation string, found bool) {
 	l.lock.mu.Lock()
 	defer l.lock.mu.Unlock()
-	found = l.lock.lease != nil && json.Unmarshal([]byte(l.lock.lease.Annotations[headKey]), &head) == nil
-	return head, found
+	if l.lock.lease != nil {
+		annotation, found = l.lock.lease.Annotations[headKey]
+	}
+	return annotation, found
 }
 
 // Record makes every later renewal write the journal's head to the Lease.
@@ -102,11 +105,11 @@ func (l *Lease) Lead(ctx context.Context, term func(context.Context) error) erro
 			switch {
 			case holder == "" || holder == l.lock.identity:
 			case l.everLed.Load() && l.OtherHolder() == holder:
-				err := fmt.Errorf("%s has taken the Lease %s/%s from this process; run only one rollbook for a cluster", holder, Namespace, Name)
+				err := fmt.Errorf("%.200q has taken the Lease %s/%s from this process; run only one rollbook for a cluster", holder, Namespace, Name)
 				takenOver.Store(&err)
 				end(err)
 			default:
-				l.log.Info("another rollbook holds the Lease; sending nothing until it is free", "holder", holder, "lease", l.lock.Describe())
+				l.log.Info("another rollbook holds the Lease; sending nothing until it is free", "holder", fmt.Sprintf("%.200s", holder), "lease", l.lock.Describe())
 			}
 		})
 		if err != nil {

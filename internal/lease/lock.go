@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -12,15 +14,6 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
-
-const headKey = "rollbook.dev/journal"
-
-// Head identifies a journal and its last record.
-type Head struct {
-	Journal  string `json:"id"`
-	Sequence uint64 `json:"sequence"`
-	Hash     string `json:"head"`
-}
 
 // lock is a resourcelock.Interface like client-go's LeaseLock. It also writes the head and the
 // endpoint as annotations, and remembers when it last renewed.
@@ -51,6 +44,10 @@ func (l *lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 		return nil, nil, err
 	}
 	record := resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec)
+	// A holder stops acting before duration has passed without a renewal, so a longer wait would only let a garbled number block every start.
+	record.LeaseDurationSeconds = min(record.LeaseDurationSeconds, int(duration.Seconds()))
+	// The next holder adds one, and the API server would refuse the overflow.
+	record.LeaderTransitions = min(record.LeaderTransitions, math.MaxInt32-1)
 	l.mu.Lock()
 	l.lease = lease
 	if record.HolderIdentity != l.identity {
@@ -86,6 +83,9 @@ func (l *lock) write(ctx context.Context, lease *coordinationv1.Lease, record re
 	if head != nil {
 		text, _ := json.Marshal(head())
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, headKey, string(text))
+	} else if text := lease.Annotations[headKey]; len(text) > maxHeadSize {
+		// It stays garbled for the comparison, but leaves room for the endpoint within the limit on annotations.
+		lease.Annotations[headKey] = fmt.Sprintf("%.*s...", maxHeadSize, text)
 	}
 	delete(lease.Annotations, endpointKey)
 	if endpoint != nil {

@@ -82,6 +82,10 @@ func processLine(body event.Body) string {
 		}
 		return "rollbook stopped acting under the Lease"
 	case *event.JournalGap:
+		if b.Garbled {
+			return "the head on the Lease kube-system/rollbook is garbled" + Prefixed(": ", Quote(b.Head)) +
+				"; this journal may lack events, so the claims on the nodes are taken for the truth"
+		}
 		if b.Lost {
 			return fmt.Sprintf("journal %s was lost at event %d; the claims on the nodes are taken for the truth", b.Journal, b.Sequence)
 		}
