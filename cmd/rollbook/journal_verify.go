@@ -11,8 +11,8 @@ func newJournalVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Check the whole journal and its hash chain",
-		Long: `Check every page, frame and record of the journal, and the hash chain over them.
-Damage is reported with its location, and nothing is repaired.
+		Long: `Check every page and frame of the journal and the hash chain over them, and decode
+every event. Damage is reported with its location, and nothing is repaired.
 
 A journal that was rewritten as a whole passes this check. To rule that out, give
 --head a hash that was kept elsewhere, such as a NodeRollout's status.journalHead.`,

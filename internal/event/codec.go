@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -72,8 +73,12 @@ func indexByCode(all ...func() Body) map[code]func() Body {
 }
 
 // The decoder refuses unknown fields. A later release wrote them, and ignoring one could change what an event means.
+//
+// It reads a list of any length, because the encoder writes one. The size of a record is what limits it.
 var decoder = func() cbor.DecMode {
-	mode, err := cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid, ExtraReturnErrors: cbor.ExtraDecErrorUnknownField}.DecMode()
+	mode, err := cbor.DecOptions{
+		UTF8: cbor.UTF8DecodeInvalid, ExtraReturnErrors: cbor.ExtraDecErrorUnknownField, MaxArrayElements: math.MaxInt32,
+	}.DecMode()
 	if err != nil {
 		panic(err)
 	}

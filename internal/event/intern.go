@@ -17,6 +17,12 @@ var (
 	cacheSeed   = maphash.MakeSeed()
 )
 
+// Larger values are not cached, because they would stay in memory long after their objects have gone.
+const (
+	maxCachedString = 512
+	maxCachedLabels = 4 << 10
+)
+
 type cachedLabels struct {
 	encoded string
 	labels  Labels
@@ -24,6 +30,9 @@ type cachedLabels struct {
 
 // Intern returns a string equal to s, which shares its memory with earlier ones if it can.
 func Intern(s string) string {
+	if len(s) > maxCachedString {
+		return s
+	}
 	slot := &stringCache[maphash.String(cacheSeed, s)%uint64(len(stringCache))]
 	if cached := slot.Load(); cached != nil && *cached == s {
 		return *cached
@@ -47,7 +56,9 @@ func (l *Labels) UnmarshalCBOR(data []byte) error {
 		labels[i] = Label{Key: Intern(label.Key), Value: Intern(label.Value)}
 	}
 	*l = labels
-	slot.Store(&cachedLabels{string(data), labels})
+	if len(data) <= maxCachedLabels {
+		slot.Store(&cachedLabels{string(data), labels})
+	}
 	return nil
 }
 

@@ -63,12 +63,17 @@ type Requirement struct {
 // Selector is a label selector. It is plain data, so that it can be stored in the journal and used without parsing.
 type Selector struct {
 	Requirements []Requirement `cbor:"1,keyasint,omitzero" json:"requirements,omitzero"`
+	// Sorted is set by SortedIfLarge.
+	Sorted bool `cbor:"2,keyasint,omitzero" json:"sorted,omitzero"`
 }
 
 // Matches reports whether labels meet every requirement. A nil selector matches nothing and an empty one everything.
 func (s *Selector) Matches(labels Labels) bool {
 	if s == nil {
 		return false
+	}
+	if s.Sorted {
+		return s.matchesSorted(labels)
 	}
 	for _, r := range s.Requirements {
 		if !r.metBy(labels.Lookup(r.Key)) {

@@ -4,10 +4,13 @@ import "slices"
 
 // Placement is the part of a pod template that says which nodes get a pod.
 type Placement struct {
-	// Terms are alternatives: a node must match one. The template's nodeSelector and nodeName are included in each.
+	// Terms are alternatives: a node must match one.
 	Terms []Term `cbor:"1,keyasint,omitzero" json:"terms,omitzero"`
 	// Tolerations include those that the DaemonSet controller adds.
 	Tolerations []Toleration `cbor:"2,keyasint,omitzero" json:"tolerations,omitzero"`
+	// Common must match as well. It has the template's nodeSelector and nodeName if the Terms come from
+	// its affinity, because a copy in each term would make the fact as large as the product of the two.
+	Common Term `cbor:"3,keyasint,omitzero" json:"common,omitzero"`
 }
 
 // Term selects nodes by their labels and their name.
@@ -26,10 +29,11 @@ type Toleration struct {
 
 // Selects reports whether the node matches the template's selector and affinity. It ignores taints.
 func (p Placement) Selects(n *Node) bool {
-	return slices.ContainsFunc(p.Terms, func(t Term) bool {
+	matches := func(t Term) bool {
 		return t.Labels.Matches(n.Labels) &&
 			!slices.ContainsFunc(t.Name, func(r Requirement) bool { return !r.metBy(n.Name, true) })
-	})
+	}
+	return matches(p.Common) && slices.ContainsFunc(p.Terms, matches)
 }
 
 // Untolerated returns the first of the node's taints that keeps a new pod off it.

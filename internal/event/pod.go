@@ -42,7 +42,7 @@ type Pod struct {
 	Pending bool `cbor:"23,keyasint,omitzero" json:"pending,omitzero"`
 	// OneShot is set on a mirror pod that is meant to finish.
 	OneShot bool `cbor:"24,keyasint,omitzero" json:"oneShot,omitzero"`
-	// InlineDisk is set if the pod attaches a disk directly, without a PVC.
+	// InlineDisk is set if the pod attaches a disk directly, without a PVC, or has too many PVCs to list.
 	InlineDisk bool `cbor:"25,keyasint,omitzero" json:"inlineDisk,omitzero"`
 	// PVCs are the names of the pod's PersistentVolumeClaims.
 	PVCs []string `cbor:"26,keyasint,omitzero" json:"volumeClaims,omitzero"`

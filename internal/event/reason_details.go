@@ -5,10 +5,13 @@ import "strings"
 // A Reason stores its details as text, and that text is part of the journal's format. Where the
 // text is more than a name or a message, the functions in this file are the only ones that write or read it.
 
+// maxPDBNames limits a reason, and so the rollout's status, however many PodDisruptionBudgets select a pod.
+const maxPDBNames = 10
+
 // BlockedByPDBs returns the reason that one or more PodDisruptionBudgets do not allow evicting a pod.
 func BlockedByPDBs(pod Ref, pdbs []*Budget) Reason {
 	why := Reason{Code: DisruptionBudget, Object: pod, Via: pdbs[0].Name}
-	for _, pdb := range pdbs[1:] {
+	for _, pdb := range pdbs[1:min(len(pdbs), maxPDBNames)] {
 		why.Code, why.Via = MultipleBudgets, why.Via+", "+pdb.Name
 	}
 	return why

@@ -12,14 +12,18 @@ import (
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/state"
 )
+
+// maxMessage is far below the API server's limit on a condition's message, beyond which it would refuse the whole status.
+const maxMessage = 4096
 
 // statusOf returns a rollout's status. A condition whose status is the same as in previous keeps its transition time.
 func statusOf(r client.Rollout, decided *event.RolloutStatus, head string, previous []metav1.Condition) v1alpha1.NodeRolloutStatus {
 	status := v1alpha1.NodeRolloutStatus{
 		ObservedGeneration: decided.Generation,
-		Phase:              r.Phase, Reason: r.Reason, Message: r.Message,
+		Phase:              r.Phase, Reason: r.Reason, Message: printable.Clip(r.Message, maxMessage),
 		Run: int32(r.Run), Target: r.Target, Wave: r.Wave,
 		Nodes: int32(r.Nodes), Counts: make(map[string]int32, len(r.Counts)),
 		Blocked: nodeStatuses(r.Blocked), Failed: nodeStatuses(r.Failed),
@@ -47,7 +51,7 @@ func statusOf(r client.Rollout, decided *event.RolloutStatus, head string, previ
 			c.Status = metav1.ConditionTrue
 		}
 		if isTrue || kind == "Ready" {
-			c.Message = r.Message
+			c.Message = status.Message
 		}
 		if before := meta.FindStatusCondition(previous, kind); before != nil && before.Status == c.Status {
 			c.LastTransitionTime = before.LastTransitionTime
@@ -64,7 +68,7 @@ func statusOf(r client.Rollout, decided *event.RolloutStatus, head string, previ
 
 func nodeStatuses(nodes []client.Node) (statuses []v1alpha1.NodeStatus) {
 	for _, n := range nodes {
-		statuses = append(statuses, v1alpha1.NodeStatus{Name: n.Name, Phase: n.Phase, Reason: n.Reason, Message: n.Message})
+		statuses = append(statuses, v1alpha1.NodeStatus{Name: n.Name, Phase: n.Phase, Reason: n.Reason, Message: printable.Clip(n.Message, maxMessage)})
 	}
 	return statuses
 }

@@ -1,13 +1,13 @@
 package slim
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -32,16 +32,25 @@ func DaemonSet(ds *appsv1.DaemonSet) *event.DaemonSet {
 	}
 }
 
+// The API server limits neither the number of images nor their length, and a rollout's status repeats
+// those of all its DaemonSets. maxImageLength is more than any image that can be pulled has.
+const (
+	maxImages      = 64
+	maxImageLength = 600
+)
+
 func images(spec *corev1.PodSpec) (all []string) {
-	for _, c := range slices.Concat(spec.Containers, spec.InitContainers) {
-		if !slices.Contains(all, c.Image) {
-			all = append(all, c.Image)
+	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
+		for i := 0; i < len(containers) && len(all) < maxImages; i++ {
+			if image := clip(containers[i].Image, maxImageLength); !slices.Contains(all, image) {
+				all = append(all, image)
+			}
 		}
 	}
 	return all
 }
 
-// Revision returns the fact for a ControllerRevision, or nil if it does not belong to a DaemonSet.
+// Revision returns the fact for a ControllerRevision, or nil if it does not belong to a DaemonSet or its data is not a template.
 func Revision(r *appsv1.ControllerRevision) *event.Revision {
 	owner := metav1.GetControllerOfNoCopy(r)
 	if owner == nil || owner.Kind != "DaemonSet" {
@@ -49,7 +58,7 @@ func Revision(r *appsv1.ControllerRevision) *event.Revision {
 	}
 	// The data is a patch that replaces spec.template, so it can be decoded as a DaemonSet.
 	var data appsv1.DaemonSet
-	if json.Unmarshal(r.Data.Raw, &data) != nil {
+	if !cheapToDecode(r.Data.Raw) || json.Unmarshal(r.Data.Raw, &data) != nil {
 		return nil
 	}
 	return &event.Revision{

@@ -14,9 +14,15 @@ var (
 	slotSeed     = maphash.MakeSeed()
 )
 
+// maxSharedLabels keeps huge lists out of the cache, where they would outlive their pods.
+const maxSharedLabels = 64
+
 // podLabels returns a shared list, so that the pods of a workload store their labels once. Separate
 // lists would take as much memory as all the rest of the facts.
 func podLabels(byKey map[string]string) event.Labels {
+	if len(byKey) > maxSharedLabels {
+		return labels(byKey)
+	}
 	var sum uint64
 	for key, value := range byKey {
 		sum += maphash.Comparable(slotSeed, [2]string{key, value})

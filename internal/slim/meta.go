@@ -77,9 +77,11 @@ func digest(data []byte) string {
 const maxText = 400
 
 // Text truncates a message from the cluster for the journal, and makes it valid UTF-8.
-func Text(message string) string {
-	if len(message) > maxText {
-		message = message[:maxText] + "…"
+func Text(message string) string { return clip(message, maxText) }
+
+func clip(text string, length int) string {
+	if len(text) > length {
+		text = text[:length] + "…"
 	}
-	return strings.ToValidUTF8(message, "")
+	return strings.ToValidUTF8(text, "")
 }

@@ -157,18 +157,23 @@ func upgradeRequest(annotations map[string]string) event.Request {
 	return event.Request(strings.Join(names, ","))
 }
 
+// maxHolders is far more rollouts than share a node. Each holder is visited with the node, and gets a row in the state.
+const maxHolders = 100
+
 // parseClaim returns nil if the text is not a claim that rollbook could have written.
 func parseClaim(text string) *event.Claim {
 	var c event.Claim
 	if json.Unmarshal([]byte(text), &c) != nil || c.ID == "" ||
-		!slices.Contains([]event.CordonOwner{event.CordonOurs, event.CordonTheirs, event.CordonNone}, c.Cordon) {
+		!slices.Contains([]event.CordonOwner{event.CordonOurs, event.CordonTheirs, event.CordonNone}, c.Cordon) ||
+		len(c.Holders)+len(c.Abandoned) > maxHolders {
 		return nil
 	}
 	c.Holders, c.Abandoned = orNil(c.Holders), orNil(c.Abandoned)
 	for _, holders := range [][]event.Holder{c.Holders, c.Abandoned} {
 		for i := range holders {
 			h := &holders[i]
-			if h.UID == "" || !slices.Contains([]event.Mode{event.Drain, event.Replace, event.WhenDrained}, h.Mode) ||
+			if h.UID == "" || len(h.Rollout) > validation.DNS1123SubdomainMaxLength ||
+				!slices.Contains([]event.Mode{event.Drain, event.Replace, event.WhenDrained}, h.Mode) ||
 				!slices.Contains([]event.ClaimState{event.StateClaimed, event.StateChanged, event.StateFailed}, h.State) {
 				return nil
 			}

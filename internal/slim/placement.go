@@ -1,8 +1,6 @@
 package slim
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -10,28 +8,29 @@ import (
 )
 
 func placement(spec *corev1.PodSpec) event.Placement {
-	return event.Placement{Terms: terms(spec), Tolerations: append(tolerations(spec.Tolerations), daemonTolerations(spec.HostNetwork)...)}
+	p := selection(spec)
+	p.Tolerations = append(tolerations(spec.Tolerations), daemonTolerations(spec.HostNetwork)...)
+	return p
 }
 
-func terms(spec *corev1.PodSpec) (all []event.Term) {
-	base := event.Term{Labels: event.Selector{Requirements: matchLabels(spec.NodeSelector)}}
+// selection returns a placement without tolerations.
+func selection(spec *corev1.PodSpec) event.Placement {
+	common := event.Term{Labels: event.Selector{Requirements: matchLabels(spec.NodeSelector)}}
 	if spec.NodeName != "" {
-		base.Name = []event.Requirement{{Key: metav1.ObjectNameField, Operator: event.In, Values: []string{spec.NodeName}}}
+		common.Name = []event.Requirement{{Key: metav1.ObjectNameField, Operator: event.In, Values: []string{spec.NodeName}}}
 	}
 	required := requiredTerms(spec.Affinity)
 	if len(required) == 0 {
-		return []event.Term{base}
+		return event.Placement{Terms: []event.Term{common}}
 	}
+	var terms []event.Term
 	for _, term := range required {
 		// In Kubernetes an empty term matches no node.
 		if len(term.MatchExpressions)+len(term.MatchFields) > 0 {
-			all = append(all, event.Term{
-				Labels: event.Selector{Requirements: slices.Concat(base.Labels.Requirements, requirements(term.MatchExpressions))},
-				Name:   slices.Concat(base.Name, requirements(term.MatchFields)),
-			})
+			terms = append(terms, event.Term{Labels: event.Selector{Requirements: requirements(term.MatchExpressions)}, Name: requirements(term.MatchFields)})
 		}
 	}
-	return all
+	return event.Placement{Terms: terms, Common: common}
 }
 
 func requiredTerms(a *corev1.Affinity) []corev1.NodeSelectorTerm {

@@ -22,7 +22,7 @@ func Pod(p *corev1.Pod) *event.Pod {
 		Terminating: p.DeletionTimestamp != nil,
 	}
 	if owner := metav1.GetControllerOfNoCopy(p); owner != nil {
-		fact.Controller = event.Intern(owner.Kind)
+		fact.Controller = event.Intern(Text(owner.Kind))
 		if owner.Kind == "DaemonSet" {
 			fact.DaemonSet = event.UID(event.Intern(string(owner.UID)))
 			fact.Revision = event.Intern(p.Labels[appsv1.DefaultDaemonSetUniqueLabelKey])
@@ -115,7 +115,7 @@ func Budget(b *policyv1.PodDisruptionBudget) *event.Budget {
 	observed := s.ObservedGeneration >= b.Generation
 	fact := &event.Budget{
 		Ref:         Ref(b),
-		Selector:    selector(b.Spec.Selector),
+		Selector:    selector(b.Spec.Selector).SortedIfLarge(),
 		NeverAllows: observed && s.DisruptionsAllowed == 0 && s.DesiredHealthy >= s.ExpectedPods,
 		Version:     b.ResourceVersion,
 	}

@@ -9,7 +9,12 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
+// maxPVCs is more volumes than a node can attach. Each costs a request when a drain is confirmed, and
+// the name of an ephemeral one repeats the pod's, so the names can be several times as large as the pod.
+const maxPVCs = 256
+
 // volumes returns the names of a pod's PVCs, and whether it attaches a disk without a PVC.
+// A pod with too many PVCs counts as one that does, which means that its volumes are unknown.
 func volumes(p *corev1.Pod) (claims []string, inlineDisk bool) {
 	for i := range p.Spec.Volumes {
 		switch v := &p.Spec.Volumes[i]; {
@@ -20,6 +25,9 @@ func volumes(p *corev1.Pod) (claims []string, inlineDisk bool) {
 		case v.ISCSI != nil, v.FC != nil, v.RBD != nil, v.AWSElasticBlockStore != nil, v.GCEPersistentDisk != nil,
 			v.AzureDisk != nil, v.AzureFile != nil, v.Cinder != nil, v.VsphereVolume != nil, v.PortworxVolume != nil, v.FlexVolume != nil:
 			inlineDisk = true
+		}
+		if len(claims) > maxPVCs {
+			return nil, true
 		}
 	}
 	return sortedSet(claims), inlineDisk
@@ -39,7 +47,8 @@ func OwnPlacement(p *corev1.Pod, claimed []*corev1.PersistentVolume) *event.OwnP
 	// nodeName was set by the scheduler, and does not restrict the pod's replacement.
 	spec := p.Spec
 	spec.NodeName = ""
-	placement := &event.OwnPlacement{Pod: event.Placement{Terms: terms(&spec), Tolerations: tolerations(spec.Tolerations)}}
+	placement := &event.OwnPlacement{Pod: selection(&spec)}
+	placement.Pod.Tolerations = tolerations(spec.Tolerations)
 	keepOff := event.Taint{Key: keepOffKey, Effect: string(corev1.TaintEffectNoSchedule)}
 	switch owner := metav1.GetControllerOfNoCopy(p); {
 	case owner == nil || owner.Kind != "StatefulSet":
@@ -57,7 +66,7 @@ func OwnPlacement(p *corev1.Pod, claimed []*corev1.PersistentVolume) *event.OwnP
 		if pv.Spec.HostPath != nil && len(requiredTerms(volumeSpec.Affinity)) == 0 {
 			return &event.OwnPlacement{Problem: "its volume " + pv.Name + " is a folder of the node"}
 		}
-		placement.Volumes = append(placement.Volumes, event.Placement{Terms: terms(&volumeSpec)})
+		placement.Volumes = append(placement.Volumes, selection(&volumeSpec))
 	}
 	return placement
 }

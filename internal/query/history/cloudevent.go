@@ -19,6 +19,9 @@ const (
 	SummaryAttribute  = "summary"
 )
 
+// maxAttribute keeps an event small once its data is left out, as the sink does with one that is too large.
+const maxAttribute = 4096
+
 // CloudEvent returns an event of the journal with this ID as a CloudEvent 1.0.
 func CloudEvent(journalID string, e event.Event) (cloudevent.Event, error) {
 	t := wording.TopicOf(e.Body)
@@ -28,11 +31,11 @@ func CloudEvent(journalID string, e event.Event) (cloudevent.Event, error) {
 	out.SetType("dev.rollbook." + t.Type)
 	out.SetTime(e.Time.UTC())
 	if subject := cmp.Or(t.Object, wording.Prefixed("nodes/", t.Node), wording.Prefixed("noderollouts/", t.Rollout)); subject != "" {
-		out.SetSubject(printable.Text(subject))
+		out.SetSubject(printable.Clip(printable.Text(subject), maxAttribute))
 	}
 	extend := func(name, value string) {
 		if value != "" {
-			out.SetExtension(name, printable.Text(value))
+			out.SetExtension(name, printable.Clip(printable.Text(value), maxAttribute))
 		}
 	}
 	extend(SequenceAttribute, fmt.Sprintf("%020d", e.Sequence))
