@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -20,6 +21,8 @@ const (
 	maxBackground = 8
 	// attemptTimeout ends an attempt that gets no answer.
 	attemptTimeout = 10 * time.Second
+	// leadingPoll is how often a command that may not be attempted asks again.
+	leadingPoll = 100 * time.Millisecond
 )
 
 // Options connect an Executor to the engine and the Lease.
@@ -28,7 +31,7 @@ type Options struct {
 	Namespace string
 	// Newest returns the newest known copy of a node.
 	Newest func(node event.UID) (event.NodeCopy, bool)
-	// Leading is called before every write. The write is not sent if it returns false.
+	// Leading reports whether this process may act. While it is false, no attempt begins and no write is sent.
 	Leading func() bool
 	// Report receives each result, together with the objects that were read for it. It may block.
 	Report func([]event.Input)
@@ -44,6 +47,7 @@ type Executor struct {
 	requests context.Context
 	abort    context.CancelFunc
 	commands running.Set
+	attempts running.InFlight
 }
 
 // New returns an executor with nothing to do.
@@ -58,7 +62,19 @@ func New(config *rest.Config, o Options) (*Executor, error) {
 }
 
 // Sync starts the commands that are new, and withdraws those that are not in open. It does not block.
-func (x *Executor) Sync(open iter.Seq[*event.Command]) { x.commands.Sync(open, x.run) }
+func (x *Executor) Sync(open iter.Seq[*event.Command]) {
+	received := time.Now()
+	x.SyncAged(open, func() time.Duration { return time.Since(received) })
+}
+
+// SyncAged is Sync for a caller that knows when the new commands were decided, which can be a slow
+// fsync ago. age returns the time since then.
+func (x *Executor) SyncAged(open iter.Seq[*event.Command], age func() time.Duration) {
+	x.commands.Sync(open, func(wanted context.Context, c *event.Command) { x.run(wanted, c, age) })
+}
+
+// Flush returns once the attempts that have begun are reported.
+func (x *Executor) Flush() { x.attempts.Wait() }
 
 // Stop stops sending requests. It waits up to grace for those in flight to be answered and reported.
 func (x *Executor) Stop(grace time.Duration) {
@@ -70,29 +86,26 @@ func (x *Executor) Stop(grace time.Duration) {
 
 // run retries a command until it ends or is withdrawn. A withdrawal does not cancel a request in
 // flight, because its outcome must reach the journal.
-func (x *Executor) run(wanted context.Context, c *event.Command) {
-	received := time.Now()
+func (x *Executor) run(wanted context.Context, c *event.Command, age func() time.Duration) {
 	requests := x.cluster
 	requests.mayWrite = func() bool { return wanted.Err() == nil && x.options.Leading() }
-	attempts := guard.Task{
+	task := &guard.Task{
 		Command: c,
 		Cluster: requests,
 		Jobs:    requests,
 		Newest:  x.options.Newest,
-		Age:     func() time.Duration { return time.Since(received) },
+		Age:     age,
 	}
 	limit := x.urgent
 	if c.Action == event.PatchNode && !c.Patch.ChangesClaimOrCordon() && c.Patch.To.Claim == nil {
 		limit = x.background
 	}
 	for limit.Acquire(wanted, 1) == nil {
-		ctx, cancel := context.WithTimeout(x.requests, attemptTimeout)
-		report, again := attempts.Try(ctx)
-		cancel()
-		limit.Release(1)
-		if len(report) > 0 {
-			x.options.Report(report)
+		var again time.Duration
+		if wait.PollUntilContextCancel(wanted, leadingPoll, true, x.isLeading) == nil {
+			x.attempts.Do(func() { again = x.attempt(task) })
 		}
+		limit.Release(1)
 		if again == 0 {
 			return
 		}
@@ -102,4 +115,21 @@ func (x *Executor) run(wanted context.Context, c *event.Command) {
 			return
 		}
 	}
+}
+
+func (x *Executor) isLeading(context.Context) (bool, error) { return x.options.Leading(), nil }
+
+// attempt makes and reports one attempt, and returns the pause before the next, or 0 if there is none.
+func (x *Executor) attempt(task *guard.Task) (again time.Duration) {
+	ctx, cancel := context.WithTimeout(x.requests, attemptTimeout)
+	defer cancel()
+	began := event.TimeOf(time.Now())
+	report, again := task.Try(ctx)
+	for i := range report {
+		report[i].Began = began
+	}
+	if len(report) > 0 {
+		x.options.Report(report)
+	}
+	return again
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
@@ -25,8 +27,10 @@ const (
 	pageTimeout = time.Minute
 	// watchSeconds is when the server ends each watch. One that lasts longer is on a dead connection.
 	watchSeconds = 300
-	firstDelay   = 100 * time.Millisecond
-	maxDelay     = 5 * time.Second
+	// openTimeout limits how long it takes to open a watch, during which its kind still counts as synced.
+	openTimeout = 20 * time.Second
+	firstDelay  = 100 * time.Millisecond
+	maxDelay    = 5 * time.Second
 	// optionalDelay is the pause between attempts at an optional kind that is forbidden or not served.
 	optionalDelay = 15 * time.Second
 	// maxEmptyWatches is how many watches in a row may end at once, without an event, before the kind counts as not synced.
@@ -41,6 +45,9 @@ type Options struct {
 	JobNamespace string
 	// Without are kinds to leave out.
 	Without []event.Kind
+	// BeforeList, if set, is called before each list. It must return only once every other read or
+	// write of the cluster that has begun is reported, so that the list is known to be newer.
+	BeforeList func()
 }
 
 // Run lists and watches until ctx ends. report is called from one goroutine for each kind, and may block.
@@ -51,7 +58,7 @@ func Run(ctx context.Context, config *rest.Config, o Options, report func([]even
 	}
 	var running sync.WaitGroup
 	for _, s := range all {
-		running.Go(func() { informer{s, report}.run(ctx) })
+		running.Go(func() { informer{s, report, o.BeforeList}.run(ctx) })
 	}
 	running.Wait()
 	return nil
@@ -59,7 +66,8 @@ func Run(ctx context.Context, config *rest.Config, o Options, report func([]even
 
 type informer struct {
 	source
-	report func([]event.Input)
+	report     func([]event.Input)
+	beforeList func()
 }
 
 func (i informer) run(ctx context.Context) {
@@ -98,15 +106,21 @@ func (i informer) run(ctx context.Context) {
 
 // listAndWatch lists the kind and then watches it. It returns when it may have missed a change.
 func (i informer) listAndWatch(ctx context.Context) error {
+	if i.beforeList != nil {
+		i.beforeList()
+	}
+	i.report([]event.Input{{Listing: i.kind}})
 	version, listed, err := i.listAll(ctx)
 	if err != nil {
 		return err
 	}
 	// Report the kind as synced only when a watch is open, because RBAC may allow list and forbid watch.
-	opened := sync.OnceFunc(func() {
+	opened := func(context.Context) error {
 		i.report([]event.Input{{Body: &event.View{Kind: i.kind, Synced: true}, Listed: listed}})
-	})
-	for empty := 0; empty < maxEmptyWatches; {
+		return nil
+	}
+	resumed := func(ctx context.Context) error { return i.checkReached(ctx, version) }
+	for empty := 0; empty < maxEmptyWatches; opened = resumed {
 		began, from := time.Now(), version
 		if version, err = i.watchOnce(ctx, from, opened); err != nil {
 			return err
@@ -116,6 +130,27 @@ func (i informer) listAndWatch(ctx context.Context) error {
 		}
 	}
 	return errors.New("the API server keeps closing the watch")
+}
+
+// checkReached returns an error if the cluster is behind a version that it has reported before, as it is after
+// etcd is restored from a backup. The API server accepts a watch from such a version, and sends nothing on it.
+func (i informer) checkReached(ctx context.Context, version string) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	// With a selector, the API server might read every object to find the first match.
+	page, err := i.list(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return err
+	}
+	list, err := meta.ListAccessor(page)
+	if err != nil {
+		return err
+	}
+	// A version that is not a number cannot be compared, and gives 0.
+	if order, _ := resourceversion.CompareResourceVersion(list.GetResourceVersion(), version); order < 0 {
+		return fmt.Errorf("the resourceVersion has gone back from %s to %s, as after a restore of etcd", version, list.GetResourceVersion())
+	}
+	return nil
 }
 
 func (i informer) listAll(ctx context.Context) (version string, listed map[event.UID]struct{}, err error) {
@@ -147,23 +182,26 @@ func (i informer) listAll(ctx context.Context) (version string, listed map[event
 	}
 }
 
-// watchOnce runs one watch, and returns the version to resume from.
-func (i informer) watchOnce(ctx context.Context, version string, opened func()) (string, error) {
+// watchOnce runs one watch, and returns the version to resume from. It calls opened before the first event.
+func (i informer) watchOnce(ctx context.Context, version string, opened func(context.Context) error) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, (watchSeconds+30)*time.Second)
 	defer cancel()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	tooSlow := time.AfterFunc(openTimeout, func() { fail(fmt.Errorf("the API server did not open the watch within %s", openTimeout)) })
 	w, err := i.watch(context.WithValue(ctx, cancelKey{}, fail), metav1.ListOptions{
 		FieldSelector: i.fields, LabelSelector: i.labels,
 		ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds)),
 	})
-	if err == nil {
+	if tooSlow.Stop(); err == nil {
 		defer w.Stop()
 	}
 	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return "", err
 	}
-	opened()
+	if err := opened(ctx); err != nil {
+		return "", err
+	}
 	for change := range w.ResultChan() {
 		if change.Type == watch.Error {
 			return "", apierrors.FromObject(change.Object)

@@ -83,6 +83,8 @@ func advanceClocks(s *state.State, e event.Event) {
 		passed = 0
 	case *event.ClockJumped:
 		passed -= event.Steady(b.By.Milliseconds())
+	case *event.Frozen:
+		passed -= event.Steady(b.For.Milliseconds())
 	}
 	if passed > 0 && s.Synced() {
 		s.Steady += passed

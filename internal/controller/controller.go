@@ -186,7 +186,8 @@ func (c *controller) lead(ctx context.Context, user string) error {
 func (c *controller) publish(out engine.Output) {
 	before := c.view.Swap(out.State)
 	if x := c.executor.Load(); x != nil && out.State.Synced() {
-		x.Sync(out.Commands())
+		decided := out.At
+		x.SyncAged(out.Commands(), func() time.Duration { return engine.Now().Since(decided) })
 	}
 	// Until the view is synced, the planner has not reviewed the gate checks left over from an earlier term.
 	if p := c.gates.Load(); p != nil && out.State.Synced() {

@@ -13,7 +13,7 @@ func (c *controller) logEvent(view *state.State, e event.Event, head string) {
 	switch b := e.Body.(type) {
 	case *event.Lease, *event.Control, *event.GateAnswer, *event.WindowState:
 		c.Log.Info(wording.Line(b))
-	case *event.JournalGap, *event.ClockJumped, *event.LoopLimit:
+	case *event.JournalGap, *event.ClockJumped, *event.Frozen, *event.EtcdRestored, *event.LoopLimit:
 		c.Log.Warn(wording.Line(b))
 	case *event.View:
 		if !slices.Contains(event.Kinds[:event.RequiredKinds], b.Kind) {

@@ -19,7 +19,11 @@ func (c *controller) term(ctx context.Context) error {
 	if err := c.compareJournal(); err != nil {
 		return err
 	}
-	x, err := executor.New(c.Cluster, executor.Options{Namespace: c.Self.Namespace, Newest: c.engine.Newest, Leading: c.lease.Held, Report: c.feed.Send})
+	if c.lease.WentBack() {
+		c.feed.SendFact(&event.EtcdRestored{})
+	}
+	mayAct := func() bool { return c.lease.Held() && c.engine.UpToDate() }
+	x, err := executor.New(c.Cluster, executor.Options{Namespace: c.Self.Namespace, Newest: c.engine.Newest, Leading: mayAct, Report: c.feed.Send})
 	if err != nil {
 		return err
 	}
@@ -38,7 +42,7 @@ func (c *controller) term(ctx context.Context) error {
 	if c.retryUntilDone(ctx, "rollbook's own permissions", c.checkPermissions) && c.retryUntilDone(ctx, "the API server's version and rollbook's own pod", c.readEnvironment) {
 		background.Go(func() { c.watchEnvironment(ctx) })
 		background.Go(func() { c.watchPermissions(ctx) })
-		err = informers.Run(ctx, c.Cluster, informers.Options{JobNamespace: c.Self.Namespace}, c.feed.Send)
+		err = informers.Run(ctx, c.Cluster, informers.Options{JobNamespace: c.Self.Namespace, BeforeList: x.Flush}, c.feed.Send)
 	}
 	end()
 	c.gates.Store(nil)

@@ -17,7 +17,7 @@ type Log interface {
 	Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) error
 }
 
-// Engine turns inputs into events. Only Newest is safe for concurrent use.
+// Engine turns inputs into events. Only Newest and UpToDate are safe for concurrent use.
 type Engine struct {
 	log Log
 	// state is modified as events are recorded. frozen is its read-only copy from the end of the last batch.
@@ -25,7 +25,11 @@ type Engine struct {
 	frozen  *state.State
 	planner *planner.Planner
 	clock   clock
+	pulse   Pulse
 	latest  latestVersions
+	// removedPods are the pods whose eviction or deletion was accepted since pods were last listed. They stay
+	// terminating, whatever a lagging watch says.
+	removedPods map[event.UID]bool
 
 	// now and batch are the time and the events of the Step in progress.
 	now   event.Time
@@ -39,6 +43,8 @@ type Output struct {
 	// State is a read-only copy of the state.
 	State *state.State
 	Batch []event.Event
+	// At is when the Step began.
+	At Instant
 	// Visits is how often the planner visited a node for this batch.
 	Visits uint64
 	// Wake is how soon to call Step again even if no input arrives, or 0 if there is no need.
@@ -73,7 +79,10 @@ func (o Output) Commands() iter.Seq[*event.Command] {
 // New returns an engine that continues from s, which must be the result of replaying log. The first
 // input must be event.Started.
 func New(s *state.State, log Log) *Engine {
-	return &Engine{log: log, state: s, frozen: s.Freeze(), planner: planner.New(), latest: latestVersions{byUID: map[event.UID]event.NodeCopy{}}}
+	return &Engine{
+		log: log, state: s, frozen: s.Freeze(), planner: planner.New(),
+		latest: latestVersions{byKind: map[event.Kind]map[event.UID]event.NodeCopy{}}, removedPods: map[event.UID]bool{},
+	}
 }
 
 // maxTimerGap is the longest time without an event while a timer is running. Time after the last
@@ -86,6 +95,8 @@ func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 	e.now, jump = e.clock.read(at, e.state.Time)
 	e.batch = nil
 	if jump > 0 {
+		// Each of the two events accounts for its own part of the time since the last one.
+		e.recordFreeze(e.now - event.Time(jump.Milliseconds()))
 		e.observe(0, &event.ClockJumped{By: jump})
 	}
 	for _, in := range inputs {
@@ -103,7 +114,7 @@ func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 		}
 		e.frozen = e.state.Freeze()
 	}
-	out := Output{State: e.frozen, Batch: e.batch, Visits: e.planner.Visits() - visitsBefore, Wake: untilWindow}
+	out := Output{State: e.frozen, Batch: e.batch, At: at, Visits: e.planner.Visits() - visitsBefore, Wake: untilWindow}
 	if e.wake != 0 && (out.Wake == 0 || e.untilWake() < out.Wake) {
 		out.Wake = e.untilWake()
 	}
@@ -111,20 +122,32 @@ func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 }
 
 // untilWake returns the time until the next TimeReached event is due. The state's clock stopped at
-// its last event, so the time since then is subtracted.
+// its last event, so the time that has counted since then is subtracted.
 func (e *Engine) untilWake() time.Duration {
-	return min(e.wake.Sub(e.state.Steady), maxTimerGap) - time.Duration(e.now-e.state.Time)*time.Millisecond
+	return min(e.wake.Sub(e.state.Steady), maxTimerGap) - time.Duration(e.now-e.state.Time)*time.Millisecond + e.clock.frozen
 }
 
 // record applies an event to the state and adds it to the batch. The planner calls it for each decision and command.
-func (e *Engine) record(cause uint64, b event.Body) {
-	next := event.Event{Sequence: e.state.Sequence + 1, Time: e.now, Cause: cause, Body: b}
+func (e *Engine) record(cause uint64, b event.Body) { e.recordAt(e.now, cause, b) }
+
+func (e *Engine) recordAt(at event.Time, cause uint64, b event.Body) {
+	next := event.Event{Sequence: e.state.Sequence + 1, Time: at, Cause: cause, Body: b}
 	projector.Apply(e.state, next)
 	e.batch = append(e.batch, next)
 }
 
+// recordFreeze records the time lost since the last event, if any. It must be the first event of its batch.
+func (e *Engine) recordFreeze(at event.Time) {
+	if e.clock.frozen > 0 {
+		e.recordAt(at, 0, &event.Frozen{For: e.clock.frozen})
+		e.planner.Notice(e.batch[len(e.batch)-1])
+		e.clock.frozen = 0
+	}
+}
+
 // observe records a fact or a result, and tells the planner so that it looks again at whatever that affects.
 func (e *Engine) observe(cause uint64, b event.Body) {
+	e.recordFreeze(e.now)
 	e.record(cause, b)
 	e.planner.Notice(e.batch[len(e.batch)-1])
 }

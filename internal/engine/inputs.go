@@ -12,13 +12,12 @@ import (
 // list produces only its differences from the journal.
 func (e *Engine) handleInput(in event.Input) {
 	switch b := in.Body.(type) {
+	case nil:
+		e.beginList(in.Listing)
 	case event.Object:
 		e.handleObject(b, in)
 	case *event.Gone:
-		e.latest.forget(b.UID, in.Direct)
-		if stored := e.state.Named(b.Kind, b.Ref); stored != nil && stored.Identity().UID == b.UID {
-			e.observeGone(stored)
-		}
+		e.handleGone(b, in.Direct)
 	case *event.View:
 		e.handleView(b, in.Listed)
 	case *event.Rights:
@@ -39,19 +38,43 @@ func (e *Engine) handleInput(in event.Input) {
 			e.observe(0, b)
 		}
 	case *event.Result:
-		result := *b
-		result.At = e.now
-		var cause uint64
-		if issued, open := e.state.Command(b.Node, b.Command); open {
-			cause = issued.Command.Issued
-		}
-		e.observe(cause, &result)
-	case *event.Lease:
-		// resourceVersions may have gone back while the Lease was lost, if etcd was restored.
-		e.latest.reset()
-		e.observe(0, b)
+		e.handleResult(*b, in.Began)
 	default:
 		e.observe(0, b)
+	}
+}
+
+// beginList forgets what was known ahead of a kind's watch, so that the list which follows is taken as it is.
+func (e *Engine) beginList(kind event.Kind) {
+	e.latest.reset(kind)
+	if kind == event.Pods {
+		clear(e.removedPods)
+	}
+}
+
+func (e *Engine) handleResult(result event.Result, began event.Time) {
+	result.At = e.clock.timeOfResult(began, e.now)
+	var cause uint64
+	if issued, open := e.state.Command(result.Node, result.Command); open {
+		cause = issued.Command.Issued
+	}
+	e.observe(cause, &result)
+	accepted := result.Outcome == event.Done || result.Outcome == event.AlreadyDone
+	if pod := e.state.Pods.Get(result.Object.Namespace, result.Object.Name); accepted && pod != nil && pod.UID == result.Object.UID {
+		e.removedPods[pod.UID] = true
+	}
+}
+
+func (e *Engine) handleGone(gone *event.Gone, direct bool) {
+	stored := e.state.Named(gone.Kind, gone.Ref)
+	known := stored != nil && stored.Identity().UID == gone.UID
+	if known {
+		e.observeGone(stored)
+	}
+	if !direct {
+		e.latest.forget(gone.Kind, gone.UID)
+	} else if known {
+		e.latest.markDeleted(gone.Kind, gone.UID)
 	}
 }
 
@@ -65,27 +88,27 @@ func (e *Engine) handleObject(seen event.Object, in event.Input) {
 		return
 	}
 	if same {
-		if seen = nextFact(seen, stored); seen == nil {
+		if seen = e.nextFact(seen, stored); seen == nil {
 			// Nothing changed. Keep the state's copy under the new version, so that the duplicate can be freed.
 			e.latest.accept(stored, in.Version)
 			return
 		}
 	} else if stored != nil {
 		// The object was deleted and recreated under the same name.
-		e.latest.forget(stored.Identity().UID, false)
 		e.observeGone(stored)
 	}
 	e.observe(0, seen)
 }
 
 // nextFact returns the fact to record for an object that the state already has, or nil if nothing relevant changed.
-func nextFact(seen, stored event.Object) event.Object {
+func (e *Engine) nextFact(seen, stored event.Object) event.Object {
 	compared := seen
 	switch now := seen.(type) {
 	case *event.Pod:
 		if before, ok := stored.(*event.Pod); ok {
-			seen = now.MergeWith(before)
-			compared = seen
+			merged := now.MergeWith(before)
+			merged.Terminating = merged.Terminating || e.removedPods[now.UID]
+			seen, compared = merged, merged
 		}
 	case *event.Budget:
 		if before, ok := stored.(*event.Budget); ok {
@@ -103,9 +126,11 @@ func nextFact(seen, stored event.Object) event.Object {
 
 func (e *Engine) observeGone(stored event.Object) {
 	gone := &event.Gone{Kind: stored.Kind(), Ref: stored.Identity()}
+	e.latest.forget(gone.Kind, gone.UID)
 	switch o := stored.(type) {
 	case *event.Pod:
 		gone.Node = o.Node
+		delete(e.removedPods, o.UID)
 	case *event.Job:
 		gone.Node = o.Node.Name
 	}
@@ -118,7 +143,6 @@ func (e *Engine) handleView(view *event.View, listed map[event.UID]struct{}) {
 	if view.Synced {
 		for _, stored := range slices.Collect(e.state.Objects(view.Kind)) {
 			if _, exists := listed[stored.Identity().UID]; !exists {
-				e.latest.forget(stored.Identity().UID, false)
 				e.observeGone(stored)
 			}
 		}

@@ -11,11 +11,7 @@ import (
 // maxBatch limits the inputs of one Step, and so its memory and how long the first input waits.
 const maxBatch = 4096
 
-// idleInterval is the longest time between calls of Step. It lets retention by age work on an idle
-// journal, and writes no event.
-const idleInterval = 10 * time.Second
-
-// Run calls Step whenever inputs arrive or a timer is due, until inputs is closed or the log fails.
+// Run calls Step whenever inputs arrive or a timer is due, and at least every BeatInterval, until inputs is closed or the log fails.
 // Inputs that are sent in one slice are handled in the same batch. publish gets the output of each
 // Step that recorded events, and must not block.
 func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err error) {
@@ -26,8 +22,7 @@ func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err err
 			err = cmp.Or(err, <-rotated)
 		}
 	}()
-	began := time.Now()
-	timer := time.NewTimer(idleInterval)
+	timer := time.NewTimer(BeatInterval)
 	defer timer.Stop()
 	for open := true; open; {
 		var batch []event.Input
@@ -42,13 +37,15 @@ func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err err
 		for open && len(inputs) > 0 && len(batch) < maxBatch {
 			batch = append(batch, <-inputs...)
 		}
-		now := time.Now()
-		out, err := e.Step(Instant{Wall: event.TimeOf(now), Elapsed: now.Sub(began)}, batch)
+		at := Now()
+		at.Frozen = e.pulse.Beat(at)
+		out, err := e.Step(at, batch)
 		if err != nil {
 			return err
 		}
 		if len(out.Batch) > 0 {
 			publish(out)
+			e.pulse.Published(out.State.Synced())
 		}
 		if rotated == nil {
 			if rotate := e.Rotation(); rotate != nil {
@@ -56,10 +53,13 @@ func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err err
 				go func(ended chan<- error) { ended <- rotate() }(rotated)
 			}
 		}
-		timer.Reset(min(cmp.Or(out.Wake, idleInterval), idleInterval) - time.Since(now))
+		timer.Reset(min(cmp.Or(out.Wake, BeatInterval), BeatInterval) - (Now().Elapsed - at.Elapsed))
 	}
 	return nil
 }
+
+// UpToDate is [Pulse.UpToDate] for an engine that Run drives. It is safe for concurrent use.
+func (e *Engine) UpToDate() bool { return e.pulse.UpToDate(Now()) }
 
 // Discard is the Log of an engine that keeps no journal.
 type Discard struct{}

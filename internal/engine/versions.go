@@ -10,11 +10,14 @@ import (
 // latestVersions tracks the highest resourceVersion seen for each node, rollout and Job, so that an older
 // copy never replaces a newer one. Copies arrive out of order, because the executor's reads and the
 // responses to its patches are often ahead of the watch. The planner relies on always seeing its own writes.
+//
+// Versions are compared only from the start of a kind's list to the start of its next one. A list is newer than anything
+// that was read before it began, even if its versions are lower, as they are after etcd is restored from a backup.
 type latestVersions struct {
 	// mu is needed because the executor reads the nodes through Engine.Newest.
 	mu sync.Mutex
-	// byUID has a nil Node for a rollout, a Job and a deleted node.
-	byUID map[event.UID]event.NodeCopy
+	// byKind has a nil Node for a rollout, a Job and a deleted node.
+	byKind map[event.Kind]map[event.UID]event.NodeCopy
 }
 
 // deletedVersion is recorded for an object that the executor found deleted before the watch did. It
@@ -29,29 +32,40 @@ func (c *latestVersions) accept(o event.Object, version uint64) bool {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	uid := o.Identity().UID
-	if version < c.byUID[uid].Version {
+	copies, uid := c.of(o.Kind()), o.Identity().UID
+	if version < copies[uid].Version {
 		return false
 	}
 	node, _ := o.(*event.Node)
-	c.byUID[uid] = event.NodeCopy{Node: node, Version: version}
+	copies[uid] = event.NodeCopy{Node: node, Version: version}
 	return true
 }
 
-func (c *latestVersions) forget(uid event.UID, aheadOfWatch bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if _, known := c.byUID[uid]; known && aheadOfWatch {
-		c.byUID[uid] = event.NodeCopy{Version: deletedVersion}
-	} else {
-		delete(c.byUID, uid)
+// of returns the copies of one kind. The caller must hold mu.
+func (c *latestVersions) of(kind event.Kind) map[event.UID]event.NodeCopy {
+	if c.byKind[kind] == nil {
+		c.byKind[kind] = map[event.UID]event.NodeCopy{}
 	}
+	return c.byKind[kind]
 }
 
-func (c *latestVersions) reset() {
+// markDeleted rejects every copy of the object until forget or reset.
+func (c *latestVersions) markDeleted(kind event.Kind, uid event.UID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	clear(c.byUID)
+	c.of(kind)[uid] = event.NodeCopy{Version: deletedVersion}
+}
+
+func (c *latestVersions) forget(kind event.Kind, uid event.UID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.byKind[kind], uid)
+}
+
+func (c *latestVersions) reset(kind event.Kind) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.byKind, kind)
 }
 
 // Newest returns the newest copy of a node that the engine has received, even one that changed only the
@@ -59,6 +73,6 @@ func (c *latestVersions) reset() {
 func (e *Engine) Newest(node event.UID) (event.NodeCopy, bool) {
 	e.latest.mu.Lock()
 	defer e.latest.mu.Unlock()
-	newest := e.latest.byUID[node]
+	newest := e.latest.byKind[event.Nodes][node]
 	return newest, newest.Node != nil
 }

@@ -47,6 +47,8 @@ func (*Control) code() code       { return 30 }
 func (*Server) code() code        { return 31 }
 func (*OwnPlacement) code() code  { return 32 }
 func (*LoopLimit) code() code     { return 33 }
+func (*Frozen) code() code        { return 34 }
+func (*EtcdRestored) code() code  { return 35 }
 
 var constructors = indexByCode(
 	newBody[Started], newBody[Stopped], newBody[Lease], newBody[JournalGap], newBody[View], newBody[Rights],
@@ -55,6 +57,7 @@ var constructors = indexByCode(
 	newBody[CreateFailure], newBody[Progress], newBody[NodeLeft], newBody[RolloutStatus], newBody[RolloutLeft],
 	newBody[Run], newBody[Command], newBody[Withdrawn], newBody[Result], newBody[Job], newBody[WindowState],
 	newBody[GateAnswer], newBody[Control], newBody[Server], newBody[OwnPlacement], newBody[LoopLimit],
+	newBody[Frozen], newBody[EtcdRestored],
 )
 
 func newBody[T any, P interface {

@@ -161,7 +161,7 @@ type Result struct {
 	Detail string `cbor:"10,keyasint,omitzero" json:"detail,omitzero"`
 	// LiveRead is what a Confirm found.
 	LiveRead *LiveRead `cbor:"11,keyasint,omitzero" json:"reading,omitzero"`
-	// At is set by the engine.
+	// At is when the engine got the result or, if rollbook was frozen during the attempt, when that began.
 	At Time `cbor:"12,keyasint,omitzero" json:"at,omitzero"`
 }
 

@@ -12,6 +12,11 @@ type Input struct {
 	// Listed accompanies the View that ends a list, and has the UID of every object in that list.
 	// Any other object of that kind in the state has been deleted.
 	Listed map[UID]struct{}
+	// Listing is set, on an input with no Body, just before that kind is listed. Whatever the engine
+	// has been told of the kind until then is older than the list.
+	Listing Kind
+	// Began accompanies a Result. It is when the attempt began, by the wall clock.
+	Began Time
 }
 
 // NodeCopy is a node as it was at one resourceVersion.

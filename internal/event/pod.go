@@ -67,8 +67,6 @@ func (p *Pod) Serving() bool { return p.Ready && !p.Terminating && !p.Finished }
 // MergeWith returns a copy of p with the fields that depend on the previous fact about the same pod.
 func (p *Pod) MergeWith(earlier *Pod) *Pod {
 	next := *p
-	// The result of an eviction can mark the pod as terminating before the watch does.
-	next.Terminating = p.Terminating || earlier.Terminating
 	// A pod that bypassed the scheduler can be recognized only until the kubelet first reports on it.
 	next.IgnoresCordon = p.IgnoresCordon || earlier.IgnoresCordon
 	next.Flaps = earlier.Flaps

@@ -33,7 +33,7 @@ func askPods(ctx context.Context, client coreclient.PodsGetter, set v1alpha1.Pod
 		case errors.Is(err, context.DeadlineExceeded):
 			return fail("the API server did not list its pods within " + timeout.String())
 		case err != nil:
-			return fail("the API server did not list its pods")
+			return fail("the API server did not list its pods: " + describeAPIError(ctx, err))
 		}
 		for i := range page.Items {
 			pod := &page.Items[i]

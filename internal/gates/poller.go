@@ -2,6 +2,7 @@ package gates
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"sync"
@@ -69,12 +70,16 @@ func (p *Poller) Stop() { p.commands.Stop() }
 
 func (p *Poller) poll(wanted context.Context, c *event.Command) {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		began := event.TimeOf(time.Now())
 		answers := p.round(wanted, c)
 		// If the command was withdrawn, the requests failed because of that and not because of the gate.
 		if wanted.Err() != nil {
 			return
 		}
 		report, passed := roundReport(c, answers)
+		for i := range report {
+			report[i].Began = began
+		}
 		if len(report) > 0 {
 			p.report(report)
 		}
@@ -120,8 +125,8 @@ func roundReport(c *event.Command, answers []answer) (report []event.Input, pass
 func (p *Poller) round(ctx context.Context, c *event.Command) []answer {
 	answers := make([]answer, len(c.Gates))
 	live, err := p.liveGates(ctx, c.Object)
-	if apierrors.IsForbidden(err) {
-		return slices.Repeat([]answer{fail("rollbook needs get on noderollouts to ask it")}, len(c.Gates))
+	if err != nil {
+		return slices.Repeat([]answer{fail(err.Error())}, len(c.Gates))
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -136,18 +141,33 @@ func (p *Poller) round(ctx context.Context, c *event.Command) []answer {
 }
 
 // liveGates reads the gates from the API server, because the journal does not contain their URLs.
+// The text of its error is safe to use as a gate's answer.
 func (p *Poller) liveGates(ctx context.Context, rollout event.Ref) ([]v1alpha1.Gate, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	object, err := p.rollouts.Get(ctx, rollout.Name, metav1.GetOptions{})
-	if err != nil || event.UID(object.GetUID()) != rollout.UID {
-		return nil, err
+	switch {
+	case apierrors.IsForbidden(err):
+		return nil, errors.New("rollbook needs get on noderollouts to ask it")
+	case err != nil:
+		return nil, errors.New("it was not asked, because rollbook could not read the rollout from the API server: " + describeAPIError(ctx, err))
+	case event.UID(object.GetUID()) != rollout.UID:
+		return nil, nil
 	}
 	var r v1alpha1.NodeRollout
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &r); err != nil {
-		return nil, err
+		return nil, errors.New("it was not asked, because the rollout cannot be decoded: " + err.Error())
 	}
 	return r.Spec.Gates, nil
+}
+
+// describeAPIError is describeError for a request to the API server. It leaves out the server's own message, which can
+// contain addresses and request IDs.
+func describeAPIError(ctx context.Context, err error) string {
+	if refusal, answered := errors.AsType[*apierrors.StatusError](err); answered {
+		return reply{status: int(refusal.ErrStatus.Code)}.message()
+	}
+	return describeError(ctx, err)
 }
 
 func (p *Poller) ask(ctx context.Context, g v1alpha1.Gate) answer {

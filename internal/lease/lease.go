@@ -29,10 +29,11 @@ const (
 
 // Lease is this process's side of the leader election.
 type Lease struct {
-	lock    *lock
-	log     *slog.Logger
-	failing atomic.Bool
-	everLed atomic.Bool
+	lock     *lock
+	log      *slog.Logger
+	failing  atomic.Bool
+	everLed  atomic.Bool
+	wentBack atomic.Bool
 }
 
 // New returns a Lease that is not held.
@@ -42,9 +43,18 @@ func New(config *rest.Config, identity string, log *slog.Logger) (*Lease, error)
 		return nil, err
 	}
 	l := &Lease{log: log}
-	l.lock = &lock{client: client.Leases(Namespace), identity: identity, onResult: l.logFailure}
+	l.lock = &lock{client: client.Leases(Namespace), identity: identity, onResult: l.logFailure, onRestore: l.noteRestore}
 	return l, nil
 }
+
+func (l *Lease) noteRestore() {
+	l.wentBack.Store(true)
+	// The backup may name an earlier process as the holder. That one has not taken the Lease from this one.
+	l.everLed.Store(false)
+}
+
+// WentBack reports whether the Lease has shown a restore of etcd since the last call.
+func (l *Lease) WentBack() bool { return l.wentBack.Swap(false) }
 
 // logFailure logs only the first of consecutive failures. A nil err ends the series.
 func (l *Lease) logFailure(err error) {
@@ -66,7 +76,7 @@ func (l *Lease) logFailure(err error) {
 func (l *Lease) Held() bool {
 	l.lock.mu.Lock()
 	defer l.lock.mu.Unlock()
-	return !l.lock.renewed.IsZero() && time.Since(l.lock.renewed) < renewDeadline
+	return !l.lock.renewed.IsZero() && since(l.lock.renewed) < renewDeadline
 }
 
 // OtherHolder returns the identity of the other process that holds the Lease, or "".
@@ -94,7 +104,8 @@ func (l *Lease) Record(head func() Head) {
 	l.lock.head = head
 }
 
-// Lead calls term each time the Lease is acquired, with a context that is cancelled if the Lease cannot be renewed.
+// Lead calls term each time the Lease is acquired, with a context that is cancelled if the Lease is not
+// renewed in time, or shows that etcd was restored.
 // It returns when ctx is cancelled, when term fails, or when another process takes the Lease from this one.
 func (l *Lease) Lead(ctx context.Context, term func(context.Context) error) error {
 	ctx, end := context.WithCancelCause(ctx)
@@ -137,6 +148,7 @@ func (l *Lease) elect(ctx context.Context, term func(context.Context) error, see
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
+	l.lock.beginElection(cancel)
 	over := make(chan struct{})
 	defer func() { cancel(); <-over }()
 	go func() { defer close(over); elector.Run(ctx) }()

@@ -11,6 +11,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
@@ -21,10 +22,14 @@ type lock struct {
 	client   coordinationclient.LeaseInterface
 	identity string
 	onResult func(error)
+	// onRestore is called when the Lease is older than it was before.
+	onRestore func()
 
 	mu      sync.Mutex
 	lease   *coordinationv1.Lease
 	renewed time.Time
+	// endElection ends the present election, and with it the term.
+	endElection context.CancelFunc
 	// head is nil until the head already on the Lease has been compared with the journal, so that
 	// it is not overwritten before then.
 	head     func() Head
@@ -49,7 +54,7 @@ func (l *lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 	// The next holder adds one, and the API server would refuse the overflow.
 	record.LeaderTransitions = min(record.LeaderTransitions, math.MaxInt32-1)
 	l.mu.Lock()
-	l.lease = lease
+	l.remember(lease)
 	if record.HolderIdentity != l.identity {
 		l.renewed = time.Time{}
 	}
@@ -104,9 +109,39 @@ func (l *lock) write(ctx context.Context, lease *coordinationv1.Lease, record re
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.lease, l.renewed = lease, sent
+	if !l.renewed.IsZero() && since(l.renewed) > duration {
+		// The process was frozen for so long that the Lease ran out. The elector would go on as if nothing had happened.
+		l.endElection()
+	}
+	l.remember(lease)
+	l.renewed = sent
 	return nil
 }
+
+// beginElection must be called before each election's first request.
+func (l *lock) beginElection(end context.CancelFunc) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.endElection, l.renewed = end, time.Time{}
+}
+
+// remember keeps the Lease as it was read or written. The caller must hold mu.
+//
+// The Lease is written every few seconds, so a restore of etcd takes its resourceVersion back, even if no watch
+// breaks and the cluster's revision is higher than before. The term then ends, and the next one lists everything again.
+func (l *lock) remember(lease *coordinationv1.Lease) {
+	if l.lease != nil {
+		// A version that is not a number cannot be compared, and gives 0.
+		if order, _ := resourceversion.CompareResourceVersion(lease.ResourceVersion, l.lease.ResourceVersion); order < 0 {
+			l.onRestore()
+			l.endElection()
+		}
+	}
+	l.lease = lease
+}
+
+// since is time.Since by whichever clock says more. The monotonic clock may stand still while a machine is suspended.
+func since(t time.Time) time.Duration { return max(time.Since(t), time.Since(t.Round(0))) }
 
 // holder returns who held the Lease when it was last read or written.
 func (l *lock) holder() string {

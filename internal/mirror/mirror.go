@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,8 @@ type Mirror struct {
 	backlog chan *notice
 	sending *notice
 	dropped atomic.Int64
+	// relisted is set when the cluster has been listed again. A restore of etcd may have taken the statuses back.
+	relisted atomic.Bool
 
 	mu   sync.Mutex
 	view *state.State
@@ -58,11 +61,19 @@ func (m *Mirror) Publish(view *state.State, batch []event.Event, head string) {
 	for _, n := range noticesOf(m.view, view, batch) {
 		m.enqueue(n)
 	}
+	if view.Synced() && slices.ContainsFunc(batch, listsRequiredKind) {
+		m.relisted.Store(true)
+	}
 	m.view, m.heads = view, headsAfter(m.heads, view, batch, head)
 	select {
 	case m.statusDue <- struct{}{}:
 	default:
 	}
+}
+
+func listsRequiredKind(e event.Event) bool {
+	view, ok := e.Body.(*event.View)
+	return ok && slices.Contains(event.Kinds[:event.RequiredKinds], view.Kind)
 }
 
 func headsAfter(heads map[event.UID]string, view *state.State, batch []event.Event, head string) map[event.UID]string {

@@ -42,6 +42,12 @@ func (m *Mirror) writeStatuses(ctx context.Context, ended <-chan struct{}) {
 
 // writeDue writes the statuses that are due. It returns when the next one is due, or the zero time if none is waiting.
 func (w *statusWriter) writeDue(ctx context.Context, flush bool) (next time.Time) {
+	if w.mirror.relisted.Swap(false) {
+		for _, c := range w.caches {
+			// The conditions stay for their transition times.
+			*c = statusCache{written: v1alpha1.NodeRolloutStatus{Conditions: c.written.Conditions}}
+		}
+	}
 	view, heads := w.mirror.latest()
 	if !view.Leading {
 		return next

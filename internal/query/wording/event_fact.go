@@ -115,6 +115,10 @@ func processLine(body event.Body) string {
 		return "a timer ran out"
 	case *event.ClockJumped:
 		return "the clock jumped by " + shortDuration(b.By)
+	case *event.Frozen:
+		return "rollbook was frozen, or short of CPU or disk time, for " + shortDuration(b.For) + "; that time counts towards no timeout or soak"
+	case *event.EtcdRestored:
+		return "the cluster's resourceVersions have gone back, as after a restore of etcd; the cluster is taken as it is now"
 	case *event.Checkpoint:
 		return "a snapshot ends"
 	}

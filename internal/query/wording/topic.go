@@ -49,6 +49,10 @@ func TopicOf(body event.Body) Topic {
 		return Topic{Type: "fact.time-reached"}
 	case *event.ClockJumped:
 		return Topic{Type: "fact.clock-jumped"}
+	case *event.Frozen:
+		return Topic{Type: "fact.frozen"}
+	case *event.EtcdRestored:
+		return Topic{Type: "fact.etcd-restored"}
 	case *event.Checkpoint:
 		return Topic{Type: "fact.checkpoint"}
 	case *event.WindowState:

@@ -36,7 +36,9 @@ func (ds *set) readRevisions(s *state.State, ignoredLabels []string, last event.
 	ds.revision = slices.MinFunc(exact, func(a, b *event.Revision) int { return cmp.Compare(a.Number, b.Number) }).Hash
 	for _, was := range last.DaemonSets {
 		named := func(rev *event.Revision) bool { return rev.Hash == was.Revision }
-		if was.UID != ds.UID || was.Generation != ds.Generation && !slices.ContainsFunc(exact, named) {
+		// After etcd is restored, another edit can reach the same generation.
+		unedited := was.Generation == ds.Generation && slices.Equal(was.Images, ds.Images)
+		if was.UID != ds.UID || !unedited && !slices.ContainsFunc(exact, named) {
 			continue
 		}
 		// The digest stays too, although a newer API server may have filled in a default.
