@@ -82,7 +82,7 @@ const (
 	AwaitingAgent   Code = "AwaitingAgent"   // Via: the version; Detail: the agent's status, if it has given one
 	AwaitingVersion Code = "AwaitingVersion" // Via: the version wanted; Detail: the kubelet's
 	AwaitingReboot  Code = "AwaitingReboot"
-	StaleHold       Code = "StaleHold"
+	StaleHold       Code = "StaleHold" // with a Cause if the step cannot be written again
 )
 
 // What has not recovered after a version change. Other codes cover a pod that is missing, not Ready or failed.
@@ -125,12 +125,14 @@ const (
 	MaxFailed          Code = "MaxFailed"          // Count: the limit; Explain names the nodes
 	Quorum             Code = "Quorum"             // Object: the control-plane node that is claimed or down
 	ControlPlaneFirst  Code = "ControlPlaneFirst"  // Object: a control-plane node that is not done
-	ControlPlaneBehind Code = "ControlPlaneBehind" // Stalled; Object: a control-plane node that will not be upgraded; Cause: why not, and no other field
+	ControlPlaneBehind Code = "ControlPlaneBehind" // Stalled; Object: a control-plane node that will not be upgraded; Cause: why not; Via: the other rollout that selects it, if any
 	InProgress         Code = "InProgress"         // nothing waits to start
 	Repairing          Code = "Repairing"          // Explain names the nodes
 	NodesBlocked       Code = "NodesBlocked"       // every node left has a reason of its own that needs a person; Explain names them
 	NodesFailed        Code = "NodesFailed"        // only failed nodes are left, within maxFailed; Explain names them
 	UpToDate           Code = "UpToDate"           // Complete
+
+	AwaitingControlPlane Code = "AwaitingControlPlane" // Object: a control-plane node that is not done; Via: the other rollout that upgrades it
 )
 
 // What a rollout waits for because of waves, topology, windows, gates or an abort. Via is the name

@@ -90,7 +90,7 @@ var reasons = map[Code]struct {
 	AwaitingAgent:   {about: AboutNode},
 	AwaitingVersion: {about: AboutNode},
 	AwaitingReboot:  {about: AboutNode},
-	StaleHold:       {is: beforeJobRuns},
+	StaleHold:       {is: beforeJobRuns | describesCause},
 
 	PodStatusStale:     {},
 	MirrorPodMissing:   {},
@@ -126,6 +126,8 @@ var reasons = map[Code]struct {
 	NodesBlocked:       {},
 	NodesFailed:        {},
 	UpToDate:           {},
+
+	AwaitingControlPlane: {about: AboutOtherRollout},
 
 	LaterWave:        {is: awaitsTurn, about: AboutWave},
 	Soaking:          {about: AboutWave},

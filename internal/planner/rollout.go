@@ -32,7 +32,10 @@ func newRollout(s *state.State, r *event.Rollout) *Rollout {
 	recorded := &node.Rollout{
 		Rollout: r, Policy: node.PolicyOf(r.Spec.Mode), RestartsNode: method.RestartsNode(), Waves: status.Waves, ControlState: status.Controls,
 	}
-	return &Rollout{Tracker: &run.Tracker{Rollout: recorded, PendingControlPlane: method.PendingControlPlane}, Method: method}
+	pending := func(s *state.State) event.Reason {
+		return run.StallIfOtherIsStuck(s, recorded, method.PendingControlPlane(s))
+	}
+	return &Rollout{Tracker: &run.Tracker{Rollout: recorded, PendingControlPlane: pending}, Method: method}
 }
 
 // newRollouts returns the state's rollouts by name.

@@ -113,6 +113,8 @@ func example(code event.Code) Situation {
 		s.Until = 1_800_000_000_000
 	case event.GateClosed:
 		s.Via, s.Detail = "freeze", "it answered HTTP 503"
+	case event.AwaitingControlPlane:
+		s.Via, s.Object = "servers", event.Ref{Name: "n1"}
 	case event.SharingDrain:
 		s.Via = "nic-driver"
 	case event.VolumeInUse:

@@ -93,10 +93,22 @@ func versionAdvice(s Situation) advice {
 		}
 	case event.ControlPlaneFirst:
 		return advice{cause: fmt.Sprintf("the control plane goes first, and node %s is not done", s.Object.Name)}
+	case event.AwaitingControlPlane:
+		a := advice{cause: fmt.Sprintf("rollout %s upgrades the control plane first, and node %s is not done", s.Via, s.Object.Name)}
+		if other := (Situation{Rollout: s.Via, State: s.State}); other.Spec().Paused {
+			a.next = "That rollout is paused. To go on: " + controlCommand(other, event.Resume)
+		}
+		return a
 	case event.ControlPlaneBehind:
+		if s.Via != "" {
+			return advice{
+				fmt.Sprintf("rollout %s cannot finish control-plane node %s%s, so no worker may start", s.Via, s.Object.Name, causeCode(s)),
+				"Get that rollout going. See: rollbook status " + shellQuote(s.Via),
+			}
+		}
 		return advice{
 			fmt.Sprintf("control-plane node %s is below the target and will not be upgraded%s, so no worker may start", s.Object.Name, causeCode(s)),
-			"Let the rollout take that node, or upgrade it in another way.",
+			"Let this rollout or another take that node, or upgrade it in another way.",
 		}
 	}
 	return advice{}

@@ -1,14 +1,12 @@
 package version
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 
 	semver "k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -72,45 +70,4 @@ func (m *Method) aheadOfServer(s *state.State) event.Reason {
 		return event.NoReason
 	}
 	return event.Reason{Code: event.AheadOfServer, Via: m.spec.Version, Detail: hosted}
-}
-
-// PendingControlPlane names a control-plane node that is not done. It prefers one that never will be, since that needs a person.
-func (m *Method) PendingControlPlane(s *state.State) event.Reason {
-	pending := event.NoReason
-	if m.spec.Version == "" {
-		return pending
-	}
-	for n := range s.ControlPlane() {
-		switch row := s.Progress.Get(m.rollout.Name, n.Name); {
-		case row == nil && m.passesKubeletOf(n):
-			return event.Reason{Code: event.ControlPlaneBehind, Cause: event.NotSelected, Object: n.Ref}
-		case row == nil || row.Phase == event.Current || row.Phase == event.Deferred && m.isOnTarget(n):
-		case row.Phase == event.Deferred:
-			return event.Reason{Code: event.ControlPlaneBehind, Cause: row.Reason.Code, Object: n.Ref}
-		default:
-			pending = cmp.Or(pending, event.ControlPlaneFirst.About(n.Ref))
-		}
-	}
-	return pending
-}
-
-// passesKubeletOf reports whether the rollout takes kubelets to a later version than the node has.
-// If a version does not parse, it assumes so.
-func (m *Method) passesKubeletOf(n *event.Node) bool {
-	have, want, ok := parseBoth(n.Version, m.spec.Version)
-	return m.spec.Verify == event.ByKubelet && (!ok || withoutSuffix(have).LessThan(withoutSuffix(want)))
-}
-
-// overtakesControlPlane names a control-plane node that a claimed worker would pass, because the target has
-// changed since it was claimed. A failed worker needs no such check: its repair goes through admission again.
-func (m *Method) overtakesControlPlane(v *node.View) event.Reason {
-	if step := lastStep(v); v.Node.ControlPlane || v.Holder == nil || v.Holder.State == event.StateFailed || step != nil && step.Version == m.spec.Version {
-		return event.NoReason
-	}
-	for n := range v.WatchControlPlane() {
-		if selected := m.rollout.Spec.NodeSelector.Matches(n.Labels); selected && !m.isOnTarget(n) || !selected && m.passesKubeletOf(n) {
-			return event.ControlPlaneFirst.About(n.Ref)
-		}
-	}
-	return event.NoReason
 }
