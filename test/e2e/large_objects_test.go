@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	cloudevent "github.com/cloudevents/sdk-go/v2/event"
 	"github.com/stretchr/testify/assert"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -53,7 +55,7 @@ func distinctValues(count int) []string {
 func TestAPDBWithOver131072SelectorValuesIsReadBackFromTheJournalAndItsSnapshot(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.rollbook.flags = []string{"--retain-size", "2Mi"}
+	c.rollbook.flags = []string{"--retain-size", "3Mi"}
 	c.rollbook.start()
 	c.must(c.addPDBOfValues("large", distinctValues(131_073)))
 	c.waitJournalEvents("fact.disruption-budget-seen", 1)
@@ -62,7 +64,12 @@ func TestAPDBWithOver131072SelectorValuesIsReadBackFromTheJournalAndItsSnapshot(
 	c.rollbook.restart()
 	c.setDriverImage("driver:v2")
 	c.applyDriverRollout("").waitUpgraded("node-01")
-	assert.Contains(t, c.mustRun("events", "--server", c.rollbook.server).Stdout, "default/large")
+	assert.Contains(t, c.mustRun("events", "--journal", c.backUp("--server", c.rollbook.server)).Stdout, "default/large")
+	streamed := errors.New("the event was streamed")
+	assert.Equal(t, streamed, c.rollbook.api.Stream(c.ctx, client.EventQuery{Type: "fact.disruption-budget-seen"}, func(e cloudevent.Event) error {
+		assert.Greater(t, len(e.Data()), 131_073*len(`"a",`))
+		return streamed
+	}))
 }
 
 // The property test in package informers takes 3 MiB for the most that an object can have.
