@@ -121,6 +121,12 @@ func (g growth) set(v reflect.Value, step int, f filling, number int) {
 
 func (g growth) addItem(collection reflect.Value, step int, f filling, number int) {
 	added := reflect.New(collection.Type().Elem()).Elem()
+	// Kubernetes requires distinct names in such lists, and package slim would merge items that have the same.
+	if added.Kind() == reflect.Struct {
+		if name := added.FieldByName("Name"); name.Kind() == reflect.String {
+			name.SetString(f.word(number))
+		}
+	}
 	g.set(added, step+1, f, number)
 	if collection.Kind() == reflect.Slice {
 		collection.Set(reflect.Append(collection, added))
