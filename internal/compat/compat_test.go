@@ -140,6 +140,18 @@ func TestAPolicyThatUpgradesNothingBecomesAPausedRollout(t *testing.T) {
 	}
 }
 
+func TestAPlanForWindowsNodesIsPaused(t *testing.T) {
+	for selector, paused := range map[string]bool{
+		"matchLabels: {kubernetes.io/os: windows}":                                        true,
+		"matchExpressions: [{key: kubernetes.io/os, operator: In, values: [windows]}]":    true,
+		"matchExpressions: [{key: kubernetes.io/os, operator: NotIn, values: [windows]}]": false,
+	} {
+		r, err := convert(t, agents, "matchLabels: {pool: agents}", selector)
+		require.NoError(t, err)
+		assert.Equal(t, paused, r.Rollout.Spec.Paused, selector)
+	}
+}
+
 func TestATypoIsNamed(t *testing.T) {
 	for _, wrong := range []struct {
 		policy         int

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -153,11 +154,20 @@ func (c *conversion) planNodes(plan *upgradePlan) (err error) {
 		c.pause("without spec.nodeSelector a Plan selects no node, and a rollout all")
 	}
 	c.spec.NodeSelector = cmp.Or(spec.NodeSelector, &v1alpha1.Selector{})
+	if selectsWindows(c.spec.NodeSelector) {
+		c.pause("spec.nodeSelector selects Windows nodes, which need a HostProcess pod, and spec.nodeVersion.job is a Linux one until you change it")
+	}
 	if optOut := "plan.upgrade.cattle.io/" + plan.Metadata.Name; len(validation.IsQualifiedName(variable.ReplaceAllString(optOut, "x"))) == 0 {
 		c.spec.NodeSelector.MatchExpressions = append(c.spec.NodeSelector.MatchExpressions,
 			v1alpha1.Requirement{Key: optOut, Operator: metav1.LabelSelectorOpNotIn, Values: []v1alpha1.LabelValue{"disabled"}})
 	}
 	return nil
+}
+
+func selectsWindows(s *v1alpha1.Selector) bool {
+	return s.MatchLabels[corev1.LabelOSStable] == "windows" || slices.ContainsFunc(s.MatchExpressions, func(r v1alpha1.Requirement) bool {
+		return r.Key == corev1.LabelOSStable && r.Operator == metav1.LabelSelectorOpIn && slices.Contains(r.Values, "windows")
+	})
 }
 
 func (c *conversion) planTimeouts(spec *planSpec) (err error) {

@@ -37,6 +37,8 @@ func testCRDValidation(t *testing.T, l *lab.Lab) {
 			assert.ErrorContains(t, err, "spec.waves[0].size", size)
 		}
 	}
+	assert.NoError(t, l.Apply(t.Context(), []byte(driverRollout+"  maxFailed: 2147483647\n")))
+	assert.ErrorContains(t, l.Apply(t.Context(), []byte(driverRollout+"  maxFailed: 4294967296\n")), "spec.maxFailed")
 }
 
 // testRolloutWithChart plans, completes and audits a rollout with the chart's arguments and rights.
