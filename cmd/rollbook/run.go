@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -130,10 +131,16 @@ func (f runFlags) retention() (o journal.Options, err error) {
 	return o, nil
 }
 
+// longExponent matches an exponent that is too large for any size. The parser of quantities would wrap it.
+var longExponent = regexp.MustCompile(`E[-+]?\d{3}`)
+
 // parseSize reads 10Gi, 10GiB, 10 GB and 10gb, and returns 0 for anything else.
 // Unlike in a Kubernetes quantity, 500m means megabytes.
 func parseSize(text string) int64 {
 	text = strings.TrimSuffix(strings.ToUpper(strings.ReplaceAll(text, " ", "")), "B")
+	if longExponent.MatchString(text) {
+		return 0
+	}
 	size, err := resource.ParseQuantity(strings.NewReplacer("KI", "Ki", "K", "k", "I", "i").Replace(text))
 	if err != nil {
 		return 0

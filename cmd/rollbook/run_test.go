@@ -12,7 +12,7 @@ import (
 func TestRetentionIsReadAsPeopleTypeIt(t *testing.T) {
 	for text, want := range map[string]int64{
 		"10Gi": 10 << 30, "10GiB": 10 << 30, "10 GB": 10e9, "500m": 500e6, "64k": 64e3, "64KiB": 64 << 10, "1.5Gi": 3 << 29, "4096": 4096,
-		"lots": 0, "Gi": 0,
+		"1e9": 1e9, "lots": 0, "Gi": 0, "1e4294967297": 0, "16Ei": 0, "18446744073709551617": 0,
 	} {
 		require.Equal(t, want, parseSize(text), text)
 	}
