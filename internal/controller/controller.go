@@ -196,6 +196,7 @@ func (c *controller) publish(out engine.Output) {
 	head := c.Journal.Info().Head
 	c.mirror.Publish(out.State, out.Batch, head)
 	c.metrics.Count(before, out.Batch)
+	c.metrics.CountVisits(out.Visits)
 	if c.sink != nil {
 		c.sink.Notify()
 	}

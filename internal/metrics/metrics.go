@@ -28,7 +28,8 @@ type Sources struct {
 type Metrics struct {
 	registry           *prometheus.Registry
 	appends, rotations prometheus.Histogram
-	events, loopLimits prometheus.Counter
+	events, visits     prometheus.Counter
+	loopLimits         prometheus.Counter
 	commands, results  *prometheus.CounterVec
 	runs, requests     *prometheus.CounterVec
 	phases             *prometheus.HistogramVec
@@ -59,6 +60,9 @@ func New(from Sources) *Metrics {
 			Buckets: prometheus.ExponentialBuckets(0.004, 4, 7),
 		}),
 		events: with.NewCounter(prometheus.CounterOpts{Name: "rollbook_journal_events_total", Help: "Events appended."}),
+		visits: with.NewCounter(prometheus.CounterOpts{
+			Name: "rollbook_planner_node_visits_total", Help: "Times that the planner worked out what a node needs.",
+		}),
 		loopLimits: with.NewCounter(prometheus.CounterOpts{
 			Name: "rollbook_planner_loop_limits_total", Help: "Times that the planner's decisions did not settle. Any is a bug.",
 		}),
@@ -107,6 +111,9 @@ func (j TimedJournal) Rotate(through uint64, snapshot iter.Seq2[[]byte, error]) 
 	defer prometheus.NewTimer(j.Metrics.rotations).ObserveDuration()
 	return j.Journal.Rotate(through, snapshot)
 }
+
+// CountVisits adds the planner's visits to nodes for one batch.
+func (m *Metrics) CountVisits(visits uint64) { m.visits.Add(float64(visits)) }
 
 // Count adds a batch to the counters. before is the state before that batch.
 func (m *Metrics) Count(before *state.State, batch []event.Event) {

@@ -137,3 +137,10 @@ func TestLoopLimitsAreCounted(t *testing.T) {
 	c.tell(&event.LoopLimit{Loop: event.NodeLoop, Node: "n2"})
 	c.assertLines(`rollbook_planner_loop_limits_total 1`)
 }
+
+func TestVisitsAreCounted(t *testing.T) {
+	c := midRun(t)
+	c.metrics.CountVisits(3)
+	c.metrics.CountVisits(2)
+	c.assertLines(`rollbook_planner_node_visits_total 5`)
+}

@@ -59,6 +59,7 @@ func TestMetricsShowARunAndASinkCatchesUpAfterAnOutage(t *testing.T) {
 		`rollbook_commands_total{action="DeletePod"} 2`,
 		`rollbook_node_phase_duration_seconds_count{phase="Cordoning",rollout="driver"} 2`,
 		`rollbook_journal_append_duration_seconds_count [1-9]\d+`,
+		`rollbook_planner_node_visits_total [1-9]\d+`,
 		`rollbook_sink_lag_events [1-9]\d+`,
 	)
 	assert.Contains(t, c.rollbook.Log(), "HTTP 503")
