@@ -184,7 +184,8 @@ func (b *bench) addChurn(title string, samples []churnSample) {
 		b.add(title+m.name+" in the last sixth", late, "MiB", target{})
 		b.add(title+m.name+", late against early", []float64{median(late) / median(early)}, "×", atMost(1.1))
 	}
-	b.add(title+"events a pod", []float64{float64(last.journal.Last-first.journal.Last) / pods}, "", target{})
+	// A pod is seen Pending, Ready, terminating and gone. Fewer events mean that rollbook has fallen behind.
+	b.add(title+"events a pod", []float64{float64(last.journal.Last-first.journal.Last) / pods}, "", atLeast(3.95))
 	b.add(title+"sealed journal a pod", sealedBytesPerPod(samples), "bytes", target{})
 	b.add(title+"events that retention dropped", []float64{float64(last.journal.First - 1)}, "", atLeast(1))
 }
