@@ -307,7 +307,7 @@ linters:
       # These files make the watches, or work out a target.
       - linters: [forbidigo]
         text: use a Watch method
-        path: (_test|node/watch|drain/pdb|daemonset/(target|revision))\.go$
+        path: (_test|node/watch|drain/pdb|daemonset/(target|revision|membership))\.go$
 
 formatters:
   enable: [gofmt]

@@ -39,6 +39,9 @@ var situations = []struct {
 		f.Spec.Groups, f.Spec.Version = nil, &event.VersionSpec{Version: "v1.34.3", Verify: event.ByKubelet, MaxAttempts: 1}
 	}, event.MaxParallel},
 	{"paused", func(f *fleet) { f.Spec.Paused = true }, event.RolloutPaused},
+	{"aborted", func(f *fleet) {
+		f.Rollout.Controls.Abort = event.ControlRequest{Verb: event.Abort, Stamp: "1", Target: "new"}
+	}, event.RolloutAborted},
 	{"at a gate", func(f *fleet) { f.Spec.Gates = []event.Gate{{Name: "alerts"}} }, event.CheckingGates},
 	{"in a wave", func(f *fleet) { f.Spec.Waves = []event.Wave{{Name: "canary", Size: event.Amount{Value: 2}}} }, event.LaterWave},
 	{"waiting for pods", func(f *fleet) {
