@@ -13,9 +13,7 @@ const maxGateAge = time.Second
 
 // pausedOrAborted returns a problem if a pause or an abort forbids the rollout to go on.
 func (r *rollout) pausedOrAborted() string {
-	abort := r.Controls.Abort
-	aborted := abort.Stamp != "" && abort.Target == r.status.Target.Name && abort.Stamp != r.status.Controls.ExpiredAbort
-	return cmp.Or(when(r.Spec.Paused, "the node went ahead while the rollout was paused"), when(aborted, "the node went ahead after the run was aborted"))
+	return cmp.Or(when(r.Spec.Paused, "the node went ahead while the rollout was paused"), r.abortProblem())
 }
 
 // recordGatesPassed records a successful CheckGates command, but only if each gate's own last answer also passed.

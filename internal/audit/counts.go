@@ -1,12 +1,16 @@
 package audit
 
 import (
+	"slices"
+
 	"github.com/rollbook/rollbook/internal/event"
 )
 
 // counts are the numbers that the limits apply to, for a node, a domain or a rollout.
 type counts struct {
 	selected, slots, unavailable, failed int
+	// brokenFailed are those of the failed nodes that were broken before.
+	brokenFailed int
 	// domainSlots are the slots that oneAtATime applies to: all but those of control-plane nodes that go first.
 	domainSlots int
 }
@@ -16,6 +20,7 @@ func (c *counts) add(d counts, sign int) {
 	c.slots += sign * d.slots
 	c.unavailable += sign * d.unavailable
 	c.failed += sign * d.failed
+	c.brokenFailed += sign * d.brokenFailed
 	c.domainSlots += sign * d.domainSlots
 }
 
@@ -80,10 +85,22 @@ func (r *rollout) countNode(n *node) countedNode {
 	slot := takesSlot(current) || takesSlot(pending)
 	down := n.Marks.Cordoned || !n.Ready || n.Marks.Claim != nil || n.Marks.Unreadable || n.pendingClaim() != nil ||
 		r.missingDaemonSet(n, r.cluster.rules) != nil || n.has(func(p *pod) bool { return !p.Ready && r.orphanGroup(p) >= 0 })
+	failed := !r.skips(n) && (current != nil && (current.State == event.StateFailed || current.Repair) || progress != nil && progress.failed)
 	return countedNode{node: n.Node, counts: counts{
 		selected: 1, slots: oneIf(slot), domainSlots: oneIf(slot && !r.goesFirst(n)), unavailable: oneIf(down),
-		failed: oneIf(current != nil && (current.State == event.StateFailed || current.Repair) || progress != nil && progress.failed),
+		failed: oneIf(failed), brokenFailed: oneIf(failed && r.claimedAsBroken(n)),
 	}}
+}
+
+func (r *rollout) skips(n *node) bool {
+	return n.Marks.Skip || slices.ContainsFunc(r.Spec.Nvidia, func(driver event.NvidiaDriver) bool { return n.Marks.Nvidia[driver].Skip })
+}
+
+// claimedAsBroken reports whether the node's claim says that it was broken before. The start that wrote that has been checked.
+func (r *rollout) claimedAsBroken(n *node) bool {
+	return slices.ContainsFunc(n.Marks.Claim.AllHolders(), func(h event.Holder) bool {
+		return h.BrokenBefore && (h.UID == r.UID || r.cluster.rolloutOf(&h) == nil)
+	})
 }
 
 func takesSlot(h *event.Holder) bool { return inProgress(h) && !h.DrainedByOthers }

@@ -67,6 +67,7 @@ func (a *Auditor) applyRolloutStatus(now *event.RolloutStatus) {
 	if r.status = *now; moved {
 		a.upgrades.assignToRun(r)
 	}
+	r.followAbort()
 	for i := from; r.Rollout != nil && i < min(now.Waves.Passed, len(r.Spec.Waves)); i++ {
 		a.about(r, "").check(Waves, r.waveUnfinished(i))
 		r.wave = wave{}

@@ -23,6 +23,7 @@ type rollout struct {
 	passed  event.Time
 	answers map[string]*event.GateAnswer
 	wave    wave
+	abort   abort
 	// names are the names that the current target has had.
 	names []string
 	// started are the nodes that were started under oneAtATime for this target. domain is the domain of the last one.
@@ -104,11 +105,15 @@ func (r *rollout) applyProgress(p *event.Progress) {
 		was = &nodeProgress{Progress: &event.Progress{}}
 		r.progress[p.Node] = was
 	}
-	was.failed = p.Failed && (was.failed || p.Phase == event.Failed || r.cluster.restoring)
+	// A skipped node is Failed without counting as such.
+	was.failed = (p.Failed || p.Phase == event.Failed) && (was.failed || p.Phase == event.Failed || r.cluster.restoring)
 	if p.Phase == event.Pending || p.Phase == event.Deferred {
 		was.onTarget = p.OnTarget
 		delete(r.wave.nodes, p.Node)
 		delete(r.started, p.Node)
+	}
+	if p.Phase == event.Failed && r.mayGiveUpPlace(p.Node) {
+		delete(r.wave.nodes, p.Node)
 	}
 	if p.Turn.Digest != was.Turn.Digest {
 		was.turnSequence = r.cluster.now.Sequence

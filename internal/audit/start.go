@@ -82,12 +82,24 @@ func (l *commandLog) checkStarts() {
 // checkLimits checks the start against the rollout's own spec.
 func (s start) checkLimits() {
 	r := s.rollout
-	s.check(Budget, cmp.Or(s.overLimit(), when(!s.joint, s.overMaxUnavailable()), s.leftDomainUnfinished()))
+	s.check(Budget, cmp.Or(s.overLimit(), when(!s.joint, s.overMaxUnavailable()), s.leftDomainUnfinished(), s.falselyBroken()))
 	s.check(Controls, r.pausedOrAborted())
 	if !s.repair {
 		s.checkWindowsAndGates(r)
 		s.checkWave(r.counts.selected)
 	}
+}
+
+// falselyBroken returns a problem if a new claim says that a healthy node was broken before, which would excuse its failure.
+func (s start) falselyBroken() string {
+	r, n := s.rollout, s.node
+	if !s.holder.BrokenBefore || s.holder.Repair {
+		return ""
+	}
+	unhealthy := r.missingDaemonSet(n, s.rules) != nil || n.has(func(p *pod) bool {
+		return r.orphanGroup(p) >= 0 || !p.Serving() && (r.ownerOf(p) != nil || r.Spec.Validation != nil && r.Spec.Validation.Contains(p.Pod))
+	})
+	return when(!unhealthy, "the node was claimed as broken before, though it was healthy")
 }
 
 // addToCounts makes this start count against the later ones in the batch.
@@ -106,8 +118,9 @@ func (s start) overLimit() string {
 	if limit := spec.MaxParallel.Of(c.selected); !s.slotless && c.slots >= limit {
 		return fmt.Sprintf("the node was started with %d in progress, and maxParallel is %d", c.slots, limit)
 	}
-	if !s.repair && c.failed > spec.MaxFailed {
-		return fmt.Sprintf("the node was started with %d failed, and maxFailed is %d", c.failed, spec.MaxFailed)
+	// A node that was broken before holds back only others like it.
+	if failed := c.failed - c.brokenFailed*oneIf(!s.holder.BrokenBefore); !s.repair && failed > spec.MaxFailed {
+		return fmt.Sprintf("the node was started with %d failed, and maxFailed is %d", failed, spec.MaxFailed)
 	}
 	for _, t := range spec.Topology {
 		d := domainOf(s.node.Node, t.Key)

@@ -34,6 +34,12 @@ func (s start) checkWave(selected int) {
 	r.wave.nodes[s.node.Name] = struct{}{}
 }
 
+// mayGiveUpPlace reports whether another node may take this one's place in a wave, if it fails.
+func (r *rollout) mayGiveUpPlace(name string) bool {
+	n := r.cluster.nodes[name]
+	return r.Rollout != nil && n != nil && n.Node != nil && (r.skips(n) || r.claimedAsBroken(n))
+}
+
 // waveUnfinished says why a wave should not have ended yet.
 func (r *rollout) waveUnfinished(index int) string {
 	w := r.Spec.Waves[index]
@@ -82,6 +88,9 @@ func (r *rollout) promoted(index int) bool {
 		rev := r.cluster.revisionOf(sets[0].UID, request.Target)
 		named = rev != nil && rev.Template.Same(sets[0].Template, r.Spec.Groups[sets[0].group].IgnoreLabels) ||
 			rev == nil && r.cluster.dropped.Sequence != 0 && request.Stamp != r.status.Controls.ExpiredPromote
+	} else if !named {
+		// So does a DaemonSet that joins or leaves.
+		named = r.cluster.dropped.Sequence != 0 && request.Stamp != r.status.Controls.ExpiredPromote
 	}
 	return request.Stamp != "" && named && slices.IndexFunc(r.Spec.Waves, func(w event.Wave) bool { return w.Name == request.Wave }) >= index
 }

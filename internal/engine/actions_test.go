@@ -217,7 +217,7 @@ func (s *story) editDaemonSet(name, options string) {
 	s.put(ds)
 	if ds.Observed {
 		revision := name + "-" + s.revisionHash(ds)
-		rev := cmp.Or(find[event.Revision](s.fakeCluster, revision), &event.Revision{Ref: s.ref("ns", revision)})
+		rev := cmp.Or(find[event.Revision](s.fakeCluster, revision), &event.Revision{Ref: s.ref("ns", revision), Created: s.wall()})
 		rev.DaemonSet, rev.Number, rev.Hash, rev.Template, rev.Images = ds.UID, int64(s.version), s.revisionHash(ds), ds.Template, ds.Images
 		s.put(rev)
 	}

@@ -8,15 +8,22 @@ import (
 )
 
 // writeControl writes a control on a rollout: "promote gpu v2 canary", "abort gpu v2" or "resume gpu".
+// The target "present" is the one in the status. "abort gpu present listed" also lists its DaemonSets, as the command does.
 func (s *story) writeControl(verb, name, rest string) {
 	r := find[event.Rollout](s.fakeCluster, name)
 	target, wave, _ := strings.Cut(rest, " ")
+	if target == "present" {
+		target = s.lastStatus[name].Target.Name
+	}
 	request := event.ControlRequest{Verb: event.Verb(verb), Stamp: strconv.FormatUint(s.version, 10), Target: target, Wave: wave}
 	switch request.Verb {
 	case event.Promote:
 		r.Controls.Promote = request
 	case event.Abort:
-		r.Controls.Abort = request
+		r.Controls.Abort, r.Controls.AbortedSets, r.Controls.Abort.Wave = request, nil, ""
+		if wave == "listed" {
+			r.Controls.AbortedSets = s.lastStatus[name].Target.DaemonSets
+		}
 	default:
 		r.Controls.Abort = event.ControlRequest{}
 	}

@@ -24,7 +24,7 @@ func (p *pass) followTarget(r *Rollout) {
 		p.recordRun(r.Begin(p.s))
 		r.Waves = event.WaveProgress{}
 	}
-	for _, control := range r.SyncControls(p.s) {
+	for _, control := range r.SyncControls(p.s, r.Method.Select) {
 		p.record(p.cause, control)
 	}
 }
@@ -47,7 +47,7 @@ func (p *pass) recordStatus(r *Rollout) {
 		status.Target = r.Target.Target
 	}
 	if r.HasTarget() {
-		status.Digest = r.Target.Digest
+		status.Digest, status.SetsDigest = r.Target.Digest, r.Target.SetsDigest
 	}
 	status.Run, status.Waves, status.Controls = run.Number(p.s, r.Name), r.Waves, r.ControlState
 	p.recordIfChanged(status)

@@ -39,6 +39,12 @@ func (e explainer) notes(p *event.Progress) (all []string) {
 	if stay, here := e.reasons.OwnPod(p); here && p.Phase != event.Current {
 		all = append(all, printable.Text(fmt.Sprintf("rollbook's own pod %s %s.", s.Process.Self, ownPodNote(s.OwnPlacement, stay))))
 	}
+	if p.BrokenBefore && (p.Claimed || p.Phase == event.Pending || p.Phase == event.Current) {
+		all = append(all, "The node was not healthy before this target. It is upgraded after the healthy nodes, and does not hold them back if it fails.")
+	}
+	if p.Phase == event.Failed && !p.Failed {
+		all = append(all, "The node is skipped, so it is not repaired, and does not count against maxFailed.")
+	}
 	for _, j := range s.JobsOn(p.Node) {
 		if j.Rollout.Name == p.Rollout && j.Ended != 0 && !j.Deleting && j.UID != p.Reason.Object.UID {
 			all = append(all, wording.JobKept(j, job.KeptFor))

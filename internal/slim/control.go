@@ -15,7 +15,34 @@ func controlRequests(o metav1.Object) event.ControlRequests {
 	return event.ControlRequests{
 		Pauser:  managerOf(o, "spec", "paused"),
 		Promote: controlRequest(o, v1alpha1.Promote, event.Promote), Abort: controlRequest(o, v1alpha1.Abort, event.Abort), LastControl: controlRequest(o, v1alpha1.LastControl, ""),
+		AbortedSets: AbortedSets(o.GetAnnotations()[v1alpha1.Abort]),
 	}
+}
+
+// AbortRequest is a control annotation that may also list the DaemonSets of its target. A target's name changes when a
+// DaemonSet joins or leaves, and the list lets an abort outlast that even if the journal is lost.
+type AbortRequest struct {
+	v1alpha1.Request
+	DaemonSets []AbortedDaemonSet `json:"daemonSets,omitempty"`
+}
+
+// AbortedDaemonSet is a DaemonSet, and the controller-revision-hash of its template.
+type AbortedDaemonSet struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Revision  string `json:"revision"`
+}
+
+// AbortedSets returns the DaemonSets that an abort annotation lists, or none if it does not parse.
+func AbortedSets(text string) (sets []event.TargetSet) {
+	var r AbortRequest
+	if json.Unmarshal([]byte(text), &r) != nil {
+		return nil
+	}
+	for _, set := range r.DaemonSets {
+		sets = append(sets, event.TargetSet{Ref: event.Ref{Namespace: Text(set.Namespace), Name: Text(set.Name)}, Revision: Text(set.Revision)})
+	}
+	return sets
 }
 
 // Request parses a control annotation. Text that is not a JSON object is read as the name of a target.

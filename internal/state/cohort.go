@@ -69,8 +69,8 @@ func cohortKey(member *Cohort) string {
 	if row.Slot || row.Phase == event.Releasing || moved && (row.Phase != event.Current || row.Turn.Wave == 0 && len(member.Waves) > 0) {
 		return "/" + row.Node
 	}
-	return fmt.Sprintf("%q %q %q %d %t %t %t %s", row.Phase, row.Reason.Code, row.Turn.Digest, row.Turn.Wave,
-		row.OnTarget, row.Unavailable, member.Node.ControlPlane, member.Key())
+	return fmt.Sprintf("%q %q %q %d %t %t %t %t %t %s", row.Phase, row.Reason.Code, row.Turn.Digest, row.Turn.Wave,
+		row.OnTarget, row.Unavailable, row.Failed, row.BrokenBefore, member.Node.ControlPlane, member.Key())
 }
 
 // Cohorts yields the cohorts of a rollout that has waves or topology. Nodes that need a cohort

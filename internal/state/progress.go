@@ -14,7 +14,7 @@ type RoutineCounts struct{ Current, Queued int }
 // routineCountsOf returns what the row adds to the counts, which is zero if the row is notable.
 func routineCountsOf(p *event.Progress) RoutineCounts {
 	switch {
-	case p.Claimed || p.Slot || p.Unavailable || p.Failed || slices.ContainsFunc(p.Members, func(m event.Member) bool { return m.Orphan }):
+	case p.Claimed || p.Slot || p.Unavailable || p.Failed || p.BrokenBefore || slices.ContainsFunc(p.Members, func(m event.Member) bool { return m.Orphan }):
 	case p.Phase == event.Current && p.Reason.Code == "":
 		return RoutineCounts{Current: 1}
 	case p.Phase == event.Pending && p.Reason.Code == event.Queued:

@@ -22,7 +22,7 @@ var foreignDrain = action{name: "foreign drain", do: (*scenario).drainByHand}
 // nodeDown cuts a node off from the API server. Its pods run on.
 var nodeDown = action{name: "node down", do: temporarily(func(n *model.Node, on bool) { n.Ready = !on && n.Up() })}
 
-var actions = slices.Concat(rollbookActions, nodeActions, podActions, kubeletActions, daemonSetActions, bystanderActions, rolloutActions)
+var actions = slices.Concat(rollbookActions, nodeActions, podActions, kubeletActions, daemonSetActions, bystanderActions, selectorActions, rolloutActions)
 
 // rollbookActions happen to rollbook itself.
 var rollbookActions = []action{
@@ -65,6 +65,7 @@ var nodeActions = []action{
 	}, true},
 	nodeDown,
 	{name: "node sick", do: temporarily(func(n *model.Node, on bool) { n.CrashesNewPods = on })},
+	{name: "driver has always crashed", do: (*scenario).breakDriver},
 	{name: "node leaving", do: temporarily(func(n *model.Node, on bool) { n.Leaving = on })},
 	{name: "node tainted", do: temporarily(func(n *model.Node, on bool) { n.SetTaint(model.Dedicated, on) })},
 	{name: "node relabelled", do: func(s *scenario, n *model.Node) {
@@ -80,6 +81,17 @@ var nodeActions = []action{
 		s.clock.After(s.random.Between(0, 20*time.Second), func() { s.addNode(n.Name, n.ControlPlane) })
 	}},
 	{"node joins", func(s *scenario, _ *model.Node) { s.addNode("n"+s.nextSerial(), false) }, true},
+}
+
+// breakDriver makes every driver crash on the node until the faults stop. A new image comes soon after.
+func (s *scenario) breakDriver(n *model.Node) {
+	s.Cluster.EditNode(n, func() { n.CrashesNewPods = true })
+	for _, p := range model.Where(s.Cluster.PodsOn(n.Name), func(p *model.Pod) bool { return p.App == driverApp }) {
+		s.Cluster.EditPod(p, func() { p.Broken = true })
+	}
+	for _, ds := range model.Where(s.Cluster.DaemonSets, func(ds *model.DaemonSet) bool { return ds.App == driverApp }) {
+		s.later(time.Second, 10*time.Second, func() { s.setImage(ds, "v"+s.nextSerial()) })
+	}
 }
 
 // drainByHand is kubectl drain, some maintenance, and kubectl uncordon, which may come at any point.

@@ -22,7 +22,9 @@ func (w *World) countBatch(batch []event.Event) {
 		switch b := e.Body.(type) {
 		case *event.Progress:
 			w.cover("node " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
+			w.countFailure(b)
 		case *event.RolloutStatus:
+			w.countTarget(b)
 			w.cover("rollout " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
 			if b.Waves.Passed > 1 {
 				w.cover("two waves passed")
@@ -40,6 +42,24 @@ func (w *World) countBatch(batch []event.Event) {
 		case *event.Node:
 			w.countMarks(b)
 		}
+	}
+}
+
+func (w *World) countFailure(row *event.Progress) {
+	if row.Phase == event.Failed && row.BrokenBefore {
+		w.cover("broken before, and failed")
+	}
+	if row.Phase == event.Failed && !row.Failed {
+		w.cover("skipped, and failed")
+	}
+}
+
+func (w *World) countTarget(status *event.RolloutStatus) {
+	if status.SetsDigest != "" {
+		w.cover("target kept")
+	}
+	if r := w.Cluster.Rollout(status.Rollout); r != nil && status.Phase == event.Aborted && len(status.Target.DaemonSets) > 1 && r.Controls.Abort.Target != status.Target.Name {
+		w.cover("abort outlasts its target")
 	}
 }
 

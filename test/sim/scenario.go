@@ -15,6 +15,11 @@ func (s *scenario) runWithFaults() {
 	if random.Chance(0.3) {
 		s.addOldRestarts()
 	}
+	if !s.healthy && random.Chance(0.08) {
+		for range 1 + random.IntN(3) {
+			s.breakDriver(model.Pick(random, s.Cluster.Nodes...))
+		}
+	}
 	s.Cluster.SlowDaemonSetController = random.Chance(0.3)
 	if !s.healthy {
 		s.Cluster.Steps.FaultProbability = model.Pick(random, 0, 0.15, 0.5)

@@ -74,6 +74,7 @@ var reached = []sim.Feature{
 	"rollout Progressing AnotherDomain", "rollout Waiting TopologyLimit", "rollout Waiting OutsideWindow",
 	"rollout Progressing CheckingGates", "rollout Waiting GateClosed", "node Waiting CheckingGates", "node Waiting SharingDrain",
 	"rollout Aborted Aborted", "node Releasing Aborted", "run Aborted",
+	"node Deferred BrokenBefore", "rollout Halted MaxUnavailable", "broken before, and failed", "skipped, and failed", "target kept", "abort outlasts its target",
 	"promote heard", "promote heard and ignored", "abort heard", "abort heard and ignored", "pause heard", "resume heard",
 }
 

@@ -28,12 +28,16 @@ func (c *checker) limitProblem(w write, r *Rollout) string {
 	if !needsSlot(w.after, r) {
 		return ""
 	}
-	u := c.usage(w.action, r)
+	brokenBefore := w.after.holder(r.UID).BrokenBefore
+	if brokenBefore && r.Spec.Validation.Pods == nil && !c.maybeUnavailable(w, r) {
+		return "claimed as broken before, though it was healthy"
+	}
+	u := c.usage(w.action, r, brokenBefore)
 	maxParallel := limit(r.Spec.MaxParallel, "1", u.selected)
 	maxUnavailable := limit(r.Spec.MaxUnavailable, "25%", u.selected)
 	maxFailed := limit(r.Spec.MaxFailed, "0", u.selected)
 
-	if !c.isRepair(w, r) {
+	if !c.isRepair(w, r, brokenBefore) {
 		if len(u.failed) > maxFailed {
 			return fmt.Sprintf("started while %v had failed; maxFailed is %d", u.failed, maxFailed)
 		}
@@ -55,10 +59,11 @@ func needsSlot(n node, r *Rollout) bool {
 	return r.mode() != modeWhenDrained || n.claim.Cordon != theirs
 }
 
-func (c *checker) usage(a action, r *Rollout) usage {
+// usage counts for the start of a node. One that failed, and was broken before, holds back only others like it.
+func (c *checker) usage(a action, r *Rollout, brokenBefore bool) usage {
 	var u usage
 	inProgress := func(n node) bool { return n.state(r.UID).inProgress() && needsSlot(n, r) }
-	hasFailed := func(n node) bool { return n.state(r.UID) == failed }
+	hasFailed := func(n node) bool { return n.state(r.UID) == failed && (brokenBefore || !n.holder(r.UID).BrokenBefore) }
 	for _, n := range c.nodes {
 		if c.maybeSelected(n, r, a.window) {
 			u.selected++
@@ -70,6 +75,7 @@ func (c *checker) usage(a action, r *Rollout) usage {
 		switch {
 		case mustKnow(n, a.window, inProgress):
 			u.inProgress = append(u.inProgress, name)
+		case n.ever(a.window, r.skips):
 		case n.always(a.window, hasFailed):
 			u.failed = append(u.failed, name)
 		case mustKnow(n, a.window, hasFailed) && n.ever(a.window, inProgress):
@@ -124,9 +130,10 @@ func (c *checker) maybeUnavailable(w write, r *Rollout) bool {
 	}) || c.hasUnreadyManagedPod(w.action, r)
 }
 
-// isRepair reports whether the node had failed. It need not be marked so: a node whose pod broke after its release counts as failed too.
-func (c *checker) isRepair(w write, r *Rollout) bool {
-	return w.before.state(r.UID) == failed || w.before.Labels[stateLabel] == string(failed) || c.hasUnreadyManagedPod(w.action, r)
+// isRepair reports whether the node had failed. It need not be marked so: a node whose pod broke after its release counts as failed too,
+// unless the claim says that it was broken before.
+func (c *checker) isRepair(w write, r *Rollout, brokenBefore bool) bool {
+	return w.before.state(r.UID) == failed || w.before.Labels[stateLabel] == string(failed) || !brokenBefore && c.hasUnreadyManagedPod(w.action, r)
 }
 
 func (c *checker) hasUnreadyManagedPod(a action, r *Rollout) bool {

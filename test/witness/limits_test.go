@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,14 @@ func TestLimits(t *testing.T) {
 	shutDown := func(s *historyBuilder, key string) {
 		s.editNode("b", down, taint(key))
 		s.gone("driver-b")
+		s.waitOutLag()
+	}
+	asBroken := func(n *corev1.Node) {
+		n.Annotations[claimAnnotation] = strings.Replace(n.Annotations[claimAnnotation], `"state"`, `"brokenBefore":true,"state"`, 1)
+	}
+	failBroken := func(s *historyBuilder) {
+		s.fail("a")
+		s.rollbookEdits("a", asBroken)
 		s.waitOutLag()
 	}
 	runCases(t, []testCase{
@@ -61,6 +70,22 @@ func TestLimits(t *testing.T) {
 		}},
 		{"past maxFailed", noLimits, Budget, func(s *historyBuilder) { s.fail("a"); s.waitOutLag(); s.claim("b") }},
 		{"within maxFailed", noMaxUnavailable + ", maxFailed: 1", noViolation, func(s *historyBuilder) { s.fail("a"); s.claim("b") }},
+		{"a skipped node does not count as failed", noLimits, noViolation, func(s *historyBuilder) {
+			s.fail("a")
+			s.editNode("a", func(n *corev1.Node) { n.Labels[skipMark] = "true" })
+			s.waitOutLag()
+			s.claim("b")
+		}},
+		{"a node that was broken before holds no healthy one back", noLimits, noViolation, func(s *historyBuilder) { failBroken(s); s.claim("b") }},
+		{"it holds another broken one back", noLimits, Budget, func(s *historyBuilder) {
+			s.editPod("driver-b", notReady)
+			failBroken(s)
+			s.rollbookEdits("b", cordon, mark(claimed, ours), asBroken)
+		}},
+		{"a healthy node claimed as broken", noLimits, Budget, func(s *historyBuilder) {
+			s.waitOutLag()
+			s.rollbookEdits("a", cordon, mark(claimed, ours), asBroken)
+		}},
 		{"a claim that crossed a failure", noLimits, noViolation, func(s *historyBuilder) { s.fail("a"); s.claim("b") }},
 		{"a claim in the slot that a failure freed", noMaxUnavailable, Budget, func(s *historyBuilder) { s.fail("a"); s.claim("b") }},
 		{"a repair ignores maxFailed", noLimits, noViolation, func(s *historyBuilder) { s.fail("a"); s.fail("b"); s.waitOutLag(); s.claim("a") }},

@@ -13,6 +13,7 @@ const (
 	claimAnnotation     = "rollbook.dev/claim"
 	keepAnnotation      = "rollbook.dev/keep-cordoned"
 	requestedAnnotation = "rollbook.dev/upgrade-requested"
+	skipMark            = "rollbook.dev/skip"
 	stateLabel          = "rollbook.dev/state"
 	outdatedTaint       = "rollbook.dev/outdated"
 	keepOffTaint        = "rollbook.dev/keep-off"
@@ -46,6 +47,8 @@ type holder struct {
 	State   state     `json:"state"`
 	// Rules is 0 in a claim of the first release.
 	Rules int `json:"rules"`
+	// BrokenBefore is set if the node was unhealthy when it was claimed.
+	BrokenBefore bool `json:"brokenBefore"`
 }
 
 // node is a Node with its claim annotation parsed. Without a claim, that field is the zero value.
@@ -103,8 +106,10 @@ func (n node) controlPlane() bool {
 	return current || legacy
 }
 
-// hasFlag reads a boolean annotation that people write. Any value but false, no or 0 means true.
-func (n node) hasFlag(annotation string) bool {
-	value, ok := n.Annotations[annotation]
+func (n node) hasFlag(annotation string) bool { return isOn(n.Annotations, annotation) }
+
+// isOn reads a boolean label or annotation that people write. Any value but false, no or 0 means true.
+func isOn(values map[string]string, key string) bool {
+	value, ok := values[key]
 	return ok && !slices.Contains([]string{"false", "no", "0"}, strings.ToLower(strings.TrimSpace(value)))
 }

@@ -75,6 +75,13 @@ func (r *Rollout) requestedOn(n node) bool {
 	})
 }
 
+// skips reports whether the node is marked to be left out, in rollbook's way or in NVIDIA's.
+func (r *Rollout) skips(n node) bool {
+	return n.hasFlag(skipMark) || isOn(n.Labels, skipMark) || slices.ContainsFunc(r.Spec.Compat.Nvidia, func(driver string) bool {
+		return isOn(n.Labels, "nvidia.com/"+driver+"-driver-upgrade.skip")
+	})
+}
+
 // excludesFromDrain reports whether a pod with these labels is asked to stay in a drain.
 func (r *Rollout) excludesFromDrain(labels map[string]string) bool {
 	return selects(r.Spec.Drain.Except, labels) || slices.ContainsFunc(r.Spec.Compat.Nvidia, func(driver string) bool {

@@ -40,7 +40,7 @@ func (q *Queue) Choose(c *Checker) *Candidate {
 			betterSoon = true
 			continue
 		}
-		if candidate.IsLastResort() && (betterSoon || fallback != nil) {
+		if candidate.IsLastResort() && (betterSoon || fallback != nil && fallback.rank < candidate.rank) {
 			break
 		}
 		protection := candidate.Protection(s, r)
@@ -65,7 +65,7 @@ func (q *Queue) Choose(c *Checker) *Candidate {
 // Protection returns how firmly PodDisruptionBudgets would block the node's drain.
 // It does not count for a node that is repaired, urgent or drained for another rollout.
 func (c *Candidate) Protection(s *state.State, r *node.Rollout) drain.Protection {
-	if c.rank <= rankShared || c.evictions == 0 || s.Budgets.Len() == 0 {
+	if c.rank <= rankShared || c.Key.Repair || c.evictions == 0 || s.Budgets.Len() == 0 {
 		return drain.Unprotected
 	}
 	return drain.StrongestProtection(node.FromRow(s, r, s.Progress.Get(r.Name, c.Node.Name)))

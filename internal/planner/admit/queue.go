@@ -27,6 +27,8 @@ type rank int
 const (
 	rankRepair rank = iota
 	rankUrgent
+	// rankRolledBack is a node that has not failed, but whose pod is not Ready and is from a template that was rolled back.
+	rankRolledBack
 	// rankShared is a node that another rollout has claimed, so that one drain serves both.
 	rankShared
 	// rankFree is a node that has nothing to evict, or is unavailable already.
@@ -34,16 +36,25 @@ const (
 	rankBusy
 	// rankOwnNode is the node that rollbook runs on.
 	rankOwnNode
+	// rankBrokenRepair and rankBroken are nodes that were broken before they got a target. They would make poor canaries.
+	rankBrokenRepair
+	rankBroken
 )
 
 // NewCandidate returns the candidate for a node that has this row.
 func NewCandidate(v *node.View, row *event.Progress, offer node.Offer) Candidate {
 	c := Candidate{Node: v.Node, Key: KeyOf(v.Rollout, v.Node, row, offer.Repair), rank: rankBusy, evictions: len(drain.Leaving(v))}
 	switch own := v.State.OwnPod(); {
+	case offer.Repair && row.BrokenBefore && !v.Requested():
+		c.rank = rankBrokenRepair
 	case offer.Repair:
 		c.rank = rankRepair
 	case offer.Urgent:
 		c.rank = rankUrgent
+	case row.BrokenBefore:
+		c.rank = rankBroken
+	case v.RolledBack():
+		c.rank = rankRolledBack
 	case v.ClaimedByOther():
 		c.rank = rankShared
 	case own != nil && own.Node == v.Node.Name:
@@ -54,8 +65,8 @@ func NewCandidate(v *node.View, row *event.Progress, offer node.Offer) Candidate
 	return c
 }
 
-// IsLastResort reports whether the node starts only when no other can. That is the one that rollbook runs on.
-func (c *Candidate) IsLastResort() bool { return c.rank == rankOwnNode }
+// IsLastResort reports whether the node starts only when no other can. That is the one that rollbook runs on, and any that was broken before.
+func (c *Candidate) IsLastResort() bool { return c.rank >= rankOwnNode }
 
 // Compare orders candidates, best first.
 func Compare(a, b *Candidate) int {

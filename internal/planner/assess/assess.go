@@ -44,16 +44,25 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 	plan := m.Plan(v)
 	cordoned := node.CordonedByOther(v.Node) && !v.Rollout.Spec.UpgradeCordoned && !v.Policy.AwaitsDrain()
 	deferral := cmp.Or(v.DeferralReason(), event.When(cordoned, event.Cordoned.Reason()), plan.Blocked)
-	switch {
-	case !v.Skipped() && keepFailed(v, d, m):
+	// A node that has never been healthy does not go first as a repair, which would ignore maxFailed and the waves.
+	d.Row.BrokenBefore = v.Was.BrokenBefore && !v.RolledBack()
+	if queuesAgain := d.Row.BrokenBefore && getsLaterTarget(v); !queuesAgain && !v.Skipped() && keepFailed(v, d, m) {
 		if plan.NeedsMark && deferral == event.NoReason && drain.AwaitDrainable(v, d) == event.NoReason {
 			d.Offer = &node.Offer{Repair: true}
 		}
+		return
+	}
+	d.Row.BrokenBefore = brokenBefore(v, m)
+	switch {
 	case !plan.NeedsMark && plan.Blocked == event.NoReason:
 		checkHealth(v, d, m)
 	case deferral != event.NoReason:
 		d.Row.OutdatedFor = v.Rollout.Target.Digest
 		d.Set(event.Deferred, deferral)
+	case d.Row.BrokenBefore && v.Rollout.Conditions.DefersBroken:
+		// Waves and domains move on past a Deferred node. If it were Pending, the healthy nodes would wait for it.
+		d.Row.OutdatedFor = v.Rollout.Target.Digest
+		d.Set(event.Deferred, event.BrokenBefore.Reason())
 	default:
 		d.Row.OutdatedFor = v.Rollout.Target.Digest
 		d.Row.OnTarget = v.Rollout.Spec.HasWavesOrTopology() && v.OnTarget
@@ -83,7 +92,7 @@ func adoptFailure(v *node.View, d *node.Desired, m upgrade.Method) (adopted bool
 			d.Adopts = holder.UID
 			// The other rollout's validation says nothing about this one's.
 			holder.Rollout, holder.UID, holder.Validation = r.Name, r.UID, nil
-			d.Holder, d.Row.Claimed = &holder, true
+			d.Holder, d.Row.Claimed, d.Row.BrokenBefore = &holder, true, holder.BrokenBefore
 			d.SetFailed(event.Reason{Code: event.Adopted, Cause: holder.Failure})
 			return true
 		}

@@ -9,6 +9,7 @@ import (
 )
 
 // checkHealth judges a node that has the target. Its health counts only during a run: between runs it is Current whatever its pods do.
+// So is a node that was broken before, and that the target has nothing new for.
 func checkHealth(v *node.View, d *node.Desired, m upgrade.Method) {
 	if v.Rollout.Conditions.Soaking && v.Moved() && !v.Rollout.GoesFirst(v.Node) {
 		if problem := soakProblem(v, m); problem != event.NoReason {
@@ -27,6 +28,7 @@ func checkHealth(v *node.View, d *node.Desired, m upgrade.Method) {
 	}
 	// In mode Observe, a node that the run left out is checked whenever it gets its new pod.
 	counts := v.Rollout.Conditions.ChecksHealth || !v.Policy.Claims && v.Was.Phase == event.Deferred
+	counts = counts && (!d.Row.BrokenBefore || targetMayBeToBlame(v))
 	if !counts || v.DeferralReason() != event.NoReason || healthy && (!wasVerifying || upgrade.AwaitMinReady(v, d)) {
 		d.Row.Work = event.Work{}
 		d.Set(event.Current, event.NoReason)

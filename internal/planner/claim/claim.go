@@ -50,8 +50,10 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method) {
 
 // countHolder counts the node against maxParallel and maxFailed as its claim says.
 func countHolder(d *node.Desired, h *event.Holder) {
+	d.Row.BrokenBefore = h.BrokenBefore
 	d.Row.Slot = d.Row.Slot || h.State != event.StateFailed && !h.DrainedByOthers
-	d.Row.Failed = d.Row.Failed || h.State == event.StateFailed || h.Repair
+	failed := d.Row.Failed || d.Row.Phase == event.Failed || h.State == event.StateFailed || h.Repair
+	d.Row.Failed = failed && !d.View.Skipped()
 }
 
 func (c *claimed) runSteps(d *node.Desired) {

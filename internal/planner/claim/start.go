@@ -11,6 +11,7 @@ func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
 	v := d.View
 	r := v.Rollout
 	holder := event.Holder{Rollout: r.Name, UID: r.UID, Target: r.Target.Digest, Rules: event.CurrentRules}
+	holder.BrokenBefore = d.Row.BrokenBefore && !key.Repair
 	if d.Holder != nil {
 		// A repair goes on from what the failed attempt has changed.
 		holder = *d.Holder
@@ -23,6 +24,7 @@ func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
 	d.Holder, d.Cordon, d.Offer = &holder, r.Policy.NeedsDrain, nil
 
 	row := &d.Row
+	row.BrokenBefore = holder.BrokenBefore
 	row.Work = event.Work{Claim: claimID(v, all), WaitAt: row.Work.WaitAt, GatesPassed: checksGatesAgain(r)}
 	if r.Spec.HasWavesOrTopology() {
 		key.RecordTurn(row, r, v.State.Sequence+1)

@@ -61,7 +61,7 @@ func (e *Explainer) Node(row *event.Progress) Explanation {
 	case event.Queued:
 		x.Reason = e.queueWait(row, n)
 		x.Nodes = e.nodesBehind(x.Reason)
-	case event.MaxFailed, event.SoakFailed:
+	case event.MaxFailed, event.SoakFailed, event.BrokenBefore:
 		x.Nodes = e.nodesBehind(row.Reason)
 	case event.Evicting, event.NotDrained:
 		pods = drain.Leaving(node.FromRow(e.s, e.rollout.Rollout, row))
@@ -99,7 +99,8 @@ func (e *Explainer) nodesBehind(why event.Reason) []string {
 		return nodes
 	}
 	for row := range e.s.Notable(e.name) {
-		if IsBehind(row, why.Code) && e.isInDomain(row, why) {
+		excused := why.Code == event.MaxFailed && run.ClaimedAsBroken(row) && e.checker.Counts.ExcusesBroken()
+		if IsBehind(row, why.Code) && !excused && e.isInDomain(row, why) {
 			nodes = append(nodes, row.Node)
 		}
 	}
@@ -142,8 +143,10 @@ func IsBehind(row *event.Progress, code event.Code) bool {
 		return row.Slot
 	case event.MaxUnavailable, event.TopologyLimit:
 		return row.Unavailable
-	case event.MaxFailed, event.NodesFailed, event.Repairing:
+	case event.MaxFailed, event.Repairing, event.BrokenBefore:
 		return row.Failed
+	case event.NodesFailed:
+		return row.Phase == event.Failed
 	case event.NodesBlocked:
 		return run.NeedsPerson(row)
 	case event.InProgress, event.RolloutDeleted:

@@ -71,7 +71,7 @@ func (dry *dryRun) add(d *node.Desired, q *queued) {
 
 func setFinished(row *event.Progress, n *event.Node) {
 	row.Phase, row.Reason, row.Slot, row.Failed, row.Claimed = event.Current, event.NoReason, false, false, false
-	row.Unavailable = node.CordonedByOther(n) || n.Marks.KeepCordoned
+	row.Unavailable, row.BrokenBefore = node.CordonedByOther(n) || n.Marks.KeepCordoned, false
 }
 
 // run returns the nodes that start, in order, and adds a finding for what keeps the others from starting.

@@ -123,6 +123,9 @@ func (in *inspector) inspect(d *node.Desired, n *Node) *queued {
 		in.find(Waits, why, v.Node.Name)
 		return nil
 	}
+	if d.Row.BrokenBefore && d.Row.Phase == event.Pending {
+		in.find(Waits, event.BrokenBefore.Reason(), v.Node.Name)
+	}
 	in.inspectPods(v, n)
 	switch {
 	case d.Offer != nil:

@@ -52,8 +52,8 @@ func (d *Desired) Set(phase event.NodePhase, why event.Reason) {
 	d.Row.Phase, d.Row.Reason = phase, why
 }
 
-// SetFailed sets the phase to Failed, and counts the node against maxFailed.
+// SetFailed sets the phase to Failed, and counts the node against maxFailed unless it is skipped.
 func (d *Desired) SetFailed(why event.Reason) {
-	d.Row.Failed = true
+	d.Row.Failed = !d.View.Skipped()
 	d.Set(event.Failed, why)
 }

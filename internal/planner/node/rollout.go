@@ -35,29 +35,13 @@ type Rollout struct {
 	RunBegan bool
 }
 
-// Target is what a rollout brings its nodes to.
-type Target struct {
-	event.Target
-	// Digest identifies the target. It is empty while there is none.
-	Digest string
-	// Aliases are other names by which a promote or an abort may refer to the target.
-	Aliases []string
-	// Manager is the field manager that set the target.
-	Manager string
-	// Owns are the objects whose pods the rollout replaces. No two rollouts may own the same one on a node.
-	Owns []event.UID
-	// EmptyGroups are the indexes of the spec's groups that select nothing.
-	EmptyGroups []int
-	// Unknown is why the target is not known yet, and Faults are why it cannot be rolled out.
-	Unknown event.Reason
-	Faults  []event.Reason
-}
-
 // Conditions are what follows for each node from all of a rollout's nodes together.
 // When they change, every node is visited again.
 type Conditions struct {
 	// Stall stops the whole rollout. Halt stops all but repairs.
 	Stall, Halt event.Reason
+	// DefersBroken is set if the rollout would be halted, but for nodes that were broken before. No more of those start.
+	DefersBroken bool
 	// Soaking is set while a wave is done and is being watched.
 	Soaking bool
 	// TaintsOutdated is set while evicted pods should be steered away from outdated nodes.
@@ -78,6 +62,11 @@ func (r *Rollout) HasTarget() bool {
 func (r *Rollout) TargetChanged(s *state.State) bool {
 	status := s.RolloutStatus(r.Name)
 	return r.HasTarget() && (status == nil || status.Digest != r.Target.Digest)
+}
+
+// SetsChanged is TargetChanged, but is also true if a DaemonSet has joined or left the same target.
+func (r *Rollout) SetsChanged(s *state.State) bool {
+	return r.TargetChanged(s) || r.HasTarget() && s.RolloutStatus(r.Name).SetsDigest != r.Target.SetsDigest
 }
 
 // MayMarkNodes reports whether the rollout may put new marks on nodes. Without its

@@ -42,6 +42,8 @@ type Member struct {
 	// Orphan is set if none of the rollout's DaemonSets owns the pod.
 	Orphan   bool
 	Outdated bool
+	// RolledBack is set if the pod is not Ready, and its DaemonSet has gone back to a template from before the pod's.
+	RolledBack bool
 	// Replacing is set if the claim lists the pod as being replaced.
 	Replacing bool
 	// OldRestarts is how many of the pod's restarts are from before the run.
@@ -90,6 +92,11 @@ func IsMember(members []event.Member, pod event.UID) bool {
 // Crashing reports whether a pod of the target has used up its restarts.
 func (v *View) Crashing(m Member) bool {
 	return !m.Orphan && !m.Outdated && !m.Ready && !m.Terminating && m.Restarts-m.OldRestarts >= v.Rollout.Spec.MaxRestarts
+}
+
+// RolledBack reports whether a template that has been rolled back may be what broke the node. It then has to be repaired first.
+func (v *View) RolledBack() bool {
+	return slices.ContainsFunc(v.Members, func(m Member) bool { return m.RolledBack })
 }
 
 // Validators returns the node's pods that validation.pods selects.

@@ -4,27 +4,29 @@ import (
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
 // controlSync is one call of SyncControls.
 type controlSync struct {
 	*Tracker
-	s      *state.State
-	events []*event.Control
+	s        *state.State
+	selectOn func(*node.View) node.Selection
+	events   []*event.Control
 }
 
 // SyncControls reads what people have asked of the rollout, and decides which of it applies.
-// It returns an event for each request that is new.
-func (r *Tracker) SyncControls(s *state.State) []*event.Control {
-	c := &controlSync{Tracker: r, s: s}
+// It returns an event for each request that is new. selectOn finds the rollout's pods on a node.
+func (r *Tracker) SyncControls(s *state.State, selectOn func(*node.View) node.Selection) []*event.Control {
+	c := &controlSync{Tracker: r, s: s, selectOn: selectOn}
 	wasAborted := r.Aborted()
 	// A promote or an abort names a target, so it cannot be judged while there is none.
 	if r.HasTarget() || r.Controls.Abort.Stamp == "" {
 		c.syncAbort()
 	}
 	if r.HasTarget() || r.Controls.Promote.Stamp == "" {
-		c.syncForTarget(r.Controls.Promote, &r.ControlState.Promote, &r.ControlState.ExpiredPromote)
+		c.syncPromote()
 	}
 	if r.Invalid == "" {
 		c.syncPauseAndNote(wasAborted)
@@ -32,38 +34,24 @@ func (r *Tracker) SyncControls(s *state.State) []*event.Control {
 	return c.events
 }
 
-// syncForTarget handles a promote or an abort. It applies to one target. Once the
-// rollout has another, it has expired, even if the rollout later returns to the first.
-func (c *controlSync) syncForTarget(request event.ControlRequest, seen, expired *string) {
-	isNew := request.Stamp != *seen
+// syncPromote handles a promote. It applies to one target. Once the rollout
+// has another, it has expired, even if the rollout later returns to the first.
+func (c *controlSync) syncPromote() {
+	request, known := c.Controls.Promote, &c.ControlState
+	isNew := request.Stamp != known.Promote
 	if isNew {
-		*seen, *expired = request.Stamp, ""
+		known.Promote, known.ExpiredPromote = request.Stamp, ""
 	}
 	if request.Stamp == "" {
 		return
 	}
-	if (isNew || c.TargetChanged(c.s)) && !c.isTarget(request.Target) {
-		*expired = request.Stamp
+	// The open run has the target under the name that it had before any DaemonSet joined or left.
+	namesRun := isOpen(c.s, c.Name) && c.s.LastRun(c.Name).Target.Name == request.Target
+	if (isNew || c.TargetChanged(c.s)) && !c.isTarget(request.Target) && !namesRun {
+		known.ExpiredPromote = request.Stamp
 	}
 	if isNew {
-		c.add(request, *expired != "" || request.Verb == event.Promote && c.ApprovedWaves() == 0)
-	}
-}
-
-// syncAbort remembers an abort that names another target, until the next target comes.
-// If someone aborts just after changing a template, the abort can be seen before that change is.
-func (c *controlSync) syncAbort() {
-	request, known := c.Controls.Abort, &c.ControlState
-	isNew := request.Stamp != known.Abort
-	c.syncForTarget(request, &known.Abort, &known.ExpiredAbort)
-	switch {
-	case isNew:
-		known.EarlyAbort = known.ExpiredAbort != ""
-	case known.EarlyAbort && c.isTarget(request.Target):
-		known.EarlyAbort, known.ExpiredAbort = false, ""
-		c.add(request, false)
-	case c.TargetChanged(c.s):
-		known.EarlyAbort = false
+		c.add(request, c.ApprovedWaves() == 0)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // syncAt is a pass in which the rollout has this target. It describes the controls that the pass records.
 func syncAt(c *cluster, target string) (recorded []string) {
 	c.Rollout.Target.Name, c.Rollout.Target.Digest = target, target
-	for _, control := range track(c).SyncControls(c.State) {
+	for _, control := range track(c).SyncControls(c.State, nil) {
 		text := strings.TrimSpace(string(control.Request.Verb) + " " + control.Request.ClaimedBy)
 		if control.Ignored {
 			text += " ignored"

@@ -16,6 +16,12 @@ type Counts struct {
 	Unavailable int
 	// Failed nodes count against maxFailed, also during a repair. One that is SoakFailed halts the rollout whatever maxFailed is.
 	Failed, SoakFailed int
+	// BrokenFailed are those of the Failed nodes that are ClaimedAsBroken.
+	BrokenFailed int
+	// skippedFailed nodes have failed, and are not among the Failed ones because someone has skipped them.
+	skippedFailed int
+	// cannotTest counts the nodes that say nothing in the target's favour, now or later. See canTest.
+	cannotTest int
 	// Open nodes are neither Current nor Deferred. Of those, Moving ones are being
 	// upgraded or verified, with or without a slot, and Blocked ones need a person.
 	Open, Moving, Blocked int
@@ -81,6 +87,8 @@ func (c *Counts) Add(row *event.Progress, by int) {
 	count(&c.Slots, row.Slot)
 	count(&c.Unavailable, row.Unavailable)
 	count(&c.Failed, row.Failed)
+	count(&c.BrokenFailed, row.Failed && ClaimedAsBroken(row))
+	count(&c.cannotTest, !canTest(row))
 	for _, m := range row.Members {
 		if m.Orphan {
 			c.first.orphanGroups |= 1 << m.Group
@@ -101,6 +109,7 @@ func (c *Counts) Add(row *event.Progress, by int) {
 	switch {
 	case row.Phase == event.Failed:
 		count(&c.SoakFailed, code == event.SoakFailed)
+		count(&c.skippedFailed, !row.Failed)
 	case row.Phase != event.Pending || code.IsProgress():
 		c.Moving += by
 		count(&c.Repairing, row.Failed)
@@ -110,6 +119,18 @@ func (c *Counts) Add(row *event.Progress, by int) {
 		count(&c.Blocked, NeedsPerson(row))
 	}
 }
+
+// ClaimedAsBroken reports whether the node was broken before rollbook changed it.
+func ClaimedAsBroken(row *event.Progress) bool { return row.Claimed && row.BrokenBefore }
+
+// canTest reports whether the node is healthy on the target, or may yet show whether the target works.
+func canTest(row *event.Progress) bool {
+	return !row.BrokenBefore && !row.Failed && row.Phase != event.Failed && row.Phase != event.Deferred
+}
+
+// ExcusesBroken reports whether the failures of nodes that were broken before are left out of a halt.
+// If all nodes were broken, theirs are the only evidence that there is.
+func (c Counts) ExcusesBroken() bool { return c.Selected > c.cannotTest }
 
 // AwaitsGates reports whether a claimed node is waiting for the gates.
 func (c Counts) AwaitsGates() bool { return c.first.gates.Code.AwaitsGates() }

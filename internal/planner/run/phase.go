@@ -53,13 +53,17 @@ var phases = []struct {
 		starting := f.HasNodes && f.Wait == event.NoReason || f.Wait.Code == event.CheckingGates
 		return event.When(f.n.Moving > 0 || f.n.Open == 0 || starting, cmp.Or(f.Wait, event.InProgress.Reason()))
 	}},
-	// From here on nothing moves. The queue's wait needs a person, or all the nodes that it waits for do.
+	// From here on nothing moves. A node that was broken before has failed, and leaves no room for a healthy one.
+	{event.Halted, func(f *facts) event.Reason {
+		return event.When(f.Conditions.DefersBroken && (f.Wait.Code == event.MaxUnavailable || f.Wait.Code == event.TopologyLimit), f.Wait)
+	}},
+	// The queue's wait needs a person, or all the nodes that it waits for do.
 	{event.Stalled, func(f *facts) event.Reason {
 		return event.When(f.Wait.Code.NeedsPerson() || f.Wait.Code.AwaitsTurn() && f.Layout(f.s).isStuck(), f.Wait)
 	}},
 	// The queue's wait ends by itself, unless it is for a control-plane node that may be blocked or failed.
 	{event.RolloutWaiting, func(f *facts) event.Reason {
-		return event.When(f.Wait.Code != event.ControlPlaneFirst || f.n.Blocked+f.n.Failed == 0, f.Wait)
+		return event.When(f.Wait.Code != event.ControlPlaneFirst || f.n.Blocked+f.n.Failed+f.n.skippedFailed == 0, f.Wait)
 	}},
 	{event.Stalled, func(f *facts) event.Reason { return event.When(f.n.Blocked > 0, event.NodesBlocked.Reason()) }},
 	{event.RolloutWaiting, func(f *facts) event.Reason { return f.n.first.pods }},

@@ -70,6 +70,7 @@ func (r *Tracker) UpdateConditions(s *state.State) (changed bool) {
 	if empty := r.EmptyGroups(s); len(empty) > 0 {
 		c.Stall = cmp.Or(c.Stall, empty[0])
 	}
+	c.DefersBroken = c.Halt == event.NoReason && counts.Failed > r.Spec.MaxFailed
 	c.SharesDrains = c.Halt == event.NoReason
 	// While nothing is evicted, or only the canaries are upgraded, an outdated node may be the better place for a pod.
 	c.TaintsOutdated = c.Halt == event.NoReason && !c.Soaking && !r.Stopped() && r.ClosedWindow(s) == event.NoReason &&
@@ -83,11 +84,15 @@ func (r *Tracker) UpdateConditions(s *state.State) (changed bool) {
 func (r *Tracker) ResetConditions(s *state.State) {
 	r.UpdateConditions(s)
 	r.Conditions.Stall, r.Conditions.Halt = r.Fault, event.NoReason
-	r.Conditions.Soaking = r.Conditions.Soaking && !r.TargetChanged(s)
+	// A canary must not fail its soak because the pod of a DaemonSet that has just joined is still starting.
+	r.Conditions.Soaking = r.Conditions.Soaking && !r.SetsChanged(s)
 }
 
 // Halt returns why no node may start, except for a repair.
 func (r *Tracker) Halt(counts Counts) event.Reason {
+	if counts.ExcusesBroken() {
+		counts.Failed -= counts.BrokenFailed
+	}
 	switch {
 	case counts.SoakFailed > 0:
 		return event.SoakFailed.Reason()

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"slices"
+
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/state"
@@ -29,6 +31,8 @@ func RecordTurn(v *node.View, d *node.Desired) {
 		row.Turn = event.Turn{}
 	case !r.HasTarget() || r.Unknown != event.NoReason:
 		row.Turn = v.Was.Turn
+	case v.Was.Turn.Digest == digest && deferredOnlyForOrphans(v, row):
+		row.Turn = v.Was.Turn
 	case (row.Phase == event.Deferred || row.Phase == event.Pending) && !v.OnTarget:
 	case v.Was.Turn.Digest == digest:
 		row.Turn = v.Was.Turn
@@ -36,6 +40,14 @@ func RecordTurn(v *node.View, d *node.Desired) {
 	case v.Moved() || row.OutdatedFor == digest || d.Holder != nil && (row.Phase != event.Failed || d.Holder.Target == digest):
 		row.Turn.Digest = digest
 	}
+}
+
+// deferredOnlyForOrphans reports whether a node that was done is Deferred because a pod has lost its DaemonSet.
+// The pods of a deleted DaemonSet look so for a moment. A canary keeps its place meanwhile, or another would take it.
+func deferredOnlyForOrphans(v *node.View, row *event.Progress) bool {
+	return row.Phase == event.Deferred && (v.Was.Phase == event.Current || v.Was.Phase == event.Deferred) &&
+		slices.ContainsFunc(v.Members, func(pod node.Member) bool { return pod.Orphan }) &&
+		!slices.ContainsFunc(v.Members, func(pod node.Member) bool { return pod.Outdated })
 }
 
 // hasMoved reports whether the node has moved to the present target, or is on its way.
@@ -51,23 +63,31 @@ func (r *Tracker) countWave(cohorts []*state.Cohort) WaveCounts {
 	// A turn counts waves from 1, so the present one is the length of this.
 	soFar := r.Spec.Waves[:w.index+1]
 	selected, taken := 0, make([]int, len(soFar))
+	// The failure of a node that is skipped, or was broken before, says nothing about the target, so another node takes its place.
+	excusesBroken := slices.ContainsFunc(cohorts, func(c *state.Cohort) bool { return canTest(c.Row) })
+	givesUpPlace := func(row *event.Progress) bool {
+		return row.Phase == event.Failed && (!row.Failed || ClaimedAsBroken(row) && excusesBroken)
+	}
 	for _, c := range cohorts {
 		selected += c.Size
-		if wave := c.Row.Turn.Wave; r.hasMoved(c.Row) && wave > 0 && wave <= len(soFar) {
+		if wave := c.Row.Turn.Wave; r.hasMoved(c.Row) && !givesUpPlace(c.Row) && wave > 0 && wave <= len(soFar) {
 			taken[wave-1] += c.Size
 		}
 	}
 	w.size = w.Size.Of(selected)
+	var gaveUp []string
 	for _, c := range cohorts {
 		moved, wave := r.hasMoved(c.Row), c.Row.Turn.Wave
 		// A node that came to the target out of turn, as in a repair, fills a place in the first wave that has one for it.
-		for i := 0; moved && wave == 0 && i < len(soFar); i++ {
+		for i := 0; moved && wave == 0 && !givesUpPlace(c.Row) && i < len(soFar); i++ {
 			if size := soFar[i].Size.Of(selected); (size == 0 || taken[i] < size) && c.Waves[i] {
 				taken[i]++
 				wave = i + 1
 			}
 		}
 		switch {
+		case moved && wave == len(soFar) && givesUpPlace(c.Row):
+			gaveUp = append(gaveUp, c.Row.Node)
 		case moved && wave == len(soFar):
 			w.addPlaced(c)
 		case moved && c.Row.Phase == event.Verifying && !c.Row.Claimed:
@@ -76,6 +96,10 @@ func (r *Tracker) countWave(cohorts []*state.Cohort) WaveCounts {
 		case c.Waves[w.index]:
 			w.addUnplaced(c, !moved && !r.GoesFirst(c.Node))
 		}
+	}
+	if w.Placed == 0 && w.Waiting == 0 {
+		// No other node can take their places, so they are all that the wave has.
+		w.Placed, w.Unfinished = len(gaveUp), append(w.Unfinished, gaveUp...)
 	}
 	return w
 }
@@ -94,7 +118,7 @@ func (w *WaveCounts) addPlaced(c *state.Cohort) {
 
 func (w *WaveCounts) addUnplaced(c *state.Cohort, needsPlace bool) {
 	switch phase := c.Row.Phase; {
-	case phase == event.Current:
+	case phase == event.Current && !c.Row.BrokenBefore:
 		w.spare += c.Size
 	case needsPlace && phase == event.Pending:
 		w.Waiting += c.Size

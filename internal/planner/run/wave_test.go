@@ -75,7 +75,7 @@ func TestAWaveEndsAfterItsSoakAndItsApproval(t *testing.T) {
 	require.Zero(t, r.Waves.Passed)
 
 	r.Controls.Promote = event.ControlRequest{Verb: event.Promote, Stamp: "stamp", Target: "new", Wave: "canary"}
-	r.SyncControls(c.State)
+	r.SyncControls(c.State, nil)
 	pass()
 	require.Equal(t, event.WaveProgress{Passed: 1}, r.Waves)
 	require.False(t, r.Conditions.Soaking)

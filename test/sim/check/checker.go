@@ -274,6 +274,7 @@ func (c *Checker) checkPatch(command *event.Command, node *event.Node, batch uin
 			n := c.countNodes(s)
 			c.startIsWithinLimits(s, n)
 			c.startKeepsToTopology(s, n)
+			c.brokenNodeGoesLast(s, len(n.selected))
 			c.startPassesWindowsAndGates(s)
 			c.startIsInItsWave(s, len(n.selected))
 			c.startKeepsQuorum(s)

@@ -46,7 +46,7 @@ func targetKnown(status *event.RolloutStatus) bool {
 
 func namesItsCause(x explain.Explanation, queued bool) bool {
 	switch x.Reason.Code {
-	case event.MaxParallel, event.MaxUnavailable, event.MaxFailed:
+	case event.MaxParallel, event.MaxUnavailable, event.MaxFailed, event.BrokenBefore:
 		return len(x.Nodes) > 0
 	case event.TopologyLimit, event.AnotherDomain, event.WaveFailed:
 		return len(x.Nodes) > 0 && x.Reason.Via != ""

@@ -90,8 +90,8 @@ func (c *Checker) reasonToWait(r *event.Rollout, node *event.Node, h *event.Hold
 	case h.State != event.StateClaimed:
 	case r.Spec.Paused:
 		return "the rollout is paused"
-	case run.abort.certainly:
-		return "the rollout is aborted"
+	case run.abortProblem() != "":
+		return run.abortProblem()
 	case run.needsRecheck[node.UID] && !h.Repair:
 		return "its waitFor has ended and " + c.windowOrGateProblem(r)
 	}

@@ -15,7 +15,8 @@ func (c *Checker) countNodes(s nodeStart) (all nodeCounts) {
 		marks := c.knownMarks(n)
 		claimed := c.isClaimedBy(r, n)
 		row := s.view.Progress.Get(r.Name, n.Name)
-		if row != nil && row.Failed || hasFailed(n.Marks, r.UID) {
+		failed := row != nil && (row.Failed || row.Phase == event.Failed) || hasFailed(n.Marks, r.UID)
+		if failed && holdsBack(n, claimedAsBroken(n, r.UID) || row != nil && row.Reason.Code == event.Adopted && row.BrokenBefore, s.holder) {
 			all.failed = append(all.failed, n)
 		}
 		certainly, possibly := c.selection(&c.observed, r, n)

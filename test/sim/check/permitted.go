@@ -14,8 +14,8 @@ func (c *Checker) startIsPermitted(s nodeStart) {
 		why = "the mode is Observe"
 	case spec.Paused:
 		why = "the rollout is paused"
-	case c.runState(s.rollout.UID).abort.certainly:
-		why = "the rollout is aborted"
+	case c.runState(s.rollout.UID).abortProblem() != "":
+		why = c.runState(s.rollout.UID).abortProblem()
 	case s.rollout.Deleting || !s.rollout.HasFinalizer:
 		why = "the rollout is being deleted or lacks its finalizer"
 	case marks.Skip:
@@ -42,7 +42,9 @@ func (c *Checker) markIsPermitted(r *event.Rollout, node *event.Node, h *event.H
 		c.Failf(Permitted, "%s changes %s without having claimed it", r.Name, node.Name)
 		return
 	}
-	failed := slices.DeleteFunc(slices.Clone(c.observed.nodes), func(n *event.Node) bool { return !hasFailed(n.Marks, r.UID) })
+	failed := slices.DeleteFunc(slices.Clone(c.observed.nodes), func(n *event.Node) bool {
+		return !hasFailed(n.Marks, r.UID) || n.Marks.Skip || claimedAsBroken(n, r.UID)
+	})
 	switch {
 	case h.State != event.StateClaimed:
 	case c.reasonToWait(r, node, h) != "":

@@ -27,6 +27,9 @@ type runState struct {
 	busy       bool
 
 	promote, abort controlState
+	aborted        abortedTemplates
+	// names are the DaemonSets that the rollout has ever had. With more than one, an abort can outlast its target, and a target its name.
+	names []string
 
 	// passedGates are the gates of the last check in which all passed. rollbook observed that at gatesPassedAt.
 	passedGates   []event.Gate
@@ -67,6 +70,15 @@ func (c *Checker) followRuns(view *state.State) {
 		if targetChanged && len(run.sets) > 0 && slices.EqualFunc(run.sets, status.Target.DaemonSets, func(a, b event.TargetSet) bool { return a.UID == b.UID && a.Generation == b.Generation }) {
 			c.Failf(Once, "%s begins again with a new target, though nobody has edited its DaemonSets", r.Name)
 		}
+		if !slices.EqualFunc(run.sets, status.Target.DaemonSets, func(a, b event.TargetSet) bool { return sameName(a)(b) }) {
+			// The DaemonSet with the aborted template may be the one that has left.
+			run.abort.certainly = false
+		}
+		for _, set := range status.Target.DaemonSets {
+			if !slices.Contains(run.names, set.String()) {
+				run.names = append(run.names, set.String())
+			}
+		}
 		if targetChanged || targetKnown(status) {
 			run.sets = status.Target.DaemonSets
 		}
@@ -82,8 +94,13 @@ func (c *Checker) followRuns(view *state.State) {
 		}
 		run.rollout = r
 		run.promote.follow(r.Controls.Promote, status, targetChanged)
+		if last := view.LastRun(r.Name); last != nil && r.Controls.Promote.Stamp != "" && last.Target.Name == r.Controls.Promote.Target && status.SetsDigest != "" {
+			// A DaemonSet has joined or left, which has given the same target another name.
+			run.promote.possibly = true
+		}
 		run.abort.follow(r.Controls.Abort, status, targetChanged)
-		if status.Phase == event.Aborted && !run.abort.possibly {
+		c.followAbortedTemplates(run, status)
+		if status.Phase == event.Aborted && !run.abort.possibly && (len(run.names) < 2 || r.Controls.Abort.Stamp == "") {
 			c.Failf(Explained, "%s is Aborted, and nobody has asked that for %s", r.Name, status.Target.Name)
 		}
 		c.followWaves(run, status, view)
@@ -113,7 +130,7 @@ func (c *controlState) follow(request event.ControlRequest, status *event.Rollou
 		c.certainly, c.possibly = c.certainlyEarly && exactly, c.possibly || c.possiblyEarly
 		c.compared, c.certainlyEarly = false, false
 	}
-	if c.possibly && !c.compared && targetKnown(status) {
+	if c.possibly && !c.compared && targetKnown(status) && status.Target.Name != "" {
 		// A chart bump changes the target's name but not the target. So does a new API default, for a journal that began after it.
 		asked, _, _ := strings.Cut(request.Target, "+")
 		present, _, _ := strings.Cut(status.Target.Name, "+")
@@ -133,7 +150,10 @@ func (c *Checker) restoreRuns(older *state.State) {
 		}
 		run.forgetMembers()
 		clear(run.needsRecheck)
-		run.promote.possibly, run.promote.compared = run.promote.stamp != "", false
+		// An older journal may know that the promote is for an earlier name of the same target.
+		run.promote.possibly, run.promote.compared = run.promote.stamp != "", len(run.names) > 1
+		// An abort that does not list its DaemonSets needs the journal to outlast its target's name.
+		run.aborted = abortedTemplates{stamp: run.aborted.stamp}
 		run.abort.possibly, run.abort.compared = run.abort.stamp != "", false
 		run.abort.mayBeEarly, run.abort.certainlyEarly = true, false
 	}

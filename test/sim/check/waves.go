@@ -75,6 +75,9 @@ func (c *Checker) followWaves(run *runState, status *event.RolloutStatus, view *
 		switch {
 		case row == nil || lacks && !c.isClaimedBy(r, n):
 			delete(run.members, n.UID)
+		case row.Phase == event.Failed && (n.Marks.Skip || claimedAsBroken(n, r.UID)):
+			// Another node may take its place.
+			delete(run.members, n.UID)
 		case wave != run.passed:
 		case row.Phase != event.Failed && slices.ContainsFunc(marks, func(m event.Marks) bool { return inProgress(m, r.UID) }):
 			run.busy = true
@@ -142,7 +145,7 @@ func (c *Checker) unfinishedWave(run *runState, view *state.State) string {
 			continue
 		}
 		// The next wave's first nodes start in the same batch, and were still waiting.
-		starting := row.Claimed && !row.Failed && !c.isClaimedBy(r, n)
+		starting := row.Claimed && !row.Failed && row.Phase != event.Failed && !c.isClaimedBy(r, n)
 		switch lacks, _ := c.lacksTarget(r, n); {
 		case !lacks:
 			placed, upgraded = placed+1, upgraded+1

@@ -3,6 +3,9 @@ package control
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
@@ -22,7 +25,13 @@ func Abort(ctx context.Context, c *Caller, name string) (Result, error) {
 		if r.Status.Phase == string(event.Aborted) && abortedTarget(r) == target {
 			return a, nil
 		}
-		return change{annotation: v1alpha1.Abort, request: v1alpha1.Request{Target: target}}, nil
+		a = change{annotation: v1alpha1.Abort, request: v1alpha1.Request{Target: target}}
+		if target == r.Status.Target {
+			for _, set := range r.Status.DaemonSets {
+				a.abortedSets = append(a.abortedSets, slim.AbortedDaemonSet{Namespace: set.Namespace, Name: set.Name, Revision: set.Revision})
+			}
+		}
+		return a, nil
 	}
 	done, err := retryOnStatus(ctx, func() (Result, error) { return c.update(ctx, name, event.Abort, decide) })
 	done.Target = target
@@ -43,6 +52,10 @@ func (c *Caller) targetToAbort(ctx context.Context, r *v1alpha1.NodeRollout) (st
 	// rollbook for a node version, or for a single DaemonSet.
 	if spec, _ := slim.Spec(r.Spec, r.Annotations[v1alpha1.UpgradeTo]); behind != "" && spec.Version != nil && spec.Version.Version != "" {
 		return spec.Version.Version, nil
+	}
+	if behind != "" && r.Status.Phase != string(event.Complete) && onlyJoinedOrLeft(r.Status.DaemonSets, sets) {
+		// The abort holds for the templates of the target in the status, whatever the next target is called.
+		behind = ""
 	}
 	if behind != "" && len(sets) == 1 {
 		if h, err := c.historyOf(ctx, r, &sets[0]); err != nil {
@@ -67,6 +80,21 @@ func (c *Caller) targetToAbort(ctx context.Context, r *v1alpha1.NodeRollout) (st
 		return "", fmt.Errorf("rollout %s has no target to abort. %s", r.Name, describeStatus(r))
 	}
 	return r.Status.Target, nil
+}
+
+// onlyJoinedOrLeft reports whether some of the DaemonSets in the status are still selected, and none of those has been edited.
+func onlyJoinedOrLeft(seen []v1alpha1.DaemonSetStatus, sets []appsv1.DaemonSet) (stayed bool) {
+	for _, was := range seen {
+		at := slices.IndexFunc(sets, func(set appsv1.DaemonSet) bool { return set.Namespace == was.Namespace && set.Name == was.Name })
+		if at < 0 {
+			continue
+		}
+		if string(sets[at].UID) != was.UID || sets[at].Generation != was.Generation {
+			return false
+		}
+		stayed = true
+	}
+	return stayed
 }
 
 func abortedTarget(r *v1alpha1.NodeRollout) string {

@@ -21,6 +21,7 @@ import (
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/slim"
 )
 
 const requestTimeout = 15 * time.Second
@@ -101,8 +102,10 @@ type change struct {
 	// request is written to the annotation, with the caller's name and the time. If annotation is empty, nothing is written.
 	annotation string
 	request    v1alpha1.Request
-	paused     *bool
-	endsAbort  bool
+	// abortedSets are added to the request of an abort.
+	abortedSets []slim.AbortedDaemonSet
+	paused      *bool
+	endsAbort   bool
 }
 
 func lastControlChange(verb event.Verb) change {
@@ -141,7 +144,7 @@ func (c *Caller) update(ctx context.Context, name string, verb event.Verb, decid
 }
 
 func (a change) patch(resourceVersion string) ([]byte, error) {
-	request, err := json.Marshal(a.request)
+	request, err := json.Marshal(slim.AbortRequest{Request: a.request, DaemonSets: a.abortedSets})
 	if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,12 @@ package control
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query/wording"
+	"github.com/rollbook/rollbook/internal/slim"
 )
 
 // Pause sets spec.paused. Pausing twice is no error, so that a script can make sure of it.
@@ -59,6 +61,13 @@ func Resume(ctx context.Context, c *Caller, name string) (Result, error) {
 func (c *Caller) abortMayApply(ctx context.Context, r *v1alpha1.NodeRollout) (bool, error) {
 	if r.Status.Phase == string(event.Aborted) || abortedTarget(r) == r.Status.Target {
 		return true, nil
+	}
+	// An abort outlasts its target's name when a DaemonSet joins or leaves, and a stall would hide that it still applies.
+	listed := slim.AbortedSets(r.Annotations[v1alpha1.Abort])
+	for _, set := range r.Status.DaemonSets {
+		if set.Revision == abortedTarget(r) || slices.ContainsFunc(listed, func(was event.TargetSet) bool { return was.Revision == set.Revision }) {
+			return true, nil
+		}
 	}
 	_, behind, err := c.readDaemonSets(ctx, r)
 	return behind != "", err

@@ -119,6 +119,9 @@ func (c *Caller) toRollBack(ctx context.Context, r *v1alpha1.NodeRollout, named 
 	for _, h := range earlier {
 		c.warn(fmt.Sprintf("DaemonSet %s is left as it is, since its last change was an earlier one; to roll it back too: rollbook rollback %s --daemonset %s", nameOf(h.set), r.Name, nameOf(h.set)))
 	}
+	if len(earlier) > 0 && r.Status.Phase == string(event.Aborted) {
+		c.warn(fmt.Sprintf("rollout %s stays aborted if a DaemonSet that is left has an aborted template; see: rollbook status %s", r.Name, r.Name))
+	}
 	return touched, err
 }
 

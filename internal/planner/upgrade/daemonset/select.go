@@ -11,7 +11,7 @@ import (
 // Select finds the rollout's pods on the node. The node is selected if it has one, or should have one.
 func (m *Method) Select(v *node.View) node.Selection {
 	found := node.Selection{OnTarget: true}
-	firstLook := v.Rollout.RunBegan || v.Rollout.TargetChanged(v.State) || v.Was.Phase == ""
+	firstLook := v.Rollout.RunBegan || v.Rollout.SetsChanged(v.State) || v.Was.Phase == ""
 	for _, pod := range v.Pods() {
 		if pod.Finished || pod.Mirror || pod.Controller != "" && pod.DaemonSet == "" {
 			continue
@@ -20,6 +20,7 @@ func (m *Method) Select(v *node.View) node.Selection {
 		if owner := m.set(pod.DaemonSet); owner != nil {
 			member.Group = owner.group
 			member.Outdated = v.Rollout.Unknown == event.NoReason && !owner.isCurrent(pod)
+			member.RolledBack = member.Outdated && !pod.Ready && slices.Contains(owner.newer, pod.Revision)
 			// All restarts count for the new pod of a DaemonSet that the claim upgrades.
 			member.OldRestarts = oldRestarts(v, pod, firstLook && !replacesPodOf(v, owner))
 		} else if member.Group, member.Orphan = orphanGroup(v, member); !member.Orphan {

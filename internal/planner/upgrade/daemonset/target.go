@@ -27,6 +27,8 @@ type set struct {
 	current []string
 	// inherited are the hashes of other revisions that cannot be of the present template generation.
 	inherited []string
+	// newer are the hashes of the revisions that were made after the present template's. There are some after a rollback.
+	newer []string
 	// revision is the hash that names the template. It is empty until Kubernetes has made a revision of it.
 	revision string
 	// digest is the template's digest when it got that name. pruned is set if that revision has been deleted since.
@@ -55,6 +57,7 @@ func (m *Method) Resolve(s *state.State) node.Target {
 				added := &set{DaemonSet: new(*ds), group: i}
 				added.Labels = nil
 				added.readRevisions(s, group.IgnoreLabels, last.Target)
+				added.newer = added.newerRevisions(s)
 				m.sets = append(m.sets, added)
 			}
 		}
@@ -75,6 +78,7 @@ func (m *Method) Resolve(s *state.State) node.Target {
 	}
 	if t.Unknown == event.NoReason && len(m.sets) > 0 {
 		m.name(&t, last)
+		m.keepDigest(s, &t, last)
 	}
 	return t
 }
@@ -91,7 +95,10 @@ func (m *Method) set(uid event.UID) *set {
 // name gives a target whose revisions are all known its digest, its name and its manager.
 func (m *Method) name(t *node.Target, last *event.RolloutStatus) {
 	t.Digest = m.digest()
-	t.Name = t.Digest
+	t.Name, t.Revisions = t.Digest, map[event.UID][]string{}
+	for _, ds := range m.sets {
+		t.Revisions[ds.UID] = append([]string{ds.revision}, ds.current...)
+	}
 	if len(m.sets) == 1 {
 		// A change to an ignored label makes a new revision of the same target.
 		t.Name, t.Aliases = m.sets[0].revision, m.sets[0].current
@@ -100,7 +107,7 @@ func (m *Method) name(t *node.Target, last *event.RolloutStatus) {
 	unedited := func(was, now event.TargetSet) bool { return was.UID == now.UID && was.Generation == now.Generation }
 	if slices.ContainsFunc(m.sets, func(ds *set) bool { return ds.pruned }) && last.Digest != "" &&
 		slices.EqualFunc(last.Target.DaemonSets, t.DaemonSets, unedited) {
-		t.Digest, t.Name = last.Digest, last.Target.Name
+		t.Digest, t.Name = setsDigestOf(last), last.Target.Name
 	}
 	for _, ds := range m.sets {
 		if slices.ContainsFunc(last.Target.DaemonSets, func(was event.TargetSet) bool { return was.UID == ds.UID && was.Revision != ds.revision }) {
@@ -120,4 +127,20 @@ func (m *Method) digest() string {
 		_, _ = fmt.Fprintln(hash)
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:6])
+}
+
+// newerRevisions relies on Kubernetes keeping a revision's creation time when its template returns. Its number changes.
+func (ds *set) newerRevisions(s *state.State) (hashes []string) {
+	var first event.Time
+	for rev := range s.Revisions.In(ds.Namespace) {
+		if rev.DaemonSet == ds.UID && slices.Contains(ds.current, rev.Hash) {
+			first = min(cmp.Or(first, rev.Created), rev.Created)
+		}
+	}
+	for rev := range s.Revisions.In(ds.Namespace) {
+		if rev.DaemonSet == ds.UID && first != 0 && rev.Created > first {
+			hashes = append(hashes, rev.Hash)
+		}
+	}
+	return hashes
 }

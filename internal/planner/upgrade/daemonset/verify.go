@@ -77,10 +77,15 @@ func (m *Method) Verify(v *node.View, _ *node.Desired) (event.NodePhase, event.R
 		}
 	}
 	for _, r := range v.Holder.Replacing {
-		// A pod that has finished is not a member, but it may not be gone yet.
+		// A pod that has finished is not a member, nor is one whose DaemonSet has left the rollout. But it may not be gone yet.
 		for _, pod := range v.Pods() {
-			if pod.UID == r.Pod && pod.Finished && pod.Terminating && !v.HasOldClaim() {
+			switch {
+			case pod.UID != r.Pod || pod.Finished && (!pod.Terminating || v.HasOldClaim()):
+			case pod.Terminating:
 				return event.Upgrading, event.PodTerminating.About(pod.Ref)
+			default:
+				// A deletion may still arrive, and rollbook may not send another.
+				return event.Upgrading, event.NoSuccessor.About(pod.Ref)
 			}
 		}
 		if why := m.notReplaced(v, r); why != event.NoReason {
