@@ -100,6 +100,18 @@ func (c cluster) Node(ctx context.Context, name string) (event.NodeCopy, error) 
 }
 
 func (c cluster) PatchNode(ctx context.Context, from event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
+	return c.patchNode(ctx, c.core.Patch(types.MergePatchType), from, to)
+}
+
+func (c cluster) DryRunPatch(ctx context.Context, from event.NodeCopy, to event.Marks) (event.Marks, error) {
+	patched, err := c.patchNode(ctx, c.core.Patch(types.MergePatchType).Param("dryRun", metav1.DryRunAll), from, to)
+	if err != nil {
+		return event.Marks{}, err
+	}
+	return patched.Node.Marks, nil
+}
+
+func (c cluster) patchNode(ctx context.Context, request *rest.Request, from event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
 	// The API server treats resourceVersion 0 as no precondition at all.
 	if from.Version == 0 {
 		return event.NodeCopy{}, errors.New("the node's resourceVersion is not a number, so no patch can be guarded")
@@ -109,7 +121,7 @@ func (c cluster) PatchNode(ctx context.Context, from event.NodeCopy, to event.Ma
 		return event.NodeCopy{}, err
 	}
 	node := &corev1.Node{}
-	request := c.core.Patch(types.MergePatchType).Resource("nodes").Name(from.Node.Name).Param("fieldManager", fieldManager)
+	request = request.Resource("nodes").Name(from.Node.Name).Param("fieldManager", fieldManager)
 	return nodeCopy(node, c.write(ctx, request.Body(patch), node))
 }
 
@@ -201,10 +213,5 @@ func (c cluster) SetFinalizer(ctx context.Context, r guard.RolloutCopy, present 
 	if !c.mayWrite() {
 		return guard.RolloutCopy{}, guard.ErrUnsent
 	}
-	after, err := rolloutCopy(c.rollouts.Patch(ctx, r.Rollout.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager}))
-	if err == nil {
-		// Removing the last finalizer deletes the object, and the response may still show the finalizer.
-		after.Rollout.HasFinalizer = present
-	}
-	return after, err
+	return rolloutCopy(c.rollouts.Patch(ctx, r.Rollout.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager}))
 }

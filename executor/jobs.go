@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,15 +35,35 @@ func (c cluster) Job(ctx context.Context, ref event.Ref) (guard.JobCopy, error) 
 }
 
 func (c cluster) CreateJob(ctx context.Context, ref event.Ref, r guard.RolloutCopy, node *event.Node, jobRequest event.JobRequest) error {
-	request, err := c.createRequest(ref, r, node, jobRequest)
-	if err != nil || request == nil {
+	job, err := newJob(ref, r, node, jobRequest)
+	if err != nil || job == nil {
 		return err
 	}
-	return c.write(ctx, request, nil)
+	// A Job that admission has unsuspended would run at once, so that has to be known before it exists.
+	if err := c.dryRunJob(ctx, job); err != nil {
+		return err
+	}
+	return c.write(ctx, c.createRequest(job), nil)
 }
 
-// createRequest builds the request that creates a Job. It returns nil if the rollout has no such template.
-func (c cluster) createRequest(ref event.Ref, r guard.RolloutCopy, node *event.Node, jobRequest event.JobRequest) (*rest.Request, error) {
+func (c cluster) createRequest(job *batchv1.Job) *rest.Request {
+	return c.batch.Post().Namespace(job.Namespace).Resource("jobs").Param("fieldManager", fieldManager).Body(job)
+}
+
+// dryRunJob returns an error unless the API server would create the Job with all that makes it safe.
+func (c cluster) dryRunJob(ctx context.Context, job *batchv1.Job) error {
+	admitted := &batchv1.Job{}
+	if err := c.write(ctx, c.createRequest(job).Param("dryRun", metav1.DryRunAll), admitted); err != nil {
+		return err
+	}
+	if fields := slim.AlteredJobFields(job, admitted); len(fields) > 0 {
+		return &guard.StatusError{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy changes the Job's " + strings.Join(fields, ", ")}
+	}
+	return nil
+}
+
+// newJob returns nil if the rollout has no such template.
+func newJob(ref event.Ref, r guard.RolloutCopy, node *event.Node, jobRequest event.JobRequest) (*batchv1.Job, error) {
 	var rollout unstructured.Unstructured
 	if err := rollout.UnmarshalJSON(r.JSON); err != nil {
 		return nil, err
@@ -51,8 +72,7 @@ func (c cluster) createRequest(ref event.Ref, r guard.RolloutCopy, node *event.N
 	if err != nil || template == nil {
 		return nil, err
 	}
-	job := slim.NewJob(ref, r.Rollout.Ref, node, jobRequest, template)
-	return c.batch.Post().Namespace(ref.Namespace).Resource("jobs").Param("fieldManager", fieldManager).Body(job), nil
+	return slim.NewJob(ref, r.Rollout.Ref, node, jobRequest, template), nil
 }
 
 func (c cluster) resumeRequest(job guard.JobCopy) *rest.Request {
@@ -84,9 +104,9 @@ func (c cluster) CheckJobs(ctx context.Context, r guard.RolloutCopy) error {
 		jobRequest.Version = v.Version
 	}
 	for _, jobRequest.Validation = range []bool{false, true} {
-		request, err := c.createRequest(ref, r, &event.Node{Ref: event.Ref{Name: "dry-run"}}, jobRequest)
-		if request != nil {
-			err = c.write(ctx, request.Param("dryRun", metav1.DryRunAll), nil)
+		job, err := newJob(ref, r, &event.Node{Ref: event.Ref{Name: "dry-run"}}, jobRequest)
+		if job != nil {
+			err = c.dryRunJob(ctx, job)
 		}
 		if err != nil {
 			return err

@@ -36,6 +36,12 @@ func Apply(s *state.State, e event.Event) {
 		s.Server = *b
 	case *event.OwnPlacement:
 		s.OwnPlacement = b
+	case *event.Reverted:
+		if b.Count == 0 {
+			s.Reverts.Delete("", string(b.Mark))
+		} else {
+			s.Reverts.Set("", string(b.Mark), b)
+		}
 	case *event.Checkpoint:
 		s.Steady = b.Steady
 	case *event.Progress:
@@ -125,6 +131,10 @@ func recordResult(s *state.State, r *event.Result) {
 	case !wanted:
 	case r.Outcome.Final() && !plannerReads(r):
 		s.RemoveCommand(r.Node, r.Command)
+	case r.Altered != nil:
+		altered := *issued.Command
+		altered.Altered = r.Altered
+		s.PutCommand(state.IssuedCommand{Command: &altered, Result: r})
 	default:
 		s.PutCommand(state.IssuedCommand{Command: issued.Command, Result: r})
 	}

@@ -85,6 +85,12 @@ func (a *Auditor) dispatch(body event.Body) {
 	case *event.Started:
 		a.applyStarted(b)
 		a.commands.incomplete = false
+	case *event.View, *event.Lease:
+		a.commands.revertsForgotten = a.now.Time
+	case *event.Reverted:
+		if b.Count == 0 {
+			a.commands.revertsForgotten = a.now.Time
+		}
 	case *event.JournalGap:
 		// The missing events may have resumed these Jobs.
 		clear(a.commands.suspended)

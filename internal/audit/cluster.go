@@ -53,7 +53,8 @@ type node struct {
 	cancelledClaim event.ID
 	// attempts has an entry for each rollout that holds the node's claim, or is about to.
 	attempts map[event.UID]*attempt
-	steps    stepOrder
+	interference
+	steps stepOrder
 }
 
 type pod struct {
@@ -117,6 +118,7 @@ func (c *cluster) applyNode(fact *event.Node) {
 	}
 	n.Node = fact
 	n.trackVolumes(c.now.Sequence)
+	n.trackCordon()
 	c.markStale(fact.Name)
 }
 

@@ -22,10 +22,17 @@ type commandLog struct {
 	suspended map[string]*event.Command
 	// patches are those of the current batch, which endBatch checks.
 	patches []*event.Command
+	// altered has the node of each open patch that admission has rewritten.
+	altered map[event.ID]string
+	// revertsForgotten is when rollbook last had cause to forget which of its writes were undone.
+	revertsForgotten event.Time
 }
 
 func newCommandLog(r *recorder) *commandLog {
-	return &commandLog{recorder: r, open: map[event.ID]*event.Command{}, closed: [2]map[event.ID]struct{}{{}, {}}, suspended: map[string]*event.Command{}}
+	return &commandLog{
+		recorder: r, open: map[event.ID]*event.Command{}, closed: [2]map[event.ID]struct{}{{}, {}},
+		suspended: map[string]*event.Command{}, altered: map[event.ID]string{},
+	}
 }
 
 func (l *commandLog) applyCommand(c *event.Command) {
@@ -64,7 +71,8 @@ func (l *commandLog) endBatch() {
 	for _, c := range l.patches {
 		n := l.nodes[c.Node.Name]
 		l.checkPatch(n, c)
-		n.patch = c
+		l.checkNoneAltered(c)
+		n.patch, n.uncordonedSincePatch = c, false
 		l.markStale(c.Node.Name)
 	}
 	l.patches = l.patches[:0]
@@ -109,6 +117,8 @@ func (l *commandLog) applyResult(r *event.Result) {
 		n.attempt(c.Holder).liveRead = &liveRead{LiveRead: r.LiveRead, id: c.ID, claim: c.Claim, issued: c.Issued, at: r.At}
 	case c.Patch != nil:
 		l.checkPatchResult(n, c, r)
+		l.checkAltered(n, c, r)
+		l.checkRepeats(n, c, r)
 	}
 }
 

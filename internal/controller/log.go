@@ -15,6 +15,10 @@ func (c *controller) logEvent(view *state.State, e event.Event, head string) {
 		c.Log.Info(wording.Line(b))
 	case *event.JournalGap, *event.ClockJumped, *event.Frozen, *event.EtcdRestored, *event.LoopLimit:
 		c.Log.Warn(wording.Line(b))
+	case *event.Reverted:
+		if b.Count == event.MaxReverts {
+			c.Log.Warn(wording.Line(b))
+		}
 	case *event.View:
 		if !slices.Contains(event.Kinds[:event.RequiredKinds], b.Kind) {
 			// This kind is optional. A rollout that needs it reports that in its own status.

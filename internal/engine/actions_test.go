@@ -70,6 +70,8 @@ func (s *story) applyLine(line string) {
 			s.changes = append(s.changes, event.Input{Body: s.placement})
 		case "webhook":
 			s.refusedAction = event.Action(name)
+		case "rewrite", "undo":
+			s.setNeighbour(verb, name, rest)
 		case "forbid":
 			s.changes = append(s.changes, event.Input{Body: &event.Rights{Missing: []event.Right{{Verb: name, Resource: rest}}}})
 		case "permit":

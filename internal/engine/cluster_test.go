@@ -30,6 +30,7 @@ type fakeCluster struct {
 	jobPurposes map[string]string
 	// refusedAction is the action that an admission webhook turns down.
 	refusedAction event.Action
+	neighbours
 	// hashSuffix is added to revision hashes, to imitate an upgraded API server that encodes templates differently.
 	hashSuffix string
 	// volumesForbidden takes away the right to read PVCs.
@@ -126,6 +127,7 @@ func (w *fakeCluster) PatchNode(ctx context.Context, from event.NodeCopy, to eve
 	if node == nil || !node.Marks.Equal(from.Node.Marks) {
 		return event.NodeCopy{}, &guard.StatusError{Status: http.StatusConflict, Message: "conflict"}
 	}
+	to = w.admitPatch(node, to)
 	if text := describePatch(node.Marks, to); text != "" {
 		w.say("%s: %s", node.Name, text)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
@@ -30,6 +31,7 @@ type Engine struct {
 	// removedPods are the pods whose eviction or deletion was accepted since pods were last listed. They stay
 	// terminating, whatever a lagging watch says.
 	removedPods map[event.UID]bool
+	writes      recentWrites
 
 	// now and batch are the time and the events of the Step in progress.
 	now   event.Time
@@ -102,7 +104,7 @@ func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 	for _, in := range inputs {
 		e.handleInput(in)
 	}
-	untilWindow := e.updateWindows(at.Wall)
+	untilWindow, untilForgotten := e.updateWindows(at.Wall), e.expireReverts()
 	if len(e.batch) == 0 && e.wake != 0 && e.untilWake() <= 0 {
 		e.observe(0, &event.TimeReached{})
 	}
@@ -114,12 +116,15 @@ func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 		}
 		e.frozen = e.state.Freeze()
 	}
-	out := Output{State: e.frozen, Batch: e.batch, At: at, Visits: e.planner.Visits() - visitsBefore, Wake: untilWindow}
+	out := Output{State: e.frozen, Batch: e.batch, At: at, Visits: e.planner.Visits() - visitsBefore, Wake: sooner(untilWindow, untilForgotten)}
 	if e.wake != 0 && (out.Wake == 0 || e.untilWake() < out.Wake) {
 		out.Wake = e.untilWake()
 	}
 	return out, nil
 }
+
+// sooner returns the shorter of two waits, where 0 means never.
+func sooner(a, b time.Duration) time.Duration { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // untilWake returns the time until the next TimeReached event is due. The state's clock stopped at
 // its last event, so the time that has counted since then is subtracted.

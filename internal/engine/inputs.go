@@ -54,11 +54,12 @@ func (e *Engine) beginList(kind event.Kind) {
 
 func (e *Engine) handleResult(result event.Result, began event.Time) {
 	result.At = e.clock.timeOfResult(began, e.now)
-	var cause uint64
 	if issued, open := e.state.Command(result.Node, result.Command); open {
-		cause = issued.Command.Issued
+		e.observe(issued.Command.Issued, &result)
+		e.noteResult(issued.Command, issued.Result, &result)
+	} else {
+		e.observe(0, &result)
 	}
-	e.observe(cause, &result)
 	accepted := result.Outcome == event.Done || result.Outcome == event.AlreadyDone
 	if pod := e.state.Pods.Get(result.Object.Namespace, result.Object.Name); accepted && pod != nil && pod.UID == result.Object.UID {
 		e.removedPods[pod.UID] = true
@@ -98,6 +99,9 @@ func (e *Engine) handleObject(seen event.Object, in event.Input) {
 		e.observeGone(stored)
 	}
 	e.observe(0, seen)
+	if same {
+		e.checkForRevert(stored, seen)
+	}
 }
 
 // nextFact returns the fact to record for an object that the state already has, or nil if nothing relevant changed.
@@ -135,6 +139,7 @@ func (e *Engine) observeGone(stored event.Object) {
 		gone.Node = o.Node.Name
 	}
 	e.observe(0, gone)
+	e.checkForRevert(stored, nil)
 }
 
 // handleView records that an informer became synced or lost its sync. After a full list, it first

@@ -123,6 +123,7 @@ func (s *story) run(span time.Duration) {
 			next = min(next, s.now+s.out.Wake)
 		}
 		next = min(next, s.execute())
+		s.undoPatches()
 		s.checkGates()
 		s.reconcile()
 		if len(s.changes) == 0 {

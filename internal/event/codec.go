@@ -49,6 +49,7 @@ func (*OwnPlacement) code() code  { return 32 }
 func (*LoopLimit) code() code     { return 33 }
 func (*Frozen) code() code        { return 34 }
 func (*EtcdRestored) code() code  { return 35 }
+func (*Reverted) code() code      { return 36 }
 
 var constructors = indexByCode(
 	newBody[Started], newBody[Stopped], newBody[Lease], newBody[JournalGap], newBody[View], newBody[Rights],
@@ -58,6 +59,7 @@ var constructors = indexByCode(
 	newBody[Run], newBody[Command], newBody[Withdrawn], newBody[Result], newBody[Job], newBody[WindowState],
 	newBody[GateAnswer], newBody[Control], newBody[Server], newBody[OwnPlacement], newBody[LoopLimit],
 	newBody[Frozen], newBody[EtcdRestored],
+	newBody[Reverted],
 )
 
 func newBody[T any, P interface {

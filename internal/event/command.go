@@ -84,6 +84,8 @@ type Command struct {
 	Job *JobRequest `cbor:"16,keyasint,omitzero" json:"job,omitzero"`
 	// Gates is set for CheckGates.
 	Gates []Gate `cbor:"17,keyasint,omitzero" json:"gates,omitzero"`
+	// Altered is that of the patch's last Result that had one. The projector sets it, so that the next process can finish the undoing.
+	Altered *Alteration `cbor:"18,keyasint,omitzero" json:"altered,omitzero"`
 }
 
 // Purpose is an action and its object. A node has at most one open command for each Purpose.
@@ -145,10 +147,12 @@ const (
 	Denied Outcome = "Refused"
 	// Unknown means that there was no clear answer. The request may have landed, or still may.
 	Unknown Outcome = "Unknown"
+	// Altered means that a patch landed other than it was sent. It stays open until that is undone, and would not happen again.
+	Altered Outcome = "Altered"
 )
 
 // Final reports whether the outcome ends its command.
-func (o Outcome) Final() bool { return o != Denied && o != Unknown }
+func (o Outcome) Final() bool { return o != Denied && o != Unknown && o != Altered }
 
 // Result is the executor's report on a command. If retries fail in the same way, only the first is reported.
 type Result struct {
@@ -163,6 +167,8 @@ type Result struct {
 	LiveRead *LiveRead `cbor:"11,keyasint,omitzero" json:"reading,omitzero"`
 	// At is when the engine got the result or, if rollbook was frozen during the attempt, when that began.
 	At Time `cbor:"12,keyasint,omitzero" json:"at,omitzero"`
+	// Altered is set with the outcome of that name.
+	Altered *Alteration `cbor:"13,keyasint,omitzero" json:"altered,omitzero"`
 }
 
 // LiveRead is a node and its pods, read directly from the API server and not from a watch.

@@ -152,6 +152,12 @@ const (
 	RolloutAborted   Code = "Aborted"
 )
 
+// Why a rollout is Stalled by something else in the cluster. A node that is released or waits because of it gets the same code.
+const (
+	PatchAltered  Code = "PatchAltered"  // see AlteredPatch
+	WriteReverted Code = "WriteReverted" // Via: the Mark; Object: as in Reverted
+)
+
 // Why a rollout is Stalled before it touches a node.
 const (
 	InvalidSpec       Code = "InvalidSpec"       // Detail: what is wrong

@@ -72,3 +72,30 @@ func (r Reason) NvidiaDriver() NvidiaDriver {
 
 // CoversNode reports whether a node is in the topology domain that the reason is about.
 func (r Reason) CoversNode(n *Node) bool { return n.Domain(r.Via) == r.Detail }
+
+// AlteredPatch returns the reason that admission has rewritten a patch.
+func AlteredPatch(patch *Command) Reason {
+	why := Reason{Code: PatchAltered, Object: patch.Node, Via: joinMarks(patch.Altered.Marks)}
+	if undo := patch.Altered.Undo; undo != nil {
+		why.Detail = joinMarks(undo.From.Diff(undo.To))
+	}
+	return why
+}
+
+// AlteredMarks returns the marks that were rewritten, and those that have yet to be put right, of a reason from AlteredPatch.
+func (r Reason) AlteredMarks() (altered, left []Mark) { return splitMarks(r.Via), splitMarks(r.Detail) }
+
+func joinMarks(marks []Mark) string {
+	names := make([]string, len(marks))
+	for i, mark := range marks {
+		names[i] = string(mark)
+	}
+	return strings.Join(names, " ")
+}
+
+func splitMarks(text string) (marks []Mark) {
+	for name := range strings.FieldsSeq(text) {
+		marks = append(marks, Mark(name))
+	}
+	return marks
+}

@@ -142,6 +142,9 @@ var reasons = map[Code]struct {
 	GateClosed:       {is: blocks | awaitsGates},
 	RolloutAborted:   {},
 
+	PatchAltered:  {is: blocks},
+	WriteReverted: {is: blocks},
+
 	InvalidSpec:       {},
 	NoDaemonSet:       {},
 	RollingUpdate:     {about: AboutDaemonSet},

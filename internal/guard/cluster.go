@@ -14,6 +14,8 @@ type Cluster interface {
 	Node(ctx context.Context, name string) (event.NodeCopy, error)
 	// PatchNode succeeds only if the node still has the resourceVersion of that copy.
 	PatchNode(ctx context.Context, node event.NodeCopy, to event.Marks) (event.NodeCopy, error)
+	// DryRunPatch returns the marks that PatchNode would leave on the node, and changes nothing.
+	DryRunPatch(ctx context.Context, node event.NodeCopy, to event.Marks) (event.Marks, error)
 	// Pod returns nil for a pod that rollbook does not record, such as an unscheduled one.
 	Pod(ctx context.Context, pod event.Ref) (*event.Pod, error)
 	// PodsOn returns the pods bound to a node.
@@ -57,6 +59,14 @@ func httpStatus(err error) int {
 		return answer.Status
 	}
 	return 0
+}
+
+func isNotFound(err error) bool { return httpStatus(err) == http.StatusNotFound }
+
+// isRefusal reports whether RBAC, validation or admission has turned a request down. That is not over in a moment.
+func isRefusal(err error) bool {
+	code := httpStatus(err)
+	return code == http.StatusBadRequest || code == http.StatusForbidden || code == http.StatusUnprocessableEntity
 }
 
 // definitelyFailed reports whether a write that returned err is known not to have happened. A 5xx

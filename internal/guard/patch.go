@@ -22,6 +22,15 @@ const (
 // patch makes one attempt at a PatchNode command. If the patch changes the claim or the cordon, it
 // returns a final outcome only when no earlier attempt can still land.
 func (t *Task) patch(ctx context.Context) (event.Outcome, error) {
+	if t.tries == 0 {
+		t.altered = t.Command.Altered
+	}
+	if t.altered != nil {
+		if err := t.awaitUnaltered(ctx); err != nil {
+			return "", err
+		}
+		t.altered, t.wasAltered = nil, true
+	}
 	p := t.Command.Patch
 	meetsPreconditions := func(n *event.Node) bool { return n.Marks.Equal(p.From) && n.Ready == p.Ready }
 	// The first attempt can skip the read. If the cached copy is stale, the patch gets a conflict.
@@ -41,8 +50,11 @@ func (t *Task) patch(ctx context.Context) (event.Outcome, error) {
 				return event.AlreadyDone, nil
 			case !found || !meetsPreconditions(node.Node):
 				// Any earlier attempt was for a version that met the preconditions. That is an
-				// older version, so the attempt can no longer land.
-				return event.PremiseFalse, nil
+				// older version, so the attempt can no longer land. But it may have landed in part.
+				if found && !t.wasAltered && (t.inFlightVersion != 0 || t.Command.Inherited) {
+					err = t.findAlteration(ctx, node)
+				}
+				return event.PremiseFalse, err
 			}
 		}
 		cached = false
@@ -68,6 +80,9 @@ func (t *Task) patch(ctx context.Context) (event.Outcome, error) {
 
 // tooOld reports whether the decision behind the patch is too old to act on.
 func (t *Task) tooOld() bool {
+	if t.wasAltered {
+		return true
+	}
 	if !t.Command.Patch.ChangesClaimOrCordon() {
 		return t.Age() > maxOtherPatchAge
 	}
@@ -83,31 +98,13 @@ func (t *Task) sendPatch(ctx context.Context, node event.NodeCopy, to event.Mark
 		return err
 	}
 	t.addFact(patched.Node, patched.Version)
-	if !patched.Node.Marks.Equal(to) {
-		return &StatusError{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy changed what rollbook wrote to the node"}
-	}
-	return nil
-}
-
-func (t *Task) setFinalizer(ctx context.Context) (event.Outcome, error) {
-	want := t.Command.Action == event.AddFinalizer
-	for conflicts := 0; ; conflicts++ {
-		r, found, err := t.readRollout(ctx, t.Command.Object)
-		if err != nil || !found {
-			return event.PremiseFalse, err
-		}
-		if r.Rollout.HasFinalizer == want {
-			return event.AlreadyDone, nil
-		}
-		if r.Rollout.Deleting == want {
-			return event.PremiseFalse, nil
-		}
-		if r, err = t.Cluster.SetFinalizer(ctx, r, want); err == nil {
-			t.addFact(r.Rollout, r.Version)
-			return event.Done, nil
-		}
-		if httpStatus(err) != http.StatusConflict || conflicts == maxConflicts {
-			return "", err
-		}
+	switch altered := patched.Node.Marks.Diff(to); {
+	case len(altered) == 0:
+		return nil
+	case patched.Version == node.Version && to.Fence != t.Command.Patch.To.Fence:
+		// A dry run of the patch says nothing about the fence, which is simply tried again.
+		return &StatusError{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy removed the annotation rollbook.dev/fence"}
+	default:
+		return t.noteAlteration(patched.Node.Marks, altered)
 	}
 }

@@ -12,7 +12,7 @@ import (
 const (
 	firstDelay = 250 * time.Millisecond
 	maxDelay   = 5 * time.Second
-	// A refused eviction is retried slowly. When the PDB changes, the planner issues a new command at once.
+	// A refused eviction or patch is retried slowly. When a PDB changes, the planner issues a new eviction at once.
 	firstRefusedDelay = 5 * time.Second
 	maxRefusedDelay   = time.Minute
 )
@@ -32,7 +32,10 @@ type Task struct {
 	last  event.Result
 	// inFlightVersion is the node's resourceVersion in the last patch whose outcome is unknown, or 0.
 	inFlightVersion uint64
-	facts           []event.Input
+	// altered is set from when admission has rewritten the patch until it no longer would. wasAltered is set after that.
+	altered    *event.Alteration
+	wasAltered bool
+	facts      []event.Input
 }
 
 // Try makes one attempt. It returns the inputs for the engine, which must go into one batch, and
@@ -67,9 +70,12 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 	}
 	if err != nil {
 		result = failedResult(t.Command.Action, err)
-		again = t.backOff(result)
+		if t.altered != nil {
+			result = event.Result{Outcome: event.Altered, Altered: t.altered}
+		}
+		again = t.backOff(result, err)
 		// Do not report the same failure twice. Detail is not compared, because it contains ports and counts that vary.
-		if result.Outcome == t.last.Outcome && result.Status == t.last.Status && result.ByPDB == t.last.ByPDB {
+		if result.Outcome == t.last.Outcome && result.Status == t.last.Status && result.ByPDB == t.last.ByPDB && sameWorkLeft(result.Altered, t.last.Altered) {
 			return t.facts, again
 		}
 	}
@@ -90,12 +96,14 @@ func failedResult(action event.Action, err error) event.Result {
 	return result
 }
 
-func (t *Task) backOff(result event.Result) time.Duration {
+func (t *Task) backOff(result event.Result, err error) time.Duration {
 	throttled := result.Status == http.StatusTooManyRequests && !result.ByPDB
 	switch {
 	case t.destructive():
 		return 0
-	case t.Command.Action == event.Evict && result.Outcome == event.Denied && !throttled:
+	case result.Outcome == event.Altered:
+		t.delay = min(max(2*t.delay, firstDelay), maxRefusedDelay)
+	case t.Command.Action == event.Evict && result.Outcome == event.Denied && !throttled, t.Command.Action == event.PatchNode && isRefusal(err):
 		t.delay = min(max(2*t.delay, firstRefusedDelay), maxRefusedDelay)
 	default:
 		t.delay = min(max(2*t.delay, firstDelay), maxDelay)

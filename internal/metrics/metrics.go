@@ -40,7 +40,7 @@ var (
 		event.PatchNode, event.Evict, event.Confirm, event.DeletePod, event.AddFinalizer, event.RemoveFinalizer,
 		event.CreateJob, event.ResumeJob, event.DeleteJob, event.CheckJobs, event.CheckGates,
 	}
-	outcomes    = [...]event.Outcome{event.Done, event.AlreadyDone, event.PremiseFalse, event.Expired, event.Denied, event.Unknown}
+	outcomes    = [...]event.Outcome{event.Done, event.AlreadyDone, event.PremiseFalse, event.Expired, event.Denied, event.Unknown, event.Altered}
 	runOutcomes = [...]event.RunOutcome{event.RunComplete, event.RunSuperseded, event.RunAborted}
 )
 

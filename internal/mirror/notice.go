@@ -53,6 +53,12 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 			} else if changed && d.Reason.Code == event.AwaitingApproval {
 				onRollout(d.Rollout, string(d.Reason.Code), false)
 			}
+		case *event.Reverted:
+			if d.Count == event.MaxReverts && d.Mark.IsHint() {
+				for rollout := range after.Rollouts.All() {
+					onRollout(rollout.Name, string(event.WriteReverted), true)
+				}
+			}
 		case *event.Control:
 			if d.Ignored {
 				onRollout(d.Rollout, "ControlIgnored", true)

@@ -50,7 +50,7 @@ func (e explainer) notes(p *event.Progress) (all []string) {
 			all = append(all, wording.JobKept(j, job.KeptFor))
 		}
 	}
-	return all
+	return append(all, e.gaveWay()...)
 }
 
 func ownPodNote(placement *event.OwnPlacement, stay drain.OwnPod) string {

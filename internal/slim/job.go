@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
@@ -122,6 +123,27 @@ func NewJob(ref, rollout event.Ref, node *event.Node, request event.JobRequest, 
 		}
 	}
 	return job
+}
+
+// AlteredJobFields returns the fields in which admission has changed a Job from NewJob so that it could run
+// too early, twice, on another node or unseen. It allows other changes, such as a registry's mirror or a sidecar.
+func AlteredJobFields(sent, admitted *batchv1.Job) (fields []string) {
+	check := func(field string, kept bool) {
+		if !kept {
+			fields = append(fields, field)
+		}
+	}
+	spec, pod := admitted.Spec, admitted.Spec.Template.Spec
+	check("metadata.name", admitted.Name == sent.Name)
+	check("label "+v1alpha1.RolloutLabel, admitted.Labels[v1alpha1.RolloutLabel] == sent.Labels[v1alpha1.RolloutLabel])
+	check("annotation "+ownerKey, admitted.Annotations[ownerKey] == sent.Annotations[ownerKey])
+	check("spec.suspend", ptr.Deref(spec.Suspend, false))
+	check("spec.backoffLimit", ptr.Deref(spec.BackoffLimit, 1) == 0)
+	check("spec.completions", ptr.Deref(spec.Completions, 1) == 1)
+	check("spec.parallelism", ptr.Deref(spec.Parallelism, 1) == 1)
+	check("spec.template.spec.nodeName", pod.NodeName == sent.Spec.Template.Spec.NodeName)
+	check("spec.template.spec.restartPolicy", pod.RestartPolicy == corev1.RestartPolicyNever)
+	return fields
 }
 
 // labelValue shortens a rollout name that is too long for a label. It adds a hash to keep it unique.

@@ -70,7 +70,7 @@ func NodePatch(node event.NodeCopy, to event.Marks) ([]byte, error) {
 		annotations.flag(nvidiaKey(event.NvidiaDriver(i), nvidiaRequested), from.Nvidia[i].Requested, to.Nvidia[i].Requested)
 		annotations.flag(nvidiaKey(event.NvidiaDriver(i), nvidiaSafeLoad), from.Nvidia[i].SafeLoad, to.Nvidia[i].SafeLoad)
 	}
-	if !from.Claim.Equal(to.Claim) {
+	if !from.Claim.Equal(to.Claim) || from.Unreadable && !to.Unreadable {
 		annotations[v1alpha1.Claim] = nil
 		if to.Claim != nil {
 			text, err := json.Marshal(to.Claim)

@@ -37,6 +37,9 @@ func (s *State) Commands() iter.Seq[IssuedCommand] {
 	}
 }
 
+// AlteredPatches yields the open patches that admission has rewritten, by node.
+func (s *State) AlteredPatches() iter.Seq[*event.Command] { return s.altered.All() }
+
 // Command returns the command with this ID on a node.
 func (s *State) Command(node string, id event.ID) (IssuedCommand, bool) {
 	return s.findCommand(node, func(c *event.Command) bool { return c.ID == id })
@@ -66,10 +69,16 @@ func (s *State) PutCommand(issued IssuedCommand) {
 		commands = append(commands, issued)
 	}
 	s.commands.Set("", node, commands)
+	if issued.Command.Altered != nil {
+		s.altered.Set("", node, issued.Command)
+	}
 }
 
 // RemoveCommand removes a command, if it is there.
 func (s *State) RemoveCommand(node string, id event.ID) {
+	if patch := s.altered.Get("", node); patch != nil && patch.ID == id {
+		s.altered.Delete("", node)
+	}
 	setOrDelete(&s.commands, node, slices.DeleteFunc(s.commandsToChange(node), func(issued IssuedCommand) bool { return issued.Command.ID == id }))
 }
 

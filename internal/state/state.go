@@ -43,13 +43,17 @@ type State struct {
 	// WindowStates are keyed by rollout alone, GateAnswers by rollout and gate.
 	WindowStates Table[*event.WindowState]
 	GateAnswers  Table[*event.GateAnswer]
+	// Reverts is keyed by mark alone.
+	Reverts Table[*event.Reverted]
 
 	podsByNode Table[[]*event.Pod]
 	jobsByNode Table[[]*event.Job]
 	commands   Table[[]IssuedCommand]
-	routine    Table[RoutineCounts]
-	notable    Table[*event.Progress]
-	cohorts    Table[*Cohort]
+	// altered has the open patches that admission has rewritten, by node.
+	altered Table[*event.Command]
+	routine Table[RoutineCounts]
+	notable Table[*event.Progress]
+	cohorts Table[*Cohort]
 	// members has the rows of each cohort, each as a cohort of size one.
 	members      Table[*Cohort]
 	controlPlane Table[*event.Node]
@@ -70,6 +74,7 @@ func (s *State) Freeze() *State {
 	f.Controls, f.WindowStates, f.GateAnswers = s.Controls.freeze(), s.WindowStates.freeze(), s.GateAnswers.freeze()
 	f.podsByNode, f.jobsByNode, f.commands = s.podsByNode.freeze(), s.jobsByNode.freeze(), s.commands.freeze()
 	f.routine, f.notable = s.routine.freeze(), s.notable.freeze()
+	f.Reverts, f.altered = s.Reverts.freeze(), s.altered.freeze()
 	f.cohorts, f.members, f.controlPlane = s.cohorts.freeze(), s.members.freeze(), s.controlPlane.freeze()
 	return &f
 }
@@ -131,3 +136,6 @@ func (s *State) GateAnswer(r event.Ref, gate event.Gate) *event.GateAnswer {
 	}
 	return nil
 }
+
+// Reverted returns how often others have lately undone rollbook's writes of a mark, or nil.
+func (s *State) Reverted(mark event.Mark) *event.Reverted { return s.Reverts.Get("", string(mark)) }

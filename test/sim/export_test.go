@@ -17,6 +17,9 @@ func Injected() (all []Feature) {
 	for _, a := range slices.Concat(actions, versionActions, pacingActions) {
 		all = append(all, a.name)
 	}
+	for _, n := range Neighbours {
+		all = append(all, n.Name)
+	}
 	for _, edgeCase := range model.EdgeCases {
 		all = append(all, Feature(edgeCase))
 	}

@@ -13,7 +13,7 @@ import (
 
 // request is one call to the API server.
 type request struct {
-	write bool
+	write, dryRun bool
 	// kind and ref are set on the reads that a Confirm command makes.
 	kind event.Kind
 	ref  event.Ref

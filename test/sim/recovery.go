@@ -17,7 +17,11 @@ func (s *scenario) removeBlockers() {
 	clear(s.Faults)
 	// Blockers often outlast the timeouts, and a migration or a recreated node may be under way.
 	s.Wait(model.Pick(s.random, 20*time.Second, 20*time.Second, 4*time.Minute))
+	if s.neighbour.Name != "" || s.random.Chance(0.1) {
+		s.WatchWhileBlocked()
+	}
 	s.tracef("act", "blockers stop")
+	s.SetNeighbour(Neighbour{})
 	s.fixPacing()
 	s.fixNodes()
 	s.fixPods()

@@ -69,6 +69,8 @@ var reached = []sim.Feature{
 	"node Verifying PodStatusStale", "node Verifying MirrorPodMissing", "node Verifying DevicesMissing", "node Verifying NetworkUnavailable",
 	"rollout Stalled AheadOfServer",
 
+	"watched while blocked", "rollout Stalled PatchAltered", "rollout Stalled WriteReverted", "PatchNode Altered",
+
 	"two waves passed", "rollout Progressing LaterWave", "rollout Waiting Soaking", "rollout Waiting AwaitingApproval",
 	"rollout Halted SoakFailed", "rollout Stalled WaveEmpty", "rollout Stalled WaveFailed", "node Failed SoakFailed", "node Releasing LaterWave",
 	"rollout Progressing AnotherDomain", "rollout Waiting TopologyLimit", "rollout Waiting OutsideWindow",

@@ -96,9 +96,15 @@ func call[T any](k *task, r request, do func() (T, error)) (T, error) {
 		return none, guard.ErrUnsent
 	}
 	r.do = func() (err error) {
-		reply, err = do()
+		if err := k.Cluster.Admission.Admit(k.guard.Command.Action); err != nil && r.write {
+			return err
+		}
+		if reply, err = do(); err == nil && r.write && !r.dryRun {
+			k.neighbourSees(k.guard.Command)
+		}
 		return err
 	}
+	k.requests++
 	if !k.yield(r) {
 		return none, context.Canceled
 	}
@@ -125,6 +131,10 @@ func (c client) Node(_ context.Context, name string) (event.NodeCopy, error) {
 
 func (c client) PatchNode(_ context.Context, node event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
 	return call(c.task, write, func() (event.NodeCopy, error) { return c.Cluster.PatchNode(node, to) })
+}
+
+func (c client) DryRunPatch(_ context.Context, node event.NodeCopy, to event.Marks) (event.Marks, error) {
+	return call(c.task, request{write: true, dryRun: true}, func() (event.Marks, error) { return c.Cluster.DryRunPatch(node, to) })
 }
 
 func (c client) Pod(_ context.Context, pod event.Ref) (*event.Pod, error) {

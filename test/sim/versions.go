@@ -102,21 +102,21 @@ var versionActions = []action{
 	{name: "instructions removed", do: (*scenario).removeInstructions},
 }
 
-func (s *scenario) removeInstructions(n *model.Node) {
+func (w *World) removeInstructions(n *model.Node) {
 	if n.Marks.Agent.To != "" {
-		s.checker.InstructionRemoved(n.UID)
-		s.Cluster.EditNode(n, func() { n.Marks.Agent.To = "" })
+		w.checker.InstructionRemoved(n.UID)
+		w.Cluster.EditNode(n, func() { n.Marks.Agent.To = "" })
 	}
-	for _, j := range s.Cluster.Jobs {
+	for _, j := range w.Cluster.Jobs {
 		if j.Node != n.Ref {
 			continue
 		}
-		s.checker.InstructionRemoved(n.UID)
-		if s.random.Chance(0.5) {
-			s.Cluster.RemoveJob(j)
+		w.checker.InstructionRemoved(n.UID)
+		if w.random.Chance(0.5) {
+			w.Cluster.RemoveJob(j)
 		} else {
 			// The Job is there, so this cannot fail.
-			_ = s.Cluster.DeleteJob(j.Ref)
+			_ = w.Cluster.DeleteJob(j.Ref)
 		}
 	}
 }

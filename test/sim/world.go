@@ -68,7 +68,10 @@ type World struct {
 	// currentWrite is the write that the API server is carrying out.
 	currentWrite *check.Request
 	// onWrite is called as each write is sent.
-	onWrite func(*event.Command)
+	onWrite   func(*event.Command)
+	neighbour Neighbour
+	// requests counts those of all commands.
+	requests int
 
 	volume      volume
 	backups     []volume
@@ -92,6 +95,7 @@ func New(seed uint64, o Options) *World {
 	w.checker = check.New(w.clock.Now)
 	w.Cluster = model.New(w.clock, w.random, w.changed)
 	w.Cluster.Steps.Began, w.Cluster.PoweredOff, w.Cluster.ServerUpgraded = w.stepBegan, w.followOwnPod, w.serverUpgraded
+	w.Cluster.Rewritten = func() { w.currentWrite.Rewritten() }
 	return w
 }
 

@@ -22,6 +22,9 @@ type Options struct {
 	// OwnPod is rollbook's pod, as namespace/name, which no drain has to remove.
 	// A pod labelled app.kubernetes.io/name=rollbook is exempt in any case.
 	OwnPod string
+	// Rewritten says that admission rewrites rollbook's patches. What a write leaves on a node is then not held against
+	// rollbook, but it still must not lift a cordon that it did not set.
+	Rewritten bool
 }
 
 // checker holds a History, indexed for the checks, and the violations found so far.

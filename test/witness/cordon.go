@@ -13,6 +13,12 @@ func (c *checker) checkOwnCordon(w write) {
 	// If the witness did not see rollbook write the claim, rollbook has adopted it, and its cordon with it.
 	own := underClaim && (cordon[0].byRollbook() || (saysOurs && len(cordon) == len(claimVersions)))
 
+	if c.Rewritten {
+		if lifted && !cordon[0].byRollbook() {
+			c.violationf(OwnCordon, w.action, "lifted a cordon that was someone else's")
+		}
+		return
+	}
 	switch {
 	case lifted && keep:
 		c.violationf(OwnCordon, w.action, "lifted the cordon in spite of %s", keepAnnotation)

@@ -24,8 +24,11 @@ func (q *Queue) Choose(c *Checker) *Candidate {
 	if c.IsFull() {
 		return nil
 	}
-	s, r := c.State, c.Rollout.Rollout
-	gateClosed, distance := ClosedGate(s, r) != event.NoReason, q.distances(c)
+	return q.choose(c, ClosedGate(c.State, c.Rollout.Rollout) != event.NoReason)
+}
+
+func (q *Queue) choose(c *Checker, gateClosed bool) *Candidate {
+	s, r, distance := c.State, c.Rollout.Rollout, q.distances(c)
 	var fallback *Candidate
 	weakest, passedOver, betterSoon := drain.ProtectedForGood+1, 0, false
 	for _, candidate := range q.candidates {
@@ -137,7 +140,18 @@ func (q *Queue) AwaitsGates(s *state.State, r *run.Tracker) bool {
 	}
 	c := NewChecker(s, r)
 	distance := q.distances(c)
-	return !c.IsFull() && slices.ContainsFunc(q.candidates, func(candidate *Candidate) bool {
+	ready := !c.IsFull() && slices.ContainsFunc(q.candidates, func(candidate *Candidate) bool {
 		return !candidate.Key.Repair && distance(candidate) == MayStart
 	})
+	// A patch that fails can keep its node waiting for hours. The gates would be asked every second for nothing.
+	return ready && (!hasFailingPatch(s) || q.choose(c, false) != nil)
+}
+
+func hasFailingPatch(s *state.State) bool {
+	for issued := range s.Commands() {
+		if issued.Command.Action == event.PatchNode && issued.Result != nil {
+			return true
+		}
+	}
+	return false
 }

@@ -101,3 +101,15 @@ func TestTheQueueReportsTheWaitOfTheNodeNearestToStarting(t *testing.T) {
 	c.Rollout.JobsUnchecked = true
 	require.False(t, q.IsOpen(c.Rollout))
 }
+
+func TestTheGatesAreNotAskedForANodeWhosePatchKeepsFailing(t *testing.T) {
+	c, q := plannertest.New(t), &admit.Queue{}
+	c.Spec.Gates = []event.Gate{{Name: "alerts"}}
+	enqueue(c, q, "stuck", 0, node.Offer{}, func() {
+		c.AddCommand(event.PatchNode, c.Node.Ref, &event.Result{Outcome: event.Denied}).Patch = &event.Patch{}
+	})
+	require.False(t, q.AwaitsGates(c.State, newChecker(c).Rollout))
+
+	enqueue(c, q, "free", 0, node.Offer{}, nil)
+	require.True(t, q.AwaitsGates(c.State, newChecker(c).Rollout))
+}

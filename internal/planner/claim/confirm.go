@@ -17,8 +17,9 @@ const (
 	readLife = 5 * time.Second
 	// rereadAfter is the pause after a read that disagreed with the watches, or a request that got no answer.
 	rereadAfter = time.Second
-	// resendAfter is the pause after a request that was refused.
-	resendAfter = 10 * time.Second
+	// resendAfter is the pause after a request that was refused, and slowResendAfter the pause once that has gone on for a while.
+	resendAfter     = 10 * time.Second
+	slowResendAfter = time.Minute
 	// volumeRereadAfter is the pause while a volume is in use. A pod that may stay could have taken it over.
 	volumeRereadAfter = 30 * time.Second
 )
@@ -34,7 +35,7 @@ func (c *claimed) awaitLiveRead(d *node.Desired) (event.ID, event.Reason) {
 			d.Keep(sent)
 			pause := rereadAfter
 			if refusal := node.Refusal(sent); refusal != event.NoReason {
-				why, pause = refusal, resendAfter
+				why, pause = refusal, c.resendPause(d)
 			}
 			due = d.WaitAfter(sent.Result, pause) && due
 		}
@@ -64,6 +65,13 @@ func (c *claimed) awaitLiveRead(d *node.Desired) (event.ID, event.Reason) {
 		c.issueLiveRead(d)
 	}
 	return "", why
+}
+
+func (c *claimed) resendPause(d *node.Desired) time.Duration {
+	if c.Holder.Repair || node.ReadyTimer.RunsIn(&d.Row) && d.Wait(node.ReadyTimer, slowResendAfter) {
+		return slowResendAfter
+	}
+	return resendAfter
 }
 
 // reasonWhileReading keeps what the last read found, so that the node's reason does not flicker during the next one.

@@ -8,10 +8,12 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/state"
 )
 
 // Patch returns the one command that gives the node all the marks that the rollouts want, or nil if it has them.
-func Patch(n *event.Node, all []*node.Desired) *event.Command {
+// If the patch has to wait, it returns nil and when to ask again.
+func Patch(s *state.State, n *event.Node, all []*node.Desired) (*event.Command, event.Steady) {
 	from := n.Marks
 	to := from
 	to.Fence = ""
@@ -34,15 +36,16 @@ func Patch(n *event.Node, all []*node.Desired) *event.Command {
 			removeRequests(&to, d.View.Rollout, all)
 		}
 	}
+	to, notBefore := giveWay(s, from, to)
 	if to.Equal(from) {
-		return nil
+		return nil, notBefore
 	}
 	patch := &event.Patch{From: from, To: to, Ready: n.Ready}
 	command := &event.Command{Action: event.PatchNode, Rollout: rolloutOf(patch, all), Node: n.Ref, Object: n.Ref, Patch: patch}
 	if current := cmp.Or(to.Claim, from.Claim); current != nil {
 		command.Claim = current.ID
 	}
-	return command
+	return command, 0
 }
 
 // wantsOutdatedTaint reports whether evicted pods should be steered away from the node, so that they are not evicted twice.
@@ -76,7 +79,7 @@ func writeClaim(marks *event.Marks, all []*node.Desired) {
 		next.Abandoned = nil
 	}
 	if len(next.Holders)+len(next.Abandoned) == 0 {
-		removeClaim(marks)
+		*marks = marks.WithoutClaim()
 		return
 	}
 	switch {
@@ -94,23 +97,6 @@ func writeClaim(marks *event.Marks, all []*node.Desired) {
 		marks.ScaleDownGuards, marks.ScaleDownValues = event.ScaleDownGuards{ClusterAutoscaler: true, Karpenter: true}, event.ScaleDownValues{}
 	}
 	marks.Claim = &next
-}
-
-// removeClaim takes the claim off, and undoes only what rollbook did with it.
-func removeClaim(marks *event.Marks) {
-	old := marks.Claim
-	if old == nil {
-		return
-	}
-	marks.Claim = nil
-	marks.Cordoned = marks.Cordoned && (old.Cordon != event.CordonOurs || marks.KeepCordoned)
-	guards, values := &marks.ScaleDownGuards, &marks.ScaleDownValues
-	if guards.ClusterAutoscaler && old.Added.ClusterAutoscaler {
-		guards.ClusterAutoscaler, values.ClusterAutoscaler = false, old.Overwritten.ClusterAutoscaler
-	}
-	if guards.Karpenter && old.Added.Karpenter {
-		guards.Karpenter, values.Karpenter = false, old.Overwritten.Karpenter
-	}
 }
 
 // holders returns who should hold the claim, and the failures that deleted rollouts leave in it.

@@ -22,16 +22,21 @@ func desire(c *cluster, r *node.Rollout) *node.Desired {
 	return d
 }
 
+func patchFor(c *cluster, all []*node.Desired) *event.Command {
+	command, _ := claim.Patch(c.State, c.Node, all)
+	return command
+}
+
 // land applies the patch for what the rollouts want, and checks that no second patch is needed.
 func land(t *testing.T, c *cluster, all ...*node.Desired) event.Marks {
 	t.Helper()
 	before := c.Dump()
-	command := claim.Patch(c.Node, all)
+	command := patchFor(c, all)
 	require.Equal(t, before, c.Dump(), "the state's node is not changed")
 	require.NotNil(t, command)
 	require.Equal(t, c.Node.Marks, command.Patch.From)
 	c.Node.Marks = command.Patch.To
-	require.Nil(t, claim.Patch(c.Node, all))
+	require.Nil(t, patchFor(c, all))
 	return c.Node.Marks
 }
 
@@ -131,7 +136,7 @@ func TestTheClaimOfARolloutThatIsGone(t *testing.T) {
 func TestAnUnreadableClaimIsNotOverwritten(t *testing.T) {
 	c := plannertest.New(t)
 	c.Node.Marks.Unreadable = true
-	require.Nil(t, claim.Patch(c.Node, []*node.Desired{start(c, c.Rollout)}))
+	require.Nil(t, patchFor(c, []*node.Desired{start(c, c.Rollout)}))
 }
 
 func TestOnlyAPendingNodeHasTheOutdatedTaint(t *testing.T) {

@@ -28,6 +28,7 @@ var steps = []step{
 	// of its own. With several groups of DaemonSets they run once for each.
 	whileUpgrading(awaitSentRequests),
 	whileUpgrading(awaitResume),
+	whileUpgrading(awaitRevertsOver),
 	whileUpgrading(awaitPods),
 	whileUpgrading(awaitWindowAndGates),
 	whileUpgrading(drainPods),
@@ -139,6 +140,16 @@ func awaitResume(c *claimed, d *node.Desired) bool {
 	return true
 }
 
+// awaitRevertsOver keeps a changed node from being upgraded again and again while something undoes a write that the upgrade needs.
+func awaitRevertsOver(c *claimed, d *node.Desired) bool {
+	why := c.Rollout.RevertedWrite(c.State)
+	if why != event.NoReason {
+		d.Stop(node.ReadyTimer)
+		wait(d, why)
+	}
+	return why == event.NoReason
+}
+
 // awaitPods lets the pods that waitFor names finish.
 func awaitPods(c *claimed, d *node.Desired) bool {
 	if c.Changed() || drain.WaitForPods(c.View, d) {
@@ -194,6 +205,10 @@ func awaitOtherUpgrades(c *claimed, d *node.Desired) bool {
 }
 
 func awaitOwnPodMoved(c *claimed, d *node.Desired) bool {
+	if why := drain.OwnPodMayArrive(c.View); why != event.NoReason {
+		wait(d, why)
+		return false
+	}
 	if why := drain.FinishOwnPodMove(c.View, d); why != event.NoReason {
 		c.waitWithTimeout(d, event.Draining, why)
 		return false

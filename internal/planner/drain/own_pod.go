@@ -106,6 +106,20 @@ func nodeDrainedByOthers(v *node.View) *event.Node {
 	return nil
 }
 
+// OwnPodMayArrive returns MovingSelf while rollbook's pod is leaving another node, if this one is about to be
+// changed in mode WhenDrained. It is the rule of nodeDrainedByOthers, for when the pod has begun to move first.
+func OwnPodMayArrive(v *node.View) event.Reason {
+	self, own := v.State.Process.Self, v.State.OwnPod()
+	if !v.Policy.AwaitsDrain() || v.Changed() || own == nil || own.Node == v.Node.Name {
+		return event.NoReason
+	}
+	v.Watch(node.Topic{Kind: event.Pods, Namespace: self.Namespace, Name: self.Name})
+	v.Watch(node.Topic{Kind: event.Nodes, Name: own.Node})
+	from := v.State.Node(own.Node)
+	evicts := func(h event.Holder) bool { return h.Mode == event.Drain }
+	return event.When(from != nil && from.Marks.KeepOff && slices.ContainsFunc(from.Marks.Claim.AllHolders(), evicts), event.MovingSelf.About(self))
+}
+
 // FinishOwnPodMove keeps the taint on the node until rollbook's new pod has been bound elsewhere, and returns
 // MovingSelf for as long as the taint is there. The upgrade has to wait, because the taint keeps DaemonSet pods away too.
 func FinishOwnPodMove(v *node.View, d *node.Desired) event.Reason {

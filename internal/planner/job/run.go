@@ -41,6 +41,8 @@ func Run(v *node.View, d *node.Desired, task *event.NodeTask, request event.JobR
 	switch {
 	case j == nil && task.Job != "":
 		return event.StaleHold.Reason()
+	case j == nil && v.State.Reverted(event.MarkJob).GaveWay():
+		return v.Rollout.RevertedWrite(v.State)
 	case j == nil:
 		if create, issued := v.Command(event.CreateJob, ref.UID); issued && (create.Open() || !d.WaitAfter(create.Result, recreateAfter)) {
 			d.Keep(create)

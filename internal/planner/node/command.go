@@ -40,6 +40,9 @@ const internalServerError = 500
 // The request may have landed, but such an error tends to last, as when a webhook is down.
 func Refusal(issued state.IssuedCommand) event.Reason {
 	result := issued.Result
+	if result != nil && result.Altered != nil {
+		return event.AlteredPatch(issued.Command)
+	}
 	if result == nil || result.Outcome != event.Denied && result.Status != internalServerError {
 		return event.NoReason
 	}

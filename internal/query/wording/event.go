@@ -116,6 +116,9 @@ func holderNames(c *event.Claim) (names []string) {
 }
 
 func resultLine(r *event.Result) string {
+	if r.Altered != nil {
+		return alteredLine(r.Altered)
+	}
 	asked, detail := describeRequest(r.Action, r.Object), Prefixed(": ", Quote(r.Detail))
 	switch r.Outcome {
 	case event.Done:

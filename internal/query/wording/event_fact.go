@@ -111,6 +111,8 @@ func processLine(body event.Body) string {
 			return "rollbook's own pod stays through drains: " + Quote(b.Problem)
 		}
 		return "rollbook's own pod can move to any node that its volumes fit"
+	case *event.Reverted:
+		return revertedLine(b)
 	case *event.TimeReached:
 		return "a timer ran out"
 	case *event.ClockJumped:

@@ -13,6 +13,8 @@ func Notice(s *state.State, decision event.Body) string {
 		return printable.Text(sentence(runLine(d)))
 	case *event.RolloutStatus:
 		return Situation{Reason: d.Reason, Rollout: d.Rollout, State: s}.Message()
+	case *event.Reverted:
+		return GaveWay(d)
 	case *event.Control:
 		return "Heard " + ControlText(d) + "."
 	case *event.NodeLeft:

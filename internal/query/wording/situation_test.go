@@ -131,6 +131,10 @@ func example(code event.Code) Situation {
 		s.Via, s.Detail = "v1.35.1", "v1.34.3"
 	case event.NotSynced:
 		s.Via = string(event.ResourceClaims)
+	case event.PatchAltered:
+		s.Object, s.Via, s.Detail = event.Ref{Name: "n1"}, "claim", "cordon state-label"
+	case event.WriteReverted:
+		s.Object, s.Via = event.Ref{Name: "n1"}, string(event.MarkClaim)
 	case event.InvalidSpec:
 		s.Detail = "spec.nodeSelector: a key is too long"
 	case event.NoDaemonSet:

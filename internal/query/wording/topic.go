@@ -45,6 +45,8 @@ func TopicOf(body event.Body) Topic {
 		return Topic{Type: "fact.server"}
 	case *event.OwnPlacement:
 		return Topic{Type: "fact.own-placement"}
+	case *event.Reverted:
+		return Topic{Type: "fact.reverted", Node: If(b.Mark != event.MarkFinalizer, b.Object.Name), Rollout: If(b.Mark == event.MarkFinalizer, b.Object.Name)}
 	case *event.TimeReached:
 		return Topic{Type: "fact.time-reached"}
 	case *event.ClockJumped:

@@ -56,7 +56,9 @@ type Checker struct {
 // commandState is what has happened to a command so far.
 type commandState struct {
 	final bool
-	sends int
+	// altered is set once admission has rewritten the patch, and reportedAltered once the executor has said so.
+	altered, reportedAltered bool
+	sends                    int
 	// read is what a Confirm actually found, and journalledRead is what the journal says that it found.
 	read           liveRead
 	journalledRead *event.LiveRead
@@ -129,6 +131,7 @@ func (c *Checker) Changed(in event.Input, by *Request) {
 		} else if before != nil && before.Marks.Cordoned != b.Marks.Cordoned {
 			c.noteForeignCordonChange(b)
 		}
+		c.history(b.UID).keptByRequest = c.history(b.UID).keptByRequest || b.Marks.KeepCordoned
 		c.forgetReleased(b)
 	case *event.Pod:
 		if b.DaemonSet != "" && c.createdBy[b.UID] == "" {
@@ -157,12 +160,16 @@ func (c *Checker) Changed(in event.Input, by *Request) {
 }
 
 func (c *Checker) patchLands(by *Request, before, after *event.Node) {
-	c.patchLandsOnce(by, before, after)
-	c.cordonStaysOwn(before, after)
+	if by.state.altered || by.command.Altered != nil {
+		c.alteredPatchLands(by, before, after)
+	} else {
+		c.patchLandsOnce(by, before, after)
+		c.cordonStaysOwn(before, after)
+		c.deletedPodsAreGone(before, after)
+		c.stepsHaveCauses(by, before, after)
+		c.noStepOutlivesItsClaim(before, after)
+	}
 	c.cordonKeepsQuorum(by, before, after)
-	c.deletedPodsAreGone(before, after)
-	c.stepsHaveCauses(by, before, after)
-	c.noStepOutlivesItsClaim(before, after)
 	c.nodeIsStillDrained(by)
 	// A patch that expires lands as a fence, which lets no step run.
 	if !before.Marks.Claim.Equal(after.Marks.Claim) {
@@ -189,6 +196,8 @@ func (c *Checker) Observed(inputs []event.Input, wall event.Time) {
 		}
 		if result, ok := in.Body.(*event.Result); ok && result.Action == event.CheckGates {
 			c.gatesPassed(result)
+		} else if ok && result.Altered != nil {
+			c.noteAlteration(result)
 		}
 	}
 }
@@ -204,6 +213,7 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 			if b.Outcome.Final() {
 				c.commandState(b.Command).final, c.commandState(b.Command).journalledRead = true, b.LiveRead
 				c.closePatch(b.Command)
+				c.alterationIsUndone(b)
 			}
 		}
 	}
@@ -271,6 +281,7 @@ func (c *Checker) checkPatch(command *event.Command, node *event.Node, batch uin
 			s := nodeStart{rollout: r, node: node, holder: h, batch: batch, view: view}
 			c.startIsPermitted(s)
 			c.startIsNeeded(s)
+			c.noPatchIsAltered(s)
 			n := c.countNodes(s)
 			c.startIsWithinLimits(s, n)
 			c.startKeepsToTopology(s, n)

@@ -6,7 +6,7 @@ import "github.com/rollbook/rollbook/internal/event"
 // the claim says that the cordon is rollbook's, rollbook cannot tell the difference.
 func (c *Checker) noteForeignCordonChange(node *event.Node) {
 	h := c.history(node.UID)
-	h.foreignCordonChangeAt, h.foreignCordon = c.now(), node.Marks.Cordoned && !ourCordon(node.Marks)
+	h.foreignCordonChangeAt, h.foreignCordon = c.now(), node.Marks.Cordoned && !ourCordon(node.Marks) && !h.cordonInJournal
 	if !node.Marks.Cordoned {
 		h.uncordons++
 	}

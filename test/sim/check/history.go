@@ -14,6 +14,12 @@ type nodeHistory struct {
 	// cordonedAt is when rollbook last cordoned the node. foreignCordonChangeAt is when anyone else last cordoned or uncordoned it.
 	cordonedAt, foreignCordonChangeAt time.Duration
 	uncordons                         int
+	// alteredBy is the write of an open patch that admission has rewritten.
+	alteredBy *Request
+	// cordonInJournal is set while only that patch says that the cordon is rollbook's. It then stands in for the claim.
+	cordonInJournal bool
+	// keptByRequest is set if the node has been marked keep-cordoned since that write.
+	keptByRequest bool
 	// journalEpoch is the epoch of the last patch that landed.
 	journalEpoch int
 	// scaleDownGuards and scaleDownValues are the autoscalers' annotations as they were before the claim.

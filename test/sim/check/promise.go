@@ -21,6 +21,7 @@ const (
 	Explained    Promise = "Explained"
 	Replay       Promise = "Replay"
 	Progress     Promise = "Progress"
+	Patience     Promise = "Patience"
 )
 
 // The properties that the promises rest on.

@@ -25,35 +25,55 @@ func (c *Cluster) GetNode(name string) (event.NodeCopy, error) {
 
 // PatchNode is a merge patch of the marks in which to differs from the copy. Version 0 is no precondition.
 func (c *Cluster) PatchNode(from event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
+	marks, err := c.DryRunPatch(from, to)
+	if err != nil {
+		return event.NodeCopy{}, err
+	}
+	// The API server does not store a write that changes nothing.
+	if n, was := c.Node(from.Node.Name), from.Node.Marks; !marks.Equal(n.Marks) {
+		c.EditNode(n, func() {
+			if marks.Cordoned && !n.Marks.Cordoned {
+				n.Cordons++
+			}
+			if n.Marks = marks; was.Outdated != to.Outdated || was.KeepOff != to.KeepOff {
+				n.Taints = from.Node.Taints
+			}
+		})
+	}
+	return c.GetNode(from.Node.Name)
+}
+
+// DryRunPatch returns the marks that PatchNode would leave.
+func (c *Cluster) DryRunPatch(from event.NodeCopy, to event.Marks) (event.Marks, error) {
 	n := c.Node(from.Node.Name)
 	if n == nil {
-		return event.NodeCopy{}, notFound()
+		return event.Marks{}, notFound()
 	}
 	if from.Version != 0 && from.Version != n.Version {
-		return event.NodeCopy{}, c.conflict()
+		return event.Marks{}, c.conflict()
 	}
-	c.EditNode(n, func() {
-		was, m := from.Node.Marks, &n.Marks
-		if to.Cordoned && !m.Cordoned {
-			n.Cordons++
+	was, m := from.Node.Marks, n.Marks
+	merge(&m.Cordoned, was.Cordoned, to.Cordoned)
+	merge(&m.State, was.State, to.State)
+	merge(&m.Fence, was.Fence, to.Fence)
+	merge(&m.ScaleDownGuards, was.ScaleDownGuards, to.ScaleDownGuards)
+	merge(&m.ScaleDownValues, was.ScaleDownValues, to.ScaleDownValues)
+	merge(&m.Requested, was.Requested, to.Requested)
+	merge(&m.Agent, was.Agent, to.Agent)
+	merge(&m.Installed, was.Installed, to.Installed)
+	merge(&m.Nvidia, was.Nvidia, to.Nvidia)
+	if !was.Claim.Equal(to.Claim) || was.Unreadable && !to.Unreadable {
+		m.Claim, m.Unreadable = to.Claim, false
+	}
+	if was.Outdated != to.Outdated || was.KeepOff != to.KeepOff {
+		m.Outdated, m.KeepOff = to.Outdated, to.KeepOff
+	}
+	if sent := m; c.Admission.Rewrite != nil {
+		if c.Admission.Rewrite(n.Marks, &m); !m.Equal(sent) {
+			c.Rewritten()
 		}
-		merge(&m.Cordoned, was.Cordoned, to.Cordoned)
-		merge(&m.State, was.State, to.State)
-		merge(&m.Fence, was.Fence, to.Fence)
-		merge(&m.ScaleDownGuards, was.ScaleDownGuards, to.ScaleDownGuards)
-		merge(&m.ScaleDownValues, was.ScaleDownValues, to.ScaleDownValues)
-		merge(&m.Requested, was.Requested, to.Requested)
-		merge(&m.Agent, was.Agent, to.Agent)
-		merge(&m.Installed, was.Installed, to.Installed)
-		merge(&m.Nvidia, was.Nvidia, to.Nvidia)
-		if !was.Claim.Equal(to.Claim) {
-			m.Claim = to.Claim
-		}
-		if was.Outdated != to.Outdated || was.KeepOff != to.KeepOff {
-			m.Outdated, m.KeepOff, n.Taints = to.Outdated, to.KeepOff, from.Node.Taints
-		}
-	})
-	return c.GetNode(n.Name)
+	}
+	return m, nil
 }
 
 func merge[T comparable](field *T, from, to T) {
@@ -120,7 +140,7 @@ func (c *Cluster) SetFinalizer(from guard.RolloutCopy, present bool) (guard.Roll
 	if r.Version != from.Version {
 		return guard.RolloutCopy{}, c.conflict()
 	}
-	r.HasFinalizer = present
+	r.HasFinalizer = present && !c.Admission.DropsFinalizer
 	c.storeRollout(r)
 	return guard.RolloutCopy{Rollout: new(r.Rollout), Version: r.Version}, nil
 }

@@ -20,6 +20,9 @@ type Cluster struct {
 	Rollouts   []*Rollout
 	Jobs       []*NodeJob
 	Steps      Steps
+	Admission  Admission
+	// Rewritten is called whenever Admission changes a patch.
+	Rewritten func()
 	// SlowDaemonSetController makes the DaemonSet controller act on old templates for seconds.
 	SlowDaemonSetController bool
 	// PVCsForbidden takes away the right to read PersistentVolumeClaims.

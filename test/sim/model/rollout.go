@@ -47,6 +47,12 @@ func (c *Cluster) DeleteRollout(r *Rollout, force bool) {
 	c.storeRollout(r)
 }
 
+// DropFinalizer removes rollbook's finalizer, as a tool does that replaces the whole object.
+func (c *Cluster) DropFinalizer(r *Rollout) {
+	r.HasFinalizer = false
+	c.storeRollout(r)
+}
+
 func (c *Cluster) storeRollout(r *Rollout) {
 	r.Version = c.nextVersion()
 	switch {

@@ -1,0 +1,26 @@
+package audit_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollbook/rollbook/internal/audit"
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// The first release wrote this journal while a webhook dropped the claim from its patches. It left both nodes cordoned.
+func TestACordonThatARewrittenPatchLeftBehindIsFound(t *testing.T) {
+	report, err := audit.Journal(t.Context(), open(t, "testdata/dropped-claim"), audit.Scope{})
+	require.NoError(t, err)
+
+	require.Len(t, report.Runs, 1)
+	assert.Equal(t, event.RunComplete, report.Runs[0].Outcome)
+	var nodes []string
+	for _, f := range report.Findings {
+		assert.Equal(t, audit.OwnCordon, f.Promise)
+		nodes = append(nodes, f.Node)
+	}
+	assert.ElementsMatch(t, []string{"node-01", "node-02"}, nodes)
+}

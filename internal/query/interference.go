@@ -1,0 +1,27 @@
+package query
+
+import (
+	"strings"
+
+	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/query/wording"
+)
+
+// gaveWay returns a note for each mark that the rollout does without, because something keeps undoing it.
+func (e explainer) gaveWay() (notes []string) {
+	r := e.state.Rollout(e.name)
+	for reverted := range e.state.Reverts.All() {
+		if r != nil && node.PolicyOf(r.Spec.Mode).Claims && reverted.GaveWay() && reverted.Mark.IsHint() {
+			notes = append(notes, wording.GaveWay(reverted))
+		}
+	}
+	return notes
+}
+
+// withNotes returns a situation's message with the notes after its cause, so that a suggested command still comes last.
+func withNotes(why wording.Situation, notes []string) string {
+	if len(notes) == 0 {
+		return why.Message()
+	}
+	return why.Sentence() + " " + strings.Join(notes, " ") + strings.TrimPrefix(why.Message(), why.Sentence())
+}

@@ -1,0 +1,105 @@
+package check
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// Activity is how much rollbook did in some time.
+type Activity struct {
+	Requests, Events int
+	Over             time.Duration
+}
+
+// The most that rollbook may do in a minute, for each node and rollout, while it is blocked.
+const (
+	maxBlockedRequests = 30
+	maxBlockedEvents   = 30
+)
+
+// CheckQuiet checks a time in which nothing has removed what blocks the rollouts.
+func (c *Checker) CheckQuiet(a Activity) {
+	units := int(a.Over/time.Minute) * len(c.actual.nodes) * max(1, len(c.actual.rollouts))
+	if a.Requests > units*maxBlockedRequests || a.Events > units*maxBlockedEvents {
+		c.Failf(Patience, "while it was blocked for %v, rollbook sent %d requests and wrote %d events for %d nodes", a.Over, a.Requests, a.Events, len(c.actual.nodes))
+	}
+}
+
+// Rewritten says that admission has changed what a request writes, or would write.
+func (r *Request) Rewritten() { r.state.altered = true }
+
+// alteredPatchLands checks a patch that admission has rewritten, and each write that undoes it.
+// rollbook is not to blame for what admission did, so these may leave marks that make no sense.
+func (c *Checker) alteredPatchLands(by *Request, before, after *event.Node) {
+	p, was, now, h := by.command.Patch, before.Marks, after.Marks, c.history(after.UID)
+	switch {
+	case was.Cordoned && !now.Cordoned && (h.foreignCordon || was.KeepCordoned):
+		c.Failf(OwnCordon, "undoing patch %d lifted a cordon from %s that was to stay", by.command.Issued, after.Name)
+	case was.Cordoned && !now.Cordoned && p.From.Cordoned && p.To.Cordoned && slices.ContainsFunc(allHolders(p.From), func(h event.Holder) bool { return h.State != event.StateClaimed }):
+		c.Failf(HealthyFirst, "undoing patch %d uncordoned %s, which is changed and not verified", by.command.Issued, after.Name)
+	case !was.Cordoned && now.Cordoned:
+		h.cordonedAt = c.now()
+	}
+	if p.From.Claim == nil {
+		h.scaleDownGuards, h.scaleDownValues = p.From.ScaleDownGuards, p.From.ScaleDownValues
+	}
+	h.keptByRequest = now.KeepCordoned
+	h.alteredBy, h.cordonInJournal = by, now.Cordoned && !h.foreignCordon
+	// The step in the patch counts as one attempt, whichever of its halves has landed. If it cannot run, it is as good as removed.
+	if instructed := p.To.Agent.To != "" && was.Agent != now.Agent; instructed || !was.Claim.Equal(now.Claim) && now.Claim.Equal(p.To.Claim) {
+		from, to := *before, *after
+		from.Marks, to.Marks = p.From, p.To
+		from.Marks.Installed = to.Marks.Installed
+		known := len(h.attempts)
+		c.stepsHaveCauses(by, &from, &to)
+		for _, t := range h.attempts[known:] {
+			t.removed = !instructed
+		}
+	}
+}
+
+// noteAlteration follows what the executor reports of an altered patch.
+func (c *Checker) noteAlteration(result *event.Result) {
+	c.commandState(result.Command).reportedAltered = true
+	if undo := result.Altered.Undo; undo == nil || !undo.From.Cordoned {
+		c.history(result.Object.UID).cordonInJournal = false
+	}
+}
+
+// AdmissionChanged says that a webhook has come or gone. If rollbook has not had the response to a patch that
+// the old one rewrote, it can no longer tell what that left on the node from someone else's doing.
+func (c *Checker) AdmissionChanged() {
+	for _, h := range c.nodes {
+		if h.alteredBy != nil && !h.alteredBy.state.reportedAltered {
+			h.alteredBy, h.cordonInJournal = nil, false
+		}
+	}
+}
+
+// alterationIsUndone requires that an altered patch does not end while the node has rollbook's cordon and no claim that says so.
+func (c *Checker) alterationIsUndone(result *event.Result) {
+	n := c.actual.nodes.get(result.Object.UID)
+	if n == nil {
+		return
+	}
+	h := c.history(n.UID)
+	if by := h.alteredBy; by == nil || by.command.ID != result.Command {
+		return
+	}
+	p := h.alteredBy.command.Patch
+	h.alteredBy, h.cordonInJournal = nil, false
+	if (ourCordon(p.From) || ourCordon(p.To)) && n.Marks.Cordoned && !ourCordon(n.Marks) && !h.keptByRequest && h.foreignCordonChangeAt < h.cordonedAt {
+		c.Failf(OwnCordon, "a patch that admission rewrote is over, and %s keeps rollbook's cordon without a claim", n.Name)
+	}
+}
+
+// noPatchIsAltered checks that no node starts once rollbook has been told of an altered patch on another node of the rollout.
+func (c *Checker) noPatchIsAltered(s nodeStart) {
+	for _, patch := range c.openPatches {
+		if c.commandState(patch.ID).reportedAltered && s.view.Progress.Get(s.rollout.Name, patch.Node.Name) != nil {
+			c.Failf(Patience, "%s starts %s while admission rewrites the patch of %s", s.rollout.Name, s.node.Name, patch.Node.Name)
+		}
+	}
+}
