@@ -19,7 +19,7 @@ const (
 	queueTimeout = 15 * time.Second
 	// stalledAfter replaces writeTimeout while a request waits for the memory that a client's answer takes up.
 	stalledAfter = 3 * time.Second
-	maxRest      = 5 * time.Second
+	maxRest      = 10 * time.Second
 )
 
 // queues has one queue for each kind of request, so that a flood of one kind does not delay the others.
@@ -29,16 +29,16 @@ type queues struct {
 }
 
 func newQueues() queues {
+	resting := new(atomic.Int64)
 	return queues{
-		status: newQueue("requests for status", limits{requests: 256, timeout: queueTimeout, memory: 8 << 20}),
-		lists:  newQueue("requests for node lists and timelines", limits{requests: 128, timeout: queueTimeout, memory: 32 << 20, rest: 1}),
-		// A replay uses several cores.
-		past:   newQueue("requests for past states", limits{requests: 64, timeout: queueTimeout, memory: 8 << 20, rest: 3}),
-		events: newQueue("requests for events", limits{requests: 128, timeout: queueTimeout, memory: 32 << 20, rest: 1}),
+		status: newQueue("requests for status", resting, limits{requests: 256, timeout: queueTimeout, memory: 8 << 20}),
+		lists:  newQueue("requests for node lists and timelines", resting, limits{requests: 128, timeout: queueTimeout, memory: 32 << 20, cores: 1}),
+		past:   newQueue("requests for past states", resting, limits{requests: 64, timeout: queueTimeout, memory: 8 << 20, cores: 2}),
+		events: newQueue("requests for events", resting, limits{requests: 128, timeout: queueTimeout, memory: 32 << 20, cores: 1}),
 		// A stream that has begun cannot be refused, so it waits for as long as it takes.
-		streams: newQueue("streams", limits{requests: maxStreams, memory: 8 << 20, rest: 1}),
+		streams: newQueue("streams", resting, limits{requests: maxStreams, memory: 8 << 20, cores: 1}),
 		// One verification can take minutes.
-		verifications: newQueue("verifications", limits{requests: 4, memory: 1 << 20, rest: 3}),
+		verifications: newQueue("verifications", resting, limits{requests: 4, memory: 1 << 20, cores: 1}),
 	}
 }
 
@@ -50,9 +50,8 @@ type limits struct {
 	// memory is how many bytes of answers may be on their way to clients before the next request
 	// has to wait. An answer's size is not known in advance, so the last one can go past it.
 	memory int
-	// rest is how long the queue pauses between two requests, as a multiple of the time that the
-	// first took. It leaves CPU time for the engine, since goroutines have no priorities.
-	rest int
+	// cores is how many cores one answer keeps busy. It is 0 if answers cost so little that the queue need not rest.
+	cores int64
 }
 
 // queue bounds the CPU time and the memory of the requests in it. It builds one answer at a
@@ -65,14 +64,16 @@ type queue struct {
 	limits
 	turn   *semaphore.Weighted
 	queued atomic.Int64
+	// resting counts the queues that are resting. They all share it.
+	resting *atomic.Int64
 
 	mu sync.Mutex
 	// sending has the memory of each answer that has been built and not yet sent.
 	sending map[*deadlineWriter]int
 }
 
-func newQueue(name string, l limits) *queue {
-	return &queue{name: name, limits: l, turn: semaphore.NewWeighted(1), sending: map[*deadlineWriter]int{}}
+func newQueue(name string, resting *atomic.Int64, l limits) *queue {
+	return &queue{name: name, limits: l, resting: resting, turn: semaphore.NewWeighted(1), sending: map[*deadlineWriter]int{}}
 }
 
 // answer waits for the request's turn, and responds with the body that build returns.
@@ -149,13 +150,19 @@ func (q *queue) makeRoom() bool {
 	return false
 }
 
-// endTurn rests only if another request is waiting, so a client that is alone is never slowed down.
+// endTurn lets the next request start after a rest, which leaves CPU time for the engine: goroutines have no
+// priorities. The more queues are resting, the longer the rest, so that together they keep less than one core
+// busy. There is no rest unless another request is waiting, so a client that is alone is never slowed down.
 func (q *queue) endTurn(began time.Time) {
-	if q.rest == 0 || q.queued.Load() == 1 {
+	if q.cores == 0 || q.queued.Load() == 1 {
 		q.turn.Release(1)
 		return
 	}
-	time.AfterFunc(min(time.Duration(q.rest)*time.Since(began), maxRest), func() { q.turn.Release(1) })
+	rest := time.Since(began) * time.Duration(q.cores*q.resting.Add(1))
+	time.AfterFunc(min(rest, maxRest), func() {
+		q.resting.Add(-1)
+		q.turn.Release(1)
+	})
 }
 
 func busy(cause string) error {

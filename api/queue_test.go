@@ -65,7 +65,7 @@ func assertBusy(t *testing.T, err error, detail string) {
 func TestStalledClientsHoldNoMoreThanTheQueuesMemory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const size = 1 << 20
-		q := newQueue("tests", limits{requests: 100, timeout: queueTimeout, memory: 4 * size})
+		q := newQueue("tests", new(atomic.Int64), limits{requests: 100, timeout: queueTimeout, memory: 4 * size})
 		var held, built, refused atomic.Int64
 		var clients sync.WaitGroup
 		for range 1000 {
@@ -98,7 +98,7 @@ func TestStalledClientsHoldNoMoreThanTheQueuesMemory(t *testing.T) {
 func TestAStalledClientLosesItsPlaceSoonerIfAnotherWaits(t *testing.T) {
 	for waiting, want := range map[bool]time.Duration{false: writeTimeout, true: stalledAfter} {
 		synctest.Test(t, func(t *testing.T) {
-			q, began := newQueue("tests", limits{requests: 2, timeout: queueTimeout, memory: 1}), time.Now()
+			q, began := newQueue("tests", new(atomic.Int64), limits{requests: 2, timeout: queueTimeout, memory: 1}), time.Now()
 			var stalled sync.WaitGroup
 			stalled.Go(func() {
 				assert.NoError(t, ask(t.Context(), q, newSlowClient(never), 10, 0))
@@ -117,7 +117,7 @@ func TestAStalledClientLosesItsPlaceSoonerIfAnotherWaits(t *testing.T) {
 func TestASlowClientKeepsItsPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const size = 100 * chunkSize
-		q, slow := newQueue("tests", limits{requests: 2, timeout: queueTimeout, memory: 1}), newSlowClient(stalledAfter-time.Second)
+		q, slow := newQueue("tests", new(atomic.Int64), limits{requests: 2, timeout: queueTimeout, memory: 1}), newSlowClient(stalledAfter-time.Second)
 		var reading sync.WaitGroup
 		reading.Go(func() { assert.NoError(t, ask(t.Context(), q, slow, size, 0)) })
 		synctest.Wait()
@@ -130,7 +130,7 @@ func TestASlowClientKeepsItsPlace(t *testing.T) {
 
 func TestAQueueRestsOnlyWhileOthersWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q, began := newQueue("tests", limits{requests: 3, memory: 1 << 20, rest: 3}), time.Now()
+		q, began := newQueue("tests", new(atomic.Int64), limits{requests: 3, memory: 1 << 20, cores: 3}), time.Now()
 		for range 3 {
 			require.NoError(t, ask(t.Context(), q, httptest.NewRecorder(), 10, time.Second))
 		}
@@ -148,9 +148,32 @@ func TestAQueueRestsOnlyWhileOthersWait(t *testing.T) {
 	})
 }
 
+func TestFloodedQueuesTogetherKeepLessThanOneCoreBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const flood, work = time.Minute, 100 * time.Millisecond
+		ctx, cancel := context.WithTimeout(t.Context(), flood)
+		defer cancel()
+		all := newQueues()
+		var used atomic.Int64
+		var clients sync.WaitGroup
+		for _, q := range []*queue{all.lists, all.past, all.events, all.streams, all.verifications} {
+			for range 3 {
+				clients.Go(func() {
+					for ask(ctx, q, httptest.NewRecorder(), 10, work) == nil {
+						used.Add(q.cores * int64(work))
+					}
+				})
+			}
+		}
+		clients.Wait()
+		assert.Less(t, time.Duration(used.Load()), flood)
+		assert.Greater(t, time.Duration(used.Load()), flood/2)
+	})
+}
+
 func TestARequestThatFailsOrLeavesGivesUpItsPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q, request := newQueue("tests", limits{requests: 2, memory: 1}), httptest.NewRequest(http.MethodGet, "/", nil)
+		q, request := newQueue("tests", new(atomic.Int64), limits{requests: 2, memory: 1}), httptest.NewRequest(http.MethodGet, "/", nil)
 		assert.ErrorIs(t, q.answer(httptest.NewRecorder(), request, jsonType, func() ([]byte, error) { return nil, os.ErrClosed }), os.ErrClosed)
 		assert.Panics(t, func() {
 			_ = q.answer(httptest.NewRecorder(), request, jsonType, func() ([]byte, error) { panic("a bug") })

@@ -8,13 +8,17 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// scrapeTimeout is Prometheus' own default.
-const scrapeTimeout = 10 * time.Second
+const (
+	// scrapeTimeout is Prometheus' own default.
+	scrapeTimeout = 10 * time.Second
+	// maxScrapes limits how many scrapes run at once, because the ops address has no authentication.
+	maxScrapes = 8
+)
 
-// Handler serves the metrics. Scrapes take turns, because the ops address has no authentication.
-// TimeoutHandler collects each answer in memory, so a turn does not wait for a client that is slow to read.
+// Handler serves the metrics. A scrape past the limit waits for its turn. TimeoutHandler collects
+// each answer in memory, so a turn does not last for as long as a client takes to read.
 func (m *Metrics) Handler() http.Handler {
-	turn, scrape := semaphore.NewWeighted(1), promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	turn, scrape := semaphore.NewWeighted(maxScrapes), promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{CoalesceGather: true})
 	return http.TimeoutHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if turn.Acquire(r.Context(), 1) != nil {
 			w.WriteHeader(http.StatusServiceUnavailable)
