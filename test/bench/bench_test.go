@@ -26,8 +26,8 @@ func TestEveryRowButThePeersIsMeasured(t *testing.T) {
 			[]string{"time against the floor's", "requests a node, besides evictions", "events journalled", "against 1: CPU time a node", "time against replay's", "size an event", "raw bbolt", "late against early"},
 		},
 		"ceiling": {
-			"-rows ceiling,paced,ceiling-churn -churn 2s -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
-			[]string{"that p99 against none", "during a rollout", "during a relist", "`status`", "`why`", "a rotation", "restart", "by wave and zone: fact to request", "late against early"},
+			"-rows ceiling,paced,stalled,ceiling-churn -stalled-readers 40 -memory-cap 0 -churn 2s -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
+			[]string{"that p99 against none", "that time against none", "during a rollout", "during a relist", "`status`", "`why`", "a rotation", "restart", "by wave and zone: fact to request", "late against early"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -84,6 +84,9 @@ func run(ctx context.Context, o options, t *table) (err error) {
 			errs = append(errs, b.measureCeiling(ctx, r))
 		}
 	}
+	if b.wants(rowStalled) && ctx.Err() == nil {
+		errs = append(errs, b.measureStalled(ctx))
+	}
 	if b.wants(rowChurn) && ctx.Err() == nil {
 		errs = append(errs, b.measureLabChurn(ctx))
 	}

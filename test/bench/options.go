@@ -21,12 +21,13 @@ const (
 	rowJournal row = "journal"
 	rowCeiling row = "ceiling"
 	rowPaced   row = "paced"
+	rowStalled row = "stalled"
 
 	rowChurn        row = "churn"
 	rowCeilingChurn row = "ceiling-churn"
 )
 
-var allRows = []row{rowPlain, rowIdle, rowBudgets, rowScale, rowJournal, rowCeiling, rowPaced, rowChurn, rowCeilingChurn}
+var allRows = []row{rowPlain, rowIdle, rowBudgets, rowScale, rowJournal, rowCeiling, rowPaced, rowStalled, rowChurn, rowCeilingChurn}
 
 type options struct {
 	rows                 []row
@@ -44,6 +45,8 @@ type options struct {
 
 	churn                time.Duration
 	churnRate, churnPods int
+
+	stalledReaders, memoryCap int
 
 	profile, keep string
 }
@@ -80,6 +83,8 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.IntVar(&o.window, "window", 160, "nodes upgraded at the ceiling for each p99; a node gives four samples")
 	flags.IntVar(&o.readers, "readers", 200, "readers at the ceiling")
 	flags.DurationVar(&o.readerPause, "reader-pause", time.Second, "each reader's pause between requests")
+	flags.IntVar(&o.stalledReaders, "stalled-readers", 1000, "readers that are slow or stalled")
+	flags.IntVar(&o.memoryCap, "memory-cap", 1024, "`MiB` that rollbook may use beside them, which needs root; 0 sets no cap")
 	flags.Int64Var(&o.segment, "segment", 8<<20, "`bytes` of records that a restart replays after the snapshot")
 	flags.DurationVar(&o.churn, "churn", 30*time.Minute, "how long pods come and go")
 	flags.IntVar(&o.churnRate, "churn-rate", 100, "pods created, and pods deleted, each second")
@@ -100,8 +105,8 @@ func (o options) check(rest []string) error {
 	switch {
 	case len(rest) > 0:
 		return fmt.Errorf("%q is no flag; to pick rows, try: -rows %s", rest[0], rowPlain)
-	case min(o.repeats, o.nodes, o.parallel, o.events, o.window, o.readers, o.churnRate, o.churnPods) < 1 || min(o.peerRepeats, o.scaleParallel) < 0 || o.segment < 1:
-		return errors.New("counts and sizes must be 1 or more; -peer-repeats may be 0")
+	case min(o.repeats, o.nodes, o.parallel, o.events, o.window, o.readers, o.stalledReaders, o.churnRate, o.churnPods) < 1 || min(o.peerRepeats, o.scaleParallel, o.memoryCap) < 0 || o.segment < 1:
+		return errors.New("counts and sizes must be 1 or more; -peer-repeats and -memory-cap may be 0")
 	case o.churn < time.Second:
 		return errors.New("-churn must be 1s or more")
 	case o.wants(rowBudgets) && o.parallel >= o.nodes:
@@ -110,9 +115,9 @@ func (o options) check(rest []string) error {
 		return errors.New("the scale run grows the fleet; make -scale-nodes more than -nodes")
 	case o.wants(rowJournal) && o.journal == "" && !o.wants(rowPlain, rowBudgets, rowIdle, rowScale):
 		return errors.New("the journal row needs a journal; add the row scale, or name one with -journal")
-	case o.wants(rowCeiling, rowPaced, rowCeilingChurn) && o.ceilingPods < 2*o.ceilingNodes:
+	case o.wants(rowCeiling, rowPaced, rowCeilingChurn, rowStalled) && o.ceilingPods < 2*o.ceilingNodes:
 		return errors.New("each node needs a driver and a pod to evict; make -ceiling-pods twice -ceiling-nodes or more")
-	case o.wants(rowCeiling, rowPaced) && o.ceilingNodes < o.windowNodes():
+	case o.wants(rowCeiling, rowPaced, rowStalled) && o.ceilingNodes < o.windowNodes():
 		return fmt.Errorf("the ceiling's rollout would end before it is measured; make -ceiling-nodes %d or more, or -window less", o.windowNodes())
 	}
 	return nil
