@@ -104,6 +104,9 @@ func (s *scenario) addNode(name string, controlPlane bool) {
 		if s.random.Chance(0.1) {
 			n.Marks.ScaleDownValues.ClusterAutoscaler = "false"
 		}
+		if n.SetLabel(roleKey, workerRole); controlPlane {
+			n.SetLabel(roleKey, serverRole)
+		}
 		if s.hasPacing {
 			n.SetLabel(zoneKey, model.Pick(s.random, zones...))
 			n.SetLabel(rackKey, model.Pick(s.random, racks...))

@@ -11,9 +11,10 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/test/sim"
 	"github.com/rollbook/rollbook/test/sim/check"
+	"github.com/rollbook/rollbook/test/sim/model"
 )
 
-func TestPlantedFaultsOfStepsAndTheirTimeoutsAreCaught(t *testing.T) {
+func TestPlantedFaultsOfSharedNodesAndMinReadyAreCaught(t *testing.T) {
 	for name, p := range map[string]struct {
 		promise    check.Promise
 		wantDetail string
@@ -22,6 +23,9 @@ func TestPlantedFaultsOfStepsAndTheirTimeoutsAreCaught(t *testing.T) {
 	}{
 		"another rollout's answer taken":   {check.HealthyFirst, "another rollout's step", twoRolloutsOnOneAgent, sim.Hooks{Output: giveAnswerToFailedStep}},
 		"minReady counted in readyTimeout": {check.FairClock, "got ReadyTimeout", longMinReady, sim.Hooks{Inputs: timeOutDuringMinReady}},
+		"the servers' rollout overlooked": {check.Explained, "another rollout upgrades", serversAndWorkers, withChangedInput(func(r *event.Rollout) {
+			r.Deleting = r.Name == "servers"
+		})},
 	} {
 		t.Run(name, func(t *testing.T) {
 			runScript(t, p.scenario)
@@ -58,6 +62,18 @@ func giveAnswerToFailedStep(out engine.Output) engine.Output {
 		}
 	}
 	return out
+}
+
+func serversAndWorkers(s fixture) {
+	s.Cluster.Steps.Verify = event.ByKubelet
+	s.Cluster.AddNode("server", "servers", true)
+	s.RunUntilIdle()
+	for _, pool := range []string{"servers", "pool"} {
+		spec := sim.Spec("", "")
+		spec.Groups, spec.NodeSelector = nil, *model.Select("pool", pool)
+		spec.Version = &event.VersionSpec{Version: "v1.34.0", Verify: event.ByKubelet, MaxAttempts: 1}
+		s.Cluster.AddRollout(pool, spec)
+	}
 }
 
 func longMinReady(s fixture) {

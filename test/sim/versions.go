@@ -34,6 +34,9 @@ func (s *scenario) chooseVersionRollout() {
 	} else {
 		s.specs = nil
 	}
+	if spec.Version.Verify == event.ByKubelet && random.Chance(0.25) {
+		s.addServersRollout(&spec)
+	}
 	s.specs = append(s.specs, namedSpec{versionName, spec})
 	if random.Chance(0.25) {
 		s.addSecondVersionRollout(spec.Version)
@@ -129,11 +132,14 @@ func (s *scenario) fixVersions() {
 	if !s.hasVersionRollout {
 		return
 	}
+	paired := s.alignServersRollout()
 	for _, r := range c.Rollouts {
-		if v := r.Spec.Version; v != nil && v.Verify == event.ByKubelet && (!v.AllowSkew || len(r.Spec.NodeSelector.Requirements) > 0) {
+		if v := r.Spec.Version; v != nil && v.Verify == event.ByKubelet && (!v.AllowSkew || !paired && len(r.Spec.NodeSelector.Requirements) > 0) {
 			c.EditRollout(r, func(spec *event.Spec) {
-				spec.Version, spec.NodeSelector = new(*v), event.Selector{}
-				spec.Version.AllowSkew = true
+				spec.Version = new(*v)
+				if spec.Version.AllowSkew = true; !paired {
+					spec.NodeSelector = event.Selector{}
+				}
 			})
 		}
 	}

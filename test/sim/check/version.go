@@ -76,6 +76,24 @@ func (c *Checker) controlPlaneGoesFirst(s nodeStart) {
 	}
 }
 
+// controlPlaneWaitIsTrue checks what a rollout says of a control-plane node that it does not select.
+func (c *Checker) controlPlaneWaitIsTrue(status *event.RolloutStatus) {
+	why := status.Reason
+	waits, stalls := why.Code == event.AwaitingControlPlane, why.Code == event.ControlPlaneBehind && why.Cause == event.NotSelected
+	r, n := c.observed.rollouts.get(status.UID), c.observed.nodes.get(why.Object.UID)
+	if !waits && !stalls || r == nil || n == nil {
+		return
+	}
+	upgraded := slices.ContainsFunc(c.observed.rollouts, func(other *event.Rollout) bool {
+		spec := other.Spec.Version
+		return other != r && !other.Deleting && spec != nil && spec.Verify == event.ByKubelet && matches(&other.Spec.NodeSelector, n.Labels) &&
+			slices.Compare(versionNumbers(spec.Version), versionNumbers(r.Spec.Version.Version)) >= 0
+	})
+	if upgraded != waits {
+		c.Failf(Explained, "%s says %s of %s, and that another rollout upgrades that node is %t", r.Name, why.Code, n.Name, upgraded)
+	}
+}
+
 // serverGoesFirst is controlPlaneGoesFirst for a control plane that has no nodes.
 func (c *Checker) serverGoesFirst(s nodeStart) {
 	spec := s.rollout.Spec.Version
