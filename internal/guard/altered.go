@@ -29,6 +29,9 @@ func patchBetween(from, to event.Marks) *event.Patch {
 	return &event.Patch{From: from, To: to}
 }
 
+// writtenBy returns the marks that a patch changes, and the claim, which every patch must leave as it says.
+func writtenBy(p *event.Patch) []event.Mark { return append(p.From.Diff(p.To), event.MarkClaim) }
+
 // safeMarks returns what the node should have after a patch has left it with got. Normally that is what it had before.
 func safeMarks(p *event.Patch, got event.Marks) event.Marks {
 	goal := p.From
@@ -44,7 +47,7 @@ func safeMarks(p *event.Patch, got event.Marks) event.Marks {
 	}
 	// Marks that the patch did not write are admission's own business, except for the claim.
 	// An instruction is never written here, because it would start an upgrade without a live read.
-	written := slices.Concat(p.From.Diff(p.To), p.From.Diff(goal), []event.Mark{event.MarkClaim})
+	written := slices.Concat(writtenBy(p), p.From.Diff(goal))
 	return got.With(goal, slices.DeleteFunc(written, func(m event.Mark) bool { return m == event.MarkInstruction && goal.Agent.To != "" })...)
 }
 
@@ -56,7 +59,11 @@ func isUnchanged(c *event.Claim) bool {
 // admission rewrote that attempt, or someone else has changed the node. It returns errAltered if it was admission.
 func (t *Task) findAlteration(ctx context.Context, node event.NodeCopy) error {
 	p, got := t.Command.Patch, node.Node.Marks
-	missing := got.Diff(got.With(p.To, append(p.From.Diff(p.To), event.MarkClaim)...))
+	if got.Fence == t.Command.ID {
+		// What has landed is the fence.
+		p = &event.Patch{From: p.From, To: t.fenced()}
+	}
+	missing := got.Diff(got.With(p.To, writtenBy(p)...))
 	landed := slices.DeleteFunc(p.From.Diff(p.To), func(m event.Mark) bool { return slices.Contains(missing, m) })
 	// A third claim is a later patch's. This one then comes from a journal that was restored from a backup.
 	later := got.Claim != nil && !got.Claim.Equal(p.From.Claim) && !got.Claim.Equal(p.To.Claim)
@@ -71,24 +78,20 @@ func (t *Task) findAlteration(ctx context.Context, node event.NodeCopy) error {
 		// Nothing shows that the cordon is rollbook's, so it is left out of what is undone.
 		got.Cordoned = false
 	}
-	// rollbook never labels a node as claimed without the claim. Anything less clear takes a dry run.
-	if claimLost && got.State == event.StateClaimed && slices.Contains(landed, event.MarkStateLabel) {
+	// rollbook never garbles a claim, or labels a node as claimed without one. Anything less clear takes a dry run.
+	if got.Unreadable && !p.From.Unreadable || claimLost && got.State == event.StateClaimed && slices.Contains(landed, event.MarkStateLabel) {
 		return t.noteAlteration(got, missing)
 	}
-	switch altered, err := t.dryRun(ctx, node); {
-	case len(altered) > 0:
+	altered, err := t.dryRun(ctx, node, p)
+	if len(altered) > 0 {
 		return t.noteAlteration(got, altered)
-	case isRefusal(err):
-		return nil
-	default:
-		return err
 	}
+	return err
 }
 
 // dryRun returns the marks that admission would rewrite if the patch's changes were made to the node as it is now.
-func (t *Task) dryRun(ctx context.Context, node event.NodeCopy) ([]event.Mark, error) {
-	p := t.Command.Patch
-	to := node.Node.Marks.With(p.To, p.From.Diff(p.To)...)
+func (t *Task) dryRun(ctx context.Context, node event.NodeCopy, p *event.Patch) ([]event.Mark, error) {
+	to := node.Node.Marks.With(p.To, writtenBy(p)...)
 	answer, err := t.Cluster.DryRunPatch(ctx, node, to)
 	if err != nil {
 		return nil, err
@@ -108,7 +111,7 @@ func (t *Task) awaitUnaltered(ctx context.Context) error {
 	if unwanted, err := t.isUnwanted(ctx, node.Node); err != nil || unwanted {
 		return err
 	}
-	altered, err := t.dryRun(ctx, node)
+	altered, err := t.dryRun(ctx, node, t.Command.Patch)
 	if len(altered) > 0 {
 		return errAltered
 	}

@@ -65,8 +65,7 @@ func (t *Task) patch(ctx context.Context) (event.Outcome, error) {
 			if !p.ChangesClaimOrCordon() || !t.Command.Inherited && t.inFlightVersion != node.Version {
 				return event.Expired, nil
 			}
-			to, outcome = p.From, event.Expired
-			to.Fence = t.Command.ID
+			to, outcome = t.fenced(), event.Expired
 		}
 		err := t.sendPatch(ctx, node, to)
 		if err == nil {
@@ -76,6 +75,13 @@ func (t *Task) patch(ctx context.Context) (event.Outcome, error) {
 			return "", err
 		}
 	}
+}
+
+// fenced returns the marks from before the patch, with the command's fence.
+func (t *Task) fenced() event.Marks {
+	marks := t.Command.Patch.From
+	marks.Fence = t.Command.ID
+	return marks
 }
 
 // tooOld reports whether the decision behind the patch is too old to act on.

@@ -45,6 +45,24 @@ func TestRollbookKeepsQuietBesideEachNeighbourAndFinishesOnceItHasGone(t *testin
 	}
 }
 
+func TestNoNeighbourLeavesANodeBehindWhenAnswersAreLost(t *testing.T) {
+	for _, n := range sim.Neighbours {
+		t.Run(string(n.Name), func(t *testing.T) {
+			t.Parallel()
+			for seed := uint64(1); seed <= 15; seed++ {
+				require.Nil(t, runOnce(t, seed, sim.Options{Audit: true}, func(s fixture) {
+					s.Faults[sim.LostReply], s.Faults[sim.LateRequest], s.Faults[sim.Forbidden], s.Faults[sim.CrashAfterSend] = 0.2, 0.2, 0.1, 0.05
+					s.addRollout(defaultSpec)
+					s.Wait(time.Duration(seed) * time.Second)
+					s.SetNeighbour(n)
+					s.Wait(2 * time.Minute)
+					s.Recover()
+				}).Violation, "seed %d", seed)
+			}
+		})
+	}
+}
+
 // Each fault is planted by giving the engine a false result. undo puts the true one back into the journal, for the audit.
 func TestPlantedFaultsOfInterferenceAreCaught(t *testing.T) {
 	const hidden = "hidden"

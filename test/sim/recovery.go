@@ -131,8 +131,11 @@ func (s *scenario) retryCordonContested() bool {
 func (s *scenario) restoreSuccessor() bool {
 	for row := range s.View().Progress.All() {
 		n := s.Cluster.Node(row.Node)
-		// An adopted failure does not say what it waited for.
-		if n == nil || row.Phase != event.Failed || row.Reason.Cause != event.NoSuccessor && row.Reason.Code != event.Adopted || s.driverPerPool && row.Rollout == driverApp {
+		if n == nil || row.Phase != event.Failed || s.driverPerPool && row.Rollout == driverApp {
+			continue
+		}
+		// An adopted failure does not say what it waited for, nor does one from before the DaemonSet was deleted.
+		if row.Reason.Cause != event.NoSuccessor && row.Reason.Code != event.Adopted && !s.replacedPodOfDeletedSet(n) {
 			continue
 		}
 		for _, ds := range s.Cluster.DaemonSets {
@@ -140,6 +143,17 @@ func (s *scenario) restoreSuccessor() bool {
 				s.tracef("act", "a person has %s select %s again", ds.Name, n.Name)
 				t.Pool = ""
 				s.setTemplate(ds, t)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *scenario) replacedPodOfDeletedSet(n *model.Node) bool {
+	for _, h := range n.Marks.Claim.AllHolders() {
+		for _, r := range h.Replacing {
+			if !slices.ContainsFunc(s.Cluster.DaemonSets, func(ds *model.DaemonSet) bool { return ds.Name == r.DaemonSet }) {
 				return true
 			}
 		}

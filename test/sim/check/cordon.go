@@ -20,7 +20,7 @@ func (c *Checker) cordonStaysOwn(before, after *event.Node) {
 	case was.Cordoned && !now.Cordoned && was.KeepCordoned:
 		c.Failf(OwnCordon, "rollbook uncordoned %s, which is marked keep-cordoned", after.Name)
 	case !was.Cordoned && now.Cordoned:
-		h.cordonedAt = c.now()
+		h.cordonedAt, h.keptByRequest = c.now(), now.KeepCordoned
 		if !ourCordon(now) {
 			c.Failf(OwnCordon, "rollbook cordoned %s, and no claim says so", after.Name)
 		}
@@ -32,7 +32,7 @@ func (c *Checker) cordonStaysOwn(before, after *event.Node) {
 			c.Failf(OwnCordon, "%s is claimed, and an autoscaler may still remove it", after.Name)
 		}
 	case was.Claim == nil || now.Claim != nil:
-	case now.Cordoned && !h.foreignCordon && !now.KeepCordoned && h.foreignCordonChangeAt < h.cordonedAt:
+	case now.Cordoned && !h.foreignCordon && !now.KeepCordoned && h.foreignCordonChangeAt < h.cordonedAt && (ourCordon(was) || !h.keptByRequest):
 		c.Failf(OwnCordon, "%s is released and keeps rollbook's cordon", after.Name)
 	case now.State != "" || now.ScaleDownGuards != h.scaleDownGuards || now.ScaleDownValues != h.scaleDownValues:
 		c.Failf(OwnCordon, "%s is released with the state %q and the scale-down annotations %v %q, where it had %v %q", after.Name, now.State, now.ScaleDownGuards, now.ScaleDownValues, h.scaleDownGuards, h.scaleDownValues)

@@ -18,7 +18,7 @@ type nodeHistory struct {
 	alteredBy *Request
 	// cordonInJournal is set while only that patch says that the cordon is rollbook's. It then stands in for the claim.
 	cordonInJournal bool
-	// keptByRequest is set if the node has been marked keep-cordoned since that write.
+	// keptByRequest is set if the node has been marked keep-cordoned since rollbook cordoned it.
 	keptByRequest bool
 	// journalEpoch is the epoch of the last patch that landed.
 	journalEpoch int

@@ -45,7 +45,7 @@ func (c *Checker) alteredPatchLands(by *Request, before, after *event.Node) {
 	if p.From.Claim == nil {
 		h.scaleDownGuards, h.scaleDownValues = p.From.ScaleDownGuards, p.From.ScaleDownValues
 	}
-	h.keptByRequest = now.KeepCordoned
+	h.keptByRequest = now.KeepCordoned || h.keptByRequest && was.Cordoned
 	h.alteredBy, h.cordonInJournal = by, now.Cordoned && !h.foreignCordon
 	// The step in the patch counts as one attempt, whichever of its halves has landed. If it cannot run, it is as good as removed.
 	if instructed := p.To.Agent.To != "" && was.Agent != now.Agent; instructed || !was.Claim.Equal(now.Claim) && now.Claim.Equal(p.To.Claim) {
