@@ -47,6 +47,8 @@ func (ds *set) readRevisions(s *state.State, ignoredLabels []string, last event.
 			ds.digest = own[at].Template.Digest
 		}
 	}
+	// An adopted revision that names the template is the DaemonSet's own by now.
+	ds.inherited = slices.DeleteFunc(ds.inherited, func(hash string) bool { return hash == ds.revision })
 }
 
 // isCurrent reports whether Kubernetes counts the pod as updated, with one exception. The template

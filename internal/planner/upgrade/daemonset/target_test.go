@@ -99,7 +99,13 @@ func TestWhichPodsAreOutdated(t *testing.T) {
 		"an earlier revision":            {revision: "old", generation: "1", outdated: true},
 		"the present generation":         {revision: "unknown", generation: "2"},
 		"adopted, with equal generation": {revision: "old", generation: "2", given: func(c *cluster, ds *event.DaemonSet) { ds.Created = c.Time }, outdated: true},
-		"only a label differs":           {revision: "new", generation: "2", given: setChartLabel, outdated: true},
+		"an adopted revision, then a newer API server's defaults": {revision: "new", generation: "2", given: func(c *cluster, ds *event.DaemonSet) {
+			ds.Created = c.Time
+			resolve(c)
+			c.SetStatus(c.Rollout.Target.Digest).Target = c.Rollout.Target.Target
+			ds.Template.Digest = c.AddRevision(ds, 3, "defaulted").Hash
+		}},
+		"only a label differs": {revision: "new", generation: "2", given: setChartLabel, outdated: true},
 		"only an ignored label differs": {revision: "new", generation: "2", given: func(c *cluster, ds *event.DaemonSet) {
 			c.Spec.Groups[0].IgnoreLabels = []string{"helm.sh/chart"}
 			setChartLabel(c, ds)
