@@ -103,7 +103,8 @@ drain: {force: true, deleteEmptyDirData: true, timeout: 5m0s}
 windows:
 - {days: [Saturday, su], start: "00:00", end: "04:00", timeZone: Europe/Berlin}
 - {days: [Saturday, su], start: "22:00", end: "24:00", timeZone: Europe/Berlin}`, spec)
-	assertWarns(t, r, "spec.channel", "spec.prepare", "disableEviction", "past midnight")
+	assertWarns(t, r, "spec.channel", "spec.prepare", "disableEviction", "past midnight",
+		"does not wait for another", "spec.maxFailed", "spec.drain.onTimeout")
 }
 
 func TestAPlansWindowIsRoundedToTheMinute(t *testing.T) {
@@ -133,6 +134,7 @@ func TestAPolicyThatUpgradesNothingBecomesAPausedRollout(t *testing.T) {
 		{gpu, "maxUnavailable: 10%", "maxUnavailable: 0"},
 		{agents, "concurrency: 3", "concurrency: 0"},
 		{packages, "  nodeSelector: {}\n", ""},
+		{agents, `days: ["6", su], `, ""},
 	} {
 		r, err := convert(t, idle.policy, idle.from, idle.to)
 		require.NoError(t, err)
@@ -163,6 +165,8 @@ func TestATypoIsNamed(t *testing.T) {
 		{gpu, "autoUpgrade: true", `autoUpgrade: "true"`, "spec.driver.upgradePolicy.autoUpgrade: must be true or false"},
 		{gpu, "job=train", "job in train", "waitForCompletion.podSelector"},
 		{ofed, "force: true", "Force: true", `"spec.ofedDriver.upgradePolicy.drain.Force"; did you mean "force"?`},
+		{ofed, "upgradePolicy", "ofedUpgradePolicy", `"spec.ofedDriver.ofedUpgradePolicy"; did you mean "upgradePolicy"?`},
+		{gpu, "upgradePolicy", "upgrades", `"spec.driver.upgrades"; did you mean "upgradePolicy"?`},
 		{agents, "concurrency", "concurency", `did you mean "concurrency"?`},
 		{agents, "300000000000", "300", "counts nanoseconds"},
 		{agents, "10pm", "late", "spec.window.startTime"},
@@ -205,4 +209,70 @@ func TestAPlansDelayDoesNotLengthenItsTimeout(t *testing.T) {
 	require.NoError(t, err)
 	assertYAML(t, "2m0s", r.Rollout.Spec.MinReady)
 	assertYAML(t, "1m0s", r.Rollout.Spec.ReadyTimeout)
+}
+
+func TestAValueOfTheWrongTypeIsNamedByItsWholePath(t *testing.T) {
+	for _, wrong := range []struct {
+		policy         int
+		from, to, want string
+	}{
+		{agents, "{pool: agents}", "{pool: agents, ssd: true}", "spec.nodeSelector.matchLabels.ssd: must be text, in quotes if need be, not true or false"},
+		{agents, "{pool: agents}", "[agents]", "spec.nodeSelector.matchLabels: must be a mapping, not a list"},
+		{agents, "matchLabels: {pool: agents}", "matchExpressions: [{key: a, operator: Exists}, {key: b, operator: In, values: [c, 4]}]",
+			"spec.nodeSelector.matchExpressions[1].values[1]: must be text, in quotes if need be, not a number"},
+		{agents, "name: agents,", "name: agents, annotations: {owner: ops, tested: false},", "metadata.annotations.tested: must be text"},
+		{agents, "name: agents,", "name: agents, creationTimestamp: today,", "metadata.creationTimestamp: parsing time"},
+		{packages, "cordon: true", "drain: true", "spec.drain: must be a mapping, not true or false"},
+		{packages, "[{name: patch.script}]", "{name: patch.script}", "spec.secrets: must be a list, not a mapping"},
+		{ofed, "force: true, podSelector", `force: "true", podSelector`, "upgradePolicy.drain.force: must be true or false"},
+		{gpu, "10%", "{IntVal: 1}", "upgradePolicy.maxUnavailable: must be a whole number"},
+	} {
+		_, err := convert(t, wrong.policy, wrong.from, wrong.to)
+		assert.ErrorContains(t, err, wrong.want)
+	}
+}
+
+func TestAnUnknownSectionThatIsNoPolicyIsOnlyAWarning(t *testing.T) {
+	for _, replacements := range [][]string{
+		{"version: 580.95.05", "firmware: {autoUpgrade: true}"},
+		{"upgradePolicy", "rollingUpdate", "autoUpgrade: true", "", "maxParallelUpgrades: 0", ""},
+	} {
+		r, err := convert(t, gpu, replacements...)
+		require.NoError(t, err)
+		assertWarns(t, r, "is not a field that rollbook knows")
+	}
+}
+
+func TestAPlanWhoseScriptLooksAtPlansIsPaused(t *testing.T) {
+	for script, paused := range map[string]bool{
+		"until kubectl get plan servers -o name; do sleep 9; done":     true,
+		"kubectl wait plans.upgrade.cattle.io/servers --for=delete":    true,
+		"kubectl wait job -l upgrade.cattle.io/plan=etcd --for=delete": true,
+		"apt-get install planner":                                      false,
+	} {
+		for field, replacement := range map[string][]string{
+			"spec.prepare": {"    volumes:", "    args: ['" + script + "']\n    volumes:"},
+			"spec.upgrade": {"/run/system-upgrade/secrets/patch.script/run", "-c, '" + script + "'"},
+		} {
+			r, err := convert(t, packages, replacement...)
+			require.NoError(t, err)
+			if assert.Equal(t, paused, r.Rollout.Spec.Paused, script); paused {
+				assertWarns(t, r, field+" looks at Plans")
+			}
+		}
+	}
+}
+
+func TestAPlansDrainWithoutATimeoutGetsTheJobsDeadline(t *testing.T) {
+	for drain, want := range map[string]string{"{}": "2h0m0s", "{timeout: 90s}": "1m30s"} {
+		r, err := convert(t, packages, "cordon: true", "jobActiveDeadlineSecs: 7200\n  drain: "+drain)
+		require.NoError(t, err)
+		assertYAML(t, want, r.Rollout.Spec.Drain.Timeout)
+	}
+}
+
+func TestWhatAPlansMetadataDidIsNotDroppedInSilence(t *testing.T) {
+	r, err := convert(t, packages, "name: packages,", "name: packages, annotations: {upgrade.cattle.io/digest: spec.upgrade.envs},")
+	require.NoError(t, err)
+	assertWarns(t, r, "a change to spec.upgrade.envs starts nothing", "the Plan's labels and annotations")
 }

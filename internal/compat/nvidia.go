@@ -67,9 +67,18 @@ func (c *conversion) checkFields(path string, s section, known string) error {
 		if manifest.Nearest(name, slices.Concat(names, strings.Fields(policyFields))) != "" {
 			return manifest.UnknownField(path, name, names)
 		}
+		if slices.Contains(names, "upgradePolicy") && s["upgradePolicy"] == nil && isUpgradePolicy(s[name]) {
+			return fmt.Errorf(`unknown field "%s.%s"; did you mean "upgradePolicy"?`, path, name)
+		}
 		c.warn("%s.%s is not a field that rollbook knows, and was not read", path, name)
 	}
 	return nil
+}
+
+// isUpgradePolicy recognizes a policy under any name, such as ofedUpgradePolicy.
+func isUpgradePolicy(value json.RawMessage) bool {
+	var fields section
+	return json.Unmarshal(value, &fields) == nil && (fields["autoUpgrade"] != nil || fields["maxParallelUpgrades"] != nil)
 }
 
 const policyFields = "upgradePolicy autoUpgrade maxParallelUpgrades maxUnavailable waitForCompletion podDeletion gpuPodDeletion drain safeLoad"

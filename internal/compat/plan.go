@@ -55,6 +55,9 @@ var planVariables = newVariableRules(
 		`(prepare|upgrade)\.(image|volumes|envFrom|securityContext|envs\[\d+\]\.(name|valueFrom)))`,
 )
 
+// digestAnnotation lists more fields of a Plan whose change runs it again.
+const digestAnnotation = "upgrade.cattle.io/digest"
+
 func (c *conversion) plan(o manifest.Object) error {
 	plan, err := manifest.Decode[upgradePlan](o)
 	if err != nil {
@@ -83,10 +86,13 @@ func (c *conversion) plan(o manifest.Object) error {
 	if spec.Exclusive {
 		c.warn("spec.exclusive has no counterpart; rollouts take turns on a node whatever it says")
 	}
+	if fields := plan.Metadata.Annotations[digestAnnotation]; fields != "" {
+		c.warn("the annotation %s has no counterpart; a change to %s starts nothing, so give the rollout a new version for that", digestAnnotation, fields)
+	}
 	if len(spec.PostCompleteLabels) > 0 {
 		c.warn("spec.postCompleteLabels has no counterpart; rollbook puts no label on a node that is done")
 	}
-	return cmp.Or(c.planDrain(spec), c.planWindow(spec.Window), c.planTimeouts(spec))
+	return cmp.Or(c.planTimeouts(spec), c.planDrain(spec), c.planWindow(spec.Window))
 }
 
 // checkDecidingVariables refuses a variable in that part of a field which the conversion looks at. The rest of the field is carried over.
@@ -149,6 +155,8 @@ func (c *conversion) planNodes(plan *upgradePlan) (err error) {
 	}
 	if spec.Concurrency < 1 {
 		c.pause("spec.concurrency lets no node start")
+	} else if spec.Concurrency > 1 {
+		c.warn("one failed node halts the rollout, where the controller goes on while it has room; raise spec.maxFailed to allow more")
 	}
 	if spec.NodeSelector == nil {
 		c.pause("without spec.nodeSelector a Plan selects no node, and a rollout all")
@@ -175,7 +183,7 @@ func (c *conversion) planTimeouts(spec *planSpec) (err error) {
 		if c.spec.ReadyTimeout, err = c.timeoutSeconds("spec.jobActiveDeadlineSecs", *limit); err != nil {
 			return err
 		}
-		c.warn("spec.jobActiveDeadlineSecs became spec.readyTimeout, which leaves out the drain and fails the node without ending its Job")
+		c.warn("spec.jobActiveDeadlineSecs became spec.readyTimeout, which counts from the end of the drain and fails the node without ending its Job")
 	}
 	if spec.PostCompleteDelay == "" {
 		return nil

@@ -21,6 +21,7 @@ type planDrain struct {
 	SkipWaitForDeleteTimeout int64           `json:"skipWaitForDeleteTimeout"`
 }
 
+// planDrain comes after planTimeouts, whose result it uses.
 func (c *conversion) planDrain(spec *planSpec) error {
 	d := spec.Drain
 	switch {
@@ -51,7 +52,10 @@ func (c *conversion) planDrain(spec *planSpec) error {
 			c.warn("spec.drain.%s", difference.text)
 		}
 	}
+	c.warn("a drain that times out is undone and tried again later; set spec.drain.onTimeout: Fail to keep the node cordoned, as the controller does")
 	if len(d.Timeout) == 0 || string(d.Timeout) == "null" {
+		// Only the Job's deadline limits such a drain.
+		c.spec.Drain.Timeout = c.spec.ReadyTimeout
 		return nil
 	}
 	var text string

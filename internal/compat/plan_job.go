@@ -3,6 +3,7 @@ package compat
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,6 +52,14 @@ func (p *planContainer) waitsForPlan() bool {
 	return p.upgradesKubernetes() && len(p.Args) > 0 && p.Args[0] == "prepare"
 }
 
+// planQuery matches kubectl get plan, and the group of the Plan and of its Jobs' labels.
+var planQuery = regexp.MustCompile(`\bget\s+plans?\b|upgrade\.cattle\.io`)
+
+// readsPlans reports whether the container's own script looks at Plans, which is how it would wait for one.
+func (p *planContainer) readsPlans() bool {
+	return p != nil && planQuery.MatchString(strings.Join(slices.Concat(p.Command, p.Args), " "))
+}
+
 type planSecret struct {
 	Name          string `json:"name"`
 	Path          string `json:"path"`
@@ -93,10 +102,18 @@ func (c *conversion) planJob(plan *upgradePlan) *corev1.PodTemplateSpec {
 	case prepare.waitsForPlan() && !spec.Upgrade.upgradesKubernetes():
 		c.pause("spec.prepare waits for another Plan and was left out, and with verify: Step nothing waits for that Plan's rollout")
 	case prepare.waitsForPlan():
-		c.warn("spec.prepare waits for another Plan, and was left out; rollbook itself starts no worker before the control plane has the version")
+		c.warn("spec.prepare waits for another Plan, and was left out; rollbook itself starts no worker before the control plane has the version, " +
+			"but one rollout of workers does not wait for another")
 	default:
 		pod.InitContainers = []corev1.Container{prepare.container("prepare", plan.Metadata.Name, &pod, mounts)}
 		c.warn("spec.prepare became an init container, which runs after the drain and not before it")
+	}
+	// The script would run on a node that is drained already, and wait there for a Plan that is gone.
+	if spec.Prepare.readsPlans() {
+		c.pause("the script of spec.prepare looks at Plans, and must do without them once they are deleted")
+	}
+	if spec.Upgrade.readsPlans() {
+		c.pause("the script of spec.upgrade looks at Plans, and must do without them once they are deleted")
 	}
 	upgrade := spec.Upgrade.container("upgrade", plan.Metadata.Name, &pod, mounts)
 	upgrade.SecurityContext = cmp.Or(upgrade.SecurityContext, &corev1.SecurityContext{Privileged: new(true)})
@@ -158,6 +175,6 @@ func (c *conversion) warnAboutJob(spec *planSpec, containers []corev1.Container)
 		c.warn("spec.tolerations was left out; the Job tolerates every taint")
 	}
 	if !spec.Upgrade.upgradesKubernetes() {
-		c.warn("the Job has no SYSTEM_UPGRADE_PLAN_LATEST_HASH, and SYSTEM_UPGRADE_PLAN_LATEST_VERSION keeps any + in the version")
+		c.warn("the Job has neither the Plan's labels and annotations nor SYSTEM_UPGRADE_PLAN_LATEST_HASH, and SYSTEM_UPGRADE_PLAN_LATEST_VERSION keeps any + in the version")
 	}
 }
