@@ -27,7 +27,7 @@ func New(scope Scope) *Auditor {
 // Restore applies one event of the snapshot that a journal begins with after retention has deleted
 // its oldest segments. The snapshot is trusted, and produces no findings.
 func (a *Auditor) Restore(e event.Event) {
-	a.restoring, a.now = true, Moment{e.Sequence, e.Time}
+	a.restoring, a.now, a.lost.syncedAt = true, Moment{e.Sequence, e.Time}, e.Time
 	a.dispatch(e.Body)
 	a.gaps.trackSync(e.Body)
 	a.restoring, a.dropped, a.commands.incomplete = false, a.now, true
@@ -50,6 +50,7 @@ func (a *Auditor) Apply(e event.Event) {
 	if e.Time < before.Time {
 		a.about(nil, "").violation(Replay, "the event is %s older than the one before it", between(e.Time, before.Time))
 	}
+	a.advanceClocks(e.Body, before.Time, a.gaps.isSynced())
 	a.gaps.apply(e.Body, before)
 	a.dispatch(e.Body)
 }

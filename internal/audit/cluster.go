@@ -14,6 +14,7 @@ type cluster struct {
 	now, dropped Moment
 	// restoring is set while the snapshot that the journal begins with is read.
 	restoring bool
+	lost      lostTime
 
 	// self, rules and placement describe the process that wrote the last event. placement is nil
 	// until that process has recorded it.
@@ -59,6 +60,7 @@ type node struct {
 
 type pod struct {
 	*event.Pod
+	// readySince is a reading of watchedTime.
 	readySince event.Time
 	// deleted is set once the API server has accepted rollbook's deletion of the pod.
 	deleted bool
@@ -135,9 +137,10 @@ func (c *cluster) applyPod(fact *event.Pod) {
 		n.pods = append(n.pods, p)
 	}
 	if fact.Ready && !p.Ready && !c.restoring {
-		p.readySince = c.now.Time
+		p.readySince = c.watchedTime()
 	}
-	p.Pod = fact
+	// A restore of etcd can undo a deletion.
+	p.Pod, p.deleted = fact, p.deleted && fact.Terminating
 	c.markPodStale(p)
 }
 

@@ -102,6 +102,9 @@ func (l *commandLog) applyResult(r *event.Result) {
 	if journalled := c != nil || recent || earlier; journalled || !l.incomplete {
 		l.about(l.rollouts[r.Rollout], r.Node).check(WriteAhead, when(!journalled, "a request was answered whose command is not in the journal"))
 	}
+	if c != nil && r.Outcome == event.Done {
+		l.checkSentInTime(c)
+	}
 	if r.Outcome.Final() {
 		l.close(r.CommandRef)
 	}

@@ -23,6 +23,7 @@
 // description of the problem, or "" if there is none.
 //
 //	cluster, rollout   the rebuilt state
+//	lostTime           the time in which rollbook did not run or had no view
 //	recorder           the findings, and how often each promise was checked
 //	commandLog         the open commands; checks each command and result
 //	start              checks the start of a node against the limits, waves, windows and gates

@@ -57,6 +57,8 @@ func (t *gapTracker) apply(body event.Body, before Moment) {
 		}
 	case *event.JournalGap:
 		t.addJournalGap(b)
+	case *event.EtcdRestored:
+		t.gaps = append(t.gaps, Gap{Kind: EtcdRestored, From: t.now, To: t.now, Detail: "etcd was restored from a backup, which may have undone work that is listed before this point"})
 	}
 }
 

@@ -32,7 +32,7 @@ func (s subject) checkRelease(n *node, h *event.Holder, to event.Marks) {
 	s.check(HealthyFirst, when(problem != "", "the node was released though "+problem))
 	if r != nil {
 		if _, placed := r.wave.nodes[n.Name]; placed {
-			r.wave.released = s.now.Time
+			r.wave.released = s.watchedTime()
 		}
 	}
 }
@@ -87,7 +87,7 @@ func (c healthCheck) problem() string {
 func (c healthCheck) podProblem(p *pod) string {
 	r, n, h := c.rollout, c.node, c.holder
 	owner, validates := r.ownerOf(p), r.Spec.Validation.Contains(p.Pod)
-	switch ready := between(p.readySince, c.now.Time); {
+	switch ready := between(p.readySince, c.watchedTime()); {
 	case replaces(h, p.UID) && (owner != nil || r.orphanGroup(p) >= 0):
 		return "was to be replaced, and was still there"
 	case validates && !p.Serving():

@@ -114,6 +114,7 @@ const (
 	Downtime     GapKind = "Downtime"
 	NoView       GapKind = "NoView"
 	UnknownClaim GapKind = "UnknownClaim"
+	EtcdRestored GapKind = "EtcdRestored"
 )
 
 // Gap is a period, or a claim, that the audit cannot check.

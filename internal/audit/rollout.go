@@ -24,6 +24,8 @@ type rollout struct {
 	answers map[string]*event.GateAnswer
 	wave    wave
 	abort   abort
+	// pausedAt is when the rollout was last paused, by runningTime.
+	pausedAt event.Time
 	// names are the names that the current target has had.
 	names []string
 	// started are the nodes that were started under oneAtATime for this target. domain is the domain of the last one.
@@ -69,6 +71,9 @@ func (c *cluster) rolloutOf(h *event.Holder) *rollout {
 }
 
 func (r *rollout) apply(fact *event.Rollout) {
+	if fact != nil && fact.Spec.Paused && (r.Rollout == nil || !r.Spec.Paused) {
+		r.pausedAt = r.cluster.runningTime()
+	}
 	r.Rollout, r.sets, r.counts = fact, nil, nil
 	if fact == nil || len(fact.Spec.Topology) == 0 {
 		clear(r.started)

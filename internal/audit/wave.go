@@ -10,7 +10,7 @@ import (
 // wave is the nodes that were started in the current wave, except those that went back to waiting.
 type wave struct {
 	nodes map[string]struct{}
-	// released is when the last of them returned to service.
+	// released is when the last of them returned to service, by watchedTime.
 	released event.Time
 }
 
@@ -59,7 +59,7 @@ func (r *rollout) waveUnfinished(index int) string {
 			passedOver = max(passedOver, name)
 		}
 	}
-	switch soaked := between(r.wave.released, r.cluster.now.Time); {
+	switch soaked := between(r.wave.released, r.cluster.watchedTime()); {
 	case busy != "":
 		return fmt.Sprintf("wave %s was ended while %s was in progress", w.Name, busy)
 	case passedOver != "" && (w.Size.Value == 0 || placed < w.Size.Of(len(r.progress))):
