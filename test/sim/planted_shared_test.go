@@ -39,6 +39,11 @@ func TestPlantedFaultsOfSharedNodesAndMinReadyAreCaught(t *testing.T) {
 
 // twoRolloutsOnOneAgent has a step fail on a node, and then a second rollout's step succeed there.
 func twoRolloutsOnOneAgent(s fixture) {
+	// A faulty step may only be slow, so it can take several nodes until one fails.
+	for _, name := range []string{"d", "e", "f", "g", "h", "i"} {
+		s.Cluster.AddNode(name, "pool", false)
+	}
+	s.RunUntilIdle()
 	s.Cluster.Steps.FaultProbability = 1
 	s.addVersionRollout(event.ByStep)
 	first := s.Cluster.Rollout("driver")
