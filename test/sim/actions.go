@@ -31,6 +31,8 @@ var rollbookActions = []action{
 	{"backup", func(s *scenario, _ *model.Node) { s.BackUp() }, true},
 	{"short outage", func(s *scenario, _ *model.Node) { s.Outage(s.random.Between(time.Second, 30*time.Second)) }, true},
 	{"long outage", func(s *scenario, _ *model.Node) { s.Outage(s.random.Between(time.Minute, 3*time.Hour)) }, true},
+	{"freeze", (*scenario).freeze, true},
+	{name: "etcd backed up, and restored", do: (*scenario).backUpAndRestore},
 	{"clock ahead", func(s *scenario, _ *model.Node) { s.JumpClock(s.random.Between(2*time.Second, 48*time.Hour)) }, true},
 	{"clock back", func(s *scenario, _ *model.Node) { s.JumpClock(-s.random.Between(2*time.Second, 48*time.Hour)) }, true},
 }
@@ -78,7 +80,7 @@ var nodeActions = []action{
 	}},
 	{name: "node recreated", do: func(s *scenario, n *model.Node) {
 		s.Cluster.DeleteNode(n)
-		s.clock.After(s.random.Between(0, 20*time.Second), func() { s.addNode(n.Name, n.ControlPlane) })
+		s.finishEdit(s.random.Between(0, 20*time.Second), func() { s.addNode(n.Name, n.ControlPlane) })
 	}},
 	{"node joins", func(s *scenario, _ *model.Node) { s.addNode("n"+s.nextSerial(), false) }, true},
 }

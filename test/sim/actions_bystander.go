@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"github.com/rollbook/rollbook/test/sim/model"
@@ -22,7 +23,7 @@ func (s *scenario) changeBystander(*model.Node) {
 	for range 4 {
 		s.later(0, time.Minute, func() {
 			switch t := ds.Spec; {
-			case ds.Deleting:
+			case !slices.Contains(c.DaemonSets, ds):
 			case s.random.Chance(0.5):
 				s.setImage(ds, "v"+s.nextSerial())
 			case s.random.Chance(0.7):

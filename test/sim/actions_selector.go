@@ -37,10 +37,10 @@ func (s *scenario) addGuest() {
 	t := model.Template{Image: "guest", Chart: "c1", Pool: model.Pick(s.random, "", pools[0], "empty")}
 	guest := s.Cluster.AddDaemonSet(driverNamespace, guestApp+"-"+s.nextSerial(), guestApp, t, s.specs[0].spec.Mode != event.Observe)
 	s.Cluster.Relabel(guest, driverApp)
-	s.clock.After(s.random.Between(time.Second, 20*time.Second), func() {
+	s.finishEdit(s.random.Between(time.Second, 20*time.Second), func() {
 		if s.random.Chance(0.3) {
 			s.Cluster.Relabel(guest, guestApp)
-			s.clock.After(s.random.Between(time.Second, 15*time.Second), func() { s.Cluster.DeleteDaemonSet(guest) })
+			s.finishEdit(s.random.Between(time.Second, 15*time.Second), func() { s.Cluster.DeleteDaemonSet(guest) })
 		} else {
 			s.Cluster.DeleteDaemonSet(guest)
 		}
@@ -53,7 +53,7 @@ func (s *scenario) makeAgain(old *model.DaemonSet) {
 		return
 	}
 	s.Cluster.OrphanDaemonSet(old)
-	s.clock.After(s.random.Between(0, 10*time.Second), func() {
+	s.finishEdit(s.random.Between(0, 10*time.Second), func() {
 		s.Cluster.Adopt(s.Cluster.AddDaemonSet(old.Namespace, old.Name, old.App, old.Spec, old.OnDelete))
 	})
 }

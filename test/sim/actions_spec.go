@@ -71,7 +71,7 @@ func (s *scenario) migrate(old *model.DaemonSet) {
 	}
 	s.cover("orphans")
 	s.Cluster.OrphanDaemonSet(old)
-	s.clock.After(s.random.Between(0, 20*time.Second), func() {
+	s.finishEdit(s.random.Between(0, 20*time.Second), func() {
 		t := old.Spec
 		t.Image = "v" + s.nextSerial()
 		successor := s.Cluster.AddDaemonSet(old.Namespace, old.App+"-"+s.nextSerial(), old.App, t, old.OnDelete)

@@ -39,6 +39,10 @@ func (w *World) countBatch(batch []event.Event) {
 			}
 		case *event.ClockJumped:
 			w.cover("jump journalled")
+		case *event.Frozen:
+			w.cover("freeze journalled")
+		case *event.EtcdRestored:
+			w.cover("restore journalled")
 		case *event.Node:
 			w.countMarks(b)
 		}

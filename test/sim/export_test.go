@@ -39,12 +39,33 @@ func RunAudited(seed uint64, o Options, rewrite func(*event.Event)) (result Resu
 	result = w.RunScript(func() {
 		w.runScenario()
 		w.RunUntilIdle()
-		for limit, steps := w.clock.Now()+5*time.Second, 0; steps < maxSteps && w.clock.Step(limit); {
-			steps++
-		}
+		w.runPastViolation(5 * time.Second)
 	})
 	whole, retained, err = w.volume.audits(rewrite)
 	return result, whole, retained, err
+}
+
+// AuditAfter lets time pass, even after a violation, and returns the audit of the journal.
+func (w *World) AuditAfter(d time.Duration) (*audit.Report, error) {
+	w.runPastViolation(d)
+	return w.Audit(nil)
+}
+
+func (w *World) runPastViolation(d time.Duration) {
+	for limit, steps := w.clock.Now()+d, 0; steps < maxSteps && w.clock.Step(limit); {
+		steps++
+	}
+}
+
+// After has something happen later, while the script goes on.
+func (w *World) After(d time.Duration, do func()) { w.clock.After(d, do) }
+
+// HasUnhandledResult reports whether a result of the action waits for the engine's next step.
+func (w *World) HasUnhandledResult(action event.Action) bool {
+	return slices.ContainsFunc(w.process.inbox, func(in event.Input) bool {
+		result, ok := in.Body.(*event.Result)
+		return ok && result.Action == action
+	})
 }
 
 // Recover ends a script as a seed ends: the blockers stop, and a person does what rollbook leaves to one.

@@ -124,17 +124,21 @@ func (w *World) Outage(length time.Duration) {
 	w.clock.After(length, func() {
 		w.tracef("fault", "the API server is back")
 		w.apiServerDown = false
-		p := w.process
-		switch {
-		case p == nil:
-		case p.term == nil:
-			p.after(w.random.Between(100*ms, 2*time.Second), p.acquireLease)
-		default:
-			for i := range p.term.watches {
-				p.term.after(w.random.Between(100*ms, 5*time.Second), p.term.watches[i].list)
-			}
+		if p := w.process; p != nil {
+			p.whenRunning(p.reconnect)
 		}
 	})
+}
+
+// reconnect takes the Lease or lists again, after an outage.
+func (p *process) reconnect() {
+	if p.term == nil {
+		p.after(p.random.Between(100*ms, 2*time.Second), p.acquireLease)
+		return
+	}
+	for i := range p.term.watches {
+		p.term.after(p.random.Between(100*ms, 5*time.Second), p.term.watches[i].list)
+	}
 }
 
 // JumpClock sets rollbook's wall clock ahead or, with a negative amount, back.

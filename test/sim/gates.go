@@ -41,7 +41,8 @@ func (p *poll) round() {
 	if p.withdrawn {
 		return
 	}
-	left, passed := len(p.command.Gates), true
+	p.checker.GatesAsked(p.command)
+	left, passed, began := len(p.command.Gates), true, p.wall()
 	for _, gate := range p.command.Gates {
 		takes := p.random.Between(ms, 100*ms)
 		if p.injects(SlowGate) {
@@ -56,7 +57,7 @@ func (p *poll) round() {
 			switch left--; {
 			case left > 0:
 			case passed:
-				p.reportOne(&event.Result{CommandRef: p.command.Ref(), Outcome: event.Done})
+				p.report(event.Input{Body: &event.Result{CommandRef: p.command.Ref(), Outcome: event.Done}, Began: began})
 			default:
 				p.after(pollEvery, p.round)
 			}

@@ -18,6 +18,8 @@ type Hooks struct {
 	Inputs func(before *state.State, inputs []event.Input) []event.Input
 	// Output changes what a step hands out.
 	Output func(engine.Output) engine.Output
+	// UpToDate changes the answer to whether the executor may send.
+	UpToDate func(bool) bool
 	// Cluster wraps the requests of each command.
 	Cluster func(guard.Cluster) guard.Cluster
 	// Jobs wraps the requests about Jobs.

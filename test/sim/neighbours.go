@@ -12,7 +12,8 @@ import (
 type Neighbour struct {
 	Name      Feature
 	Admission model.Admission
-	// NeedsJournal is set if Admission can leave a node in a state that only the journal explains. No journal is lost in such a seed.
+	// NeedsJournal is set if Admission can leave a node in a state that only the journal explains. No journal is lost in such a
+	// seed, and etcd is not restored.
 	NeedsJournal bool
 	// Undo is a controller's reaction to a command's write, a moment after that has landed.
 	Undo func(w *World, c *event.Command)
@@ -110,6 +111,7 @@ func (s *scenario) inviteNeighbour() {
 	}
 	neighbour := model.Pick(s.random, Neighbours...)
 	if neighbour.NeedsJournal {
+		s.needsJournal = true
 		delete(s.Faults, LostJournal)
 		delete(s.Faults, OlderJournal)
 	}

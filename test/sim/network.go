@@ -18,6 +18,8 @@ type request struct {
 	kind event.Kind
 	ref  event.Ref
 	do   func() error
+	// etcdRestores is the world's count when the request was sent.
+	etcdRestores int
 }
 
 // maxRequestDelay is how long a request can be on its way. The API server gives up on one after a minute.
@@ -31,6 +33,7 @@ func (k *task) send(r request) {
 		k.crash()
 		return
 	}
+	r.etcdRestores = k.etcdRestores
 	var sent *check.Request
 	if c := k.guard.Command; r.write {
 		k.tracef("send", "%s %s of command %d", c.Action, c.Object, c.Issued)
@@ -92,7 +95,7 @@ func (k *task) transmit(r request, sent *check.Request, time time.Duration) {
 }
 
 func (k *task) arrive(r request, sent *check.Request) error {
-	if k.apiServerDown {
+	if k.apiServerDown || r.etcdRestores != k.etcdRestores {
 		return errConnection
 	}
 	if r.kind != "" {
@@ -122,7 +125,9 @@ func (k *task) reply(r request, answer error) {
 	case k.injects(LostReply):
 		k.giveUp()
 	case r.write && k.injects(ServerError):
-		k.proceed(&guard.StatusError{Status: http.StatusInternalServerError, Message: "etcd timed out"})
+		k.after(0, func() {
+			k.proceed(&guard.StatusError{Status: http.StatusInternalServerError, Message: "etcd timed out"})
+		})
 	case r.write && k.injects(CrashBeforeReply):
 		k.crash()
 	default:

@@ -163,7 +163,7 @@ func (s *scenario) promoteWaitingWave() bool {
 
 // CheckWindowState checks that an idle rollbook knows whether its windows are open, according to its own clock.
 func (w *World) CheckWindowState() {
-	if p := w.process; p != nil && !p.busy {
+	if p := w.process; p != nil && !p.busy && !p.frozen {
 		w.checker.CheckWindowState(p.view, w.wall())
 	}
 }

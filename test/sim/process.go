@@ -40,6 +40,14 @@ type process struct {
 	// timerID numbers the engine's timers, so that one which was replaced does not fire.
 	timerID int
 	batches int
+
+	pulse engine.Pulse
+	// lastBeat is on the process's monotonic clock. late is set from when the engine is held up until its next step.
+	lastBeat time.Duration
+	late     bool
+	// frozen is set during a freeze, and overdue is what has been due since it began.
+	frozen  bool
+	overdue []func()
 }
 
 // term is one period in which a process holds the Lease.
@@ -92,16 +100,12 @@ func (t *term) current() bool { return t.term == t }
 
 // after is a timer that dies with the process.
 func (p *process) after(d time.Duration, do func()) {
-	p.clock.After(d, func() {
-		if p.alive() {
-			do()
-		}
-	})
+	p.clock.After(d, func() { p.whenRunning(do) })
 }
 
 // after is a timer that ends with the term.
 func (t *term) after(d time.Duration, do func()) {
-	t.clock.After(d, func() {
+	t.process.after(d, func() {
 		if t.current() {
 			do()
 		}
@@ -151,10 +155,10 @@ func (p *process) endTerm() {
 
 func (p *process) reportOne(b event.Body) { p.report(event.Input{Body: b}) }
 
-// report queues inputs for one batch.
+// report queues inputs for one batch. An engine that was held up steps even without any.
 func (p *process) report(inputs ...event.Input) {
 	p.inbox = append(p.inbox, inputs...)
-	if !p.busy && len(p.inbox) > 0 {
+	if !p.busy && (len(p.inbox) > 0 || p.late) {
 		p.busy = true
 		p.after(p.random.Between(0, 20*ms), p.step)
 	}
@@ -168,8 +172,7 @@ func (p *process) step() {
 	if hooks.Inputs != nil {
 		inputs = hooks.Inputs(p.view, inputs)
 	}
-	began := p.clock.Now()
-	at := engine.Instant{Wall: p.wall(), Elapsed: began - p.startedAt}
+	at := p.beat()
 	out, err := p.engine.Step(applyHook(hooks.Instant, at), inputs)
 	if err != nil {
 		p.crash()
@@ -185,9 +188,11 @@ func (p *process) step() {
 	}
 	// The next executor must not be handed an earlier term's commands as if they were fresh.
 	t := p.term
-	finish := func() { p.publish(out, t, began) }
+	finish := func() { p.publish(out, t, at) }
 	if len(out.Batch) > 0 && p.injects(SlowDisk) {
-		p.after(p.random.Between(100*ms, 8*time.Second), finish)
+		wait := p.random.Between(100*ms, 8*time.Second)
+		p.stopBeating(wait)
+		p.after(wait, finish)
 	} else {
 		finish()
 	}
@@ -204,18 +209,21 @@ func (p *process) checkBatch(out engine.Output) {
 	}
 }
 
-func (p *process) publish(out engine.Output, t *term, began time.Duration) {
+func (p *process) publish(out engine.Output, t *term, began engine.Instant) {
 	p.view, p.busy = out.State, false
 	if t != nil && t == p.term && len(out.Batch) > 0 && out.State.Synced() {
-		t.sync(out.Commands())
+		t.sync(out.Commands(), began)
 		t.syncGates(out.GateChecks())
+	}
+	if len(out.Batch) > 0 {
+		p.pulse.Published(out.State.Synced())
 	}
 	if rotate := p.engine.Rotation(); rotate != nil && rotate() != nil {
 		p.crash()
 		return
 	}
 	if out.Wake != 0 {
-		p.setTimer(began + min(out.Wake, longestTimer) - p.clock.Now())
+		p.setTimer(began.Elapsed + min(out.Wake, longestTimer) - p.instant().Elapsed)
 	}
 	p.report()
 }

@@ -100,7 +100,8 @@ func (s *scenario) fixSpecs() {
 // doOperatorTask does one thing that rollbook deliberately leaves to a person, and reports whether there was one.
 func (s *scenario) doOperatorTask() bool {
 	return s.unblockRollout() || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
-		s.replaceBrokenDaemon() || s.retryFailed() || s.raiseLimits() || s.deleteBrokenPodsOfWaitingNode() || s.drainWaitingNode()
+		s.replaceBrokenDaemon() || s.retryFailed() || s.raiseLimits() || s.deleteBrokenPodsOfWaitingNode() || s.drainWaitingNode() ||
+		s.failRestoredAgentStatus()
 }
 
 func (s *scenario) deleteLeftoverOrphans() bool {

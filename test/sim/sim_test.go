@@ -34,6 +34,7 @@ var reached = []sim.Feature{
 	"cordon ours", "cordon theirs", "cordon none", "fence",
 
 	"snapshot", "start from a snapshot", "Lease lost", "jump journalled", "write held back",
+	"freeze journalled", "Lease lost in a freeze", "attempt held back", "list waits for an attempt", "etcd went back", "restore journalled",
 	"late request took effect", "late request outlived its process",
 	"successor from a stale template", "binding after the cordon", "budget spent by a wrong UID", "precondition failed",
 

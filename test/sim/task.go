@@ -6,12 +6,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rollbook/rollbook/internal/engine"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/guard"
 )
 
-// attemptTimeout ends an attempt that gets no answer.
-const attemptTimeout = 10 * time.Second
+const (
+	// attemptTimeout ends an attempt that gets no answer.
+	attemptTimeout = 10 * time.Second
+	// maySendPoll is how often a command that may not be attempted asks again.
+	maySendPoll = 100 * ms
+)
 
 // task is the executor's goroutine for one command. Each attempt is a coroutine
 // that yields its requests, so that anything can happen between any two of them.
@@ -25,6 +30,9 @@ type task struct {
 	stop     func()
 	yield    func(request) bool
 	deadline time.Duration
+	began    event.Time
+	// onReport is called once the attempt is reported.
+	onReport []func()
 	// answer is the outcome of the request that was last yielded.
 	answer error
 	// inputs and again are the outcome of the attempt.
@@ -32,8 +40,8 @@ type task struct {
 	again  time.Duration
 }
 
-// sync starts the commands that are new, and withdraws those that are no longer open.
-func (t *term) sync(commands iter.Seq[*event.Command]) {
+// sync starts the commands that are new, and withdraws those that are no longer open. decided is when their batch began.
+func (t *term) sync(commands iter.Seq[*event.Command], decided engine.Instant) {
 	open := slices.Collect(commands)
 	for _, k := range t.tasks {
 		k.withdrawn = k.withdrawn || !slices.ContainsFunc(open, k.isFor)
@@ -43,11 +51,11 @@ func (t *term) sync(commands iter.Seq[*event.Command]) {
 		if slices.ContainsFunc(t.tasks, func(k *task) bool { return k.isFor(c) }) {
 			continue
 		}
-		k, receivedAt := &task{term: t}, t.clock.Now()
+		k := &task{term: t}
 		k.guard = guard.Task{
 			Command: c, Cluster: applyHook[guard.Cluster](t.options.Hooks.Cluster, client{k}), Newest: t.engine.Newest,
 			Jobs: applyHook[guard.Jobs](t.options.Hooks.Jobs, jobClient{k}),
-			Age:  func() time.Duration { return t.clock.Now() - receivedAt },
+			Age:  func() time.Duration { return t.instant().Since(decided) },
 		}
 		t.tasks = append(t.tasks, k)
 		t.after(t.random.Between(0, 5*ms), k.attempt)
@@ -60,7 +68,12 @@ func (k *task) attempt() {
 	if k.withdrawn {
 		return
 	}
-	k.deadline = k.clock.Now() + attemptTimeout
+	if !k.maySend() {
+		k.cover("attempt held back")
+		k.after(maySendPoll, k.attempt)
+		return
+	}
+	k.began, k.deadline = k.wall(), k.clock.Now()+attemptTimeout
 	k.resume, k.stop = iter.Pull(func(yield func(request) bool) {
 		k.yield = yield
 		k.inputs, k.again = k.guard.Try(context.Background())
@@ -76,10 +89,35 @@ func (k *task) proceed(answer error) {
 		return
 	}
 	k.resume, k.stop = nil, nil
+	for i := range k.inputs {
+		k.inputs[i].Began = k.began
+	}
 	k.report(k.inputs...)
+	for _, do := range k.onReport {
+		do()
+	}
+	k.onReport = nil
 	if k.again != 0 {
 		k.after(k.again, k.attempt)
 	}
+}
+
+// flush calls then once the attempts that have begun are reported.
+func (t *term) flush(then func()) {
+	left := 1
+	reported := func() {
+		if left--; left == 0 {
+			then()
+		}
+	}
+	for _, k := range t.tasks {
+		if k.resume != nil {
+			t.cover("list waits for an attempt")
+			left++
+			k.onReport = append(k.onReport, reported)
+		}
+	}
+	reported()
 }
 
 func (k *task) abort() {
@@ -91,7 +129,7 @@ func (k *task) abort() {
 // call sends a request from inside an attempt, and returns when the answer is there.
 func call[T any](k *task, r request, do func() (T, error)) (T, error) {
 	var reply, none T
-	if r.write && k.withdrawn {
+	if r.write && (k.withdrawn || !k.maySend()) {
 		k.cover("write held back")
 		return none, guard.ErrUnsent
 	}

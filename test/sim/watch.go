@@ -16,6 +16,8 @@ type watch struct {
 	stream int
 	// lastDeliveryAt is when the last delivery arrives.
 	lastDeliveryAt time.Duration
+	// brokenUntil is when the kind can be listed again.
+	brokenUntil time.Duration
 }
 
 func (t *term) broadcast(in event.Input) {
@@ -50,11 +52,21 @@ func (w *watch) deliver(inputs ...event.Input) {
 	})
 }
 
-// list reads the kind and follows it from there. The list and its end may come in different batches.
+func (w *watch) mayList() bool { return !w.open && !w.apiServerDown && w.clock.Now() >= w.brokenUntil }
+
+// list first waits for the attempts in flight, so that nothing which they report is taken for newer than the list.
 func (w *watch) list() {
-	if w.open || w.apiServerDown {
+	if w.mayList() {
+		w.flush(w.listNow)
+	}
+}
+
+// listNow reads the kind and follows it from there. The list and its end may come in different batches.
+func (w *watch) listNow() {
+	if !w.mayList() {
 		return
 	}
+	w.report(event.Input{Listing: w.kind})
 	inputs := w.Cluster.List(w.kind)
 	listed := make(map[event.UID]struct{}, len(inputs))
 	for _, in := range inputs {
@@ -85,4 +97,13 @@ func (w *watch) disconnect(unnoticed time.Duration) {
 		}
 		w.after(w.random.Between(100*ms, 3*time.Second), w.list)
 	})
+}
+
+// BreakWatch keeps rollbook, which must hold the Lease, from watching or listing one kind for a time. All other requests work.
+func (w *World) BreakWatch(kind event.Kind, length time.Duration) {
+	w.tracef("fault", "%s cannot be watched for %v", kind, length)
+	broken := &w.process.term.watches[slices.Index(event.Kinds[:], kind)]
+	broken.brokenUntil = w.clock.Now() + length
+	broken.disconnect(ms)
+	broken.after(length, broken.list)
 }

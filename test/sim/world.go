@@ -65,6 +65,8 @@ type World struct {
 	targets map[event.UID]string
 	// apiServerDown is set during an outage.
 	apiServerDown bool
+	// etcdRestores counts the restores of etcd. No request outlives one, because the API server is stopped for it.
+	etcdRestores int
 	// currentWrite is the write that the API server is carrying out.
 	currentWrite *check.Request
 	// onWrite is called as each write is sent.

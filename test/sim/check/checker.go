@@ -45,6 +45,8 @@ type Checker struct {
 	stopwatch   stopwatch
 	// clockSetAt is when rollbook's wall clock was last set.
 	clockSetAt time.Duration
+	// etcdRestored is set from the first restore of etcd.
+	etcdRestored bool
 
 	// wall is rollbook's clock at the present step, right or wrong.
 	wall event.Time
@@ -67,8 +69,9 @@ type commandState struct {
 	// healthBefore is set on a command that lets a version step run, for the rollout stepOf.
 	healthBefore *healthBeforeStep
 	stepOf       event.UID
-	// gates are what a CheckGates asks.
-	gates []event.Gate
+	// gates are what a CheckGates asks, and askedAt is when its last round began.
+	gates   []event.Gate
+	askedAt time.Duration
 }
 
 // Request is one write on its way to the API server.
@@ -81,17 +84,18 @@ type Request struct {
 // New returns a checker that has seen nothing.
 func New(now func() time.Duration) *Checker {
 	return &Checker{
-		now:       now,
-		actual:    store{versions: map[event.UID]uint64{}},
-		observed:  store{versions: map[event.UID]uint64{}},
-		createdBy: map[event.UID]event.UID{},
-		mounts:    map[mount]*event.Pod{},
-		crashed:   map[event.UID]bool{},
-		drivers:   map[string]string{},
-		nodes:     map[event.UID]*nodeHistory{},
-		readyAt:   map[readyPeriod]time.Duration{},
-		commands:  map[event.ID]*commandState{},
-		runs:      map[event.UID]*runState{},
+		now:        now,
+		clockSetAt: -time.Hour,
+		actual:     newStore(),
+		observed:   newStore(),
+		createdBy:  map[event.UID]event.UID{},
+		mounts:     map[mount]*event.Pod{},
+		crashed:    map[event.UID]bool{},
+		drivers:    map[string]string{},
+		nodes:      map[event.UID]*nodeHistory{},
+		readyAt:    map[readyPeriod]time.Duration{},
+		commands:   map[event.ID]*commandState{},
+		runs:       map[event.UID]*runState{},
 
 		goneAt:       map[event.UID]time.Duration{},
 		relabelled:   map[event.UID]bool{},
@@ -209,6 +213,8 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 		switch b := e.Body.(type) {
 		case *event.Started:
 			c.self = b.Self
+		case *event.RolloutLeft:
+			c.forgetRun(b)
 		case *event.Result:
 			if b.Outcome.Final() {
 				c.commandState(b.Command).final, c.commandState(b.Command).journalledRead = true, b.LiveRead
@@ -217,6 +223,7 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 			}
 		}
 	}
+	c.listIsBelieved(view)
 	c.followRuns(view)
 	for _, e := range batch {
 		switch b := e.Body.(type) {
@@ -322,6 +329,7 @@ func (c *Checker) Sent(command *event.Command, durable bool) *Request {
 	if !durable {
 		c.Failf(WriteAhead, "%s of %s was sent before event %d was on disk", command.Action, command.Object, command.Issued)
 	}
+	c.sendHasAView(command)
 	if command.Action == event.ResumeJob {
 		c.resumeIsSent(r)
 	}
@@ -338,6 +346,7 @@ func (c *Checker) Sent(command *event.Command, durable bool) *Request {
 // Crashed says that the process has ended.
 func (c *Checker) Crashed() {
 	c.stopwatch.set(c.now(), false)
+	c.endFreeze()
 	for _, r := range c.observed.rollouts {
 		c.runState(r.UID).passedGates = nil
 	}

@@ -7,10 +7,13 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// stopwatch counts the true time for which a process has had a synced view.
+// stopwatch counts the true time for which a process has had a synced view, and has not been frozen.
 type stopwatch struct {
 	total, at time.Duration
 	running   bool
+	// stoppedAt is when it last stopped running.
+	stoppedAt time.Duration
+	freezes   freezes
 	// began is the reading at which each node's present attempt began.
 	began map[rowKey]time.Duration
 	// firstReady is the first time in that attempt that the node waited for minReady.
@@ -44,7 +47,8 @@ type rowKey struct{ rollout, node string }
 
 func (s *stopwatch) set(now time.Duration, running bool) {
 	if s.running {
-		s.total += now - s.at
+		s.total += now - s.at - s.freezes.between(s.at, now)
+		s.stoppedAt = now
 	}
 	s.at, s.running = now, running
 }

@@ -45,12 +45,15 @@ func (c *Checker) windowOrGateProblem(r *event.Rollout) string {
 	return ""
 }
 
+// GatesAsked says that a round of a CheckGates begins.
+func (c *Checker) GatesAsked(command *event.Command) { c.commandState(command.ID).askedAt = c.now() }
+
 // gatesPassed records a check in which all gates passed. It ignores a check of gates that have since been edited, because that
 // can end after a check of the present ones.
 func (c *Checker) gatesPassed(result *event.Result) {
 	run, r := c.runState(result.Object.UID), c.observed.rollouts.get(result.Object.UID)
 	if gates := c.commandState(result.Command).gates; r != nil && slices.Equal(gates, r.Spec.Gates) {
-		run.passedGates, run.gatesPassedAt = gates, c.now()
+		run.passedGates, run.gatesPassedAt = gates, c.timeOfAnswer(c.commandState(result.Command).askedAt)
 	}
 }
 

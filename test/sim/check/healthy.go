@@ -80,13 +80,13 @@ func (c *Checker) healthProblem(r *event.Rollout, node *event.Node, h event.Hold
 	return ""
 }
 
-// readyFor allows for drift only if the clock was set meanwhile.
+// readyFor leaves out freezes. It allows for drift only if the clock was set meanwhile.
 func (c *Checker) readyFor(pod *event.Pod) time.Duration {
 	since := c.readyAt[readyPeriod{pod.UID, pod.ReadyAt}]
 	if c.clockSetAt > since {
 		since -= maxClockDrift
 	}
-	return c.now() - since
+	return c.now() - since - c.stopwatch.freezes.between(since, c.now())
 }
 
 // readyPeriod is one period in which a pod is Ready, identified by the transition time in its status.

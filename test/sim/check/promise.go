@@ -30,6 +30,8 @@ const (
 	Permitted Promise = "Permitted"
 	// FairClock: no outage and no jump of the clock uses up a node's time.
 	FairClock Promise = "FairClock"
+	// TrueView: rollbook believes what it lists, and sends nothing while its view may be out of date.
+	TrueView Promise = "TrueView"
 	// Snapshot: a snapshot and the events after it give the same state as all the events.
 	Snapshot Promise = "Snapshot"
 	// Incremental: a pass over everything finds nothing that the incremental planner missed.

@@ -152,7 +152,10 @@ func (c *Checker) stepFollowsARead(command *event.Command, r *event.Rollout, nod
 	read := c.commandState(confirmation)
 	if read.journalledRead == nil || read.read.node == nil || !read.read.listed {
 		c.Failf(DrainedFirst, "the step on %s has no journalled live read of the node and its pods", node.Name)
-	} else if drains(h.Mode) {
+		return
+	}
+	c.readIsRecent(command, read.read)
+	if drains(h.Mode) {
 		c.readShowsDrained(command, r, node, h.Rules, read.read)
 	}
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -15,8 +16,19 @@ type store struct {
 	rollouts       objectList[*event.Rollout]
 	resourceClaims objectList[*event.ResourceClaim]
 	jobs           objectList[*event.Job]
-	// versions keeps a lagging watch from undoing what a direct read has shown.
-	versions map[event.UID]uint64
+	// versions keeps a lagging watch from undoing what a direct read has shown, and removedPods what an eviction or a
+	// deletion has. Both hold only until the kind is listed again.
+	versions    map[objectKey]uint64
+	removedPods map[event.UID]bool
+}
+
+type objectKey struct {
+	kind event.Kind
+	uid  event.UID
+}
+
+func newStore() store {
+	return store{versions: map[objectKey]uint64{}, removedPods: map[event.UID]bool{}}
 }
 
 type objectList[T event.Object] []T
@@ -59,16 +71,18 @@ func (s *objectList[T]) drop(kind event.Kind, gone func(event.UID) bool) {
 
 func (p *store) apply(in event.Input) {
 	switch b := in.Body.(type) {
+	case nil:
+		p.beginList(in.Listing)
 	case *event.Node:
-		if p.acceptVersion(b.UID, in) {
+		if p.acceptVersion(b, in) {
 			p.nodes.put(b)
 		}
 	case *event.Rollout:
-		if p.acceptVersion(b.UID, in) {
+		if p.acceptVersion(b, in) {
 			p.rollouts.put(b)
 		}
 	case *event.Pod:
-		if was := p.pods.get(b.UID); was != nil && was.Terminating {
+		if p.removedPods[b.UID] {
 			b = terminating(b)
 		}
 		p.pods.put(b)
@@ -81,7 +95,7 @@ func (p *store) apply(in event.Input) {
 	case *event.Job:
 		p.jobs.put(b)
 	case *event.Gone:
-		p.versions[b.UID] = ^uint64(0)
+		p.versions[objectKey{b.Kind, b.UID}] = ^uint64(0)
 		p.drop(b.Kind, func(uid event.UID) bool { return uid == b.UID })
 	case *event.View:
 		p.drop(b.Kind, func(uid event.UID) bool {
@@ -91,7 +105,15 @@ func (p *store) apply(in event.Input) {
 	case *event.Result:
 		if pod := p.pods.get(b.Object.UID); pod != nil && (b.Outcome == event.Done || b.Outcome == event.AlreadyDone) {
 			p.pods.put(terminating(pod))
+			p.removedPods[pod.UID] = true
 		}
+	}
+}
+
+func (p *store) beginList(kind event.Kind) {
+	maps.DeleteFunc(p.versions, func(key objectKey, _ uint64) bool { return key.kind == kind })
+	if kind == event.Pods {
+		clear(p.removedPods)
 	}
 }
 
@@ -101,11 +123,13 @@ func terminating(pod *event.Pod) *event.Pod {
 	return &leaving
 }
 
-func (p *store) acceptVersion(uid event.UID, in event.Input) bool {
-	if in.Version < p.versions[uid] || in.Direct && p.nodes.get(uid) == nil && p.rollouts.get(uid) == nil {
+func (p *store) acceptVersion(o event.Object, in event.Input) bool {
+	uid := o.Identity().UID
+	key := objectKey{o.Kind(), uid}
+	if in.Version < p.versions[key] || in.Direct && p.nodes.get(uid) == nil && p.rollouts.get(uid) == nil {
 		return false
 	}
-	p.versions[uid] = in.Version
+	p.versions[key] = in.Version
 	return true
 }
 

@@ -35,6 +35,11 @@ func (c *Cluster) runAgents() {
 	}
 }
 
+// AgentIsIdle reports whether the node's agent runs no step, whatever its status says.
+func (c *Cluster) AgentIsIdle(n *Node) bool {
+	return !slices.ContainsFunc(c.Steps.running, func(s *Step) bool { return s.pod == nil && s.Node == n.Ref })
+}
+
 // writeAgentStatus writes a step's outcome on the node, unless the agent has been asked for another version since.
 func (c *Cluster) writeAgentStatus(n *Node, s *Step) {
 	if to := n.Marks.Agent.To; to != "" && to != s.Version && c.Steps.Agent != AnswersLate {

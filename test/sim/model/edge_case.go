@@ -30,6 +30,8 @@ const (
 	secondRevision     EdgeCase = "second revision of a template"
 	newDefault         EdgeCase = "template gains a default"
 	jobOutlastsWork    EdgeCase = "Job runs on after its work"
+	deletionUndone     EdgeCase = "deletion undone by a restore"
+	podCameBack        EdgeCase = "pod brought back by a restore"
 )
 
 // EdgeCases lists them all, including each BootFailure.
@@ -37,6 +39,6 @@ var EdgeCases = []EdgeCase{
 	staleSuccessor, earlySuccessor, lateBinding, wastedDisruption, preconditionFailed, pendingEvicted, unreadyEvicted,
 	terminalPhase, volumeOutlasts, pvcsForbidden, gracefulShutdown, endedPodDeleted, successorKeptAway, taintEviction,
 	staleReady, staleMirror, quietRestart, mirrorReplaced, outOfCPU, pullFailed, jobPullFailed, pullRecovered,
-	secondRevision, newDefault, jobOutlastsWork,
+	secondRevision, newDefault, jobOutlastsWork, deletionUndone, podCameBack,
 	EdgeCase(DaemonPodsCrash), EdgeCase(MirrorCrashes), EdgeCase(MirrorAbsent), EdgeCase(NetworkDown), EdgeCase(DevicesLost),
 }
