@@ -70,7 +70,7 @@ func (l *Lab) boot(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := retryPortRace(func() error { return l.startEtcd(ctx) }); err != nil {
+	if err := retryPortRace(func() error { return l.startEtcd(ctx, "") }); err != nil {
 		return err
 	}
 	err = retryPortRace(func() error {
@@ -112,11 +112,17 @@ func (l *Lab) server(program string) *Process {
 	return l.servers[program]
 }
 
-func (l *Lab) startEtcd(ctx context.Context) error {
+// startEtcd starts etcd on a copy of the backup, or empty for "".
+func (l *Lab) startEtcd(ctx context.Context, backup string) error {
 	client, clientErr := FreeAddress()
 	peer, peerErr := FreeAddress()
 	if err := errors.Join(clientErr, peerErr, host.EmptyFolder(l.path("etcd"))); err != nil {
 		return err
+	}
+	if backup != "" {
+		if err := os.CopyFS(l.path("etcd"), os.DirFS(backup)); err != nil {
+			return err
+		}
 	}
 	l.etcdURL = "http://" + client
 	p, err := l.startServer(etcd,
