@@ -101,7 +101,7 @@ func (t *Task) backOff(result event.Result, err error) time.Duration {
 	switch {
 	case t.destructive():
 		return 0
-	case result.Outcome == event.Altered:
+	case result.Outcome == event.Altered, isRefusal(err) && t.writesJob():
 		t.delay = min(max(2*t.delay, firstDelay), maxRefusedDelay)
 	case t.Command.Action == event.Evict && result.Outcome == event.Denied && !throttled, t.Command.Action == event.PatchNode && isRefusal(err):
 		t.delay = min(max(2*t.delay, firstRefusedDelay), maxRefusedDelay)
@@ -109,6 +109,11 @@ func (t *Task) backOff(result event.Result, err error) time.Duration {
 		t.delay = min(max(2*t.delay, firstDelay), maxDelay)
 	}
 	return t.delay
+}
+
+func (t *Task) writesJob() bool {
+	action := t.Command.Action
+	return action == event.CreateJob || action == event.ResumeJob || action == event.DeleteJob
 }
 
 // destructive reports whether the command deletes a pod or starts a version change. Such a command
