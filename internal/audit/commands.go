@@ -1,8 +1,8 @@
 package audit
 
 import (
-	"cmp"
 	"net/http"
+	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -148,11 +148,13 @@ func (l *commandLog) checkPatchResult(n *node, c *event.Command, r *event.Result
 		if from.Claim == nil && to.Claim != nil && now.Claim == nil {
 			n.cancelledClaim = to.Claim.ID
 		}
-	case r.Status == http.StatusUnprocessableEntity && from.Claim != nil && to.Claim == nil && now.Claim == nil && now.Cordoned != to.Cordoned:
-		// With this status, the last fact about the node is the API server's response to the patch,
-		// so no one else can have changed the cordon.
-		l.about(l.rollouts[c.Rollout], n.Name).check(OwnCordon,
-			cmp.Or(when(now.Cordoned, "the release left rollbook's cordon on the node"), "the release lifted a cordon that was to stay"))
+	case from.Claim == nil || to.Claim != nil || now.Claim != nil || now.Cordoned == to.Cordoned:
+	case r.Status == http.StatusUnprocessableEntity && now.Cordoned:
+		// That is how the first release ended a rewritten patch. The last fact about the node is the
+		// API server's response to it, so no one else can have changed the cordon.
+		l.about(l.rollouts[c.Rollout], n.Name).violation(OwnCordon, "the release left rollbook's cordon on the node")
+	case to.Cordoned && (r.Status == http.StatusUnprocessableEntity || r.Altered != nil && slices.Contains(r.Altered.Marks, event.MarkCordon)):
+		l.about(l.rollouts[c.Rollout], n.Name).violation(OwnCordon, "the release lifted a cordon that was to stay")
 	}
 }
 

@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,4 +24,18 @@ func TestACordonThatARewrittenPatchLeftBehindIsFound(t *testing.T) {
 		nodes = append(nodes, f.Node)
 	}
 	assert.ElementsMatch(t, []string{"node-01", "node-02"}, nodes)
+}
+
+func TestTheFirstReleaseLeftACordonIfAWebhookKeptIt(t *testing.T) {
+	s := newScenario(audit.Scope{}, func(*event.Spec) {})
+	s.start("a1")
+	n := s.nodes["a1"]
+	release := &event.Command{Action: event.PatchNode, Rollout: "os", Node: n.Ref, Patch: &event.Patch{From: n.Marks}}
+	n.Marks = event.Marks{Cordoned: true}
+	s.emit(release, &n)
+	s.emit(&event.Result{CommandRef: release.Ref(), Outcome: event.Denied, Status: http.StatusUnprocessableEntity})
+
+	findings := s.auditor.Report().Findings
+	require.Len(t, findings, 1)
+	assert.Equal(t, "the release left rollbook's cordon on the node", findings[0].Detail)
 }

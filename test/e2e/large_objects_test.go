@@ -76,7 +76,9 @@ func TestAPDBWithOver131072SelectorValuesIsReadBackFromTheJournalAndItsSnapshot(
 func TestTheAPIServerRefusesAnObjectOf3MiB(t *testing.T) {
 	c := newCluster(t)
 	const perValue = 65
-	ofSize := func(bytes int) []string { return slices.Repeat([]string{strings.Repeat("v", perValue-2)}, bytes/perValue) }
+	ofSize := func(bytes int) []string {
+		return slices.Repeat([]string{strings.Repeat("v", perValue-2)}, bytes/perValue)
+	}
 	assert.NoError(t, c.addPDBOfValues("accepted", ofSize(1400<<10)))
 	assert.ErrorContains(t, c.addPDBOfValues("too-large-for-etcd", ofSize(1600<<10)), "too large")
 	assert.ErrorContains(t, c.addPDBOfValues("too-large-to-send", ofSize(3100<<10)), "limit is 3145728")

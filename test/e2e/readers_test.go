@@ -52,7 +52,7 @@ func TestReadersThatDoNotReadAreRefusedAndTakeLittleMemory(t *testing.T) {
 	c.must(asking.Wait())
 
 	refused := 0
-	for _, answer := range answers { //nolint:bodyclose // The cleanup closes it.
+	for _, answer := range answers {
 		t.Cleanup(func() { _ = answer.Body.Close() })
 		if answer.StatusCode != http.StatusOK {
 			refused++

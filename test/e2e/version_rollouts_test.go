@@ -45,11 +45,11 @@ func TestWorkersWaitForTheRolloutThatUpgradesTheControlPlane(t *testing.T) {
 	workers := c.applyRollout("agents", workerSpec)
 	workers.waitPhase("Stalled", "ControlPlaneBehind")
 	c.applyRollout("servers", serverSpec)
-	assert.Contains(t, workers.waitPhase("Waiting", "AwaitingControlPlane").Message, "rollout servers")
+	assert.Contains(t, workers.waitPhase("Waiting", "AwaitingControlPlane").Message, "Rollout servers")
 	workers.waitStatus("Waiting")
 	c.grantAliceWaitRights()
 	wait := c.startWait("agents")
-	wait.waitOutput("rollout servers")
+	wait.waitOutput("Rollout servers")
 
 	c.completeSteps(agent, "cp-01", "app-01")
 	wait.waitExit(0)

@@ -136,12 +136,7 @@ var podActions = []action{
 	{"burst of pods", func(s *scenario, _ *model.Node) {
 		s.Cluster.AddWorkload(model.Workload{App: "burst", Controller: model.Job, Replicas: 3, Resource: gpuResource})
 	}, true},
-	{name: "awkward pod", do: func(s *scenario, n *model.Node) {
-		s.Cluster.AddWorkload(model.Pick(s.random,
-			model.Workload{App: "bare", Controller: model.Bare, Replicas: 1},
-			model.Workload{App: "cache", Controller: model.ReplicaSet, Replicas: 1, EmptyDir: true},
-			model.Workload{App: "pinned", Controller: model.ReplicaSet, Replicas: 1, Node: n.Name}))
-	}},
+	{name: "awkward pod", do: (*scenario).addAwkwardPod},
 	{name: "budget added", do: onPod(func(p *model.Pod) bool { return p.App == "web" || p.App == "db" }, func(s *scenario, p *model.Pod) {
 		s.Cluster.AddPDB(p.Workload, s.random.IntN(2)).AlwaysAllow = s.random.Chance(0.3)
 	})},
@@ -151,4 +146,12 @@ var podActions = []action{
 			s.Cluster.Resync()
 		}
 	}},
+}
+
+// addAwkwardPod adds a pod that a drain may not evict, or that comes back.
+func (s *scenario) addAwkwardPod(n *model.Node) {
+	s.Cluster.AddWorkload(model.Pick(s.random,
+		model.Workload{App: "bare", Controller: model.Bare, Replicas: 1},
+		model.Workload{App: "cache", Controller: model.ReplicaSet, Replicas: 1, EmptyDir: true},
+		model.Workload{App: "pinned", Controller: model.ReplicaSet, Replicas: 1, Node: n.Name}))
 }

@@ -49,7 +49,6 @@ var visibleInJournal = []struct {
 }{
 	{"a dropped unknown outcome", audit.Once, false},
 	{"a foreign cordon lifted", audit.OwnCordon, false},
-	{"a cordon left behind", audit.OwnCordon, false},
 	{"a field not journalled", audit.Replay, false},
 	{"a snapshot without the open commands", audit.Replay, false},
 	{"a Job not created suspended", audit.DrainedFirst, false},

@@ -20,6 +20,9 @@ func (s *scenario) runWithFaults() {
 			s.breakDriver(model.Pick(random, s.Cluster.Nodes...))
 		}
 	}
+	if !s.healthy && random.Chance(0.04) {
+		s.addAwkwardPod(s.pickNode())
+	}
 	s.Cluster.SlowDaemonSetController = random.Chance(0.3)
 	if !s.healthy {
 		s.Cluster.Steps.FaultProbability = model.Pick(random, 0, 0.15, 0.5)

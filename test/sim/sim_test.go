@@ -64,6 +64,7 @@ var reached = []sim.Feature{
 	"late CreateJob took effect", "late ResumeJob took effect", "CreateJob AlreadyDone", "ResumeJob Unknown", "DeleteJob Unknown",
 	"node Upgrading StaleHold", "node Upgrading RemovingJob", "node Verifying AwaitingReboot", "node Verifying AwaitingVersion",
 	"node Failed StepFailed", "node Failed ValidationFailed", "rollout Progressing ControlPlaneFirst", "rollout Stalled ControlPlaneBehind",
+	"rollout Waiting AwaitingControlPlane",
 
 	"old restarts", "autoscaler annotation overwritten", "rollbook in the cluster, its volume attached", "rollbook in the cluster, its volume local",
 	"rollbook ends with its pod", "keep-off", "node Draining MovingSelf", "node Draining VolumeInUse", "node Upgrading PodFailed", "node Failed ImagePullFailed",

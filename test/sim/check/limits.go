@@ -16,7 +16,9 @@ func (c *Checker) countNodes(s nodeStart) (all nodeCounts) {
 		claimed := c.isClaimedBy(r, n)
 		row := s.view.Progress.Get(r.Name, n.Name)
 		failed := row != nil && (row.Failed || row.Phase == event.Failed) || hasFailed(n.Marks, r.UID)
-		if failed && holdsBack(n, claimedAsBroken(n, r.UID) || row != nil && row.Reason.Code == event.Adopted && row.BrokenBefore, s.holder) {
+		// The node does not show a claim that is being adopted, and may no longer show one that is being released.
+		claimInRow := row != nil && (row.Reason.Code == event.Adopted || row.Phase == event.Releasing)
+		if failed && holdsBack(n, claimedAsBroken(n, r.UID) || claimInRow && row.BrokenBefore, s.holder) {
 			all.failed = append(all.failed, n)
 		}
 		certainly, possibly := c.selection(&c.observed, r, n)

@@ -66,6 +66,7 @@ func (c *Checker) followRuns(view *state.State) {
 		if status == nil || status.UID != r.UID || status.Digest == "" {
 			continue
 		}
+		c.controlPlaneWaitIsTrue(status)
 		targetChanged := status.Digest != run.digest
 		if targetChanged && len(run.sets) > 0 && slices.EqualFunc(run.sets, status.Target.DaemonSets, func(a, b event.TargetSet) bool { return a.UID == b.UID && a.Generation == b.Generation }) {
 			c.Failf(Once, "%s begins again with a new target, though nobody has edited its DaemonSets", r.Name)
