@@ -249,6 +249,10 @@ linters:
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/slim
             - github.com/rollbook/rollbook/internal/running
+        httpserver:
+          list-mode: lax
+          files: ["${config-path}/internal/httpserver/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
         running:
           list-mode: lax
           files: ["${config-path}/internal/running/*.go", "!$test"]

@@ -3,7 +3,7 @@
 // The rules:
 //
 //   - Only GET and HEAD are answered, and every error is application/problem+json.
-//   - A response is made from one frozen state or from what the journal has on
+//   - A response is made from one read-only state or from what the journal has on
 //     disk, so no reader ever blocks the writer.
 //   - The memory and CPU time of all requests together are bounded. An answer that can be large or
 //     slow is built in a queue, and a request that finds no room there gets a 429.

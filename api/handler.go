@@ -28,7 +28,7 @@ type server struct {
 	shutdowns sync.Map
 }
 
-// NewHandler returns the API and the page. view returns the latest frozen state, and never nil.
+// NewHandler returns the API and the page. view returns the latest read-only state, and never nil.
 // The handler follows the journal in the background until that is closed. If no controller
 // writes the journal, pass nil for view; each response then has the header Rollbook-Replay.
 func NewHandler(view func() *state.State, j *journal.Journal) http.Handler {

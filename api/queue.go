@@ -19,7 +19,7 @@ const (
 	queueTimeout = 15 * time.Second
 	// stalledAfter replaces writeTimeout while a request waits for the memory that a client's answer takes up.
 	stalledAfter = 3 * time.Second
-	maxRest      = 10 * time.Second
+	maxPause     = 10 * time.Second
 )
 
 // queues has one queue for each kind of request, so that a flood of one kind does not delay the others.
@@ -29,16 +29,16 @@ type queues struct {
 }
 
 func newQueues() queues {
-	resting := new(atomic.Int64)
+	pausing := new(atomic.Int64)
 	return queues{
-		status: newQueue("requests for status", resting, limits{requests: 256, timeout: queueTimeout, memory: 8 << 20}),
-		lists:  newQueue("requests for node lists and timelines", resting, limits{requests: 128, timeout: queueTimeout, memory: 32 << 20, cores: 1}),
-		past:   newQueue("requests for past states", resting, limits{requests: 64, timeout: queueTimeout, memory: 8 << 20, cores: 2}),
-		events: newQueue("requests for events", resting, limits{requests: 128, timeout: queueTimeout, memory: 32 << 20, cores: 1}),
+		status: newQueue("requests for status", pausing, limits{requests: 256, timeout: queueTimeout, memory: 8 << 20}),
+		lists:  newQueue("requests for node lists and timelines", pausing, limits{requests: 128, timeout: queueTimeout, memory: 32 << 20, cores: 1}),
+		past:   newQueue("requests for past states", pausing, limits{requests: 64, timeout: queueTimeout, memory: 8 << 20, cores: 2}),
+		events: newQueue("requests for events", pausing, limits{requests: 128, timeout: queueTimeout, memory: 32 << 20, cores: 1}),
 		// A stream that has begun cannot be refused, so it waits for as long as it takes.
-		streams: newQueue("streams", resting, limits{requests: maxStreams, memory: 8 << 20, cores: 1}),
+		streams: newQueue("streams", pausing, limits{requests: maxStreams, memory: 8 << 20, cores: 1}),
 		// One verification can take minutes.
-		verifications: newQueue("verifications", resting, limits{requests: 4, memory: 1 << 20, cores: 1}),
+		verifications: newQueue("verifications", pausing, limits{requests: 4, memory: 1 << 20, cores: 1}),
 	}
 }
 
@@ -50,7 +50,7 @@ type limits struct {
 	// memory is how many bytes of answers may be on their way to clients before the next request
 	// has to wait. An answer's size is not known in advance, so the last one can go past it.
 	memory int
-	// cores is how many cores one answer keeps busy. It is 0 if answers cost so little that the queue need not rest.
+	// cores is how many cores one answer keeps busy. It is 0 if answers cost so little that the queue need not pause.
 	cores int64
 }
 
@@ -64,16 +64,16 @@ type queue struct {
 	limits
 	turn   *semaphore.Weighted
 	queued atomic.Int64
-	// resting counts the queues that are resting. They all share it.
-	resting *atomic.Int64
+	// pausing counts the queues that are pausing. They all share it.
+	pausing *atomic.Int64
 
 	mu sync.Mutex
 	// sending has the memory of each answer that has been built and not yet sent.
 	sending map[*deadlineWriter]int
 }
 
-func newQueue(name string, resting *atomic.Int64, l limits) *queue {
-	return &queue{name: name, limits: l, resting: resting, turn: semaphore.NewWeighted(1), sending: map[*deadlineWriter]int{}}
+func newQueue(name string, pausing *atomic.Int64, l limits) *queue {
+	return &queue{name: name, limits: l, pausing: pausing, turn: semaphore.NewWeighted(1), sending: map[*deadlineWriter]int{}}
 }
 
 // answer waits for the request's turn, and responds with the body that build returns.
@@ -150,17 +150,17 @@ func (q *queue) makeRoom() bool {
 	return false
 }
 
-// endTurn lets the next request start after a rest, which leaves CPU time for the engine: goroutines have no
-// priorities. The more queues are resting, the longer the rest, so that together they keep less than one core
-// busy. There is no rest unless another request is waiting, so a client that is alone is never slowed down.
+// endTurn lets the next request start after a pause, which leaves CPU time for the engine: goroutines have no
+// priorities. The more queues are pausing, the longer the pause, so that together they keep less than one core
+// busy. There is no pause unless another request is waiting, so a client that is alone is never slowed down.
 func (q *queue) endTurn(began time.Time) {
 	if q.cores == 0 || q.queued.Load() == 1 {
 		q.turn.Release(1)
 		return
 	}
-	rest := time.Since(began) * time.Duration(q.cores*q.resting.Add(1))
-	time.AfterFunc(min(rest, maxRest), func() {
-		q.resting.Add(-1)
+	pause := time.Since(began) * time.Duration(q.cores*q.pausing.Add(1))
+	time.AfterFunc(min(pause, maxPause), func() {
+		q.pausing.Add(-1)
 		q.turn.Release(1)
 	})
 }

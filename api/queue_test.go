@@ -128,7 +128,7 @@ func TestASlowClientKeepsItsPlace(t *testing.T) {
 	})
 }
 
-func TestAQueueRestsOnlyWhileOthersWait(t *testing.T) {
+func TestAQueuePausesOnlyWhileOthersWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q, began := newQueue("tests", new(atomic.Int64), limits{requests: 3, memory: 1 << 20, cores: 3}), time.Now()
 		for range 3 {

@@ -21,8 +21,8 @@ const (
 	maxBackground = 8
 	// attemptTimeout ends an attempt that gets no answer.
 	attemptTimeout = 10 * time.Second
-	// leadingPoll is how often a command that may not be attempted asks again.
-	leadingPoll = 100 * time.Millisecond
+	// mayActInterval is how often a command that may not be attempted asks again.
+	mayActInterval = 100 * time.Millisecond
 )
 
 // Options connect an Executor to the engine and the Lease.
@@ -62,14 +62,15 @@ func New(config *rest.Config, o Options) (*Executor, error) {
 }
 
 // Sync starts the commands that are new, and withdraws those that are not in open. It does not block.
+// It takes the new commands to have been decided just now.
 func (x *Executor) Sync(open iter.Seq[*event.Command]) {
 	received := time.Now()
-	x.SyncAged(open, func() time.Duration { return time.Since(received) })
+	x.SyncDecided(open, func() time.Duration { return time.Since(received) })
 }
 
-// SyncAged is Sync for a caller that knows when the new commands were decided, which can be a slow
+// SyncDecided is Sync for a caller that knows when the new commands were decided, which can be a slow
 // fsync ago. age returns the time since then.
-func (x *Executor) SyncAged(open iter.Seq[*event.Command], age func() time.Duration) {
+func (x *Executor) SyncDecided(open iter.Seq[*event.Command], age func() time.Duration) {
 	x.commands.Sync(open, func(wanted context.Context, c *event.Command) { x.run(wanted, c, age) })
 }
 
@@ -102,7 +103,7 @@ func (x *Executor) run(wanted context.Context, c *event.Command, age func() time
 	}
 	for limit.Acquire(wanted, 1) == nil {
 		var again time.Duration
-		if wait.PollUntilContextCancel(wanted, leadingPoll, true, x.isLeading) == nil {
+		if wait.PollUntilContextCancel(wanted, mayActInterval, true, x.mayAct) == nil {
 			x.attempts.Do(func() { again = x.attempt(task) })
 		}
 		limit.Release(1)
@@ -117,7 +118,7 @@ func (x *Executor) run(wanted context.Context, c *event.Command, age func() time
 	}
 }
 
-func (x *Executor) isLeading(context.Context) (bool, error) { return x.options.Leading(), nil }
+func (x *Executor) mayAct(context.Context) (bool, error) { return x.options.Leading(), nil }
 
 // attempt makes and reports one attempt, and returns the pause before the next, or 0 if there is none.
 func (x *Executor) attempt(task *guard.Task) (again time.Duration) {

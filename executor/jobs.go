@@ -56,10 +56,26 @@ func (c cluster) dryRunJob(ctx context.Context, job *batchv1.Job) error {
 	if err := c.write(ctx, c.createRequest(job).Param("dryRun", metav1.DryRunAll), admitted); err != nil {
 		return err
 	}
-	if fields := slim.AlteredJobFields(job, admitted); len(fields) > 0 {
+	return refuseAltered(job, admitted)
+}
+
+func refuseAltered(wanted, admitted *batchv1.Job) error {
+	if fields := slim.AlteredJobFields(wanted, admitted); len(fields) > 0 {
 		return &guard.StatusError{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy changes the Job's " + strings.Join(fields, ", ")}
 	}
 	return nil
+}
+
+// dryRunResume returns an error unless the Job would run once, on its node. Admission may have changed it
+// when it was created, although that dry run passed, or may change it now.
+func (c cluster) dryRunResume(ctx context.Context, from guard.JobCopy) error {
+	admitted := &batchv1.Job{}
+	if err := c.write(ctx, c.resumeRequest(from).Param("dryRun", metav1.DryRunAll), admitted); err != nil {
+		return err
+	}
+	wanted := &batchv1.Job{ObjectMeta: admitted.ObjectMeta}
+	wanted.Spec.Template.Spec.NodeName = from.Job.Node.Name
+	return refuseAltered(wanted, admitted)
 }
 
 // newJob returns nil if the rollout has no such template.
@@ -81,6 +97,9 @@ func (c cluster) resumeRequest(job guard.JobCopy) *rest.Request {
 }
 
 func (c cluster) ResumeJob(ctx context.Context, from guard.JobCopy) (guard.JobCopy, error) {
+	if err := c.dryRunResume(ctx, from); err != nil {
+		return guard.JobCopy{}, err
+	}
 	job := &batchv1.Job{}
 	resumed, err := jobCopy(job, c.write(ctx, c.resumeRequest(from), job))
 	if err == nil && (resumed.Job == nil || resumed.Job.Unstarted) {

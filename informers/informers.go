@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -83,7 +82,7 @@ func (i informer) run(ctx context.Context) {
 		retryAfter, _ := apierrors.SuggestsClientDelay(err)
 		pause := max(delay, time.Duration(retryAfter)*time.Second)
 		view := &event.View{Kind: i.kind, Forbidden: apierrors.IsForbidden(err), Detail: slim.Text(err.Error())}
-		optional := !slices.Contains(event.Kinds[:event.RequiredKinds], i.kind)
+		optional := !i.kind.Required()
 		if optional && (view.Forbidden || apierrors.IsNotFound(err)) {
 			pause = optionalDelay
 		}
@@ -120,11 +119,13 @@ func (i informer) listAndWatch(ctx context.Context) error {
 		return nil
 	}
 	resumed := func(ctx context.Context) error { return i.checkReached(ctx, version) }
-	for empty := 0; empty < maxEmptyWatches; opened = resumed {
+	for empty := 0; empty < maxEmptyWatches; {
 		began, from := time.Now(), version
 		if version, err = i.watchOnce(ctx, from, opened); err != nil {
 			return err
 		}
+		// Later watches resume, and must first check that etcd has not gone back.
+		opened = resumed
 		if empty++; version != from || time.Since(began) > time.Second {
 			empty = 0
 		}
@@ -193,7 +194,8 @@ func (i informer) watchOnce(ctx context.Context, version string, opened func(con
 		FieldSelector: i.fields, LabelSelector: i.labels,
 		ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds)),
 	})
-	if tooSlow.Stop(); err == nil {
+	tooSlow.Stop()
+	if err == nil {
 		defer w.Stop()
 	}
 	if err := cmp.Or(context.Cause(ctx), err); err != nil {

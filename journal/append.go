@@ -50,7 +50,8 @@ func (j *Journal) endAwaitBind() error {
 	err := j.takeOver()
 	j.writing.Lock()
 	defer j.writing.Unlock()
-	if j.awaitsBind.Store(false); err != nil {
+	j.awaitsBind.Store(false)
+	if err != nil {
 		j.writeErr = writeFailed(j.dir, err)
 	}
 	return j.writeErr

@@ -29,7 +29,7 @@ func noteIgnored(cmd *cobra.Command, when string, names ...string) {
 		}
 	}
 	if len(given) > 0 {
-		note(cmd, wording.Names(given)+wording.If(len(given) == 1, " is")+wording.If(len(given) > 1, " are")+" ignored "+when)
+		note(cmd, wording.Names(given)+wording.Plural(len(given), " is", " are")+" ignored "+when)
 	}
 }
 

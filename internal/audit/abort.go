@@ -20,10 +20,10 @@ func (r *rollout) followAbort() {
 	if r.Rollout == nil {
 		return
 	}
-	request, heard, present := r.Controls.Abort, r.status.Controls, r.status.Target
+	request, recorded, present := r.Controls.Abort, r.status.Controls, r.status.Target
 	if request.Stamp != r.abort.stamp {
 		r.abort = abort{}
-		if request.Stamp == "" || heard.Abort != request.Stamp || heard.ExpiredAbort != "" || request.Target != present.Name {
+		if request.Stamp == "" || recorded.Abort != request.Stamp || recorded.ExpiredAbort != "" || request.Target != present.Name {
 			return
 		}
 		r.abort = abort{stamp: request.Stamp, target: present.DaemonSets, unfinished: slices.DeleteFunc(slices.Clone(present.DaemonSets), r.isFinished)}

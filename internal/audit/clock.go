@@ -9,8 +9,6 @@ import (
 const (
 	// maxSilence is the longest that a running rollbook writes nothing while a timer runs: a minute, and some delay.
 	maxSilence = 65 * time.Second
-	// maxResultDelay is how long after rollbook stops sending a request can still be answered: an attempt's 10 s, and some delay.
-	maxResultDelay = 15 * time.Second
 )
 
 // lostTime is how much of the journal's time rollbook did not have.
@@ -60,19 +58,3 @@ func (c *cluster) advanceClocks(body event.Body, before event.Time, synced bool)
 }
 
 func milliseconds(d time.Duration) event.Time { return event.Time(d.Milliseconds()) }
-
-// checkSentInTime checks that a request which the API server has accepted was not sent long after it should have stopped.
-func (l *commandLog) checkSentInTime(c *event.Command) {
-	r, n := l.rollouts[c.Rollout], l.findNode(c.Node)
-	if r == nil || r.Rollout == nil || n == nil || c.Action == event.Confirm {
-		return
-	}
-	s, h := l.about(r, n.Name), n.Marks.Claim.Holder(c.Holder)
-	stoppedByPause := c.Action == event.Evict && r.Spec.Paused && h != nil && h.State == event.StateClaimed && !h.Repair
-	switch paused, blind := between(r.pausedAt, l.runningTime()), between(l.lost.syncedAt, l.runningTime()); {
-	case stoppedByPause && paused > maxResultDelay:
-		s.violation(Controls, "pod %s was evicted %s after the rollout was paused", c.Object, paused)
-	case l.rules >= event.KubeletRules && blind > maxResultDelay:
-		s.violation(Controls, "%s was accepted %s after the view was lost, when a pause could not have stopped it", c.Action, blind)
-	}
-}

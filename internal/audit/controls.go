@@ -43,3 +43,22 @@ func (s subject) checkWindowsAndGates(r *rollout) {
 		s.check(Gates, "")
 	}
 }
+
+// maxResultDelay is how long after rollbook stops sending a request can still be answered: an attempt's 10 s, and some delay.
+const maxResultDelay = 15 * time.Second
+
+// checkSentInTime checks that a request which the API server has accepted was not sent long after it should have stopped.
+func (l *commandLog) checkSentInTime(c *event.Command) {
+	r, n := l.rollouts[c.Rollout], l.findNode(c.Node)
+	if r == nil || r.Rollout == nil || n == nil || c.Action == event.Confirm {
+		return
+	}
+	s, h := l.about(r, n.Name), n.Marks.Claim.Holder(c.Holder)
+	stoppedByPause := c.Action == event.Evict && r.Spec.Paused && h != nil && h.State == event.StateClaimed && !h.Repair
+	switch paused, unsynced := between(r.pausedAt, l.runningTime()), between(l.lost.syncedAt, l.runningTime()); {
+	case stoppedByPause && paused > maxResultDelay:
+		s.violation(Controls, "pod %s was evicted %s after the rollout was paused", c.Object, paused)
+	case l.rules >= event.KubeletRules && unsynced > maxResultDelay:
+		s.violation(Controls, "%s was accepted %s after a watch went down, when a pause could not have stopped it", c.Action, unsynced)
+	}
+}

@@ -46,7 +46,11 @@ func (a *Auditor) checkRunEnd(r *rollout, run *event.Run) {
 	}
 	claimed := ""
 	for name, n := range a.nodes {
-		if n.Node != nil && n.Marks.Claim.Holder(r.UID) != nil {
+		if n.Node == nil {
+			continue
+		}
+		lostClaim := n.ClaimLost && r.progress[name] != nil && r.Spec.Mode != event.Observe && !r.skips(n)
+		if lostClaim || n.Marks.Claim.Holder(r.UID) != nil {
 			claimed = max(claimed, name)
 		}
 	}

@@ -49,7 +49,7 @@ func (t *gapTracker) apply(body event.Body, before Moment) {
 			t.startGap(NoView, t.now, "rollbook did not hold the Lease")
 		}
 	case *event.View:
-		if !b.Synced && slices.Contains(event.Kinds[:event.RequiredKinds], b.Kind) {
+		if !b.Synced && b.Kind.Required() {
 			t.startGap(NoView, t.now, fmt.Sprintf("rollbook could not watch %s%s", b.Kind, when(b.Detail != "", ": "+b.Detail)))
 		} else if t.openGap != nil && t.isSynced() {
 			t.openGap.To = t.now

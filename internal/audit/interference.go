@@ -14,10 +14,10 @@ const firstReleaseAltered = "changed what rollbook wrote"
 
 // interference is what the audit remembers of it for one node.
 type interference struct {
-	// cordonAtStake is set if the node had rollbook's cordon when its patch was found rewritten, and has had it ever since.
-	cordonAtStake, uncordonedSincePatch bool
-	// labelAtStake is the state label at that time. If it changes, the node was put right, and may have been cordoned again unseen.
-	labelAtStake event.ClaimState
+	// hadOwnCordon is set if the node had rollbook's cordon when its patch was found rewritten, and has had it ever since.
+	hadOwnCordon, uncordonedSincePatch bool
+	// labelWhenAltered is the state label at that time. If it changes, the node was put right, and may have been cordoned again unseen.
+	labelWhenAltered event.ClaimState
 	// last is the latest patch that has landed, repeats how often in a row, and landed when.
 	last    *event.Patch
 	repeats int
@@ -32,21 +32,21 @@ func (l *commandLog) checkAltered(n *node, c *event.Command, r *event.Result) {
 	switch _, known := l.altered[c.ID]; {
 	case known && r.Outcome.Final():
 		delete(l.altered, c.ID)
-		l.aboutCommand(c.Rollout, c).check(OwnCordon, when(n.cordonAtStake && !ownsCordon(now) && now.State == n.labelAtStake,
+		l.aboutCommand(c.Rollout, c).check(OwnCordon, when(n.hadOwnCordon && !ownsCordon(now) && now.State == n.labelWhenAltered,
 			"admission rewrote the patch, which left rollbook's cordon on the node with no claim to say whose it is"))
 	case !known && (r.Altered != nil || strings.Contains(r.Detail, firstReleaseAltered) && c.Patch.To.Claim != nil):
 		l.altered[c.ID] = n.Name
 		// If nothing else of the patch shows, its request may have been lost, and the cordon be someone else's.
 		cordoned := !from.Cordoned && c.Patch.To.Cordoned && (r.Altered == nil || now.State != from.State || now.ScaleDownGuards != from.ScaleDownGuards)
-		n.labelAtStake = now.State
-		n.cordonAtStake = now.Cordoned && !now.KeepCordoned && (cordoned || from.Cordoned && ownsCordon(from) && !n.uncordonedSincePatch)
+		n.labelWhenAltered = now.State
+		n.hadOwnCordon = now.Cordoned && !now.KeepCordoned && (cordoned || from.Cordoned && ownsCordon(from) && !n.uncordonedSincePatch)
 	}
 }
 
 // trackCordon follows a fact about the node. A cordon that comes after an uncordon is someone else's, and so is one that they ask to keep.
 func (n *node) trackCordon() {
 	if !n.Marks.Cordoned || n.Marks.KeepCordoned {
-		n.cordonAtStake, n.uncordonedSincePatch = false, true
+		n.hadOwnCordon, n.uncordonedSincePatch = false, true
 	}
 }
 
@@ -64,7 +64,7 @@ func (l *commandLog) checkNoneAltered(c *event.Command) {
 				other = max(other, node)
 			}
 		}
-		l.aboutCommand(h.Rollout, c).check(Patience, when(other != "", "the node was started while admission was rewriting the patch of "+other))
+		l.aboutCommand(h.Rollout, c).check(NoWriteLoop, when(other != "", "the node was started while admission was rewriting the patch of "+other))
 	}
 }
 
@@ -77,12 +77,13 @@ func (l *commandLog) checkRepeats(n *node, c *event.Command, r *event.Result) {
 	}
 	// An outage forgets the last write, and an edit of a spec the count. A lifted cordon has a limit of its own.
 	same := n.last != nil && n.last.From.Equal(p.From) && n.last.To.Equal(p.To) && n.landed > l.revertsForgotten &&
-		between(n.landed, l.now.Time) < event.RevertWindow && slices.ContainsFunc(p.From.Diff(p.To), event.Mark.IsHint)
+		between(n.landed, l.now.Time) < event.RevertWindow && slices.ContainsFunc(p.From.Diff(p.To), event.Mark.IsOptional)
 	if !same {
 		n.repeats = 0
 	}
 	n.last, n.repeats, n.landed = p, n.repeats+1, l.now.Time
 	if n.repeats > 1 {
-		l.aboutCommand(c.Rollout, c).check(Patience, when(n.repeats == event.MaxReverts+2, "the same patch was sent again and again while something undid it"))
+		// The count includes the first patch, and one more can be on its way when the limit is reached.
+		l.aboutCommand(c.Rollout, c).check(NoWriteLoop, when(n.repeats == event.MaxReverts+2, "the same patch was sent again and again while something undid it"))
 	}
 }

@@ -39,3 +39,17 @@ func TestTheFirstReleaseLeftACordonIfAWebhookKeptIt(t *testing.T) {
 	require.Len(t, findings, 1)
 	assert.Equal(t, "the release left rollbook's cordon on the node", findings[0].Detail)
 }
+
+func TestARunIsNotCompleteWhileANodeThatLostItsClaimIsCordoned(t *testing.T) {
+	s := newScenario(audit.Scope{}, func(*event.Spec) {})
+	s.start("a1")
+	n := s.nodes["a1"]
+	n.Marks, n.ClaimLost = event.Marks{Cordoned: true}, true
+	s.emit(&n, &event.Progress{Rollout: "os", Node: "a1", NodeUID: n.UID, Phase: event.Deferred, Reason: event.Cordoned.Reason()})
+	s.emit(&event.Run{Rollout: "os", Number: 1, Outcome: event.RunComplete})
+
+	findings := s.auditor.Report().Findings
+	require.Len(t, findings, 1)
+	assert.Equal(t, audit.Progress, findings[0].Promise)
+	assert.Equal(t, "a1", findings[0].Node)
+}

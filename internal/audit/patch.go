@@ -86,7 +86,7 @@ func (s subject) checkHolderChange(r *rollout, n *node, before, after *event.Hol
 			s.checkBeforeStep(r, n, after, n.attempt(r.UID).liveRead)
 			n.steps.instruct(n.Marks, step)
 		case !fresh && step.Task.Done && !before.Step.Task.Done:
-			s.check(HealthyFirst, cmp.Or(s.stepNotProven(n, step), s.borrowedProof(n, before)))
+			s.check(HealthyFirst, cmp.Or(s.stepNotProven(n, step), s.resultOfOtherStep(n, before)))
 		}
 	}
 	if check := after.Validation; check != nil && check.Done && (before.Validation == nil || !before.Validation.Done) {

@@ -111,10 +111,11 @@ func (r *rollout) outdated(owner *selectedSet, p *pod) bool {
 	// An upgrade of the control plane can rewrite a template, and Kubernetes then compares the generation
 	// instead. But the generation of a pod adopted from an earlier DaemonSet can match by chance.
 	generation, labelled := p.Labels.Lookup("pod-template-generation")
-	namesTarget := slices.ContainsFunc(r.status.Target.DaemonSets, func(set event.TargetSet) bool {
-		return set.UID == owner.UID && set.Generation == owner.Generation && set.Revision == p.Revision
+	isTarget := slices.ContainsFunc(r.status.Target.DaemonSets, func(set event.TargetSet) bool {
+		named := r.cluster.revisionOf(set.UID, set.Revision)
+		return set.UID == owner.UID && set.Generation == owner.Generation && named != nil && rev.Template.Same(named.Template, r.Spec.Groups[owner.group].IgnoreLabels)
 	})
-	adopted := rev.Created < owner.Created && !namesTarget || !slices.Equal(rev.Images, owner.Images)
+	adopted := rev.Created < owner.Created && !isTarget || !slices.Equal(rev.Images, owner.Images)
 	return r.cluster.rules < event.KubeletRules || !labelled || generation != owner.TemplateGeneration || adopted
 }
 

@@ -18,7 +18,7 @@ const (
 	Explained    Promise = "Explained"
 	Replay       Promise = "Replay"
 	Progress     Promise = "Progress"
-	Patience     Promise = "Patience"
+	NoWriteLoop  Promise = "NoWriteLoop"
 	Windows      Promise = "Windows"
 	Gates        Promise = "Gates"
 	Waves        Promise = "Waves"
@@ -37,7 +37,7 @@ var allChecks = []Check{
 	{Promise: Explained, Of: "decisions on a node"},
 	{Promise: Replay, Of: "snapshots"},
 	{Promise: Progress, Of: "completed runs"},
-	{Promise: Patience, Of: "starts and repeated patches"},
+	{Promise: NoWriteLoop, Of: "starts and repeated patches"},
 	{Promise: Windows, Of: "starts under windows"},
 	{Promise: Gates, Of: "starts under gates"},
 	{Promise: Waves, Of: "starts in a wave, and ends of waves"},

@@ -117,7 +117,7 @@ func (r *rollout) applyProgress(p *event.Progress) {
 		delete(r.wave.nodes, p.Node)
 		delete(r.started, p.Node)
 	}
-	if p.Phase == event.Failed && r.mayGiveUpPlace(p.Node) {
+	if (p.Phase == event.Failed || p.Reason.Code == event.Skipped) && r.mayGiveUpPlace(p.Node) {
 		delete(r.wave.nodes, p.Node)
 	}
 	if p.Turn.Digest != was.Turn.Digest {

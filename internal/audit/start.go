@@ -119,7 +119,11 @@ func (s start) overLimit() string {
 		return fmt.Sprintf("the node was started with %d in progress, and maxParallel is %d", c.slots, limit)
 	}
 	// A node that was broken before holds back only others like it.
-	if failed := c.failed - c.brokenFailed*oneIf(!s.holder.BrokenBefore); !s.repair && failed > spec.MaxFailed {
+	failed := c.failed
+	if !s.holder.BrokenBefore {
+		failed -= c.brokenFailed
+	}
+	if !s.repair && failed > spec.MaxFailed {
 		return fmt.Sprintf("the node was started with %d failed, and maxFailed is %d", failed, spec.MaxFailed)
 	}
 	for _, t := range spec.Topology {

@@ -70,13 +70,14 @@ func (o *stepOrder) add(earlier *event.Step, later event.Holder) {
 	if o.laterStep == nil {
 		o.laterStep, o.laterInstruction = map[event.ID]string{}, map[event.ID]string{}
 	}
-	if o.laterStep[earlier.Task.ID] = later.Rollout; isInstruction(later.Step) {
+	o.laterStep[earlier.Task.ID] = later.Rollout
+	if isInstruction(later.Step) {
 		o.laterInstruction[earlier.Task.ID] = later.Rollout
 	}
 }
 
-// borrowedProof returns a problem if what shows that the holder's step has worked may be the result of another step.
-func (c *cluster) borrowedProof(n *node, h *event.Holder) string {
+// resultOfOtherStep returns a problem if what shows that the holder's step has worked may be the result of another step.
+func (c *cluster) resultOfOtherStep(n *node, h *event.Holder) string {
 	step, agent := h.Step, n.Marks.Agent
 	if step.Verify == event.ByKubelet || step.Verify == event.ByStep && c.succeeded(&step.Task) {
 		return ""

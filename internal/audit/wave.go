@@ -54,8 +54,9 @@ func (r *rollout) waveUnfinished(index int) string {
 	placed, passedOver := 0, ""
 	for name, progress := range r.progress {
 		// A node that reached the target outside any wave may count towards this one.
-		placed += oneIf(r.hadTurn(progress) && (progress.Turn.Wave == 0 || progress.Turn.Wave == index+1))
-		if n := r.cluster.nodes[name]; r.awaitsTurn(n, progress) && w.Nodes.Matches(n.Labels) {
+		n := r.cluster.nodes[name]
+		placed += oneIf(r.hadTurn(progress) && (progress.Turn.Wave == 0 || progress.Turn.Wave == index+1) && !r.isSkippedAndUnhealthy(n, progress))
+		if r.awaitsTurn(n, progress) && w.Nodes.Matches(n.Labels) {
 			passedOver = max(passedOver, name)
 		}
 	}
@@ -70,6 +71,12 @@ func (r *rollout) waveUnfinished(index int) string {
 		return fmt.Sprintf("wave %s was ended with no promote for it and this target", w.Name)
 	}
 	return ""
+}
+
+// isSkippedAndUnhealthy reports whether an upgraded node says nothing about the target. The first release let it keep its place.
+func (r *rollout) isSkippedAndUnhealthy(n *node, progress *nodeProgress) bool {
+	rules := r.cluster.rules
+	return rules >= event.KubeletRules && progress.Phase == event.Current && n != nil && n.Node != nil && r.skips(n) && (!n.Ready || r.missingDaemonSet(n, rules) != nil)
 }
 
 func (r *rollout) hadTurn(progress *nodeProgress) bool {

@@ -257,7 +257,7 @@ func TestAPlanWhoseScriptLooksAtPlansIsPaused(t *testing.T) {
 			r, err := convert(t, packages, replacement...)
 			require.NoError(t, err)
 			if assert.Equal(t, paused, r.Rollout.Spec.Paused, script); paused {
-				assertWarns(t, r, field+" looks at Plans")
+				assertWarns(t, r, field+" reads Plans")
 			}
 		}
 	}

@@ -2,16 +2,13 @@ package compat
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/selection"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/manifest"
@@ -128,45 +125,6 @@ func (c *conversion) pause(cause string) {
 	c.spec.Paused = true
 	c.warn("%s, so the rollout is paused; take spec.paused out to let it run", cause)
 }
-
-const (
-	// noTimeout replaces an unlimited timeout, which a rollout cannot have.
-	noTimeout = 365 * 24 * time.Hour
-	// maxDuration and maxNodes are the CRD's limits.
-	maxDuration = 99_999 * time.Hour
-	maxNodes    = 1_000_000
-)
-
-// timeout converts a timeout for which 0 means no limit.
-func (c *conversion) timeout(field string, d time.Duration) *metav1.Duration {
-	switch {
-	case d == 0:
-		c.warn("%s sets no limit, which a rollout must have; it is a year", field)
-		d = noTimeout
-	case d > maxDuration:
-		c.warn("%s is longer than a rollout allows; it is a year", field)
-		d = noTimeout
-	}
-	return &metav1.Duration{Duration: d.Round(time.Millisecond)}
-}
-
-// timeoutSeconds is timeout for a number of seconds.
-func (c *conversion) timeoutSeconds(field string, seconds int64) (*metav1.Duration, error) {
-	if limit := int64(math.MaxInt64 / time.Second); seconds < 0 || seconds > limit {
-		return nil, fmt.Errorf("%s: %d is out of range; give from 1 to %d seconds, or 0 for no limit", field, seconds, limit)
-	}
-	return c.timeout(field, time.Duration(seconds)*time.Second), nil
-}
-
-// nodeCount converts a number of nodes.
-func nodeCount(field string, nodes int64) (*intstr.IntOrString, error) {
-	if nodes > maxNodes {
-		return nil, fmt.Errorf("%s: %d is too large; give at most %d", field, nodes, maxNodes)
-	}
-	return new(intstr.FromInt32(int32(nodes))), nil
-}
-
-func allNodes() *intstr.IntOrString { return new(intstr.FromString("100%")) }
 
 var operators = map[selection.Operator]metav1.LabelSelectorOperator{
 	selection.In: metav1.LabelSelectorOpIn, selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn,

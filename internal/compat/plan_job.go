@@ -110,10 +110,10 @@ func (c *conversion) planJob(plan *upgradePlan) *corev1.PodTemplateSpec {
 	}
 	// The script would run on a node that is drained already, and wait there for a Plan that is gone.
 	if spec.Prepare.readsPlans() {
-		c.pause("the script of spec.prepare looks at Plans, and must do without them once they are deleted")
+		c.pause("the script of spec.prepare reads Plans, and may wait forever once they are deleted")
 	}
 	if spec.Upgrade.readsPlans() {
-		c.pause("the script of spec.upgrade looks at Plans, and must do without them once they are deleted")
+		c.pause("the script of spec.upgrade reads Plans, and may wait forever once they are deleted")
 	}
 	upgrade := spec.Upgrade.container("upgrade", plan.Metadata.Name, &pod, mounts)
 	upgrade.SecurityContext = cmp.Or(upgrade.SecurityContext, &corev1.SecurityContext{Privileged: new(true)})

@@ -31,7 +31,7 @@ func (c *conversion) planWindow(w *planWindow) error {
 		}
 	}
 	if len(w.Days) == 0 {
-		c.pause("spec.window has no days, which for a Plan means never and for a rollout every day")
+		c.pause("spec.window has no days, so the Plan never runs, but the rollout would run every day")
 	}
 	add := func(from, to int) {
 		if from < to {

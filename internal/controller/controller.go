@@ -187,7 +187,7 @@ func (c *controller) publish(out engine.Output) {
 	before := c.view.Swap(out.State)
 	if x := c.executor.Load(); x != nil && out.State.Synced() {
 		decided := out.At
-		x.SyncAged(out.Commands(), func() time.Duration { return engine.Now().Since(decided) })
+		x.SyncDecided(out.Commands(), func() time.Duration { return engine.Now().Since(decided) })
 	}
 	// Until the view is synced, the planner has not reviewed the gate checks left over from an earlier term.
 	if p := c.gates.Load(); p != nil && out.State.Synced() {

@@ -1,8 +1,6 @@
 package controller
 
 import (
-	"slices"
-
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
@@ -20,7 +18,7 @@ func (c *controller) logEvent(view *state.State, e event.Event, head string) {
 			c.Log.Warn(wording.Line(b))
 		}
 	case *event.View:
-		if !slices.Contains(event.Kinds[:event.RequiredKinds], b.Kind) {
+		if !b.Kind.Required() {
 			// This kind is optional. A rollout that needs it reports that in its own status.
 			return
 		}

@@ -19,7 +19,7 @@ func (c *controller) term(ctx context.Context) error {
 	if err := c.compareJournal(); err != nil {
 		return err
 	}
-	if c.lease.WentBack() {
+	if c.lease.TakeEtcdRestored() {
 		c.feed.SendFact(&event.EtcdRestored{})
 	}
 	mayAct := func() bool { return c.lease.Held() && c.engine.UpToDate() }

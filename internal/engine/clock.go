@@ -11,7 +11,7 @@ type Instant struct {
 	Wall event.Time
 	// Elapsed is the monotonic time since any fixed moment in the life of the process.
 	Elapsed time.Duration
-	// Frozen is how much of the time since the last Step the engine was not running. See [Pulse].
+	// Frozen is how much of the time since the last Step the engine was not running. See [FreezeDetector].
 	Frozen time.Duration
 }
 
@@ -40,9 +40,9 @@ type clock struct {
 	anchor Instant
 	// wall is the wall clock at the present Step.
 	wall event.Time
-	// frozen is the time lost to freezes since the last event. It is recorded only with the next one. Otherwise, on a
+	// unrecordedFreeze is the time lost to freezes since the last event. It is recorded only with the next one. Otherwise, on a
 	// slow disk, recording one freeze would cause the next.
-	frozen time.Duration
+	unrecordedFreeze time.Duration
 	// resumedAt is the event time at the end of the last freeze or jump.
 	resumedAt event.Time
 }
@@ -51,7 +51,7 @@ type clock struct {
 // did. last is the time of the journal's last event.
 func (c *clock) read(at Instant, last event.Time) (now event.Time, jump time.Duration) {
 	now, jump = c.advance(at, last)
-	c.wall, c.frozen = at.Wall, c.frozen+at.Frozen.Truncate(time.Millisecond)
+	c.wall, c.unrecordedFreeze = at.Wall, c.unrecordedFreeze+at.Frozen.Truncate(time.Millisecond)
 	if at.Frozen > 0 || jump > 0 {
 		c.resumedAt = now
 	}

@@ -21,13 +21,13 @@ type Log interface {
 // Engine turns inputs into events. Only Newest and UpToDate are safe for concurrent use.
 type Engine struct {
 	log Log
-	// state is modified as events are recorded. frozen is its read-only copy from the end of the last batch.
-	state   *state.State
-	frozen  *state.State
-	planner *planner.Planner
-	clock   clock
-	pulse   Pulse
-	latest  latestVersions
+	// state is modified as events are recorded. readOnly is its copy from the end of the last batch.
+	state          *state.State
+	readOnly       *state.State
+	planner        *planner.Planner
+	clock          clock
+	freezeDetector FreezeDetector
+	latest         latestVersions
 	// removedPods are the pods whose eviction or deletion was accepted since pods were last listed. They stay
 	// terminating, whatever a lagging watch says.
 	removedPods map[event.UID]bool
@@ -82,7 +82,7 @@ func (o Output) Commands() iter.Seq[*event.Command] {
 // input must be event.Started.
 func New(s *state.State, log Log) *Engine {
 	return &Engine{
-		log: log, state: s, frozen: s.Freeze(), planner: planner.New(),
+		log: log, state: s, readOnly: s.Freeze(), planner: planner.New(),
 		latest: latestVersions{byKind: map[event.Kind]map[event.UID]event.NodeCopy{}}, removedPods: map[event.UID]bool{},
 	}
 }
@@ -114,9 +114,9 @@ func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 		if err := e.append(); err != nil {
 			return Output{}, err
 		}
-		e.frozen = e.state.Freeze()
+		e.readOnly = e.state.Freeze()
 	}
-	out := Output{State: e.frozen, Batch: e.batch, At: at, Visits: e.planner.Visits() - visitsBefore, Wake: sooner(untilWindow, untilForgotten)}
+	out := Output{State: e.readOnly, Batch: e.batch, At: at, Visits: e.planner.Visits() - visitsBefore, Wake: sooner(untilWindow, untilForgotten)}
 	if e.wake != 0 && (out.Wake == 0 || e.untilWake() < out.Wake) {
 		out.Wake = e.untilWake()
 	}
@@ -129,7 +129,7 @@ func sooner(a, b time.Duration) time.Duration { return min(cmp.Or(a, b), cmp.Or(
 // untilWake returns the time until the next TimeReached event is due. The state's clock stopped at
 // its last event, so the time that has counted since then is subtracted.
 func (e *Engine) untilWake() time.Duration {
-	return min(e.wake.Sub(e.state.Steady), maxTimerGap) - time.Duration(e.now-e.state.Time)*time.Millisecond + e.clock.frozen
+	return min(e.wake.Sub(e.state.Steady), maxTimerGap) - time.Duration(e.now-e.state.Time)*time.Millisecond + e.clock.unrecordedFreeze
 }
 
 // record applies an event to the state and adds it to the batch. The planner calls it for each decision and command.
@@ -143,10 +143,10 @@ func (e *Engine) recordAt(at event.Time, cause uint64, b event.Body) {
 
 // recordFreeze records the time lost since the last event, if any. It must be the first event of its batch.
 func (e *Engine) recordFreeze(at event.Time) {
-	if e.clock.frozen > 0 {
-		e.recordAt(at, 0, &event.Frozen{For: e.clock.frozen})
+	if e.clock.unrecordedFreeze > 0 {
+		e.recordAt(at, 0, &event.Frozen{For: e.clock.unrecordedFreeze})
 		e.planner.Notice(e.batch[len(e.batch)-1])
-		e.clock.frozen = 0
+		e.clock.unrecordedFreeze = 0
 	}
 }
 
@@ -175,6 +175,6 @@ func (e *Engine) Rotation() func() error {
 	if !e.log.Full() {
 		return nil
 	}
-	frozen := e.frozen
+	frozen := e.readOnly
 	return func() error { return e.log.Rotate(frozen.Sequence, event.EncodeAll(projector.Restate(frozen))) }
 }

@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"testing"
 	"time"
@@ -70,7 +69,7 @@ func newFleet(t testing.TB, nodes int, given func(*fleet)) *fleet {
 	f.small.Spec.Groups, f.small.Spec.Version = nil, &event.VersionSpec{Version: "patched", Verify: event.ByStep}
 	f.small.Spec.NodeSelector, f.small.Spec.Paused = *plannertest.Selector("name", f.worker), true
 	given(f)
-	f.engine = engine.New(f.State, discardLog{})
+	f.engine = engine.New(f.State, engine.Discard{})
 	for landed := []event.Body{&event.TimeReached{}}; len(landed) > 0; {
 		out := f.step(landed...)
 		landed = nil
@@ -94,12 +93,6 @@ func (f *fleet) step(facts ...event.Body) engine.Output {
 	require.NoError(f.t, err)
 	return out
 }
-
-type discardLog struct{}
-
-func (discardLog) Append([][]byte) error                         { return nil }
-func (discardLog) Full() bool                                    { return false }
-func (discardLog) Rotate(uint64, iter.Seq2[[]byte, error]) error { return nil }
 
 // comesAndGoes creates the object in an even round, and deletes it in an odd one.
 func comesAndGoes(round int, o event.Object) event.Body {

@@ -108,6 +108,12 @@ func (e *Engine) handleObject(seen event.Object, in event.Input) {
 func (e *Engine) nextFact(seen, stored event.Object) event.Object {
 	compared := seen
 	switch now := seen.(type) {
+	case *event.Node:
+		if before, ok := stored.(*event.Node); ok && e.hasLostClaim(before, now) != now.ClaimLost {
+			marked := *now
+			marked.ClaimLost = !now.ClaimLost
+			seen, compared = &marked, &marked
+		}
 	case *event.Pod:
 		if before, ok := stored.(*event.Pod); ok {
 			merged := now.MergeWith(before)

@@ -15,6 +15,8 @@ import (
 // recentWrites is kept only in memory. A restart forgets a minute of writes, but not how often they were undone.
 type recentWrites struct {
 	byKey map[writeKey]write
+	// undone is when each write was last undone.
+	undone map[writeKey]event.Steady
 	// pruned is when the old entries were last dropped.
 	pruned event.Steady
 }
@@ -38,9 +40,20 @@ func (w *recentWrites) add(key writeKey, added write) {
 		kept := map[writeKey]write{}
 		maps.Copy(kept, w.byKey)
 		maps.DeleteFunc(kept, func(_ writeKey, old write) bool { return added.at.Sub(old.at) > event.RevertWindow })
+		maps.DeleteFunc(w.undone, func(_ writeKey, at event.Steady) bool { return added.at.Sub(at) > event.RevertMemory })
 		w.byKey, w.pruned = kept, added.at
 	}
 	w.byKey[key] = added
+}
+
+// noteUndone reports whether this is the first time lately that the write was undone.
+func (w *recentWrites) noteUndone(key writeKey, at event.Steady) (isFirst bool) {
+	if w.undone == nil {
+		w.undone = map[writeKey]event.Steady{}
+	}
+	last, found := w.undone[key]
+	w.undone[key] = at
+	return !found || at.Sub(last) > event.RevertMemory
 }
 
 // noteResult remembers what a command has written. It is called once the result is in the state.
@@ -144,6 +157,20 @@ func isReverted(mark event.Mark, written, now event.Marks) bool {
 	}
 }
 
+// hasLostClaim reports whether a node has rollbook's cordon, and no longer the claim that says so. A
+// failed node is left out: it waits for a person, who may take it over by removing the claim.
+func (e *Engine) hasLostClaim(before, now *event.Node) bool {
+	if m := now.Marks; m.Claim != nil || !m.Cordoned || m.KeepCordoned {
+		return false
+	}
+	if patch, open := e.state.CommandFor(now.Name, event.Purpose{Action: event.PatchNode, Object: now.UID}); open && patch.Command.Patch.To.Claim == nil {
+		// That may be rollbook's own release, and someone else's cordon after it.
+		return before.ClaimLost
+	}
+	was := before.Marks.Claim
+	return before.ClaimLost || was != nil && before.Marks.Cordoned && was.Cordon == event.CordonOurs && was.State() != event.StateFailed
+}
+
 func (e *Engine) checkFinalizer(r *event.Rollout) {
 	if _, recent := e.recentWrite(event.MarkFinalizer, r.UID); recent && !r.HasFinalizer && !r.Deleting {
 		e.countRevert(writeKey{event.MarkFinalizer, r.UID}, r.Ref, false)
@@ -155,11 +182,19 @@ func (e *Engine) recentWrite(mark event.Mark, object event.UID) (write, bool) {
 	return last, found && e.state.Steady.Sub(last.at) <= event.RevertWindow
 }
 
+// peopleEdit reports whether a person has reason to change the mark, perhaps on many nodes at once. Only a repeat on one node counts then.
+func peopleEdit(mark event.Mark) bool {
+	return mark == event.MarkRequest || mark == event.MarkInstruction || mark == event.MarkInstalled || mark == event.MarkJob
+}
+
 func (e *Engine) countRevert(key writeKey, object event.Ref, putBack bool) {
 	delete(e.writes.byKey, key)
+	if isFirst := e.writes.noteUndone(key, e.state.Steady); isFirst && peopleEdit(key.mark) {
+		return
+	}
 	before := cmp.Or(e.state.Reverted(key.mark), &event.Reverted{})
-	// A hint may be undone on thousands of nodes at once. Once rollbook has given way, that is no news.
-	if key.mark.IsHint() && before.GaveWay() && (before.PutBack || !putBack) {
+	// An optional mark may be undone on thousands of nodes at once. Once rollbook has stopped writing it, that is no news.
+	if key.mark.IsOptional() && before.LimitReached() && (before.PutBack || !putBack) {
 		return
 	}
 	e.observe(0, &event.Reverted{Mark: key.mark, Count: before.Count + 1, Object: object, PutBack: putBack, At: e.state.Steady})
@@ -177,7 +212,7 @@ func (e *Engine) expireReverts() (next time.Duration) {
 		left := event.RevertMemory - e.state.Steady.Sub(r.At) - time.Duration(e.now-e.state.Time)*time.Millisecond
 		if left <= 0 {
 			e.observe(0, &event.Reverted{Mark: r.Mark})
-		} else if r.GaveWay() {
+		} else if r.LimitReached() {
 			next = sooner(next, left)
 		}
 	}

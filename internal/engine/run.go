@@ -38,14 +38,14 @@ func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err err
 			batch = append(batch, <-inputs...)
 		}
 		at := Now()
-		at.Frozen = e.pulse.Beat(at)
+		at.Frozen = e.freezeDetector.Beat(at)
 		out, err := e.Step(at, batch)
 		if err != nil {
 			return err
 		}
 		if len(out.Batch) > 0 {
 			publish(out)
-			e.pulse.Published(out.State.Synced())
+			e.freezeDetector.Published(out.State.Synced())
 		}
 		if rotated == nil {
 			if rotate := e.Rotation(); rotate != nil {
@@ -58,8 +58,8 @@ func (e *Engine) Run(inputs <-chan []event.Input, publish func(Output)) (err err
 	return nil
 }
 
-// UpToDate is [Pulse.UpToDate] for an engine that Run drives. It is safe for concurrent use.
-func (e *Engine) UpToDate() bool { return e.pulse.UpToDate(Now()) }
+// UpToDate is [FreezeDetector.UpToDate] for an engine that Run drives. It is safe for concurrent use.
+func (e *Engine) UpToDate() bool { return e.freezeDetector.UpToDate(Now()) }
 
 // Discard is the Log of an engine that keeps no journal.
 type Discard struct{}

@@ -1,5 +1,7 @@
 package event
 
+import "slices"
+
 // Event is one record of the journal.
 type Event struct {
 	// Sequence is the event's number in the journal. Numbers start at 1 and have no gaps.
@@ -71,3 +73,6 @@ type Gone struct {
 	// Node is the node that a pod or a Job was on.
 	Node string `cbor:"3,keyasint,omitzero" json:"node,omitzero"`
 }
+
+// Required reports whether rollbook decides nothing until it has listed the kind.
+func (k Kind) Required() bool { return slices.Contains(Kinds[:RequiredKinds], k) }

@@ -6,8 +6,8 @@ import "time"
 type Alteration struct {
 	// Marks are those that came out differently.
 	Marks []Mark `cbor:"1,keyasint,omitzero" json:"marks,omitzero"`
-	// Undo is what still has to be put right on the node, or nil. Only the marks in which its From and To differ are written.
-	Undo *Patch `cbor:"2,keyasint,omitzero" json:"undo,omitzero"`
+	// Correction is what still has to be written to the node, or nil. Only the marks in which its From and To differ are written.
+	Correction *Patch `cbor:"2,keyasint,omitzero" json:"correction,omitzero"`
 }
 
 // Reverted is the fact that someone else changed a mark back soon after rollbook wrote it.
@@ -24,7 +24,7 @@ type Reverted struct {
 }
 
 const (
-	// MaxReverts is the Count at which rollbook gives way.
+	// MaxReverts is the Count at which rollbook stops writing the mark.
 	MaxReverts = 3
 	// RevertWindow is how soon after a write a change counts. Against a slower controller, rollbook writes rarely enough.
 	RevertWindow = time.Minute
@@ -32,8 +32,8 @@ const (
 	RevertMemory = time.Hour
 )
 
-// GaveWay reports whether rollbook has stopped writing the mark. r may be nil.
-func (r *Reverted) GaveWay() bool { return r != nil && r.Count >= MaxReverts }
+// LimitReached reports whether rollbook has stopped writing the mark. r may be nil.
+func (r *Reverted) LimitReached() bool { return r != nil && r.Count >= MaxReverts }
 
-// IsHint reports whether a rollout can do without the mark, because no decision of rollbook's reads it.
-func (m Mark) IsHint() bool { return m == MarkOutdatedTaint || m == MarkStateLabel }
+// IsOptional reports whether a rollout can do without the mark, because no decision of rollbook's reads it.
+func (m Mark) IsOptional() bool { return m == MarkOutdatedTaint || m == MarkStateLabel }

@@ -26,6 +26,12 @@ const (
 	MarkJob       Mark = "job"
 )
 
+// The keys of the marks that package v1alpha1 does not export.
+const (
+	FenceKey   = "rollbook.dev/fence"
+	KeepOffKey = "rollbook.dev/keep-off"
+)
+
 // nodeMarks lists each mark on a node, with a function that copies its fields of Marks.
 var nodeMarks = []struct {
 	name Mark

@@ -28,6 +28,8 @@ type Node struct {
 	NetworkUnavailable bool     `cbor:"12,keyasint,omitzero" json:"networkUnavailable,omitzero"`
 	// Devices are the extended resources with a nonzero allocatable amount, sorted by name.
 	Devices []Device `cbor:"13,keyasint,omitzero" json:"devices,omitzero"`
+	// ClaimLost is set from when someone else removes a claim until the cordon that came with it is lifted. The engine sets it.
+	ClaimLost bool `cbor:"14,keyasint,omitzero" json:"claimLost,omitzero"`
 }
 
 // Kind implements Object.

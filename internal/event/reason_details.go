@@ -76,7 +76,7 @@ func (r Reason) CoversNode(n *Node) bool { return n.Domain(r.Via) == r.Detail }
 // AlteredPatch returns the reason that admission has rewritten a patch.
 func AlteredPatch(patch *Command) Reason {
 	why := Reason{Code: PatchAltered, Object: patch.Node, Via: joinMarks(patch.Altered.Marks)}
-	if undo := patch.Altered.Undo; undo != nil {
+	if undo := patch.Altered.Correction; undo != nil {
 		why.Detail = joinMarks(undo.From.Diff(undo.To))
 	}
 	return why

@@ -144,6 +144,7 @@ var reasons = map[Code]struct {
 
 	PatchAltered:  {is: blocks},
 	WriteReverted: {is: blocks},
+	ClaimLost:     {is: blocks | stallsRollout},
 
 	InvalidSpec:       {},
 	NoDaemonSet:       {},

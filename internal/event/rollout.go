@@ -1,6 +1,9 @@
 package event
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Rollout is the fact that a NodeRollout was seen.
 type Rollout struct {
@@ -70,6 +73,11 @@ type Group struct {
 	OrphanSelector *Selector `cbor:"5,keyasint,omitzero" json:"orphanSelector,omitzero"`
 	// ReplaceOrphans is orphans: Replace.
 	ReplaceOrphans bool `cbor:"6,keyasint,omitzero" json:"replaceOrphans,omitzero"`
+}
+
+// Matches reports whether the group selects a DaemonSet of its namespace, by name or by label.
+func (g Group) Matches(ds *DaemonSet) bool {
+	return slices.Contains(g.Names, ds.Name) || g.Selector.Matches(ds.Labels)
 }
 
 // Amount is a number of nodes, or a percentage of the selected ones.

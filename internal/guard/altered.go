@@ -9,7 +9,7 @@ import (
 )
 
 // Admission can rewrite a patch, and so leave the node with marks that make no sense together, such as
-// a cordon without the claim that says whose it is. The task then puts the node right as far as it can, and
+// a cordon without the claim that says whose it is. The task then corrects the node as far as it can, and
 // keeps the command open until a dry run shows that the patch would land as sent. Meanwhile the planner stalls.
 
 // errAltered ends an attempt that has left Task.altered set.
@@ -17,7 +17,7 @@ var errAltered = errors.New("an admission webhook or policy changed the patch")
 
 // noteAlteration records that the patch has left the node with the marks got, although it sent others.
 func (t *Task) noteAlteration(got event.Marks, altered []event.Mark) error {
-	t.altered, t.delay = &event.Alteration{Marks: altered, Undo: patchBetween(got, safeMarks(t.Command.Patch, got))}, 0
+	t.altered, t.delay = &event.Alteration{Marks: altered, Correction: patchBetween(got, safeMarks(t.Command.Patch, got))}, 0
 	return errAltered
 }
 
@@ -40,18 +40,18 @@ func safeMarks(p *event.Patch, got event.Marks) event.Marks {
 	case instructed || released:
 		// The agent may have begun, or pods may have come back. Neither can be undone, so the rest of the patch has to follow.
 		goal = p.To
-	case p.To.Claim != nil && isUnchanged(p.From.Claim):
+	case p.To.Claim != nil && nothingUpgraded(p.From.Claim):
 		// Nothing has been upgraded, so the node need not stay out of service.
 		goal = p.From.WithoutClaim()
 		goal.KeepOff = false
 	}
-	// Marks that the patch did not write are admission's own business, except for the claim.
+	// Marks that the patch did not write are left as admission set them, except for the claim.
 	// An instruction is never written here, because it would start an upgrade without a live read.
 	written := slices.Concat(writtenBy(p), p.From.Diff(goal))
 	return got.With(goal, slices.DeleteFunc(written, func(m event.Mark) bool { return m == event.MarkInstruction && goal.Agent.To != "" })...)
 }
 
-func isUnchanged(c *event.Claim) bool {
+func nothingUpgraded(c *event.Claim) bool {
 	return c != nil && !slices.ContainsFunc(c.AllHolders(), func(h event.Holder) bool { return h.State != event.StateClaimed || h.Repair })
 }
 
@@ -75,7 +75,7 @@ func (t *Task) findAlteration(ctx context.Context, node event.NodeCopy) error {
 		return m == event.MarkClaim || m == event.MarkStateLabel || m == event.MarkScaleDown
 	}
 	if !p.From.Cordoned && !slices.ContainsFunc(landed, onlyRollbookWrites) {
-		// Nothing shows that the cordon is rollbook's, so it is left out of what is undone.
+		// Nothing shows that the cordon is rollbook's, so it is left out of the correction.
 		got.Cordoned = false
 	}
 	// rollbook never garbles a claim, or labels a node as claimed without one. Anything less clear takes a dry run.
@@ -105,8 +105,8 @@ func (t *Task) awaitUnaltered(ctx context.Context) error {
 	switch {
 	case err != nil || !found:
 		return err
-	case t.altered.Undo != nil:
-		return t.undo(ctx, node)
+	case t.altered.Correction != nil:
+		return t.correct(ctx, node)
 	}
 	if unwanted, err := t.isUnwanted(ctx, node.Node); err != nil || unwanted {
 		return err
@@ -118,12 +118,12 @@ func (t *Task) awaitUnaltered(ctx context.Context) error {
 	return err
 }
 
-// undo writes the marks that are still as the alteration left them.
-func (t *Task) undo(ctx context.Context, node event.NodeCopy) error {
+// correct writes the marks that are still as the alteration left them.
+func (t *Task) correct(ctx context.Context, node event.NodeCopy) error {
 	now := node.Node.Marks
-	to := stillToWrite(t.altered.Undo, now)
-	t.altered = &event.Alteration{Marks: t.altered.Marks, Undo: patchBetween(now, to)}
-	if t.altered.Undo == nil {
+	to := stillToWrite(t.altered.Correction, now)
+	t.altered = &event.Alteration{Marks: t.altered.Marks, Correction: patchBetween(now, to)}
+	if t.altered.Correction == nil {
 		return errAltered
 	}
 	patched, err := t.Cluster.PatchNode(ctx, node, to)
@@ -135,18 +135,18 @@ func (t *Task) undo(ctx context.Context, node event.NodeCopy) error {
 	if got.Equal(to) {
 		t.delay = 0
 	}
-	t.altered = &event.Alteration{Marks: t.altered.Marks, Undo: patchBetween(got, got.With(to, append(now.Diff(to), event.MarkClaim)...))}
+	t.altered = &event.Alteration{Marks: t.altered.Marks, Correction: patchBetween(got, got.With(to, append(now.Diff(to), event.MarkClaim)...))}
 	return errAltered
 }
 
-// stillToWrite applies an undo to a node that has the marks now. It leaves those alone that someone else has changed.
-func stillToWrite(undo *event.Patch, now event.Marks) event.Marks {
-	byOthers := undo.From.Diff(now)
+// stillToWrite applies a correction to a node that has the marks now. It leaves those alone that someone else has changed.
+func stillToWrite(correction *event.Patch, now event.Marks) event.Marks {
+	byOthers := correction.From.Diff(now)
 	if slices.Contains(byOthers, event.MarkClaim) {
 		// The other marks belong with the claim that is there now.
 		return now
 	}
-	to := now.With(undo.To, undo.From.Diff(undo.To)...).With(now, byOthers...)
+	to := now.With(correction.To, correction.From.Diff(correction.To)...).With(now, byOthers...)
 	// Someone who has tidied the node up by hand may also have cordoned it again.
 	if now.Cordoned && (now.KeepCordoned || slices.Contains(byOthers, event.MarkStateLabel)) {
 		to.Cordoned = true
@@ -173,10 +173,10 @@ func (t *Task) isUnwanted(ctx context.Context, node *event.Node) (bool, error) {
 	return err == nil && r.Rollout.Deleting, err
 }
 
-// sameWorkLeft reports whether two alterations, which may be nil, have the same left to undo.
+// sameWorkLeft reports whether two alterations, which may be nil, have the same left to correct.
 func sameWorkLeft(a, b *event.Alteration) bool {
-	if a == nil || b == nil || a.Undo == nil || b.Undo == nil {
-		return (a == nil || a.Undo == nil) && (b == nil || b.Undo == nil)
+	if a == nil || b == nil || a.Correction == nil || b.Correction == nil {
+		return (a == nil || a.Correction == nil) && (b == nil || b.Correction == nil)
 	}
-	return a.Undo.From.Equal(b.Undo.From) && a.Undo.To.Equal(b.Undo.To)
+	return a.Correction.From.Equal(b.Correction.From) && a.Correction.To.Equal(b.Correction.To)
 }

@@ -109,7 +109,7 @@ func (t *Task) sendPatch(ctx context.Context, node event.NodeCopy, to event.Mark
 		return nil
 	case patched.Version == node.Version && to.Fence != t.Command.Patch.To.Fence:
 		// A dry run of the patch says nothing about the fence, which is simply tried again.
-		return &StatusError{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy removed the annotation rollbook.dev/fence"}
+		return &StatusError{Status: http.StatusUnprocessableEntity, Message: "an admission webhook or policy removed the annotation " + event.FenceKey}
 	default:
 		return t.noteAlteration(patched.Node.Marks, altered)
 	}

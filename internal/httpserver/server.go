@@ -24,7 +24,7 @@ func New(handler http.Handler, maxConnections uint64) *http.Server {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	return &http.Server{
-		Handler: handler, Protocols: &protocols, ConnState: open.track, MaxHeaderBytes: 32 << 10,
+		Handler: handler, Protocols: &protocols, ConnState: open.track, MaxHeaderBytes: 64 << 10,
 		// ReadTimeout covers a body too, which the server reads before it answers. A handler
 		// that sends more than a little extends WriteTimeout as long as its client keeps reading.
 		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute,

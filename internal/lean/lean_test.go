@@ -146,7 +146,7 @@ func TestALeanPodGivesTheSameFact(t *testing.T) {
 }
 
 func TestALeanNodeGivesTheSameFact(t *testing.T) {
-	missed := allBut[event.Node]()
+	missed := allBut[event.Node]("ClaimLost")
 	for seed := range int64(seeds) {
 		node := new(corev1.Node)
 		filler(seed).Fill(node)

@@ -29,11 +29,11 @@ const (
 
 // Lease is this process's side of the leader election.
 type Lease struct {
-	lock     *lock
-	log      *slog.Logger
-	failing  atomic.Bool
-	everLed  atomic.Bool
-	wentBack atomic.Bool
+	lock         *lock
+	log          *slog.Logger
+	failing      atomic.Bool
+	everLed      atomic.Bool
+	etcdRestored atomic.Bool
 }
 
 // New returns a Lease that is not held.
@@ -48,13 +48,13 @@ func New(config *rest.Config, identity string, log *slog.Logger) (*Lease, error)
 }
 
 func (l *Lease) noteRestore() {
-	l.wentBack.Store(true)
+	l.etcdRestored.Store(true)
 	// The backup may name an earlier process as the holder. That one has not taken the Lease from this one.
 	l.everLed.Store(false)
 }
 
-// WentBack reports whether the Lease has shown a restore of etcd since the last call.
-func (l *Lease) WentBack() bool { return l.wentBack.Swap(false) }
+// TakeEtcdRestored reports whether the Lease has shown a restore of etcd since the last call.
+func (l *Lease) TakeEtcdRestored() bool { return l.etcdRestored.Swap(false) }
 
 // logFailure logs only the first of consecutive failures. A nil err ends the series.
 func (l *Lease) logFailure(err error) {

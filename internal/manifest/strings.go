@@ -22,7 +22,7 @@ func walkStrings(path string, value any, yield func(path, text string) bool) (mo
 		}
 	case map[string]any:
 		for _, key := range sortedKeys(v) {
-			if field := join(path, excerpt(key)); !yield(field, key) || !walkStrings(field, v[key], yield) {
+			if field := join(path, shortenKey(key)); !yield(field, key) || !walkStrings(field, v[key], yield) {
 				return false
 			}
 		}
@@ -30,5 +30,8 @@ func walkStrings(path string, value any, yield func(path, text string) bool) (mo
 	return true
 }
 
-// excerpt shortens a key to the length of the longest label key. A path is copied for each value below it.
-func excerpt(key string) string { return key[:min(len(key), 317)] }
+// maxLabelKey is the length of the longest label key, with its prefix.
+const maxLabelKey = 317
+
+// shortenKey cuts a key off, because a path is copied for each value below it.
+func shortenKey(key string) string { return key[:min(len(key), maxLabelKey)] }

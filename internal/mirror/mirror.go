@@ -53,7 +53,7 @@ func New(cfg *rest.Config, log *slog.Logger) (*Mirror, error) {
 	return &Mirror{client: client, log: log, statusDue: make(chan struct{}, 1), backlog: make(chan *notice, 2*backlogLimit), view: state.New()}, nil
 }
 
-// Publish takes a batch that is on disk, the frozen state after it, and the journal's
+// Publish takes a batch that is on disk, the read-only state after it, and the journal's
 // head at that point. It does no I/O, and does not keep the slice.
 func (m *Mirror) Publish(view *state.State, batch []event.Event, head string) {
 	m.mu.Lock()
@@ -73,7 +73,7 @@ func (m *Mirror) Publish(view *state.State, batch []event.Event, head string) {
 
 func listsRequiredKind(e event.Event) bool {
 	view, ok := e.Body.(*event.View)
-	return ok && slices.Contains(event.Kinds[:event.RequiredKinds], view.Kind)
+	return ok && view.Kind.Required()
 }
 
 func headsAfter(heads map[event.UID]string, view *state.State, batch []event.Event, head string) map[event.UID]string {

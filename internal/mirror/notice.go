@@ -54,7 +54,7 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 				onRollout(d.Rollout, string(d.Reason.Code), false)
 			}
 		case *event.Reverted:
-			if d.Count == event.MaxReverts && d.Mark.IsHint() {
+			if d.Count == event.MaxReverts && d.Mark.IsOptional() {
 				for rollout := range after.Rollouts.All() {
 					onRollout(rollout.Name, string(event.WriteReverted), true)
 				}

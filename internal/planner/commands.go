@@ -45,7 +45,8 @@ func (p *pass) issueNodeCommands(name string) {
 		return
 	}
 	patch, notBefore := claim.Patch(p.s, n, v.desired)
-	if p.wakes.add(name, notBefore); patch != nil {
+	p.wakes.add(name, notBefore)
+	if patch != nil {
 		p.issue(patch, v.cause)
 		// A claimed node now waits for the patch, and so cannot start a repair.
 		for i, d := range v.desired {
@@ -104,7 +105,7 @@ func (p *pass) finalizerAction(r *Rollout) (action event.Action, due bool) {
 	if r.Deleting {
 		return event.RemoveFinalizer, r.HasFinalizer && r.Counts(p.s).Selected == 0 && !r.IsCleaningUp(p.s)
 	}
-	return event.AddFinalizer, !r.HasFinalizer && r.Policy.Claims && r.Fault.Code != event.MissingPermission && !p.s.Reverted(event.MarkFinalizer).GaveWay()
+	return event.AddFinalizer, !r.HasFinalizer && r.Policy.Claims && r.Fault.Code != event.MissingPermission && !p.s.Reverted(event.MarkFinalizer).LimitReached()
 }
 
 // askGates keeps the gates asked while a node waits for them, and stops when none does.

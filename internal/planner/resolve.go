@@ -29,7 +29,7 @@ func (p *pass) resolveRollouts() {
 		}
 	}
 	p.rollouts = resolved
-	introduce(p.rollouts)
+	setOthers(p.rollouts)
 	if all {
 		p.markAllNodes()
 	}

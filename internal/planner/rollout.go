@@ -43,12 +43,12 @@ func newRollouts(s *state.State) (all []*Rollout) {
 	for r := range s.Rollouts.All() {
 		all = append(all, newRollout(s, r))
 	}
-	introduce(all)
+	setOthers(all)
 	return all
 }
 
-// introduce gives each rollout the list of the others.
-func introduce(all []*Rollout) {
+// setOthers gives each rollout the list of the others.
+func setOthers(all []*Rollout) {
 	for _, r := range all {
 		r.Others = make([]*node.Rollout, 0, len(all)-1)
 		for _, other := range all {

@@ -1,4 +1,4 @@
-// Package query answers questions from one frozen state: where the rollouts stand (status), what a
+// Package query answers questions from one read-only state: where the rollouts stand (status), what a
 // node waits for (why), and what a rollout would do (plan). It does no I/O.
 //
 // An answer depends only on the state. It never depends on the wall clock or on whether a

@@ -40,7 +40,7 @@ func (e explainer) notes(p *event.Progress) (all []string) {
 		all = append(all, printable.Text(fmt.Sprintf("rollbook's own pod %s %s.", s.Process.Self, ownPodNote(s.OwnPlacement, stay))))
 	}
 	if p.BrokenBefore && (p.Claimed || p.Phase == event.Pending || p.Phase == event.Current) {
-		all = append(all, "The node was not healthy before this target. It is upgraded after the healthy nodes, and does not hold them back if it fails.")
+		all = append(all, "The node was not healthy before its upgrade. It is upgraded after the healthy nodes, and does not hold them back if it fails.")
 	}
 	if p.Phase == event.Failed && !p.Failed {
 		all = append(all, "The node is skipped, so it is not repaired, and does not count against maxFailed.")
@@ -50,7 +50,7 @@ func (e explainer) notes(p *event.Progress) (all []string) {
 			all = append(all, wording.JobKept(j, job.KeptFor))
 		}
 	}
-	return append(all, e.gaveWay()...)
+	return append(all, e.revertedNotes()...)
 }
 
 func ownPodNote(placement *event.OwnPlacement, stay drain.OwnPod) string {

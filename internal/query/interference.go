@@ -7,12 +7,12 @@ import (
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
-// gaveWay returns a note for each mark that the rollout does without, because something keeps undoing it.
-func (e explainer) gaveWay() (notes []string) {
+// revertedNotes returns a note for each mark that the rollout does without, because something keeps undoing it.
+func (e explainer) revertedNotes() (notes []string) {
 	r := e.state.Rollout(e.name)
 	for reverted := range e.state.Reverts.All() {
-		if r != nil && node.PolicyOf(r.Spec.Mode).Claims && reverted.GaveWay() && reverted.Mark.IsHint() {
-			notes = append(notes, wording.GaveWay(reverted))
+		if r != nil && node.PolicyOf(r.Spec.Mode).Claims && reverted.LimitReached() && reverted.Mark.IsOptional() {
+			notes = append(notes, wording.RevertedNote(reverted))
 		}
 	}
 	return notes

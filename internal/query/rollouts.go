@@ -82,7 +82,7 @@ func summarize(s *state.State, name string) client.Rollout {
 	}
 	explainer := newExplainer(s, name)
 	why := explainer.ofRollout()
-	r.Phase, r.Reason, r.Message = string(status.Phase), string(why.Code), withNotes(why, explainer.gaveWay())
+	r.Phase, r.Reason, r.Message = string(status.Phase), string(why.Code), withNotes(why, explainer.revertedNotes())
 	r.Since, r.Run, r.Target = Timestamp(status.Since), status.Run, status.Target.Name
 	if waves := why.Spec().Waves; status.Waves.Passed < len(waves) && status.Phase != event.Complete {
 		r.Wave = waves[status.Waves.Passed].Name

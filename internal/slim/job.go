@@ -137,7 +137,7 @@ func AlteredJobFields(sent, admitted *batchv1.Job) (fields []string) {
 	check("metadata.name", admitted.Name == sent.Name)
 	check("label "+v1alpha1.RolloutLabel, admitted.Labels[v1alpha1.RolloutLabel] == sent.Labels[v1alpha1.RolloutLabel])
 	check("annotation "+ownerKey, admitted.Annotations[ownerKey] == sent.Annotations[ownerKey])
-	check("spec.suspend", ptr.Deref(spec.Suspend, false))
+	check("spec.suspend", ptr.Deref(spec.Suspend, false) == ptr.Deref(sent.Spec.Suspend, false))
 	check("spec.backoffLimit", ptr.Deref(spec.BackoffLimit, 1) == 0)
 	check("spec.completions", ptr.Deref(spec.Completions, 1) == 1)
 	check("spec.parallelism", ptr.Deref(spec.Parallelism, 1) == 1)

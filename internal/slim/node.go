@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	fenceKey             = "rollbook.dev/fence"
-	keepOffKey           = "rollbook.dev/keep-off"
 	clusterAutoscalerKey = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	karpenterKey         = "karpenter.sh/do-not-disrupt"
 
@@ -64,7 +62,7 @@ func Node(n *corev1.Node) *event.Node {
 			fact.Marks.Outdated = true
 			continue
 		}
-		if t.Key == keepOffKey && t.Effect == corev1.TaintEffectNoSchedule {
+		if t.Key == event.KeepOffKey && t.Effect == corev1.TaintEffectNoSchedule {
 			fact.Marks.KeepOff = true
 			continue
 		}
@@ -96,7 +94,7 @@ func marks(n *corev1.Node) event.Marks {
 	m := event.Marks{
 		Cordoned:     n.Spec.Unschedulable,
 		State:        event.ClaimState(n.Labels[v1alpha1.State]),
-		Fence:        event.ID(Text(n.Annotations[fenceKey])),
+		Fence:        event.ID(Text(n.Annotations[event.FenceKey])),
 		Skip:         isOn(n.Labels, v1alpha1.Skip) || isOn(n.Annotations, v1alpha1.Skip),
 		KeepCordoned: isOn(n.Annotations, v1alpha1.KeepCordoned),
 		Requested:    upgradeRequest(n.Annotations),

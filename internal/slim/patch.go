@@ -57,7 +57,7 @@ func NodePatch(node event.NodeCopy, to event.Marks) ([]byte, error) {
 
 	annotations := entries{}
 	p.Metadata.Annotations = annotations
-	annotations.put(fenceKey, string(from.Fence), string(to.Fence))
+	annotations.put(event.FenceKey, string(from.Fence), string(to.Fence))
 	annotations.put(v1alpha1.UpgradeRequested, string(from.Requested), string(to.Requested))
 	annotations.put(v1alpha1.Installed, string(from.Installed), string(to.Installed))
 	annotations.put(v1alpha1.UpgradeTo, from.Agent.To, to.Agent.To)
@@ -100,7 +100,7 @@ func taints(others []event.Taint, m event.Marks) []corev1.Taint {
 		list = append(list, taint)
 	}
 	if m.KeepOff {
-		list = append(list, corev1.Taint{Key: keepOffKey, Effect: corev1.TaintEffectNoSchedule})
+		list = append(list, corev1.Taint{Key: event.KeepOffKey, Effect: corev1.TaintEffectNoSchedule})
 	}
 	if m.Outdated {
 		list = append(list, corev1.Taint{Key: v1alpha1.Outdated, Effect: corev1.TaintEffectPreferNoSchedule})

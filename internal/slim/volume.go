@@ -49,14 +49,14 @@ func OwnPlacement(p *corev1.Pod, claimed []*corev1.PersistentVolume) *event.OwnP
 	spec.NodeName = ""
 	placement := &event.OwnPlacement{Pod: selection(&spec)}
 	placement.Pod.Tolerations = tolerations(spec.Tolerations)
-	keepOff := event.Taint{Key: keepOffKey, Effect: string(corev1.TaintEffectNoSchedule)}
+	keepOff := event.Taint{Key: event.KeepOffKey, Effect: string(corev1.TaintEffectNoSchedule)}
 	switch owner := metav1.GetControllerOfNoCopy(p); {
 	case owner == nil || owner.Kind != "StatefulSet":
 		return &event.OwnPlacement{Problem: "no StatefulSet would recreate it under its name"}
 	case len(claimed) == 0:
 		return &event.OwnPlacement{Problem: "it has no PersistentVolume, so its journal would not move with it"}
 	case slices.ContainsFunc(placement.Pod.Tolerations, keepOff.ToleratedBy):
-		return &event.OwnPlacement{Problem: "it tolerates the taint " + keepOffKey + ", so nothing would keep it off the node"}
+		return &event.OwnPlacement{Problem: "it tolerates the taint " + event.KeepOffKey + ", so nothing would keep it off the node"}
 	}
 	for _, pv := range claimed {
 		var volumeSpec corev1.PodSpec

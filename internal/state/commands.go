@@ -82,7 +82,7 @@ func (s *State) RemoveCommand(node string, id event.ID) {
 	setOrDelete(&s.commands, node, slices.DeleteFunc(s.commandsToChange(node), func(issued IssuedCommand) bool { return issued.Command.ID == id }))
 }
 
-// commandsToChange returns a copy of a node's commands, because frozen states share the stored slice.
+// commandsToChange returns a copy of a node's commands, because read-only states share the stored slice.
 func (s *State) commandsToChange(node string) []IssuedCommand {
 	commands := s.commands.Get("", node)
 	if s.building {

@@ -57,7 +57,7 @@ type State struct {
 	// members has the rows of each cohort, each as a cohort of size one.
 	members      Table[*Cohort]
 	controlPlane Table[*event.Node]
-	// building is set within Build, where there is no frozen copy to protect.
+	// building is set within Build, where there is no read-only copy to protect.
 	building bool
 }
 

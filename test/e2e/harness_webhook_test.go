@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"encoding/pem"
@@ -17,8 +18,8 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// addWebhook serves a mutating webhook for nodes, Jobs and rollouts on loopback, and waits until the API server calls it.
-// mutate returns a JSON patch for a write of rollbook's, or nothing. The webhook lets everything through once stop is called.
+// addWebhook serves a mutating webhook for nodes, Jobs, rollouts and DaemonSets on loopback, and waits until the API server calls it.
+// mutate returns a JSON patch for a write by the controller or a control, or nothing. The webhook lets everything through once stop is called.
 func (c *cluster) addWebhook(mutate func(*admissionv1.AdmissionRequest) string) (stop func()) {
 	c.t.Helper()
 	var called, stopped atomic.Bool
@@ -30,7 +31,7 @@ func (c *cluster) addWebhook(mutate func(*admissionv1.AdmissionRequest) string) 
 		}
 		called.Store(true)
 		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
-		if review.Request.UserInfo.Username == "system:serviceaccount:"+ownNamespace+":"+shippedManifest.ServiceAccount.Name && !stopped.Load() {
+		if bytes.Contains(review.Request.Options.Raw, []byte(`"fieldManager":"rollbook`)) && !stopped.Load() {
 			if patch := mutate(review.Request); patch != "" {
 				review.Response.Patch, review.Response.PatchType = []byte(patch), new(admissionv1.PatchTypeJSONPatch)
 			}
@@ -49,7 +50,7 @@ func (c *cluster) addWebhook(mutate func(*admissionv1.AdmissionRequest) string) 
 			},
 			Rules: []registrationv1.RuleWithOperations{{
 				Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
-				Rule:       registrationv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{"nodes", "jobs", "noderollouts"}},
+				Rule:       registrationv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{"nodes", "jobs", "noderollouts", "daemonsets"}},
 			}},
 		}},
 	}, metav1.CreateOptions{})

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -106,6 +107,51 @@ func TestAWebhookThatDropsTheFinalizerOrUnsuspendsJobsStallsTheRollout(t *testin
 	}
 }
 
+func TestAJobThatAWebhookMovesAfterItsDryRunIsNotResumed(t *testing.T) {
+	c := newVersionCluster(t, 0, 1)
+	c.addWebhook(func(r *admissionv1.AdmissionRequest) string {
+		if r.Kind.Kind != "Job" || r.Operation != admissionv1.Create || *r.DryRun {
+			return ""
+		}
+		return `[{"op": "add", "path": "/spec/template/spec/nodeName", "value": "another"}]`
+	})
+	c.rollbook.start()
+	r := c.applyVersionRollout("version: boot-1, verify: Reboot, "+stepJob, "")
+
+	assert.Contains(t, r.waitNode("app-01", "Upgrading", "Refused").Message, "changes the Job's spec.template.spec.nodeName")
+	jobs := c.jobs()
+	require.Len(t, jobs, 1)
+	assert.True(t, *jobs[0].Spec.Suspend)
+}
+
+func TestAControlFailsIfAWebhookUndoesItsPatch(t *testing.T) {
+	c := newCluster(t)
+	c.addDriver(2)
+	c.setDriverImage(stuckImage)
+	c.rollbook.start()
+	r := c.applyDriverRollout("")
+	c.waitDriverPod("node-01", stuckImage)
+	c.crashDriver("node-01")
+	r.waitStatus("Halted")
+	c.addWebhook(func(r *admissionv1.AdmissionRequest) string {
+		switch {
+		case !bytes.Contains(r.Options.Raw, []byte(`"rollbook-`)):
+			return ""
+		case r.Kind.Kind == "DaemonSet":
+			return `[{"op": "add", "path": "/spec/template/spec/containers/0/image", "value": "` + stuckImage + `"}]`
+		case r.Kind.Kind == "Node":
+			return `[{"op": "remove", "path": "/metadata/annotations/rollbook.dev~1upgrade-requested"}]`
+		}
+		return `[{"op": "remove", "path": "/metadata/annotations"}, {"op": "add", "path": "/spec/paused", "value": false}]`
+	})
+
+	for verb, field := range map[string]string{
+		"pause": "spec.paused", "abort": v1alpha1.Abort, "retry": v1alpha1.UpgradeRequested, "rollback": "spec.template",
+	} {
+		assert.Contains(t, r.controlFails(verb), field+" in the patch", verb)
+	}
+}
+
 // removeOutdatedTaints is a controller that removes the taint from each node as soon as it appears, until the test ends.
 func (c *cluster) removeOutdatedTaints() {
 	ctx, cancel := context.WithCancel(c.ctx)
@@ -128,7 +174,7 @@ func (c *cluster) removeOutdatedTaints() {
 	})
 }
 
-func TestRollbookGivesWayToAControllerThatRemovesItsTaint(t *testing.T) {
+func TestRollbookStopsAddingATaintThatAControllerRemoves(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)
 	c.removeOutdatedTaints()

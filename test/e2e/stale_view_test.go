@@ -70,20 +70,17 @@ func TestNoEvictionIsRetriedWhileAWatchIsDown(t *testing.T) {
 }
 
 func TestAFreezeDoesNotCountTowardsASoak(t *testing.T) {
-	// The freeze is too short to cost the Lease. unnoticed is the most of it that may count.
-	const soak, frozen, unnoticed = 6 * time.Second, 7 * time.Second, 2 * time.Second
+	// The freeze is too short to cost the Lease. The audit at the end of each test checks the length of the soak.
+	const soak, frozen = 6 * time.Second, 7 * time.Second
 	c := newCluster(t)
 	c.addDriver(2)
 	c.setDriverImage("driver:v2")
 	c.rollbook.start()
-	applied := time.Now()
 	r := c.applyDriverRollout("waves: [{name: canary, size: 1, soak: " + soak.String() + "}]")
 	r.waitPhase("Waiting", "Soaking")
 
 	c.rollbook.freeze(frozen)
 
-	c.waitStarts(2)
-	assert.Greater(t, time.Since(applied), soak+frozen-unnoticed)
 	r.waitUpgraded("node-01", "node-02")
 	assert.NotEmpty(t, c.journalEvents("fact.frozen"))
 }

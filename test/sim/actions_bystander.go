@@ -13,7 +13,7 @@ const bystanderApp = "logs"
 // bystanderActions change what the planner may skip most nodes for. The check Incremental finds a node that it should not have skipped.
 var bystanderActions = []action{
 	{"unselected DaemonSet changes", (*scenario).changeBystander, true},
-	{"DaemonSet relabelled", onDaemonSet(func(s *scenario, ds *model.DaemonSet) { s.Cluster.SetRelease(ds, s.nextSerial()) }), true},
+	{"DaemonSet relabelled", onDaemonSet(func(s *scenario, ds *model.DaemonSet) { s.Cluster.SetUnrelatedLabel(ds, s.nextSerial()) }), true},
 }
 
 // changeBystander adds a DaemonSet, in the driver's namespace or in another, and then changes it a few times.

@@ -27,7 +27,11 @@ var kubeletActions = []action{
 	{name: "pod evicted by its kubelet", do: onPod(func(p *model.Pod) bool { return (isDaemon(p) || isWorkload(p)) && p.Running() }, func(s *scenario, p *model.Pod) {
 		s.Cluster.Fail(p, "Evicted")
 	})},
-	{"API server upgraded", func(s *scenario, _ *model.Node) { s.Cluster.UpgradeServer("v1.34.0", s.random.Chance(0.3)) }, true},
+	{"API server upgraded", func(s *scenario, _ *model.Node) {
+		withDefault := s.random.Chance(0.3) && !s.madeAgain
+		s.gainedDefault = s.gainedDefault || withDefault
+		s.Cluster.UpgradeServer("v1.34.0", withDefault)
+	}, true},
 }
 
 func (s *scenario) reboot(n *model.Node) {

@@ -49,9 +49,10 @@ func (s *scenario) addGuest() {
 
 // makeAgain deletes a DaemonSet without its pods, and creates the same one again, as for an edit to an immutable field.
 func (s *scenario) makeAgain(old *model.DaemonSet) {
-	if old.App != driverApp || s.driverPerPool {
+	if old.App != driverApp || s.driverPerPool || s.gainedDefault {
 		return
 	}
+	s.madeAgain = true
 	s.Cluster.OrphanDaemonSet(old)
 	s.finishEdit(s.random.Between(0, 10*time.Second), func() {
 		s.Cluster.Adopt(s.Cluster.AddDaemonSet(old.Namespace, old.Name, old.App, old.Spec, old.OnDelete))

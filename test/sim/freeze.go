@@ -58,7 +58,7 @@ func (p *process) beatWhileIdle() {
 	now := p.instant()
 	for !p.late && p.lastBeat+engine.BeatInterval <= now.Elapsed {
 		p.lastBeat += engine.BeatInterval
-		p.pulse.Beat(engine.Instant{Wall: now.Wall - event.Time((now.Elapsed - p.lastBeat).Milliseconds()), Elapsed: p.lastBeat})
+		p.freezeDetector.Beat(engine.Instant{Wall: now.Wall - event.Time((now.Elapsed - p.lastBeat).Milliseconds()), Elapsed: p.lastBeat})
 	}
 }
 
@@ -66,7 +66,7 @@ func (p *process) beatWhileIdle() {
 func (p *process) beat() engine.Instant {
 	p.beatWhileIdle()
 	at := p.instant()
-	at.Frozen, p.lastBeat, p.late = p.pulse.Beat(at), at.Elapsed, false
+	at.Frozen, p.lastBeat, p.late = p.freezeDetector.Beat(at), at.Elapsed, false
 	return at
 }
 
@@ -77,7 +77,7 @@ func (p *process) instant() engine.Instant {
 // maySend reports whether the executor may begin an attempt or send a write.
 func (p *process) maySend() bool {
 	p.beatWhileIdle()
-	return applyHook(p.options.Hooks.UpToDate, p.pulse.UpToDate(p.instant()))
+	return applyHook(p.options.Hooks.UpToDate, p.freezeDetector.UpToDate(p.instant()))
 }
 
 // freeze is mostly too short to cost the Lease, and sometimes too short to be noticed.

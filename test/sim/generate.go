@@ -28,6 +28,8 @@ type scenario struct {
 	serial        int
 	// faultsStopped is set when the faults stop. It cancels the actions that are still scheduled.
 	faultsStopped bool
+	// A seed has at most one of these. With both, nothing may show whether an adopted pod has the DaemonSet's template.
+	madeAgain, gainedDefault bool
 	// needsJournal is set if the seed's neighbour has NeedsJournal.
 	needsJournal bool
 	// hasEtcdBackup is set from a backup of etcd until its restore. editsUnderWay counts the edits that finishEdit has yet to finish.

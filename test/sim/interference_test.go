@@ -32,6 +32,10 @@ func (s fixture) runBeside(n sim.Neighbour) {
 	s.WatchWhileBlocked()
 	s.SetNeighbour(sim.Neighbour{})
 	s.Cluster.EditRollout(s.Cluster.Rollout("driver"), func(*event.Spec) {})
+	s.RunUntilIdle()
+	if s.rolloutReason() == event.ClaimLost {
+		s.Recover()
+	}
 }
 
 func TestRollbookKeepsQuietBesideEachNeighbourAndFinishesOnceItHasGone(t *testing.T) {
@@ -76,14 +80,14 @@ func TestPlantedFaultsOfInterferenceAreCaught(t *testing.T) {
 				r.Outcome, r.Altered = event.PremiseFalse, nil
 			}
 		}},
-		"no stall after a rewritten patch": {"admission drops the claim", check.Patience, func(r *event.Result) {
+		"no stall after a rewritten patch": {"admission drops the claim", check.NoWriteLoop, func(r *event.Result) {
 			if r.Altered != nil {
 				r.Outcome, r.Altered, r.Detail = event.Unknown, nil, hidden
 			}
 		}, func(r *event.Result) {
 			r.Outcome, r.Altered = event.Altered, &event.Alteration{Marks: []event.Mark{event.MarkClaim}}
 		}},
-		"an undone patch sent for ever": {"a controller removes the taints", check.Patience, func(r *event.Result) {
+		"an undone patch sent for ever": {"a controller removes the taints", check.NoWriteLoop, func(r *event.Result) {
 			if r.Action == event.PatchNode && r.Outcome == event.Done {
 				r.Outcome, r.Detail = event.PremiseFalse, hidden
 			}
@@ -106,7 +110,7 @@ func TestPlantedFaultsOfInterferenceAreCaught(t *testing.T) {
 				}
 			})
 			require.NoError(t, err)
-			assert.True(t, slices.ContainsFunc(report.Findings, func(f audit.Finding) bool { return f.Promise == audit.Patience }), "%+v", report.Findings)
+			assert.True(t, slices.ContainsFunc(report.Findings, func(f audit.Finding) bool { return f.Promise == audit.NoWriteLoop }), "%+v", report.Findings)
 		})
 	}
 }

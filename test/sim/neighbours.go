@@ -23,7 +23,7 @@ func rewrites(name Feature, rewrite func(old event.Marks, written *event.Marks))
 	return Neighbour{Name: "admission " + name, Admission: model.Admission{Rewrite: rewrite}}
 }
 
-func damages(name Feature, rewrite func(old event.Marks, written *event.Marks)) Neighbour {
+func rewritesNeedingJournal(name Feature, rewrite func(old event.Marks, written *event.Marks)) Neighbour {
 	n := rewrites(name, rewrite)
 	n.NeedsJournal = true
 	return n
@@ -49,11 +49,11 @@ func undoes(name Feature, undo func(before event.Marks, now *event.Marks)) Neigh
 
 // Neighbours lists them all.
 var Neighbours = []Neighbour{
-	damages("drops the claim", func(_ event.Marks, m *event.Marks) { m.Claim = nil }),
-	damages("garbles the claim", func(_ event.Marks, m *event.Marks) { m.Claim, m.Unreadable = nil, m.Unreadable || m.Claim != nil }),
-	damages("freezes the claim", func(old event.Marks, m *event.Marks) { m.Claim = old.Claim }),
+	rewritesNeedingJournal("drops the claim", func(_ event.Marks, m *event.Marks) { m.Claim = nil }),
+	rewritesNeedingJournal("garbles the claim", func(_ event.Marks, m *event.Marks) { m.Claim, m.Unreadable = nil, m.Unreadable || m.Claim != nil }),
+	rewritesNeedingJournal("freezes the claim", func(old event.Marks, m *event.Marks) { m.Claim = old.Claim }),
 	rewrites("drops the cordon", func(old event.Marks, m *event.Marks) { m.Cordoned = m.Cordoned && old.Cordoned }),
-	damages("keeps the cordon", func(old event.Marks, m *event.Marks) { m.Cordoned = m.Cordoned || old.Cordoned }),
+	rewritesNeedingJournal("keeps the cordon", func(old event.Marks, m *event.Marks) { m.Cordoned = m.Cordoned || old.Cordoned }),
 	rewrites("drops the label", func(_ event.Marks, m *event.Marks) { m.State = "" }),
 	rewrites("drops the taints", func(_ event.Marks, m *event.Marks) { m.Outdated, m.KeepOff = false, false }),
 	rewrites("drops the instruction", func(old event.Marks, m *event.Marks) { m.Agent = old.Agent }),
@@ -65,6 +65,11 @@ var Neighbours = []Neighbour{
 	undoes("removes the taints", func(_ event.Marks, m *event.Marks) { m.Outdated, m.KeepOff = false, false }),
 	undoes("puts the taint back", func(before event.Marks, m *event.Marks) { m.Outdated = m.Outdated || before.Outdated }),
 	undoes("removes the label", func(_ event.Marks, m *event.Marks) { m.State = "" }),
+	undoes("removes the claim", func(before event.Marks, m *event.Marks) {
+		if before.Claim == nil && m.Claim.State() == event.StateClaimed {
+			*m = m.With(before, event.MarkClaim, event.MarkStateLabel, event.MarkScaleDown)
+		}
+	}),
 	undoes("uncordons", func(_ event.Marks, m *event.Marks) { m.Cordoned = false }),
 	undoes("puts the request back", func(before event.Marks, m *event.Marks) {
 		if before.Requested != "" {
@@ -104,8 +109,8 @@ func (w *World) neighbourSees(c *event.Command) {
 	}
 }
 
-// inviteNeighbour has a neighbour come in some seeds, at the start or in the middle of a run. Some leave again while the faults last.
-func (s *scenario) inviteNeighbour() {
+// maybeAddNeighbour has a neighbour come in some seeds, at the start or in the middle of a run. Some leave again while the faults last.
+func (s *scenario) maybeAddNeighbour() {
 	if s.healthy || !s.random.Chance(0.2) {
 		return
 	}

@@ -41,7 +41,7 @@ type process struct {
 	timerID int
 	batches int
 
-	pulse engine.Pulse
+	freezeDetector engine.FreezeDetector
 	// lastBeat is on the process's monotonic clock. late is set from when the engine is held up until its next step.
 	lastBeat time.Duration
 	late     bool
@@ -216,7 +216,7 @@ func (p *process) publish(out engine.Output, t *term, began engine.Instant) {
 		t.syncGates(out.GateChecks())
 	}
 	if len(out.Batch) > 0 {
-		p.pulse.Published(out.State.Synced())
+		p.freezeDetector.Published(out.State.Synced())
 	}
 	if rotate := p.engine.Rotation(); rotate != nil && rotate() != nil {
 		p.crash()

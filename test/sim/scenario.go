@@ -28,7 +28,7 @@ func (s *scenario) runWithFaults() {
 		s.Cluster.Steps.FaultProbability = model.Pick(random, 0, 0.15, 0.5)
 	}
 	s.chooseFaults()
-	s.inviteNeighbour()
+	s.maybeAddNeighbour()
 	s.Start()
 	for _, r := range s.specs {
 		s.later(0, 5*time.Second, func() { s.Cluster.AddRollout(r.name, r.spec) })

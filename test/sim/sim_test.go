@@ -71,7 +71,7 @@ var reached = []sim.Feature{
 	"node Verifying PodStatusStale", "node Verifying MirrorPodMissing", "node Verifying DevicesMissing", "node Verifying NetworkUnavailable",
 	"rollout Stalled AheadOfServer",
 
-	"watched while blocked", "rollout Stalled PatchAltered", "rollout Stalled WriteReverted", "PatchNode Altered",
+	"watched while blocked", "rollout Stalled PatchAltered", "rollout Stalled WriteReverted", "rollout Stalled ClaimLost", "PatchNode Altered",
 
 	"two waves passed", "rollout Progressing LaterWave", "rollout Waiting Soaking", "rollout Waiting AwaitingApproval",
 	"rollout Halted SoakFailed", "rollout Stalled WaveEmpty", "rollout Stalled WaveFailed", "node Failed SoakFailed", "node Releasing LaterWave",

@@ -180,6 +180,9 @@ func TestGatesCountOnlyJustAfterTheyHavePassed(t *testing.T) {
 		"passed a while ago":       {func(c *cluster, _ *event.Command) { c.Advance(time.Second) }, event.CheckingGates},
 		"edited since":             {func(c *cluster, _ *event.Command) { c.Spec.Gates = []event.Gate{{Hash: "edited"}} }, event.CheckingGates},
 		"under the previous Lease": {func(_ *cluster, check *event.Command) { check.Inherited = true }, event.CheckingGates},
+		"closed in a withdrawn round": {func(c *cluster, _ *event.Command) {
+			c.Record(0, &event.GateAnswer{Rollout: c.Rollout.Ref, Gate: "alerts"})
+		}, event.GateClosed},
 		"closed since": {func(c *cluster, _ *event.Command) {
 			c.Advance(time.Minute)
 			c.Record(0, &event.GateAnswer{Rollout: c.Rollout.Ref, Gate: "alerts"})

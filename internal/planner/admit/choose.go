@@ -147,6 +147,7 @@ func (q *Queue) AwaitsGates(s *state.State, r *run.Tracker) bool {
 	return ready && (!hasFailingPatch(s) || q.choose(c, false) != nil)
 }
 
+// hasFailingPatch relies on an open patch having a Result only if an attempt has failed.
 func hasFailingPatch(s *state.State) bool {
 	for issued := range s.Commands() {
 		if issued.Command.Action == event.PatchNode && issued.Result != nil {

@@ -23,7 +23,12 @@ func GateCheck(s *state.State, r *node.Rollout) (check state.IssuedCommand, curr
 
 // GatesPassedFor returns how much longer the gates count as passed.
 func GatesPassedFor(s *state.State, r *node.Rollout) time.Duration {
-	if check, current := GateCheck(s, r); current && !check.Open() {
+	// A round that was withdrawn can still bring an answer, after the last round has had its own.
+	closedSince := slices.ContainsFunc(r.Spec.Gates, func(gate event.Gate) bool {
+		answer := s.GateAnswer(r.Ref, gate)
+		return answer != nil && !answer.Passes
+	})
+	if check, current := GateCheck(s, r); current && !check.Open() && !closedSince {
 		return max(0, passLife-s.Time.UTC().Sub(check.Result.At.UTC()))
 	}
 	return 0

@@ -38,6 +38,10 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 		d.Set(event.Deferred, conflict)
 		return
 	}
+	if v.Node.ClaimLost && !v.Skipped() {
+		d.Set(event.Deferred, event.ClaimLost.About(v.Node.Ref))
+		return
+	}
 	if adoptFailure(v, d, m) {
 		return
 	}

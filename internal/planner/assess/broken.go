@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/upgrade"
 )
 
-// brokenBefore reports whether an unclaimed node has been unhealthy since before the target was set.
+// brokenBefore reports whether an unclaimed node has been unhealthy since before it got the target.
 // Such a node says little about the target if it fails, so it makes a poor canary.
 func brokenBefore(v *node.View, m upgrade.Method) bool {
 	validatorFails := slices.ContainsFunc(v.Validators(), func(pod *event.Pod) bool { return !pod.Ready && pod.Problem != "" })
@@ -28,7 +28,7 @@ func brokenBefore(v *node.View, m upgrade.Method) bool {
 	})
 }
 
-// predatesTarget reports whether the pod was there before the target was set. It may be up to date all the same,
+// predatesTarget reports whether the pod owes nothing to the target. It may be up to date all the same,
 // if the rollout is new or the change was to another of its DaemonSets.
 func predatesTarget(v *node.View, pod node.Member) bool {
 	switch {

@@ -9,7 +9,7 @@ import (
 )
 
 // checkHealth judges a node that has the target. Its health counts only during a run: between runs it is Current whatever its pods do.
-// So is a node that was broken before, and that the target has nothing new for.
+// A node that was already broken, and already has the target, is also Current.
 func checkHealth(v *node.View, d *node.Desired, m upgrade.Method) {
 	if v.Rollout.Conditions.Soaking && v.Moved() && !v.Rollout.GoesFirst(v.Node) {
 		if problem := soakProblem(v, m); problem != event.NoReason {
@@ -31,7 +31,9 @@ func checkHealth(v *node.View, d *node.Desired, m upgrade.Method) {
 	counts = counts && (!d.Row.BrokenBefore || targetMayBeToBlame(v))
 	if !counts || v.DeferralReason() != event.NoReason || healthy && (!wasVerifying || upgrade.AwaitMinReady(v, d)) {
 		d.Row.Work = event.Work{}
-		d.Set(event.Current, event.NoReason)
+		// The reason keeps an unhealthy canary that someone has skipped from standing for its wave.
+		skipped := v.Rollout.Wave() != nil && v.Skipped() && (!healthy || !v.Node.Ready)
+		d.Set(event.Current, event.When(skipped, event.Skipped.Reason()))
 		return
 	}
 	if !healthy {

@@ -38,6 +38,10 @@ func (c *claimed) offerRepair(d *node.Desired) {
 	if !c.Policy.Claims || !c.method.AwaitRetry(c.View, d) {
 		return
 	}
+	// The repair would send the refused request again, and fail again after drain.timeout, which can be short.
+	if c.Was.Reason.Cause == event.Refused && !c.Requested() && !d.Wait(node.RetryTimer, slowResendAfter) {
+		return
+	}
 	obstacle := drain.AwaitDrainable(c.View, d)
 	if cmp.Or(c.reasonToStop(), c.DeferralReason(), obstacle) == event.NoReason {
 		d.Offer = &node.Offer{Repair: true}

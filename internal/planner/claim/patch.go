@@ -36,7 +36,7 @@ func Patch(s *state.State, n *event.Node, all []*node.Desired) (*event.Command, 
 			removeRequests(&to, d.View.Rollout, all)
 		}
 	}
-	to, notBefore := giveWay(s, from, to)
+	to, notBefore := skipRevertedMarks(s, from, to)
 	if to.Equal(from) {
 		return nil, notBefore
 	}

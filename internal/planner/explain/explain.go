@@ -99,7 +99,7 @@ func (e *Explainer) nodesBehind(why event.Reason) []string {
 		return nodes
 	}
 	for row := range e.s.Notable(e.name) {
-		excused := why.Code == event.MaxFailed && run.ClaimedAsBroken(row) && e.checker.Counts.ExcusesBroken()
+		excused := why.Code == event.MaxFailed && run.ClaimedAsBroken(row) && e.checker.Counts.IgnoresBrokenFailures()
 		if IsBehind(row, why.Code) && !excused && e.isInDomain(row, why) {
 			nodes = append(nodes, row.Node)
 		}

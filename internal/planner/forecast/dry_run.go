@@ -261,3 +261,16 @@ func (dry *dryRun) findLimits() {
 		}
 	}
 }
+
+// awaitOtherRollout assumes that the rollout which upgrades the control plane gets through, and reports the wait for it.
+// The workers then wait only for the control-plane nodes that this rollout selects.
+func (dry *dryRun) awaitOtherRollout() {
+	pending := &dry.checker.PendingControlPlane
+	if pending.Code != event.AwaitingControlPlane {
+		return
+	}
+	if slices.ContainsFunc(dry.queue, func(q *queued) bool { return !q.Node.ControlPlane }) {
+		dry.find(Waits, *pending, "")
+	}
+	pending.Code = event.ControlPlaneFirst
+}

@@ -41,7 +41,7 @@ func Run(v *node.View, d *node.Desired, task *event.NodeTask, request event.JobR
 	switch {
 	case j == nil && task.Job != "":
 		return event.StaleHold.Reason()
-	case j == nil && v.State.Reverted(event.MarkJob).GaveWay():
+	case j == nil && v.State.Reverted(event.MarkJob).LimitReached():
 		return v.Rollout.RevertedWrite(v.State)
 	case j == nil:
 		if create, issued := v.Command(event.CreateJob, ref.UID); issued && (create.Open() || !d.WaitAfter(create.Result, recreateAfter)) {

@@ -21,7 +21,7 @@ func (r *Rollout) AlteredPatch(s *state.State) event.Reason {
 // RevertedWrite names a write that the rollout cannot do without, and that something keeps undoing.
 func (r *Rollout) RevertedWrite(s *state.State) event.Reason {
 	for reverted := range s.Reverts.All() {
-		if reverted.GaveWay() && r.needs(reverted.Mark) {
+		if reverted.LimitReached() && r.needs(reverted.Mark) {
 			return event.Reason{Code: event.WriteReverted, Object: reverted.Object, Via: string(reverted.Mark)}
 		}
 	}
@@ -30,7 +30,7 @@ func (r *Rollout) RevertedWrite(s *state.State) event.Reason {
 
 func (r *Rollout) needs(mark event.Mark) bool {
 	switch {
-	case !r.Policy.Claims || mark.IsHint():
+	case !r.Policy.Claims || mark.IsOptional():
 		return false
 	case mark == event.MarkFinalizer:
 		return !r.HasFinalizer

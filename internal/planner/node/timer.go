@@ -32,7 +32,7 @@ const (
 	RebootTimer
 	// JobExitTimer runs while a step has worked and its Job or agent is still running (version).
 	JobExitTimer
-	// RetryTimer runs between two attempts at a step (version).
+	// RetryTimer runs between two attempts at a step (version), and before the repair of a node whose request was refused.
 	RetryTimer
 )
 

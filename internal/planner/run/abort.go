@@ -41,7 +41,8 @@ func (c *controlSync) syncAbort() {
 	case applied:
 		c.followRevisions()
 	}
-	if known.ExpiredAbort = ""; !applies {
+	known.ExpiredAbort = ""
+	if !applies {
 		known.ExpiredAbort = request.Stamp
 	}
 	if isNew || applies && !applied {

@@ -20,8 +20,8 @@ type Counts struct {
 	BrokenFailed int
 	// skippedFailed nodes have failed, and are not among the Failed ones because someone has skipped them.
 	skippedFailed int
-	// cannotTest counts the nodes that say nothing in the target's favour, now or later. See canTest.
-	cannotTest int
+	// unfitAsCanary counts the nodes that say nothing in the target's favour, now or later. See canBeCanary.
+	unfitAsCanary int
 	// Open nodes are neither Current nor Deferred. Of those, Moving ones are being
 	// upgraded or verified, with or without a slot, and Blocked ones need a person.
 	Open, Moving, Blocked int
@@ -88,7 +88,7 @@ func (c *Counts) Add(row *event.Progress, by int) {
 	count(&c.Unavailable, row.Unavailable)
 	count(&c.Failed, row.Failed)
 	count(&c.BrokenFailed, row.Failed && ClaimedAsBroken(row))
-	count(&c.cannotTest, !canTest(row))
+	count(&c.unfitAsCanary, !canBeCanary(row))
 	for _, m := range row.Members {
 		if m.Orphan {
 			c.first.orphanGroups |= 1 << m.Group
@@ -123,14 +123,14 @@ func (c *Counts) Add(row *event.Progress, by int) {
 // ClaimedAsBroken reports whether the node was broken before rollbook changed it.
 func ClaimedAsBroken(row *event.Progress) bool { return row.Claimed && row.BrokenBefore }
 
-// canTest reports whether the node is healthy on the target, or may yet show whether the target works.
-func canTest(row *event.Progress) bool {
+// canBeCanary reports whether the node is healthy on the target, or may yet show whether the target works.
+func canBeCanary(row *event.Progress) bool {
 	return !row.BrokenBefore && !row.Failed && row.Phase != event.Failed && row.Phase != event.Deferred
 }
 
-// ExcusesBroken reports whether the failures of nodes that were broken before are left out of a halt.
+// IgnoresBrokenFailures reports whether the failures of nodes that were broken before are left out of a halt.
 // If all nodes were broken, theirs are the only evidence that there is.
-func (c Counts) ExcusesBroken() bool { return c.Selected > c.cannotTest }
+func (c Counts) IgnoresBrokenFailures() bool { return c.Selected > c.unfitAsCanary }
 
 // AwaitsGates reports whether a claimed node is waiting for the gates.
 func (c Counts) AwaitsGates() bool { return c.first.gates.Code.AwaitsGates() }

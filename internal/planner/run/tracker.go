@@ -94,7 +94,7 @@ func (r *Tracker) interference(s *state.State) event.Reason {
 
 // Halt returns why no node may start, except for a repair.
 func (r *Tracker) Halt(counts Counts) event.Reason {
-	if counts.ExcusesBroken() {
+	if counts.IgnoresBrokenFailures() {
 		counts.Failed -= counts.BrokenFailed
 	}
 	switch {

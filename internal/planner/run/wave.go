@@ -64,9 +64,10 @@ func (r *Tracker) countWave(cohorts []*state.Cohort) WaveCounts {
 	soFar := r.Spec.Waves[:w.index+1]
 	selected, taken := 0, make([]int, len(soFar))
 	// The failure of a node that is skipped, or was broken before, says nothing about the target, so another node takes its place.
-	excusesBroken := slices.ContainsFunc(cohorts, func(c *state.Cohort) bool { return canTest(c.Row) })
+	// This is Counts.IgnoresBrokenFailures, for the same cohorts.
+	excusesBroken := slices.ContainsFunc(cohorts, func(c *state.Cohort) bool { return canBeCanary(c.Row) })
 	givesUpPlace := func(row *event.Progress) bool {
-		return row.Phase == event.Failed && (!row.Failed || ClaimedAsBroken(row) && excusesBroken)
+		return isSkippedAndUnhealthy(row) || row.Phase == event.Failed && (!row.Failed || ClaimedAsBroken(row) && excusesBroken)
 	}
 	for _, c := range cohorts {
 		selected += c.Size
@@ -104,6 +105,11 @@ func (r *Tracker) countWave(cohorts []*state.Cohort) WaveCounts {
 	return w
 }
 
+// isSkippedAndUnhealthy reports whether the node would be failing, if someone had not skipped it.
+func isSkippedAndUnhealthy(row *event.Progress) bool {
+	return row.Phase == event.Current && row.Reason.Code == event.Skipped
+}
+
 func (w *WaveCounts) addPlaced(c *state.Cohort) {
 	w.Placed += c.Size
 	if c.Row.Phase == event.Current || c.Row.Phase == event.Deferred && !c.Row.Unavailable {
@@ -118,7 +124,7 @@ func (w *WaveCounts) addPlaced(c *state.Cohort) {
 
 func (w *WaveCounts) addUnplaced(c *state.Cohort, needsPlace bool) {
 	switch phase := c.Row.Phase; {
-	case phase == event.Current && !c.Row.BrokenBefore:
+	case phase == event.Current && !c.Row.BrokenBefore && !isSkippedAndUnhealthy(c.Row):
 		w.spare += c.Size
 	case needsPlace && phase == event.Pending:
 		w.Waiting += c.Size

@@ -46,7 +46,7 @@ type replay struct {
 	err      error
 }
 
-// NewReader reads a journal that has a writer. view returns the writer's latest frozen state, and never nil.
+// NewReader reads a journal that has a writer. view returns the writer's latest read-only state, and never nil.
 func NewReader(j *journal.Journal, view func() *state.State) *Reader {
 	return &Reader{journal: j, live: true, recent: newRecentChanges(), present: func() (*state.State, error) { return view(), nil }}
 }

@@ -70,7 +70,7 @@ func (f *Fixture) Append(bodies ...event.Body) (batch []event.Event) {
 	return batch
 }
 
-// View returns the frozen state after the last batch.
+// View returns the read-only state after the last batch.
 func (f *Fixture) View() *state.State { return f.view.Load() }
 
 // Rollout returns a rollout with the default spec.

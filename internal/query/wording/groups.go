@@ -35,8 +35,7 @@ func sharedDaemonSet(s *state.State, a, b event.Group) string {
 		return ""
 	}
 	for ds := range s.DaemonSets.In(a.Namespace) {
-		matches := func(g event.Group) bool { return slices.Contains(g.Names, ds.Name) || g.Selector.Matches(ds.Labels) }
-		if !ds.Deleting && matches(a) && matches(b) {
+		if !ds.Deleting && a.Matches(ds) && b.Matches(ds) {
 			return ds.Name
 		}
 	}

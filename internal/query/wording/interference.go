@@ -15,13 +15,13 @@ var markTexts = map[event.Mark]string{
 	event.MarkCordon:        "the cordon (spec.unschedulable)",
 	event.MarkStateLabel:    "the label " + v1alpha1.State,
 	event.MarkOutdatedTaint: "the taint " + v1alpha1.Outdated,
-	event.MarkKeepOffTaint:  "the taint rollbook.dev/keep-off",
+	event.MarkKeepOffTaint:  "the taint " + event.KeepOffKey,
 	event.MarkScaleDown:     "the autoscalers' annotations",
 	event.MarkRequest:       "the annotation that requests an upgrade",
 	event.MarkSafeLoad:      "NVIDIA's safe-load annotation",
 	event.MarkInstruction:   "the agent's instruction (annotation " + v1alpha1.UpgradeTo + ")",
 	event.MarkInstalled:     "the annotation " + v1alpha1.Installed,
-	event.MarkFence:         "the annotation rollbook.dev/fence",
+	event.MarkFence:         "the annotation " + event.FenceKey,
 	event.MarkFinalizer:     "the finalizer " + v1alpha1.Finalizer,
 	event.MarkJob:           "the Job",
 }
@@ -41,7 +41,7 @@ func interferenceAdvice(s Situation) advice {
 		altered, left := s.AlteredMarks()
 		return advice{
 			fmt.Sprintf("an admission webhook or policy changed %s in rollbook's patch of node %s", markNames(altered...), s.Object.Name) +
-				Prefixed(", and rollbook has yet to put right ", markNames(left...)),
+				Prefixed(", and rollbook has yet to correct ", markNames(left...)),
 			"No other node starts until a dry run of that patch comes back unchanged. Exempt " + cmp.Or(s.known().Process.User, "rollbook's user") +
 				" from the webhook or policy. See: kubectl get mutatingwebhookconfigurations",
 		}
@@ -49,8 +49,12 @@ func interferenceAdvice(s Situation) advice {
 		mark := event.Mark(s.Via)
 		return advice{
 			keepsReverting(mark, s.Object),
-			If(mark == event.MarkClaim, "A node that lost its claim stays cordoned until you uncordon it. ") +
-				"Find the controller in Kubernetes' audit log, and make it stop. rollbook tries again after an hour, or as soon as you edit a rollout's spec.",
+			"Find the controller in Kubernetes' audit log, and make it stop. rollbook tries again after an hour, or as soon as you edit a rollout's spec.",
+		}
+	case event.ClaimLost:
+		return advice{
+			fmt.Sprintf("something removed %s from node %s during its upgrade, and the node is still cordoned", markNames(event.MarkClaim), s.Object.Name),
+			"Find the cause in Kubernetes' audit log, and check the node. Then skip it, or run: kubectl uncordon " + shellQuote(s.Object.Name),
 		}
 	}
 	return advice{}
@@ -67,8 +71,8 @@ func revertedOn(mark event.Mark, object event.Ref) string {
 	return "node " + object.Name
 }
 
-// GaveWay says that rollouts go on without a mark.
-func GaveWay(r *event.Reverted) string {
+// RevertedNote says that rollouts go on without a mark.
+func RevertedNote(r *event.Reverted) string {
 	return printable.Text(sentence(keepsReverting(r.Mark, r.Object)) + " rollbook leaves it alone for an hour, and goes on without it." +
 		If(r.Mark == event.MarkOutdatedTaint && !r.PutBack, " Evicted pods may land on outdated nodes, and be evicted again."))
 }
@@ -77,16 +81,16 @@ func revertedLine(r *event.Reverted) string {
 	switch {
 	case r.Count == 0:
 		return "rollbook forgets that its writes of " + markNames(r.Mark) + " were undone"
-	case r.GaveWay():
-		return keepsReverting(r.Mark, r.Object) + "; rollbook gives way for an hour"
+	case r.LimitReached():
+		return keepsReverting(r.Mark, r.Object) + "; rollbook stops writing it for an hour"
 	}
-	return fmt.Sprintf("something undid what rollbook did to %s on %s (%d of %d times before it gives way)", markNames(r.Mark), revertedOn(r.Mark, r.Object), r.Count, event.MaxReverts)
+	return fmt.Sprintf("something undid what rollbook did to %s on %s (%d of %d times before it stops)", markNames(r.Mark), revertedOn(r.Mark, r.Object), r.Count, event.MaxReverts)
 }
 
 func alteredLine(a *event.Alteration) string {
 	text := "an admission webhook or policy changed " + markNames(a.Marks...) + " in the patch"
-	if a.Undo == nil {
-		return text + "; nothing is left to undo"
+	if a.Correction == nil {
+		return text + "; nothing is left to correct"
 	}
-	return text + "; rollbook has yet to put right " + markNames(a.Undo.From.Diff(a.Undo.To)...)
+	return text + "; rollbook has yet to correct " + markNames(a.Correction.From.Diff(a.Correction.To)...)
 }

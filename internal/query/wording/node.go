@@ -48,7 +48,7 @@ func deferredAdvice(s Situation) advice {
 		}
 	case event.BrokenBefore:
 		return advice{
-			"the node was not healthy before this target, and more nodes have failed than maxFailed allows" + Prefixed(": ", Names(s.Nodes)),
+			"the node was not healthy before its upgrade, and more nodes have failed than maxFailed allows" + Prefixed(": ", Names(s.Nodes)),
 			"The healthy nodes go on. To try this one too, repair or skip the failed nodes, or raise maxFailed.",
 		}
 	case event.JoinedLate:

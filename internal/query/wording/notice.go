@@ -14,7 +14,7 @@ func Notice(s *state.State, decision event.Body) string {
 	case *event.RolloutStatus:
 		return Situation{Reason: d.Reason, Rollout: d.Rollout, State: s}.Message()
 	case *event.Reverted:
-		return GaveWay(d)
+		return RevertedNote(d)
 	case *event.Control:
 		return "Heard " + ControlText(d) + "."
 	case *event.NodeLeft:

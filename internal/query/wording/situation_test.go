@@ -133,6 +133,8 @@ func example(code event.Code) Situation {
 		s.Via = string(event.ResourceClaims)
 	case event.PatchAltered:
 		s.Object, s.Via, s.Detail = event.Ref{Name: "n1"}, "claim", "cordon state-label"
+	case event.ClaimLost:
+		s.Object = event.Ref{Name: "n1"}
 	case event.WriteReverted:
 		s.Object, s.Via = event.Ref{Name: "n1"}, string(event.MarkClaim)
 	case event.InvalidSpec:

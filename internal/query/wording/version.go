@@ -33,7 +33,7 @@ func jobAdvice(s Situation) advice {
 	case event.StaleHold:
 		if s.Cause != "" {
 			blocker := s.causeAdvice()
-			return advice{"the step's instructions are gone or out of date, and there can be no new ones: " + blocker.cause, blocker.next}
+			return advice{"the step's Job or instruction is gone or out of date, and the step cannot start again: " + blocker.cause, blocker.next}
 		}
 		return advice{"the step's instructions are gone or out of date, so the hold is stale", "The node is instructed afresh."}
 	case event.StepFailed:

@@ -134,6 +134,9 @@ func (c *Checker) Changed(in event.Input, by *Request) {
 			c.patchLands(by, before, b)
 		} else if before != nil && before.Marks.Cordoned != b.Marks.Cordoned {
 			c.noteForeignCordonChange(b)
+		} else if before != nil && before.Marks.Claim != nil && b.Marks.Claim == nil {
+			// Without the claim, rollbook may leave its cordon.
+			c.history(b.UID).foreignCordonChangeAt = c.now()
 		}
 		c.history(b.UID).keptByRequest = c.history(b.UID).keptByRequest || b.Marks.KeepCordoned
 		c.forgetReleased(b)

@@ -86,7 +86,8 @@ func (c *Checker) readyFor(pod *event.Pod) time.Duration {
 	if c.clockSetAt > since {
 		since -= maxClockDrift
 	}
-	return c.now() - since - c.stopwatch.freezes.between(since, c.now())
+	// The journal's times are whole milliseconds.
+	return c.now() - since - c.stopwatch.freezes.between(since, c.now()) + 2*time.Millisecond
 }
 
 // readyPeriod is one period in which a pod is Ready, identified by the transition time in its status.

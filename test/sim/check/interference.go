@@ -23,7 +23,7 @@ const (
 func (c *Checker) CheckQuiet(a Activity) {
 	units := int(a.Over/time.Minute) * len(c.actual.nodes) * max(1, len(c.actual.rollouts))
 	if a.Requests > units*maxBlockedRequests || a.Events > units*maxBlockedEvents {
-		c.Failf(Patience, "while it was blocked for %v, rollbook sent %d requests and wrote %d events for %d nodes", a.Over, a.Requests, a.Events, len(c.actual.nodes))
+		c.Failf(NoWriteLoop, "while it was blocked for %v, rollbook sent %d requests and wrote %d events for %d nodes", a.Over, a.Requests, a.Events, len(c.actual.nodes))
 	}
 }
 
@@ -63,7 +63,7 @@ func (c *Checker) alteredPatchLands(by *Request, before, after *event.Node) {
 // noteAlteration follows what the executor reports of an altered patch.
 func (c *Checker) noteAlteration(result *event.Result) {
 	c.commandState(result.Command).reportedAltered = true
-	if undo := result.Altered.Undo; undo == nil || !undo.From.Cordoned {
+	if undo := result.Altered.Correction; undo == nil || !undo.From.Cordoned {
 		c.history(result.Object.UID).cordonInJournal = false
 	}
 }
@@ -99,7 +99,7 @@ func (c *Checker) alterationIsUndone(result *event.Result) {
 func (c *Checker) noPatchIsAltered(s nodeStart) {
 	for _, patch := range c.openPatches {
 		if c.commandState(patch.ID).reportedAltered && s.view.Progress.Get(s.rollout.Name, patch.Node.Name) != nil {
-			c.Failf(Patience, "%s starts %s while admission rewrites the patch of %s", s.rollout.Name, s.node.Name, patch.Node.Name)
+			c.Failf(NoWriteLoop, "%s starts %s while admission rewrites the patch of %s", s.rollout.Name, s.node.Name, patch.Node.Name)
 		}
 	}
 }

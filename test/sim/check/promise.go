@@ -21,7 +21,7 @@ const (
 	Explained    Promise = "Explained"
 	Replay       Promise = "Replay"
 	Progress     Promise = "Progress"
-	Patience     Promise = "Patience"
+	NoWriteLoop  Promise = "NoWriteLoop"
 )
 
 // The properties that the promises rest on.

@@ -59,7 +59,7 @@ func (c *Checker) stepWorked(n *event.Node, version string) bool {
 	h := c.history(n.UID)
 	return slices.ContainsFunc(h.steps, func(s *model.Step) bool { return s.ChangedNode && s.Version == version }) ||
 		h.findAttempt(func(t *stepAttempt) bool {
-			return t.Version == version && t.Verify == event.ByReboot && t.started && t.boot != n.BootID
+			return t.Version == version && t.Verify == event.ByReboot && (t.started || t.removed) && t.boot != n.BootID
 		}) != nil
 }
 
@@ -90,7 +90,7 @@ func (c *Checker) controlPlaneWaitIsTrue(status *event.RolloutStatus) {
 			slices.Compare(versionNumbers(spec.Version), versionNumbers(r.Spec.Version.Version)) >= 0
 	})
 	if upgraded != waits {
-		c.Failf(Explained, "%s says %s of %s, and that another rollout upgrades that node is %t", r.Name, why.Code, n.Name, upgraded)
+		c.Failf(Explained, "%s gives the reason %s for %s; another rollout upgrades that node: %t", r.Name, why.Code, n.Name, upgraded)
 	}
 }
 
@@ -158,10 +158,12 @@ func (c *Checker) installedIsTrue(before, after *event.Node) {
 // noStepOutlivesItsClaim checks that no step is still running on a node that returns to service.
 func (c *Checker) noStepOutlivesItsClaim(before, after *event.Node) {
 	past := c.history(after.UID)
+	step := past.runningStep()
 	if after.Marks.Claim != nil || before.Marks.Claim == nil {
+		// Someone has put the node back into service, and the step's rollout leaves a claim that it shared.
+		past.takenBack = past.takenBack || step != nil && !before.Marks.Cordoned && len(holders(after.Marks)) < len(holders(before.Marks))
 		return
 	}
-	step := past.runningStep()
 	past.takenBack = step != nil && (past.takenBack || !before.Marks.Cordoned || c.rebootIsHidden(past, step))
 	if step != nil && before.Marks.Cordoned && !after.Marks.Cordoned && !past.takenBack {
 		c.Failf(HealthyFirst, "%s is uncordoned while its step for %s is still to change it", after.Name, step.Version)

@@ -75,7 +75,7 @@ func (c *Checker) followWaves(run *runState, status *event.RolloutStatus, view *
 		switch {
 		case row == nil || lacks && !c.isClaimedBy(r, n):
 			delete(run.members, n.UID)
-		case row.Phase == event.Failed && (n.Marks.Skip || claimedAsBroken(n, r.UID)):
+		case row.Phase == event.Failed && (n.Marks.Skip || claimedAsBroken(n, r.UID)), c.isSkippedAndUnhealthy(r, n, row):
 			// Another node may take its place.
 			delete(run.members, n.UID)
 		case wave != run.passed:
@@ -130,6 +130,11 @@ func (c *Checker) isUnhealthy(r *event.Rollout, n *event.Node, view *state.State
 		(!n.Ready || c.daemonSetWithoutReadyPod(&c.observed, r, n) != nil)
 }
 
+// isSkippedAndUnhealthy reports whether an upgraded node says nothing about the target.
+func (c *Checker) isSkippedAndUnhealthy(r *event.Rollout, n *event.Node, row *event.Progress) bool {
+	return row.Phase == event.Current && n.Marks.Skip && (!n.Ready || c.daemonSetWithoutReadyPod(&c.observed, r, n) != nil)
+}
+
 // unfinishedWave returns why the present wave is not over.
 func (c *Checker) unfinishedWave(run *runState, view *state.State) string {
 	r := run.rollout
@@ -147,6 +152,7 @@ func (c *Checker) unfinishedWave(run *runState, view *state.State) string {
 		// The next wave's first nodes start in the same batch, and were still waiting.
 		starting := row.Claimed && !row.Failed && row.Phase != event.Failed && !c.isClaimedBy(r, n)
 		switch lacks, _ := c.lacksTarget(r, n); {
+		case c.isSkippedAndUnhealthy(r, n, row):
 		case !lacks:
 			placed, upgraded = placed+1, upgraded+1
 		case row.Claimed && !starting || row.Failed:

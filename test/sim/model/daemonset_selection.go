@@ -1,6 +1,10 @@
 package model
 
-import "github.com/rollbook/rollbook/internal/event"
+import (
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
 
 // Relabel changes the app label of the DaemonSet itself, which is what a rollout selects by. Its pods stay as they are.
 func (c *Cluster) Relabel(d *DaemonSet, app string) {
@@ -23,4 +27,10 @@ func (c *Cluster) DeleteDaemonSet(d *DaemonSet) {
 	for _, p := range Where(c.Pods, func(p *Pod) bool { return p.DaemonSet == d.UID }) {
 		c.clock.After(c.random.Between(5*ms, 500*ms), func() { c.Terminate(p) })
 	}
+}
+
+// SetUnrelatedLabel sets a label on the DaemonSet itself, which no rollout selects by. Its generation stays as it is.
+func (c *Cluster) SetUnrelatedLabel(d *DaemonSet, release string) {
+	d.Labels = slices.Concat(slices.DeleteFunc(slices.Clone(d.Labels), func(l event.Label) bool { return l.Key == "release" }), label("release", release))
+	c.publish(d.input())
 }

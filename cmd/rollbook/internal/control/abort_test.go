@@ -26,7 +26,7 @@ func TestAStatusIsGoodForAnAbortIfDaemonSetsHaveOnlyJoinedOrLeft(t *testing.T) {
 }
 
 func TestTheControllerReadsTheDaemonSetsThatAnAbortLists(t *testing.T) {
-	body, err := change{
+	body, _, err := change{
 		annotation: v1alpha1.Abort, request: v1alpha1.Request{Target: "digest"},
 		abortedSets: []slim.AbortedDaemonSet{{Namespace: "gpu", Name: "driver", Revision: "6f7d9c"}},
 	}.patch("1")

@@ -12,6 +12,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -130,11 +131,7 @@ func (c *Caller) update(ctx context.Context, name string, verb event.Verb, decid
 			return err
 		}
 		a.request.By, a.request.At = c.claimedName(ctx), time.Now().UTC().Format(time.RFC3339Nano)
-		body, err := a.patch(r.ResourceVersion)
-		if err == nil {
-			_, err = c.cluster.Rollouts.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager(verb)})
-		}
-		if err != nil {
+		if err := c.write(ctx, r, verb, a); err != nil {
 			return fmt.Errorf("cannot change rollout %s: %w", name, err)
 		}
 		done.Changed, done.Target, done.Wave, done.ClaimedBy = true, a.request.Target, a.request.Wave, a.request.By
@@ -143,11 +140,42 @@ func (c *Caller) update(ctx context.Context, name string, verb event.Verb, decid
 	return done, err
 }
 
-func (a change) patch(resourceVersion string) ([]byte, error) {
-	request, err := json.Marshal(slim.AbortRequest{Request: a.request, DaemonSets: a.abortedSets})
+// write patches the rollout, and checks that the change has landed as it was sent.
+func (c *Caller) write(ctx context.Context, r *v1alpha1.NodeRollout, verb event.Verb, a change) error {
+	body, request, err := a.patch(r.ResourceVersion)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	patched, err := c.cluster.Rollouts.Patch(ctx, r.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager(verb)})
+	if err != nil {
+		return err
+	}
+	// The CRD's schema makes it a bool.
+	paused, _, _ := unstructured.NestedBool(patched.Object, "spec", "paused")
+	switch annotations := patched.GetAnnotations(); {
+	case a.paused != nil && paused != *a.paused:
+		return alteredError("spec.paused")
+	case a.endsAbort && annotations[v1alpha1.Abort] != "":
+		return alteredError("the annotation " + v1alpha1.Abort)
+	case a.annotation != v1alpha1.LastControl && annotations[a.annotation] != request:
+		// LastControl only has the caller's name, and the control works without that.
+		return alteredError("the annotation " + a.annotation)
+	}
+	return nil
+}
+
+// alteredError is the error for a patch that the API server has accepted, and that has not had its effect.
+func alteredError(field string) error {
+	return fmt.Errorf("an admission webhook or policy changed %s in the patch; exempt it, and run this again. See: kubectl get mutatingwebhookconfigurations", field)
+}
+
+// patch returns the merge patch, and the annotation's value in it.
+func (a change) patch(resourceVersion string) (body []byte, request string, err error) {
+	encoded, err := json.Marshal(slim.AbortRequest{Request: a.request, DaemonSets: a.abortedSets})
+	if err != nil {
+		return nil, "", err
+	}
+	request = string(encoded)
 	var patch struct {
 		Metadata struct {
 			ResourceVersion string             `json:"resourceVersion"`
@@ -158,11 +186,12 @@ func (a change) patch(resourceVersion string) ([]byte, error) {
 		} `json:"spec,omitzero"`
 	}
 	patch.Metadata.ResourceVersion, patch.Spec.Paused = resourceVersion, a.paused
-	patch.Metadata.Annotations = map[string]*string{a.annotation: new(string(request))}
+	patch.Metadata.Annotations = map[string]*string{a.annotation: &request}
 	if a.endsAbort {
 		patch.Metadata.Annotations[v1alpha1.Abort] = nil
 	}
-	return json.Marshal(patch)
+	body, err = json.Marshal(patch)
+	return body, request, err
 }
 
 // recordCaller annotates the rollout, so that the journal records who changed other objects. A

@@ -30,6 +30,7 @@ func TestResumeSaysResumedOnlyIfTheStatusShowsTheAbort(t *testing.T) {
 			if r.Method == http.MethodPatch {
 				body, _ := io.ReadAll(r.Body)
 				patches <- body
+				stored.Annotations = nil
 			}
 			w.Header().Set("Content-Type", "application/json")
 			assert.NoError(t, json.NewEncoder(w).Encode(stored))

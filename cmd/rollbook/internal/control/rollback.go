@@ -120,7 +120,7 @@ func (c *Caller) toRollBack(ctx context.Context, r *v1alpha1.NodeRollout, named 
 		c.warn(fmt.Sprintf("DaemonSet %s is left as it is, since its last change was an earlier one; to roll it back too: rollbook rollback %s --daemonset %s", nameOf(h.set), r.Name, nameOf(h.set)))
 	}
 	if len(earlier) > 0 && r.Status.Phase == string(event.Aborted) {
-		c.warn(fmt.Sprintf("rollout %s stays aborted if a DaemonSet that is left has an aborted template; see: rollbook status %s", r.Name, r.Name))
+		c.warn(fmt.Sprintf("rollout %s stays aborted while a DaemonSet that was not rolled back has an aborted template; see: rollbook status %s", r.Name, r.Name))
 	}
 	return touched, err
 }
@@ -190,7 +190,10 @@ func (c *Caller) revert(ctx context.Context, h history, dryRun []string) error {
 		patch.Metadata.ResourceVersion = now.ResourceVersion
 		body, err := json.Marshal(patch)
 		if err == nil {
-			_, err = sets.Patch(ctx, now.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager(event.Rollback), DryRun: dryRun})
+			now, err = sets.Patch(ctx, now.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager(event.Rollback), DryRun: dryRun})
+		}
+		if err == nil && !h.isRolledBack(now) {
+			return alteredError("spec.template")
 		}
 		return err
 	})
@@ -198,4 +201,12 @@ func (c *Caller) revert(ctx context.Context, h history, dryRun []string) error {
 		return fmt.Errorf("cannot roll back DaemonSet %s: %w", nameOf(h.set), err)
 	}
 	return nil
+}
+
+// isRolledBack reports whether the DaemonSet has left its template, and its images if the previous ones differ. The
+// whole template is not compared, because the API server adds defaults, and a policy may point images at a mirror.
+func (h history) isRolledBack(patched *appsv1.DaemonSet) bool {
+	before := slim.DaemonSet(h.set).Images
+	return patched.Generation != h.set.Generation &&
+		(slices.Equal(before, slim.Revision(h.previous).Images) || !slices.Equal(before, slim.DaemonSet(patched).Images))
 }

@@ -20,7 +20,7 @@ func (ds *set) readRevisions(s *state.State, ignoredLabels []string, last event.
 		if rev.DaemonSet != ds.UID {
 			continue
 		}
-		own = append(own, rev)
+		own, ds.known = append(own, rev), append(ds.known, rev.Hash)
 		if rev.Template.Same(ds.Template, nil) {
 			exact = append(exact, rev)
 		}
@@ -45,10 +45,14 @@ func (ds *set) readRevisions(s *state.State, ignoredLabels []string, last event.
 		at := slices.IndexFunc(own, named)
 		if ds.revision, ds.pruned = was.Revision, at < 0; !ds.pruned {
 			ds.digest = own[at].Template.Digest
+			// An adopted revision counts as the DaemonSet's own if it had the template before that default.
+			ds.inherited = slices.DeleteFunc(ds.inherited, func(hash string) bool {
+				return slices.ContainsFunc(own, func(rev *event.Revision) bool {
+					return rev.Hash == hash && rev.Template.Same(own[at].Template, ignoredLabels)
+				})
+			})
 		}
 	}
-	// An adopted revision that names the template is the DaemonSet's own by now.
-	ds.inherited = slices.DeleteFunc(ds.inherited, func(hash string) bool { return hash == ds.revision })
 }
 
 // isCurrent reports whether Kubernetes counts the pod as updated, with one exception. The template

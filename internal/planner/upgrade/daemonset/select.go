@@ -19,7 +19,7 @@ func (m *Method) Select(v *node.View) node.Selection {
 		member := node.Member{Pod: pod, Replacing: v.IsReplacing(pod.UID)}
 		if owner := m.set(pod.DaemonSet); owner != nil {
 			member.Group = owner.group
-			member.Outdated = v.Rollout.Unknown == event.NoReason && !owner.isCurrent(pod)
+			member.Outdated = v.Rollout.Unknown == event.NoReason && (!owner.isCurrent(pod) || lostItsRevision(v, owner, pod))
 			member.RolledBack = member.Outdated && !pod.Ready && slices.Contains(owner.newer, pod.Revision)
 			// All restarts count for the new pod of a DaemonSet that the claim upgrades.
 			member.OldRestarts = oldRestarts(v, pod, firstLook && !replacesPodOf(v, owner))
@@ -36,6 +36,13 @@ func (m *Method) Select(v *node.View) node.Selection {
 	wantsPod := func(ds *set) bool { return ds.Placement.FitsWhenUp(v.Node) || down && ds.Placement.Selects(v.Node) }
 	found.Selected = v.Rollout.Spec.NodeSelector.Matches(v.Node.Labels) && (len(found.Members) > 0 || slices.ContainsFunc(m.sets, wantsPod))
 	return found
+}
+
+// lostItsRevision reports whether a pod of an outdated node no longer has a revision. The revisions of a DaemonSet that is
+// being deleted can be seen to go first, and the generation of a pod that it had adopted may match by chance.
+func lostItsRevision(v *node.View, ds *set, pod *event.Pod) bool {
+	_, wasMember := knownMember(v, pod)
+	return wasMember && !ds.pruned && v.Was.OutdatedFor == v.Rollout.Target.Digest && !slices.Contains(ds.known, pod.Revision)
 }
 
 // replacesPodOf reports whether the claim lists a pod of the DaemonSet as being replaced.

@@ -27,6 +27,8 @@ type set struct {
 	current []string
 	// inherited are the hashes of other revisions that cannot be of the present template generation.
 	inherited []string
+	// known are the hashes of all its revisions.
+	known []string
 	// newer are the hashes of the revisions that were made after the present template's. There are some after a rollback.
 	newer []string
 	// revision is the hash that names the template. It is empty until Kubernetes has made a revision of it.
@@ -52,7 +54,7 @@ func (m *Method) Resolve(s *state.State) node.Target {
 	for i, group := range m.rollout.Spec.Groups {
 		before := len(m.sets)
 		for ds := range s.DaemonSets.In(group.Namespace) {
-			if !ds.Deleting && (slices.Contains(group.Names, ds.Name) || group.Selector.Matches(ds.Labels)) && m.set(ds.UID) == nil {
+			if !ds.Deleting && group.Matches(ds) && m.set(ds.UID) == nil {
 				// The labels are left out, so that a change to them which keeps the DaemonSet selected visits no node.
 				added := &set{DaemonSet: new(*ds), group: i}
 				added.Labels = nil

@@ -105,6 +105,10 @@ func TestWhichPodsAreOutdated(t *testing.T) {
 			c.SetStatus(c.Rollout.Target.Digest).Target = c.Rollout.Target.Target
 			ds.Template.Digest = c.AddRevision(ds, 3, "defaulted").Hash
 		}},
+		"adopted, and its revision has gone": {revision: "gone", generation: "2", outdated: true, given: func(c *cluster, _ *event.DaemonSet) {
+			resolve(c)
+			c.AddRow(event.Progress{Members: c.View().MemberList, OutdatedFor: c.Rollout.Target.Digest})
+		}},
 		"only a label differs": {revision: "new", generation: "2", given: setChartLabel, outdated: true},
 		"only an ignored label differs": {revision: "new", generation: "2", given: func(c *cluster, ds *event.DaemonSet) {
 			c.Spec.Groups[0].IgnoreLabels = []string{"helm.sh/chart"}

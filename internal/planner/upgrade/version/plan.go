@@ -95,7 +95,8 @@ func (m *Method) Mark(v *node.View, d *node.Desired, p upgrade.Plan) {
 	d.Holder.Step = step
 	d.Stop(node.ReadyTimer, node.RebootTimer, node.JobExitTimer)
 	d.EditMarks = func(marks *event.Marks) {
-		if setLastStep(marks, step); byAgent(step) {
+		setLastStep(marks, step)
+		if byAgent(step) {
 			marks.Agent = event.Agent{To: step.Version}
 		}
 	}

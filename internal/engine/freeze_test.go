@@ -15,7 +15,7 @@ func second(n float64) engine.Instant {
 }
 
 func TestNothingIsSentFromAFreezeUntilTheWatchesHaveHadASecond(t *testing.T) {
-	var p engine.Pulse
+	var p engine.FreezeDetector
 	p.Beat(second(0))
 	assert.False(t, p.UpToDate(second(0)), "not synced")
 	p.Published(true)
@@ -28,7 +28,7 @@ func TestNothingIsSentFromAFreezeUntilTheWatchesHaveHadASecond(t *testing.T) {
 }
 
 func TestASuspendedMachineIsNoticedByItsWallClock(t *testing.T) {
-	var p engine.Pulse
+	var p engine.FreezeDetector
 	p.Beat(second(0))
 	p.Published(true)
 	resumed := engine.Instant{Wall: second(3600).Wall, Elapsed: time.Second}
@@ -38,7 +38,7 @@ func TestASuspendedMachineIsNoticedByItsWallClock(t *testing.T) {
 }
 
 func TestTimeCountsAndRequestsAreSentIfEveryBatchIsSlow(t *testing.T) {
-	var p engine.Pulse
+	var p engine.FreezeDetector
 	p.Beat(second(0))
 	p.Published(true)
 	assert.Equal(t, 3*time.Second, p.Beat(second(3)))

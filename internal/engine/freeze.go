@@ -16,11 +16,11 @@ const (
 	overloadWindow = 10 * time.Second
 )
 
-// Pulse notices when the engine has not been running: the process was stopped, its VM was paused, or it waited
+// FreezeDetector notices when the engine has not been running: the process was stopped, its VM was paused, or it waited
 // for the disk. Inputs pile up meanwhile, so the state is out of date although it says that it is synced.
 //
 // A beat is no event. The zero value has not beaten yet, and is safe for concurrent use.
-type Pulse struct {
+type FreezeDetector struct {
 	mu     sync.Mutex
 	last   Instant
 	synced bool
@@ -29,11 +29,12 @@ type Pulse struct {
 }
 
 // Beat says that the engine is about to take its inputs. It returns the value for Instant.Frozen.
-func (p *Pulse) Beat(at Instant) (frozen time.Duration) {
+func (p *FreezeDetector) Beat(at Instant) (frozen time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	last := p.last
-	if p.last = at; last.Wall == 0 {
+	p.last = at
+	if last.Wall == 0 {
 		return 0
 	}
 	if at.Since(last) > MaxGap {
@@ -51,7 +52,7 @@ func (p *Pulse) Beat(at Instant) (frozen time.Duration) {
 }
 
 // Published says that the executor has been given a batch's commands, and whether the state after it is synced.
-func (p *Pulse) Published(synced bool) {
+func (p *FreezeDetector) Published(synced bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.synced = synced
@@ -59,7 +60,7 @@ func (p *Pulse) Published(synced bool) {
 
 // UpToDate reports whether the open commands rest on a present view of the cluster. While they do not,
 // the planner could not withdraw one after a pause, so none may be sent.
-func (p *Pulse) UpToDate(at Instant) bool {
+func (p *FreezeDetector) UpToDate(at Instant) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.synced && at.Elapsed >= p.caughtUpAt && at.Since(p.last) <= MaxGap
