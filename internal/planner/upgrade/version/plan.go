@@ -68,7 +68,9 @@ func (m *Method) isStale(v *node.View, step *event.Step) bool {
 	case step.Task.Job != "":
 		return job.Find(v, step.Task) == nil
 	}
-	return m.specChanged(step)
+	// A worker that may not have the new version yet goes on with the one in its claim. If it waited for the control
+	// plane instead, it would use up the slot that the control plane needs.
+	return m.specChanged(step) && (step.Task.Template != m.spec.Job || v.OnTarget || m.overtakesControlPlane(v) == event.NoReason)
 }
 
 func (m *Method) specChanged(step *event.Step) bool {
