@@ -99,7 +99,9 @@ func (r *rollout) skips(n *node) bool {
 // claimedAsBroken reports whether the node's claim says that it was broken before. The start that wrote that has been checked.
 func (r *rollout) claimedAsBroken(n *node) bool {
 	return slices.ContainsFunc(n.Marks.Claim.AllHolders(), func(h event.Holder) bool {
-		return h.BrokenBefore && (h.UID == r.UID || r.cluster.rolloutOf(&h) == nil)
+		// The failure of a deleted rollout is adopted.
+		owner := r.cluster.rolloutOf(&h)
+		return h.BrokenBefore && (owner == r || owner == nil || owner.Deleting)
 	})
 }
 

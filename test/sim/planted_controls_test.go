@@ -83,3 +83,23 @@ func withBrokenNode(s fixture) {
 	s.Wait(time.Minute)
 	s.addRollout(func(spec *event.Spec) { spec.MaxUnavailable = event.Amount{Value: 2} })
 }
+
+// The ignored label gives the aborted template a new name, in the same batch in which the target changes.
+func TestAnAbortFollowsItsTemplateWhileADaemonSetJoins(t *testing.T) {
+	runScript(t, func(s fixture) {
+		driver := s.Cluster.DaemonSets[0]
+		r := s.addRollout(func(spec *event.Spec) {
+			spec.Groups[0].Names, spec.Groups[0].Selector = nil, model.Select("app", "driver")
+		})
+		s.waitForPhase(event.Verifying)
+		s.RequestControl(r, event.Abort, s.Target(r), "")
+		s.RunUntilIdle()
+		s.Outage(time.Minute)
+		s.Wait(20 * time.Second)
+		s.Cluster.SetTemplate(driver, model.Template{Image: "v2", Chart: "c2"})
+		s.Cluster.Relabel(s.Cluster.AddDaemonSet("gpu", "other", "other", model.Template{Image: "o1"}, true), "driver")
+		s.RunUntilIdle()
+		require.Equal(t, event.RolloutAborted, s.rolloutReason())
+		s.Resume(r)
+	})
+}

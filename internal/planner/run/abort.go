@@ -38,11 +38,11 @@ func (c *controlSync) syncAbort() {
 	case c.SetsChanged(c.s):
 		applies = c.dropReplacedTemplates()
 		known.EarlyAbort = known.EarlyAbort && !applies && !c.TargetChanged(c.s)
-	case applied:
-		c.followRevisions()
 	}
-	known.ExpiredAbort = ""
-	if !applies {
+	if applies {
+		known.ExpiredAbort = ""
+		c.followRevisions()
+	} else {
 		known.ExpiredAbort = request.Stamp
 	}
 	if isNew || applies && !applied {

@@ -164,7 +164,7 @@ func (c *Checker) noStepOutlivesItsClaim(before, after *event.Node) {
 		past.takenBack = past.takenBack || step != nil && !before.Marks.Cordoned && len(holders(after.Marks)) < len(holders(before.Marks))
 		return
 	}
-	past.takenBack = step != nil && (past.takenBack || !before.Marks.Cordoned || c.rebootIsHidden(past, step))
+	past.takenBack = step != nil && (past.takenBack || !before.Marks.Cordoned || c.rebootIsHidden(past, step) || rebootedUnderAgent(before, step))
 	if step != nil && before.Marks.Cordoned && !after.Marks.Cordoned && !past.takenBack {
 		c.Failf(HealthyFirst, "%s is uncordoned while its step for %s is still to change it", after.Name, step.Version)
 	}
@@ -172,6 +172,14 @@ func (c *Checker) noStepOutlivesItsClaim(before, after *event.Node) {
 
 // rebootNotice is how long rollbook gives a node, whose step has failed before, to show that it is going down.
 const rebootNotice = 5 * time.Second
+
+// rebootedUnderAgent reports whether a first attempt by an agent has seen a reboot that was not its own. An agent need not
+// answer after its reboot, so rollbook cannot tell the two apart.
+func rebootedUnderAgent(n *event.Node, step *model.Step) bool {
+	return step.Job.UID == "" && slices.ContainsFunc(holders(n.Marks), func(h event.Holder) bool {
+		return h.Step != nil && h.Step.Verify == event.ByReboot && h.Step.Version == step.Version && h.Step.BootID != n.BootID && !h.Repair && !h.Step.Overlaps
+	})
+}
 
 // rebootIsHidden reports whether a node that looks Ready is being rebooted by a Job that is long gone, after an attempt that
 // failed or that a person removed. rollbook cannot tell a late effect of that earlier attempt from the success of this one.
