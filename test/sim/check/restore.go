@@ -68,6 +68,10 @@ func (c *Checker) EtcdRestored(objects []event.Input, backup Histories) {
 		// The restore writes the cordon, as someone else might.
 		h.foreignCordonChangeAt = c.now()
 	}
+	for _, patch := range c.openPatches {
+		// A release that was decided just before the restore may be sent after it, although the old pod is back.
+		c.history(patch.Node.UID).deleted = nil
+	}
 	for _, run := range c.runs {
 		// An edit after the restore can give a DaemonSet a generation that it has had before.
 		run.sets = nil
