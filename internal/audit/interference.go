@@ -16,7 +16,7 @@ const firstReleaseAltered = "changed what rollbook wrote"
 type interference struct {
 	// hadOwnCordon is set if the node had rollbook's cordon when its patch was found rewritten, and has had it ever since.
 	hadOwnCordon, uncordonedSincePatch bool
-	// labelWhenAltered is the state label at that time. If it changes, the node was put right, and may have been cordoned again unseen.
+	// labelWhenAltered is the state label at that time. If it changes, the node was corrected, and may have been cordoned again unseen.
 	labelWhenAltered event.ClaimState
 	// last is the latest patch that has landed, repeats how often in a row, and landed when.
 	last    *event.Patch

@@ -55,21 +55,23 @@ func distinctValues(count int) []string {
 func TestAPDBWithOver131072SelectorValuesIsReadBackFromTheJournalAndItsSnapshot(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(1)
-	c.rollbook.flags = []string{"--retain-size", "3Mi"}
 	c.rollbook.start()
 	c.must(c.addPDBOfValues("large", distinctValues(131_073)))
 	c.waitJournalEvents("fact.disruption-budget-seen", 1)
-	c.growJournalUntil(func(j client.Journal) bool { return j.Segments > 1 })
-
-	c.rollbook.restart()
-	c.setDriverImage("driver:v2")
-	c.applyDriverRollout("").waitUpgraded("node-01")
 	assert.Contains(t, c.mustRun("events", "--journal", c.backUp("--server", c.rollbook.server)).Stdout, "default/large")
 	streamed := errors.New("the event was streamed")
 	assert.Equal(t, streamed, c.rollbook.api.Stream(c.ctx, client.EventQuery{Type: "fact.disruption-budget-seen"}, func(e cloudevent.Event) error {
 		assert.Greater(t, len(e.Data()), 131_073*len(`"a",`))
 		return streamed
 	}))
+
+	// A small journal has small segments, so there is soon a snapshot. Retention may then drop the event itself.
+	c.rollbook.flags = []string{"--retain-size", "3Mi"}
+	c.rollbook.restart()
+	c.growJournalUntil(func(j client.Journal) bool { return j.Segments > 1 || j.First > 1 })
+	c.rollbook.restart()
+	c.setDriverImage("driver:v2")
+	c.applyDriverRollout("").waitUpgraded("node-01")
 }
 
 // The property test in package informers takes 3 MiB for the most that an object can have.
