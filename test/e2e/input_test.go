@@ -52,7 +52,7 @@ func TestADaemonSetInTwoGroupsIsSaidToBeNamedTwice(t *testing.T) {
 
 func TestImportedNVIDIADriversEachUpgradeTheirOwnNodes(t *testing.T) {
 	c := newCluster(t)
-	const namespace = "gpu-pools"
+	const namespace = "gpus"
 	imported := c.mustRun("import", "-f", "../../internal/compat/testdata/pools.yaml")
 	for _, pool := range []string{"fallback", "training"} {
 		owner := map[string]string{"nvidia.com/gpu-operator.driver.owner": pool}

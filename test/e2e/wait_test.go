@@ -20,9 +20,9 @@ func TestWaitFailsAtOnceOnAMissingObjectOrPermission(t *testing.T) {
 		want []string
 	}{
 		{[]string{"daemonset/drivr", "-n", gpu}, []string{`no DaemonSet "drivr" in namespace "gpu"`}},
-		{[]string{"daemonset/driver", "-n", "gpus"}, []string{`no namespace "gpus"`}},
+		{[]string{"daemonset/driver", "-n", "gpuz"}, []string{`no namespace "gpuz"`}},
 		{[]string{"drivr"}, []string{`"drivr"`, driver}},
-		{[]string{"daemonset/driver", "-n", "gpus", "--kubeconfig", alice}, []string{`namespace "gpus"`}},
+		{[]string{"daemonset/driver", "-n", "gpuz", "--kubeconfig", alice}, []string{`namespace "gpuz"`}},
 		{[]string{"daemonset/driver", "-n", gpu, "--kubeconfig", alice}, []string{"forbidden", "needs list and watch"}},
 		{[]string{driver, "--kubeconfig", alice}, []string{"forbidden", "needs get on noderollouts"}},
 	} {
