@@ -6,12 +6,10 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-const (
-	// maxSilence is the longest that a running rollbook writes nothing while a timer runs: a minute, and some delay.
-	maxSilence = 65 * time.Second
-)
+// maxSilence is the longest that a running rollbook writes nothing while a timer runs: a minute, and some delay.
+const maxSilence = 65 * time.Second
 
-// lostTime is how much of the journal's time rollbook did not have.
+// lostTime is the time in which rollbook was not running, or its watches were down.
 type lostTime struct {
 	// notRunning is downtime, freezes and jumps of the clock. notSynced is the rest of the time without a view.
 	notRunning, notSynced event.Time

@@ -12,7 +12,7 @@ import (
 // firstReleaseAltered is in the detail with which the first release reported a rewritten patch, as a refusal.
 const firstReleaseAltered = "changed what rollbook wrote"
 
-// interference is what the audit remembers of it for one node.
+// interference is what the audit remembers of one node's rewritten and repeated patches.
 type interference struct {
 	// hadOwnCordon is set if the node had rollbook's cordon when its patch was found rewritten, and has had it ever since.
 	hadOwnCordon, uncordonedSincePatch bool
@@ -75,7 +75,7 @@ func (l *commandLog) checkRepeats(n *node, c *event.Command, r *event.Result) {
 		n.last = nil
 		return
 	}
-	// An outage forgets the last write, and an edit of a spec the count. A lifted cordon has a limit of its own.
+	// rollbook forgets its last write after an outage, and its count when a spec is edited. A lifted cordon has a limit of its own.
 	same := n.last != nil && n.last.From.Equal(p.From) && n.last.To.Equal(p.To) && n.landed > l.revertsForgotten &&
 		between(n.landed, l.now.Time) < event.RevertWindow && slices.ContainsFunc(p.From.Diff(p.To), event.Mark.IsOptional)
 	if !same {

@@ -175,6 +175,6 @@ func (e *Engine) Rotation() func() error {
 	if !e.log.Full() {
 		return nil
 	}
-	frozen := e.readOnly
-	return func() error { return e.log.Rotate(frozen.Sequence, event.EncodeAll(projector.Restate(frozen))) }
+	readOnly := e.readOnly
+	return func() error { return e.log.Rotate(readOnly.Sequence, event.EncodeAll(projector.Restate(readOnly))) }
 }

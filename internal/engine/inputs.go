@@ -110,6 +110,7 @@ func (e *Engine) nextFact(seen, stored event.Object) event.Object {
 	switch now := seen.(type) {
 	case *event.Node:
 		if before, ok := stored.(*event.Node); ok && e.hasLostClaim(before, now) != now.ClaimLost {
+			// The input is shared with its sender, so the flag is changed on a copy.
 			marked := *now
 			marked.ClaimLost = !now.ClaimLost
 			seen, compared = &marked, &marked

@@ -7,54 +7,11 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/node"
 )
 
 // Another controller may undo what rollbook writes. The planner would write it again at once, and the two would go
 // on for ever. So the engine remembers the last minute's writes, and records a Reverted fact when one is undone.
-
-// recentWrites is kept only in memory. A restart forgets a minute of writes, but not how often they were undone.
-type recentWrites struct {
-	byKey map[writeKey]write
-	// undone is when each write was last undone.
-	undone map[writeKey]event.Steady
-	// pruned is when the old entries were last dropped.
-	pruned event.Steady
-}
-
-// writeKey is a mark, and the UID of the node or rollout that it is on. For a Job, it is that of the node.
-type writeKey struct {
-	mark   event.Mark
-	object event.UID
-}
-
-type write struct {
-	at event.Steady
-	// patch is what wrote the mark, if that is on a node.
-	patch *event.Patch
-	// altered is set if the write was only a dry run, which passed after admission had rewritten the real one.
-	altered bool
-}
-
-func (w *recentWrites) add(key writeKey, added write) {
-	if added.at.Sub(w.pruned) > event.RevertWindow || w.byKey == nil {
-		kept := map[writeKey]write{}
-		maps.Copy(kept, w.byKey)
-		maps.DeleteFunc(kept, func(_ writeKey, old write) bool { return added.at.Sub(old.at) > event.RevertWindow })
-		maps.DeleteFunc(w.undone, func(_ writeKey, at event.Steady) bool { return added.at.Sub(at) > event.RevertMemory })
-		w.byKey, w.pruned = kept, added.at
-	}
-	w.byKey[key] = added
-}
-
-// noteUndone reports whether this is the first time lately that the write was undone.
-func (w *recentWrites) noteUndone(key writeKey, at event.Steady) (isFirst bool) {
-	if w.undone == nil {
-		w.undone = map[writeKey]event.Steady{}
-	}
-	last, found := w.undone[key]
-	w.undone[key] = at
-	return !found || at.Sub(last) > event.RevertMemory
-}
 
 // noteResult remembers what a command has written. It is called once the result is in the state.
 func (e *Engine) noteResult(c *event.Command, before, result *event.Result) {
@@ -134,7 +91,7 @@ var watchedMarks = []event.Mark{
 
 func (e *Engine) checkNode(n *event.Node) {
 	// While a patch is open, a change may be that patch's. Its result has the node checked again.
-	if _, open := e.state.CommandFor(n.Name, event.Purpose{Action: event.PatchNode, Object: n.UID}); open {
+	if _, open := node.OpenPatch(e.state, n); open {
 		return
 	}
 	for _, mark := range watchedMarks {
@@ -163,7 +120,7 @@ func (e *Engine) hasLostClaim(before, now *event.Node) bool {
 	if m := now.Marks; m.Claim != nil || !m.Cordoned || m.KeepCordoned {
 		return false
 	}
-	if patch, open := e.state.CommandFor(now.Name, event.Purpose{Action: event.PatchNode, Object: now.UID}); open && patch.Command.Patch.To.Claim == nil {
+	if patch, open := node.OpenPatch(e.state, now); open && patch.Command.Patch.To.Claim == nil {
 		// That may be rollbook's own release, and someone else's cordon after it.
 		return before.ClaimLost
 	}
@@ -189,11 +146,11 @@ func peopleEdit(mark event.Mark) bool {
 
 func (e *Engine) countRevert(key writeKey, object event.Ref, putBack bool) {
 	delete(e.writes.byKey, key)
-	if isFirst := e.writes.noteUndone(key, e.state.Steady); isFirst && peopleEdit(key.mark) {
+	if peopleEdit(key.mark) && e.writes.noteUndone(key, e.state.Steady) {
 		return
 	}
 	before := cmp.Or(e.state.Reverted(key.mark), &event.Reverted{})
-	// An optional mark may be undone on thousands of nodes at once. Once rollbook has stopped writing it, that is no news.
+	// An optional mark may be undone on thousands of nodes at once. Once rollbook has stopped writing it, that is not recorded again.
 	if key.mark.IsOptional() && before.LimitReached() && (before.PutBack || !putBack) {
 		return
 	}

@@ -84,7 +84,7 @@ type Command struct {
 	Job *JobRequest `cbor:"16,keyasint,omitzero" json:"job,omitzero"`
 	// Gates is set for CheckGates.
 	Gates []Gate `cbor:"17,keyasint,omitzero" json:"gates,omitzero"`
-	// Altered is that of the patch's last Result that had one. The projector sets it, so that the next process can finish the undoing.
+	// Altered is copied from the patch's latest altered Result by the projector, so that the next process can finish the correction.
 	Altered *Alteration `cbor:"18,keyasint,omitzero" json:"altered,omitzero"`
 }
 
@@ -147,7 +147,7 @@ const (
 	Denied Outcome = "Refused"
 	// Unknown means that there was no clear answer. The request may have landed, or still may.
 	Unknown Outcome = "Unknown"
-	// Altered means that a patch landed other than it was sent. It stays open until that is undone, and would not happen again.
+	// Altered means that a patch landed other than it was sent. It stays open until the node is corrected and a dry run passes.
 	Altered Outcome = "Altered"
 )
 

@@ -156,7 +156,7 @@ const (
 const (
 	PatchAltered  Code = "PatchAltered"  // see AlteredPatch
 	WriteReverted Code = "WriteReverted" // Via: the Mark; Object: as in Reverted
-	// ClaimLost is that a node has rollbook's cordon, and someone else has removed its claim.
+	// ClaimLost means that a node has rollbook's cordon, and someone else has removed its claim.
 	ClaimLost Code = "ClaimLost" // Object: the node
 )
 

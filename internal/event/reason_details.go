@@ -76,13 +76,13 @@ func (r Reason) CoversNode(n *Node) bool { return n.Domain(r.Via) == r.Detail }
 // AlteredPatch returns the reason that admission has rewritten a patch.
 func AlteredPatch(patch *Command) Reason {
 	why := Reason{Code: PatchAltered, Object: patch.Node, Via: joinMarks(patch.Altered.Marks)}
-	if undo := patch.Altered.Correction; undo != nil {
-		why.Detail = joinMarks(undo.From.Diff(undo.To))
+	if left := patch.Altered.Correction; left != nil {
+		why.Detail = joinMarks(left.From.Diff(left.To))
 	}
 	return why
 }
 
-// AlteredMarks returns the marks that were rewritten, and those that have yet to be put right, of a reason from AlteredPatch.
+// AlteredMarks returns the marks that were rewritten, and those that have yet to be corrected, of a reason from AlteredPatch.
 func (r Reason) AlteredMarks() (altered, left []Mark) { return splitMarks(r.Via), splitMarks(r.Detail) }
 
 func joinMarks(marks []Mark) string {

@@ -12,7 +12,7 @@
 //     recent, it is sent again. After that, the task writes a fence: an annotation that changes the
 //     node's resourceVersion, so that the patch can no longer apply. The planner then decides
 //     again.
-//   - A patch that admission rewrites is undone, and stays open until a dry run comes back as it was sent.
+//   - A patch that admission rewrites is corrected, and stays open until a dry run comes back as it was sent.
 //   - Evictions and deletions carry the pod's UID.
 //   - A pod's deletion is sent once, and only shortly after the Confirm that permitted it.
 //   - A Job is created suspended, and is resumed only after its UID is in the claim. So a Job whose

@@ -30,14 +30,20 @@ func TestANodeWhoseDriverHasAlwaysCrashedIsNotTheCanary(t *testing.T) {
 	assert.Equal(t, []string{"node-02", "node-03", "node-01"}, c.witnessReport().Started)
 }
 
-func TestASkippedNodeDoesNotCountTowardsMaxFailed(t *testing.T) {
+// newClusterWithCrashingUpgrade returns a rollout of two nodes, whose new driver crashes on the first.
+func newClusterWithCrashingUpgrade(t *testing.T, spec string) (*cluster, rollout) {
 	c := newCluster(t)
 	c.addDriver(2)
 	c.setDriverImage(stuckImage)
 	c.rollbook.start()
-	r := c.applyDriverRollout("maxUnavailable: 2, waves: [{name: canary, size: 1}]")
+	r := c.applyDriverRollout(spec)
 	c.waitDriverPod("node-01", stuckImage)
 	c.crashDriver("node-01")
+	return c, r
+}
+
+func TestASkippedNodeDoesNotCountTowardsMaxFailed(t *testing.T) {
+	c, r := newClusterWithCrashingUpgrade(t, "maxUnavailable: 2, waves: [{name: canary, size: 1}]")
 	r.waitPhase("Halted", "MaxFailed")
 
 	c.setNodeLabel("node-01", "rollbook.dev/skip", "true")

@@ -125,13 +125,7 @@ func TestAJobThatAWebhookMovesAfterItsDryRunIsNotResumed(t *testing.T) {
 }
 
 func TestAControlFailsIfAWebhookUndoesItsPatch(t *testing.T) {
-	c := newCluster(t)
-	c.addDriver(2)
-	c.setDriverImage(stuckImage)
-	c.rollbook.start()
-	r := c.applyDriverRollout("")
-	c.waitDriverPod("node-01", stuckImage)
-	c.crashDriver("node-01")
+	c, r := newClusterWithCrashingUpgrade(t, "")
 	r.waitStatus("Halted")
 	c.addWebhook(func(r *admissionv1.AdmissionRequest) string {
 		switch {

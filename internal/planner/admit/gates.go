@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,12 +24,8 @@ func GateCheck(s *state.State, r *node.Rollout) (check state.IssuedCommand, curr
 
 // GatesPassedFor returns how much longer the gates count as passed.
 func GatesPassedFor(s *state.State, r *node.Rollout) time.Duration {
-	// A round that was withdrawn can still bring an answer, after the last round has had its own.
-	closedSince := slices.ContainsFunc(r.Spec.Gates, func(gate event.Gate) bool {
-		answer := s.GateAnswer(r.Ref, gate)
-		return answer != nil && !answer.Passes
-	})
-	if check, current := GateCheck(s, r); current && !check.Open() && !closedSince {
+	// A check that was withdrawn can still report a failure, after that gate has passed the present check.
+	if check, current := GateCheck(s, r); current && !check.Open() && failingGate(s, r) == event.NoReason {
 		return max(0, passLife-s.Time.UTC().Sub(check.Result.At.UTC()))
 	}
 	return 0
@@ -39,10 +36,15 @@ func ClosedGate(s *state.State, r *node.Rollout) event.Reason {
 	if len(r.Spec.Gates) == 0 || GatesPassedFor(s, r) > 0 {
 		return event.NoReason
 	}
+	return cmp.Or(failingGate(s, r), event.CheckingGates.Reason())
+}
+
+// failingGate names the first gate whose last answer did not pass.
+func failingGate(s *state.State, r *node.Rollout) event.Reason {
 	for _, gate := range r.Spec.Gates {
 		if answer := s.GateAnswer(r.Ref, gate); answer != nil && !answer.Passes {
 			return event.Reason{Code: event.GateClosed, Via: gate.Name, Detail: answer.Answer}
 		}
 	}
-	return event.CheckingGates.Reason()
+	return event.NoReason
 }

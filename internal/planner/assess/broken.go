@@ -28,7 +28,7 @@ func brokenBefore(v *node.View, m upgrade.Method) bool {
 	})
 }
 
-// predatesTarget reports whether the pod owes nothing to the target. It may be up to date all the same,
+// predatesTarget reports whether the pod was not created by this target's rollout. It may still be up to date,
 // if the rollout is new or the change was to another of its DaemonSets.
 func predatesTarget(v *node.View, pod node.Member) bool {
 	switch {

@@ -31,7 +31,7 @@ func checkHealth(v *node.View, d *node.Desired, m upgrade.Method) {
 	counts = counts && (!d.Row.BrokenBefore || targetMayBeToBlame(v))
 	if !counts || v.DeferralReason() != event.NoReason || healthy && (!wasVerifying || upgrade.AwaitMinReady(v, d)) {
 		d.Row.Work = event.Work{}
-		// The reason keeps an unhealthy canary that someone has skipped from standing for its wave.
+		// With this reason, a skipped canary that is unhealthy does not count as a success for its wave.
 		skipped := v.Rollout.Wave() != nil && v.Skipped() && (!healthy || !v.Node.Ready)
 		d.Set(event.Current, event.When(skipped, event.Skipped.Reason()))
 		return

@@ -20,7 +20,7 @@ type Counts struct {
 	BrokenFailed int
 	// skippedFailed nodes have failed, and are not among the Failed ones because someone has skipped them.
 	skippedFailed int
-	// unfitAsCanary counts the nodes that say nothing in the target's favour, now or later. See canBeCanary.
+	// unfitAsCanary counts the nodes that cannot show whether the target works. See canBeCanary.
 	unfitAsCanary int
 	// Open nodes are neither Current nor Deferred. Of those, Moving ones are being
 	// upgraded or verified, with or without a slot, and Blocked ones need a person.
