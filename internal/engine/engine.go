@@ -28,6 +28,7 @@ type Engine struct {
 	clock          clock
 	freezeDetector FreezeDetector
 	latest         latestVersions
+	restores       restoreDetector
 	// removedPods are the pods whose eviction or deletion was accepted since pods were last listed. They stay
 	// terminating, whatever a lagging watch says.
 	removedPods map[event.UID]bool
@@ -84,6 +85,7 @@ func New(s *state.State, log Log) *Engine {
 	return &Engine{
 		log: log, state: s, readOnly: s.Freeze(), planner: planner.New(),
 		latest: latestVersions{byKind: map[event.Kind]map[event.UID]event.NodeCopy{}}, removedPods: map[event.UID]bool{},
+		restores: restoreDetector{beforeList: map[event.Kind]map[event.UID]uint64{}},
 	}
 }
 

@@ -39,6 +39,8 @@ func (e *Engine) handleInput(in event.Input) {
 		}
 	case *event.Result:
 		e.handleResult(*b, in.Began)
+	case *event.EtcdRestored:
+		e.recordRestore()
 	default:
 		e.observe(0, b)
 	}
@@ -46,7 +48,7 @@ func (e *Engine) handleInput(in event.Input) {
 
 // beginList forgets what was known ahead of a kind's watch, so that the list which follows is taken as it is.
 func (e *Engine) beginList(kind event.Kind) {
-	e.latest.reset(kind)
+	e.restores.beginList(kind, e.latest.reset(kind))
 	if kind == event.Pods {
 		clear(e.removedPods)
 	}
@@ -81,6 +83,9 @@ func (e *Engine) handleGone(gone *event.Gone, direct bool) {
 
 // handleObject records an object that is new or has changed.
 func (e *Engine) handleObject(seen event.Object, in event.Input) {
+	if e.restores.wentBack(seen, in.Version) {
+		e.recordRestore()
+	}
 	stored := e.state.Named(seen.Kind(), seen.Identity())
 	same := stored != nil && stored.Identity().UID == seen.Identity().UID
 	// The executor's reads only update known objects. Adding one is left to the watch,
@@ -153,6 +158,7 @@ func (e *Engine) observeGone(stored event.Object) {
 // records the deletion of every object that the list lacks.
 func (e *Engine) handleView(view *event.View, listed map[event.UID]struct{}) {
 	if view.Synced {
+		e.restores.endList(view.Kind)
 		for _, stored := range slices.Collect(e.state.Objects(view.Kind)) {
 			if _, exists := listed[stored.Identity().UID]; !exists {
 				e.observeGone(stored)

@@ -62,10 +62,13 @@ func (c *latestVersions) forget(kind event.Kind, uid event.UID) {
 	delete(c.byKind[kind], uid)
 }
 
-func (c *latestVersions) reset(kind event.Kind) {
+// reset forgets the copies of one kind, and returns them.
+func (c *latestVersions) reset(kind event.Kind) map[event.UID]event.NodeCopy {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	copies := c.byKind[kind]
 	delete(c.byKind, kind)
+	return copies
 }
 
 // Newest returns the newest copy of a node that the engine has received, even one that changed only the

@@ -8,6 +8,6 @@ type Frozen struct {
 	For time.Duration `cbor:"1,keyasint,omitzero" json:"for,omitzero"`
 }
 
-// EtcdRestored is the fact that the Lease's resourceVersion has gone back, as it does when etcd is restored from a
-// backup. No decision depends on it, because a restore cannot be noticed while rollbook is not running.
+// EtcdRestored is the fact that the resourceVersion of the Lease, a node, a rollout or a Job has gone back, as it does
+// when etcd is restored from a backup. No decision depends on it, because a restore cannot be noticed while rollbook is not running.
 type EtcdRestored struct{}

@@ -13,6 +13,9 @@ import (
 	"github.com/rollbook/rollbook/test/lab/labtest"
 )
 
+// etcdRestored is what the controller logs when it notices a restore.
+const etcdRestored = "as after a restore of etcd; the cluster is taken as it is now"
+
 // newClusterWithoutWitness is for tests that restore etcd, which a witness cannot follow.
 func newClusterWithoutWitness(t *testing.T) *cluster {
 	t.Helper()
@@ -64,7 +67,7 @@ func TestAfterARestoreOfEtcdTheUndoneWorkIsDoneAgain(t *testing.T) {
 	r.waitNode("node-01", "Pending", "")
 	r.waitNode("node-02", "Pending", "")
 	r.waitStatus("Paused")
-	c.waitLogged(c.rollbook.Process, "as after a restore of etcd; the cluster is taken as it is now")
+	c.waitLogged(c.rollbook.Process, etcdRestored)
 
 	c.applyDriverRollout(spec)
 	c.waitEvictions(2)
@@ -76,6 +79,19 @@ func TestAfterARestoreOfEtcdTheUndoneWorkIsDoneAgain(t *testing.T) {
 	}
 	assert.Less(t, len(c.requests(func(r lab.Request) bool { return r.Resource == "nodes" })), 100)
 	assert.Contains(t, c.mustRun("audit", "--server", c.rollbook.server).Stdout, "EtcdRestored")
+	assert.Len(t, c.journalEvents("fact.etcd-restored"), 1, "the lists and the Lease show the same restore")
+}
+
+func TestTheLeaseShowsARestoreOfEtcdThatNoListShows(t *testing.T) {
+	c := newClusterWithoutWitness(t)
+	c.rollbook.start()
+	backup := c.t.TempDir()
+	c.must(c.BackUpEtcd(backup))
+	c.waitLeaseRenewal()
+	c.waitLeaseRenewal()
+
+	c.must(c.RestoreEtcd(c.ctx, backup))
+	c.waitLogged(c.rollbook.Process, etcdRestored)
 }
 
 func TestAWaitNoticesThatItsWatchResumesFromTheFuture(t *testing.T) {

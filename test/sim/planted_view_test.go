@@ -29,6 +29,7 @@ var plantedInView = []struct {
 	{"a node's list judged by its versions", check.TrueView, "and its claim", "", restoreAfterTheRun, withoutListing(event.Nodes)},
 	{"a rollout's list judged by its versions", check.TrueView, "generation", "", restoreAfterTheRun, withoutListing(event.Rollouts)},
 	{"a pod that stays terminating", check.TrueView, "for terminating", "", restoreAfterAnEviction, withoutListing(event.Pods)},
+	{"a list that is not consistent", check.TrueView, "there was none", "", listAgain, listsOldNodes},
 	{"an eviction retried while a watch is down", check.TrueView, "after the view was lost", audit.Controls, pauseWhileAWatchIsDown, alwaysUpToDate},
 	{"an eviction retried straight after a freeze", check.TrueView, "caught up", "", freezeBeforeARetry, alwaysUpToDate},
 	{"a soak that runs through a freeze", check.Permitted, "soaked for only", audit.Waves, freezeDuringASoak, freezeUnnoticed},
@@ -79,6 +80,22 @@ func withoutListing(kind event.Kind) sim.Hooks {
 	return sim.Hooks{Inputs: func(_ *state.State, inputs []event.Input) []event.Input {
 		return slices.DeleteFunc(inputs, func(in event.Input) bool { return in.Listing == kind })
 	}}
+}
+
+// listsOldNodes gives each node of a list the lowest resourceVersion, as a cache that is far behind would.
+var listsOldNodes = sim.Hooks{Inputs: func(s *state.State, inputs []event.Input) []event.Input {
+	return changed(inputs, func(in *event.Input) {
+		if _, isNode := in.Body.(*event.Node); isNode && s.RolloutStatus("driver") != nil && !s.Synced() {
+			in.Version = 1
+		}
+	})
+}}
+
+func listAgain(s fixture) {
+	s.addRollout(defaultSpec)
+	s.RunUntilIdle()
+	s.BreakWatch(event.Nodes, time.Minute)
+	s.Wait(2 * time.Minute)
 }
 
 func restoreAfterTheRun(s fixture) {

@@ -218,6 +218,8 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 			c.self = b.Self
 		case *event.RolloutLeft:
 			c.forgetRun(b)
+		case *event.EtcdRestored:
+			c.restoreHasHappened()
 		case *event.Result:
 			if b.Outcome.Final() {
 				c.commandState(b.Command).final, c.commandState(b.Command).journalledRead = true, b.LiveRead

@@ -78,6 +78,12 @@ func (c *Checker) EtcdRestored(objects []event.Input, backup Histories) {
 	}
 }
 
+func (c *Checker) restoreHasHappened() {
+	if !c.etcdRestored {
+		c.Failf(TrueView, "rollbook has recorded a restore of etcd, and there was none")
+	}
+}
+
 // listIsBelieved requires the state to show the cluster as it was listed, though a restore has made its objects older.
 func (c *Checker) listIsBelieved(view *state.State) {
 	if !c.etcdRestored || !view.Synced() {
