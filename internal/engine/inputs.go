@@ -83,7 +83,8 @@ func (e *Engine) handleGone(gone *event.Gone, direct bool) {
 
 // handleObject records an object that is new or has changed.
 func (e *Engine) handleObject(seen event.Object, in event.Input) {
-	if e.restores.wentBack(seen, in.Version) {
+	// A read by the executor may have begun before the list, and be reported after a newer one.
+	if !in.Direct && e.restores.wentBack(seen, in.Version) {
 		e.recordRestore()
 	}
 	stored := e.state.Named(seen.Kind(), seen.Identity())

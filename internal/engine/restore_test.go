@@ -33,6 +33,7 @@ func TestOnlyAListWithAnOlderCopyIsASignOfARestore(t *testing.T) {
 		"a list that first fails":          {[]event.Input{list, {Body: &event.View{Kind: event.Nodes}}, list, older}, 1},
 		"the same copy":                    {[]event.Input{list, known}, 0},
 		"a write during the list":          {[]event.Input{list, newer, known}, 0},
+		"a read that is reported late":     {[]event.Input{newer, list, nodeAt(450, true, true)}, 0},
 		"a lagging watch":                  {[]event.Input{older}, 0},
 		"a lagging watch after the list":   {[]event.Input{list, known, listed, older}, 0},
 		"another kind's list":              {[]event.Input{{Listing: event.Jobs}, older}, 0},

@@ -127,8 +127,8 @@ func (l *lock) beginElection(end context.CancelFunc) {
 
 // remember keeps the Lease as it was read or written. The caller must hold mu.
 //
-// The Lease is written every few seconds, so a restore of etcd takes its resourceVersion back, even if no watch
-// breaks and the cluster's revision is higher than before. The term then ends, and the next one lists everything again.
+// A restore of etcd takes the Lease's resourceVersion back, unless the backup is from after the last renewal. That holds even if
+// no watch breaks and the cluster's revision is higher than before. The term then ends, and the next one lists everything again.
 func (l *lock) remember(lease *coordinationv1.Lease) {
 	if l.lease != nil {
 		// A version that is not a number cannot be compared, and gives 0.

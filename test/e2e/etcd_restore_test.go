@@ -79,7 +79,7 @@ func TestAfterARestoreOfEtcdTheUndoneWorkIsDoneAgain(t *testing.T) {
 	}
 	assert.Less(t, len(c.requests(func(r lab.Request) bool { return r.Resource == "nodes" })), 100)
 	assert.Contains(t, c.mustRun("audit", "--server", c.rollbook.server).Stdout, "EtcdRestored")
-	assert.Len(t, c.journalEvents("fact.etcd-restored"), 1, "the lists and the Lease show the same restore")
+	assert.Len(t, c.journalEvents("fact.etcd-restored"), 1, "several objects went back in the same restore")
 }
 
 func TestTheLeaseShowsARestoreOfEtcdThatNoListShows(t *testing.T) {
