@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// cluster is the audit's own state, rebuilt from the events so far. It checks nothing.
+// cluster is the audit's own state, rebuilt from the events so far. The checks query it; it records no findings itself.
 type cluster struct {
 	// now is the current event. dropped is the last event that retention has deleted, if any.
 	now, dropped Moment

@@ -6,7 +6,8 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// recentWrites is kept only in memory. A restart forgets a minute of writes, but not how often they were undone.
+// recentWrites holds the last minute's writes, to notice when another controller undoes one. It is kept only in
+// memory: a restart forgets the writes, but the journal keeps how often they were undone.
 type recentWrites struct {
 	byKey map[writeKey]write
 	// undone is when each write was last undone.
@@ -31,7 +32,7 @@ type write struct {
 
 func (w *recentWrites) add(key writeKey, added write) {
 	if added.at.Sub(w.pruned) > event.RevertWindow || w.byKey == nil {
-		// A map never shrinks, and the start of a run fills this one with a taint for every node.
+		// The map is copied to free its memory: the start of a run adds a taint for every node.
 		kept := map[writeKey]write{}
 		maps.Copy(kept, w.byKey)
 		maps.DeleteFunc(kept, func(_ writeKey, old write) bool { return added.at.Sub(old.at) > event.RevertWindow })

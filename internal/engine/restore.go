@@ -6,12 +6,12 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// sameRestoreWindow is how long after a restore of etcd is recorded that further signs are put down to the same one.
-// Each object that went back is a sign, and so is the Lease, in any order.
+// sameRestoreWindow is the least time between two recorded restores of etcd. One restore is noticed many times:
+// once for each object whose resourceVersion went back, and once for the Lease, in any order.
 const sameRestoreWindow = time.Minute
 
-// restoreDetector notices a restore of etcd in a list, which then has an older copy of an object than was read before
-// the list began. The Lease shows a restore too, but not if the backup was taken after its last renewal.
+// restoreDetector notices a restore of etcd when a list returns an object with a lower resourceVersion than it had
+// before the list began. The Lease shows a restore too, but not if the backup was taken after its last renewal.
 type restoreDetector struct {
 	// beforeList has the versions that were known when a kind's list began. It is kept until a list of that kind is complete.
 	beforeList map[event.Kind]map[event.UID]uint64

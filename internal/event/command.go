@@ -84,7 +84,7 @@ type Command struct {
 	Job *JobRequest `cbor:"16,keyasint,omitzero" json:"job,omitzero"`
 	// Gates is set for CheckGates.
 	Gates []Gate `cbor:"17,keyasint,omitzero" json:"gates,omitzero"`
-	// Altered is copied from the patch's latest altered Result by the projector, so that the next process can finish the correction.
+	// Altered says how admission last rewrote this patch. The projector copies it from the Result, so that the node is still corrected after a restart.
 	Altered *Alteration `cbor:"18,keyasint,omitzero" json:"altered,omitzero"`
 }
 

@@ -24,7 +24,7 @@ func GateCheck(s *state.State, r *node.Rollout) (check state.IssuedCommand, curr
 
 // GatesPassedFor returns how much longer the gates count as passed.
 func GatesPassedFor(s *state.State, r *node.Rollout) time.Duration {
-	// A check that was withdrawn can still report a failure, after that gate has passed the present check.
+	// A withdrawn check can report a failure late, after the current check has passed. That closes the gate again.
 	if check, current := GateCheck(s, r); current && !check.Open() && failingGate(s, r) == event.NoReason {
 		return max(0, passLife-s.Time.UTC().Sub(check.Result.At.UTC()))
 	}

@@ -219,7 +219,7 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 		case *event.RolloutLeft:
 			c.forgetRun(b)
 		case *event.EtcdRestored:
-			c.restoreHasHappened()
+			c.recordedRestoreIsReal()
 		case *event.Result:
 			if b.Outcome.Final() {
 				c.commandState(b.Command).final, c.commandState(b.Command).journalledRead = true, b.LiveRead

@@ -78,7 +78,8 @@ func (c *Checker) EtcdRestored(objects []event.Input, backup Histories) {
 	}
 }
 
-func (c *Checker) restoreHasHappened() {
+// recordedRestoreIsReal requires that etcd was restored, when rollbook records that it was.
+func (c *Checker) recordedRestoreIsReal() {
 	if !c.etcdRestored {
 		c.Failf(TrueView, "rollbook has recorded a restore of etcd, and there was none")
 	}
