@@ -118,6 +118,22 @@ linters:
             - github.com/rollbook/rollbook/internal/planner/node
             - github.com/rollbook/rollbook/internal/planner/upgrade$
             - github.com/rollbook/rollbook/internal/planner/job
+        planner-workloads:
+          list-mode: lax
+          files: ["**/planner/workload/*.go", "**/planner/gang/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/planner, desc: not among what this stage may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/planner/node
+            - github.com/rollbook/rollbook/internal/planner/drain
+        planner-prepare:
+          list-mode: lax
+          files: ["**/planner/prepare/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/planner, desc: not among what this stage may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/planner/node
+            - github.com/rollbook/rollbook/internal/planner/drain
+            - github.com/rollbook/rollbook/internal/planner/job
+            - github.com/rollbook/rollbook/internal/planner/upgrade$
         planner-assess:
           list-mode: lax
           files: ["**/planner/assess/*.go", "!$test"]
@@ -126,6 +142,8 @@ linters:
             - github.com/rollbook/rollbook/internal/planner/node
             - github.com/rollbook/rollbook/internal/planner/drain
             - github.com/rollbook/rollbook/internal/planner/upgrade$
+            - github.com/rollbook/rollbook/internal/planner/gang
+            - github.com/rollbook/rollbook/internal/planner/prepare
         planner-admit:
           list-mode: lax
           files: ["**/planner/admit/*.go", "!$test"]
@@ -134,6 +152,8 @@ linters:
             - github.com/rollbook/rollbook/internal/planner/node
             - github.com/rollbook/rollbook/internal/planner/run
             - github.com/rollbook/rollbook/internal/planner/drain
+            - github.com/rollbook/rollbook/internal/planner/gang
+            - github.com/rollbook/rollbook/internal/planner/workload
         planner-claim:
           list-mode: lax
           files: ["**/planner/claim/*.go", "!$test"]
@@ -144,6 +164,7 @@ linters:
             - github.com/rollbook/rollbook/internal/planner/job
             - github.com/rollbook/rollbook/internal/planner/upgrade$
             - github.com/rollbook/rollbook/internal/planner/admit
+            - github.com/rollbook/rollbook/internal/planner/gang
         planner-readers:
           list-mode: lax
           files: ["**/planner/explain/*.go", "**/planner/forecast/*.go", "!$test"]
@@ -307,11 +328,11 @@ linters:
       # Only the code that a visit to a node runs has to watch what it reads.
       - linters: [forbidigo]
         text: use a Watch method
-        path-except: ^internal/planner/(assess|claim|drain|job|node|upgrade)/
-      # These files make the watches, or work out a target.
+        path-except: ^internal/planner/(assess|claim|drain|gang|job|node|prepare|upgrade)/
+      # These files make the watches, or work out a target. A node that waits for room looks for it on a timer.
       - linters: [forbidigo]
         text: use a Watch method
-        path: (_test|node/watch|drain/pdb|daemonset/(target|revision|membership))\.go$
+        path: (_test|node/watch|drain/(pdb|room)|daemonset/(target|revision|membership))\.go$
 
 formatters:
   enable: [gofmt]

@@ -330,6 +330,14 @@ spec:
                 description: Drain says which pods are evicted from a node, and what
                   happens if that takes too long.
                 properties:
+                  delay:
+                    description: Delay is the time from the cordon to the first eviction.
+                      It is no part of timeout.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 0s, 90s or 10m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                   deleteEmptyDirData:
                     default: false
                     description: |-
@@ -524,6 +532,117 @@ spec:
                         leave it out to drain every pod
                       rule: has(self.podSelector) || has(self.resources) || has(self.runtimeClasses)
                         || has(self.claimDrivers)
+                  rules:
+                    description: |-
+                      Rules say how some pods leave, and in which order. The first rule that matches a pod decides.
+                      A pod that matches none is evicted in order 0, or in order 100 if its priority class is
+                      system-cluster-critical or system-node-critical.
+                    items:
+                      description: |-
+                        DrainRule says how the pods that it matches leave a node. If it has both namespaces and
+                        podSelector, a pod must match both.
+                      properties:
+                        action:
+                          default: Evict
+                          description: |-
+                            Action is Evict, Force or Await. Force also evicts a pod that has an emptyDir volume or no
+                            controller, and never bypasses a PodDisruptionBudget. Await does not evict the pod, and waits
+                            until it is gone. Only Await applies to DaemonSet pods, and to pods that drain.only leaves out.
+                          enum:
+                          - Evict
+                          - Force
+                          - Await
+                          type: string
+                        namespaces:
+                          description: Namespaces matches the pods in these namespaces.
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                        order:
+                          default: 0
+                          description: |-
+                            Order says when the pods leave. Lower orders go first, and all pods of one order are gone
+                            before the next begins.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
+                        podSelector:
+                          description: PodSelector matches pods by their labels.
+                          properties:
+                            matchExpressions:
+                              description: MatchExpressions are conditions that must
+                                all be true.
+                              items:
+                                description: Requirement is one condition on a label.
+                                properties:
+                                  key:
+                                    description: Key is the label's key.
+                                    maxLength: 317
+                                    pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                                    type: string
+                                  operator:
+                                    description: Operator is In, NotIn, Exists or
+                                      DoesNotExist.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Values are the values for In and
+                                      NotIn.
+                                    items:
+                                      description: LabelValue is the value of a label.
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      type: string
+                                    maxItems: 5000
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - fieldPath: .values
+                                  message: must be given for In and NotIn, and only
+                                    for those
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                description: LabelValue is the value of a label.
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: MatchLabels are labels that must all be
+                                present, with these values.
+                              maxProperties: 64
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                          x-kubernetes-validations:
+                          - message: needs matchLabels or matchExpressions
+                            rule: has(self.matchLabels) && size(self.matchLabels)
+                              > 0 || has(self.matchExpressions) && size(self.matchExpressions)
+                              > 0
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs namespaces or podSelector
+                        rule: has(self.namespaces) || has(self.podSelector)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                   timeout:
                     default: 10m
                     description: Timeout is how long the drain of one node may take.
@@ -878,6 +997,36 @@ spec:
                   is. A node whose pods are already being replaced, or whose version is being changed,
                   finishes.
                 type: boolean
+              prepare:
+                description: Prepare pulls the images, or runs a Job, on each node
+                  before it is cordoned.
+                properties:
+                  images:
+                    description: |-
+                      Images pulls the images of the DaemonSets, or those of nodeVersion.job. None of their
+                      programs is run.
+                    type: boolean
+                  job:
+                    description: |-
+                      Job is the pod template of a Job that must succeed on the node. It runs in rollbook's own
+                      namespace, after the images are pulled.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  timeout:
+                    default: 30m
+                    description: Timeout is how long the pull may take on one node,
+                      and how long the Job may.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration above zero, such as 90s, 10m or
+                        72h
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+                        && duration(self) > duration('0s')
+                type: object
+                x-kubernetes-validations:
+                - message: 'needs images: true, or job'
+                  rule: has(self.images) && self.images || has(self.job)
               readyTimeout:
                 default: 30m
                 description: |-
@@ -920,12 +1069,18 @@ spec:
                     oneAtATime:
                       description: OneAtATime upgrades the domains one after another.
                       type: boolean
+                    together:
+                      description: |-
+                        Together starts all outdated nodes of a domain at the same time. Nodes without the label
+                        still start one by one.
+                      type: boolean
                   required:
                   - key
                   type: object
                   x-kubernetes-validations:
-                  - message: needs maxUnavailable or oneAtATime
+                  - message: needs maxUnavailable, oneAtATime or together
                     rule: has(self.maxUnavailable) || has(self.oneAtATime) && self.oneAtATime
+                      || has(self.together) && self.together
                 maxItems: 4
                 type: array
                 x-kubernetes-list-map-keys:
@@ -1027,6 +1182,14 @@ spec:
                   WaitFor lets some pods, such as batch jobs, finish by themselves before their node is
                   drained.
                 properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations also selects the pods that have any one
+                      of these annotations, with its value.
+                    maxProperties: 16
+                    minProperties: 1
+                    type: object
                   cordon:
                     default: true
                     description: |-
@@ -1107,9 +1270,10 @@ spec:
                         72h
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                         && duration(self) > duration('0s')
-                required:
-                - podSelector
                 type: object
+                x-kubernetes-validations:
+                - message: needs podSelector or annotations
+                  rule: has(self.podSelector) || has(self.annotations)
               waves:
                 description: |-
                   Waves split the rollout into stages, such as a canary, which run in order. The nodes that are
@@ -1264,6 +1428,40 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              workloads:
+                default: {}
+                description: |-
+                  Workloads limits how many replicas of an application are out at once, and names the pods
+                  that must be interrupted together. It applies in mode Drain.
+                properties:
+                  maxUnavailable:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 25%
+                    description: |-
+                      MaxUnavailable is how many replicas of one Deployment or StatefulSet the rollout may have
+                      out at the same time: a number, or a percentage of its replicas. A node waits until earlier
+                      evicted replicas are back and Ready. It does not apply to pods that a PodDisruptionBudget
+                      covers. 100% turns it off.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number from 1, or a percentage from 1% to
+                        100%
+                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                  together:
+                    description: |-
+                      Together lists pod labels, such as jobset.sigs.k8s.io/jobset-name. The pods of one namespace
+                      that have the same value for one of them are a gang. A gang's nodes are upgraded at the same
+                      time, so that it is interrupted only once.
+                    items:
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
             type: object
             x-kubernetes-validations:
             - fieldPath: .waitFor
@@ -1294,6 +1492,13 @@ spec:
             - fieldPath: .gates
               message: does not apply in mode Observe
               rule: '!has(self.gates) || size(self.gates) == 0 || self.mode != ''Observe'''
+            - fieldPath: .prepare
+              message: does not apply in mode Observe
+              rule: '!has(self.prepare) || self.mode != ''Observe'''
+            - fieldPath: .prepare.images
+              message: has nothing to pull with nodeVersion.agent; use prepare.job
+              rule: '!has(self.prepare) || !has(self.prepare.images) || !self.prepare.images
+                || !has(self.nodeVersion) || !has(self.nodeVersion.agent)'
           status:
             default:
               observedGeneration: 0

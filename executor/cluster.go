@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,7 +29,7 @@ import (
 
 const fieldManager = "rollbook"
 
-// cluster implements guard.Cluster and guard.Jobs with requests to the API server.
+// cluster implements guard.Cluster, guard.Jobs and guard.Pulls with requests to the API server.
 type cluster struct {
 	// namespace is where Jobs are created.
 	namespace         string
@@ -147,8 +146,8 @@ func (c cluster) PodsOn(ctx context.Context, node string) ([]*event.Pod, error) 
 }
 
 func (c cluster) DaemonSet(ctx context.Context, ref event.Ref) (*event.DaemonSet, error) {
-	ds := &appsv1.DaemonSet{}
-	if err := do(ctx, c.apps.Get().Namespace(ref.Namespace).Resource("daemonsets").Name(ref.Name), ds); err != nil {
+	ds, err := c.daemonSet(ctx, ref)
+	if err != nil {
 		return nil, err
 	}
 	return slim.DaemonSet(ds), nil

@@ -94,6 +94,7 @@ func (x *Executor) run(wanted context.Context, c *event.Command, age func() time
 		Command: c,
 		Cluster: requests,
 		Jobs:    requests,
+		Pulls:   requests,
 		Newest:  x.options.Newest,
 		Age:     age,
 	}

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func newJob(ref event.Ref, r guard.RolloutCopy, node *event.Node, jobRequest eve
 	if err := rollout.UnmarshalJSON(r.JSON); err != nil {
 		return nil, err
 	}
-	template, err := slim.PodTemplate(&rollout, jobRequest.Validation)
+	template, err := slim.PodTemplate(&rollout, jobRequest)
 	if err != nil || template == nil {
 		return nil, err
 	}
@@ -118,11 +119,8 @@ func (c cluster) DeleteJob(ctx context.Context, ref event.Ref) error {
 // on a Job that does not exist, where NotFound means that the request was allowed.
 func (c cluster) CheckJobs(ctx context.Context, r guard.RolloutCopy) error {
 	ref := event.Ref{Namespace: c.namespace, Name: "rollbook-dry-run", UID: "none"}
-	jobRequest := event.JobRequest{Version: "v0.0.0"}
-	if v := r.Rollout.Spec.Version; v != nil && v.Version != "" {
-		jobRequest.Version = v.Version
-	}
-	for _, jobRequest.Validation = range []bool{false, true} {
+	for _, jobRequest := range slim.JobKinds {
+		jobRequest.Version = cmp.Or(cmp.Or(r.Rollout.Spec.Version, &event.VersionSpec{}).Version, "v0.0.0")
 		job, err := newJob(ref, r, &event.Node{Ref: event.Ref{Name: "dry-run"}}, jobRequest)
 		if job != nil {
 			err = c.dryRunJob(ctx, job)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,6 +45,8 @@ type Options struct {
 	JobNamespace string
 	// Without are kinds to leave out.
 	Without []event.Kind
+	// PodAnnotations are recorded besides those that the watched rollouts name. Each is key=value.
+	PodAnnotations []string
 	// BeforeList, if set, is called before each list. It must return only once every other read or
 	// write of the cluster that has begun is reported, so that the list is known to be newer.
 	BeforeList func()
@@ -56,8 +59,19 @@ func Run(ctx context.Context, config *rest.Config, o Options, report func([]even
 		return err
 	}
 	var running sync.WaitGroup
+	annotations := newPodAnnotations(o)
 	for _, s := range all {
-		running.Go(func() { informer{s, report, o.BeforeList}.run(ctx) })
+		i := informer{source: s, report: report, beforeList: o.BeforeList}
+		switch s.kind {
+		case event.Rollouts:
+			i.report = func(inputs []event.Input) {
+				report(inputs)
+				annotations.noteRollouts(inputs)
+			}
+		case event.Pods:
+			i.annotations = annotations
+		}
+		running.Go(func() { i.run(ctx) })
 	}
 	running.Wait()
 	return nil
@@ -67,12 +81,15 @@ type informer struct {
 	source
 	report     func([]event.Input)
 	beforeList func()
+	// annotations is set for pods, and recorded has those of the present list and watch.
+	annotations *podAnnotations
+	recorded    []string
 }
 
 func (i informer) run(ctx context.Context) {
 	for delay := firstDelay; ; delay = min(2*delay, maxDelay) {
 		began := time.Now()
-		err := i.listAndWatch(ctx)
+		err := i.follow(ctx)
 		if ctx.Err() != nil {
 			return
 		}
@@ -103,6 +120,19 @@ func (i informer) run(ctx context.Context) {
 	}
 }
 
+// follow is listAndWatch, but for pods it also returns when their facts need another annotation.
+func (i informer) follow(ctx context.Context) error {
+	if i.annotations == nil {
+		return i.listAndWatch(ctx)
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	i.recorded = i.annotations.forNextList(ctx, end)
+	i.fact = factOf(func(p *corev1.Pod) *event.Pod { return slim.AnnotatedPod(p, i.recorded) })
+	err := i.listAndWatch(ctx)
+	return cmp.Or(context.Cause(ctx), err)
+}
+
 // listAndWatch lists the kind and then watches it. It returns when it may have missed a change.
 func (i informer) listAndWatch(ctx context.Context) error {
 	if i.beforeList != nil {
@@ -115,7 +145,7 @@ func (i informer) listAndWatch(ctx context.Context) error {
 	}
 	// Report the kind as synced only when a watch is open, because RBAC may allow list and forbid watch.
 	opened := func(context.Context) error {
-		i.report([]event.Input{{Body: &event.View{Kind: i.kind, Synced: true}, Listed: listed}})
+		i.report([]event.Input{{Body: &event.View{Kind: i.kind, Synced: true, Annotations: i.recorded}, Listed: listed}})
 		return nil
 	}
 	resumed := func(ctx context.Context) error { return i.checkReached(ctx, version) }

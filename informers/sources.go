@@ -41,23 +41,30 @@ type client[List runtime.Object] interface {
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-func newSource[List, Item runtime.Object, Fact interface {
+type objectFact interface {
 	comparable
 	event.Object
-}](c client[List], toFact func(Item) Fact) source {
+}
+
+func newSource[List, Item runtime.Object, Fact objectFact](c client[List], toFact func(Item) Fact) source {
 	var none Fact
 	return source{
 		kind:  none.Kind(),
 		list:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return c.List(ctx, o) },
 		watch: c.Watch,
-		fact: func(o runtime.Object) event.Object {
-			if item, ok := o.(Item); ok {
-				if fact := toFact(item); fact != none {
-					return fact
-				}
+		fact:  factOf(toFact),
+	}
+}
+
+func factOf[Item runtime.Object, Fact objectFact](toFact func(Item) Fact) func(runtime.Object) event.Object {
+	return func(o runtime.Object) event.Object {
+		var none Fact
+		if item, ok := o.(Item); ok {
+			if fact := toFact(item); fact != none {
+				return fact
 			}
-			return nil
-		},
+		}
+		return nil
 	}
 }
 

@@ -42,6 +42,12 @@ func Apply(s *state.State, e event.Event) {
 		} else {
 			s.Reverts.Set("", string(b.Mark), b)
 		}
+	case *event.Disruption:
+		if w := b.Workload; b.Over {
+			s.Disruptions.Delete(w.Namespace, string(w.Owner))
+		} else {
+			s.Disruptions.Set(w.Namespace, string(w.Owner), b)
+		}
 	case *event.Checkpoint:
 		s.Steady = b.Steady
 	case *event.Progress:
@@ -119,7 +125,7 @@ func recordRun(s *state.State, run *event.Run) {
 
 func recordResult(s *state.State, r *event.Result) {
 	// Mark the pod as terminating now. The watch may lag, and the planner must not evict or delete the pod again.
-	if (r.Action == event.Evict || r.Action == event.DeletePod) && (r.Outcome == event.Done || r.Outcome == event.AlreadyDone) {
+	if (r.Action == event.Evict || r.Action == event.DeletePod || r.Action == event.DeletePullPod) && (r.Outcome == event.Done || r.Outcome == event.AlreadyDone) {
 		if pod := s.Pods.Get(r.Object.Namespace, r.Object.Name); pod != nil && pod.UID == r.Object.UID {
 			leaving := *pod
 			leaving.Terminating = true
@@ -142,5 +148,11 @@ func recordResult(s *state.State, r *event.Result) {
 
 // plannerReads reports whether the planner needs a final result after its command has ended.
 func plannerReads(r *event.Result) bool {
-	return r.LiveRead != nil || (r.Action == event.CheckJobs || r.Action == event.CheckGates || r.Action == event.CreateJob) && r.Outcome != event.PremiseFalse
+	switch r.Action {
+	case event.CheckJobs, event.CheckGates:
+		return r.Outcome != event.PremiseFalse
+	case event.CreatePullPod, event.CheckClaim:
+		return true
+	}
+	return r.LiveRead != nil || r.Action == event.CreateJob && r.Outcome != event.PremiseFalse
 }

@@ -47,6 +47,7 @@ func restate(s *state.State, emit func(event.Body)) {
 	emitAll(s.WindowStates.All(), emit)
 	emitAll(s.GateAnswers.All(), emit)
 	emitAll(s.Reverts.All(), emit)
+	emitAll(s.Disruptions.All(), emit)
 	emitAll(s.RolloutStatuses.All(), emit)
 	emitAll(s.Progress.All(), emit)
 	for o := range s.Commands() {

@@ -56,7 +56,7 @@ const (
 // Topology sets limits for each domain, such as a zone or a rack. A domain is the nodes that have
 // the same value for a label.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.maxUnavailable) || has(self.oneAtATime) && self.oneAtATime",message="needs maxUnavailable or oneAtATime"
+// +kubebuilder:validation:XValidation:rule="has(self.maxUnavailable) || has(self.oneAtATime) && self.oneAtATime || has(self.together) && self.together",message="needs maxUnavailable, oneAtATime or together"
 type Topology struct {
 	// Key is the node label, such as topology.kubernetes.io/zone. Nodes without it form one domain.
 	// +kubebuilder:validation:MaxLength=317
@@ -72,6 +72,10 @@ type Topology struct {
 
 	// OneAtATime upgrades the domains one after another.
 	OneAtATime bool `json:"oneAtATime,omitempty"`
+
+	// Together starts all outdated nodes of a domain at the same time. Nodes without the label
+	// still start one by one.
+	Together bool `json:"together,omitempty"`
 }
 
 // Window is a weekly maintenance window. Nodes start only while a window is open. A node that has

@@ -17,6 +17,8 @@ import (
 // +kubebuilder:validation:XValidation:rule="!has(self.topology) || size(self.topology) == 0 || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".topology"
 // +kubebuilder:validation:XValidation:rule="!has(self.windows) || size(self.windows) == 0 || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".windows"
 // +kubebuilder:validation:XValidation:rule="!has(self.gates) || size(self.gates) == 0 || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".gates"
+// +kubebuilder:validation:XValidation:rule="!has(self.prepare) || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".prepare"
+// +kubebuilder:validation:XValidation:rule="!has(self.prepare) || !has(self.prepare.images) || !self.prepare.images || !has(self.nodeVersion) || !has(self.nodeVersion.agent)",message="has nothing to pull with nodeVersion.agent; use prepare.job",fieldPath=".prepare.images"
 type NodeRolloutSpec struct {
 	// DaemonSets are the DaemonSets to upgrade, as an ordered list of groups. When a pod is
 	// outdated, rollbook replaces all pods of its group on that node, and then those of each later
@@ -71,6 +73,14 @@ type NodeRolloutSpec struct {
 	// it is uncordoned. Upgrade upgrades it. In both cases rollbook leaves the cordon in place.
 	// +kubebuilder:default=Defer
 	CordonedNodes CordonedNodes `json:"cordonedNodes,omitempty"`
+
+	// Prepare pulls the images, or runs a Job, on each node before it is cordoned.
+	Prepare *Prepare `json:"prepare,omitempty"`
+
+	// Workloads limits how many replicas of an application are out at once, and names the pods
+	// that must be interrupted together. It applies in mode Drain.
+	// +kubebuilder:default={}
+	Workloads *Workloads `json:"workloads,omitempty"`
 
 	// WaitFor lets some pods, such as batch jobs, finish by themselves before their node is
 	// drained.

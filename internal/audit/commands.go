@@ -47,6 +47,7 @@ func (l *commandLog) applyCommand(c *event.Command) {
 	case l.restoring:
 	case c.Action == event.PatchNode:
 		l.patches = append(l.patches, c)
+	case c.Prepares:
 	case c.Action == event.DeletePod || c.Action == event.ResumeJob:
 		delete(l.suspended, c.Object.Name)
 		l.checkStep(n, c)

@@ -44,6 +44,10 @@ func (s *story) applyLine(line string) {
 			s.editPod(name, rest)
 		case "budget":
 			s.editBudget(name, rest)
+		case "deployment":
+			s.editDeployment(name, rest)
+		case "registry":
+			s.registry[name] = rest
 		case "claim":
 			s.put(&event.ResourceClaim{Ref: s.ref("ns", name), Drivers: []string{rest}})
 		case "rollout":
@@ -69,7 +73,7 @@ func (s *story) applyLine(line string) {
 			s.placement = &event.OwnPlacement{Pod: event.Placement{Terms: []event.Term{{}}}, Volumes: []event.Placement{{Terms: []event.Term{{Labels: *selectorOf(rest)}}}}}
 			s.changes = append(s.changes, event.Input{Body: s.placement})
 		case "webhook":
-			s.refusedAction = event.Action(name)
+			s.refusedAction, s.refusedNode = event.Action(name), rest
 		case "rewrite", "undo":
 			s.setNeighbour(verb, name, rest)
 		case "forbid":
@@ -106,6 +110,11 @@ func labelsOf(text string) event.Labels {
 	}
 	k, v, _ := strings.Cut(text, ":")
 	return event.Labels{{Key: k, Value: v}}
+}
+
+func gpus(count string) []event.Device {
+	number, _ := strconv.ParseInt(count, 10, 64)
+	return []event.Device{{Resource: "nvidia.com/gpu", Count: number}}
 }
 
 func selectorOf(text string) *event.Selector {
@@ -154,8 +163,7 @@ func (s *story) editNode(name, options string) {
 				n.VolumesInUse = append(n.VolumesInUse, "volume-"+claim)
 			}
 		case "gpus":
-			count, _ := strconv.ParseInt(value, 10, 64)
-			n.Devices = []event.Device{{Resource: "nvidia.com/gpu", Count: count}}
+			n.Devices = gpus(value)
 		case "scale-down-disabled":
 			m.ScaleDownValues.ClusterAutoscaler = value
 		default:
@@ -230,7 +238,7 @@ func (s *story) editPod(name, options string) {
 	if p == nil {
 		require.Contains(s.t, options, "on=", "there is no pod %s", name)
 		app, _, _ := strings.Cut(name, "-")
-		p = &event.Pod{Ref: s.ref("ns", name), Controller: "ReplicaSet", Ready: true, Labels: labelsOf("app:" + app)}
+		p = &event.Pod{Ref: s.ref("ns", name), Controller: "ReplicaSet", Owner: event.OwnerOf("Deployment", name), Ready: true, Labels: labelsOf("app:" + app)}
 	}
 	s.parseOptions(options, func(option, value string) bool {
 		switch option {
@@ -240,9 +248,9 @@ func (s *story) editPod(name, options string) {
 			p.Labels = labelsOf(value)
 		case "of":
 			ds := find[event.DaemonSet](s.fakeCluster, value)
-			p.Controller, p.DaemonSet, p.Revision = "DaemonSet", ds.UID, s.revisionHash(ds)
+			p.Controller, p.Owner, p.DaemonSet, p.Revision = "DaemonSet", "", ds.UID, s.revisionHash(ds)
 		case "bare":
-			p.Controller, p.DaemonSet = "", ""
+			p.Controller, p.Owner, p.DaemonSet = "", "", ""
 		case "restarts":
 			p.Restarts, _ = strconv.Atoi(value)
 			p.Ready, p.Problem = false, "CrashLoopBackOff"
@@ -264,12 +272,21 @@ func (s *story) editPod(name, options string) {
 			p.RuntimeClass = value
 		case "claim":
 			p.ResourceClaims = []string{value}
+		case "job":
+			p.Controller, p.Owner, p.Labels = "Job", event.OwnerOf("Job", value), labelsOf("job:"+value)
+		case "created":
+			created, _ := strconv.ParseUint(value, 10, 32)
+			p.Created = uint32(created)
+		case "gpus":
+			p.Resources, p.Devices = []string{"nvidia.com/gpu"}, gpus(value)
+		case "annotation":
+			p.Annotations = []string{value}
 		case "linger", "return":
 			s.onRemoval[name], p.IgnoresCordon = option, option == "return"
 		default:
 			return setFlag(option, map[string]*bool{
 				"ready": &p.Ready, "empty-dir": &p.EmptyDir, "mirror": &p.Mirror, "finished": &p.Finished, "unbound": &p.Unbound,
-				"pending": &p.Pending, "terminating": &p.Terminating, "one-shot": &p.OneShot,
+				"pending": &p.Pending, "terminating": &p.Terminating, "one-shot": &p.OneShot, "critical": &p.Critical,
 			})
 		}
 		return true
@@ -280,10 +297,13 @@ func (s *story) editPod(name, options string) {
 func (s *story) editBudget(name, options string) {
 	app, _, _ := strings.Cut(name, "-")
 	b := cmp.Or(find[event.Budget](s.fakeCluster, name), &event.Budget{Ref: s.ref("ns", name), Selector: selectorOf("app:" + app)})
+	b.Generation++
 	b.Version, b.NeverAllows = strconv.FormatUint(s.version, 10), false
 	s.parseOptions(options, func(option, value string) bool {
-		b.Allowed, _ = strconv.Atoi(value)
-		return option == "allows" || setFlag(option, map[string]*bool{"tight": &b.NeverAllows, "allows-unready": &b.AllowsUnready})
+		if option != "owned" {
+			b.Allowed, _ = strconv.Atoi(value)
+		}
+		return option == "allows" || setFlag(option, map[string]*bool{"tight": &b.NeverAllows, "allows-unready": &b.AllowsUnready, "owned": &b.Owned})
 	})
 	s.put(b)
 }

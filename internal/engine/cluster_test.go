@@ -15,7 +15,7 @@ import (
 )
 
 // fakeCluster is the smallest cluster that a transcript needs: its objects, and the few reactions of Kubernetes that a story
-// takes for granted. It implements guard.Cluster and guard.Jobs.
+// takes for granted. It implements guard.Cluster, guard.Jobs and guard.Pulls.
 type fakeCluster struct {
 	objects map[string]event.Object
 	version uint64
@@ -30,6 +30,11 @@ type fakeCluster struct {
 	jobPurposes map[string]string
 	// refusedAction is the action that an admission webhook turns down.
 	refusedAction event.Action
+	// refusedNode, if set, is the only node whose patches it turns down.
+	refusedNode string
+	deployments map[string]*deployment
+	// registry says how a pull of an image, or on a node, goes if it does not succeed at once: missing, slow or rejected.
+	registry map[string]string
 	neighbours
 	// hashSuffix is added to revision hashes, to imitate an upgraded API server that encodes templates differently.
 	hashSuffix string
@@ -79,8 +84,10 @@ func (w *fakeCluster) remove(o event.Object) {
 	w.changes = append(w.changes, event.Input{Body: &event.Gone{Kind: o.Kind(), Ref: o.Identity()}})
 }
 
-// reconcile is the DaemonSet controller. A pod is named for its DaemonSet, node and image.
+// reconcile runs the controllers. A DaemonSet's pod is named for its DaemonSet, node and image.
 func (w *fakeCluster) reconcile() {
+	w.reconcileDeployments()
+	w.reconcilePulls()
 	for _, ds := range all[*event.DaemonSet](w) {
 		for _, node := range all[*event.Node](w) {
 			has := slices.ContainsFunc(all[*event.Pod](w), func(p *event.Pod) bool { return p.DaemonSet == ds.UID && p.Node == node.Name })
@@ -112,6 +119,13 @@ func (w *fakeCluster) admit(action event.Action) error {
 	return nil
 }
 
+func (w *fakeCluster) admitFor(node string) error {
+	if w.refusedNode != "" && w.refusedNode != node {
+		return nil
+	}
+	return w.admit(event.PatchNode)
+}
+
 func (w *fakeCluster) Node(_ context.Context, name string) (event.NodeCopy, error) {
 	if node := find[event.Node](w, name); node != nil {
 		return event.NodeCopy{Node: node, Version: w.version}, nil
@@ -120,7 +134,7 @@ func (w *fakeCluster) Node(_ context.Context, name string) (event.NodeCopy, erro
 }
 
 func (w *fakeCluster) PatchNode(ctx context.Context, from event.NodeCopy, to event.Marks) (event.NodeCopy, error) {
-	if err := w.admit(event.PatchNode); err != nil {
+	if err := w.admitFor(from.Node.Name); err != nil {
 		return event.NodeCopy{}, err
 	}
 	node := find[event.Node](w, from.Node.Name)
@@ -223,10 +237,16 @@ func (w *fakeCluster) Evict(_ context.Context, ref event.Ref) error {
 	case len(pdbs) == 1 && pdbs[0].Allowed == 0:
 		return &guard.StatusError{Status: http.StatusTooManyRequests, ByPDB: true, Message: "no room in the budget"}
 	}
+	// An eviction uses up its budget at once.
+	defer w.reconcileDeployments()
 	return w.removePod(event.Evict, "evict", ref)
 }
 
 func (w *fakeCluster) DeletePod(_ context.Context, ref event.Ref) error {
+	if pod := find[event.Pod](w, ref.Name); pod != nil && pod.IsPullPod() {
+		w.remove(pod)
+		return nil
+	}
 	return w.removePod(event.DeletePod, "delete", ref)
 }
 

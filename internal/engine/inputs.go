@@ -147,6 +147,9 @@ func (e *Engine) observeGone(stored event.Object) {
 	switch o := stored.(type) {
 	case *event.Pod:
 		gone.Node = o.Node
+		if e.state.Disruptions.Get(o.Namespace, string(o.Owner)) != nil {
+			gone.Owner = o.Owner
+		}
 		delete(e.removedPods, o.UID)
 	case *event.Job:
 		gone.Node = o.Node.Name
@@ -167,7 +170,8 @@ func (e *Engine) handleView(view *event.View, listed map[event.UID]struct{}) {
 		}
 	}
 	// Ignore Detail, because each failed retry has a different error text.
-	if was := e.state.View(view.Kind); was.Kind == "" || was.Synced != view.Synced || was.Forbidden != view.Forbidden {
+	if was := e.state.View(view.Kind); was.Kind == "" || was.Synced != view.Synced || was.Forbidden != view.Forbidden ||
+		!slices.Equal(was.Annotations, view.Annotations) {
 		e.observe(0, view)
 	}
 }

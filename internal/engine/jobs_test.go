@@ -31,8 +31,10 @@ func (w *fakeCluster) CreateJob(_ context.Context, ref event.Ref, r guard.Rollou
 	w.jobPurposes[ref.Name] = "step for " + request.Version + map[bool]string{true: ", as the first"}[request.First]
 	if request.Validation {
 		w.jobPurposes[ref.Name] = "validation"
+	} else if request.Prepare {
+		w.jobPurposes[ref.Name] = "prepare.job"
 	}
-	w.put(&event.Job{Ref: w.ref(ref.Namespace, ref.Name), Node: node.Ref, Rollout: r.Rollout.Ref, Unstarted: true})
+	w.put(&event.Job{Ref: w.ref(ref.Namespace, ref.Name), Node: node.Ref, Rollout: r.Rollout.Ref, Unstarted: true, Prepares: request.Prepare})
 	return nil
 }
 

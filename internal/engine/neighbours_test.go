@@ -60,7 +60,7 @@ func (w *fakeCluster) DryRunPatch(_ context.Context, from event.NodeCopy, to eve
 	if w.rewrite != nil && !w.sparesDryRuns {
 		w.rewrite(from.Node.Marks, &to)
 	}
-	return to, w.admit(event.PatchNode)
+	return to, w.admitFor(from.Node.Name)
 }
 
 // undoPatches lets the controller react to the patches since the last call.

@@ -85,7 +85,10 @@ type task struct {
 
 func newStory(t *testing.T) *story {
 	s := &story{t: t, log: &memoryLog{}, auditor: audit.New(audit.Scope{}), specs: map[string]*v1alpha1.NodeRolloutSpec{}, gates: map[string]string{}, lastStatus: map[string]event.RolloutStatus{}}
-	s.fakeCluster = &fakeCluster{objects: map[string]event.Object{}, newPodState: map[string]string{}, onRemoval: map[string]string{}, jobPurposes: map[string]string{}}
+	s.fakeCluster = &fakeCluster{
+		objects: map[string]event.Object{}, newPodState: map[string]string{}, onRemoval: map[string]string{}, jobPurposes: map[string]string{},
+		deployments: map[string]*deployment{}, registry: map[string]string{},
+	}
 	s.say = func(format string, args ...any) { s.lines = append(s.lines, fmt.Sprintf(format, args...)) }
 	s.start()
 	return s
@@ -186,7 +189,7 @@ func (s *story) execute() time.Duration {
 		if s.tasks[c.ID] == nil {
 			receivedAt := s.now
 			s.tasks[c.ID] = &task{Task: guard.Task{
-				Command: c, Cluster: s.fakeCluster, Jobs: s.fakeCluster, Newest: s.engine.Newest, Age: func() time.Duration { return s.now - receivedAt },
+				Command: c, Cluster: s.fakeCluster, Jobs: s.fakeCluster, Pulls: s.fakeCluster, Newest: s.engine.Newest, Age: func() time.Duration { return s.now - receivedAt },
 			}}
 		}
 		t := s.tasks[c.ID]
@@ -227,12 +230,26 @@ func (s *story) summary() string {
 			s.say("  %s: cordon=%t label=%q taint=%t shields=%v request=%q", node.Name, m.Cordoned, m.State, m.Outdated, m.ScaleDownGuards, m.Requested)
 		}
 	}
-	for _, job := range all[*event.Job](s.fakeCluster) {
-		s.say("  %s has a Job", job.Node.Name)
+	for _, line := range s.leftovers() {
+		s.say("  %s", line)
 	}
 	text := strings.Join(s.lines, "\n")
 	s.lines, s.showMarks = nil, false
 	return text
+}
+
+// leftovers lists rollbook's Jobs and pull pods by node, since their names are hashes.
+func (s *story) leftovers() (lines []string) {
+	for _, job := range all[*event.Job](s.fakeCluster) {
+		lines = append(lines, job.Node.Name+" has a Job")
+	}
+	for _, pod := range all[*event.Pod](s.fakeCluster) {
+		if pod.IsPullPod() {
+			lines = append(lines, pod.Node+" has a pull pod")
+		}
+	}
+	slices.Sort(lines)
+	return lines
 }
 
 // sayPlan prints a rollout's forecast. Like `rollbook plan`, it starts from the cluster's objects, without the journal.
@@ -261,7 +278,9 @@ func (s *story) sayPlan(rollout string) {
 
 func describe(x explain.Explanation) string {
 	r := x.Reason
-	if strings.HasPrefix(r.Object.Name, event.NodeTask{}.JobName()) && r.Object.Name != "rollbook-0" {
+	if strings.HasPrefix(r.Object.Name, event.PullPodPrefix) {
+		r.Object.Name = "(its pull pod)"
+	} else if strings.HasPrefix(r.Object.Name, event.NodeTask{}.JobName()) && r.Object.Name != "rollbook-0" {
 		r.Object.Name = "(its Job)"
 	}
 	parts := []string{string(r.Code), string(r.Cause), r.Object.Name, r.Via, r.Detail}

@@ -77,6 +77,9 @@ type Holder struct {
 	Baseline *Baseline `cbor:"14,keyasint,omitzero" json:"baseline,omitzero"`
 	// BrokenBefore is Progress.BrokenBefore as it was when the node was claimed.
 	BrokenBefore bool `cbor:"15,keyasint,omitzero" json:"brokenBefore,omitzero"`
+	// Domains are the node's labels for the topology entries that have together, each as key=value. A label such as
+	// nvidia.com/gpu.clique goes away while the driver is down, and the node must stay in its domain's counts.
+	Domains []string `cbor:"16,keyasint,omitzero" json:"domains,omitzero"`
 }
 
 // Replacement is a pod to delete, and the DaemonSet that must create its successor.

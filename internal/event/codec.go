@@ -50,6 +50,7 @@ func (*LoopLimit) code() code     { return 33 }
 func (*Frozen) code() code        { return 34 }
 func (*EtcdRestored) code() code  { return 35 }
 func (*Reverted) code() code      { return 36 }
+func (*Disruption) code() code    { return 37 }
 
 var constructors = indexByCode(
 	newBody[Started], newBody[Stopped], newBody[Lease], newBody[JournalGap], newBody[View], newBody[Rights],
@@ -58,8 +59,7 @@ var constructors = indexByCode(
 	newBody[CreateFailure], newBody[Progress], newBody[NodeLeft], newBody[RolloutStatus], newBody[RolloutLeft],
 	newBody[Run], newBody[Command], newBody[Withdrawn], newBody[Result], newBody[Job], newBody[WindowState],
 	newBody[GateAnswer], newBody[Control], newBody[Server], newBody[OwnPlacement], newBody[LoopLimit],
-	newBody[Frozen], newBody[EtcdRestored],
-	newBody[Reverted],
+	newBody[Frozen], newBody[EtcdRestored], newBody[Reverted], newBody[Disruption],
 )
 
 func newBody[T any, P interface {
@@ -170,7 +170,7 @@ func decode(sequence uint64, record []byte) (Event, error) {
 	if pod, ok := e.Body.(*Pod); ok {
 		pod.intern()
 	}
-	if c, ok := e.Body.(*Command); ok && ((c.Action == PatchNode) != (c.Patch != nil) || (c.Action == CreateJob || c.Action == CheckJobs) && c.Job == nil) {
+	if c, ok := e.Body.(*Command); ok && !c.isComplete() {
 		return Event{}, errors.New("it lacks what its action needs")
 	}
 	return e, nil

@@ -49,7 +49,9 @@ var anyEvent = rapid.Custom(func(t *rapid.T) Event {
 	body := constructors[rapid.SampledFrom(slices.Sorted(maps.Keys(constructors))).Draw(t, "type")]()
 	fill(t, reflect.ValueOf(body).Elem())
 	if c, ok := body.(*Command); ok && c.Patch != nil {
-		c.Action = PatchNode
+		c.Action, c.Pull = PatchNode, nil
+	} else if ok && c.Pull != nil {
+		c.Action = CreatePullPod
 	}
 	return Event{Sequence: 100, Time: Time(rapid.Int64Min(0).Draw(t, "time")), Cause: rapid.Uint64Max(99).Draw(t, "cause"), Body: body}
 })

@@ -46,6 +46,12 @@ const (
 	// CheckGates polls the gates of the rollout Object until all pass in the same round. Package
 	// gates runs it, not the executor.
 	CheckGates Action = "CheckGates"
+	// CreatePullPod creates the pull pod Object. Object.UID is its name, since the pod has no UID yet.
+	CreatePullPod Action = "CreatePullPod"
+	// DeletePullPod deletes the pull pod Object.
+	DeletePullPod Action = "DeletePullPod"
+	// CheckClaim does a dry run of claiming the node for the rollout Object, until the API server accepts one.
+	CheckClaim Action = "CheckClaim"
 )
 
 // Command is a request to the cluster. It may be sent only once this event is on disk. It is open, and is
@@ -63,7 +69,7 @@ type Command struct {
 	// Object is what the action applies to. For Confirm it is the rollout.
 	Object Ref `cbor:"7,keyasint,omitzero" json:"object,omitzero"`
 	// Claim and Holder are a precondition: the node must still have the claim with this ID, and the
-	// rollout with this UID must still be one of its holders.
+	// rollout with this UID must still be one of its holders. A command that comes before the claim has only a Holder.
 	Claim  ID  `cbor:"8,keyasint,omitzero" json:"claim,omitzero"`
 	Holder UID `cbor:"9,keyasint,omitzero" json:"holder,omitzero"`
 	// Patch is set for PatchNode.
@@ -75,7 +81,7 @@ type Command struct {
 	// Confirmation is the ID of the Confirm that permits this destructive command. Issuing the
 	// command uses that Confirm up.
 	Confirmation ID `cbor:"13,keyasint,omitzero" json:"confirmation,omitzero"`
-	// Cordoned is set if the command may be sent only while the node is cordoned.
+	// Cordoned is set if the command may be sent only while the node is cordoned. For CheckClaim, the dry run includes the cordon.
 	Cordoned bool `cbor:"14,keyasint,omitzero" json:"cordoned,omitzero"`
 	// Inherited marks a command that was issued before the Lease was last acquired, for example before a crash. It may
 	// already have been sent, and the facts behind it may be stale. The projector sets it; the planner never does.
@@ -86,6 +92,16 @@ type Command struct {
 	Gates []Gate `cbor:"17,keyasint,omitzero" json:"gates,omitzero"`
 	// Altered says how admission last rewrote this patch. The projector copies it from the Result, so that the node is still corrected after a restart.
 	Altered *Alteration `cbor:"18,keyasint,omitzero" json:"altered,omitzero"`
+	// Pull is set for CreatePullPod.
+	Pull *PullRequest `cbor:"19,keyasint,omitzero" json:"pull,omitzero"`
+	// Prepares is set on the CreateJob and ResumeJob of prepare.job. They need no claim.
+	Prepares bool `cbor:"20,keyasint,omitzero" json:"prepares,omitzero"`
+}
+
+// isComplete reports whether the command has the fields that its action needs.
+func (c *Command) isComplete() bool {
+	needsJob := c.Action == CreateJob || c.Action == CheckJobs
+	return (c.Action == PatchNode) == (c.Patch != nil) && (c.Action == CreatePullPod) == (c.Pull != nil) && (!needsJob || c.Job != nil)
 }
 
 // Purpose is an action and its object. A node has at most one open command for each Purpose.

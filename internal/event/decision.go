@@ -62,6 +62,10 @@ type Progress struct {
 	// BrokenBefore is set if the node has been unhealthy since before it got the target. It starts
 	// after the healthy nodes, and its failure does not hold them back.
 	BrokenBefore bool `cbor:"20,keyasint,omitzero" json:"brokenBefore,omitzero"`
+	// Preparation is kept from when the node's preparation begins until the node is upgraded. It is nil otherwise.
+	Preparation *Preparation `cbor:"21,keyasint,omitzero" json:"preparation,omitzero"`
+	// Gangs are those that tie an outdated node to others, sorted. A claimed node keeps them until its release.
+	Gangs []Gang `cbor:"22,keyasint,omitzero" json:"gangs,omitzero"`
 }
 
 // Blocked reports whether the node has a problem of its own. It is false if the node only waits for
@@ -82,8 +86,9 @@ type Member struct {
 	Restarts int `cbor:"4,keyasint,omitzero" json:"restarts,omitzero"`
 }
 
-// FailedDrain records a drain that was given up. The node is not tried again until the cause, the
-// rollout's spec or the target changes, or someone requests an upgrade again.
+// FailedDrain records a drain, a claim or a preparation that was given up. The node is not tried again until the cause,
+// the rollout's spec or the target changes, or someone requests an upgrade again. After that only Digest
+// is left, which sends the node to the back of the queue.
 type FailedDrain struct {
 	Reason     Reason `cbor:"1,keyasint,omitzero" json:"reason,omitzero"`
 	Generation int64  `cbor:"2,keyasint,omitzero" json:"generation,omitzero"`
@@ -91,6 +96,17 @@ type FailedDrain struct {
 	// Requested is set while the node still has the upgrade request that the failed drain was for.
 	Requested bool   `cbor:"4,keyasint,omitzero" json:"requested,omitzero"`
 	At        Steady `cbor:"5,keyasint,omitzero" json:"at,omitzero"`
+	// ByCordon is set if the cordon itself closed the PodDisruptionBudget, so that it will open with the release.
+	ByCordon bool `cbor:"6,keyasint,omitzero" json:"byCordon,omitzero"`
+	// The other fields are set if an evicted pod found no room. Nodes counts those that were in service or claimed,
+	// PDBGeneration is that of the PodDisruptionBudget, and Fitted is set if the node's pods seemed to fit elsewhere.
+	Nodes         int   `cbor:"7,keyasint,omitzero" json:"nodes,omitzero"`
+	PDBGeneration int64 `cbor:"8,keyasint,omitzero" json:"budgetGeneration,omitzero"`
+	Fitted        bool  `cbor:"9,keyasint,omitzero" json:"fitted,omitzero"`
+	// Retry is the Stamp of the last `rollbook retry`, if a preparation failed. The node may still have the request of an earlier one.
+	Retry string `cbor:"11,keyasint,omitzero" json:"retry,omitzero"`
+	// CheckedAt is when rollbook last looked for new room.
+	CheckedAt Steady `cbor:"10,keyasint,omitzero" json:"checkedAt,omitzero"`
 }
 
 // Work is the timers and counters of one attempt to upgrade a node. Each field of type Steady is when a timer
@@ -127,6 +143,10 @@ type Work struct {
 	WorkedAt Steady `cbor:"16,keyasint,omitzero" json:"workedAt,omitzero"`
 	// ReadyLosses counts how often the minReady timer was reset since StepAt began.
 	ReadyLosses int `cbor:"17,keyasint,omitzero" json:"readyLosses,omitzero"`
+	// PDBsWereOpen is set if no PodDisruptionBudget was in the way when the node started.
+	PDBsWereOpen bool `cbor:"18,keyasint,omitzero" json:"budgetsWereOpen,omitzero"`
+	// GangCordoned is set once all the nodes of the node's gangs have been seen cordoned and ready to drain.
+	GangCordoned bool `cbor:"19,keyasint,omitzero" json:"gangCordoned,omitzero"`
 }
 
 // NodeLeft is the decision that a node is no longer part of a rollout.
@@ -178,6 +198,10 @@ type RolloutStatus struct {
 	// SetsDigest is the digest of the present DaemonSets, if that is not Digest. A DaemonSet that joins
 	// or leaves during a run does not change Digest, unless it has pods to replace.
 	SetsDigest string `cbor:"13,keyasint,omitzero" json:"setsDigest,omitzero"`
+	// PreparedFor is the Preparation.Digest for which a node was last prepared with success.
+	PreparedFor string `cbor:"14,keyasint,omitzero" json:"preparedFor,omitzero"`
+	// HeldAt runs while no node is in progress, and a workload or a PodDisruptionBudget keeps the next from starting.
+	HeldAt Steady `cbor:"15,keyasint,omitzero" json:"heldAt,omitzero"`
 }
 
 // Target is what a rollout upgrades nodes to.

@@ -72,6 +72,8 @@ type Gone struct {
 	Kind Kind `cbor:"2,keyasint,omitzero" json:"kind,omitzero"`
 	// Node is the node that a pod or a Job was on.
 	Node string `cbor:"3,keyasint,omitzero" json:"node,omitzero"`
+	// Owner is a pod's, if its workload has a Disruption.
+	Owner Owner `cbor:"4,keyasint,omitzero" json:"owner,omitzero"`
 }
 
 // Required reports whether rollbook decides nothing until it has listed the kind.

@@ -66,4 +66,5 @@ func (l *Labels) UnmarshalCBOR(data []byte) error {
 func (p *Pod) intern() {
 	p.Namespace, p.Node, p.Controller = Intern(p.Namespace), Intern(p.Node), Intern(p.Controller)
 	p.DaemonSet, p.Revision = UID(Intern(string(p.DaemonSet))), Intern(p.Revision)
+	p.Owner = Owner(Intern(string(p.Owner)))
 }

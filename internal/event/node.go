@@ -30,12 +30,20 @@ type Node struct {
 	Devices []Device `cbor:"13,keyasint,omitzero" json:"devices,omitzero"`
 	// ClaimLost is set from when someone else removes a claim until the cordon that came with it is lifted. The engine sets it.
 	ClaimLost bool `cbor:"14,keyasint,omitzero" json:"claimLost,omitzero"`
+	// Compute is what the node has for pods in all.
+	Compute Compute `cbor:"15,keyasint,omitzero" json:"compute,omitzero"`
 }
 
 // Kind implements Object.
 func (*Node) Kind() Kind { return Nodes }
 
-// Device is how many of an extended resource a node offers.
+// Compute is an amount of CPU and memory.
+type Compute struct {
+	MilliCPU  int32 `cbor:"1,keyasint,omitzero" json:"milliCPU,omitzero"`
+	MemoryMiB int32 `cbor:"2,keyasint,omitzero" json:"memoryMiB,omitzero"`
+}
+
+// Device is how many of an extended resource a node offers, or a pod requests.
 type Device struct {
 	Resource string `cbor:"1,keyasint,omitzero" json:"resource,omitzero"`
 	Count    int64  `cbor:"2,keyasint,omitzero" json:"count,omitzero"`

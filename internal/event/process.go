@@ -44,6 +44,8 @@ type View struct {
 	Forbidden bool `cbor:"3,keyasint,omitzero" json:"forbidden,omitzero"`
 	// Detail is why the informer is not synced.
 	Detail string `cbor:"4,keyasint,omitzero" json:"detail,omitzero"`
+	// Annotations are those that the facts about pods include, each as key=value, besides the DoNotDisrupt ones.
+	Annotations []string `cbor:"5,keyasint,omitzero" json:"annotations,omitzero"`
 }
 
 // Right is a cluster-wide RBAC permission that commands need.

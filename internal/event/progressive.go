@@ -1,6 +1,9 @@
 package event
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Wave is one entry of spec.waves. The nodes that are in no wave are upgraded last.
 type Wave struct {
@@ -21,6 +24,7 @@ type Topology struct {
 	// MaxUnavailable is zero for no limit. A percentage is of the domain's selected nodes.
 	MaxUnavailable Amount `cbor:"2,keyasint,omitzero" json:"maxUnavailable,omitzero"`
 	OneAtATime     bool   `cbor:"3,keyasint,omitzero" json:"oneAtATime,omitzero"`
+	Together       bool   `cbor:"4,keyasint,omitzero" json:"together,omitzero"`
 }
 
 // Window is a weekly maintenance window, in local time.
@@ -96,13 +100,26 @@ type Turn struct {
 	// towards the first wave that has room for it.
 	Sequence uint64 `cbor:"2,keyasint,omitzero" json:"sequence,omitzero"`
 	Wave     int    `cbor:"3,keyasint,omitzero" json:"wave,omitzero"`
+	// Domains is set if the node started with a gang whose first node is in other domains. It has those domains,
+	// each followed by a comma. For oneAtATime the node counts as being in them.
+	Domains string `cbor:"4,keyasint,omitzero" json:"domains,omitzero"`
 }
 
 // HasWavesOrTopology reports whether the rollout has waves or topology, and so records each node's Turn.
 func (s *Spec) HasWavesOrTopology() bool { return len(s.Waves)+len(s.Topology) > 0 }
 
-// Domain returns the node's value for a topology key, or "" if it lacks the label.
+// Domain returns the node's value for a topology key, or "" if it lacks the label and its claim does not remember one.
 func (n *Node) Domain(key string) string {
-	value, _ := n.Labels.Lookup(key)
-	return value
+	value, labelled := n.Labels.Lookup(key)
+	if labelled || n.Marks.Claim == nil {
+		return value
+	}
+	for _, h := range n.Marks.Claim.Holders {
+		for _, label := range h.Domains {
+			if remembered, found := strings.CutPrefix(label, key+"="); found {
+				return remembered
+			}
+		}
+	}
+	return ""
 }

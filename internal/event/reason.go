@@ -44,7 +44,33 @@ const (
 	NoController      Code = "NoController"      // Object: the pod
 	DrainTimeout      Code = "DrainTimeout"      // also Releasing and Failed; with a Cause
 	CordonContested   Code = "CordonContested"   // also Releasing and Failed
+	ClaimRefused      Code = "ClaimRefused"      // Detail: the API server's answer
 	AwaitingRollout   Code = "AwaitingRollout"   // mode Observe: Kubernetes has not replaced the pod; Object: the pod
+)
+
+// Why a node is Pending because of spec.prepare. Via is prepare.images or prepare.job, and Object the pull pod or the Job.
+const (
+	Preparing      Code = "Preparing"      // also the rollout's, and a released node's, with no other field
+	PrepareRefused Code = "PrepareRefused" // Detail: the API server's answer
+	PrepareFailed  Code = "PrepareFailed"  // Detail: the kubelet's words
+	PrepareTimeout Code = "PrepareTimeout" // Detail: the problem, if there is one
+)
+
+// Why a queued node does not start, because of what runs on it.
+const (
+	WorkloadLimit   Code = "WorkloadLimit"   // see HeldByWorkload
+	ReplicasNotBack Code = "ReplicasNotBack" // WorkloadLimit, once it has lasted for drain.timeout
+	AwaitingBudget  Code = "AwaitingBudget"  // as DisruptionBudget, which it becomes after drain.timeout
+	GangBlocked     Code = "GangBlocked"     // Object: the node that is blocked; Cause: its code; Via: the Gang
+	GangNeedsRoom   Code = "GangNeedsRoom"   // see GangOverLimit
+	GangTooLarge    Code = "GangTooLarge"    // see GangOverLimit
+)
+
+// What only plan reports. Object is the pod.
+const (
+	NoRoom            Code = "NoRoom"            // Via: its PodDisruptionBudget, if that would stop the drain
+	AsksNotToBeMoved  Code = "AsksNotToBeMoved"  // Via: the annotation, as key=value
+	DaemonHoldsDevice Code = "DaemonHoldsDevice" // Via: the resource
 )
 
 // What a claimed node waits for.
@@ -52,8 +78,12 @@ const (
 	Claiming         Code = "Claiming"         // waits for the patch that claims and cordons
 	Recordoning      Code = "Recordoning"      // someone lifted the cordon; Count: how often
 	Evicting         Code = "Evicting"         // Explain names the pods
-	DisruptionBudget Code = "DisruptionBudget" // see BlockedByPDBs
-	MultipleBudgets  Code = "MultipleBudgets"  // see BlockedByPDBs
+	DisruptionBudget Code = "DisruptionBudget" // also Pending; see BlockedByPDBs
+	MultipleBudgets  Code = "MultipleBudgets"  // also Pending; see BlockedByPDBs
+	Unschedulable    Code = "Unschedulable"    // Object: an evicted pod's replacement; Via: the PodDisruptionBudget that waits for it; Detail: the scheduler's words
+	DrainDelay       Code = "DrainDelay"
+	AwaitingGang     Code = "AwaitingGang"     // also Releasing; Object: the node that is not ready to drain; Via: the Gang
+	PodMustLeave     Code = "PodMustLeave"     // Object: the pod that an Await rule matches
 	PodReturns       Code = "PodReturns"       // Object: the pod; Count: the rounds
 	PodTerminating   Code = "PodTerminating"   // Object: the pod
 	VolumeInUse      Code = "VolumeInUse"      // Via: the volume, as the node lists it

@@ -1,6 +1,9 @@
 package event
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // A Reason stores its details as text, and that text is part of the journal's format. Where the
 // text is more than a name or a message, the functions in this file are the only ones that write or read it.
@@ -24,6 +27,41 @@ func (r Reason) PDBNames() []string {
 	}
 	return strings.Split(r.Via, ", ")
 }
+
+// HeldByWorkload returns the reason that a workload is at its limit. pod is one of its replicas that is not Ready, or is about to be evicted.
+func HeldByWorkload(pod *Pod, limit int) Reason {
+	return Reason{Code: WorkloadLimit, Object: pod.Ref, Via: string(pod.Owner), Detail: pod.Problem, Count: limit}
+}
+
+// Workload returns the workload of a reason from HeldByWorkload.
+func (r Reason) Workload() Workload { return Workload{r.Object.Namespace, Owner(r.Via)} }
+
+// Limit is a limit on nodes: the name of its field, and its value.
+type Limit struct {
+	Field string
+	Nodes int
+}
+
+// ControlPlaneLimit is the limit that no field sets: a control-plane node is upgraded with no other of its kind, and before the workers.
+var ControlPlaneLimit = Limit{"control plane", 1}
+
+// GangOverLimit returns the reason that the nodes which start together with a gang do not fit within a limit.
+func GangOverLimit(code Code, gang Gang, size int, limit Limit) Reason {
+	return Reason{Code: code, Via: string(gang), Count: size, Detail: limit.Field + "=" + strconv.Itoa(limit.Nodes)}
+}
+
+// Limit returns the limit of a reason from GangOverLimit.
+func (r Reason) Limit() Limit {
+	field, value, _ := strings.Cut(r.Detail, "=")
+	nodes, _ := strconv.Atoi(value)
+	return Limit{field, nodes}
+}
+
+// The two parts of spec.prepare, as a reason's Via names them.
+const (
+	ViaPrepareImages = "prepare.images"
+	ViaPrepareJob    = "prepare.job"
+)
 
 // Permission is some verbs on one resource.
 type Permission struct {

@@ -18,6 +18,8 @@ const (
 	beforeJobRuns
 	failsAtOnce
 	describesCause
+	awaitsReplicas
+	failedToPrepare
 )
 
 // Subject is the kind of thing that a reason is about, which tells how to read its fields.
@@ -58,13 +60,34 @@ var reasons = map[Code]struct {
 	NoController:      {is: blocks | needsPerson},
 	DrainTimeout:      {is: blocks | needsPerson | drainGaveUp | describesCause},
 	CordonContested:   {is: blocks | needsPerson | drainGaveUp, about: AboutNode},
+	ClaimRefused:      {is: blocks | needsPerson, about: AboutNode},
 	AwaitingRollout:   {is: isProgress},
+
+	Preparing:      {},
+	PrepareRefused: {is: blocks | needsPerson},
+	PrepareFailed:  {is: blocks | needsPerson | failedToPrepare},
+	PrepareTimeout: {is: blocks | needsPerson | failedToPrepare},
+
+	WorkloadLimit:   {is: awaitsReplicas},
+	ReplicasNotBack: {is: needsPerson},
+	AwaitingBudget:  {is: awaitsReplicas, about: AboutPDBs},
+	GangBlocked:     {},
+	GangNeedsRoom:   {},
+	GangTooLarge:    {is: needsPerson},
+
+	NoRoom:            {},
+	AsksNotToBeMoved:  {},
+	DaemonHoldsDevice: {},
 
 	Claiming:         {},
 	Recordoning:      {about: AboutNode},
 	Evicting:         {},
-	DisruptionBudget: {is: blocks, about: AboutPDBs},
-	MultipleBudgets:  {is: blocks, about: AboutPDBs},
+	DisruptionBudget: {is: blocks | needsPerson, about: AboutPDBs},
+	MultipleBudgets:  {is: blocks | needsPerson, about: AboutPDBs},
+	Unschedulable:    {is: blocks},
+	DrainDelay:       {},
+	AwaitingGang:     {},
+	PodMustLeave:     {},
 	PodReturns:       {is: blocks},
 	PodTerminating:   {},
 	VolumeInUse:      {},
@@ -176,6 +199,11 @@ func (r Reason) Blocks() bool {
 // NeedsPerson reports whether a Pending node or a rollout that waits for this reason will wait until someone acts.
 func (c Code) NeedsPerson() bool { return c.has(needsPerson) }
 
+// WaitsForPerson is NeedsPerson for what a queued node waits for, which may be a blocked node of its gang.
+func (r Reason) WaitsForPerson() bool {
+	return r.Code.NeedsPerson() || r.Code == GangBlocked && r.Cause.NeedsPerson()
+}
+
 // IsProgress reports whether a Pending node with this reason counts as being upgraded, though rollbook has not started it.
 func (c Code) IsProgress() bool { return c.has(isProgress) }
 
@@ -205,3 +233,9 @@ func (c Code) FailsAtOnce() bool { return c.has(failsAtOnce) }
 
 // DescribesCause reports whether the reason's other fields are filled in as they would be for its Cause.
 func (c Code) DescribesCause() bool { return c.has(describesCause) }
+
+// AwaitsReplicas reports whether a queued node waits for a workload to have more Ready replicas.
+func (c Code) AwaitsReplicas() bool { return c.has(awaitsReplicas) }
+
+// FailedToPrepare reports whether the node's pull or its prepare.job has failed, or has taken too long.
+func (c Code) FailedToPrepare() bool { return c.has(failedToPrepare) }

@@ -62,6 +62,11 @@ type Spec struct {
 	Topology      []Topology `cbor:"19,keyasint,omitzero" json:"topology,omitzero"`
 	Windows       []Window   `cbor:"20,keyasint,omitzero" json:"windows,omitzero"`
 	Gates         []Gate     `cbor:"21,keyasint,omitzero" json:"gates,omitzero"`
+	Prepare       *Prepare   `cbor:"22,keyasint,omitzero" json:"prepare,omitzero"`
+	// WorkloadLimit is workloads.maxUnavailable, or zero if that is off.
+	WorkloadLimit Amount `cbor:"23,keyasint,omitzero" json:"workloadLimit,omitzero"`
+	// Together is workloads.together.
+	Together []string `cbor:"24,keyasint,omitzero" json:"together,omitzero"`
 }
 
 // Group is a set of DaemonSets whose pods are replaced together.
@@ -80,13 +85,13 @@ func (g Group) Matches(ds *DaemonSet) bool {
 	return slices.Contains(g.Names, ds.Name) || g.Selector.Matches(ds.Labels)
 }
 
-// Amount is a number of nodes, or a percentage of the selected ones.
+// Amount is a number, or a percentage of the selected nodes or of a workload's replicas.
 type Amount struct {
 	Value   int  `cbor:"1,keyasint,omitzero" json:"value"`
 	Percent bool `cbor:"2,keyasint,omitzero" json:"percent,omitzero"`
 }
 
-// Of returns the number of nodes. A percentage rounds down, to at least 1.
+// Of returns the number. A percentage rounds down, to at least 1.
 func (a Amount) Of(selected int) int {
 	if !a.Percent {
 		return a.Value
@@ -100,6 +105,13 @@ type WaitFor struct {
 	Cordon bool      `cbor:"2,keyasint,omitzero" json:"cordon"`
 	// Timeout is 0 for no limit.
 	Timeout time.Duration `cbor:"3,keyasint,omitzero" json:"timeout,omitzero"`
+	// Annotations are sorted, and each is key=value.
+	Annotations []string `cbor:"4,keyasint,omitzero" json:"annotations,omitzero"`
+}
+
+// Matches reports whether the pod is one to wait for. w may be nil.
+func (w *WaitFor) Matches(p *Pod) bool {
+	return w != nil && (w.Pods.Matches(p.Labels) || slices.ContainsFunc(p.Annotations, func(a string) bool { return slices.Contains(w.Annotations, a) }))
 }
 
 // DrainRules is spec.drain: which pods are evicted, and what happens if that takes too long.
@@ -110,8 +122,33 @@ type DrainRules struct {
 	Force              bool          `cbor:"4,keyasint,omitzero" json:"force,omitzero"`
 	Timeout            time.Duration `cbor:"5,keyasint,omitzero" json:"timeout,omitzero"`
 	// FailOnTimeout is onTimeout: Fail.
-	FailOnTimeout bool `cbor:"6,keyasint,omitzero" json:"failOnTimeout,omitzero"`
+	FailOnTimeout bool          `cbor:"6,keyasint,omitzero" json:"failOnTimeout,omitzero"`
+	Rules         []DrainRule   `cbor:"7,keyasint,omitzero" json:"rules,omitzero"`
+	Delay         time.Duration `cbor:"8,keyasint,omitzero" json:"delay,omitzero"`
 }
+
+// DrainRule is one entry of drain.rules. Namespaces or Pods may be absent, and then does not narrow the rule.
+type DrainRule struct {
+	Namespaces []string    `cbor:"1,keyasint,omitzero" json:"namespaces,omitzero"`
+	Pods       *Selector   `cbor:"2,keyasint,omitzero" json:"pods,omitzero"`
+	Action     DrainAction `cbor:"3,keyasint,omitzero" json:"action,omitzero"`
+	Order      int         `cbor:"4,keyasint,omitzero" json:"order,omitzero"`
+}
+
+// Matches reports whether the rule selects the pod.
+func (r DrainRule) Matches(p *Pod) bool {
+	return (r.Namespaces == nil || slices.Contains(r.Namespaces, p.Namespace)) && (r.Pods == nil || r.Pods.Matches(p.Labels))
+}
+
+// DrainAction is how a pod leaves its node.
+type DrainAction string
+
+// The actions of a drain rule.
+const (
+	DrainEvict DrainAction = "Evict"
+	DrainForce DrainAction = "Force"
+	DrainAwait DrainAction = "Await"
+)
 
 // PodFilter matches a pod if at least one of its fields does.
 type PodFilter struct {

@@ -8,6 +8,8 @@ const (
 	// KubeletRules added four guarantees: wait until an evicted pod's object and volumes are gone, move
 	// rollbook's own pod off the node, verify the Baseline, and keep counting a node while it is down.
 	KubeletRules Rules = 1
+	// WorkloadRules added Prepared, Together, Patience and the workload limit, and evict critical pods last.
+	WorkloadRules Rules = 2
 	// CurrentRules are the rules of this release.
-	CurrentRules = KubeletRules
+	CurrentRules = WorkloadRules
 )

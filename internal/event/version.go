@@ -133,6 +133,8 @@ type Job struct {
 	Problem  string `cbor:"8,keyasint,omitzero" json:"problem,omitzero"`
 	// Ended is when Kubernetes marked the Job complete or failed.
 	Ended Time `cbor:"9,keyasint,omitzero" json:"ended,omitzero"`
+	// Prepares is set on the Job of a rollout's prepare.job.
+	Prepares bool `cbor:"10,keyasint,omitzero" json:"prepares,omitzero"`
 }
 
 // Kind implements Object.
@@ -149,6 +151,21 @@ type JobRequest struct {
 	Validation bool   `cbor:"2,keyasint,omitzero" json:"validation,omitzero"`
 	Version    string `cbor:"3,keyasint,omitzero" json:"version,omitzero"`
 	First      bool   `cbor:"4,keyasint,omitzero" json:"first,omitzero"`
+	// Prepare selects prepare.job.
+	Prepare bool `cbor:"5,keyasint,omitzero" json:"prepare,omitzero"`
+}
+
+// JobTemplate returns the hash of the template that a request selects, or nothing if the rollout has no such Job.
+func (s *Spec) JobTemplate(r JobRequest) string {
+	switch {
+	case r.Prepare:
+		return s.PrepareJob()
+	case r.Validation:
+		return s.ValidationJob
+	case s.Version != nil:
+		return s.Version.Job
+	}
+	return ""
 }
 
 // JobsDigest returns a string that changes whenever the rollout's Jobs would. It is empty if the rollout has no Jobs.
@@ -157,8 +174,11 @@ func (s *Spec) JobsDigest() string {
 	if s.Version != nil {
 		step, version = s.Version.Job, s.Version.Version
 	}
-	if step == "" && s.ValidationJob == "" {
-		return ""
+	switch digest := step + "/" + s.ValidationJob + "/" + version; {
+	case s.PrepareJob() != "":
+		return digest + "/" + s.PrepareJob()
+	case step != "" || s.ValidationJob != "":
+		return digest
 	}
-	return step + "/" + s.ValidationJob + "/" + version
+	return ""
 }

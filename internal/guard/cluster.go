@@ -16,7 +16,7 @@ type Cluster interface {
 	PatchNode(ctx context.Context, node event.NodeCopy, to event.Marks) (event.NodeCopy, error)
 	// DryRunPatch returns the marks that PatchNode would leave on the node, and changes nothing.
 	DryRunPatch(ctx context.Context, node event.NodeCopy, to event.Marks) (event.Marks, error)
-	// Pod returns nil for a pod that rollbook does not record, such as an unscheduled one.
+	// Pod returns nil for a pod that rollbook does not record, such as one that the scheduler has yet to look at.
 	Pod(ctx context.Context, pod event.Ref) (*event.Pod, error)
 	// PodsOn returns the pods bound to a node.
 	PodsOn(ctx context.Context, node string) ([]*event.Pod, error)

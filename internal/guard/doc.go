@@ -15,8 +15,8 @@
 //   - A patch that admission rewrites is corrected, and stays open until a dry run comes back as it was sent.
 //   - Evictions and deletions carry the pod's UID.
 //   - A pod's deletion is sent once, and only shortly after the Confirm that permitted it.
-//   - A Job is created suspended, and is resumed only after its UID is in the claim. So a Job whose
-//     creation lands late never runs.
+//   - A Job is created suspended, and is resumed only after its UID is in the claim or, for prepare.job,
+//     in the journal. So a Job whose creation lands late never runs.
 //   - A final result is reported together with the objects that were read or written for it, so the
 //     planner sees the effect of its commands without waiting for a watch.
 package guard

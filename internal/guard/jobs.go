@@ -52,19 +52,12 @@ func (t *Task) nodeTask(node *event.Node) *event.NodeTask {
 func (t *Task) createJob(ctx context.Context) (event.Outcome, error) {
 	c := t.Command
 	node, found, err := t.readNode(ctx)
-	if err != nil || !found || t.nodeTask(node.Node) == nil || t.nodeTask(node.Node).Job != "" {
+	if err != nil || !found || !c.Prepares && (t.nodeTask(node.Node) == nil || t.nodeTask(node.Node).Job != "") {
 		return event.PremiseFalse, err
 	}
-	r, found, err := t.readRollout(ctx, event.Ref{Name: c.Rollout, UID: c.Holder})
-	if err != nil || !found {
+	r, found, err := t.readOwnRollout(ctx)
+	if err != nil || !found || r.Rollout.Spec.JobTemplate(*c.Job) != c.Job.Template {
 		return event.PremiseFalse, err
-	}
-	live := r.Rollout.Spec.ValidationJob
-	if version := r.Rollout.Spec.Version; !c.Job.Validation && version != nil {
-		live = version.Job
-	}
-	if live != c.Job.Template {
-		return event.PremiseFalse, nil
 	}
 	if err = t.Jobs.CreateJob(ctx, c.Object, r, node.Node, *c.Job); httpStatus(err) == http.StatusConflict {
 		return event.AlreadyDone, nil
@@ -72,14 +65,23 @@ func (t *Task) createJob(ctx context.Context) (event.Outcome, error) {
 	return event.Done, err
 }
 
-func (t *Task) resumeJob(ctx context.Context) (event.Outcome, error) {
+func (t *Task) mayResume(ctx context.Context) (bool, error) {
 	c := t.Command
 	node, found, err := t.readNode(ctx)
-	if err != nil || !found {
-		return event.PremiseFalse, err
+	switch {
+	case err != nil || !found || !node.Node.Ready:
+		return false, err
+	case c.Prepares:
+		return t.mayPrepare(ctx)
 	}
-	if e := t.nodeTask(node.Node); e == nil || e.Job != c.Object.UID || e.Done || c.Cordoned && !node.Node.Marks.Cordoned || !node.Node.Ready {
-		return event.PremiseFalse, nil
+	task := t.nodeTask(node.Node)
+	return task != nil && task.Job == c.Object.UID && !task.Done && (!c.Cordoned || node.Node.Marks.Cordoned), nil
+}
+
+func (t *Task) resumeJob(ctx context.Context) (event.Outcome, error) {
+	c := t.Command
+	if allowed, err := t.mayResume(ctx); err != nil || !allowed {
+		return event.PremiseFalse, err
 	}
 	for conflicts := 0; ; conflicts++ {
 		job, found, err := t.readJob(ctx)

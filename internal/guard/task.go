@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -22,6 +23,7 @@ type Task struct {
 	Command *event.Command
 	Cluster Cluster
 	Jobs    Jobs
+	Pulls   Pulls
 	// Newest returns a cached copy of a node, which may be stale. It saves a read.
 	Newest func(node event.UID) (event.NodeCopy, bool)
 	// Age returns the time since the executor received the command.
@@ -61,6 +63,12 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 		result.Outcome, err = t.resumeJob(ctx)
 	case event.DeleteJob:
 		result.Outcome, err = t.deleteJob(ctx)
+	case event.CreatePullPod:
+		result.Outcome, err = t.createPullPod(ctx)
+	case event.DeletePullPod:
+		result.Outcome, err = t.deletePullPod(ctx)
+	case event.CheckClaim:
+		result.Outcome, err = t.checkClaim(ctx)
 	case event.AddFinalizer, event.RemoveFinalizer:
 		result.Outcome, err = t.setFinalizer(ctx)
 	}
@@ -101,9 +109,9 @@ func (t *Task) backOff(result event.Result, err error) time.Duration {
 	switch {
 	case t.destructive():
 		return 0
-	case result.Outcome == event.Altered, isRefusal(err) && t.writesJob():
+	case result.Outcome == event.Altered, isRefusal(err) && t.Command.Action.OnJob():
 		t.delay = min(max(2*t.delay, firstDelay), maxRefusedDelay)
-	case t.Command.Action == event.Evict && result.Outcome == event.Denied && !throttled, t.Command.Action == event.PatchNode && isRefusal(err):
+	case t.Command.Action == event.Evict && result.Outcome == event.Denied && !throttled, isRefusal(err) && t.isRetriedSlowly():
 		t.delay = min(max(2*t.delay, firstRefusedDelay), maxRefusedDelay)
 	default:
 		t.delay = min(max(2*t.delay, firstDelay), maxDelay)
@@ -111,9 +119,8 @@ func (t *Task) backOff(result event.Result, err error) time.Duration {
 	return t.delay
 }
 
-func (t *Task) writesJob() bool {
-	action := t.Command.Action
-	return action == event.CreateJob || action == event.ResumeJob || action == event.DeleteJob
+func (t *Task) isRetriedSlowly() bool {
+	return slices.Contains([]event.Action{event.PatchNode, event.CheckClaim, event.CreatePullPod, event.DeletePullPod}, t.Command.Action)
 }
 
 // destructive reports whether the command deletes a pod or starts a version change. Such a command

@@ -4,14 +4,14 @@ import "slices"
 
 // When package slim starts to read a field, add it here. A test checks that filtered and full objects give the same facts.
 var (
-	metaFields = within("ObjectMeta", "Name", "Namespace", "UID", "ResourceVersion", "DeletionTimestamp", "Labels", "Annotations", "OwnerReferences")
+	metaFields = within("ObjectMeta", "Name", "Namespace", "UID", "ResourceVersion", "CreationTimestamp", "DeletionTimestamp", "Labels", "Annotations", "OwnerReferences")
 
-	containerStatusFields = []string{"Name", "State", "LastTerminationState", "RestartCount"}
+	containerStatusFields = []string{"Name", "State", "LastTerminationState", "RestartCount", "ImageID"}
 
 	podFields = slices.Concat(
 		metaFields,
 		within("Spec", "NodeName", "Affinity.NodeAffinity", "Tolerations", "RuntimeClassName", "ResourceClaims",
-			"RestartPolicy", "Volumes.Name", "InitContainers.Resources", "Containers.Resources"),
+			"RestartPolicy", "PriorityClassName", "Volumes.Name", "InitContainers.Resources", "Containers.Resources"),
 		within("Spec.Volumes.VolumeSource", "EmptyDir", "PersistentVolumeClaim", "Ephemeral", "ISCSI", "FC", "RBD", "AWSElasticBlockStore",
 			"GCEPersistentDisk", "AzureDisk", "AzureFile", "Cinder", "VsphereVolume", "PortworxVolume", "FlexVolume"),
 		within("Status", "Phase", "Reason", "Message", "Conditions", "ResourceClaimStatuses", "ExtendedResourceClaimStatus"),

@@ -57,13 +57,13 @@ func filler(seed int64) *randfill.Filler {
 		},
 		func(o *metav1.OwnerReference, c randfill.Continue) {
 			o.UID, o.Controller = "owner", new(true)
-			oneOf("DaemonSet", "Job", "ReplicaSet")(&o.Kind, c)
+			oneOf("DaemonSet", "Job", "ReplicaSet", event.PullPodController)(&o.Kind, c)
 		},
 		func(m *map[string]string, c randfill.Continue) {
 			*m = map[string]string{}
 			for _, key := range []string{
 				v1alpha1.RolloutLabel, v1alpha1.UpgradeRequested, v1alpha1.Skip, appsv1.DefaultDaemonSetUniqueLabelKey,
-				corev1.MirrorPodAnnotationKey, "node-role.kubernetes.io/control-plane",
+				corev1.MirrorPodAnnotationKey, "node-role.kubernetes.io/control-plane", "karpenter.sh/do-not-disrupt",
 			} {
 				if c.Bool() {
 					(*m)[key] = "true"
@@ -78,11 +78,12 @@ func filler(seed int64) *randfill.Filler {
 		},
 		func(o *corev1.Toleration, _ randfill.Continue) { o.Operator = corev1.TolerationOpExists },
 		func(l *corev1.ResourceList, c randfill.Continue) {
-			*l = corev1.ResourceList{corev1.ResourceName("example.com/" + c.String(0)): resource.MustParse("1")}
+			*l = corev1.ResourceList{corev1.ResourceName("example.com/" + c.String(0)): resource.MustParse("1"), corev1.ResourceCPU: resource.MustParse("2")}
 		},
 		func(s *corev1.PodSpec, c randfill.Continue) {
 			c.FillNoCustom(s)
 			oneOf("", "node", "node")(&s.NodeName, c)
+			oneOf("", "system-node-critical")(&s.PriorityClassName, c)
 		},
 	)
 }
@@ -128,6 +129,7 @@ func TestALeanPodGivesTheSameFact(t *testing.T) {
 	for seed := range int64(seeds) {
 		pod := new(corev1.Pod)
 		filler(seed).Fill(pod)
+		pod.Name = event.PullPodPrefix + pod.Name
 		whole, lean, _ := roundTrip(t, pod)
 		require.Equal(t, slim.Pod(whole), slim.Pod(lean), "seed %d", seed)
 		require.Equal(t, whole.ResourceVersion, lean.ResourceVersion)

@@ -8,6 +8,7 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/claim"
 	"github.com/rollbook/rollbook/internal/planner/job"
 	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/planner/prepare"
 	"github.com/rollbook/rollbook/internal/planner/run"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -16,6 +17,7 @@ import (
 func (p *pass) issueNodeCommands(name string) {
 	v, n := p.visits[name], p.s.Node(name)
 	wanted, wake := job.Cleanup(p.s, name)
+	wanted = append(wanted, prepare.Cleanup(p.s, name)...)
 	isWanted := func(c *event.Command) bool {
 		return slices.ContainsFunc(wanted, func(w *event.Command) bool { return w.Purpose() == c.Purpose() })
 	}
@@ -61,7 +63,7 @@ func (p *pass) issueNodeCommands(name string) {
 func isAboutToBeAnswered(s *state.State, issued state.IssuedCommand) bool {
 	c := issued.Command
 	switch {
-	case issued.Result != nil || c.Inherited || c.Action == event.Confirm:
+	case issued.Result != nil || c.Inherited || c.Action == event.Confirm || c.Action == event.CreatePullPod || c.Action == event.CheckClaim:
 		return false
 	case c.Action.OnJob():
 		j := s.Jobs.Get(c.Object.Namespace, c.Object.Name)
@@ -124,6 +126,9 @@ func (p *pass) askGates(r *Rollout) {
 }
 
 func (p *pass) issue(c *event.Command, cause uint64) {
+	if c.Action == event.Evict {
+		p.recordDisruption(c, cause)
+	}
 	c.Issued, c.Run = p.s.Sequence+1, run.Number(p.s, c.Rollout)
 	c.ID = event.NewID(c.Claim, c.Issued, string(c.Action), c.Object.UID)
 	p.record(cause, c)
@@ -131,4 +136,7 @@ func (p *pass) issue(c *event.Command, cause uint64) {
 
 func (p *pass) withdraw(c *event.Command, cause uint64) {
 	p.record(cause, &event.Withdrawn{CommandRef: c.Ref()})
+	if c.Action == event.Evict {
+		p.disruptions.evicted = append(p.disruptions.evicted, c.Object)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/admit"
 	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/planner/prepare"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -40,22 +41,30 @@ func (p *pass) decide() event.Steady {
 	}
 	p.dropStaleWatches()
 	for _, due := range p.wakes.due(p.s.Steady) {
-		p.markDirty(due.node)
+		p.markDirty(due.name)
 	}
+	if len(p.disruptions.wakes.due(p.s.Steady)) > 0 {
+		p.markDirty(noNode)
+	}
+	p.markNodesOfPDBs()
 	// First the targets. The last control-plane node to go, or the first to come, changes which version limits a kubelet.
 	p.allDirty = p.allDirty || len(p.rollouts) > 0 && p.hostedVersion != p.s.HostedVersion()
 	if p.allDirty || p.unresolved {
 		p.resolveRollouts()
 	} else if len(p.dirty) == 0 {
-		return p.wakes.first()
+		return p.nextWake()
 	}
 	p.wakes.set(noNode, 0)
+	p.followDisruptions()
 
-	// Then the rows, and which nodes start. With waves or topology, a start can change whose turn it is, so this repeats.
+	// Then the rows, and which nodes start. With waves, topology or gangs, a start can change whose turn it is, so this repeats.
 	p.repeat(event.AdmissionLoop, noNode, func() bool {
 		p.reconcileDirty()
-		return p.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.HasWavesOrTopology() })
+		return p.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.HasWavesOrTopology() || r.Spec.HasGangs() })
 	})
+	for _, r := range p.rollouts {
+		p.prepareNext(r)
+	}
 	// Then the commands. They come after all rows, so that a node which fails in this batch stops the upgrade of another.
 	for _, name := range slices.Sorted(maps.Keys(p.visits)) {
 		p.issueNodeCommands(name)
@@ -65,19 +74,23 @@ func (p *pass) decide() event.Steady {
 	for _, r := range p.rollouts {
 		p.recordStatus(r)
 	}
-	return p.wakes.first()
+	p.followDisruptions()
+	return p.nextWake()
 }
+
+func (p *pass) nextWake() event.Steady { return earlier(p.wakes.first(), p.disruptions.wakes.first()) }
 
 // reconcileDirty visits the dirty nodes, and then advances the waves.
 // It repeats until no rollout's conditions change, because one node's failure can halt the others.
 func (p *pass) reconcileDirty() {
 	p.repeat(event.ConditionsLoop, noNode, func() bool {
-		delete(p.dirty, noNode)
-		for _, name := range slices.Sorted(maps.Keys(p.dirty)) {
-			p.visitNode(name, p.dirty[name])
-		}
 		// A new map, because a cleared one would stay as large as the fleet, and be as slow to walk.
+		dirty := p.dirty
 		p.dirty = map[string]uint64{}
+		delete(dirty, noNode)
+		for _, name := range p.visitOrder(dirty) {
+			p.visitNode(name, dirty[name])
+		}
 		for _, r := range p.rollouts {
 			p.wakes.add(noNode, r.AdvanceWaves(p.s))
 			if r.UpdateConditions(p.s) {
@@ -88,6 +101,23 @@ func (p *pass) reconcileDirty() {
 		}
 		return len(p.dirty) > 0
 	})
+}
+
+// visitOrder is by name. If there are gangs, claimed nodes go last, so that they see which of the others have joined theirs.
+func (p *pass) visitOrder(dirty map[string]uint64) []string {
+	names := slices.Sorted(maps.Keys(dirty))
+	if !slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.HasGangs() }) {
+		return names
+	}
+	var unclaimed, claimed []string
+	for _, name := range names {
+		if n := p.s.Node(name); n != nil && n.Marks.Claim != nil {
+			claimed = append(claimed, name)
+		} else {
+			unclaimed = append(unclaimed, name)
+		}
+	}
+	return append(unclaimed, claimed...)
 }
 
 // maxIterations bounds how often decisions react to each other in one pass, so that a bug cannot fill the disk.
@@ -123,10 +153,27 @@ func (p *pass) admit(r *Rollout) (started bool) {
 	}
 	checker := admit.NewChecker(p.s, r.Tracker)
 	for next := r.queue.Choose(checker); next != nil; next = r.queue.Choose(checker) {
-		p.start(r, *next)
-		checker.Counts, started = r.Counts(p.s), true
+		for _, candidate := range next {
+			p.start(r, candidate)
+			checker.NodeStarted(candidate.Node.Name)
+		}
+		started = true
 	}
 	return started
+}
+
+// prepareNext begins the pull or the Job on the nodes that are next in the queue.
+func (p *pass) prepareNext(r *Rollout) {
+	if r.Spec.Prepare == nil || !r.queue.IsOpen(r.Rollout) {
+		return
+	}
+	for _, candidate := range r.queue.ChooseToPrepare(admit.NewChecker(p.s, r.Tracker)) {
+		v := p.visitNode(candidate.Node.Name, p.cause)
+		d := v.desired[slices.Index(p.rollouts, r)]
+		prepare.Begin(d)
+		p.recordProgress(r, d, v.cause)
+		p.visitNode(candidate.Node.Name, v.cause)
+	}
 }
 
 // Assessment is a rollout, and what each of its nodes should be like.

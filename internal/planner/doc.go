@@ -14,10 +14,13 @@
 //
 //	node      the read-only View of a node in a rollout, and the Desired that stages write
 //	assess    an unclaimed node: Current, Pending, Deferred or Failed
+//	prepare   the pull and the Job that come before a claim
 //	run       the rollout as a whole: runs, controls, waves, soaks and its phase
 //	admit     which node starts next: the queue, and the list of checks
 //	claim     a claimed node: the list of steps from cordon to release
 //	drain     which pods leave a node, and what keeps them there
+//	workload  how many replicas of an application are out
+//	gang      which nodes have to go together
 //	job       one Job's life
 //	upgrade   the Method that each kind of upgrade implements: daemonset and version
 //

@@ -28,6 +28,10 @@ func (p *Planner) Notice(e event.Event) {
 		}
 	case *event.Pod:
 		p.noticePod(b.Ref, b.Node, b.Mirror)
+		p.disruptions.notice(b.Workload())
+		if b.Node == "" {
+			p.notify(node.UnscheduledIn(b.Namespace))
+		}
 	case *event.Job:
 		p.dirty[b.Node.Name] = p.cause
 	case event.Object:
@@ -60,7 +64,9 @@ func (p *Planner) noticeObject(kind event.Kind, ref event.Ref) {
 		}
 	case event.DaemonSets, event.Revisions, event.Rollouts:
 		p.unresolved = true
-	case event.Budgets, event.CreateFailures, event.ResourceClaims:
+	case event.Budgets:
+		p.pdbs.changed = append(p.pdbs.changed, ref)
+	case event.CreateFailures, event.ResourceClaims:
 		// Only those who watch them read them.
 	default:
 		p.allDirty = true
@@ -82,6 +88,7 @@ func (p *Planner) noticeGone(gone *event.Gone) {
 	switch gone.Kind {
 	case event.Pods:
 		p.noticePod(gone.Ref, gone.Node, true)
+		p.disruptions.notice(event.Workload{Namespace: gone.Namespace, Owner: gone.Owner})
 	case event.Jobs:
 		p.dirty[gone.Node] = p.cause
 	default:
@@ -94,6 +101,8 @@ func (p *Planner) noticeResult(result *event.Result) {
 	switch result.Action {
 	case event.CheckJobs:
 		p.unresolved = true
+	case event.Evict:
+		p.disruptions.evicted = append(p.disruptions.evicted, result.Object)
 	case event.CheckGates:
 		p.notify(node.GatesOf(result.Object))
 	}

@@ -1,6 +1,9 @@
 package planner
 
-import "github.com/rollbook/rollbook/internal/planner/node"
+import (
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/node"
+)
 
 // Planner remembers which nodes need another visit. All that it holds is derived
 // from the state, so a new Planner decides the same, only with more work.
@@ -21,6 +24,9 @@ type Planner struct {
 	rollouts      []*Rollout
 	hostedVersion string
 	visitCount    uint64
+
+	disruptions disruptions
+	pdbs        pdbs
 }
 
 // noNode stands for the rollouts as a whole, wherever a node's name is expected.
@@ -28,7 +34,7 @@ const noNode = ""
 
 // New returns a planner whose first Decide looks at everything.
 func New() *Planner {
-	return &Planner{allDirty: true, dirty: map[string]uint64{}, watches: node.Watches{}}
+	return &Planner{allDirty: true, dirty: map[string]uint64{}, watches: node.Watches{}, disruptions: disruptions{changed: map[event.Workload]bool{}}}
 }
 
 // Visits returns how often the planner has visited a node.

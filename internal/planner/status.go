@@ -39,7 +39,12 @@ func (p *pass) recordRun(change *event.Run) {
 // recordStatus records where the rollout stands, and ends its run if nothing is left to do.
 func (p *pass) recordStatus(r *Rollout) {
 	status := lastStatus(p.s, r.Rollout.Rollout)
-	status.Phase, status.Reason = r.Phase(p.s, r.queue.Summary(p.s, r.Tracker))
+	queue := r.queue.Summary(p.s, r.Tracker)
+	status.Phase, status.Reason = r.Phase(p.s, queue)
+	status.PreparedFor, status.HeldAt = r.PreparedFor(p.s), r.HeldAt(p.s, queue)
+	if status.HeldAt != 0 && !r.HeldTooLong(p.s) {
+		p.wakes.add(noNode, status.HeldAt.Add(r.Spec.Drain.Timeout))
+	}
 	if status.Phase == event.Complete {
 		p.recordRun(run.End(p.s, r.Name, event.RunComplete))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/admit"
 	"github.com/rollbook/rollbook/internal/planner/assess"
 	"github.com/rollbook/rollbook/internal/planner/claim"
+	"github.com/rollbook/rollbook/internal/planner/gang"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/planner/run"
 )
@@ -124,10 +125,22 @@ func (p *pass) recordProgress(r *Rollout, d *node.Desired, cause uint64) (change
 	}
 	p.record(cause, &row)
 	r.RowChanged(was, &row)
+	p.notifyGangs(r.Name, was, &row)
 	return true
 }
 
 func (p *pass) removeRow(row *event.Progress, why event.Reason, cause uint64) {
 	number := cmp.Or(run.Number(p.s, row.Rollout), row.Run)
 	p.record(cause, &event.NodeLeft{Rollout: row.Rollout, Node: row.Node, NodeUID: row.NodeUID, Run: number, Reason: why})
+	p.notifyGangs(row.Rollout, row, nil)
+}
+
+// notifyGangs marks the nodes that wait for this one, if its row has changed in a way that they can see. Either row may be nil.
+func (p *pass) notifyGangs(rollout string, was, is *event.Progress) {
+	was, is = cmp.Or(was, &event.Progress{}), cmp.Or(is, &event.Progress{})
+	if gang.ProgressOf(was) != gang.ProgressOf(is) || !slices.Equal(was.Gangs, is.Gangs) {
+		for _, name := range slices.Concat(was.Gangs, is.Gangs) {
+			p.notify(node.GangTopic(rollout, name))
+		}
+	}
 }

@@ -11,41 +11,41 @@ import (
 // wakes holds when each node has to be visited though no fact has come. A time of 0 means never. They are
 // kept in order, because every pass asks for the first, and with waitFor every node of the fleet can have one.
 type wakes struct {
-	byNode map[string]event.Steady
+	byName map[string]event.Steady
 	sorted []wake
 }
 
 type wake struct {
 	at   event.Steady
-	node string
+	name string
 }
 
 func compareWakes(a, b wake) int {
-	return cmp.Or(cmp.Compare(a.at, b.at), strings.Compare(a.node, b.node))
+	return cmp.Or(cmp.Compare(a.at, b.at), strings.Compare(a.name, b.name))
 }
 
 // set replaces the node's time.
 func (w *wakes) set(name string, at event.Steady) {
-	was := w.byNode[name]
+	was := w.byName[name]
 	if was == at {
 		return
 	}
 	if was != 0 {
 		i, _ := slices.BinarySearchFunc(w.sorted, wake{was, name}, compareWakes)
 		w.sorted = slices.Delete(w.sorted, i, i+1)
-		delete(w.byNode, name)
+		delete(w.byName, name)
 	}
 	if at != 0 {
-		if w.byNode == nil {
-			w.byNode = map[string]event.Steady{}
+		if w.byName == nil {
+			w.byName = map[string]event.Steady{}
 		}
 		i, _ := slices.BinarySearchFunc(w.sorted, wake{at, name}, compareWakes)
-		w.sorted, w.byNode[name] = slices.Insert(w.sorted, i, wake{at, name}), at
+		w.sorted, w.byName[name] = slices.Insert(w.sorted, i, wake{at, name}), at
 	}
 }
 
 // add sets the node's time, unless it has an earlier one.
-func (w *wakes) add(name string, at event.Steady) { w.set(name, earlier(w.byNode[name], at)) }
+func (w *wakes) add(name string, at event.Steady) { w.set(name, earlier(w.byName[name], at)) }
 
 // due returns those whose time has come.
 func (w *wakes) due(now event.Steady) []wake {

@@ -68,6 +68,12 @@ func namedBlockers(s wording.Situation) []client.Blocker {
 		return one("Limit", "maxFailed", limit)
 	case event.TopologyLimit:
 		return one("Limit", "topology.maxUnavailable", limit+" for "+s.Domain())
+	case event.WorkloadLimit, event.ReplicasNotBack:
+		return append(one("Limit", "workloads.maxUnavailable", limit+" for "+s.Workload().String()), podBlocker(s, s.Object))
+	case event.GangNeedsRoom, event.GangTooLarge:
+		return one("Limit", s.Limit().Field, strconv.Itoa(s.Limit().Nodes))
+	case event.Unschedulable:
+		return append(pdbBlockers(s), objectBlocker(s)...)
 	case event.AnotherDomain:
 		return one("Limit", "topology.oneAtATime", s.Domain())
 	case event.RolloutPaused, event.RolloutAborted:
@@ -100,7 +106,7 @@ func objectBlocker(s wording.Situation) []client.Blocker {
 	if s.State.Pods.Get(ref.Namespace, ref.Name) == nil {
 		if s.State.DaemonSets.Get(ref.Namespace, ref.Name) != nil {
 			b.Kind = "DaemonSet"
-		} else if s.Code == event.Refused && s.RefusedAction().OnJob() {
+		} else if s.Code == event.Refused && s.RefusedAction().OnJob() || s.Via == event.ViaPrepareJob {
 			b.Kind = "Job"
 		}
 	}

@@ -25,8 +25,9 @@ import (
 const ownerKey = "rollbook.dev/for"
 
 type jobOwner struct {
-	Rollout event.Ref `json:"rollout"`
-	Node    event.Ref `json:"node"`
+	Rollout  event.Ref `json:"rollout"`
+	Node     event.Ref `json:"node"`
+	Prepares bool      `json:"prepares,omitempty"`
 }
 
 // Job returns the fact for a Job, or nil if rollbook did not make it.
@@ -35,7 +36,7 @@ func Job(j *batchv1.Job) *event.Job {
 	if json.Unmarshal([]byte(j.Annotations[ownerKey]), &owner) != nil || owner.Node.Name == "" {
 		return nil
 	}
-	fact := &event.Job{Ref: Ref(j), Node: owner.Node, Rollout: owner.Rollout, Deleting: j.DeletionTimestamp != nil}
+	fact := &event.Job{Ref: Ref(j), Node: owner.Node, Rollout: owner.Rollout, Prepares: owner.Prepares, Deleting: j.DeletionTimestamp != nil}
 	for _, c := range j.Status.Conditions {
 		switch {
 		case c.Status != corev1.ConditionTrue:
@@ -55,12 +56,17 @@ func Job(j *batchv1.Job) *event.Job {
 	return fact
 }
 
-// PodTemplate returns a rollout's nodeVersion.job or validation.job, or nil. It rejects unknown
+// JobKinds has a request for each of the Jobs that a rollout can have.
+var JobKinds = []event.JobRequest{{}, {Validation: true}, {Prepare: true}}
+
+// PodTemplate returns the template that the request selects, or nil. It rejects unknown
 // fields, because the API server does not validate these templates.
-func PodTemplate(rollout *unstructured.Unstructured, ofValidation bool) (*corev1.PodTemplateSpec, error) {
+func PodTemplate(rollout *unstructured.Unstructured, request event.JobRequest) (*corev1.PodTemplateSpec, error) {
 	field := "nodeVersion"
-	if ofValidation {
+	if request.Validation {
 		field = "validation"
+	} else if request.Prepare {
+		field = "prepare"
 	}
 	content, found, err := unstructured.NestedMap(rollout.Object, "spec", field, "job")
 	if err == nil && !found {
@@ -92,8 +98,8 @@ func templateHash(t *corev1.PodTemplateSpec) string {
 
 // NewJob returns the suspended Job that runs a template once on a node.
 func NewJob(ref, rollout event.Ref, node *event.Node, request event.JobRequest, template *corev1.PodTemplateSpec) *batchv1.Job {
-	// Marshalling two Refs cannot fail.
-	owner, _ := json.Marshal(jobOwner{Rollout: rollout, Node: node.Ref})
+	// Marshalling strings cannot fail.
+	owner, _ := json.Marshal(jobOwner{Rollout: rollout, Node: node.Ref, Prepares: request.Prepare})
 	job := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, Annotations: map[string]string{ownerKey: string(owner)}},
 		// With any retries, Kubernetes would run the pod again after a reboot, or on a new node with the same name.

@@ -35,6 +35,7 @@ func Node(n *corev1.Node) *event.Node {
 		Version: event.Intern(Text(n.Status.NodeInfo.KubeletVersion)),
 		BootID:  Text(n.Status.NodeInfo.BootID),
 		Devices: devices(n.Status.Allocatable),
+		Compute: compute(n.Status.Allocatable),
 	}
 	for _, name := range n.Status.VolumesInUse {
 		fact.VolumesInUse = append(fact.VolumesInUse, string(name))
@@ -79,9 +80,9 @@ func Node(n *corev1.Node) *event.Node {
 }
 
 // devices returns the extended resources, which are those whose name has a domain prefix.
-func devices(allocatable corev1.ResourceList) []event.Device {
+func devices(amounts corev1.ResourceList) []event.Device {
 	var list []event.Device
-	for name, amount := range allocatable {
+	for name, amount := range amounts {
 		if strings.Contains(string(name), "/") && amount.Value() > 0 {
 			list = append(list, event.Device{Resource: event.Intern(string(name)), Count: amount.Value()})
 		}
@@ -175,7 +176,7 @@ func parseClaim(text string) *event.Claim {
 				!slices.Contains([]event.ClaimState{event.StateClaimed, event.StateChanged, event.StateFailed}, h.State) {
 				return nil
 			}
-			h.Replacing, h.Validators = orNil(h.Replacing), orNil(h.Validators)
+			h.Replacing, h.Validators, h.Domains = orNil(h.Replacing), orNil(h.Validators), orNil(h.Domains)
 			if b := h.Baseline; b != nil {
 				b.Mirrors, b.DaemonSets, b.Devices = orNil(b.Mirrors), orNil(b.DaemonSets), orNil(b.Devices)
 			}

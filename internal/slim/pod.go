@@ -2,6 +2,7 @@ package slim
 
 import (
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,8 +14,12 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// Pod returns the fact for a pod, or nil if the pod is unscheduled and does not belong to a DaemonSet.
-func Pod(p *corev1.Pod) *event.Pod {
+// Pod is [AnnotatedPod] with no further annotations.
+func Pod(p *corev1.Pod) *event.Pod { return AnnotatedPod(p, nil) }
+
+// AnnotatedPod returns the fact for a pod, or nil if [event.Pod] says that it is not recorded. Of the pod's annotations,
+// the fact has the given ones and [event.DoNotDisrupt]. Each is key=value.
+func AnnotatedPod(p *corev1.Pod, wanted []string) *event.Pod {
 	fact := &event.Pod{
 		Ref:         Ref(p),
 		Node:        event.Intern(p.Spec.NodeName),
@@ -30,18 +35,26 @@ func Pod(p *corev1.Pod) *event.Pod {
 		if _, ours := p.Labels[v1alpha1.RolloutLabel]; ours && owner.Kind == "Job" {
 			fact.Job, fact.Killed = event.UID(owner.UID), killed(p)
 		}
-	}
-	if fact.Node == "" {
-		if fact.Node, fact.Unbound = intendedNode(p), true; fact.DaemonSet == "" || fact.Node == "" {
-			return nil
+		if owner.Kind != "DaemonSet" && owner.Kind != "Node" {
+			fact.Owner, fact.Created = topOwner(p, owner), uint32(max(0, p.CreationTimestamp.Unix()))
 		}
+	}
+	if fact.Unbound = fact.Node == ""; fact.Unbound && fact.DaemonSet != "" {
+		fact.Node = intendedNode(p)
+	}
+	if fact.Node == "" && (fact.Owner == "" || !isUnschedulable(p)) {
+		return nil
 	}
 	fact.Labels = podLabels(p.Labels)
 	_, fact.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]
 	fact.OneShot = fact.Mirror && (p.Spec.RestartPolicy == corev1.RestartPolicyNever || p.Spec.RestartPolicy == corev1.RestartPolicyOnFailure)
-	if fact.DaemonSet != "" || fact.Job != "" || fact.Mirror {
+	fact.Annotations = annotationsOf(p, wanted)
+	if fact.DaemonSet != "" || fact.Job != "" || fact.Mirror || fact.Unbound {
 		setProblem(fact, p)
+	} else if fact.IsPullPod() {
+		setPullProgress(fact, p)
 	}
+	fact.Compute, fact.Devices = requests(p)
 	fact.PVCs, fact.InlineDisk = volumes(p)
 	scheduled := false
 	for _, c := range p.Status.Conditions {
@@ -53,6 +66,7 @@ func Pod(p *corev1.Pod) *event.Pod {
 	if fact.DaemonSet == "" {
 		cordon := event.Taint{Key: corev1.TaintNodeUnschedulable, Effect: string(corev1.TaintEffectNoSchedule)}
 		fact.IgnoresCordon = !scheduled || slices.ContainsFunc(tolerations(p.Spec.Tolerations), cordon.ToleratedBy)
+		fact.Critical = p.Spec.PriorityClassName == "system-cluster-critical" || p.Spec.PriorityClassName == "system-node-critical"
 		fact.Pending = p.Status.Phase == corev1.PodPending
 		fact.EmptyDir = slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 		fact.Resources, fact.ResourceClaims = resources(p), resourceClaims(p)
@@ -61,6 +75,34 @@ func Pod(p *corev1.Pod) *event.Pod {
 		}
 	}
 	return fact
+}
+
+// topOwner recognizes a Deployment by the name that it gives its ReplicaSets: its own, and the hash in their pods' labels.
+func topOwner(p *corev1.Pod, controller *metav1.OwnerReference) event.Owner {
+	if hash := p.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; controller.Kind == "ReplicaSet" && hash != "" {
+		if name, found := strings.CutSuffix(controller.Name, "-"+hash); found {
+			return event.OwnerOf("Deployment", Text(name))
+		}
+	}
+	return event.OwnerOf(Text(controller.Kind), Text(controller.Name))
+}
+
+func isUnschedulable(p *corev1.Pod) bool {
+	return slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
+	})
+}
+
+func annotationsOf(p *corev1.Pod, wanted []string) (found []string) {
+	for _, list := range [][]string{event.DoNotDisrupt, wanted} {
+		for _, annotation := range list {
+			key, value, _ := strings.Cut(annotation, "=")
+			if has, present := p.Annotations[key]; present && has == value {
+				found = append(found, annotation)
+			}
+		}
+	}
+	return sortedSet(found)
 }
 
 // intendedNode returns the node that the DaemonSet controller created a pod for, from the pod's node affinity.
@@ -118,6 +160,8 @@ func Budget(b *policyv1.PodDisruptionBudget) *event.Budget {
 		Selector:    selector(b.Spec.Selector).SortedIfLarge(),
 		NeverAllows: observed && s.DisruptionsAllowed == 0 && s.DesiredHealthy >= s.ExpectedPods,
 		Version:     b.ResourceVersion,
+		Owned:       len(b.OwnerReferences) > 0,
+		Generation:  b.Generation,
 	}
 	// Under the default policy, a pod that is not Ready may be evicted as long as the PDB has enough healthy pods.
 	policy := b.Spec.UnhealthyPodEvictionPolicy

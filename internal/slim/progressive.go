@@ -24,7 +24,7 @@ func (r *specReader) progressive(spec *event.Spec, s v1alpha1.NodeRolloutSpec) {
 	}
 	for i, t := range s.Topology {
 		limit := r.amount(fmt.Sprintf("topology[%d].maxUnavailable", i), t.MaxUnavailable, event.Amount{})
-		spec.Topology = append(spec.Topology, event.Topology{Key: t.Key, MaxUnavailable: limit, OneAtATime: t.OneAtATime})
+		spec.Topology = append(spec.Topology, event.Topology{Key: t.Key, MaxUnavailable: limit, OneAtATime: t.OneAtATime, Together: t.Together})
 	}
 	for i, typed := range s.Windows {
 		w, field, err := window.Parse(typed)

@@ -35,10 +35,13 @@ func Rollout(u *unstructured.Unstructured) *event.Rollout {
 		Spec v1alpha1.NodeRolloutSpec `json:"spec"`
 	}
 	err := checkNumbers("spec", reflect.TypeOf(typed.Spec), u.Object["spec"])
+	for _, kind := range JobKinds {
+		if err == nil {
+			_, err = PodTemplate(u, kind)
+		}
+	}
 	if err == nil {
-		_, stepErr := PodTemplate(u, false)
-		_, checkErr := PodTemplate(u, true)
-		err = cmp.Or(stepErr, checkErr, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &typed))
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &typed)
 	}
 	if err == nil {
 		fact.Spec, err = Spec(typed.Spec, u.GetAnnotations()[v1alpha1.UpgradeTo])
@@ -80,11 +83,8 @@ func Spec(s v1alpha1.NodeRolloutSpec, annotated string) (event.Spec, error) {
 	for i, g := range s.DaemonSets {
 		spec.Groups = append(spec.Groups, r.group("daemonSets["+strconv.Itoa(i)+"]", g))
 	}
-	if w := s.WaitFor; w != nil {
-		spec.WaitFor = &event.WaitFor{
-			Pods: r.selector("waitFor.podSelector", &w.PodSelector), Cordon: w.Cordon == nil || *w.Cordon, Timeout: duration(w.Timeout, 0),
-		}
-	}
+	spec.WaitFor, spec.Prepare = r.waitFor(s.WaitFor), prepare(s.Prepare)
+	r.workloads(&spec, cmp.Or(s.Workloads, &v1alpha1.Workloads{}))
 	if v := s.Validation; v != nil && v.Pods != nil {
 		spec.Validation = r.podSet("validation.pods", v.Pods)
 	}
@@ -121,25 +121,6 @@ func (r *specReader) group(field string, g v1alpha1.DaemonSetGroup) event.Group 
 		OrphanSelector: r.selector(field+".orphanSelector", g.OrphanSelector),
 		ReplaceOrphans: g.Orphans == v1alpha1.OrphansReplace,
 	}
-}
-
-func (r *specReader) drain(d *v1alpha1.Drain) event.DrainRules {
-	rules := event.DrainRules{
-		Except:             r.selector("drain.except", d.Except),
-		DeleteEmptyDirData: d.DeleteEmptyDirData,
-		Force:              d.Force,
-		Timeout:            duration(d.Timeout, 10*time.Minute),
-		FailOnTimeout:      d.OnTimeout == v1alpha1.OnTimeoutFail,
-	}
-	if only := d.Only; only != nil {
-		rules.Only = &event.PodFilter{
-			Pods:           r.selector("drain.only.podSelector", only.PodSelector),
-			Resources:      orNil(only.Resources),
-			RuntimeClasses: orNil(only.RuntimeClasses),
-			ClaimDrivers:   orNil(only.ClaimDrivers),
-		}
-	}
-	return rules
 }
 
 func (r *specReader) selector(field string, s *v1alpha1.Selector) *event.Selector {

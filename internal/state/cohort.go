@@ -65,8 +65,9 @@ func cohortKey(member *Cohort) string {
 	row := member.Row
 	// Some nodes need a cohort of their own. A wave lists by name the nodes that it waits for.
 	// It also fills its places, in order of name, with nodes that reached the target outside any wave.
+	// And a node that started with a gang counts for the domains of that gang's first node.
 	moved := row.Turn.Digest != ""
-	if row.Slot || row.Phase == event.Releasing || moved && (row.Phase != event.Current || row.Turn.Wave == 0 && len(member.Waves) > 0) {
+	if row.Slot || row.Phase == event.Releasing || moved && (row.Phase != event.Current || row.Turn.Domains != "" || row.Turn.Wave == 0 && len(member.Waves) > 0) {
 		return "/" + row.Node
 	}
 	return fmt.Sprintf("%q %q %q %d %t %t %t %t %t %s", row.Phase, row.Reason.Code, row.Turn.Digest, row.Turn.Wave,

@@ -159,6 +159,9 @@ func (s *State) putPod(pod *event.Pod) {
 	if old != nil && old.Node != pod.Node {
 		s.unindexPod(old)
 	}
+	if pod.Node == "" {
+		return
+	}
 	pods := s.podsByNode.Get("", pod.Node)
 	// Compare pointers first, which avoids loading each pod's name from memory.
 	at := slices.Index(pods, old)

@@ -29,6 +29,26 @@ func (s *State) RoutineCounts(rollout string) RoutineCounts { return s.routine.G
 // Notable yields the rollout's rows that RoutineCounts does not count, by node.
 func (s *State) Notable(rollout string) iter.Seq[*event.Progress] { return s.notable.In(rollout) }
 
+// GangMembers yields the rows that have a gang, by node.
+func (s *State) GangMembers(rollout string, gang event.Gang) iter.Seq[*event.Progress] {
+	return s.gangs.In(gangScope(rollout, gang))
+}
+
+func gangScope(rollout string, gang event.Gang) string { return rollout + " " + string(gang) }
+
+func (s *State) reindexGangs(was, is *event.Progress) {
+	if was != nil {
+		for _, gang := range was.Gangs {
+			s.gangs.Delete(gangScope(was.Rollout, gang), was.Node)
+		}
+	}
+	if is != nil {
+		for _, gang := range is.Gangs {
+			s.gangs.Set(gangScope(is.Rollout, gang), is.Node, is)
+		}
+	}
+}
+
 // PutProgress stores a row, replacing any other for its rollout and node.
 func (s *State) PutProgress(p *event.Progress) {
 	if !s.building {
@@ -48,6 +68,7 @@ func (s *State) RemoveProgress(rollout, node string) {
 // reindex replaces one row with another in the indexes. Either may be nil.
 func (s *State) reindex(rollout, node string, was, is *event.Progress) {
 	s.regroupRow(rollout, node, was, is)
+	s.reindexGangs(was, is)
 	var out, in RoutineCounts
 	if was != nil {
 		if out = routineCountsOf(was); out == (RoutineCounts{}) {

@@ -45,6 +45,8 @@ type State struct {
 	GateAnswers  Table[*event.GateAnswer]
 	// Reverts is keyed by mark alone.
 	Reverts Table[*event.Reverted]
+	// Disruptions is keyed by namespace and owner.
+	Disruptions Table[*event.Disruption]
 
 	podsByNode Table[[]*event.Pod]
 	jobsByNode Table[[]*event.Job]
@@ -57,6 +59,8 @@ type State struct {
 	// members has the rows of each cohort, each as a cohort of size one.
 	members      Table[*Cohort]
 	controlPlane Table[*event.Node]
+	// gangs has the rows of each gang, by node.
+	gangs Table[*event.Progress]
 	// building is set within Build, where there is no read-only copy to protect.
 	building bool
 }
@@ -75,6 +79,7 @@ func (s *State) Freeze() *State {
 	f.podsByNode, f.jobsByNode, f.commands = s.podsByNode.freeze(), s.jobsByNode.freeze(), s.commands.freeze()
 	f.routine, f.notable = s.routine.freeze(), s.notable.freeze()
 	f.Reverts, f.altered = s.Reverts.freeze(), s.altered.freeze()
+	f.Disruptions, f.gangs = s.Disruptions.freeze(), s.gangs.freeze()
 	f.cohorts, f.members, f.controlPlane = s.cohorts.freeze(), s.members.freeze(), s.controlPlane.freeze()
 	return &f
 }
@@ -101,8 +106,13 @@ func (s *State) Synced() bool {
 // Node returns the node of this name, or nil.
 func (s *State) Node(name string) *event.Node { return s.Nodes.Get("", name) }
 
-// OwnPod returns the pod that rollbook runs in, or nil.
-func (s *State) OwnPod() *event.Pod { return s.Pods.Get(s.Process.Self.Namespace, s.Process.Self.Name) }
+// OwnPod returns the pod that rollbook runs in. That is nil if there is none, or it has no node yet.
+func (s *State) OwnPod() *event.Pod {
+	if pod := s.Pods.Get(s.Process.Self.Namespace, s.Process.Self.Name); pod != nil && pod.Node != "" {
+		return pod
+	}
+	return nil
+}
 
 // Rollout returns the rollout of this name, or nil.
 func (s *State) Rollout(name string) *event.Rollout { return s.Rollouts.Get("", name) }

@@ -103,10 +103,15 @@ func (t *Table[T]) All() iter.Seq[T] {
 }
 
 // In yields the values of one scope by name. The table must not be written meanwhile.
-func (t *Table[T]) In(scope string) iter.Seq[T] {
+func (t *Table[T]) In(scope string) iter.Seq[T] { return t.WithPrefix(scope, "") }
+
+// WithPrefix yields the values of one scope whose name begins with prefix. The table must not be written meanwhile.
+func (t *Table[T]) WithPrefix(scope, prefix string) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		if t.flush(); t.tree != nil {
-			t.tree.Ascend(row{key: key{scope: scope}}, func(r row) bool { return r.scope == scope && yield(r.value.(T)) })
+			t.tree.Ascend(row{key: key{scope, prefix}}, func(r row) bool {
+				return r.scope == scope && strings.HasPrefix(r.name, prefix) && yield(r.value.(T))
+			})
 		}
 	}
 }

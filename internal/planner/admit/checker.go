@@ -1,8 +1,13 @@
 package admit
 
 import (
+	"cmp"
+
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/gang"
+	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/planner/run"
+	"github.com/rollbook/rollbook/internal/planner/workload"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -17,6 +22,8 @@ type Checker struct {
 	Halt, PendingControlPlane event.Reason
 	// Layout returns the waves and domains, which are counted only if a check asks.
 	Layout func() *run.Layout
+	// load is counted only if a node gets as far as checkWorkloads.
+	load *workload.Load
 }
 
 // NewChecker returns a checker for the rollout as it stands.
@@ -25,6 +32,18 @@ func NewChecker(s *state.State, r *run.Tracker) *Checker {
 		State: s, Rollout: r, Counts: r.Counts(s), Halt: r.Halt(r.Counts(s)), PendingControlPlane: r.PendingControlPlane(s),
 		Layout: func() *run.Layout { return r.Layout(s) },
 	}
+}
+
+// NodeStarted follows a start.
+func (c *Checker) NodeStarted(name string) {
+	c.Counts = c.Rollout.Counts(c.State)
+	if c.load != nil {
+		c.load.Add(c.view(name))
+	}
+}
+
+func (c *Checker) view(name string) *node.View {
+	return node.FromRow(c.State, c.Rollout.Rollout, c.State.Progress.Get(c.Rollout.Name, name))
 }
 
 // Check returns the first check that the key fails. It does not look at the gates.
@@ -37,17 +56,29 @@ func (c *Checker) Check(k Key) event.Reason {
 	return event.NoReason
 }
 
-// CheckWithGates is Check, and then the gates. They come last so that they are asked only when nothing else is in the way.
-func (c *Checker) CheckWithGates(k Key) event.Reason {
-	if why := c.Check(k); why != event.NoReason || k.Repair {
-		return why
+// CheckQueued returns what a queued node waits for. The gates come last, so that they are asked only when nothing else is in the way.
+func (c *Checker) CheckQueued(row *event.Progress, n *event.Node) event.Reason {
+	var why event.Reason
+	if set := gang.SetOf(c.State, row); len(set.Rows) > 1 {
+		why = c.checkGang(set).Wait
+	} else if why = c.Check(KeyOf(c.Rollout.Rollout, n, row, false)); why == event.NoReason {
+		why, _ = c.checkWorkloads(row.Node, false)
 	}
-	return ClosedGate(c.State, c.Rollout.Rollout)
+	return cmp.Or(why, ClosedGate(c.State, c.Rollout.Rollout))
 }
 
 // IsFull reports whether no node at all can start until another has finished.
 func (c *Checker) IsFull() bool {
 	return checkMaxParallel(c, Key{}) != event.NoReason && !c.Rollout.Policy.AwaitsDrain()
+}
+
+// freeSlots returns how many nodes could start now, by maxParallel and by the present wave's size.
+func (c *Checker) freeSlots() int {
+	free := c.Rollout.Spec.MaxParallel.Of(c.Counts.Selected) - c.Counts.Slots
+	if c.Rollout.Wave() != nil {
+		free = c.Layout().Wave.Places(free)
+	}
+	return max(free, 1)
 }
 
 // Distance is how far a node is from starting.

@@ -13,7 +13,8 @@ type check func(c *Checker, k Key) event.Reason
 
 // checks are the rollout's limits. To add a limit, write a check and list it here.
 //
-// A node that passes them all still has to pass the gates, which are in gates.go.
+// A node that passes them all still has to pass the checks that need the node itself, in
+// workloads.go and gang.go, and then the gates.
 //
 // The order does not change which nodes start. It decides what `why` and the rollout's
 // status report, which is the first check that fails. So the longer waits come first.
@@ -63,7 +64,7 @@ func checkWindow(c *Checker, k Key) event.Reason {
 
 // checkDomainTurn applies oneAtATime. It names the domain that has to be finished first.
 func checkDomainTurn(c *Checker, k Key) event.Reason {
-	if len(k.Domains) == 0 || k.GoesFirst || k.DrainedByOthers {
+	if len(k.Domains) == 0 || k.GoesFirst || k.DrainedByOthers || k.Follows {
 		return event.NoReason
 	}
 	for _, topology := range c.Layout().Topologies {

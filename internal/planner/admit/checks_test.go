@@ -100,23 +100,30 @@ func TestEachCheckAlone(t *testing.T) {
 	}
 	for _, limit := range limits {
 		c := withRoom(t)
-		require.Zero(t, newChecker(c).CheckWithGates(keyOf(c)))
+		require.Zero(t, checkWithGates(c, keyOf(c)))
 		limit.given(c)
 		for kind, edit := range kinds {
 			key, want := keyOf(c), limit.want
 			if edit(&key); slices.Contains(limit.exempt, kind) {
 				want = ""
 			}
-			require.Equal(t, want, newChecker(c).CheckWithGates(key).Code, "%s, for the kind %q", limit.want, kind)
+			require.Equal(t, want, checkWithGates(c, key).Code, "%s, for the kind %q", limit.want, kind)
 		}
 	}
+}
+
+// checkWithGates returns what the rollout waits for if its only queued node has this key.
+func checkWithGates(c *cluster, key admit.Key) event.Reason {
+	var q admit.Queue
+	q.Upsert(admit.Candidate{Node: c.Node, Key: key})
+	return q.Summary(c.State, newChecker(c).Rollout).Wait
 }
 
 func TestTheFirstCheckThatFailsIsReported(t *testing.T) {
 	c := withRoom(t)
 	for _, limit := range slices.Backward(limits) {
 		limit.given(c)
-		require.Equal(t, limit.want, newChecker(c).CheckWithGates(keyOf(c)).Code)
+		require.Equal(t, limit.want, checkWithGates(c, keyOf(c)).Code)
 	}
 }
 

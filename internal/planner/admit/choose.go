@@ -5,12 +5,12 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/drain"
+	"github.com/rollbook/rollbook/internal/planner/gang"
 	"github.com/rollbook/rollbook/internal/planner/node"
-	"github.com/rollbook/rollbook/internal/planner/run"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// lookahead is how many nodes that a PodDisruptionBudget protects for now are passed over in search of a better one.
+// lookahead is how many nodes with a hindrance that may pass are passed over in search of a better one.
 const lookahead = 64
 
 // IsOpen reports whether the queue has a node, and the rollout is able to claim nodes at all.
@@ -18,60 +18,168 @@ func (q *Queue) IsOpen(r *node.Rollout) bool {
 	return len(q.candidates) > 0 && r.MayMarkNodes() && r.Unknown == event.NoReason && !r.JobsUnchecked
 }
 
-// Choose returns the node to start now, or nil. That is the best one that passes the checks, except that
-// it passes over a node whose drain a PodDisruptionBudget would block, as long as there is another.
-func (q *Queue) Choose(c *Checker) *Candidate {
+// Choose returns the nodes to start now in one decision: one node, a gang's set, or none. That is the
+// best that passes the checks, except that it passes over one with a [Hindrance] as long as there is another.
+func (q *Queue) Choose(c *Checker) []Candidate {
 	if c.IsFull() {
 		return nil
 	}
-	return q.choose(c, ClosedGate(c.State, c.Rollout.Rollout) != event.NoReason)
+	return q.search(c, search{repairsOnly: ClosedGate(c.State, c.Rollout.Rollout) != event.NoReason, room: drain.NewRoom(c.State)}).chosen
 }
 
-func (q *Queue) choose(c *Checker, gateClosed bool) *Candidate {
-	s, r, distance := c.State, c.Rollout.Rollout, q.distances(c)
-	var fallback *Candidate
-	weakest, passedOver, betterSoon := drain.ProtectedForGood+1, 0, false
+// search is one walk down the queue.
+type search struct {
+	// repairsOnly is set while a gate is closed.
+	repairsOnly bool
+	// room is nil if any node that may start will do.
+	room *drain.Room
+
+	// chosen are the nodes that may start. If there are none, wait is why, as far as the keyed checks do not say it.
+	chosen []Candidate
+	wait   event.Reason
+	// unprepared are the first nodes that lack only their preparation, as many as could start.
+	unprepared []*Candidate
+
+	checker *Checker
+	queue   *Queue
+	// hindrance is that of chosen, and passedOver counts the nodes that had one.
+	hindrance  Hindrance
+	passedOver int
+	// betterSoon is set if a node that was passed over can start in a moment, and betterLater if it waits for a workload.
+	betterSoon, betterLater bool
+	// sets has the set of each node in a gang that the walk has come to.
+	sets map[string]*queuedSet
+}
+
+// queuedSet is a set, which takes its turn where its last node stands in the queue.
+type queuedSet struct {
+	gang.Set
+	last *Candidate
+}
+
+func (q *Queue) search(c *Checker, s search) *search {
+	s.checker, s.queue, s.sets = c, q, map[string]*queuedSet{}
+	distance := q.distances(c)
+	if !slices.ContainsFunc(q.candidates, func(candidate *Candidate) bool { return distance(candidate) == MayStart }) {
+		return &s
+	}
 	for _, candidate := range q.candidates {
-		if gateClosed && !candidate.Key.Repair || distance(candidate) != MayStart {
-			continue
+		goOn := true
+		switch set := s.setOf(candidate); {
+		case s.repairsOnly && !candidate.Key.Repair:
+		case set != nil:
+			goOn = set.last != candidate || s.trySet(set)
+		case distance(candidate) == MayStart:
+			goOn = s.tryNode(candidate)
 		}
-		if isAboutToBeShared(s, candidate) {
-			return nil
-		}
-		// Such a node can start in a moment, which is better than a last resort now.
-		if node.HasOpenPatch(s, candidate.Node) || claimedByDeletedRollout(r, candidate.Node) {
-			betterSoon = true
-			continue
-		}
-		if candidate.IsLastResort() && (betterSoon || fallback != nil && fallback.rank < candidate.rank) {
+		if !goOn {
 			break
 		}
-		protection := candidate.Protection(s, r)
-		if protection == drain.Unprotected {
-			return candidate
-		}
-		if protection < weakest {
-			fallback, weakest = candidate, protection
-		}
-		if protection == drain.ProtectedForNow {
-			if passedOver++; passedOver == lookahead {
-				return fallback
-			}
-		}
 	}
-	if betterSoon {
-		return nil
+	if s.betterSoon && s.hindrance >= PDBClosedForNow && s.passedOver < lookahead {
+		s.chosen = nil
 	}
-	return fallback
+	return &s
 }
 
-// Protection returns how firmly PodDisruptionBudgets would block the node's drain.
-// It does not count for a node that is repaired, urgent or drained for another rollout.
-func (c *Candidate) Protection(s *state.State, r *node.Rollout) drain.Protection {
-	if c.rank <= rankShared || c.Key.Repair || c.evictions == 0 || s.Budgets.Len() == 0 {
-		return drain.Unprotected
+// setOf returns nil for a node that starts alone.
+func (s *search) setOf(c *Candidate) *queuedSet {
+	if c.gang == "" {
+		return nil
 	}
-	return drain.StrongestProtection(node.FromRow(s, r, s.Progress.Get(r.Name, c.Node.Name)))
+	if s.sets[c.Node.Name] == nil {
+		set := &queuedSet{Set: gang.SetOf(s.checker.State, s.checker.State.Progress.Get(s.checker.Rollout.Name, c.Node.Name)), last: c}
+		for _, row := range set.Rows {
+			if member := s.queue.byNode[row.Node]; member != nil && Compare(member, set.last) > 0 {
+				set.last = member
+			}
+			s.sets[row.Node] = set
+		}
+	}
+	if set := s.sets[c.Node.Name]; len(set.Rows) > 1 {
+		return set
+	}
+	return nil
+}
+
+// tryNode looks at a node that has passed the keyed checks, and reports whether to look further.
+func (s *search) tryNode(c *Candidate) (goOn bool) {
+	switch {
+	case c.Key.Repair:
+	case c.offer.Unprepared && len(s.unprepared) >= s.checker.freeSlots():
+		return true
+	case s.betterLater && s.checker.isStillHeld(c.held):
+		return true
+	default:
+		var why event.Reason
+		if why, c.held = s.checker.checkWorkloads(c.Node.Name, false); why != event.NoReason {
+			s.noteWait(why)
+			return true
+		}
+	}
+	return s.tryStart(c, []Candidate{*c})
+}
+
+// trySet is tryNode for a gang's set.
+func (s *search) trySet(set *queuedSet) (goOn bool) {
+	verdict := s.checker.checkGang(set.Set)
+	if verdict.Wait != event.NoReason {
+		s.noteWait(verdict.Wait)
+		return !verdict.Reserves
+	}
+	nodes := make([]Candidate, len(set.Rows))
+	for i, row := range set.Rows {
+		nodes[i] = *s.queue.byNode[row.Node]
+		nodes[i].Key = verdict.Keys[i]
+	}
+	return s.tryStart(set.last, nodes)
+}
+
+// tryStart looks at nodes that have passed every check. last is the one that has their place in the queue.
+func (s *search) tryStart(last *Candidate, nodes []Candidate) (goOn bool) {
+	c, ready, hindrance := s.checker, true, NoHindrance
+	hasRoomToPrepare := len(s.unprepared) < c.freeSlots()
+	for _, n := range nodes {
+		if isAboutToBeShared(c.State, &n) {
+			s.chosen, s.wait = nil, event.NoReason
+			return false
+		}
+		if n.offer.Unprepared && hasRoomToPrepare {
+			s.unprepared = append(s.unprepared, s.queue.byNode[n.Node.Name])
+			s.noteWait(event.Preparing.Reason())
+		}
+		ready = ready && !n.offer.Unprepared && !node.HasOpenPatch(c.State, n.Node) && !claimedByDeletedRollout(c.Rollout.Rollout, n.Node)
+	}
+	switch {
+	case !ready:
+		s.betterSoon = true
+		return true
+	case last.offer.JustPrepared && len(s.unprepared) > 0 && s.unprepared[0].rank < last.rank:
+		return true
+	case last.IsLastResort() && (s.betterSoon || s.betterLater && !c.Rollout.HeldTooLong(c.State) || s.chosen != nil && s.chosen[0].rank < last.rank):
+		return false
+	}
+	for i := 0; i < len(nodes) && s.room != nil; i++ {
+		hindrance = max(hindrance, nodes[i].Hindrance(c.view(nodes[i].Node.Name), s.room))
+	}
+	if s.chosen == nil || hindrance < s.hindrance {
+		s.chosen, s.hindrance = nodes, hindrance
+	}
+	if hindrance != PDBClosedForGood {
+		s.passedOver++
+	}
+	return hindrance != NoHindrance && s.passedOver < lookahead
+}
+
+// noteWait keeps the wait that is nearest to its end.
+func (s *search) noteWait(why event.Reason) {
+	nearness := func(r event.Reason) int {
+		return slices.Index([]bool{r.Code == event.Preparing, r.Code.AwaitsReplicas(), !r.WaitsForPerson(), true}, true)
+	}
+	s.betterLater = s.betterLater || why.Code.AwaitsReplicas()
+	if DistanceOf(why) == AtLimit && (s.wait == event.NoReason || nearness(why) < nearness(s.wait)) {
+		s.wait = why
+	}
 }
 
 // isAboutToBeShared reports whether another rollout's claim on the node can be joined as soon as its patch is answered.
@@ -96,63 +204,4 @@ func (q *Queue) distances(c *Checker) func(*Candidate) Distance {
 		}
 		return byLane[candidate.lane]
 	}
-}
-
-// Summary returns what the rollout's phase needs to know about the queue.
-func (q *Queue) Summary(s *state.State, r *run.Tracker) run.QueueSummary {
-	summary := run.QueueSummary{
-		HasNodes:  len(q.candidates) > 0,
-		HasRepair: r.Conditions.Halt != event.NoReason && slices.ContainsFunc(q.candidates, func(c *Candidate) bool { return c.Key.Repair }),
-	}
-	if q.IsOpen(r.Rollout) {
-		c := NewChecker(s, r)
-		summary.Wait = c.CheckWithGates(q.nearest(c).Key)
-	}
-	return summary
-}
-
-// nearest returns the best of the candidates that are nearest to starting.
-func (q *Queue) nearest(c *Checker) *Candidate {
-	best := q.candidates[0]
-	if !c.Rollout.Spec.HasWavesOrTopology() && len(c.Rollout.Spec.Gates) == 0 {
-		return best
-	}
-	// With no slot free, no node gets nearer than waiting for one.
-	nearestPossible, distance := MayStart, q.distances(c)
-	if c.IsFull() {
-		nearestPossible = AtLimit
-	}
-	for _, candidate := range q.candidates[1:] {
-		if distance(best) <= nearestPossible {
-			break
-		}
-		if distance(candidate) < distance(best) {
-			best = candidate
-		}
-	}
-	return best
-}
-
-// AwaitsGates reports whether some node has passed every check, and needs only the gates.
-func (q *Queue) AwaitsGates(s *state.State, r *run.Tracker) bool {
-	if !q.IsOpen(r.Rollout) {
-		return false
-	}
-	c := NewChecker(s, r)
-	distance := q.distances(c)
-	ready := !c.IsFull() && slices.ContainsFunc(q.candidates, func(candidate *Candidate) bool {
-		return !candidate.Key.Repair && distance(candidate) == MayStart
-	})
-	// A patch that fails can keep its node waiting for hours. The gates would be asked every second for nothing.
-	return ready && (!hasFailingPatch(s) || q.choose(c, false) != nil)
-}
-
-// hasFailingPatch relies on an open patch having a Result only if an attempt has failed.
-func hasFailingPatch(s *state.State) bool {
-	for issued := range s.Commands() {
-		if issued.Command.Action == event.PatchNode && issued.Result != nil {
-			return true
-		}
-	}
-	return false
 }

@@ -30,6 +30,9 @@ type Traits struct {
 	Unavailable bool
 	// OnTarget is set if the node has the target, and needs a drain all the same, as when someone has asked for an upgrade.
 	OnTarget bool
+	// Follows is set if the node starts with a gang, in the turn of that gang's first node. TurnDomains is then as in [event.Turn].
+	Follows     bool
+	TurnDomains string
 }
 
 // KeyOf returns the key of a node that has this row.
@@ -46,7 +49,7 @@ func KeyOf(r *node.Rollout, n *event.Node, row *event.Progress, repair bool) Key
 }
 
 // TakesTurn reports whether the node has to wait for its wave and its domain.
-func (t Traits) TakesTurn() bool { return !t.Repair && !t.GoesFirst && !t.OnTarget }
+func (t Traits) TakesTurn() bool { return !t.Repair && !t.GoesFirst && !t.OnTarget && !t.Follows }
 
 // Lane is a [Key] in a form that can be compared.
 type Lane struct {
@@ -72,7 +75,7 @@ func (t Traits) RecordTurn(row *event.Progress, r *node.Rollout, sequence uint64
 	}
 	row.Turn = event.Turn{Digest: r.Target.Digest}
 	if !t.Repair {
-		row.Turn.Sequence, row.Turn.Wave = sequence, r.Waves.Passed+1
+		row.Turn.Sequence, row.Turn.Wave, row.Turn.Domains = sequence, r.Waves.Passed+1, t.TurnDomains
 	}
 	return true
 }

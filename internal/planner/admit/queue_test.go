@@ -29,8 +29,8 @@ func enqueue(c *cluster, q *admit.Queue, name string, pods int, offer node.Offer
 // startOrder empties the queue, as if each node finished before the next was chosen.
 func startOrder(c *cluster, q *admit.Queue) (names []string) {
 	for next := q.Choose(newChecker(c)); next != nil; next = q.Choose(newChecker(c)) {
-		names = append(names, next.Node.Name)
-		q.Remove(next.Node.Name)
+		names = append(names, next[0].Node.Name)
+		q.Remove(next[0].Node.Name)
 	}
 	return names
 }

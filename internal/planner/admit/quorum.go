@@ -54,5 +54,5 @@ func hasUnfinishedStep(n *event.Node) bool {
 
 // runsJobWithoutClaim reports whether a Job is still at work on a node whose claim someone has removed.
 func runsJobWithoutClaim(s *state.State, n *event.Node) bool {
-	return n.Marks.Claim == nil && slices.ContainsFunc(s.JobsOn(n.Name), func(j *event.Job) bool { return j.Node.UID == n.UID && j.Active() })
+	return n.Marks.Claim == nil && slices.ContainsFunc(s.JobsOn(n.Name), func(j *event.Job) bool { return j.Node.UID == n.UID && j.Active() && !j.Prepares })
 }

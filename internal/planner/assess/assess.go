@@ -6,7 +6,9 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/drain"
+	"github.com/rollbook/rollbook/internal/planner/gang"
 	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/planner/prepare"
 	"github.com/rollbook/rollbook/internal/planner/upgrade"
 )
 
@@ -61,20 +63,32 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 	case !plan.NeedsMark && plan.Blocked == event.NoReason:
 		checkHealth(v, d, m)
 	case deferral != event.NoReason:
-		d.Row.OutdatedFor = v.Rollout.Target.Digest
+		setOutdated(v, d)
 		d.Set(event.Deferred, deferral)
 	case d.Row.BrokenBefore && v.Rollout.Conditions.DefersBroken:
 		// Waves and domains move on past a Deferred node. If it were Pending, the healthy nodes would wait for it.
-		d.Row.OutdatedFor = v.Rollout.Target.Digest
+		setOutdated(v, d)
 		d.Set(event.Deferred, event.BrokenBefore.Reason())
 	default:
-		d.Row.OutdatedFor = v.Rollout.Target.Digest
+		setOutdated(v, d)
 		d.Row.OnTarget = v.Rollout.Spec.HasWavesOrTopology() && v.OnTarget
-		obstacle := drain.AwaitDrainable(v, d)
-		d.Set(event.Pending, cmp.Or(obstacle, plan.Urgent, event.Queued.Reason()))
-		if obstacle == event.NoReason {
-			d.Offer = &node.Offer{Urgent: plan.Urgent != event.NoReason}
-		}
+		setPending(v, d, m, plan.Urgent)
+	}
+}
+
+func setOutdated(v *node.View, d *node.Desired) {
+	d.Row.OutdatedFor, d.Row.Gangs = v.Rollout.Target.Digest, gang.Of(v)
+}
+
+// setPending offers the node to the queue, unless something of its own is in its way.
+func setPending(v *node.View, d *node.Desired, m upgrade.Method, urgent event.Reason) {
+	offer := &node.Offer{Urgent: urgent != event.NoReason}
+	// The preparation comes first, because one that fails sets the node aside.
+	preparation := prepare.Advance(v, d, m, offer)
+	obstacle := cmp.Or(drain.AwaitDrainable(v, d), event.When(preparation.Blocks(), preparation))
+	d.Set(event.Pending, cmp.Or(obstacle, preparation, urgent, event.Queued.Reason()))
+	if obstacle == event.NoReason {
+		d.Offer = offer
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/admit"
+	"github.com/rollbook/rollbook/internal/planner/gang"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/planner/upgrade"
 )
@@ -36,6 +37,8 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method) {
 	}
 	if v.Changed() {
 		d.Row.OutdatedFor = ""
+	} else if p := v.Was.Preparation; p != nil && p.Stage == event.Prepared {
+		d.Row.Preparation = p
 	}
 	switch {
 	case v.Holder.State == event.StateFailed:
@@ -59,6 +62,7 @@ func countHolder(d *node.Desired, h *event.Holder) {
 func (c *claimed) runSteps(d *node.Desired) {
 	c.plan = c.method.Plan(c.View)
 	c.upgrading = c.plan.HasWork()
+	d.Row.Gangs = gang.OfClaimed(c.View, d.Row.Work)
 	if why := c.reasonToStop(); why != event.NoReason && !c.Changed() {
 		c.undoClaim(d, why)
 		return
@@ -99,13 +103,16 @@ func (c *claimed) reasonToStop() event.Reason {
 	return cmp.Or(upgrade.Conflict(c.View, c.method), c.plan.Blocked, c.claimedForEarlierTarget())
 }
 
-// claimedForEarlierTarget sends a node back to the queue if the target has changed, because the new one has its own canaries.
+// claimedForEarlierTarget sends a node back to the queue if the target has changed, because the new one has its own canaries and its own preparation.
 func (c *claimed) claimedForEarlierTarget() event.Reason {
 	r := c.Rollout
-	if wave := r.Wave(); wave != nil && c.plan.HasWork() && r.HasTarget() && c.Holder.Target != r.Target.Digest && !r.GoesFirst(c.Node) {
+	if !c.plan.HasWork() || !r.HasTarget() || c.Holder.Target == r.Target.Digest {
+		return event.NoReason
+	}
+	if wave := r.Wave(); wave != nil && !r.GoesFirst(c.Node) {
 		return event.Reason{Code: event.LaterWave, Via: wave.Name}
 	}
-	return event.NoReason
+	return event.When(r.Spec.Prepare != nil && !c.Holder.DrainedByOthers, event.Preparing.Reason())
 }
 
 func (c *claimed) lacksCordon() bool { return c.Policy.NeedsDrain && !c.Node.Marks.Cordoned }

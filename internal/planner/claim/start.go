@@ -3,6 +3,7 @@ package claim
 import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/admit"
+	"github.com/rollbook/rollbook/internal/planner/drain"
 	"github.com/rollbook/rollbook/internal/planner/node"
 )
 
@@ -21,15 +22,28 @@ func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
 		holder.State = event.StateChanged
 	}
 	holder.Mode, holder.Repair, holder.DrainedByOthers = r.Spec.Mode, key.Repair, key.DrainedByOthers
+	if !key.Repair {
+		holder.Domains = togetherDomains(v)
+	}
 	d.Holder, d.Cordon, d.Offer = &holder, r.Policy.NeedsDrain, nil
 
 	row := &d.Row
 	row.BrokenBefore = holder.BrokenBefore
 	row.Work = event.Work{Claim: claimID(v, all), WaitAt: row.Work.WaitAt, GatesPassed: checksGatesAgain(r)}
+	row.Work.PDBsWereOpen = r.Policy.Evicts && drain.StrongestProtection(v) == drain.Unprotected
 	if r.Spec.HasWavesOrTopology() {
 		key.RecordTurn(row, r, v.State.Sequence+1)
 	}
 	key.SetStarted(row)
+}
+
+func togetherDomains(v *node.View) (labels []string) {
+	for _, topology := range v.Rollout.Spec.Topology {
+		if value := v.Node.Domain(topology.Key); topology.Together && value != "" {
+			labels = append(labels, topology.Key+"="+value)
+		}
+	}
+	return labels
 }
 
 // claimID returns the ID of the claim that the node has, or is about to get.

@@ -1,12 +1,10 @@
 package claim
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner/admit"
 	"github.com/rollbook/rollbook/internal/planner/drain"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/planner/upgrade"
@@ -31,6 +29,8 @@ var steps = []step{
 	whileUpgrading(awaitRevertsOver),
 	whileUpgrading(awaitPods),
 	whileUpgrading(awaitWindowAndGates),
+	whileUpgrading(delayDrain),
+	whileUpgrading(awaitGang),
 	whileUpgrading(drainPods),
 	whileUpgrading(awaitNodeReady),
 	whileUpgrading(awaitOtherUpgrades),
@@ -148,43 +148,6 @@ func awaitRevertsOver(c *claimed, d *node.Desired) bool {
 		wait(d, why)
 	}
 	return why == event.NoReason
-}
-
-// awaitPods lets the pods that waitFor names finish.
-func awaitPods(c *claimed, d *node.Desired) bool {
-	if c.Changed() || drain.WaitForPods(c.View, d) {
-		return true
-	}
-	d.Row.Work.GatesPassed = false
-	wait(d, event.WaitingForPods.Reason())
-	return false
-}
-
-// awaitWindowAndGates checks them a second time if the node has waited for pods, which can take days.
-func awaitWindowAndGates(c *claimed, d *node.Desired) bool {
-	if !checksGatesAgain(c.Rollout) || d.Row.Work.GatesPassed || c.Holder.Repair || c.Changed() {
-		return true
-	}
-	c.Watch(node.GatesOf(c.Rollout.Ref))
-	if why := cmp.Or(c.Rollout.ClosedWindow(c.State), admit.ClosedGate(c.State, c.Rollout)); why != event.NoReason {
-		wait(d, why)
-		return false
-	}
-	d.Row.Work.GatesPassed = true
-	return true
-}
-
-func drainPods(c *claimed, d *node.Desired) bool {
-	c.leaving, c.otherUpgrade = drain.Leaving(c.View), cmp.Or(c.otherRolloutUpgrading(), c.quorumLost())
-	switch {
-	case len(c.leaving) == 0:
-		return true
-	case c.Policy.AwaitsDrain() && !c.Changed():
-		c.undoClaim(d, event.NotDrained.Reason())
-	default:
-		c.waitWithTimeout(d, event.Draining, drain.Evict(c.View, d, c.leaving))
-	}
-	return false
 }
 
 func awaitNodeReady(c *claimed, d *node.Desired) bool {

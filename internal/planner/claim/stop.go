@@ -52,7 +52,7 @@ func (c *claimed) giveUpCordon(d *node.Desired) {
 
 // giveUpDrain ends an attempt whose drain cannot finish, and keeps the node from being tried again at once.
 func (c *claimed) giveUpDrain(d *node.Desired, why event.Reason, failNode bool) {
-	drain.RecordFailure(c.View, d, why)
+	drain.SetAside(c.View, d, why)
 	if failNode || c.Changed() {
 		fail(d, why)
 	} else {
@@ -79,7 +79,7 @@ func fail(d *node.Desired, why event.Reason) {
 	if why.Code == event.StepFailed && d.Holder.Step != nil {
 		d.Holder.Step.ReportedFailure = true
 	}
-	d.Commands = nil
+	d.Commands, d.Row.Gangs = nil, nil
 	d.SetFailed(why)
 }
 

@@ -11,14 +11,14 @@ import (
 // maxRounds is how often pods that come back to a cordoned node are evicted from it.
 const maxRounds = 3
 
-// Evict asks the leaving pods to go, and returns what the drain is waiting for. There must be at least one.
+// Evict asks the leaving pods of the lowest order to go, and returns what the drain is waiting for. There must be at least one.
 func Evict(v *node.View, d *node.Desired, leaving []*event.Pod) event.Reason {
 	if !v.Policy.Evicts {
 		return event.NotDrained.Reason()
 	}
 	// While one pod cannot go, evicting the others gains nothing.
 	for _, pod := range leaving {
-		if why := Unevictable(v, pod); why != event.NoReason {
+		if why := cannotLeave(v, pod); why != event.NoReason {
 			return why
 		}
 	}
@@ -27,9 +27,13 @@ func Evict(v *node.View, d *node.Desired, leaving []*event.Pod) event.Reason {
 		return why
 	}
 	returnedTooOften := countRound(v, d, leaving)
+	leaving = lowestOrder(v, leaving)
+	var staying event.Reason
 	for _, pod := range leaving {
 		switch {
 		case pod.Terminating:
+		case GoesByItself(v, pod):
+			staying = cmp.Or(staying, event.PodMustLeave.About(pod.Ref))
 		case slices.Contains(returnedTooOften, pod):
 			why = cmp.Or(why, event.Reason{Code: event.PodReturns, Object: pod.Ref, Count: d.Row.Work.Rounds})
 		default:
@@ -40,7 +44,9 @@ func Evict(v *node.View, d *node.Desired, leaving []*event.Pod) event.Reason {
 	if !v.Node.Ready {
 		why = cmp.Or(why, event.NodeNotReady.About(leaving[0].Ref))
 	}
-	return cmp.Or(why, event.Evicting.Reason())
+	// A pod that goes by itself usually waits for the others, so it is named only when they are gone.
+	onlyAwaited := !slices.ContainsFunc(leaving, func(pod *event.Pod) bool { return !GoesByItself(v, pod) })
+	return cmp.Or(why, event.When(onlyAwaited, staying), event.Evicting.Reason())
 }
 
 // countRound counts a round when new pods have come onto the node in spite of its cordon.
@@ -50,7 +56,7 @@ func countRound(v *node.View, d *node.Desired, leaving []*event.Pod) []*event.Po
 	var canReturn []event.UID
 	var arrived []*event.Pod
 	for _, pod := range leaving {
-		if pod.IgnoresCordon && pod.Controller != "" && !pod.Terminating {
+		if pod.IgnoresCordon && pod.Controller != "" && !pod.Terminating && !GoesByItself(v, pod) {
 			canReturn = append(canReturn, pod.UID)
 			if !slices.Contains(work.ReturningPods, pod.UID) {
 				arrived = append(arrived, pod)
@@ -90,9 +96,24 @@ func EvictPod(v *node.View, d *node.Desired, pod *event.Pod) event.Reason {
 	}
 	d.Keep(eviction)
 	if refusal != event.NoReason && (len(pdbs) > 1 || len(pdbs) == 1 && eviction.Result.ByPDB) {
-		return event.BlockedByPDBs(pod.Ref, pdbs)
+		return cmp.Or(unscheduledReplica(v, pod, pdbs), event.BlockedByPDBs(pod.Ref, pdbs))
 	}
 	return refusal
+}
+
+// unscheduledReplica names another pod of the same owner that has no node, if the pod's PodDisruptionBudget is waiting for that one.
+func unscheduledReplica(v *node.View, pod *event.Pod, pdbs PDBs) event.Reason {
+	if len(pdbs) > 1 {
+		return event.NoReason
+	}
+	v.Watch(node.UnscheduledIn(pod.Namespace))
+	for other := range node.PodsOf(v.State, pod.Workload()) {
+		if other.Node == "" {
+			v.Watch(node.Topic{Kind: event.Pods, Namespace: other.Namespace, Name: other.Name})
+			return event.Reason{Code: event.Unschedulable, Object: other.Ref, Via: pdbs[0].Name, Detail: other.Problem}
+		}
+	}
+	return event.NoReason
 }
 
 // TimedOut returns the reason for a drain that was still waiting for this when its time ran out.

@@ -8,10 +8,14 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/node"
 )
 
-// exemptions are the pods that no drain evicts and no waitFor waits for, whatever the rollout's drain rules say.
+// exemptions are the pods that no drain evicts and no waitFor waits for, whatever drain.only and drain.except say.
 var exemptions = []func(*node.View, *event.Pod) bool{
-	// The DaemonSet controller or the kubelet would start them again at once.
-	func(_ *node.View, pod *event.Pod) bool { return pod.DaemonSet != "" || pod.Mirror },
+	// The DaemonSet controller or the kubelet would start them again at once. An Await rule says that something will send one away.
+	func(v *node.View, pod *event.Pod) bool {
+		return pod.Mirror || pod.DaemonSet != "" && !GoesByItself(v, pod)
+	},
+	// rollbook deletes these itself.
+	func(_ *node.View, pod *event.Pod) bool { return pod.IsPullPod() },
 	// A finished pod uses nothing. But a kubelet reports that phase before it has unmounted
 	// the volumes, so one that is being deleted has to be gone.
 	func(v *node.View, pod *event.Pod) bool { return pod.Finished && (!pod.Terminating || v.HasOldClaim()) },
@@ -39,7 +43,7 @@ func Leaving(v *node.View) []*event.Pod {
 	pods := make([]*event.Pod, 0, len(all))
 	for _, pod := range all {
 		upgradedByOther := slices.ContainsFunc(otherRows, func(row *event.Progress) bool { return node.IsMember(row.Members, pod.UID) })
-		if !isExempt(v, pod) && !upgradedByOther && matchesRules(v, pod) {
+		if !isExempt(v, pod) && !upgradedByOther && isSelected(v, pod) {
 			pods = append(pods, pod)
 		}
 	}
@@ -49,8 +53,13 @@ func Leaving(v *node.View) []*event.Pod {
 	return pods
 }
 
-// matchesRules applies the rollout's drain.only and drain.except, and NVIDIA's label for pods to skip.
-func matchesRules(v *node.View, pod *event.Pod) bool {
+// IsDrained reports whether the node is cordoned already, and has no pod that must leave.
+func IsDrained(v *node.View) bool {
+	return v.Policy.NeedsDrain && v.Node.Marks.Cordoned && len(Leaving(v)) == 0
+}
+
+// isSelected applies the rollout's drain.only and drain.except, and NVIDIA's label for pods to skip.
+func isSelected(v *node.View, pod *event.Pod) bool {
 	rules := v.Rollout.Spec.Drain
 	if rules.Except.Matches(pod.Labels) {
 		return false
@@ -62,13 +71,29 @@ func matchesRules(v *node.View, pod *event.Pod) bool {
 	}
 	only := rules.Only
 	return only == nil || only.Pods.Matches(pod.Labels) || slices.Contains(only.RuntimeClasses, pod.RuntimeClass) ||
-		usesResource(pod, only.Resources) || usesDriver(v, pod, only.ClaimDrivers)
+		usesResource(pod, only.Resources) || usesDriver(v, pod, only.ClaimDrivers) || GoesByItself(v, pod)
+}
+
+// HeldDevice returns a device that drain.only names and that a DaemonSet's pod will keep through the drain, or nothing.
+func HeldDevice(v *node.View, pod *event.Pod) string {
+	only := v.Rollout.Spec.Drain.Only
+	if only == nil || pod.DaemonSet == "" || pod.Finished || GoesByItself(v, pod) || node.IsMember(v.MemberList, pod.UID) {
+		return ""
+	}
+	for _, device := range pod.Devices {
+		if matchesAny(only.Resources, device.Resource) {
+			return device.Resource
+		}
+	}
+	return ""
 }
 
 func usesResource(pod *event.Pod, patterns []string) bool {
-	return slices.ContainsFunc(pod.Resources, func(name string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool { return glob(pattern, name) })
-	})
+	return slices.ContainsFunc(pod.Resources, func(name string) bool { return matchesAny(patterns, name) })
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return glob(pattern, name) })
 }
 
 // usesDriver counts a ResourceClaim that has not been seen yet as a match. Evicting a pod
@@ -95,16 +120,4 @@ func glob(pattern, name string) bool {
 		_, name, ok = strings.Cut(name, part)
 	}
 	return false
-}
-
-// Unevictable returns why evicting the pod would lose something that the rollout does not allow to be lost.
-func Unevictable(v *node.View, pod *event.Pod) event.Reason {
-	switch rules := v.Rollout.Spec.Drain; {
-	case pod.Terminating:
-	case pod.Controller == "" && !rules.Force:
-		return event.NoController.About(pod.Ref)
-	case pod.EmptyDir && !rules.DeleteEmptyDirData:
-		return event.EmptyDir.About(pod.Ref)
-	}
-	return event.NoReason
 }

@@ -29,7 +29,8 @@ const (
 func OwnPodOutcome(v *node.View) OwnPod {
 	own, placement := v.State.OwnPod(), v.State.OwnPlacement
 	switch {
-	case !v.Policy.NeedsDrain || v.HasOldClaim() || own.Finished && !own.Terminating || !matchesRules(v, own) || Unevictable(v, own) != event.NoReason:
+	case !v.Policy.NeedsDrain || v.HasOldClaim() || own.Finished && !own.Terminating || !isSelected(v, own) ||
+		GoesByItself(v, own) || Unevictable(v, own) != event.NoReason:
 		return OwnPodNotDrained
 	case placement == nil || placement.Problem != "":
 		return OwnPodNotMovable

@@ -1,6 +1,8 @@
 package drain
 
 import (
+	"slices"
+
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/state"
@@ -21,17 +23,22 @@ const (
 // PDBs are the PodDisruptionBudgets that apply to one pod.
 type PDBs []*event.Budget
 
-// PDBsOf returns the PodDisruptionBudgets that the Eviction API would check for the pod.
-func PDBsOf(s *state.State, pod *event.Pod) PDBs {
-	if pod.Pending {
-		return nil
-	}
-	var pdbs PDBs
+// Covering returns the PodDisruptionBudgets that select the pod.
+func Covering(s *state.State, pod *event.Pod) (pdbs PDBs) {
 	for pdb := range s.Budgets.In(pod.Namespace) {
 		if pdb.Selector.Matches(pod.Labels) {
 			pdbs = append(pdbs, pdb)
 		}
 	}
+	return pdbs
+}
+
+// PDBsOf returns the PodDisruptionBudgets that the Eviction API would check for the pod.
+func PDBsOf(s *state.State, pod *event.Pod) PDBs {
+	if pod.Pending {
+		return nil
+	}
+	pdbs := Covering(s, pod)
 	if len(pdbs) == 1 && pdbs[0].AllowsUnready && !pod.Ready {
 		return nil
 	}
@@ -54,13 +61,20 @@ func (p PDBs) Protection() Protection {
 	return Unprotected
 }
 
+// AreOperators reports whether an operator may manage the pod's PodDisruptionBudgets. Some open one only after the
+// cordon, or after the node's other pods have left, so a drain has to be tried although the budget allows nothing.
+func (p PDBs) AreOperators(pod *event.Pod) bool { return !pod.Owner.HasReplicas() || p.HasOwner() }
+
+// HasOwner reports whether one of the PodDisruptionBudgets has an owner.
+func (p PDBs) HasOwner() bool {
+	return slices.ContainsFunc(p, func(pdb *event.Budget) bool { return pdb.Owned })
+}
+
 // StrongestProtection returns the protection of the pod that would be hardest to evict from the node.
 func StrongestProtection(v *node.View) Protection {
 	strongest := Unprotected
-	for _, pod := range Leaving(v) {
-		if !pod.Terminating {
-			strongest = max(strongest, PDBsOf(v.State, pod).Protection())
-		}
+	for _, pod := range ToEvict(v) {
+		strongest = max(strongest, PDBsOf(v.State, pod).Protection())
 	}
 	return strongest
 }

@@ -10,7 +10,7 @@ func Awaited(v *node.View) []*event.Pod {
 	var pods []*event.Pod
 	if wait := v.Rollout.Spec.WaitFor; wait != nil {
 		for _, pod := range v.Pods() {
-			if !pod.Finished && !isExempt(v, pod) && wait.Pods.Matches(pod.Labels) {
+			if !pod.Finished && pod.DaemonSet == "" && wait.Matches(pod) && !isExempt(v, pod) {
 				pods = append(pods, pod)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/rollbook/rollbook/internal/planner"
 	"github.com/rollbook/rollbook/internal/planner/admit"
 	"github.com/rollbook/rollbook/internal/planner/drain"
+	"github.com/rollbook/rollbook/internal/planner/gang"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/planner/run"
 	"github.com/rollbook/rollbook/internal/state"
@@ -86,10 +87,18 @@ func (e *Explainer) OwnPod(row *event.Progress) (outcome drain.OwnPod, here bool
 
 // queueWait returns the first check that a queued node fails, unless the whole rollout is stuck.
 func (e *Explainer) queueWait(row *event.Progress, n *event.Node) event.Reason {
-	if e.status.Phase == event.Stalled || e.status.Reason.Code == event.TargetUnknown {
-		return e.status.Reason
+	ownWait := e.checker.CheckQueued(row, n)
+	switch rollout := e.status.Reason; {
+	case ownWait.Code.AwaitsReplicas() && e.rollout.HeldTooLong(e.s):
+		return run.Overdue(ownWait)
+	case ownWait.Code == event.GangBlocked || ownWait.Code == event.GangTooLarge:
+	case e.status.Phase == event.Stalled || rollout.Code == event.TargetUnknown:
+		return rollout
+	case ownWait == event.NoReason && (rollout.Code == event.Preparing || rollout.Code == event.GangNeedsRoom):
+		// Nothing is in the node's own way, but it is not its turn.
+		return rollout
 	}
-	return cmp.Or(e.checker.CheckWithGates(admit.KeyOf(e.rollout.Rollout, n, row, false)), row.Reason)
+	return cmp.Or(ownWait, row.Reason)
 }
 
 // nodesBehind returns the nodes that make up a rollout's reason.
@@ -108,8 +117,11 @@ func (e *Explainer) nodesBehind(why event.Reason) []string {
 	return e.nodesByReason[why]
 }
 
-// nodesAhead returns the nodes that a wave or a domain has yet to finish.
+// nodesAhead returns the nodes that a wave, a domain or a gang has yet to finish.
 func (e *Explainer) nodesAhead(why event.Reason) (nodes []string) {
+	if why.Code == event.GangTooLarge || why.Code == event.GangNeedsRoom {
+		return gang.Nodes(e.s, e.name, event.Gang(why.Via))
+	}
 	if why.Code == event.LaterWave || why.Code == event.WaveFailed {
 		nodes = e.rollout.Layout(e.s).Wave.Unfinished
 	}
@@ -149,6 +161,8 @@ func IsBehind(row *event.Progress, code event.Code) bool {
 		return row.Phase == event.Failed
 	case event.NodesBlocked:
 		return run.NeedsPerson(row)
+	case event.Preparing, event.PrepareRefused, event.PrepareFailed, event.PrepareTimeout:
+		return row.Phase == event.Pending && row.Reason.Code == code
 	case event.InProgress, event.RolloutDeleted:
 		return row.Claimed || row.Phase == event.Verifying
 	default:

@@ -6,10 +6,11 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/admit"
-	"github.com/rollbook/rollbook/internal/planner/drain"
 	"github.com/rollbook/rollbook/internal/planner/explain"
+	"github.com/rollbook/rollbook/internal/planner/gang"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/planner/run"
+	"github.com/rollbook/rollbook/internal/planner/workload"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -32,11 +33,14 @@ type dryRun struct {
 // queued is a node that is to be started.
 type queued struct {
 	admit.Candidate
-	protection drain.Protection
-	row        *state.Cohort
+	view      *node.View
+	hindrance admit.Hindrance
+	row       *state.Cohort
 	// order is its index in the queue.
 	order  int
 	result *Node
+	// set is nil if the node starts alone.
+	set *queuedSet
 }
 
 func newDryRun(in *inspector) *dryRun {
@@ -77,11 +81,12 @@ func setFinished(row *event.Progress, n *event.Node) {
 // run returns the nodes that start, in order, and adds a finding for what keeps the others from starting.
 func (dry *dryRun) run() (started []*Node) {
 	slices.SortFunc(dry.queue, func(a, b *queued) int {
-		return cmp.Or(cmp.Compare(a.protection, b.protection), admit.Compare(&a.Candidate, &b.Candidate))
+		return cmp.Or(cmp.Compare(a.hindrance, b.hindrance), admit.Compare(&a.Candidate, &b.Candidate))
 	})
 	for i, q := range dry.queue {
 		q.order = i
 	}
+	dry.findSets()
 	for dry.recount(); len(dry.lanes) > 0; dry.recount() {
 		if !dry.runBatches() && !dry.passWave() {
 			dry.findLimits()
@@ -100,6 +105,12 @@ func (dry *dryRun) recount() {
 	index := map[admit.Lane]int{}
 	for _, q := range dry.queue {
 		if q.result.Batch > 0 {
+			continue
+		}
+		if q.set != nil {
+			if q == q.set.last() {
+				dry.lanes = append(dry.lanes, []*queued{q})
+			}
 			continue
 		}
 		lane := q.Key.Lane()
@@ -124,12 +135,8 @@ func (dry *dryRun) updateWaits() {
 // runBatches starts and finishes batches of nodes until none can start, and reports whether any did.
 func (dry *dryRun) runBatches() (progressed bool) {
 	for {
-		// The quorum check reads the real state, which does not have this batch's starts.
-		first, controlPlaneOut := len(dry.started), false
-		for q := dry.takeNext(controlPlaneOut); q != nil; q = dry.takeNext(controlPlaneOut) {
-			dry.start(q)
-			controlPlaneOut = controlPlaneOut || q.Key.NeedsQuorum
-		}
+		first := len(dry.started)
+		dry.startBatch()
 		if len(dry.started) == first {
 			return progressed
 		}
@@ -141,20 +148,46 @@ func (dry *dryRun) runBatches() (progressed bool) {
 	}
 }
 
+// startBatch starts all the nodes that can be in progress together.
+func (dry *dryRun) startBatch() {
+	// The quorum check reads the real state, which does not have this batch's starts.
+	controlPlaneOut, load := false, workload.NewForecast(dry.s)
+	var held [][]*queued
+	for len(held) < maxHeld {
+		q := dry.takeNext(controlPlaneOut)
+		if q == nil {
+			break
+		}
+		if dry.isHeld(q, load) {
+			held = append(held, []*queued{q})
+			continue
+		}
+		for _, member := range dry.startingWith(q) {
+			dry.start(member)
+			load.Add(member.view)
+			controlPlaneOut = controlPlaneOut || member.Key.NeedsQuorum
+		}
+	}
+	dry.lanes = append(dry.lanes, held...)
+}
+
 // takeNext takes the best node that passes the checks out of its lane, or returns nil.
 func (dry *dryRun) takeNext(controlPlaneOut bool) *queued {
 	if dry.checker.IsFull() {
 		return nil
 	}
 	dry.setDomainTurns()
-	best := -1
+	best, reserved := -1, false
 	for i, lane := range dry.lanes {
 		q := lane[0]
-		if (best < 0 || q.order < dry.lanes[best][0].order) && (!controlPlaneOut || !q.Key.NeedsQuorum) && dry.checker.Check(q.Key) == event.NoReason {
-			best = i
+		if best >= 0 && q.order > dry.lanes[best][0].order || controlPlaneOut && q.Key.NeedsQuorum {
+			continue
+		}
+		if verdict := dry.check(q); verdict.Wait == event.NoReason || verdict.Reserves {
+			best, reserved = i, verdict.Reserves
 		}
 	}
-	if best < 0 {
+	if best < 0 || reserved {
 		return nil
 	}
 	q := dry.lanes[best][0]
@@ -172,8 +205,10 @@ func (dry *dryRun) setDomainTurns() {
 	}
 	waiting := l.Next[:0]
 	for _, lane := range dry.lanes {
-		if q := lane[0]; q.Key.TakesTurn() && l.Wave.Takes(q.Key.Position) {
-			waiting = append(waiting, q.row)
+		for _, q := range lane[0].members() {
+			if q.Key.TakesTurn() && l.Wave.Takes(q.Key.Position) {
+				waiting = append(waiting, q.row)
+			}
 		}
 	}
 	l.SetNext(waiting)
@@ -186,9 +221,9 @@ func (dry *dryRun) start(q *queued) {
 	key.SetStarted(row)
 	dry.checker.Counts.Add(row, 1)
 	tookTurn := key.RecordTurn(row, dry.checker.Rollout.Rollout, dry.s.Sequence+uint64(len(dry.started)))
-	if tookTurn && wave.Wave != nil && wave.Takes(key.Position) {
+	if tookTurn && wave.Wave != nil && (key.Follows || wave.Takes(key.Position)) {
 		q.result.Wave = wave.Name
-		if wave.Placed++; !key.Repair {
+		if wave.Placed++; !key.Repair && key.Waves[dry.checker.Rollout.Waves.Passed] {
 			wave.Waiting--
 		}
 	}
@@ -197,6 +232,9 @@ func (dry *dryRun) start(q *queued) {
 		domain := t.DomainOf(key.Position)
 		if !key.Unavailable {
 			domain.Unavailable++
+		}
+		if domain.Slots++; key.TurnDomains != "" {
+			continue
 		}
 		if !key.GoesFirst {
 			domain.Moved, domain.LastStart = true, max(domain.LastStart, row.Turn.Sequence)
@@ -215,6 +253,7 @@ func (dry *dryRun) finish(q *queued) {
 	counts.Slots = 0
 	for i := range dry.layout.Topologies {
 		t := &dry.layout.Topologies[i]
+		t.DomainOf(q.Key.Position).Slots = 0
 		if t.Busy = nil; !row.Unavailable {
 			t.DomainOf(q.Key.Position).Unavailable--
 		}
@@ -245,7 +284,7 @@ func (dry *dryRun) findLimits() {
 	var limits []event.Reason
 	nearest := admit.InLaterWave
 	for _, lane := range dry.lanes {
-		if why := dry.checker.Check(lane[0].Key); !slices.Contains(limits, why) {
+		if why := dry.check(lane[0]).Wait; !slices.Contains(limits, why) {
 			limits, nearest = append(limits, why), min(nearest, admit.DistanceOf(why))
 		}
 	}
@@ -254,6 +293,9 @@ func (dry *dryRun) findLimits() {
 			continue
 		}
 		f := dry.find(Blocks, why, "")
+		if why.Code == event.GangTooLarge || why.Code == event.GangNeedsRoom {
+			f.Nodes = gang.Nodes(dry.s, dry.rollout.Name, event.Gang(why.Via))
+		}
 		for _, c := range dry.rows {
 			if explain.IsBehind(c.Row, why.Code) && (why.Code != event.TopologyLimit || why.CoversNode(c.Node)) {
 				f.Nodes = append(f.Nodes, c.Row.Node)

@@ -22,6 +22,8 @@ const (
 	Blocks Effect = "Blocks"
 	// Defers leaves nodes out of a rollout that still completes.
 	Defers Effect = "Defers"
+	// Warns is a harm or a stall that may come, and that plan cannot be sure of.
+	Warns Effect = "Warns"
 	// Waits is a wait that the spec asks for, or one that ends by itself.
 	Waits Effect = "Waits"
 )
@@ -40,6 +42,7 @@ type inspector struct {
 	rollout  *planner.Rollout
 	findings []Finding
 	index    map[event.Reason]int
+	room     *drain.Room
 }
 
 // find adds a node and its pods to the finding that has the same fix, or begins a new one.
@@ -48,7 +51,7 @@ func (in *inspector) find(effect Effect, why event.Reason, nodeName string, pods
 	switch {
 	case nodeName == "":
 		key = why
-	case why.Code.Subject() == event.AboutPDBs:
+	case why.Code.Subject() == event.AboutPDBs || why.Code == event.NoRoom && why.Via != "":
 		key.Object.Namespace = why.Object.Namespace
 	}
 	at, known := in.index[key]
@@ -65,7 +68,7 @@ func (in *inspector) find(effect Effect, why event.Reason, nodeName string, pods
 }
 
 func (in *inspector) sorted() []Finding {
-	effects := []Effect{Blocks, Defers, Waits}
+	effects := []Effect{Blocks, Defers, Warns, Waits}
 	return slices.SortedStableFunc(slices.Values(in.findings), func(a, b Finding) int {
 		return cmp.Compare(slices.Index(effects, a.Effect), slices.Index(effects, b.Effect))
 	})
@@ -96,6 +99,12 @@ func (in *inspector) findWaits() {
 	}
 	if why := r.ClosedWindow(in.s); why != event.NoReason {
 		in.find(Waits, why, "")
+	}
+	if r.Spec.Prepare != nil {
+		in.find(Waits, event.Preparing.Reason(), "")
+	}
+	if r.Spec.Drain.Delay > 0 && r.Policy.Evicts {
+		in.find(Waits, event.DrainDelay.Reason(), "")
 	}
 	for _, gate := range r.Spec.Gates {
 		in.find(Waits, event.Reason{Code: event.CheckingGates, Via: gate.Name}, "")
@@ -129,53 +138,15 @@ func (in *inspector) inspect(d *node.Desired, n *Node) *queued {
 	in.inspectPods(v, n)
 	switch {
 	case d.Offer != nil:
-		q := &queued{Candidate: admit.NewCandidate(v, &d.Row, *d.Offer), result: n, protection: drain.ProtectedForGood}
+		q := &queued{Candidate: admit.NewCandidate(v, &d.Row, *d.Offer), view: v, result: n, hindrance: admit.PDBClosedForGood}
 		if !q.IsLastResort() {
-			q.protection = q.Protection(in.s, v.Rollout)
+			q.hindrance = q.Hindrance(v, in.room)
 		}
 		return q
 	case d.Row.Phase == event.Pending:
 		// It starts when its obstacle is gone. The others do not wait for that, so it goes last.
 		offer := node.Offer{Urgent: in.rollout.Method.Plan(v).Urgent != event.NoReason}
-		return &queued{Candidate: admit.NewCandidate(v, &d.Row, offer), result: n, protection: drain.ProtectedForGood + 1}
+		return &queued{Candidate: admit.NewCandidate(v, &d.Row, offer), view: v, result: n, hindrance: admit.PDBClosedForGood + 1}
 	}
 	return nil
-}
-
-// inspectPods goes through all the pods that must leave. A real drain would stop at the first that cannot.
-func (in *inspector) inspectPods(v *node.View, n *Node) {
-	add := func(effect Effect, why event.Reason, pod *event.Pod) {
-		in.find(effect, why, v.Node.Name, pod.Ref)
-		if n.Reason == "" || effect == Blocks && n.Reason == event.WaitingForPods {
-			n.Reason = why.Code
-		}
-	}
-	spec, awaited := &v.Rollout.Spec, drain.Awaited(v)
-	for _, pod := range awaited {
-		add(Waits, event.WaitingForPods.Reason(), pod)
-	}
-	for _, pod := range drain.Leaving(v) {
-		if pod.Terminating || slices.Contains(awaited, pod) {
-			continue
-		}
-		if !v.Policy.Evicts {
-			add(Waits, event.NotDrained.Reason(), pod)
-			continue
-		}
-		if n.Evictions++; pod == in.s.OwnPod() {
-			in.find(Waits, event.MovingSelf.About(pod.Ref), v.Node.Name, pod.Ref)
-		}
-		if why := drain.Unevictable(v, pod); why != event.NoReason {
-			add(Blocks, why, pod)
-			if why.Code == event.NoController && pod.EmptyDir && !spec.Drain.DeleteEmptyDirData {
-				add(Blocks, event.EmptyDir.About(pod.Ref), pod)
-			}
-		}
-		if pdbs := drain.PDBsOf(in.s, pod); pdbs.Protection() != drain.Unprotected {
-			add(Blocks, event.BlockedByPDBs(pod.Ref, pdbs), pod)
-		}
-	}
-	if spec.Validation != nil && !slices.ContainsFunc(v.Pods(), spec.Validation.Contains) {
-		in.find(Waits, event.NoValidator.Reason(), v.Node.Name)
-	}
 }

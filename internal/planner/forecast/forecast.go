@@ -5,6 +5,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner"
+	"github.com/rollbook/rollbook/internal/planner/drain"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -46,7 +47,7 @@ func Rollouts(s *state.State, record planner.Recorder, names []string) (forecast
 
 func forecastOne(s *state.State, a planner.Assessment) Forecast {
 	f := Forecast{Rollout: a.Name, Target: a.Target.Target}
-	in := &inspector{s: s, rollout: a.Rollout, index: map[event.Reason]int{}}
+	in := &inspector{s: s, rollout: a.Rollout, index: map[event.Reason]int{}, room: drain.NewRoom(s)}
 	in.findStalls()
 	dry := newDryRun(in)
 	var open []*Node

@@ -13,13 +13,13 @@ import (
 // KeptFor is how long a node's last Job is kept after it has ended, so that its log can be read.
 const KeptFor = time.Hour
 
-// Cleanup returns the commands that delete a node's Jobs which its claim does not need.
+// Cleanup returns the commands that delete a node's Jobs which neither its claim nor a row needs.
 // next is when a Job that is kept for its log is due, or 0. The node may be gone.
 func Cleanup(s *state.State, name string) (deletions []*event.Command, next event.Steady) {
 	n := s.Node(name)
 	for _, j := range s.JobsOn(name) {
 		sameNode := n != nil && n.UID == j.Node.UID
-		if j.Deleting || sameNode && isNeeded(j, n.Marks.Claim) {
+		if j.Deleting || sameNode && isNeeded(s, j, n.Marks.Claim) {
 			continue
 		}
 		if deletion, issued := deletionOf(s, j); issued {
@@ -39,7 +39,11 @@ func deletionOf(s *state.State, j *event.Job) (state.IssuedCommand, bool) {
 }
 
 // isNeeded reports whether the Job must stay. The claim may be nil.
-func isNeeded(j *event.Job, c *event.Claim) bool {
+func isNeeded(s *state.State, j *event.Job, c *event.Claim) bool {
+	if j.Prepares {
+		row := s.Progress.Get(j.Rollout.Name, j.Node.Name)
+		return row != nil && row.Preparation != nil && belongsTo(j, row.Preparation.Task)
+	}
 	superseded := false
 	for _, h := range c.AllHolders() {
 		if NeededBy(h, j) {

@@ -15,7 +15,7 @@ const recreateAfter = 2 * time.Second
 
 // NewTask returns a task that has no Job yet. template is the hash of its pod template, or empty if an agent does the work.
 func NewTask(v *node.View, purpose, template string) event.NodeTask {
-	id := event.NewID(v.Node.Marks.Claim.ID, v.State.Sequence, purpose+" at "+v.State.Time.UTC().String(), v.Rollout.UID)
+	id := event.NewID(cmp.Or(v.Node.Marks.Claim, &event.Claim{}).ID, v.State.Sequence, purpose+" at "+v.State.Time.UTC().String(), v.Rollout.UID)
 	return event.NodeTask{ID: id, Template: template}
 }
 
@@ -33,7 +33,7 @@ func belongsTo(j *event.Job, task event.NodeTask) bool {
 }
 
 // Run has the task's Job created, writes its UID into the task, and returns what the task waits for.
-// It also resumes a validation Job. A step's Job changes the node, so package claim resumes it, after a live read.
+// It also resumes a validation or prepare Job. A step's Job changes the node, so package claim resumes it, after a live read.
 func Run(v *node.View, d *node.Desired, task *event.NodeTask, request event.JobRequest) event.Reason {
 	j := Find(v, *task)
 	ref := event.Ref{Namespace: v.State.Process.Self.Namespace, Name: task.JobName(), UID: event.UID(task.ID)}
@@ -48,7 +48,8 @@ func Run(v *node.View, d *node.Desired, task *event.NodeTask, request event.JobR
 			d.Keep(create)
 			return cmp.Or(node.Refusal(create), starting)
 		}
-		d.Issue(event.CreateJob, ref).Job = &request
+		create := d.Issue(event.CreateJob, ref)
+		create.Job, create.Prepares = &request, request.Prepare
 	case task.Job == "":
 		task.Job = j.UID
 	case j.Deleting:
@@ -57,12 +58,12 @@ func Run(v *node.View, d *node.Desired, task *event.NodeTask, request event.JobR
 		return event.Reason{Code: event.JobRunning, Object: j.Ref, Detail: Problem(v, j)}
 	case OtherRunning(v, j) != event.NoReason:
 		return OtherRunning(v, j)
-	case request.Validation:
+	case request.Validation || request.Prepare:
 		if resume, issued := v.Command(event.ResumeJob, j.UID); issued {
 			d.Keep(resume)
 			return cmp.Or(node.Refusal(resume), starting)
 		}
-		d.Issue(event.ResumeJob, j.Ref)
+		d.Issue(event.ResumeJob, j.Ref).Prepares = request.Prepare
 	}
 	return starting
 }

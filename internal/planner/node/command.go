@@ -7,7 +7,8 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// Command returns the command for an action on an object, if one was issued under the node's present claim.
+// Command returns the command for an action on an object, if one was issued under the node's present claim,
+// or by this rollout before it claims the node.
 //
 // A command that it does not return is issued again or withdrawn. That includes one from before the Lease was
 // last taken, one of a rollout that has left the claim, and an eviction by another rollout that is paused or aborted.
@@ -17,6 +18,9 @@ func (v *View) Command(action event.Action, object event.UID) (state.IssuedComma
 		return issued, false
 	}
 	c, onNode := issued.Command, v.Node.Marks.Claim
+	if c.Claim == "" {
+		return issued, !c.Inherited && c.Holder == v.Rollout.UID && v.Holder == nil
+	}
 	issuer := v.Rollout.Find(c.Holder)
 	return issued, !c.Inherited && onNode.Holder(c.Holder) != nil && c.Claim == onNode.ID &&
 		issuer != nil && (issuer == v.Rollout || action != event.Evict || !issuer.Stopped())
@@ -25,7 +29,7 @@ func (v *View) Command(action event.Action, object event.UID) (state.IssuedComma
 // Keep keeps a command open.
 func (d *Desired) Keep(issued state.IssuedCommand) { d.Commands = append(d.Commands, issued.Command) }
 
-// Issue asks for a new command under the rollout's claim, in place of any other for the same purpose.
+// Issue asks for a new command under the rollout's claim, if it has one, in place of any other for the same purpose.
 func (d *Desired) Issue(action event.Action, object event.Ref) *event.Command {
 	v := d.View
 	c := &event.Command{Action: action, Rollout: v.Rollout.Name, Node: v.Node.Ref, Object: object, Claim: d.Row.Work.Claim, Holder: v.Rollout.UID}

@@ -37,6 +37,10 @@ type Offer struct {
 	Repair bool
 	// Urgent is set if the node is broken until it has been drained.
 	Urgent bool
+	// Unprepared is set if the node may not start before spec.prepare has succeeded on it.
+	Unprepared bool
+	// JustPrepared is set for a short time after that. Cheaper nodes whose preparation is about to end then still go first.
+	JustPrepared bool
 }
 
 // NewDesired returns a Desired that keeps only what the row remembers from one attempt to the next.

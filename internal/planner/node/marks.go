@@ -62,6 +62,14 @@ func (v *View) ClaimedInOtherRow() bool {
 	return slices.ContainsFunc(v.OtherRows(), func(row *event.Progress) bool { return row.Claimed })
 }
 
+// DrainedForOther reports whether another rollout is draining the node, or keeps it drained.
+func (v *View) DrainedForOther() bool {
+	return slices.ContainsFunc(v.Rollout.Others, func(other *Rollout) bool {
+		row := v.State.Progress.Get(other.Name, v.Node.Name)
+		return other.Policy.Evicts && row != nil && row.Slot && row.Phase != event.Releasing
+	})
+}
+
 // CordonedByOther reports whether the node has a cordon that is not rollbook's.
 func CordonedByOther(n *event.Node) bool {
 	return n.Marks.Cordoned && (n.Marks.Claim == nil || n.Marks.Claim.Cordon != event.CordonOurs)

@@ -69,6 +69,19 @@ func (r *Rollout) SetsChanged(s *state.State) bool {
 	return r.TargetChanged(s) || r.HasTarget() && s.RolloutStatus(r.Name).SetsDigest != r.Target.SetsDigest
 }
 
+// PreparationDigest stands for the target and spec.prepare together. A node that was prepared for another digest is prepared again.
+func (r *Rollout) PreparationDigest() string {
+	p := r.Spec.Prepare
+	if p == nil {
+		return ""
+	}
+	digest := r.Target.Digest + "/" + p.Job
+	if p.Images {
+		digest += "/images/" + r.Spec.JobTemplate(event.JobRequest{})
+	}
+	return digest
+}
+
 // MayMarkNodes reports whether the rollout may put new marks on nodes. Without its
 // finalizer, nothing would take them off if the rollout were deleted.
 func (r *Rollout) MayMarkNodes() bool {

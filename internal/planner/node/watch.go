@@ -24,6 +24,16 @@ var (
 // GatesOf returns the topic of a rollout's gates and maintenance windows.
 func GatesOf(rollout event.Ref) Topic { return Topic{Kind: "gates", Name: rollout.Name} }
 
+// UnscheduledIn returns the topic of any pod in the namespace for which the scheduler has just found no node.
+func UnscheduledIn(namespace string) Topic {
+	return Topic{Kind: "unscheduled pods", Namespace: namespace}
+}
+
+// GangTopic returns the topic of how far the nodes of a gang have got in a rollout.
+func GangTopic(rollout string, gang event.Gang) Topic {
+	return Topic{Kind: "gang", Namespace: rollout, Name: string(gang)}
+}
+
 // TopicsOf returns the topics that an object is part of.
 func TopicsOf(kind event.Kind, ref event.Ref) [3]Topic {
 	return [...]Topic{{Kind: kind, Namespace: ref.Namespace}, {Kind: kind, Namespace: ref.Namespace, Name: ref.Name}, {Kind: kind, UID: ref.UID}}

@@ -50,9 +50,7 @@ func (c *controlSync) syncAbort() {
 	}
 }
 
-func (c *controlSync) lastTarget() event.Target {
-	return cmp.Or(c.s.RolloutStatus(c.Name), &event.RolloutStatus{}).Target
-}
+func (c *controlSync) lastTarget() event.Target { return c.lastStatus(c.s).Target }
 
 // presentSets returns the DaemonSets that a name stands for, if it is the present target or a part of it.
 // The name of a target with one DaemonSet is a revision, which that DaemonSet keeps when others join.

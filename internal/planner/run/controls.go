@@ -46,7 +46,7 @@ func (c *controlSync) syncPromote() {
 		return
 	}
 	// The open run has the target under the name that it had before any DaemonSet joined or left.
-	namesRun := isOpen(c.s, c.Name) && c.s.LastRun(c.Name).Target.Name == request.Target
+	namesRun := IsOpen(c.s, c.Name) && c.s.LastRun(c.Name).Target.Name == request.Target
 	if (isNew || c.TargetChanged(c.s)) && !c.isTarget(request.Target) && !namesRun {
 		known.ExpiredPromote = request.Stamp
 	}

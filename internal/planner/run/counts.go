@@ -27,13 +27,16 @@ type Counts struct {
 	Open, Moving, Blocked int
 	// Repairing and Gated nodes are among the Moving ones. Gated ones wait for a window or for the gates.
 	Repairing, Gated int
-	first            firstReasons
+	// These three are Pending nodes whose preparation is under way, has failed, or is refused by the API server.
+	Preparing, PrepareFailed, PrepareRefused int
+	first                                    firstReasons
 }
 
 // firstReasons is what is taken from the first row that has it, and so cannot be kept up to date by subtracting.
 type firstReasons struct {
 	// gates is a gated node's wait, and pods a Pending node's wait for pods that will leave by themselves.
-	gates, pods event.Reason
+	gates, pods                    event.Reason
+	prepareFailure, prepareRefusal event.Reason
 	// stall is a node's reason that stalls the whole rollout.
 	stall event.Reason
 	// orphanGroups has a bit for each group that has an orphan.
@@ -60,6 +63,9 @@ func (r *Tracker) RowChanged(was, row *event.Progress) {
 		before.Add(was, 1)
 	}
 	r.failuresChanged = r.failuresChanged || before.Failed != after.Failed
+	if p := row.Preparation; p != nil && p.Stage == event.Prepared {
+		r.preparedFor = p.Digest
+	}
 	r.layout = nil
 	if r.counts == nil || before.first != after.first {
 		r.counts = nil
@@ -117,6 +123,11 @@ func (c *Counts) Add(row *event.Progress, by int) {
 		c.first.pods = cmp.Or(c.first.pods, code.Reason())
 	default:
 		count(&c.Blocked, NeedsPerson(row))
+		count(&c.Preparing, code == event.Preparing)
+		count(&c.PrepareFailed, code.FailedToPrepare())
+		count(&c.PrepareRefused, code == event.PrepareRefused)
+		c.first.prepareFailure = cmp.Or(c.first.prepareFailure, event.When(code.FailedToPrepare(), row.Reason))
+		c.first.prepareRefusal = cmp.Or(c.first.prepareRefusal, event.When(code == event.PrepareRefused, row.Reason))
 	}
 }
 

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
@@ -34,6 +35,8 @@ type Topology struct {
 type Domain struct {
 	Name                  string
 	Selected, Unavailable int
+	// Slots are those of the Unavailable nodes that are in progress.
+	Slots int
 	// Moved is set if one of them has moved to the target. LastStart is the journal's sequence when one last started in its turn.
 	Moved     bool
 	LastStart uint64
@@ -79,14 +82,17 @@ func (r *Tracker) CountLayout(cohorts []*state.Cohort) *Layout {
 func (r *Tracker) countDomains(index int, cohorts []*state.Cohort) Topology {
 	t := Topology{Topology: r.Spec.Topology[index], index: index, domains: map[string]*Domain{}}
 	for _, c := range cohorts {
-		domain := t.DomainOf(c.Position)
-		if domain == nil {
-			domain = &Domain{Name: c.Domains[index]}
-			t.domains[domain.Name] = domain
-		}
+		domain := t.domainNamed(c.Domains[index])
 		domain.Selected += c.Size
 		if c.Row.Unavailable {
 			domain.Unavailable += c.Size
+		}
+		if c.Row.Slot {
+			domain.Slots++
+		}
+		// For oneAtATime, a node that started with a gang counts where the gang's first node does.
+		if names := strings.Split(c.Row.Turn.Domains, ","); len(names) == len(c.Domains)+1 {
+			domain = t.domainNamed(names[index])
 		}
 		if r.hasMoved(c.Row) {
 			domain.Moved, domain.LastStart = true, max(domain.LastStart, c.Row.Turn.Sequence)
@@ -96,6 +102,13 @@ func (r *Tracker) countDomains(index int, cohorts []*state.Cohort) Topology {
 		}
 	}
 	return t
+}
+
+func (t *Topology) domainNamed(name string) *Domain {
+	if t.domains[name] == nil {
+		t.domains[name] = &Domain{Name: name}
+	}
+	return t.domains[name]
 }
 
 // SetNext finds the domains that have to be finished first, and keeps as Next those of the waiting nodes that are in them.

@@ -34,7 +34,7 @@ var phases = []struct {
 	{event.Progressing, func(f *facts) event.Reason { return f.Unknown }},
 	// A run is not over until the last taint and the last Job are gone.
 	{event.Complete, func(f *facts) event.Reason {
-		return event.When(f.n.Open == 0 && (!isOpen(f.s, f.Name) || !f.IsCleaningUp(f.s)), event.UpToDate.Reason())
+		return event.When(f.n.Open == 0 && (!IsOpen(f.s, f.Name) || !f.IsCleaningUp(f.s)), event.UpToDate.Reason())
 	}},
 	{event.Aborted, func(f *facts) event.Reason { return event.When(f.Aborted(), event.RolloutAborted.Reason()) }},
 	{event.Paused, func(f *facts) event.Reason { return event.When(f.Spec.Paused, event.RolloutPaused.Reason()) }},
@@ -44,22 +44,26 @@ var phases = []struct {
 		return event.When(f.Conditions.Halt != event.NoReason && repairing, event.Repairing.Reason())
 	}},
 	{event.Halted, func(f *facts) event.Reason { return f.Conditions.Halt }},
+	{event.Stalled, (*facts).preparationStall},
 	// Every claimed node waits for a window, or for a gate that is closed.
 	{event.RolloutWaiting, func(f *facts) event.Reason {
 		return event.When(f.n.Moving > 0 && f.n.Moving == f.n.Gated && f.n.first.gates.Code != event.CheckingGates, f.n.first.gates)
 	}},
 	// A node is being upgraded, or is about to be.
 	{event.Progressing, func(f *facts) event.Reason {
-		starting := f.HasNodes && f.Wait == event.NoReason || f.Wait.Code == event.CheckingGates
+		starting := f.HasNodes && f.Wait == event.NoReason || f.Wait.Code == event.CheckingGates || f.Wait.Code == event.Preparing
 		return event.When(f.n.Moving > 0 || f.n.Open == 0 || starting, cmp.Or(f.Wait, event.InProgress.Reason()))
 	}},
 	// From here on nothing moves. A node that was broken before has failed, and leaves no room for a healthy one.
 	{event.Halted, func(f *facts) event.Reason {
 		return event.When(f.Conditions.DefersBroken && (f.Wait.Code == event.MaxUnavailable || f.Wait.Code == event.TopologyLimit), f.Wait)
 	}},
+	{event.Stalled, func(f *facts) event.Reason {
+		return event.When(f.Wait.Code.AwaitsReplicas() && f.HeldTooLong(f.s), Overdue(f.Wait))
+	}},
 	// The queue's wait needs a person, or all the nodes that it waits for do.
 	{event.Stalled, func(f *facts) event.Reason {
-		return event.When(f.Wait.Code.NeedsPerson() || f.Wait.Code.AwaitsTurn() && f.Layout(f.s).isStuck(), f.Wait)
+		return event.When(f.Wait.WaitsForPerson() || f.Wait.Code.AwaitsTurn() && f.Layout(f.s).isStuck(), f.Wait)
 	}},
 	// The queue's wait ends by itself, unless it is for a control-plane node that may be blocked or failed.
 	{event.RolloutWaiting, func(f *facts) event.Reason {
@@ -89,10 +93,11 @@ func (f *facts) finalizerRefusal() event.Reason {
 	return node.Refusal(add)
 }
 
-// IsCleaningUp reports whether a command is open that may add or remove one of the rollout's marks or Jobs.
+// IsCleaningUp reports whether a command is open that may add or remove one of the rollout's marks, Jobs or pull pods.
 func (r *Tracker) IsCleaningUp(s *state.State) bool {
 	for issued := range s.Commands() {
-		if c := issued.Command; (c.Action == event.PatchNode || c.Action == event.DeleteJob) && (c.Rollout == r.Name || c.Rollout == "") {
+		if c := issued.Command; (c.Action == event.PatchNode || c.Action == event.DeleteJob || c.Action == event.DeletePullPod) &&
+			(c.Rollout == r.Name || c.Rollout == "") {
 			return true
 		}
 	}

@@ -28,6 +28,10 @@ func (r *Tracker) SetTarget(s *state.State, target node.Target) {
 	if only := r.Spec.Drain.Only; only != nil && len(only.ClaimDrivers) > 0 {
 		r.requireSynced(s, event.ResourceClaims)
 	}
+	// The informer lists the pods again when a rollout names a new annotation.
+	if wait := r.Spec.WaitFor; wait != nil && !event.CoversAnnotations(s.View(event.Pods).Annotations, wait.Annotations) {
+		r.Unknown = event.Reason{Code: event.NotSynced, Via: string(event.Pods)}
+	}
 }
 
 // requireSynced makes the rollout wait for a kind of object that other rollouts can do without.

@@ -19,6 +19,8 @@ type Tracker struct {
 	layout *Layout
 	// failuresChanged is set when a node has failed or recovered, until the soak has been restarted.
 	failuresChanged bool
+	// preparedFor is as in [event.RolloutStatus], if a row has shown it since the tracker was made.
+	preparedFor string
 }
 
 // Number returns the number of a rollout's latest run, or 0.
@@ -29,14 +31,19 @@ func Number(s *state.State, rollout string) int {
 	return 0
 }
 
-func isOpen(s *state.State, rollout string) bool {
+// IsOpen reports whether the rollout has a run that has not ended.
+func IsOpen(s *state.State, rollout string) bool {
 	last := s.LastRun(rollout)
 	return last != nil && last.Outcome == ""
 }
 
+func (r *Tracker) lastStatus(s *state.State) *event.RolloutStatus {
+	return cmp.Or(s.RolloutStatus(r.Name), &event.RolloutStatus{})
+}
+
 // Begin begins a run, and returns the event that says so. That is nil if one is open or there is no target.
 func (r *Tracker) Begin(s *state.State) *event.Run {
-	if !r.HasTarget() || isOpen(s, r.Name) {
+	if !r.HasTarget() || IsOpen(s, r.Name) {
 		return nil
 	}
 	r.RunBegan = true
@@ -50,7 +57,7 @@ func (r *Tracker) Begin(s *state.State) *event.Run {
 
 // End returns the event that ends a rollout's open run, or nil if it has none.
 func End(s *state.State, rollout string, outcome event.RunOutcome) *event.Run {
-	if !isOpen(s, rollout) {
+	if !IsOpen(s, rollout) {
 		return nil
 	}
 	ended := *s.LastRun(rollout)
@@ -65,7 +72,7 @@ func (r *Tracker) UpdateConditions(s *state.State) (changed bool) {
 		Stall:        cmp.Or(r.Fault, r.interference(s), counts.first.stall),
 		Halt:         r.Halt(counts),
 		Soaking:      r.isSoaking(s),
-		ChecksHealth: isOpen(s, r.Name) || r.TargetChanged(s),
+		ChecksHealth: IsOpen(s, r.Name) || r.TargetChanged(s),
 	}
 	if empty := r.EmptyGroups(s); len(empty) > 0 {
 		c.Stall = cmp.Or(c.Stall, empty[0])

@@ -139,6 +139,14 @@ func (w *WaveCounts) addUnplaced(c *state.Cohort, needsPlace bool) {
 // IsFull reports whether the wave will take no more nodes.
 func (w *WaveCounts) IsFull() bool { return w.size > 0 && w.Placed >= w.size || w.Waiting == 0 }
 
+// Places returns how many more nodes the wave takes, up to limit.
+func (w *WaveCounts) Places(limit int) int {
+	if w.size == 0 {
+		return limit
+	}
+	return min(limit, w.size-w.Placed)
+}
+
 // Takes reports whether the wave has a place for a node.
 func (w *WaveCounts) Takes(p state.Position) bool {
 	return w.Wave == nil || !w.IsFull() && p.Waves[w.index]

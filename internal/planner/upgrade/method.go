@@ -23,6 +23,8 @@ type Method interface {
 	Unhealthy(v *node.View) event.Reason
 	// Plan returns what is left to do to the node.
 	Plan(v *node.View) Plan
+	// Pulls returns a request for each pod template whose images the upgrade will need on the node.
+	Pulls(v *node.View) []event.PullRequest
 	// CanAdopt reports whether the method can tell when a failure that a deleted rollout left on the node is over.
 	CanAdopt(v *node.View, abandoned event.Holder) bool
 

@@ -28,6 +28,13 @@ func drainAdvice(s Situation) advice {
 			fmt.Sprintf("pod %s is selected by more than one disruption budget%s, so Kubernetes refuses to evict it", s.Object, If(len(pdbs) > 0, " ("+strings.Join(pdbs, ", ")+")")),
 			"Narrow their selectors until one is left. See: kubectl -n " + shellQuote(s.Object.Namespace) + " describe pdb",
 		}
+	case event.DrainDelay:
+		return advice{cause: "the first eviction waits for " + setting("drain.delay", s.Spec().Drain.Delay) + " after the cordon"}
+	case event.PodMustLeave:
+		return advice{
+			fmt.Sprintf("an Await rule in drain.rules waits for %s to go by itself", podList(s, "pod "+s.Object.String())),
+			"rollbook does not evict it. See: " + kubectl("describe", "pod", s.Object),
+		}
 	case event.PodReturns:
 		return advice{
 			fmt.Sprintf("pod %s is back on the cordoned node after %s of evictions", s.Object, Count(s.Count, "round")),
@@ -52,7 +59,7 @@ func drainAdvice(s Situation) advice {
 		blocker := s.causeAdvice()
 		return advice{
 			"the drain did not end within " + setting("drain.timeout", s.Spec().Drain.Timeout) + Prefixed(": ", blocker.cause),
-			"The node is tried again once that, the spec or the target changes" + If(s.Cause == event.Refused || s.Cause == event.VolumeInUse, ", or in an hour") + "." + Prefixed(" ", blocker.next),
+			"The node is tried again once that, the spec or the target changes" + If(s.Cause == event.Refused || s.Cause == event.VolumeInUse || s.Cause == event.Unschedulable, ", or in an hour") + "." + Prefixed(" ", blocker.next),
 		}
 	case event.CordonContested:
 		return advice{
@@ -70,6 +77,9 @@ func blockedByPDB(s Situation) advice {
 	}
 	if pdb := s.known().Budgets.Get(s.Object.Namespace, s.Via); pdb != nil && pdb.NeverAllows {
 		a.next = "The budget allows nothing even with all its pods healthy: add a replica or loosen it."
+	}
+	if pdb := s.known().Budgets.Get(s.Object.Namespace, s.Via); pdb != nil && pdb.Owned {
+		a.next = "The budget has an owner, which may open it once the node is cordoned."
 	}
 	a.next += " See: " + kubectl("describe", "pdb", event.Ref{Namespace: s.Object.Namespace, Name: s.Via})
 	return a

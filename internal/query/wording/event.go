@@ -14,6 +14,9 @@ import (
 // Line describes an event in one line, using only the event. A line about what rollbook decided or did
 // starts with the rollout and the node. A line about what it observed starts with "saw".
 func Line(body event.Body) string {
+	if d, ok := body.(*event.Disruption); ok {
+		return printable.Text(d.Workload.String() + ": " + disruptionLine(d))
+	}
 	if text := actionLine(body); text != "" {
 		t := TopicOf(body)
 		return printable.Text(strings.TrimSpace(t.Rollout+" "+t.Node) + ": " + text)
@@ -55,6 +58,16 @@ func actionLine(body event.Body) string {
 		return resultLine(b)
 	}
 	return ""
+}
+
+func disruptionLine(d *event.Disruption) string {
+	switch {
+	case d.Over:
+		return "its evictions no longer count against workloads.maxUnavailable"
+	case d.CalmAt != 0:
+		return "its evictions count for 30s more, unless a pod is unready meanwhile"
+	}
+	return fmt.Sprintf("its evictions count against workloads.maxUnavailable until %d are Ready", d.Ready)
 }
 
 func transition(from, to string) string {
@@ -174,6 +187,12 @@ func describeAction(action event.Action, object event.Ref) (request, done string
 		return "delete Job " + name, "deleted Job " + name
 	case event.CheckJobs:
 		return "try the rollout's Jobs in a dry run", "the rollout's Jobs passed a dry run"
+	case event.CreatePullPod:
+		return "pull the images with pod " + name, "created pod " + name + " to pull the images"
+	case event.DeletePullPod:
+		return "delete pull pod " + name, "deleted pull pod " + name
+	case event.CheckClaim:
+		return "try the claim in a dry run", "the claim passed a dry run"
 	case event.CheckGates:
 		return "check the gates", "all gates passed"
 	case event.AddFinalizer:

@@ -15,7 +15,7 @@ func (s Situation) Forecast() (cause, fix string) {
 	a := s.advice()
 	switch s.Code {
 	case event.EmptyDir:
-		a.next = "Move such pods, or set spec.drain.deleteEmptyDirData: true to let their data go."
+		a.next = emptyDirChoices(s) + "To let the data of every pod go, set spec.drain.deleteEmptyDirData: true."
 	case event.NoController:
 		a.next = "Remove such pods, or set spec.drain.force: true to evict them for good."
 	case event.Downgrade:
@@ -34,6 +34,12 @@ func (s Situation) Forecast() (cause, fix string) {
 		a.next = "Bring those nodes back into service, or raise that limit in spec.topology."
 	case event.BrokenBefore:
 		a = advice{"the nodes are not healthy now, so they go after the healthy ones", "One that fails stays cordoned, and does not hold the healthy nodes back."}
+	case event.Preparing:
+		a = advice{cause: "each node waits for spec.prepare before its cordon; that was not tried"}
+	case event.WorkloadLimit:
+		a = advice{cause: "some nodes wait for earlier evicted replicas to be Ready again, to stay within spec.workloads.maxUnavailable"}
+	case event.AwaitingBudget:
+		a = advice{cause: "some nodes need the same disruption budget, and so go one after another"}
 	case event.NotDrained:
 		a.cause = "the nodes still run " + podList(s, "")
 	case event.NoValidator:

@@ -104,12 +104,17 @@ func pendingAdvice(s Situation) advice {
 	case event.EmptyDir:
 		return advice{
 			fmt.Sprintf("pod %s has an emptyDir volume, whose data an eviction would delete", s.Object),
-			"Move the pod, or permit that with drain.deleteEmptyDirData: " + patchSpecCommand(s, `"drain":{"deleteEmptyDirData":true}`),
+			emptyDirChoices(s) + "To permit it for every pod, set drain.deleteEmptyDirData: " + patchSpecCommand(s, `"drain":{"deleteEmptyDirData":true}`),
 		}
 	case event.NoController:
 		return advice{
 			fmt.Sprintf("pod %s has no controller, so nothing would recreate it after an eviction", s.Object),
 			"Remove the pod, or permit its eviction with drain.force: " + patchSpecCommand(s, `"drain":{"force":true}`),
+		}
+	case event.ClaimRefused:
+		return advice{
+			"the API server refused to let rollbook claim the node" + s.detail(),
+			"Other nodes go on. This one is tried again once a dry run of the claim passes.",
 		}
 	case event.AwaitingRollout:
 		return awaitingRollout(s)

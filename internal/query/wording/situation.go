@@ -35,7 +35,8 @@ type advice struct {
 // adviceFuncs returns the functions that have the text for each reason code. Each covers
 // one group of codes, and returns the zero advice for the others.
 func adviceFuncs() []func(Situation) advice {
-	return []func(Situation) advice{deferredAdvice, pendingAdvice, drainAdvice, upgradeAdvice, jobAdvice, baselineAdvice, outcomeAdvice, rolloutAdvice, stallAdvice, interferenceAdvice, versionAdvice, waveAdvice}
+	return []func(Situation) advice{deferredAdvice, pendingAdvice, drainAdvice, upgradeAdvice, jobAdvice, baselineAdvice, outcomeAdvice, rolloutAdvice, stallAdvice, interferenceAdvice, versionAdvice, waveAdvice,
+		prepareAdvice, workloadAdvice, gangAdvice}
 }
 
 func (s Situation) advice() advice {

@@ -71,6 +71,8 @@ func TopicOf(body event.Body) Topic {
 		return Topic{Type: "decision.standing", Rollout: b.Rollout, Run: b.Run}
 	case *event.RolloutLeft:
 		return Topic{Type: "decision.rollout-left", Rollout: b.Rollout}
+	case *event.Disruption:
+		return Topic{Type: "decision.disruption"}
 	case *event.LoopLimit:
 		return Topic{Type: "decision.loop-limit", Node: b.Node}
 	case *event.Run:

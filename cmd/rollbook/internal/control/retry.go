@@ -77,9 +77,15 @@ func failedNodes(ctx context.Context, r *v1alpha1.NodeRollout, nodes coreclient.
 	return slices.Compact(slices.Sorted(slices.Values(failed))), nil
 }
 
+// failedInStatus includes the nodes whose preparation has failed, which stay Pending.
 func failedInStatus(status v1alpha1.NodeRolloutStatus) (names []string) {
 	for _, node := range status.Failed {
 		names = append(names, node.Name)
+	}
+	for _, node := range status.Blocked {
+		if event.Code(node.Reason).FailedToPrepare() {
+			names = append(names, node.Name)
+		}
 	}
 	return append(names, status.MoreFailed...)
 }

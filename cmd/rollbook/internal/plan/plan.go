@@ -38,7 +38,13 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 	resourceClaims := len(p.Rollouts) == 0 || slices.ContainsFunc(p.Rollouts, func(r *event.Rollout) bool {
 		return r.Spec.Drain.Only != nil && len(r.Spec.Drain.Only.ClaimDrivers) > 0
 	})
-	s, err := snapshot(ctx, client, resourceClaims, note)
+	var podAnnotations []string
+	for _, r := range p.Rollouts {
+		if r.Spec.WaitFor != nil {
+			podAnnotations = append(podAnnotations, r.Spec.WaitFor.Annotations...)
+		}
+	}
+	s, err := snapshot(ctx, client, resourceClaims, podAnnotations, note)
 	if err != nil {
 		return nil, err
 	}

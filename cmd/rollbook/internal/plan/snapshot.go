@@ -20,7 +20,7 @@ import (
 
 // snapshot returns the cluster as the controller would see it. The engine is
 // never told that it holds the Lease, so it decides nothing.
-func snapshot(ctx context.Context, client *apiserver.Client, resourceClaims bool, note func(string)) (*state.State, error) {
+func snapshot(ctx context.Context, client *apiserver.Client, resourceClaims bool, podAnnotations []string, note func(string)) (*state.State, error) {
 	without := []event.Kind{event.CreateFailures, event.Jobs}
 	if !resourceClaims {
 		without = append(without, event.ResourceClaims)
@@ -51,7 +51,7 @@ func snapshot(ctx context.Context, client *apiserver.Client, resourceClaims bool
 		}
 	}, func() { end(nil) })
 	f.SendFact(&event.Started{})
-	if err := errors.Join(informers.Run(ctx, client.Config, informers.Options{Without: without}, f.Send), f.Close()); err != nil {
+	if err := errors.Join(informers.Run(ctx, client.Config, informers.Options{Without: without, PodAnnotations: podAnnotations}, f.Send), f.Close()); err != nil {
 		return nil, err
 	}
 	if cause := context.Cause(ctx); !errors.Is(cause, listed) {
@@ -62,7 +62,7 @@ func snapshot(ctx context.Context, client *apiserver.Client, resourceClaims bool
 	}
 	s.Leading = true
 	for i, kind := range event.Kinds {
-		s.Views[i] = event.View{Kind: kind, Synced: true}
+		s.Views[i] = event.View{Kind: kind, Synced: true, Annotations: s.Views[i].Annotations}
 	}
 	return s, nil
 }

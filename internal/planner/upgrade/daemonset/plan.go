@@ -108,6 +108,16 @@ func pick(pods []node.Member, keep func(node.Member) bool) (picked []node.Member
 	return picked
 }
 
+// Pulls asks for the images of each DaemonSet that places a pod on the node.
+func (m *Method) Pulls(v *node.View) (requests []event.PullRequest) {
+	for _, ds := range m.sets {
+		if ds.Placement.FitsWhenUp(v.Node) {
+			requests = append(requests, event.PullRequest{DaemonSet: ds.Ref, Template: ds.Template.Digest})
+		}
+	}
+	return requests
+}
+
 // Mark adds the plan's pods to the claim, each with the DaemonSet that has to replace it.
 func (*Method) Mark(v *node.View, d *node.Desired, p upgrade.Plan) {
 	var added []event.Replacement

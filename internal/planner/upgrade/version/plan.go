@@ -77,6 +77,14 @@ func (m *Method) specChanged(step *event.Step) bool {
 	return step.Version != m.spec.Version || step.Task.Template != m.spec.Job
 }
 
+// Pulls asks for the images of the step's Job. An agent has none.
+func (m *Method) Pulls(*node.View) []event.PullRequest {
+	if m.spec.Job == "" {
+		return nil
+	}
+	return []event.PullRequest{{Template: m.spec.Job, Version: m.spec.Version}}
+}
+
 // AwaitRetry allows another attempt after retryAfter, up to maxAttempts. A request or a change to the spec allows one at once.
 func (m *Method) AwaitRetry(v *node.View, d *node.Desired) bool {
 	step := lastStep(v)

@@ -1,0 +1,87 @@
+package admit
+
+import (
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// aheadFactor times maxParallel nodes are prepared ahead. More would not save time, and a kubelet removes images that stay unused.
+const aheadFactor = 3
+
+// jobChecks are the checks that a prepare.job obeys.
+var jobChecks = []check{checkPaused, checkControlPlaneFirst, checkWave, checkWindow}
+
+// ChooseToPrepare returns the nodes whose pull or Job should begin now.
+func (q *Queue) ChooseToPrepare(c *Checker) (chosen []*Candidate) {
+	r := c.Rollout
+	if r.Aborted() || c.Halt != event.NoReason || r.StopsPreparing(c.State) {
+		return nil
+	}
+	room := q.preparationRoom(c)
+	add := func(candidate *Candidate) {
+		if chosen = append(chosen, candidate); candidate.stage == "" {
+			room.nodes--
+		}
+		if candidate.needsJob(r.Spec.Prepare) {
+			room.jobs--
+		}
+	}
+	// Nodes that could start at once are always prepared. Those prepared earlier may all be held up, and fill the room.
+	if !c.IsFull() && c.Counts.PrepareRefused == 0 {
+		for _, candidate := range q.search(c, search{}).unprepared {
+			if candidate.mayBegin(r.Spec.Prepare) {
+				add(candidate)
+			}
+		}
+	}
+	urgent, distance := len(chosen), q.distances(c)
+	for _, farthest := range []Distance{AtLimit, InLaterDomain, InLaterWave} {
+		for _, candidate := range q.candidates {
+			switch {
+			case room.nodes <= 0 && candidate.stage == "" || !candidate.mayBegin(r.Spec.Prepare):
+			case max(distance(candidate), AtLimit) != farthest || slices.Contains(chosen[:urgent], candidate):
+			case !candidate.needsJob(r.Spec.Prepare) || room.jobs > 0 && c.allowsJob(candidate.Key):
+				add(candidate)
+			}
+		}
+	}
+	return chosen
+}
+
+// preparationRoom is how many more nodes may be prepared, and on how many more the Job may run in the present wave.
+type preparationRoom struct{ nodes, jobs int }
+
+func (q *Queue) preparationRoom(c *Checker) preparationRoom {
+	limit := aheadFactor * c.Rollout.Spec.MaxParallel.Of(c.Counts.Selected)
+	room := preparationRoom{nodes: limit - c.Counts.PrepareRefused, jobs: len(q.candidates)}
+	if !c.Rollout.PreparationWorks(c.State) {
+		room.nodes -= c.Counts.PrepareFailed
+	}
+	if c.Rollout.Wave() != nil {
+		room.jobs = c.Layout().Wave.Places(room.jobs)
+	}
+	for _, candidate := range q.candidates {
+		if candidate.stage != "" {
+			room.nodes--
+		}
+		if c.Rollout.Wave() != nil && (candidate.stage == event.RunningJob || candidate.stage == event.Prepared) {
+			room.jobs--
+		}
+	}
+	return room
+}
+
+func (c *Checker) allowsJob(k Key) bool {
+	return !slices.ContainsFunc(jobChecks, func(check check) bool { return check(c, k) != event.NoReason })
+}
+
+// needsJob reports whether the next part of the node's preparation is the Job.
+func (c *Candidate) needsJob(spec *event.Prepare) bool {
+	return c.stage == event.Pulled || !spec.Images
+}
+
+// mayBegin reports whether the node has a part of its preparation to begin. A Job waits while another rollout has the node.
+func (c *Candidate) mayBegin(spec *event.Prepare) bool {
+	return c.offer.Unprepared && (c.stage == "" || c.stage == event.Pulled) && (!c.needsJob(spec) || c.Node.Marks.Claim == nil)
+}

@@ -1,0 +1,184 @@
+package drain
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/node"
+)
+
+// A node whose claim, preparation or drain has failed is set aside: it is not tried again until the cause has changed.
+
+const (
+	// unwatchedCauseLife is how long a node is left alone when its cause could end unseen, as with a
+	// webhook that refuses evictions. Each try evicts the node's other pods, so it is long.
+	unwatchedCauseLife = time.Hour
+	// Looking for new room reads every pod in the cluster. So the pause between two looks grows from the one to the other.
+	minRoomPause, maxRoomPause = 5 * time.Second, time.Minute
+)
+
+// SetAside notes in the row that an attempt at the node has failed.
+func SetAside(v *node.View, d *node.Desired, why event.Reason) {
+	failed := event.FailedDrain{
+		Reason: why, Generation: v.Rollout.Generation, Digest: v.Rollout.Target.Digest, Requested: v.Requested(), At: v.State.Steady,
+	}
+	if why.Code.FailedToPrepare() {
+		failed.Retry = v.Rollout.Controls.LastControl.Stamp
+	}
+	switch why.Cause {
+	case event.Unschedulable:
+		failed.Nodes, failed.Fitted, failed.CheckedAt = NewRoom(v.State).NodeCount(), podsFitElsewhere(v), failed.At
+		if pdb := pdbOnNode(v, why); pdb != nil {
+			failed.PDBGeneration = pdb.Generation
+		}
+	case event.DisruptionBudget, event.MultipleBudgets:
+		failed.ByCordon = d.Row.Work.PDBsWereOpen && isClosedByOperator(v, why.Object)
+	}
+	d.Row.FailedDrain = failed
+}
+
+// isClosedByOperator reports whether the pod's PodDisruptionBudget is an operator's, and no unready replica explains why it is closed.
+func isClosedByOperator(v *node.View, ref event.Ref) bool {
+	pod := v.State.Pods.Get(ref.Namespace, ref.Name)
+	if pod == nil || !PDBsOf(v.State, pod).AreOperators(pod) {
+		return false
+	}
+	for replica := range node.PodsOf(v.State, pod.Workload()) {
+		if !replica.Serving() {
+			return false
+		}
+	}
+	return true
+}
+
+// WasTried reports whether the node has been set aside in this run, and nobody has asked for it since.
+func WasTried(v *node.View, row *event.Progress) bool {
+	return row.FailedDrain.Digest != "" && row.FailedDrain.Digest == v.Rollout.Target.Digest && !v.Requested()
+}
+
+// awaitNewAttempt returns why the node was set aside, until the cause, the spec
+// or the target has changed, or someone has newly asked for the upgrade.
+func awaitNewAttempt(v *node.View, d *node.Desired) event.Reason {
+	if was := v.Was; v.Holder == nil && was.Phase == event.Cordoning && was.Reason.Code == event.Refused {
+		SetAside(v, d, event.Reason{Code: event.ClaimRefused, Detail: was.Reason.Detail})
+	}
+	failed := &d.Row.FailedDrain
+	failed.Requested = failed.Requested && v.Requested()
+	unchanged := failed.Reason != event.NoReason && failed.Generation == v.Rollout.Generation &&
+		failed.Digest == v.Rollout.Target.Digest && failed.Requested == v.Requested()
+	if unchanged {
+		if remains, unwatched := awaitChange(v, d); remains && (!unwatched || !d.WaitUntil(failed.At.Add(unwatchedCauseLife))) {
+			return failed.Reason
+		}
+	}
+	*failed = event.FailedDrain{Digest: failed.Digest}
+	return event.NoReason
+}
+
+// awaitChange reports whether what set the node aside is still there. unwatched is set if it could also end unseen.
+func awaitChange(v *node.View, d *node.Desired) (remains, unwatched bool) {
+	switch why := d.Row.FailedDrain.Reason; {
+	case why.Code == event.CordonContested:
+		return !node.CordonedByOther(v.Node), false
+	case why.Code == event.ClaimRefused:
+		return !awaitClaimAllowed(v, d), false
+	case why.Code.FailedToPrepare():
+		last := v.Rollout.Controls.LastControl
+		retried := last.Verb == event.Retry && last.Stamp != d.Row.FailedDrain.Retry
+		return !retried && v.Was.Phase != event.Failed && !IsDrained(v), true
+	case why.Cause == event.Unschedulable:
+		return !awaitRoom(v, d), true
+	case why.Cause == event.VolumeInUse:
+		// A pod that may stay could be using the volume by now. Only another live read can tell.
+		return slices.Contains(v.Node.VolumesInUse, why.Via), true
+	case why.Cause == event.Evicting:
+		// The evictions got no answer.
+		return len(Leaving(v)) > 0, true
+	case why.Object.Namespace == "":
+		// No pod was in the way, but the node itself or its live read.
+		return why.Cause != event.NodeNotReady || !v.Node.Ready, true
+	}
+	return podRemains(v, d.Row.FailedDrain)
+}
+
+// podRemains is awaitChange for a drain that one pod has held up.
+func podRemains(v *node.View, failed event.FailedDrain) (remains, unwatched bool) {
+	why, leaving := failed.Reason, Leaving(v)
+	at := slices.IndexFunc(leaving, func(p *event.Pod) bool { return p.UID == why.Object.UID })
+	if at < 0 {
+		return false, false
+	}
+	switch why.Cause {
+	case event.DisruptionBudget, event.MultipleBudgets:
+		closed := watchPDBs(v, leaving[at]).Protection() != Unprotected
+		return closed || failed.ByCordon, !closed
+	case event.NodeNotReady:
+		return !v.Node.Ready || leaving[at].Terminating, false
+	case event.MovingSelf:
+		return !ownPodCanMoveNow(v), false
+	default:
+		return true, why.Cause == event.Refused
+	}
+}
+
+// awaitClaimAllowed keeps a dry run of the claim open, and reports whether it has passed.
+func awaitClaimAllowed(v *node.View, d *node.Desired) bool {
+	check, issued := v.Command(event.CheckClaim, v.Rollout.UID)
+	switch {
+	case !issued:
+		d.Issue(event.CheckClaim, v.Rollout.Ref).Cordoned = v.Policy.NeedsDrain
+	case check.Open():
+		d.Keep(check)
+	default:
+		return true
+	}
+	return false
+}
+
+// awaitRoom reports whether a drain might now finish that had stopped for want of room. It does not ask whether
+// the PodDisruptionBudget is open: the release lets the evicted pod come back, and so opens it every time.
+func awaitRoom(v *node.View, d *node.Desired) bool {
+	failed := &d.Row.FailedDrain
+	if pdb := pdbOnNode(v, failed.Reason); pdb == nil || pdb.Generation != failed.PDBGeneration {
+		return true
+	}
+	nextLook := func() event.Steady {
+		return failed.CheckedAt.Add(min(max(failed.CheckedAt.Sub(failed.At)/10, minRoomPause), maxRoomPause))
+	}
+	if !d.WaitUntil(nextLook()) {
+		return false
+	}
+	failed.CheckedAt = v.State.Steady
+	d.WaitUntil(nextLook())
+	return NewRoom(v.State).NodeCount() > failed.Nodes || !failed.Fitted && podsFitElsewhere(v)
+}
+
+// podsFitElsewhere counts the unscheduled replicas of the node's pods too, since they are about to take the room that a release has left.
+func podsFitElsewhere(v *node.View) bool {
+	pods := ToEvict(v)
+	for _, pod := range pods {
+		for replica := range node.PodsOf(v.State, pod.Workload()) {
+			if replica.Node == "" {
+				return false
+			}
+		}
+	}
+	return NewRoom(v.State).FirstUnplaced(v.Node, pods) == nil
+}
+
+// pdbOnNode returns the PodDisruptionBudget that the reason names, if it still protects a pod on the node.
+func pdbOnNode(v *node.View, why event.Reason) (found *event.Budget) {
+	for _, pod := range ToEvict(v) {
+		if pod.Namespace != why.Object.Namespace {
+			continue
+		}
+		for _, pdb := range watchPDBs(v, pod) {
+			if pdb.Name == why.Via {
+				found = cmp.Or(found, pdb)
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,34 @@
+package run
+
+import (
+	"cmp"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/state"
+)
+
+// HeldAt returns the new value of [event.RolloutStatus.HeldAt]. The time does not run while a node
+// is in progress, because the replica that is missing may be waiting for that very node.
+func (r *Tracker) HeldAt(s *state.State, queue QueueSummary) event.Steady {
+	if !queue.Wait.Code.AwaitsReplicas() || r.Counts(s).Moving > 0 {
+		return 0
+	}
+	return cmp.Or(r.lastStatus(s).HeldAt, s.Steady)
+}
+
+// HeldTooLong reports whether workloads have kept every node from starting for drain.timeout.
+func (r *Tracker) HeldTooLong(s *state.State) bool {
+	since := r.lastStatus(s).HeldAt
+	return since != 0 && since.Add(r.Spec.Drain.Timeout) <= s.Steady
+}
+
+// Overdue returns the reason that a wait for replicas becomes once it needs a person.
+func Overdue(wait event.Reason) event.Reason {
+	switch wait.Code {
+	case event.WorkloadLimit:
+		wait.Code = event.ReplicasNotBack
+	case event.AwaitingBudget:
+		wait.Code = event.DisruptionBudget
+	}
+	return wait
+}
