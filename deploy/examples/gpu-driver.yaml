@@ -10,6 +10,9 @@ spec:
   - namespace: gpu-operator
     selector:
       matchLabels: {app.kubernetes.io/component: nvidia-driver}
+  # Pull the new image before the cordon. This needs the chart's prepare.namespaces.
+  prepare:
+    images: true
   maxParallel: 1
   maxUnavailable: 25%
   drain:

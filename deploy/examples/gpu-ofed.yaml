@@ -17,6 +17,9 @@ spec:
   # A node without a GPU has no validator, and would never be verified.
   nodeSelector:
     matchLabels: {nvidia.com/gpu.deploy.driver: "true"}
+  # Pull the new image before the cordon. This needs the chart's prepare.namespaces.
+  prepare:
+    images: true
   maxParallel: 1
   maxUnavailable: 25%
   # There is no drain.only: reloading the NIC driver can cut off any pod.
