@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,8 @@ import (
 var (
 	//go:embed stages.yaml
 	stages []byte
+	//go:embed stages-pull.yaml
+	pullStages []byte
 	// AuditPolicy makes an API server log the entries that [Requests] are built from.
 	//go:embed audit-policy.yaml
 	AuditPolicy []byte
@@ -62,7 +65,7 @@ func (l *Lab) boot(ctx context.Context) error {
 		"tls.crt":           l.credentials.certificate,
 		"tls.key":           l.credentials.key,
 		"tokens.csv":        l.credentials.tokenFile(),
-		"stages.yaml":       stages,
+		"stages.yaml":       slices.Concat(stages, []byte("---\n"), pullStages),
 		"audit-policy.yaml": AuditPolicy,
 		"audit.log":         nil,
 	} {

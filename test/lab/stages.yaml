@@ -9,6 +9,8 @@
 #   annotation lab/unmount: 5s    time from then until the pod is gone
 #   annotation lab/manual         the test sets the status; this also works on a node
 #
+# rollbook's pull pods start by the stages in stages-pull.yaml.
+#
 # kwok patches a pod by name, some time after reading it. A patch that includes the resourceVersion
 # cannot overwrite what a test wrote meanwhile, or change a StatefulSet's next pod of the same name.
 apiVersion: kwok.x-k8s.io/v1alpha1
@@ -38,6 +40,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
+    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/dev/null/rollbook-pull]}
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Pending]}
@@ -71,6 +74,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
+    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/dev/null/rollbook-pull]}
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Pending]}
@@ -104,6 +108,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
+    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/dev/null/rollbook-pull]}
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.containerStatuses, operator: DoesNotExist}
@@ -135,6 +140,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
+    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/dev/null/rollbook-pull]}
     - {key: '.status.containerStatuses[0].state.waiting.reason', operator: In, values: [ErrImagePull]}
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
