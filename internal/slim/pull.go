@@ -14,9 +14,9 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// noProgram is the command of a pull pod's containers. The runtime makes /dev/null a device, so no image
-// can have a file below it. The kubelet pulls the image, and then fails to start anything.
-const noProgram = "/dev/null/rollbook-pull"
+// noProgram is the command of a pull pod's containers. The kubelet pulls the image, and then fails to start anything.
+// No image can have a file there: the kernel fills /proc, and runc mounts nothing into it. An image's volume could replace /dev.
+const noProgram = "/proc/rollbook-pull"
 
 // NewPullPod returns a pod that has a node's kubelet pull the images of another pod spec, with that spec's pull secrets.
 // The chart's admission policy allows rollbook no other kind of pod, so the two must be changed together.
