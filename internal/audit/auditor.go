@@ -37,7 +37,7 @@ func (a *Auditor) Restore(e event.Event) {
 func (a *Auditor) Apply(e event.Event) {
 	switch e.Body.(type) {
 	case *event.Progress, *event.NodeLeft, *event.RolloutStatus, *event.RolloutLeft, *event.Run, *event.Control, *event.Command, *event.Withdrawn,
-		*event.LoopLimit:
+		*event.LoopLimit, *event.Disruption:
 	default:
 		// A batch has its facts first and its decisions last, so a fact means that the previous batch has ended.
 		a.commands.endBatch()

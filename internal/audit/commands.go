@@ -48,6 +48,7 @@ func (l *commandLog) applyCommand(c *event.Command) {
 	case c.Action == event.PatchNode:
 		l.patches = append(l.patches, c)
 	case c.Prepares:
+		l.checkPrepareJob(n, c)
 	case c.Action == event.DeletePod || c.Action == event.ResumeJob:
 		delete(l.suspended, c.Object.Name)
 		l.checkStep(n, c)
@@ -111,7 +112,7 @@ func (l *commandLog) applyResult(r *event.Result) {
 	}
 	n := l.nodes[r.Node]
 	switch done := r.Outcome == event.Done; {
-	case r.Action == event.Evict || r.Action == event.DeletePod:
+	case r.Action == event.Evict || r.Action == event.DeletePod || r.Action == event.DeletePullPod:
 		l.applyRemoval(r)
 	case c == nil:
 	case r.Action == event.CheckGates && done:
@@ -183,7 +184,7 @@ func (l *commandLog) checkJob(job *event.Job) {
 		return
 	}
 	promise := WriteAhead
-	if n := l.findNode(c.Node); n != nil && !c.Job.Validation {
+	if n := l.findNode(c.Node); n != nil && !c.Job.Validation && !c.Prepares {
 		if h := n.Marks.Claim.Holder(c.Holder); h != nil && drains(h.Mode) {
 			promise = DrainedFirst
 		}

@@ -26,9 +26,13 @@ func (r *rollout) recordGatesPassed(c *event.Command, at event.Time) {
 	}
 }
 
+func (r *rollout) isOutsideWindows() bool {
+	return len(r.Spec.Windows) > 0 && (r.window == nil || r.window.Rollout != r.Ref || !r.window.Open)
+}
+
 func (s subject) checkWindowsAndGates(r *rollout) {
 	if len(r.Spec.Windows) > 0 {
-		s.check(Windows, when(r.window == nil || r.window.Rollout != r.Ref || !r.window.Open, "the node went ahead while no window was open"))
+		s.check(Windows, when(r.isOutsideWindows(), "the node went ahead while no window was open"))
 	}
 	if len(r.Spec.Gates) == 0 {
 		return

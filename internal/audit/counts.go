@@ -36,6 +36,8 @@ type nodeCounts struct {
 type countedNode struct {
 	counts
 	node *event.Node
+	// turn has the domains that domainSlots counts in.
+	turn []domain
 }
 
 func (c *nodeCounts) put(name string, w countedNode) {
@@ -49,12 +51,20 @@ func (c *nodeCounts) adjust(w countedNode, sign int) {
 		return
 	}
 	c.add(w.counts, sign)
+	own := w.counts
+	own.domainSlots = 0
 	for _, t := range c.topology {
-		d := domainOf(w.node, t.Key)
-		sum := c.domains[d]
-		sum.add(w.counts, sign)
-		c.domains[d] = sum
+		c.addToDomain(domainOf(w.node, t.Key), own, sign)
 	}
+	for _, d := range w.turn {
+		c.addToDomain(d, counts{domainSlots: w.domainSlots}, sign)
+	}
+}
+
+func (c *nodeCounts) addToDomain(d domain, added counts, sign int) {
+	sum := c.domains[d]
+	sum.add(added, sign)
+	c.domains[d] = sum
 }
 
 func (r *rollout) updateCounts() {
@@ -86,7 +96,7 @@ func (r *rollout) countNode(n *node) countedNode {
 	down := n.Marks.Cordoned || !n.Ready || n.Marks.Claim != nil || n.Marks.Unreadable || n.pendingClaim() != nil ||
 		r.missingDaemonSet(n, r.cluster.rules) != nil || n.has(func(p *pod) bool { return !p.Ready && r.orphanGroup(p) >= 0 })
 	failed := !r.skips(n) && (current != nil && (current.State == event.StateFailed || current.Repair) || progress != nil && progress.failed)
-	return countedNode{node: n.Node, counts: counts{
+	return countedNode{node: n.Node, turn: r.turnDomains(n.Node), counts: counts{
 		selected: 1, slots: oneIf(slot), domainSlots: oneIf(slot && !r.goesFirst(n)), unavailable: oneIf(down),
 		failed: oneIf(failed), brokenFailed: oneIf(failed && r.claimedAsBroken(n)),
 	}}

@@ -12,9 +12,32 @@ type domain struct{ key, value string }
 
 func (d domain) String() string { return strings.TrimSuffix(d.key+"="+d.value, "=") }
 
-func domainOf(n *event.Node, key string) domain {
-	value, _ := n.Labels.Lookup(key)
-	return domain{key, value}
+func domainOf(n *event.Node, key string) domain { return domain{key, n.Domain(key)} }
+
+// turnDomains returns the domains that the node counts in for oneAtATime, indexed as the spec's topology is. They are
+// its own, unless it has started with a gang in the turn of another node.
+func (r *rollout) turnDomains(n *event.Node) []domain {
+	var borrowed []string
+	if progress := r.progress[n.Name]; progress != nil && progress.Turn.Domains != "" {
+		borrowed = strings.Split(strings.TrimSuffix(progress.Turn.Domains, ","), ",")
+	}
+	domains := make([]domain, len(r.Spec.Topology))
+	for i, t := range r.Spec.Topology {
+		if domains[i] = domainOf(n, t.Key); len(borrowed) == len(domains) {
+			domains[i].value = borrowed[i]
+		}
+	}
+	return domains
+}
+
+// borrowedDomain returns a problem if the node takes the turn of a domain that no node of its set is in.
+func (s start) borrowedDomain() string {
+	for _, d := range s.rollout.turnDomains(s.node.Node) {
+		if !s.repair && !slices.ContainsFunc(s.set, func(n *node) bool { return domainOf(n.Node, d.key) == d }) {
+			return fmt.Sprintf("the node was started in the turn of %s, with no gang that ties it to that domain", d)
+		}
+	}
+	return ""
 }
 
 // leftDomainUnfinished returns a problem if this start begins a new domain while another one is unfinished. Only
@@ -22,10 +45,10 @@ func domainOf(n *event.Node, key string) domain {
 func (s start) leftDomainUnfinished() string {
 	r, progress := s.rollout, s.rollout.progress[s.node.Name]
 	at := slices.IndexFunc(r.Spec.Topology, func(t event.Topology) bool { return t.OneAtATime })
-	if at < 0 || s.repair || s.slotless || r.goesFirst(s.node) || progress != nil && progress.onTarget {
+	if at < 0 || s.repair || s.slotless || slices.ContainsFunc(s.set, r.needsNoTurn) {
 		return ""
 	}
-	own := domainOf(s.node.Node, r.Spec.Topology[at].Key)
+	own := r.turnDomains(s.node.Node)[at]
 	r.started[s.node.Name] = true
 	// The rest visits every node, so it runs only when the domain changes.
 	if own == r.domain {
@@ -35,7 +58,7 @@ func (s start) leftDomainUnfinished() string {
 	begun, waiting, passed := map[domain]bool{}, map[domain]bool{}, r.status.Waves.Passed
 	for name, other := range r.progress {
 		if n := s.nodes[name]; n != nil && n.Node != nil && n != s.node {
-			d := domainOf(n.Node, own.key)
+			d := r.turnDomains(n.Node)[at]
 			// r.progress already reflects the whole batch. Ignore a node in another domain that was
 			// admitted after this one, as can happen if it needs no slot.
 			later := d != own && progress != nil && r.hadTurn(progress) && other.turnSequence > progress.turnSequence

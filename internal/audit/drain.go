@@ -2,7 +2,6 @@ package audit
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -11,10 +10,8 @@ import (
 
 // drainCheck checks that a node is drained for a rollout, under the given rules.
 type drainCheck struct {
-	*cluster
-	rollout    *rollout
-	node       *node
-	claimRules event.Rules
+	drainScope
+	node *node
 }
 
 // problem says why the node did not count as drained. read is the live read that permitted the step.
@@ -47,25 +44,6 @@ func (d drainCheck) problem(read *liveRead) string {
 	return d.volumeStayed(read)
 }
 
-func (d drainCheck) mustLeave(p *pod) bool {
-	// A kubelet marks a pod as finished before it has unmounted the pod's volumes.
-	finished := p.Finished && (!p.Terminating || d.claimRules < event.KubeletRules)
-	ours := d.isSelf(p) || p.Namespace == d.self.Namespace && p.Job != ""
-	if ours || p.DaemonSet != "" || p.Mirror || finished || d.rollout.Spec.Validation.Contains(p.Pod) {
-		return false
-	}
-	for _, other := range d.rollouts {
-		if other.orphanGroup(p) >= 0 || p.Finished && other.groupOf(p) >= 0 {
-			return false
-		}
-	}
-	return d.covers(p)
-}
-
-func (c *cluster) isSelf(p *pod) bool {
-	return p.Namespace == c.self.Namespace && p.Name == c.self.Name
-}
-
 // ownPodStayed returns a problem if rollbook's own pod is still on the node, although the drain
 // covers it and it could run elsewhere.
 func (d drainCheck) ownPodStayed() string {
@@ -74,8 +52,8 @@ func (d drainCheck) ownPodStayed() string {
 		return ""
 	}
 	own, drain := d.node.pods[at], &d.rollout.Spec.Drain
-	evictable := !own.Finished && (own.Controller != "" || drain.Force) && (!own.EmptyDir || drain.DeleteEmptyDirData)
-	if !evictable && !own.Terminating || !d.covers(own) {
+	allowed := d.ruleFor(own).Action == event.DrainForce || (own.Controller != "" || drain.Force) && (!own.EmptyDir || drain.DeleteEmptyDirData)
+	if (own.Finished || !allowed) && !own.Terminating || !d.covers(own) || d.awaits(own) {
 		return ""
 	}
 	elsewhere := ""
@@ -123,37 +101,4 @@ func (d drainCheck) volumeStayed(read *liveRead) string {
 		return "volume " + inUse[0] + " was still in use before the step"
 	}
 	return fmt.Sprintf("volumes %s were in use before the step, and the pods that stayed had claims for only %d", strings.Join(inUse, ", "), pvcs)
-}
-
-// covers reports whether the rollout's drain rules select the pod.
-func (d drainCheck) covers(p *pod) bool {
-	if d.rollout.Spec.Drain.Except.Matches(p.Labels) {
-		return false
-	}
-	for _, driver := range d.rollout.Spec.Nvidia {
-		if value, _ := p.Labels.Lookup(fmt.Sprintf("nvidia.com/%s-driver-upgrade-drain.skip", driver)); value == "true" {
-			return false
-		}
-	}
-	only := d.rollout.Spec.Drain.Only
-	if only == nil || only.Pods.Matches(p.Labels) || slices.Contains(only.RuntimeClasses, p.RuntimeClass) {
-		return true
-	}
-	for _, name := range p.ResourceClaims {
-		if claim := d.devices[event.Ref{Namespace: p.Namespace, Name: name}]; claim != nil && anyPair(claim.Drivers, only.ClaimDrivers, func(x, y string) bool { return x == y }) {
-			return true
-		}
-	}
-	return anyPair(only.Resources, p.Resources, matchesPattern)
-}
-
-func anyPair(xs, ys []string, match func(x, y string) bool) bool {
-	return slices.ContainsFunc(xs, func(x string) bool { return slices.ContainsFunc(ys, func(y string) bool { return match(x, y) }) })
-}
-
-// matchesPattern matches a pattern in which * is any sequence of characters, including slashes.
-func matchesPattern(pattern, name string) bool {
-	literal := strings.NewReplacer("/", "\x00", `\`, `\\`, "?", `\?`, "[", `\[`)
-	matched, _ := path.Match(literal.Replace(pattern), strings.ReplaceAll(name, "/", "\x00"))
-	return matched
 }

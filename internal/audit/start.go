@@ -19,6 +19,8 @@ type start struct {
 	// joint is set if several rollouts start the node in one patch, and maxUnavailable
 	// allows it in at least one of them.
 	joint bool
+	// set has the node, and the others that the rollout starts in this batch and that gangs tie to it.
+	set []*node
 }
 
 func (l *commandLog) startsOf(c *event.Command) (starts []start) {
@@ -58,6 +60,7 @@ func (l *commandLog) checkStarts() {
 		}
 		patches = append(patches, starts)
 	}
+	sets := linkSets(patches)
 	var taken *node
 	for _, starts := range patches {
 		joint := len(starts) > 1 && slices.ContainsFunc(starts, func(s start) bool { return s.overMaxUnavailable() == "" })
@@ -77,16 +80,16 @@ func (l *commandLog) checkStarts() {
 			s.addToCounts()
 		}
 	}
+	checkWaves(sets)
 }
 
 // checkLimits checks the start against the rollout's own spec.
 func (s start) checkLimits() {
 	r := s.rollout
-	s.check(Budget, cmp.Or(s.overLimit(), when(!s.joint, s.overMaxUnavailable()), s.leftDomainUnfinished(), s.falselyBroken()))
+	s.check(Budget, cmp.Or(s.overLimit(), when(!s.joint, s.overMaxUnavailable()), s.borrowedDomain(), s.leftDomainUnfinished(), s.falselyBroken()))
 	s.check(Controls, r.pausedOrAborted())
 	if !s.repair {
 		s.checkWindowsAndGates(r)
-		s.checkWave(r.counts.selected)
 	}
 }
 
@@ -106,7 +109,7 @@ func (s start) falselyBroken() string {
 func (s start) addToCounts() {
 	r := s.rollout
 	w := r.counts.nodes[s.node.Name]
-	w.node, w.selected = s.node.Node, 1
+	w.node, w.turn, w.selected = s.node.Node, r.turnDomains(s.node.Node), 1
 	w.unavailable = max(w.unavailable, oneIf(!s.joint))
 	w.slots, w.domainSlots = oneIf(!s.slotless), oneIf(!s.slotless && !r.goesFirst(s.node))
 	r.counts.put(s.node.Name, w)
@@ -126,9 +129,8 @@ func (s start) overLimit() string {
 	if !s.repair && failed > spec.MaxFailed {
 		return fmt.Sprintf("the node was started with %d failed, and maxFailed is %d", failed, spec.MaxFailed)
 	}
-	for _, t := range spec.Topology {
-		d := domainOf(s.node.Node, t.Key)
-		if elsewhere := c.domainSlots - c.domains[d].domainSlots; t.OneAtATime && !s.slotless && !s.rollout.goesFirst(s.node) && elsewhere > 0 {
+	for i, d := range s.rollout.turnDomains(s.node.Node) {
+		if elsewhere := c.domainSlots - c.domains[d].domainSlots; spec.Topology[i].OneAtATime && !s.slotless && !s.rollout.goesFirst(s.node) && elsewhere > 0 {
 			return fmt.Sprintf("the node was started in %s with %d in progress in another domain, in spite of oneAtATime", d, elsewhere)
 		}
 	}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,24 +15,46 @@ type wave struct {
 	released event.Time
 }
 
-func (s start) checkWave(selected int) {
-	r, progress := s.rollout, s.rollout.progress[s.node.Name]
-	if r.status.Waves.Passed >= len(r.Spec.Waves) || r.goesFirst(s.node) || progress != nil && progress.onTarget {
-		return
+// checkWaves checks a batch's starts against their waves. The last set to be admitted may overfill a wave. The batch
+// does not show which that was, so the sets are taken in the order that leaves the most room.
+func checkWaves(sets []startSet) {
+	needsNoTurn := func(set startSet) int { return oneIf(slices.ContainsFunc(set[0].set, set[0].rollout.needsNoTurn)) }
+	slices.SortStableFunc(sets, func(x, y startSet) int { return cmp.Or(needsNoTurn(x)-needsNoTurn(y), len(x)-len(y)) })
+	for _, set := range sets {
+		r := set[0].rollout
+		if set[0].repair || r.status.Waves.Passed >= len(r.Spec.Waves) {
+			continue
+		}
+		if needsNoTurn(set) == 0 {
+			set[0].check(Waves, set.waveProblem(r.Spec.Waves[r.status.Waves.Passed]))
+		}
+		if r.wave.nodes == nil {
+			r.wave.nodes = map[string]struct{}{}
+		}
+		for _, s := range set {
+			if !r.needsNoTurn(s.node) {
+				r.wave.nodes[s.node.Name] = struct{}{}
+			}
+		}
 	}
-	w := r.Spec.Waves[r.status.Waves.Passed]
-	switch size := w.Size.Of(selected); {
-	case !w.Nodes.Matches(s.node.Labels):
-		s.violation(Waves, "the node was started in wave %s, which does not select it", w.Name)
+}
+
+// waveProblem says why it was the turn of none of the set's nodes.
+func (set startSet) waveProblem(w event.Wave) string {
+	r := set[0].rollout
+	switch size := w.Size.Of(r.counts.selected); {
+	case !slices.ContainsFunc(set, func(s *start) bool { return w.Nodes.Matches(s.node.Labels) }):
+		return fmt.Sprintf("the node was started in wave %s, which does not select it", w.Name)
 	case size > 0 && len(r.wave.nodes) >= size:
-		s.violation(Waves, "the node was started in wave %s, which had its %d already", w.Name, size)
-	default:
-		s.check(Waves, "")
+		return fmt.Sprintf("the node was started in wave %s, which had its %d already", w.Name, size)
 	}
-	if r.wave.nodes == nil {
-		r.wave.nodes = map[string]struct{}{}
-	}
-	r.wave.nodes[s.node.Name] = struct{}{}
+	return ""
+}
+
+// needsNoTurn reports whether the node may start regardless of waves, and of which domain has been begun.
+func (r *rollout) needsNoTurn(n *node) bool {
+	progress := r.progress[n.Name]
+	return r.goesFirst(n) || progress != nil && progress.onTarget
 }
 
 // mayGiveUpPlace reports whether another node may take this one's place in a wave, if it fails.

@@ -124,6 +124,13 @@ func (c *checker) newAction(n timeline[node], revision int64, sent time.Time) ac
 	return action{window: window{c.knownAt(sent), revision}, sent: sent, name: n.last().Name, node: n.before(revision)}
 }
 
+// startOf returns the action with which the rollout last started a node that it has in progress. If the
+// witness did not see rollbook write that, the action is at the time when it first saw the claim.
+func (c *checker) startOf(n timeline[node], rollout types.UID) action {
+	first := n.streak(func(n node) bool { return n.state(rollout).inProgress() })[0]
+	return c.newAction(n, first.Revision, cmp.Or(first.Sent, first.Seen))
+}
+
 // knownAt returns the time up to which rollbook must have known everything.
 func (c *checker) knownAt(moment time.Time) time.Time {
 	if known := moment.Add(-c.Lag); known.After(c.firstRequestAt) {

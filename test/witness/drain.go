@@ -39,8 +39,8 @@ func (c *checker) drainProblem(a action, r *Rollout) string {
 // unmounted its volumes, so a pod that is being deleted counts until it is gone.
 func (a action) mustLeave(p *corev1.Pod, r *Rollout) bool {
 	over := finished(p) && (p.DeletionTimestamp == nil || a.isFirstReleaseClaim(r))
-	stays := over || mirror(p) || daemonSetOf(p) != "" || r.excludesFromDrain(p.Labels)
-	return !stays && (r.Spec.Drain.Only == nil || r.Spec.Drain.Only.matches(p))
+	stays := over || mirror(p) || r.excludesFromDrain(p.Labels) || r.Spec.Validation.Pods.has(p)
+	return !stays && (r.awaits(p) || daemonSetOf(p) == "" && (r.Spec.Drain.Only == nil || r.Spec.Drain.Only.matches(p)))
 }
 
 // isFirstReleaseClaim reports whether rollbook inherited the claim from its first release, which did not wait for volumes. The
@@ -78,7 +78,7 @@ func (c *checker) isRollbook(p *pod) bool {
 	return p.name() == c.OwnPod || p.last().Labels["app.kubernetes.io/name"] == "rollbook"
 }
 
-// exemptFromDrain reports whether the pod belongs to one of rollbook's Jobs, or is one that a rollout replaces.
+// exemptFromDrain reports whether the pod is a pull pod, belongs to one of rollbook's Jobs, or is one that a rollout replaces.
 func (c *checker) exemptFromDrain(p *pod) bool {
 	return p.last().Labels[jobLabel] != "" || slices.ContainsFunc(c.rollouts, func(r timeline[*Rollout]) bool {
 		return r.anyVersion(func(r *Rollout) bool { return c.groupOf(p, r) >= 0 })

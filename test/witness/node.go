@@ -49,6 +49,8 @@ type holder struct {
 	Rules int `json:"rules"`
 	// BrokenBefore is set if the node was unhealthy when it was claimed.
 	BrokenBefore bool `json:"brokenBefore"`
+	// Domains are the node's labels for the topology entries that have together, each as key=value.
+	Domains []string `json:"domains"`
 }
 
 // node is a Node with its claim annotation parsed. Without a claim, that field is the zero value.
@@ -82,6 +84,19 @@ func (n node) holder(rollout types.UID) holder {
 }
 
 func (n node) state(rollout types.UID) state { return n.holder(rollout).State }
+
+// domain returns the node's value for a topology key. A claimed node stays in its domain if the label goes away.
+func (n node) domain(key string) string {
+	if value, labelled := n.Labels[key]; labelled {
+		return value
+	}
+	for _, h := range n.claim.Holders {
+		if i := slices.IndexFunc(h.Domains, func(label string) bool { return strings.HasPrefix(label, key+"=") }); i >= 0 {
+			return h.Domains[i][len(key)+1:]
+		}
+	}
+	return ""
+}
 
 func (n node) bootID() string { return n.Status.NodeInfo.BootID }
 

@@ -64,6 +64,14 @@ func restarts(p *corev1.Pod) (count int32) {
 	return count
 }
 
+// pullsFor returns the UID of the rollout that a pull pod is for, and nothing for any other pod.
+func pullsFor(p *corev1.Pod) types.UID {
+	if owner := metav1.GetControllerOfNoCopy(p); owner != nil && owner.Kind == "NodeRollout" {
+		return owner.UID
+	}
+	return ""
+}
+
 // daemonSetOf returns the UID of the object's DaemonSet, if it has one.
 func daemonSetOf(object metav1.Object) types.UID {
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && owner.Kind == "DaemonSet" {

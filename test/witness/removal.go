@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// checkRemovals checks rollbook's deletions and evictions of one pod.
+// checkRemovals checks rollbook's deletions and evictions of one pod. It may delete its own pull pods at any time.
 func (c *checker) checkRemovals(p *pod) {
 	end, ended := p.end()
 	n := c.node[p.last().Spec.NodeName]
-	if len(p.removals) == 0 || !ended || len(n.before(end.Revision)) == 0 {
+	if len(p.removals) == 0 || !ended || pullsFor(p.last()) != "" || len(n.before(end.Revision)) == 0 {
 		return
 	}
 	first := p.removals[0]

@@ -51,7 +51,7 @@ func (v Violation) Error() string {
 type Report struct {
 	// Violations are in the order in which they happened.
 	Violations []Violation
-	// Deleted and Evicted count the pods that rollbook removed, by node.
+	// Deleted and Evicted count the pods that rollbook removed, by node. Its own pull pods are left out, also from Deletions.
 	Deleted, Evicted map[string]int
 	// Deletions counts the accepted delete requests by pod, as namespace/name.
 	Deletions map[string]int
@@ -107,7 +107,7 @@ func (c *checker) report() Report {
 }
 
 func (r *Report) countRemovals(p *pod) {
-	if len(p.removals) == 0 {
+	if len(p.removals) == 0 || pullsFor(p.last()) != "" {
 		return
 	}
 	if node := p.last().Spec.NodeName; p.removals[0].Evicted {

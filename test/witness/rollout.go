@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -27,6 +28,8 @@ type rolloutSpec struct {
 	Topology       []topology            `json:"topology"`
 	MinReady       metav1.Duration       `json:"minReady"`
 	Drain          drainSpec             `json:"drain"`
+	Prepare        prepareSpec           `json:"prepare"`
+	Workloads      workloadsSpec         `json:"workloads"`
 	Validation     struct {
 		Pods *validators `json:"pods"`
 	} `json:"validation"`
@@ -46,6 +49,23 @@ type group struct {
 type drainSpec struct {
 	Only   *drainOnly            `json:"only"`
 	Except *metav1.LabelSelector `json:"except"`
+	Rules  []drainRule           `json:"rules"`
+}
+
+type drainRule struct {
+	Namespaces  []string              `json:"namespaces"`
+	PodSelector *metav1.LabelSelector `json:"podSelector"`
+	Action      string                `json:"action"`
+}
+
+type prepareSpec struct {
+	Images bool                    `json:"images"`
+	Job    *corev1.PodTemplateSpec `json:"job"`
+}
+
+type workloadsSpec struct {
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
+	Together       []string            `json:"together"`
 }
 
 type drainOnly struct {
@@ -87,6 +107,18 @@ func (r *Rollout) excludesFromDrain(labels map[string]string) bool {
 	return selects(r.Spec.Drain.Except, labels) || slices.ContainsFunc(r.Spec.Compat.Nvidia, func(driver string) bool {
 		return labels["nvidia.com/"+driver+"-driver-upgrade-drain.skip"] == "true"
 	})
+}
+
+// awaits reports whether the drain waits for the pod to go by itself. Of a DaemonSet's pod, no other rule can say otherwise.
+func (r *Rollout) awaits(p *corev1.Pod) bool {
+	const await = "Await"
+	for _, rule := range r.Spec.Drain.Rules {
+		inNamespace := len(rule.Namespaces) == 0 || slices.Contains(rule.Namespaces, p.Namespace)
+		if inNamespace && (rule.PodSelector == nil || selects(rule.PodSelector, p.Labels)) && (rule.Action == await || daemonSetOf(p) == "") {
+			return rule.Action == await
+		}
+	}
+	return false
 }
 
 func (r *Rollout) matches(n node) bool {

@@ -66,7 +66,7 @@ func (c *checker) beforeStep(a action, claimedAt int64) (node, bool) {
 	instructed := claimVersions.anyVersion(func(n node) bool { return n.Annotations[upgradeToAnnotation] != "" })
 	ran := slices.ContainsFunc(c.podsOn[a.name], func(p *pod) bool {
 		bound := p.bound().Revision
-		return p.last().Labels[jobLabel] != "" && claimedAt < bound && bound < a.revision
+		return p.last().Labels[jobLabel] != "" && pullsFor(p.last()) == "" && claimedAt < bound && bound < a.revision
 	})
 	// If the claim is older than the history, the step may be too, and cannot be checked.
 	return claimVersions[0].Object, len(earlier) > 0 && (instructed || ran)
