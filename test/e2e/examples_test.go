@@ -26,6 +26,7 @@ func (c *cluster) addGPUOperator(nodes int) {
 		Labels: map[string]string{"app.kubernetes.io/component": "nvidia-driver"},
 	}, nodes)
 	c.addDaemonSet(lab.Workload{Namespace: gpuOperator, Name: "nvidia-operator-validator", NodeSelector: withGPU}, nodes)
+	c.must(c.AllowPullPods(c.ctx, gpuOperator))
 }
 
 func TestTheGPUDriverExampleMovesOnlyGPUPodsAndValidatesEachNode(t *testing.T) {
@@ -48,6 +49,7 @@ func TestTheGPUDriverExampleMovesOnlyGPUPodsAndValidatesEachNode(t *testing.T) {
 	c.mustRun("wait", r.name, "--image", image)
 	r.waitUpgraded("gpu-01", "gpu-02")
 	assert.ElementsMatch(t, leaving, c.evictedPods())
+	assert.Equal(t, map[string][]string{"gpu-01": {image}, "gpu-02": {image}}, c.pulledImages())
 	c.assertUntouched(web)
 }
 
@@ -63,14 +65,16 @@ func TestTheOFEDExampleReplacesBothDriversUnderOneDrain(t *testing.T) {
 	leaving := []string{c.onlyPod("web").Name, c.podOf(gpuOperator, "nvidia-operator-validator", node).Name}
 	drivers := []string{c.podOf(networkOperator, mofed, node).Name, c.podOf(gpuOperator, nvidiaDriver, node).Name}
 	c.must(c.SetImage(c.ctx, networkOperator, mofed, "doca-driver:v2"))
+	c.must(c.AllowPullPods(c.ctx, networkOperator))
 	c.rollbook.start()
 
 	c.applyExample("gpu-ofed").waitUpgraded(node, node)
 	var deleted []string
-	for _, request := range c.requests(func(r lab.Request) bool { return r.DeletesPod() && r.Accepted() }) {
+	for _, request := range c.requests(func(r lab.Request) bool { return r.DeletesPod() && r.Accepted() && !isPullPodName(r.Name) }) {
 		deleted = append(deleted, request.Name)
 	}
 	assert.Equal(t, drivers, deleted)
+	assert.ElementsMatch(t, []string{"doca-driver:v2", nvidiaDriver + ":v1"}, c.pulledImages()[node])
 	assert.Equal(t, countsOf(node), c.witnessReport().Cordons)
 	assert.ElementsMatch(t, leaving, c.evictedPods())
 }

@@ -22,11 +22,11 @@ func (c *cluster) addBarePod(w lab.Workload) corev1.Pod {
 }
 
 // addPodWithBlockingPDB adds a one-pod Deployment on the node, and a PodDisruptionBudget of the same name
-// that allows no eviction.
+// that allows no eviction. The PDB is an operator's, so rollbook drains the node all the same, and gets stuck.
 func (c *cluster) addPodWithBlockingPDB(name, node string) {
 	c.t.Helper()
 	c.addDeployment(lab.Workload{Namespace: apps, Name: name, NodeSelector: pinnedTo(node)})
-	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, App: name, MinAvailable: "1"}))
+	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, App: name, MinAvailable: "1", Owned: true}))
 }
 
 // onlyPod returns the one pod of a workload in the namespace apps.

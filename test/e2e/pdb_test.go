@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -86,7 +88,7 @@ func TestTwoPDBsOnOnePodAreReportedAndEvictionsBackOff(t *testing.T) {
 	c.addDriver(1)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web"})
 	for _, name := range []string{"ours", "theirs"} {
-		c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, Name: name, App: "web", MinAvailable: "0"}))
+		c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: apps, Name: name, App: "web", MinAvailable: "0", Owned: true}))
 	}
 	c.setDriverImage("driver:v2")
 	c.rollbook.start()
@@ -127,7 +129,13 @@ func TestAPDBBlocksOnlyThePodsThatTheEvictionAPIWouldRefuse(t *testing.T) {
 
 	c.rollbook.start()
 	r := c.applyDriverRollout("paused: false")
-	assert.Contains(t, r.waitNode("node-01", "Draining", "DisruptionBudget").Message, "budget unready")
+	assert.Contains(t, r.waitNode("node-01", "Pending", "DisruptionBudget").Message, "budget unready")
+	for app, refused := range map[string]bool{"pending": false, "unready": true} {
+		err := c.Client.CoreV1().Pods(apps).EvictV1(c.ctx, &policyv1.Eviction{
+			ObjectMeta: metav1.ObjectMeta{Name: c.onlyPod(app).Name}, DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
+		})
+		assert.Equal(t, refused, apierrors.IsTooManyRequests(err), "the Eviction API's answer for %s: %v", app, err)
+	}
 	c.applyDriverRollout("paused: true")
 	r.waitPhase("Paused", "")
 

@@ -81,6 +81,7 @@ func TestTheAPIServerFillsInEveryDefault(t *testing.T) {
 		"mode": "Drain", "paused": false, "cordonedNodes": "Defer",
 		"maxParallel": 1, "maxUnavailable": "25%", "maxFailed": 0,
 		"drain": {"deleteEmptyDirData": false, "force": false, "timeout": "10m", "onTimeout": "Release"},
+		"workloads": {"maxUnavailable": "25%"},
 		"readyTimeout": "30m", "minReady": "0s", "maxRestarts": 5
 	}`, string(spec))
 }

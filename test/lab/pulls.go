@@ -29,7 +29,12 @@ func ImageMissingOn(image, node string) string { return image + "-missing-on-" +
 // PullPods returns rollbook's pull pods, in every namespace.
 func (l *Lab) PullPods(ctx context.Context) ([]corev1.Pod, error) {
 	pods, err := l.listPods(ctx, metav1.NamespaceAll, metav1.ListOptions{})
-	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !slices.Contains(pod.Spec.Containers[0].Command, PullCommand) }), err
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !IsPullPod(&pod) }), err
+}
+
+// IsPullPod reports whether the pod is one of rollbook's pull pods.
+func IsPullPod(pod *corev1.Pod) bool {
+	return slices.Contains(pod.Spec.Containers[0].Command, PullCommand)
 }
 
 // FinishPull makes a pull pod's slow or failing pulls succeed now.

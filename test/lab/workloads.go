@@ -9,11 +9,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // Workload describes a bare pod, or a controller and its pods. Only the name is
@@ -113,41 +111,6 @@ func (l *Lab) WaitDaemonSetsObserved(ctx context.Context) error {
 			}
 		}
 		return nil
-	})
-}
-
-// PDB describes a PodDisruptionBudget over the pods of the workload App. Set
-// one of the two limits, to a number or a percentage.
-type PDB struct {
-	// Name defaults to App.
-	Namespace, Name, App         string
-	MinAvailable, MaxUnavailable string
-}
-
-// SetPDB creates or updates a PodDisruptionBudget, and waits until Kubernetes has computed its status.
-func (l *Lab) SetPDB(ctx context.Context, b PDB) error {
-	meta := metav1.ObjectMeta{Namespace: cmp.Or(b.Namespace, metav1.NamespaceDefault), Name: cmp.Or(b.Name, b.App)}
-	spec := policyv1.PodDisruptionBudgetSpec{Selector: appSelector(b.App)}
-	if b.MinAvailable != "" {
-		spec.MinAvailable = new(intstr.Parse(b.MinAvailable))
-	}
-	if b.MaxUnavailable != "" {
-		spec.MaxUnavailable = new(intstr.Parse(b.MaxUnavailable))
-	}
-	pdbs := l.Client.PolicyV1().PodDisruptionBudgets(meta.Namespace)
-	err := create(ctx, l, pdbs.Create, &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: spec})
-	if apierrors.IsAlreadyExists(err) {
-		err = update(ctx, meta.Name, pdbs.Get, pdbs.Update, func(pdb *policyv1.PodDisruptionBudget) { pdb.Spec = spec })
-	}
-	if err != nil {
-		return err
-	}
-	return Wait(ctx, func(ctx context.Context) error {
-		pdb, err := pdbs.Get(ctx, meta.Name, metav1.GetOptions{})
-		if err == nil && pdb.Status.ObservedGeneration != pdb.Generation {
-			return fmt.Errorf("PDB %s/%s has no status for its spec", meta.Namespace, meta.Name)
-		}
-		return err
 	})
 }
 
