@@ -13,7 +13,7 @@ import (
 )
 
 // PullCommand is the command by which stages-pull.yaml recognises one of rollbook's pull pods.
-const PullCommand = "/dev/null/rollbook-pull"
+const PullCommand = "/proc/rollbook-pull"
 
 const pulledAnnotation = "lab/pulled"
 

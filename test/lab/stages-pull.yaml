@@ -15,7 +15,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
-    - {key: '.spec.containers[0].command[0]', operator: In, values: [/dev/null/rollbook-pull]}
+    - {key: '.spec.containers[0].command[0]', operator: In, values: [/proc/rollbook-pull]}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Pending]}
     - {key: .status.containerStatuses, operator: DoesNotExist}
@@ -48,7 +48,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
-    - {key: '.spec.containers[0].command[0]', operator: In, values: [/dev/null/rollbook-pull]}
+    - {key: '.spec.containers[0].command[0]', operator: In, values: [/proc/rollbook-pull]}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Pending]}
     - key: '(.metadata.annotations["lab/pulled"] != null) as $pulled | any(.status.containerStatuses[]?; $pulled or .state.waiting.reason == "ContainerCreating") | tostring'
@@ -89,7 +89,7 @@ spec:
               terminated:
                 reason: StartError
                 exitCode: 128
-                message: 'exec: "/dev/null/rollbook-pull": stat /dev/null/rollbook-pull: not a directory'
+                message: 'exec: "/proc/rollbook-pull": stat /proc/rollbook-pull: no such file or directory'
                 finishedAt: {{ $now }}
             {{ end }}
           {{ end }}
@@ -103,7 +103,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
-    - {key: '.spec.containers[0].command[0]', operator: In, values: [/dev/null/rollbook-pull]}
+    - {key: '.spec.containers[0].command[0]', operator: In, values: [/proc/rollbook-pull]}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: '.metadata.annotations["lab/pulled"]', operator: DoesNotExist}
     - {key: '.status.containerStatuses[]?.state.waiting.reason', operator: In, values: [ErrImagePull]}

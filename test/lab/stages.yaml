@@ -40,7 +40,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
-    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/dev/null/rollbook-pull]}
+    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/proc/rollbook-pull]}
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Pending]}
@@ -74,7 +74,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
-    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/dev/null/rollbook-pull]}
+    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/proc/rollbook-pull]}
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Pending]}
@@ -108,7 +108,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
-    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/dev/null/rollbook-pull]}
+    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/proc/rollbook-pull]}
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.containerStatuses, operator: DoesNotExist}
@@ -140,7 +140,7 @@ spec:
   resourceRef: {apiGroup: v1, kind: Pod}
   selector:
     matchExpressions:
-    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/dev/null/rollbook-pull]}
+    - {key: '.spec.containers[0].command[0]', operator: NotIn, values: [/proc/rollbook-pull]}
     - {key: '.status.containerStatuses[0].state.waiting.reason', operator: In, values: [ErrImagePull]}
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
