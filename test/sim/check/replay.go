@@ -42,6 +42,8 @@ type tables struct {
 	Controls     [][]*event.Control
 	Windows      []*event.WindowState
 	Answers      []*event.GateAnswer
+	Disruptions  []*event.Disruption
+	GangMembers  []*event.Progress
 }
 
 // podAt is an entry in the index of pods by node. One that is the table's own pod needs no second comparison.
@@ -57,6 +59,12 @@ func contents(s *state.State) tables {
 		Progress: slices.Collect(s.Progress.All()), Statuses: slices.Collect(s.RolloutStatuses.All()),
 		Runs: slices.Collect(s.Runs.All()), Commands: slices.Collect(s.Commands()), ControlPlane: slices.Collect(s.ControlPlane()),
 		Controls: slices.Collect(s.Controls.All()), Windows: slices.Collect(s.WindowStates.All()), Answers: slices.Collect(s.GateAnswers.All()),
+	}
+	t.Disruptions = slices.Collect(s.Disruptions.All())
+	for _, row := range t.Progress {
+		for _, gang := range row.Gangs {
+			t.GangMembers = slices.AppendSeq(t.GangMembers, s.GangMembers(row.Rollout, gang))
+		}
 	}
 	for _, kind := range event.Kinds {
 		t.Objects = slices.AppendSeq(t.Objects, s.Objects(kind))
