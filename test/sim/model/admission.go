@@ -19,8 +19,12 @@ type Admission struct {
 
 // Admit returns an error if the webhook denies the writes of this action.
 func (a Admission) Admit(action event.Action) error {
-	if a.Refuses == action {
-		return &guard.StatusError{Status: http.StatusForbidden, Message: "a webhook denied the request"}
+	if a.Refuses == action || a.Refuses == event.PatchNode && action == event.CheckClaim {
+		return denied()
 	}
 	return nil
+}
+
+func denied() error {
+	return &guard.StatusError{Status: http.StatusForbidden, Message: "a webhook denied the request"}
 }
