@@ -74,7 +74,9 @@ func planNodes(plan query.Plan) []string {
 	return lines
 }
 
-var planHeadings = map[forecast.Effect]string{forecast.Blocks: "Would block", forecast.Defers: "Would be left out", forecast.Waits: "Would wait for"}
+var planHeadings = map[forecast.Effect]string{
+	forecast.Blocks: "Would block", forecast.Defers: "Would be left out", forecast.Warns: "Warnings", forecast.Waits: "Would wait for",
+}
 
 func planFindings(plan query.Plan) (lines []string) {
 	for i, f := range plan.Findings {

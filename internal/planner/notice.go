@@ -7,7 +7,7 @@ import (
 
 // Notice tells the planner of a fact or a result, so that the next Decide visits the nodes that it can affect.
 //
-// A fact reaches a decision in up to three ways, and its case says which:
+// A fact reaches a decision in up to three ways, and its case says which. PodDisruptionBudgets have a fourth, in pdbs.go.
 //
 //   - It is about one node: visit that node.
 //   - A visit to some other node has read it, through one of the view's Watch methods: notify those topics.

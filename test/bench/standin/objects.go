@@ -53,7 +53,7 @@ func (p pod) object() *corev1.Pod {
 	o := &corev1.Pod{Spec: podSpec, Status: runningStatus}
 	o.Spec.NodeName = NodeName(p.node)
 	o.ObjectMeta = metav1.ObjectMeta{
-		UID: uid, ResourceVersion: strconv.Itoa(p.version), CreationTimestamp: born, ManagedFields: managedFields,
+		UID: uid, ResourceVersion: strconv.Itoa(p.version), CreationTimestamp: metav1.NewTime(born.Add(time.Duration(p.serial) * time.Second)), ManagedFields: managedFields,
 		Annotations: map[string]string{"prometheus.io/scrape": "true", "prometheus.io/port": "9090", "checksum/config": string(uid + uid)},
 	}
 	owner := metav1.OwnerReference{APIVersion: "apps/v1", UID: uidOf("workload", p.workload), Controller: new(true)}
@@ -165,8 +165,9 @@ func fullNode(base *corev1.Node) *corev1.Node {
 }
 
 var nodeStatus = func() corev1.NodeStatus {
+	capacity := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("48"), corev1.ResourceMemory: resource.MustParse("192Gi")}
 	status := corev1.NodeStatus{
-		Capacity: amounts, Allocatable: amounts, NodeInfo: corev1.NodeSystemInfo{KubeletVersion: "v1.34.3"},
+		Capacity: capacity, Allocatable: capacity, NodeInfo: corev1.NodeSystemInfo{KubeletVersion: "v1.34.3"},
 		Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 	}
 	for i := range 50 {
