@@ -28,7 +28,7 @@ func (b *bench) build(ctx context.Context) error {
 	} else {
 		err = goBuild(ctx, b.root, append(args, "./cmd/rollbook")...)
 	}
-	if err != nil || b.peerRepeats == 0 || !b.wants(rowPlain, rowBudgets) {
+	if err != nil || b.peerRepeats == 0 || !b.wants(rowPlain, rowBudgets, rowGPU) {
 		return err
 	}
 	// In a fixed place, go can skip the link when nothing has changed.

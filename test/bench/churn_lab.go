@@ -47,7 +47,7 @@ func (b *bench) newChurnLoad(ctx context.Context, l *lab.Lab) (*churnLoad, error
 	// The fleet's watches are needed only until it has settled, and would take CPU time from the load.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	f, err := newFleet(ctx, l, b.root)
+	f, err := newFleet(ctx, l, b.root, lab.Workload{StartDelay: driverStart})
 	if err != nil {
 		return nil, err
 	}

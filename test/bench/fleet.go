@@ -22,6 +22,7 @@ const (
 	appImage        = "app:v1"
 	podsPerNode     = 4
 	podsPerApp      = 20
+	driverStart     = time.Second
 
 	peerUser  = lab.Alice
 	floorUser = lab.Bob
@@ -33,11 +34,21 @@ type fleet struct {
 	tracker *tracker
 	nodes   []string
 	apps    []string
-	// release numbers the driver's images.
-	release int
+	// appPods is how many pods the workloads have in all.
+	appPods int
+	// release numbers the driver's images, and tagSuffix ends the tags of those after the first.
+	release   int
+	tagSuffix string
+	// moreSpec is the lines that the rollout has besides its limits.
+	moreSpec string
 }
 
-func (f *fleet) image() string { return fmt.Sprintf("%s:v%d", driverName, f.release) }
+func (f *fleet) image() string {
+	if f.release == 1 {
+		return driverName + ":v1"
+	}
+	return fmt.Sprintf("%s:v%d%s", driverName, f.release, f.tagSuffix)
+}
 
 func (f *fleet) client(user lab.User) (kubernetes.Interface, error) {
 	config := f.Config(user)
@@ -46,15 +57,14 @@ func (f *fleet) client(user lab.User) (kubernetes.Interface, error) {
 }
 
 // newFleet gives a lab the driver and no nodes. It watches the lab until ctx ends.
-func newFleet(ctx context.Context, l *lab.Lab, root string) (*fleet, error) {
+func newFleet(ctx context.Context, l *lab.Lab, root string, driver lab.Workload) (*fleet, error) {
 	f := &fleet{Lab: l, release: 1}
+	driver.Namespace, driver.Name = driverNamespace, driverName
 	for _, step := range []func() error{
 		func() error { return l.ApplyFiles(ctx, filepath.Join(root, "deploy/crd")) },
 		func() error { return l.GrantRole(ctx, peerUser, "cluster-admin") },
 		func() error { return l.GrantRole(ctx, floorUser, "cluster-admin") },
-		func() error {
-			return l.AddDaemonSet(ctx, lab.Workload{Namespace: driverNamespace, Name: driverName, StartDelay: time.Second})
-		},
+		func() error { return l.AddDaemonSet(ctx, driver) },
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -70,6 +80,7 @@ func newFleet(ctx context.Context, l *lab.Lab, root string) (*fleet, error) {
 // grow adds nodes, and their share of the workload.
 func (f *fleet) grow(ctx context.Context, nodes int) error {
 	pods := podsPerNode * (nodes - len(f.nodes))
+	f.appPods += pods
 	for len(f.nodes) < nodes {
 		name := fmt.Sprintf("node-%04d", len(f.nodes)+1)
 		if err := f.AddNodes(ctx, lab.Node{Name: name}); err != nil {
@@ -95,7 +106,7 @@ func (f *fleet) settle(ctx context.Context) error {
 	defer cancel()
 	v := f.tracker
 	return v.await(ctx, func() bool {
-		return v.notServing == 0 && v.serving[f.image()] == len(f.nodes) && v.serving[appImage] == podsPerNode*len(f.nodes)
+		return v.notServing == 0 && v.serving[f.image()] == len(f.nodes) && v.serving[appImage] == f.appPods
 	})
 }
 

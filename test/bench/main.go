@@ -79,6 +79,9 @@ func run(ctx context.Context, o options, t *table) (err error) {
 	if b.wants(rowJournal) && recorded != "" && ctx.Err() == nil {
 		errs = append(errs, b.measureJournal(ctx, recorded))
 	}
+	if b.wants(rowGPU) && ctx.Err() == nil {
+		errs = append(errs, b.measureGPUFleet(ctx))
+	}
 	for _, r := range []row{rowCeiling, rowPaced} {
 		if b.wants(r) && ctx.Err() == nil {
 			errs = append(errs, b.measureCeiling(ctx, r))

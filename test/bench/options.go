@@ -16,6 +16,7 @@ type row string
 const (
 	rowPlain   row = "plain"
 	rowBudgets row = "budgets"
+	rowGPU     row = "gpu"
 	rowIdle    row = "idle"
 	rowScale   row = "scale"
 	rowJournal row = "journal"
@@ -27,7 +28,7 @@ const (
 	rowCeilingChurn row = "ceiling-churn"
 )
 
-var allRows = []row{rowPlain, rowIdle, rowBudgets, rowScale, rowJournal, rowCeiling, rowPaced, rowStalled, rowChurn, rowCeilingChurn}
+var allRows = []row{rowPlain, rowIdle, rowBudgets, rowScale, rowJournal, rowGPU, rowCeiling, rowPaced, rowStalled, rowChurn, rowCeilingChurn}
 
 type options struct {
 	rows                 []row
@@ -35,6 +36,9 @@ type options struct {
 
 	nodes, parallel, scaleNodes, scaleParallel int
 	idle                                       time.Duration
+
+	gpuJobs          int
+	pull, modelStart time.Duration
 
 	journal string
 	events  int
@@ -76,6 +80,9 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags.IntVar(&o.scaleNodes, "scale-nodes", 1000, "nodes in the scale run")
 	flags.IntVar(&o.scaleParallel, "scale-parallel", 0, "nodes at a time in the scale run (default: the same share of the fleet as -parallel)")
 	flags.DurationVar(&o.idle, "idle", 10*time.Second, "how long the idle controller is watched")
+	flags.IntVar(&o.gpuJobs, "gpu-jobs", 6, "training jobs in the GPU fleet, each of four nodes")
+	flags.DurationVar(&o.pull, "pull", 10*time.Second, "how long each node of the GPU fleet takes to pull the driver")
+	flags.DurationVar(&o.modelStart, "model-start", 3*time.Second, "how long an inference pod takes to start")
 	flags.StringVar(&o.journal, "journal", "", "measure the journal in this `folder` (default: that of the last lab run)")
 	flags.IntVar(&o.events, "events", 200_000, "events to append, and at least to replay, in each repeat")
 	flags.IntVar(&o.ceilingNodes, "ceiling-nodes", 5000, "nodes at the ceiling")
@@ -105,7 +112,7 @@ func (o options) check(rest []string) error {
 	switch {
 	case len(rest) > 0:
 		return fmt.Errorf("%q is no flag; to pick rows, try: -rows %s", rest[0], rowPlain)
-	case min(o.repeats, o.nodes, o.parallel, o.events, o.window, o.readers, o.stalledReaders, o.churnRate, o.churnPods) < 1 || min(o.peerRepeats, o.scaleParallel, o.memoryCap) < 0 || o.segment < 1:
+	case min(o.repeats, o.nodes, o.parallel, o.gpuJobs, o.events, o.window, o.readers, o.stalledReaders, o.churnRate, o.churnPods) < 1 || min(o.peerRepeats, o.scaleParallel, o.memoryCap) < 0 || o.segment < 1:
 		return errors.New("counts and sizes must be 1 or more; -peer-repeats and -memory-cap may be 0")
 	case o.churn < time.Second:
 		return errors.New("-churn must be 1s or more")

@@ -27,6 +27,10 @@ type tracker struct {
 	// cordoned has the time at which each node's cordon was seen. cordonedTime is the total time of the cordons that were lifted.
 	cordoned     map[string]time.Time
 	cordonedTime time.Duration
+	// cordons counts the cordons that were seen.
+	cordons int
+	// onPod, if set, is called with the tracker locked after each change to a pod that has a node. old is nil for a new pod, and pod for a deleted one.
+	onPod func(old, pod *corev1.Pod)
 }
 
 // startTracker starts watches that run until ctx ends.
@@ -72,6 +76,7 @@ func (v *tracker) node(node *corev1.Node, _ bool) {
 		delete(v.cordoned, node.Name)
 	} else if !was && node.Spec.Unschedulable {
 		v.cordoned[node.Name] = time.Now()
+		v.cordons++
 	}
 }
 
@@ -80,7 +85,8 @@ func (v *tracker) pod(pod *corev1.Pod, exists bool) {
 	if node == "" {
 		return
 	}
-	if old := v.podsOn[node][pod.Name]; old != nil {
+	old := v.podsOn[node][pod.Name]
+	if old != nil {
 		v.count(old, -1)
 		delete(v.podsOn[node], pod.Name)
 	}
@@ -90,6 +96,9 @@ func (v *tracker) pod(pod *corev1.Pod, exists bool) {
 		}
 		v.podsOn[node][pod.Name] = pod
 		v.count(pod, 1)
+	}
+	if v.onPod != nil {
+		v.onPod(old, v.podsOn[node][pod.Name])
 	}
 }
 

@@ -102,25 +102,35 @@ func (b *bench) floorOn(f *fleet) upgrader {
 	}
 }
 
-func (b *bench) peerOn(f *fleet) upgrader {
+func (b *bench) peerOn(f *fleet, parallel int) upgrader {
 	return func(ctx context.Context, _ *witness.Witness) (outcome, error) {
-		p, err := b.spawn(fmt.Sprintf("peer-%d", f.release), b.command(ctx, b.peer,
-			"-kubeconfig", f.Kubeconfig(peerUser), "-namespace", driverNamespace, "-app", driverName, "-parallel", strconv.Itoa(b.parallel)))
+		p, err := b.startPeer(ctx, f, parallel)
 		if err != nil {
 			return outcome{}, err
 		}
 		defer p.kill()
 		ctx, cancel := p.watched(ctx)
 		defer cancel()
-		if err := p.untilLogged(ctx, "settled"); err != nil {
-			return outcome{}, err
-		}
 		o, err := f.roll(ctx, nil)
 		if err == nil {
 			o.requests, err = f.requestsSince(ctx, peerUser, o.began)
 		}
 		return o, err
 	}
+}
+
+// startPeer returns once the peer has found every node up to date.
+func (b *bench) startPeer(ctx context.Context, f *fleet, parallel int) (*process, error) {
+	p, err := b.spawn(fmt.Sprintf("peer-%d", f.release), b.command(ctx, b.peer,
+		"-kubeconfig", f.Kubeconfig(peerUser), "-namespace", driverNamespace, "-app", driverName, "-parallel", strconv.Itoa(parallel)))
+	if err != nil {
+		return nil, err
+	}
+	if err := p.untilLogged(ctx, "settled"); err != nil {
+		p.kill()
+		return nil, err
+	}
+	return p, nil
 }
 
 const rolloutManifest = `
@@ -130,12 +140,13 @@ metadata: {name: driver}
 spec:
   daemonSets: [{namespace: %s, names: [%s]}]
   maxParallel: %d
-  maxUnavailable: 100%%`
+  maxUnavailable: 100%%
+%s`
 
 // rollbookOn runs the real binary on a new journal. afterwards may be nil.
 func (b *bench) rollbookOn(f *fleet, parallel int, afterwards func(context.Context, *fleet, *controller) error) upgrader {
 	return func(ctx context.Context, w *witness.Witness) (outcome, error) {
-		if err := f.Apply(ctx, fmt.Appendf(nil, rolloutManifest, driverNamespace, driverName, parallel)); err != nil {
+		if err := f.Apply(ctx, fmt.Appendf(nil, rolloutManifest, driverNamespace, driverName, parallel, f.moreSpec)); err != nil {
 			return outcome{}, err
 		}
 		name := fmt.Sprintf("rollbook-%d-nodes-%d", len(f.nodes), f.release)
