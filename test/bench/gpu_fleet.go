@@ -63,7 +63,7 @@ func (b *bench) newGPUFleet(ctx context.Context, l *lab.Lab) (*gpuFleet, error) 
 		g.runKubelet(ctx, old, pod)
 	}
 	f.tracker.mu.Unlock()
-	return g, errors.Join(l.AllowPullPods(ctx, driverNamespace), g.addNodes(ctx))
+	return g, g.addNodes(ctx)
 }
 
 // addNodes shuffles the nodes' names, so that an upgrader which goes by name meets the kinds of node in no special order.
