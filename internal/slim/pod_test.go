@@ -43,7 +43,7 @@ func TestNoSecretEntersAFact(t *testing.T) {
 	require.Equal(t, slim.DaemonSet(ds).Template, slim.Revision(revision).Template)
 }
 
-func TestUnscheduledPodIsRecordedOnlyForADaemonSet(t *testing.T) {
+func TestAnUnscheduledDaemonSetPodIsRecordedForItsNode(t *testing.T) {
 	pod := &corev1.Pod{Spec: corev1.PodSpec{Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 			MatchFields: []corev1.NodeSelectorRequirement{{Key: "metadata.name", Operator: "In", Values: []string{"a"}}},
