@@ -17,10 +17,10 @@ type deployment struct {
 	replicas, made int
 	// unready is set if new pods stay unready until the story says otherwise.
 	unready bool
-	// pinned keeps each replica on its node, as a local volume does. homes are those nodes.
-	pinned bool
-	homes  []string
-	gpus   []event.Device
+	// zonal keeps the replicas on their homes, the nodes where they began. pinned also keeps them one to a node.
+	zonal, pinned bool
+	homes         []string
+	gpus          []event.Device
 	// budget is the maxUnavailable of a PodDisruptionBudget that has the Deployment's name, or 0.
 	budget int
 }
@@ -46,7 +46,7 @@ func (s *story) editDeployment(name, options string) {
 			d.budget, _ = strconv.Atoi(value)
 			s.editBudget(name, "")
 		default:
-			return setFlag(option, map[string]*bool{"unready": &d.unready, "pinned": &d.pinned})
+			return setFlag(option, map[string]*bool{"unready": &d.unready, "pinned": &d.pinned, "zonal": &d.zonal})
 		}
 		return true
 	})
@@ -111,7 +111,7 @@ func (w *fakeCluster) schedule(name string) (found string) {
 		}
 		taken := slices.ContainsFunc(w.replicasOf(name), func(p *event.Pod) bool { return p.Node == node.Name })
 		switch {
-		case node.Marks.Cordoned || free < 0 || d.pinned && (taken || !slices.Contains(d.homes, node.Name)):
+		case node.Marks.Cordoned || free < 0 || d.pinned && taken || (d.pinned || d.zonal) && !slices.Contains(d.homes, node.Name):
 		case !node.Marks.Outdated:
 			return node.Name
 		default:

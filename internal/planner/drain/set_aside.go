@@ -29,7 +29,8 @@ func SetAside(v *node.View, d *node.Desired, why event.Reason) {
 	}
 	switch why.Cause {
 	case event.Unschedulable:
-		failed.Nodes, failed.Fitted, failed.CheckedAt = NewRoom(v.State).NodeCount(), podsFitElsewhere(v), failed.At
+		room := NewRoom(v.State)
+		failed.Nodes, failed.Fitted, failed.CheckedAt = room.NodeCount(), room.FirstUnplaced(v.Node, ToEvict(v)) == nil, failed.At
 		if pdb := pdbOnNode(v, why); pdb != nil {
 			failed.PDBGeneration = pdb.Generation
 		}
@@ -152,10 +153,11 @@ func awaitRoom(v *node.View, d *node.Desired) bool {
 	}
 	failed.CheckedAt = v.State.Steady
 	d.WaitUntil(nextLook())
+	// If the pods seemed to fit before, the scheduler knows something that the estimate does not.
 	return NewRoom(v.State).NodeCount() > failed.Nodes || !failed.Fitted && podsFitElsewhere(v)
 }
 
-// podsFitElsewhere counts the unscheduled replicas of the node's pods too, since they are about to take the room that a release has left.
+// podsFitElsewhere is false while a replica of one of them is unscheduled, since that is about to take the room which a release has left.
 func podsFitElsewhere(v *node.View) bool {
 	pods := ToEvict(v)
 	for _, pod := range pods {
