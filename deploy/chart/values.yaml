@@ -48,9 +48,14 @@ sink:
   secretName: ""
 
 jobs:
-  # Let rollbook run the Jobs of nodeVersion.job and validation.job in its namespace, and label the
+  # Let rollbook run the Jobs of nodeVersion.job, validation.job and prepare.job in its namespace, and label the
   # namespace as privileged. Anyone who may write a NodeRollout is then root on every node.
   enabled: false
+
+prepare:
+  # Let rollbook create the pods of prepare.images in these namespaces, which must exist. An admission policy
+  # allows it no other pod. List those of your DaemonSets, and rollbook's own for the images of nodeVersion.job.
+  namespaces: []
 
 serviceMonitor:
   # Needs the Prometheus Operator's CRDs.

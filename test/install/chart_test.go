@@ -100,6 +100,8 @@ func TestInvalidValuesAreRejectedAndNamed(t *testing.T) {
 		"credentials.a/b=secret":                        "a/b",
 		"viewers[0].name=alice":                         "kind",
 		"sink.url=https://a.example,sink.secretName=b":  "keep one",
+		"prepare.namespaces={*}":                        "namespaces",
+		"prepare.namespaces=gpu":                        "namespaces",
 		"jobs.enabled=true":                             "any service account of kube-system",
 	} {
 		_, stderr, err := helm(t, "template", "rollbook", chart, "--namespace", "kube-system", "--set", values)

@@ -7,6 +7,7 @@ tls: {secretName: rollbook-tls}
 credentials: {prometheus: prometheus-reader, freeze.example: freeze-reader}
 sink: {url: "https://events.example/in?cluster=a&x=1"}
 jobs: {enabled: true}
+prepare: {namespaces: [default, kube-system]}
 serviceMonitor: {enabled: true, labels: {release: monitoring}}
 viewers: [{kind: User, name: alice}]
 operators: [{kind: User, name: bob}, {kind: ServiceAccount, name: pipeline, namespace: ci}]
