@@ -90,6 +90,7 @@ func TestAPlanForK3s(t *testing.T) {
 	spec := r.Rollout.Spec
 	job := spec.NodeVersion.Job.Spec
 	assert.Empty(t, job.InitContainers)
+	assert.Nil(t, spec.Prepare)
 	assert.Equal(t, "registry.example.com:5000/k3s-upgrade:$(ROLLBOOK_VERSION)", job.Containers[0].Image)
 	assert.True(t, *job.Containers[0].SecurityContext.Privileged)
 	spec.NodeVersion.Job = nil
@@ -120,8 +121,6 @@ func TestAPlanThatRunsAScript(t *testing.T) {
 	assert.EqualValues(t, "Step", r.Rollout.Spec.NodeVersion.Verify)
 	assert.Equal(t, "debian:13", job.Containers[0].Image)
 	assert.Equal(t, "/run/system-upgrade/secrets/patch.script", job.Containers[0].VolumeMounts[2].MountPath)
-	assert.Equal(t, "/cache", job.InitContainers[0].VolumeMounts[3].MountPath)
-	assert.Equal(t, "/var/cache", job.Volumes[3].HostPath.Path)
 	assertWarns(t, r, "runs once on every node", "Secret patch.script", "spec.cordon without spec.drain")
 }
 

@@ -157,6 +157,9 @@ func (c *conversion) planTimeouts(spec *planSpec) (err error) {
 			return err
 		}
 		c.warn("spec.jobActiveDeadlineSecs became spec.readyTimeout, which counts from the end of the drain and fails the node without ending its Job")
+		if c.spec.Prepare != nil {
+			c.spec.Prepare.Timeout = c.spec.ReadyTimeout
+		}
 	}
 	if spec.PostCompleteDelay == "" {
 		return nil

@@ -57,8 +57,10 @@ var planQuery = regexp.MustCompile(`\bget\s+plans?\b|upgrade\.cattle\.io`)
 
 // readsPlans reports whether the container's own script looks at Plans, which is how it would wait for one.
 func (p *planContainer) readsPlans() bool {
-	return p != nil && planQuery.MatchString(strings.Join(slices.Concat(p.Command, p.Args), " "))
+	return p != nil && planQuery.MatchString(p.script())
 }
+
+func (p *planContainer) script() string { return strings.Join(slices.Concat(p.Command, p.Args), " ") }
 
 type planSecret struct {
 	Name          string `json:"name"`
@@ -97,17 +99,10 @@ func (c *conversion) planJob(plan *upgradePlan) *corev1.PodTemplateSpec {
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: source}})
 		mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: at, ReadOnly: true})
 	}
-	switch prepare := spec.Prepare; {
-	case prepare == nil:
-	case prepare.waitsForPlan() && !spec.Upgrade.upgradesKubernetes():
-		c.pause("spec.prepare waits for another Plan and was left out, and with verify: Step nothing waits for that Plan's rollout")
-	case prepare.waitsForPlan():
-		c.warn("spec.prepare waits for another Plan, and was left out; rollbook itself starts no worker before the control plane has the version, " +
-			"but one rollout of workers does not wait for another")
-	default:
-		pod.InitContainers = []corev1.Container{prepare.container("prepare", plan.Metadata.Name, &pod, mounts)}
-		c.warn("spec.prepare became an init container, which runs after the drain and not before it")
-	}
+	// The upgrade comes first, because the controller takes the source of a volume that both name from there.
+	upgrade := spec.Upgrade.container("upgrade", plan.Metadata.Name, &pod, mounts)
+	upgrade.SecurityContext = cmp.Or(upgrade.SecurityContext, &corev1.SecurityContext{Privileged: new(true)})
+	prepare := c.planPrepare(plan, &pod, mounts)
 	// The script would run on a node that is drained already, and wait there for a Plan that is gone.
 	if spec.Prepare.readsPlans() {
 		c.pause("the script of spec.prepare reads Plans, and may wait forever once they are deleted")
@@ -115,10 +110,8 @@ func (c *conversion) planJob(plan *upgradePlan) *corev1.PodTemplateSpec {
 	if spec.Upgrade.readsPlans() {
 		c.pause("the script of spec.upgrade reads Plans, and may wait forever once they are deleted")
 	}
-	upgrade := spec.Upgrade.container("upgrade", plan.Metadata.Name, &pod, mounts)
-	upgrade.SecurityContext = cmp.Or(upgrade.SecurityContext, &corev1.SecurityContext{Privileged: new(true)})
 	pod.Containers = []corev1.Container{upgrade}
-	c.warnAboutJob(spec, slices.Concat(pod.InitContainers, pod.Containers))
+	c.warnAboutJob(spec, slices.Concat(prepare, pod.Containers))
 	return &corev1.PodTemplateSpec{Spec: pod}
 }
 
