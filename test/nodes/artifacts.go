@@ -95,5 +95,5 @@ func (s *artifacts) build(ctx context.Context) error {
 	if _, err := host.Output(ctx, build); err != nil {
 		return err
 	}
-	return s.registry.AddWorkloads(ctx, plugin)
+	return errors.Join(s.registry.AddWorkloads(ctx, plugin), s.registry.AddPrivate(ctx))
 }

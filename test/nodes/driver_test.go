@@ -17,6 +17,7 @@ import (
 func TestSmoke(t *testing.T) {
 	c := newCluster(t, threeNodes).withGPUs()
 	c.scenario("a driver rolls under a workload", driverRolls)
+	c.scenario("private images are pulled before the cordon", privateImagesArePulledFirst)
 	c.scenario("every node reboots with graceful shutdown off", func(c *cluster) { everyNodeReboots(c, 0) })
 }
 
@@ -63,7 +64,8 @@ func driverIsFoundInUse(c *cluster) {
 
 func badDriverFailsOneNode(c *cluster, tag, reason, wantInWhy string) {
 	before := c.runOn("w1", loadedModule)
-	c.applyExample("gpu-driver", "{}")
+	// With prepare, a missing image would not get as far as failing a node.
+	c.applyExample("gpu-driver", `{"spec": {"prepare": null}}`)
 	c.mustExit(1, "wait", "gpu-driver", "--image", c.setDriverImage(tag))
 
 	failed := c.waitStatus("gpu-driver", "Halted").Failed

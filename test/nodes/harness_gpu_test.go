@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	driver = "daemonset/nvidia-driver-daemonset"
+	gpuNamespace = "gpu-operator"
+	driver       = "daemonset/nvidia-driver-daemonset"
 
 	loadedModule = "cat /run/gpu/module"
 	driverFaults = "touch /var/log/gpu/faults; cat /var/log/gpu/faults"
@@ -22,7 +23,7 @@ const (
 func (c *cluster) withGPUs() *cluster {
 	c.t.Helper()
 	c.kubectl("apply", "--filename=test/nodes/testdata/gpu-operator.yaml")
-	c.must(c.InstallRollbook(c.t.Context(), c.Nodes[len(c.Nodes)-1].Name))
+	c.must(c.InstallRollbook(c.t.Context(), c.Nodes[len(c.Nodes)-1].Name, gpuNamespace))
 	return c
 }
 

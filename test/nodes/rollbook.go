@@ -39,9 +39,9 @@ spec:
 `
 )
 
-// InstallRollbook installs the chart as docs/install.md says, with Jobs allowed. The journal's volume can be
-// mounted only on the given node.
-func (c *Cluster) InstallRollbook(ctx context.Context, node string) error {
+// InstallRollbook installs the chart as docs/install.md says, with Jobs allowed, and pull pods in the given
+// namespaces. The journal's volume can be mounted only on the given node.
+func (c *Cluster) InstallRollbook(ctx context.Context, node string, pullNamespaces ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, bringUpTimeout)
 	defer cancel()
 	return c.runStage(ctx, "installing rollbook", func(ctx context.Context) error {
@@ -57,6 +57,9 @@ func (c *Cluster) InstallRollbook(ctx context.Context, node string) error {
 		install := c.command(cmp.Or(os.Getenv("ROLLBOOK_HELM"), "helm"), "install", "rollbook", "deploy/chart",
 			"--namespace=rollbook", "--create-namespace", "--set=jobs.enabled=true",
 			"--set=image.repository="+images.Host+"/rollbook", "--set=image.tag="+rollbookTag)
+		for i, namespace := range pullNamespaces {
+			install.Args = append(install.Args, fmt.Sprintf("--set=prepare.namespaces[%d]=%s", i, namespace))
+		}
 		if _, err := host.Output(ctx, install); err != nil {
 			return err
 		}

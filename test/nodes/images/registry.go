@@ -39,7 +39,7 @@ func NewRegistry(ctx context.Context, root string) (*Registry, error) {
 		return nil, err
 	}
 	handler := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
-	return &Registry{Handler: handler, loopback: httptest.NewServer(handler), root: root, shell: shell}, nil
+	return &Registry{Handler: requireLogin(handler), loopback: httptest.NewServer(handler), root: root, shell: shell}, nil
 }
 
 // Address is the host and port on loopback to push to.
@@ -48,9 +48,14 @@ func (r *Registry) Address() string { return r.loopback.Listener.Addr().String()
 // Close stops listening on loopback.
 func (r *Registry) Close() { r.loopback.Close() }
 
-// push adds an image with two layers: the shell and files. The environment variable VERSION is
-// set to the image's tag.
+// push adds an image with two layers: the shell and files.
 func (r *Registry) push(ctx context.Context, reference, entrypoint string, files *layer) error {
+	return r.pushOn(ctx, reference, entrypoint, files, r.shell)
+}
+
+// pushOn adds an image that has files on top of the base layers. The environment variable VERSION is
+// set to the image's tag.
+func (r *Registry) pushOn(ctx context.Context, reference, entrypoint string, files *layer, base ...v1.Layer) error {
 	tag, tagErr := name.NewTag(r.Address() + "/" + reference)
 	top, err := files.build()
 	if err := errors.Join(tagErr, err); err != nil {
@@ -68,7 +73,7 @@ func (r *Registry) push(ctx context.Context, reference, entrypoint string, files
 	if err != nil {
 		return err
 	}
-	if image, err = mutate.AppendLayers(image, r.shell, top); err != nil {
+	if image, err = mutate.AppendLayers(image, append(base, top)...); err != nil {
 		return err
 	}
 	return remote.Write(tag, image, remote.WithContext(ctx))
