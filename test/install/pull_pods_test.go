@@ -109,6 +109,15 @@ func testPullPodPolicy(t *testing.T, l *lab.Lab) {
 		assert.NoError(t, err, "others may create the pod that is refused for: %s", other.refusal)
 	}
 
+	// Before Kubernetes 1.34, the API server drops this field.
+	claiming := pullPod("pull")
+	claiming.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu", ResourceClaimName: new("gpu")}}
+	if admitted, err := create(ctx, claiming); err == nil {
+		assert.Empty(t, admitted.Spec.ResourceClaims)
+	} else {
+		assert.ErrorContains(t, err, "spec.resourceClaims")
+	}
+
 	policy, err := l.Client.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, "rollbook-pull-rollbook", metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, new(admissionv1.Fail), policy.Spec.FailurePolicy, "an error in a rule must refuse the pod")
