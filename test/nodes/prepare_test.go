@@ -54,7 +54,7 @@ func privateImagesArePulledFirst(c *cluster) {
 		c.save("pull-pods.json", data)
 	}()
 	_, err := c.Node("w1").Run(c.ctx(), "ctr --namespace=k8s.io images pull --hosts-dir=/etc/containerd/certs.d "+newPlugin)
-	require.ErrorContains(c.t, err, "authorization failed", "the image is private")
+	require.ErrorContains(c.t, err, "401 Unauthorized", "the image is private")
 
 	mistyped := newPlugin + "x"
 	c.kubectl("--namespace", gpuNamespace, "set", "image", "daemonset/storage", "setup="+newSetup, "plugin="+mistyped)
