@@ -56,6 +56,9 @@ func (a *Auditor) Apply(e event.Event) {
 }
 
 func (a *Auditor) dispatch(body event.Body) {
+	for _, t := range a.commands.trackers {
+		t.follow(body)
+	}
 	switch b := body.(type) {
 	case *event.Pod:
 		a.applyPod(b)
@@ -72,6 +75,8 @@ func (a *Auditor) dispatch(body event.Body) {
 		}
 	case *event.ResourceClaim:
 		a.devices[event.Ref{Namespace: b.Namespace, Name: b.Name}] = b
+	case *event.Budget:
+		a.pdbs.put(b)
 	case *event.Job:
 		a.jobs[b.UID] = b
 		a.commands.checkJob(b)

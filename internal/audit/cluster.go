@@ -32,13 +32,16 @@ type cluster struct {
 	devices map[event.Ref]*event.ResourceClaim
 	// images maps a template's digest to its images. Entries are kept after the template is gone.
 	images map[string][]string
+
+	pdbs      pdbIndex
+	workloads workloadIndex
 }
 
 func newCluster() *cluster {
 	return &cluster{
 		rollouts: map[string]*rollout{}, nodes: map[string]*node{}, pods: map[event.UID]*pod{},
 		daemonSets: map[event.UID]*event.DaemonSet{}, revisions: map[event.UID]*event.Revision{}, jobs: map[event.UID]*event.Job{},
-		devices: map[event.Ref]*event.ResourceClaim{}, images: map[string][]string{},
+		devices: map[event.Ref]*event.ResourceClaim{}, images: map[string][]string{}, pdbs: pdbIndex{}, workloads: workloadIndex{},
 	}
 }
 
@@ -139,13 +142,16 @@ func (c *cluster) applyPod(fact *event.Pod) {
 	if fact.Ready && !p.Ready && !c.restoring {
 		p.readySince = c.watchedTime()
 	}
+	c.workloads.remove(p)
 	// A restore of etcd can undo a deletion.
 	p.Pod, p.deleted = fact, p.deleted && fact.Terminating
+	c.workloads.add(p)
 	c.markPodStale(p)
 }
 
 func (c *cluster) removePod(p *pod) {
 	delete(c.pods, p.UID)
+	c.workloads.remove(p)
 	n := c.nodes[p.Node]
 	n.pods = slices.DeleteFunc(n.pods, func(other *pod) bool { return other == p })
 	c.markPodStale(p)
@@ -201,6 +207,8 @@ func (c *cluster) applyGone(gone *event.Gone) {
 		delete(c.revisions, gone.UID)
 	case event.ResourceClaims:
 		delete(c.devices, event.Ref{Namespace: gone.Namespace, Name: gone.Name})
+	case event.Budgets:
+		c.pdbs.remove(gone.Ref)
 	case event.Jobs:
 		delete(c.jobs, gone.UID)
 	case event.Rollouts:

@@ -26,12 +26,14 @@ type commandLog struct {
 	altered map[event.ID]string
 	// revertsForgotten is when rollbook last had cause to forget which of its writes were undone.
 	revertsForgotten event.Time
+	// trackers are told of each batch's end, and of its starts.
+	trackers []tracker
 }
 
 func newCommandLog(r *recorder) *commandLog {
 	return &commandLog{
 		recorder: r, open: map[event.ID]*event.Command{}, closed: [2]map[event.ID]struct{}{{}, {}},
-		suspended: map[string]*event.Command{}, altered: map[event.ID]string{},
+		suspended: map[string]*event.Command{}, altered: map[event.ID]string{}, trackers: newTrackers(r),
 	}
 }
 
@@ -66,6 +68,9 @@ func (l *commandLog) applyCommand(c *event.Command) {
 // endBatch checks the batch's patches. They are checked together, because the journal lists them by
 // node and not in the order in which they were admitted.
 func (l *commandLog) endBatch() {
+	for _, t := range l.trackers {
+		t.settle()
+	}
 	if len(l.patches) == 0 {
 		return
 	}

@@ -11,12 +11,13 @@
 //   - Limits, availability, health and drains are computed from the facts and the claims on the
 //     nodes, never taken from the planner's own counts.
 //   - A decision of the planner is trusted only where no fact has the answer: which pods without an
-//     owner belong to a rollout, which wave and target are current, and whether an unclaimed node
-//     has failed.
+//     owner belong to a rollout, which wave and target are current, whether an unclaimed node
+//     has failed, and why an attempt at a node was given up.
 //   - Each part of the journal is checked against the rules of the release that wrote it, and each
 //     claim against the rules that it was made under.
 //   - Anything that the journal does not cover is a [Gap], never a [Finding].
-//   - The work for one event is proportional to the pods of one node. All nodes are counted again
+//   - The work for one event is proportional to the pods of one node, and for a start also to the
+//     replicas of their workloads. All nodes are counted again
 //     only after a rollout or a DaemonSet has changed, when the next node starts.
 //
 // [Auditor] passes each event to the parts below. Most checks are functions that return a
@@ -29,6 +30,7 @@
 //	start              checks the start of a node against the limits, waves, windows and gates
 //	drainCheck         checks that a node was drained before its upgrade
 //	healthCheck        checks that a node was healthy before its release
+//	tracker            one for each of Prepared, Together, Patience, the workload limit and DrainOrder
 //	gapTracker         the report's gaps
 //	upgradeLog         the report's list of upgrades
 //

@@ -35,6 +35,11 @@ func (d drainScope) mustLeave(p *pod) bool {
 	return d.covers(p)
 }
 
+// isDrained reports whether the node is out of service already, and has no pod that must leave.
+func (d drainScope) isDrained(n *node) bool {
+	return drains(d.rollout.Spec.Mode) && n.Marks.Cordoned && !n.has(d.mustLeave)
+}
+
 // evicts reports whether the drain has yet to evict the pod.
 func (d drainScope) evicts(p *pod) bool { return !p.Terminating && d.mustLeave(p) && !d.awaits(p) }
 

@@ -2,6 +2,12 @@ package audit
 
 import "github.com/rollbook/rollbook/internal/event"
 
+// rolloutGang names one gang in one rollout.
+type rolloutGang struct {
+	rollout *rollout
+	gang    event.Gang
+}
+
 // gangsOf returns the gang of each of the pod's labels that workloads.together lists.
 func (r *rollout) gangsOf(p *pod) (gangs []event.Gang) {
 	for _, key := range r.Spec.Together {
@@ -41,10 +47,6 @@ type startSet []*start
 
 // linkSets divides a batch's starts into sets, and tells each start its set.
 func linkSets(patches [][]start) (sets []startSet) {
-	type rolloutGang struct {
-		rollout *rollout
-		gang    event.Gang
-	}
 	var all []*start
 	members, gangs := map[rolloutGang][]*start{}, map[*start][]event.Gang{}
 	for _, starts := range patches {

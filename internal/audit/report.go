@@ -12,6 +12,9 @@ const (
 	Budget       Promise = "Budget"
 	Quorum       Promise = "Quorum"
 	DrainedFirst Promise = "DrainedFirst"
+	Prepared     Promise = "Prepared"
+	Together     Promise = "Together"
+	Patience     Promise = "Patience"
 	Successor    Promise = "Successor"
 	HealthyFirst Promise = "HealthyFirst"
 	OwnCordon    Promise = "OwnCordon"
@@ -23,6 +26,7 @@ const (
 	Gates        Promise = "Gates"
 	Waves        Promise = "Waves"
 	Controls     Promise = "Controls"
+	DrainOrder   Promise = "DrainOrder"
 )
 
 var allChecks = []Check{
@@ -31,6 +35,9 @@ var allChecks = []Check{
 	{Promise: Budget, Of: "starts"},
 	{Promise: Quorum, Of: "starts and steps on the control plane"},
 	{Promise: DrainedFirst, Of: "steps that need a drained node"},
+	{Promise: Prepared, Of: "starts under prepare"},
+	{Promise: Together, Of: "evictions from a gang"},
+	{Promise: Patience, Of: "new tries of a node that was set aside"},
 	{Promise: Successor, Of: "pod deletions"},
 	{Promise: HealthyFirst, Of: "releases and outcomes of steps"},
 	{Promise: OwnCordon, Of: "changes to a claim or cordon"},
@@ -42,6 +49,7 @@ var allChecks = []Check{
 	{Promise: Gates, Of: "starts under gates"},
 	{Promise: Waves, Of: "starts in a wave, and ends of waves"},
 	{Promise: Controls, Of: "starts, evictions and first changes"},
+	{Promise: DrainOrder, Of: "evictions in a drain"},
 }
 
 // Scope narrows a report. The zero value is everything.

@@ -68,6 +68,9 @@ func (l *commandLog) checkStarts() {
 			s.joint = joint
 			s.checkRules()
 			s.checkLimits()
+			for _, t := range l.trackers {
+				t.checkStart(s)
+			}
 			if spec := &s.rollout.Spec; s.node.ControlPlane && (spec.Version != nil || drains(spec.Mode) && !s.slotless) {
 				problem := l.controlPlaneAtRisk(s.node)
 				if taken != nil && taken != s.node {

@@ -1,0 +1,87 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// drainOrderTracker checks drain.rules and drain.delay.
+type drainOrderTracker struct {
+	*recorder
+	// cordons has, for each claimed node, when it was first seen cordoned under that claim.
+	cordons map[string]claimCordon
+}
+
+type claimCordon struct {
+	claim event.ID
+	// at is a reading of runningTime, or 0 if the cordon is from before the journal.
+	at event.Time
+}
+
+func newDrainOrderTracker(rec *recorder) *drainOrderTracker {
+	return &drainOrderTracker{rec, map[string]claimCordon{}}
+}
+
+func (t *drainOrderTracker) follow(body event.Body) {
+	switch b := body.(type) {
+	case *event.Node:
+		if claim := b.Marks.Claim; claim == nil {
+			delete(t.cordons, b.Name)
+		} else if t.restoring {
+			t.cordons[b.Name] = claimCordon{claim: claim.ID}
+		} else if b.Marks.Cordoned && t.cordons[b.Name].claim != claim.ID {
+			t.cordons[b.Name] = claimCordon{claim.ID, t.runningTime()}
+		}
+	case *event.Command:
+		if e, ok := t.evictionOf(b); ok {
+			e.check(DrainOrder, cmp.Or(e.orderProblem(), t.delayProblem(e.node, e.holder, "pod "+e.pod.String()+" was evicted")))
+		} else if n := t.findNode(b.Node); n != nil && b.Patch != nil {
+			t.checkFirstChange(n, b)
+		}
+	}
+}
+
+func (*drainOrderTracker) settle() {}
+
+func (*drainOrderTracker) checkStart(start) {}
+
+// checkFirstChange checks the delay on a node that had nothing to evict.
+func (t *drainOrderTracker) checkFirstChange(n *node, c *event.Command) {
+	for _, after := range c.Patch.To.Claim.AllHolders() {
+		if before := n.Marks.Claim.Holder(after.UID); before != nil && before.State == event.StateClaimed && after.State == event.StateChanged {
+			if problem := t.delayProblem(n, before, "the node was changed"); problem != "" {
+				t.aboutCommand(before.Rollout, c).check(DrainOrder, problem)
+			}
+		}
+	}
+}
+
+func (t *drainOrderTracker) delayProblem(n *node, h *event.Holder, action string) string {
+	r, cordon := t.rolloutOf(h), t.cordons[n.Name]
+	if r == nil || t.rulesOf(h) < event.WorkloadRules || h.Mode != event.Drain || isChanged(h) || cordon.at == 0 {
+		return ""
+	}
+	if waited, delay := between(cordon.at, t.runningTime()), r.Spec.Drain.Delay; waited < delay {
+		return fmt.Sprintf("%s %s after the cordon, and drain.delay is %s", action, waited, delay)
+	}
+	return ""
+}
+
+// orderProblem says why it was not the pod's turn. The drain's rules do not apply to a validation pod or to rollbook's own.
+func (e eviction) orderProblem() string {
+	if !e.drain.mustLeave(e.pod) {
+		return ""
+	}
+	if e.drain.awaits(e.pod) {
+		return "pod " + e.pod.String() + " was evicted in spite of an Await rule"
+	}
+	order := e.drain.ruleFor(e.pod).Order
+	for _, other := range e.node.pods {
+		if earlier := e.drain.ruleFor(other).Order; earlier < order && e.drain.mustLeave(other) {
+			return fmt.Sprintf("pod %s of order %d was evicted before pod %s of order %d was gone", e.pod.Ref, order, other.Ref, earlier)
+		}
+	}
+	return ""
+}

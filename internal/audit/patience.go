@@ -1,0 +1,95 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// patienceTracker checks Patience. Why an attempt was given up is a decision of rollbook's. Whether that cause has changed is judged from the facts.
+type patienceTracker struct {
+	*recorder
+	causes map[rolloutNode]*cause
+	// pdbsWereOpen has the nodes in progress that had no closed PodDisruptionBudget when they started.
+	pdbsWereOpen map[rolloutNode]bool
+	// lifted are the nodes that this batch has put back in the queue. Their cause may be back by the time that they start.
+	lifted []rolloutNode
+}
+
+func newPatienceTracker(rec *recorder) *patienceTracker {
+	return &patienceTracker{recorder: rec, causes: map[rolloutNode]*cause{}, pdbsWereOpen: map[rolloutNode]bool{}}
+}
+
+func (t *patienceTracker) follow(body event.Body) {
+	switch b := body.(type) {
+	case *event.Progress:
+		t.followProgress(b)
+	case *event.NodeLeft:
+		t.forget(rolloutNode{b.Rollout, b.Node})
+	case *event.JournalGap, *event.EtcdRestored:
+		clear(t.causes)
+	case *event.Command:
+		key := rolloutNode{b.Rollout, b.Node.Name}
+		if c := t.causes[key]; c != nil && c.why.Code.FailedToPrepare() && (b.Action == event.CreatePullPod || b.Action == event.CreateJob && b.Prepares) {
+			t.checkRetry(t.aboutCommand(b.Rollout, b), key)
+		}
+	case *event.Node, *event.Pod, *event.Gone, *event.Result:
+		for _, c := range t.causes {
+			c.follow(body)
+		}
+	}
+}
+
+func (t *patienceTracker) forget(key rolloutNode) {
+	delete(t.causes, key)
+	delete(t.pdbsWereOpen, key)
+}
+
+func (t *patienceTracker) followProgress(now *event.Progress) {
+	key, r, n := rolloutNode{now.Rollout, now.Node}, t.rollout(now.Rollout), t.findNode(event.Ref{Name: now.Node, UID: now.NodeUID})
+	was := r.progress[now.Node]
+	if now.Phase == event.Current || now.Phase == event.Failed || t.rules < event.WorkloadRules {
+		t.forget(key)
+		return
+	}
+	if was == nil || n == nil || r.Rollout == nil || t.restoring {
+		return
+	}
+	if why := gaveUpFor(was.Progress, now); why != event.NoReason {
+		t.causes[key] = newCause(drainScope{t.cluster, r, t.rules}, n, why, cmp.Or(now.FailedDrain.Digest, r.status.Digest), t.pdbsWereOpen[key])
+	} else if was.FailedDrain.Reason != event.NoReason && now.FailedDrain.Reason == event.NoReason {
+		t.lifted = append(t.lifted, key)
+	}
+}
+
+// gaveUpFor returns the reason for which a decision gives an attempt up, if it does. A drain that has timed out
+// counts even if the decision fails to set the node aside.
+func gaveUpFor(was, now *event.Progress) event.Reason {
+	if failed := now.FailedDrain; failed.Reason != event.NoReason && (failed.Reason != was.FailedDrain.Reason || failed.At != was.FailedDrain.At) {
+		return failed.Reason
+	}
+	return event.When(now.Phase == event.Releasing && was.Phase != event.Releasing && now.Reason.Code == event.DrainTimeout, now.Reason)
+}
+
+func (t *patienceTracker) settle() {
+	for _, key := range t.lifted {
+		if c := t.causes[key]; c != nil {
+			c.changed = c.hasChanged()
+		}
+	}
+	t.lifted = t.lifted[:0]
+}
+
+func (t *patienceTracker) checkStart(s start) {
+	if t.causes[s.key()] != nil && !s.repair {
+		t.checkRetry(s.subject, s.key())
+	}
+	t.pdbsWereOpen[s.key()] = !s.node.has(func(p *pod) bool { return t.pdbs.refuses(p.Pod) })
+}
+
+func (t *patienceTracker) checkRetry(s subject, key rolloutNode) {
+	c := t.causes[key]
+	delete(t.causes, key)
+	s.check(Patience, when(!c.hasChanged(), fmt.Sprintf("the node was tried again %s after %s, though nothing had changed", between(c.since, t.runningTime()), c)))
+}
