@@ -22,6 +22,9 @@ func (h *History) attribute(requests lab.Requests, began time.Time) {
 		return
 	}
 	h.FirstRequestAt = requests[0].Time
+	for _, r := range requests.Where(func(r lab.Request) bool { return r.Verb == "list" && r.Resource == lab.NodeRollouts.Resource }) {
+		h.ListedAt = append(h.ListedAt, r.Time)
+	}
 	h.PVCsUnreadable = slices.ContainsFunc(requests, func(r lab.Request) bool {
 		return strings.HasPrefix(r.Resource, "persistentvolume") && (r.Code == http.StatusForbidden || r.Code == http.StatusNotFound)
 	})

@@ -68,7 +68,7 @@ func (c *checker) baselineProblem(a action, r *Rollout) string {
 // mustKeepRunning reports whether the pod should still run, even if a taint keeps new pods off its node.
 func mustKeepRunning(p *pod, set daemonSet, a action) bool {
 	anyTaint := func(corev1.Taint) bool { return true }
-	return p.always(a.window, func(p *corev1.Pod) bool { return p.DeletionTimestamp == nil && !finished(p) }) &&
+	return p.always(a.window, running) &&
 		set.always(a.window, func(set *appsv1.DaemonSet) bool {
 			return a.node.always(a.window, func(n node) bool { return fitsIgnoring(set, n, anyTaint) })
 		})

@@ -195,6 +195,15 @@ func (s *historyBuilder) claim(nodes ...string) {
 	}
 }
 
+// start claims nodes as a release with workloadRules does.
+func (s *historyBuilder) start(nodes ...string) {
+	for _, name := range nodes {
+		s.rollbookEdits(name, cordon, func(n *corev1.Node) {
+			n.Annotations[claimAnnotation] = `{"cordon":"ours","holders":[{"rollout":"r","uid":"r","state":"claimed","mode":"Drain","rules":2,"domains":["zone=` + n.Labels["zone"] + `"]}]}`
+		})
+	}
+}
+
 func (s *historyBuilder) replace(n string, ready bool) {
 	s.rollbookEdits(n, mark(changed, ours))
 	s.delete("driver-" + n)

@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -31,10 +32,13 @@ type Options struct {
 type checker struct {
 	Options
 	firstRequestAt time.Time
+	listedAt       []time.Time
 	nodes          []timeline[node]
 	node           map[string]timeline[node]
 	pods           []*pod
 	podsOn         map[string][]*pod
+	podsOf         map[workload][]*pod
+	budgets        []budget
 	daemonSets     []daemonSet
 	daemonSet      map[types.UID]daemonSet
 	templates      map[templateKey]template
@@ -69,6 +73,9 @@ func newChecker(h History, options Options) *checker {
 	c := &checker{
 		Options:        options,
 		firstRequestAt: h.FirstRequestAt,
+		listedAt:       h.ListedAt,
+		podsOf:         map[workload][]*pod{},
+		budgets:        timelines(h.Budgets, (*policyv1.PodDisruptionBudget).GetUID),
 		node:           map[string]timeline[node]{},
 		podsOn:         map[string][]*pod{},
 		daemonSets:     timelines(h.DaemonSets, (*appsv1.DaemonSet).GetUID),
@@ -95,6 +102,9 @@ func newChecker(h History, options Options) *checker {
 		p := &pod{versions, removals[versions.last().UID]}
 		c.pods = append(c.pods, p)
 		c.podsOn[p.last().Spec.NodeName] = append(c.podsOn[p.last().Spec.NodeName], p)
+		if of := workloadOf(p.last()); of != (workload{}) {
+			c.podsOf[of] = append(c.podsOf[of], p)
+		}
 	}
 	for _, set := range c.daemonSets {
 		c.daemonSet[set.last().UID] = set
@@ -147,7 +157,7 @@ func (c *checker) checkWrite(w write) {
 	for _, h := range w.after.claim.Holders {
 		was := w.before.state(h.UID)
 		if h.State.inProgress() && !was.inProgress() {
-			c.checkLimits(w, h)
+			c.checkStart(w, h)
 		}
 		if h.State == changed && was != changed {
 			// A version upgrade deletes no pod, so marking the node changed is the last action before its step.
@@ -162,6 +172,22 @@ func (c *checker) checkWrite(w write) {
 	c.checkQuorum(w)
 	c.checkOwnCordon(w)
 	c.checkHealthyFirst(w)
+}
+
+// checkStart checks the start of a node, which is a new holder in its claim or a repair.
+func (c *checker) checkStart(w write, h holder) {
+	c.checkLimits(w, h)
+	if h.Rules < workloadRules || h.Repair {
+		return
+	}
+	c.requireSomeSpecAllows(Budget, w.action, h.UID, func(r *Rollout) string { return c.workloadProblem(w, r) })
+	c.requireSomeSpecAllows(Prepared, w.action, h.UID, func(r *Rollout) string { return c.preparedProblem(w, r) })
+	c.requireSomeSpecAllows(Patience, w.action, h.UID, func(r *Rollout) string { return c.patienceProblem(w, r) })
+}
+
+// mayHaveRestarted reports whether rollbook may have lost its journal between two of its requests.
+func (c *checker) mayHaveRestarted(from, to time.Time) bool {
+	return slices.ContainsFunc(c.listedAt, func(at time.Time) bool { return at.After(from) && at.Before(to) })
 }
 
 // specs returns the versions of a rollout that rollbook could have acted on.

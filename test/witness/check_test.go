@@ -33,6 +33,9 @@ func TestDrainedFirst(t *testing.T) {
 		{"a mirror pod stays", "", noViolation, with(static)},
 		{"rollbook stays", "", noViolation, with(func(p *corev1.Pod) { p.Labels["app.kubernetes.io/name"] = "rollbook" })},
 		{"an excepted pod stays", "drain: {except: {matchLabels: {app: web}}}", noViolation, with()},
+		{"an awaited pod outside drain.only", "drain: {only: {resources: [gpu]}, rules: [{namespaces: [ns], action: Await}]}", DrainedFirst, with()},
+		{"an awaited DaemonSet pod", "drain: {rules: [{namespaces: [ns], action: Await}]}", DrainedFirst, with(func(p *corev1.Pod) { p.OwnerReferences = ownedBy("mount") })},
+		{"Force leaves a DaemonSet pod", "drain: {rules: [{namespaces: [ns], action: Force}]}", noViolation, with(func(p *corev1.Pod) { p.OwnerReferences = ownedBy("mount") })},
 		{"a pod outside drain.only stays", onlyGPUs, noViolation, with()},
 		{"an init container's GPU counts", onlyGPUs, DrainedFirst, with(func(p *corev1.Pod) {
 			limits := corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("1")}

@@ -58,6 +58,14 @@ func (c *checker) blocksStep(p *pod, a action, r *Rollout) bool {
 	return every(versions, func(p *corev1.Pod) bool { return a.mustLeave(p, r) }) && a.readAfterBinding(p)
 }
 
+// surelyEvicts reports whether rollbook must have known that the pod is on the node, and is for the drain to evict.
+func (c *checker) surelyEvicts(p *pod, a action, r *Rollout) bool {
+	return p.always(a.window, func(p *corev1.Pod) bool {
+		return p.Spec.NodeName != "" && running(p) && a.mustLeave(p, r) && !r.awaits(p)
+	}) &&
+		!c.isRollbook(p) && !c.exemptFromDrain(p)
+}
+
 // readAfterBinding reports whether the live read, which has no lag, must have come after the pod was bound.
 func (a action) readAfterBinding(p *pod) bool {
 	bound := p.bound()

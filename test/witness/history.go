@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -16,6 +17,7 @@ type History struct {
 	DaemonSets []Version[*appsv1.DaemonSet]
 	Revisions  []Version[*appsv1.ControllerRevision]
 	Rollouts   []Version[*Rollout]
+	Budgets    []Version[*policyv1.PodDisruptionBudget]
 	// PVCs and Volumes are the PersistentVolumeClaims and PersistentVolumes.
 	PVCs    []Version[*corev1.PersistentVolumeClaim]
 	Volumes []Version[*corev1.PersistentVolume]
@@ -26,6 +28,8 @@ type History struct {
 	// FirstRequestAt is when rollbook sent its first request. Its first lists showed it everything older, so lag does not excuse it
 	// from knowing that.
 	FirstRequestAt time.Time
+	// ListedAt is when rollbook listed the rollouts, as it does each time that it starts.
+	ListedAt []time.Time
 	// Gaps describe what is missing from the history.
 	Gaps []string
 }

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// checkLimits checks the start of a node, which is a new holder in its claim or a repair.
+// checkLimits checks a start against the limits on nodes.
 func (c *checker) checkLimits(w write, h holder) {
 	if len(c.specs(h.UID, w.window)) == 0 {
 		c.violationf(Budget, w.action, "claimed for rollout %s, but no rollout has had the UID %q", h.Rollout, h.UID)

@@ -36,6 +36,9 @@ const (
 	theirs = "theirs"
 )
 
+// workloadRules are the first rules to have Prepared, Together, Patience and the workload limit.
+const workloadRules = 2
+
 type claim struct {
 	Cordon  string   `json:"cordon"`
 	Holders []holder `json:"holders"`
@@ -45,6 +48,8 @@ type holder struct {
 	Rollout string    `json:"rollout"`
 	UID     types.UID `json:"uid"`
 	State   state     `json:"state"`
+	Mode    string    `json:"mode"`
+	Repair  bool      `json:"repair"`
 	// Rules is 0 in a claim of the first release.
 	Rules int `json:"rules"`
 	// BrokenBefore is set if the node was unhealthy when it was claimed.

@@ -51,7 +51,10 @@ func readiness(p *corev1.Pod) corev1.PodCondition {
 
 func ready(p *corev1.Pod) bool { return readiness(p).Status == corev1.ConditionTrue }
 
-func serving(p *corev1.Pod) bool { return ready(p) && p.DeletionTimestamp == nil && !finished(p) }
+func serving(p *corev1.Pod) bool { return ready(p) && running(p) }
+
+// running reports whether the pod is neither terminating nor finished.
+func running(p *corev1.Pod) bool { return p.DeletionTimestamp == nil && !finished(p) }
 
 func finished(p *corev1.Pod) bool {
 	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed

@@ -29,6 +29,8 @@ func (c *checker) checkRemovals(p *pod) {
 		c.checkDeletion(p, a)
 	case !a.node.ever(a.window, node.hasClaim):
 		c.violationf(Once, a, "evicted pod %s from a node that it had not claimed", p.name())
+	default:
+		c.checkTogether(p, a)
 	}
 }
 

@@ -12,12 +12,18 @@ type Promise string
 
 // The promises that can be checked from outside rollbook.
 const (
-	// Budget: no node starts past maxParallel, maxUnavailable, maxFailed or a topology limit, or without a claim.
+	// Budget: no node starts past maxParallel, maxUnavailable, maxFailed, a topology limit or the workload limit, or without a claim.
 	Budget Promise = "Budget"
 	// Quorum: one control-plane node at a time, and none while another is down.
 	Quorum Promise = "Quorum"
 	// DrainedFirst: the destructive step finds the node cordoned and drained, volumes included.
 	DrainedFirst Promise = "DrainedFirst"
+	// Prepared: a node in service starts only after its pulls and its prepare.job have succeeded.
+	Prepared Promise = "Prepared"
+	// Together: a gang loses no pod before all its outdated nodes are cordoned.
+	Together Promise = "Together"
+	// Patience: a drain that has timed out is not repeated while nothing has changed.
+	Patience Promise = "Patience"
 	// Successor: a pod is deleted only if a DaemonSet will replace it.
 	Successor Promise = "Successor"
 	// HealthyFirst: a changed node returns to service only once it is verified.

@@ -28,6 +28,7 @@ type rolloutSpec struct {
 	Topology       []topology            `json:"topology"`
 	MinReady       metav1.Duration       `json:"minReady"`
 	Drain          drainSpec             `json:"drain"`
+	WaitFor        *struct{}             `json:"waitFor"`
 	Prepare        prepareSpec           `json:"prepare"`
 	Workloads      workloadsSpec         `json:"workloads"`
 	Validation     struct {
@@ -47,9 +48,11 @@ type group struct {
 }
 
 type drainSpec struct {
-	Only   *drainOnly            `json:"only"`
-	Except *metav1.LabelSelector `json:"except"`
-	Rules  []drainRule           `json:"rules"`
+	Only    *drainOnly            `json:"only"`
+	Except  *metav1.LabelSelector `json:"except"`
+	Rules   []drainRule           `json:"rules"`
+	Timeout metav1.Duration       `json:"timeout"`
+	Delay   metav1.Duration       `json:"delay"`
 }
 
 type drainRule struct {

@@ -17,12 +17,13 @@ const (
 )
 
 type versionSpec struct {
-	Version string `json:"version"`
-	Verify  string `json:"verify"`
+	Version string                  `json:"version"`
+	Verify  string                  `json:"verify"`
+	Job     *corev1.PodTemplateSpec `json:"job"`
 }
 
 func (r *Rollout) version() string {
-	return cmp.Or(r.Spec.NodeVersion.Version, r.Annotations[upgradeToAnnotation])
+	return strings.TrimSpace(cmp.Or(r.Spec.NodeVersion.Version, r.Annotations[upgradeToAnnotation]))
 }
 
 // runs reports whether the kubelet has the version. A suffix counts only if the

@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -35,7 +36,7 @@ type Witness struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
-	nodes, pods, daemonSets, revisions, rollouts, pvcs, volumes *recorder
+	nodes, pods, daemonSets, revisions, rollouts, pvcs, volumes, budgets *recorder
 }
 
 // Start begins to record, until ctx ends or [Witness.Stop] is called. The
@@ -62,6 +63,7 @@ func StartOn(ctx context.Context, cluster Cluster, options Options) (*Witness, e
 		rollouts:   recorderOf(lab.NodeRollouts),
 		pvcs:       recorderOf(corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")),
 		volumes:    recorderOf(corev1.SchemeGroupVersion.WithResource("persistentvolumes")),
+		budgets:    recorderOf(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")),
 	}
 	for _, f := range w.recorders() {
 		if err := f.list(ctx, time.Time{}); err != nil {
@@ -76,7 +78,7 @@ func StartOn(ctx context.Context, cluster Cluster, options Options) (*Witness, e
 }
 
 func (w *Witness) recorders() []*recorder {
-	return []*recorder{w.nodes, w.pods, w.daemonSets, w.revisions, w.rollouts, w.pvcs, w.volumes}
+	return []*recorder{w.nodes, w.pods, w.daemonSets, w.revisions, w.rollouts, w.pvcs, w.volumes, w.budgets}
 }
 
 // Stop ends the recording. [Witness.Report] cannot be called afterwards.
@@ -107,7 +109,7 @@ func (w *Witness) History(ctx context.Context) (History, error) {
 	if err != nil {
 		return h, fmt.Errorf("the witness could not catch up: %w", err)
 	}
-	var errs [7]error
+	var errs [8]error
 	h.Nodes, errs[0] = versions[corev1.Node](w.nodes, upTo, &h)
 	h.Pods, errs[1] = versions[corev1.Pod](w.pods, upTo, &h)
 	h.DaemonSets, errs[2] = versions[appsv1.DaemonSet](w.daemonSets, upTo, &h)
@@ -115,6 +117,7 @@ func (w *Witness) History(ctx context.Context) (History, error) {
 	h.Rollouts, errs[4] = versions[Rollout](w.rollouts, upTo, &h)
 	h.PVCs, errs[5] = versions[corev1.PersistentVolumeClaim](w.pvcs, upTo, &h)
 	h.Volumes, errs[6] = versions[corev1.PersistentVolume](w.volumes, upTo, &h)
+	h.Budgets, errs[7] = versions[policyv1.PodDisruptionBudget](w.budgets, upTo, &h)
 	if err := errors.Join(errs[:]...); err != nil {
 		return h, err
 	}
