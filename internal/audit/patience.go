@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -11,14 +12,16 @@ import (
 type patienceTracker struct {
 	*recorder
 	causes map[rolloutNode]*cause
-	// pdbsWereOpen has the nodes in progress that had no closed PodDisruptionBudget when they started.
-	pdbsWereOpen map[rolloutNode]bool
+	// closedAtStart has, for each node whose start is in the journal, the PodDisruptionBudgets that were closed then.
+	closedAtStart map[rolloutNode][]event.UID
 	// lifted are the nodes that this batch has put back in the queue. Their cause may be back by the time that they start.
 	lifted []rolloutNode
+	// orders are the batch's commands that begin a preparation. The status that shows a new target can come after them.
+	orders []*event.Command
 }
 
 func newPatienceTracker(rec *recorder) *patienceTracker {
-	return &patienceTracker{recorder: rec, causes: map[rolloutNode]*cause{}, pdbsWereOpen: map[rolloutNode]bool{}}
+	return &patienceTracker{recorder: rec, causes: map[rolloutNode]*cause{}, closedAtStart: map[rolloutNode][]event.UID{}}
 }
 
 func (t *patienceTracker) follow(body event.Body) {
@@ -30,9 +33,8 @@ func (t *patienceTracker) follow(body event.Body) {
 	case *event.JournalGap, *event.EtcdRestored:
 		clear(t.causes)
 	case *event.Command:
-		key := rolloutNode{b.Rollout, b.Node.Name}
-		if c := t.causes[key]; c != nil && c.why.Code.FailedToPrepare() && (b.Action == event.CreatePullPod || b.Action == event.CreateJob && b.Prepares) {
-			t.checkRetry(t.aboutCommand(b.Rollout, b), key)
+		if beginsPreparation(b) {
+			t.orders = append(t.orders, b)
 		}
 	case *event.Node, *event.Pod, *event.Gone, *event.Result:
 		for _, c := range t.causes {
@@ -43,7 +45,7 @@ func (t *patienceTracker) follow(body event.Body) {
 
 func (t *patienceTracker) forget(key rolloutNode) {
 	delete(t.causes, key)
-	delete(t.pdbsWereOpen, key)
+	delete(t.closedAtStart, key)
 }
 
 func (t *patienceTracker) followProgress(now *event.Progress) {
@@ -57,7 +59,10 @@ func (t *patienceTracker) followProgress(now *event.Progress) {
 		return
 	}
 	if why := gaveUpFor(was.Progress, now); why != event.NoReason {
-		t.causes[key] = newCause(drainScope{t.cluster, r, t.rules}, n, why, cmp.Or(now.FailedDrain.Digest, r.status.Digest), t.pdbsWereOpen[key])
+		c := newCause(drainScope{t.cluster, r, t.rules}, n, why, cmp.Or(now.FailedDrain.Digest, r.status.Digest))
+		closed, started := t.closedAtStart[key]
+		c.closedByCordon = started && c.isClosedByOperator() && !slices.Contains(closed, c.pdb.UID)
+		t.causes[key] = c
 	} else if was.FailedDrain.Reason != event.NoReason && now.FailedDrain.Reason == event.NoReason {
 		t.lifted = append(t.lifted, key)
 	}
@@ -78,14 +83,27 @@ func (t *patienceTracker) settle() {
 			c.changed = c.hasChanged()
 		}
 	}
-	t.lifted = t.lifted[:0]
+	for _, order := range t.orders {
+		if key := (rolloutNode{order.Rollout, order.Node.Name}); t.causes[key] != nil && t.causes[key].why.Code.FailedToPrepare() {
+			t.checkRetry(t.aboutCommand(order.Rollout, order), key)
+		}
+	}
+	t.lifted, t.orders = t.lifted[:0], t.orders[:0]
 }
 
 func (t *patienceTracker) checkStart(s start) {
 	if t.causes[s.key()] != nil && !s.repair {
 		t.checkRetry(s.subject, s.key())
 	}
-	t.pdbsWereOpen[s.key()] = !s.node.has(func(p *pod) bool { return t.pdbs.refuses(p.Pod) })
+	var closed []event.UID
+	for _, p := range s.node.pods {
+		if t.pdbs.refuses(p.Pod) {
+			for _, pdb := range t.pdbs.selecting(p.Pod) {
+				closed = append(closed, pdb.UID)
+			}
+		}
+	}
+	t.closedAtStart[s.key()] = closed
 }
 
 func (t *patienceTracker) checkRetry(s subject, key rolloutNode) {

@@ -30,16 +30,17 @@ type cause struct {
 	changed bool
 }
 
-func newCause(d drainScope, n *node, why event.Reason, target string, pdbsWereOpen bool) *cause {
-	c := &cause{
+func newCause(d drainScope, n *node, why event.Reason, target string) *cause {
+	return &cause{
 		drain: d, node: n, why: why, since: d.runningTime(), rollout: d.rollout.Rollout, target: target,
 		requested: d.rollout.isRequested(n.Marks), pdb: d.pdbs[why.Object.Namespace][why.Via],
 	}
-	if p := d.pods[why.Object.UID]; p != nil && c.pdb != nil && d.pdbs.refuses(p.Pod) {
-		// If a replica is unready, that and not the cordon has closed the PodDisruptionBudget.
-		c.closedByCordon = pdbsWereOpen && (c.pdb.Owned || !p.Owner.HasReplicas()) && d.workloads.allServing(p.Workload())
-	}
-	return c
+}
+
+// isClosedByOperator reports whether the PodDisruptionBudget is an operator's, and is closed although no replica is unready.
+func (c *cause) isClosedByOperator() bool {
+	p := c.drain.pods[c.why.Object.UID]
+	return p != nil && c.pdb != nil && c.drain.pdbs.refuses(p.Pod) && (c.pdb.Owned || !p.Owner.HasReplicas()) && c.drain.workloads.allServing(p.Workload())
 }
 
 func (c *cause) String() string {

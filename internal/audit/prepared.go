@@ -10,6 +10,8 @@ import (
 type preparedTracker struct {
 	*recorder
 	nodes map[rolloutNode]*preparation
+	// orders are the batch's commands that create a pull pod or a Job. The status that names their target can come after them.
+	orders []*event.Command
 }
 
 // preparation is what a rollout has done to prepare a node, since the node was last Current.
@@ -32,7 +34,7 @@ type preparationPart struct {
 }
 
 func newPreparedTracker(rec *recorder) *preparedTracker {
-	return &preparedTracker{rec, map[rolloutNode]*preparation{}}
+	return &preparedTracker{recorder: rec, nodes: map[rolloutNode]*preparation{}}
 }
 
 func (t *preparedTracker) of(key rolloutNode) *preparation {
@@ -45,8 +47,8 @@ func (t *preparedTracker) of(key rolloutNode) *preparation {
 func (t *preparedTracker) follow(body event.Body) {
 	switch b := body.(type) {
 	case *event.Command:
-		if parts := t.partsOf(b); parts != nil {
-			t.of(rolloutNode{b.Rollout, b.Node.Name}).ordered[b.Object.Name] = parts
+		if beginsPreparation(b) {
+			t.orders = append(t.orders, b)
 		}
 	case *event.Pod:
 		if b.IsPullPod() && b.Pull == event.PullDone {
@@ -71,12 +73,14 @@ func (t *preparedTracker) follow(body event.Body) {
 	}
 }
 
+func beginsPreparation(c *event.Command) bool {
+	return c.Action == event.CreatePullPod || c.Action == event.CreateJob && c.Prepares
+}
+
 func (t *preparedTracker) partsOf(c *event.Command) []preparationPart {
 	switch {
-	case c.Action == event.CreateJob && c.Prepares:
+	case c.Action == event.CreateJob:
 		return []preparationPart{{job: c.Job.Template, target: t.rollout(c.Rollout).status.Digest}}
-	case c.Action != event.CreatePullPod:
-		return nil
 	case c.Pull.DaemonSet.Name == "":
 		return []preparationPart{{stepImages: c.Pull.Template, version: c.Pull.Version}}
 	}
@@ -97,7 +101,12 @@ func (t *preparedTracker) markDone(node, name string) {
 	}
 }
 
-func (*preparedTracker) settle() {}
+func (t *preparedTracker) settle() {
+	for _, c := range t.orders {
+		t.of(rolloutNode{c.Rollout, c.Node.Name}).ordered[c.Object.Name] = t.partsOf(c)
+	}
+	t.orders = t.orders[:0]
+}
 
 func (t *preparedTracker) checkStart(s start) {
 	if s.rules < event.WorkloadRules || s.rollout.Spec.Prepare == nil || s.repair || s.drainScope().isDrained(s.node) {

@@ -3,6 +3,7 @@ package audit_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/event"
@@ -85,6 +86,15 @@ func TestPrepared(t *testing.T) {
 			s.passPrepareJob()
 			s.status.Digest = "v3"
 			s.emit(new(s.status))
+			s.claimNode("a1")
+		}},
+		{"the status names the target after the command", "", withPrepareJob, func(s *scenario) {
+			job := event.Job{Ref: ref("rollbook", "rollbook-task"), Node: s.nodes["a1"].Ref, Succeeded: true}
+			s.status.Digest = "v3"
+			s.emit(&event.Command{Action: event.CreateJob, Rollout: "os", Node: job.Node, Object: job.Ref, Job: &event.JobRequest{Template: "check"}, Prepares: true}, new(s.status))
+			s.wait(time.Second)
+			s.decide("a1", event.Progress{Preparation: &event.Preparation{Task: event.NodeTask{ID: "task", Job: job.UID}}})
+			s.resumePrepareJob(job)
 			s.claimNode("a1")
 		}},
 		{"a repair", "", withPrepareJob, func(s *scenario) {
