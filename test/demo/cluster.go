@@ -25,6 +25,7 @@ metadata: {name: ` + rolloutName + `}
 spec:
   daemonSets:
   - {namespace: gpu, names: [driver]}
+  prepare: {images: true}
   maxParallel: 4
   waves:
   - {name: canary, size: 1, soak: 3s}

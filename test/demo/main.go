@@ -50,7 +50,7 @@ func run(ctx context.Context, keep bool) (err error) {
 	if err := plan(ctx, l); err != nil {
 		return err
 	}
-	heading("Installing the CRD, starting rollbook and applying the NodeRollout.")
+	heading("Installing the CRD, starting rollbook and applying the NodeRollout. Each node pulls the image before it is cordoned.")
 	if err := l.ApplyFiles(ctx, "deploy/crd"); err != nil {
 		return err
 	}
@@ -135,8 +135,9 @@ func keepRunning(ctx context.Context, l *lab.Lab, controller *lab.Process, serve
 	heading("The cluster stays up until you press Ctrl-C. In another terminal:")
 	fmt.Printf("  export KUBECONFIG=%s\n", l.Kubeconfig(lab.Admin))
 	fmt.Println("  kubectl get noderollouts")
-	fmt.Println("  kubectl -n gpu set image daemonset/driver '*=driver:crash'    # costs one batch of nodes")
-	fmt.Printf("  kubectl -n gpu set image daemonset/driver '*=%s'      # repairs them\n", newImage)
+	fmt.Println("  kubectl -n gpu set image daemonset/driver '*=driver:unpullable'   # stalls, and cordons no node")
+	fmt.Println("  kubectl -n gpu set image daemonset/driver '*=driver:crash'        # costs one batch of nodes")
+	fmt.Printf("  kubectl -n gpu set image daemonset/driver '*=%s'           # repairs them\n", newImage)
 	fmt.Printf("  %s status --watch --server %s\n", binary, server)
 	suggestCommands("--server " + server)
 	<-ctx.Done()

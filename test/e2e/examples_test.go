@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/test/lab"
@@ -51,6 +52,32 @@ func TestTheGPUDriverExampleMovesOnlyGPUPodsAndValidatesEachNode(t *testing.T) {
 	assert.ElementsMatch(t, leaving, c.evictedPods())
 	assert.Equal(t, map[string][]string{"gpu-01": {image}, "gpu-02": {image}}, c.pulledImages())
 	c.assertUntouched(web)
+}
+
+func TestTheGPUTrainingExamplePullsFirstAndEvictsAJobWithSharedMemoryOnce(t *testing.T) {
+	const training, image = "training", "driver:v2"
+	c := newCluster(t)
+	c.addGPUOperator(3)
+	c.addJob(lab.Workload{Namespace: training, Name: "llm", Replicas: 2, GPUs: 1, Edit: mountSharedMemory})
+	c.addDeployment(lab.Workload{Namespace: apps, Name: "notebook", GPUs: 1, Edit: annotated(doNotDisrupt, "true")})
+	notebook := c.onlyPod("notebook")
+	c.must(c.SetImage(c.ctx, gpuOperator, nvidiaDriver, image))
+	c.rollbook.start()
+	r := c.applyExample("gpu-training")
+
+	for _, node := range []string{"gpu-01", "gpu-02", "gpu-03"} {
+		if node != notebook.Spec.NodeName {
+			r.waitNode(node, "Current", "")
+		}
+	}
+	r.waitPhase("Waiting", "WaitingForPods")
+	c.assertEvictedTogether("llm", 2)
+	c.assertUntouched(notebook)
+	assert.False(t, c.node(notebook.Spec.NodeName).Spec.Unschedulable)
+
+	c.must(c.Client.AppsV1().Deployments(apps).Delete(c.ctx, "notebook", metav1.DeleteOptions{}))
+	r.waitUpgraded("gpu-01", "gpu-02", "gpu-03")
+	assert.Equal(t, map[string][]string{"gpu-01": {image}, "gpu-02": {image}, "gpu-03": {image}}, c.pulledImages())
 }
 
 func TestTheOFEDExampleReplacesBothDriversUnderOneDrain(t *testing.T) {

@@ -1,11 +1,7 @@
 package e2e
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -13,7 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rollbook/rollbook/test/lab"
 )
@@ -97,33 +92,6 @@ func TestANewPodDeniedAtAdmissionIsReportedAndItsNodeKeepsItsSlot(t *testing.T) 
 
 	c.setDriverImage("driver:v3")
 	r.waitUpgraded("node-01", "node-02")
-}
-
-// refusePods adds an admission policy that denies pods with the image, and waits until it is enforced.
-func (c *cluster) refusePods(image, message string) {
-	c.t.Helper()
-	c.must(c.Apply(c.ctx, fmt.Appendf(nil, `
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: signed}
-spec:
-  matchConstraints:
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
-  validations: [{expression: "object.spec.containers[0].image != '%s'", message: %q}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: signed}
-spec: {policyName: signed, validationActions: [Deny]}
-`, image, message)))
-	probe := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: image}}}}
-	c.must(lab.Wait(c.ctx, func(ctx context.Context) error {
-		_, err := c.Client.CoreV1().Pods(gpu).Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		if err != nil && strings.Contains(err.Error(), message) {
-			return nil
-		}
-		return errors.Join(errors.New("the policy is not in force"), err)
-	}))
 }
 
 // requestCPUs sets the CPU request in the template of gpu/driver.

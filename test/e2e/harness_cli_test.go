@@ -128,3 +128,8 @@ func (c *cluster) why(node string) string {
 	c.t.Helper()
 	return c.mustRun("why", node, "--server", c.rollbook.server).Stdout
 }
+
+func (c *cluster) status() string {
+	c.t.Helper()
+	return c.mustRun("status", "--server", c.rollbook.server).Stdout
+}

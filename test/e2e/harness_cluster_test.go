@@ -53,7 +53,13 @@ func (c *cluster) must(err error) {
 // addDriver adds the nodes node-01, node-02 and so on, each with a Ready pod of gpu/driver.
 func (c *cluster) addDriver(nodes int) {
 	c.t.Helper()
-	c.must(c.AddNodes(c.ctx, lab.Nodes(nodes, lab.Node{})...))
+	c.addDriverWithGPUs(nodes, 0)
+}
+
+// addDriverWithGPUs is like addDriver, with that many GPUs in each node.
+func (c *cluster) addDriverWithGPUs(nodes int, gpus int64) {
+	c.t.Helper()
+	c.must(c.AddNodes(c.ctx, lab.Nodes(nodes, lab.Node{GPUs: gpus})...))
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, nodes)
 }
 
@@ -68,6 +74,13 @@ func (c *cluster) addDaemonSet(w lab.Workload, pods int) {
 func (c *cluster) addDeployment(w lab.Workload) {
 	c.t.Helper()
 	c.must(c.AddDeployment(c.ctx, w))
+	c.must(c.WaitReady(c.ctx, w.Namespace, w.Name, max(1, int(w.Replicas))))
+}
+
+// addJob adds a Job and waits until its pods are Ready.
+func (c *cluster) addJob(w lab.Workload) {
+	c.t.Helper()
+	c.must(c.AddJob(c.ctx, w))
 	c.must(c.WaitReady(c.ctx, w.Namespace, w.Name, max(1, int(w.Replicas))))
 }
 

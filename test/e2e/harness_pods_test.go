@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/rollbook/rollbook/test/lab"
 )
+
+const doNotDisrupt = "karpenter.sh/do-not-disrupt"
 
 // addBarePod adds a Ready pod without a controller to the namespace apps.
 func (c *cluster) addBarePod(w lab.Workload) corev1.Pod {
@@ -60,6 +63,18 @@ func (c *cluster) waitReplacementPod(old corev1.Pod) corev1.Pod {
 	return *pod
 }
 
+// waitPodGone waits until the pod's object has been removed.
+func (c *cluster) waitPodGone(pod corev1.Pod) {
+	c.t.Helper()
+	c.eventually(func(ctx context.Context) error {
+		pods, err := c.PodsOn(ctx, pod.Spec.NodeName)
+		if err == nil && slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.UID == pod.UID }) {
+			return fmt.Errorf("pod %s is still there", pod.Name)
+		}
+		return err
+	})
+}
+
 // assertUntouched checks that the pod still exists with the same UID, and is not terminating.
 func (c *cluster) assertUntouched(pod corev1.Pod) {
 	c.t.Helper()
@@ -96,6 +111,18 @@ func antiAffinityTo(app string) func(*corev1.PodTemplateSpec) {
 			}},
 		}}
 	}
+}
+
+// annotated returns a template edit that gives a workload's pods the annotation.
+func annotated(key, value string) func(*corev1.PodTemplateSpec) {
+	return func(template *corev1.PodTemplateSpec) { template.Annotations[key] = value }
+}
+
+// mountSharedMemory is a template edit that adds the /dev/shm which most training jobs have.
+func mountSharedMemory(template *corev1.PodTemplateSpec) {
+	memory := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}
+	template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: "shm", VolumeSource: memory})
+	template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "shm", MountPath: "/dev/shm"}}
 }
 
 // pinnedTo returns a node selector for one node. Unlike spec.nodeName, it goes through the scheduler, so

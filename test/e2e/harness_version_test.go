@@ -158,13 +158,7 @@ func (j jobRunner) removeRequest(node string) {
 	pod := j.waitJobPod(node)
 	_, err := j.c.Kubectl(j.c.ctx, "delete", "job", "--namespace", pod.Namespace, pod.Labels[batchv1.JobNameLabel], "--wait=false")
 	j.c.must(err)
-	j.c.eventually(func(ctx context.Context) error {
-		pods, err := j.c.PodsOn(ctx, node)
-		if err == nil && slices.ContainsFunc(pods, func(p corev1.Pod) bool { return p.UID == pod.UID }) {
-			return fmt.Errorf("pod %s has outlived its Job", pod.Name)
-		}
-		return err
-	})
+	j.c.waitPodGone(pod)
 }
 
 func (j jobRunner) startedSteps() []string {

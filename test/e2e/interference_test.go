@@ -189,7 +189,7 @@ func TestRollbookStopsAddingATaintThatAControllerRemoves(t *testing.T) {
 	if !assert.LessOrEqual(t, patches(), most) {
 		return
 	}
-	assert.Contains(t, c.mustRun("status", "--server", c.rollbook.server).Stdout, "keeps undoing what rollbook does to the taint rollbook.dev/outdated")
+	assert.Contains(t, c.status(), "keeps undoing what rollbook does to the taint rollbook.dev/outdated")
 	c.waitEvent("NodeRollout", r.name, "WriteReverted")
 
 	c.setDriverImage("driver:v2")

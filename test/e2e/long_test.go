@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/rollbook/rollbook/test/lab"
 )
@@ -99,5 +100,13 @@ func TestAMissingImageFailsOneNodeAfterTwoMinutesUntilThePullSucceeds(t *testing
 
 	c.makeDriverReady("node-01", stuckImage)
 	c.makeDriverReady("node-02", stuckImage)
+	r.waitUpgraded("node-01", "node-02")
+}
+
+// This takes the 30 s after which rollbook no longer expects the missing replica.
+func TestAWorkloadThatIsScaledDownHoldsNothingUp(t *testing.T) {
+	c, r := newClusterWithAReplicaOut(t)
+
+	c.must(c.EditDeployment(c.ctx, apps, "web", func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(1)) }))
 	r.waitUpgraded("node-01", "node-02")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,8 +21,8 @@ type printedPlan struct {
 	Outdated, Deferred, Evictions int
 	Nodes                         []struct{ Name string }
 	Findings                      []struct {
-		Effect, Reason, Fix string
-		Nodes               []string
+		Effect, Reason, Message, Fix string
+		Nodes, Pods                  []string
 	}
 }
 
@@ -93,6 +94,31 @@ func TestPlanNamesEachBlockerAndOnlyReads(t *testing.T) {
 
 	c.applyDriverRollout("")
 	assert.Equal(t, []string{"Blocks Conflict node-01 node-02 node-03 node-04"}, c.runPlan(rolloutYAML("second", driverSpec("")), 1).findings())
+}
+
+func TestPlanNamesThePodsThatADrainWouldHarmOrLeaveOnADevice(t *testing.T) {
+	c := newCluster(t)
+	c.addDriverWithGPUs(3, 8)
+	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "exporter", GPUs: 1, NodeSelector: pinnedTo("node-01")}, 1)
+	c.addDeployment(lab.Workload{Namespace: apps, Name: "notebook", GPUs: 1, NodeSelector: pinnedTo("node-02"), Edit: annotated(doNotDisrupt, "true")})
+	c.addJob(lab.Workload{Namespace: apps, Name: "train", GPUs: 1, NodeSelector: pinnedTo("node-03"), Edit: mountSharedMemory})
+	c.setDriverImage("driver:v2")
+	const onlyGPUs = "only: {resources: [nvidia.com/gpu]}"
+
+	plan := c.runPlan(rolloutYAML(driver, driverSpec("drain: {"+onlyGPUs+"}")), 1)
+	require.Equal(t, []string{"Blocks EmptyDir node-03", "Warns DaemonHoldsDevice node-01", "Warns AsksNotToBeMoved node-02"}, plan.findings())
+	for i, app := range []string{"train", "exporter", "notebook"} {
+		assert.Contains(t, plan.Findings[i].Message, "apps/"+c.onlyPod(app).Name)
+	}
+	const force, wait = "{namespaces: [apps], action: Force}", "{" + doNotDisrupt + `: "true"}`
+	assert.Regexp(t, "spec.waitFor.*"+regexp.QuoteMeta(force)+".*deleteEmptyDirData", plan.Findings[0].Fix, "the narrow choices come first")
+	assert.Contains(t, plan.Findings[1].Message, "nvidia.com/gpu")
+	assert.Contains(t, plan.Findings[1].Fix, "Await")
+	assert.Contains(t, plan.Findings[2].Fix, "spec.waitFor.annotations: "+wait)
+
+	const await = "{podSelector: {matchLabels: {app: exporter}}, action: Await}"
+	advised := driverSpec("waitFor: {annotations: " + wait + "}, drain: {" + onlyGPUs + ", rules: [" + force + ", " + await + "]}")
+	assert.ElementsMatch(t, []string{"Waits PodMustLeave node-01", "Waits WaitingForPods node-02"}, c.runPlan(rolloutYAML(driver, advised), 0).findings())
 }
 
 func TestPlanPredictsTheControllersNodeOrder(t *testing.T) {

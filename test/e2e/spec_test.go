@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -65,6 +66,37 @@ func TestTheAPIServerAndPlanRefuseAWrongSpecAndNameTheField(t *testing.T) {
 			assert.Equal(t, 1, planned.Code)
 			assert.Contains(t, planned.Stderr, wrong.field)
 		})
+	}
+}
+
+func TestTheAPIServerAndPlanSayWhatIsWrongWithAFieldThatProtectsWorkloads(t *testing.T) {
+	c := newCluster(t)
+	for _, wrong := range []struct{ spec, field, message string }{
+		{driverSpec("prepare: {images: false}"), "spec.prepare", "needs images: true, or job"},
+		{driverSpec("prepare: {images: true, timeout: 0s}"), "spec.prepare.timeout", "must be a duration above zero"},
+		{driverSpec("mode: Observe, " + pullImages), "spec.prepare", "does not apply in mode Observe"},
+		{"{nodeVersion: {" + toNewVersion + stepAgent + "}, " + pullImages + "}", "spec.prepare.images", "use prepare.job"},
+		{driverSpec("workloads: {maxUnavailable: 0}"), "spec.workloads.maxUnavailable", "must be a number from 1"},
+		{driverSpec("workloads: {maxUnavailable: 101%}"), "spec.workloads.maxUnavailable", "a percentage from 1% to 100%"},
+		{driverSpec("workloads: {together: [job=train]}"), "spec.workloads.together[0]", "should match"},
+		{driverSpec("workloads: {together: [job, job]}"), "spec.workloads.together", "(?i)duplicate"},
+		{driverSpec("topology: [{key: rack, together: false}]"), "spec.topology[0]", "needs maxUnavailable, oneAtATime or together"},
+		{driverSpec("drain: {delay: 1d}"), "spec.drain.delay", "must be a duration such as"},
+		{driverSpec("drain: {rules: [{action: Force}]}"), "spec.drain.rules[0]", "needs namespaces or podSelector"},
+		{driverSpec("drain: {rules: [{podSelector: {}}]}"), "spec.drain.rules[0].podSelector", "needs matchLabels or matchExpressions"},
+		{driverSpec("drain: {rules: [{namespaces: [a], action: Delete}]}"), "spec.drain.rules[0].action", "Evict.*Force.*Await"},
+		{driverSpec("drain: {rules: [{namespaces: [a], order: last}]}"), "spec.drain.rules[0].order", "int"},
+		{driverSpec("waitFor: {timeout: 1h}"), "spec.waitFor", "needs podSelector or annotations"},
+		{driverSpec("waitFor: {annotations: {}}"), "spec.waitFor.annotations", "at least 1"},
+		{driverSpec("waitFor: {annotations: {busy: true}}"), "spec.waitFor.annotations.busy", "string"},
+	} {
+		planned := c.cli("plan", "-f", writePlanFile(t, rolloutYAML("wrong", wrong.spec)))
+		assert.Equal(t, 1, planned.Code, wrong.spec)
+		refusal := c.tryApplyRollout("wrong", wrong.spec)
+		require.Error(t, refusal, wrong.spec)
+		for _, said := range []string{refusal.Error(), planned.Stderr} {
+			assert.Regexp(t, regexp.QuoteMeta(wrong.field)+".*"+wrong.message, said, wrong.spec)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -24,7 +25,7 @@ type Workload struct {
 	Image string
 	// Labels go on the controller and on its pods.
 	Labels map[string]string
-	// Replicas is for a Deployment or a StatefulSet. The default is 1.
+	// Replicas is for a Deployment, a StatefulSet or a Job. The default is 1.
 	Replicas int32
 	// Node sets spec.nodeName, which bypasses the scheduler and any cordon.
 	Node         string
@@ -83,6 +84,22 @@ func (l *Lab) AddStatefulSet(ctx context.Context, w Workload) error {
 			PodManagementPolicy: appsv1.ParallelPodManagement,
 		},
 	})
+}
+
+// AddJob creates a Job whose pods all run at the same time, until the test ends them.
+func (l *Lab) AddJob(ctx context.Context, w Workload) error {
+	template := w.template()
+	template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	return create(ctx, l, l.Client.BatchV1().Jobs(w.namespace()).Create, &batchv1.Job{
+		ObjectMeta: w.meta(),
+		Spec:       batchv1.JobSpec{Parallelism: new(cmp.Or(w.Replicas, 1)), Template: template},
+	})
+}
+
+// EditDeployment changes a Deployment.
+func (l *Lab) EditDeployment(ctx context.Context, namespace, name string, edit func(*appsv1.Deployment)) error {
+	deployments := l.Client.AppsV1().Deployments(namespace)
+	return update(ctx, name, deployments.Get, deployments.Update, edit)
 }
 
 // EditDaemonSet changes a DaemonSet.
