@@ -143,8 +143,8 @@ type Work struct {
 	WorkedAt Steady `cbor:"16,keyasint,omitzero" json:"workedAt,omitzero"`
 	// ReadyLosses counts how often the minReady timer was reset since StepAt began.
 	ReadyLosses int `cbor:"17,keyasint,omitzero" json:"readyLosses,omitzero"`
-	// PDBsWereOpen is set if no PodDisruptionBudget was in the way when the node started.
-	PDBsWereOpen bool `cbor:"18,keyasint,omitzero" json:"budgetsWereOpen,omitzero"`
+	// ClosedPDBs are the PodDisruptionBudgets that were in the way when the node started.
+	ClosedPDBs []UID `cbor:"18,keyasint,omitzero" json:"closedBudgets,omitzero"`
 	// GangCordoned is set once all the nodes of the node's gangs have been seen cordoned and ready to drain.
 	GangCordoned bool `cbor:"19,keyasint,omitzero" json:"gangCordoned,omitzero"`
 }

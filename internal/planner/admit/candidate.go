@@ -135,7 +135,7 @@ const (
 	PDBClosedForGood
 )
 
-// Hindrance does not count for a node that is repaired, urgent or drained for another rollout.
+// Hindrance does not count for a node that is repaired, urgent or drained for another rollout. room may be nil.
 func (c *Candidate) Hindrance(v *node.View, room *drain.Room) Hindrance {
 	if c.rank <= rankShared || c.Key.Repair || c.evictions == 0 {
 		return NoHindrance
@@ -145,7 +145,7 @@ func (c *Candidate) Hindrance(v *node.View, room *drain.Room) Hindrance {
 		return PDBClosedForGood
 	case protection == drain.ProtectedForNow:
 		return PDBClosedForNow
-	case room.FirstUnplaced(c.Node, drain.ToEvict(v)) != nil:
+	case room != nil && room.FirstUnplaced(c.Node, drain.ToEvict(v)) != nil:
 		return NoRoomElsewhere
 	}
 	return NoHindrance

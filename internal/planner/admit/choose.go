@@ -31,7 +31,7 @@ func (q *Queue) Choose(c *Checker) []Candidate {
 type search struct {
 	// repairsOnly is set while a gate is closed.
 	repairsOnly bool
-	// room is nil if any node that may start will do.
+	// room is nil if it only matters whether some node starts. The estimate is costly, and never keeps one from starting.
 	room *drain.Room
 
 	// chosen are the nodes that may start. If there are none, wait is why, as far as the keyed checks do not say it.
@@ -159,7 +159,7 @@ func (s *search) tryStart(last *Candidate, nodes []Candidate) (goOn bool) {
 	case last.IsLastResort() && (s.betterSoon || s.betterLater && !c.Rollout.HeldTooLong(c.State) || s.chosen != nil && s.chosen[0].rank < last.rank):
 		return false
 	}
-	for i := 0; i < len(nodes) && s.room != nil; i++ {
+	for i := range nodes {
 		hindrance = max(hindrance, nodes[i].Hindrance(c.view(nodes[i].Node.Name), s.room))
 	}
 	if s.chosen == nil || hindrance < s.hindrance {
@@ -171,13 +171,14 @@ func (s *search) tryStart(last *Candidate, nodes []Candidate) (goOn bool) {
 	return hindrance != NoHindrance && s.passedOver < lookahead
 }
 
-// noteWait keeps the wait that is nearest to its end.
+// noteWait keeps the wait that is nearest to its end. A gang that waits for the control plane is never the nearest: the
+// control-plane node has a wait of its own, which may need a person.
 func (s *search) noteWait(why event.Reason) {
 	nearness := func(r event.Reason) int {
 		return slices.Index([]bool{r.Code == event.Preparing, r.Code.AwaitsReplicas(), !r.WaitsForPerson(), true}, true)
 	}
 	s.betterLater = s.betterLater || why.Code.AwaitsReplicas()
-	if DistanceOf(why) == AtLimit && (s.wait == event.NoReason || nearness(why) < nearness(s.wait)) {
+	if DistanceOf(why) == AtLimit && why.Code != event.ControlPlaneFirst && (s.wait == event.NoReason || nearness(why) < nearness(s.wait)) {
 		s.wait = why
 	}
 }

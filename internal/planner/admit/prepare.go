@@ -23,14 +23,14 @@ func (q *Queue) ChooseToPrepare(c *Checker) (chosen []*Candidate) {
 		if chosen = append(chosen, candidate); candidate.stage == "" {
 			room.nodes--
 		}
-		if candidate.needsJob(r.Spec.Prepare) {
+		if candidate.needsJob() {
 			room.jobs--
 		}
 	}
 	// Nodes that could start at once are always prepared. Those prepared earlier may all be held up, and fill the room.
 	if !c.IsFull() && c.Counts.PrepareRefused == 0 {
 		for _, candidate := range q.search(c, search{}).unprepared {
-			if candidate.mayBegin(r.Spec.Prepare) {
+			if candidate.mayBegin() {
 				add(candidate)
 			}
 		}
@@ -39,9 +39,9 @@ func (q *Queue) ChooseToPrepare(c *Checker) (chosen []*Candidate) {
 	for _, farthest := range []Distance{AtLimit, InLaterDomain, InLaterWave} {
 		for _, candidate := range q.candidates {
 			switch {
-			case room.nodes <= 0 && candidate.stage == "" || !candidate.mayBegin(r.Spec.Prepare):
+			case room.nodes <= 0 && candidate.stage == "" || !candidate.mayBegin():
 			case max(distance(candidate), AtLimit) != farthest || slices.Contains(chosen[:urgent], candidate):
-			case !candidate.needsJob(r.Spec.Prepare) || room.jobs > 0 && c.allowsJob(candidate.Key):
+			case !candidate.needsJob() || room.jobs > 0 && c.allowsJob(candidate.Key):
 				add(candidate)
 			}
 		}
@@ -77,11 +77,11 @@ func (c *Checker) allowsJob(k Key) bool {
 }
 
 // needsJob reports whether the next part of the node's preparation is the Job.
-func (c *Candidate) needsJob(spec *event.Prepare) bool {
-	return c.stage == event.Pulled || !spec.Images
+func (c *Candidate) needsJob() bool {
+	return c.stage == event.Pulled || !c.offer.HasImages
 }
 
 // mayBegin reports whether the node has a part of its preparation to begin. A Job waits while another rollout has the node.
-func (c *Candidate) mayBegin(spec *event.Prepare) bool {
-	return c.offer.Unprepared && (c.stage == "" || c.stage == event.Pulled) && (!c.needsJob(spec) || c.Node.Marks.Claim == nil)
+func (c *Candidate) mayBegin() bool {
+	return c.offer.Unprepared && (c.stage == "" || c.stage == event.Pulled) && (!c.needsJob() || c.Node.Marks.Claim == nil)
 }

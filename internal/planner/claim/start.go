@@ -30,7 +30,9 @@ func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
 	row := &d.Row
 	row.BrokenBefore = holder.BrokenBefore
 	row.Work = event.Work{Claim: claimID(v, all), WaitAt: row.Work.WaitAt, GatesPassed: checksGatesAgain(r)}
-	row.Work.PDBsWereOpen = r.Policy.Evicts && drain.StrongestProtection(v) == drain.Unprotected
+	if r.Policy.Evicts {
+		row.Work.ClosedPDBs = drain.ClosedPDBs(v)
+	}
 	if r.Spec.HasWavesOrTopology() {
 		key.RecordTurn(row, r, v.State.Sequence+1)
 	}

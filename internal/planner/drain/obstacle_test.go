@@ -77,7 +77,10 @@ func TestWhenAFailedDrainIsTriedAgain(t *testing.T) {
 		c.AddPod("web")
 		c.AddPDB("pdb", "web")
 		c.Node.VolumesInUse = []string{"disk"}
-		c.Visit(func(v *node.View, d *node.Desired) { drain.SetAside(v, d, tc.failure) })
+		c.Visit(func(v *node.View, d *node.Desired) {
+			d.Row.Work.ClosedPDBs = drain.ClosedPDBs(v)
+			drain.SetAside(v, d, tc.failure)
+		})
 		require.Equal(t, tc.failure, obstacle(c), name)
 		tc.then(c)
 		require.Equal(t, tc.retried, obstacle(c) == event.NoReason, name)

@@ -78,3 +78,16 @@ func StrongestProtection(v *node.View) Protection {
 	}
 	return strongest
 }
+
+// ClosedPDBs returns the PodDisruptionBudgets that would refuse an eviction from the node.
+func ClosedPDBs(v *node.View) (closed []event.UID) {
+	for _, pod := range ToEvict(v) {
+		if pdbs := PDBsOf(v.State, pod); pdbs.Protection() != Unprotected {
+			for _, pdb := range pdbs {
+				closed = append(closed, pdb.UID)
+			}
+		}
+	}
+	slices.Sort(closed)
+	return slices.Compact(closed)
+}

@@ -35,23 +35,30 @@ func SetAside(v *node.View, d *node.Desired, why event.Reason) {
 			failed.PDBGeneration = pdb.Generation
 		}
 	case event.DisruptionBudget, event.MultipleBudgets:
-		failed.ByCordon = d.Row.Work.PDBsWereOpen && isClosedByOperator(v, why.Object)
+		failed.ByCordon = isClosedByCordon(v, d.Row.Work, why)
 	}
 	d.Row.FailedDrain = failed
 }
 
-// isClosedByOperator reports whether the pod's PodDisruptionBudget is an operator's, and no unready replica explains why it is closed.
-func isClosedByOperator(v *node.View, ref event.Ref) bool {
-	pod := v.State.Pods.Get(ref.Namespace, ref.Name)
+// isClosedByCordon reports whether an operator has closed the PodDisruptionBudget that the reason names because of a cordon.
+// That is taken to be so if it was open when the node started, and no unready replica explains why it no longer is.
+func isClosedByCordon(v *node.View, work event.Work, why event.Reason) bool {
+	pod := v.State.Pods.Get(why.Object.Namespace, why.Object.Name)
 	if pod == nil || !PDBsOf(v.State, pod).AreOperators(pod) {
 		return false
+	}
+	// A node that starts just after another's release finds the budget still closed from that cordon.
+	for row := range v.State.Notable(v.Rollout.Name) {
+		if other := row.FailedDrain; other.ByCordon && other.Reason.Object.Namespace == pod.Namespace && other.Reason.Via == why.Via {
+			return true
+		}
 	}
 	for replica := range node.PodsOf(v.State, pod.Workload()) {
 		if !replica.Serving() {
 			return false
 		}
 	}
-	return true
+	return !slices.ContainsFunc(PDBsOf(v.State, pod), func(pdb *event.Budget) bool { return slices.Contains(work.ClosedPDBs, pdb.UID) })
 }
 
 // WasTried reports whether the node has been set aside in this run, and nobody has asked for it since.

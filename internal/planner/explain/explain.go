@@ -142,6 +142,11 @@ func (e *Explainer) isInDomain(row *event.Progress, why event.Reason) bool {
 	if why.Code.Subject() != event.AboutDomain {
 		return true
 	}
+	for i, topology := range e.rollout.Spec.Topology {
+		if name, follows := e.rollout.FollowedDomain(row, i); follows && why.Code == event.AnotherDomain && topology.Key == why.Via {
+			return name == why.Detail
+		}
+	}
 	n := e.s.Node(row.Node)
 	return n != nil && why.CoversNode(n)
 }

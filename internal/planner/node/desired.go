@@ -39,6 +39,8 @@ type Offer struct {
 	Urgent bool
 	// Unprepared is set if the node may not start before spec.prepare has succeeded on it.
 	Unprepared bool
+	// HasImages is set if its preparation begins with a pull. An agent's step has no image.
+	HasImages bool
 	// JustPrepared is set for a short time after that. Cheaper nodes whose preparation is about to end then still go first.
 	JustPrepared bool
 }

@@ -14,12 +14,12 @@ import (
 // justPreparedFor is how long a prepared node lets cheaper ones go first whose preparation has yet to end.
 const justPreparedFor = 30 * time.Second
 
-// Begin starts the next part of the node's preparation. The next visit sends its requests.
+// Begin starts the next part of the preparation of a node that has an Offer. The next visit sends its requests.
 func Begin(d *node.Desired) {
 	v, spec := d.View, d.View.Rollout.Spec.Prepare
 	next := event.Preparation{Digest: v.Rollout.PreparationDigest(), Stage: event.Pulling, At: v.State.Steady}
 	template := ""
-	if d.Row.Preparation != nil || !spec.Images {
+	if d.Row.Preparation != nil || !d.Offer.HasImages {
 		next.Stage, template = event.RunningJob, spec.Job
 	}
 	next.Task = job.NewTask(v, "prepare "+v.Node.Name, template)
@@ -29,11 +29,13 @@ func Begin(d *node.Desired) {
 // Advance follows the preparation of an outdated node, and fills in what the offer says of it.
 // It returns what the node waits for, or why it has failed. That is nothing if no part is under way.
 func Advance(v *node.View, d *node.Desired, m upgrade.Method, offer *node.Offer) event.Reason {
-	if v.Rollout.Spec.Prepare == nil {
+	spec := v.Rollout.Spec.Prepare
+	if spec == nil {
 		return event.NoReason
 	}
+	offer.HasImages = spec.Images && len(m.Pulls(v)) > 0
 	// A node that is drained has no workload left to protect.
-	needed := !drain.IsDrained(v)
+	needed := (offer.HasImages || spec.Job != "") && !drain.IsDrained(v)
 	offer.Unprepared = needed
 	was := v.Was.Preparation
 	if was == nil || was.Digest != v.Rollout.PreparationDigest() || was.Stage != event.Prepared && !needed {

@@ -29,7 +29,11 @@ func newCluster(t *testing.T, spec event.Prepare) *cluster {
 	c.AddDaemonSet("elsewhere").Placement = event.Placement{}
 	c.method = daemonset.New(c.Rollout.Rollout)
 	c.method.Resolve(c.State)
-	c.Visit(func(_ *node.View, d *node.Desired) { prepare.Begin(d) })
+	c.Visit(func(v *node.View, d *node.Desired) {
+		d.Offer = &node.Offer{}
+		prepare.Advance(v, d, c.method, d.Offer)
+		prepare.Begin(d)
+	})
 	return c
 }
 

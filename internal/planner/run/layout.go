@@ -90,9 +90,8 @@ func (r *Tracker) countDomains(index int, cohorts []*state.Cohort) Topology {
 		if c.Row.Slot {
 			domain.Slots++
 		}
-		// For oneAtATime, a node that started with a gang counts where the gang's first node does.
-		if names := strings.Split(c.Row.Turn.Domains, ","); len(names) == len(c.Domains)+1 {
-			domain = t.domainNamed(names[index])
+		if name, follows := r.FollowedDomain(c.Row, index); follows {
+			domain = t.domainNamed(name)
 		}
 		if r.hasMoved(c.Row) {
 			domain.Moved, domain.LastStart = true, max(domain.LastStart, c.Row.Turn.Sequence)
@@ -102,6 +101,15 @@ func (r *Tracker) countDomains(index int, cohorts []*state.Cohort) Topology {
 		}
 	}
 	return t
+}
+
+// FollowedDomain returns the domain of the gang's first node, if the row's node has started with a gang from another domain.
+// For oneAtATime it counts there. index is that of an entry of spec.topology.
+func (r *Tracker) FollowedDomain(row *event.Progress, index int) (name string, follows bool) {
+	if names := strings.Split(row.Turn.Domains, ","); len(names) == len(r.Spec.Topology)+1 {
+		return names[index], true
+	}
+	return "", false
 }
 
 func (t *Topology) domainNamed(name string) *Domain {
