@@ -7,11 +7,13 @@ import (
 	"github.com/rollbook/rollbook/test/sim/model"
 )
 
+var registryAway = action{name: "registry away", do: temporarily(func(n *model.Node, on bool) { n.NoRegistry = on })}
+
 // kubeletActions happen to a node's kubelet and to the pods that it runs.
 var kubeletActions = []action{
 	{name: "node rebooted", do: (*scenario).reboot},
 	{name: "node full", do: temporarily(func(n *model.Node, on bool) { n.Full = on })},
-	{name: "registry away", do: temporarily(func(n *model.Node, on bool) { n.NoRegistry = on })},
+	registryAway,
 	{name: "unmount hangs", do: temporarily(func(n *model.Node, on bool) { n.UnmountHangs = on })},
 	{name: "pod stuck in its terminal phase", do: onPod(func(p *model.Pod) bool { return !p.Mirror }, func(_ *scenario, p *model.Pod) { p.StuckUnmounting = true })},
 	{name: "probe missed", do: onPod(isDaemon, func(s *scenario, p *model.Pod) {

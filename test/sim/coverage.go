@@ -1,6 +1,10 @@
 package sim
 
-import "github.com/rollbook/rollbook/internal/event"
+import (
+	"cmp"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
 
 // Feature is something that a simulation can reach: a fault, an action, a mode or a reason.
 type Feature string
@@ -23,6 +27,7 @@ func (w *World) countBatch(batch []event.Event) {
 		case *event.Progress:
 			w.cover("node " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
 			w.countFailure(b)
+			w.countSetAside(b)
 		case *event.RolloutStatus:
 			w.countTarget(b)
 			w.cover("rollout " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
@@ -37,6 +42,8 @@ func (w *World) countBatch(batch []event.Event) {
 			if b.Outcome != "" {
 				w.cover("run " + Feature(b.Outcome))
 			}
+		case *event.Disruption:
+			w.cover("eviction of a replica journalled")
 		case *event.ClockJumped:
 			w.cover("jump journalled")
 		case *event.Frozen:
@@ -55,6 +62,12 @@ func (w *World) countFailure(row *event.Progress) {
 	}
 	if row.Phase == event.Failed && !row.Failed {
 		w.cover("skipped, and failed")
+	}
+}
+
+func (w *World) countSetAside(row *event.Progress) {
+	if why := row.FailedDrain.Reason; why != event.NoReason {
+		w.cover(Feature(words("set aside for", string(cmp.Or(why.Cause, why.Code)), when(row.FailedDrain.ByCordon, "that the cordon closed"))))
 	}
 }
 
@@ -106,6 +119,9 @@ func (w *World) countMarks(n *event.Node) {
 }
 
 func (w *World) countEdgeCases() {
+	for situation := range w.checker.Judged {
+		w.cover(Feature(situation))
+	}
 	for edgeCase := range w.Cluster.EdgeCaseCounts {
 		w.cover(Feature(edgeCase))
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/test/sim/check"
 	"github.com/rollbook/rollbook/test/sim/model"
 )
 
@@ -14,7 +15,7 @@ func Injected() (all []Feature) {
 	for _, f := range maxProbabilities {
 		all = append(all, Feature(f.fault))
 	}
-	for _, a := range slices.Concat(actions, versionActions, pacingActions) {
+	for _, a := range slices.Concat(actions, versionActions, pacingActions, workloadActions) {
 		all = append(all, a.name)
 	}
 	for _, n := range Neighbours {
@@ -22,6 +23,9 @@ func Injected() (all []Feature) {
 	}
 	for _, edgeCase := range model.EdgeCases {
 		all = append(all, Feature(edgeCase))
+	}
+	for _, situation := range check.Situations {
+		all = append(all, Feature(situation))
 	}
 	return all
 }

@@ -19,6 +19,10 @@ type scenario struct {
 	hasVersionRollout bool
 	// hasPacing is set if rollouts have waves, topology, windows or gates.
 	hasPacing bool
+	// protectsWorkloads is set if the seed has the workloads and the rules of workloads.go.
+	protectsWorkloads bool
+	// milliCPU is what each node has for pods.
+	milliCPU int32
 	// specs are the rollouts' names and specs, kept so that a deleted rollout can be created again.
 	specs []namedSpec
 	// gpus is how many each node offers.
@@ -63,7 +67,7 @@ const (
 
 var (
 	pools         = []string{"a", "b"}
-	firstTemplate = model.Template{Image: "v1", Chart: "c1"}
+	firstTemplate = model.Template{Image: model.FirstImage, Chart: "c1"}
 )
 
 // Spec returns a rollout of one DaemonSet with the defaults of a NodeRollout.
@@ -72,10 +76,11 @@ func Spec(namespace, daemonSet string) event.Spec {
 		Groups:         []event.Group{{Namespace: namespace, Names: []string{daemonSet}, IgnoreLabels: []string{model.ChartLabel}}},
 		Mode:           event.Drain,
 		MaxParallel:    event.Amount{Value: 1},
-		MaxUnavailable: event.Amount{Value: 25, Percent: true},
+		MaxUnavailable: quarter,
 		Drain:          event.DrainRules{Timeout: 10 * time.Minute},
 		ReadyTimeout:   30 * time.Minute,
 		MaxRestarts:    5,
+		WorkloadLimit:  quarter,
 	}
 }
 
@@ -84,6 +89,7 @@ func newScenario(w *World) *scenario {
 	c := s.Cluster
 	c.Graceful, c.PVCsForbidden, c.Rebooting, s.gpus = s.random.Chance(0.5), s.random.Chance(0.15), s.onReboot, model.Pick[int64](s.random, 0, 0, 8)
 	w.checker.Healthy, w.checker.PVCsForbidden = s.healthy, c.PVCsForbidden
+	s.protectsWorkloads, s.milliCPU, c.CliqueApp = s.random.Chance(0.5), model.Pick(s.random, 2*core, 3*core, plentyOfCPU), driverApp
 	controlPlanes := model.Pick(s.random, 0, 0, 0, 1, 2, 3)
 	if s.hasVersionRollout {
 		controlPlanes = model.Pick(s.random, 0, 1, 2, 3, 3)
@@ -96,6 +102,9 @@ func newScenario(w *World) *scenario {
 		s.chooseVersionRollout()
 	}
 	s.addRandomWorkloads()
+	if s.protectsWorkloads {
+		s.addDemandingWorkloads()
+	}
 	return s
 }
 
@@ -113,6 +122,9 @@ func (s *scenario) addNode(name string, controlPlane bool) {
 		}
 		if n.SetLabel(roleKey, workerRole); controlPlane {
 			n.SetLabel(roleKey, serverRole)
+		}
+		if s.protectsWorkloads {
+			n.Compute.MilliCPU, n.Clique = s.milliCPU, model.Pick(s.random, cliques...)
 		}
 		if s.hasPacing {
 			n.SetLabel(zoneKey, model.Pick(s.random, zones...))
@@ -186,6 +198,9 @@ func (s *scenario) randomSpec(namespace, app string) event.Spec {
 		spec.Drain.Timeout, spec.Drain.FailOnTimeout = model.Pick(random, 20*time.Second, time.Minute, 3*time.Minute), random.Chance(0.3)
 		spec.ReadyTimeout, spec.MaxRestarts = model.Pick(random, 40*time.Second, 3*time.Minute), model.Pick(random, 1, 3, 5)
 	}
+	if s.protectsWorkloads {
+		s.chooseWorkloadRules(&spec)
+	}
 	if random.Chance(0.08) {
 		s.cover("minReady beyond readyTimeout")
 		spec.MinReady = spec.ReadyTimeout + 20*time.Second
@@ -203,7 +218,7 @@ func (s *scenario) addRandomWorkloads() {
 	random, c := s.random, s.Cluster
 	for _, w := range []model.Workload{
 		{App: "web", Controller: model.ReplicaSet, Replicas: 1 + random.IntN(3)},
-		{App: "db", Controller: model.StatefulSet, Replicas: 1 + random.IntN(2), Volume: model.Pick(random, "", model.Attached)},
+		{App: "db", Controller: model.StatefulSet, Replicas: 1 + random.IntN(2), Volume: model.Pick(random, "", model.Attached), UsesHelper: true},
 		model.Pick(random,
 			model.Workload{App: "train", Controller: model.ReplicaSet, Replicas: 2, Resource: gpuResource},
 			model.Workload{App: "train", Controller: model.ReplicaSet, Replicas: 2, RuntimeClass: gpuRuntime},
@@ -216,7 +231,7 @@ func (s *scenario) addRandomWorkloads() {
 		}
 	}
 	if s.specs[0].spec.WaitFor != nil {
-		c.AddWorkload(model.Workload{App: "batch", Controller: model.Pick(random, model.Job, model.Bare), Replicas: 2})
+		c.AddWorkload(model.Workload{App: "batch", Controller: model.Pick(random, model.Job, model.Bare), Replicas: 2, Annotation: model.Pick(random, awaitedAnnotations...)})
 	}
 	if random.Chance(0.2) {
 		journal := model.Pick(random, model.Attached, model.Attached, model.Local)

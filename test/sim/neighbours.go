@@ -60,7 +60,7 @@ var Neighbours = []Neighbour{
 	rewrites("changes nothing", func(old event.Marks, m *event.Marks) { *m = old }),
 	{Name: "admission drops the finalizer", Admission: model.Admission{DropsFinalizer: true}},
 	refuses(event.PatchNode), refuses(event.Evict), refuses(event.DeletePod),
-	refuses(event.CreateJob), refuses(event.ResumeJob), refuses(event.DeleteJob),
+	refuses(event.CreateJob), refuses(event.ResumeJob), refuses(event.DeleteJob), refuses(event.CreatePullPod), refuses(event.DeletePullPod),
 
 	undoes("removes the taints", func(_ event.Marks, m *event.Marks) { m.Outdated, m.KeepOff = false, false }),
 	undoes("puts the taint back", func(before event.Marks, m *event.Marks) { m.Outdated = m.Outdated || before.Outdated }),

@@ -18,6 +18,7 @@ var (
 	gateNames = []string{"alerts", "freeze"}
 
 	one, two  = event.Amount{Value: 1}, event.Amount{Value: 2}
+	quarter   = event.Amount{Value: 25, Percent: true}
 	half, all = event.Amount{Value: 50, Percent: true}, event.Amount{Value: 100, Percent: true}
 )
 

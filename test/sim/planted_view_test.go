@@ -120,10 +120,11 @@ func restoreAfterAnEviction(s fixture) {
 	s.addRollout(defaultSpec)
 }
 
-// addProtectedPod adds a pod with a PDB.
+// addProtectedPod adds a pod with a PDB. That is an operator's, so that a drain keeps trying while it is closed.
 func (s fixture) addProtectedPod(maxUnavailable int) (*model.Pod, *model.PDB) {
 	web := s.Cluster.AddWorkload(model.Workload{App: "web", Controller: model.ReplicaSet, Replicas: 1})
 	pdb := s.Cluster.AddPDB(web, maxUnavailable)
+	pdb.Owned = true
 	s.RunUntilIdle()
 	return s.Cluster.Pods[len(s.Cluster.Pods)-1], pdb
 }

@@ -17,13 +17,14 @@ func (s *scenario) removeBlockers() {
 	clear(s.Faults)
 	// Blockers often outlast the timeouts, and a migration or a recreated node may be under way.
 	s.Wait(model.Pick(s.random, 20*time.Second, 20*time.Second, 4*time.Minute))
-	if s.neighbour.Name != "" || s.random.Chance(0.1) {
+	if s.neighbour.Name != "" || s.random.Chance(0.1) || s.hasNodeSetAside() {
 		s.WatchWhileBlocked()
 	}
 	s.tracef("act", "blockers stop")
 	s.SetNeighbour(Neighbour{})
 	s.fixPacing()
 	s.fixNodes()
+	s.fixWorkloads()
 	s.fixPods()
 	s.fixSpecs()
 	s.fixVersions()
@@ -39,6 +40,7 @@ func (s *scenario) removeBlockers() {
 func (s *scenario) fixNodes() {
 	for _, n := range s.Cluster.Nodes {
 		n.Full, n.NoRegistry, n.UnmountHangs, n.BootFailure = false, false, false, ""
+		n.SlowRegistry, n.RefusesClaims = false, false
 		if n.CrashesNewPods || !n.Ready || n.Leaving || n.Marks.KeepCordoned || n.Marks.Skip || slices.Contains(n.Taints, model.Dedicated) {
 			s.Cluster.EditNode(n, func() {
 				n.CrashesNewPods, n.Ready, n.Leaving, n.Marks.KeepCordoned = false, n.Up(), false, false
@@ -101,7 +103,7 @@ func (s *scenario) fixSpecs() {
 func (s *scenario) doOperatorTask() bool {
 	return s.unblockRollout() || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
 		s.replaceBrokenDaemon() || s.retryFailed() || s.raiseLimits() || s.deleteBrokenPodsOfWaitingNode() || s.drainWaitingNode() ||
-		s.failRestoredAgentStatus()
+		s.failRestoredAgentStatus() || s.unblockGang()
 }
 
 func (s *scenario) deleteLeftoverOrphans() bool {

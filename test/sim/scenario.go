@@ -51,13 +51,17 @@ func (s *scenario) runWithFaults() {
 	// A seed that repeats a few actions reaches more of their edge cases than one that tries every action once.
 	share := model.Pick(random, 0.1, 0.25, 1)
 	chosen := model.Where(actions, func(a action) bool { return (a.harmless || !s.healthy) && (random.Chance(share) || s.healthy) })
-	// There are few version and pacing actions, so each is listed several times to get its share of the picks.
+	// There are few version, workload and pacing actions, so each is listed several times to get its share of the picks.
 	times := 1 + len(chosen)/6
 	include := func(special []action) {
 		chosen = append(chosen, slices.Repeat(model.Where(special, func(a action) bool { return (a.harmless || !s.healthy) && random.Chance(0.5) }), times)...)
 	}
 	if s.hasVersionRollout {
 		include(versionActions)
+	}
+	if s.protectsWorkloads {
+		include(workloadActions)
+		s.addEarlyTrouble()
 	}
 	if s.hasPacing {
 		include(pacingActions)

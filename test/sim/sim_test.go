@@ -80,6 +80,13 @@ var reached = []sim.Feature{
 	"rollout Aborted Aborted", "node Releasing Aborted", "run Aborted",
 	"node Deferred BrokenBefore", "rollout Halted MaxUnavailable", "broken before, and failed", "skipped, and failed", "target kept", "abort outlasts its target",
 	"promote heard", "promote heard and ignored", "abort heard", "abort heard and ignored", "pause heard", "resume heard",
+
+	"prepare Job runs", "node Pending Preparing", "node Releasing Preparing", "late CreatePullPod took effect", "DeletePullPod Unknown",
+	"rollout Stalled PrepareFailed", "rollout Stalled PrepareRefused", "set aside for PrepareFailed", "set aside for PrepareTimeout",
+	"eviction of a replica journalled", "rollout Waiting WorkloadLimit", "rollout Stalled ReplicasNotBack", "rollout Waiting AwaitingBudget",
+	"node Waiting AwaitingGang", "node Releasing AwaitingGang", "rollout Progressing GangNeedsRoom", "rollout Stalled GangTooLarge", "rollout Stalled GangBlocked",
+	"set aside for ClaimRefused", "CheckClaim Refused", "set aside for Unschedulable", "set aside for DisruptionBudget that the cordon closed",
+	"node Waiting DrainDelay", "pods listed again for an annotation",
 }
 
 func sweep(t *testing.T, s sim.Sweep) sim.Summary {

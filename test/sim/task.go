@@ -54,8 +54,8 @@ func (t *term) sync(commands iter.Seq[*event.Command], decided engine.Instant) {
 		k := &task{term: t}
 		k.guard = guard.Task{
 			Command: c, Cluster: applyHook[guard.Cluster](t.options.Hooks.Cluster, client{k}), Newest: t.engine.Newest,
-			Jobs: applyHook[guard.Jobs](t.options.Hooks.Jobs, jobClient{k}),
-			Age:  func() time.Duration { return t.instant().Since(decided) },
+			Jobs: applyHook[guard.Jobs](t.options.Hooks.Jobs, jobClient{k}), Pulls: client{k},
+			Age: func() time.Duration { return t.instant().Since(decided) },
 		}
 		t.tasks = append(t.tasks, k)
 		t.after(t.random.Between(0, 5*ms), k.attempt)
@@ -158,7 +158,7 @@ func (k *task) change(do func() error) error {
 	return err
 }
 
-// client is guard.Cluster on the model.
+// client is guard.Cluster and guard.Pulls on the model.
 type client struct{ *task }
 
 var write = request{write: true}
@@ -198,6 +198,10 @@ func (c client) Evict(_ context.Context, pod event.Ref) error {
 
 func (c client) DeletePod(_ context.Context, pod event.Ref) error {
 	return c.change(func() error { return c.Cluster.DeletePod(pod) })
+}
+
+func (c client) CreatePullPod(_ context.Context, pod event.Ref, r guard.RolloutCopy, node event.Ref, order event.PullRequest) error {
+	return c.change(func() error { return c.Cluster.CreatePullPod(pod, r.Rollout, node.Name, order) })
 }
 
 func (c client) Rollout(_ context.Context, name string) (guard.RolloutCopy, error) {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -61,14 +62,14 @@ func describe(body event.Body) string {
 			when(b.NetworkUnavailable, "no-network"), when(b.Devices != nil, "devices"), words(b.VolumesInUse...), describeMarks(b.Marks))
 	case *event.Pod:
 		return words("pod", b.String(), string(b.UID), "on", b.Node, when(b.Unbound, "unbound"), b.Revision, when(b.Controller == "", "ownerless"),
-			when(b.Ready, "Ready"), when(b.Terminating, "terminating"), when(b.Finished, "finished"), when(b.Pending, "pending"), b.Problem,
+			when(b.Ready, "Ready"), when(b.Terminating, "terminating"), when(b.Finished, "finished"), when(b.Pending, "pending"), b.Problem, when(b.Pull == event.PullDone, "pulled"),
 			when(b.Restarts > 0, fmt.Sprint("restarts=", b.Restarts)))
 	case *event.DaemonSet:
 		return words("daemonset", b.String(), string(b.UID), b.Template.Digest+"+"+b.Template.Labels[0].Value,
 			fmt.Sprint("generation=", b.Generation), when(b.Observed, "observed"), when(b.Deleting, "deleting"), when(!b.OnDelete, "rolling"))
 	case *event.Job:
 		return words("job", b.Name, string(b.UID), "on", b.Node.Name, when(b.Unstarted, "suspended"), when(b.Succeeded, "succeeded"),
-			when(b.Failed, "failed"), when(b.Deleting, "deleting"))
+			when(b.Failed, "failed"), when(b.Deleting, "deleting"), when(b.Prepares, "prepares"))
 	case *event.Revision:
 		return words("revision", b.String(), fmt.Sprint("number=", b.Number))
 	case *event.Budget:
@@ -79,6 +80,7 @@ func describe(body event.Body) string {
 		return words(b.Rollout+":", b.Node, "is", string(b.Phase), describeReason(b.Reason), when(b.Claimed, "claimed"), when(b.Slot, "slot"),
 			when(b.Unavailable, "unavailable"), when(b.Failed, "failed"), when(b.OutdatedFor != "", "behind"),
 			when(b.Turn.Digest != "", fmt.Sprint("wave=", b.Turn.Wave)), when(b.OnTarget, "on-target"),
+			string(cmp.Or(b.Preparation, &event.Preparation{}).Stage), when(b.Gangs != nil, fmt.Sprint(b.Gangs)), when(b.Work.GangCordoned, "gang-cordoned"),
 			when(b.FailedDrain.Reason.Code != "", "held-back"), when(!reflect.ValueOf(b.Work).IsZero(), describeWork(b.Work)))
 	case *event.RolloutStatus:
 		return words(b.Rollout, "is", string(b.Phase), describeReason(b.Reason), when(b.Waves != event.WaveProgress{}, fmt.Sprintf("%+v", b.Waves)))

@@ -64,6 +64,8 @@ func (s *scenario) onReboot(n *model.Node, down time.Duration) {
 func (w *World) stepBegan(step *model.Step) {
 	w.tracef("cluster", "%s", words("step for", step.Version, "begins on", step.Node.Name, step.Job.Name, when(step.Validation, "validation")))
 	switch {
+	case step.Job.Prepares:
+		w.cover("prepare Job runs")
 	case step.Validation:
 		w.cover("validation Job runs")
 	case step.Job.UID == "":

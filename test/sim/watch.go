@@ -18,6 +18,8 @@ type watch struct {
 	lastDeliveryAt time.Duration
 	// brokenUntil is when the kind can be listed again.
 	brokenUntil time.Duration
+	// annotations are those of a pod that the watch of pods reports, besides event.DoNotDisrupt.
+	annotations []string
 }
 
 func (t *term) broadcast(in event.Input) {
@@ -35,10 +37,19 @@ func (t *term) broadcast(in event.Input) {
 		w.disconnect(t.random.Between(ms, 2*time.Second))
 	default:
 		w.deliver(in)
+		if r, ok := in.Body.(*event.Rollout); ok {
+			t.watchAnnotationsOf(r)
+		}
 	}
 }
 
 func (w *watch) deliver(inputs ...event.Input) {
+	for i, in := range inputs {
+		if pod, ok := in.Body.(*event.Pod); ok && !event.CoversAnnotations(w.annotations, pod.Annotations) {
+			without := *pod
+			without.Annotations, inputs[i].Body = nil, &without
+		}
+	}
 	lag := w.random.Between(ms, 40*ms)
 	if w.injects(LaggingWatch) {
 		lag = w.random.Between(200*ms, 30*time.Second)
@@ -74,10 +85,26 @@ func (w *watch) listNow() {
 			listed[o.Identity().UID] = struct{}{}
 		}
 	}
+	w.annotations = nil
+	for _, r := range w.Cluster.Rollouts {
+		w.watchAnnotationsOf(&r.Rollout)
+		if w.kind == event.Pods && r.Spec.WaitFor != nil {
+			w.annotations = append(w.annotations, r.Spec.WaitFor.Annotations...)
+		}
+	}
 	w.open = true
 	w.stream++
 	w.deliver(inputs...)
-	w.deliver(event.Input{Body: &event.View{Kind: w.kind, Synced: true}, Listed: listed})
+	w.deliver(event.Input{Body: &event.View{Kind: w.kind, Synced: true, Annotations: w.annotations}, Listed: listed})
+}
+
+// watchAnnotationsOf has the pods listed again, if their facts lack an annotation that the rollout waits for.
+func (t *term) watchAnnotationsOf(r *event.Rollout) {
+	pods := &t.watches[slices.Index(event.Kinds[:], event.Pods)]
+	if wait := r.Spec.WaitFor; pods.open && wait != nil && !event.CoversAnnotations(pods.annotations, wait.Annotations) {
+		t.cover("pods listed again for an annotation")
+		pods.disconnect(t.random.Between(ms, 200*ms))
+	}
 }
 
 // disconnect breaks the connection. The informer notices after a while, and lists again.

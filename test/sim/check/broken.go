@@ -65,15 +65,22 @@ func (c *Checker) healthyNodeThatCouldStart(s nodeStart, selected int) *event.No
 			unavailable++
 		}
 	}
-	if len(r.Spec.Topology) > 0 || r.Spec.Mode == event.WhenDrained || unavailable >= limit(r.Spec.MaxUnavailable, selected) {
+	if len(r.Spec.Topology) > 0 || c.mayFollowGang(r, s.node) || r.Spec.Mode == event.WhenDrained || unavailable >= limit(r.Spec.MaxUnavailable, selected) {
 		return nil
 	}
 	for _, n := range c.observed.nodes {
 		row := s.view.Progress.Get(r.Name, n.Name)
 		inWave := run.passed >= len(r.Spec.Waves) || matches(&r.Spec.Waves[run.passed].Nodes, n.Labels)
-		if row != nil && row.Reason.Code == event.Queued && inWave && !n.ControlPlane && !c.mayBeBroken(r, n) && !c.outOfService(r, n) {
+		if row != nil && row.Reason.Code == event.Queued && inWave && !n.ControlPlane && !c.mayBeBroken(r, n) && !c.outOfService(r, n) && c.isFreeToGo(r, n) {
 			return n
 		}
 	}
 	return nil
+}
+
+// isFreeToGo reports whether nothing that runs on the node can keep it waiting: no budget, no gang, and no workload that is missing a replica.
+func (c *Checker) isFreeToGo(r *event.Rollout, n *event.Node) bool {
+	return len(c.gangsOn(r, n)) == 0 && !slices.ContainsFunc(c.toEvict(r, n.Name), func(pod *event.Pod) bool {
+		return len(c.observed.pdbsOf(pod)) > 0 || r.Spec.WorkloadLimit.Value > 0 && c.countsAsReplica(pod)
+	})
 }

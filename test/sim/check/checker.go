@@ -16,6 +16,9 @@ type Checker struct {
 	// PVCsForbidden says that rollbook may not read PVCs. OwnVolumeMovable says that its own volume fits every node.
 	PVCsForbidden, OwnVolumeMovable bool
 
+	// Judged holds the situations that the checks have met.
+	Judged map[Situation]bool
+
 	now       func() time.Duration
 	violation *Violation
 
@@ -53,6 +56,11 @@ type Checker struct {
 	runs map[event.UID]*runState
 	// relabelled are the nodes that may have been started in a wave which no longer selects them.
 	relabelled map[event.UID]bool
+
+	preparations preparations
+	gangs        gangs
+	replicas     replicas
+	patience     patience
 }
 
 // commandState is what has happened to a command so far.
@@ -85,6 +93,7 @@ type Request struct {
 func New(now func() time.Duration) *Checker {
 	return &Checker{
 		now:        now,
+		Judged:     map[Situation]bool{},
 		clockSetAt: -time.Hour,
 		actual:     newStore(),
 		observed:   newStore(),
@@ -101,7 +110,14 @@ func New(now func() time.Duration) *Checker {
 		relabelled:   map[event.UID]bool{},
 		resumed:      map[event.UID]bool{},
 		versionSpecs: map[event.UID]*event.VersionSpec{},
-		stopwatch:    stopwatch{began: map[rowKey]time.Duration{}, firstReady: map[rowKey]*readySpan{}},
+		preparations: preparations{pulled: map[pulledImage]bool{}, jobs: map[string]prepareJob{}, succeeded: map[prepareJob]bool{}},
+		gangs:        gangs{starts: map[rolloutNode]*gangStart{}, domains: map[startedIn]string{}},
+		replicas:     replicas{evictions: map[event.UID]*replicaEviction{}, byWorkload: map[event.Workload]*workloadState{}},
+		patience: patience{
+			setAside: map[rolloutNode]*setAside{}, tried: map[rolloutNode]string{},
+			lastFailure: map[rolloutNode]event.Steady{}, drainsGivenUp: map[rolloutNode][]time.Duration{},
+		},
+		stopwatch: stopwatch{began: map[rowKey]time.Duration{}, firstReady: map[rowKey]*readySpan{}},
 	}
 }
 
@@ -146,6 +162,7 @@ func (c *Checker) Changed(in event.Input, by *Request) {
 		}
 		c.noteVolumes(b)
 		c.noteRestarts(b)
+		c.notePull(b)
 		if began := (readyPeriod{b.UID, b.ReadyAt}); b.Ready && c.readyAt[began] == 0 {
 			c.readyAt[began] = c.now()
 		}
@@ -160,6 +177,7 @@ func (c *Checker) Changed(in event.Input, by *Request) {
 		}
 	case *event.Job:
 		c.jobChanges(by, b)
+		c.notePrepareJob(b)
 	case *event.ResourceClaim:
 		c.drivers[b.Name] = b.Drivers[0]
 	}
@@ -187,6 +205,10 @@ func (c *Checker) patchLands(by *Request, before, after *event.Node) {
 }
 
 func (c *Checker) removalLands(by *Request, pod event.Ref) {
+	if by.command.Action == event.CreatePullPod {
+		return
+	}
+	c.evictionLands(by.command)
 	if pod.UID != by.command.Object.UID {
 		c.Failf(Once, "%s of %s (%s) hit its successor %s", by.command.Action, pod, by.command.Object.UID, pod.UID)
 	}
@@ -205,6 +227,8 @@ func (c *Checker) Observed(inputs []event.Input, wall event.Time) {
 			c.gatesPassed(result)
 		} else if ok && result.Altered != nil {
 			c.noteAlteration(result)
+		} else if ok && result.Action == event.CheckClaim && result.Outcome.Final() {
+			c.forgetRefusedClaims(result.Node)
 		}
 	}
 }
@@ -230,10 +254,14 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 	}
 	c.listIsBelieved(view)
 	c.followRuns(view)
+	c.followGangs(view)
+	c.followReplicas()
+	c.followSetAside(batch, view)
 	for _, e := range batch {
 		switch b := e.Body.(type) {
 		case *event.Withdrawn:
 			c.closePatch(b.Command)
+			c.evictionIsWithdrawn(b)
 		case *event.LoopLimit:
 			c.Failf(Progress, "the planner's %s loop did not settle", b.Loop)
 		case *event.NodeLeft:
@@ -244,6 +272,8 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 			c.checkCommand(b, batch[0].Sequence, view)
 		}
 	}
+	c.gangsStartAsOne(batch[0].Sequence)
+	c.noteCalmWorkloads(view)
 	c.noteWaits(view)
 	c.everyWaitIsExplained(view)
 }
@@ -256,7 +286,7 @@ func (c *Checker) checkCommand(command *event.Command, batch uint64, view *state
 	if command.Action == event.CheckGates {
 		c.commandState(command.ID).gates = command.Gates
 	}
-	if command.Node.UID == "" || command.Action == event.DeleteJob {
+	if command.Node.UID == "" || command.Action == event.DeleteJob || command.Action == event.DeletePullPod {
 		return
 	}
 	node := c.observed.nodes.get(command.Node.UID)
@@ -267,6 +297,11 @@ func (c *Checker) checkCommand(command *event.Command, batch uint64, view *state
 	switch command.Action {
 	case event.Evict:
 		c.evictionIsPermitted(command, node)
+		c.evictionIsInOrder(command, node)
+		c.gangIsCordoned(command, node)
+		c.noteEviction(command)
+	case event.CreatePullPod, event.CreateJob:
+		c.preparationBegins(command, node)
 	case event.DeletePod:
 		c.deletionIsDecidedOnARead(command, node)
 		c.noteValidators(command)
@@ -290,14 +325,18 @@ func (c *Checker) checkPatch(command *event.Command, node *event.Node, batch uin
 			return
 		}
 		if inProgress(command.Patch.To, h.UID) && !inProgress(command.Patch.From, h.UID) {
-			s := nodeStart{rollout: r, node: node, holder: h, batch: batch, view: view}
+			s := nodeStart{rollout: r, node: node, holder: h, claim: command.Claim, batch: batch, view: view}
+			c.noteGangStart(s)
 			c.startIsPermitted(s)
+			c.startIsPrepared(s)
+			c.startLeavesReplicas(s)
 			c.startIsNeeded(s)
 			c.noPatchIsAltered(s)
 			n := c.countNodes(s)
 			c.startIsWithinLimits(s, n)
 			c.startKeepsToTopology(s, n)
 			c.brokenNodeGoesLast(s, len(n.selected))
+			c.startIsPatient(s, len(n.selected))
 			c.startPassesWindowsAndGates(s)
 			c.startIsInItsWave(s, len(n.selected))
 			c.startKeepsQuorum(s)
@@ -311,15 +350,21 @@ func (c *Checker) checkPatch(command *event.Command, node *event.Node, batch uin
 	c.openPatches = append(c.openPatches, command)
 }
 
+// rolloutNode is a node in one rollout.
+type rolloutNode struct{ rollout, node event.UID }
+
 // nodeStart is the decision to begin work on a node.
 type nodeStart struct {
 	rollout *event.Rollout
 	node    *event.Node
 	holder  event.Holder
+	claim   event.ID
 	// batch is the first sequence of the batch that it is in.
 	batch uint64
 	view  *state.State
 }
+
+func (s nodeStart) key() rolloutNode { return rolloutNode{s.rollout.UID, s.node.UID} }
 
 // repairs reports whether the start is of a node that had failed.
 func (s nodeStart) repairs() bool {
@@ -363,6 +408,8 @@ func (c *Checker) JournalReplaced(restored *state.State) {
 	c.openPatches, c.commands = nil, map[event.ID]*commandState{}
 	c.stopwatch.restore(restored)
 	c.restoreRuns(restored)
+	c.forgetEvictions()
+	c.patience.forget()
 }
 
 // knownMarks returns each set of marks that rollbook must assume the node may have: those that it observed, those that its own

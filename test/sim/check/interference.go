@@ -21,6 +21,7 @@ const (
 
 // CheckQuiet checks a time in which nothing has removed what blocks the rollouts.
 func (c *Checker) CheckQuiet(a Activity) {
+	c.noDrainIsRepeated(a.Over)
 	units := int(a.Over/time.Minute) * len(c.actual.nodes) * max(1, len(c.actual.rollouts))
 	if a.Requests > units*maxBlockedRequests || a.Events > units*maxBlockedEvents {
 		c.Failf(NoWriteLoop, "while it was blocked for %v, rollbook sent %d requests and wrote %d events for %d nodes", a.Over, a.Requests, a.Events, len(c.actual.nodes))

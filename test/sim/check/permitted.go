@@ -70,9 +70,11 @@ func (c *Checker) evictionIsPermitted(command *event.Command, node *event.Node) 
 		why = "the node is not cordoned"
 	case c.reasonToWait(r, node, h) != "":
 		why = c.reasonToWait(r, node, h)
-	case pod.Controller == "" && !r.Spec.Drain.Force || pod.EmptyDir && !r.Spec.Drain.DeleteEmptyDirData:
+	case ruleOf(r.Spec.Drain, pod).Action == event.DrainAwait:
+		why = "a rule says that it goes by itself"
+	case ruleOf(r.Spec.Drain, pod).Action != event.DrainForce && (pod.Controller == "" && !r.Spec.Drain.Force || pod.EmptyDir && !r.Spec.Drain.DeleteEmptyDirData):
 		why = "that loses the pod or its data"
-	case r.Spec.WaitFor != nil && r.Spec.WaitFor.Timeout == 0 && h.State == event.StateClaimed && matches(r.Spec.WaitFor.Pods, pod.Labels):
+	case r.Spec.WaitFor != nil && r.Spec.WaitFor.Timeout == 0 && h.State == event.StateClaimed && c.isAwaited(r.Spec.WaitFor, pod):
 		why = "waitFor lets it finish"
 	case c.ownPodMayLeave(r, pod) && node.Marks.KeepOff:
 		return

@@ -25,6 +25,7 @@ func (c *Checker) CheckEnd(view *state.State) {
 		c.rolloutHasEnded(r, view)
 	}
 	c.noJobOrInstructionIsLeft()
+	c.noPullPodIsLeft()
 	for status := range view.RolloutStatuses.All() {
 		if c.actual.rollouts.get(status.UID) == nil {
 			c.Failf(Progress, "the deleted rollout %s is still %s", status.Rollout, status.Phase)

@@ -15,6 +15,9 @@ const (
 	Budget       Promise = "Budget"
 	Quorum       Promise = "Quorum"
 	DrainedFirst Promise = "DrainedFirst"
+	Prepared     Promise = "Prepared"
+	Together     Promise = "Together"
+	Patience     Promise = "Patience"
 	Successor    Promise = "Successor"
 	HealthyFirst Promise = "HealthyFirst"
 	OwnCordon    Promise = "OwnCordon"
@@ -54,3 +57,21 @@ type Violation struct {
 func (v *Violation) Error() string {
 	return fmt.Sprintf("%s is broken at %v: %s", v.Promise, v.At.Round(time.Millisecond), v.Detail)
 }
+
+// Situation is a case in which a check had something to decide. A check that meets none proves nothing.
+type Situation string
+
+// The situations that a checker notes.
+const (
+	pulledFirst    Situation = "start after a pull"
+	ranJobFirst    Situation = "start after a prepare Job"
+	startedAsGang  Situation = "start with a gang"
+	evictedAsGang  Situation = "eviction after a gang's cordons"
+	besideReplicas Situation = "start while replicas are out"
+	triedAgain     Situation = "start of a node that was set aside"
+	evictedLate    Situation = "eviction of a later order"
+	domainKept     Situation = "claimed node without its label"
+)
+
+// Situations lists them all.
+var Situations = []Situation{pulledFirst, ranJobFirst, startedAsGang, evictedAsGang, besideReplicas, triedAgain, evictedLate, domainKept}

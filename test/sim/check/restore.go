@@ -48,6 +48,8 @@ func (c *Checker) EtcdRestored(objects []event.Input, backup Histories) {
 		c.noteRestarts(pod)
 	}
 	c.etcdRestored, c.actual = true, restored
+	clear(c.gangs.starts)
+	c.forgetEvictions()
 	latest := c.nodes
 	c.nodes = map[event.UID]*nodeHistory{}
 	for uid, h := range backup {

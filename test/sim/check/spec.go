@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -99,7 +100,7 @@ func (c *Checker) mustLeave(r *event.Rollout, pod *event.Pod) bool {
 
 // drainCovers reports whether the rollout's drain covers this pod, whatever other nodes there are.
 func (c *Checker) drainCovers(r *event.Rollout, pod *event.Pod) bool {
-	return c.createdBy[pod.UID] == "" && !pod.Mirror && pod.Job == "" && !c.isSelf(pod) && !validates(r, pod) && covers(r.Spec.Drain, pod, c.drivers)
+	return c.createdBy[pod.UID] == "" && !pod.Mirror && pod.Job == "" && !pod.IsPullPod() && !c.isSelf(pod) && !validates(r, pod) && covers(r.Spec.Drain, pod, c.drivers)
 }
 
 // covers applies the drain's own rules. drivers holds the driver of each ResourceClaim.
@@ -108,7 +109,7 @@ func covers(rules event.DrainRules, pod *event.Pod, drivers map[string]string) b
 		return false
 	}
 	only := rules.Only
-	if only == nil || matches(only.Pods, pod.Labels) || slices.Contains(only.RuntimeClasses, pod.RuntimeClass) {
+	if only == nil || ruleOf(rules, pod).Action == event.DrainAwait || matches(only.Pods, pod.Labels) || slices.Contains(only.RuntimeClasses, pod.RuntimeClass) {
 		return true
 	}
 	for _, pattern := range only.Resources {
@@ -119,6 +120,36 @@ func covers(rules event.DrainRules, pod *event.Pod, drivers map[string]string) b
 		}
 	}
 	return slices.ContainsFunc(pod.ResourceClaims, func(name string) bool { return slices.Contains(only.ClaimDrivers, drivers[name]) })
+}
+
+// ruleOf returns the drain rule that decides how and when a pod leaves.
+func ruleOf(rules event.DrainRules, pod *event.Pod) event.DrainRule {
+	for _, rule := range rules.Rules {
+		if matches(rule.Pods, pod.Labels) && (rule.Namespaces == nil || slices.Contains(rule.Namespaces, pod.Namespace)) {
+			return rule
+		}
+	}
+	if pod.Critical {
+		return event.DrainRule{Action: event.DrainEvict, Order: 100}
+	}
+	return event.DrainRule{Action: event.DrainEvict}
+}
+
+// toEvict returns the pods that the rollout's drain has yet to evict from the node.
+func (c *Checker) toEvict(r *event.Rollout, node string) []*event.Pod {
+	return slices.DeleteFunc(c.observed.podsOn(node), func(pod *event.Pod) bool {
+		return pod.Terminating || !c.drainCovers(r, pod) || ruleOf(r.Spec.Drain, pod).Action == event.DrainAwait
+	})
+}
+
+// isAwaited reports whether waitFor selects the pod. It goes by the annotations that the pod really has, which a fact may lack.
+func (c *Checker) isAwaited(wait *event.WaitFor, pod *event.Pod) bool {
+	annotations := cmp.Or(c.actual.pods.get(pod.UID), pod).Annotations
+	return matches(wait.Pods, pod.Labels) || slices.ContainsFunc(annotations, func(a string) bool { return slices.Contains(wait.Annotations, a) })
+}
+
+func (p *store) pdbsOf(pod *event.Pod) []*event.Budget {
+	return model.Where(p.pdbs, func(b *event.Budget) bool { return b.Namespace == pod.Namespace && matches(b.Selector, pod.Labels) })
 }
 
 func (c *Checker) isSelf(pod *event.Pod) bool {

@@ -135,6 +135,8 @@ func (c *Checker) stepIsDecided(command *event.Command, r *event.Rollout, node *
 func (c *Checker) resumeIsDecided(command *event.Command, node *event.Node) {
 	r, h := c.observed.rollouts.get(command.Holder), holder(node.Marks, command.Holder)
 	switch {
+	case command.Prepares:
+		c.prepareJobIsPermitted(r, node)
 	case r != nil && h != nil && h.Validation != nil && h.Validation.Job == command.Object.UID:
 	case r == nil || h == nil || h.State != event.StateChanged || h.Step == nil || h.Step.Task.Job != command.Object.UID:
 		c.Failf(Once, "%s is to be resumed, and the claim on %s does not record it", command.Object, node.Name)
@@ -191,6 +193,8 @@ func (c *Checker) StepBegan(step *model.Step) {
 		past.instruction.run = step
 	case !c.resumed[step.Job.UID]:
 		c.Failf(DrainedFirst, "%s runs on %s, and no command let it", step.Job.Name, name)
+	case step.Job.Prepares:
+		return
 	case step.Job.Node != step.Node:
 		// The node was replaced after the sender's last look, and Kubernetes binds pods by name.
 		return

@@ -16,6 +16,7 @@ type store struct {
 	rollouts       objectList[*event.Rollout]
 	resourceClaims objectList[*event.ResourceClaim]
 	jobs           objectList[*event.Job]
+	pdbs           objectList[*event.Budget]
 	// versions keeps a lagging watch from undoing what a direct read has shown, and removedPods what an eviction or a
 	// deletion has. Both hold only until the kind is listed again.
 	versions    map[objectKey]uint64
@@ -94,6 +95,8 @@ func (p *store) apply(in event.Input) {
 		p.resourceClaims.put(b)
 	case *event.Job:
 		p.jobs.put(b)
+	case *event.Budget:
+		p.pdbs.put(b)
 	case *event.Gone:
 		p.versions[objectKey{b.Kind, b.UID}] = ^uint64(0)
 		p.drop(b.Kind, func(uid event.UID) bool { return uid == b.UID })
@@ -141,6 +144,7 @@ func (p *store) drop(kind event.Kind, gone func(event.UID) bool) {
 	p.rollouts.drop(kind, gone)
 	p.resourceClaims.drop(kind, gone)
 	p.jobs.drop(kind, gone)
+	p.pdbs.drop(kind, gone)
 }
 
 // presentOn is podsOn plus the pods that have ended and are still being deleted. A kubelet removes those only after it has

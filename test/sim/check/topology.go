@@ -6,10 +6,17 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-func domain(n *event.Node, key string) string {
+// domain returns the node's value for a topology key. With together, a claimed node keeps the value that it started with.
+func (c *Checker) domain(n *event.Node, key string) string {
 	for _, l := range n.Labels {
 		if l.Key == key {
 			return l.Value
+		}
+	}
+	for _, h := range holders(n.Marks) {
+		if value := c.gangs.domains[startedIn{n.Marks.Claim.ID, h.UID, key}]; value != "" {
+			c.Judged[domainKept] = true
+			return value
 		}
 	}
 	return ""
@@ -18,17 +25,17 @@ func domain(n *event.Node, key string) string {
 func (c *Checker) startKeepsToTopology(s nodeStart, n nodeCounts) {
 	r := s.rollout
 	for i, t := range r.Spec.Topology {
-		here := domain(s.node, t.Key)
-		elsewhere := func(other *event.Node) bool { return domain(other, t.Key) != here }
+		here := c.domain(s.node, t.Key)
+		elsewhere := func(other *event.Node) bool { return c.domain(other, t.Key) != here }
 		selected, down := slices.DeleteFunc(slices.Clone(n.selected), elsewhere), slices.DeleteFunc(slices.Clone(n.down), elsewhere)
 		if most := limit(t.MaxUnavailable, len(selected)); most > 0 && len(down) >= most && !c.alreadyUnavailable(s) {
 			c.Failf(Budget, "%s starts %s with %v unavailable in the %s %q, which allows %d", r.Name, s.node.Name, namesOf(down), t.Key, here, most)
 		}
-		if !t.OneAtATime || s.holder.DrainedByOthers || goesFirst(r, s.node) {
+		if !t.OneAtATime || s.holder.DrainedByOthers || goesFirst(r, s.node) || c.startsWithOthers(s) {
 			continue
 		}
 		for _, other := range n.busy {
-			if elsewhere(other) && !goesFirst(r, other) {
+			if elsewhere(other) && !goesFirst(r, other) && !c.mayFollowGang(r, other) {
 				c.Failf(Budget, "%s starts %s while %s is in progress in another %s", r.Name, s.node.Name, other.Name, t.Key)
 			}
 		}
@@ -57,12 +64,15 @@ func (c *Checker) waitingInStartedDomain(s nodeStart, topology int) *event.Node 
 		// Within one batch the order of two starts does not show.
 		member = member && !slices.ContainsFunc(c.openPatches, func(patch *event.Command) bool { return patch.Node.UID == n.UID && patch.Issued >= s.batch })
 		switch {
-		case domain(n, key) == domain(s.node, key):
+		case c.mayFollowGang(r, n) && c.domain(n, key) != c.domain(s.node, key):
+			// It may count as being in the node's domain.
+			return nil
+		case c.domain(n, key) == c.domain(s.node, key):
 			if !lacks || row.Phase != event.Pending && row.Phase != event.Deferred {
 				return nil
 			}
 		case member:
-			begun = append(begun, domain(n, key))
+			begun = append(begun, c.domain(n, key))
 		case lacks && row.Phase == event.Pending && (run.passed >= len(r.Spec.Waves) || matches(&r.Spec.Waves[run.passed].Nodes, n.Labels)):
 			waiting = append(waiting, n)
 		}
@@ -70,9 +80,9 @@ func (c *Checker) waitingInStartedDomain(s nodeStart, topology int) *event.Node 
 	for _, n := range waiting {
 		// An earlier topology key takes precedence.
 		outranked := slices.ContainsFunc(r.Spec.Topology[:topology], func(t event.Topology) bool {
-			return t.OneAtATime && domain(n, t.Key) != domain(s.node, t.Key)
+			return t.OneAtATime && c.domain(n, t.Key) != c.domain(s.node, t.Key)
 		})
-		if !outranked && slices.Contains(begun, domain(n, key)) {
+		if !outranked && slices.Contains(begun, c.domain(n, key)) {
 			return n
 		}
 	}

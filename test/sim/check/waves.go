@@ -42,10 +42,11 @@ func (c *Checker) startIsInItsWave(s nodeStart, selected int) {
 		return
 	}
 	delete(run.members, s.node.UID)
-	if run.passed < len(r.Spec.Waves) {
+	// A gang starts in the turn of any one of its nodes, and may overfill the wave.
+	if run.passed < len(r.Spec.Waves) && !c.startsWithOthers(s) {
 		wave, taken := r.Spec.Waves[run.passed], 0
 		for _, n := range c.observed.nodes {
-			if at, member := run.members[n.UID]; member && at == run.passed {
+			if at, member := run.members[n.UID]; member && at == run.passed && !c.gangStartsIn(s.batch, r, n) {
 				taken++
 			}
 		}

@@ -52,6 +52,9 @@ func (c *Cluster) DryRunPatch(from event.NodeCopy, to event.Marks) (event.Marks,
 	if from.Version != 0 && from.Version != n.Version {
 		return event.Marks{}, c.conflict()
 	}
+	if n.RefusesClaims && n.Marks.Claim == nil && to.Claim != nil {
+		return event.Marks{}, denied()
+	}
 	was, m := from.Node.Marks, n.Marks
 	merge(&m.Cordoned, was.Cordoned, to.Cordoned)
 	merge(&m.State, was.State, to.State)

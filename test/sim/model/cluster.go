@@ -30,6 +30,8 @@ type Cluster struct {
 	// Graceful has kubelets end their pods before a reboot, as shutdownGracePeriod does.
 	Graceful      bool
 	ServerVersion string
+	// CliqueApp is the app whose pods give nodes their CliqueLabel.
+	CliqueApp string
 	// Rebooting is called for each node that goes down, with how long it will be down. PoweredOff and ServerUpgraded are called for
 	// the two changes that no watch shows.
 	Rebooting                  func(*Node, time.Duration)

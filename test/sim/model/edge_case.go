@@ -32,13 +32,23 @@ const (
 	jobOutlastsWork    EdgeCase = "Job runs on after its work"
 	deletionUndone     EdgeCase = "deletion undone by a restore"
 	podCameBack        EdgeCase = "pod brought back by a restore"
+	pullPodFailed      EdgeCase = "pull fails for a pull pod"
+	pullPodRecovered   EdgeCase = "pull pod succeeds after failing"
+	pullPodRejected    EdgeCase = "pull pod rejected by its kubelet"
+	podUnschedulable   EdgeCase = "pod finds no node"
+	replicaCrashes     EdgeCase = "replica crashes on an upgraded node"
+	replicaRedeployed  EdgeCase = "replica replaced by a redeploy"
+	helperLeft         EdgeCase = "helper pod leaves by itself"
+	labelVanished      EdgeCase = "label vanishes with the driver"
 )
 
-// EdgeCases lists them all, including each BootFailure.
+// EdgeCases lists them all, including each BootFailure and each Operator.
 var EdgeCases = []EdgeCase{
 	staleSuccessor, earlySuccessor, lateBinding, wastedDisruption, preconditionFailed, pendingEvicted, unreadyEvicted,
 	terminalPhase, volumeOutlasts, pvcsForbidden, gracefulShutdown, endedPodDeleted, successorKeptAway, taintEviction,
 	staleReady, staleMirror, quietRestart, mirrorReplaced, outOfCPU, pullFailed, jobPullFailed, pullRecovered,
 	secondRevision, newDefault, jobOutlastsWork, deletionUndone, podCameBack,
+	pullPodFailed, pullPodRecovered, pullPodRejected, podUnschedulable, replicaCrashes, replicaRedeployed, helperLeft, labelVanished,
+	EdgeCase(OpensAfterCordon), EdgeCase(ClosesWithCordon),
 	EdgeCase(DaemonPodsCrash), EdgeCase(MirrorCrashes), EdgeCase(MirrorAbsent), EdgeCase(NetworkDown), EdgeCase(DevicesLost),
 }

@@ -41,7 +41,7 @@ func (c *Cluster) CreateJob(ref, rollout, node event.Ref, request event.JobReque
 	if named(c.Jobs, ref.Namespace, ref.Name) != nil {
 		return c.conflict()
 	}
-	j := &NodeJob{Job: event.Job{Ref: c.newRef(ref.Namespace, ref.Name), Node: node, Rollout: rollout}, request: request}
+	j := &NodeJob{Job: event.Job{Ref: c.newRef(ref.Namespace, ref.Name), Node: node, Rollout: rollout, Prepares: request.Prepare}, request: request}
 	c.Jobs = append(c.Jobs, j)
 	c.editJob(j, func() { j.Unstarted = true })
 	// The Job controller writes a Suspended condition, which moves the version under a resume.
@@ -107,7 +107,7 @@ func (c *Cluster) reconcileJobs() {
 		case j.step == nil && !j.pod.Terminating && j.pod.running:
 			// The pod is bound by name, so whichever node has that name runs it.
 			if n := c.Node(j.Node.Name); n != nil && n.Ready && n.Up() {
-				j.step = &Step{Node: n.Ref, Job: j.Job, Version: j.request.Version, Validation: j.request.Validation, pod: j.pod}
+				j.step = &Step{Node: n.Ref, Job: j.Job, Version: j.request.Version, Validation: j.request.Validation || j.Prepares, pod: j.pod}
 				c.beginStep(j.step, n)
 			}
 		}

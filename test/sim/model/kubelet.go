@@ -68,6 +68,8 @@ func (c *Cluster) nextChange(p *Pod) (time.Duration, func()) {
 		}
 	case p.Finished:
 		return 0, nil
+	case p.IsPullPod():
+		return c.nextWhilePulling(p, node)
 	case p.interrupted:
 		return 10 * time.Second, func() { c.restart(p, node) }
 	case !p.pulled && (node.Full && p.DaemonSet != "" || p.Workload != nil && p.Workload.TooLarge):
@@ -97,7 +99,7 @@ func (c *Cluster) nextWhileRunning(p *Pod, node *Node) (time.Duration, func()) {
 	switch problem := c.problem(p, node); {
 	case !p.running && !c.canMount(p, node):
 	case problem == "" && !p.Ready && !p.FailsProbe:
-		return 5 * time.Second, func() {
+		return p.startTime(), func() {
 			if p.Pull != "" {
 				c.EdgeCaseCounts[pullRecovered]++
 			}
@@ -124,9 +126,12 @@ func (c *Cluster) nextWhileRunning(p *Pod, node *Node) (time.Duration, func()) {
 }
 
 func (c *Cluster) failPull(p *Pod, problem string) {
-	if p.Job != "" {
+	switch {
+	case p.IsPullPod():
+		c.EdgeCaseCounts[pullPodFailed]++
+	case p.Job != "":
 		c.EdgeCaseCounts[jobPullFailed]++
-	} else {
+	default:
 		c.EdgeCaseCounts[pullFailed]++
 	}
 	c.EditPod(p, func() {
@@ -180,11 +185,12 @@ func (c *Cluster) problem(p *Pod, node *Node) string {
 	if p.Workload != nil {
 		image = p.Workload.Image
 	}
-	switch {
-	case image == InvalidImage:
-		return invalidName
-	case image == Unpullable || !p.pulled && node.NoRegistry && (p.DaemonSet != "" || p.Job != ""):
-		return pullBackOff
+	switch pull := pullProblem(image, !p.pulled && node.NoRegistry && (p.DaemonSet != "" || p.Job != "")); {
+	case pull != "":
+		return pull
+	case p.Workload != nil && !p.healthy && p.Workload.CrashesIfUpgraded && c.isUpgraded(node):
+		c.EdgeCaseCounts[replicaCrashes]++
+		return crashing
 	case p.Broken || image == Crashing || p.Mirror && node.BootFailure == MirrorCrashes:
 		return crashing
 	case starting && (node.CrashesNewPods || node.BootFailure == DaemonPodsCrash || c.deviceBusy(p)):
@@ -196,4 +202,10 @@ func (c *Cluster) problem(p *Pod, node *Node) string {
 func (c *Cluster) deviceBusy(p *Pod) bool {
 	return slices.ContainsFunc(c.DaemonSets, func(d *DaemonSet) bool { return d.Exclusive && d.UID == p.DaemonSet }) &&
 		slices.ContainsFunc(c.Pods, func(o *Pod) bool { return o.Node == p.Node && len(o.Resources) > 0 && !o.Finished })
+}
+
+// isUpgraded reports whether the node's kubelet, or one of its DaemonSet pods, is no longer the first version.
+func (c *Cluster) isUpgraded(n *Node) bool {
+	return n.Node.Version != FirstVersion ||
+		slices.ContainsFunc(c.Pods, func(p *Pod) bool { return p.Node == n.Name && p.DaemonSet != "" && p.Template.Image != FirstImage })
 }

@@ -31,6 +31,12 @@ type Node struct {
 	CrashesNewPods bool
 	// Full makes the kubelet refuse new DaemonSet pods. NoRegistry makes their image pulls fail, and those of Jobs.
 	Full, NoRegistry bool
+	// SlowRegistry makes a pull pod take minutes.
+	SlowRegistry bool
+	// RefusesClaims has admission deny a patch that would claim the node.
+	RefusesClaims bool
+	// Clique is the value of CliqueLabel, which the node has only while a pod of Cluster.CliqueApp is Ready on it.
+	Clique string
 	// UnmountHangs keeps volumes in use after their pods have gone.
 	UnmountHangs bool
 	BootFailure  BootFailure
@@ -148,11 +154,29 @@ func (c *Cluster) reconcileNodes() {
 			}
 			c.EditNode(n, func() { n.Taints = wanted })
 		}
+		c.labelClique(n)
 		for _, p := range c.Pods {
 			if !n.Ready && p.Ready && p.Node == n.Name && n.power != shuttingDown {
 				c.EditPod(p, p.unready)
 			}
 		}
+	}
+}
+
+// CliqueLabel is a node label that depends on the driver, as nvidia.com/gpu.clique does.
+const CliqueLabel = "clique"
+
+func (c *Cluster) labelClique(n *Node) {
+	if n.Clique == "" {
+		return
+	}
+	_, labelled := n.Labels.Lookup(CliqueLabel)
+	switch up := slices.ContainsFunc(c.Pods, func(p *Pod) bool { return p.Node == n.Name && p.App == c.CliqueApp && p.Ready }); {
+	case up && !labelled:
+		c.EditNode(n, func() { n.SetLabel(CliqueLabel, n.Clique) })
+	case !up && labelled:
+		c.EdgeCaseCounts[labelVanished]++
+		c.EditNode(n, func() { n.SetLabel(CliqueLabel, "") })
 	}
 }
 

@@ -19,9 +19,22 @@ type PDB struct {
 	// AlwaysAllow sets that unhealthyPodEvictionPolicy. It also takes effect once the controller has seen it.
 	AlwaysAllow bool
 
+	// Operator, if set, overrides MaxUnavailable at times.
+	Operator Operator
+	// specSeen is MaxUnavailable as the controller last saw it.
+	specSeen int
 	// failedEvictions counts the evictions that used up a disruption and then failed.
 	failedEvictions int
 }
+
+// Operator is how an operator moves its PDB when a node that has one of its pods is cordoned.
+type Operator string
+
+// The kinds of Operator.
+const (
+	OpensAfterCordon Operator = "budget opens after the cordon"
+	ClosesWithCordon Operator = "budget closes with the cordon"
+)
 
 func (b *PDB) input() event.Input { return event.Input{Body: new(b.Budget)} }
 
@@ -30,6 +43,14 @@ func (c *Cluster) AddPDB(w *Workload, maxUnavailable int) *PDB {
 	b := &PDB{Workload: w, MaxUnavailable: maxUnavailable}
 	b.Ref, b.Selector = c.newRef(Apps, w.App+"-"+c.nextSerial()), Select("app", w.App)
 	c.PDBs = append(c.PDBs, b)
+	c.setAllowed(b, 0, false)
+	return b
+}
+
+// AddOperatorPDB protects a workload with a PDB that has an owner.
+func (c *Cluster) AddOperatorPDB(w *Workload, o Operator) *PDB {
+	b := c.AddPDB(w, 1)
+	b.Operator, b.Owned = o, true
 	c.setAllowed(b, 0, false)
 	return b
 }
@@ -45,9 +66,27 @@ func (c *Cluster) setAllowed(b *PDB, allowed int, tight bool) {
 	c.publish(b.input())
 }
 
+// wantedMaxUnavailable returns what the PDB's spec says, after its operator has had its say.
+func (c *Cluster) wantedMaxUnavailable(b *PDB) int {
+	if b.Operator == "" {
+		return b.MaxUnavailable
+	}
+	cordoned := slices.ContainsFunc(c.Pods, func(p *Pod) bool {
+		n := c.Node(p.Node)
+		return p.Workload == b.Workload && !p.Finished && n != nil && n.Marks.Cordoned
+	})
+	if cordoned {
+		c.EdgeCaseCounts[EdgeCase(b.Operator)]++
+	}
+	if cordoned == (b.Operator == ClosesWithCordon) {
+		return 0
+	}
+	return b.MaxUnavailable
+}
+
 // spareHealthyPods returns how many more healthy pods there are than the PDB needs.
 func (c *Cluster) spareHealthyPods(b *PDB) int {
-	spare := b.MaxUnavailable - b.Workload.Replicas - b.failedEvictions
+	spare := b.specSeen - b.Workload.Replicas - b.failedEvictions
 	for _, p := range c.Pods {
 		if p.Workload == b.Workload && p.Ready && !p.Terminating {
 			spare++
@@ -58,9 +97,14 @@ func (c *Cluster) spareHealthyPods(b *PDB) int {
 
 func (c *Cluster) reconcilePDBs() {
 	for _, b := range c.PDBs {
+		wanted := c.wantedMaxUnavailable(b)
+		edited := wanted != b.specSeen
+		if b.specSeen = wanted; edited {
+			b.Generation++
+		}
 		spare := c.spareHealthyPods(b)
-		allowed, tight, unready := max(0, spare), b.MaxUnavailable == 0, b.AlwaysAllow || spare >= 0 && b.MaxUnavailable < b.Workload.Replicas
-		if allowed != b.Allowed || tight != b.NeverAllows || unready != b.AllowsUnready {
+		allowed, tight, unready := max(0, spare), wanted == 0, b.AlwaysAllow || spare >= 0 && wanted < b.Workload.Replicas
+		if edited || allowed != b.Allowed || tight != b.NeverAllows || unready != b.AllowsUnready {
 			b.AllowsUnready = unready
 			c.setAllowed(b, allowed, tight)
 		}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -21,6 +22,9 @@ type Pod struct {
 	// Stuck keeps a deleted pod from reaching its terminal phase. StuckUnmounting keeps it from being removed after that.
 	Stuck, StuckUnmounting bool
 
+	// pulls is a pull pod's image, and deploy the workload's count of redeploys when the pod was made.
+	pulls  string
+	deploy int
 	// volume is the name under which a node lists the pod's volume.
 	volume string
 	// pulled is set once a container has started, running while one may be running, and healthy once one has been Ready since the last boot.
@@ -28,8 +32,10 @@ type Pod struct {
 	// interrupted is set from a loss of power until the kubelet has reported on the pod.
 	interrupted bool
 	// crashes counts the restarts since the pod was last Ready.
-	crashes       int
-	binding, busy bool
+	crashes int
+	// binding is the node that the scheduler has chosen, until the pod is bound to it.
+	binding string
+	busy    bool
 }
 
 func (p *Pod) input() event.Input { return event.Input{Body: p.observed()} }
@@ -41,13 +47,23 @@ func (p *Pod) observed() *event.Pod {
 		return &observed
 	}
 	observed.Revision = ""
-	if observed.Job == "" && !observed.Mirror {
+	if observed.Job == "" && !observed.Mirror && !observed.Unbound && !observed.IsPullPod() {
 		observed.Restarts, observed.Problem, observed.Pull = 0, "", ""
 	}
 	return &observed
 }
 
-func (p *Pod) isWatched() bool { return p.Node != "" && (!p.Unbound || p.DaemonSet != "") }
+// isWatched leaves out a workload's pod that has no node, until the scheduler has failed to find it one.
+func (p *Pod) isWatched() bool { return p.Node != "" || p.Unbound && p.Owner != "" }
+
+func (p *Pod) startTime() time.Duration {
+	if p.Workload != nil && p.Workload.Slow {
+		return 90 * time.Second
+	}
+	return 5 * time.Second
+}
+
+func (c *Cluster) createdNow() uint32 { return uint32(c.clock.Wall() / 1000) }
 
 func (p *Pod) bound() bool { return p.Node != "" && !p.Unbound }
 

@@ -15,8 +15,9 @@ const FirstVersion = "v1.33.0"
 type Step struct {
 	Node event.Ref
 	// Job is empty for the agent.
-	Job        event.Job
-	Version    string
+	Job     event.Job
+	Version string
+	// Validation is set for a Job that changes nothing on the node: validation.job, or prepare.job.
 	Validation bool
 	// ChangedNode is set once the step has changed the node, Succeeded once it has reported success, and Stopped once it has ended.
 	ChangedNode, Succeeded, Stopped bool

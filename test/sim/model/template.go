@@ -2,6 +2,9 @@ package model
 
 import "github.com/rollbook/rollbook/internal/event"
 
+// FirstImage is the one that DaemonSets have before any upgrade.
+const FirstImage = "v1"
+
 // Images whose pods never become Ready.
 const (
 	Crashing     = "crash"

@@ -3,12 +3,11 @@ package model
 import (
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// The controllers of a Workload. Only the first two replace a pod that is gone.
+// The controllers of a Workload. A ReplicaSet is a Deployment's. Only the first two replace a pod that is gone.
 const (
 	ReplicaSet  = "ReplicaSet"
 	StatefulSet = "StatefulSet"
@@ -18,6 +17,9 @@ const (
 
 // Apps is the namespace of every workload.
 const Apps = "apps"
+
+// GangLabel is the label that the pods of one job share.
+const GangLabel = "job"
 
 // Workload is pods that a drain has to deal with.
 type Workload struct {
@@ -38,8 +40,18 @@ type Workload struct {
 	ExitsCleanly bool
 	// IgnoresCordon has the pods tolerate a cordon.
 	IgnoresCordon bool
+	// MilliCPU is what each pod requests.
+	MilliCPU int32
+	// Slow pods take up to minutes to become Ready. Those with CrashesIfUpgraded never do on a node that has been upgraded.
+	Slow, CrashesIfUpgraded bool
+	Critical                bool
+	// Gang is the value of the pods' GangLabel, and Annotation is one of theirs, as key=value.
+	Gang, Annotation string
+	// A Helper pod goes by itself once its node is cordoned and has no pod with UsesHelper, as a mount pod does.
+	Helper, UsesHelper bool
 
-	made int
+	// made counts the pods, and deploy the redeploys.
+	made, deploy int
 }
 
 // AddWorkload adds a workload.
@@ -68,44 +80,103 @@ func (c *Cluster) Finish(p *Pod) {
 	}
 }
 
+// Redeploy has a workload replace its pods, one at a time.
+func (c *Cluster) Redeploy(w *Workload) {
+	w.deploy++
+	c.Resync()
+}
+
 func (c *Cluster) reconcileWorkloads() {
 	for _, w := range c.Workloads {
 		if w.Node != "" && c.Node(w.Node) == nil {
 			continue
 		}
-		have := w.made
-		if w.Controller == ReplicaSet {
-			have = 0
-			for _, p := range c.Pods {
-				if p.Workload == w && !p.Terminating && !p.Finished {
-					have++
-				}
+		live := Where(c.Pods, func(p *Pod) bool { return p.Workload == w && !p.Terminating && !p.Finished })
+		switch w.Controller {
+		case ReplicaSet:
+			c.reconcileDeployment(w, live)
+		case StatefulSet:
+			c.reconcileStatefulSet(w, live)
+		default:
+			for w.made < w.Replicas {
+				c.createReplica(w, w.App+"-"+c.nextSerial())
 			}
 		}
-		for i := range w.Replicas {
-			if w.Controller != StatefulSet {
-				if i >= have {
-					c.createReplica(w, w.App+"-"+c.nextSerial())
-				}
-				continue
-			}
-			// A ReplicaSet leaves a pod that has ended where it is. A StatefulSet needs its name.
-			name := w.App + "-" + strconv.Itoa(i)
-			if p := c.Pod(Apps, name); p == nil {
-				c.createReplica(w, name)
-			} else if p.Finished {
-				c.Terminate(p)
-			}
+		if w.Helper {
+			c.removeIdleHelpers(live)
+		}
+	}
+}
+
+// reconcileDeployment leaves a pod that has ended where it is. During a redeploy it has one pod more than its replicas.
+func (c *Cluster) reconcileDeployment(w *Workload, live []*Pod) {
+	old, wanted := Where(live, (*Pod).awaitsRedeploy), w.Replicas
+	if len(old) > 0 {
+		wanted++
+	}
+	for range wanted - len(live) {
+		c.createReplica(w, w.App+"-"+c.nextSerial())
+	}
+	switch {
+	case len(live) > wanted:
+		c.Terminate(live[len(live)-1])
+	case len(old) > 0 && len(live) == wanted && !slices.ContainsFunc(live, func(p *Pod) bool { return !p.Ready && !p.awaitsRedeploy() }):
+		c.EdgeCaseCounts[replicaRedeployed]++
+		c.Terminate(old[0])
+	}
+}
+
+// reconcileStatefulSet deletes a pod that has ended, because it needs its name.
+func (c *Cluster) reconcileStatefulSet(w *Workload, live []*Pod) {
+	var names []string
+	for i := range w.Replicas {
+		names = append(names, w.App+"-"+strconv.Itoa(i))
+		if p := c.Pod(Apps, names[i]); p == nil {
+			c.createReplica(w, names[i])
+		} else if p.Finished {
+			c.Terminate(p)
+		}
+	}
+	for _, p := range Where(live, func(p *Pod) bool { return !slices.Contains(names, p.Name) }) {
+		c.Terminate(p)
+	}
+	if old := Where(live, (*Pod).awaitsRedeploy); len(old) > 0 && len(Where(live, func(p *Pod) bool { return p.Ready })) == w.Replicas {
+		c.EdgeCaseCounts[replicaRedeployed]++
+		c.Terminate(old[0])
+	}
+}
+
+func (p *Pod) awaitsRedeploy() bool { return p.deploy != p.Workload.deploy }
+
+func (c *Cluster) removeIdleHelpers(helpers []*Pod) {
+	for _, helper := range helpers {
+		n := c.Node(helper.Node)
+		inUse := slices.ContainsFunc(c.PodsOn(helper.Node), func(p *Pod) bool { return p.Workload != nil && p.Workload.UsesHelper && !p.Finished })
+		if n != nil && n.Marks.Cordoned && !inUse {
+			c.EdgeCaseCounts[helperLeft]++
+			c.Terminate(helper)
 		}
 	}
 }
 
 func (c *Cluster) createReplica(w *Workload, name string) {
 	w.made++
-	p := &Pod{App: w.App, Workload: w, Pod: event.Pod{
+	p := &Pod{App: w.App, Workload: w, deploy: w.deploy, Pod: event.Pod{
 		Ref: c.newRef(Apps, name), Node: w.Node, IgnoresCordon: w.Node != "" || w.IgnoresCordon,
-		Controller: w.Controller, EmptyDir: w.EmptyDir, RuntimeClass: w.RuntimeClass,
+		Controller: w.Controller, EmptyDir: w.EmptyDir, RuntimeClass: w.RuntimeClass, Critical: w.Critical, Compute: event.Compute{MilliCPU: w.MilliCPU},
 	}}
+	if kind := w.Controller; kind != Bare {
+		if kind == ReplicaSet {
+			kind = "Deployment"
+		}
+		p.Owner, p.Created = event.OwnerOf(kind, w.App), c.createdNow()
+	}
+	if w.Gang != "" {
+		p.Labels = label(GangLabel, w.Gang)
+	}
+	if w.Annotation != "" {
+		p.Annotations = []string{w.Annotation}
+	}
 	if w.Resource != "" {
 		p.Resources = []string{w.Resource}
 	}
@@ -120,53 +191,4 @@ func (c *Cluster) createReplica(w *Workload, name string) {
 		c.putObject(&event.ResourceClaim{Ref: c.newRef(Apps, p.ResourceClaims[0]), Drivers: []string{w.ClaimDriver}})
 	}
 	c.addPod(p)
-}
-
-// maxBindingDelay is how long after its choice of a node the scheduler's binding can land.
-const maxBindingDelay = 450 * time.Millisecond
-
-func (c *Cluster) schedule() {
-	for _, p := range c.Pods {
-		if p.bound() || p.binding {
-			continue
-		}
-		node := c.place(p)
-		if node == nil {
-			continue
-		}
-		p.binding = true
-		c.clock.After(c.random.Between(ms, maxBindingDelay), func() {
-			if p.binding = false; c.Node(node.Name) == nil {
-				c.Resync()
-				return
-			}
-			if node.Marks.Cordoned && p.Workload != nil && !p.IgnoresCordon {
-				c.EdgeCaseCounts[lateBinding]++
-			}
-			if p.Workload != nil && p.Workload.Volume == Local {
-				c.localVolumes[p.PVCs[0]] = node.Name
-			}
-			c.EditPod(p, func() { p.Node, p.Unbound = node.Name, false })
-		})
-	}
-}
-
-func (c *Cluster) place(p *Pod) *Node {
-	if p.Workload == nil {
-		node := c.Node(p.Node)
-		antiAffinity := slices.ContainsFunc(c.Pods, func(o *Pod) bool { return o.Node == p.Node && o.App == p.App && o.bound() && !o.Finished })
-		if node == nil || antiAffinity || node.hasBlockingTaint(p.Template.Tolerant) {
-			return nil
-		}
-		return node
-	}
-	volumeNode := c.LocalVolumeNode(p)
-	fit := Where(c.Nodes, func(n *Node) bool {
-		return n.Ready && (!n.Marks.Cordoned || p.IgnoresCordon) && !n.hasBlockingTaint(false) && (volumeNode == nil || volumeNode == n)
-	})
-	// PreferNoSchedule is one score among several, and can be outweighed.
-	if preferred := Where(fit, func(n *Node) bool { return !n.Marks.Outdated }); len(preferred) > 0 && c.random.Chance(0.6) {
-		fit = preferred
-	}
-	return Pick(c.random, fit...)
 }
