@@ -147,6 +147,8 @@ type Work struct {
 	ClosedPDBs []UID `cbor:"18,keyasint,omitzero" json:"closedBudgets,omitzero"`
 	// GangCordoned is set once all the nodes of the node's gangs have been seen cordoned and ready to drain.
 	GangCordoned bool `cbor:"19,keyasint,omitzero" json:"gangCordoned,omitzero"`
+	// Free is set if the node was prepared and had nothing to evict when it started.
+	Free bool `cbor:"20,keyasint,omitzero" json:"free,omitzero"`
 }
 
 // NodeLeft is the decision that a node is no longer part of a rollout.

@@ -25,6 +25,10 @@ func TestEveryRowButThePeersIsMeasured(t *testing.T) {
 			"-rows plain,idle,scale,journal,churn -nodes 1 -parallel 1 -scale-nodes 2 -idle 100ms -events 100 -churn 3s -churn-rate 20 -churn-pods 5",
 			[]string{"time against the floor's", "requests a node, besides evictions", "events journalled", "against 1: CPU time a node", "time against replay's", "size an event", "raw bbolt", "late against early"},
 		},
+		"gpu": {
+			"-rows gpu -gpu-jobs 1 -pull 100ms -model-start 100ms",
+			[]string{"cordoned", "loses pods", "fewest Ready", "mistyped tag"},
+		},
 		"ceiling": {
 			"-rows ceiling,paced,stalled,ceiling-churn -stalled-readers 40 -memory-cap 0 -churn 2s -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
 			[]string{"that p99 against none", "that time against none", "during a rollout", "during a relist", "`status`", "`why`", "a rotation", "restart", "by wave and zone: fact to request", "late against early"},

@@ -154,7 +154,7 @@ func (s *search) tryStart(last *Candidate, nodes []Candidate) (goOn bool) {
 	case !ready:
 		s.betterSoon = true
 		return true
-	case last.offer.JustPrepared && len(s.unprepared) > 0 && s.unprepared[0].rank < last.rank:
+	case last.offer.JustPrepared && s.hasCheaperNodeAhead(last):
 		return true
 	case last.IsLastResort() && (s.betterSoon || s.betterLater && !c.Rollout.HeldTooLong(c.State) || s.chosen != nil && s.chosen[0].rank < last.rank):
 		return false
@@ -169,6 +169,12 @@ func (s *search) tryStart(last *Candidate, nodes []Candidate) (goOn bool) {
 		s.passedOver++
 	}
 	return hindrance != NoHindrance && s.passedOver < lookahead
+}
+
+// hasCheaperNodeAhead reports whether a cheaper node is still being prepared, or a free one is being upgraded.
+// Pods that are evicted before that node is done must move to an outdated one, and so move twice.
+func (s *search) hasCheaperNodeAhead(c *Candidate) bool {
+	return len(s.unprepared) > 0 && s.unprepared[0].rank < c.rank || s.checker.Counts.Free > 0 && c.rank > rankFree
 }
 
 // noteWait keeps the wait that is nearest to its end. A gang that waits for the control plane is never the nearest: the

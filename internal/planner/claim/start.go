@@ -32,6 +32,7 @@ func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
 	row.Work = event.Work{Claim: claimID(v, all), WaitAt: row.Work.WaitAt, GatesPassed: checksGatesAgain(r)}
 	if r.Policy.Evicts {
 		row.Work.ClosedPDBs = drain.ClosedPDBs(v)
+		row.Work.Free = r.Spec.Prepare != nil && len(drain.Leaving(v)) == 0
 	}
 	if r.Spec.HasWavesOrTopology() {
 		key.RecordTurn(row, r, v.State.Sequence+1)

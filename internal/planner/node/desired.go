@@ -41,7 +41,7 @@ type Offer struct {
 	Unprepared bool
 	// HasImages is set if its preparation begins with a pull. An agent's step has no image.
 	HasImages bool
-	// JustPrepared is set for a short time after that. Cheaper nodes whose preparation is about to end then still go first.
+	// JustPrepared is set for a short time after its preparation has succeeded. Cheaper nodes then still go first.
 	JustPrepared bool
 }
 

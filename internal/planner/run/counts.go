@@ -12,6 +12,8 @@ type Counts struct {
 	Selected int
 	// Slots are the nodes in progress, which count against maxParallel. A node gives its slot up when it fails.
 	Slots int
+	// Free are those of the Slots that evicted pods can soon move to. See [event.Work].
+	Free int
 	// Unavailable nodes count against maxUnavailable.
 	Unavailable int
 	// Failed nodes count against maxFailed, also during a repair. One that is SoakFailed halts the rollout whatever maxFailed is.
@@ -91,6 +93,7 @@ func (c *Counts) Add(row *event.Progress, by int) {
 	}
 	c.Selected += by
 	count(&c.Slots, row.Slot)
+	count(&c.Free, row.Slot && row.Work.Free)
 	count(&c.Unavailable, row.Unavailable)
 	count(&c.Failed, row.Failed)
 	count(&c.BrokenFailed, row.Failed && ClaimedAsBroken(row))
