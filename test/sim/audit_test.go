@@ -34,6 +34,7 @@ func TestAuditRaisesNoFalseAlarmAndChecksEveryPromise(t *testing.T) {
 	for _, promise := range []audit.Promise{
 		audit.WriteAhead, audit.Once, audit.Budget, audit.Quorum, audit.DrainedFirst, audit.Successor, audit.HealthyFirst,
 		audit.OwnCordon, audit.Explained, audit.Replay, audit.Progress, audit.NoWriteLoop, audit.Controls, audit.Windows, audit.Gates, audit.Waves,
+		audit.Prepared, audit.Together, audit.Patience, audit.DrainOrder,
 	} {
 		assert.Positive(t, checked[promise], "%s was never checked", promise)
 	}
