@@ -96,6 +96,8 @@ type Command struct {
 	Pull *PullRequest `cbor:"19,keyasint,omitzero" json:"pull,omitzero"`
 	// Prepares is set on the CreateJob and ResumeJob of prepare.job. They need no claim.
 	Prepares bool `cbor:"20,keyasint,omitzero" json:"prepares,omitzero"`
+	// Counted is set on an Evict whose pod is counted in its workload's Disruption.
+	Counted bool `cbor:"21,keyasint,omitzero" json:"counted,omitzero"`
 }
 
 // isComplete reports whether the command has the fields that its action needs.

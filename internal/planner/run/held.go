@@ -10,7 +10,9 @@ import (
 // HeldAt returns the new value of [event.RolloutStatus.HeldAt]. The time does not run while a node
 // is in progress, because the replica that is missing may be waiting for that very node.
 func (r *Tracker) HeldAt(s *state.State, queue QueueSummary) event.Steady {
-	if !queue.Wait.Code.AwaitsReplicas() || r.Counts(s).Moving > 0 {
+	// A last resort may start only while the time is up, so that has to last until the gates have passed.
+	lastResort := queue.Wait.Code.AwaitsGates() && r.HeldTooLong(s)
+	if !queue.Wait.Code.AwaitsReplicas() && !lastResort || r.Counts(s).Moving > 0 {
 		return 0
 	}
 	return cmp.Or(r.lastStatus(s).HeldAt, s.Steady)

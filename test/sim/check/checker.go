@@ -115,7 +115,7 @@ func New(now func() time.Duration) *Checker {
 		replicas:     replicas{evictions: map[event.UID]*replicaEviction{}, byWorkload: map[event.Workload]*workloadState{}},
 		patience: patience{
 			setAside: map[rolloutNode]*setAside{}, tried: map[rolloutNode]string{},
-			lastFailure: map[rolloutNode]event.Steady{}, drainsGivenUp: map[rolloutNode][]time.Duration{},
+			lastFailure: map[rolloutNode]event.Steady{}, drainsGivenUp: map[rolloutNode]*vainDrains{},
 		},
 		stopwatch: stopwatch{began: map[rowKey]time.Duration{}, firstReady: map[rowKey]*readySpan{}},
 	}

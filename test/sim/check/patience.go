@@ -25,8 +25,13 @@ type patience struct {
 	tried    map[rolloutNode]string
 	// lastFailure tells a row that is written again from one for a new failure.
 	lastFailure map[rolloutNode]event.Steady
-	// drainsGivenUp holds when each node was released for drain.timeout.
-	drainsGivenUp map[rolloutNode][]time.Duration
+	drainsGivenUp map[rolloutNode]*vainDrains
+}
+
+// vainDrains is when a node was released for drain.timeout, since the last such drain that left fewer pods than the one before.
+type vainDrains struct {
+	at       []time.Duration
+	podsLeft int
 }
 
 // setAside is why an attempt was given up, and how things stood then.
@@ -81,7 +86,11 @@ func (c *Checker) noteGivenUp(row *event.Progress) {
 	}
 	key := rolloutNode{r.UID, row.NodeUID}
 	if drain {
-		c.patience.drainsGivenUp[key] = append(c.patience.drainsGivenUp[key], c.now())
+		drains, left := c.patience.drainsGivenUp[key], len(c.toEvict(r, row.Node))
+		if drains == nil || left < drains.podsLeft {
+			drains = &vainDrains{}
+		}
+		c.patience.drainsGivenUp[key] = &vainDrains{append(drains.at, c.now()), left}
 	} else if was := c.patience.lastFailure[key]; was == row.FailedDrain.At {
 		// The row is written again for another reason.
 		return
@@ -178,7 +187,7 @@ func (c *Checker) startIsPatient(s nodeStart, selected int) {
 func (c *Checker) noDrainIsRepeated(over time.Duration) {
 	for _, r := range c.observed.rollouts {
 		for _, n := range c.observed.nodes {
-			times := model.Where(c.patience.drainsGivenUp[rolloutNode{r.UID, n.UID}], func(at time.Duration) bool { return at > c.now()-over })
+			times := model.Where(cmp.Or(c.patience.drainsGivenUp[rolloutNode{r.UID, n.UID}], &vainDrains{}).at, func(at time.Duration) bool { return at > c.now()-over })
 			if len(times) > maxBlockedDrains {
 				c.Failf(Patience, "%s has drained %s in vain %d times in %v, in which nobody changed anything", r.Name, n.Name, len(times), over)
 			}
