@@ -67,7 +67,7 @@ func setPullProgress(fact *event.Pod, p *corev1.Pod) {
 	pulled := 0
 	for _, c := range p.Status.ContainerStatuses {
 		if failure := pullOf(c.State.Waiting); failure != "" && fact.Pull == "" {
-			fact.Pull, fact.Problem = failure, Text(join(c.State.Waiting.Reason, c.State.Waiting.Message))
+			fact.Pull, fact.Problem = failure, pullProblem(c.State.Waiting)
 		} else if hasImage(c) {
 			pulled++
 		}
@@ -78,6 +78,15 @@ func setPullProgress(fact *event.Pod, p *corev1.Pod) {
 	case fact.Finished:
 		fact.Problem = Text(cmp.Or(join(p.Status.Reason, p.Status.Message), fact.Problem))
 	}
+}
+
+// pullProblem shortens a long message at its start. The kubelet names the image up to four times before it gives the registry's answer.
+func pullProblem(waiting *corev1.ContainerStateWaiting) string {
+	problem := join(waiting.Reason, waiting.Message)
+	if len(problem) > maxText {
+		problem = join(waiting.Reason, lastLines(waiting.Message))
+	}
+	return Text(problem)
 }
 
 // hasImage reports whether the kubelet has got past the container's pull.
