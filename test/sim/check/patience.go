@@ -24,7 +24,7 @@ type patience struct {
 	setAside map[rolloutNode]*setAside
 	tried    map[rolloutNode]string
 	// lastFailure tells a row that is written again from one for a new failure.
-	lastFailure map[rolloutNode]event.Steady
+	lastFailure   map[rolloutNode]event.Steady
 	drainsGivenUp map[rolloutNode]*vainDrains
 }
 
