@@ -30,15 +30,17 @@ func (d *disruptions) notice(w event.Workload) {
 
 // recordDisruption records that a replica is about to be evicted, unless this eviction takes the place of one that was counted.
 func (p *pass) recordDisruption(eviction *event.Command, cause uint64) {
+	pod := p.s.Pods.Get(eviction.Object.Namespace, eviction.Object.Name)
+	// Even an eviction that does not count ends the workload's calm.
+	p.disruptions.notice(pod.Workload())
 	earlier, again := p.s.CommandFor(eviction.Node.Name, eviction.Purpose())
 	eviction.Counted = again && earlier.Command.Counted
 	if eviction.Counted || !slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.WorkloadLimit.Value > 0 }) {
 		return
 	}
-	if change := workload.BeforeEviction(p.s, p.s.Pods.Get(eviction.Object.Namespace, eviction.Object.Name)); change != nil {
+	if change := workload.BeforeEviction(p.s, pod); change != nil {
 		eviction.Counted = true
 		p.record(cause, change)
-		p.disruptions.notice(change.Workload)
 	}
 }
 
