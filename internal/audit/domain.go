@@ -18,8 +18,8 @@ func domainOf(n *event.Node, key string) domain { return domain{key, n.Domain(ke
 // its own, unless it has started with a gang in the turn of another node.
 func (r *rollout) turnDomains(n *event.Node) []domain {
 	var borrowed []string
-	if progress := r.progress[n.Name]; progress != nil && progress.Turn.Domains != "" {
-		borrowed = strings.Split(strings.TrimSuffix(progress.Turn.Domains, ","), ",")
+	if progress := r.progress[n.Name]; progress != nil {
+		borrowed = progress.Turn.Domains.Split()
 	}
 	domains := make([]domain, len(r.Spec.Topology))
 	for i, t := range r.Spec.Topology {

@@ -61,7 +61,7 @@ func (t *patienceTracker) followProgress(now *event.Progress) {
 	if why := gaveUpFor(was.Progress, now); why != event.NoReason {
 		c := newCause(drainScope{t.cluster, r, t.rules}, n, why, cmp.Or(now.FailedDrain.Digest, r.status.Digest))
 		closed, started := t.closedAtStart[key]
-		c.closedByCordon = started && c.isClosedByOperator() && !slices.Contains(closed, c.pdb.UID)
+		c.closedByCordon = c.awaitsUnscheduledPod() || started && c.isClosedByOperator() && !slices.Contains(closed, c.pdb.UID)
 		t.causes[key] = c
 	} else if was.FailedDrain.Reason != event.NoReason && now.FailedDrain.Reason == event.NoReason {
 		t.lifted = append(t.lifted, key)

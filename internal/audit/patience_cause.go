@@ -43,6 +43,19 @@ func (c *cause) isClosedByOperator() bool {
 	return p != nil && c.pdb != nil && c.drain.pdbs.refuses(p.Pod) && (c.pdb.Owned || !p.Owner.HasReplicas()) && c.drain.workloads.allServing(p.Workload())
 }
 
+// awaitsUnscheduledPod reports whether the PodDisruptionBudget has a pod that cannot be scheduled, which the release may give a node.
+func (c *cause) awaitsUnscheduledPod() bool {
+	if c.pdb == nil {
+		return false
+	}
+	for _, p := range c.drain.pods {
+		if p.CannotBeScheduled() && p.Namespace == c.pdb.Namespace && c.pdb.Selector.Matches(p.Labels) {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *cause) String() string {
 	return string(c.why.Code) + when(c.why.Cause != "", " for "+string(c.why.Cause))
 }

@@ -73,7 +73,8 @@ func (s *story) applyLine(line string) {
 			s.placement = &event.OwnPlacement{Pod: event.Placement{Terms: []event.Term{{}}}, Volumes: []event.Placement{{Terms: []event.Term{{Labels: *selectorOf(rest)}}}}}
 			s.changes = append(s.changes, event.Input{Body: s.placement})
 		case "webhook":
-			s.refusedAction, s.refusedNode = event.Action(name), rest
+			s.refusedAction = event.Action(name)
+			s.refusedNode, s.sparesDryRuns = strings.CutSuffix(rest, " not-dry-runs")
 		case "rewrite", "undo":
 			s.setNeighbour(verb, name, rest)
 		case "forbid":

@@ -57,7 +57,10 @@ func (w *fakeCluster) admitPatch(node *event.Node, to event.Marks) event.Marks {
 }
 
 func (w *fakeCluster) DryRunPatch(_ context.Context, from event.NodeCopy, to event.Marks) (event.Marks, error) {
-	if w.rewrite != nil && !w.sparesDryRuns {
+	if w.sparesDryRuns {
+		return to, nil
+	}
+	if w.rewrite != nil {
 		w.rewrite(from.Node.Marks, &to)
 	}
 	return to, w.admitFor(from.Node.Name)

@@ -98,16 +98,28 @@ type FailedDrain struct {
 	At        Steady `cbor:"5,keyasint,omitzero" json:"at,omitzero"`
 	// ByCordon is set if the cordon itself closed the PodDisruptionBudget, so that it will open with the release.
 	ByCordon bool `cbor:"6,keyasint,omitzero" json:"byCordon,omitzero"`
+	// Retry is the Stamp of the last `rollbook retry`, if a preparation failed.
+	Retry string `cbor:"11,keyasint,omitzero" json:"retry,omitzero"`
+	// DryRun applies if the claim was refused.
+	DryRun DryRunTrust `cbor:"12,keyasint,omitzero" json:"dryRun,omitzero"`
 	// The other fields are set if an evicted pod found no room. Nodes counts those that were in service or claimed,
 	// PDBGeneration is that of the PodDisruptionBudget, and Fitted is set if the node's pods seemed to fit elsewhere.
 	Nodes         int   `cbor:"7,keyasint,omitzero" json:"nodes,omitzero"`
 	PDBGeneration int64 `cbor:"8,keyasint,omitzero" json:"budgetGeneration,omitzero"`
 	Fitted        bool  `cbor:"9,keyasint,omitzero" json:"fitted,omitzero"`
-	// Retry is the Stamp of the last `rollbook retry`, if a preparation failed. The node may still have the request of an earlier one.
-	Retry string `cbor:"11,keyasint,omitzero" json:"retry,omitzero"`
 	// CheckedAt is when rollbook last looked for new room.
 	CheckedAt Steady `cbor:"10,keyasint,omitzero" json:"checkedAt,omitzero"`
 }
+
+// DryRunTrust says whether a dry run that passes shows that a refused claim would now be accepted. A webhook may let all dry runs through.
+type DryRunTrust string
+
+// The dry run is in doubt once a node is refused on a later try. It is trusted again when it is refused too, and misleads if it passes before that.
+const (
+	DryRunTrusted  DryRunTrust = ""
+	DryRunInDoubt  DryRunTrust = "InDoubt"
+	DryRunMisleads DryRunTrust = "Misleads"
+)
 
 // Work is the timers and counters of one attempt to upgrade a node. Each field of type Steady is when a timer
 // started, or 0 if it is not running. If Work is lost, the timers start again, which is slower but still safe.

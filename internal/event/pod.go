@@ -96,6 +96,9 @@ const (
 // Serving reports whether the pod is Ready, and is neither terminating nor finished.
 func (p *Pod) Serving() bool { return p.Ready && !p.Terminating && !p.Finished }
 
+// CannotBeScheduled reports whether the pod has no node, and the scheduler or a scheduling gate has said why.
+func (p *Pod) CannotBeScheduled() bool { return p.Node == "" && p.Problem != "" }
+
 // MergeWith returns a copy of p with the fields that depend on the previous fact about the same pod.
 func (p *Pod) MergeWith(earlier *Pod) *Pod {
 	next := *p
@@ -106,7 +109,7 @@ func (p *Pod) MergeWith(earlier *Pod) *Pod {
 		next.Flaps++
 	}
 	// The scheduler's message counts nodes, so each change to a node would be an event for every pod that waits.
-	if p.Node == "" && earlier.Node == "" {
+	if reason, _, _ := strings.Cut(p.Problem, ":"); p.Node == "" && earlier.Node == "" && strings.HasPrefix(earlier.Problem, reason) {
 		next.Problem = earlier.Problem
 	}
 	// Between two attempts at a pull, a kubelet may say only that it is backing off. The registry's answer is kept.

@@ -100,9 +100,20 @@ type Turn struct {
 	// towards the first wave that has room for it.
 	Sequence uint64 `cbor:"2,keyasint,omitzero" json:"sequence,omitzero"`
 	Wave     int    `cbor:"3,keyasint,omitzero" json:"wave,omitzero"`
-	// Domains is set if the node started with a gang whose first node is in other domains. It has those domains,
-	// each followed by a comma. For oneAtATime the node counts as being in them.
-	Domains string `cbor:"4,keyasint,omitzero" json:"domains,omitzero"`
+	// Domains is set if the node started with a gang whose first node is in other domains. For oneAtATime the node counts as being in them.
+	Domains DomainList `cbor:"4,keyasint,omitzero" json:"domains,omitzero"`
+}
+
+// DomainList has a domain for each entry of spec.topology, each followed by a comma. It is text so that a Turn can be compared.
+type DomainList string
+
+// DomainListOf joins domains. A label's value has no comma.
+func DomainListOf(domains []string) DomainList { return DomainList(strings.Join(domains, ",") + ",") }
+
+// Split returns the domains.
+func (l DomainList) Split() []string {
+	domains := strings.Split(string(l), ",")
+	return domains[:len(domains)-1]
 }
 
 // HasWavesOrTopology reports whether the rollout has waves or topology, and so records each node's Turn.

@@ -29,7 +29,7 @@ func (p *Planner) Notice(e event.Event) {
 	case *event.Pod:
 		p.noticePod(b.Ref, b.Node, b.Mirror)
 		p.disruptions.notice(b.Workload())
-		if b.Node == "" {
+		if b.CannotBeScheduled() {
 			p.notify(node.UnscheduledIn(b.Namespace))
 		}
 	case *event.Job:

@@ -42,7 +42,8 @@ func AnnotatedPod(p *corev1.Pod, wanted []string) *event.Pod {
 	if fact.Unbound = fact.Node == ""; fact.Unbound && fact.DaemonSet != "" {
 		fact.Node = intendedNode(p)
 	}
-	if fact.Node == "" && (fact.Owner == "" || !isUnschedulable(p)) {
+	// A replica that waits for a node is one that is not back. A queue can hold very many pods of jobs, so those count only once the scheduler has tried.
+	if fact.Node == "" && !fact.Owner.HasReplicas() && (fact.Owner == "" || !isUnschedulable(p)) {
 		return nil
 	}
 	fact.Labels = podLabels(p.Labels)

@@ -42,8 +42,23 @@ func TestTheOwnerIsTheTopOneThatThePodShows(t *testing.T) {
 	}
 }
 
-func TestAPodWithoutANodeIsRecordedOnceTheSchedulerHasFoundNone(t *testing.T) {
+func TestAReplicaIsRecordedBeforeItHasANode(t *testing.T) {
 	pod := ownedBy("StatefulSet", "db")
+	pod.Spec.NodeName = ""
+	fact := slim.Pod(pod)
+	require.True(t, fact.Unbound)
+	require.False(t, fact.CannotBeScheduled())
+
+	for _, reason := range []string{corev1.PodReasonSchedulingGated, corev1.PodReasonUnschedulable} {
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: reason, Message: "not yet"}}
+		fact = slim.Pod(pod).MergeWith(fact)
+		require.True(t, fact.CannotBeScheduled())
+		require.Equal(t, reason+": not yet", fact.Problem)
+	}
+}
+
+func TestAJobsPodWithoutANodeIsRecordedOnceTheSchedulerHasFoundNone(t *testing.T) {
+	pod := ownedBy("Job", "train")
 	pod.Spec.NodeName = ""
 	require.Nil(t, slim.Pod(pod))
 

@@ -9,7 +9,7 @@ import (
 
 // Build returns the state that fold writes. It is for replaying a journal, when nobody reads the
 // state between events, and it delays all sorting, indexing and copying until the end. fold must not
-// freeze the state or read its indexes: PodsOn, JobsOn, ControlPlane, RoutineCounts, Notable, Cohorts and GangMembers.
+// freeze the state or read its indexes: PodsOn, Unscheduled, JobsOn, ControlPlane, RoutineCounts, Notable, Cohorts and GangMembers.
 //
 // A restart with 150,000 pods takes 40% longer without it, and misses its target of 2 s.
 func Build(fold func(*State) error) (*State, error) {
@@ -27,6 +27,9 @@ func Build(fold func(*State) error) (*State, error) {
 	byNode := map[string][]*event.Pod{}
 	for pod := range s.Pods.All() {
 		byNode[pod.Node] = append(byNode[pod.Node], pod)
+	}
+	for _, pod := range byNode[""] {
+		s.unscheduled.Set(pod.Namespace, pod.Name, pod)
 	}
 	delete(byNode, "")
 	for _, node := range slices.Sorted(maps.Keys(byNode)) {

@@ -153,6 +153,11 @@ func (s *State) reindexJob(was, is *event.Job) {
 // PodsOn returns the pods on a node, by namespace and name. The slice is shared.
 func (s *State) PodsOn(node string) []*event.Pod { return s.podsByNode.Get("", node) }
 
+// Unscheduled yields the pods of a namespace that have no node, by name.
+func (s *State) Unscheduled(namespace string) iter.Seq[*event.Pod] {
+	return s.unscheduled.In(namespace)
+}
+
 func (s *State) putPod(pod *event.Pod) {
 	old := s.Pods.Get(pod.Namespace, pod.Name)
 	s.Pods.Set(pod.Namespace, pod.Name, pod)
@@ -160,6 +165,7 @@ func (s *State) putPod(pod *event.Pod) {
 		s.unindexPod(old)
 	}
 	if pod.Node == "" {
+		s.unscheduled.Set(pod.Namespace, pod.Name, pod)
 		return
 	}
 	pods := s.podsByNode.Get("", pod.Node)
@@ -181,6 +187,10 @@ func byName(a, b *event.Pod) int {
 }
 
 func (s *State) unindexPod(pod *event.Pod) {
+	if pod.Node == "" {
+		s.unscheduled.Delete(pod.Namespace, pod.Name)
+		return
+	}
 	setOrDelete(&s.podsByNode, pod.Node,
 		slices.DeleteFunc(slices.Clone(s.podsByNode.Get("", pod.Node)), func(p *event.Pod) bool { return p == pod }))
 }

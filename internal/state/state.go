@@ -49,8 +49,10 @@ type State struct {
 	Disruptions Table[*event.Disruption]
 
 	podsByNode Table[[]*event.Pod]
-	jobsByNode Table[[]*event.Job]
-	commands   Table[[]IssuedCommand]
+	// unscheduled has the pods without a node.
+	unscheduled Table[*event.Pod]
+	jobsByNode  Table[[]*event.Job]
+	commands    Table[[]IssuedCommand]
 	// altered has the open patches that admission has rewritten, by node.
 	altered Table[*event.Command]
 	routine Table[RoutineCounts]
@@ -79,7 +81,7 @@ func (s *State) Freeze() *State {
 	f.podsByNode, f.jobsByNode, f.commands = s.podsByNode.freeze(), s.jobsByNode.freeze(), s.commands.freeze()
 	f.routine, f.notable = s.routine.freeze(), s.notable.freeze()
 	f.Reverts, f.altered = s.Reverts.freeze(), s.altered.freeze()
-	f.Disruptions, f.gangs = s.Disruptions.freeze(), s.gangs.freeze()
+	f.Disruptions, f.gangs, f.unscheduled = s.Disruptions.freeze(), s.gangs.freeze(), s.unscheduled.freeze()
 	f.cohorts, f.members, f.controlPlane = s.cohorts.freeze(), s.members.freeze(), s.controlPlane.freeze()
 	return &f
 }

@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/test/lab"
 )
 
@@ -149,6 +150,7 @@ func TestANodeWhosePrepareJobFailsStaysInServiceUntilRetry(t *testing.T) {
 	assert.Equal(t, countsOf("node-02"), c.witnessReport().Cordons)
 
 	r.control("retry")
+	assert.NotContains(t, c.node("node-01").Annotations, v1alpha1.UpgradeRequested, "a request would drain the node even if the target were put back")
 	jobs.succeed("node-01")
 	r.waitUpgraded("node-01", "node-02")
 	assert.ElementsMatch(t, []string{"node-01", "node-01", "node-02"}, jobs.startedSteps())

@@ -2,7 +2,6 @@ package admit
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/gang"
@@ -52,7 +51,7 @@ func (c *Checker) CheckTogether(name event.Gang, keys []Key) GangVerdict {
 	verdict := GangVerdict{Keys: c.following(keys, first)}
 	for _, room := range c.roomFor(keys) {
 		switch {
-		case room.size > room.limit.Nodes:
+		case room.needed > 0 && room.size > room.limit.Nodes:
 			return GangVerdict{Wait: event.GangOverLimit(event.GangTooLarge, name, len(keys), room.limit)}
 		case room.needed == 0 || room.used+room.needed <= room.limit.Nodes:
 		case verdict.Wait == event.NoReason || verdict.Reserves:
@@ -80,7 +79,7 @@ func (c *Checker) following(keys []Key, first int) []Key {
 		keys[i].Follows = i != first
 		for j, topology := range c.Rollout.Spec.Topology {
 			if topology.OneAtATime && keys[i].Domains[j] != keys[first].Domains[j] {
-				keys[i].TurnDomains = strings.Join(keys[first].Domains, ",") + ","
+				keys[i].TurnDomains = event.DomainListOf(keys[first].Domains)
 			}
 		}
 	}
@@ -115,6 +114,7 @@ func (c *Checker) roomFor(keys []Key) []*room {
 		} else if k.NeedsQuorum {
 			controlPlane.size++
 		}
+		controlPlane.needed = controlPlane.size
 		for i := range k.Domains {
 			topology := &c.Layout().Topologies[i]
 			domain := topology.DomainOf(k.Position)

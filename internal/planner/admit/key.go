@@ -32,7 +32,7 @@ type Traits struct {
 	OnTarget bool
 	// Follows is set if the node starts with a gang, in the turn of that gang's first node. TurnDomains is then as in [event.Turn].
 	Follows     bool
-	TurnDomains string
+	TurnDomains event.DomainList
 }
 
 // KeyOf returns the key of a node that has this row.

@@ -81,7 +81,9 @@ func (c *Candidate) needsJob() bool {
 	return c.stage == event.Pulled || !c.offer.HasImages
 }
 
-// mayBegin reports whether the node has a part of its preparation to begin. A Job waits while another rollout has the node.
+// mayBegin reports whether the node has a part of its preparation to begin. A Job waits while another rollout is at work on the node.
 func (c *Candidate) mayBegin() bool {
-	return c.offer.Unprepared && (c.stage == "" || c.stage == event.Pulled) && (!c.needsJob() || c.Node.Marks.Claim == nil)
+	claim := c.Node.Marks.Claim
+	inProgress := claim != nil && slices.ContainsFunc(claim.Holders, func(h event.Holder) bool { return h.State != event.StateFailed })
+	return c.offer.Unprepared && (c.stage == "" || c.stage == event.Pulled) && (!c.needsJob() || !inProgress)
 }

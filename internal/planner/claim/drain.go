@@ -56,6 +56,10 @@ func awaitGang(c *claimed, d *node.Desired) bool {
 		return true
 	}
 	why, startAgain := gang.Wait(c.View, d.Row.Gangs)
+	if obstacle := drain.Obstacle(c.View, drain.Leaving(c.View)); obstacle != event.NoReason {
+		// This node would evict nothing, and so interrupt the gang a second time later.
+		why, startAgain = obstacle, true
+	}
 	switch {
 	case why == event.NoReason || !c.Policy.Evicts || c.Changed():
 		d.Row.Work.GangCordoned = true

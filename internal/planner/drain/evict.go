@@ -101,14 +101,14 @@ func EvictPod(v *node.View, d *node.Desired, pod *event.Pod) event.Reason {
 	return refusal
 }
 
-// unscheduledReplica names another pod of the same owner that has no node, if the pod's PodDisruptionBudget is waiting for that one.
+// unscheduledReplica names another pod of the pod's PodDisruptionBudget that cannot be scheduled. It may belong to another workload.
 func unscheduledReplica(v *node.View, pod *event.Pod, pdbs PDBs) event.Reason {
 	if len(pdbs) > 1 {
 		return event.NoReason
 	}
 	v.Watch(node.UnscheduledIn(pod.Namespace))
-	for other := range node.PodsOf(v.State, pod.Workload()) {
-		if other.Node == "" {
+	for other := range v.State.Unscheduled(pod.Namespace) {
+		if other.CannotBeScheduled() && pdbs[0].Selector.Matches(other.Labels) {
 			v.Watch(node.Topic{Kind: event.Pods, Namespace: other.Namespace, Name: other.Name})
 			return event.Reason{Code: event.Unschedulable, Object: other.Ref, Via: pdbs[0].Name, Detail: other.Problem}
 		}

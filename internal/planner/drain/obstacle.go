@@ -27,6 +27,12 @@ func AwaitDrainable(v *node.View, d *node.Desired) event.Reason {
 			return event.NotDrained.Reason()
 		}
 	}
+	return Obstacle(v, leaving)
+}
+
+// Obstacle returns why one of the leaving pods will stay until a person acts.
+func Obstacle(v *node.View, leaving []*event.Pod) event.Reason {
+	wait := v.Rollout.Spec.WaitFor
 	for _, pod := range leaving {
 		finishesByItself := wait.Matches(pod) && wait.Cordon
 		if why := cannotLeave(v, pod); why != event.NoReason && !finishesByItself {

@@ -1,7 +1,6 @@
 package drain
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -11,18 +10,17 @@ import (
 
 // A node whose claim, preparation or drain has failed is set aside: it is not tried again until the cause has changed.
 
-const (
-	// unwatchedCauseLife is how long a node is left alone when its cause could end unseen, as with a
-	// webhook that refuses evictions. Each try evicts the node's other pods, so it is long.
-	unwatchedCauseLife = time.Hour
-	// Looking for new room reads every pod in the cluster. So the pause between two looks grows from the one to the other.
-	minRoomPause, maxRoomPause = 5 * time.Second, time.Minute
-)
+// unwatchedCauseLife is how long a node is left alone when its cause could end unseen, as with a
+// webhook that refuses evictions. Each try evicts the node's other pods, so it is long.
+const unwatchedCauseLife = time.Hour
 
 // SetAside notes in the row that an attempt at the node has failed.
 func SetAside(v *node.View, d *node.Desired, why event.Reason) {
 	failed := event.FailedDrain{
 		Reason: why, Generation: v.Rollout.Generation, Digest: v.Rollout.Target.Digest, Requested: v.Requested(), At: v.State.Steady,
+	}
+	if why.Code == event.ClaimRefused && WasTried(v, &d.Row) {
+		failed.DryRun = event.DryRunInDoubt
 	}
 	if why.Code.FailedToPrepare() {
 		failed.Retry = v.Rollout.Controls.LastControl.Stamp
@@ -91,7 +89,8 @@ func awaitChange(v *node.View, d *node.Desired) (remains, unwatched bool) {
 	case why.Code == event.CordonContested:
 		return !node.CordonedByOther(v.Node), false
 	case why.Code == event.ClaimRefused:
-		return !awaitClaimAllowed(v, d), false
+		allowed := awaitClaimAllowed(v, d)
+		return !allowed, d.Row.FailedDrain.DryRun == event.DryRunMisleads
 	case why.Code.FailedToPrepare():
 		last := v.Rollout.Controls.LastControl
 		retried := last.Verb == event.Retry && last.Stamp != d.Row.FailedDrain.Retry
@@ -129,65 +128,4 @@ func podRemains(v *node.View, failed event.FailedDrain) (remains, unwatched bool
 	default:
 		return true, why.Cause == event.Refused
 	}
-}
-
-// awaitClaimAllowed keeps a dry run of the claim open, and reports whether it has passed.
-func awaitClaimAllowed(v *node.View, d *node.Desired) bool {
-	check, issued := v.Command(event.CheckClaim, v.Rollout.UID)
-	switch {
-	case !issued:
-		d.Issue(event.CheckClaim, v.Rollout.Ref).Cordoned = v.Policy.NeedsDrain
-	case check.Open():
-		d.Keep(check)
-	default:
-		return true
-	}
-	return false
-}
-
-// awaitRoom reports whether a drain might now finish that had stopped for want of room. It does not ask whether
-// the PodDisruptionBudget is open: the release lets the evicted pod come back, and so opens it every time.
-func awaitRoom(v *node.View, d *node.Desired) bool {
-	failed := &d.Row.FailedDrain
-	if pdb := pdbOnNode(v, failed.Reason); pdb == nil || pdb.Generation != failed.PDBGeneration {
-		return true
-	}
-	nextLook := func() event.Steady {
-		return failed.CheckedAt.Add(min(max(failed.CheckedAt.Sub(failed.At)/10, minRoomPause), maxRoomPause))
-	}
-	if !d.WaitUntil(nextLook()) {
-		return false
-	}
-	failed.CheckedAt = v.State.Steady
-	d.WaitUntil(nextLook())
-	// If the pods seemed to fit before, the scheduler knows something that the estimate does not.
-	return NewRoom(v.State).NodeCount() > failed.Nodes || !failed.Fitted && podsFitElsewhere(v)
-}
-
-// podsFitElsewhere is false while a replica of one of them is unscheduled, since that is about to take the room which a release has left.
-func podsFitElsewhere(v *node.View) bool {
-	pods := ToEvict(v)
-	for _, pod := range pods {
-		for replica := range node.PodsOf(v.State, pod.Workload()) {
-			if replica.Node == "" {
-				return false
-			}
-		}
-	}
-	return NewRoom(v.State).FirstUnplaced(v.Node, pods) == nil
-}
-
-// pdbOnNode returns the PodDisruptionBudget that the reason names, if it still protects a pod on the node.
-func pdbOnNode(v *node.View, why event.Reason) (found *event.Budget) {
-	for _, pod := range ToEvict(v) {
-		if pod.Namespace != why.Object.Namespace {
-			continue
-		}
-		for _, pdb := range watchPDBs(v, pod) {
-			if pdb.Name == why.Via {
-				found = cmp.Or(found, pdb)
-			}
-		}
-	}
-	return found
 }

@@ -60,7 +60,7 @@ func SetOf(s *state.State, start *event.Progress) Set {
 			}
 			gangs[gang] = true
 			for row := range s.GangMembers(start.Rollout, gang) {
-				if row.Node == set.Rows[i].Node || ProgressOf(row) == Draining {
+				if row.Node == set.Rows[i].Node || ProgressOf(row) == Draining || s.Node(row.Node) == nil {
 					continue
 				}
 				if set.Gang = min(cmp.Or(set.Gang, gang), gang); !nodes[row.Node] {

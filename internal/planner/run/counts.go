@@ -27,8 +27,8 @@ type Counts struct {
 	// Open nodes are neither Current nor Deferred. Of those, Moving ones are being
 	// upgraded or verified, with or without a slot, and Blocked ones need a person.
 	Open, Moving, Blocked int
-	// Repairing and Gated nodes are among the Moving ones. Gated ones wait for a window or for the gates.
-	Repairing, Gated int
+	// These three are among the Moving ones. Gated ones wait for a window or for the gates.
+	Repairing, Gated, AwaitingGang int
 	// These three are Pending nodes whose preparation is under way, has failed, or is refused by the API server.
 	Preparing, PrepareFailed, PrepareRefused int
 	first                                    firstReasons
@@ -122,6 +122,7 @@ func (c *Counts) Add(row *event.Progress, by int) {
 	case row.Phase != event.Pending || code.IsProgress():
 		c.Moving += by
 		count(&c.Repairing, row.Failed)
+		count(&c.AwaitingGang, code == event.AwaitingGang)
 	case code.AwaitsPods():
 		c.first.pods = cmp.Or(c.first.pods, code.Reason())
 	default:

@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
@@ -106,7 +105,7 @@ func (r *Tracker) countDomains(index int, cohorts []*state.Cohort) Topology {
 // FollowedDomain returns the domain of the gang's first node, if the row's node has started with a gang from another domain.
 // For oneAtATime it counts there. index is that of an entry of spec.topology.
 func (r *Tracker) FollowedDomain(row *event.Progress, index int) (name string, follows bool) {
-	if names := strings.Split(row.Turn.Domains, ","); len(names) == len(r.Spec.Topology)+1 {
+	if names := row.Turn.Domains.Split(); len(names) == len(r.Spec.Topology) {
 		return names[index], true
 	}
 	return "", false

@@ -45,9 +45,9 @@ var phases = []struct {
 	}},
 	{event.Halted, func(f *facts) event.Reason { return f.Conditions.Halt }},
 	{event.Stalled, (*facts).preparationStall},
-	// Every claimed node waits for a window, or for a gate that is closed.
+	// Every claimed node waits for a window, for a gate that is closed, or for a node of its gang that does.
 	{event.RolloutWaiting, func(f *facts) event.Reason {
-		return event.When(f.n.Moving > 0 && f.n.Moving == f.n.Gated && f.n.first.gates.Code != event.CheckingGates, f.n.first.gates)
+		return event.When(f.n.Gated > 0 && f.n.Moving == f.n.Gated+f.n.AwaitingGang && f.n.first.gates.Code != event.CheckingGates, f.n.first.gates)
 	}},
 	// A node is being upgraded, or is about to be.
 	{event.Progressing, func(f *facts) event.Reason {

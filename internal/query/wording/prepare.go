@@ -27,8 +27,9 @@ func prepareAdvice(s Situation) advice {
 		return prepareRefused(s, byJob)
 	case event.PrepareFailed:
 		a := advice{work + " has failed" + where + s.detail(), notCordoned + "Correct the image or its pull secret; the kubelet keeps trying."}
-		if byJob {
-			a.next = notCordoned + "It is tried again in an hour, after an edit of the rollout, or with rollbook retry. " + seeJobLogs(s.Object)
+		// A pull pod that the kubelet has rejected is deleted.
+		if pod := s.known().Pods.Get(s.Object.Namespace, s.Object.Name); byJob || pod == nil || pod.Finished {
+			a.next = notCordoned + "It is tried again in an hour, after an edit of the rollout, or with rollbook retry." + If(byJob, " "+seeJobLogs(s.Object))
 		}
 		return a
 	case event.PrepareTimeout:

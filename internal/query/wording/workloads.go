@@ -46,7 +46,7 @@ func workloadAdvice(s Situation) advice {
 }
 
 func atWorkloadLimit(s Situation) string {
-	cause := fmt.Sprintf("%s has as many replicas out as workloads.maxUnavailable (%d) allows with this node's", s.Workload(), s.Count)
+	cause := fmt.Sprintf("another drain would take %s past workloads.maxUnavailable (%d)", s.Workload(), s.Count)
 	switch pod := s.known().Pods.Get(s.Object.Namespace, s.Object.Name); {
 	case s.Detail != "":
 		return cause + ": pod " + s.Object.String() + " cannot be scheduled" + s.detail()

@@ -197,7 +197,12 @@ func (a change) patch(resourceVersion string) (body []byte, request string, err 
 // recordCaller annotates the rollout, so that the journal records who changed other objects. A
 // failure is only a warning, because that change has been made already.
 func (c *Caller) recordCaller(ctx context.Context, name string, verb event.Verb) {
-	if _, err := c.update(ctx, name, verb, func(*v1alpha1.NodeRollout) (change, error) { return lastControlChange(verb), nil }); err != nil {
+	if err := c.setLastControl(ctx, name, verb); err != nil {
 		c.warn(fmt.Sprintf("the %s was made, but the journal will not have your name: %v", verb, err))
 	}
+}
+
+func (c *Caller) setLastControl(ctx context.Context, name string, verb event.Verb) error {
+	_, err := c.update(ctx, name, verb, func(*v1alpha1.NodeRollout) (change, error) { return lastControlChange(verb), nil })
+	return err
 }

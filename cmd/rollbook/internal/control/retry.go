@@ -29,12 +29,21 @@ func Retry(ctx context.Context, c *Caller, name string, named []string) ([]strin
 	if err != nil {
 		return nil, err
 	}
+	// A request would outlast the target. A node whose preparation has failed is unchanged, and must not be drained if the target is put back.
+	unprepared := failedPreparations(r.Status)
 	for i, node := range failed {
+		if slices.Contains(unprepared, node) {
+			continue
+		}
 		if err := requestUpgrade(ctx, nodes, node, name); err != nil {
 			return nil, fmt.Errorf("cannot annotate node %s, after %d of %d: %w; it is safe to run this again", node, i, len(failed), err)
 		}
 	}
-	c.recordCaller(ctx, name, event.Retry)
+	if !slices.ContainsFunc(failed, func(node string) bool { return slices.Contains(unprepared, node) }) {
+		c.recordCaller(ctx, name, event.Retry)
+	} else if err := c.setLastControl(ctx, name, event.Retry); err != nil {
+		return nil, fmt.Errorf("the failed preparations are not tried again: %w", err)
+	}
 	return failed, nil
 }
 
@@ -82,12 +91,16 @@ func failedInStatus(status v1alpha1.NodeRolloutStatus) (names []string) {
 	for _, node := range status.Failed {
 		names = append(names, node.Name)
 	}
+	return slices.Concat(names, status.MoreFailed, failedPreparations(status))
+}
+
+func failedPreparations(status v1alpha1.NodeRolloutStatus) (names []string) {
 	for _, node := range status.Blocked {
 		if event.Code(node.Reason).FailedToPrepare() {
 			names = append(names, node.Name)
 		}
 	}
-	return append(names, status.MoreFailed...)
+	return names
 }
 
 // requestUpgrade adds the rollout to the node's request, and keeps what others have asked.
