@@ -12,10 +12,25 @@ import (
 func (r *Tracker) HeldAt(s *state.State, queue QueueSummary) event.Steady {
 	// A last resort may start only while the time is up, so that has to last until the gates have passed.
 	lastResort := queue.Wait.Code.AwaitsGates() && r.HeldTooLong(s)
-	if !queue.Wait.Code.AwaitsReplicas() && !lastResort || r.Counts(s).Moving > 0 {
+	if !queue.Wait.Code.AwaitsReplicas() && !lastResort || r.Counts(s).Moving > 0 || r.waitsForOtherRollout(s, queue.Wait) {
 		return 0
 	}
 	return cmp.Or(r.lastStatus(s).HeldAt, s.Steady)
+}
+
+// waitsForOtherRollout reports whether the pod that a wait names is healthy, and another rollout has a node in progress, which may be what uses up the limit.
+func (r *Tracker) waitsForOtherRollout(s *state.State, wait event.Reason) bool {
+	if pod := s.Pods.Get(wait.Object.Namespace, wait.Object.Name); pod == nil || !pod.Serving() {
+		return false
+	}
+	for _, other := range r.Others {
+		for row := range s.Notable(other.Name) {
+			if row.Slot {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // HeldTooLong reports whether workloads have kept every node from starting for drain.timeout.
