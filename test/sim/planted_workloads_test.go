@@ -55,7 +55,9 @@ func TestPlantedFaultsOfWorkloadsAreCaught(t *testing.T) {
 	for _, p := range plantedInWorkloads {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
-			runScript(t, p.scenario)
+			for seed := uint64(1); seed <= 4; seed++ {
+				require.Nil(t, runOnce(t, seed, sim.Options{Thorough: true, Audit: true}, p.scenario).Violation, "seed %d fails without the fault too", seed)
+			}
 			v := runOnce(t, 1, sim.Options{Hooks: p.hooks}, p.scenario).Violation
 			require.NotNil(t, v)
 			require.Equal(t, p.promise, v.Promise, v)
