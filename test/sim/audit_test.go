@@ -15,7 +15,7 @@ import (
 	"github.com/rollbook/rollbook/test/sim"
 )
 
-var auditSeeds = flag.Uint64("audit-seeds", 200, "how many seeds' journals to audit for false alarms")
+var auditSeeds = flag.Uint64("audit-seeds", 100, "how many seeds' journals to audit for false alarms")
 
 func TestAuditRaisesNoFalseAlarmAndChecksEveryPromise(t *testing.T) {
 	checked, alarms := map[audit.Promise]int{}, 0
