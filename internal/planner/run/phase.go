@@ -59,7 +59,8 @@ var phases = []struct {
 		return event.When(f.Conditions.DefersBroken && (f.Wait.Code == event.MaxUnavailable || f.Wait.Code == event.TopologyLimit), f.Wait)
 	}},
 	{event.Stalled, func(f *facts) event.Reason {
-		return event.When(f.Wait.Code.AwaitsReplicas() && f.HeldTooLong(f.s), Overdue(f.Wait))
+		stillHeld := f.Wait.Code.AwaitsReplicas() && f.HeldAt(f.s, f.QueueSummary) != 0
+		return event.When(stillHeld && f.HeldTooLong(f.s), Overdue(f.Wait))
 	}},
 	// The queue's wait needs a person, or all the nodes that it waits for do.
 	{event.Stalled, func(f *facts) event.Reason {
