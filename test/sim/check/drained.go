@@ -54,7 +54,9 @@ func (c *Checker) deletionIsDecidedOnARead(command *event.Command, node *event.N
 		c.Failf(DrainedFirst, "%s is to be deleted without a journalled live read of %s and its pods", command.Object, node.Name)
 		return
 	case !slices.ContainsFunc(l.daemonSets, func(ds *event.DaemonSet) bool {
-		return groupOf(r, ds) >= 0 && places(ds, l.node) && (ds.UID == pod.DaemonSet || c.orphaned(&c.observed, pod) && ds.Namespace == pod.Namespace)
+		// A change of its labels takes a DaemonSet out of the rollout only once the watch has shown it.
+		ours := groupOf(r, ds) >= 0 || groupOf(r, c.observed.daemonSets.get(ds.UID)) >= 0
+		return ours && places(ds, l.node) && (ds.UID == pod.DaemonSet || c.orphaned(&c.observed, pod) && ds.Namespace == pod.Namespace)
 	}):
 		c.Failf(Successor, "%s is to be deleted, and on the read no DaemonSet would replace it on %s", pod, node.Name)
 	}
