@@ -51,7 +51,7 @@ spec:
     - {key: '.spec.containers[0].command[0]', operator: In, values: [/proc/rollbook-pull]}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Pending]}
-    - key: '(.metadata.annotations["lab/pulled"] != null) as $pulled | any(.status.containerStatuses[]?; $pulled or .state.waiting.reason == "ContainerCreating") | tostring'
+    - key: '(.metadata.annotations["lab/pulled"] != null) as $pulled | any(.status.containerStatuses[]?.state.waiting; . != null and ($pulled or .reason == "ContainerCreating")) | tostring'
       operator: In
       values: ["true"]
   delay:
@@ -65,7 +65,6 @@ spec:
         {{ $now := Now | Quote }}
         {{ $pulled := dig "metadata" "annotations" "lab/pulled" "" . }}
         {{ $missingHere := print "missing-on-" .spec.nodeName }}
-        {{ $phase := "Failed" }}
         metadata: {resourceVersion: {{ .metadata.resourceVersion | Quote }}}
         status:
           containerStatuses:
@@ -75,14 +74,12 @@ spec:
             ready: false
             restartCount: 0
             {{ if and (not $pulled) (regexMatch "^[^:]*[A-Z]" .image) }}
-            {{ $phase = "Pending" }}
             state: {waiting: {reason: InvalidImageName, message: repository name must be lowercase}}
             {{ else if and (not $pulled) (or (contains "unpullable" .image) (hasSuffix $missingHere .image)) }}
-            {{ $phase = "Pending" }}
             state:
               waiting:
                 reason: ErrImagePull
-                message: {{ printf "failed to pull and unpack image %q: failed to resolve reference %q: %s: not found" .image .image .image | Quote }}
+                message: {{ printf "rpc error: code = NotFound desc = failed to pull and unpack image %q: failed to resolve reference %q: %s: not found" .image .image .image | Quote }}
             {{ else }}
             imageID: {{ print (regexReplaceAll ":[^:/]*$" .image "") "@sha256:" (sha256sum .image) | Quote }}
             state:
@@ -90,10 +87,32 @@ spec:
                 reason: StartError
                 exitCode: 128
                 message: 'exec: "/proc/rollbook-pull": stat /proc/rollbook-pull: no such file or directory'
+                startedAt: "1970-01-01T00:00:00Z"
                 finishedAt: {{ $now }}
             {{ end }}
           {{ end }}
-          phase: {{ $phase }}
+---
+# A kubelet reports the phase in a later write than the containers. rollbook has often deleted the pod by then.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: pull-pod-fails
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: '.spec.containers[0].command[0]', operator: In, values: [/proc/rollbook-pull]}
+    - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+    - {key: .status.phase, operator: In, values: [Pending]}
+    - {key: '[.status.containerStatuses[]?.state.terminated] | length > 0 and all(. != null) | tostring', operator: In, values: ["true"]}
+  delay:
+    durationMilliseconds: 200
+  next:
+    statusTemplate: |
+      phase: Failed
+      conditions:
+      - {type: ContainersReady, status: "False", reason: PodFailed}
+      - {type: Ready, status: "False", reason: PodFailed}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
