@@ -125,11 +125,11 @@ func TestAPDBBlocksOnlyThePodsThatTheEvictionAPIWouldRefuse(t *testing.T) {
 	c.must(c.SetPodState(c.ctx, apps, c.podOf(apps, "unready", "node-01").Name, lab.PodState{}))
 	c.setDriverImage("driver:v2")
 	planned := rolloutYAML(driver, driverSpec(""))
-	assert.Equal(t, []string{"Blocks DisruptionBudget node-01"}, c.runPlan(planned, 1).findings())
+	assert.Equal(t, []string{"Blocks DisruptionBudget node-01", "Warns NoRoom node-01"}, c.runPlan(planned, 1).findings())
 
 	c.rollbook.start()
 	r := c.applyDriverRollout("paused: false")
-	assert.Contains(t, r.waitNode("node-01", "Pending", "DisruptionBudget").Message, "budget unready")
+	assert.Contains(t, r.waitNode("node-01", "Pending", "AwaitingBudget").Message, "budget unready")
 	for app, refused := range map[string]bool{"pending": false, "unready": true} {
 		err := c.Client.CoreV1().Pods(apps).EvictV1(c.ctx, &policyv1.Eviction{
 			ObjectMeta: metav1.ObjectMeta{Name: c.onlyPod(app).Name}, DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
@@ -142,7 +142,7 @@ func TestAPDBBlocksOnlyThePodsThatTheEvictionAPIWouldRefuse(t *testing.T) {
 	policy := []byte(`{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`)
 	_, err := c.Client.PolicyV1().PodDisruptionBudgets(apps).Patch(c.ctx, "unready", types.MergePatchType, policy, metav1.PatchOptions{})
 	c.must(err)
-	assert.Empty(t, c.runPlan(planned, 0).findings())
+	assert.Equal(t, []string{"Warns NoRoom node-01"}, c.runPlan(planned, 0).findings())
 	c.applyDriverRollout("paused: false")
 	r.waitUpgraded("node-01")
 }
