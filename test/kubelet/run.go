@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/slim"
 	"github.com/rollbook/rollbook/test/host"
 	"github.com/rollbook/rollbook/test/lab"
 )
@@ -94,6 +96,9 @@ func (p runner) create(ctx context.Context) error {
 	}
 	container.Name = "main"
 	pod.Spec.Containers = []corev1.Container{container}
+	if p.kind == PullPod {
+		pod.Spec = slim.NewPullPod(event.Ref{}, event.Ref{}, p.node, &pod.Spec).Spec
+	}
 	_, err := p.client.CoreV1().Pods(metav1.NamespaceDefault).Create(ctx, pod, metav1.CreateOptions{})
 	return err
 }

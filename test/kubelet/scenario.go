@@ -38,6 +38,8 @@ const (
 	// WithVolume has a PVC bound to a CSI volume. The pod need not start: a kubelet reports the volume in
 	// use before mounting it.
 	WithVolume Pod = "WithVolume"
+	// PullPod is the pod with which rollbook pulls a Healthy pod's image.
+	PullPod Pod = "PullPod"
 )
 
 // Action is something that is done to the pod or its node.
@@ -94,6 +96,9 @@ var Scenarios = []Scenario{
 	}},
 	{Name: "an invalid image is never pulled", Pod: InvalidImage, Never: []Observation{PodReady, PodEnded, ErrImagePull}, Steps: []Step{
 		step(Create, InvalidImageName),
+	}},
+	{Name: "a pull pod ends and is never Ready", Pod: PullPod, Never: []Observation{PodReady, RestartsGrew, ErrImagePull, PodGone}, Steps: []Step{
+		step(Create, PodEnded),
 	}},
 }
 

@@ -42,10 +42,7 @@ func play(t *testing.T, scenario kubelet.Scenario, seed uint64) (states []kubele
 		wait := time.Hour
 		switch step.Do {
 		case kubelet.Create:
-			w, known := workloads[scenario.Pod]
-			require.True(t, known, "the model has no pod of the kind %s", scenario.Pod)
-			w.App, w.Controller, w.Replicas, w.Node = "app", model.Bare, 1, node.Name
-			c.AddWorkload(w)
+			createPod(t, c, scenario.Pod, node.Name)
 		case kubelet.Evict:
 			require.NoError(t, c.Evict(c.Pods[0].Ref))
 		case kubelet.HardReboot:
@@ -63,6 +60,20 @@ func play(t *testing.T, scenario kubelet.Scenario, seed uint64) (states []kubele
 		}
 	}
 	return states
+}
+
+func createPod(t *testing.T, c *model.Cluster, kind kubelet.Pod, node string) {
+	t.Helper()
+	if kind == kubelet.PullPod {
+		rollout := &event.Rollout{Spec: event.Spec{Version: &event.VersionSpec{Job: "step"}}}
+		ref := event.Ref{Namespace: "default", Name: event.PullPodPrefix + "step"}
+		require.NoError(t, c.CreatePullPod(ref, rollout, node, event.PullRequest{Template: "step", Version: "v2"}))
+		return
+	}
+	w, known := workloads[kind]
+	require.True(t, known, "the model has no pod of the kind %s", kind)
+	w.App, w.Controller, w.Replicas, w.Node = "app", model.Bare, 1, node
+	c.AddWorkload(w)
 }
 
 func stateOf(c *model.Cluster) kubelet.State {
