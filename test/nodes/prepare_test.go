@@ -35,12 +35,11 @@ spec:
   prepare: {images: true}
   maxParallel: 3
   maxUnavailable: 3
-  drain: {only: {resources: [nvidia.com/gpu]}}
+  drain: {only: {podSelector: {matchLabels: {app: filler}}}, force: true}
 `
 )
 
 func privateImagesArePulledFirst(c *cluster) {
-	c.startTrainers()
 	c.kubectl("apply", privateDaemonSets)
 	for _, name := range []string{"storage", "metrics"} {
 		c.kubectl("--namespace", gpuNamespace, "wait", "daemonset/"+name, fmt.Sprint("--for=jsonpath={.status.numberReady}=", len(c.Nodes)), "--timeout=3m")
@@ -68,7 +67,7 @@ func privateImagesArePulledFirst(c *cluster) {
 
 	c.kubectl("--namespace", gpuNamespace, "set", "image", "daemonset/storage", "plugin="+newPlugin)
 	c.waitStatus("private", "Complete")
-	assert.GreaterOrEqual(c.t, len(c.witnessReport().Evicted), len(c.Nodes), "every node had a workload to evict")
+	assert.Equal(c.t, map[string]int{"w1": 1}, c.witnessReport().Evicted, "the filler")
 	c.eventually(func(ctx context.Context) error {
 		left, err := c.Kubectl(ctx, "get", "pods", "--all-namespaces", "--output=name")
 		if strings.Contains(left, event.PullPodPrefix) {
@@ -84,7 +83,6 @@ func privateImagesArePulledFirst(c *cluster) {
 
 	c.kubectl("delete", "noderollout/private")
 	c.kubectl("delete", privateDaemonSets)
-	c.kubectl("delete", "pod/filler", "--now")
 }
 
 // requestAllCPU runs the pod filler, after which the node's kubelet rejects any pod that requests CPU.
@@ -101,7 +99,7 @@ func (c *cluster) requestAllCPU(name string) {
 		}
 	}
 	_, err = c.Client.CoreV1().Pods(metav1.NamespaceDefault).Create(c.ctx(), &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: "filler"},
+		ObjectMeta: metav1.ObjectMeta{Name: "filler", Labels: map[string]string{"app": "filler"}},
 		Spec: corev1.PodSpec{NodeName: name, Containers: []corev1.Container{{
 			Name: "filler", Image: images.Host + "/pause:v1", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: *free}},
 		}}},
