@@ -22,6 +22,10 @@ func SetAside(v *node.View, d *node.Desired, why event.Reason) {
 	if why.Code == event.ClaimRefused && WasTried(v, &d.Row) {
 		failed.DryRun = event.DryRunInDoubt
 	}
+	if status := v.State.RolloutStatus(v.Rollout.Name); status != nil && !v.Rollout.HasTarget() {
+		// The target may turn out to be the one that it was, which is no change.
+		failed.Digest = status.Digest
+	}
 	if why.Code.FailedToPrepare() {
 		failed.Retry = v.Rollout.Controls.LastControl.Stamp
 	}
