@@ -410,6 +410,11 @@ func (c *Checker) JournalReplaced(restored *state.State) {
 	c.restoreRuns(restored)
 	c.forgetEvictions()
 	c.patience.forget()
+	// Sequences are used again, so no later batch may be taken for one of the old journal.
+	c.replicas.limited = nil
+	for _, start := range c.gangs.starts {
+		start.batch = 0
+	}
 }
 
 // knownMarks returns each set of marks that rollbook must assume the node may have: those that it observed, those that its own
