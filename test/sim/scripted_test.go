@@ -128,3 +128,20 @@ func TestAClaimFoundUnderAnOlderJournalsRefusedPatchWaitsForThatPatch(t *testing
 		s.Start()
 	})
 }
+
+func TestAnOlderJournalTakesOverAPrepareJobThatHasBeenResumed(t *testing.T) {
+	runScript(t, func(s fixture) {
+		prepareJob(s)
+		require.True(t, s.Until(func() bool {
+			row := s.View().Progress.Get("driver", "a")
+			return row != nil && row.Preparation != nil
+		}))
+		s.BackUp()
+		require.True(t, s.Until(func() bool { return len(s.Cluster.Jobs) > 0 && !s.Cluster.Jobs[0].Unstarted }))
+		s.Kill()
+		s.RestoreJournal()
+		s.Start()
+		s.Wait(10 * time.Minute)
+		require.Equal(t, event.UpToDate, s.rolloutReason())
+	})
+}

@@ -81,6 +81,11 @@ func giveUp(v *node.View, d *node.Desired, why event.Reason) event.Reason {
 
 func awaitJob(v *node.View, d *node.Desired) event.Reason {
 	r, task := v.Rollout, &d.Row.Preparation.Task
+	if named := v.State.Jobs.Get(v.State.Process.Self.Namespace, task.JobName()); named != nil && task.Job == "" {
+		// The row is on disk before any command is sent, so the Job can be resumed in this same visit.
+		// It may even have been resumed already, if the journal is from a backup.
+		task.Job = named.UID
+	}
 	j := job.Find(v, *task)
 	about := func(code event.Code, detail string) event.Reason {
 		return event.Reason{Code: code, Object: event.Ref{Namespace: v.State.Process.Self.Namespace, Name: task.JobName()}, Via: event.ViaPrepareJob, Detail: detail}
@@ -96,9 +101,6 @@ func awaitJob(v *node.View, d *node.Desired) event.Reason {
 		return giveUp(v, d, about(event.PrepareFailed, job.Problem(v, j)))
 	case j == nil && task.Job != "":
 		return giveUp(v, d, about(event.PrepareFailed, "someone deleted it"))
-	case j != nil:
-		// The row is on disk before any command is sent, so the Job can be resumed in this same visit.
-		task.Job = j.UID
 	}
 	why := about(event.Preparing, "")
 	if waitingFor := job.Run(v, d, task, event.JobRequest{Template: task.Template, Prepare: true, Version: r.Target.Name}); waitingFor.Code == event.Refused {
