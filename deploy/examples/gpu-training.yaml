@@ -9,6 +9,7 @@ spec:
   - namespace: gpu-operator
     selector:
       matchLabels: {app.kubernetes.io/component: nvidia-driver}
+  # Pull the new image before the cordon. This needs the chart's prepare.namespaces.
   prepare:
     images: true
   # Both limits must have room for the largest job.

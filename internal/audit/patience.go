@@ -14,10 +14,10 @@ type patienceTracker struct {
 	causes map[rolloutNode]*cause
 	// closedAtStart has, for each node whose start is in the journal, the PodDisruptionBudgets that were closed then.
 	closedAtStart map[rolloutNode][]event.UID
-	// lifted are the nodes that this batch has put back in the queue. Their cause may be back by the time that they start.
-	lifted []rolloutNode
-	// orders are the batch's commands that begin a preparation. The status that shows a new target can come after them.
-	orders []*event.Command
+	// requeued are the nodes that this batch has put back in the queue. Their cause may be back by the time that they start.
+	requeued []rolloutNode
+	// commands are the batch's commands that begin a preparation. The status that shows a new target can come after them.
+	commands []*event.Command
 }
 
 func newPatienceTracker(rec *recorder) *patienceTracker {
@@ -34,7 +34,7 @@ func (t *patienceTracker) follow(body event.Body) {
 		clear(t.causes)
 	case *event.Command:
 		if beginsPreparation(b) {
-			t.orders = append(t.orders, b)
+			t.commands = append(t.commands, b)
 		}
 	case *event.Node, *event.Pod, *event.Gone, *event.Result:
 		for _, c := range t.causes {
@@ -61,34 +61,36 @@ func (t *patienceTracker) followProgress(now *event.Progress) {
 	if why := gaveUpFor(was.Progress, now); why != event.NoReason {
 		c := newCause(drainScope{t.cluster, r, t.rules}, n, why, cmp.Or(now.FailedDrain.Digest, r.status.Digest))
 		closed, started := t.closedAtStart[key]
-		c.closedByCordon = c.awaitsUnscheduledPod() || started && c.isClosedByOperator() && !slices.Contains(closed, c.pdb.UID)
+		byOperator := started && c.isClosedByOperator() && !slices.Contains(closed, c.pdb.UID)
+		c.closedByCordon = byOperator || c.awaitsUnscheduledPod()
 		t.causes[key] = c
 	} else if was.FailedDrain.Reason != event.NoReason && now.FailedDrain.Reason == event.NoReason {
-		t.lifted = append(t.lifted, key)
+		t.requeued = append(t.requeued, key)
 	}
 }
 
 // gaveUpFor returns the reason for which a decision gives an attempt up, if it does. A drain that has timed out
 // counts even if the decision fails to set the node aside.
 func gaveUpFor(was, now *event.Progress) event.Reason {
-	if failed := now.FailedDrain; failed.Reason != event.NoReason && (failed.Reason != was.FailedDrain.Reason || failed.At != was.FailedDrain.At) {
+	failed := now.FailedDrain
+	if isNew := failed.Reason != was.FailedDrain.Reason || failed.At != was.FailedDrain.At; isNew && failed.Reason != event.NoReason {
 		return failed.Reason
 	}
 	return event.When(now.Phase == event.Releasing && was.Phase != event.Releasing && now.Reason.Code == event.DrainTimeout, now.Reason)
 }
 
 func (t *patienceTracker) settle() {
-	for _, key := range t.lifted {
+	for _, key := range t.requeued {
 		if c := t.causes[key]; c != nil {
 			c.changed = c.hasChanged()
 		}
 	}
-	for _, order := range t.orders {
-		if key := (rolloutNode{order.Rollout, order.Node.Name}); t.causes[key] != nil && t.causes[key].why.Code.FailedToPrepare() {
-			t.checkRetry(t.aboutCommand(order.Rollout, order), key)
+	for _, command := range t.commands {
+		if key := (rolloutNode{command.Rollout, command.Node.Name}); t.causes[key] != nil && t.causes[key].why.Code.FailedToPrepare() {
+			t.checkRetry(t.aboutCommand(command.Rollout, command), key)
 		}
 	}
-	t.lifted, t.orders = t.lifted[:0], t.orders[:0]
+	t.requeued, t.commands = t.requeued[:0], t.commands[:0]
 }
 
 func (t *patienceTracker) checkStart(s start) {

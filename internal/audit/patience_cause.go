@@ -136,11 +136,11 @@ func (c *cause) isOver() bool {
 	case why.Object.Namespace == "":
 		return why.Cause == event.NodeNotReady && n.Ready
 	}
-	return c.podGivesWay()
+	return c.podCanLeave()
 }
 
-// podGivesWay is isOver for a drain that one pod has held up.
-func (c *cause) podGivesWay() bool {
+// podCanLeave is isOver for a drain that one pod has held up.
+func (c *cause) podCanLeave() bool {
 	p := c.drain.pods[c.why.Object.UID]
 	switch {
 	case p == nil || p.Node != c.node.Name || !c.drain.mustLeave(p):

@@ -10,8 +10,8 @@ import (
 type preparedTracker struct {
 	*recorder
 	nodes map[rolloutNode]*preparation
-	// orders are the batch's commands that create a pull pod or a Job. The status that names their target can come after them.
-	orders []*event.Command
+	// commands are the batch's commands that create a pull pod or a Job. The status that names their target can come after them.
+	commands []*event.Command
 }
 
 // preparation is what a rollout has done to prepare a node, since the node was last Current.
@@ -48,7 +48,7 @@ func (t *preparedTracker) follow(body event.Body) {
 	switch b := body.(type) {
 	case *event.Command:
 		if beginsPreparation(b) {
-			t.orders = append(t.orders, b)
+			t.commands = append(t.commands, b)
 		}
 	case *event.Pod:
 		if b.IsPullPod() && b.Pull == event.PullDone {
@@ -102,10 +102,10 @@ func (t *preparedTracker) markDone(node, name string) {
 }
 
 func (t *preparedTracker) settle() {
-	for _, c := range t.orders {
+	for _, c := range t.commands {
 		t.of(rolloutNode{c.Rollout, c.Node.Name}).ordered[c.Object.Name] = t.partsOf(c)
 	}
-	t.orders = t.orders[:0]
+	t.commands = t.commands[:0]
 }
 
 func (t *preparedTracker) checkStart(s start) {

@@ -8,8 +8,8 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// calmFor is how long missing replicas count at least, before they may be taken to be unwanted.
-const calmFor = 30 * time.Second
+// forgetAfter is how long missing replicas count at least, before they may be taken to be unwanted.
+const forgetAfter = 30 * time.Second
 
 // replicaTracker checks workloads.maxUnavailable. It counts the missing replicas from the evictions and the pods,
 // and not from the numbers in an [event.Disruption].
@@ -93,7 +93,7 @@ func (t *replicaTracker) endEviction(c event.CommandRef, accepted bool) {
 // mayForget reports whether the facts allow rollbook to stop counting the workload's missing replicas.
 func (t *replicaTracker) mayForget(w event.Workload) bool {
 	e, inRun := t.evicted[w], func(r *rollout) bool { return r.run().Number != 0 && r.run().Outcome == "" }
-	return e != nil && between(e.last, t.runningTime()) >= calmFor && (t.workloads.allServing(w) || !t.anyRollout(inRun))
+	return e != nil && between(e.last, t.runningTime()) >= forgetAfter && (t.workloads.allServing(w) || !t.anyRollout(inRun))
 }
 
 func (t *replicaTracker) anyRollout(match func(*rollout) bool) bool {

@@ -12,8 +12,8 @@ import (
 // turnCommand matches the usual ways to check the cluster, or to take something out of service.
 var turnCommand = regexp.MustCompile(`\b(kubectl|talosctl|etcdctl|systemctl|reboot|shutdown|cordon|drain)\b`)
 
-// needsItsTurn returns the word which suggests that the container must not run early or on more nodes than the Plan's concurrency, or nothing.
-func (p *planContainer) needsItsTurn() string {
+// disruptiveWord returns the word which suggests that the container must not run early or on more nodes than the Plan's concurrency, or nothing.
+func (p *planContainer) disruptiveWord() string {
 	image, _ := p.imageName()
 	return cmp.Or(turnCommand.FindString(image+" "+p.script()), planQuery.FindString(p.script()))
 }
@@ -34,9 +34,9 @@ func (c *conversion) planPrepare(plan *upgradePlan, pod *corev1.PodSpec, mounts 
 		return nil
 	case spec.Drain == nil && !spec.Cordon:
 		// With no cordon to come before, an init container runs just as it does in the Plan.
-	case prepare.needsItsTurn() != "":
+	case prepare.disruptiveWord() != "":
 		c.warn("spec.prepare became an init container, which runs after the drain and not before it; it has %q in it, so it may depend on the node's turn. "+
-			"If it can run early and on any number of nodes, move it to spec.prepare.job", prepare.needsItsTurn())
+			"If it can run early and on any number of nodes, move it to spec.prepare.job", prepare.disruptiveWord())
 	default:
 		return c.prepareJob(plan, pod.DeepCopy(), mounts)
 	}

@@ -214,8 +214,8 @@ type RolloutStatus struct {
 	SetsDigest string `cbor:"13,keyasint,omitzero" json:"setsDigest,omitzero"`
 	// PreparedFor is the Preparation.Digest for which a node was last prepared with success.
 	PreparedFor string `cbor:"14,keyasint,omitzero" json:"preparedFor,omitzero"`
-	// HeldAt runs while no node is in progress, and a workload or a PodDisruptionBudget keeps the next from starting.
-	HeldAt Steady `cbor:"15,keyasint,omitzero" json:"heldAt,omitzero"`
+	// ReplicaWaitAt runs while no node is in progress, and a workload or a PodDisruptionBudget keeps the next from starting.
+	ReplicaWaitAt Steady `cbor:"15,keyasint,omitzero" json:"replicaWaitAt,omitzero"`
 }
 
 // Target is what a rollout upgrades nodes to.

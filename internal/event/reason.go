@@ -58,7 +58,7 @@ const (
 
 // Why a queued node does not start, because of what runs on it.
 const (
-	WorkloadLimit   Code = "WorkloadLimit"   // see HeldByWorkload
+	WorkloadLimit   Code = "WorkloadLimit"   // see AtWorkloadLimit
 	ReplicasNotBack Code = "ReplicasNotBack" // WorkloadLimit, once it has lasted for drain.timeout
 	AwaitingBudget  Code = "AwaitingBudget"  // as DisruptionBudget, which it becomes after drain.timeout
 	GangBlocked     Code = "GangBlocked"     // Object: the node that is blocked; Cause: its code; Via: the Gang

@@ -28,12 +28,12 @@ func (r Reason) PDBNames() []string {
 	return strings.Split(r.Via, ", ")
 }
 
-// HeldByWorkload returns the reason that a workload is at its limit. pod is one of its replicas that is not Ready, or is about to be evicted.
-func HeldByWorkload(pod *Pod, limit int) Reason {
+// AtWorkloadLimit returns the reason that a workload is at its limit. pod is one of its replicas that is not Ready, or is about to be evicted.
+func AtWorkloadLimit(pod *Pod, limit int) Reason {
 	return Reason{Code: WorkloadLimit, Object: pod.Ref, Via: string(pod.Owner), Detail: pod.Problem, Count: limit}
 }
 
-// Workload returns the workload of a reason from HeldByWorkload.
+// Workload returns the workload of a reason from AtWorkloadLimit.
 func (r Reason) Workload() Workload { return Workload{r.Object.Namespace, Owner(r.Via)} }
 
 // Limit is a limit on nodes: the name of its field, and its value.

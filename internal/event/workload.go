@@ -47,8 +47,8 @@ type Disruption struct {
 	Newest uint32 `cbor:"3,keyasint,omitzero" json:"newest,omitzero"`
 	// Owed is how many replacements have to be Ready for all the evicted replicas to be back.
 	Owed int `cbor:"4,keyasint,omitzero" json:"owed,omitzero"`
-	// CalmAt runs while the workload has no unready pod.
-	CalmAt Steady `cbor:"5,keyasint,omitzero" json:"calmAt,omitzero"`
+	// AllReadyAt runs while the workload has no unready pod.
+	AllReadyAt Steady `cbor:"5,keyasint,omitzero" json:"allReadyAt,omitzero"`
 	// Over says that the evictions no longer count. The other fields are then empty.
 	Over bool `cbor:"6,keyasint,omitzero" json:"over,omitzero"`
 }

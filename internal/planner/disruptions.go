@@ -31,7 +31,7 @@ func (d *disruptions) notice(w event.Workload) {
 // recordDisruption records that a replica is about to be evicted, unless this eviction takes the place of one that was counted.
 func (p *pass) recordDisruption(eviction *event.Command, cause uint64) {
 	pod := p.s.Pods.Get(eviction.Object.Namespace, eviction.Object.Name)
-	// Even an eviction that does not count ends the workload's calm.
+	// Even an eviction that does not count restarts the workload's AllReadyAt.
 	p.disruptions.notice(pod.Workload())
 	earlier, again := p.s.CommandFor(eviction.Node.Name, eviction.Purpose())
 	eviction.Counted = again && earlier.Command.Counted

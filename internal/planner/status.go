@@ -41,9 +41,9 @@ func (p *pass) recordStatus(r *Rollout) {
 	status := lastStatus(p.s, r.Rollout.Rollout)
 	queue := r.queue.Summary(p.s, r.Tracker)
 	status.Phase, status.Reason = r.Phase(p.s, queue)
-	status.PreparedFor, status.HeldAt = r.PreparedFor(p.s), r.HeldAt(p.s, queue)
-	if status.HeldAt != 0 && !r.HeldTooLong(p.s) {
-		p.wakes.add(noNode, status.HeldAt.Add(r.Spec.Drain.Timeout))
+	status.PreparedFor, status.ReplicaWaitAt = r.PreparedFor(p.s), r.ReplicaWaitAt(p.s, queue)
+	if status.ReplicaWaitAt != 0 && !r.ReplicasOverdue(p.s) {
+		p.wakes.add(noNode, status.ReplicaWaitAt.Add(r.Spec.Drain.Timeout))
 	}
 	if status.Phase == event.Complete {
 		p.recordRun(run.End(p.s, r.Name, event.RunComplete))

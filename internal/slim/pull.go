@@ -16,6 +16,7 @@ import (
 
 // noProgram is the command of a pull pod's containers. The kubelet pulls the image, and then fails to start anything.
 // No image can have a file there: the kernel fills /proc, and runc mounts nothing into it. An image's volume could replace /dev.
+// On Windows it is a path like any other, so the pod is for Linux only.
 const noProgram = "/proc/rollbook-pull"
 
 // NewPullPod returns a pod that has a node's kubelet pull the images of another pod spec, with that spec's pull secrets.
@@ -29,7 +30,7 @@ func NewPullPod(ref, rollout event.Ref, node string, of *corev1.PodSpec) *corev1
 			}},
 		},
 		Spec: corev1.PodSpec{
-			NodeName: node, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+			NodeName: node, OS: &corev1.PodOS{Name: corev1.Linux}, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 			RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(0)),
 			// The service account can have pull secrets too. Its token is not mounted.
 			ImagePullSecrets: of.ImagePullSecrets, ServiceAccountName: of.ServiceAccountName,

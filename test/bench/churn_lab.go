@@ -51,7 +51,7 @@ func (b *bench) newChurnLoad(ctx context.Context, l *lab.Lab) (*churnLoad, error
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(f.grow(ctx, b.nodes), f.Apply(ctx, fmt.Appendf(nil, rolloutManifest, driverNamespace, driverName, b.parallel))); err != nil {
+	if err := errors.Join(f.grow(ctx, b.nodes), f.Apply(ctx, fmt.Appendf(nil, rolloutManifest, driverNamespace, driverName, b.parallel, f.moreSpec))); err != nil {
 		return nil, err
 	}
 	l.StopSchedulerAndKubelets()

@@ -16,7 +16,7 @@ import (
 const (
 	// mistyped is in a tag that the lab's registry does not have.
 	mistyped = "unpullable"
-	// sameLoss is the longest time between two evictions that a job feels as one.
+	// sameLoss is how long after a job has lost a pod further evictions count as the same loss.
 	sameLoss = 2 * time.Second
 )
 
@@ -34,9 +34,9 @@ func (o gpuOutcome) jobLosses() (most float64) {
 	for _, r := range o.requests {
 		if job, _, _ := strings.Cut(r.Name, "-"); r.Evicts() && r.Accepted() && strings.HasPrefix(job, "job") {
 			if r.Time.Sub(last[job]) > sameLoss {
-				losses[job]++
+				losses[job], last[job] = losses[job]+1, r.Time
 			}
-			last[job], most = r.Time, max(most, losses[job])
+			most = max(most, losses[job])
 		}
 	}
 	return most
@@ -67,6 +67,9 @@ func (b *bench) measureGPUFleet(ctx context.Context) (err error) {
 		o, err := b.measureRun(ctx, g.fleet, name, run)
 		if err != nil {
 			return err
+		}
+		if (gpuOutcome{outcome: o}).jobLosses() == 0 {
+			return fmt.Errorf("the audit log shows no eviction of a job's pod by %s", name)
 		}
 		g.tracker.mu.Lock()
 		*outcomes = append(*outcomes, gpuOutcome{o, g.fewestReady, g.appPods})

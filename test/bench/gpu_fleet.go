@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,7 +93,7 @@ func (g *gpuFleet) runKubelet(ctx context.Context, old, pod *corev1.Pod) {
 	}
 	image := nodeImage{pod.Spec.NodeName, pod.Spec.Containers[0].Image}
 	if pod.Labels["app"] != driverName {
-		g.pulled[image] = g.pulled[image] || pod.Status.Phase == corev1.PodFailed
+		g.pulled[image] = g.pulled[image] || slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.ImageID != "" })
 		return
 	}
 	delay := driverStart

@@ -21,7 +21,7 @@ func TestEachFullNodeIsTriedOnceAndANewNodeEndsTheStall(t *testing.T) {
 
 	// The timeout cannot be shortened later, because an edit of the spec has every node tried again.
 	c.rollbook.start()
-	r := c.applyDriverRollout("drain: {timeout: 3s}")
+	r := c.applyDriverRollout("drain: {timeout: 6s}")
 	for _, node := range nodeNames(3) {
 		assert.Regexp(t, `pod apps/web-\S+, which cannot be scheduled.*Insufficient nvidia.com/gpu`, r.waitNode(node, "Pending", "DrainTimeout").Message)
 	}

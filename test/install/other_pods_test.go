@@ -55,6 +55,7 @@ var otherSpecs = []otherPod{
 	inSpec("no grace period", func(s *corev1.PodSpec) { s.TerminationGracePeriodSeconds = nil }),
 	inSpec("automountServiceAccountToken", func(s *corev1.PodSpec) { s.AutomountServiceAccountToken = nil }),
 	inSpec("automountServiceAccountToken", func(s *corev1.PodSpec) { s.AutomountServiceAccountToken = new(true) }),
+	inSpec("os.name linux", func(s *corev1.PodSpec) { s.OS = nil }),
 	inSpec("enableServiceLinks", func(s *corev1.PodSpec) { s.EnableServiceLinks = nil }),
 	inSpec("securityContext of a pull pod", func(s *corev1.PodSpec) { s.SecurityContext = nil }),
 	inSpec("securityContext of a pull pod", func(s *corev1.PodSpec) { s.SecurityContext.RunAsUser = new(int64(0)) }),

@@ -42,7 +42,7 @@ func (l *Lab) FinishPull(ctx context.Context, namespace, name string) error {
 	return l.EditPod(ctx, namespace, name, func(pod *corev1.Pod) { pod.Annotations[pulledAnnotation] = "true" })
 }
 
-// AllowPullPods lets [Rollbook] create pods in the namespace until the next Reset, as the chart's prepare.namespaces does.
+// AllowPullPods lets [Rollbook] create pods in the namespace until the next Reset. It is the Role of the chart's prepare.namespaces, without the admission policy.
 func (l *Lab) AllowPullPods(ctx context.Context, namespace string) error {
 	meta := metav1.ObjectMeta{Namespace: namespace, Name: "lab-pull-pods"}
 	role := &rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"create"}}}}

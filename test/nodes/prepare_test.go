@@ -143,13 +143,16 @@ func (c *cluster) assertPulledBeforeCordon(pullPods []*corev1.Pod, nodeVersions 
 // assertNothingRan checks that every container of a pull pod that the runtime created failed to start.
 func (c *cluster) assertNothingRan(pullPods []*corev1.Pod) {
 	c.t.Helper()
+	created := 0
 	for _, pod := range pullPods {
 		for _, container := range pod.Status.ContainerStatuses {
 			assert.Nil(c.t, container.State.Running, pod.Name)
 			if ended := container.State.Terminated; ended != nil && container.ContainerID != "" {
+				created++
 				assert.Equal(c.t, "StartError", ended.Reason, pod.Name)
 				assert.Contains(c.t, ended.Message, pod.Spec.Containers[0].Command[0]+": no such file or directory")
 			}
 		}
 	}
+	assert.Positive(c.t, created, "no pull pod was seen with a container")
 }

@@ -107,24 +107,43 @@ func TestAuditNamesThePlantedFaultsOfPacingThatAJournalCanShow(t *testing.T) {
 		"one gate taken for all": audit.Gates, "no second look after waitFor": audit.Gates,
 	}
 	for _, p := range plantedInPacing {
-		promise, shows := shown[p.name]
-		if !shows {
-			continue
+		if promise, shows := shown[p.name]; shows {
+			delete(shown, p.name)
+			t.Run(p.name, func(t *testing.T) { requireFinding(t, p.hooks, p.scenario, promise) })
 		}
-		delete(shown, p.name)
-		t.Run(p.name, func(t *testing.T) {
-			var world *sim.World
-			hooks, rewrite := withTrueFacts(p.hooks)
-			runOnce(t, 1, sim.Options{Hooks: hooks}, func(s fixture) { world = s.World; p.scenario(s) })
-			report, err := world.Audit(rewrite)
-			require.NoError(t, err)
-			require.NotEmpty(t, report.Findings)
-			t.Logf("%+v", report.Findings[0])
-			assert.Equal(t, promise, report.Findings[0].Promise)
-			assert.Positive(t, report.Findings[0].Sequence)
-		})
 	}
 	assert.Empty(t, shown, "these are not planted")
+}
+
+func TestAuditNamesThePlantedFaultsOfWorkloadsThatAJournalCanShow(t *testing.T) {
+	shown := map[string]audit.Promise{
+		"a failing pull taken for done": audit.Prepared, "a running prepare Job taken for done": audit.Prepared,
+		"together ignored": audit.Together, "a domain's together ignored": audit.Together,
+		"the workload limit ignored": audit.Budget, "a pending replica taken for back": audit.Budget,
+		"a budget that the release opens taken for a change": audit.Patience,
+		"a critical pod evicted with the others":             audit.DrainOrder, "drain.delay ignored": audit.DrainOrder, "an awaited pod evicted": audit.DrainOrder,
+	}
+	for _, p := range plantedInWorkloads {
+		if promise, shows := shown[p.name]; shows {
+			delete(shown, p.name)
+			t.Run(p.name, func(t *testing.T) { requireFinding(t, p.hooks, p.scenario, promise) })
+		}
+	}
+	assert.Empty(t, shown, "these are not planted")
+}
+
+// requireFinding runs a script with a planted fault, and audits its journal with the true facts.
+func requireFinding(t *testing.T, planted sim.Hooks, scenario func(fixture), promise audit.Promise) {
+	t.Helper()
+	var world *sim.World
+	hooks, rewrite := withTrueFacts(planted)
+	runOnce(t, 1, sim.Options{Hooks: hooks}, func(s fixture) { world = s.World; scenario(s) })
+	report, err := world.Audit(rewrite)
+	require.NoError(t, err)
+	require.NotEmpty(t, report.Findings)
+	t.Logf("%+v", report.Findings[0])
+	assert.Equal(t, promise, report.Findings[0].Promise)
+	assert.Positive(t, report.Findings[0].Sequence)
 }
 
 // withTrueFacts notes what each journalled object really was, and returns the function that puts that back.

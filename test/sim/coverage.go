@@ -119,7 +119,7 @@ func (w *World) countMarks(n *event.Node) {
 }
 
 func (w *World) countEdgeCases() {
-	for situation := range w.checker.Judged {
+	for situation := range w.checker.Exercised {
 		w.cover(Feature(situation))
 	}
 	for edgeCase := range w.Cluster.EdgeCaseCounts {

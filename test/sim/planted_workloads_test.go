@@ -40,7 +40,7 @@ var plantedInWorkloads = []struct {
 	{"a full cluster tried again", check.Patience, "Unschedulable", fullCluster, sim.Hooks{Inputs: forgetCauses}},
 	{"a refused claim tried again", check.Patience, "ClaimRefused", refusedClaim, sim.Hooks{Inputs: forgetCauses}},
 	{"a pull that timed out tried again", check.Patience, "prepares a again", slowPull, sim.Hooks{Inputs: forgetCauses}},
-	{"a budget that the release opens taken for a change", check.Patience, "in vain", operatorClosesBudget, withChangedInput(func(b *event.Budget) {
+	{"a budget that the release opens taken for a change", check.Patience, "until the timeout", operatorClosesBudget, withChangedInput(func(b *event.Budget) {
 		b.Owned, b.NeverAllows = false, false
 	})},
 	{"a critical pod evicted with the others", check.DrainedFirst, "lower order", podsInOrder, withChangedInput(func(p *event.Pod) { p.Critical = false })},
@@ -127,6 +127,7 @@ func gangWithRefusedNode(s fixture) {
 }
 
 func cliques(s fixture) {
+	s.addFullWorkload(model.Workload{App: "batch", Controller: model.Job}, 1, 3)
 	s.Cluster.CliqueApp = "driver"
 	s.a.Clique, s.Cluster.Node("c").Clique = "p", "p"
 	s.Cluster.Resync()

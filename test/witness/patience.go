@@ -43,7 +43,7 @@ func (c *checker) patienceProblem(w write, r *Rollout) string {
 		if !p.ever(d.release.window, mayBlock) || c.exemptFromDrain(p) {
 			continue
 		}
-		if c.mayGiveWay(p, d) || c.isRollbook(p) {
+		if c.podCanLeave(p, d) || c.isRollbook(p) {
 			return ""
 		}
 		stuck = append(stuck, p.name())
@@ -89,8 +89,8 @@ func (c *checker) rolloutMayHaveChanged(start action, r *Rollout, w window) bool
 	return !sameSpec || !sameTarget || halted || !sameNode || c.hasUnreadyManagedPod(start, r)
 }
 
-// mayGiveWay reports whether rollbook could have seen a change that would let the pod leave.
-func (c *checker) mayGiveWay(p *pod, d failedDrain) bool {
+// podCanLeave reports whether rollbook could have seen a change that would let the pod leave.
+func (c *checker) podCanLeave(p *pod, d failedDrain) bool {
 	versions, throughout := p.during(d.since)
 	if !throughout || !every(versions, func(v *corev1.Pod) bool {
 		was := versions[0]

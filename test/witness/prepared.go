@@ -75,7 +75,8 @@ func isPastPull(status corev1.ContainerStatus) bool {
 	if waiting := status.State.Waiting; waiting != nil {
 		return status.ImageID != "" || strings.HasPrefix(waiting.Reason, "CreateContainer") || waiting.Reason == "RunContainerError"
 	}
-	return status.State.Running != nil || status.State.Terminated != nil
+	ended := status.State.Terminated
+	return status.State.Running != nil || ended != nil && ended.Reason != "ContainerStatusUnknown"
 }
 
 // preparedFor reports whether the pod is a run of prepare.job that had succeeded, and that can have been for the present target.

@@ -31,12 +31,14 @@ func TestPrepared(t *testing.T) {
 	)
 	pulled := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "StartError"}}
 	failing := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}
+	neverCreated := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "ContainerStatusUnknown"}}
 	retarget := func(s *historyBuilder) { s.setTemplate("driver", "v3"); s.waitOutLag() }
 	runCases(t, []testCase{
 		{"pulled", images, noViolation, func(s *historyBuilder) { s.pull("a", "v2", pulled); s.start("a") }},
 		{"not pulled", images, Prepared, func(s *historyBuilder) { s.start("a") }},
 		{"pulled after the cordon", images, Prepared, func(s *historyBuilder) { s.start("a"); s.pull("a", "v2", pulled) }},
 		{"the pull fails", images, Prepared, func(s *historyBuilder) { s.pull("a", "v2", failing); s.start("a") }},
+		{"the pod was ended before the pull", images, Prepared, func(s *historyBuilder) { s.pull("a", "v2", neverCreated); s.start("a") }},
 		{"pulled on another node", images, Prepared, func(s *historyBuilder) { s.pull("b", "v2", pulled); s.start("a") }},
 		{"pulled for an earlier target", images, Prepared, func(s *historyBuilder) { s.pull("a", "v2", pulled); retarget(s); s.start("a") }},
 		{"the target has just changed", images, noViolation, func(s *historyBuilder) { s.pull("a", "v2", pulled); s.setTemplate("driver", "v3"); s.start("a") }},

@@ -21,7 +21,7 @@ variables:
 - name: otherSpec
   expression: >-
     variables.spec.filter(field, !(field in [
-      'containers', 'nodeName', 'tolerations', 'restartPolicy', 'terminationGracePeriodSeconds', 'securityContext',
+      'containers', 'nodeName', 'os', 'tolerations', 'restartPolicy', 'terminationGracePeriodSeconds', 'securityContext',
       'imagePullSecrets', 'serviceAccountName', 'serviceAccount', 'automountServiceAccountToken', 'enableServiceLinks',
       'dnsPolicy', 'schedulerName', 'priority', 'priorityClassName', 'preemptionPolicy', 'nodeSelector']))
 - name: otherContainerFields
@@ -63,6 +63,9 @@ validations:
   message: the securityContext of a pull pod must have only runAsNonRoot, user 65534 and the default seccomp profile
 - expression: variables.spec.containers.all(c, c.?command.orValue([]) == ['/proc/rollbook-pull'])
   message: the command of a pull pod must be /proc/rollbook-pull
+# On Windows, an image could have a program at that path.
+- expression: variables.spec.?os.?name.orValue('') == 'linux'
+  message: a pull pod must have os.name linux
 # The kubelet mounts a file at this path.
 - expression: variables.spec.containers.all(c, c.terminationMessagePath == '/dev/termination-log')
   message: a pull pod must have the default terminationMessagePath

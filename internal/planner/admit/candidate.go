@@ -26,8 +26,8 @@ type Candidate struct {
 	stage event.PrepareStage
 	// lane is the number that the queue has given to its lane.
 	lane int
-	// held is what a workload last held it for, or nil.
-	held *held
+	// blocker is the demand that last kept it from starting, or nil.
+	blocker *blocker
 }
 
 // rank orders candidates by what their upgrade costs, after those that are better taken at once.

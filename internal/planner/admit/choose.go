@@ -108,11 +108,11 @@ func (s *search) tryNode(c *Candidate) (goOn bool) {
 	case c.Key.Repair:
 	case c.offer.Unprepared && len(s.unprepared) >= s.checker.freeSlots():
 		return true
-	case s.betterLater && s.checker.isStillHeld(c.held):
+	case s.betterLater && s.checker.isStillBlocked(c.blocker):
 		return true
 	default:
 		var why event.Reason
-		if why, c.held = s.checker.checkWorkloads(c.Node.Name, false); why != event.NoReason {
+		if why, c.blocker = s.checker.checkWorkloads(c.Node.Name, false); why != event.NoReason {
 			s.noteWait(why)
 			return true
 		}
@@ -156,7 +156,7 @@ func (s *search) tryStart(last *Candidate, nodes []Candidate) (goOn bool) {
 		return true
 	case last.offer.JustPrepared && s.hasCheaperNodeAhead(last):
 		return true
-	case last.IsLastResort() && (s.betterSoon || s.betterLater && !c.Rollout.HeldTooLong(c.State) || s.chosen != nil && s.chosen[0].rank < last.rank):
+	case last.IsLastResort() && (s.betterSoon || s.betterLater && !c.Rollout.ReplicasOverdue(c.State) || s.chosen != nil && s.chosen[0].rank < last.rank):
 		return false
 	}
 	for i := range nodes {

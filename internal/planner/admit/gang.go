@@ -49,14 +49,14 @@ func (c *Checker) CheckTogether(name event.Gang, keys []Key) GangVerdict {
 		return GangVerdict{Wait: why}
 	}
 	verdict := GangVerdict{Keys: c.following(keys, first)}
-	for _, room := range c.roomFor(keys) {
+	for _, u := range c.usageOf(keys) {
 		switch {
-		case room.needed > 0 && room.size > room.limit.Nodes:
-			return GangVerdict{Wait: event.GangOverLimit(event.GangTooLarge, name, len(keys), room.limit)}
-		case room.needed == 0 || room.used+room.needed <= room.limit.Nodes:
+		case u.needed > 0 && u.size > u.limit.Nodes:
+			return GangVerdict{Wait: event.GangOverLimit(event.GangTooLarge, name, len(keys), u.limit)}
+		case u.needed == 0 || u.used+u.needed <= u.limit.Nodes:
 		case verdict.Wait == event.NoReason || verdict.Reserves:
-			verdict.Wait = event.GangOverLimit(event.GangNeedsRoom, name, len(keys), room.limit)
-			verdict.Reserves = room.used-room.inProgress+room.needed <= room.limit.Nodes
+			verdict.Wait = event.GangOverLimit(event.GangNeedsRoom, name, len(keys), u.limit)
+			verdict.Reserves = u.used-u.inProgress+u.needed <= u.limit.Nodes
 		}
 	}
 	for _, k := range verdict.Keys {
@@ -86,8 +86,8 @@ func (c *Checker) following(keys []Key, first int) []Key {
 	return keys
 }
 
-// room is how a set of nodes stands against one limit.
-type room struct {
+// usage is how a set of nodes stands against one limit.
+type usage struct {
 	limit event.Limit
 	// size is how many of the set's nodes the limit counts, and needed how many of those it does not count already.
 	size, needed int
@@ -95,18 +95,18 @@ type room struct {
 	used, inProgress int
 }
 
-func (r *room) add(k Key) {
-	if r.size++; !k.Unavailable {
-		r.needed++
+func (u *usage) add(k Key) {
+	if u.size++; !k.Unavailable {
+		u.needed++
 	}
 }
 
-func (c *Checker) roomFor(keys []Key) []*room {
+func (c *Checker) usageOf(keys []Key) []*usage {
 	spec, n := &c.Rollout.Spec, c.Counts
-	parallel := &room{event.Limit{Field: "maxParallel", Nodes: spec.MaxParallel.Of(n.Selected)}, len(keys), len(keys), n.Slots, n.Slots}
-	unavailable := &room{limit: event.Limit{Field: "maxUnavailable", Nodes: spec.MaxUnavailable.Of(n.Selected)}, used: n.Unavailable, inProgress: n.Slots}
-	controlPlane := &room{limit: event.ControlPlaneLimit}
-	all, byDomain := []*room{parallel, unavailable, controlPlane}, map[*run.Domain]*room{}
+	parallel := &usage{event.Limit{Field: "maxParallel", Nodes: spec.MaxParallel.Of(n.Selected)}, len(keys), len(keys), n.Slots, n.Slots}
+	unavailable := &usage{limit: event.Limit{Field: "maxUnavailable", Nodes: spec.MaxUnavailable.Of(n.Selected)}, used: n.Unavailable, inProgress: n.Slots}
+	controlPlane := &usage{limit: event.ControlPlaneLimit}
+	all, byDomain := []*usage{parallel, unavailable, controlPlane}, map[*run.Domain]*usage{}
 	for _, k := range keys {
 		unavailable.add(k)
 		if k.GoesFirst {
@@ -120,7 +120,7 @@ func (c *Checker) roomFor(keys []Key) []*room {
 			domain := topology.DomainOf(k.Position)
 			if limit := topology.MaxUnavailable.Of(domain.Selected); limit > 0 {
 				if byDomain[domain] == nil {
-					byDomain[domain] = &room{limit: event.Limit{Field: "maxUnavailable for " + topology.Key, Nodes: limit}, used: domain.Unavailable, inProgress: domain.Slots}
+					byDomain[domain] = &usage{limit: event.Limit{Field: "maxUnavailable for " + topology.Key, Nodes: limit}, used: domain.Unavailable, inProgress: domain.Slots}
 					all = append(all, byDomain[domain])
 				}
 				byDomain[domain].add(k)

@@ -18,16 +18,16 @@ func (q *Queue) ChooseToPrepare(c *Checker) (chosen []*Candidate) {
 	if r.Aborted() || c.Halt != event.NoReason || r.StopsPreparing(c.State) {
 		return nil
 	}
-	room := q.preparationRoom(c)
+	quota := q.preparationQuota(c)
 	add := func(candidate *Candidate) {
 		if chosen = append(chosen, candidate); candidate.stage == "" {
-			room.nodes--
+			quota.nodes--
 		}
 		if candidate.needsJob() {
-			room.jobs--
+			quota.jobs--
 		}
 	}
-	// Nodes that could start at once are always prepared. Those prepared earlier may all be held up, and fill the room.
+	// Nodes that could start at once are always prepared. Those prepared earlier may all be held up, and fill the quota.
 	if !c.IsFull() && c.Counts.PrepareRefused == 0 {
 		for _, candidate := range q.search(c, search{}).unprepared {
 			if candidate.mayBegin() {
@@ -39,9 +39,9 @@ func (q *Queue) ChooseToPrepare(c *Checker) (chosen []*Candidate) {
 	for _, farthest := range []Distance{AtLimit, InLaterDomain, InLaterWave} {
 		for _, candidate := range q.candidates {
 			switch {
-			case room.nodes <= 0 && candidate.stage == "" || !candidate.mayBegin():
+			case quota.nodes <= 0 && candidate.stage == "" || !candidate.mayBegin():
 			case max(distance(candidate), AtLimit) != farthest || slices.Contains(chosen[:urgent], candidate):
-			case !candidate.needsJob() || room.jobs > 0 && c.allowsJob(candidate.Key):
+			case !candidate.needsJob() || quota.jobs > 0 && c.allowsJob(candidate.Key):
 				add(candidate)
 			}
 		}
@@ -49,27 +49,27 @@ func (q *Queue) ChooseToPrepare(c *Checker) (chosen []*Candidate) {
 	return chosen
 }
 
-// preparationRoom is how many more nodes may be prepared, and on how many more the Job may run in the present wave.
-type preparationRoom struct{ nodes, jobs int }
+// preparationQuota is how many more nodes may be prepared, and on how many more the Job may run in the present wave.
+type preparationQuota struct{ nodes, jobs int }
 
-func (q *Queue) preparationRoom(c *Checker) preparationRoom {
+func (q *Queue) preparationQuota(c *Checker) preparationQuota {
 	limit := aheadFactor * c.Rollout.Spec.MaxParallel.Of(c.Counts.Selected)
-	room := preparationRoom{nodes: limit - c.Counts.PrepareRefused, jobs: len(q.candidates)}
+	quota := preparationQuota{nodes: limit - c.Counts.PrepareRefused, jobs: len(q.candidates)}
 	if !c.Rollout.PreparationWorks(c.State) {
-		room.nodes -= c.Counts.PrepareFailed
+		quota.nodes -= c.Counts.PrepareFailed
 	}
 	if c.Rollout.Wave() != nil {
-		room.jobs = c.Layout().Wave.Places(room.jobs)
+		quota.jobs = c.Layout().Wave.Places(quota.jobs)
 	}
 	for _, candidate := range q.candidates {
 		if candidate.stage != "" {
-			room.nodes--
+			quota.nodes--
 		}
 		if c.Rollout.Wave() != nil && (candidate.stage == event.RunningJob || candidate.stage == event.Prepared) {
-			room.jobs--
+			quota.jobs--
 		}
 	}
-	return room
+	return quota
 }
 
 func (c *Checker) allowsJob(k Key) bool {

@@ -20,26 +20,26 @@ func LimitsFor(v *node.View, inGang bool) (limits workload.Limits) {
 	return limits
 }
 
-// held is the demand that kept a node from starting, with the limits that applied to it.
-type held struct {
+// blocker is the demand that kept a node from starting, with the limits that applied to it.
+type blocker struct {
 	demand workload.Demand
 	limits workload.Limits
 }
 
 // checkWorkloads returns why a workload or a PodDisruptionBudget keeps the node from starting.
-func (c *Checker) checkWorkloads(name string, inGang bool) (event.Reason, *held) {
+func (c *Checker) checkWorkloads(name string, inGang bool) (event.Reason, *blocker) {
 	v := c.view(name)
 	limits := LimitsFor(v, inGang)
 	for _, demand := range workload.Demands(v) {
 		if why := c.workloadLoad().Check(demand, limits); why != event.NoReason {
-			return why, &held{demand, limits}
+			return why, &blocker{demand, limits}
 		}
 	}
 	return event.NoReason, nil
 }
 
-// isStillHeld is a shortcut for checkWorkloads. One workload can hold thousands of nodes, and they are looked at after every fact.
-func (c *Checker) isStillHeld(h *held) bool {
+// isStillBlocked is a shortcut for checkWorkloads. One workload can hold thousands of nodes, and they are looked at after every fact.
+func (c *Checker) isStillBlocked(h *blocker) bool {
 	return h != nil && c.workloadLoad().Check(h.demand, h.limits) != event.NoReason
 }
 

@@ -61,9 +61,11 @@ func (p PDBs) Protection() Protection {
 	return Unprotected
 }
 
-// AreOperators reports whether an operator may manage the pod's PodDisruptionBudgets. Some open one only after the
+// MayBeOperatorManaged reports whether an operator may manage the pod's PodDisruptionBudgets. Some open one only after the
 // cordon, or after the node's other pods have left, so a drain has to be tried although the budget allows nothing.
-func (p PDBs) AreOperators(pod *event.Pod) bool { return !pod.Owner.HasReplicas() || p.HasOwner() }
+func (p PDBs) MayBeOperatorManaged(pod *event.Pod) bool {
+	return !pod.Owner.HasReplicas() || p.HasOwner()
+}
 
 // HasOwner reports whether one of the PodDisruptionBudgets has an owner.
 func (p PDBs) HasOwner() bool {

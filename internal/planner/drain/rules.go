@@ -65,7 +65,7 @@ func cannotLeave(v *node.View, pod *event.Pod) event.Reason {
 	if why := Unevictable(v, pod); why != event.NoReason || pod.Terminating || !pod.Ready || GoesByItself(v, pod) {
 		return why
 	}
-	if pdbs := PDBsOf(v.State, pod); pdbs.Protection() == ProtectedForGood && !pdbs.AreOperators(pod) {
+	if pdbs := PDBsOf(v.State, pod); pdbs.Protection() == ProtectedForGood && !pdbs.MayBeOperatorManaged(pod) {
 		return event.BlockedByPDBs(pod.Ref, pdbs)
 	}
 	return event.NoReason

@@ -46,7 +46,7 @@ func SetAside(v *node.View, d *node.Desired, why event.Reason) {
 // That is taken to be so if it was open when the node started, and no unready replica explains why it no longer is.
 func isClosedByCordon(v *node.View, work event.Work, why event.Reason) bool {
 	pod := v.State.Pods.Get(why.Object.Namespace, why.Object.Name)
-	if pod == nil || !PDBsOf(v.State, pod).AreOperators(pod) {
+	if pod == nil || !PDBsOf(v.State, pod).MayBeOperatorManaged(pod) {
 		return false
 	}
 	// A node that starts just after another's release finds the budget still closed from that cordon.

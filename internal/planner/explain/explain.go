@@ -89,7 +89,7 @@ func (e *Explainer) OwnPod(row *event.Progress) (outcome drain.OwnPod, here bool
 func (e *Explainer) queueWait(row *event.Progress, n *event.Node) event.Reason {
 	ownWait := e.checker.CheckQueued(row, n)
 	switch rollout := e.status.Reason; {
-	case ownWait.Code.AwaitsReplicas() && e.rollout.HeldTooLong(e.s):
+	case ownWait.Code.AwaitsReplicas() && e.rollout.ReplicasOverdue(e.s):
 		return run.Overdue(ownWait)
 	case ownWait.Code == event.GangBlocked || ownWait.Code == event.GangTooLarge:
 	case e.status.Phase == event.Stalled || rollout.Code == event.TargetUnknown:

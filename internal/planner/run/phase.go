@@ -59,8 +59,8 @@ var phases = []struct {
 		return event.When(f.Conditions.DefersBroken && (f.Wait.Code == event.MaxUnavailable || f.Wait.Code == event.TopologyLimit), f.Wait)
 	}},
 	{event.Stalled, func(f *facts) event.Reason {
-		stillHeld := f.Wait.Code.AwaitsReplicas() && f.HeldAt(f.s, f.QueueSummary) != 0
-		return event.When(stillHeld && f.HeldTooLong(f.s), Overdue(f.Wait))
+		stillWaiting := f.Wait.Code.AwaitsReplicas() && f.ReplicaWaitAt(f.s, f.QueueSummary) != 0
+		return event.When(stillWaiting && f.ReplicasOverdue(f.s), Overdue(f.Wait))
 	}},
 	// The queue's wait needs a person, or all the nodes that it waits for do.
 	{event.Stalled, func(f *facts) event.Reason {

@@ -9,8 +9,8 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// calmFor is how long a workload must have had no unready pod before its missing replicas are taken to be unwanted, as after a scale-down.
-const calmFor = 30 * time.Second
+// forgetAfter is how long a workload must have had no unready pod before its missing replicas are taken to be unwanted, as after a scale-down.
+const forgetAfter = 30 * time.Second
 
 // replicas is a workload's present pods, added up.
 type replicas struct {
@@ -63,7 +63,7 @@ func BeforeEviction(s *state.State, pod *event.Pod) *event.Disruption {
 	now := countReplicas(s, pod.Workload(), was)
 	next := *cmp.Or(was, &event.Disruption{Workload: pod.Workload(), Newest: now.newest})
 	// A replica that is missing for another reason is forgotten here, and one that a scale-up has added makes up for no later eviction.
-	next.Ready, next.Owed, next.CalmAt = now.ready+now.missing(was), max(next.Owed, now.readyNew), 0
+	next.Ready, next.Owed, next.AllReadyAt = now.ready+now.missing(was), max(next.Owed, now.readyNew), 0
 	if pod.Created <= next.Newest {
 		// A replacement that is evicted is owed already.
 		next.Owed++
@@ -72,17 +72,17 @@ func BeforeEviction(s *state.State, pod *event.Pod) *event.Disruption {
 }
 
 // Follow returns the event that brings a workload's Disruption up to date, or nil, and when to ask again, or 0.
-// Between runs a workload counts as calm, so that one which is never healthy does not hold a later run up.
+// Between runs a workload counts as all Ready, so that one which is never healthy does not hold a later run up.
 func Follow(s *state.State, w event.Workload, duringRun bool) (change *event.Disruption, wake event.Steady) {
 	was := disruptionOf(s, w)
 	if was == nil {
 		return nil, 0
 	}
 	next := *was
-	next.CalmAt = 0
-	if !duringRun || isCalm(s, w) {
-		next.CalmAt = cmp.Or(was.CalmAt, s.Steady)
-		if wake = next.CalmAt.Add(calmFor); wake <= s.Steady {
+	next.AllReadyAt = 0
+	if !duringRun || isAllReady(s, w) {
+		next.AllReadyAt = cmp.Or(was.AllReadyAt, s.Steady)
+		if wake = next.AllReadyAt.Add(forgetAfter); wake <= s.Steady {
 			return &event.Disruption{Workload: w, Over: true}, 0
 		}
 	}
@@ -92,8 +92,8 @@ func Follow(s *state.State, w event.Workload, duringRun bool) (change *event.Dis
 	return &next, wake
 }
 
-// isCalm reports whether all the workload's pods are serving, and none is about to be evicted.
-func isCalm(s *state.State, w event.Workload) bool {
+// isAllReady reports whether all the workload's pods are serving, and none is about to be evicted.
+func isAllReady(s *state.State, w event.Workload) bool {
 	for pod := range node.PodsOf(s, w) {
 		if _, evicting := s.CommandFor(pod.Node, event.Purpose{Action: event.Evict, Object: pod.UID}); evicting || !pod.Serving() {
 			return false

@@ -116,7 +116,7 @@ func (l *Load) checkPDB(d Demand, a account) event.Reason {
 	taken := l.taken[a].count
 	hasRoom := taken+max(d.count, 1) <= a.pdb.Allowed
 	if taken == 0 {
-		hasRoom = a.pdb.Allowed > 0 || l.forecast || drain.PDBs{a.pdb}.AreOperators(d.pod)
+		hasRoom = a.pdb.Allowed > 0 || l.forecast || drain.PDBs{a.pdb}.MayBeOperatorManaged(d.pod)
 	}
 	return event.When(!hasRoom, event.Reason{Code: event.AwaitingBudget, Object: d.pod.Ref, Via: a.pdb.Name})
 }
@@ -140,7 +140,7 @@ func (l *Load) checkWorkload(d Demand, a account, amount event.Amount) event.Rea
 	case out == 0 || out+d.count <= limit:
 		return event.NoReason
 	case missing > 0 && now.unready != nil:
-		return event.HeldByWorkload(now.unready, limit)
+		return event.AtWorkloadLimit(now.unready, limit)
 	}
-	return event.HeldByWorkload(cmp.Or(taken.pod, d.pod), limit)
+	return event.AtWorkloadLimit(cmp.Or(taken.pod, d.pod), limit)
 }

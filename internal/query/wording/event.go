@@ -64,7 +64,7 @@ func disruptionLine(d *event.Disruption) string {
 	switch {
 	case d.Over:
 		return "its evictions no longer count against workloads.maxUnavailable"
-	case d.CalmAt != 0:
+	case d.AllReadyAt != 0:
 		return "its evictions count for 30s more, unless a pod is unready meanwhile"
 	}
 	return fmt.Sprintf("its evictions count against workloads.maxUnavailable until %d are Ready", d.Ready)

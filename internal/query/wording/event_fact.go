@@ -52,7 +52,7 @@ func objectSummary(object event.Object) string {
 	case *event.Revision:
 		return joinNonEmpty(fmt.Sprintf("number %d", o.Number), Prefixed("hash ", o.Hash))
 	case *event.Budget:
-		return "allows " + Count(o.Allowed, "eviction") + If(o.NeverAllows, ", though all its pods are healthy")
+		return "allows " + Count(o.Allowed, "eviction") + If(o.NeverAllows, ", even with all its pods healthy")
 	case *event.Rollout:
 		return joinNonEmpty(
 			fmt.Sprintf("generation %d", o.Generation), Prefixed("mode ", string(o.Spec.Mode)),

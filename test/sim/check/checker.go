@@ -16,8 +16,8 @@ type Checker struct {
 	// PVCsForbidden says that rollbook may not read PVCs. OwnVolumeMovable says that its own volume fits every node.
 	PVCsForbidden, OwnVolumeMovable bool
 
-	// Judged holds the situations that the checks have met.
-	Judged map[Situation]bool
+	// Exercised holds the situations that the checks have met.
+	Exercised map[Situation]bool
 
 	now       func() time.Duration
 	violation *Violation
@@ -93,7 +93,7 @@ type Request struct {
 func New(now func() time.Duration) *Checker {
 	return &Checker{
 		now:        now,
-		Judged:     map[Situation]bool{},
+		Exercised:  map[Situation]bool{},
 		clockSetAt: -time.Hour,
 		actual:     newStore(),
 		observed:   newStore(),
@@ -115,7 +115,7 @@ func New(now func() time.Duration) *Checker {
 		replicas:     replicas{evictions: map[event.UID]*replicaEviction{}, byWorkload: map[event.Workload]*workloadState{}},
 		patience: patience{
 			setAside: map[rolloutNode]*setAside{}, tried: map[rolloutNode]string{},
-			lastFailure: map[rolloutNode]event.Steady{}, drainsGivenUp: map[rolloutNode]*vainDrains{},
+			lastFailure: map[rolloutNode]event.Steady{}, drainsGivenUp: map[rolloutNode]*timedOutDrains{},
 		},
 		stopwatch: stopwatch{began: map[rowKey]time.Duration{}, firstReady: map[rowKey]*readySpan{}},
 	}
@@ -273,7 +273,7 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 		}
 	}
 	c.gangsStartAsOne(batch[0].Sequence)
-	c.noteCalmWorkloads(view)
+	c.noteReadyWorkloads(view)
 	c.noteWaits(view)
 	c.everyWaitIsExplained(view)
 }

@@ -16,7 +16,7 @@ func (c *Checker) evictionIsInOrder(command *event.Command, node *event.Node) {
 	}
 	order := ruleOf(r.Spec.Drain, pod).Order
 	if order > 0 {
-		c.Judged[evictedLate] = true
+		c.Exercised[evictedLate] = true
 	}
 	for _, other := range c.observed.presentOn(node.Name) {
 		if c.drainCovers(r, other) && ruleOf(r.Spec.Drain, other).Order < order {

@@ -25,11 +25,11 @@ type patience struct {
 	tried    map[rolloutNode]string
 	// lastFailure tells a row that is written again from one for a new failure.
 	lastFailure   map[rolloutNode]event.Steady
-	drainsGivenUp map[rolloutNode]*vainDrains
+	drainsGivenUp map[rolloutNode]*timedOutDrains
 }
 
-// vainDrains is when a node was released for drain.timeout, since the last such drain that left fewer pods than the one before.
-type vainDrains struct {
+// timedOutDrains is when a node was released for drain.timeout, since the last such drain that left fewer pods than the one before.
+type timedOutDrains struct {
 	at       []time.Duration
 	podsLeft int
 }
@@ -88,9 +88,9 @@ func (c *Checker) noteGivenUp(row *event.Progress) {
 	if drain {
 		drains, left := c.patience.drainsGivenUp[key], len(c.toEvict(r, row.Node))
 		if drains == nil || left < drains.podsLeft {
-			drains = &vainDrains{}
+			drains = &timedOutDrains{}
 		}
-		c.patience.drainsGivenUp[key] = &vainDrains{append(drains.at, c.now()), left}
+		c.patience.drainsGivenUp[key] = &timedOutDrains{append(drains.at, c.now()), left}
 	} else if was := c.patience.lastFailure[key]; was == row.FailedDrain.At {
 		// The row is written again for another reason.
 		return
@@ -173,7 +173,7 @@ func (c *Checker) startIsPatient(s nodeStart, selected int) {
 	if c.patience.tried[s.key()] == "" {
 		return
 	}
-	c.Judged[triedAgain] = true
+	c.Exercised[triedAgain] = true
 	// A node goes ahead if it is broken, if its drain serves another rollout too, or if it is of the control plane.
 	if c.mayBeBroken(r, s.node) || c.alreadyUnavailable(s) || goesFirst(r, s.node) {
 		return
@@ -187,9 +187,9 @@ func (c *Checker) startIsPatient(s nodeStart, selected int) {
 func (c *Checker) noDrainIsRepeated(over time.Duration) {
 	for _, r := range c.observed.rollouts {
 		for _, n := range c.observed.nodes {
-			times := model.Where(cmp.Or(c.patience.drainsGivenUp[rolloutNode{r.UID, n.UID}], &vainDrains{}).at, func(at time.Duration) bool { return at > c.now()-over })
+			times := model.Where(cmp.Or(c.patience.drainsGivenUp[rolloutNode{r.UID, n.UID}], &timedOutDrains{}).at, func(at time.Duration) bool { return at > c.now()-over })
 			if len(times) > maxBlockedDrains {
-				c.Failf(Patience, "%s has drained %s in vain %d times in %v, in which nobody changed anything", r.Name, n.Name, len(times), over)
+				c.Failf(Patience, "%s has drained %s until the timeout %d times in %v, in which nobody changed anything", r.Name, n.Name, len(times), over)
 			}
 		}
 	}

@@ -68,7 +68,7 @@ func (c *Checker) startIsPrepared(s nodeStart) {
 		return
 	}
 	if spec.Job != "" {
-		c.Judged[ranJobFirst] = true
+		c.Exercised[ranJobFirst] = true
 		if !c.preparations.succeeded[prepareJob{s.key(), c.runState(r.UID).digest, spec.Job}] {
 			c.Failf(Prepared, "%s starts %s, where no prepare Job has succeeded for this target", r.Name, s.node.Name)
 		}
@@ -77,7 +77,7 @@ func (c *Checker) startIsPrepared(s nodeStart) {
 		return
 	}
 	for _, needed := range c.imagesNeeded(r, s.node) {
-		c.Judged[pulledFirst] = true
+		c.Exercised[pulledFirst] = true
 		if !c.preparations.pulled[needed] {
 			c.Failf(Prepared, "%s starts %s, which has not pulled the image %s in %q", r.Name, s.node.Name, needed.image, needed.namespace)
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/rollbook/rollbook/test/sim/model"
 )
 
-// calmFor is how long a workload has to be without an unready pod before its missing replicas stop counting.
-const calmFor = 30 * time.Second
+// forgetAfter is how long a workload has to be without an unready pod before its missing replicas stop counting.
+const forgetAfter = 30 * time.Second
 
 // replicas counts, for each Deployment and StatefulSet, the Ready replicas that rollbook has evicted and that are not back.
 type replicas struct {
@@ -34,8 +34,8 @@ type workloadState struct {
 	largest int
 	// missing goes up when an eviction takes a Ready replica, and down when any replica becomes Ready.
 	missing int
-	// calmSince is 0 while it has an unready pod during a run.
-	calmSince time.Duration
+	// allReadySince is 0 while it has an unready pod during a run.
+	allReadySince time.Duration
 }
 
 // countsAsReplica reports whether workloads.maxUnavailable protects the pod.
@@ -102,13 +102,13 @@ func (c *Checker) followReplicas() {
 		}
 		// A replica that becomes Ready while an eviction is on its way makes up for that one.
 		evicting := slices.ContainsFunc(w.serving, func(pod event.UID) bool { return c.replicas.evictions[pod] != nil })
-		if w.missing < 0 && !evicting || w.missing > 0 && w.calmSince != 0 && c.now()-w.calmSince+maxClockDrift >= calmFor {
+		if w.missing < 0 && !evicting || w.missing > 0 && w.allReadySince != 0 && c.now()-w.allReadySince+maxClockDrift >= forgetAfter {
 			w.missing = 0
 		}
 	}
 }
 
-func (c *Checker) noteCalmWorkloads(view *state.State) {
+func (c *Checker) noteReadyWorkloads(view *state.State) {
 	if !view.Synced() {
 		return
 	}
@@ -118,9 +118,9 @@ func (c *Checker) noteCalmWorkloads(view *state.State) {
 	})
 	for name, w := range c.replicas.byWorkload {
 		if w.missing <= 0 || duringRun && len(c.podsOfWorkload(name)) > len(w.serving) {
-			w.calmSince = 0
+			w.allReadySince = 0
 		} else {
-			w.calmSince = cmp.Or(w.calmSince, c.now())
+			w.allReadySince = cmp.Or(w.allReadySince, c.now())
 		}
 	}
 }
@@ -146,7 +146,7 @@ func (c *Checker) startLeavesReplicas(s nodeStart) {
 		if out == 0 {
 			continue
 		}
-		c.Judged[besideReplicas] = true
+		c.Exercised[besideReplicas] = true
 		if most := limit(r.Spec.WorkloadLimit, w.largest); out+more > most {
 			c.Failf(Budget, "%s starts %s, which has %d replicas of %s, with %d out (%d evicted) and a limit of %d", r.Name, s.node.Name, more, pod.Workload(), out, w.missing, most)
 		}

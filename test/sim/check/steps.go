@@ -66,6 +66,10 @@ func (c *Checker) stepsHaveCauses(by *Request, before, after *event.Node) {
 		if h.Step.Task.Done && !t.Task.Done {
 			c.resultIsOwn(after, t, h.Rollout)
 		}
+		if t.rollout != "" && t.rollout != h.UID {
+			// An adopted step is its new rollout's latest.
+			past.attempts = append(slices.DeleteFunc(past.attempts, func(other *stepAttempt) bool { return other == t }), t)
+		}
 		t.rollout, t.failed, t.Task.Done, t.Overlaps = h.UID, t.failed || h.State == event.StateFailed, h.Step.Task.Done, h.Step.Overlaps
 	}
 	for _, h := range holders(before.Marks) {

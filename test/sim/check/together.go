@@ -115,7 +115,7 @@ func (c *Checker) gangsStartAsOne(batch uint64) {
 			if start.batch != batch {
 				return
 			}
-			c.Judged[startedAsGang] = true
+			c.Exercised[startedAsGang] = true
 			if other := c.observed.nodes.get(m.node); !c.isClaimedBy(r, other) {
 				c.Failf(Together, "%s starts %s without %s, which also has %s=%s", r.Name, n.Name, other.Name, m.gang.Key, m.gang.Value)
 			}
@@ -150,7 +150,7 @@ func (c *Checker) gangIsCordoned(command *event.Command, node *event.Node) {
 		return
 	}
 	if start.hadOthers {
-		c.Judged[evictedAsGang] = true
+		c.Exercised[evictedAsGang] = true
 	}
 	for _, m := range start.uncordoned {
 		if m.gang.has(pod) {

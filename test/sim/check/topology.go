@@ -15,7 +15,7 @@ func (c *Checker) domain(n *event.Node, key string) string {
 	}
 	for _, h := range holders(n.Marks) {
 		if value := c.gangs.domains[startedIn{n.Marks.Claim.ID, h.UID, key}]; value != "" {
-			c.Judged[domainKept] = true
+			c.Exercised[domainKept] = true
 			return value
 		}
 	}

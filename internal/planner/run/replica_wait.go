@@ -7,15 +7,15 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// HeldAt returns the new value of [event.RolloutStatus.HeldAt]. The time does not run while a node
+// ReplicaWaitAt returns the new value of [event.RolloutStatus.ReplicaWaitAt]. The time does not run while a node
 // is in progress, because the replica that is missing may be waiting for that very node.
-func (r *Tracker) HeldAt(s *state.State, queue QueueSummary) event.Steady {
+func (r *Tracker) ReplicaWaitAt(s *state.State, queue QueueSummary) event.Steady {
 	// A last resort may start only while the time is up, so that has to last until the gates have passed.
-	lastResort := queue.Wait.Code.AwaitsGates() && r.HeldTooLong(s)
+	lastResort := queue.Wait.Code.AwaitsGates() && r.ReplicasOverdue(s)
 	if !queue.Wait.Code.AwaitsReplicas() && !lastResort || r.Counts(s).Moving > 0 || r.waitsForOtherRollout(s, queue.Wait) {
 		return 0
 	}
-	return cmp.Or(r.lastStatus(s).HeldAt, s.Steady)
+	return cmp.Or(r.lastStatus(s).ReplicaWaitAt, s.Steady)
 }
 
 // waitsForOtherRollout reports whether the pod that a wait names is healthy, and another rollout has a node in progress, which may be what uses up the limit.
@@ -33,9 +33,9 @@ func (r *Tracker) waitsForOtherRollout(s *state.State, wait event.Reason) bool {
 	return false
 }
 
-// HeldTooLong reports whether workloads have kept every node from starting for drain.timeout.
-func (r *Tracker) HeldTooLong(s *state.State) bool {
-	since := r.lastStatus(s).HeldAt
+// ReplicasOverdue reports whether workloads have kept every node from starting for drain.timeout.
+func (r *Tracker) ReplicasOverdue(s *state.State) bool {
+	since := r.lastStatus(s).ReplicaWaitAt
 	return since != 0 && since.Add(r.Spec.Drain.Timeout) <= s.Steady
 }
 
