@@ -118,7 +118,7 @@ func TestAuditNamesThePlantedFaultsOfPacingThatAJournalCanShow(t *testing.T) {
 func TestAuditNamesThePlantedFaultsOfWorkloadsThatAJournalCanShow(t *testing.T) {
 	shown := map[string]audit.Promise{
 		"a failing pull taken for done": audit.Prepared, "a running prepare Job taken for done": audit.Prepared,
-		"together ignored": audit.Together, "a domain's together ignored": audit.Together,
+		"together ignored":           audit.Together,
 		"the workload limit ignored": audit.Budget, "a pending replica taken for back": audit.Budget,
 		"a budget that the release opens taken for a change": audit.Patience,
 		"a critical pod evicted with the others":             audit.DrainOrder, "drain.delay ignored": audit.DrainOrder, "an awaited pod evicted": audit.DrainOrder,

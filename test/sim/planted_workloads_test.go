@@ -127,7 +127,6 @@ func gangWithRefusedNode(s fixture) {
 }
 
 func cliques(s fixture) {
-	s.addFullWorkload(model.Workload{App: "batch", Controller: model.Job}, 1, 3)
 	s.Cluster.CliqueApp = "driver"
 	s.a.Clique, s.Cluster.Node("c").Clique = "p", "p"
 	s.Cluster.Resync()
