@@ -24,7 +24,7 @@ spec:
   daemonSets: [{namespace: gpu, names: [driver]}]
   maxParallel: 4`
 
-// populate adds 20 nodes in three zones. gpu-13 is cordoned by hand, and a PodDisruptionBudget blocks the
+// populate adds 20 nodes in three zones. gpu-13 is cordoned by hand, and an operator's PodDisruptionBudget blocks the
 // eviction of a pod on gpu-07.
 func populate(t *testing.T, l *lab.Lab) {
 	ctx := t.Context()
@@ -39,7 +39,7 @@ func populate(t *testing.T, l *lab.Lab) {
 	require.NoError(t, l.WaitReady(ctx, "gpu", "driver", 20))
 	require.NoError(t, l.WaitReady(ctx, "ml", "inference", 20))
 	require.NoError(t, l.WaitReady(ctx, "ml", "trainer", 1))
-	require.NoError(t, l.SetPDB(ctx, lab.PDB{Namespace: "ml", App: "trainer", MaxUnavailable: "0"}))
+	require.NoError(t, l.SetPDB(ctx, lab.PDB{Namespace: "ml", App: "trainer", MaxUnavailable: "0", Owned: true}))
 	require.NoError(t, l.Cordon(ctx, "gpu-13"))
 }
 
@@ -91,7 +91,7 @@ func TestARealRunIsFollowedAndReplayed(t *testing.T) {
 	b.waitText("#mode", "^Disconnected$")
 	rollbook = start("run", "--listen")
 	b.waitText("#mode", "^Live$")
-	require.NoError(t, l.SetPDB(ctx, lab.PDB{Namespace: "ml", App: "trainer", MaxUnavailable: "1"}))
+	require.NoError(t, l.SetPDB(ctx, lab.PDB{Namespace: "ml", App: "trainer", MaxUnavailable: "1", Owned: true}))
 	b.waitText("#summary", "Complete.* Current 19 of 20")
 	b.waitText("#why .badge", "^Current$")
 
