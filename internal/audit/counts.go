@@ -96,7 +96,7 @@ func (r *rollout) countNode(n *node) countedNode {
 	down := n.Marks.Cordoned || !n.Ready || n.Marks.Claim != nil || n.Marks.Unreadable || n.pendingClaim() != nil ||
 		r.missingDaemonSet(n, r.cluster.rules) != nil || n.has(func(p *pod) bool { return !p.Ready && r.orphanGroup(p) >= 0 })
 	failed := !r.skips(n) && (current != nil && (current.State == event.StateFailed || current.Repair) || progress != nil && progress.failed)
-	return countedNode{node: n.Node, turn: r.turnDomains(n.Node), counts: counts{
+	return countedNode{node: n.Node, turn: r.slotDomains(n.Node), counts: counts{
 		selected: 1, slots: oneIf(slot), domainSlots: oneIf(slot && !r.goesFirst(n)), unavailable: oneIf(down),
 		failed: oneIf(failed), brokenFailed: oneIf(failed && r.claimedAsBroken(n)),
 	}}

@@ -30,6 +30,17 @@ func (r *rollout) turnDomains(n *event.Node) []domain {
 	return domains
 }
 
+// slotDomains returns the domains that the node is in progress in. A repair starts alone, and so in the node's own.
+func (r *rollout) slotDomains(n *event.Node) []domain {
+	domains := r.turnDomains(n)
+	if progress := r.progress[n.Name]; progress != nil && progress.Failed {
+		for i := range domains {
+			domains[i] = domainOf(n, domains[i].key)
+		}
+	}
+	return domains
+}
+
 // borrowedDomain returns a problem if the node takes the turn of a domain that no node of its set is in.
 func (s start) borrowedDomain() string {
 	for _, d := range s.rollout.turnDomains(s.node.Node) {

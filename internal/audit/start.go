@@ -112,7 +112,7 @@ func (s start) falselyBroken() string {
 func (s start) addToCounts() {
 	r := s.rollout
 	w := r.counts.nodes[s.node.Name]
-	w.node, w.turn, w.selected = s.node.Node, r.turnDomains(s.node.Node), 1
+	w.node, w.turn, w.selected = s.node.Node, r.slotDomains(s.node.Node), 1
 	w.unavailable = max(w.unavailable, oneIf(!s.joint))
 	w.slots, w.domainSlots = oneIf(!s.slotless), oneIf(!s.slotless && !r.goesFirst(s.node))
 	r.counts.put(s.node.Name, w)
@@ -132,7 +132,7 @@ func (s start) overLimit() string {
 	if !s.repair && failed > spec.MaxFailed {
 		return fmt.Sprintf("the node was started with %d failed, and maxFailed is %d", failed, spec.MaxFailed)
 	}
-	for i, d := range s.rollout.turnDomains(s.node.Node) {
+	for i, d := range s.rollout.slotDomains(s.node.Node) {
 		if elsewhere := c.domainSlots - c.domains[d].domainSlots; spec.Topology[i].OneAtATime && !s.slotless && !s.rollout.goesFirst(s.node) && elsewhere > 0 {
 			return fmt.Sprintf("the node was started in %s with %d in progress in another domain, in spite of oneAtATime", d, elsewhere)
 		}

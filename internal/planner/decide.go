@@ -62,12 +62,13 @@ func (p *pass) decide() event.Steady {
 		p.reconcileDirty()
 		return p.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.HasWavesOrTopology() || r.Spec.HasGangs() })
 	})
-	for _, r := range p.rollouts {
-		p.prepareNext(r)
-	}
 	// Then the commands. They come after all rows, so that a node which fails in this batch stops the upgrade of another.
 	for _, name := range slices.Sorted(maps.Keys(p.visits)) {
 		p.issueNodeCommands(name)
+	}
+	// A node that has just got a patch cannot start for now, which can bring another's turn to be prepared.
+	for _, r := range p.rollouts {
+		p.prepareNext(r)
 	}
 	p.issueRolloutCommands()
 	// Last, each rollout's phase.
@@ -173,6 +174,7 @@ func (p *pass) prepareNext(r *Rollout) {
 		prepare.Begin(d)
 		p.recordProgress(r, d, v.cause)
 		p.visitNode(candidate.Node.Name, v.cause)
+		p.issueNodeCommands(candidate.Node.Name)
 	}
 }
 

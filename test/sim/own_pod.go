@@ -52,8 +52,9 @@ func (w *World) placement() *event.OwnPlacement {
 		Pod:     event.Placement{Terms: anywhere, Tolerations: []event.Toleration{{Key: "node.kubernetes.io/unschedulable", AnyValue: true}}},
 		Volumes: []event.Placement{{Terms: anywhere}},
 	}
-	if n := w.Cluster.LocalVolumeNode(w.OwnPod()); n != nil {
-		placement.Volumes[0].Terms = []event.Term{{Name: model.Select("metadata.name", n.Name).Requirements}}
+	// A local volume names its node, also while that node's object is gone.
+	if pod := w.OwnPod(); pod.Workload.Volume == model.Local {
+		placement.Volumes[0].Terms = []event.Term{{Name: model.Select("metadata.name", pod.Node).Requirements}}
 	}
 	return placement
 }

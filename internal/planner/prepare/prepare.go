@@ -22,6 +22,9 @@ func Begin(d *node.Desired) {
 	if d.Row.Preparation != nil || !d.Offer.HasImages {
 		next.Stage, template = event.RunningJob, spec.Job
 	}
+	if d.Row.Preparation != nil {
+		next.Pulls = d.Row.Preparation.Pulls
+	}
 	next.Task = job.NewTask(v, "prepare "+v.Node.Name, template)
 	d.Row.Preparation = &next
 }
@@ -41,6 +44,9 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method, offer *node.Offer)
 	if was == nil || was.Digest != v.Rollout.PreparationDigest() || was.Stage != event.Prepared && !needed {
 		return event.NoReason
 	}
+	if was.Stage != event.Pulling && offer.HasImages && v.Rollout.Unknown == event.NoReason && was.Pulls != pullsID(m.Pulls(v)) {
+		return event.NoReason
+	}
 	p := new(*was)
 	d.Row.Preparation = p
 	why := event.NoReason
@@ -58,7 +64,7 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method, offer *node.Offer)
 
 func setStage(d *node.Desired, stage event.PrepareStage) {
 	d.Commands = nil
-	*d.Row.Preparation = event.Preparation{Digest: d.Row.Preparation.Digest, Stage: stage, At: d.View.State.Steady}
+	*d.Row.Preparation = event.Preparation{Digest: d.Row.Preparation.Digest, Stage: stage, At: d.View.State.Steady, Pulls: d.Row.Preparation.Pulls}
 }
 
 // waitWithTimeout runs prepare.timeout, and reports whether it is over. It does not run while a request is refused.

@@ -32,6 +32,7 @@ func awaitPull(v *node.View, d *node.Desired, m upgrade.Method) (why event.Reaso
 			why = waitingFor
 		}
 	}
+	d.Row.Preparation.Pulls = pullsID(m.Pulls(v))
 	switch {
 	case why == event.NoReason && v.Rollout.Spec.Prepare.Job != "":
 		setStage(d, event.Pulled)
@@ -63,6 +64,15 @@ func awaitPullPod(v *node.View, d *node.Desired, ref event.Ref, pod *event.Pod, 
 		why.Code, why.Detail = event.PrepareFailed, pod.Problem
 	}
 	return why
+}
+
+// pullsID leaves out the DaemonSets' UIDs, so that one which is made again with the same template needs no new pull.
+func pullsID(requests []event.PullRequest) event.ID {
+	var names []string
+	for _, request := range requests {
+		names = append(names, request.DaemonSet.String())
+	}
+	return event.NewID("", 0, strings.Join(names, " "), "")[:8]
 }
 
 // podPrefix is how the names of all the pull pods of one preparation begin.

@@ -89,11 +89,16 @@ func (r *Tracker) countDomains(index int, cohorts []*state.Cohort) Topology {
 		if c.Row.Slot {
 			domain.Slots++
 		}
+		turn := domain
 		if name, follows := r.FollowedDomain(c.Row, index); follows {
-			domain = t.domainNamed(name)
+			turn = t.domainNamed(name)
 		}
 		if r.hasMoved(c.Row) {
-			domain.Moved, domain.LastStart = true, max(domain.LastStart, c.Row.Turn.Sequence)
+			turn.Moved, turn.LastStart = true, max(turn.LastStart, c.Row.Turn.Sequence)
+		}
+		// A repair starts alone, and so in the node's own domain.
+		if !c.Row.Failed {
+			domain = turn
 		}
 		if t.OneAtATime && c.Row.Slot && !r.GoesFirst(c.Node) && !slices.Contains(t.Busy, domain) {
 			t.Busy = append(t.Busy, domain)

@@ -67,7 +67,8 @@ func rebootedBeforeJob(v *node.View, step *event.Step) bool {
 		return false
 	}
 	resume, issued := v.Command(event.ResumeJob, j.UID)
-	return !issued || !resume.Open()
+	// A try that got no answer may have landed. The watch would have shown that long before a reboot.
+	return !issued || resume.Result != nil
 }
 
 // jobIsIdle reports whether the step's Job is gone or suspended, so that there is nothing to wait for.
