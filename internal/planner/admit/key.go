@@ -70,7 +70,14 @@ func (t Traits) SetStarted(row *event.Progress) {
 // RecordTurn notes in the row of a node that starts which wave it is in, and when it started.
 // It reports false if the node needs no turn, or has had one for this target.
 func (t Traits) RecordTurn(row *event.Progress, r *node.Rollout, sequence uint64) bool {
-	if t.GoesFirst || row.Turn.Digest == r.Target.Digest {
+	if t.GoesFirst {
+		return false
+	}
+	if row.Turn.Digest == r.Target.Digest {
+		// A node that is upgraded again on request may start with another gang than the first time, or with none.
+		if !t.Repair {
+			row.Turn.Domains = t.TurnDomains
+		}
 		return false
 	}
 	row.Turn = event.Turn{Digest: r.Target.Digest}

@@ -143,7 +143,7 @@ func (e *Explainer) isInDomain(row *event.Progress, why event.Reason) bool {
 		return true
 	}
 	for i, topology := range e.rollout.Spec.Topology {
-		if name, follows := e.rollout.FollowedDomain(row, i); follows && why.Code == event.AnotherDomain && topology.Key == why.Via {
+		if name, follows := e.rollout.FollowedDomain(row, i); follows && !row.Failed && why.Code == event.AnotherDomain && topology.Key == why.Via {
 			return name == why.Detail
 		}
 	}
