@@ -151,10 +151,8 @@ func (s *search) tryStart(last *Candidate, nodes []Candidate) (goOn bool) {
 		ready = ready && !n.offer.Unprepared && !node.HasOpenPatch(c.State, n.Node) && !claimedByDeletedRollout(c.Rollout.Rollout, n.Node)
 	}
 	switch {
-	case !ready:
+	case !ready, last.offer.JustPrepared && s.hasCheaperNodeAhead(last):
 		s.betterSoon = true
-		return true
-	case last.offer.JustPrepared && s.hasCheaperNodeAhead(last):
 		return true
 	case last.IsLastResort() && (s.betterSoon || s.betterLater && !c.Rollout.ReplicasOverdue(c.State) || s.chosen != nil && s.chosen[0].rank < last.rank):
 		return false

@@ -36,9 +36,6 @@ func (q *Queue) wait(c *Checker) event.Reason {
 // nearest returns the best of the candidates that are nearest to starting.
 func (q *Queue) nearest(c *Checker) *Candidate {
 	best := q.candidates[0]
-	if !c.Rollout.Spec.HasWavesOrTopology() && len(c.Rollout.Spec.Gates) == 0 {
-		return best
-	}
 	// With no slot free, no node gets nearer than waiting for one.
 	nearestPossible, distance := MayStart, q.distances(c)
 	if c.IsFull() {
