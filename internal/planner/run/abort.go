@@ -131,10 +131,13 @@ func (c *controlSync) unfinished(sets []event.TargetSet) []event.TargetSet {
 	if len(sets) == 0 {
 		return nil
 	}
+	// The target is enough to tell which pods are outdated, whatever else the rollout waits for.
+	r := *c.Rollout
+	r.Unknown = r.Target.Unknown
 	outdated, orphanedIn := map[event.UID]bool{}, map[string]bool{}
 	for n := range c.s.Nodes.All() {
 		row := cmp.Or(c.s.Progress.Get(c.Name, n.Name), &event.Progress{})
-		if found := c.selectOn(node.NewView(c.s, c.Rollout, n, row, nil)); found.Selected {
+		if found := c.selectOn(node.NewView(c.s, &r, n, row, nil)); found.Selected {
 			for _, pod := range found.Members {
 				outdated[pod.DaemonSet] = outdated[pod.DaemonSet] || pod.Outdated
 				orphanedIn[pod.Namespace] = orphanedIn[pod.Namespace] || pod.Orphan
