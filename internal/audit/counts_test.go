@@ -108,21 +108,20 @@ func TestANewReleaseCountsTheNodeThatTheLastOneDropped(t *testing.T) {
 	assert.Len(t, s.auditor.Report().Findings, 1)
 }
 
-func TestAFailedNodeCountsUntilItsReleaseIsSeen(t *testing.T) {
-	startAfter := func(marks event.Marks) []audit.Finding {
+func TestANodeThatWasBrokenBeforeHoldsNoOtherBackWhileItIsReleased(t *testing.T) {
+	startDuringRelease := func(brokenBefore bool) []audit.Finding {
 		s := newScenario(audit.Scope{}, func(*event.Spec) {})
-		row := event.Progress{Rollout: "os", Node: "a1", NodeUID: "a1", Phase: event.Failed, Claimed: true, Failed: true}
-		row.Reason = event.ReadyTimeout.Reason()
+		row := event.Progress{Rollout: "os", Node: "a1", NodeUID: "a1", Claimed: true, Failed: true, BrokenBefore: brokenBefore}
+		row.Phase, row.Reason = event.Failed, event.ReadyTimeout.Reason()
 		s.emit(new(row))
 		row.Phase, row.Reason = event.Releasing, event.Verified.Reason()
 		s.emit(new(row))
-		s.editNode("a1", func(n *event.Node) { n.Marks = marks })
 		s.start("a2")
 		return s.auditor.Report().Findings
 	}
 
-	assert.Empty(t, startAfter(event.Marks{}))
-	if findings := startAfter(claim("a1", event.Holder{State: event.StateFailed})); assert.Len(t, findings, 1) {
+	assert.Empty(t, startDuringRelease(true))
+	if findings := startDuringRelease(false); assert.Len(t, findings, 1) {
 		assert.Contains(t, findings[0].Detail, "started with 1 failed")
 	}
 }

@@ -14,7 +14,7 @@ func (d domain) String() string { return strings.TrimSuffix(d.key+"="+d.value, "
 
 func domainOf(n *event.Node, key string) domain { return domain{key, n.Domain(key)} }
 
-// turnDomains returns the domains that the node counts in for oneAtATime, indexed as the spec's topology is. They are
+// turnDomains returns the domains whose turn the node takes for oneAtATime, indexed as the spec's topology is. They are
 // its own, unless it has started with a gang in the turn of another node.
 func (r *rollout) turnDomains(n *event.Node) []domain {
 	var borrowed []string
