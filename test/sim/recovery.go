@@ -101,9 +101,9 @@ func (s *scenario) fixSpecs() {
 
 // doOperatorTask does one thing that rollbook deliberately leaves to a person, and reports whether there was one.
 func (s *scenario) doOperatorTask() bool {
-	return s.unblockRollout() || s.unblockGang() || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
+	return s.unblockRollout() || s.unblockGang(event.GangTooLarge) || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
 		s.replaceBrokenDaemon() || s.retryFailed() || s.raiseLimits() || s.deleteBrokenPodsOfWaitingNode() || s.drainWaitingNode() ||
-		s.failRestoredAgentStatus()
+		s.failRestoredAgentStatus() || s.unblockGang(event.GangBlocked)
 }
 
 func (s *scenario) deleteLeftoverOrphans() bool {

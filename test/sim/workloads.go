@@ -190,11 +190,11 @@ func (s *scenario) fixWorkloads() {
 
 // unblockGang raises the limits of a rollout that has a gang which is too large for them. If that does not help, or one of
 // the gang's nodes cannot start, it lets the nodes go one by one.
-func (s *scenario) unblockGang() bool {
+func (s *scenario) unblockGang(stall event.Code) bool {
 	for _, r := range s.Cluster.Rollouts {
 		switch status := s.View().RolloutStatus(r.Name); {
-		case status == nil || status.Reason.Code != event.GangTooLarge && status.Reason.Code != event.GangBlocked:
-		case status.Reason.Code == event.GangTooLarge && (r.Spec.MaxParallel != all || r.Spec.MaxUnavailable != all):
+		case status == nil || status.Reason.Code != stall:
+		case stall == event.GangTooLarge && (r.Spec.MaxParallel != all || r.Spec.MaxUnavailable != all):
 			s.tracef("act", "a person raises the limits of %s for a gang", r.Name)
 			s.Cluster.EditRollout(r, func(spec *event.Spec) { spec.MaxParallel, spec.MaxUnavailable = all, all })
 			return true

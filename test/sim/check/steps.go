@@ -97,8 +97,8 @@ func (c *Checker) attemptNumber(by *Request, before, after *event.Node, h event.
 		return last.number + 1
 	case !last.started || (last.removed || last.Overlaps && before.Marks.Agent.Status != "") && !last.failed:
 		return last.number
-	case spec.Verify == event.ByKubelet && (holder(before.Marks, h.UID).Step == nil || c.etcdRestored && last.Task.Done):
-		// stepIsDecided has already checked that the node lacks the version. A restored claim may call a step done that a later one has undone.
+	case spec.Verify == event.ByKubelet && (holder(before.Marks, h.UID).Step == nil || c.etcdRestored && last.Task.Done && !last.failed):
+		// stepIsDecided has already checked that the node lacks the version. After a restore, the claim may say Done although the version has changed since.
 		return 1
 	}
 	c.Failf(Once, "patch %d has %s run the step for %s again with no cause, after attempt %d of %d (failed: %t)",
