@@ -66,7 +66,7 @@ func (p *pass) decide() event.Steady {
 	for _, name := range slices.Sorted(maps.Keys(p.visits)) {
 		p.issueNodeCommands(name)
 	}
-	// A node that has just got a patch cannot start for now, which can bring another's turn to be prepared.
+	// A node that has just got a patch cannot start for now, so another may need to be prepared instead.
 	for _, r := range p.rollouts {
 		p.prepareNext(r)
 	}
