@@ -103,7 +103,7 @@ func (s *scenario) fixSpecs() {
 func (s *scenario) doOperatorTask() bool {
 	return s.unblockRollout() || s.unblockGang(event.GangTooLarge) || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
 		s.replaceBrokenDaemon() || s.retryFailed() || s.raiseLimits() || s.deleteBrokenPodsOfWaitingNode() || s.drainWaitingNode() ||
-		s.failRestoredAgentStatus() || s.unblockGang(event.GangBlocked)
+		s.failRestoredAgentStatus() || s.retryForOperatorPDB() || s.unblockGang(event.GangBlocked)
 }
 
 func (s *scenario) deleteLeftoverOrphans() bool {

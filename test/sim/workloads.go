@@ -188,6 +188,20 @@ func (s *scenario) fixWorkloads() {
 	}
 }
 
+// retryForOperatorPDB asks for a node again whose drain was held up by a budget that opens only after the cordon.
+func (s *scenario) retryForOperatorPDB() bool {
+	for row := range s.View().Progress.All() {
+		n, why := s.Cluster.Node(row.Node), row.FailedDrain.Reason
+		heldUp := func(b *model.PDB) bool { return b.Name == why.Via && b.Operator == model.OpensAfterCordon }
+		if n != nil && why.Cause == event.DisruptionBudget && n.Marks.Requested == "" && slices.ContainsFunc(s.Cluster.PDBs, heldUp) {
+			s.tracef("act", "a person asks %s to try %s again", row.Rollout, n.Name)
+			s.Cluster.EditNode(n, func() { n.Marks.Requested = event.Request(row.Rollout) })
+			return true
+		}
+	}
+	return false
+}
+
 // unblockGang raises the limits of a rollout that has a gang which is too large for them. If that does not help, or one of
 // the gang's nodes cannot start, it lets the nodes go one by one.
 func (s *scenario) unblockGang(stall event.Code) bool {

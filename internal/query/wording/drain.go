@@ -56,11 +56,7 @@ func drainAdvice(s Situation) advice {
 		}
 		return advice{cause: fmt.Sprintf("rollbook's own pod %s leaves last, and goes on with the rollout from another node", s.Object)}
 	case event.DrainTimeout:
-		blocker := s.causeAdvice()
-		return advice{
-			"the drain did not end within " + setting("drain.timeout", s.Spec().Drain.Timeout) + Prefixed(": ", blocker.cause),
-			"The node is tried again once that, the spec or the target changes" + If(s.Cause == event.Refused || s.Cause == event.VolumeInUse || s.Cause == event.Unschedulable, ", or in an hour") + "." + Prefixed(" ", blocker.next),
-		}
+		return drainTimedOut(s)
 	case event.CordonContested:
 		return advice{
 			"someone kept lifting the node's cordon, so its drain was given up",
@@ -68,6 +64,20 @@ func drainAdvice(s Situation) advice {
 		}
 	}
 	return advice{}
+}
+
+func drainTimedOut(s Situation) advice {
+	blocker := s.causeAdvice()
+	hourly := s.Cause == event.Refused || s.Cause == event.VolumeInUse || s.Cause == event.Unschedulable
+	a := advice{
+		"the drain did not end within " + setting("drain.timeout", s.Spec().Drain.Timeout) + Prefixed(": ", blocker.cause),
+		"The node is tried again once that, the spec or the target changes" + If(hourly, ", or in an hour") + "." + Prefixed(" ", blocker.next),
+	}
+	// rollbook cannot see when such a budget's owner would let the pod go.
+	if pdb := s.known().Budgets.Get(s.Object.Namespace, s.Via); s.Cause == event.DisruptionBudget && pdb != nil && pdb.Owned && pdb.Allowed <= 0 {
+		a.next = "The budget's owner did not open it for the cordon. Find out why, and then try the node again: " + requestUpgradeCommand(s)
+	}
+	return a
 }
 
 func blockedByPDB(s Situation) advice {

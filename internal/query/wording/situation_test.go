@@ -162,6 +162,13 @@ func TestMessages(t *testing.T) {
 	matchesFile(t, "testdata/messages.txt", all.String())
 }
 
+func TestADrainThatAnOperatorsBudgetHeldUpSaysHowToTryAgain(t *testing.T) {
+	fixture, s := querytest.New(t), example(event.DrainTimeout)
+	fixture.Append(&event.Budget{Ref: event.Ref{Namespace: "shop", Name: "web", UID: "web"}, Owned: true})
+	s.State = fixture.View()
+	assert.Contains(t, s.Message(), "try the node again: kubectl annotate node n2 rollbook.dev/upgrade-requested=gpu-driver")
+}
+
 func TestACodeOfALaterReleaseIsShownByName(t *testing.T) {
 	assert.Equal(t, "MoonPhase.", Situation{Reason: event.Reason{Code: "MoonPhase"}}.Message())
 }
