@@ -96,11 +96,11 @@ func (r *rollout) countNode(n *node) countedNode {
 	down := n.Marks.Cordoned || !n.Ready || n.Marks.Claim != nil || n.Marks.Unreadable || n.pendingClaim() != nil ||
 		r.missingDaemonSet(n, r.cluster.rules) != nil || n.has(func(p *pod) bool { return !p.Ready && r.orphanGroup(p) >= 0 })
 	failed := !r.skips(n) && (current != nil && (current.State == event.StateFailed || current.Repair) || progress != nil && progress.failed)
-	// The claim can be seen to go before its patch is answered. Until then, only the row says that the node was broken before.
-	broken := r.claimedAsBroken(n) || current == nil && progress != nil && progress.Phase == event.Releasing && progress.BrokenBefore
+	// The watch can show the claim gone before the release patch is answered. Until then, only the row has BrokenBefore.
+	releasedAsBroken := current == nil && progress != nil && progress.Phase == event.Releasing && progress.BrokenBefore
 	return countedNode{node: n.Node, turn: r.slotDomains(n.Node), counts: counts{
 		selected: 1, slots: oneIf(slot), domainSlots: oneIf(slot && !r.goesFirst(n)), unavailable: oneIf(down),
-		failed: oneIf(failed), brokenFailed: oneIf(failed && broken),
+		failed: oneIf(failed), brokenFailed: oneIf(failed && (releasedAsBroken || r.claimedAsBroken(n))),
 	}}
 }
 

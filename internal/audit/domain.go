@@ -30,7 +30,7 @@ func (r *rollout) turnDomains(n *event.Node) []domain {
 	return domains
 }
 
-// slotDomains returns the domains that the node is in progress in. A repair starts alone, and so in the node's own.
+// slotDomains returns the domains in which the node counts as in progress. A repair starts without its gang, so it counts in the node's own domains.
 func (r *rollout) slotDomains(n *event.Node) []domain {
 	domains := r.turnDomains(n)
 	if progress := r.progress[n.Name]; progress != nil && progress.Failed {

@@ -41,7 +41,7 @@ type Preparation struct {
 	At Steady `cbor:"3,keyasint,omitzero" json:"at,omitzero"`
 	// Task is the Job in stage RunningJob. In stage Pulling it has only an ID, from which the pods get their names.
 	Task NodeTask `cbor:"4,keyasint,omitzero" json:"task,omitzero"`
-	// Pulls is a hash of the names of the DaemonSets whose images the node gets. They can change while the target does not, as when one comes to select the node.
+	// Pulls is a hash of the names of the DaemonSets whose images the node gets. It changes when a DaemonSet starts or stops selecting the node.
 	Pulls ID `cbor:"5,keyasint,omitzero" json:"pulls,omitzero"`
 }
 

@@ -52,7 +52,7 @@ func (w *World) placement() *event.OwnPlacement {
 		Pod:     event.Placement{Terms: anywhere, Tolerations: []event.Toleration{{Key: "node.kubernetes.io/unschedulable", AnyValue: true}}},
 		Volumes: []event.Placement{{Terms: anywhere}},
 	}
-	// A local volume names its node, also while that node's object is gone.
+	// A local volume keeps its node affinity even after the Node is deleted.
 	if pod := w.OwnPod(); pod.Workload.Volume == model.Local {
 		placement.Volumes[0].Terms = []event.Term{{Name: model.Select("metadata.name", pod.Node).Requirements}}
 	}

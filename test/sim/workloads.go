@@ -188,7 +188,7 @@ func (s *scenario) fixWorkloads() {
 	}
 }
 
-// retryForOperatorPDB asks for a node again whose drain was held up by a budget that opens only after the cordon.
+// retryForOperatorPDB requests an upgrade of a node whose drain timed out on a budget that opens only after the cordon.
 func (s *scenario) retryForOperatorPDB() bool {
 	for row := range s.View().Progress.All() {
 		n, why := s.Cluster.Node(row.Node), row.FailedDrain.Reason

@@ -74,7 +74,7 @@ func (t Traits) RecordTurn(row *event.Progress, r *node.Rollout, sequence uint64
 		return false
 	}
 	if row.Turn.Digest == r.Target.Digest {
-		// A node that is upgraded again on request may start with another gang than the first time, or with none.
+		// When someone requests another upgrade of the node, it may be in a different gang, or in none.
 		if !t.Repair {
 			row.Turn.Domains = t.TurnDomains
 		}

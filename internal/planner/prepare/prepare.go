@@ -44,6 +44,7 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method, offer *node.Offer)
 	if was == nil || was.Digest != v.Rollout.PreparationDigest() || was.Stage != event.Prepared && !needed {
 		return event.NoReason
 	}
+	// Start over if other DaemonSets select the node than when its images were pulled.
 	if was.Stage != event.Pulling && offer.HasImages && v.Rollout.Unknown == event.NoReason && was.Pulls != pullsID(m.Pulls(v)) {
 		return event.NoReason
 	}

@@ -20,7 +20,8 @@ func awaitPull(v *node.View, d *node.Desired, m upgrade.Method) (why event.Reaso
 		d.Row.Preparation = nil
 		return event.NoReason
 	}
-	for _, request := range m.Pulls(v) {
+	requests := m.Pulls(v)
+	for _, request := range requests {
 		name := podPrefix(d.Row.Preparation) + string(event.NewID("", 0, request.DaemonSet.String(), ""))[:8]
 		ref := event.Ref{Namespace: cmp.Or(request.DaemonSet.Namespace, v.State.Process.Self.Namespace), Name: name, UID: event.UID(name)}
 		pod := v.State.Pods.Get(ref.Namespace, ref.Name)
@@ -32,7 +33,7 @@ func awaitPull(v *node.View, d *node.Desired, m upgrade.Method) (why event.Reaso
 			why = waitingFor
 		}
 	}
-	d.Row.Preparation.Pulls = pullsID(m.Pulls(v))
+	d.Row.Preparation.Pulls = pullsID(requests)
 	switch {
 	case why == event.NoReason && v.Rollout.Spec.Prepare.Job != "":
 		setStage(d, event.Pulled)
@@ -66,7 +67,7 @@ func awaitPullPod(v *node.View, d *node.Desired, ref event.Ref, pod *event.Pod, 
 	return why
 }
 
-// pullsID leaves out the DaemonSets' UIDs, so that one which is made again with the same template needs no new pull.
+// pullsID hashes the DaemonSets' names. It leaves out their UIDs, so that recreating a DaemonSet with the same template needs no new pull.
 func pullsID(requests []event.PullRequest) event.ID {
 	var names []string
 	for _, request := range requests {

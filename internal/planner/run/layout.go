@@ -96,7 +96,7 @@ func (r *Tracker) countDomains(index int, cohorts []*state.Cohort) Topology {
 		if r.hasMoved(c.Row) {
 			turn.Moved, turn.LastStart = true, max(turn.LastStart, c.Row.Turn.Sequence)
 		}
-		// A repair starts alone, and so in the node's own domain.
+		// A repair starts without its gang, so it keeps the node's own domain busy.
 		if !c.Row.Failed {
 			domain = turn
 		}

@@ -73,7 +73,7 @@ func drainTimedOut(s Situation) advice {
 		"the drain did not end within " + setting("drain.timeout", s.Spec().Drain.Timeout) + Prefixed(": ", blocker.cause),
 		"The node is tried again once that, the spec or the target changes" + If(hourly, ", or in an hour") + "." + Prefixed(" ", blocker.next),
 	}
-	// rollbook cannot see when such a budget's owner would let the pod go.
+	// An operator may open its budget only for a cordoned node, so rollbook would never see a change.
 	if pdb := s.known().Budgets.Get(s.Object.Namespace, s.Via); s.Cause == event.DisruptionBudget && pdb != nil && pdb.Owned && pdb.Allowed <= 0 {
 		a.next = "The budget's owner did not open it for the cordon. Find out why, and then try the node again: " + requestUpgradeCommand(s)
 	}

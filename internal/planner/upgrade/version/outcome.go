@@ -67,7 +67,7 @@ func rebootedBeforeJob(v *node.View, step *event.Step) bool {
 		return false
 	}
 	resume, issued := v.Command(event.ResumeJob, j.UID)
-	// A try that got no answer may have landed. The watch would have shown that long before a reboot.
+	// A failed request counts as not resumed. If it had taken effect, the watch would have shown that long before a reboot.
 	return !issued || resume.Result != nil
 }
 
