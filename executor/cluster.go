@@ -115,7 +115,14 @@ func (c cluster) patchNode(ctx context.Context, request *rest.Request, from even
 	if from.Version == 0 {
 		return event.NodeCopy{}, errors.New("the node's resourceVersion is not a number, so no patch can be guarded")
 	}
-	patch, err := slim.NodePatch(from, to)
+	whole := &corev1.Node{}
+	if !from.Node.Marks.WhileClaimed.Equal(to.WhileClaimed) {
+		// If this is a later version than the copy, the patch gets a conflict, as it would have anyway.
+		if err := do(ctx, c.core.Get().Resource("nodes").Name(from.Node.Name), whole); err != nil {
+			return event.NodeCopy{}, err
+		}
+	}
+	patch, err := slim.NodePatch(from, to, whole)
 	if err != nil {
 		return event.NodeCopy{}, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/guard"
+	"github.com/rollbook/rollbook/internal/outbound"
 	"github.com/rollbook/rollbook/internal/running"
 )
 
@@ -29,6 +30,8 @@ const (
 type Options struct {
 	// Namespace is where Jobs are created.
 	Namespace string
+	// Credentials is the directory that has a subdirectory for each name in a credentials field.
+	Credentials string
 	// Newest returns the newest known copy of a node.
 	Newest func(node event.UID) (event.NodeCopy, bool)
 	// Leading reports whether this process may act. While it is false, no attempt begins and no write is sent.
@@ -41,6 +44,8 @@ type Options struct {
 type Executor struct {
 	options            Options
 	cluster            cluster
+	outbound           outbound.Client
+	references         referenceChecker
 	urgent, background *semaphore.Weighted
 
 	// requests is the context of all requests. abort cancels those in flight.
@@ -57,6 +62,10 @@ func New(config *rest.Config, o Options) (*Executor, error) {
 		return nil, err
 	}
 	x := &Executor{options: o, cluster: c, urgent: semaphore.NewWeighted(maxUrgent), background: semaphore.NewWeighted(maxBackground)}
+	x.outbound = outbound.Client{Credentials: o.Credentials, UserAgent: config.UserAgent}
+	if x.references, err = newReferenceChecker(config, x.outbound); err != nil {
+		return nil, err
+	}
 	x.requests, x.abort = context.WithCancel(context.Background())
 	return x, nil
 }
@@ -91,12 +100,14 @@ func (x *Executor) run(wanted context.Context, c *event.Command, age func() time
 	requests := x.cluster
 	requests.mayWrite = func() bool { return wanted.Err() == nil && x.options.Leading() }
 	task := &guard.Task{
-		Command: c,
-		Cluster: requests,
-		Jobs:    requests,
-		Pulls:   requests,
-		Newest:  x.options.Newest,
-		Age:     age,
+		Command:    c,
+		Cluster:    requests,
+		Jobs:       requests,
+		Pulls:      requests,
+		Hooks:      hookCaller{x.outbound, requests.mayWrite},
+		References: x.references,
+		Newest:     x.options.Newest,
+		Age:        age,
 	}
 	limit := x.urgent
 	if c.Action == event.PatchNode && !c.Patch.ChangesClaimOrCordon() && c.Patch.To.Claim == nil {

@@ -75,7 +75,9 @@ func (c cluster) dryRunResume(ctx context.Context, from guard.JobCopy) error {
 		return err
 	}
 	wanted := &batchv1.Job{ObjectMeta: admitted.ObjectMeta}
-	wanted.Spec.Template.Spec.NodeName = from.Job.Node.Name
+	if !from.Job.Anywhere {
+		wanted.Spec.Template.Spec.NodeName = from.Job.Node.Name
+	}
 	return refuseAltered(wanted, admitted)
 }
 
@@ -89,7 +91,7 @@ func newJob(ref event.Ref, r guard.RolloutCopy, node *event.Node, jobRequest eve
 	if err != nil || template == nil {
 		return nil, err
 	}
-	return slim.NewJob(ref, r.Rollout.Ref, node, jobRequest, template), nil
+	return slim.NewJob(ref, r.Rollout, node, jobRequest, template), nil
 }
 
 func (c cluster) resumeRequest(job guard.JobCopy) *rest.Request {
@@ -119,7 +121,7 @@ func (c cluster) DeleteJob(ctx context.Context, ref event.Ref) error {
 // on a Job that does not exist, where NotFound means that the request was allowed.
 func (c cluster) CheckJobs(ctx context.Context, r guard.RolloutCopy) error {
 	ref := event.Ref{Namespace: c.namespace, Name: "rollbook-dry-run", UID: "none"}
-	for _, jobRequest := range slim.JobKinds {
+	for _, jobRequest := range r.Rollout.Spec.JobRequests() {
 		jobRequest.Version = cmp.Or(cmp.Or(r.Rollout.Spec.Version, &event.VersionSpec{}).Version, "v0.0.0")
 		job, err := newJob(ref, r, &event.Node{Ref: event.Ref{Name: "dry-run"}}, jobRequest)
 		if job != nil {

@@ -149,7 +149,7 @@ func recordResult(s *state.State, r *event.Result) {
 // plannerReads reports whether the planner needs a final result after its command has ended.
 func plannerReads(r *event.Result) bool {
 	switch r.Action {
-	case event.CheckJobs, event.CheckGates:
+	case event.CheckJobs, event.CheckGates, event.CheckReferences, event.CallHook:
 		return r.Outcome != event.PremiseFalse
 	case event.CreatePullPod, event.CheckClaim:
 		return true

@@ -13,6 +13,11 @@ const (
 	UpgradeRequested = "rollbook.dev/upgrade-requested"
 )
 
+// RebootRequired is the annotation with which a node asks for a reboot. Its value is the boot ID in
+// which it asked, and it counts while the node has that ID. rollbook sentinel writes it, and anyone
+// else may.
+const RebootRequired = "rollbook.dev/reboot-required"
+
 // The annotations, labels, taint and finalizer that rollbook writes.
 const (
 	// Claim is the annotation that says which rollouts are upgrading a node, and how far they got.

@@ -17,6 +17,8 @@ import (
 // +kubebuilder:validation:XValidation:rule="!has(self.topology) || size(self.topology) == 0 || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".topology"
 // +kubebuilder:validation:XValidation:rule="!has(self.windows) || size(self.windows) == 0 || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".windows"
 // +kubebuilder:validation:XValidation:rule="!has(self.gates) || size(self.gates) == 0 || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".gates"
+// +kubebuilder:validation:XValidation:rule="!has(self.hooks) || size(self.hooks) == 0 || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".hooks"
+// +kubebuilder:validation:XValidation:rule="!has(self.whileClaimed) || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".whileClaimed"
 // +kubebuilder:validation:XValidation:rule="!has(self.prepare) || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".prepare"
 // +kubebuilder:validation:XValidation:rule="!has(self.prepare) || !has(self.prepare.images) || !self.prepare.images || !has(self.nodeVersion) || !has(self.nodeVersion.agent)",message="has nothing to pull with nodeVersion.agent; use prepare.job",fieldPath=".prepare.images"
 type NodeRolloutSpec struct {
@@ -139,6 +141,21 @@ type NodeRolloutSpec struct {
 	// +listType=map
 	// +listMapKey=name
 	Gates []Gate `json:"gates,omitempty"`
+
+	// Hooks run a Job or call a URL before and after each node. The before stages run in order,
+	// and the after stages in reverse.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=map
+	// +listMapKey=name
+	Hooks []Hook `json:"hooks,omitempty"`
+
+	// WhileClaimed is labels and annotations that each node has while rollbook works on it.
+	WhileClaimed *WhileClaimed `json:"whileClaimed,omitempty"`
+
+	// Notify sends a chat message when the rollout needs a person, and when a run ends.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	Notify []Notify `json:"notify,omitempty"`
 
 	// Compat makes rollbook obey the labels and annotations of other tools.
 	Compat *Compat `json:"compat,omitempty"`

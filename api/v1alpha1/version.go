@@ -9,6 +9,9 @@ import (
 // The upgrade of one node, called the step, is done by a Job or by an agent on the node.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.job) != has(self.agent)",message="needs exactly one of job and agent"
+// +kubebuilder:validation:XValidation:rule="self.when != 'RebootRequired' || self.verify == 'Reboot'",message="must be Reboot with when: RebootRequired",fieldPath=".verify"
+// +kubebuilder:validation:XValidation:rule="self.when != 'RebootRequired' || !has(self.version)",message="cannot be set with when: RebootRequired",fieldPath=".version"
+// +kubebuilder:validation:XValidation:rule="self.newNodes != 'Skip' || self.verify != 'Kubelet'",message="cannot be Skip with verify: Kubelet",fieldPath=".newNodes"
 type NodeVersion struct {
 	// Version is the version to install. You can set the rollout's annotation
 	// rollbook.dev/inplace-upgrade-to instead. If verify is Reboot or Step, the version can be any
@@ -21,6 +24,17 @@ type NodeVersion struct {
 	// agent.
 	// +kubebuilder:default=Kubelet
 	Verify Verify `json:"verify,omitempty"`
+
+	// When says which nodes are upgraded. Outdated takes those that lack the version.
+	// RebootRequired takes those that ask with the annotation rollbook.dev/reboot-required, each
+	// time that they ask. It needs verify: Reboot, and no version.
+	// +kubebuilder:default=Outdated
+	When When `json:"when,omitempty"`
+
+	// NewNodes says what to do with a node that was created after the version was set. Upgrade
+	// treats it like any other. Skip takes it to be up to date, and needs verify: Reboot or Step.
+	// +kubebuilder:default=Upgrade
+	NewNodes NewNodes `json:"newNodes,omitempty"`
 
 	// AllowSkew allows a downgrade, or skipping a minor version.
 	// +kubebuilder:default=false
@@ -55,6 +69,26 @@ type NodeVersion struct {
 
 // Agent leaves the upgrade to a program on the node. It has no settings.
 type Agent struct{}
+
+// When says which nodes are upgraded.
+// +kubebuilder:validation:Enum=Outdated;RebootRequired
+type When string
+
+// The choices for when.
+const (
+	WhenOutdated       When = "Outdated"
+	WhenRebootRequired When = "RebootRequired"
+)
+
+// NewNodes says what to do with a node that was created after the version was set.
+// +kubebuilder:validation:Enum=Upgrade;Skip
+type NewNodes string
+
+// The choices for newNodes.
+const (
+	NewNodesUpgrade NewNodes = "Upgrade"
+	NewNodesSkip    NewNodes = "Skip"
+)
 
 // Verify says how rollbook knows that a node's upgrade worked.
 // +kubebuilder:validation:Enum=Kubelet;Reboot;Step

@@ -23,7 +23,9 @@ func (c *controller) term(ctx context.Context) error {
 		c.feed.SendFact(&event.EtcdRestored{})
 	}
 	mayAct := func() bool { return c.lease.Held() && c.engine.UpToDate() }
-	x, err := executor.New(c.Cluster, executor.Options{Namespace: c.Self.Namespace, Newest: c.engine.Newest, Leading: mayAct, Report: c.feed.Send})
+	x, err := executor.New(c.Cluster, executor.Options{
+		Namespace: c.Self.Namespace, Credentials: c.Credentials, Newest: c.engine.Newest, Leading: mayAct, Report: c.feed.Send,
+	})
 	if err != nil {
 		return err
 	}

@@ -80,6 +80,13 @@ type Holder struct {
 	// Domains are the node's labels for the topology entries that have together, each as key=value. A label such as
 	// nvidia.com/gpu.clique goes away while the driver is down, and the node must stay in its domain's counts.
 	Domains []string `cbor:"16,keyasint,omitzero" json:"domains,omitzero"`
+	// Hooks are those that have begun, in order. The holder stays in the claim until none is left.
+	Hooks []BegunHook `cbor:"17,keyasint,omitzero" json:"hooks,omitzero"`
+	// Outcome is set from when the work on the node ends until each of the Hooks has had its after. EndedFor is the reason's code.
+	Outcome  HookOutcome `cbor:"18,keyasint,omitzero" json:"outcome,omitzero"`
+	EndedFor Code        `cbor:"19,keyasint,omitzero" json:"endedFor,omitzero"`
+	// WhileClaimed is the rollout's whileClaimed as it was when the node started.
+	WhileClaimed *WhileClaimed `cbor:"20,keyasint,omitzero" json:"whileClaimed,omitzero"`
 }
 
 // Replacement is a pod to delete, and the DaemonSet that must create its successor.

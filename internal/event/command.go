@@ -52,6 +52,10 @@ const (
 	DeletePullPod Action = "DeletePullPod"
 	// CheckClaim does a dry run of claiming the node for the rollout Object, until the API server accepts one.
 	CheckClaim Action = "CheckClaim"
+	// CallHook sends a hook's HTTP request. Object has the hook's name, and the NodeTask's ID as its UID.
+	CallHook Action = "CallHook"
+	// CheckReferences looks for the credentials and the kinds of object that the rollout Object names, until all are there.
+	CheckReferences Action = "CheckReferences"
 )
 
 // Command is a request to the cluster. It may be sent only once this event is on disk. It is open, and is
@@ -98,12 +102,24 @@ type Command struct {
 	Prepares bool `cbor:"20,keyasint,omitzero" json:"prepares,omitzero"`
 	// Counted is set on an Evict whose pod is counted in its workload's Disruption.
 	Counted bool `cbor:"21,keyasint,omitzero" json:"counted,omitzero"`
+	// Hook is set for CallHook, and on the ResumeJob of a hook's Job.
+	Hook HookCall `cbor:"22,keyasint,omitzero" json:"hook,omitzero"`
+	// References is the Spec.References that CheckReferences is for.
+	References string `cbor:"23,keyasint,omitzero" json:"references,omitzero"`
 }
 
 // isComplete reports whether the command has the fields that its action needs.
 func (c *Command) isComplete() bool {
 	needsJob := c.Action == CreateJob || c.Action == CheckJobs
 	return (c.Action == PatchNode) == (c.Patch != nil) && (c.Action == CreatePullPod) == (c.Pull != nil) && (!needsJob || c.Job != nil)
+}
+
+// HookCall returns the stage of a hook that the command creates, starts or calls. It is zero for any other command.
+func (c *Command) HookCall() HookCall {
+	if c.Job != nil {
+		return c.Job.Hook
+	}
+	return c.Hook
 }
 
 // Purpose is an action and its object. A node has at most one open command for each Purpose.
@@ -152,7 +168,7 @@ func (c *Command) Ref() CommandRef {
 // Outcome is how an attempt at a command ended.
 type Outcome string
 
-// Done, AlreadyDone, PremiseFalse and Expired are final: none of the command's requests can still land.
+// Done, AlreadyDone, PremiseFalse, Expired and Rejected are final: none of the command's requests can still land.
 const (
 	Done Outcome = "Done"
 	// AlreadyDone means that the cluster was already as the command wanted it.
@@ -167,10 +183,14 @@ const (
 	Unknown Outcome = "Unknown"
 	// Altered means that a patch landed other than it was sent. It stays open until the node is corrected and a dry run passes.
 	Altered Outcome = "Altered"
+	// Accepted means that a hook's server has answered 202, and is asked again.
+	Accepted Outcome = "Accepted"
+	// Rejected means that a hook's server has answered that it failed.
+	Rejected Outcome = "Rejected"
 )
 
 // Final reports whether the outcome ends its command.
-func (o Outcome) Final() bool { return o != Denied && o != Unknown && o != Altered }
+func (o Outcome) Final() bool { return o != Denied && o != Unknown && o != Altered && o != Accepted }
 
 // Result is the executor's report on a command. If retries fail in the same way, only the first is reported.
 type Result struct {

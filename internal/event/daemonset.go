@@ -19,6 +19,8 @@ type DaemonSet struct {
 	// TemplateGeneration is the value of the label pod-template-generation on new pods.
 	TemplateGeneration string `cbor:"11,keyasint,omitzero" json:"templateGeneration,omitzero"`
 	Created            Time   `cbor:"12,keyasint,omitzero" json:"created,omitzero"`
+	// KuredLock is the node that holds kured's lock, which kured keeps on its own DaemonSet.
+	KuredLock string `cbor:"13,keyasint,omitzero" json:"kuredLock,omitzero"`
 }
 
 // Kind implements Object.

@@ -98,7 +98,7 @@ type FailedDrain struct {
 	At        Steady `cbor:"5,keyasint,omitzero" json:"at,omitzero"`
 	// ByCordon is set if the cordon itself closed the PodDisruptionBudget, so that it will open with the release.
 	ByCordon bool `cbor:"6,keyasint,omitzero" json:"byCordon,omitzero"`
-	// Retry is the Stamp of the last `rollbook retry`, if a preparation failed.
+	// Retry is the Stamp of the last `rollbook retry`, if a preparation or a hook failed.
 	Retry string `cbor:"11,keyasint,omitzero" json:"retry,omitzero"`
 	// DryRun applies if the claim was refused.
 	DryRun DryRunTrust `cbor:"12,keyasint,omitzero" json:"dryRun,omitzero"`
@@ -160,7 +160,8 @@ type Work struct {
 	// GangCordoned is set once all the nodes of the node's gangs have been seen cordoned and ready to drain.
 	GangCordoned bool `cbor:"19,keyasint,omitzero" json:"gangCordoned,omitzero"`
 	// Free is set if the node was prepared and had nothing to evict when it started.
-	Free bool `cbor:"20,keyasint,omitzero" json:"free,omitzero"`
+	Free  bool     `cbor:"20,keyasint,omitzero" json:"free,omitzero"`
+	Hooks HookWork `cbor:"21,keyasint,omitzero" json:"hooks,omitzero"`
 }
 
 // NodeLeft is the decision that a node is no longer part of a rollout.
@@ -215,7 +216,8 @@ type RolloutStatus struct {
 	// PreparedFor is the Preparation.Digest for which a node was last prepared with success.
 	PreparedFor string `cbor:"14,keyasint,omitzero" json:"preparedFor,omitzero"`
 	// ReplicaWaitAt runs while no node is in progress, and a workload or a PodDisruptionBudget keeps the next from starting.
-	ReplicaWaitAt Steady `cbor:"15,keyasint,omitzero" json:"replicaWaitAt,omitzero"`
+	ReplicaWaitAt  Steady         `cbor:"15,keyasint,omitzero" json:"replicaWaitAt,omitzero"`
+	BeforeFailures BeforeFailures `cbor:"16,keyasint,omitzero" json:"beforeFailures,omitzero"`
 }
 
 // Target is what a rollout upgrades nodes to.

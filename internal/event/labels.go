@@ -2,6 +2,7 @@ package event
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,17 @@ func (l Labels) MarshalJSON() ([]byte, error) {
 		byKey[label.Key] = label.Value
 	}
 	return json.Marshal(byKey)
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (l *Labels) UnmarshalJSON(text []byte) error {
+	var byKey map[string]string
+	err := json.Unmarshal(text, &byKey)
+	*l = nil
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		*l = append(*l, Label{Key: key, Value: byKey[key]})
+	}
+	return err
 }
 
 // Operator compares a label with a requirement's values.
@@ -102,4 +114,9 @@ func (r Requirement) metBy(value string, present bool) bool {
 		return err == nil && boundErr == nil && have != bound && (have > bound) == (r.Operator == GreaterThan)
 	}
 	return false
+}
+
+// Reads reports whether the selector has a requirement on this key.
+func (s Selector) Reads(key string) bool {
+	return slices.ContainsFunc(s.Requirements, func(r Requirement) bool { return r.Key == key })
 }

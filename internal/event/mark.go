@@ -18,6 +18,7 @@ const (
 	MarkInstruction   Mark = "instruction"
 	MarkInstalled     Mark = "installed"
 	MarkFence         Mark = "fence"
+	MarkWhileClaimed  Mark = "while-claimed"
 )
 
 // The marks that are not on a node: a rollout's finalizer, and the existence of a Job.
@@ -28,8 +29,9 @@ const (
 
 // The keys of the marks that package v1alpha1 does not export.
 const (
-	FenceKey   = "rollbook.dev/fence"
-	KeepOffKey = "rollbook.dev/keep-off"
+	FenceKey        = "rollbook.dev/fence"
+	KeepOffKey      = "rollbook.dev/keep-off"
+	WhileClaimedKey = "rollbook.dev/while-claimed"
 )
 
 // nodeMarks lists each mark on a node, with a function that copies its fields of Marks.
@@ -62,6 +64,7 @@ var nodeMarks = []struct {
 	{MarkInstruction, func(m, from Marks) Marks { m.Agent = from.Agent; return m }},
 	{MarkInstalled, func(m, from Marks) Marks { m.Installed = from.Installed; return m }},
 	{MarkFence, func(m, from Marks) Marks { m.Fence = from.Fence; return m }},
+	{MarkWhileClaimed, func(m, from Marks) Marks { m.WhileClaimed = from.WhileClaimed; return m }},
 }
 
 // Diff returns the marks in which m and other differ. It ignores what only others write, such as Skip.
@@ -90,7 +93,7 @@ func (m Marks) WithoutClaim() Marks {
 	if old == nil {
 		return m
 	}
-	m.Claim, m.State = nil, ""
+	m.Claim, m.State, m.WhileClaimed = nil, "", nil
 	m.Cordoned = m.Cordoned && (old.Cordon != CordonOurs || m.KeepCordoned)
 	guards, values := &m.ScaleDownGuards, &m.ScaleDownValues
 	if guards.ClusterAutoscaler && old.Added.ClusterAutoscaler {

@@ -13,6 +13,7 @@ func TestEachFieldOfMarksIsOneMarkUnlessOnlyOthersWriteIt(t *testing.T) {
 	written := Marks{
 		Cordoned: true, Claim: &Claim{ID: "a"}, Unreadable: true, State: StateClaimed, Outdated: true, Fence: "f", ScaleDownGuards: ScaleDownGuards{Karpenter: true},
 		Requested: RequestAll, Nvidia: [2]NvidiaMarks{1: {Requested: true}}, Agent: Agent{To: "v2"}, Installed: "{}", ScaleDownValues: ScaleDownValues{Karpenter: "no"}, KeepOff: true,
+		WhileClaimed: &WhileClaimed{Labels: Labels{{Key: "a"}}},
 	}
 	for field, value := range reflect.ValueOf(written).Fields() {
 		if field.Name == "Skip" || field.Name == "KeepCordoned" {

@@ -31,8 +31,20 @@ type Node struct {
 	// ClaimLost is set from when someone else removes a claim until the cordon that came with it is lifted. The engine sets it.
 	ClaimLost bool `cbor:"14,keyasint,omitzero" json:"claimLost,omitzero"`
 	// Compute is what the node has for pods in all.
-	Compute Compute `cbor:"15,keyasint,omitzero" json:"compute,omitzero"`
+	Compute Compute       `cbor:"15,keyasint,omitzero" json:"compute,omitzero"`
+	Created Time          `cbor:"16,keyasint,omitzero" json:"created,omitzero"`
+	Reboot  RebootRequest `cbor:"17,keyasint,omitzero" json:"reboot,omitzero"`
 }
+
+// RebootRequest is what the annotation rollbook.dev/reboot-required means in the node's present boot.
+type RebootRequest string
+
+// A request from an earlier boot is empty, as is none.
+const (
+	RebootRequired RebootRequest = "required"
+	// RebootStale is also the annotation's value. The sentinel writes it for a file that is older than the boot.
+	RebootStale RebootRequest = "stale"
+)
 
 // Kind implements Object.
 func (*Node) Kind() Kind { return Nodes }
@@ -85,13 +97,15 @@ type Marks struct {
 	// KeepOff is the NoSchedule taint that keeps rollbook's own pod from being scheduled back onto
 	// the node that it is leaving.
 	KeepOff bool `cbor:"15,keyasint,omitzero" json:"keepOff,omitzero"`
+	// WhileClaimed is the labels and annotations that rollbook has set, and has yet to put back. Someone may have changed them since.
+	WhileClaimed *WhileClaimed `cbor:"16,keyasint,omitzero" json:"whileClaimed,omitzero"`
 }
 
 // Equal reports whether m and other are the same marks.
 func (m Marks) Equal(other Marks) bool {
-	a, b := m.Claim, other.Claim
-	m.Claim, other.Claim = nil, nil
-	return m == other && a.Equal(b)
+	a, b := m, other
+	a.Claim, a.WhileClaimed = b.Claim, b.WhileClaimed
+	return a == b && m.Claim.Equal(other.Claim) && m.WhileClaimed.Equal(other.WhileClaimed)
 }
 
 // ScaleDownGuards is a set of the annotations that stop an autoscaler from removing a node.

@@ -56,6 +56,7 @@ const (
 	PrometheusGate GateKind = "prometheus"
 	HTTPGate       GateKind = "http"
 	PodsGate       GateKind = "pods"
+	ObjectsGate    GateKind = "objects"
 )
 
 // Gate is a check that must pass before a node starts. Its URL is not recorded, because it can contain a secret.
@@ -68,6 +69,10 @@ type Gate struct {
 	Host  string  `cbor:"4,keyasint,omitzero" json:"host,omitzero"`
 	Query string  `cbor:"5,keyasint,omitzero" json:"query,omitzero"`
 	Pods  *PodSet `cbor:"6,keyasint,omitzero" json:"pods,omitzero"`
+	// Objects is the kind that an objects gate lists, with its apiVersion. Its expression is in Query.
+	Objects string `cbor:"7,keyasint,omitzero" json:"objects,omitzero"`
+	// For is how long the gate must pass, from when its CheckGates command was issued at the earliest.
+	For time.Duration `cbor:"8,keyasint,omitzero" json:"for,omitzero"`
 }
 
 // GateAnswer is the fact that a gate's answer changed. It only explains to users why a node waits.

@@ -30,7 +30,8 @@ const (
 	NoSuccessor     Code = "NoSuccessor" // Object: the pod, or the DaemonSet once that is gone; Via: the untolerated taint, if that is why
 	ClaimUnreadable Code = "ClaimUnreadable"
 	JoinedLate      Code = "JoinedLate"
-	BrokenBefore    Code = "BrokenBefore" // Explain names the failed nodes
+	BrokenBefore    Code = "BrokenBefore"  // Explain names the failed nodes
+	StaleSentinel   Code = "StaleSentinel" // the sentinel's file has outlasted a reboot
 )
 
 // Why a node is Pending.
@@ -113,6 +114,19 @@ const (
 	AwaitingVersion Code = "AwaitingVersion" // Via: the version wanted; Detail: the kubelet's
 	AwaitingReboot  Code = "AwaitingReboot"
 	StaleHold       Code = "StaleHold" // with a Cause if the step cannot be written again
+)
+
+// What a node or a rollout waits for because of spec.hooks. Via is the hook's name. Object is its Job, if it has one, and Detail the problem, if there is one.
+const (
+	BeforeHook        Code = "BeforeHook"
+	BeforeHookFailed  Code = "BeforeHookFailed"  // Pending, Releasing and Failed
+	BeforeHookTimeout Code = "BeforeHookTimeout" // as BeforeHookFailed
+	BeforeHookFailing Code = "BeforeHookFailing" // the rollout's; Cause: the last failure's code; Object: its node; Count: the nodes in a row
+	AfterHook         Code = "AfterHook"         // has no Via until the claim shows that the work has ended
+	AfterHookTimeout  Code = "AfterHookTimeout"  // Failed
+	AfterHookRemoved  Code = "AfterHookRemoved"  // an after was owed, and the spec no longer has it
+	AfterHookLost     Code = "AfterHookLost"     // as NodeGone, for a node that was owed an after; no other field
+	AnotherHook       Code = "AnotherHook"       // Via: the rollout whose before runs for this node; or Object: a hook's pod that runs here for another node
 )
 
 // What has not recovered after a version change. Other codes cover a pod that is missing, not Ready or failed.
@@ -203,4 +217,7 @@ const (
 	AheadOfServer     Code = "AheadOfServer"     // also Deferred; Via: the version wanted; Detail: the API server's
 	JobRefused        Code = "JobRefused"        // Detail: the answer to the dry run
 	NvidiaController  Code = "NvidiaController"  // also Deferred; see NvidiaUpgrading
+	MissingReference  Code = "MissingReference"  // Detail: the field, and what is missing
+	KuredLock         Code = "KuredLock"         // Object: kured's DaemonSet; Via: the node that holds the lock
+	WhileClaimedClash Code = "WhileClaimedClash" // also Deferred; Detail: the key; Via: the older rollout that gives it another value; or Object: the rollout's DaemonSet that selects by it
 )

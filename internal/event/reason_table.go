@@ -1,7 +1,7 @@
 package event
 
 // attribute is one thing that is true of some reason codes. The method of the same name says what it means.
-type attribute uint16
+type attribute uint32
 
 const (
 	blocks attribute = 1 << iota
@@ -20,6 +20,7 @@ const (
 	describesCause
 	awaitsReplicas
 	failedToPrepare
+	failedBeforeHook
 )
 
 // Subject is the kind of thing that a reason is about, which tells how to read its fields.
@@ -50,6 +51,7 @@ var reasons = map[Code]struct {
 	ClaimUnreadable: {about: AboutNode},
 	JoinedLate:      {},
 	BrokenBefore:    {},
+	StaleSentinel:   {about: AboutNode},
 
 	Queued:            {},
 	ReplacedOutOfTurn: {},
@@ -114,6 +116,16 @@ var reasons = map[Code]struct {
 	AwaitingVersion: {about: AboutNode},
 	AwaitingReboot:  {about: AboutNode},
 	StaleHold:       {is: beforeJobRuns | describesCause},
+
+	BeforeHook:        {is: blocksIfProblem, about: AboutJob},
+	BeforeHookFailed:  {is: blocks | needsPerson | drainGaveUp | failedBeforeHook, about: AboutJob},
+	BeforeHookTimeout: {is: blocks | needsPerson | drainGaveUp | failedBeforeHook, about: AboutJob},
+	BeforeHookFailing: {is: needsPerson},
+	AfterHook:         {is: blocksIfProblem, about: AboutJob},
+	AfterHookTimeout:  {about: AboutJob},
+	AfterHookRemoved:  {},
+	AfterHookLost:     {},
+	AnotherHook:       {},
 
 	PodStatusStale:     {},
 	MirrorPodMissing:   {},
@@ -180,6 +192,9 @@ var reasons = map[Code]struct {
 	AheadOfServer:     {is: stallsRollout},
 	JobRefused:        {},
 	NvidiaController:  {is: stallsRollout},
+	MissingReference:  {},
+	KuredLock:         {about: AboutDaemonSet},
+	WhileClaimedClash: {is: stallsRollout},
 }
 
 func (c Code) has(a attribute) bool { return reasons[c].is&a != 0 }
@@ -239,3 +254,6 @@ func (c Code) AwaitsReplicas() bool { return c.has(awaitsReplicas) }
 
 // FailedToPrepare reports whether the node's pull or its prepare.job has failed, or has taken too long.
 func (c Code) FailedToPrepare() bool { return c.has(failedToPrepare) }
+
+// FailedBeforeHook reports whether a hook's before has failed on the node, or has taken too long.
+func (c Code) FailedBeforeHook() bool { return c.has(failedBeforeHook) }

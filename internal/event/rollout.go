@@ -66,7 +66,12 @@ type Spec struct {
 	// WorkloadLimit is workloads.maxUnavailable, or zero if that is off.
 	WorkloadLimit Amount `cbor:"23,keyasint,omitzero" json:"workloadLimit,omitzero"`
 	// Together is workloads.together.
-	Together []string `cbor:"24,keyasint,omitzero" json:"together,omitzero"`
+	Together     []string      `cbor:"24,keyasint,omitzero" json:"together,omitzero"`
+	Hooks        []Hook        `cbor:"25,keyasint,omitzero" json:"hooks,omitzero"`
+	WhileClaimed *WhileClaimed `cbor:"26,keyasint,omitzero" json:"whileClaimed,omitzero"`
+	Notify       []Notify      `cbor:"27,keyasint,omitzero" json:"notify,omitzero"`
+	// References is a hash of the credentials and the kinds of object that the spec names. It is empty if there are none.
+	References string `cbor:"28,keyasint,omitzero" json:"references,omitzero"`
 }
 
 // Group is a set of DaemonSets whose pods are replaced together.

@@ -17,6 +17,12 @@ type VersionSpec struct {
 	Job         string        `cbor:"5,keyasint,omitzero" json:"job,omitzero"`
 	RetryAfter  time.Duration `cbor:"6,keyasint,omitzero" json:"retryAfter,omitzero"`
 	MaxAttempts int           `cbor:"7,keyasint,omitzero" json:"maxAttempts,omitzero"`
+	// OnDemand is when: RebootRequired. Version is then empty.
+	OnDemand bool `cbor:"8,keyasint,omitzero" json:"onDemand,omitzero"`
+	// SkipNewNodes is newNodes: Skip. It is false with OnDemand, where only a node's request counts.
+	SkipNewNodes bool `cbor:"9,keyasint,omitzero" json:"skipNewNodes,omitzero"`
+	// WrittenAt is when the field manager of the version last wrote to the rollout, which is no earlier than when the version was set. It is set with SkipNewNodes.
+	WrittenAt Time `cbor:"10,keyasint,omitzero" json:"writtenAt,omitzero"`
 }
 
 // Verify is spec.nodeVersion.verify: how rollbook knows that a version change has worked.
@@ -116,69 +122,4 @@ type Step struct {
 	// Overlaps is set if that earlier instruction was not this rollout's for this version. The agent's next
 	// answer may then be to either one. It is cleared once the agent reports "in-progress" again.
 	Overlaps bool `cbor:"11,keyasint,omitzero" json:"overlaps,omitzero"`
-}
-
-// Job is the fact that one of rollbook's Jobs was seen.
-type Job struct {
-	Ref  `cbor:"1,keyasint"`
-	Node Ref `cbor:"2,keyasint,omitzero" json:"node,omitzero"`
-	// Rollout is the rollout that the Job was created for.
-	Rollout Ref `cbor:"3,keyasint,omitzero" json:"rollout,omitzero"`
-	// Unstarted is set if the Job has been suspended ever since it was created.
-	Unstarted bool `cbor:"4,keyasint,omitzero" json:"unstarted,omitzero"`
-	Succeeded bool `cbor:"5,keyasint,omitzero" json:"succeeded,omitzero"`
-	// Failed is also set if someone suspended the Job after it started, because resuming it would run it a second time.
-	Failed   bool   `cbor:"6,keyasint,omitzero" json:"failed,omitzero"`
-	Deleting bool   `cbor:"7,keyasint,omitzero" json:"deleting,omitzero"`
-	Problem  string `cbor:"8,keyasint,omitzero" json:"problem,omitzero"`
-	// Ended is when Kubernetes marked the Job complete or failed.
-	Ended Time `cbor:"9,keyasint,omitzero" json:"ended,omitzero"`
-	// Prepares is set on the Job of a rollout's prepare.job.
-	Prepares bool `cbor:"10,keyasint,omitzero" json:"prepares,omitzero"`
-}
-
-// Kind implements Object.
-func (*Job) Kind() Kind { return Jobs }
-
-// Active reports whether the Job has been resumed, and has neither succeeded nor failed yet.
-func (j *Job) Active() bool { return !j.Unstarted && !j.Succeeded && !j.Failed }
-
-// JobRequest says which Job to create.
-type JobRequest struct {
-	// Template is the hash that the rollout's pod template must still have. For CheckJobs it is Spec.JobsDigest.
-	Template string `cbor:"1,keyasint,omitzero" json:"template,omitzero"`
-	// Validation selects validation.job instead of nodeVersion.job.
-	Validation bool   `cbor:"2,keyasint,omitzero" json:"validation,omitzero"`
-	Version    string `cbor:"3,keyasint,omitzero" json:"version,omitzero"`
-	First      bool   `cbor:"4,keyasint,omitzero" json:"first,omitzero"`
-	// Prepare selects prepare.job.
-	Prepare bool `cbor:"5,keyasint,omitzero" json:"prepare,omitzero"`
-}
-
-// JobTemplate returns the hash of the template that a request selects, or nothing if the rollout has no such Job.
-func (s *Spec) JobTemplate(r JobRequest) string {
-	switch {
-	case r.Prepare:
-		return s.PrepareJob()
-	case r.Validation:
-		return s.ValidationJob
-	case s.Version != nil:
-		return s.Version.Job
-	}
-	return ""
-}
-
-// JobsDigest returns a string that changes whenever the rollout's Jobs would. It is empty if the rollout has no Jobs.
-func (s *Spec) JobsDigest() string {
-	var step, version string
-	if s.Version != nil {
-		step, version = s.Version.Job, s.Version.Version
-	}
-	switch digest := step + "/" + s.ValidationJob + "/" + version; {
-	case s.PrepareJob() != "":
-		return digest + "/" + s.PrepareJob()
-	case step != "" || s.ValidationJob != "":
-		return digest
-	}
-	return ""
 }

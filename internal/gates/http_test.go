@@ -18,6 +18,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/outbound"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -35,8 +36,8 @@ func respond(status int, body string) http.HandlerFunc {
 
 // mount writes a file of the credentials named "gate".
 func mount(t *testing.T, w httpClient, file, text string) {
-	require.NoError(t, os.MkdirAll(filepath.Join(w.credentials, "gate"), 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(w.credentials, "gate", file), []byte(text), 0o600))
+	require.NoError(t, os.MkdirAll(filepath.Join(w.Credentials, "gate"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(w.Credentials, "gate", file), []byte(text), 0o600))
 }
 
 func TestHTTPGatePassesOnlyOnAComplete2xx(t *testing.T) {
@@ -48,8 +49,8 @@ func TestHTTPGatePassesOnlyOnAComplete2xx(t *testing.T) {
 		"204":              {respond(204, ""), pass("it answered HTTP 204 No Content")},
 		"503":              {respond(503, "request 4711"), fail("it answered HTTP 503 Service Unavailable")},
 		"an unknown code":  {respond(599, ""), fail("it answered HTTP 599")},
-		"at the limit":     {respond(200, strings.Repeat("x", maxReply)), pass("it answered HTTP 200 OK")},
-		"past the limit":   {respond(200, strings.Repeat("x", maxReply+1)), fail("its reply is larger than the limit of 1 MiB")},
+		"at the limit":     {respond(200, strings.Repeat("x", 1<<20)), pass("it answered HTTP 200 OK")},
+		"past the limit":   {respond(200, strings.Repeat("x", 1<<20+1)), fail("its reply is larger than the limit of 1 MiB")},
 		"a dropped socket": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, fail("it gave no complete HTTP answer")},
 		"a body cut short": {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") }, fail("it gave no complete HTTP answer")},
 		"without end": {func(w http.ResponseWriter, _ *http.Request) {
@@ -82,7 +83,7 @@ func TestUnreachableGateDoesNotPass(t *testing.T) {
 }
 
 func TestRedirectIsNotFollowedAndDoesNotPass(t *testing.T) {
-	w := httpClient{credentials: t.TempDir()}
+	w := httpClient{outbound.Client{Credentials: t.TempDir()}}
 	mount(t, w, "token", "secret")
 	var logins atomic.Int32
 	login := serve(t, func(http.ResponseWriter, *http.Request) { logins.Add(1) })
@@ -104,7 +105,7 @@ func TestCredentialsAreReadForEachRequest(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	w, gate := httpClient{credentials: t.TempDir()}, v1alpha1.Endpoint{URL: server.URL, Credentials: "gate"}
+	w, gate := httpClient{outbound.Client{Credentials: t.TempDir()}}, v1alpha1.Endpoint{URL: server.URL, Credentials: "gate"}
 
 	assert.Contains(t, httpClient{}.askHTTP(t.Context(), gate).message, "runs without --credentials")
 	assert.Contains(t, w.askHTTP(t.Context(), gate).message, "neither token nor ca.crt is mounted")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/outbound"
 	"github.com/rollbook/rollbook/internal/running"
 	"github.com/rollbook/rollbook/internal/slim"
 )
@@ -26,7 +27,7 @@ const (
 	firstPause   = time.Second
 	longestPause = 5 * time.Second
 	// timeout limits each gate's request, including reading the response.
-	timeout = 10 * time.Second
+	timeout = outbound.Timeout
 )
 
 // Options connect a Poller to the engine.
@@ -58,7 +59,7 @@ func New(config *rest.Config, o Options) (*Poller, error) {
 	}
 	return &Poller{
 		rollouts: untyped.Resource(v1alpha1.Resource), pods: core, report: o.Report,
-		client: httpClient{credentials: o.Credentials, userAgent: config.UserAgent},
+		client: httpClient{outbound.Client{Credentials: o.Credentials, UserAgent: config.UserAgent}},
 	}, nil
 }
 
@@ -161,13 +162,13 @@ func (p *Poller) liveGates(ctx context.Context, rollout event.Ref) ([]v1alpha1.G
 	return r.Spec.Gates, nil
 }
 
-// describeAPIError is describeError for a request to the API server. It leaves out the server's own message, which can
+// describeAPIError is outbound.DescribeError for a request to the API server. It leaves out the server's own message, which can
 // contain addresses and request IDs.
 func describeAPIError(ctx context.Context, err error) string {
 	if refusal, answered := errors.AsType[*apierrors.StatusError](err); answered {
-		return reply{status: int(refusal.ErrStatus.Code)}.message()
+		return outbound.Reply{Status: int(refusal.ErrStatus.Code)}.Message()
 	}
-	return describeError(ctx, err)
+	return outbound.DescribeError(ctx, err)
 }
 
 func (p *Poller) ask(ctx context.Context, g v1alpha1.Gate) answer {

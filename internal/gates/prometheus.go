@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/outbound"
 )
 
 const queryPath = "/api/v1/query"
@@ -52,11 +53,11 @@ func (w httpClient) askPrometheus(ctx context.Context, gate v1alpha1.PrometheusG
 	if err != nil {
 		return fail("its URL is not valid")
 	}
-	r, err := w.get(ctx, queryURL(*base, gate.Query), gate.Credentials)
+	r, err := w.Get(ctx, queryURL(*base, gate.Query), gate.Credentials)
 	if err != nil {
 		return fail(err.Error())
 	}
-	return evaluateQuery(r, newRedactor(base, r.token))
+	return evaluateQuery(r, newRedactor(base, r.Token))
 }
 
 // queryURL accepts either the server's root URL or the query endpoint. It keeps existing parameters, such as a tenant.
@@ -87,16 +88,16 @@ func newRedactor(u *url.URL, token string) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-func evaluateQuery(r reply, redactor *strings.Replacer) answer {
+func evaluateQuery(r outbound.Reply, redactor *strings.Replacer) answer {
 	const malformed = "its reply is not that of a Prometheus query"
 	var q queryReply
-	unreadable := json.Unmarshal(r.body, &q) != nil
+	unreadable := json.Unmarshal(r.Body, &q) != nil
 	switch {
 	case !unreadable && q.Status == "error" && q.ErrorType == "bad_data":
 		// This is the only error whose text is stable, because it depends only on the query.
 		return fail("it refused the query: " + redactor.Replace(q.Error))
-	case !r.succeeded():
-		return fail(r.message())
+	case !r.Succeeded():
+		return fail(r.Message())
 	case unreadable || q.Status != "success":
 		return fail(malformed)
 	case slices.Contains([]string{"scalar", "matrix", "string"}, q.Data.ResultType):

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/outbound"
 )
 
 func query(t *testing.T, address, promQL string) answer {
@@ -130,7 +131,7 @@ func TestEmptyResultPassesUnlessDataMayBeMissing(t *testing.T) {
 }
 
 func TestSecretsEchoedByTheServerAreRedacted(t *testing.T) {
-	w := httpClient{credentials: t.TempDir()}
+	w := httpClient{outbound.Client{Credentials: t.TempDir()}}
 	mount(t, w, "token", "secret-token")
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		respond(400, fmt.Sprintf(`{"status": "error", "errorType": "bad_data", "error": "%s for %s"}`, r.Header.Get("Authorization"), r.URL))(w, r)

@@ -51,8 +51,9 @@ func safeMarks(p *event.Patch, got event.Marks) event.Marks {
 	return got.With(goal, slices.DeleteFunc(written, func(m event.Mark) bool { return m == event.MarkInstruction && goal.Agent.To != "" })...)
 }
 
+// nothingUpgraded is false once a hook has begun, because the claim has to stay until its after has run.
 func nothingUpgraded(c *event.Claim) bool {
-	return c != nil && !slices.ContainsFunc(c.AllHolders(), func(h event.Holder) bool { return h.State != event.StateClaimed || h.Repair })
+	return c != nil && !slices.ContainsFunc(c.AllHolders(), func(h event.Holder) bool { return h.State != event.StateClaimed || h.Repair || h.Hooks != nil })
 }
 
 // findAlteration looks at a node on which only a part of the patch shows, after an attempt that got no answer. Either
@@ -72,7 +73,7 @@ func (t *Task) findAlteration(ctx context.Context, node event.NodeCopy) error {
 		return nil
 	}
 	onlyRollbookWrites := func(m event.Mark) bool {
-		return m == event.MarkClaim || m == event.MarkStateLabel || m == event.MarkScaleDown
+		return m == event.MarkClaim || m == event.MarkStateLabel || m == event.MarkScaleDown || m == event.MarkWhileClaimed
 	}
 	if !p.From.Cordoned && !slices.ContainsFunc(landed, onlyRollbookWrites) {
 		// Nothing shows that the cordon is rollbook's, so it is left out of the correction.

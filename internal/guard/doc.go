@@ -17,6 +17,7 @@
 //   - A pod's deletion is sent once, and only shortly after the Confirm that permitted it.
 //   - A Job is created suspended, and is resumed only after its UID is in the claim or, for prepare.job,
 //     in the journal. So a Job whose creation lands late never runs.
+//   - A hook's request is sent only while the claim asks for it, and every repeat has the same ID.
 //   - A final result is reported together with the objects that were read or written for it, so the
 //     planner sees the effect of its commands without waiting for a watch.
 package guard

@@ -45,6 +45,12 @@ func (t *Task) nodeTask(node *event.Node) *event.NodeTask {
 		return &holder.Step.Task
 	case holder.Validation != nil && holder.Validation.JobName() == t.Command.Object.Name:
 		return holder.Validation
+	default:
+		for _, task := range holder.HookTasks() {
+			if task.JobName() == t.Command.Object.Name {
+				return &task
+			}
+		}
 	}
 	return nil
 }
@@ -69,7 +75,8 @@ func (t *Task) mayResume(ctx context.Context) (bool, error) {
 	c := t.Command
 	node, found, err := t.readNode(ctx)
 	switch {
-	case err != nil || !found || !node.Node.Ready:
+	// A hook's after is owed to a node that is down too.
+	case err != nil || !found || !node.Node.Ready && c.Hook.Name == "":
 		return false, err
 	case c.Prepares:
 		return t.mayPrepare(ctx)

@@ -20,10 +20,12 @@ const (
 
 // Task makes the attempts at one command.
 type Task struct {
-	Command *event.Command
-	Cluster Cluster
-	Jobs    Jobs
-	Pulls   Pulls
+	Command    *event.Command
+	Cluster    Cluster
+	Jobs       Jobs
+	Pulls      Pulls
+	Hooks      Hooks
+	References References
 	// Newest returns a cached copy of a node, which may be stale. It saves a read.
 	Newest func(node event.UID) (event.NodeCopy, bool)
 	// Age returns the time since the executor received the command.
@@ -69,6 +71,10 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 		result.Outcome, err = t.deletePullPod(ctx)
 	case event.CheckClaim:
 		result.Outcome, err = t.checkClaim(ctx)
+	case event.CallHook:
+		result.Outcome, err = t.callHook(ctx)
+	case event.CheckReferences:
+		result.Outcome, err = t.checkReferences(ctx)
 	case event.AddFinalizer, event.RemoveFinalizer:
 		result.Outcome, err = t.setFinalizer(ctx)
 	}
@@ -82,8 +88,7 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 			result = event.Result{Outcome: event.Altered, Altered: t.altered}
 		}
 		again = t.backOff(result, err)
-		// Do not report the same failure twice. Detail is not compared, because it contains ports and counts that vary.
-		if result.Outcome == t.last.Outcome && result.Status == t.last.Status && result.ByPDB == t.last.ByPDB && sameWorkLeft(result.Altered, t.last.Altered) {
+		if t.isRepeat(result) {
 			return t.facts, again
 		}
 	}
@@ -92,7 +97,17 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 	return append(t.facts, event.Input{Body: &result}), again
 }
 
+// isRepeat reports whether a failure is the same as the last. Detail has ports and counts that vary, unless it is rollbook's own text.
+func (t *Task) isRepeat(result event.Result) bool {
+	ownText := t.Command.Action == event.CheckReferences && result.Outcome == event.Denied
+	return result.Outcome == t.last.Outcome && result.Status == t.last.Status && result.ByPDB == t.last.ByPDB &&
+		sameWorkLeft(result.Altered, t.last.Altered) && (!ownText || result.Detail == t.last.Detail)
+}
+
 func failedResult(action event.Action, err error) event.Result {
+	if result, isReply := hookResult(err); isReply {
+		return result
+	}
 	result := event.Result{Outcome: event.Unknown, Detail: err.Error()}
 	if answer, ok := errors.AsType[*StatusError](err); ok {
 		result.Status, result.ByPDB = answer.Status, answer.ByPDB
@@ -107,7 +122,7 @@ func failedResult(action event.Action, err error) event.Result {
 func (t *Task) backOff(result event.Result, err error) time.Duration {
 	throttled := result.Status == http.StatusTooManyRequests && !result.ByPDB
 	switch {
-	case t.destructive():
+	case t.destructive() || result.Outcome.Final():
 		return 0
 	case result.Outcome == event.Altered, isRefusal(err) && t.Command.Action.OnJob():
 		t.delay = min(max(2*t.delay, firstDelay), maxRefusedDelay)

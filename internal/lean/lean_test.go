@@ -152,6 +152,7 @@ func TestALeanNodeGivesTheSameFact(t *testing.T) {
 	for seed := range int64(seeds) {
 		node := new(corev1.Node)
 		filler(seed).Fill(node)
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, "rollbook.dev/reboot-required", node.Status.NodeInfo.BootID)
 		whole, lean, _ := roundTrip(t, node)
 		require.Equal(t, slim.Node(whole), slim.Node(lean), "seed %d", seed)
 		require.Equal(t, whole.ResourceVersion, lean.ResourceVersion)

@@ -630,6 +630,15 @@ spec:
                     Gate is a check that must pass before each node starts. An error or a timeout counts as not
                     passing.
                   properties:
+                    for:
+                      description: |-
+                        For is how long the gate must have passed. The time counts from the last release of a node
+                        at the earliest, because a status can still say healthy just after that.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration such as 0s, 90s or 10m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
                     http:
                       description: HTTP passes when a GET request returns a 2xx status.
                       properties:
@@ -657,6 +666,106 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
+                    objects:
+                      description: Objects passes when at least one object matches,
+                        and an expression is true for all that do.
+                      properties:
+                        apiVersion:
+                          description: APIVersion is that of the objects, such as
+                            longhorn.io/v1beta2.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        expression:
+                          description: Expression is CEL, in which each object in
+                            turn is the variable object.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        kind:
+                          description: Kind is that of the objects, such as Volume.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name limits the gate to the objects with this
+                            name.
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: Namespace limits the gate to one namespace.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        selector:
+                          description: Selector limits the gate to the objects with
+                            these labels.
+                          properties:
+                            matchExpressions:
+                              description: MatchExpressions are conditions that must
+                                all be true.
+                              items:
+                                description: Requirement is one condition on a label.
+                                properties:
+                                  key:
+                                    description: Key is the label's key.
+                                    maxLength: 317
+                                    pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                                    type: string
+                                  operator:
+                                    description: Operator is In, NotIn, Exists or
+                                      DoesNotExist.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Values are the values for In and
+                                      NotIn.
+                                    items:
+                                      description: LabelValue is the value of a label.
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      type: string
+                                    maxItems: 5000
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - fieldPath: .values
+                                  message: must be given for In and NotIn, and only
+                                    for those
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                description: LabelValue is the value of a label.
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: MatchLabels are labels that must all be
+                                present, with these values.
+                              maxProperties: 64
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      required:
+                      - apiVersion
+                      - expression
+                      - kind
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .kind
+                        message: cannot be Secret
+                        rule: self.apiVersion != 'v1' || self.kind != 'Secret'
                     pods:
                       description: Pods passes when at least one pod matches, and
                         all that match are Ready.
@@ -767,10 +876,125 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: needs exactly one of prometheus, http and pods
+                  - message: needs exactly one of prometheus, http, pods and objects
                     rule: '(has(self.prometheus) ? 1 : 0) + (has(self.http) ? 1 :
-                      0) + (has(self.pods) ? 1 : 0) == 1'
+                      0) + (has(self.pods) ? 1 : 0) + (has(self.objects) ? 1 : 0)
+                      == 1'
                 maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              hooks:
+                description: |-
+                  Hooks run a Job or call a URL before and after each node. The before stages run in order,
+                  and the after stages in reverse.
+                items:
+                  description: |-
+                    Hook is work to do before each node is drained, and to undo when the work on the node ends. Once
+                    before has been tried, after runs too, whatever happens to the node or the rollout.
+                  properties:
+                    after:
+                      description: After runs when the node is upgraded, has failed
+                        or is given up, and before any uncordon.
+                      properties:
+                        http:
+                          description: HTTP gets a POST request. The answer 202 means
+                            ask again, and any other 2xx means done.
+                          properties:
+                            credentials:
+                              description: |-
+                                Credentials is the name of a directory under rollbook run --credentials that contains the
+                                files token, ca.crt or both.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            url:
+                              description: URL is an http:// or https:// address.
+                                It must not contain a user name or a password.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must start with http:// or https:// and a
+                                  host, and hold no user or password
+                                rule: self.matches('^https?://[^/?#@ ]+([/?#]|$)')
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Job is the pod template of a Job that must
+                            succeed. It runs in rollbook's own namespace.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of job and http
+                        rule: has(self.job) != has(self.http)
+                    before:
+                      description: Before runs after the cordon, and must succeed
+                        before any pod is evicted.
+                      properties:
+                        http:
+                          description: HTTP gets a POST request. The answer 202 means
+                            ask again, and any other 2xx means done.
+                          properties:
+                            credentials:
+                              description: |-
+                                Credentials is the name of a directory under rollbook run --credentials that contains the
+                                files token, ca.crt or both.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            url:
+                              description: URL is an http:// or https:// address.
+                                It must not contain a user name or a password.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must start with http:// or https:// and a
+                                  host, and hold no user or password
+                                rule: self.matches('^https?://[^/?#@ ]+([/?#]|$)')
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Job is the pod template of a Job that must
+                            succeed. It runs in rollbook's own namespace.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of job and http
+                        rule: has(self.job) != has(self.http)
+                    name:
+                      description: Name identifies the hook in messages, in ROLLBOOK_HOOK
+                        and in its HTTP requests.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    onNode:
+                      description: |-
+                        OnNode runs the hook's Jobs on the node that is being upgraded. Otherwise the scheduler
+                        places them.
+                      type: boolean
+                    timeout:
+                      default: 10m
+                      description: Timeout is how long before may take, and how long
+                        after may.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration above zero, such as 90s, 10m or
+                          72h
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+                          && duration(self) > duration('0s')
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: needs before or after
+                    rule: has(self.before) || has(self.after)
+                maxItems: 8
                 type: array
                 x-kubernetes-list-map-keys:
                 - name
@@ -926,6 +1150,15 @@ spec:
                     maximum: 2147483647
                     minimum: 1
                     type: integer
+                  newNodes:
+                    default: Upgrade
+                    description: |-
+                      NewNodes says what to do with a node that was created after the version was set. Upgrade
+                      treats it like any other. Skip takes it to be up to date, and needs verify: Reboot or Step.
+                    enum:
+                    - Upgrade
+                    - Skip
+                    type: string
                   retryAfter:
                     default: 5m
                     description: |-
@@ -954,10 +1187,72 @@ spec:
                       name, and each new name upgrades the nodes again.
                     maxLength: 128
                     type: string
+                  when:
+                    default: Outdated
+                    description: |-
+                      When says which nodes are upgraded. Outdated takes those that lack the version.
+                      RebootRequired takes those that ask with the annotation rollbook.dev/reboot-required, each
+                      time that they ask. It needs verify: Reboot, and no version.
+                    enum:
+                    - Outdated
+                    - RebootRequired
+                    type: string
                 type: object
                 x-kubernetes-validations:
                 - message: needs exactly one of job and agent
                   rule: has(self.job) != has(self.agent)
+                - fieldPath: .verify
+                  message: 'must be Reboot with when: RebootRequired'
+                  rule: self.when != 'RebootRequired' || self.verify == 'Reboot'
+                - fieldPath: .version
+                  message: 'cannot be set with when: RebootRequired'
+                  rule: self.when != 'RebootRequired' || !has(self.version)
+                - fieldPath: .newNodes
+                  message: 'cannot be Skip with verify: Kubelet'
+                  rule: self.newNodes != 'Skip' || self.verify != 'Kubelet'
+              notify:
+                description: Notify sends a chat message when the rollout needs a
+                  person, and when a run ends.
+                items:
+                  description: Notify sends messages to a chat channel, through a
+                    webhook such as Slack's or Mattermost's.
+                  properties:
+                    credentials:
+                      description: |-
+                        Credentials is the name of a directory under rollbook run --credentials. Its file url is the
+                        webhook's address.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    events:
+                      default:
+                      - Stalled
+                      - Halted
+                      - NodeFailed
+                      - AwaitingApproval
+                      - Complete
+                      description: Events are what to send a message about.
+                      items:
+                        description: NotifyEvent is something that a message can be
+                          about.
+                        enum:
+                        - Started
+                        - Stalled
+                        - Halted
+                        - NodeFailed
+                        - AwaitingApproval
+                        - Complete
+                        type: string
+                      maxItems: 6
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                  required:
+                  - credentials
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-type: atomic
               paused:
                 default: false
                 description: |-
@@ -1355,6 +1650,25 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              whileClaimed:
+                description: WhileClaimed is labels and annotations that each node
+                  has while rollbook works on it.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations may each have a value of up to 1,024
+                      bytes.
+                    maxProperties: 16
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels must not have a key that the rollout's own
+                      selectors or topology use.
+                    maxProperties: 16
+                    type: object
+                type: object
               windows:
                 description: |-
                   Windows are weekly maintenance windows. If there are any, a node starts only while one is
@@ -1460,6 +1774,12 @@ spec:
             - fieldPath: .gates
               message: does not apply in mode Observe
               rule: '!has(self.gates) || size(self.gates) == 0 || self.mode != ''Observe'''
+            - fieldPath: .hooks
+              message: does not apply in mode Observe
+              rule: '!has(self.hooks) || size(self.hooks) == 0 || self.mode != ''Observe'''
+            - fieldPath: .whileClaimed
+              message: does not apply in mode Observe
+              rule: '!has(self.whileClaimed) || self.mode != ''Observe'''
             - fieldPath: .prepare
               message: does not apply in mode Observe
               rule: '!has(self.prepare) || self.mode != ''Observe'''

@@ -38,9 +38,9 @@ type Metrics struct {
 var (
 	actions = [...]event.Action{
 		event.PatchNode, event.Evict, event.Confirm, event.DeletePod, event.AddFinalizer, event.RemoveFinalizer,
-		event.CreateJob, event.ResumeJob, event.DeleteJob, event.CheckJobs, event.CheckGates,
+		event.CreateJob, event.ResumeJob, event.DeleteJob, event.CheckJobs, event.CheckGates, event.CallHook, event.CheckReferences,
 	}
-	outcomes    = [...]event.Outcome{event.Done, event.AlreadyDone, event.PremiseFalse, event.Expired, event.Denied, event.Unknown, event.Altered}
+	outcomes    = [...]event.Outcome{event.Done, event.AlreadyDone, event.PremiseFalse, event.Expired, event.Denied, event.Unknown, event.Altered, event.Accepted, event.Rejected}
 	runOutcomes = [...]event.RunOutcome{event.RunComplete, event.RunSuperseded, event.RunAborted}
 )
 

@@ -63,7 +63,7 @@ func (p *pass) issueNodeCommands(name string) {
 func isAboutToBeAnswered(s *state.State, issued state.IssuedCommand) bool {
 	c := issued.Command
 	switch {
-	case issued.Result != nil || c.Inherited || c.Action == event.Confirm || c.Action == event.CreatePullPod || c.Action == event.CheckClaim:
+	case issued.Result != nil || c.Inherited || c.Action == event.Confirm || c.Action == event.CreatePullPod || c.Action == event.CheckClaim || c.Action == event.CallHook:
 		return false
 	case c.Action.OnJob():
 		j := s.Jobs.Get(c.Object.Namespace, c.Object.Name)
@@ -73,7 +73,7 @@ func isAboutToBeAnswered(s *state.State, issued state.IssuedCommand) bool {
 	return pod == nil || pod.UID != c.Object.UID || pod.Terminating
 }
 
-// issueRolloutCommands keeps the commands open that are about a rollout and not a node: its gates, the dry run of its Jobs, and its finalizer.
+// issueRolloutCommands keeps the commands open that are about a rollout and not a node: its gates, the checks of its Jobs and references, and its finalizer.
 func (p *pass) issueRolloutCommands() {
 	var wanted []event.Purpose
 	for _, r := range p.rollouts {
@@ -84,6 +84,13 @@ func (p *pass) issueRolloutCommands() {
 			wanted = append(wanted, jobCheck.Purpose())
 			if _, issued := r.JobCheck(p.s); !issued {
 				p.issue(jobCheck, p.cause)
+			}
+		}
+		if r.Spec.References != "" {
+			check := &event.Command{Action: event.CheckReferences, Rollout: r.Name, Object: r.Ref, References: r.Spec.References}
+			wanted = append(wanted, check.Purpose())
+			if _, issued := r.ReferenceCheck(p.s); !issued {
+				p.issue(check, p.cause)
 			}
 		}
 		if action, due := p.finalizerAction(r); due {
@@ -122,6 +129,14 @@ func (p *pass) askGates(r *Rollout) {
 		p.wakes.add(noNode, p.s.Steady.Add(left))
 	case !current || !check.Open():
 		p.issue(&event.Command{Action: event.CheckGates, Rollout: r.Name, Object: r.Ref, Gates: r.Spec.Gates}, p.cause)
+	}
+}
+
+// restartGates follows the release of a node. A gate's for counts from its command, so that has to be a new one.
+func (p *pass) restartGates(r *Rollout, cause uint64) {
+	check, _ := admit.GateCheck(p.s, r.Rollout)
+	if check.Command != nil && slices.ContainsFunc(r.Spec.Gates, func(g event.Gate) bool { return g.For > 0 }) {
+		p.withdraw(check.Command, cause)
 	}
 }
 

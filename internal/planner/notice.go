@@ -99,7 +99,7 @@ func (p *Planner) noticeGone(gone *event.Gone) {
 func (p *Planner) noticeResult(result *event.Result) {
 	p.dirty[result.Node] = p.cause
 	switch result.Action {
-	case event.CheckJobs:
+	case event.CheckJobs, event.CheckReferences:
 		p.unresolved = true
 	case event.Evict:
 		p.disruptions.evicted = append(p.disruptions.evicted, result.Object)

@@ -106,6 +106,9 @@ func (p *pass) recordProgress(r *Rollout, d *node.Desired, cause uint64) (change
 		if was != nil {
 			p.removeRow(was, d.Left, cause)
 			r.RowRemoved()
+			if was.Claimed {
+				p.restartGates(r, cause)
+			}
 		}
 		return was != nil
 	}
@@ -126,6 +129,9 @@ func (p *pass) recordProgress(r *Rollout, d *node.Desired, cause uint64) (change
 	p.record(cause, &row)
 	r.RowChanged(was, &row)
 	p.notifyGangs(r.Name, was, &row)
+	if was != nil && was.Claimed && !row.Claimed {
+		p.restartGates(r, cause)
+	}
 	return true
 }
 

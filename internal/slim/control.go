@@ -66,14 +66,23 @@ func controlRequest(o metav1.Object, key string, verb event.Verb) event.ControlR
 }
 
 // managerOf returns the most recent field manager that owns the field at path, or any part of it.
-func managerOf(o metav1.Object, path ...string) (manager string) {
+func managerOf(o metav1.Object, path ...string) string {
+	manager, _ := lastWrite(o, path...)
+	return manager
+}
+
+// lastWrite is managerOf, with the time at which that manager last changed any of its fields.
+func lastWrite(o metav1.Object, path ...string) (manager string, at event.Time) {
 	var latest *metav1.Time
 	for _, entry := range o.GetManagedFields() {
 		if entry.FieldsV1 != nil && (latest == nil || !entry.Time.Before(latest)) && owns(entry.FieldsV1.GetRawBytes(), path) {
 			manager, latest = Text(entry.Manager), entry.Time
 		}
 	}
-	return manager
+	if latest != nil {
+		at = event.TimeOf(latest.Time)
+	}
+	return manager, at
 }
 
 func owns(fields json.RawMessage, path []string) bool {

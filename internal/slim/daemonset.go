@@ -29,7 +29,24 @@ func DaemonSet(ds *appsv1.DaemonSet) *event.DaemonSet {
 		Created:    event.TimeOf(ds.CreationTimestamp.Time),
 
 		TemplateGeneration: Text(ds.Annotations[appsv1.DeprecatedTemplateGeneration]),
+		KuredLock:          kuredLock(ds.Annotations),
 	}
+}
+
+// kuredLock returns a node that holds kured's lock. With --concurrency above 1 the annotation has a list, which can be empty.
+func kuredLock(annotations map[string]string) string {
+	type holder struct {
+		NodeID string `json:"nodeID"`
+	}
+	var lock struct {
+		holder
+		Locks []holder `json:"locks"`
+	}
+	text, found := annotations["weave.works/kured-node-lock"]
+	if found && json.Unmarshal([]byte(text), &lock) == nil && len(lock.Locks) > 0 {
+		return Text(lock.Locks[0].NodeID)
+	}
+	return Text(lock.NodeID)
 }
 
 // The API server limits neither the number of images nor their length, and a rollout's status repeats

@@ -3,8 +3,6 @@ package slim
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,8 +10,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
@@ -28,6 +24,8 @@ type jobOwner struct {
 	Rollout  event.Ref `json:"rollout"`
 	Node     event.Ref `json:"node"`
 	Prepares bool      `json:"prepares,omitempty"`
+	ForHook  bool      `json:"forHook,omitempty"`
+	Anywhere bool      `json:"anywhere,omitempty"`
 }
 
 // Job returns the fact for a Job, or nil if rollbook did not make it.
@@ -36,7 +34,8 @@ func Job(j *batchv1.Job) *event.Job {
 	if json.Unmarshal([]byte(j.Annotations[ownerKey]), &owner) != nil || owner.Node.Name == "" {
 		return nil
 	}
-	fact := &event.Job{Ref: Ref(j), Node: owner.Node, Rollout: owner.Rollout, Prepares: owner.Prepares, Deleting: j.DeletionTimestamp != nil}
+	fact := &event.Job{Ref: Ref(j), Node: owner.Node, Rollout: owner.Rollout, Deleting: j.DeletionTimestamp != nil}
+	fact.Prepares, fact.ForHook, fact.Anywhere = owner.Prepares, owner.ForHook, owner.Anywhere
 	for _, c := range j.Status.Conditions {
 		switch {
 		case c.Status != corev1.ConditionTrue:
@@ -56,50 +55,12 @@ func Job(j *batchv1.Job) *event.Job {
 	return fact
 }
 
-// JobKinds has a request for each of the Jobs that a rollout can have.
-var JobKinds = []event.JobRequest{{}, {Validation: true}, {Prepare: true}}
-
-// PodTemplate returns the template that the request selects, or nil. It rejects unknown
-// fields, because the API server does not validate these templates.
-func PodTemplate(rollout *unstructured.Unstructured, request event.JobRequest) (*corev1.PodTemplateSpec, error) {
-	field := "nodeVersion"
-	if request.Validation {
-		field = "validation"
-	} else if request.Prepare {
-		field = "prepare"
-	}
-	content, found, err := unstructured.NestedMap(rollout.Object, "spec", field, "job")
-	if err == nil && !found {
-		return nil, nil
-	}
-	template := &corev1.PodTemplateSpec{}
-	if err == nil {
-		// The executor reads the rollout again, and it may have been edited since it was found valid.
-		err = checkNumbers("job", reflect.TypeOf(template), content)
-	}
-	if err == nil {
-		err = runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(content, template, true)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("spec.%s.job is not a pod template: %w", field, err)
-	}
-	return template, nil
-}
-
-// templateHash represents a template in the journal, which must not contain its environment or arguments.
-func templateHash(t *corev1.PodTemplateSpec) string {
-	if t == nil {
-		return ""
-	}
-	// Marshalling a decoded template cannot fail.
-	canonical, _ := json.Marshal(t)
-	return digest(canonical)
-}
-
-// NewJob returns the suspended Job that runs a template once on a node.
-func NewJob(ref, rollout event.Ref, node *event.Node, request event.JobRequest, template *corev1.PodTemplateSpec) *batchv1.Job {
+// NewJob returns the suspended Job that runs a template once for a node.
+func NewJob(ref event.Ref, rollout *event.Rollout, node *event.Node, request event.JobRequest, template *corev1.PodTemplateSpec) *batchv1.Job {
+	forHook := request.Hook.Name != ""
+	anywhere := forHook && !rollout.Spec.Hook(request.Hook.Name).OnNode
 	// Marshalling strings cannot fail.
-	owner, _ := json.Marshal(jobOwner{Rollout: rollout, Node: node.Ref, Prepares: request.Prepare})
+	owner, _ := json.Marshal(jobOwner{Rollout: rollout.Ref, Node: node.Ref, Prepares: request.Prepare, ForHook: forHook, Anywhere: anywhere})
 	job := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, Annotations: map[string]string{ownerKey: string(owner)}},
 		// With any retries, Kubernetes would run the pod again after a reboot, or on a new node with the same name.
@@ -109,8 +70,10 @@ func NewJob(ref, rollout event.Ref, node *event.Node, request event.JobRequest, 
 	metav1.SetMetaDataLabel(&job.Spec.Template.ObjectMeta, v1alpha1.RolloutLabel, labelValue(rollout.Name))
 
 	spec := &job.Spec.Template.Spec
-	spec.NodeName, spec.RestartPolicy = node.Name, corev1.RestartPolicyNever
-	spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	spec.RestartPolicy = corev1.RestartPolicyNever
+	if !anywhere {
+		spec.NodeName, spec.Tolerations = node.Name, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	}
 	role := "worker"
 	if node.ControlPlane {
 		role = "control-plane"
@@ -119,6 +82,9 @@ func NewJob(ref, rollout event.Ref, node *event.Node, request event.JobRequest, 
 	env := []corev1.EnvVar{
 		{Name: "ROLLBOOK_NODE", Value: node.Name}, {Name: "ROLLBOOK_VERSION", Value: request.Version},
 		{Name: "ROLLBOOK_ROLE", Value: role}, {Name: "ROLLBOOK_FIRST", Value: strconv.FormatBool(request.First)},
+	}
+	if forHook {
+		env = append(env, corev1.EnvVar{Name: "ROLLBOOK_HOOK", Value: request.Hook.Name}, corev1.EnvVar{Name: "ROLLBOOK_OUTCOME", Value: string(request.Hook.Outcome)})
 	}
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
@@ -147,7 +113,7 @@ func AlteredJobFields(sent, admitted *batchv1.Job) (fields []string) {
 	check("spec.backoffLimit", ptr.Deref(spec.BackoffLimit, 1) == 0)
 	check("spec.completions", ptr.Deref(spec.Completions, 1) == 1)
 	check("spec.parallelism", ptr.Deref(spec.Parallelism, 1) == 1)
-	check("spec.template.spec.nodeName", pod.NodeName == sent.Spec.Template.Spec.NodeName)
+	check("spec.template.spec.nodeName", pod.NodeName == cmp.Or(sent.Spec.Template.Spec.NodeName, pod.NodeName))
 	check("spec.template.spec.restartPolicy", pod.RestartPolicy == corev1.RestartPolicyNever)
 	return fields
 }

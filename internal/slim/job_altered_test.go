@@ -12,7 +12,7 @@ import (
 
 func TestAdmissionMayChangeWhatAJobRunsButNotWhenOrWhere(t *testing.T) {
 	template := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "up", Image: "up"}}}}
-	sent := NewJob(event.Ref{Name: "job"}, event.Ref{Name: "k8s"}, &event.Node{Ref: event.Ref{Name: "a"}}, event.JobRequest{}, template)
+	sent := NewJob(event.Ref{Name: "job"}, &event.Rollout{Ref: event.Ref{Name: "k8s"}}, &event.Node{Ref: event.Ref{Name: "a"}}, event.JobRequest{}, template)
 	altered := func(change func(*batchv1.Job)) []string {
 		admitted := sent.DeepCopy()
 		change(admitted)

@@ -52,7 +52,7 @@ func TestJobTemplateIsHashedAndParsedStrictly(t *testing.T) {
 
 func TestAJobIsNotResumedASecondTime(t *testing.T) {
 	rollout, node := event.Ref{Name: strings.Repeat("a", 53) + "." + strings.Repeat("b", 100), UID: "r"}, &event.Node{Ref: event.Ref{Name: "a", UID: "n"}}
-	job := slim.NewJob(event.Ref{Name: "j"}, rollout, node, event.JobRequest{}, &corev1.PodTemplateSpec{})
+	job := slim.NewJob(event.Ref{Name: "j"}, &event.Rollout{Ref: rollout}, node, event.JobRequest{}, &corev1.PodTemplateSpec{})
 	require.Empty(t, validation.IsValidLabelValue(job.Labels[v1alpha1.RolloutLabel]))
 	job.Generation = 1
 	require.Equal(t, &event.Job{Ref: event.Ref{Name: "j"}, Node: node.Ref, Rollout: rollout, Unstarted: true}, slim.Job(job))

@@ -20,6 +20,9 @@ const (
 	nvidiaSafeLoad  = ".driver-wait-for-safe-load"
 )
 
+// k3s and RKE2 can run etcd on nodes of its own, which have only that role.
+var controlPlaneLabels = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd"}
+
 func nvidiaKey(driver event.NvidiaDriver, suffix string) string {
 	return "nvidia.com/" + driver.String() + "-driver-upgrade" + suffix
 }
@@ -36,6 +39,8 @@ func Node(n *corev1.Node) *event.Node {
 		BootID:  Text(n.Status.NodeInfo.BootID),
 		Devices: devices(n.Status.Allocatable),
 		Compute: compute(n.Status.Allocatable),
+		Created: event.TimeOf(n.CreationTimestamp.Time),
+		Reboot:  rebootRequest(n),
 	}
 	for _, name := range n.Status.VolumesInUse {
 		fact.VolumesInUse = append(fact.VolumesInUse, string(name))
@@ -44,9 +49,8 @@ func Node(n *corev1.Node) *event.Node {
 	if fact.Marks.Requested != "" {
 		fact.Requester = managerOf(n, "metadata", "annotations", v1alpha1.UpgradeRequested)
 	}
-	// k3s and RKE2 can run etcd on nodes of its own, which have only that role.
-	for _, role := range []string{"control-plane", "master", "etcd"} {
-		if _, has := n.Labels["node-role.kubernetes.io/"+role]; has {
+	for _, role := range controlPlaneLabels {
+		if _, has := n.Labels[role]; has {
 			fact.ControlPlane = true
 		}
 	}
@@ -100,6 +104,7 @@ func marks(n *corev1.Node) event.Marks {
 		KeepCordoned: isOn(n.Annotations, v1alpha1.KeepCordoned),
 		Requested:    upgradeRequest(n.Annotations),
 		Agent:        agent(n.Annotations),
+		WhileClaimed: readReplaced(n).set(),
 	}
 	if installed := event.Installed(n.Annotations[v1alpha1.Installed]); installed != "" && installed.Valid() {
 		m.Installed = installed
@@ -172,11 +177,11 @@ func parseClaim(text string) *event.Claim {
 		for i := range holders {
 			h := &holders[i]
 			if h.UID == "" || len(h.Rollout) > validation.DNS1123SubdomainMaxLength ||
-				!slices.Contains([]event.Mode{event.Drain, event.Replace, event.WhenDrained}, h.Mode) ||
+				!slices.Contains([]event.Mode{event.Drain, event.Replace, event.WhenDrained}, h.Mode) || checkWhileClaimed(h.WhileClaimed) != nil ||
 				!slices.Contains([]event.ClaimState{event.StateClaimed, event.StateChanged, event.StateFailed}, h.State) {
 				return nil
 			}
-			h.Replacing, h.Validators, h.Domains = orNil(h.Replacing), orNil(h.Validators), orNil(h.Domains)
+			h.Replacing, h.Validators, h.Domains, h.Hooks = orNil(h.Replacing), orNil(h.Validators), orNil(h.Domains), orNil(h.Hooks)
 			if b := h.Baseline; b != nil {
 				b.Mirrors, b.DaemonSets, b.Devices = orNil(b.Mirrors), orNil(b.DaemonSets), orNil(b.Devices)
 			}

@@ -69,7 +69,7 @@ func TestClaimIsParsedOrMarkedUnreadable(t *testing.T) {
 // patched applies the patch. For a node's labels, annotations and taints, a strategic merge patch
 // behaves like a JSON merge patch.
 func patched(t *testing.T, node *corev1.Node, to event.Marks) *corev1.Node {
-	patch, err := slim.NodePatch(event.NodeCopy{Node: slim.Node(node), Version: 7}, to)
+	patch, err := slim.NodePatch(event.NodeCopy{Node: slim.Node(node), Version: 7}, to, node)
 	require.NoError(t, err)
 	before, err := json.Marshal(node)
 	require.NoError(t, err)

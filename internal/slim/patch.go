@@ -2,6 +2,7 @@ package slim
 
 import (
 	"encoding/json"
+	"maps"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,7 +49,9 @@ type nodePatch struct {
 
 // NodePatch returns the JSON merge patch that changes the node's marks to the given ones. The patch carries the copy's
 // resourceVersion. That also keeps it from erasing taints that others have added since, as it replaces the whole list.
-func NodePatch(node event.NodeCopy, to event.Marks) ([]byte, error) {
+//
+// whole is the node that the copy was made from. It is needed only if WhileClaimed changes, because a fact lacks the values to put back.
+func NodePatch(node event.NodeCopy, to event.Marks, whole *corev1.Node) ([]byte, error) {
 	from := node.Node.Marks
 	var p nodePatch
 	p.Metadata.UID, p.Metadata.ResourceVersion = node.Node.UID, strconv.FormatUint(node.Version, 10)
@@ -79,6 +82,12 @@ func NodePatch(node event.NodeCopy, to event.Marks) ([]byte, error) {
 			}
 			annotations[v1alpha1.Claim] = new(string(text))
 		}
+	}
+
+	if !from.WhileClaimed.Equal(to.WhileClaimed) {
+		labelEdits, annotationEdits := WhileClaimedEdits(whole, to.WhileClaimed)
+		maps.Copy(p.Metadata.Labels, labelEdits)
+		maps.Copy(annotations, annotationEdits)
 	}
 
 	if from.Cordoned != to.Cordoned {

@@ -35,9 +35,9 @@ func Rollout(u *unstructured.Unstructured) *event.Rollout {
 		Spec v1alpha1.NodeRolloutSpec `json:"spec"`
 	}
 	err := checkNumbers("spec", reflect.TypeOf(typed.Spec), u.Object["spec"])
-	for _, kind := range JobKinds {
+	for _, source := range templateSources(u) {
 		if err == nil {
-			_, err = PodTemplate(u, kind)
+			_, err = source.template()
 		}
 	}
 	if err == nil {
@@ -47,7 +47,11 @@ func Rollout(u *unstructured.Unstructured) *event.Rollout {
 		fact.Spec, err = Spec(typed.Spec, u.GetAnnotations()[v1alpha1.UpgradeTo])
 	}
 	if err != nil {
-		fact.Invalid = Text(err.Error())
+		// The spec is otherwise empty, but the stall is worth a message.
+		fact.Invalid, fact.Spec.Notify = Text(err.Error()), notifyOf(u)
+	}
+	if v := fact.Spec.Version; v != nil && v.SkipNewNodes {
+		v.WrittenAt = versionWrittenAt(u)
 	}
 	return fact
 }
@@ -94,6 +98,8 @@ func Spec(s v1alpha1.NodeRolloutSpec, annotated string) (event.Spec, error) {
 		}
 	}
 	r.progressive(&spec, s)
+	spec.Hooks, spec.Notify, spec.References = r.hooks(s.Hooks), notify(s.Notify), referencesHash(s)
+	spec.WhileClaimed = r.whileClaimed(s.WhileClaimed, &spec)
 	if r.err != nil {
 		return event.Spec{}, r.err
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
@@ -17,14 +19,33 @@ func versionSpec(v *v1alpha1.NodeVersion) *event.VersionSpec {
 	if v == nil {
 		return nil
 	}
+	onDemand := v.When == v1alpha1.WhenRebootRequired
 	return &event.VersionSpec{
-		Version:     v.Version,
-		Verify:      event.Verify(cmp.Or(v.Verify, v1alpha1.VerifyKubelet)),
-		AllowSkew:   v.AllowSkew,
-		Job:         templateHash(v.Job),
-		RetryAfter:  duration(v.RetryAfter, 5*time.Minute),
-		MaxAttempts: int(cmp.Or(v.MaxAttempts, 3)),
+		Version:      v.Version,
+		Verify:       event.Verify(cmp.Or(v.Verify, v1alpha1.VerifyKubelet)),
+		AllowSkew:    v.AllowSkew,
+		Job:          templateHash(v.Job),
+		RetryAfter:   duration(v.RetryAfter, 5*time.Minute),
+		MaxAttempts:  int(cmp.Or(v.MaxAttempts, 3)),
+		OnDemand:     onDemand,
+		SkipNewNodes: v.NewNodes == v1alpha1.NewNodesSkip && !onDemand,
 	}
+}
+
+func versionWrittenAt(rollout metav1.Object) event.Time {
+	_, inSpec := lastWrite(rollout, "spec", "nodeVersion", "version")
+	_, annotated := lastWrite(rollout, "metadata", "annotations", v1alpha1.UpgradeTo)
+	return max(inSpec, annotated)
+}
+
+func rebootRequest(n *corev1.Node) event.RebootRequest {
+	switch asked := normalize(n.Annotations[v1alpha1.RebootRequired]); {
+	case asked == string(event.RebootStale):
+		return event.RebootStale
+	case asked != "" && asked == normalize(n.Status.NodeInfo.BootID):
+		return event.RebootRequired
+	}
+	return ""
 }
 
 // safeVersion allows only characters that are harmless in the scripts and image names that a version is put into.
@@ -37,6 +58,9 @@ func resolveVersion(spec *event.VersionSpec, annotated string) {
 	_, unparsed := version.ParseSemantic(spec.Version)
 	same := given == annotated || unparsed == nil && strings.TrimPrefix(given, "v") == strings.TrimPrefix(annotated, "v")
 	switch {
+	case spec.OnDemand && spec.Version != "":
+		spec.Problem = fmt.Sprintf("when: RebootRequired takes no version, and the annotation %s gives one", v1alpha1.UpgradeTo)
+	case spec.OnDemand:
 	case spec.Version == "":
 		spec.Problem = "no version is given"
 	case given != "" && annotated != "" && !same:

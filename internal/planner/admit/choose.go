@@ -15,7 +15,7 @@ const lookahead = 64
 
 // IsOpen reports whether the queue has a node, and the rollout is able to claim nodes at all.
 func (q *Queue) IsOpen(r *node.Rollout) bool {
-	return len(q.candidates) > 0 && r.MayMarkNodes() && r.Unknown == event.NoReason && !r.JobsUnchecked
+	return len(q.candidates) > 0 && r.MayMarkNodes() && r.Unknown == event.NoReason && !r.Unchecked
 }
 
 // Choose returns the nodes to start now in one decision: one node, a gang's set, or none. That is the

@@ -98,7 +98,7 @@ func TestTheQueueReportsTheWaitOfTheNodeNearestToStarting(t *testing.T) {
 	require.Empty(t, startOrder(c, q))
 	c.Spec.Windows = []event.Window{{}}
 	expect(event.OutsideWindow)
-	c.Rollout.JobsUnchecked = true
+	c.Rollout.Unchecked = true
 	require.False(t, q.IsOpen(c.Rollout))
 }
 

@@ -22,8 +22,8 @@ type Rollout struct {
 	Unknown event.Reason
 	// Fault is what stalls the rollout, whatever its nodes are like.
 	Fault event.Reason
-	// JobsUnchecked is set until the rollout's Jobs have passed a dry run.
-	JobsUnchecked bool
+	// Unchecked is set until the rollout's Jobs have passed a dry run, and its credentials and kinds have been found.
+	Unchecked bool
 
 	// Waves and ControlState are written to the rollout's status at the end of each pass.
 	Waves        event.WaveProgress

@@ -186,6 +186,6 @@ func TestWhatKeepsARolloutFromItsTarget(t *testing.T) {
 		r.SetTarget(c.State, r.Target)
 		require.Equal(t, tc.fault, r.Fault.Code, name)
 		require.Equal(t, tc.unknown, r.Unknown.Code, name)
-		require.Equal(t, tc.jobsUnchecked, r.JobsUnchecked, name)
+		require.Equal(t, tc.jobsUnchecked, r.Unchecked, name)
 	}
 }

@@ -20,9 +20,16 @@ func (r *Tracker) SetTarget(s *state.State, target node.Target) {
 	if r.Spec.JobsDigest() != "" {
 		r.requireSynced(s, event.Jobs)
 		jobCheck, issued := r.JobCheck(s)
-		r.JobsUnchecked = !issued || jobCheck.Open()
+		r.Unchecked = !issued || jobCheck.Open()
 		if refusal := node.Refusal(jobCheck); issued && refusal != event.NoReason {
 			r.Fault = cmp.Or(r.Fault, event.Reason{Code: event.JobRefused, Detail: refusal.Detail})
+		}
+	}
+	if r.Spec.References != "" {
+		check, issued := r.ReferenceCheck(s)
+		r.Unchecked = r.Unchecked || !issued || check.Open()
+		if issued && check.Result != nil && check.Result.Outcome == event.Denied {
+			r.Fault = cmp.Or(r.Fault, event.Reason{Code: event.MissingReference, Detail: check.Result.Detail})
 		}
 	}
 	if only := r.Spec.Drain.Only; only != nil && len(only.ClaimDrivers) > 0 {
@@ -66,4 +73,10 @@ func (r *Tracker) missingPermission(s *state.State) event.Reason {
 func (r *Tracker) JobCheck(s *state.State) (state.IssuedCommand, bool) {
 	jobCheck, issued := s.CommandFor("", event.Purpose{Action: event.CheckJobs, Object: r.UID})
 	return jobCheck, issued && jobCheck.Command.Job.Template == r.Spec.JobsDigest()
+}
+
+// ReferenceCheck returns the command that looks for the credentials and kinds that the rollout names, if one was issued for those that it names now.
+func (r *Tracker) ReferenceCheck(s *state.State) (state.IssuedCommand, bool) {
+	check, issued := s.CommandFor("", event.Purpose{Action: event.CheckReferences, Object: r.UID})
+	return check, issued && check.Command.References == r.Spec.References
 }

@@ -51,7 +51,7 @@ func actionLine(body event.Body) string {
 		if b.Patch != nil {
 			return "asks to " + patchLine(b.Patch)
 		}
-		return "asks to " + describeRequest(b.Action, b.Object)
+		return "asks to " + describeRequest(b.Action, b.Object) + hookText(b.HookCall())
 	case *event.Withdrawn:
 		return "no longer asks to " + describeRequest(b.Action, b.Object)
 	case *event.Result:
@@ -110,6 +110,8 @@ func patchLine(p *event.Patch) string {
 	note(from.KeepOff && !to.KeepOff, "remove the keep-off taint")
 	note(to.Agent.To != "" && to.Agent != from.Agent, "instruct the agent to install "+to.Agent.To)
 	note(to.Agent.To == "" && from.Agent.To != "", "take back the agent's instruction")
+	note(to.WhileClaimed != nil && !to.WhileClaimed.Equal(from.WhileClaimed), "set whileClaimed")
+	note(to.WhileClaimed == nil && from.WhileClaimed != nil, "put whileClaimed back")
 	note(from.Installed != to.Installed, "record the version as installed")
 	note(from.Requested != to.Requested, "take the upgrade request")
 	for driver := range from.Nvidia {
@@ -142,7 +144,14 @@ func resultLine(r *event.Result) string {
 		return "did not " + asked + ", a premise no longer held" + detail
 	case event.Expired:
 		return "did not " + asked + ", the decision had grown too old" + detail
+	case event.Accepted:
+		return "hook " + r.Object.Name + " is at work, and is asked again"
+	case event.Rejected:
+		return "hook " + r.Object.Name + " has failed" + detail
 	case event.Denied:
+		if r.Action == event.CheckReferences {
+			return "did not find the rollout's credentials and kinds" + detail
+		}
 		if r.ByPDB {
 			return "a disruption budget refused to " + asked + detail
 		}
@@ -193,6 +202,10 @@ func describeAction(action event.Action, object event.Ref) (request, done string
 		return "delete pull pod " + name, "deleted pull pod " + name
 	case event.CheckClaim:
 		return "try the claim in a dry run", "the claim passed a dry run"
+	case event.CallHook:
+		return "call hook " + name, "hook " + name + " answered that it is done"
+	case event.CheckReferences:
+		return "look for the rollout's credentials and kinds", "found the rollout's credentials and kinds"
 	case event.CheckGates:
 		return "check the gates", "all gates passed"
 	case event.AddFinalizer:

@@ -99,7 +99,7 @@ func afterFailure(s Situation, alternative string) string {
 	next := "To go on, " + alternative + "fix or revert the template; a node that heals by itself stops counting."
 	switch first, ok := s.firstNode(); {
 	case !ok || s.Spec().Mode == event.Observe:
-	case first.Code.DrainGaveUp():
+	case first.Code.DrainGaveUp() || first.Code == event.AfterHookTimeout:
 		next = first.advice().next
 	case s.Spec().Version != nil:
 		next = "On " + first.Node + ", " + nextAttempt(first)

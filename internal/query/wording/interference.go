@@ -20,6 +20,7 @@ var markTexts = map[event.Mark]string{
 	event.MarkRequest:       "the annotation that requests an upgrade",
 	event.MarkSafeLoad:      "NVIDIA's safe-load annotation",
 	event.MarkInstruction:   "the agent's instruction (annotation " + v1alpha1.UpgradeTo + ")",
+	event.MarkWhileClaimed:  "the annotation " + event.WhileClaimedKey,
 	event.MarkInstalled:     "the annotation " + v1alpha1.Installed,
 	event.MarkFence:         "the annotation " + event.FenceKey,
 	event.MarkFinalizer:     "the finalizer " + v1alpha1.Finalizer,

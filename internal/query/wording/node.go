@@ -51,6 +51,11 @@ func deferredAdvice(s Situation) advice {
 			"the node was not healthy before its upgrade, and more nodes have failed than maxFailed allows" + Prefixed(": ", Names(s.Nodes)),
 			"The healthy nodes go on. To try this one too, repair or skip the failed nodes, or raise maxFailed.",
 		}
+	case event.StaleSentinel:
+		return advice{
+			"the file that asks for a reboot is older than the node's last boot, so a reboot has not cleared it",
+			"The node is left alone. Remove the file on the node, or touch it to ask again.",
+		}
 	case event.JoinedLate:
 		return advice{"the node joined after the target was set, and is not waited for", "rollbook wait --strict waits for it too."}
 	}

@@ -36,7 +36,7 @@ type advice struct {
 // one group of codes, and returns the zero advice for the others.
 func adviceFuncs() []func(Situation) advice {
 	return []func(Situation) advice{deferredAdvice, pendingAdvice, drainAdvice, upgradeAdvice, jobAdvice, baselineAdvice, outcomeAdvice, rolloutAdvice, stallAdvice, interferenceAdvice, versionAdvice, waveAdvice,
-		prepareAdvice, workloadAdvice, gangAdvice}
+		prepareAdvice, workloadAdvice, gangAdvice, hookAdvice}
 }
 
 func (s Situation) advice() advice {
@@ -63,7 +63,7 @@ func (s Situation) Message() string {
 		return ""
 	}
 	a := s.advice()
-	if s.Phase == event.Failed && !s.Code.DrainGaveUp() {
+	if s.Phase == event.Failed && !s.Code.DrainGaveUp() && s.Code != event.AfterHookTimeout {
 		a.next = withRepairAdvice(s, a.next)
 	}
 	return printable.Text(sentence(a.cause) + Prefixed(" ", a.next))

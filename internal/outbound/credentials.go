@@ -1,24 +1,32 @@
-package gates
+package outbound
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 )
 
-// credentials are a gate's token and CA certificates. Either may be absent. If roots is nil, the system's are used.
+// credentials are the files of one folder. Any may be absent. If roots is nil, the system's are used.
 type credentials struct {
-	token string
-	roots *x509.CertPool
+	token, url string
+	roots      *x509.CertPool
+}
+
+// CheckCredentials returns why a request could not use these credentials.
+func (c Client) CheckCredentials(name string, needsURL bool) error {
+	_, err := readCredentials(c.Credentials, name, needsURL)
+	return err
 }
 
 // readCredentials reads the files on every call, because the kubelet updates mounted Secrets.
-func readCredentials(root, name string) (c credentials, err error) {
+func readCredentials(root, name string, needsURL bool) (c credentials, err error) {
 	switch {
 	case name == "":
 		return c, nil
@@ -30,13 +38,18 @@ func readCredentials(root, name string) (c credentials, err error) {
 	folder := filepath.Join(root, name)
 	token, hasToken, tokenErr := readOptional(filepath.Join(folder, "token"))
 	authority, hasAuthority, authorityErr := readOptional(filepath.Join(folder, "ca.crt"))
+	address, hasAddress, addressErr := readOptional(filepath.Join(folder, "url"))
 	switch {
-	case tokenErr != nil || authorityErr != nil:
+	case cmp.Or(tokenErr, authorityErr, addressErr) != nil:
 		return c, fmt.Errorf("the files in %s cannot be read", folder)
-	case !hasToken && !hasAuthority:
+	case needsURL && !hasAddress:
+		return c, fmt.Errorf("no file url is mounted in %s", folder)
+	case needsURL && !isWebAddress(string(address)):
+		return c, fmt.Errorf("the file url in %s is not one http or https URL without a user or password", folder)
+	case !needsURL && !hasToken && !hasAuthority:
 		return c, fmt.Errorf("neither token nor ca.crt is mounted in %s", folder)
 	}
-	c.token = string(token)
+	c.token, c.url = string(token), string(address)
 	if hasToken && (c.token == "" || strings.ContainsFunc(c.token, func(r rune) bool { return r <= ' ' || r > '~' })) {
 		return credentials{}, fmt.Errorf("the token in %s is not one word of ASCII", folder)
 	}
@@ -46,6 +59,11 @@ func readCredentials(root, name string) (c credentials, err error) {
 		}
 	}
 	return c, nil
+}
+
+func isWebAddress(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil
 }
 
 // readOptional reads a file that may not exist, without any byte order mark or surrounding whitespace.

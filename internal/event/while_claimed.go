@@ -1,0 +1,53 @@
+package event
+
+import (
+	"slices"
+	"strings"
+)
+
+// WhileClaimed is the labels and annotations that a node has for as long as it is claimed. It has only values from
+// a rollout's spec. The values that they replace stay on the node, and do not enter the journal.
+type WhileClaimed struct {
+	Labels      Labels `cbor:"1,keyasint,omitzero" json:"labels,omitzero"`
+	Annotations Labels `cbor:"2,keyasint,omitzero" json:"annotations,omitzero"`
+}
+
+// Equal reports whether w and other have the same content. Either may be nil.
+func (w *WhileClaimed) Equal(other *WhileClaimed) bool {
+	return w == other || w != nil && other != nil && slices.Equal(w.Labels, other.Labels) && slices.Equal(w.Annotations, other.Annotations)
+}
+
+// Clash returns a key to which w and other give different values, or nothing. Either may be nil.
+func (w *WhileClaimed) Clash(other *WhileClaimed) string {
+	if w == nil || other == nil {
+		return ""
+	}
+	for _, pair := range [][2]Labels{{w.Labels, other.Labels}, {w.Annotations, other.Annotations}} {
+		for _, ours := range pair[0] {
+			if theirs, found := pair[1].Lookup(ours.Key); found && theirs != ours.Value {
+				return ours.Key
+			}
+		}
+	}
+	return ""
+}
+
+// WhileClaimed returns what all the claim's holders ask for together, or nil. The first to name a key decides its value. c may be nil.
+func (c *Claim) WhileClaimed() *WhileClaimed {
+	var all WhileClaimed
+	for _, h := range c.AllHolders() {
+		if w := h.WhileClaimed; w != nil {
+			all.Labels, all.Annotations = withNewKeys(all.Labels, w.Labels), withNewKeys(all.Annotations, w.Annotations)
+		}
+	}
+	if all.Labels == nil && all.Annotations == nil {
+		return nil
+	}
+	return &all
+}
+
+func withNewKeys(have, more Labels) Labels {
+	all := slices.Concat(have, more)
+	slices.SortStableFunc(all, func(a, b Label) int { return strings.Compare(a.Key, b.Key) })
+	return slices.CompactFunc(all, func(a, b Label) bool { return a.Key == b.Key })
+}

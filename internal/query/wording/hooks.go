@@ -1,0 +1,68 @@
+package wording
+
+import (
+	"fmt"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// hookAdvice covers spec.hooks.
+func hookAdvice(s Situation) advice {
+	before, after := "the before of hook "+s.Via, "the after of hook "+s.Via
+	spec := s.Spec()
+	timeout := setting("its timeout", spec.Hook(s.Via).Timeout)
+	logs := If(s.Object.Name != "", " "+seeJobLogs(s.Object))
+	switch s.Code {
+	case event.BeforeHook:
+		return advice{cause: before + " is under way, and no pod is evicted until it has succeeded" + s.detail()}
+	case event.BeforeHookFailed:
+		return advice{before + " has failed" + s.detail(), "The node is tried again in an hour, after an edit of the rollout, or with: " + retryCommand(s)}
+	case event.BeforeHookTimeout:
+		return advice{before + " did not succeed within " + timeout + s.detail(), "The node is tried again in an hour, after an edit of the rollout, or with: " + retryCommand(s)}
+	case event.BeforeHookFailing:
+		verb := "failed"
+		if s.Cause == event.BeforeHookTimeout {
+			verb = "timed out"
+		}
+		return advice{
+			fmt.Sprintf("a hook's before has failed on %d nodes in a row; last, that of %s %s on node %s%s", s.Count, s.Via, verb, s.Object.Name, s.detail()),
+			"Correct the hook, or what it talks to and then run: " + controlCommand(s, event.Retry),
+		}
+	case event.AfterHook:
+		if s.Via == "" {
+			return advice{cause: "the work on the node has ended, and the after of each hook comes next"}
+		}
+		return advice{cause: after + " is under way, and comes before any uncordon" + s.detail()}
+	case event.AfterHookTimeout:
+		return advice{after + " did not succeed within " + timeout + s.detail(), "It is still tried, and the node stays claimed until it succeeds. To give it up, take it out of the rollout." + logs}
+	case event.AfterHookRemoved:
+		return advice{after + " was owed, and is not run because the rollout no longer has it", "Undo by hand what its before did for this node."}
+	case event.AfterHookLost:
+		return advice{"the node was deleted before its hooks had their after", "Undo by hand what their before did for this node."}
+	case event.AnotherHook:
+		if s.Via == "" {
+			return advice{cause: fmt.Sprintf("pod %s runs here for a hook of another node, and has to end first", s.Object)}
+		}
+		return advice{cause: fmt.Sprintf("rollout %s shares the drain, and the before of its hooks has to succeed first", s.Via)}
+	}
+	return advice{}
+}
+
+// hookText follows the text of a command that is for a hook.
+func hookText(call event.HookCall) string {
+	return If(call.Name != "", fmt.Sprintf(" (%s of %s%s)", call.Stage, call.Name, Prefixed(", outcome ", string(call.Outcome))))
+}
+
+func whileClaimedClash(s Situation) advice {
+	edit := "kubectl edit noderollout " + shellQuote(s.Rollout)
+	if s.Via != "" {
+		return advice{
+			fmt.Sprintf("spec.whileClaimed gives %s another value than rollout %s does on the same nodes", s.Detail, s.Via),
+			"Give it the same value in both, or take it out: " + edit,
+		}
+	}
+	return advice{
+		fmt.Sprintf("spec.whileClaimed.labels has %s, by which the rollout's own DaemonSet %s selects its nodes", s.Detail, s.Object),
+		"Take that label out: " + edit,
+	}
+}
