@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -18,7 +19,7 @@ type retried struct {
 }
 
 func (r retried) String() string {
-	return fmt.Sprintf("asked rollout %s to try %s again", r.Rollout, wording.Names(r.Nodes))
+	return fmt.Sprintf("asked rollout %s to try %s again", r.Rollout, cmp.Or(wording.Names(r.Nodes), "its hooks"))
 }
 
 func newRetryCommand() *cobra.Command {

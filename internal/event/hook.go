@@ -94,6 +94,23 @@ func (h *Holder) HookTasks() (tasks []NodeTask) {
 	return tasks
 }
 
+// AwaitsHook reports whether the task with this ID is one of the HookTasks.
+func (h *Holder) AwaitsHook(id UID) bool {
+	return slices.ContainsFunc(h.HookTasks(), func(task NodeTask) bool { return UID(task.ID) == id })
+}
+
+// RunsAfterHooks reports whether the work on the node has ended, and only its hooks keep it claimed.
+func (p *Progress) RunsAfterHooks() bool { return p.Work.Hooks.EndedFor != NoReason }
+
+// ScheduledHookLabel is on the pods of hook Jobs that the scheduler places. Its value is the stage.
+const ScheduledHookLabel = "rollbook.dev/hook"
+
+// IsScheduledHookPod reports whether the pod is a hook's, and may be for another node than the one that it is on.
+func (p *Pod) IsScheduledHookPod() bool {
+	_, labelled := p.Labels.Lookup(ScheduledHookLabel)
+	return labelled && p.Job != ""
+}
+
 // BeforeFailures counts the nodes in a row on which a hook's before has failed.
 type BeforeFailures struct {
 	Count int `cbor:"1,keyasint,omitzero" json:"count,omitzero"`

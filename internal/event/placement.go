@@ -36,6 +36,11 @@ func (p Placement) Selects(n *Node) bool {
 	return matches(p.Common) && slices.ContainsFunc(p.Terms, matches)
 }
 
+// Reads reports whether a node's label with this key has a say in whether the node is selected.
+func (p Placement) Reads(key string) bool {
+	return p.Common.Labels.Reads(key) || slices.ContainsFunc(p.Terms, func(t Term) bool { return t.Labels.Reads(key) })
+}
+
 // Untolerated returns the first of the node's taints that keeps a new pod off it.
 func (p Placement) Untolerated(n *Node) (Taint, bool) {
 	for _, taint := range n.Taints {

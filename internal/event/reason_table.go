@@ -257,3 +257,6 @@ func (c Code) FailedToPrepare() bool { return c.has(failedToPrepare) }
 
 // FailedBeforeHook reports whether a hook's before has failed on the node, or has taken too long.
 func (c Code) FailedBeforeHook() bool { return c.has(failedBeforeHook) }
+
+// AwaitsRetry reports whether rollbook retry lets a node that was set aside for this reason be tried again. The node is unchanged, and needs no upgrade request.
+func (c Code) AwaitsRetry() bool { return c.has(failedToPrepare | failedBeforeHook) }

@@ -17,16 +17,14 @@ func (w *WhileClaimed) Equal(other *WhileClaimed) bool {
 	return w == other || w != nil && other != nil && slices.Equal(w.Labels, other.Labels) && slices.Equal(w.Annotations, other.Annotations)
 }
 
-// Clash returns a key to which w and other give different values, or nothing. Either may be nil.
-func (w *WhileClaimed) Clash(other *WhileClaimed) string {
+// ClashingLabel returns a label to which w and other give different values, or nothing. Either may be nil.
+func (w *WhileClaimed) ClashingLabel(other *WhileClaimed) string {
 	if w == nil || other == nil {
 		return ""
 	}
-	for _, pair := range [][2]Labels{{w.Labels, other.Labels}, {w.Annotations, other.Annotations}} {
-		for _, ours := range pair[0] {
-			if theirs, found := pair[1].Lookup(ours.Key); found && theirs != ours.Value {
-				return ours.Key
-			}
+	for _, ours := range w.Labels {
+		if theirs, found := other.Labels.Lookup(ours.Key); found && theirs != ours.Value {
+			return ours.Key
 		}
 	}
 	return ""

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -34,7 +33,7 @@ func (t *Task) callHook(ctx context.Context) (event.Outcome, error) {
 		return event.PremiseFalse, err
 	}
 	holder := t.holder(node.Node)
-	if holder == nil || !slices.ContainsFunc(holder.HookTasks(), func(task event.NodeTask) bool { return event.UID(task.ID) == c.Object.UID }) {
+	if holder == nil || !holder.AwaitsHook(c.Object.UID) {
 		return event.PremiseFalse, nil
 	}
 	r, found, err := t.readOwnRollout(ctx)

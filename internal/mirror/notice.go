@@ -69,7 +69,7 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 			key := [2]string{d.Rollout, d.Node}
 			joined := !seen[key] && before.Progress.Get(d.Rollout, d.Node) == nil
 			seen[key] = true
-			if reason, warning := phaseEventReason(d); reason != "" && (d.From != "" || joined) {
+			if reason, warning := phaseEventReason(d); reason != "" && (d.From != "" || joined || d.Reason.Code == event.AfterHookRemoved) {
 				onNode(d.Node, d.NodeUID, reason, warning)
 				if warning {
 					onRollout(d.Rollout, reason, true)
@@ -78,6 +78,8 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 		case *event.NodeLeft:
 			if d.Reason.Code == event.Abandoned {
 				onNode(d.Node, d.NodeUID, string(event.Abandoned), true)
+			} else if d.Reason.Code == event.AfterHookLost {
+				onRollout(d.Rollout, string(d.Reason.Code), true)
 			}
 		}
 	}
@@ -89,6 +91,8 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 func phaseEventReason(p *event.Progress) (reason string, warning bool) {
 	code := p.Reason.Code
 	switch {
+	case code == event.AfterHookRemoved:
+		return string(code), true
 	case p.Phase == event.Failed:
 		return "UpgradeFailed", true
 	case p.Phase == event.Releasing && code == event.Verified:

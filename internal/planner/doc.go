@@ -21,6 +21,7 @@
 //	drain     which pods leave a node, and what keeps them there
 //	workload  how many replicas of an application are out
 //	gang      which nodes have to go together
+//	hook      the before and after of each hook
 //	job       one Job's life
 //	upgrade   the Method that each kind of upgrade implements: daemonset and version
 //

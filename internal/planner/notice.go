@@ -29,6 +29,9 @@ func (p *Planner) Notice(e event.Event) {
 	case *event.Pod:
 		p.noticePod(b.Ref, b.Node, b.Mirror)
 		p.disruptions.notice(b.Workload())
+		if b.Job != "" {
+			p.notify(node.PodsOfJob(b.Job))
+		}
 		if b.CannotBeScheduled() {
 			p.notify(node.UnscheduledIn(b.Namespace))
 		}
@@ -62,7 +65,10 @@ func (p *Planner) noticeObject(kind event.Kind, ref event.Ref) {
 		for _, r := range p.rollouts {
 			r.NodeChanged()
 		}
-	case event.DaemonSets, event.Revisions, event.Rollouts:
+	case event.DaemonSets:
+		p.unresolved = true
+		p.notify(node.AllDaemonSets)
+	case event.Revisions, event.Rollouts:
 		p.unresolved = true
 	case event.Budgets:
 		p.pdbs.changed = append(p.pdbs.changed, ref)

@@ -31,6 +31,7 @@ func newRollout(s *state.State, r *event.Rollout) *Rollout {
 	method, status := methodFor(r), lastStatus(s, r)
 	recorded := &node.Rollout{
 		Rollout: r, Policy: node.PolicyOf(r.Spec.Mode), RestartsNode: method.RestartsNode(), Waves: status.Waves, ControlState: status.Controls,
+		BeforeFailures: status.BeforeFailures,
 	}
 	pending := func(s *state.State) event.Reason {
 		return run.StallIfOtherIsStuck(s, recorded, method.PendingControlPlane(s))

@@ -29,6 +29,16 @@ func (p *pass) followTarget(r *Rollout) {
 	}
 }
 
+// renewTarget gives a rollout whose runs each have their own target the next one, now that a node needs a run.
+func (p *pass) renewTarget(r *Rollout) {
+	r.RenewTarget(p.s)
+	p.followTarget(r)
+	r.ResetConditions(p.s)
+	for row := range p.s.Progress.In(r.Name) {
+		p.markDirty(row.Node)
+	}
+}
+
 // recordRun records that a run has begun or ended, unless change is nil.
 func (p *pass) recordRun(change *event.Run) {
 	if change != nil {
@@ -55,6 +65,7 @@ func (p *pass) recordStatus(r *Rollout) {
 		status.Digest, status.SetsDigest = r.Target.Digest, r.Target.SetsDigest
 	}
 	status.Run, status.Waves, status.Controls = run.Number(p.s, r.Name), r.Waves, r.ControlState
+	status.BeforeFailures = r.BeforeFailures
 	p.recordIfChanged(status)
 	r.Resumed, r.RunBegan = false, false
 	r.UpdateConditions(p.s)

@@ -34,7 +34,10 @@ func (p *pass) visitNode(name string, cause uint64) *visit {
 		changed := false
 		for i, r := range p.rollouts {
 			if !v.started[i] {
-				v.desired[i] = p.runStages(r, name, v.cause)
+				if v.desired[i] = p.runStages(r, name, v.cause); v.desired[i].NeedsRun() && r.HasUsedTarget(p.s) {
+					p.renewTarget(r)
+					v.desired[i] = p.runStages(r, name, v.cause)
+				}
 				changed = p.recordProgress(r, v.desired[i], v.cause) || changed
 			}
 		}
@@ -53,7 +56,7 @@ func (p *pass) foundClaimUnderPatch(d *node.Desired) bool {
 func (p *pass) runStages(r *Rollout, name string, cause uint64) *node.Desired {
 	n, was := p.s.Node(name), p.s.Progress.Get(r.Name, name)
 	if was != nil && (n == nil || n.UID != was.NodeUID) {
-		p.removeRow(was, event.NodeGone.Reason(), cause)
+		p.removeRow(was, cmp.Or(event.When(was.Work.Hooks.OwesAfter, event.AfterHookLost.Reason()), event.NodeGone.Reason()), cause)
 		r.RowRemoved()
 		was = nil
 	}
@@ -112,7 +115,7 @@ func (p *pass) recordProgress(r *Rollout, d *node.Desired, cause uint64) (change
 		}
 		return was != nil
 	}
-	if row.Phase != event.Current && row.Phase != event.Deferred {
+	if d.NeedsRun() {
 		p.recordRun(r.Begin(p.s))
 	}
 	if was != nil {

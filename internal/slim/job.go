@@ -71,7 +71,9 @@ func NewJob(ref event.Ref, rollout *event.Rollout, node *event.Node, request eve
 
 	spec := &job.Spec.Template.Spec
 	spec.RestartPolicy = corev1.RestartPolicyNever
-	if !anywhere {
+	if anywhere {
+		metav1.SetMetaDataLabel(&job.Spec.Template.ObjectMeta, event.ScheduledHookLabel, string(request.Hook.Stage))
+	} else {
 		spec.NodeName, spec.Tolerations = node.Name, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	}
 	role := "worker"

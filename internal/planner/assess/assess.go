@@ -61,7 +61,9 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 	d.Row.BrokenBefore = brokenBefore(v, m)
 	switch {
 	case !plan.NeedsMark && plan.Blocked == event.NoReason:
-		checkHealth(v, d, m)
+		if checkHealth(v, d, m); d.Row.Phase == event.Current && plan.Ignored != event.NoReason {
+			d.Set(event.Deferred, plan.Ignored)
+		}
 	case deferral != event.NoReason:
 		setOutdated(v, d)
 		d.Set(event.Deferred, deferral)

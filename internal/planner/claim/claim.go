@@ -2,10 +2,12 @@ package claim
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/admit"
 	"github.com/rollbook/rollbook/internal/planner/gang"
+	"github.com/rollbook/rollbook/internal/planner/hook"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/planner/upgrade"
 )
@@ -46,9 +48,13 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method) {
 	case v.Was.Phase == event.Failed && sameClaim:
 		// The failure stands until the claim shows it. If the node were judged again, it could be released for the halt that it has caused.
 		fail(d, v.Was.Reason)
-	default:
+	case v.Holder.Outcome == "" || c.runAfterHooks(d):
 		c.runSteps(d)
 	}
+	if d.Holder != nil {
+		hook.KeepRequests(v, d)
+	}
+	d.Row.Work.Hooks.OwesAfter = d.Holder != nil && slices.ContainsFunc(d.Holder.Hooks, func(h event.BegunHook) bool { return h.OwesAfter })
 }
 
 // countHolder counts the node against maxParallel and maxFailed as its claim says.
@@ -71,6 +77,9 @@ func (c *claimed) runSteps(d *node.Desired) {
 		if !step(c, d) {
 			break
 		}
+	}
+	if d.Row.Reason.Code != event.BeforeHook {
+		d.Stop(node.HookTimer)
 	}
 	if d.Holder != nil && c.inOthersMaintenance() {
 		d.Stop(node.DrainTimer, node.ReadyTimer)

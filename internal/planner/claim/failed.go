@@ -11,14 +11,18 @@ import (
 
 // followFailed releases a failed node once it is healthy, and offers it for a repair once there is something new to do to it.
 func (c *claimed) followFailed(d *node.Desired) {
-	// The failed attempt's counts and timeouts are over. The minReady, reboot, Job exit and retry timers go on.
+	// The failed attempt's counts and timeouts are over. The minReady, reboot, Job exit, retry and hook timers go on.
 	was := d.Row.Work
 	d.Row.Work = event.Work{
 		Claim: was.Claim, ReadyAt: was.ReadyAt, ReadyStamp: was.ReadyStamp, MismatchAt: was.MismatchAt, WorkedAt: was.WorkedAt, FailedAt: was.FailedAt,
+		Hooks: was.Hooks,
 	}
 	d.Set(event.Failed, c.Was.Reason)
 	if c.Was.Phase != event.Failed {
 		d.Row.Reason = event.Reason{Code: event.Adopted, Cause: c.Holder.Failure}
+	}
+	if c.Holder.Outcome != "" && !c.runAfterHooks(d) {
+		return
 	}
 	if c.Rollout.Unknown == event.NoReason {
 		if c.plan = c.method.Plan(c.View); c.plan.HasWork() {
@@ -51,7 +55,11 @@ func (c *claimed) offerRepair(d *node.Desired) {
 // abandon lets a deleted rollout go, and leaves its failed node cordoned until a person or another rollout takes it over.
 func (c *claimed) abandon(d *node.Desired) {
 	if !c.Node.Marks.Cordoned {
-		release(d, event.RolloutDeleted.Reason())
+		why := event.RolloutDeleted.Reason()
+		if owed := d.Holder.Hooks; owed != nil {
+			why, d.Holder.Hooks = event.Reason{Code: event.AfterHookRemoved, Via: owed[0].Name}, nil
+		}
+		release(d, why)
 		return
 	}
 	d.Commands = nil

@@ -22,7 +22,7 @@ func Patch(s *state.State, n *event.Node, all []*node.Desired) (*event.Command, 
 	// An annotation that is not a claim is left for a person to look at.
 	if !from.Unreadable {
 		writeClaim(&to, all)
-		to.State = to.Claim.State()
+		to.State, to.WhileClaimed = to.Claim.State(), to.Claim.WhileClaimed()
 		if awaitsAgent(from.Claim, to.Agent.To) && !awaitsAgent(to.Claim, to.Agent.To) {
 			// The step has left the claim, so the agent's instruction is taken back.
 			to.Agent.To = ""
@@ -107,9 +107,13 @@ func holders(old event.Claim, all []*node.Desired) (active, abandoned []event.Ho
 		}
 	}
 	for _, h := range old.Holders {
-		// The rollout was deleted without its finalizer. A node that it had changed is not known to be healthy.
+		// The rollout was deleted without its finalizer. A node that it had changed is not known to be healthy, and no after can run now.
 		gone := !slices.ContainsFunc(all, func(d *node.Desired) bool { return d.View.Rollout.UID == h.UID })
-		if gone && (h.State != event.StateClaimed || h.Repair) {
+		if gone && (h.State != event.StateClaimed || h.Repair || h.Hooks != nil) {
+			if h.Hooks != nil && h.Outcome == "" {
+				// A rollout that adopts the node runs them.
+				h.Outcome, h.EndedFor = event.HookFailed, event.RolloutDeleted
+			}
 			failHolder(&h, cmp.Or(h.Failure, event.RolloutDeleted))
 			abandoned = append(abandoned, h)
 		}

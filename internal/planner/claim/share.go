@@ -36,7 +36,9 @@ func isMakingProgress(row *event.Progress) bool {
 // otherRolloutUpgrading names the rollout whose upgrade is running on the node, if there is one.
 func (c *claimed) otherRolloutUpgrading() event.Reason {
 	for _, row := range c.OtherRows() {
-		if row.Claimed && !node.ShareTimer.RunsIn(row) && (row.Phase == event.Upgrading || row.Phase == event.Verifying) {
+		// A rollout verifies the node once more when its hooks are done.
+		verifies := row.Phase == event.Verifying || row.Work.Hooks.EndedFor.Code == event.Verified && row.Phase == event.Waiting
+		if row.Claimed && !node.ShareTimer.RunsIn(row) && (row.Phase == event.Upgrading || verifies) {
 			return event.Reason{Code: event.AnotherRollout, Via: row.Rollout}
 		}
 	}

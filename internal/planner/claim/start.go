@@ -22,6 +22,7 @@ func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
 		holder.State = event.StateChanged
 	}
 	holder.Mode, holder.Repair, holder.DrainedByOthers = r.Spec.Mode, key.Repair, key.DrainedByOthers
+	holder.WhileClaimed = r.Spec.WhileClaimed
 	if !key.Repair {
 		holder.Domains = togetherDomains(v)
 	}

@@ -16,6 +16,7 @@ type step func(c *claimed, d *node.Desired) (goOn bool)
 
 // steps is a claimed node's upgrade. To add a step, write it and list it here.
 // [Advance] does not run it for a node that has failed, or that a halt or an abort sends back unchanged.
+// However the work ends, the hooks' after comes before the release: see [claimed.runAfterHooks].
 var steps = []step{
 	cordon,
 	awaitTarget,
@@ -29,9 +30,12 @@ var steps = []step{
 	whileUpgrading(awaitRevertsOver),
 	whileUpgrading(awaitPods),
 	whileUpgrading(awaitWindowAndGates),
+	whileUpgrading(runBeforeHooks),
+	whileUpgrading(awaitOtherHooks),
 	whileUpgrading(delayDrain),
 	whileUpgrading(awaitGang),
 	whileUpgrading(drainPods),
+	whileUpgrading(awaitHookPods),
 	whileUpgrading(awaitNodeReady),
 	whileUpgrading(awaitOtherUpgrades),
 	whileUpgrading(awaitOwnPodMoved),

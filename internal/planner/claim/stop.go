@@ -69,12 +69,25 @@ func (c *claimed) undoClaim(d *node.Desired, why event.Reason) {
 	}
 }
 
+// release takes the rollout out of the claim or, if hooks have begun, ends the work so that their after runs first.
 func release(d *node.Desired, why event.Reason) {
-	d.Holder, d.Commands = nil, nil
+	if d.Commands = nil; d.Holder.Hooks != nil {
+		outcome := event.HookReleased
+		if why.Code == event.Verified {
+			outcome = event.HookUpgraded
+		}
+		endWork(d, outcome, why)
+		d.Set(event.Waiting, event.AfterHook.Reason())
+		return
+	}
+	d.Holder = nil
 	d.Set(event.Releasing, why)
 }
 
 func fail(d *node.Desired, why event.Reason) {
+	if d.Holder.Hooks != nil && d.Holder.Outcome == "" {
+		endWork(d, event.HookFailed, why)
+	}
 	failHolder(d.Holder, why.Code)
 	if why.Code == event.StepFailed && d.Holder.Step != nil {
 		d.Holder.Step.ReportedFailure = true

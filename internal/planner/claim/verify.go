@@ -52,7 +52,7 @@ func readyValidators(v *node.View) (ready []event.Validator) {
 func (c *claimed) awaitValidators(d *node.Desired) event.Reason {
 	pods := c.Validators()
 	if len(pods) == 0 && c.Rollout.Spec.Validation != nil {
-		return event.NoValidator.Reason()
+		return event.When(!c.validatorsSentAway(), event.NoValidator.Reason())
 	}
 	why := event.NoReason
 	for _, pod := range pods {
@@ -70,6 +70,14 @@ func (c *claimed) awaitValidators(d *node.Desired) event.Reason {
 		}
 	}
 	return why
+}
+
+// validatorsSentAway reports whether the labels of whileClaimed keep the validation pods' DaemonSet off the node.
+func (c *claimed) validatorsSentAway() bool {
+	wanted := c.Rollout.Spec.Validation
+	return slices.ContainsFunc(c.WatchSentAway(), func(ds *event.DaemonSet) bool {
+		return ds.Namespace == wanted.Namespace && wanted.Selector.Matches(ds.Template.Labels)
+	})
 }
 
 // runValidationJob runs validation.job, and returns what it waits for until that has succeeded.

@@ -8,7 +8,7 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/node"
 )
 
-// A node whose claim, preparation or drain has failed is set aside: it is not tried again until the cause has changed.
+// A node whose claim, preparation, hook or drain has failed is set aside: it is not tried again until the cause has changed.
 
 // unwatchedCauseLife is how long a node is left alone when its cause could end unseen, as with a
 // webhook that refuses evictions. Each try evicts the node's other pods, so it is long.
@@ -26,7 +26,7 @@ func SetAside(v *node.View, d *node.Desired, why event.Reason) {
 		// The target may turn out to be the one that it was, which is no change.
 		failed.Digest = status.Digest
 	}
-	if why.Code.FailedToPrepare() {
+	if why.Code.AwaitsRetry() {
 		failed.Retry = v.Rollout.Controls.LastControl.Stamp
 	}
 	switch why.Cause {
@@ -96,9 +96,9 @@ func awaitChange(v *node.View, d *node.Desired) (remains, unwatched bool) {
 		allowed := awaitClaimAllowed(v, d)
 		return !allowed, d.Row.FailedDrain.DryRun == event.DryRunMisleads
 	case why.Code.FailedToPrepare():
-		last := v.Rollout.Controls.LastControl
-		retried := last.Verb == event.Retry && last.Stamp != d.Row.FailedDrain.Retry
-		return !retried && v.Was.Phase != event.Failed && !IsDrained(v), true
+		return !v.Rollout.RetriedSince(d.Row.FailedDrain.Retry) && v.Was.Phase != event.Failed && !IsDrained(v), true
+	case why.Code.FailedBeforeHook():
+		return !v.Rollout.RetriedSince(d.Row.FailedDrain.Retry), true
 	case why.Cause == event.Unschedulable:
 		return !awaitRoom(v, d), true
 	case why.Cause == event.VolumeInUse:

@@ -103,6 +103,14 @@ func (in *inspector) findWaits() {
 	if r.Spec.Prepare != nil {
 		in.find(Waits, event.Preparing.Reason(), "")
 	}
+	for _, hook := range r.Spec.Hooks {
+		if hook.Before.Exists() {
+			in.find(Waits, event.Reason{Code: event.BeforeHook, Via: hook.Name}, "")
+		}
+		if hook.After.Exists() {
+			in.find(Waits, event.Reason{Code: event.AfterHook, Via: hook.Name}, "")
+		}
+	}
 	if r.Spec.Drain.Delay > 0 && r.Policy.Evicts {
 		in.find(Waits, event.DrainDelay.Reason(), "")
 	}

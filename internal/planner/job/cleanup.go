@@ -52,13 +52,14 @@ func isNeeded(s *state.State, j *event.Job, c *event.Claim) bool {
 		superseded = superseded || h.Rollout == j.Rollout.Name && h.State != event.StateClaimed
 	}
 	// Someone who removes a claim has not asked for an upgrade to be killed halfway.
-	return !superseded && j.Active()
+	return !superseded && j.Active() && !j.ForHook
 }
 
 // NeededBy reports whether the Job belongs to an unfinished task of one of a claim's holders.
 func NeededBy(h event.Holder, j *event.Job) bool {
 	return h.Step != nil && !h.Step.Task.Done && belongsTo(j, h.Step.Task) ||
-		h.Validation != nil && !h.Validation.Done && belongsTo(j, *h.Validation)
+		h.Validation != nil && !h.Validation.Done && belongsTo(j, *h.Validation) ||
+		slices.ContainsFunc(h.HookTasks(), func(task event.NodeTask) bool { return belongsTo(j, task) })
 }
 
 // hasEnded reports whether nothing of the Job is running, or will run again.
@@ -69,7 +70,9 @@ func timeToKeep(s *state.State, j *event.Job) time.Duration {
 	rollout := s.Rollout(j.Rollout.Name)
 	rolloutGone := rollout == nil || rollout.UID != j.Rollout.UID || rollout.Deleting
 	hasNewer := slices.ContainsFunc(s.JobsOn(j.Node.Name), func(other *event.Job) bool {
-		return !other.Deleting && (other.Ended == 0 || other.Ended > j.Ended)
+		// An after follows both a step and a failed before, and must not take their logs away.
+		replaces := other.ForHook == j.ForHook && (!j.ForHook || !j.Failed || other.Failed)
+		return replaces && !other.Deleting && (other.Ended == 0 || other.Ended > j.Ended)
 	})
 	age := time.Duration(s.Time-j.Ended) * time.Millisecond
 	// With a clock that is days behind the API server's, the Job would otherwise be kept for days.

@@ -33,7 +33,7 @@ func belongsTo(j *event.Job, task event.NodeTask) bool {
 }
 
 // Run has the task's Job created, writes its UID into the task, and returns what the task waits for.
-// It also resumes a validation or prepare Job. A step's Job changes the node, so package claim resumes it, after a live read.
+// It also resumes the Job, unless that is a step's. A step changes the node, so package claim resumes it, after a live read.
 func Run(v *node.View, d *node.Desired, task *event.NodeTask, request event.JobRequest) event.Reason {
 	j := Find(v, *task)
 	ref := event.Ref{Namespace: v.State.Process.Self.Namespace, Name: task.JobName(), UID: event.UID(task.ID)}
@@ -56,14 +56,16 @@ func Run(v *node.View, d *node.Desired, task *event.NodeTask, request event.JobR
 		return event.RemovingJob.About(j.Ref)
 	case !j.Unstarted:
 		return event.Reason{Code: event.JobRunning, Object: j.Ref, Detail: Problem(v, j)}
-	case OtherRunning(v, j) != event.NoReason:
+	// A hook does not wait for other Jobs. Its after is owed even if a step hangs.
+	case !j.ForHook && OtherRunning(v, j) != event.NoReason:
 		return OtherRunning(v, j)
-	case request.Validation || request.Prepare:
+	case request.Validation || request.Prepare || j.ForHook:
 		if resume, issued := v.Command(event.ResumeJob, j.UID); issued {
 			d.Keep(resume)
 			return cmp.Or(node.Refusal(resume), starting)
 		}
-		d.Issue(event.ResumeJob, j.Ref).Prepares = request.Prepare
+		resume := d.Issue(event.ResumeJob, j.Ref)
+		resume.Prepares, resume.Hook = request.Prepare, request.Hook
 	}
 	return starting
 }
@@ -71,7 +73,7 @@ func Run(v *node.View, d *node.Desired, task *event.NodeTask, request event.JobR
 // OtherRunning names another of rollbook's Jobs, or the pod of one, that may be running on the node.
 func OtherRunning(v *node.View, own *event.Job) event.Reason {
 	for _, j := range v.State.JobsOn(v.Node.Name) {
-		if j != own && (j.Active() || hasRunningPod(v.State, j)) {
+		if j != own && !j.Anywhere && (j.Active() || hasRunningPod(v.State, j)) {
 			return event.RemovingJob.About(j.Ref)
 		}
 	}
@@ -86,7 +88,7 @@ func hasRunningPod(s *state.State, j *event.Job) bool {
 func podWithoutJob(v *node.View) event.Reason {
 	jobs := v.State.JobsOn(v.Node.Name)
 	for _, pod := range v.Pods() {
-		if pod.Job != "" && pod.Namespace == v.State.Process.Self.Namespace && !pod.Finished &&
+		if pod.Job != "" && pod.Namespace == v.State.Process.Self.Namespace && !pod.Finished && !pod.IsScheduledHookPod() &&
 			!slices.ContainsFunc(jobs, func(j *event.Job) bool { return j.UID == pod.Job }) {
 			return event.PodTerminating.About(pod.Ref)
 		}
@@ -96,7 +98,11 @@ func podWithoutJob(v *node.View) event.Reason {
 
 // Problem returns what is wrong with a Job's pod or, if that says nothing, with the Job.
 func Problem(v *node.View, j *event.Job) string {
-	for _, pod := range v.Pods() {
+	pods := v.Pods()
+	if j.Anywhere {
+		pods = v.WatchPodsOfJob(j)
+	}
+	for _, pod := range pods {
 		if pod.Job == j.UID {
 			return cmp.Or(pod.Problem, j.Problem)
 		}

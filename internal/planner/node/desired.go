@@ -53,6 +53,11 @@ func NewDesired(v *View) *Desired {
 	}}
 }
 
+// NeedsRun reports whether the rollout has work to do on the node, or has to wait for it.
+func (d *Desired) NeedsRun() bool {
+	return d.Left == event.NoReason && d.Row.Phase != event.Current && d.Row.Phase != event.Deferred
+}
+
 // Set sets the node's phase and reason.
 func (d *Desired) Set(phase event.NodePhase, why event.Reason) {
 	d.Row.Phase, d.Row.Reason = phase, why

@@ -66,7 +66,7 @@ func (v *View) ClaimedInOtherRow() bool {
 func (v *View) DrainedForOther() bool {
 	return slices.ContainsFunc(v.Rollout.Others, func(other *Rollout) bool {
 		row := v.State.Progress.Get(other.Name, v.Node.Name)
-		return other.Policy.Evicts && row != nil && row.Slot && row.Phase != event.Releasing
+		return other.Policy.Evicts && row != nil && row.Slot && row.Phase != event.Releasing && !row.RunsAfterHooks()
 	})
 }
 

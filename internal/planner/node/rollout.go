@@ -25,10 +25,11 @@ type Rollout struct {
 	// Unchecked is set until the rollout's Jobs have passed a dry run, and its credentials and kinds have been found.
 	Unchecked bool
 
-	// Waves and ControlState are written to the rollout's status at the end of each pass.
-	Waves        event.WaveProgress
-	ControlState event.ControlState
-	Conditions   Conditions
+	// Waves, ControlState and BeforeFailures are written to the rollout's status at the end of each pass.
+	Waves          event.WaveProgress
+	ControlState   event.ControlState
+	BeforeFailures event.BeforeFailures
+	Conditions     Conditions
 	// Resumed is set during the first pass over a rollout that only a lost journal knew.
 	Resumed bool
 	// RunBegan is set during the pass in which a run begins.
@@ -91,6 +92,11 @@ func (r *Rollout) MayMarkNodes() bool {
 // Aborted reports whether an abort applies to the present target.
 func (r *Rollout) Aborted() bool {
 	return r.ControlState.Abort != "" && r.ControlState.ExpiredAbort == ""
+}
+
+// RetriedSince reports whether someone has run rollbook retry since the last control was the one with this stamp.
+func (r *Rollout) RetriedSince(stamp string) bool {
+	return r.Controls.LastControl.Verb == event.Retry && r.Controls.LastControl.Stamp != stamp
 }
 
 // Stopped reports whether a person has paused or aborted the rollout.

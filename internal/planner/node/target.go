@@ -1,9 +1,12 @@
 package node
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/state"
 )
 
 // Target is what a rollout brings its nodes to.
@@ -13,6 +16,8 @@ type Target struct {
 	Digest string
 	// SetsDigest is as in [event.RolloutStatus].
 	SetsDigest string
+	// RunPrefix is set if each run has a target of its own, whose name begins with it. An abort then applies to all of them.
+	RunPrefix string
 	// Aliases are other names by which a promote or an abort may refer to the target.
 	Aliases []string
 	// Revisions has, for each of the DaemonSets, the hashes that stand for its present template.
@@ -26,6 +31,12 @@ type Target struct {
 	// Unknown is why the target is not known yet, and Faults are why it cannot be rolled out.
 	Unknown event.Reason
 	Faults  []event.Reason
+}
+
+// NameForNextRun names the target of a rollout that has a RunPrefix. The time keeps a new journal from repeating a name that a promote may still have.
+func (t *Target) NameForNextRun(s *state.State, rollout event.Ref) string {
+	number := cmp.Or(s.LastRun(rollout.Name), &event.Run{}).Number + 1
+	return fmt.Sprintf("%s%d-%.6s", t.RunPrefix, number, event.NewID("", 0, s.Time.UTC().String(), rollout.UID))
 }
 
 // WithNameOf returns the target's DaemonSet that has the name of an earlier one, or nil.

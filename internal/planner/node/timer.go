@@ -34,6 +34,12 @@ const (
 	JobExitTimer
 	// RetryTimer runs between two attempts at a step (version), and before the repair of a node whose request was refused.
 	RetryTimer
+	// HookTimer runs against the timeout of a hook's before or after (hook).
+	HookTimer
+	// HookPauseTimer runs between two tries of an after (hook).
+	HookPauseTimer
+	// BeforeDoneTimer runs from when every before has succeeded (hook).
+	BeforeDoneTimer
 )
 
 func (t Timer) in(w *event.Work) *event.Steady {
@@ -41,6 +47,7 @@ func (t Timer) in(w *event.Work) *event.Steady {
 		CordonTimer: &w.CordonAt, WaitForTimer: &w.WaitAt, DrainTimer: &w.DrainAt, ReadyTimer: &w.StepAt,
 		MinReadyTimer: &w.ReadyAt, PullTimer: &w.PullAt, ShareTimer: &w.SharedAt,
 		RebootTimer: &w.MismatchAt, JobExitTimer: &w.WorkedAt, RetryTimer: &w.FailedAt,
+		HookTimer: &w.Hooks.At, HookPauseTimer: &w.Hooks.PauseAt, BeforeDoneTimer: &w.Hooks.BeforeDoneAt,
 	}[t]
 }
 

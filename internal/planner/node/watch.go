@@ -17,6 +17,8 @@ type Topic struct {
 var (
 	// OtherNodes is the topic of any node.
 	OtherNodes = Topic{Kind: event.Nodes}
+	// AllDaemonSets is the topic of any DaemonSet, in any namespace.
+	AllDaemonSets = Topic{Kind: "all DaemonSets"}
 	// ControlPlaneNodes is the topic of any node that is in the control plane after the change.
 	ControlPlaneNodes = Topic{Kind: "control-plane nodes"}
 )
@@ -28,6 +30,9 @@ func GatesOf(rollout event.Ref) Topic { return Topic{Kind: "gates", Name: rollou
 func UnscheduledIn(namespace string) Topic {
 	return Topic{Kind: "unscheduled pods", Namespace: namespace}
 }
+
+// PodsOfJob returns the topic of the pods of one of rollbook's Jobs, wherever they are.
+func PodsOfJob(job event.UID) Topic { return Topic{Kind: "pods of a Job", UID: job} }
 
 // GangTopic returns the topic of how far the nodes of a gang have got in a rollout.
 func GangTopic(rollout string, gang event.Gang) Topic {
@@ -87,6 +92,17 @@ func (v *View) WatchDaemonSetOf(pod *event.Pod) *event.DaemonSet {
 		}
 	}
 	return nil
+}
+
+// WatchPodsOfJob returns the pods that are named after a Job, on any node or on none, and watches them.
+func (v *View) WatchPodsOfJob(j *event.Job) (pods []*event.Pod) {
+	v.Watch(PodsOfJob(j.UID))
+	for pod := range v.State.Pods.WithPrefix(j.Namespace, j.Name+"-") {
+		// The fact that a pod is gone does not name its Job.
+		v.Watch(Topic{Kind: event.Pods, Namespace: pod.Namespace, Name: pod.Name})
+		pods = append(pods, pod)
+	}
+	return pods
 }
 
 // WatchCreateFailures yields the failures to create a pod in a namespace, and watches them.

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/node"
@@ -28,6 +29,9 @@ func (c *controlSync) syncAbort() {
 	}
 	applies := applied
 	switch named, found := c.presentSets(request.Target); {
+	case c.Target.RunPrefix != "":
+		// The next run begins without anyone's decision, so only a resume ends the abort. It stays expired if it was for a version.
+		applies = applied || isNew && strings.HasPrefix(request.Target, c.Target.RunPrefix)
 	case found && (isNew || known.EarlyAbort):
 		known.AbortedSets, known.EarlyAbort, applies = c.unfinishedOrAll(named), false, true
 	case isNew:

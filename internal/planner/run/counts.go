@@ -63,6 +63,7 @@ func (r *Tracker) RowChanged(was, row *event.Progress) {
 	var before, after Counts
 	if after.Add(row, 1); was != nil {
 		before.Add(was, 1)
+		r.countBeforeFailures(was, row)
 	}
 	r.failuresChanged = r.failuresChanged || before.Failed != after.Failed
 	if p := row.Preparation; p != nil && p.Stage == event.Prepared {

@@ -16,6 +16,7 @@ func (r *Tracker) SetTarget(s *state.State, target node.Target) {
 		return
 	}
 	r.Target = target
+	defer r.forgetBeforeFailures()
 	r.Unknown, r.Fault = r.Target.Unknown, cmp.Or(cmp.Or(r.Target.Faults...), r.missingPermission(s))
 	if r.Spec.JobsDigest() != "" {
 		r.requireSynced(s, event.Jobs)
@@ -39,6 +40,19 @@ func (r *Tracker) SetTarget(s *state.State, target node.Target) {
 	if wait := r.Spec.WaitFor; wait != nil && !event.CoversAnnotations(s.View(event.Pods).Annotations, wait.Annotations) {
 		r.Unknown = event.Reason{Code: event.NotSynced, Via: string(event.Pods)}
 	}
+}
+
+// HasUsedTarget reports whether the rollout needs a new target for each run, and the run for its present one has ended.
+func (r *Tracker) HasUsedTarget(s *state.State) bool {
+	last := s.LastRun(r.Name)
+	return r.Target.RunPrefix != "" && r.HasTarget() && last != nil && last.Outcome != "" && last.Target.Name == r.Target.Name
+}
+
+// RenewTarget replaces a target that has been used.
+func (r *Tracker) RenewTarget(s *state.State) {
+	r.Target.Name = r.Target.NameForNextRun(s, r.Ref)
+	r.Target.Digest, r.layout = r.Target.Name, nil
+	r.forgetBeforeFailures()
 }
 
 // requireSynced makes the rollout wait for a kind of object that other rollouts can do without.

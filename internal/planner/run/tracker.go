@@ -69,7 +69,7 @@ func End(s *state.State, rollout string, outcome event.RunOutcome) *event.Run {
 func (r *Tracker) UpdateConditions(s *state.State) (changed bool) {
 	counts := r.Counts(s)
 	c := node.Conditions{
-		Stall:        cmp.Or(r.Fault, r.interference(s), counts.first.stall),
+		Stall:        cmp.Or(r.ownStall(s), counts.first.stall),
 		Halt:         r.Halt(counts),
 		Soaking:      r.isSoaking(s),
 		ChecksHealth: IsOpen(s, r.Name) || r.TargetChanged(s),
@@ -90,13 +90,14 @@ func (r *Tracker) UpdateConditions(s *state.State) (changed bool) {
 // show, since the visits judge those again. Otherwise a node could be released for a cause that this very batch has ended.
 func (r *Tracker) ResetConditions(s *state.State) {
 	r.UpdateConditions(s)
-	r.Conditions.Stall, r.Conditions.Halt = cmp.Or(r.Fault, r.interference(s)), event.NoReason
+	r.Conditions.Stall, r.Conditions.Halt = r.ownStall(s), event.NoReason
 	// A canary must not fail its soak because the pod of a DaemonSet that has just joined is still starting.
 	r.Conditions.Soaking = r.Conditions.Soaking && !r.SetsChanged(s)
 }
 
-func (r *Tracker) interference(s *state.State) event.Reason {
-	return cmp.Or(r.AlteredPatch(s), r.RevertedWrite(s))
+// ownStall returns a stall that no row shows.
+func (r *Tracker) ownStall(s *state.State) event.Reason {
+	return cmp.Or(r.Fault, r.AlteredPatch(s), r.RevertedWrite(s), r.beforeFailureStall())
 }
 
 // Halt returns why no node may start, except for a repair.

@@ -124,7 +124,7 @@ func (w *WaveCounts) addPlaced(c *state.Cohort) {
 
 func (w *WaveCounts) addUnplaced(c *state.Cohort, needsPlace bool) {
 	switch phase := c.Row.Phase; {
-	case phase == event.Current && !c.Row.BrokenBefore && !isSkippedAndUnhealthy(c.Row):
+	case phase == event.Current && !c.Row.BrokenBefore && !isSkippedAndUnhealthy(c.Row), c.Row.Reason.Code == event.StaleSentinel:
 		w.spare += c.Size
 	case needsPlace && phase == event.Pending:
 		w.Waiting += c.Size

@@ -8,6 +8,7 @@ import (
 )
 
 // Conflict returns who else upgrades the same thing on the node: NVIDIA's upgrade controller, or a rollout that has priority.
+// Such a rollout also conflicts if it gives a label of whileClaimed another value.
 func Conflict(v *node.View, m Method) event.Reason {
 	for _, driver := range v.Rollout.Spec.Nvidia {
 		if v.Node.Marks.Nvidia[driver].Busy {
@@ -18,6 +19,9 @@ func Conflict(v *node.View, m Method) event.Reason {
 		if other.Policy.Claims && hasPriority(v, other) {
 			if object, found := m.Conflict(v, other); found {
 				return event.Reason{Code: event.Conflict, Object: object, Via: other.Name}
+			}
+			if key := v.Rollout.Spec.WhileClaimed.ClashingLabel(other.Spec.WhileClaimed); key != "" && v.State.Progress.Get(other.Name, v.Node.Name) != nil {
+				return event.Reason{Code: event.WhileClaimedClash, Via: other.Name, Detail: key}
 			}
 		}
 	}

@@ -42,6 +42,8 @@ type Method interface {
 type Plan struct {
 	// Blocked is why the node is outdated and yet may not be upgraded.
 	Blocked event.Reason
+	// Ignored is a request that is not acted on. It makes a node that would be Current Deferred, so that the node is named.
+	Ignored event.Reason
 	// Urgent is why the node should go before others. It is set when the node needs a drain although it may be on the target.
 	Urgent event.Reason
 	// Busy names another rollout whose upgrade may still change the node, whatever its row says.

@@ -8,17 +8,18 @@ import (
 
 // hookAdvice covers spec.hooks.
 func hookAdvice(s Situation) advice {
+	const tryAgain = "The node is tried again in an hour, after an edit of the rollout, or with: "
 	before, after := "the before of hook "+s.Via, "the after of hook "+s.Via
 	spec := s.Spec()
 	timeout := setting("its timeout", spec.Hook(s.Via).Timeout)
 	logs := If(s.Object.Name != "", " "+seeJobLogs(s.Object))
 	switch s.Code {
 	case event.BeforeHook:
-		return advice{cause: before + " is under way, and no pod is evicted until it has succeeded" + s.detail()}
+		return advice{cause: before + " has to succeed before any pod is evicted" + s.detail()}
 	case event.BeforeHookFailed:
-		return advice{before + " has failed" + s.detail(), "The node is tried again in an hour, after an edit of the rollout, or with: " + retryCommand(s)}
+		return advice{before + " has failed" + If(s.Object.Name != "", " in Job "+s.Object.String()) + s.detail(), tryAgain + retryCommand(s)}
 	case event.BeforeHookTimeout:
-		return advice{before + " did not succeed within " + timeout + s.detail(), "The node is tried again in an hour, after an edit of the rollout, or with: " + retryCommand(s)}
+		return advice{before + " did not succeed within " + timeout + s.detail(), tryAgain + retryCommand(s)}
 	case event.BeforeHookFailing:
 		verb := "failed"
 		if s.Cause == event.BeforeHookTimeout {
@@ -32,7 +33,7 @@ func hookAdvice(s Situation) advice {
 		if s.Via == "" {
 			return advice{cause: "the work on the node has ended, and the after of each hook comes next"}
 		}
-		return advice{cause: after + " is under way, and comes before any uncordon" + s.detail()}
+		return advice{cause: after + " has to succeed before the node is released" + s.detail()}
 	case event.AfterHookTimeout:
 		return advice{after + " did not succeed within " + timeout + s.detail(), "It is still tried, and the node stays claimed until it succeeds. To give it up, take it out of the rollout." + logs}
 	case event.AfterHookRemoved:
@@ -57,7 +58,7 @@ func whileClaimedClash(s Situation) advice {
 	edit := "kubectl edit noderollout " + shellQuote(s.Rollout)
 	if s.Via != "" {
 		return advice{
-			fmt.Sprintf("spec.whileClaimed gives %s another value than rollout %s does on the same nodes", s.Detail, s.Via),
+			fmt.Sprintf("spec.whileClaimed.labels gives %s another value than rollout %s does on the same nodes", s.Detail, s.Via),
 			"Give it the same value in both, or take it out: " + edit,
 		}
 	}

@@ -29,20 +29,20 @@ func Retry(ctx context.Context, c *Caller, name string, named []string) ([]strin
 	if err != nil {
 		return nil, err
 	}
-	// A request would outlast the target. A node whose preparation has failed is unchanged, and must not be drained if the target is put back.
-	unprepared := failedPreparations(r.Status)
+	// A request would outlast the target. A node whose preparation or hook has failed is unchanged, and must not be drained if the target is put back.
+	unchanged := setAside(r.Status)
 	for i, node := range failed {
-		if slices.Contains(unprepared, node) {
+		if slices.Contains(unchanged, node) {
 			continue
 		}
 		if err := requestUpgrade(ctx, nodes, node, name); err != nil {
 			return nil, fmt.Errorf("cannot annotate node %s, after %d of %d: %w; it is safe to run this again", node, i, len(failed), err)
 		}
 	}
-	if !slices.ContainsFunc(failed, func(node string) bool { return slices.Contains(unprepared, node) }) {
+	if !stalledByHook(r) && !slices.ContainsFunc(failed, func(node string) bool { return slices.Contains(unchanged, node) }) {
 		c.recordCaller(ctx, name, event.Retry)
 	} else if err := c.setLastControl(ctx, name, event.Retry); err != nil {
-		return nil, fmt.Errorf("the failed preparations are not tried again: %w", err)
+		return nil, fmt.Errorf("the nodes that were set aside are not tried again: %w", err)
 	}
 	return failed, nil
 }
@@ -72,7 +72,7 @@ func failedNodes(ctx context.Context, r *v1alpha1.NodeRollout, nodes coreclient.
 			failed = append(failed, node)
 		}
 	}
-	if len(failed) == 0 {
+	if len(failed) == 0 && !stalledByHook(r) {
 		return nil, fmt.Errorf("rollout %s has no failed node; try: kubectl describe noderollout %s", name, name)
 	}
 	for _, node := range named {
@@ -86,17 +86,22 @@ func failedNodes(ctx context.Context, r *v1alpha1.NodeRollout, nodes coreclient.
 	return slices.Compact(slices.Sorted(slices.Values(failed))), nil
 }
 
-// failedInStatus includes the nodes whose preparation has failed, which stay Pending.
+// stalledByHook reports whether the rollout waits for a retry, which it does even when its nodes are no longer set aside.
+func stalledByHook(r *v1alpha1.NodeRollout) bool {
+	return r.Status.Reason == string(event.BeforeHookFailing)
+}
+
+// failedInStatus includes the nodes whose preparation or hook has failed, which stay Pending.
 func failedInStatus(status v1alpha1.NodeRolloutStatus) (names []string) {
 	for _, node := range status.Failed {
 		names = append(names, node.Name)
 	}
-	return slices.Concat(names, status.MoreFailed, failedPreparations(status))
+	return slices.Concat(names, status.MoreFailed, setAside(status))
 }
 
-func failedPreparations(status v1alpha1.NodeRolloutStatus) (names []string) {
+func setAside(status v1alpha1.NodeRolloutStatus) (names []string) {
 	for _, node := range status.Blocked {
-		if event.Code(node.Reason).FailedToPrepare() {
+		if event.Code(node.Reason).AwaitsRetry() {
 			names = append(names, node.Name)
 		}
 	}

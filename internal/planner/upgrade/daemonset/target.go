@@ -72,6 +72,11 @@ func (m *Method) Resolve(s *state.State) node.Target {
 		if node.PolicyOf(m.rollout.Spec.Mode).Claims && !ds.OnDelete {
 			t.Faults = append(t.Faults, event.RollingUpdate.About(ds.Ref))
 		}
+		for _, label := range cmp.Or(m.rollout.Spec.WhileClaimed, &event.WhileClaimed{}).Labels {
+			if ds.Placement.Reads(label.Key) {
+				t.Faults = append(t.Faults, event.Reason{Code: event.WhileClaimedClash, Object: ds.Ref, Detail: label.Key})
+			}
+		}
 		if ds.revision == "" || !ds.Observed {
 			t.Unknown = cmp.Or(t.Unknown, event.TargetUnknown.About(ds.Ref))
 		} else {

@@ -72,6 +72,10 @@ func verifyBaseline(v *node.View) event.Reason {
 	if b.Network && v.Node.NetworkUnavailable {
 		why = cmp.Or(why, event.NetworkUnavailable.Reason())
 	}
+	if len(b.Devices) > 0 && len(v.WatchSentAway()) > 0 {
+		// One of those may be the plugin that offers the devices, and it comes back only with the release.
+		return why
+	}
 	for _, was := range b.Devices {
 		missing := was.Count
 		if at := indexOfDevice(v.Node.Devices, was.Resource); at >= 0 {

@@ -14,7 +14,7 @@ import (
 // needs a person, and then one that another rollout upgrades.
 func (m *Method) PendingControlPlane(s *state.State) event.Reason {
 	var own, others event.Reason
-	if m.spec.Version == "" {
+	if m.spec.Problem != "" {
 		return event.NoReason
 	}
 	for n := range s.ControlPlane() {
@@ -25,7 +25,7 @@ func (m *Method) PendingControlPlane(s *state.State) event.Reason {
 				return why
 			}
 			others = cmp.Or(others, why)
-		case row.Phase == event.Current || row.Phase == event.Deferred && m.isOnTarget(n):
+		case row.Phase == event.Current || row.Phase == event.Deferred && (m.spec.OnDemand || m.isOnTarget(s, n)):
 		case row.Phase == event.Deferred:
 			return event.Reason{Code: event.ControlPlaneBehind, Cause: row.Reason.Code, Object: n.Ref}
 		default:
@@ -78,11 +78,11 @@ func (m *Method) passesKubeletOf(n *event.Node) bool {
 // overtakesControlPlane names a control-plane node that a claimed worker would pass, because the target has
 // changed since it was claimed. A failed worker needs no such check: its repair goes through admission again.
 func (m *Method) overtakesControlPlane(v *node.View) event.Reason {
-	if step := lastStep(v); v.Node.ControlPlane || v.Holder == nil || v.Holder.State == event.StateFailed || step != nil && step.Version == m.spec.Version {
+	if step := lastStep(v); m.spec.OnDemand || v.Node.ControlPlane || v.Holder == nil || v.Holder.State == event.StateFailed || step != nil && step.Version == m.spec.Version {
 		return event.NoReason
 	}
 	for n := range v.WatchControlPlane() {
-		if selected := m.rollout.Spec.NodeSelector.Matches(n.Labels); selected && !m.isOnTarget(n) || !selected && m.passesKubeletOf(n) {
+		if selected := m.rollout.Spec.NodeSelector.Matches(n.Labels); selected && !m.isOnTarget(v.State, n) || !selected && m.passesKubeletOf(n) {
 			return event.ControlPlaneFirst.About(n.Ref)
 		}
 	}

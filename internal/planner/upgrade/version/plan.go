@@ -14,7 +14,11 @@ import (
 func (m *Method) Plan(v *node.View) upgrade.Plan {
 	p := upgrade.Plan{Busy: otherStepRunning(v)}
 	step, wanted := lastStep(v), v.Requested() || !v.OnTarget
+	p.Ignored = event.When(m.spec.OnDemand && v.Node.Reboot == event.RebootStale, event.StaleSentinel.Reason())
 	switch {
+	case step != nil && step.Task.Done && m.spec.OnDemand:
+		// A node that asks again in its new boot is verified first, and then waits for another turn.
+		p.NeedsMark = v.Requested()
 	case step == nil || step.Task.Done:
 		p.NeedsMark = wanted
 	case m.hasWorked(v, step):
@@ -22,7 +26,7 @@ func (m *Method) Plan(v *node.View) upgrade.Plan {
 		// After a revert, or another rollout's step, the node is on the target although this step failed.
 		// That is not enough while a reboot that the step asked for may still come.
 		rebootPending := step.Verify == event.ByReboot && !step.ReportedFailure && !hasRebooted(v, step)
-		p.NeedsMark = wanted || rebootPending || step.Forced && step.Version == m.spec.Version
+		p.NeedsMark = wanted || rebootPending || step.Forced && step.Version == versionOf(v)
 	case m.isStale(v, step):
 		p.NeedsMark, p.Urgent = true, event.StaleHold.Reason()
 	case !byAgent(step):
@@ -70,25 +74,25 @@ func (m *Method) isStale(v *node.View, step *event.Step) bool {
 	}
 	// A worker that may not have the new version yet goes on with the one in its claim. If it waited for the control
 	// plane instead, it would use up the slot that the control plane needs.
-	return m.specChanged(step) && (step.Task.Template != m.spec.Job || v.OnTarget || m.overtakesControlPlane(v) == event.NoReason)
+	return m.specChanged(v, step) && (step.Task.Template != m.spec.Job || v.OnTarget || m.overtakesControlPlane(v) == event.NoReason)
 }
 
-func (m *Method) specChanged(step *event.Step) bool {
-	return step.Version != m.spec.Version || step.Task.Template != m.spec.Job
+func (m *Method) specChanged(v *node.View, step *event.Step) bool {
+	return step.Version != versionOf(v) || step.Task.Template != m.spec.Job
 }
 
 // Pulls asks for the images of the step's Job. An agent has none.
-func (m *Method) Pulls(*node.View) []event.PullRequest {
+func (m *Method) Pulls(v *node.View) []event.PullRequest {
 	if m.spec.Job == "" {
 		return nil
 	}
-	return []event.PullRequest{{Template: m.spec.Job, Version: m.spec.Version}}
+	return []event.PullRequest{{Template: m.spec.Job, Version: versionOf(v)}}
 }
 
 // AwaitRetry allows another attempt after retryAfter, up to maxAttempts. A request or a change to the spec allows one at once.
 func (m *Method) AwaitRetry(v *node.View, d *node.Desired) bool {
 	step := lastStep(v)
-	if step == nil || v.Requested() || m.specChanged(step) {
+	if step == nil || v.Requested() || m.specChanged(v, step) {
 		return true
 	}
 	return step.Attempt < m.spec.MaxAttempts && d.Wait(node.RetryTimer, m.spec.RetryAfter)
@@ -114,13 +118,13 @@ func (m *Method) Mark(v *node.View, d *node.Desired, p upgrade.Plan) {
 
 func (m *Method) newStep(v *node.View) *event.Step {
 	step := &event.Step{
-		Task: job.NewTask(v, "step", m.spec.Job), Version: m.spec.Version, Verify: m.spec.Verify,
+		Task: job.NewTask(v, "step", m.spec.Job), Version: versionOf(v), Verify: m.spec.Verify,
 		Attempt: 1, BootID: v.Node.BootID, First: true, Forced: v.OnTarget,
 	}
 	if byAgent(step) {
 		noteBusyAgent(v, step)
 	}
-	if last := lastStep(v); last != nil && !v.Requested() && !m.specChanged(last) {
+	if last := lastStep(v); last != nil && !v.Requested() && !m.specChanged(v, last) {
 		// A step that is only written again does not use up an attempt.
 		if step.Attempt = last.Attempt; last.Failed || last.Task.Done {
 			step.Attempt++
@@ -131,7 +135,7 @@ func (m *Method) newStep(v *node.View) *event.Step {
 		step.Verify = event.ByStep
 	}
 	for n := range v.State.ControlPlane() {
-		step.First = step.First && !m.isOnTarget(n)
+		step.First = step.First && !m.isOnTarget(v.State, n)
 	}
 	return step
 }

@@ -83,7 +83,7 @@ func (m *Method) recordDone(v *node.View, d *node.Desired, step event.Step) {
 	d.Holder.Step = &step
 	d.Stop(node.RebootTimer)
 	d.EditMarks = func(marks *event.Marks) {
-		if m.spec.Verify != event.ByKubelet {
+		if m.spec.Verify != event.ByKubelet && !m.spec.OnDemand {
 			marks.Installed = marks.Installed.With(m.rollout.Name, step.Version)
 		}
 		// In a claim of the first release, nothing else would show that this step was the latest.

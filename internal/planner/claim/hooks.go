@@ -1,0 +1,117 @@
+package claim
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/hook"
+	"github.com/rollbook/rollbook/internal/planner/node"
+)
+
+// runBeforeHooks holds the drain until the before of every hook has succeeded, and gives the node up if one fails.
+func runBeforeHooks(c *claimed, d *node.Desired) bool {
+	if len(c.Rollout.Spec.Hooks)+len(d.Holder.Hooks) == 0 {
+		return true
+	}
+	// The other upgrade could reboot the node under a hook.
+	if other := c.otherRolloutUpgrading(); other != event.NoReason && d.Holder.Hooks == nil {
+		wait(d, other)
+		return false
+	}
+	why := hook.RunBefore(c.View, d)
+	switch {
+	case why == event.NoReason:
+		return true
+	case why.Code.FailedBeforeHook():
+		d.Row.Work.Hooks.BeforeFailed = true
+		c.giveUpDrain(d, why, false)
+	default:
+		d.Stop(node.ReadyTimer)
+		wait(d, why)
+	}
+	return false
+}
+
+// awaitOtherHooks keeps this rollout's evictions and upgrade from overtaking a before of one that shares the node.
+func awaitOtherHooks(c *claimed, d *node.Desired) bool {
+	for _, row := range c.OtherRows() {
+		aboutToBegin := row.Reason.Code == event.Claiming && len(c.State.Rollout(row.Rollout).Spec.Hooks) > 0
+		if row.Claimed && (aboutToBegin || row.Reason.Code == event.BeforeHook) {
+			d.Stop(node.ReadyTimer)
+			wait(d, event.Reason{Code: event.AnotherHook, Via: row.Rollout})
+			return false
+		}
+	}
+	return true
+}
+
+// awaitHookPods lets the pod of another node's hook end, if the scheduler has put it here and the upgrade could kill it.
+func awaitHookPods(c *claimed, d *node.Desired) bool {
+	for _, pod := range c.Pods() {
+		if c.Rollout.RestartsNode && pod.IsScheduledHookPod() && !pod.Finished && pod.Namespace == c.State.Process.Self.Namespace {
+			c.waitWithTimeout(d, event.Draining, event.AnotherHook.About(pod.Ref))
+			return false
+		}
+	}
+	return true
+}
+
+// endWork writes into the claim how the work on the node has ended. From then on no before runs, and each after is due.
+func endWork(d *node.Desired, outcome event.HookOutcome, why event.Reason) {
+	d.Holder.Outcome, d.Holder.EndedFor, d.Row.Work.Hooks.EndedFor = outcome, why.Code, why
+	d.Stop(node.HookTimer, node.DrainTimer, node.ReadyTimer)
+}
+
+// runAfterHooks takes the place of the steps from when the work on the node has ended until no after is owed.
+// It then releases a node that was to be released unchanged. For any other it reports that the usual steps go on.
+func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
+	h, r := c.Holder, c.Rollout
+	endedFor := cmp.Or(d.Row.Work.Hooks.EndedFor, event.Reason{Code: event.Adopted, Cause: h.EndedFor})
+	if h.Outcome == event.HookUpgraded {
+		endedFor = event.Verified.Reason()
+	}
+	why := event.NoReason
+	switch {
+	case h.Hooks == nil && h.Outcome == event.HookReleased:
+		release(d, endedFor)
+		return false
+	case h.Hooks == nil:
+		d.Holder.Outcome, d.Holder.EndedFor, d.Row.Work.Hooks = "", "", event.HookWork{}
+		if h.Outcome == event.HookFailed {
+			d.Row.Reason = endedFor
+		}
+		return true
+	case r.Invalid != "" && !r.Deleting:
+		// The hooks cannot be read, which does not mean that they were removed.
+		why = r.Fault
+		d.Stop(node.HookTimer)
+	default:
+		why = hook.RunAfter(c.View, d)
+	}
+	switch {
+	case h.State == event.StateFailed:
+		c.followFailedAfter(d, why, endedFor)
+	case why.Code == event.AfterHookTimeout:
+		failHolder(d.Holder, why.Code)
+		d.SetFailed(why)
+	default:
+		d.Row.Gangs = c.Was.Gangs
+		d.Set(event.Waiting, why)
+	}
+	return false
+}
+
+// followFailedAfter names an after on a failed node only if a person has to know of it. Otherwise the failure says more.
+func (c *claimed) followFailedAfter(d *node.Desired, why, endedFor event.Reason) {
+	switch {
+	case why.Code == event.AfterHookTimeout || why.Code == event.AfterHookRemoved:
+		d.Row.Reason = why
+	case c.Holder.Outcome == event.HookFailed:
+		d.Row.Reason = endedFor
+	}
+	if c.Rollout.Deleting && !slices.ContainsFunc(c.Holder.Hooks, func(h event.BegunHook) bool { return !h.TimedOut }) && why.Code == event.AfterHookTimeout {
+		// The deletion must not wait for ever.
+		c.abandon(d)
+	}
+}

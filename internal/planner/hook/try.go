@@ -1,0 +1,116 @@
+package hook
+
+import (
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/job"
+	"github.com/rollbook/rollbook/internal/planner/node"
+)
+
+// try is one try of one stage of a hook, by a Job or by an HTTP request.
+type try struct {
+	v *node.View
+	d *node.Desired
+	// task is in the claim that d asks for.
+	task   *event.NodeTask
+	call   event.HookCall
+	action event.HookAction
+}
+
+type outcome int
+
+const (
+	underWay outcome = iota
+	succeeded
+	failed
+)
+
+// advance takes the try as far as it can go. problem is why it has failed, or what holds it up.
+func (t try) advance() (_ outcome, problem string) {
+	switch {
+	case t.task.Template != t.action.Job && t.task.Job == "":
+		// The hook was edited, and its Job has not run yet.
+		t.renew()
+		return underWay, ""
+	case t.task.Template == "":
+		return t.advanceRequest()
+	}
+	return t.advanceJob()
+}
+
+func (t try) advanceRequest() (_ outcome, problem string) {
+	sent, issued := t.v.Command(event.CallHook, event.UID(t.task.ID))
+	switch {
+	case !issued:
+		t.sendRequest()
+		return underWay, ""
+	case sent.Result == nil || sent.Result.Outcome == event.Accepted:
+		return underWay, ""
+	case sent.Result.Outcome == event.Done:
+		return succeeded, ""
+	case sent.Result.Outcome == event.Rejected:
+		return failed, sent.Result.Detail
+	}
+	return underWay, sent.Result.Detail
+}
+
+func (t try) sendRequest() {
+	t.d.Issue(event.CallHook, event.Ref{Name: t.call.Name, UID: event.UID(t.task.ID)}).Hook = t.call
+}
+
+func (t try) advanceJob() (_ outcome, problem string) {
+	switch j := job.Find(t.v, *t.task); {
+	case !t.v.State.View(event.Jobs).Synced:
+		return underWay, "rollbook has not been able to list its Jobs"
+	case j == nil && t.task.Job != "":
+		return failed, "someone deleted its Job"
+	case j != nil && j.Succeeded:
+		return succeeded, ""
+	case j != nil && j.Failed:
+		return failed, job.Problem(t.v, j)
+	}
+	request := event.JobRequest{Template: t.task.Template, Version: t.v.Rollout.Target.Name, Hook: t.call}
+	return underWay, job.Run(t.v, t.d, t.task, request).Detail
+}
+
+// renew gives the stage a new task, which runs once the claim shows it.
+func (t try) renew() {
+	*t.task = job.NewTask(t.v, string(t.call.Stage)+" "+t.call.Name, t.action.Job)
+}
+
+// repeat tries again after a failure. A request keeps its ID, and a Job runs only once.
+func (t try) repeat() {
+	if t.task.Template == "" {
+		t.sendRequest()
+	} else {
+		t.renew()
+	}
+}
+
+func (t try) reason(code event.Code, problem string) event.Reason {
+	why := event.Reason{Code: code, Via: t.call.Name, Detail: problem}
+	if t.task.Job != "" {
+		why.Object = event.Ref{Namespace: t.v.State.Process.Self.Namespace, Name: t.task.JobName(), UID: t.task.Job}
+	}
+	return why
+}
+
+// KeepRequests keeps the rollout's hook requests, whatever else the visit has decided. One that is open stays
+// until the executor finds that the claim no longer asks for it, so that it cannot overtake an after.
+// One that has ended stays until the claim shows that.
+func KeepRequests(v *node.View, d *node.Desired) {
+	for _, issued := range v.State.CommandsOn(v.Node.Name) {
+		c := issued.Command
+		if !isOwnCall(v, c) || slices.ContainsFunc(d.Commands, func(other *event.Command) bool { return other.Purpose() == c.Purpose() }) {
+			continue
+		}
+		if issued.Open() || v.Holder.AwaitsHook(c.Object.UID) {
+			d.Keep(issued)
+		}
+	}
+}
+
+func isOwnCall(v *node.View, c *event.Command) bool {
+	return c.Action == event.CallHook && c.Holder == v.Rollout.UID && c.Claim == v.Node.Marks.Claim.ID && !c.Inherited
+}
