@@ -142,7 +142,11 @@ func (j jobRunner) waitJobPod(node string) corev1.Pod {
 	return pod
 }
 
-func isJobPod(pod *corev1.Pod) bool { return pod.Labels[v1alpha1.RolloutLabel] != "" }
+// isJobPod reports whether the pod is of one of rollbook's Jobs, other than a hook's.
+func isJobPod(pod *corev1.Pod) bool {
+	_, isHook := witness.HookRunOf(pod)
+	return pod.Labels[v1alpha1.RolloutLabel] != "" && !isHook
+}
 
 func (j jobRunner) succeed(node string) { j.endJobPod(node, lab.PodState{Succeeded: true}) }
 func (j jobRunner) fail(node string)    { j.endJobPod(node, lab.PodState{Failed: true}) }
@@ -243,8 +247,8 @@ func hasEnded(job batchv1.Job) bool {
 	})
 }
 
-// waitCleanedUp waits until the rollout is Complete and has removed its marks and its requests to agents. At most
-// one Job may remain for each node, and it must have finished.
+// waitCleanedUp waits until the rollout is Complete and has removed its marks and its requests to agents. Every
+// Job that remains must have finished. Apart from those of hooks, there may be one for each node.
 func (r rollout) waitCleanedUp() {
 	c := r.c
 	c.t.Helper()
@@ -253,11 +257,12 @@ func (r rollout) waitCleanedUp() {
 	c.eventually(func(context.Context) error {
 		kept := map[string]bool{}
 		for _, job := range c.jobs() {
-			node := job.Spec.Template.Spec.NodeName
-			if kept[node] || !hasEnded(job) {
+			template := job.Spec.Template
+			node, counts := template.Spec.NodeName, isJobPod(&corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec})
+			if counts && kept[node] || !hasEnded(job) {
 				return fmt.Errorf("the Job %s is still there", job.Name)
 			}
-			kept[node] = true
+			kept[node] = kept[node] || counts
 		}
 		return nil
 	})

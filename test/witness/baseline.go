@@ -62,6 +62,10 @@ func (c *checker) baselineProblem(a action, r *Rollout) string {
 			return fmt.Sprintf("neither %s nor another pod of its DaemonSet had been Ready since the step", old.name())
 		}
 	}
+	if len(c.sentAway(a)) > 0 {
+		// One of those may be the plugin that offers the devices.
+		return b.networkNotBack(a)
+	}
 	return cmp.Or(b.networkNotBack(a), b.devicesNotBack(a))
 }
 

@@ -130,6 +130,11 @@ type write struct {
 	before, after node
 }
 
+// returnsToService reports whether the write lifts the cordon, or leaves no claim.
+func (w write) returnsToService() bool {
+	return w.before.cordoned() && !w.after.cordoned() || !w.after.hasClaim()
+}
+
 func (c *checker) newAction(n timeline[node], revision int64, sent time.Time) action {
 	return action{window: window{c.knownAt(sent), revision}, sent: sent, name: n.last().Name, node: n.before(revision)}
 }
@@ -168,7 +173,14 @@ func (c *checker) checkWrite(w write) {
 				return c.drainProblem(w.action, r)
 			})
 		}
+		if h.State == changed && was == claimed {
+			if problem := c.beforeProblem(w.action, h.UID); problem != "" {
+				c.violationf(Undone, w.action, "marked the node changed while %s", problem)
+			}
+		}
 	}
+	c.checkAfterHooks(w)
+	c.checkPutBack(w)
 	c.checkQuorum(w)
 	c.checkOwnCordon(w)
 	c.checkHealthyFirst(w)

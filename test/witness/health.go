@@ -15,8 +15,7 @@ import (
 // checkHealthyFirst checks a node's return to service for every rollout that changed it under this claim, including one that
 // has left the claim since.
 func (c *checker) checkHealthyFirst(w write) {
-	lifted := w.before.cordoned() && !w.after.cordoned()
-	if !lifted && w.after.hasClaim() {
+	if !w.returnsToService() {
 		return
 	}
 	claimVersions := w.node.streak(node.hasClaim)
@@ -91,8 +90,12 @@ func (c *checker) validationProblem(a action, v *validators) string {
 	if v == nil {
 		return ""
 	}
-	passed := false
+	passed, sentAway := false, c.sentAway(a)
 	for _, p := range c.podsOn[a.name] {
+		if v.has(p.last()) && slices.Contains(sentAway, daemonSetOf(p.last())) {
+			passed = true
+			continue
+		}
 		if p.removedBefore(a.revision) {
 			continue
 		}

@@ -13,6 +13,7 @@ const (
 	claimAnnotation     = "rollbook.dev/claim"
 	keepAnnotation      = "rollbook.dev/keep-cordoned"
 	requestedAnnotation = "rollbook.dev/upgrade-requested"
+	rebootAnnotation    = "rollbook.dev/reboot-required"
 	skipMark            = "rollbook.dev/skip"
 	stateLabel          = "rollbook.dev/state"
 	outdatedTaint       = "rollbook.dev/outdated"
@@ -55,7 +56,24 @@ type holder struct {
 	// BrokenBefore is set if the node was unhealthy when it was claimed.
 	BrokenBefore bool `json:"brokenBefore"`
 	// Domains are the node's labels for the topology entries that have together, each as key=value.
-	Domains []string `json:"domains"`
+	Domains []string    `json:"domains"`
+	Hooks   []begunHook `json:"hooks"`
+}
+
+type begunHook struct {
+	Name string `json:"name"`
+}
+
+// holdersOf returns each rollout that is in the claim in any of the versions.
+func holdersOf(versions timeline[node]) (rollouts []types.UID) {
+	for _, v := range versions {
+		for _, h := range v.Object.claim.Holders {
+			if !slices.Contains(rollouts, h.UID) {
+				rollouts = append(rollouts, h.UID)
+			}
+		}
+	}
+	return rollouts
 }
 
 // node is a Node with its claim annotation parsed. Without a claim, that field is the zero value.

@@ -54,11 +54,11 @@ func (c *checker) patienceProblem(w write, r *Rollout) string {
 	return fmt.Sprintf("started again %s after a drain timed out on %v, though nothing had changed", w.sent.Sub(d.release.sent).Round(time.Second), stuck)
 }
 
-// lastFailedDrain looks at the node's claim before a start. With waitFor or gangs, a long claim does not show that the drain had begun.
+// lastFailedDrain looks at the node's claim before a start. With waitFor, hooks or gangs, a long claim does not show that the drain had begun.
 func (c *checker) lastFailedDrain(start action, r *Rollout) (d failedDrain, found bool) {
 	free := start.node.streak(func(n node) bool { return !n.hasClaim() })
 	held := start.node[:len(start.node)-len(free)].streak(node.hasClaim)
-	if len(free) == 0 || len(held) == 0 || !free[0].byRollbook() || !held[0].byRollbook() || r.mode() != modeDrain || r.Spec.WaitFor != nil {
+	if len(free) == 0 || len(held) == 0 || !free[0].byRollbook() || !held[0].byRollbook() || r.mode() != modeDrain || r.Spec.WaitFor != nil || len(r.Spec.Hooks) > 0 {
 		return d, false
 	}
 	d.claim, d.release = c.newAction(start.node, held[0].Revision, held[0].Sent), c.newAction(start.node, free[0].Revision, free[0].Sent)
@@ -85,7 +85,10 @@ func (c *checker) rolloutMayHaveChanged(start action, r *Rollout, w window) bool
 		})
 	})
 	halted := slices.ContainsFunc(c.nodes, func(n timeline[node]) bool { return n.ever(w, func(n node) bool { return n.state(r.UID) == failed }) })
-	sameNode := start.node.always(w, func(n node) bool { return r.matches(n) && !r.skips(n) && !r.requestedOn(n) && !n.notReady() })
+	sameNode := start.node.always(w, func(n node) bool {
+		sameRequest := n.bootID() == start.node.last().bootID() && n.Annotations[rebootAnnotation] == start.node.last().Annotations[rebootAnnotation]
+		return r.matches(n) && !r.skips(n) && !r.requestedOn(n) && !n.notReady() && (sameRequest || !r.onDemand())
+	})
 	return !sameSpec || !sameTarget || halted || !sameNode || c.hasUnreadyManagedPod(start, r)
 }
 

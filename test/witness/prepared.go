@@ -17,6 +17,9 @@ func (c *checker) preparedProblem(w write, r *Rollout) string {
 	prepare, version := r.Spec.Prepare, r.Spec.NodeVersion
 	if prepare.Images && version != nil && version.Job != nil {
 		for _, image := range imagesOf(version.Job.Spec) {
+			if r.onDemand() && strings.Contains(image, "$(ROLLBOOK_VERSION)") {
+				continue
+			}
 			if image = strings.ReplaceAll(image, "$(ROLLBOOK_VERSION)", strings.ReplaceAll(r.version(), "+", "-")); !c.hasPulled(w.action, r, image) {
 				return "started before the node had pulled " + image
 			}
@@ -81,10 +84,9 @@ func isPastPull(status corev1.ContainerStatus) bool {
 
 // preparedFor reports whether the pod is a run of prepare.job that had succeeded, and that can have been for the present target.
 func preparedFor(p *pod, a action, r *Rollout, outdated []daemonSet) bool {
-	succeeded := p.before(a.revision).anyVersion(func(p *corev1.Pod) bool { return p.Status.Phase == corev1.PodSucceeded })
-	if !succeeded || p.last().Labels[jobLabel] == "" || !every(r.Spec.Prepare.Job.Spec.Containers, func(want corev1.Container) bool {
+	if !p.succeededBefore(a.revision) || p.last().Labels[jobLabel] == "" || isHookPod(p.last()) || !every(r.Spec.Prepare.Job.Spec.Containers, func(want corev1.Container) bool {
 		return slices.ContainsFunc(p.last().Spec.Containers, func(has corev1.Container) bool {
-			forVersion := r.Spec.NodeVersion == nil || slices.Contains(has.Env, corev1.EnvVar{Name: "ROLLBOOK_VERSION", Value: r.version()})
+			forVersion := r.Spec.NodeVersion == nil || r.onDemand() || slices.Contains(has.Env, corev1.EnvVar{Name: "ROLLBOOK_VERSION", Value: r.version()})
 			return forVersion && has.Name == want.Name && slices.Equal(has.Command, want.Command) && slices.Equal(has.Args, want.Args)
 		})
 	}) {

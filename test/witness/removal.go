@@ -31,6 +31,7 @@ func (c *checker) checkRemovals(p *pod) {
 		c.violationf(Once, a, "evicted pod %s from a node that it had not claimed", p.name())
 	default:
 		c.checkTogether(p, a)
+		c.checkBeforeEviction(p, a)
 	}
 }
 

@@ -32,6 +32,8 @@ const (
 	OwnCordon Promise = "OwnCordon"
 	// Once: no step runs again, and none hits a successor.
 	Once Promise = "Once"
+	// Undone: a hook's Jobs come before the drain and before the release, and whileClaimed is put back.
+	Undone Promise = "Undone"
 
 	// Gap is not a promise. It means that the witness missed something, so the rest of the report may be incomplete.
 	Gap Promise = "Gap"
@@ -157,8 +159,10 @@ func (r *Report) listMarks(versions timeline[node]) {
 		return
 	}
 	n := versions.last()
-	if n.hasClaim() {
-		r.Marks = append(r.Marks, n.Name+": annotation "+claimAnnotation)
+	for _, key := range []string{claimAnnotation, whileClaimedAnnotation} {
+		if _, ok := n.Annotations[key]; ok {
+			r.Marks = append(r.Marks, n.Name+": annotation "+key)
+		}
 	}
 	if _, ok := n.Labels[stateLabel]; ok {
 		r.Marks = append(r.Marks, n.Name+": label "+stateLabel)

@@ -31,6 +31,8 @@ type rolloutSpec struct {
 	WaitFor        *struct{}             `json:"waitFor"`
 	Prepare        prepareSpec           `json:"prepare"`
 	Workloads      workloadsSpec         `json:"workloads"`
+	Hooks          []hookSpec            `json:"hooks"`
+	WhileClaimed   whileClaimedSpec      `json:"whileClaimed"`
 	Validation     struct {
 		Pods *validators `json:"pods"`
 	} `json:"validation"`

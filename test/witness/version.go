@@ -18,12 +18,18 @@ const (
 
 type versionSpec struct {
 	Version string                  `json:"version"`
+	When    string                  `json:"when"`
 	Verify  string                  `json:"verify"`
 	Job     *corev1.PodTemplateSpec `json:"job"`
 }
 
 func (r *Rollout) version() string {
 	return strings.TrimSpace(cmp.Or(r.Spec.NodeVersion.Version, r.Annotations[upgradeToAnnotation]))
+}
+
+// onDemand reports whether the rollout has no version. Its Jobs then get the name that rollbook gives the run.
+func (r *Rollout) onDemand() bool {
+	return r.Spec.NodeVersion != nil && r.Spec.NodeVersion.When == "RebootRequired"
 }
 
 // runs reports whether the kubelet has the version. A suffix counts only if the
@@ -67,7 +73,7 @@ func (c *checker) beforeStep(a action, claimedAt int64) (node, bool) {
 	instructed := claimVersions.anyVersion(func(n node) bool { return n.Annotations[upgradeToAnnotation] != "" })
 	ran := slices.ContainsFunc(c.podsOn[a.name], func(p *pod) bool {
 		bound := p.bound().Revision
-		return p.last().Labels[jobLabel] != "" && pullsFor(p.last()) == "" && claimedAt < bound && bound < a.revision
+		return p.last().Labels[jobLabel] != "" && pullsFor(p.last()) == "" && !isHookPod(p.last()) && claimedAt < bound && bound < a.revision
 	})
 	// If the claim is older than the history, the step may be too, and cannot be checked.
 	return claimVersions[0].Object, len(earlier) > 0 && (instructed || ran)
