@@ -52,7 +52,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(), newStatusCommand(), newWhyCommand(), newHistoryCommand(), newEventsCommand(), newReplayCommand(),
 		newAuditCommand(), newJournalCommand(), newPlanCommand(), newWaitCommand(), newPauseCommand(), newResumeCommand(),
-		newPromoteCommand(), newAbortCommand(), newRollbackCommand(), newRetryCommand(), newImportCommand(), newVersionCommand(),
+		newPromoteCommand(), newAbortCommand(), newRollbackCommand(), newRetryCommand(), newImportCommand(), newSentinelCommand(),
+		newVersionCommand(),
 	)
 	return root
 }
