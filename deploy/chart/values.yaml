@@ -1,5 +1,8 @@
 # A cluster has one rollbook, so the objects have fixed names, whatever the release is called.
 
+# The name by which chat messages call this cluster, such as prod-eu.
+clusterName: ""
+
 image:
   # There is no published image. Set this to the one that `make image` pushed.
   repository: rollbook
@@ -12,7 +15,7 @@ image:
   pullSecrets: []
 
 namespace:
-  # Include the release's Namespace in the chart, in order to set its Pod Security level.
+  # Include the release's Namespace and the sentinel's in the chart, in order to set their Pod Security levels.
   # The namespaces default and kube-* are never included.
   manage: true
 
@@ -36,10 +39,16 @@ tls:
   # and requires a Kubernetes bearer token. Otherwise it can only be reached by port-forwarding.
   secretName: ""
 
-# Credentials for gates, such as {prometheus: my-secret}. Each key is a name to use in a gate's
-# credentials field. Each value is the name of a Secret with the keys token, ca.crt or both.
+# Credentials for gates, hooks and notify, such as {prometheus: my-secret}. Each key is a name to use in a
+# rollout's credentials fields. Each value is the name of a Secret in rollbook's namespace. For a gate or a hook
+# it has the keys token, ca.crt or both. For notify it has the key url, which is the chat webhook's address.
 # Anyone who may write a NodeRollout can have any of these tokens sent to a URL of their choice.
 credentials: {}
+
+gates:
+  # Let rollbook get and list these kinds in every namespace, for gates with objects. For example:
+  # [{apiGroups: [longhorn.io], resources: [volumes]}]. Secrets, wildcards and subresources are refused.
+  read: []
 
 sink:
   # Deliver every event to this URL, as CloudEvents.
@@ -48,14 +57,37 @@ sink:
   secretName: ""
 
 jobs:
-  # Let rollbook run the Jobs of nodeVersion.job, validation.job and prepare.job in its namespace, and label the
-  # namespace as privileged. Anyone who may write a NodeRollout is then root on every node.
+  # Let rollbook run the Jobs of nodeVersion.job, validation.job, prepare.job and hooks in its namespace, and label
+  # the namespace as privileged. Anyone who may write a NodeRollout is then root on every node.
   enabled: false
 
 prepare:
   # Let rollbook create the pods of prepare.images in these namespaces, which must exist. An admission policy
   # allows it no other pod. List those of your DaemonSets, and rollbook's own for the images of nodeVersion.job.
   namespaces: []
+
+sentinel:
+  # Run rollbook sentinel on every node, to ask for a reboot when the file appears. It takes a
+  # NodeRollout with when: RebootRequired to carry that out.
+  enabled: false
+  # The file's path on the node. Its folder is mounted read-only, and is created if it is missing.
+  file: /var/run/reboot-required
+  # How often to look for the file.
+  interval: 1m
+  # A namespace for the sentinel alone, with the Pod Security level privileged, which a host folder needs.
+  # The Secrets of image.pullSecrets must be in this namespace too.
+  namespace: rollbook-sentinel
+  nodeSelector: {}
+  # Every node may need a reboot, whatever its taints.
+  tolerations:
+  - operator: Exists
+  priorityClassName: ""
+  resources:
+    requests:
+      cpu: 1m
+      memory: 32Mi
+    limits:
+      memory: 128Mi
 
 serviceMonitor:
   # Needs the Prometheus Operator's CRDs.

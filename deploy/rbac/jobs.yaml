@@ -1,4 +1,4 @@
-# For rollouts with nodeVersion.job, validation.job or prepare.job. Apply it in rollbook's own namespace.
+# For rollouts with nodeVersion.job, validation.job, prepare.job or a hook with a job. Apply it in rollbook's own namespace.
 # The chart uses the same rules when jobs.enabled is set.
 # With this Role, anyone who may write a NodeRollout can run any pod that this namespace admits, on any node.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -42,6 +42,7 @@ func TestOnEachSupportedKubernetes(t *testing.T) {
 			{"crd", testCRDValidation},
 			{"rollout", testRolloutWithChart},
 			{"pull pods", testPullPodPolicy},
+			{"sentinel", testSentinel},
 		} {
 			t.Run(release+"/"+test.name, func(t *testing.T) {
 				l := labtest.NewOn(t, release)
@@ -121,5 +122,5 @@ func testHelmLifecycle(t *testing.T, l *lab.Lab) {
 	mustHelm("uninstall", "rollbook")
 	kubectl(t, l, "-n", namespace, "get", crd, "pvc/journal-rollbook-0")
 	assert.Equal(t, "Active", kubectl(t, l, "get", "namespace", namespace, "-o", "jsonpath={.status.phase}"))
-	assert.Empty(t, kubectl(t, l, "get", "clusterroles,roles,statefulsets,validatingadmissionpolicies", "-A", "-l", "app.kubernetes.io/name=rollbook", "-o", "name"))
+	assert.Empty(t, kubectl(t, l, "get", "clusterroles,roles,statefulsets,daemonsets,validatingadmissionpolicies", "-A", "-l", "app.kubernetes.io/name=rollbook", "-o", "name"))
 }

@@ -28,6 +28,28 @@ func TestByDefaultRollbookWritesOnlyWhatARolloutNeedsAndReadsNoSecret(t *testing
 	}, writes)
 }
 
+func TestGatesReadAddsOnlyGetAndListOnTheNamedKinds(t *testing.T) {
+	_, plain := render(t)
+	_, manifest := render(t, "--set-json", `gates.read=[{"apiGroups": ["longhorn.io"], "resources": ["volumes"]}]`)
+	added := []lab.Right{{Verb: "get", Resource: "volumes"}, {Verb: "list", Resource: "volumes"}}
+	assert.ElementsMatch(t, append(plain.Rights(), added...), manifest.Rights())
+
+	for rule, want := range map[string]string{
+		`"apiGroups": [""], "resources": ["pods", "secrets"]`:          "gates.read[0] names secrets",
+		`"apiGroups": [""], "resources": ["*"]`:                        "gates.read[0] has a wildcard",
+		`"apiGroups": ["*"], "resources": ["volumes"]`:                 "gates.read[0] has a wildcard",
+		`"apiGroups": [""], "resources": ["nodes/proxy"]`:              "no group or subresource",
+		`"apiGroups": ["longhorn.io"], "resources": ["Volume"]`:        "lower-case plural",
+		`"apiGroups": ["longhorn.io/v1"], "resources": ["volumes"]`:    "a group with no version",
+		`"resources": ["volumes"]`:                                     "apiGroups",
+		`"apiGroups": [""], "resources": ["pods"], "verbs": ["patch"]`: "verbs",
+	} {
+		_, stderr, err := helm(t, "template", "rollbook", chart, "--set-json", "gates.read=[{"+rule+"}]")
+		assert.Error(t, err, rule)
+		assert.Contains(t, stderr, want, rule)
+	}
+}
+
 // secretMountedAt returns the Secret that is mounted on the folder.
 func secretMountedAt(pod corev1.PodSpec, folder string) string {
 	for _, mount := range pod.Containers[0].VolumeMounts {
@@ -56,6 +78,8 @@ func TestEachOptionReachesThePodAndEachPathIsMounted(t *testing.T) {
 	assert.Equal(t, "rollbook-tls", secretMountedAt(pod, path.Dir(flags["--tls-key"])))
 	assert.Equal(t, "prometheus-reader", secretMountedAt(pod, flags["--credentials"]+"/prometheus"))
 	assert.Equal(t, "freeze-reader", secretMountedAt(pod, flags["--credentials"]+"/freeze.example"))
+	assert.Equal(t, "chat-webhook", secretMountedAt(pod, flags["--credentials"]+"/chat"))
+	assert.Equal(t, "prod eu", flags["--cluster-name"])
 	assert.Contains(t, pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: "journal", MountPath: path.Dir(flags["--journal"])})
 	assert.Subset(t, args, []string{"--listen=:8443", "--retain-size=5Gi", "--retain-age=90d", "--sink=https://events.example/in?cluster=a&x=1"})
 	assert.Equal(t, []string{"POD_NAME=rollbook-0", "GOMEMLIMIT=1228MiB", "GOGC=50"}, env)

@@ -81,18 +81,25 @@ func kubectl(t *testing.T, l *lab.Lab, args ...string) string {
 	return printed
 }
 
+func kubeconfigWithToken(t *testing.T, l *lab.Lab, token string) string {
+	t.Helper()
+	config, err := clientcmd.LoadFromFile(l.Kubeconfig(lab.Rollbook))
+	require.NoError(t, err)
+	config.AuthInfos[string(lab.Rollbook)].Token = token
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, clientcmd.WriteToFile(*config, path))
+	return path
+}
+
 // startAsPod runs the binary with the arguments and service account of the manifest's pod. The manifest must be
 // applied already. It waits until rollbook has created its Lease, and returns the process and the API's address.
 func startAsPod(t *testing.T, l *lab.Lab, m lab.Manifest, binary string, rewrite map[string]string) (*lab.Process, string) {
 	t.Helper()
 	ctx, dir := t.Context(), t.TempDir()
 	require.NoError(t, l.Grant(ctx, lab.Rollbook), "take away the lab's own cluster-admin")
-	config, err := clientcmd.LoadFromFile(l.Kubeconfig(lab.Rollbook))
+	token, err := l.AccountToken(ctx, m)
 	require.NoError(t, err)
-	config.AuthInfos[string(lab.Rollbook)].Token, err = l.AccountToken(ctx, m)
-	require.NoError(t, err)
-	kubeconfig := filepath.Join(dir, "kubeconfig")
-	require.NoError(t, clientcmd.WriteToFile(*config, kubeconfig))
+	kubeconfig := kubeconfigWithToken(t, l, token)
 
 	listen, err := lab.FreeAddress()
 	require.NoError(t, err)

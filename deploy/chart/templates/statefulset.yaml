@@ -72,6 +72,9 @@ spec:
         - --tls-cert=/etc/rollbook/tls/tls.crt
         - --tls-key=/etc/rollbook/tls/tls.key
         {{- end }}
+        {{- with .Values.clusterName }}
+        - {{ print "--cluster-name=" . | replace "$" "$$" | quote }}
+        {{- end }}
         {{- if .Values.credentials }}
         - --credentials=/etc/rollbook/credentials
         {{- end }}
@@ -136,7 +139,7 @@ spec:
       {{- end }}
       {{- range $i, $name := keys .Values.credentials | sortAlpha }}
       - name: credentials-{{ $i }}
-        # A missing Secret should block only its gate, not the whole controller.
+        # A missing Secret should block only the rollouts that use it, not the whole controller.
         secret: {secretName: {{ get $.Values.credentials $name | quote }}, optional: true}
       {{- end }}
       {{- end }}
