@@ -125,9 +125,11 @@ type BeforeFailures struct {
 
 // HookWork is what a node's row remembers of its hooks. The claim has all that must not be lost.
 type HookWork struct {
-	// At runs against the timeout of the stage that is under way, and PauseAt between two tries of an after.
+	// At runs against the timeout of the stage that is under way, and PauseAt between two Jobs of an after.
 	At      Steady `cbor:"1,keyasint,omitzero" json:"at,omitzero"`
 	PauseAt Steady `cbor:"2,keyasint,omitzero" json:"pauseAt,omitzero"`
+	// Timed is the stage that At runs for.
+	Timed HookCall `cbor:"7,keyasint,omitzero" json:"timed,omitzero"`
 	// BeforeDoneAt runs from when every before has succeeded.
 	BeforeDoneAt Steady `cbor:"3,keyasint,omitzero" json:"beforeDoneAt,omitzero"`
 	BeforeFailed bool   `cbor:"4,keyasint,omitzero" json:"beforeFailed,omitzero"`

@@ -45,7 +45,7 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method) {
 	switch {
 	case v.Holder.State == event.StateFailed:
 		c.followFailed(d)
-	case v.Was.Phase == event.Failed && sameClaim:
+	case v.Was.Phase == event.Failed && sameClaim && v.Holder.Outcome == "":
 		// The failure stands until the claim shows it. If the node were judged again, it could be released for the halt that it has caused.
 		fail(d, v.Was.Reason)
 	case v.Holder.Outcome == "" || c.runAfterHooks(d):
@@ -66,6 +66,8 @@ func countHolder(d *node.Desired, h *event.Holder) {
 }
 
 func (c *claimed) runSteps(d *node.Desired) {
+	// An end that the claim does not show yet is decided again.
+	d.Row.Work.Hooks.EndedFor = event.NoReason
 	c.plan = c.method.Plan(c.View)
 	c.upgrading = c.plan.HasWork()
 	d.Row.Gangs = gang.OfClaimed(c.View, d.Row.Work)
@@ -78,7 +80,8 @@ func (c *claimed) runSteps(d *node.Desired) {
 			break
 		}
 	}
-	if d.Row.Reason.Code != event.BeforeHook {
+	if d.Row.Reason.Code != event.BeforeHook && !d.Row.RunsAfterHooks() {
+		// Something else holds the node up, such as a pause.
 		d.Stop(node.HookTimer)
 	}
 	if d.Holder != nil && c.inOthersMaintenance() {

@@ -60,17 +60,18 @@ func awaitHookPods(c *claimed, d *node.Desired) bool {
 // endWork writes into the claim how the work on the node has ended. From then on no before runs, and each after is due.
 func endWork(d *node.Desired, outcome event.HookOutcome, why event.Reason) {
 	d.Holder.Outcome, d.Holder.EndedFor, d.Row.Work.Hooks.EndedFor = outcome, why.Code, why
-	d.Stop(node.HookTimer, node.DrainTimer, node.ReadyTimer)
 }
 
 // runAfterHooks takes the place of the steps from when the work on the node has ended until no after is owed.
 // It then releases a node that was to be released unchanged. For any other it reports that the usual steps go on.
 func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 	h, r := c.Holder, c.Rollout
+	d.Stop(node.DrainTimer, node.ReadyTimer)
 	endedFor := cmp.Or(d.Row.Work.Hooks.EndedFor, event.Reason{Code: event.Adopted, Cause: h.EndedFor})
 	if h.Outcome == event.HookUpgraded {
 		endedFor = event.Verified.Reason()
 	}
+	d.Row.Work.Hooks.EndedFor = endedFor
 	why := event.NoReason
 	switch {
 	case h.Hooks == nil && h.Outcome == event.HookReleased:

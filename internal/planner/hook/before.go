@@ -17,7 +17,6 @@ func RunBefore(v *node.View, d *node.Desired) event.Reason {
 			return followBefore(v, d, begun)
 		}
 	}
-	d.Stop(node.HookTimer)
 	for _, h := range v.Rollout.Spec.Hooks {
 		if !slices.ContainsFunc(d.Holder.Hooks, func(begun event.BegunHook) bool { return begun.Name == h.Name }) {
 			d.Holder.Hooks = append(d.Holder.Hooks, begin(v, h))
@@ -53,7 +52,7 @@ func followBefore(v *node.View, d *node.Desired, begun *event.BegunHook) event.R
 		return t.reason(event.BeforeHook, "")
 	case outcome == failed:
 		return t.reason(event.BeforeHookFailed, problem)
-	case d.Wait(node.HookTimer, h.Timeout):
+	case t.awaitTimeout(h.Timeout):
 		return t.reason(event.BeforeHookTimeout, problem)
 	default:
 		return t.reason(event.BeforeHook, problem)

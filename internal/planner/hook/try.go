@@ -2,10 +2,12 @@ package hook
 
 import (
 	"slices"
+	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/job"
 	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/state"
 )
 
 // try is one try of one stage of a hook, by a Job or by an HTTP request.
@@ -22,6 +24,8 @@ type outcome int
 
 const (
 	underWay outcome = iota
+	// accepted is under way too, and a server has said so.
+	accepted
 	succeeded
 	failed
 )
@@ -40,19 +44,25 @@ func (t try) advance() (_ outcome, problem string) {
 }
 
 func (t try) advanceRequest() (_ outcome, problem string) {
-	sent, issued := t.v.Command(event.CallHook, event.UID(t.task.ID))
+	sent, issued := t.request()
 	switch {
 	case !issued:
 		t.sendRequest()
 		return underWay, ""
-	case sent.Result == nil || sent.Result.Outcome == event.Accepted:
+	case sent.Result == nil:
 		return underWay, ""
+	case sent.Result.Outcome == event.Accepted:
+		return accepted, ""
 	case sent.Result.Outcome == event.Done:
 		return succeeded, ""
 	case sent.Result.Outcome == event.Rejected:
 		return failed, sent.Result.Detail
 	}
 	return underWay, sent.Result.Detail
+}
+
+func (t try) request() (state.IssuedCommand, bool) {
+	return t.v.Command(event.CallHook, event.UID(t.task.ID))
 }
 
 func (t try) sendRequest() {
@@ -79,13 +89,14 @@ func (t try) renew() {
 	*t.task = job.NewTask(t.v, string(t.call.Stage)+" "+t.call.Name, t.action.Job)
 }
 
-// repeat tries again after a failure. A request keeps its ID, and a Job runs only once.
-func (t try) repeat() {
-	if t.task.Template == "" {
-		t.sendRequest()
-	} else {
-		t.renew()
+// awaitTimeout reports whether the stage has had its time. The timer starts again when it is asked about another stage.
+// It is not stopped when one ends, because the visit may be repeated before the claim shows that.
+func (t try) awaitTimeout(limit time.Duration) (over bool) {
+	if work := &t.d.Row.Work.Hooks; work.Timed != t.call {
+		work.Timed = t.call
+		t.d.Stop(node.HookTimer)
 	}
+	return t.d.Wait(node.HookTimer, limit)
 }
 
 func (t try) reason(code event.Code, problem string) event.Reason {

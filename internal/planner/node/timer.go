@@ -36,7 +36,7 @@ const (
 	RetryTimer
 	// HookTimer runs against the timeout of a hook's before or after (hook).
 	HookTimer
-	// HookPauseTimer runs between two tries of an after (hook).
+	// HookPauseTimer runs between two Jobs of an after (hook).
 	HookPauseTimer
 	// BeforeDoneTimer runs from when every before has succeeded (hook).
 	BeforeDoneTimer
