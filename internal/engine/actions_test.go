@@ -63,6 +63,10 @@ func (s *story) applyLine(line string) {
 			s.writeControl(verb, name, rest)
 		case "gate":
 			s.gates[name] = rest
+		case "hook":
+			s.setAnswer(name, rest)
+		case "missing":
+			s.missingReference = name
 		case "server":
 			s.changes = append(s.changes, event.Input{Body: &event.Server{Version: name}})
 		case "placement":
@@ -113,6 +117,12 @@ func labelsOf(text string) event.Labels {
 	return event.Labels{{Key: k, Value: v}}
 }
 
+func withLabel(labels event.Labels, key, value string) event.Labels {
+	labels = append(labels.Without([]string{key}), event.Label{Key: key, Value: value})
+	slices.SortFunc(labels, func(a, b event.Label) int { return strings.Compare(a.Key, b.Key) })
+	return labels
+}
+
 func gpus(count string) []event.Device {
 	number, _ := strconv.ParseInt(count, 10, 64)
 	return []event.Device{{Resource: "nvidia.com/gpu", Count: number}}
@@ -134,8 +144,11 @@ func (s *story) editNode(name, options string) {
 		case "label":
 			n.Labels = labelsOf(value)
 		case "zone", "rack":
-			n.Labels = append(n.Labels.Without([]string{option}), event.Label{Key: option, Value: value})
-			slices.SortFunc(n.Labels, func(a, b event.Label) int { return strings.Compare(a.Key, b.Key) })
+			n.Labels = withLabel(n.Labels, option, value)
+		case "sentinel":
+			n.Reboot = event.RebootRequest(value)
+		case "new":
+			n.Created = s.wall()
 		case "taint":
 			n.Taints = []event.Taint{{Key: value, Effect: "NoSchedule"}}
 		case "!taint":
@@ -145,7 +158,7 @@ func (s *story) editNode(name, options string) {
 		case "version":
 			n.Version = value
 		case "reboot":
-			n.BootID += "+"
+			n.BootID, n.Reboot = n.BootID+"+", ""
 		case "agent":
 			m.Agent.Status = event.AgentStatus(value)
 		case "release":
@@ -215,6 +228,10 @@ func (s *story) editDaemonSet(name, options string) {
 			ds.Labels = labelsOf(value)
 		case "nodes":
 			ds.Placement.Terms = []event.Term{{Labels: *selectorOf(value)}}
+		case "kured-lock":
+			ds.KuredLock = value
+		case "template-label":
+			ds.Template.Labels = labelsOf(value)
 		case "starts":
 			s.newPodState[name] = value
 		case "refused":

@@ -15,7 +15,7 @@ import (
 )
 
 // fakeCluster is the smallest cluster that a transcript needs: its objects, and the few reactions of Kubernetes that a story
-// takes for granted. It implements guard.Cluster, guard.Jobs and guard.Pulls.
+// takes for granted. It implements the interfaces of package guard.
 type fakeCluster struct {
 	objects map[string]event.Object
 	version uint64
@@ -36,6 +36,9 @@ type fakeCluster struct {
 	// registry says how a pull of an image, or on a node, goes if it does not succeed at once: missing, slow or rejected.
 	registry map[string]string
 	neighbours
+	hookServers
+	// labelsBefore has the labels of each node from before whileClaimed changed them.
+	labelsBefore map[string]event.Labels
 	// hashSuffix is added to revision hashes, to imitate an upgraded API server that encodes templates differently.
 	hashSuffix string
 	// volumesForbidden takes away the right to read PVCs.
@@ -145,6 +148,9 @@ func (w *fakeCluster) PatchNode(ctx context.Context, from event.NodeCopy, to eve
 	if text := describePatch(node.Marks, to); text != "" {
 		w.say("%s: %s", node.Name, text)
 	}
+	if !node.Marks.WhileClaimed.Equal(to.WhileClaimed) {
+		w.relabel(node, to.WhileClaimed)
+	}
 	node.Marks = to
 	w.put(node)
 	return w.Node(ctx, node.Name)
@@ -156,7 +162,7 @@ func describePatch(from, to event.Marks) string {
 	if from.Cordoned != to.Cordoned {
 		parts = append(parts, map[bool]string{true: "cordon", false: "uncordon"}[to.Cordoned])
 	}
-	if !from.Claim.Equal(to.Claim) && (!tracksJobs(from.Claim) || describeClaim(from.Claim) != describeClaim(to.Claim)) {
+	if !from.Claim.Equal(to.Claim) && (!tracksJobs(from.Claim) && !beginsHooks(to.Claim) || describeClaim(from.Claim) != describeClaim(to.Claim)) {
 		parts = append(parts, describeClaim(to.Claim))
 	}
 	if from.Requested != to.Requested || from.Nvidia != to.Nvidia {
@@ -173,6 +179,9 @@ func describePatch(from, to event.Marks) string {
 	}
 	if from.ScaleDownValues != to.ScaleDownValues {
 		parts = append(parts, "scale-down-disabled="+cmp.Or(to.ScaleDownValues.ClusterAutoscaler, strconv.FormatBool(to.ScaleDownGuards.ClusterAutoscaler)))
+	}
+	if !from.WhileClaimed.Equal(to.WhileClaimed) {
+		parts = append(parts, describeWhileClaimed(to.WhileClaimed))
 	}
 	if to.Fence != "" {
 		parts = append(parts, "fence")

@@ -11,10 +11,12 @@ import (
 	"github.com/rollbook/rollbook/internal/guard"
 )
 
-// tracksJobs reports whether a claim has a step or a validation. Such a claim is patched whenever its Job changes, and the
+// tracksJobs reports whether a claim has a step, a validation or hooks. Such a claim is patched whenever its Job changes, and the
 // transcripts leave those patches out.
 func tracksJobs(c *event.Claim) bool {
-	return c != nil && slices.ContainsFunc(c.Holders, func(h event.Holder) bool { return h.Step != nil || h.Validation != nil })
+	return c != nil && slices.ContainsFunc(c.Holders, func(h event.Holder) bool {
+		return h.Step != nil || h.Validation != nil || h.Hooks != nil || h.Outcome != ""
+	})
 }
 
 func (w *fakeCluster) Job(_ context.Context, ref event.Ref) (guard.JobCopy, error) {
@@ -34,7 +36,11 @@ func (w *fakeCluster) CreateJob(_ context.Context, ref event.Ref, r guard.Rollou
 	} else if request.Prepare {
 		w.jobPurposes[ref.Name] = "prepare.job"
 	}
-	w.put(&event.Job{Ref: w.ref(ref.Namespace, ref.Name), Node: node.Ref, Rollout: r.Rollout.Ref, Unstarted: true, Prepares: request.Prepare})
+	job := &event.Job{Ref: w.ref(ref.Namespace, ref.Name), Node: node.Ref, Rollout: r.Rollout.Ref, Unstarted: true, Prepares: request.Prepare}
+	if job.ForHook = request.Hook.Name != ""; job.ForHook {
+		w.jobPurposes[ref.Name], job.Anywhere = describeHook(request.Hook), !r.Rollout.Spec.Hook(request.Hook.Name).OnNode
+	}
+	w.put(job)
 	return nil
 }
 
@@ -46,8 +52,21 @@ func (w *fakeCluster) ResumeJob(ctx context.Context, from guard.JobCopy) (guard.
 	job.Unstarted = false
 	w.say("%s: run %s", job.Node.Name, w.jobPurposes[job.Name])
 	w.put(job)
-	w.put(&event.Pod{Ref: w.ref(job.Namespace, job.Name), Node: job.Node.Name, Controller: "Job", Job: job.UID})
+	pod := &event.Pod{Ref: w.ref(job.Namespace, podNameOf(job)), Node: job.Node.Name, Controller: "Job", Job: job.UID}
+	if job.Anywhere {
+		// The scheduler picks the last node.
+		nodes := all[*event.Node](w)
+		pod.Node, pod.Labels = nodes[len(nodes)-1].Name, labelsOf(event.ScheduledHookLabel+":any")
+	}
+	w.put(pod)
 	return w.Job(ctx, job.Ref)
+}
+
+func podNameOf(job *event.Job) string {
+	if job.Anywhere {
+		return job.Name + "-pod"
+	}
+	return job.Name
 }
 
 func (w *fakeCluster) DeleteJob(_ context.Context, ref event.Ref) error {
@@ -61,7 +80,7 @@ func (w *fakeCluster) DeleteJob(_ context.Context, ref event.Ref) error {
 }
 
 func (w *fakeCluster) removeJob(job *event.Job) {
-	if pod := find[event.Pod](w, job.Name); pod != nil {
+	if pod := find[event.Pod](w, podNameOf(job)); pod != nil {
 		w.remove(pod)
 	}
 	w.remove(job)
@@ -75,12 +94,15 @@ func (w *fakeCluster) CheckJobs(context.Context, guard.RolloutCopy) error {
 // "removed" deletes it with its pod, and "orphans" without.
 func (s *story) editJob(node, end string) {
 	jobs := slices.DeleteFunc(all[*event.Job](s.fakeCluster), func(j *event.Job) bool { return j.Node.Name != node })
+	if len(jobs) > 1 {
+		jobs = slices.DeleteFunc(jobs, func(j *event.Job) bool { return j.Ended != 0 })
+	}
 	require.Len(s.t, jobs, 1, "Jobs on %s", node)
 	if end == "cannot-pull" {
-		s.editPod(jobs[0].Name, "pull=Fails")
+		s.editPod(podNameOf(jobs[0]), "pull=Fails")
 		return
 	}
-	job, pod := find[event.Job](s.fakeCluster, jobs[0].Name), find[event.Pod](s.fakeCluster, jobs[0].Name)
+	job, pod := find[event.Job](s.fakeCluster, jobs[0].Name), find[event.Pod](s.fakeCluster, podNameOf(jobs[0]))
 	if end == "refused" {
 		s.remove(pod)
 		s.put(&event.CreateFailure{Ref: s.ref(job.Namespace, job.Name), Owner: job.UID, At: s.wall(), Message: "exceeded quota"})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -87,7 +88,8 @@ func newStory(t *testing.T) *story {
 	s := &story{t: t, log: &memoryLog{}, auditor: audit.New(audit.Scope{}), specs: map[string]*v1alpha1.NodeRolloutSpec{}, gates: map[string]string{}, lastStatus: map[string]event.RolloutStatus{}}
 	s.fakeCluster = &fakeCluster{
 		objects: map[string]event.Object{}, newPodState: map[string]string{}, onRemoval: map[string]string{}, jobPurposes: map[string]string{},
-		deployments: map[string]*deployment{}, registry: map[string]string{},
+		deployments: map[string]*deployment{}, registry: map[string]string{}, labelsBefore: map[string]event.Labels{},
+		hookServers: hookServers{answers: map[string]int{}, lastAnswers: map[event.UID]int{}},
 	}
 	s.say = func(format string, args ...any) { s.lines = append(s.lines, fmt.Sprintf(format, args...)) }
 	s.start()
@@ -189,7 +191,8 @@ func (s *story) execute() time.Duration {
 		if s.tasks[c.ID] == nil {
 			receivedAt := s.now
 			s.tasks[c.ID] = &task{Task: guard.Task{
-				Command: c, Cluster: s.fakeCluster, Jobs: s.fakeCluster, Pulls: s.fakeCluster, Newest: s.engine.Newest, Age: func() time.Duration { return s.now - receivedAt },
+				Command: c, Cluster: s.fakeCluster, Jobs: s.fakeCluster, Pulls: s.fakeCluster, Hooks: s.fakeCluster, References: s.fakeCluster,
+				Newest: s.engine.Newest, Age: func() time.Duration { return s.now - receivedAt },
 			}}
 		}
 		t := s.tasks[c.ID]
@@ -235,8 +238,11 @@ func (s *story) summary() string {
 	}
 	text := strings.Join(s.lines, "\n")
 	s.lines, s.showMarks = nil, false
-	return text
+	return targetHash.ReplaceAllString(text, "$1")
 }
+
+// targetHash is the end of the name of a run's own target, which transcripts leave out.
+var targetHash = regexp.MustCompile(`(reboot-\d+)-[0-9a-f]{6}`)
 
 // leftovers lists rollbook's Jobs and pull pods by node, since their names are hashes.
 func (s *story) leftovers() (lines []string) {

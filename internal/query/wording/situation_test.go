@@ -137,6 +137,16 @@ func example(code event.Code) Situation {
 		s.Object = event.Ref{Name: "n1"}
 	case event.WriteReverted:
 		s.Object, s.Via = event.Ref{Name: "n1"}, string(event.MarkClaim)
+	case event.BeforeHook, event.BeforeHookFailed, event.BeforeHookTimeout, event.AfterHook, event.AfterHookTimeout, event.AfterHookRemoved:
+		s.Object, s.Via, s.Detail = event.Ref{Namespace: "rollbook", Name: "rollbook-81f2"}, "noout", "container ceph: exit code 1"
+	case event.BeforeHookFailing:
+		s.Cause, s.Object, s.Via, s.Detail = event.BeforeHookFailed, event.Ref{Name: "n1"}, "balancer", "it answered HTTP 500"
+	case event.MissingReference:
+		s.Detail = "spec.notify[0].credentials: no file url is mounted in /credentials/chat"
+	case event.KuredLock:
+		s.Object, s.Via = event.Ref{Namespace: "kube-system", Name: "kured"}, "n1"
+	case event.WhileClaimedClash:
+		s.Object, s.Detail = querytest.DaemonSet, "nvidia.com/gpu.deploy.driver"
 	case event.InvalidSpec:
 		s.Detail = "spec.nodeSelector: a key is too long"
 	case event.NoDaemonSet:
