@@ -67,7 +67,7 @@ func checkWhileClaimed(w *event.WhileClaimed) error {
 
 func checkKey(kind, key string) error {
 	if wrong := validation.IsQualifiedName(key); len(wrong) > 0 {
-		return fmt.Errorf("%q is not the key of a %s: %s", key, kind, wrong[0])
+		return fmt.Errorf("%q is not a valid %s key: %s", key, kind, wrong[0])
 	}
 	if key == clusterAutoscalerKey || key == karpenterKey {
 		return fmt.Errorf("take the %s %s out: rollbook protects each claimed node from the autoscalers by itself", kind, key)

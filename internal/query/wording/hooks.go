@@ -9,7 +9,7 @@ import (
 // hookAdvice covers spec.hooks.
 func hookAdvice(s Situation) advice {
 	const tryAgain = "The node is tried again in an hour, after an edit of the rollout, or with: "
-	before, after := "the before of hook "+s.Via, "the after of hook "+s.Via
+	before, after := "hook "+s.Via+" (before)", "hook "+s.Via+" (after)"
 	spec := s.Spec()
 	timeout := setting("its timeout", spec.Hook(s.Via).Timeout)
 	logs := If(s.Object.Name != "", " "+seeJobLogs(s.Object))
@@ -21,30 +21,26 @@ func hookAdvice(s Situation) advice {
 	case event.BeforeHookTimeout:
 		return advice{before + " did not succeed within " + timeout + s.detail(), tryAgain + retryCommand(s)}
 	case event.BeforeHookFailing:
-		verb := "failed"
-		if s.Cause == event.BeforeHookTimeout {
-			verb = "timed out"
-		}
 		return advice{
-			fmt.Sprintf("a hook's before has failed on %d nodes in a row; last, that of %s %s on node %s%s", s.Count, s.Via, verb, s.Object.Name, s.detail()),
-			"Correct the hook, or what it talks to and then run: " + controlCommand(s, event.Retry),
+			fmt.Sprintf("hooks have failed on %d nodes in a row, the last being %s on node %s", s.Count, before, s.Object.Name) + If(s.Cause == event.BeforeHookTimeout, ", which timed out") + s.detail(),
+			"An edit of the rollout lets it go on. If the cause lies elsewhere, fix that and run: " + controlCommand(s, event.Retry),
 		}
 	case event.AfterHook:
 		if s.Via == "" {
-			return advice{cause: "the work on the node has ended, and the after of each hook comes next"}
+			return advice{cause: "the work on the node has ended, and its hooks (after) come next"}
 		}
 		return advice{cause: after + " has to succeed before the node is released" + s.detail()}
 	case event.AfterHookTimeout:
 		return advice{after + " did not succeed within " + timeout + s.detail(), "It is still tried, and the node stays claimed until it succeeds. To give it up, take it out of the rollout." + logs}
 	case event.AfterHookRemoved:
-		return advice{after + " was owed, and is not run because the rollout no longer has it", "Undo by hand what its before did for this node."}
+		return advice{after + " was owed, and is not run because the rollout no longer has it", "Undo by hand what the hook did for this node."}
 	case event.AfterHookLost:
-		return advice{"the node was deleted before its hooks had their after", "Undo by hand what their before did for this node."}
+		return advice{"the node was deleted before its hooks (after) had run", "Undo by hand what the hooks did for this node."}
 	case event.AnotherHook:
 		if s.Via == "" {
 			return advice{cause: fmt.Sprintf("pod %s runs here for a hook of another node, and has to end first", s.Object)}
 		}
-		return advice{cause: fmt.Sprintf("rollout %s shares the drain, and the before of its hooks has to succeed first", s.Via)}
+		return advice{cause: fmt.Sprintf("rollout %s shares the drain, and its hooks (before) have to succeed first", s.Via)}
 	}
 	return advice{}
 }

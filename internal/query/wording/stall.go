@@ -42,7 +42,7 @@ func stallAdvice(s Situation) advice {
 		return advice{"the spec names something that rollbook cannot use" + s.detail(), "The rollout goes on by itself once that is corrected."}
 	case event.KuredLock:
 		return advice{
-			fmt.Sprintf("kured holds its lock for node %s, and the two must not reboot nodes side by side", s.Via),
+			fmt.Sprintf("node %s holds kured's lock, and kured and rollbook must not reboot nodes side by side", s.Via),
 			"Wait until kured has uncordoned that node, and then turn kured off, with helm uninstall or: " + kubectl("delete", "daemonset", s.Object),
 		}
 	case event.WhileClaimedClash:
