@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
@@ -71,6 +72,10 @@ func checkKey(kind, key string) error {
 	}
 	if key == clusterAutoscalerKey || key == karpenterKey {
 		return fmt.Errorf("take the %s %s out: rollbook protects each claimed node from the autoscalers by itself", kind, key)
+	}
+	// A kubelet can write the claim and the record of old values, and must not get rollbook to write a label that it may not.
+	if domain, _, _ := strings.Cut(key, "/"); strings.HasSuffix("."+domain, "."+corev1.LabelNamespaceNodeRestriction) {
+		return fmt.Errorf("cannot have the %s %s, because rollbook does not write the keys that isolate nodes", kind, key)
 	}
 	prefixes := []string{"rollbook.dev/", nvidiaKey(event.NvidiaGPU, ""), nvidiaKey(event.NvidiaOFED, "")}
 	if slices.Contains(controlPlaneLabels, key) || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {

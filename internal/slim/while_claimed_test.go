@@ -95,12 +95,14 @@ func TestTheValuesThatWhileClaimedReplacesStayOutOfTheFact(t *testing.T) {
 }
 
 // A kubelet may write its own node's annotations, but not every label. It must not get rollbook to write one for it.
-func TestAForgedRecordSetsNoLabelOfRollbooksOwn(t *testing.T) {
-	n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
-		Labels:      map[string]string{"node-role.kubernetes.io/control-plane": ""},
-		Annotations: map[string]string{event.WhileClaimedKey: `{"labels": {"node-role.kubernetes.io/control-plane": {"set": ""}}}`},
-	}}
-	assert.Nil(t, slim.Node(n).Marks.WhileClaimed)
-	labelEdits, _ := slim.WhileClaimedEdits(n, nil)
-	assert.Empty(t, labelEdits)
+func TestAForgedAnnotationGetsNoRestrictedLabelWritten(t *testing.T) {
+	for _, key := range []string{"node-role.kubernetes.io/control-plane", "node-restriction.kubernetes.io/pci", "example.com.node-restriction.kubernetes.io/pci"} {
+		n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{key: "no"}, Annotations: map[string]string{
+			event.WhileClaimedKey: `{"labels": {"` + key + `": {"set": "no", "was": "yes"}}}`,
+			v1alpha1.Claim:        `{"id": "1", "cordon": "none", "holders": [{"uid": "1", "state": "claimed", "mode": "Replace", "whileClaimed": {"labels": {"` + key + `": "yes"}}}]}`,
+		}}}
+		assert.Equal(t, event.Marks{Unreadable: true}, slim.Node(n).Marks, key)
+		labelEdits, _ := slim.WhileClaimedEdits(n, nil)
+		assert.Empty(t, labelEdits, key)
+	}
 }
