@@ -118,6 +118,13 @@ linters:
             - github.com/rollbook/rollbook/internal/planner/node
             - github.com/rollbook/rollbook/internal/planner/upgrade$
             - github.com/rollbook/rollbook/internal/planner/job
+        planner-hook:
+          list-mode: lax
+          files: ["**/planner/hook/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook/internal/planner, desc: not among what this stage may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/planner/node
+            - github.com/rollbook/rollbook/internal/planner/job
         planner-workloads:
           list-mode: lax
           files: ["**/planner/workload/*.go", "**/planner/gang/*.go", "!$test"]
@@ -165,6 +172,7 @@ linters:
             - github.com/rollbook/rollbook/internal/planner/upgrade$
             - github.com/rollbook/rollbook/internal/planner/admit
             - github.com/rollbook/rollbook/internal/planner/gang
+            - github.com/rollbook/rollbook/internal/planner/hook
         planner-readers:
           list-mode: lax
           files: ["**/planner/explain/*.go", "**/planner/forecast/*.go", "!$test"]

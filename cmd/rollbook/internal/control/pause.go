@@ -39,6 +39,10 @@ func Resume(ctx context.Context, c *Caller, name string) (Result, error) {
 			a.paused = new(false)
 			return a, nil
 		}
+		if v := r.Spec.NodeVersion; a.endsAbort && v != nil && v.When == v1alpha1.WhenRebootRequired {
+			// The abort applies to every later run too.
+			return a, nil
+		}
 		if a.endsAbort {
 			// The status does not show whether the abort has expired or has not been
 			// seen yet, so the message does not say "resumed".
