@@ -140,6 +140,10 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		{"---\n" + clean + "  drain: {forse: true}\n", `f: line 2: NodeRollout driver: unknown field "spec.drain.forse"; did you mean "force"?`},
 		{clean + "  maxUnavailable: 1.5\n", "spec.maxUnavailable: must be a whole number or a percentage"},
 		{clean + "  waves: [{name: a}, {name: a}]\n", `spec.waves[1]: Duplicate value: {"name":"a"}; it is in the list twice`},
+		{clean + "  whileClaimed: {labels: {a: true}}\n", `spec.whileClaimed.labels.a: must be of type string: "boolean"; put the value in quotes`},
+		{clean + "  hooks: [{name: a, before: {job: {spec: {containers: [{imgae: a}]}}}}]\n", `unknown field "spec.hooks[0].before.job.spec.containers[0].imgae"; did you mean "image"?`},
+		{clean + "  hooks: [{name: a, after: {job: {spec: {containers: [{env: [{value: 1}]}]}}}}]\n", "spec.hooks[0].after.job.spec.containers[0].env[0].value: must be text, in quotes"},
+		{clean + "  prepare: {job: {spec: {containers: [{command: a}]}}}\n", "spec.prepare.job.spec.containers[0].command: must be a list, not text"},
 		{clean + "  mode: Observe\n  waves: [{name: a}]\n", "spec.waves: does not apply in mode Observe"},
 	} {
 		_, err := readRollouts(wrong.text)

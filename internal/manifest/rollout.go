@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,9 +53,22 @@ func Rollout(o Object) (*unstructured.Unstructured, error) {
 	if err := loadSchema().defaultAndValidate(u); err != nil {
 		return nil, err
 	}
+	if err := checkPodTemplates(u); err != nil {
+		return nil, err
+	}
 	// The schema has a default for the status too, but only the spec was read.
 	delete(u.Object, "status")
 	return u, nil
+}
+
+// checkPodTemplates finds the mistakes in the Jobs' templates, which the schema leaves open. The server would
+// store such a rollout, and rollbook would then stall it.
+func checkPodTemplates(u *unstructured.Unstructured) error {
+	data, err := json.Marshal(u.Object["spec"])
+	if err == nil {
+		_, err = DecodeField[v1alpha1.NodeRolloutSpec]("spec", data)
+	}
+	return err
 }
 
 // defaultAndValidate takes the API server's steps in the server's order, and stops at the first that fails.
@@ -110,6 +124,8 @@ func checkLists(path *field.Path, s *schema.Structural, value any) error {
 
 func byField(a, b *field.Error) int { return strings.Compare(a.Field, b.Field) }
 
+var unquoted = regexp.MustCompile(`must be of type string: "(boolean|integer|number)"$`)
+
 // schemaMessages rewords the schema validator's errors, which are written about the body of a request.
 func schemaMessages(errs []error) (messages []string) {
 	for _, err := range errs {
@@ -119,6 +135,9 @@ func schemaMessages(errs []error) (messages []string) {
 		}
 		if path, outOfRange := strings.CutPrefix(message, "Checked value must be of type integer with format int32 in "); outOfRange {
 			return []string{path + ": must be a whole number of at most 2147483647"}
+		}
+		if unquoted.MatchString(message) {
+			message += "; put the value in quotes"
 		}
 		messages = append(messages, strings.Replace(message, `should match '^([1-9][0-9]?|100)%$'`, "must be a number from 1, or a percentage from 1% to 100%", 1))
 	}
