@@ -21,11 +21,12 @@ func newImportCommand() *cobra.Command {
 		Use:   "import -f FILE",
 		Short: "Turn another tool's upgrade policy into a NodeRollout",
 		Long: `Print a NodeRollout for each ClusterPolicy or NVIDIADriver of NVIDIA's GPU Operator,
-NicClusterPolicy or NicNodePolicy of its Network Operator, and Plan of
-system-upgrade-controller. It needs no cluster.
+NicClusterPolicy or NicNodePolicy of its Network Operator, Plan of
+system-upgrade-controller, and DaemonSet of kured. It needs no cluster.
 
 Read the warnings on stderr: they say what differs, and what to turn off first.`,
 		Example: `  kubectl get clusterpolicies.nvidia.com,nvidiadrivers -o yaml | rollbook import -f - > rollout.yaml
+  kubectl -n kube-system get daemonset kured -o yaml | rollbook import -f -
   rollbook import -f k3s-plans.yaml | rollbook plan -f -`,
 	}
 	input := addFilesFlag(cmd)
@@ -47,7 +48,7 @@ Read the warnings on stderr: they say what differs, and what to turn off first.`
 			return errors.New("no policy in the input upgrades anything, so there is no rollout")
 		}
 		if !slices.ContainsFunc(rollouts, func(r v1alpha1.NodeRollout) bool { return r.Spec.NodeVersion == nil }) {
-			noteNamespace(cmd, "it says where NVIDIA's operator runs, and the input has only Plans")
+			noteNamespace(cmd, "it says where NVIDIA's operator runs, and the input has no policy of NVIDIA's")
 		}
 		return printRollouts(cmd.OutOrStdout(), rollouts, *format == jsonOutput)
 	}
@@ -79,7 +80,7 @@ func importAll(objects []manifest.Object, namespace string) (rollouts []v1alpha1
 		rollouts = append(rollouts, *r)
 	}
 	if len(rollouts)+len(warnings) == 0 {
-		return nil, nil, nothingToRead("ClusterPolicy.nvidia.com, NVIDIADriver, NicClusterPolicy, NicNodePolicy or Plan.upgrade.cattle.io", objects, "give one as kubectl get -o yaml prints it")
+		return nil, nil, nothingToRead("ClusterPolicy.nvidia.com, NVIDIADriver, NicClusterPolicy, NicNodePolicy, Plan.upgrade.cattle.io or DaemonSet of kured", objects, "give one as kubectl get -o yaml prints it")
 	}
 	return rollouts, warnings, nil
 }

@@ -45,3 +45,20 @@ func TestAnErrorDoesNotRepeatAHugeValue(t *testing.T) {
 	assert.Contains(t, got.stderr, "check its spelling")
 	assert.Less(t, len(got.stderr), 1000)
 }
+
+func TestImportPrintsNoDefaultThatThePolicyDoesNotDecide(t *testing.T) {
+	got := invoke(t, "import", "-f", "../../internal/compat/testdata/policies.yaml")
+	require.Zero(t, got.code, got.stderr)
+	assert.NotRegexp(t, `(?m)^ *(when|newNodes|hooks|notify):`, got.stdout)
+}
+
+func TestImportReadsKuredAndPrintsNoSecret(t *testing.T) {
+	got := invoke(t, "import", "-f", "../../internal/compat/testdata/kured.yaml", "-f", "../../internal/compat/testdata/kured-chart.yaml")
+	require.Zero(t, got.code, got.stderr)
+	assert.Equal(t, 2, strings.Count(got.stdout, "when: RebootRequired\n"))
+	assert.Contains(t, got.stderr, "warning: DaemonSet ops-kured: --force-reboot has no counterpart")
+	assert.NotContains(t, got.stdout+got.stderr, "hush")
+
+	other := writeInput(t, "{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: kured}}")
+	assertFails(t, invoke(t, "import", "-f", other), exitFailed, "or DaemonSet of kured, only DaemonSet.apps")
+}

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/manifest"
@@ -26,6 +26,8 @@ type source struct {
 	kind      schema.GroupVersionKind
 	variables variableRules
 	convert   func(*conversion, manifest.Object) error
+	// matches is set if only some objects of the kind are policies.
+	matches func(manifest.Object) bool
 }
 
 var (
@@ -34,11 +36,12 @@ var (
 	nicNodePolicyKind = schema.GroupVersionKind{Group: "mellanox.com", Version: "v1alpha1", Kind: "NicNodePolicy"}
 
 	sources = []source{
-		{clusterPolicyKind, clusterPolicyVariables, (*conversion).clusterPolicy},
-		{nvidiaDriverKind, nvidiaDriverVariables, (*conversion).nvidiaDriver},
-		{schema.GroupVersionKind{Group: "mellanox.com", Version: "v1alpha1", Kind: "NicClusterPolicy"}, nicClusterPolicyVariables, (*conversion).nicClusterPolicy},
-		{nicNodePolicyKind, nicNodePolicyVariables, (*conversion).nicNodePolicy},
-		{schema.GroupVersionKind{Group: "upgrade.cattle.io", Version: "v1", Kind: "Plan"}, planVariables, (*conversion).plan},
+		{clusterPolicyKind, clusterPolicyVariables, (*conversion).clusterPolicy, nil},
+		{nvidiaDriverKind, nvidiaDriverVariables, (*conversion).nvidiaDriver, nil},
+		{schema.GroupVersionKind{Group: "mellanox.com", Version: "v1alpha1", Kind: "NicClusterPolicy"}, nicClusterPolicyVariables, (*conversion).nicClusterPolicy, nil},
+		{nicNodePolicyKind, nicNodePolicyVariables, (*conversion).nicNodePolicy, nil},
+		{schema.GroupVersionKind{Group: "upgrade.cattle.io", Version: "v1", Kind: "Plan"}, planVariables, (*conversion).plan, nil},
+		{appsv1.SchemeGroupVersion.WithKind("DaemonSet"), kuredVariables, (*conversion).kured, isKured},
 	}
 )
 
@@ -48,13 +51,19 @@ type Importer struct {
 	gpu       gpuInput
 	// nicNodeDrivers is set if a NicNodePolicy has a driver.
 	nicNodeDrivers bool
+	// configMaps are by name, and decodedConfigMaps by namespace and name. kured's flags can come from them.
+	configMaps        map[string][]manifest.Object
+	decodedConfigMaps map[string]*corev1.ConfigMap
 }
 
 // NewImporter returns the importer for these objects. namespace is where NVIDIA's
 // operator runs, or empty to take it from the objects or the operator's default.
 func NewImporter(objects []manifest.Object, namespace string) *Importer {
-	in := &Importer{namespace: namespace}
+	in := &Importer{namespace: namespace, configMaps: map[string][]manifest.Object{}, decodedConfigMaps: map[string]*corev1.ConfigMap{}}
 	for _, o := range objects {
+		if o.GroupVersionKind == corev1.SchemeGroupVersion.WithKind("ConfigMap") {
+			in.configMaps[o.Name] = append(in.configMaps[o.Name], o)
+		}
 		if !slices.Contains([]schema.GroupVersionKind{clusterPolicyKind, nvidiaDriverKind, nicNodePolicyKind}, o.GroupVersionKind) {
 			continue
 		}
@@ -75,12 +84,13 @@ func NewImporter(objects []manifest.Object, namespace string) *Importer {
 // Import converts one of the objects, or returns nil for one of another kind.
 func (in *Importer) Import(o manifest.Object) (*Result, error) {
 	for _, source := range sources {
-		if is, err := o.Is(source.kind); err != nil {
-			return nil, err
-		} else if !is {
+		is, err := o.Is(source.kind)
+		if !is && err == nil || source.matches != nil && !source.matches(o) {
 			continue
+		} else if err != nil {
+			return nil, err
 		}
-		// All three tools upgrade a node that someone has cordoned.
+		// All these tools upgrade a node that someone has cordoned.
 		c := &conversion{Importer: in, spec: v1alpha1.NodeRolloutSpec{CordonedNodes: v1alpha1.CordonedUpgrade}}
 		if err := c.checkVariables(o, source.variables); err != nil {
 			return nil, o.Wrap(err)
@@ -124,41 +134,4 @@ func (c *conversion) warn(format string, args ...any) {
 func (c *conversion) pause(cause string) {
 	c.spec.Paused = true
 	c.warn("%s, so the rollout is paused; take spec.paused out to let it run", cause)
-}
-
-var operators = map[selection.Operator]metav1.LabelSelectorOperator{
-	selection.In: metav1.LabelSelectorOpIn, selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn,
-	selection.NotIn: metav1.LabelSelectorOpNotIn, selection.NotEquals: metav1.LabelSelectorOpNotIn,
-	selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
-}
-
-// parseSelector reads a selector as kubectl's -l takes it. It returns nil for an empty one.
-func parseSelector(field, text string) (*v1alpha1.Selector, error) {
-	requirements, err := labels.ParseToRequirements(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w; write it as for kubectl get -l", field, err)
-	}
-	if len(requirements) == 0 {
-		return nil, nil
-	}
-	s := &v1alpha1.Selector{MatchLabels: map[string]v1alpha1.LabelValue{}}
-	for _, r := range requirements {
-		converted := v1alpha1.Requirement{Key: r.Key(), Operator: operators[r.Operator()]}
-		for _, value := range r.Values().List() {
-			converted.Values = append(converted.Values, v1alpha1.LabelValue(value))
-		}
-		switch _, taken := s.MatchLabels[r.Key()]; {
-		case converted.Operator == "":
-			return nil, fmt.Errorf("%s: a NodeRollout cannot compare with < or >; list the values with in (...)", field)
-		case converted.Operator == metav1.LabelSelectorOpIn && len(converted.Values) == 1 && !taken:
-			s.MatchLabels[r.Key()] = converted.Values[0]
-		default:
-			s.MatchExpressions = append(s.MatchExpressions, converted)
-		}
-	}
-	return s, nil
-}
-
-func labelled(key string, value v1alpha1.LabelValue) *v1alpha1.Selector {
-	return &v1alpha1.Selector{MatchLabels: map[string]v1alpha1.LabelValue{key: value}}
 }

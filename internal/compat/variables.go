@@ -50,6 +50,13 @@ func (c *conversion) checkVariables(o manifest.Object, rules variableRules) erro
 	return nil
 }
 
+// carryVariables notes a field for the warning, if its text has a variable.
+func (c *conversion) carryVariables(field, text string) {
+	if variable.MatchString(text) && !slices.Contains(c.variableFields, field) {
+		c.variableFields = append(c.variableFields, field)
+	}
+}
+
 // maxVariableFields is how many fields a warning names.
 const maxVariableFields = 20
 
