@@ -21,9 +21,9 @@ func newAuditCommand() *cobra.Command {
 		Use:   "audit [ROLLOUT]",
 		Short: "Check that the rollouts kept their promises",
 		Long: `Check each recorded decision against the facts recorded before it: the budgets,
-drains, health, cordons, windows, gates and waves. A broken promise is named with
-its sequence number, and the exit code is 1. What the journal does not cover is
-listed as a gap, which does not fail the audit.
+drains, health, cordons, hooks, windows, gates and waves. A broken promise is named
+with its sequence number, and the exit code is 1. What the journal does not cover
+is listed as a gap, which does not fail the audit.
 
 A running rollbook's journal is copied to a temporary folder and checked here.`,
 		Example: `  rollbook audit
@@ -97,6 +97,9 @@ func printAudit(cmd *cobra.Command, format output, r *audit.Report) (err error) 
 		err = printUpgrades(w, r.Upgrades)
 		if len(r.Gaps) > 0 {
 			note(cmd, "the journal has "+wording.Count(len(r.Gaps), "gap")+", listed without -o csv")
+		}
+		if len(r.MissedAfters) > 0 {
+			note(cmd, describeMissedAfters(r)+", listed without -o csv")
 		}
 	default:
 		err = printText(w, reportLines(r))

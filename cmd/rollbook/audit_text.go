@@ -13,7 +13,7 @@ import (
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
-// maxAuditRows is how many findings, and how many gaps, the text output shows.
+// maxAuditRows is how many rows of each list the text output shows.
 const maxAuditRows = 50
 
 func reportLines(r *audit.Report) []string {
@@ -33,6 +33,14 @@ func reportLines(r *audit.Report) []string {
 	if !r.Passed {
 		verdict = "Failed: " + wording.Count(countBroken(r), "finding")
 	}
+	if len(r.MissedAfters) > 0 {
+		rows := [][]string{{"AFTER NOT RUN", "SEQUENCE", "TIME", "WHY"}}
+		for _, m := range r.MissedAfters[:min(len(r.MissedAfters), maxAuditRows)] {
+			why := describeFinding(audit.Finding{Rollout: m.Rollout, Run: m.Run, Node: m.Node, Detail: missedCauses[m.Cause]})
+			rows = append(rows, []string{m.Hook, strconv.FormatUint(m.Sequence, 10), auditTime(m.Time), why})
+		}
+		section(rows, len(r.MissedAfters))
+	}
 	if len(r.Gaps) > 0 {
 		verdict += ", and the journal has " + wording.Count(len(r.Gaps), "gap")
 		rows := [][]string{{"GAP", "EVENTS", "FROM", "FOR", "WHY"}}
@@ -48,7 +56,21 @@ func reportLines(r *audit.Report) []string {
 		}
 		section(rows, countBroken(r))
 	}
+	if len(r.MissedAfters) > 0 {
+		verdict += "; " + describeMissedAfters(r)
+	}
 	return append(lines, "", verdict+".")
+}
+
+var missedCauses = map[audit.MissedCause]string{
+	audit.HookRemoved:    "it was removed from the spec",
+	audit.NodeDeleted:    "the node was deleted",
+	audit.RolloutDeleted: "the rollout was deleted",
+	audit.ClaimRemoved:   "someone else removed it from the claim",
+}
+
+func describeMissedAfters(r *audit.Report) string {
+	return "the after of " + wording.Count(len(r.MissedAfters), "hook") + " could not run"
 }
 
 func checkRows(checks []audit.Check) [][]string {

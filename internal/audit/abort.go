@@ -13,6 +13,8 @@ type abort struct {
 	target, unfinished []event.TargetSet
 	// edited is set once one of the target's DaemonSets has had another template.
 	edited bool
+	// onDemand is set while the rollout has had when: RebootRequired ever since the abort. Each run has a new target, and the abort holds for all.
+	onDemand bool
 }
 
 // followAbort updates r.abort from the rollout's latest status.
@@ -28,8 +30,9 @@ func (r *rollout) followAbort() {
 		}
 		r.abort = abort{stamp: request.Stamp, target: present.DaemonSets, unfinished: slices.DeleteFunc(slices.Clone(present.DaemonSets), r.isFinished)}
 		// A snapshot is from some time after the abort, and does not show what was edited in between.
-		r.abort.edited = r.cluster.restoring
+		r.abort.edited, r.abort.onDemand = r.cluster.restoring, true
 	}
+	r.abort.onDemand = r.abort.onDemand && r.Spec.Version != nil && r.Spec.Version.OnDemand
 	replaced := func(was event.TargetSet) bool {
 		now := r.presentSet(was)
 		return now != nil && now.Revision != was.Revision
@@ -70,6 +73,9 @@ func (r *rollout) abortProblem() string {
 	request := r.Controls.Abort
 	if request.Stamp != "" && request.Target == r.status.Target.Name && request.Stamp != r.status.Controls.ExpiredAbort {
 		return "the node went ahead after the run was aborted"
+	}
+	if r.abort.onDemand && request.Stamp == r.abort.stamp {
+		return "the node went ahead after an earlier run was aborted, with no resume since"
 	}
 	for _, set := range r.abort.unfinished {
 		if request.Stamp == r.abort.stamp && r.presentSet(set) != nil {

@@ -14,6 +14,7 @@ type Auditor struct {
 	commands *commandLog
 	gaps     *gapTracker
 	upgrades *upgradeLog
+	missed   *missedAfterLog
 	first    Moment
 }
 
@@ -21,7 +22,7 @@ type Auditor struct {
 func New(scope Scope) *Auditor {
 	c := newCluster()
 	rec := newRecorder(c, scope)
-	return &Auditor{recorder: rec, commands: newCommandLog(rec), gaps: &gapTracker{cluster: c}, upgrades: &upgradeLog{cluster: c}}
+	return &Auditor{recorder: rec, commands: newCommandLog(rec), gaps: &gapTracker{cluster: c}, upgrades: &upgradeLog{cluster: c}, missed: newMissedAfterLog(rec)}
 }
 
 // Restore applies one event of the snapshot that a journal begins with after retention has deleted
@@ -59,6 +60,7 @@ func (a *Auditor) dispatch(body event.Body) {
 	for _, t := range a.commands.trackers {
 		t.follow(body)
 	}
+	a.missed.follow(body)
 	switch b := body.(type) {
 	case *event.Pod:
 		a.applyPod(b)
@@ -139,7 +141,7 @@ func (a *Auditor) Report() *Report {
 	a.commands.endBatch()
 	r := &Report{
 		Scope: a.scope, Passed: true, First: a.first, Last: a.now, Rollouts: slices.Sorted(maps.Keys(a.rollouts)),
-		Findings: append([]Finding{}, a.findings...), Runs: []Run{}, Upgrades: []*Upgrade{},
+		Findings: append([]Finding{}, a.findings...), Runs: []Run{}, Upgrades: []*Upgrade{}, MissedAfters: slices.Clone(a.missed.list),
 	}
 	slices.SortStableFunc(r.Findings, func(x, y Finding) int { return cmp.Compare(x.Sequence, y.Sequence) })
 	for _, c := range allChecks {

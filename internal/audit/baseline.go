@@ -118,7 +118,8 @@ func (c *cluster) notRecovered(b baseline, n *node) string {
 		}
 	}
 	for _, d := range b.Devices {
-		if now := deviceCount(n.Devices, d.Resource); now < d.Count {
+		// A DaemonSet that whileClaimed has sent away may be the device's plugin.
+		if now := deviceCount(n.Devices, d.Resource); now < d.Count && len(sentAway(c, n)) == 0 {
 			return fmt.Sprintf("it had %d of the %d %s from before the step", now, d.Count, d.Resource)
 		}
 	}

@@ -58,7 +58,8 @@ type node struct {
 	// attempts has an entry for each rollout that holds the node's claim, or is about to.
 	attempts map[event.UID]*attempt
 	interference
-	steps stepOrder
+	steps    stepOrder
+	answered answeredHooks
 }
 
 type pod struct {
@@ -121,7 +122,9 @@ func (c *cluster) applyNode(fact *event.Node) {
 	if n.Node != nil {
 		n.steps.follow(n.Marks, fact.Marks)
 	}
-	n.Node = fact
+	if n.Node = fact; fact.Marks.Claim == nil {
+		n.answered = nil
+	}
 	n.trackVolumes(c.now.Sequence)
 	n.trackCordon()
 	c.markStale(fact.Name)

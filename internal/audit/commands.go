@@ -51,6 +51,9 @@ func (l *commandLog) applyCommand(c *event.Command) {
 		l.patches = append(l.patches, c)
 	case c.Prepares:
 		l.checkPrepareJob(n, c)
+	case c.Action == event.ResumeJob && c.Hook.Name != "":
+		delete(l.suspended, c.Object.Name)
+		l.checkHookJob(n, c)
 	case c.Action == event.DeletePod || c.Action == event.ResumeJob:
 		delete(l.suspended, c.Object.Name)
 		l.checkStep(n, c)
@@ -87,7 +90,8 @@ func (l *commandLog) endBatch() {
 
 func hasRun(h *event.Holder, job string) bool {
 	ran := func(e *event.NodeTask) bool { return e != nil && e.JobName() == job && e.Job != "" }
-	return h != nil && (ran(h.Validation) || h.Step != nil && ran(&h.Step.Task))
+	hookRan := func(hook event.BegunHook) bool { return ran(&hook.Before) || ran(&hook.After) }
+	return h != nil && (ran(h.Validation) || h.Step != nil && ran(&h.Step.Task) || slices.ContainsFunc(h.Hooks, hookRan))
 }
 
 func (l *commandLog) close(ended event.CommandRef) {
@@ -123,6 +127,8 @@ func (l *commandLog) applyResult(r *event.Result) {
 	case r.Action == event.CheckGates && done:
 		l.rollout(r.Rollout).recordGatesPassed(c, r.At)
 	case n == nil || n.Node == nil || n.UID != c.Node.UID:
+	case r.Action == event.CallHook && done:
+		n.recordHookAnswer(event.ID(c.Object.UID))
 	case r.LiveRead != nil:
 		n.attempt(c.Holder).liveRead = &liveRead{LiveRead: r.LiveRead, id: c.ID, claim: c.Claim, issued: c.Issued, at: r.At}
 	case c.Patch != nil:
@@ -189,7 +195,7 @@ func (l *commandLog) checkJob(job *event.Job) {
 		return
 	}
 	promise := WriteAhead
-	if n := l.findNode(c.Node); n != nil && !c.Job.Validation && !c.Prepares {
+	if n := l.findNode(c.Node); n != nil && !c.Job.Validation && !c.Prepares && c.Job.Hook.Name == "" {
 		if h := n.Marks.Claim.Holder(c.Holder); h != nil && drains(h.Mode) {
 			promise = DrainedFirst
 		}

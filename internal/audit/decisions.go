@@ -16,7 +16,8 @@ func (a *Auditor) checkProgress(r *rollout, p *event.Progress) {
 
 // checkEndOfWait checks the windows and gates again when a node's waitFor has ended.
 func (a *Auditor) checkEndOfWait(r *rollout, was, now *event.Progress) {
-	if was.Phase != event.Waiting || now.Phase != event.Draining || r.Rollout == nil || r.Spec.WaitFor == nil ||
+	goesAhead := now.Phase == event.Draining || now.Reason.Code == event.BeforeHook
+	if was.Phase != event.Waiting || !goesAhead || r.Rollout == nil || r.Spec.WaitFor == nil ||
 		!slices.Contains([]event.Code{event.WaitingForPods, event.OutsideWindow, event.GateClosed, event.CheckingGates}, was.Reason.Code) {
 		return
 	}

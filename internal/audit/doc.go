@@ -30,9 +30,10 @@
 //	start              checks the start of a node against the limits, waves, windows and gates
 //	drainCheck         checks that a node was drained before its upgrade
 //	healthCheck        checks that a node was healthy before its release
-//	tracker            one for each of Prepared, Together, Patience, the workload limit and DrainOrder
+//	tracker            one for each rule that has a file of its own, such as Prepared or a part of Undone
 //	gapTracker         the report's gaps
 //	upgradeLog         the report's list of upgrades
+//	missedAfterLog     the report's list of hooks whose after could not run
 //
 // docs/audit.md lists the checks, and the faults that no journal can show.
 package audit

@@ -10,8 +10,11 @@ import (
 // drainOrderTracker checks drain.rules and drain.delay.
 type drainOrderTracker struct {
 	*recorder
+	eventsOnly
 	// cordons has, for each claimed node, when it was first seen cordoned under that claim.
 	cordons map[string]claimCordon
+	// beforesDone has, by runningTime, when a claim was last seen to show that another before has succeeded.
+	beforesDone map[rolloutNode]event.Time
 }
 
 type claimCordon struct {
@@ -21,12 +24,13 @@ type claimCordon struct {
 }
 
 func newDrainOrderTracker(rec *recorder) *drainOrderTracker {
-	return &drainOrderTracker{rec, map[string]claimCordon{}}
+	return &drainOrderTracker{recorder: rec, cordons: map[string]claimCordon{}, beforesDone: map[rolloutNode]event.Time{}}
 }
 
 func (t *drainOrderTracker) follow(body event.Body) {
 	switch b := body.(type) {
 	case *event.Node:
+		t.followHooks(b)
 		if claim := b.Marks.Claim; claim == nil {
 			delete(t.cordons, b.Name)
 		} else if t.restoring {
@@ -34,6 +38,8 @@ func (t *drainOrderTracker) follow(body event.Body) {
 		} else if b.Marks.Cordoned && t.cordons[b.Name].claim != claim.ID {
 			t.cordons[b.Name] = claimCordon{claim.ID, t.runningTime()}
 		}
+	case *event.JournalGap, *event.EtcdRestored:
+		clear(t.beforesDone)
 	case *event.Command:
 		if e, ok := t.evictionOf(b); ok {
 			e.check(DrainOrder, cmp.Or(e.orderProblem(), t.delayProblem(e.node, e.holder, "pod "+e.pod.String()+" was evicted")))
@@ -43,9 +49,27 @@ func (t *drainOrderTracker) follow(body event.Body) {
 	}
 }
 
-func (*drainOrderTracker) settle() {}
+func (t *drainOrderTracker) followHooks(now *event.Node) {
+	n := t.findNode(now.Ref)
+	if n == nil {
+		return
+	}
+	for _, was := range n.Marks.Claim.AllHolders() {
+		switch key, h := (rolloutNode{was.Rollout, now.Name}), now.Marks.Claim.Holder(was.UID); {
+		case h == nil || len(h.Hooks) == 0:
+			delete(t.beforesDone, key)
+		case countBeforesDone(h) > countBeforesDone(&was):
+			t.beforesDone[key] = t.runningTime()
+		}
+	}
+}
 
-func (*drainOrderTracker) checkStart(start) {}
+func countBeforesDone(h *event.Holder) (done int) {
+	for _, begun := range h.Hooks {
+		done += oneIf(begun.Before.Done)
+	}
+	return done
+}
 
 // checkFirstChange checks the delay on a node that had nothing to evict.
 func (t *drainOrderTracker) checkFirstChange(n *node, c *event.Command) {
@@ -65,6 +89,9 @@ func (t *drainOrderTracker) delayProblem(n *node, h *event.Holder, action string
 	}
 	if waited, delay := between(cordon.at, t.runningTime()), r.Spec.Drain.Delay; waited < delay {
 		return fmt.Sprintf("%s %s after the cordon, and drain.delay is %s", action, waited, delay)
+	}
+	if at, known := t.beforesDone[rolloutNode{h.Rollout, n.Name}]; known && between(at, t.runningTime()) < r.Spec.Drain.Delay {
+		return fmt.Sprintf("%s %s after its last before had succeeded, and drain.delay is %s", action, between(at, t.runningTime()), r.Spec.Drain.Delay)
 	}
 	return ""
 }

@@ -76,7 +76,9 @@ func gaveUpFor(was, now *event.Progress) event.Reason {
 	if isNew := failed.Reason != was.FailedDrain.Reason || failed.At != was.FailedDrain.At; isNew && failed.Reason != event.NoReason {
 		return failed.Reason
 	}
-	return event.When(now.Phase == event.Releasing && was.Phase != event.Releasing && now.Reason.Code == event.DrainTimeout, now.Reason)
+	// With hooks, the attempt ends when the first after is due, and the release comes later.
+	ended := cmp.Or(now.Work.Hooks.EndedFor, event.When(now.Phase == event.Releasing, now.Reason))
+	return event.When(was.Phase != event.Releasing && !was.RunsAfterHooks() && ended.Code == event.DrainTimeout, ended)
 }
 
 func (t *patienceTracker) settle() {

@@ -121,8 +121,9 @@ func (c *cause) isOver() bool {
 	case why.Code == event.ClaimRefused:
 		return false
 	case why.Code.FailedToPrepare():
-		last := d.rollout.Controls.LastControl
-		return last.Verb == event.Retry && last.Stamp != c.rollout.Controls.LastControl.Stamp || d.isDrained(n)
+		return c.wasRetried() || d.isDrained(n)
+	case why.Code.FailedBeforeHook():
+		return c.wasRetried()
 	case why.Cause == event.Unschedulable:
 		pdb := d.pdbs[why.Object.Namespace][why.Via]
 		protects := func(p *pod) bool {
@@ -137,6 +138,11 @@ func (c *cause) isOver() bool {
 		return why.Cause == event.NodeNotReady && n.Ready
 	}
 	return c.podCanLeave()
+}
+
+func (c *cause) wasRetried() bool {
+	last := c.drain.rollout.Controls.LastControl
+	return last.Verb == event.Retry && last.Stamp != c.rollout.Controls.LastControl.Stamp
 }
 
 // podCanLeave is isOver for a drain that one pod has held up.

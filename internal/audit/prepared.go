@@ -121,8 +121,10 @@ func (t *preparedTracker) checkStart(s start) {
 // missing says what has yet to succeed. A DaemonSet that has no outdated pod on the node needs no new image there.
 func (p *preparation) missing(r *rollout, n *node) string {
 	spec := r.Spec.Prepare
-	if v := r.Spec.Version; spec.Images && v != nil && v.Job != "" && !p.done[preparationPart{stepImages: v.Job, version: v.Version}] {
-		return "it had pulled the images of the Job for " + v.Version
+	if v := r.Spec.Version; spec.Images && v != nil && v.Job != "" {
+		if version := (versionTarget{r}).name(); !p.done[preparationPart{stepImages: v.Job, version: version}] {
+			return "it had pulled the images of the Job for " + version
+		}
 	}
 	for _, set := range r.selectedSets() {
 		if !spec.Images || !set.Placement.FitsWhenUp(n.Node) || !r.hasOutdatedPod(n, &set) {

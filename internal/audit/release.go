@@ -26,7 +26,8 @@ func (s subject) checkRelease(n *node, h *event.Holder, to event.Marks) {
 	}
 	n.attempt(h.UID).verified = problem == ""
 	// Someone else has already uncordoned the node, so the release does not return it to service.
-	if problem != "" && !n.Marks.Cordoned && (h.DrainedByOthers || r == nil || r.Deleting) {
+	// With hooks, that was checked when the outcome was written.
+	if problem != "" && (!n.Marks.Cordoned && (h.DrainedByOthers || r == nil || r.Deleting) || h.DrainedByOthers && h.Outcome == event.HookReleased) {
 		return
 	}
 	s.check(HealthyFirst, when(problem != "", "the node was released though "+problem))
@@ -55,7 +56,7 @@ func (c healthCheck) problem() string {
 	case r.Spec.ValidationJob != "" && (h.Validation == nil || !h.Validation.Done):
 		return "the validation Job had not succeeded"
 	case r.Spec.Version == nil:
-	case h.Step != nil && !h.Step.Task.Done && (!h.Step.Failed || !r.hasVersion(n)):
+	case h.Step != nil && !h.Step.Task.Done && (!h.Step.Failed || !versionTarget{r}.isMetBy(n)):
 		return "its step had not been seen to work"
 	default:
 		if problem := c.notRecovered(baselineOf(h), n); problem != "" && rules >= event.KubeletRules {
@@ -81,7 +82,14 @@ func (c healthCheck) problem() string {
 			return "pod " + p.String() + " " + problem
 		}
 	}
-	return when(!validated, "it had no validation pod")
+	return when(!validated && !c.validatorsSentAway(), "it had no validation pod")
+}
+
+func (c healthCheck) validatorsSentAway() bool {
+	wanted := c.rollout.Spec.Validation
+	return slices.ContainsFunc(sentAway(c.cluster, c.node), func(ds *event.DaemonSet) bool {
+		return ds.Namespace == wanted.Namespace && wanted.Selector.Matches(ds.Template.Labels)
+	})
 }
 
 func (c healthCheck) podProblem(p *pod) string {
@@ -117,11 +125,4 @@ func (r *rollout) outdated(owner *selectedSet, p *pod) bool {
 	})
 	adopted := rev.Created < owner.Created && !isTarget || !slices.Equal(rev.Images, owner.Images)
 	return r.cluster.rules < event.KubeletRules || !labelled || generation != owner.TemplateGeneration || adopted
-}
-
-func (r *rollout) hasVersion(n *node) bool {
-	if r.Spec.Version.Verify == event.ByKubelet {
-		return sameRelease(n.Version, r.Spec.Version.Version)
-	}
-	return n.Marks.Installed.Of(r.name) == r.Spec.Version.Version
 }

@@ -18,6 +18,7 @@ const (
 	Successor    Promise = "Successor"
 	HealthyFirst Promise = "HealthyFirst"
 	OwnCordon    Promise = "OwnCordon"
+	Undone       Promise = "Undone"
 	Explained    Promise = "Explained"
 	Replay       Promise = "Replay"
 	Progress     Promise = "Progress"
@@ -41,6 +42,7 @@ var allChecks = []Check{
 	{Promise: Successor, Of: "pod deletions"},
 	{Promise: HealthyFirst, Of: "releases and outcomes of steps"},
 	{Promise: OwnCordon, Of: "changes to a claim or cordon"},
+	{Promise: Undone, Of: "hooks, and changes under hooks or whileClaimed"},
 	{Promise: Explained, Of: "decisions on a node"},
 	{Promise: Replay, Of: "snapshots"},
 	{Promise: Progress, Of: "completed runs"},
@@ -78,6 +80,8 @@ type Report struct {
 	Gaps     []Gap      `json:"gaps"`
 	Runs     []Run      `json:"runs"`
 	Upgrades []*Upgrade `json:"upgrades"`
+	// MissedAfters do not break a promise.
+	MissedAfters []MissedAfter `json:"missedAfters,omitempty"`
 	// Rollouts has every rollout in the journal, including those outside the scope.
 	Rollouts []string `json:"-"`
 }
@@ -132,6 +136,27 @@ type Gap struct {
 	From   Moment `json:"from,omitzero"`
 	To     Moment `json:"to,omitzero"`
 	Detail string `json:"detail"`
+}
+
+// MissedCause is why rollbook could not run an after.
+type MissedCause string
+
+// The causes. ClaimRemoved means that something other than a patch of rollbook's took the hook out of the claim.
+const (
+	HookRemoved    MissedCause = "HookRemoved"
+	NodeDeleted    MissedCause = "NodeDeleted"
+	RolloutDeleted MissedCause = "RolloutDeleted"
+	ClaimRemoved   MissedCause = "ClaimRemoved"
+)
+
+// MissedAfter is a hook whose before may have taken effect, and whose after was not seen to succeed and is no longer tried.
+type MissedAfter struct {
+	Moment
+	Rollout string      `json:"rollout"`
+	Run     int         `json:"run,omitempty"`
+	Node    string      `json:"node"`
+	Hook    string      `json:"hook"`
+	Cause   MissedCause `json:"cause"`
 }
 
 // Run is a run within the scope. Outcome is empty if it has not ended.

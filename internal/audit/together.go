@@ -96,7 +96,7 @@ func (t *togetherTracker) holdsBack(key rolloutGang, name string) bool {
 
 func (r *rollout) lacksTarget(n *node) bool {
 	if r.Spec.Version != nil {
-		return !r.hasVersion(n)
+		return !versionTarget{r}.isMetBy(n)
 	}
 	return slices.ContainsFunc(r.selectedSets(), func(set selectedSet) bool { return r.hasOutdatedPod(n, &set) })
 }

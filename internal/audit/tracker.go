@@ -2,7 +2,7 @@ package audit
 
 import "github.com/rollbook/rollbook/internal/event"
 
-// A tracker checks one promise, and keeps what that promise needs to remember of earlier events.
+// A tracker checks one rule, and keeps what that rule needs to remember of earlier events.
 type tracker interface {
 	// follow is given each event before the cluster has applied it, so that both the old and the new state are at hand.
 	follow(event.Body)
@@ -13,8 +13,19 @@ type tracker interface {
 }
 
 func newTrackers(rec *recorder) []tracker {
-	return []tracker{newPreparedTracker(rec), newTogetherTracker(rec), newPatienceTracker(rec), newReplicaTracker(rec), newDrainOrderTracker(rec)}
+	return []tracker{
+		newPreparedTracker(rec), newTogetherTracker(rec), newPatienceTracker(rec), newReplicaTracker(rec), newDrainOrderTracker(rec),
+		beforeTracker{recorder: rec}, newAfterTracker(rec), whileClaimedTracker{rec}, newLabelTracker(rec),
+		unwantedStepTracker{recorder: rec}, newGateForTracker(rec),
+	}
 }
+
+// eventsOnly is embedded by a tracker that does all its work in follow.
+type eventsOnly struct{}
+
+func (eventsOnly) settle() {}
+
+func (eventsOnly) checkStart(start) {}
 
 // rolloutNode names one node in one rollout.
 type rolloutNode struct{ rollout, node string }

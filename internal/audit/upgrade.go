@@ -176,6 +176,10 @@ func imagesOf(target event.Target) (images []string) {
 }
 
 func (l *upgradeLog) describeOrigin(a *attempt, r *rollout, n *node, holder *event.Holder) {
+	if r.Rollout != nil && r.Spec.Version != nil && r.Spec.Version.OnDemand {
+		// A reboot comes from no version.
+		return
+	}
 	if step := holder.Step; step != nil {
 		a.From = n.Marks.Installed.Of(holder.Rollout)
 		if (step.Verify == event.ByKubelet || step.Forced && a.From == "") && a.Started != 0 {

@@ -10,6 +10,8 @@ const (
 	KubeletRules Rules = 1
 	// WorkloadRules added Prepared, Together, Patience and the workload limit, and evict critical pods last.
 	WorkloadRules Rules = 2
+	// HookRules added Undone, a gate's for, and the nodes that when: RebootRequired and newNodes: Skip leave out.
+	HookRules Rules = 3
 	// CurrentRules are the rules of this release.
-	CurrentRules = WorkloadRules
+	CurrentRules = HookRules
 )
