@@ -2,6 +2,8 @@
 //
 // The planner issues a CheckGates command when the gates are all that a node still waits for. A
 // [Poller] queries all of the command's gates in rounds, until they all pass in the same round.
+// A gate with a for passes only once it has done so in every round for that long. That counts from the
+// start of the command, and the planner issues a new command whenever it releases a node.
 //
 // The rules:
 //
@@ -9,5 +11,6 @@
 //   - Redirects are never followed. One could leak the token, or lead to a login page that returns
 //     200.
 //   - A gate's answer is written to the journal whenever it changes. So its text must not contain a
-//     token, any part of a URL, or anything that varies between polls of the same state.
+//     token, any part of a URL, the value of an object's field, or anything that varies between
+//     polls of the same state.
 package gates

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/objects"
 	"github.com/rollbook/rollbook/internal/outbound"
 	"github.com/rollbook/rollbook/internal/running"
 	"github.com/rollbook/rollbook/internal/slim"
@@ -42,6 +43,7 @@ type Options struct {
 type Poller struct {
 	rollouts dynamic.ResourceInterface
 	pods     coreclient.PodsGetter
+	objects  objects.Client
 	client   httpClient
 	report   func([]event.Input)
 	commands running.Set
@@ -57,8 +59,12 @@ func New(config *rest.Config, o Options) (*Poller, error) {
 	if err != nil {
 		return nil, err
 	}
+	reader, err := objects.NewClient(config)
+	if err != nil {
+		return nil, err
+	}
 	return &Poller{
-		rollouts: untyped.Resource(v1alpha1.Resource), pods: core, report: o.Report,
+		rollouts: untyped.Resource(v1alpha1.Resource), pods: core, objects: reader, report: o.Report,
 		client: httpClient{outbound.Client{Credentials: o.Credentials, UserAgent: config.UserAgent}},
 	}, nil
 }
@@ -70,22 +76,33 @@ func (p *Poller) Sync(open iter.Seq[*event.Command]) { p.commands.Sync(open, p.p
 func (p *Poller) Stop() { p.commands.Stop() }
 
 func (p *Poller) poll(wanted context.Context, c *event.Command) {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		began := event.TimeOf(time.Now())
+	streaks := make([]streak, len(c.Gates))
+	for i, gate := range c.Gates {
+		streaks[i].needed = gate.For
+	}
+	for backoff := firstPause; ; backoff = min(2*backoff, longestPause) {
+		began := time.Now()
 		answers := p.round(wanted, c)
 		// If the command was withdrawn, the requests failed because of that and not because of the gate.
 		if wanted.Err() != nil {
 			return
 		}
+		for i := range streaks {
+			answers[i] = streaks[i].add(answers[i], began, time.Now())
+		}
 		report, passed := roundReport(c, answers)
 		for i := range report {
-			report[i].Began = began
+			report[i].Began = event.TimeOf(began)
 		}
 		if len(report) > 0 {
 			p.report(report)
 		}
 		if passed {
 			return
+		}
+		pause := backoff
+		for i := range streaks {
+			pause = streaks[i].limitPause(pause, began, time.Now())
 		}
 		select {
 		case <-time.After(pause):
@@ -179,6 +196,8 @@ func (p *Poller) ask(ctx context.Context, g v1alpha1.Gate) answer {
 		return p.client.askHTTP(ctx, *g.HTTP)
 	case g.Pods != nil:
 		return askPods(ctx, p.pods, *g.Pods)
+	case g.Objects != nil:
+		return askObjects(ctx, p.objects, *g.Objects)
 	}
-	return fail("it has none of prometheus, http and pods")
+	return fail("it has none of prometheus, http, pods and objects")
 }

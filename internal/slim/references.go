@@ -14,7 +14,8 @@ type Reference struct {
 	Credentials string
 	// NeedsURL is set if the credentials must have the file url.
 	NeedsURL bool
-	Objects  *v1alpha1.ObjectsGate
+	// Objects has only the fields that a right can depend on.
+	Objects *v1alpha1.ObjectsGate
 }
 
 // References returns all that the spec refers to.
@@ -30,8 +31,9 @@ func References(s v1alpha1.NodeRolloutSpec) (all []Reference) {
 		if g.Prometheus != nil {
 			addEndpoint(field+".prometheus", &g.Prometheus.Endpoint)
 		}
-		if g.Objects != nil {
-			all = append(all, Reference{Field: field + ".objects", Objects: g.Objects})
+		if o := g.Objects; o != nil {
+			listed := &v1alpha1.ObjectsGate{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+			all = append(all, Reference{Field: field + ".objects", Objects: listed})
 		}
 	}
 	for i, h := range s.Hooks {
