@@ -42,12 +42,10 @@ func readCredentials(root, name string, needsURL bool) (c credentials, err error
 	switch {
 	case cmp.Or(tokenErr, authorityErr, addressErr) != nil:
 		return c, fmt.Errorf("the files in %s cannot be read", folder)
-	case needsURL && !hasAddress:
-		return c, fmt.Errorf("no file url is mounted in %s", folder)
+	case needsURL && !hasAddress, !needsURL && !hasToken && !hasAuthority:
+		return c, NotMounted(folder, needsURL)
 	case needsURL && !isWebAddress(string(address)):
 		return c, fmt.Errorf("the file url in %s is not one http or https URL without a user or password", folder)
-	case !needsURL && !hasToken && !hasAuthority:
-		return c, fmt.Errorf("neither token nor ca.crt is mounted in %s", folder)
 	}
 	c.token, c.url = string(token), string(address)
 	if hasToken && (c.token == "" || strings.ContainsFunc(c.token, func(r rune) bool { return r <= ' ' || r > '~' })) {
@@ -61,9 +59,17 @@ func readCredentials(root, name string, needsURL bool) (c credentials, err error
 	return c, nil
 }
 
+// NotMounted is the error for a folder that lacks the files that a request needs.
+func NotMounted(folder string, needsURL bool) error {
+	if needsURL {
+		return fmt.Errorf("no file url is mounted in %s", folder)
+	}
+	return fmt.Errorf("neither token nor ca.crt is mounted in %s", folder)
+}
+
 func isWebAddress(text string) bool {
 	u, err := url.Parse(text)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && !strings.Contains(text, " ")
 }
 
 // readOptional reads a file that may not exist, without any byte order mark or surrounding whitespace.
