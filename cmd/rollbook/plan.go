@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/plan"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/manifest"
@@ -33,6 +35,7 @@ It exits 1 if something would block.`,
 	}
 	input, format, cluster := addFilesFlag(cmd), addOutputFlag(cmd), addClusterFlags(cmd)
 	strict := cmd.Flags().Bool("strict", false, "also exit 1 for a Deferred node or a closed window")
+	credentials := cmd.Flags().String("credentials", "", "the `folder` of credentials to check, for a controller that runs outside the cluster")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		objects, err := input.read(cmd)
 		if err != nil {
@@ -42,6 +45,7 @@ It exits 1 if something would block.`,
 		if err != nil {
 			return err
 		}
+		proposal.Credentials = *credentials
 		if !slices.ContainsFunc(proposal.DaemonSets, func(ds *appsv1.DaemonSet) bool { return ds.Namespace == "" }) {
 			noteNamespace(cmd, "it is only for a DaemonSet in the input that has no namespace")
 		}
@@ -66,6 +70,7 @@ It exits 1 if something would block.`,
 
 // proposalOf picks the NodeRollouts and DaemonSets out of the input.
 func proposalOf(objects []manifest.Object) (p plan.Proposal, err error) {
+	p.References = map[string][]slim.Reference{}
 	for _, o := range objects {
 		isRollout, rolloutErr := o.Is(manifest.RolloutKind)
 		isDaemonSet, daemonSetErr := o.Is(appsv1.SchemeGroupVersion.WithKind("DaemonSet"))
@@ -79,6 +84,9 @@ func proposalOf(objects []manifest.Object) (p plan.Proposal, err error) {
 			}
 			if slices.ContainsFunc(p.Rollouts, func(other *event.Rollout) bool { return other.Name == r.Name }) {
 				return p, o.Wrap(errors.New("the input has another of this name; keep one"))
+			}
+			if p.References[r.Name], err = readReferences(o); err != nil {
+				return p, o.Wrap(err)
 			}
 			p.Rollouts = append(p.Rollouts, r)
 		case isDaemonSet:
@@ -109,6 +117,17 @@ func readRollout(o manifest.Object) (*event.Rollout, error) {
 		return nil, errors.New(r.Invalid)
 	}
 	return r, nil
+}
+
+// readReferences returns the credentials and kinds that a rollout names. An event.Rollout has only their hash.
+func readReferences(o manifest.Object) ([]slim.Reference, error) {
+	stored, err := manifest.Rollout(o)
+	if err != nil {
+		return nil, err
+	}
+	var typed v1alpha1.NodeRollout
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &typed)
+	return slim.References(typed.Spec), err
 }
 
 func planError(plans []query.Plan, strict bool) error {

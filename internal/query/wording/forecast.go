@@ -52,9 +52,18 @@ func (s Situation) Forecast() (cause, fix string) {
 	case event.CheckingGates:
 		for _, gate := range s.Spec().Gates {
 			if gate.Name == s.Via {
-				a = advice{cause: fmt.Sprintf("gate %s (%s) must pass whenever a node starts; it was not asked", gate.Name, cmp.Or(gate.Host, string(gate.Kind)))}
+				when := cmp.Or(If(gate.For > 0, "for "+shortDuration(gate.For)+" before a node starts"), "whenever a node starts")
+				a = advice{cause: fmt.Sprintf("gate %s (%s) must pass %s; it was not asked", gate.Name, cmp.Or(gate.Host, gate.Objects, string(gate.Kind)), when)}
 			}
 		}
 	}
 	return printable.Text(sentence(a.cause)), printable.Text(a.next)
+}
+
+// MissingReferenceIn takes the reason's detail back out of a MissingReference message in a rollout's status.
+func MissingReferenceIn(message string) string {
+	const marker = "DETAIL"
+	before, after, _ := strings.Cut(Situation{Reason: event.Reason{Code: event.MissingReference, Detail: marker}}.Message(), marker)
+	detail, _, _ := strings.Cut(strings.TrimPrefix(message, before), after)
+	return detail
 }

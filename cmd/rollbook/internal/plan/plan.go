@@ -15,6 +15,7 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/wording"
+	"github.com/rollbook/rollbook/internal/slim"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/internal/window"
 	"github.com/rollbook/rollbook/projector"
@@ -25,6 +26,10 @@ type Proposal struct {
 	// Rollouts have no UID. Without any, the plan is for the live ones that manage the DaemonSets.
 	Rollouts   []*event.Rollout
 	DaemonSets []*appsv1.DaemonSet
+	// References has the credentials and kinds that each of Rollouts names, by its name.
+	References map[string][]slim.Reference
+	// Credentials is the folder of a controller that runs outside the cluster. It may be empty.
+	Credentials string
 }
 
 // Make returns what each rollout would do if the proposal were applied now.
@@ -82,6 +87,13 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 		}
 	}
 	noteNamedTwice(s, names, note)
+	for _, name := range names {
+		if r := s.Rollout(name); r.Spec.References != "" {
+			if err := checkReferences(ctx, client, s, r, p, note); err != nil {
+				return nil, err
+			}
+		}
+	}
 	return describe(s, names, time.Now()), nil
 }
 
