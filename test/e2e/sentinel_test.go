@@ -151,9 +151,9 @@ func TestTheSentinelOutlastsAnOutageAndExitsOnAWrongSetup(t *testing.T) {
 	c.must(c.AddNodes(c.ctx, lab.Node{Name: node}))
 	s := c.newSentinel(node)
 
-	reconnect := s.proxy.Disconnect()
+	c.StopAPIServer()
 	s.start("cannot reach the cluster")
-	reconnect()
+	c.must(c.StartAPIServer(c.ctx))
 	c.waitLogged(s.process, sentinelReady)
 	reads := s.reads.Load()
 

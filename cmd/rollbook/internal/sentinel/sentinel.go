@@ -36,8 +36,8 @@ type sentinel struct {
 
 var errNoBootID = errors.New("has no boot ID in its status; the request waits for the kubelet to report one")
 
-// Run keeps the annotation up to date until ctx ends. It returns an error only for a wrong setup, and only
-// before it has first succeeded. Any other problem is logged, and tried again at the next interval.
+// Run keeps the annotation up to date until ctx ends. It returns an error only if its first check finds a wrong
+// setup. Later problems are logged and tried again, refusals too: an API server that is starting refuses everyone.
 func Run(ctx context.Context, o Options) error {
 	client, err := coreclient.NewForConfig(o.Cluster)
 	if err != nil {
@@ -46,17 +46,17 @@ func Run(ctx context.Context, o Options) error {
 	s := &sentinel{Options: o, nodes: client.Nodes()}
 	ticker := time.NewTicker(o.Interval)
 	defer ticker.Stop()
-	started, logged := false, ""
-	for {
+	logged := ""
+	for first := true; ; first = false {
 		switch err := s.check(ctx); {
 		case ctx.Err() != nil:
 			return nil
 		case err == nil:
-			if !started || logged != "" {
+			if first || logged != "" {
 				o.Log.Info("watching the file", "file", o.File, "node", o.Node, "interval", o.Interval)
 			}
-			started, logged = true, ""
-		case !started && !passesByItself(err):
+			logged = ""
+		case first && !passesByItself(err):
 			return err
 		case err.Error() != logged:
 			logged = err.Error()
