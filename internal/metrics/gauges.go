@@ -30,6 +30,10 @@ var (
 	sinkFailures  = describe("rollbook_sink_failures_total", "Attempts at delivery that failed.")
 	sinkDropped   = describe("rollbook_sink_dropped_events_total", "Events that retention dropped before the sink accepted them.")
 
+	notifySent     = describe("rollbook_notify_sent_messages_total", "Chat messages that a webhook accepted.")
+	notifyFailures = describe("rollbook_notify_failures_total", "Attempts to send a chat message that failed.")
+	notifyDropped  = describe("rollbook_notify_dropped_messages_total", "Chat messages that were given up.")
+
 	openCommands = describe("rollbook_open_commands", "Commands without a final answer.")
 	rolloutInfo  = describe("rollbook_rollout_info", "Always 1.", "rollout", "target")
 	rolloutPhase = describe("rollbook_rollout_phase", "1 for the rollout's phase, and 0 for the others.", "rollout", "phase")
@@ -63,6 +67,12 @@ func (g gauges) Collect(to chan<- prometheus.Metric) {
 		out.counter(sinkDelivered, stats.Delivered)
 		out.counter(sinkFailures, stats.Failures)
 		out.counter(sinkDropped, stats.Dropped)
+	}
+	if g.Notify != nil {
+		sent, failures, dropped := g.Notify()
+		out.counter(notifySent, sent)
+		out.counter(notifyFailures, failures)
+		out.counter(notifyDropped, dropped)
 	}
 	view := g.Leading()
 	out.gauge(leader, oneIf(view != nil))

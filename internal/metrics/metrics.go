@@ -22,6 +22,8 @@ type Sources struct {
 	Leading func() *state.State
 	// Sink is nil if there is none.
 	Sink func() sink.Stats
+	// Notify counts chat messages. It may be nil.
+	Notify func() (sent, failures, dropped uint64)
 }
 
 // Metrics is a registry, and the counters in it.
@@ -39,6 +41,7 @@ var (
 	actions = [...]event.Action{
 		event.PatchNode, event.Evict, event.Confirm, event.DeletePod, event.AddFinalizer, event.RemoveFinalizer,
 		event.CreateJob, event.ResumeJob, event.DeleteJob, event.CheckJobs, event.CheckGates, event.CallHook, event.CheckReferences,
+		event.CreatePullPod, event.DeletePullPod, event.CheckClaim,
 	}
 	outcomes    = [...]event.Outcome{event.Done, event.AlreadyDone, event.PremiseFalse, event.Expired, event.Denied, event.Unknown, event.Altered, event.Accepted, event.Rejected}
 	runOutcomes = [...]event.RunOutcome{event.RunComplete, event.RunSuperseded, event.RunAborted}

@@ -3,6 +3,7 @@ package metrics_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -143,4 +144,19 @@ func TestVisitsAreCounted(t *testing.T) {
 	c.metrics.CountVisits(3)
 	c.metrics.CountVisits(2)
 	c.assertLines(`rollbook_planner_node_visits_total 5`)
+}
+
+func TestChatMessagesAreCounted(t *testing.T) {
+	c := midRun(t)
+	c.metrics = metrics.New(metrics.Sources{Journal: c.Journal, Leading: c.View, Notify: func() (sent, failures, dropped uint64) { return 5, 6, 7 }})
+	c.assertLines(`rollbook_notify_sent_messages_total 5`, `rollbook_notify_failures_total 6`, `rollbook_notify_dropped_messages_total 7`)
+}
+
+func TestEveryActionIsCountedFromZero(t *testing.T) {
+	actions := regexp.MustCompile(`\bAction = "(\w+)"`).FindAllStringSubmatch(contents(t, "../event/command.go"), -1)
+	require.NotEmpty(t, actions)
+	c := midRun(t)
+	for _, action := range actions {
+		c.assertLines(`rollbook_commands_total{action="` + action[1] + `"} 0`)
+	}
 }
