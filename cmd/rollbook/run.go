@@ -19,6 +19,8 @@ import (
 
 	"github.com/rollbook/rollbook/internal/controller"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/notify"
+	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/sink"
 	"github.com/rollbook/rollbook/journal"
 )
@@ -48,7 +50,8 @@ on from its journal and the claims on the nodes.`,
 	flags.StringVar(&f.Listen, "listen", "127.0.0.1:8080", "the API's `address`; any but loopback needs TLS")
 	flags.StringVar(&f.TLSCert, "tls-cert", "", "serve the API with the certificate in this `file`, reloaded when it changes, and ask readers for a Kubernetes token")
 	flags.StringVar(&f.TLSKey, "tls-key", "", "the `file` with the certificate's key")
-	flags.StringVar(&f.Credentials, "credentials", "/etc/rollbook/credentials", "the `folder` that holds a folder for each of the gates' credentials")
+	flags.StringVar(&f.Credentials, "credentials", "/etc/rollbook/credentials", "the `folder` that holds a folder for each of the credentials that gates, hooks and notify name")
+	flags.StringVar(&f.ClusterName, "cluster-name", "", "the cluster's `name` in chat messages (default: the UID of the namespace kube-system)")
 	flags.StringVar(&f.Sink, "sink", "", "deliver every event to this `URL` as CloudEvents (default: $ROLLBOOK_SINK, or none)")
 	flags.StringVar(&f.OpsListen, "ops-listen", "", "the `address` of /healthz, /readyz and /metrics (default: none)")
 	flags.StringVar(&f.retainSize, "retain-size", "", "drop the oldest segments beyond this `size`, such as 10Gi (default: 80% of the volume)")
@@ -66,6 +69,9 @@ func (f runFlags) run(cmd *cobra.Command) (err error) {
 	}
 	if err := f.checkListen(); err != nil {
 		return err
+	}
+	if len(f.ClusterName) > notify.MaxClusterName || printable.Text(f.ClusterName) != f.ClusterName {
+		return usageErrorf("--cluster-name is not one line of text of at most %d bytes; try: --cluster-name prod-eu", notify.MaxClusterName)
 	}
 	f.Sink = cmp.Or(f.Sink, os.Getenv("ROLLBOOK_SINK"))
 	if f.Sink != "" {

@@ -32,11 +32,13 @@ func TestTheAPIListensOnLoopbackOnly(t *testing.T) {
 func TestRunRefusesToStartExposedAndUnprotected(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "journal")
 	for flags, want := range map[string]string{
-		"--listen :8443":                    "without --tls-cert and --tls-key the API has no authentication",
-		"--listen :8443 --tls-cert tls.crt": "TLS needs both",
-		"--tls-key tls.key":                 "TLS needs both",
-		"--sink events.example.com":         "--sink is not an http or https URL",
-		"--listen 8080":                     "is not a host and port",
+		"--listen :8443":                             "without --tls-cert and --tls-key the API has no authentication",
+		"--listen :8443 --tls-cert tls.crt":          "TLS needs both",
+		"--tls-key tls.key":                          "TLS needs both",
+		"--sink events.example.com":                  "--sink is not an http or https URL",
+		"--listen 8080":                              "is not a host and port",
+		"--cluster-name prod\x1b[2J":                 "--cluster-name is not one line of text",
+		"--cluster-name " + strings.Repeat("x", 254): "at most 253 bytes",
 	} {
 		args := append([]string{"run", "--journal", dir, "--kubeconfig", filepath.Join(dir, "none")}, strings.Fields(flags)...)
 		assertFails(t, invoke(t, args...), exitUsage, want)

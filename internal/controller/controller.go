@@ -23,6 +23,8 @@ import (
 	"github.com/rollbook/rollbook/internal/lease"
 	"github.com/rollbook/rollbook/internal/metrics"
 	"github.com/rollbook/rollbook/internal/mirror"
+	"github.com/rollbook/rollbook/internal/notify"
+	"github.com/rollbook/rollbook/internal/outbound"
 	"github.com/rollbook/rollbook/internal/query/history"
 	"github.com/rollbook/rollbook/internal/sink"
 	"github.com/rollbook/rollbook/internal/state"
@@ -33,14 +35,16 @@ import (
 type Options struct {
 	Cluster *rest.Config
 	Journal *journal.Journal
-	// JournalDir is the journal's folder, where the sink keeps its cursor.
+	// JournalDir is the journal's folder, where the sink and the notifier keep their cursors.
 	JournalDir string
 	// Listen is the API's address. OpsListen is that of the probes, or empty.
 	Listen, OpsListen string
 	// TLSCert and TLSKey are the files of the API's certificate, or empty.
 	TLSCert, TLSKey string
-	// Credentials is the folder that holds a folder for each gate's credentials.
+	// Credentials is the folder that holds a folder for each name in a credentials field.
 	Credentials string
+	// ClusterName is what chat messages call the cluster, or empty.
+	ClusterName string
 	// Sink is the URL that every event is delivered to, or empty.
 	Sink string
 	// Self is rollbook's own pod.
@@ -53,8 +57,8 @@ type Options struct {
 // in flight, the release of the Lease, and the API's clients.
 const shutdownGrace = 3 * time.Second
 
-// sinkGrace is how long a shutdown waits for the last events to be delivered.
-const sinkGrace = time.Second
+// deliveryGrace is how long a shutdown waits for the last events to be delivered, and for the last chat messages.
+const deliveryGrace = time.Second
 
 // These replace Go's default GOGC of 100. The state is 110 MiB at 150,000 pods, and a
 // running controller trades some CPU time for a heap that is not much larger. A replay trades the other way:
@@ -73,13 +77,14 @@ func setGCPercent(percent int) {
 
 type controller struct {
 	Options
-	client  kubernetes.Interface
-	api     http.Handler
-	engine  *engine.Engine
-	feed    *feed.Feed
-	lease   *lease.Lease
-	mirror  *mirror.Mirror
-	metrics *metrics.Metrics
+	client   kubernetes.Interface
+	api      http.Handler
+	engine   *engine.Engine
+	feed     *feed.Feed
+	lease    *lease.Lease
+	mirror   *mirror.Mirror
+	metrics  *metrics.Metrics
+	notifier *notify.Notifier
 	// sink is nil if there is none.
 	sink *sink.Sink
 
@@ -114,10 +119,11 @@ func Run(ctx context.Context, o Options) error {
 	}
 	user, err := c.connect(ctx)
 	if err == nil {
-		// The sink starts only now, because the journal might have been another cluster's.
+		// These start only now, because the journal might have been another cluster's.
 		if c.sink != nil {
-			defer c.sink.Start()(sinkGrace)
+			defer c.sink.Start()(deliveryGrace)
 		}
+		defer c.notifier.Start()(deliveryGrace)
 		err = c.lead(ctx, user)
 	} else if ctx.Err() != nil {
 		err = nil
@@ -137,7 +143,11 @@ func newController(o Options) (*controller, error) {
 	setGCPercent(gcPercent)
 	c.restored = s.Sequence
 	c.view.Store(s.Freeze())
-	sources := metrics.Sources{Version: o.Version, Journal: o.Journal, Leading: c.leadingView}
+	c.notifier = notify.New(notify.Options{
+		Journal: o.Journal, Dir: o.JournalDir, Restored: c.view.Load(), ClusterName: o.ClusterName, Log: o.Log,
+		Client: outbound.Client{Credentials: o.Credentials, UserAgent: "rollbook/" + o.Version},
+	})
+	sources := metrics.Sources{Version: o.Version, Journal: o.Journal, Leading: c.leadingView, Notify: c.notifier.Counts}
 	if o.Sink != "" {
 		if c.sink, err = sink.New(sink.Options{URL: o.Sink, Journal: o.Journal, Dir: o.JournalDir, Version: o.Version, Log: o.Log}); err != nil {
 			return nil, err
@@ -197,6 +207,7 @@ func (c *controller) publish(out engine.Output) {
 	c.mirror.Publish(out.State, out.Batch, head)
 	c.metrics.Count(before, out.Batch)
 	c.metrics.CountVisits(out.Visits)
+	c.notifier.Publish(out.State, out.Batch)
 	if c.sink != nil {
 		c.sink.Notify()
 	}

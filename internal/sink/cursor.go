@@ -43,8 +43,8 @@ func resume(path string, info journal.Info, log *slog.Logger) uint64 {
 	return info.First - 1
 }
 
-// save replaces the file atomically. The folder is not synced, because a lost rename only leaves an older cursor.
-func (c cursor) save(path string) error {
+// SaveCursor replaces a file with c as JSON, atomically. The folder is not synced, because a lost rename only leaves an older cursor.
+func SaveCursor[C any](path string, c C) error {
 	temporary := path + ".new"
 	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
 	if err != nil {

@@ -223,7 +223,7 @@ func (s *Sink) save() {
 	if now == s.saved {
 		return
 	}
-	err := now.save(s.path)
+	err := SaveCursor(s.path, now)
 	if err == nil {
 		s.saved = now
 	} else if !s.unsaved {
