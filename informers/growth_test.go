@@ -34,6 +34,9 @@ var fixedFields = []string{
 	"TypeMeta", "ObjectMeta.Name", "ObjectMeta.Namespace", "ObjectMeta.UID", "ObjectMeta.ResourceVersion", "ObjectMeta.ManagedFields.[].Time",
 }
 
+// coveredFields are read as nodeVersion.job is. Trying each of their thousands of fields in a long list of hooks would take minutes.
+var coveredFields = []string{"Spec.Hooks.[].Before.Job.Spec", "Spec.Hooks.[].After.Job.Spec"}
+
 // oddValues are for the types that encode themselves. Protobuf can carry a time that RFC 3339 cannot.
 var oddValues = map[reflect.Type]reflect.Value{
 	reflect.TypeFor[resource.Quantity]():    reflect.ValueOf(resource.MustParse("9Ei")),
@@ -47,7 +50,7 @@ var oddValues = map[reflect.Type]reflect.Value{
 
 // growthsOf returns every growth of every field below path, which has the type t.
 func growthsOf(t reflect.Type, path []string) (all []growth) {
-	if slices.Contains(fixedFields, strings.Join(path, ".")) {
+	if field := strings.Join(path, "."); slices.Contains(fixedFields, field) || slices.Contains(coveredFields, field) {
 		return nil
 	}
 	_, opaque := oddValues[t]
