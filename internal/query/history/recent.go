@@ -68,6 +68,10 @@ func changeOf(e event.Event) (k key, s change, ok bool) {
 
 // completesUpgrade reports whether going from one change to the next is the end of a successful upgrade.
 func completesUpgrade(from, to change) bool {
+	if to.phase() == event.Pending || to.phase() == event.Deferred {
+		// After its reboot, a node can ask for another, or still have the old sentinel file.
+		return from.reason().Code == event.Verified && from.run == to.run
+	}
 	if to.phase() != event.Current {
 		return false
 	}
