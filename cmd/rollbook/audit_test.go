@@ -71,3 +71,20 @@ func TestAuditKeepsTextFromBecomingAFormula(t *testing.T) {
 	}
 	assert.NotContains(t, escapeFormula("a\r\n=1\t=2"), "\n")
 }
+
+func TestAuditListsAnAfterThatCouldNotRun(t *testing.T) {
+	fixture := querytest.New(t)
+	node := querytest.Node("n1")
+	node.Marks.Claim = &event.Claim{ID: "1", Holders: []event.Holder{{Rollout: "gpu-driver", Hooks: []event.BegunHook{{Name: "noout", OwesAfter: true}}}}}
+	fixture.Append(&event.Started{Rules: event.HookRules}, fixture.Run(""), node)
+	deleted := fixture.Append(&event.Gone{Kind: event.Nodes, Ref: node.Ref})[0]
+	server := httptest.NewServer(api.NewHandler(fixture.View, fixture.Journal))
+	defer server.Close()
+
+	text := invoke(t, "audit", "--server", server.URL)
+	require.Zero(t, text.code, text.stderr)
+	assert.Regexp(t, fmt.Sprintf(`noout +%d +\S+ +gpu-driver run 1, node n1: the node was deleted`, deleted.Sequence), text.stdout)
+	assert.Contains(t, text.stdout, "; the after of 1 hook could not run.")
+	assert.Contains(t, invoke(t, "audit", "--server", server.URL, "-o", "json").stdout, `"cause": "NodeDeleted"`)
+	assert.Contains(t, invoke(t, "audit", "--server", server.URL, "-o", "csv").stderr, "the after of 1 hook could not run")
+}

@@ -148,6 +148,14 @@ func TestABrokenRuleIsNamedWithItsSequence(t *testing.T) {
 			s.emit(&event.Progress{Rollout: "os", Node: "a1", NodeUID: "a1", Phase: event.Draining, Reason: event.Reason{Code: event.Evicting}})
 			return s.last.Sequence
 		}},
+		{audit.Gates, "2m0s after", func(spec *event.Spec) { gated(spec); spec.WaitFor = &event.WaitFor{Cordon: true} }, func(s *scenario) uint64 {
+			s.passGates()
+			s.start("a1")
+			s.decide("a1", event.Progress{Phase: event.Waiting, Reason: event.WaitingForPods.Reason()})
+			s.wait(2 * time.Minute)
+			s.decide("a1", event.Progress{Phase: event.Waiting, Reason: event.BeforeHook.Reason()})
+			return s.last.Sequence
+		}},
 		{audit.Waves, "had its 1 already", waves(event.Wave{Size: event.Amount{Value: 1}}), func(s *scenario) uint64 { s.upgrade("a1"); return s.start("a2") }},
 		{audit.Waves, "does not select it", waves(event.Wave{Nodes: event.Selector{Requirements: []event.Requirement{{Key: "zone", Operator: event.In, Values: []string{"a"}}}}}),
 			func(s *scenario) uint64 { s.start("a1"); return s.start("b1") }},

@@ -43,6 +43,20 @@ func TestPatience(t *testing.T) {
 	pullsAgain := func(meanwhile func(*scenario)) func(*scenario) {
 		return func(s *scenario) { s.setAside(event.PrepareTimeout.Reason()); meanwhile(s); s.pull(stepImages, "") }
 	}
+	failedJob := event.BeforeHookFailed.About(ref("rollbook", "rollbook-1"))
+	afterHooksTake := func(d time.Duration) func(*scenario) {
+		return func(s *scenario) {
+			work := event.Work{Hooks: event.HookWork{EndedFor: timeout(event.PodTerminating, web)}}
+			s.emit(new(web))
+			s.claimNode("a1")
+			s.decide("a1", event.Progress{Phase: event.Waiting, Reason: event.AfterHook.Reason(), Work: work})
+			s.wait(d)
+			s.decide("a1", event.Progress{Phase: event.Releasing, Reason: work.Hooks.EndedFor, Work: work})
+			s.release("a1")
+			s.wait(time.Minute)
+			s.claimNode("a1")
+		}
+	}
 	testWorkloadCases(t, audit.Patience, true, []workloadCase{
 		{"the budget is still closed", "59m0s after DrainTimeout for DisruptionBudget", plain, retries(byPDB, func(s *scenario) { s.wait(59 * time.Minute) })},
 		{"an hour has passed", "", plain, retries(byPDB, func(s *scenario) { s.wait(time.Hour) })},
@@ -83,6 +97,12 @@ func TestPatience(t *testing.T) {
 			s.emit(check)
 			s.emit(&event.Result{CommandRef: check.Ref(), Outcome: event.Done})
 		})},
+		{"a failed before", "after BeforeHookFailed", plain, retries(failedJob, nothing)},
+		{"rollbook retry after a failed before", "", plain, retries(failedJob, func(s *scenario) {
+			s.ask(event.ControlRequests{LastControl: event.ControlRequest{Verb: event.Retry, Stamp: "1"}})
+		})},
+		{"the hour counts from before the after hooks", "", plain, afterHooksTake(59 * time.Minute)},
+		{"the node is not set aside while its after hooks run", "31m0s after DrainTimeout", plain, afterHooksTake(30 * time.Minute)},
 		{"a failed preparation", "after PrepareTimeout", withPulls, pullsAgain(nothing)},
 		{"rollbook retry", "", withPulls, pullsAgain(func(s *scenario) {
 			s.ask(event.ControlRequests{LastControl: event.ControlRequest{Verb: event.Retry, Stamp: "1"}})

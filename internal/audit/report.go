@@ -15,10 +15,10 @@ const (
 	Prepared     Promise = "Prepared"
 	Together     Promise = "Together"
 	Patience     Promise = "Patience"
+	Undone       Promise = "Undone"
 	Successor    Promise = "Successor"
 	HealthyFirst Promise = "HealthyFirst"
 	OwnCordon    Promise = "OwnCordon"
-	Undone       Promise = "Undone"
 	Explained    Promise = "Explained"
 	Replay       Promise = "Replay"
 	Progress     Promise = "Progress"
@@ -39,10 +39,10 @@ var allChecks = []Check{
 	{Promise: Prepared, Of: "starts under prepare"},
 	{Promise: Together, Of: "evictions from a gang"},
 	{Promise: Patience, Of: "new tries of a node that was set aside"},
+	{Promise: Undone, Of: "hooks, and changes under hooks or whileClaimed"},
 	{Promise: Successor, Of: "pod deletions"},
 	{Promise: HealthyFirst, Of: "releases and outcomes of steps"},
 	{Promise: OwnCordon, Of: "changes to a claim or cordon"},
-	{Promise: Undone, Of: "hooks, and changes under hooks or whileClaimed"},
 	{Promise: Explained, Of: "decisions on a node"},
 	{Promise: Replay, Of: "snapshots"},
 	{Promise: Progress, Of: "completed runs"},

@@ -12,15 +12,23 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// workloadCase is a journal under WorkloadRules that breaks one promise once, with a finding that contains detail. If detail is empty, it keeps all.
+// workloadCase is a journal that breaks one promise once, with a finding that contains detail. If detail is empty, it keeps all.
 type workloadCase struct {
 	name, detail string
 	spec         func(*event.Spec)
 	play         func(*scenario)
 }
 
-// testWorkloadCases also requires that a journal which breaks the promise passes under the rules before, unless the rule is older.
 func testWorkloadCases(t *testing.T, promise audit.Promise, newRule bool, cases []workloadCase) {
+	testCasesUnder(t, event.WorkloadRules, promise, newRule, cases)
+}
+
+func testHookCases(t *testing.T, promise audit.Promise, cases []workloadCase) {
+	testCasesUnder(t, event.HookRules, promise, true, cases)
+}
+
+// testCasesUnder also requires that a journal which breaks the promise passes under the rules before, if the rule is new.
+func testCasesUnder(t *testing.T, under event.Rules, promise audit.Promise, newRule bool, cases []workloadCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			play := func(rules event.Rules) []audit.Finding {
@@ -33,7 +41,7 @@ func testWorkloadCases(t *testing.T, promise audit.Promise, newRule bool, cases 
 				c.play(s)
 				return s.auditor.Report().Findings
 			}
-			findings := play(event.WorkloadRules)
+			findings := play(under)
 			if c.detail == "" {
 				assert.Empty(t, findings)
 				return
@@ -42,7 +50,7 @@ func testWorkloadCases(t *testing.T, promise audit.Promise, newRule bool, cases 
 			assert.Equal(t, promise, findings[0].Promise)
 			assert.Contains(t, findings[0].Detail, c.detail)
 			if newRule {
-				assert.Empty(t, play(event.KubeletRules), "under the earlier rules")
+				assert.Empty(t, play(under-1), "under the earlier rules")
 			}
 		})
 	}

@@ -1,0 +1,94 @@
+package audit_test
+
+import (
+	"testing"
+
+	"github.com/rollbook/rollbook/internal/audit"
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+func onDemand(spec *event.Spec) {
+	spec.Version = &event.VersionSpec{OnDemand: true, Verify: event.ByReboot}
+}
+
+func TestOnlyANodeThatNeedsAStepGetsOne(t *testing.T) {
+	steps := func(edit func(*event.Node)) func(*scenario) {
+		return func(s *scenario) {
+			s.editNode("a1", edit)
+			marks := claim("a1", event.Holder{State: event.StateClaimed, Rules: s.claimRules})
+			marks.Requested = s.nodes["a1"].Marks.Requested
+			s.patch("a1", marks)
+			s.step(event.LiveRead{})
+		}
+	}
+	asks := func(request event.RebootRequest) func(*event.Node) { return func(n *event.Node) { n.Reboot = request } }
+	again := func(meanwhile func(*scenario)) func(*scenario) {
+		return func(s *scenario) {
+			steps(asks(event.RebootRequired))(s)
+			s.editNode("a1", asks(""))
+			meanwhile(s)
+			s.read("a1", event.LiveRead{})
+			s.instruct("a1", "2", event.Baseline{Network: true})
+		}
+	}
+	// The run begins at 1,000,000.
+	skipsNew := func(writtenAt event.Time) func(*event.Spec) {
+		return func(spec *event.Spec) { spec.Version.SkipNewNodes, spec.Version.WrittenAt = true, writtenAt }
+	}
+	created := func(at event.Time) func(*event.Node) { return func(n *event.Node) { n.Created = at } }
+	const unasked, tooNew = "had not asked for a reboot", "in spite of newNodes: Skip"
+	testHookCases(t, audit.Once, []workloadCase{
+		{"it asks", "", onDemand, steps(asks(event.RebootRequired))},
+		{"it does not ask", unasked, onDemand, steps(asks(""))},
+		{"its request is stale", unasked, onDemand, steps(asks(event.RebootStale))},
+		{"someone asks for it", "", onDemand, steps(func(n *event.Node) { n.Marks.Requested = event.RequestAll })},
+		{"its step is tried again", "", onDemand, again(func(*scenario) {})},
+		{"it has rebooted already", unasked, onDemand, again(func(s *scenario) { s.reboot("a1") })},
+		{"an old node", "", skipsNew(500), steps(created(500))},
+		{"a node from after the version was written", tooNew, skipsNew(500), steps(created(501))},
+		{"a node from after the run began", tooNew, skipsNew(2_000_000), steps(created(1_000_001))},
+		{"someone asks for a new node", "", skipsNew(500), steps(func(n *event.Node) { n.Created, n.Marks.Requested = 501, event.RequestAll })},
+	})
+}
+
+// nextRun gives the rollout a new target.
+func (s *scenario) nextRun(target string) {
+	s.status.Target.Name, s.status.Digest = target, target
+	s.emit(new(s.status))
+}
+
+func TestAnAbortOfRebootsLastsUntilAResume(t *testing.T) {
+	startsAfter := func(meanwhile func(*scenario)) func(*scenario) {
+		return func(s *scenario) {
+			s.ask(event.ControlRequests{Abort: event.ControlRequest{Stamp: "1", Target: "reboot-1"}})
+			s.status.Controls.Abort = "1"
+			s.nextRun("reboot-1")
+			s.status.Controls.ExpiredAbort = "1"
+			meanwhile(s)
+			s.nextRun("reboot-2")
+			s.claimNode("a1")
+		}
+	}
+	testCasesUnder(t, event.HookRules, audit.Controls, false, []workloadCase{
+		{"the next run", "with no resume since", onDemand, startsAfter(func(*scenario) {})},
+		{"a resume", "", onDemand, startsAfter(func(s *scenario) { s.ask(event.ControlRequests{}) })},
+		{"a version is set", "", onDemand, startsAfter(func(s *scenario) {
+			s.editSpec(func(spec *event.Spec) { spec.Version = &event.VersionSpec{Version: "v3"} })
+		})},
+	})
+}
+
+func TestEachRunOfRebootsPullsForItsOwnTarget(t *testing.T) {
+	pulling := func(spec *event.Spec) { onDemand(spec); withPulls(spec) }
+	pulls := func(target string) func(*scenario) {
+		return func(s *scenario) {
+			s.nextRun("reboot-2")
+			s.pull(event.PullRequest{Template: "step", Version: target}, event.PullDone)
+			s.claimNode("a1")
+		}
+	}
+	testCasesUnder(t, event.HookRules, audit.Prepared, false, []workloadCase{
+		{"this run's", "", pulling, pulls("reboot-2")},
+		{"an earlier run's", "the images of the Job for reboot-2", pulling, pulls("reboot-1")},
+	})
+}
