@@ -20,6 +20,9 @@ spec:
     only:
       resources: ["nvidia.com/gpu*", "nvidia.com/mig-*"]
       claimDrivers: [gpu.nvidia.com]
+  # NVSentinel would cordon a node whose driver is down. Without NVSentinel, the label does nothing.
+  whileClaimed:
+    labels: {k8saas.nvidia.com/ManagedByNVSentinel: "false"}
   validation:
     pods:
       namespace: gpu-operator

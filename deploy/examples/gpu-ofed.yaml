@@ -25,6 +25,9 @@ spec:
   # There is no drain.only: reloading the NIC driver can cut off any pod.
   # This timeout is for both drivers together, which may be compiled on the node.
   readyTimeout: 1h
+  # NVSentinel would cordon a node whose driver is down. Without NVSentinel, the label does nothing.
+  whileClaimed:
+    labels: {k8saas.nvidia.com/ManagedByNVSentinel: "false"}
   validation:
     pods:
       namespace: gpu-operator

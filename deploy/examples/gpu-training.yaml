@@ -35,6 +35,9 @@ spec:
     # The emptyDir of these pods is /dev/shm or a cache.
     - namespaces: [training, inference]
       action: Force
+  # NVSentinel would cordon a node whose driver is down. Without NVSentinel, the label does nothing.
+  whileClaimed:
+    labels: {k8saas.nvidia.com/ManagedByNVSentinel: "false"}
   validation:
     pods:
       namespace: gpu-operator

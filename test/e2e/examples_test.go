@@ -30,6 +30,20 @@ func (c *cluster) addGPUOperator(nodes int) {
 	c.must(c.AllowPullPods(c.ctx, gpuOperator))
 }
 
+// assertNVSentinelKeptOff checks that these nodes, and no others, had NVSentinel's label exactly while they were claimed.
+func (c *cluster) assertNVSentinelKeptOff(nodes ...string) {
+	c.t.Helper()
+	labelled := map[string]int{}
+	for _, v := range c.witnessHistory().Nodes {
+		keptOff := v.Object.Labels["k8saas.nvidia.com/ManagedByNVSentinel"] == "false"
+		assert.Equal(c.t, v.Object.Annotations[v1alpha1.Claim] != "", keptOff, "%s at revision %d", v.Object.Name, v.Revision)
+		if keptOff {
+			labelled[v.Object.Name] = 1
+		}
+	}
+	assert.Equal(c.t, countsOf(nodes...), labelled)
+}
+
 func TestTheGPUDriverExampleMovesOnlyGPUPodsAndValidatesEachNode(t *testing.T) {
 	c := newCluster(t)
 	c.addGPUOperator(2)
@@ -52,6 +66,39 @@ func TestTheGPUDriverExampleMovesOnlyGPUPodsAndValidatesEachNode(t *testing.T) {
 	assert.ElementsMatch(t, leaving, c.evictedPods())
 	assert.Equal(t, map[string][]string{"gpu-01": {image}, "gpu-02": {image}}, c.pulledImages())
 	c.assertUntouched(web)
+	c.assertNVSentinelKeptOff("gpu-01", "gpu-02")
+}
+
+func TestADaemonSetsPodThatHoldsAGPULeavesBeforeTheDriverIsReplaced(t *testing.T) {
+	const node, upgrading = "gpu-01", "example.com/driver-upgrade"
+	c := newCluster(t)
+	c.addGPUOperator(1)
+	c.addDaemonSet(lab.Workload{Namespace: apps, Name: "gpu-exporter", GPUs: 1, NodeSelector: pinnedTo(node), Edit: func(pod *corev1.PodTemplateSpec) {
+		pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: upgrading, Operator: corev1.NodeSelectorOpDoesNotExist}}}},
+		}}}
+	}}, 1)
+	exporter, oldDriver := c.onlyPod("gpu-exporter"), c.podOf(gpuOperator, nvidiaDriver, node)
+	letExporterStop := c.blockPodStop(exporter)
+	c.must(c.SetImage(c.ctx, gpuOperator, nvidiaDriver, "driver:v2"))
+
+	const example = "../../deploy/examples/gpu-driver.yaml"
+	assert.Contains(t, c.runPlan(c.editedFile(example), 0).findings(), "Warns DaemonHoldsDevice "+node)
+	asInTheGuide := c.editedFile(example, "labels: {k8saas", "labels: {"+upgrading+`: "true", k8saas`,
+		"  drain:\n", "  drain:\n    rules: [{podSelector: {matchLabels: {app: gpu-exporter}}, action: Await}]\n")
+	assert.NotContains(t, c.runPlan(asInTheGuide, 0).findings(), "Warns DaemonHoldsDevice "+node)
+	c.rollbook.start()
+	c.must(c.Apply(c.ctx, []byte(asInTheGuide)))
+
+	c.waitTerminating(exporter)
+	c.barrier()
+	c.assertUntouched(oldDriver)
+
+	letExporterStop()
+	rollout{c, "gpu-driver"}.waitUpgraded(node)
+	assert.NotContains(t, c.evictedPods(), exporter.Name)
+	c.must(c.WaitReady(c.ctx, apps, "gpu-exporter", 1))
+	assert.NotEqual(t, exporter.UID, c.onlyPod("gpu-exporter").UID)
 }
 
 func TestTheGPUTrainingExamplePullsFirstAndEvictsAJobWithSharedMemoryOnce(t *testing.T) {
@@ -78,6 +125,7 @@ func TestTheGPUTrainingExamplePullsFirstAndEvictsAJobWithSharedMemoryOnce(t *tes
 	c.must(c.Client.AppsV1().Deployments(apps).Delete(c.ctx, "notebook", metav1.DeleteOptions{}))
 	r.waitUpgraded("gpu-01", "gpu-02", "gpu-03")
 	assert.Equal(t, map[string][]string{"gpu-01": {image}, "gpu-02": {image}, "gpu-03": {image}}, c.pulledImages())
+	c.assertNVSentinelKeptOff("gpu-01", "gpu-02", "gpu-03")
 }
 
 func TestTheOFEDExampleReplacesBothDriversUnderOneDrain(t *testing.T) {
@@ -104,6 +152,7 @@ func TestTheOFEDExampleReplacesBothDriversUnderOneDrain(t *testing.T) {
 	assert.ElementsMatch(t, []string{"doca-driver:v2", nvidiaDriver + ":v1"}, c.pulledImages()[node])
 	assert.Equal(t, countsOf(node), c.witnessReport().Cordons)
 	assert.ElementsMatch(t, leaving, c.evictedPods())
+	c.assertNVSentinelKeptOff(node)
 }
 
 func TestTheRookExampleReplacesHolderPodsAfterAnExternalDrain(t *testing.T) {
