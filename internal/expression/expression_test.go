@@ -102,3 +102,15 @@ func TestEvaluationEndsWithItsContext(t *testing.T) {
 	assert.False(t, holds)
 	assert.Error(t, err)
 }
+
+func TestObjectsPastTheirOwnLimitCountTowardsTheTotal(t *testing.T) {
+	e, err := Compile(`object.text.contains(object.text)`)
+	require.NoError(t, err)
+	object := map[string]any{"text": strings.Repeat("a", 20_000)}
+	for range 10 {
+		_, err = e.Holds(t.Context(), object)
+		require.ErrorContains(t, err, "for one object")
+	}
+	_, err = e.Holds(t.Context(), object)
+	assert.ErrorIs(t, err, ErrTotalCost)
+}
