@@ -74,7 +74,7 @@ func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 	d.Row.Work.Hooks.EndedFor = endedFor
 	why := event.NoReason
 	switch {
-	case h.Hooks == nil && h.Outcome == event.HookReleased:
+	case h.Hooks == nil && h.Outcome == event.HookReleased && !c.isCordonedHalfway():
 		release(d, endedFor)
 		return false
 	case h.Hooks == nil:
@@ -101,6 +101,12 @@ func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 		d.Set(event.Waiting, why)
 	}
 	return false
+}
+
+// isCordonedHalfway reports whether the upgrade has begun and the node is cordoned. One that was given up
+// because someone had put it back into service must be verified after all, if it has been cordoned again since.
+func (c *claimed) isCordonedHalfway() bool {
+	return c.Node.Marks.Cordoned && (len(c.Holder.Replacing) > 0 || c.Holder.Step != nil)
 }
 
 // followFailedAfter names an after on a failed node only if a person has to know of it. Otherwise the failure says more.

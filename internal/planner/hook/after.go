@@ -17,6 +17,9 @@ const (
 	overduePause = 30 * time.Second
 )
 
+// removedHookTimeout stands in for the timeout of a hook that is no longer in the spec.
+const removedHookTimeout = 10 * time.Minute
+
 // RunAfter runs the after of the claim's hooks, last first, and takes each out of the claim when it has succeeded.
 // It returns what to say of the node. That is AfterHookTimeout for as long as one is overdue.
 //
@@ -57,15 +60,19 @@ type afterRun struct {
 // An empty reason lets the next hook go on in the same visit.
 func (r *afterRun) follow(begun *event.BegunHook) (why event.Reason, over bool) {
 	h := r.v.Rollout.Spec.Hook(begun.Name)
+	t := try{v: r.v, d: r.d, task: &begun.After, call: event.HookCall{Name: begun.Name, Stage: event.After, Outcome: r.d.Holder.Outcome}, action: h.After}
 	if !h.After.Exists() {
+		// A before that is being stopped must not go on once the node is back in service.
+		if !begun.TimedOut && earlierTryRemains(r.v) && !t.awaitTimeout(cmp.Or(h.Timeout, removedHookTimeout)) {
+			return event.Reason{Code: event.AfterHook, Via: begun.Name}, false
+		}
 		return event.When(begun.OwesAfter, event.Reason{Code: event.AfterHookRemoved, Via: begun.Name}), true
 	}
-	t := try{v: r.v, d: r.d, task: &begun.After, call: event.HookCall{Name: h.Name, Stage: event.After, Outcome: r.d.Holder.Outcome}, action: h.After}
 	outcome, problem := underWay, ""
 	switch {
 	case !begun.TimedOut && earlierTryRemains(r.v):
-	case begun.After.ID == "" || begun.TimedOut && begun.After.Template != h.After.Job:
-		// An overdue Job whose template has been corrected may never end by itself.
+	case begun.After.ID == "" || begun.TimedOut && wasEdited(r.v, begun.After, h):
+		// An overdue Job whose hook has been corrected may never end by itself.
 		t.renew()
 	default:
 		outcome, problem = t.advance()
@@ -85,6 +92,12 @@ func (r *afterRun) follow(begun *event.BegunHook) (why event.Reason, over bool) 
 		why.Code = event.AfterHookTimeout
 	}
 	return why, false
+}
+
+// wasEdited reports whether a new try of the hook's after would differ from this one.
+func wasEdited(v *node.View, after event.NodeTask, h event.Hook) bool {
+	j := job.Find(v, after)
+	return after.Template != h.After.Job || j != nil && j.Anywhere == h.OnNode
 }
 
 // retry tries again after a pause. A request keeps its ID, and a Job runs only once.
@@ -110,5 +123,15 @@ func earlierTryRemains(v *node.View) bool {
 	isBeingDeleted := func(j *event.Job) bool {
 		return j.ForHook && j.Ended == 0 && j.Rollout.UID == v.Rollout.UID && !job.NeededBy(*v.Holder, j)
 	}
-	return slices.ContainsFunc(v.State.CommandsOn(v.Node.Name), isOpenBefore) || slices.ContainsFunc(v.State.JobsOn(v.Node.Name), isBeingDeleted)
+	return slices.ContainsFunc(v.State.CommandsOn(v.Node.Name), isOpenBefore) || slices.ContainsFunc(v.State.JobsOn(v.Node.Name), isBeingDeleted) ||
+		slices.ContainsFunc(v.Holder.Hooks, func(begun event.BegunHook) bool { return podOutlivesJob(v, begun.Before) })
+}
+
+// podOutlivesJob reports whether the task's pod is still running after its Job is gone, as when kubectl deletes the Job.
+func podOutlivesJob(v *node.View, task event.NodeTask) bool {
+	if task.Job == "" || task.Done || job.Find(v, task) != nil {
+		return false
+	}
+	gone := &event.Job{Ref: event.Ref{Namespace: v.State.Process.Self.Namespace, Name: task.JobName(), UID: task.Job}}
+	return slices.ContainsFunc(v.WatchPodsOfJob(gone), func(pod *event.Pod) bool { return pod.Job == task.Job && !pod.Finished })
 }
