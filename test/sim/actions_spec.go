@@ -11,7 +11,7 @@ import (
 // onDaemonSet returns an action on one of the DaemonSets that are rolled out.
 func onDaemonSet(do func(*scenario, *model.DaemonSet)) func(*scenario, *model.Node) {
 	return func(s *scenario, _ *model.Node) {
-		sets := model.Where(s.Cluster.DaemonSets, func(ds *model.DaemonSet) bool { return ds.App != checksApp })
+		sets := model.Where(s.Cluster.DaemonSets, func(ds *model.DaemonSet) bool { return ds.App != checksApp && ds.App != kuredApp })
 		if ds := model.Pick(s.random, sets...); ds != nil {
 			do(s, ds)
 		}

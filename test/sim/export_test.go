@@ -15,7 +15,7 @@ func Injected() (all []Feature) {
 	for _, f := range maxProbabilities {
 		all = append(all, Feature(f.fault))
 	}
-	for _, a := range slices.Concat(actions, versionActions, pacingActions, workloadActions) {
+	for _, a := range slices.Concat(actions, versionActions, pacingActions, workloadActions, hookActions, rebootActions, newNodeActions) {
 		all = append(all, a.name)
 	}
 	for _, n := range Neighbours {
@@ -74,3 +74,9 @@ func (w *World) HasUnhandledResult(action event.Action) bool {
 
 // Recover ends a script as a seed ends: the blockers stop, and a person does what rollbook leaves to one.
 func (w *World) Recover() { (&scenario{World: w}).removeBlockers() }
+
+// OnHook has do called as each try of a hook begins.
+func (w *World) OnHook(do func(check.HookTry)) { w.onHook = do }
+
+// Force has a fault happen wherever it can and when returns true.
+func (w *World) Force(when func(Fault) bool) { w.forces = when }

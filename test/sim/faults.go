@@ -60,7 +60,7 @@ func (w *World) chooseFaults() {
 }
 
 func (w *World) injects(f Fault) bool {
-	if !w.random.Chance(w.Faults[f]) {
+	if !w.random.Chance(w.Faults[f]) && (w.forces == nil || !w.forces(f)) {
 		return false
 	}
 	w.tracef("fault", "%s", f)

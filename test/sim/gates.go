@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -16,6 +17,8 @@ type poll struct {
 	*term
 	command   *event.Command
 	withdrawn bool
+	// passingSince holds when each gate began to pass.
+	passingSince map[string]time.Duration
 }
 
 // syncGates starts the checks that are new, and ends those that are no longer open.
@@ -27,7 +30,7 @@ func (t *term) syncGates(checks iter.Seq[*event.Command]) {
 	})
 	for _, c := range open {
 		if !slices.ContainsFunc(t.polls, func(p *poll) bool { return p.isFor(c) }) {
-			p := &poll{term: t, command: c}
+			p := &poll{term: t, command: c, passingSince: map[string]time.Duration{}}
 			t.polls = append(t.polls, p)
 			p.round()
 		}
@@ -35,6 +38,11 @@ func (t *term) syncGates(checks iter.Seq[*event.Command]) {
 }
 
 func (p *poll) isFor(c *event.Command) bool { return p.command.ID == c.ID }
+
+func (p *poll) hasPassedFor(gate event.Gate) bool {
+	p.passingSince[gate.Name] = cmp.Or(p.passingSince[gate.Name], p.clock.Now())
+	return p.clock.Now()-p.passingSince[gate.Name] >= gate.For
+}
 
 // round checks all gates in parallel. A check that is under way when its command is withdrawn still reports its answer.
 func (p *poll) round() {
@@ -52,6 +60,9 @@ func (p *poll) round() {
 			answer := &event.GateAnswer{Rollout: p.command.Object, Gate: gate.Name, Hash: gate.Hash, Passes: true}
 			if p.ClosedGates[gate.Name] || p.injects(FlappingGate) {
 				answer.Passes, answer.Answer, passed = false, "it answered HTTP 503", false
+				delete(p.passingSince, gate.Name)
+			} else if !p.hasPassedFor(gate) {
+				answer.Passes, answer.Answer, passed = false, "it has not passed for long enough", false
 			}
 			p.reportOne(answer)
 			switch left--; {

@@ -17,10 +17,14 @@ type scenario struct {
 	driverPerPool bool
 	// hasVersionRollout is set if there is a rollout of the nodes' own version.
 	hasVersionRollout bool
+	// onDemand is set if that rollout has when: RebootRequired, and skipsNewNodes if it has newNodes: Skip.
+	onDemand, skipsNewNodes bool
 	// hasPacing is set if rollouts have waves, topology, windows or gates.
 	hasPacing bool
 	// protectsWorkloads is set if the seed has the workloads and the rules of workloads.go.
 	protectsWorkloads bool
+	// hasHooks is set if the seed has what node_hooks.go adds.
+	hasHooks bool
 	// milliCPU is what each node has for pods.
 	milliCPU int32
 	// specs are the rollouts' names and specs, kept so that a deleted rollout can be created again.
@@ -86,6 +90,7 @@ func Spec(namespace, daemonSet string) event.Spec {
 
 func newScenario(w *World) *scenario {
 	s := &scenario{World: w, healthy: w.random.Chance(0.15), driverPerPool: w.random.Chance(0.2), hasVersionRollout: w.random.Chance(0.35), hasPacing: w.random.Chance(0.5)}
+	s.hasHooks = model.NewStream(w.result.Seed, "hooks").Chance(0.3)
 	c := s.Cluster
 	c.Graceful, c.PVCsForbidden, c.Rebooting, s.gpus = s.random.Chance(0.5), s.random.Chance(0.15), s.onReboot, model.Pick[int64](s.random, 0, 0, 8)
 	w.checker.Healthy, w.checker.PVCsForbidden = s.healthy, c.PVCsForbidden
@@ -100,6 +105,9 @@ func newScenario(w *World) *scenario {
 	s.chooseRollouts()
 	if s.hasVersionRollout {
 		s.chooseVersionRollout()
+	}
+	if s.hasHooks {
+		s.addMonitor()
 	}
 	s.addRandomWorkloads()
 	if s.protectsWorkloads {
@@ -126,6 +134,9 @@ func (s *scenario) addNode(name string, controlPlane bool) {
 		if s.protectsWorkloads {
 			n.Compute.MilliCPU, n.Clique = s.milliCPU, model.Pick(s.random, cliques...)
 		}
+		if s.hasHooks {
+			s.setOldValues(n)
+		}
 		if s.hasPacing {
 			n.SetLabel(zoneKey, model.Pick(s.random, zones...))
 			n.SetLabel(rackKey, model.Pick(s.random, racks...))
@@ -149,7 +160,7 @@ func (s *scenario) chooseRollouts() {
 		driver.Groups = append(Spec(networkNamespace, networkApp).Groups, driver.Groups...)
 	}
 	if s.random.Chance(0.2) {
-		s.Cluster.AddDaemonSet(checksNamespace, checksApp, checksApp, model.Template{Image: "v1", Chart: "c1", Tolerant: true}, true)
+		s.Cluster.AddDaemonSet(checksNamespace, checksApp, checksApp, model.Template{Image: "v1", Chart: "c1", Tolerant: true, OnlyManaged: s.hasHooks}, true)
 		driver.Validation = &event.PodSet{Namespace: checksNamespace, Selector: model.Select("app", checksApp)}
 	}
 	s.specs = []namedSpec{{driverApp, driver}}
@@ -200,6 +211,9 @@ func (s *scenario) randomSpec(namespace, app string) event.Spec {
 	}
 	if s.protectsWorkloads {
 		s.chooseWorkloadRules(&spec)
+	}
+	if s.hasHooks {
+		s.chooseHooks(&spec)
 	}
 	if random.Chance(0.08) {
 		s.cover("minReady beyond readyTimeout")

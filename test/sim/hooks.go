@@ -24,6 +24,8 @@ type Hooks struct {
 	Cluster func(guard.Cluster) guard.Cluster
 	// Jobs wraps the requests about Jobs.
 	Jobs func(guard.Jobs) guard.Jobs
+	// Calls wraps the HTTP requests of a rollout's hooks.
+	Calls func(guard.Hooks) guard.Hooks
 }
 
 func applyHook[T any](hook func(T) T, value T) T {

@@ -15,7 +15,7 @@ func (c jobClient) Job(_ context.Context, job event.Ref) (guard.JobCopy, error) 
 }
 
 func (c jobClient) CreateJob(_ context.Context, job event.Ref, r guard.RolloutCopy, node *event.Node, order event.JobRequest) error {
-	return c.change(func() error { return c.Cluster.CreateJob(job, r.Rollout.Ref, node.Ref, order) })
+	return c.change(func() error { return c.Cluster.CreateJob(job, r.Rollout, node.Ref, order) })
 }
 
 func (c jobClient) ResumeJob(_ context.Context, job guard.JobCopy) (guard.JobCopy, error) {

@@ -18,6 +18,8 @@ type request struct {
 	kind event.Kind
 	ref  event.Ref
 	do   func() error
+	// onSend, if set, is called as the request leaves rollbook.
+	onSend func()
 	// etcdRestores is the world's count when the request was sent.
 	etcdRestores int
 }
@@ -41,6 +43,9 @@ func (k *task) send(r request) {
 		if k.onWrite != nil {
 			k.onWrite(c)
 		}
+	}
+	if r.onSend != nil {
+		r.onSend()
 	}
 	latency := k.random.Between(ms, 30*ms)
 	switch {

@@ -36,7 +36,11 @@ func (s *scenario) choosePacing(spec *event.Spec) {
 	}
 	if s.random.Chance(0.35) {
 		for _, name := range gateNames[:1+s.random.IntN(len(gateNames))] {
-			spec.Gates = append(spec.Gates, event.Gate{Name: name, Kind: event.HTTPGate, Hash: s.nextSerial()})
+			gate := event.Gate{Name: name, Kind: event.HTTPGate, Hash: s.nextSerial()}
+			if s.hasHooks {
+				gate.For = model.Pick(s.random, 0, 8*time.Second, 30*time.Second)
+			}
+			spec.Gates = append(spec.Gates, gate)
 		}
 	}
 }
@@ -85,10 +89,7 @@ var pacingActions = []action{
 	{"promote", onRollout(func(s *scenario, r *model.Rollout) {
 		s.RequestControl(r, event.Promote, s.Target(r), model.Pick(s.random, waveNames...))
 	}), true},
-	{"abort", onRollout(func(s *scenario, r *model.Rollout) {
-		s.RequestControl(r, event.Abort, s.Target(r), "")
-		s.later(100*ms, 2*time.Minute, func() { s.Resume(r) })
-	}), true},
+	{"abort", onRollout((*scenario).abortForAWhile), true},
 	{"control for another target", onRollout(func(s *scenario, r *model.Rollout) {
 		s.RequestControl(r, model.Pick(s.random, event.Promote, event.Abort), model.Pick(s.random, "v1+c1", model.FirstVersion), model.Pick(s.random, waveNames...))
 	}), true},
@@ -114,6 +115,11 @@ var pacingActions = []action{
 			}
 		}
 	}},
+}
+
+func (s *scenario) abortForAWhile(r *model.Rollout) {
+	s.RequestControl(r, event.Abort, s.Target(r), "")
+	s.later(100*ms, 2*time.Minute, func() { s.Resume(r) })
 }
 
 // Target returns the rollout's status.target, which stays as it was while rollbook is down.

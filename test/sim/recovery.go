@@ -22,6 +22,8 @@ func (s *scenario) removeBlockers() {
 	}
 	s.tracef("act", "blockers stop")
 	s.SetNeighbour(Neighbour{})
+	s.MissingCredentials = false
+	s.Cluster.FixHooks()
 	s.fixPacing()
 	s.fixNodes()
 	s.fixWorkloads()
@@ -101,7 +103,7 @@ func (s *scenario) fixSpecs() {
 
 // doOperatorTask does one thing that rollbook deliberately leaves to a person, and reports whether there was one.
 func (s *scenario) doOperatorTask() bool {
-	return s.unblockRollout() || s.unblockGang(event.GangTooLarge) || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
+	return s.unblockRollout() || s.unblockHooks() || s.unblockGang(event.GangTooLarge) || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
 		s.replaceBrokenDaemon() || s.retryFailed() || s.raiseLimits() || s.deleteBrokenPodsOfWaitingNode() || s.drainWaitingNode() ||
 		s.failRestoredAgentStatus() || s.retryForOperatorPDB() || s.unblockGang(event.GangBlocked)
 }

@@ -27,6 +27,9 @@ func (s *scenario) runWithFaults() {
 	if !s.healthy {
 		s.Cluster.Steps.FaultProbability = model.Pick(random, 0, 0.15, 0.5)
 	}
+	if s.hasHooks && !s.healthy {
+		s.Cluster.Hooks.FaultProbability = model.Pick(random, 0, 0.1, 0.3)
+	}
 	s.chooseFaults()
 	s.maybeAddNeighbour()
 	s.Start()
@@ -40,7 +43,7 @@ func (s *scenario) runWithFaults() {
 	}
 	for i, ds := range s.Cluster.DaemonSets {
 		switch {
-		case ds.App == checksApp || s.specs[0].name == versionName:
+		case ds.App == checksApp || ds.App == monitorApp || s.specs[0].name == versionName:
 		case i == 0 && random.Chance(0.15):
 			s.later(0, 10*time.Second, func() { s.migrate(ds) })
 		case i == 0 || random.Chance(0.7):
@@ -58,6 +61,16 @@ func (s *scenario) runWithFaults() {
 	}
 	if s.hasVersionRollout {
 		include(versionActions)
+	}
+	if s.onDemand {
+		include(rebootActions)
+		s.askForReboots()
+	}
+	if s.skipsNewNodes {
+		include(newNodeActions)
+	}
+	if s.hasHooks {
+		include(hookActions)
 	}
 	if s.protectsWorkloads {
 		include(workloadActions)

@@ -87,6 +87,14 @@ var reached = []sim.Feature{
 	"node Waiting AwaitingGang", "node Releasing AwaitingGang", "rollout Progressing GangNeedsRoom", "rollout Stalled GangTooLarge", "rollout Stalled GangBlocked",
 	"set aside for ClaimRefused", "CheckClaim Refused", "set aside for Unschedulable", "set aside for DisruptionBudget that the cordon closed",
 	"node Waiting DrainDelay", "pods listed again for an annotation",
+
+	"before by a request", "before by a Job on the node", "before by a scheduled Job",
+	"after Upgraded by a request", "after Upgraded by a Job on the node", "after Upgraded by a scheduled Job",
+	"after Released by a request", "after Released by a Job on the node", "after Failed by a request", "after Failed by a Job on the node",
+	"CallHook Accepted", "CallHook Rejected", "CallHook Unknown", "CallHook PremiseFalse", "late CallHook took effect",
+	"set aside for BeforeHookFailed", "set aside for BeforeHookTimeout", "rollout Stalled BeforeHookFailing",
+	"node Failed AfterHookTimeout", "node Waiting AnotherHook", "rollout Stalled MissingReference",
+	"node Deferred StaleSentinel", "rollout Stalled KuredLock",
 }
 
 func sweep(t *testing.T, s sim.Sweep) sim.Summary {

@@ -55,6 +55,7 @@ func (t *term) sync(commands iter.Seq[*event.Command], decided engine.Instant) {
 		k.guard = guard.Task{
 			Command: c, Cluster: applyHook[guard.Cluster](t.options.Hooks.Cluster, client{k}), Newest: t.engine.Newest,
 			Jobs: applyHook[guard.Jobs](t.options.Hooks.Jobs, jobClient{k}), Pulls: client{k},
+			Hooks: applyHook[guard.Hooks](t.options.Hooks.Calls, client{k}), References: client{k},
 			Age: func() time.Duration { return t.instant().Since(decided) },
 		}
 		t.tasks = append(t.tasks, k)
@@ -158,7 +159,7 @@ func (k *task) change(do func() error) error {
 	return err
 }
 
-// client is guard.Cluster and guard.Pulls on the model.
+// client is guard.Cluster, guard.Pulls, guard.Hooks and guard.References on the model.
 type client struct{ *task }
 
 var write = request{write: true}

@@ -59,13 +59,13 @@ func describe(body event.Body) string {
 		}
 		return words("node", b.Name, string(b.UID), words(labels...), when(b.ControlPlane, "control-plane"), when(!b.Ready, "NotReady"),
 			when(b.Leaving, "leaving"), words(taints...), when(b.Version != model.FirstVersion, b.Version), when(b.BootID != "boot", b.BootID),
-			when(b.NetworkUnavailable, "no-network"), when(b.Devices != nil, "devices"), words(b.VolumesInUse...), describeMarks(b.Marks))
+			when(b.Reboot != "", "reboot="+string(b.Reboot)), when(b.NetworkUnavailable, "no-network"), when(b.Devices != nil, "devices"), words(b.VolumesInUse...), describeMarks(b.Marks))
 	case *event.Pod:
 		return words("pod", b.String(), string(b.UID), "on", b.Node, when(b.Unbound, "unbound"), b.Revision, when(b.Controller == "", "ownerless"),
 			when(b.Ready, "Ready"), when(b.Terminating, "terminating"), when(b.Finished, "finished"), when(b.Pending, "pending"), b.Problem, when(b.Pull == event.PullDone, "pulled"),
 			when(b.Restarts > 0, fmt.Sprint("restarts=", b.Restarts)))
 	case *event.DaemonSet:
-		return words("daemonset", b.String(), string(b.UID), b.Template.Digest+"+"+b.Template.Labels[0].Value,
+		return words("daemonset", b.String(), string(b.UID), b.Template.Digest+"+"+b.Template.Labels[len(b.Template.Labels)-1].Value,
 			fmt.Sprint("generation=", b.Generation), when(b.Observed, "observed"), when(b.Deleting, "deleting"), when(!b.OnDelete, "rolling"))
 	case *event.Job:
 		return words("job", b.Name, string(b.UID), "on", b.Node.Name, when(b.Unstarted, "suspended"), when(b.Succeeded, "succeeded"),
@@ -90,7 +90,7 @@ func describe(body event.Body) string {
 		if b.Patch != nil {
 			return words("command PatchNode", b.Node.Name, "to", describeMarks(b.Patch.To))
 		}
-		return words("command", string(b.Action), b.Object.String(), string(b.Object.UID), b.Node.Name)
+		return words("command", string(b.Action), b.Object.String(), string(b.Object.UID), b.Node.Name, string(b.HookCall().Stage))
 	case *event.Withdrawn:
 		return words("withdrawn", string(b.Action), b.Object.String(), b.Node)
 	case *event.Result:
@@ -106,7 +106,8 @@ func describeReason(r event.Reason) string {
 
 func describeWork(w event.Work) string {
 	clock := func(name string, at event.Steady) string { return when(at != 0, fmt.Sprint(name, "=", at)) }
-	return words(clock("cordon", w.CordonAt), clock("wait", w.WaitAt), clock("drain", w.DrainAt), clock("step", w.StepAt), clock("ready", w.ReadyAt))
+	return words(clock("cordon", w.CordonAt), clock("wait", w.WaitAt), clock("drain", w.DrainAt), clock("step", w.StepAt), clock("ready", w.ReadyAt),
+		clock("hook", w.Hooks.At), clock("pause", w.Hooks.PauseAt))
 }
 
 func describeMarks(m event.Marks) string {
@@ -133,6 +134,10 @@ func describeHolder(h event.Holder) string {
 	if s := h.Step; s != nil {
 		pods = append(pods, describeTask("step", s.Task), s.Version, fmt.Sprint("attempt=", s.Attempt), when(s.Failed, "spent"))
 	}
+	for _, hook := range h.Hooks {
+		pods = append(pods, "["+words(hook.Name, describeTask("before", hook.Before), when(hook.After.ID != "", describeTask("after", hook.After)), when(hook.TimedOut, "overdue"))+"]")
+	}
+	pods = append(pods, string(h.Outcome))
 	if h.Validation != nil {
 		pods = append(pods, describeTask("check", *h.Validation))
 	}

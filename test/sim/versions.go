@@ -25,6 +25,7 @@ func (s *scenario) randomVersionSpec() event.Spec {
 
 func (s *scenario) chooseVersionRollout() {
 	random, spec := s.random, s.randomVersionSpec()
+	s.chooseWhen(spec.Version)
 	s.Cluster.Steps.Verify, s.Cluster.Steps.Agent = spec.Version.Verify, model.Pick(random, "", model.OmitsRelease)
 	if !s.healthy && random.Chance(0.3) {
 		s.Cluster.Steps.Agent = model.AnswersLate
@@ -87,7 +88,9 @@ func editVersion(change func(*scenario, *event.VersionSpec)) func(*scenario, *mo
 		if r := s.Cluster.Rollout(versionName); r != nil {
 			s.Cluster.EditRollout(r, func(spec *event.Spec) {
 				spec.Version = new(*spec.Version)
-				change(s, spec.Version)
+				if change(s, spec.Version); spec.Version.OnDemand {
+					spec.Version.Version = ""
+				}
 			})
 		}
 	}
@@ -134,6 +137,7 @@ func (s *scenario) fixVersions() {
 	if !s.hasVersionRollout {
 		return
 	}
+	s.releaseKuredLocks()
 	paired := s.alignServersRollout()
 	for _, r := range c.Rollouts {
 		if v := r.Spec.Version; v != nil && v.Verify == event.ByKubelet && (!v.AllowSkew || !paired && len(r.Spec.NodeSelector.Requirements) > 0) {

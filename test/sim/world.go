@@ -45,6 +45,8 @@ type World struct {
 	Faults map[Fault]float64
 	// ClosedGates holds the names of the gates that do not pass.
 	ClosedGates map[string]bool
+	// MissingCredentials makes the check of each rollout's references fail.
+	MissingCredentials bool
 
 	options Options
 	clock   *model.Clock
@@ -72,6 +74,10 @@ type World struct {
 	// onWrite is called as each write is sent.
 	onWrite   func(*event.Command)
 	neighbour Neighbour
+	// onHook is called as each try of a hook begins.
+	onHook func(check.HookTry)
+	// forces, if set, is asked at each point where a fault can happen, and makes it happen.
+	forces func(Fault) bool
 	// requests counts those of all commands.
 	requests int
 
@@ -97,6 +103,7 @@ func New(seed uint64, o Options) *World {
 	w.checker = check.New(w.clock.Now)
 	w.Cluster = model.New(w.clock, w.random, w.changed)
 	w.Cluster.Steps.Began, w.Cluster.PoweredOff, w.Cluster.ServerUpgraded = w.stepBegan, w.followOwnPod, w.serverUpgraded
+	w.Cluster.Hooks.JobBegan = w.hookJobBegan
 	w.Cluster.Rewritten = func() { w.currentWrite.Rewritten() }
 	return w
 }
@@ -154,6 +161,9 @@ func (w *World) View() *state.State {
 
 func (w *World) changed(in event.Input) {
 	w.traceChange(in)
+	if n, ok := in.Body.(*event.Node); ok {
+		w.checker.MetadataChanged(n, w.Cluster.Node(n.Name).Annotations, w.currentWrite)
+	}
 	w.checker.Changed(in, w.currentWrite)
 	if w.process != nil && w.process.term != nil {
 		w.process.term.broadcast(in)

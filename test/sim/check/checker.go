@@ -61,6 +61,15 @@ type Checker struct {
 	gangs        gangs
 	replicas     replicas
 	patience     patience
+
+	hookWork []*hookWork
+	// seenBeforeAfter are the Jobs whose pod rollbook knew to be running when it let an after begin.
+	seenBeforeAfter map[event.UID]bool
+	found           map[references]bool
+	// versionSetAt is when each rollout first had each version.
+	versionSetAt map[rolloutVersion]event.Time
+	// releasedAt is when each rollout last left each node's claim.
+	releasedAt map[rolloutNode]time.Duration
 }
 
 // commandState is what has happened to a command so far.
@@ -106,6 +115,11 @@ func New(now func() time.Duration) *Checker {
 		commands:   map[event.ID]*commandState{},
 		runs:       map[event.UID]*runState{},
 
+		seenBeforeAfter: map[event.UID]bool{},
+		found:           map[references]bool{},
+		versionSetAt:    map[rolloutVersion]event.Time{},
+		releasedAt:      map[rolloutNode]time.Duration{},
+
 		goneAt:       map[event.UID]time.Duration{},
 		relabelled:   map[event.UID]bool{},
 		resumed:      map[event.UID]bool{},
@@ -146,6 +160,7 @@ func (c *Checker) Changed(in event.Input, by *Request) {
 		if before != nil && !slices.Equal(before.Labels, b.Labels) {
 			c.relabelled[b.UID] = true
 		}
+		c.followHookWork(before, b, by != nil && !by.state.altered && by.command.Altered == nil)
 		if by != nil {
 			c.patchLands(by, before, b)
 		} else if before != nil && before.Marks.Cordoned != b.Marks.Cordoned {
@@ -175,6 +190,8 @@ func (c *Checker) Changed(in event.Input, by *Request) {
 		} else if b.Kind == event.Jobs {
 			c.goneAt[b.UID] = c.now()
 		}
+	case *event.Rollout:
+		c.noteVersionSet(b)
 	case *event.Job:
 		c.jobChanges(by, b)
 		c.notePrepareJob(b)
@@ -194,6 +211,7 @@ func (c *Checker) patchLands(by *Request, before, after *event.Node) {
 		c.stepsHaveCauses(by, before, after)
 		c.noStepOutlivesItsClaim(before, after)
 	}
+	c.noteReleases(before, after)
 	c.cordonKeepsQuorum(by, before, after)
 	c.nodeIsStillDrained(by)
 	// A patch that expires lands as a fence, which lets no step run.
@@ -231,6 +249,7 @@ func (c *Checker) Observed(inputs []event.Input, wall event.Time) {
 			c.forgetRefusedClaims(result.Node)
 		}
 	}
+	c.followHookSpecs()
 }
 
 // Decided checks a batch that the engine has written to the journal, and the state after it.
@@ -294,6 +313,7 @@ func (c *Checker) checkCommand(command *event.Command, batch uint64, view *state
 		c.Failf(Permitted, "%s is for node %s, which is known to be gone", command.Action, command.Node)
 		return
 	}
+	c.afterIsDecided(command)
 	switch command.Action {
 	case event.Evict:
 		c.evictionIsPermitted(command, node)
@@ -328,6 +348,8 @@ func (c *Checker) checkPatch(command *event.Command, node *event.Node, batch uin
 			s := nodeStart{rollout: r, node: node, holder: h, claim: command.Claim, batch: batch, view: view}
 			c.noteGangStart(s)
 			c.startIsPermitted(s)
+			c.startHasItsReferences(s)
+			c.startHasWhileClaimed(s)
 			c.startIsPrepared(s)
 			c.startLeavesReplicas(s)
 			c.startIsNeeded(s)
@@ -343,6 +365,7 @@ func (c *Checker) checkPatch(command *event.Command, node *event.Node, batch uin
 			c.controlPlaneGoesFirst(s)
 			c.serverGoesFirst(s)
 		}
+		c.upgradedOutcomeIsTrue(r, node, holder(command.Patch.From, h.UID), h)
 		c.markIsNeeded(r, node, command.Patch)
 		c.stepIsDecided(command, r, node, h)
 	}

@@ -60,6 +60,7 @@ func (c *Checker) deletionIsDecidedOnARead(command *event.Command, node *event.N
 	}):
 		c.Failf(Successor, "%s is to be deleted, and on the read no DaemonSet would replace it on %s", pod, node.Name)
 	}
+	c.beforesHaveSucceeded(r, node, "upgrade")
 	c.readIsRecent(command, l)
 	if drains(h.Mode) {
 		c.readShowsDrained(command, r, node, h.Rules, l)

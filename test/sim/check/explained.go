@@ -76,6 +76,8 @@ func namesItsCause(x explain.Explanation, queued bool) bool {
 	case event.AnotherRollout, event.SharingDrain, event.AwaitingAgent, event.AwaitingVersion, event.Soaking, event.AwaitingApproval, event.WaveEmpty,
 		event.VolumeInUse, event.DevicesMissing, event.AheadOfServer:
 		return x.Reason.Via != ""
+	case event.BeforeHook, event.BeforeHookFailed, event.BeforeHookTimeout, event.AfterHookTimeout, event.AfterHookRemoved, event.AnotherHook:
+		return x.Reason.Via != "" || x.Reason.Object.Name != ""
 	default:
 		return true
 	}

@@ -39,10 +39,14 @@ func (c *Checker) windowOrGateProblem(r *event.Rollout) string {
 	switch {
 	case !isOpen(r.Spec.Windows, c.wall):
 		return "no window is open"
-	case len(r.Spec.Gates) > 0 && (!slices.Equal(run.passedGates, r.Spec.Gates) || c.now()-run.gatesPassedAt > gateResultLife):
+	case len(r.Spec.Gates) > 0 && (!sameGates(run.passedGates, r.Spec.Gates) || c.now()-run.gatesPassedAt > gateResultLife):
 		return "its gates have not just passed"
 	}
 	return ""
+}
+
+func sameGates(a, b []event.Gate) bool {
+	return slices.EqualFunc(a, b, func(a, b event.Gate) bool { return a.Name == b.Name && a.Hash == b.Hash })
 }
 
 // GatesAsked says that a round of a CheckGates begins.
@@ -52,7 +56,7 @@ func (c *Checker) GatesAsked(command *event.Command) { c.commandState(command.ID
 // can end after a check of the present ones.
 func (c *Checker) gatesPassed(result *event.Result) {
 	run, r := c.runState(result.Object.UID), c.observed.rollouts.get(result.Object.UID)
-	if gates := c.commandState(result.Command).gates; r != nil && slices.Equal(gates, r.Spec.Gates) {
+	if gates := c.commandState(result.Command).gates; r != nil && sameGates(gates, r.Spec.Gates) {
 		run.passedGates, run.gatesPassedAt = gates, c.timeOfAnswer(c.commandState(result.Command).askedAt)
 	}
 }
@@ -66,9 +70,36 @@ func (c *Checker) startPassesWindowsAndGates(s nodeStart) {
 	if why := c.windowOrGateProblem(r); why != "" {
 		c.Failf(Permitted, "%s starts %s, though %s", r.Name, s.node.Name, why)
 	}
+	c.gatesHavePassedFor(s)
 	for row := range s.view.Progress.In(r.Name) {
 		if row.Phase == event.Failed && row.Reason.Code == event.SoakFailed {
 			c.Failf(Budget, "%s starts %s, though %s has failed its soak", r.Name, s.node.Name, row.Node)
+		}
+	}
+}
+
+func (c *Checker) noteReleases(before, after *event.Node) {
+	for _, h := range holders(before.Marks) {
+		if holder(after.Marks, h.UID) == nil {
+			c.releasedAt[rolloutNode{h.UID, after.UID}] = c.now()
+		}
+	}
+}
+
+// gatesHavePassedFor requires that each gate's for has gone by since the last release that rollbook knows of.
+func (c *Checker) gatesHavePassedFor(s nodeStart) {
+	r := s.rollout
+	for _, n := range c.observed.nodes {
+		at, released := c.releasedAt[rolloutNode{r.UID, n.UID}]
+		if row := s.view.Progress.Get(r.Name, n.Name); !released || n.UID != s.node.UID && (row == nil || row.Claimed) {
+			continue
+		}
+		for _, gate := range r.Spec.Gates {
+			if c.now()-at < gate.For {
+				c.Failf(Permitted, "%s starts %s %v after it released %s, and the gate %s has for: %v", r.Name, s.node.Name, c.now()-at, n.Name, gate.Name, gate.For)
+			} else if gate.For > 0 {
+				c.Exercised[heldByFor] = true
+			}
 		}
 	}
 }

@@ -74,7 +74,7 @@ func (c *Checker) healthProblem(r *event.Rollout, node *event.Node, h event.Hold
 		}
 		validated = validated || validates(r, pod)
 	}
-	if !validated {
+	if !validated && !c.sendsAway(node, r.Spec.Validation.Namespace) {
 		return "it has no validator"
 	}
 	return ""

@@ -44,6 +44,12 @@ type nodeHistory struct {
 	// fromLostJournal is set if the claim's patch landed after its journal was lost. takenBack is set if the claim ended during a
 	// step, on a node that was already in service.
 	fromLostJournal, takenBack bool
+
+	// claimTampered is set once admission or a person has changed the node's claim.
+	claimTampered bool
+	// hookGivenUp is set once rollbook may have stopped waiting for a before to end.
+	hookGivenUp bool
+	keys        keyHistory
 }
 
 func (c *Checker) history(node event.UID) *nodeHistory {

@@ -40,6 +40,8 @@ type setAside struct {
 	at         time.Duration
 	generation int64
 	target     string
+	// control is the stamp of the rollout's last control, which a retry changes.
+	control string
 	// pdb is the budget that held the drain up, if one did, and nodes are those that were in service or claimed.
 	pdb   *event.Budget
 	nodes []event.UID
@@ -72,7 +74,8 @@ func (c *Checker) followSetAside(batch []event.Event, view *state.State) {
 	})
 	maps.DeleteFunc(c.patience.setAside, func(key rolloutNode, a *setAside) bool {
 		r, n := c.observed.rollouts.get(key.rollout), c.observed.nodes.get(key.node)
-		return c.patience.tried[key] == "" || r.Generation != a.generation || c.now()-a.at+maxClockDrift >= longestPatience || !c.causeRemains(r, n, a)
+		return c.patience.tried[key] == "" || r.Generation != a.generation || r.Controls.LastControl.Stamp != a.control ||
+			c.now()-a.at+maxClockDrift >= longestPatience || !c.causeRemains(r, n, a)
 	})
 }
 
@@ -95,7 +98,7 @@ func (c *Checker) noteGivenUp(row *event.Progress) {
 		// The row is written again for another reason.
 		return
 	}
-	a := &setAside{why: why, at: c.now(), generation: r.Generation, target: c.runState(r.UID).digest, nodes: c.nodesInService()}
+	a := &setAside{why: why, at: c.now(), generation: r.Generation, control: r.Controls.LastControl.Stamp, target: c.runState(r.UID).digest, nodes: c.nodesInService()}
 	a.pdb = c.observed.pdbs.named(why.Object.Namespace, why.Via)
 	c.patience.setAside[key], c.patience.tried[key], c.patience.lastFailure[key] = a, a.target, row.FailedDrain.At
 }

@@ -18,6 +18,8 @@ func (c *Checker) startIsPermitted(s nodeStart) {
 		why = c.runState(s.rollout.UID).abortProblem()
 	case s.rollout.Deleting || !s.rollout.HasFinalizer:
 		why = "the rollout is being deleted or lacks its finalizer"
+	case c.kuredHoldsLock(s.rollout):
+		why = "kured holds its lock"
 	case marks.Skip:
 		why = "the node is marked skip"
 	case !s.node.Ready || s.node.Leaving:
@@ -58,6 +60,9 @@ func (c *Checker) markIsPermitted(r *event.Rollout, node *event.Node, h *event.H
 
 func (c *Checker) evictionIsPermitted(command *event.Command, node *event.Node) {
 	r, h, pod := c.observed.rollouts.get(command.Holder), holder(node.Marks, command.Holder), c.observed.pods.get(command.Object.UID)
+	if r != nil && pod != nil && !validates(r, pod) {
+		c.beforesHaveSucceeded(r, node, "drain")
+	}
 	var why string
 	switch {
 	case r == nil || h == nil || pod == nil || pod.Node != node.Name:

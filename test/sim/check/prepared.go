@@ -87,7 +87,7 @@ func (c *Checker) startIsPrepared(s nodeStart) {
 // imagesNeeded returns the images of the step's Job, or of the DaemonSets whose pod on the node is to be replaced.
 func (c *Checker) imagesNeeded(r *event.Rollout, n *event.Node) (needed []pulledImage) {
 	if v := r.Spec.Version; v != nil && v.Job != "" {
-		return []pulledImage{{n.Name, c.self.Namespace, model.JobImage(v.Job, v.Version)}}
+		return []pulledImage{{n.Name, c.self.Namespace, model.JobImage(v.Job, c.targetVersion(r))}}
 	}
 	for _, pod := range c.observed.podsOn(n.Name) {
 		if ds := c.observed.daemonSets.get(pod.DaemonSet); groupOf(r, ds) >= 0 && c.isOutdated(pod, ds) && shouldHavePod(ds, n) {

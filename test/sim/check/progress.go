@@ -17,7 +17,7 @@ func (c *Checker) CheckEnd(view *state.State) {
 	}
 	for o := range view.Commands() {
 		// The answer to a dry run is kept for as long as its rollout.
-		if o.Command.Action != event.CheckJobs || o.Open() {
+		if o.Command.Action != event.CheckJobs && o.Command.Action != event.CheckReferences || o.Open() {
 			c.Failf(Progress, "%s of %s is still open", o.Command.Action, o.Command.Object)
 		}
 	}
@@ -32,7 +32,7 @@ func (c *Checker) CheckEnd(view *state.State) {
 		}
 	}
 	for _, n := range c.actual.nodes {
-		if m := n.Marks; m.Claim != nil || m.State != "" || m.Outdated || m.KeepOff || m.Fence != "" {
+		if m := n.Marks; m.Claim != nil || m.State != "" || m.Outdated || m.KeepOff || m.Fence != "" || m.WhileClaimed != nil {
 			c.Failf(Progress, "%s keeps marks of rollbook's: %+v", n.Name, m)
 		}
 	}
@@ -60,7 +60,7 @@ func (c *Checker) rolloutHasEnded(r *event.Rollout, view *state.State) {
 		case !selected:
 		case row == nil || row.NodeUID != n.UID:
 			c.Failf(Explained, "%s selects %s and says nothing of it", r.Name, n.Name)
-		case row.Phase == event.Current && r.Spec.Version != nil && !hasVersion(r, n):
+		case row.Phase == event.Current && r.Spec.Version != nil && c.lacksVersion(r, n):
 			c.Failf(Progress, "%s calls %s Current, and it lacks %s", r.Name, n.Name, r.Spec.Version.Version)
 		case row.Phase == event.Current && c.outdatedPod(r, n) != nil:
 			c.Failf(Progress, "%s calls %s Current, and %s is outdated", r.Name, n.Name, c.outdatedPod(r, n))
@@ -92,6 +92,8 @@ func (c *Checker) deferralIsTrue(r *event.Rollout, n *event.Node, why event.Reas
 		return !n.Ready
 	case event.BeingRemoved:
 		return n.Leaving
+	case event.StaleSentinel:
+		return n.Reboot == event.RebootStale
 	case event.Orphaned:
 		return pod != nil && c.orphaned(&c.actual, pod)
 	case event.NoSuccessor:

@@ -21,6 +21,7 @@ const (
 	Successor    Promise = "Successor"
 	HealthyFirst Promise = "HealthyFirst"
 	OwnCordon    Promise = "OwnCordon"
+	Undone       Promise = "Undone"
 	Explained    Promise = "Explained"
 	Replay       Promise = "Replay"
 	Progress     Promise = "Progress"
@@ -71,7 +72,20 @@ const (
 	triedAgain     Situation = "start of a node that was set aside"
 	evictedLate    Situation = "eviction of a later order"
 	domainKept     Situation = "claimed node without its label"
+
+	drainedAfterBefore Situation = "drain or upgrade after a before"
+	undoneInReverse    Situation = "after of an earlier hook"
+	debtAdopted        Situation = "owed after adopted"
+	valuePutBack       Situation = "value of whileClaimed put back"
+	theirValueKept     Situation = "changed key of whileClaimed kept"
+	daemonSentAway     Situation = "DaemonSet sent away by whileClaimed"
+	heldByFor          Situation = "start after a gate's for"
+	askedAgain         Situation = "reboot of a node that asks again"
+	newNodeSkipped     Situation = "new node without the version"
 )
 
 // Situations lists them all.
-var Situations = []Situation{pulledFirst, ranJobFirst, startedAsGang, evictedAsGang, besideReplicas, triedAgain, evictedLate, domainKept}
+var Situations = []Situation{
+	pulledFirst, ranJobFirst, startedAsGang, evictedAsGang, besideReplicas, triedAgain, evictedLate, domainKept,
+	drainedAfterBefore, undoneInReverse, debtAdopted, valuePutBack, theirValueKept, daemonSentAway, heldByFor, askedAgain, newNodeSkipped,
+}

@@ -52,7 +52,7 @@ func (c *Checker) baselineProblem(rollout event.UID, node *event.Node) string {
 		if !seen.node.NetworkUnavailable && node.NetworkUnavailable {
 			return "its network is not back"
 		}
-		if len(node.Devices) < len(seen.node.Devices) {
+		if len(node.Devices) < len(seen.node.Devices) && !c.sendsAway(node, "") {
 			return "its devices are not back"
 		}
 	}

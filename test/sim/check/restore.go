@@ -48,6 +48,7 @@ func (c *Checker) EtcdRestored(objects []event.Input, backup Histories) {
 		c.noteRestarts(pod)
 	}
 	c.etcdRestored, c.actual = true, restored
+	c.restoreHookWork()
 	clear(c.gangs.starts)
 	c.forgetEvictions()
 	latest := c.nodes

@@ -100,6 +100,9 @@ func (c *Checker) followRuns(view *state.State) {
 			run.promote.possibly = true
 		}
 		run.abort.follow(r.Controls.Abort, status, targetChanged)
+		if isOnDemand(r) {
+			run.abort.followOnDemand(r.Controls.Abort)
+		}
 		c.followAbortedTemplates(run, status)
 		if status.Phase == event.Aborted && !run.abort.possibly && (len(run.names) < 2 || r.Controls.Abort.Stamp == "") {
 			c.Failf(Explained, "%s is Aborted, and nobody has asked that for %s", r.Name, status.Target.Name)

@@ -93,6 +93,9 @@ func (c *Checker) attemptNumber(by *Request, before, after *event.Node, h event.
 		return 1
 	case last == nil || last.dropped || last.Version != h.Step.Version || last.Task.Template != h.Step.Task.Template:
 		return 1
+	case spec.OnDemand && holder(before.Marks, h.UID).Step == nil:
+		// stepIsDecided has already checked that the node asks again.
+		return 1
 	case last.failed && last.number < spec.MaxAttempts:
 		return last.number + 1
 	case !last.started || (last.removed || last.Overlaps && before.Marks.Agent.Status != "") && !last.failed:
@@ -109,7 +112,7 @@ func (c *Checker) attemptNumber(by *Request, before, after *event.Node, h event.
 // noteDroppedAttempts marks the steps whose rollout has another target by the time that it patches their node.
 func (c *Checker) noteDroppedAttempts(node *event.Node) {
 	for _, r := range c.observed.rollouts {
-		if t := c.history(node.UID).lastAttempt(r.UID); t != nil && t.Version != r.Spec.Version.Version {
+		if t := c.history(node.UID).lastAttempt(r.UID); t != nil && t.Version != c.targetVersion(r) {
 			t.dropped = true
 		}
 	}
@@ -124,9 +127,10 @@ func (c *Checker) stepIsDecided(command *event.Command, r *event.Rollout, node *
 	was := holder(from, r.UID)
 	c.versionSpecs[r.UID] = r.Spec.Version
 	c.markIsPermitted(r, node, was)
+	c.rebootIsAskedFor(r, node, was)
 	switch {
 	case was == nil:
-	case h.Step.Version != r.Spec.Version.Version:
+	case h.Step.Version != c.targetVersion(r):
 		c.Failf(Permitted, "%s instructs %s to take %s, which is not its target", r.Name, node.Name, h.Step.Version)
 	case (was.Step == nil || was.Step.Task.Done) && hasVersion(r, node) && !from.Requested.Includes(r.Name):
 		c.Failf(Once, "%s instructs %s, though it has %s and nobody asked", r.Name, node.Name, h.Step.Version)
@@ -141,6 +145,7 @@ func (c *Checker) resumeIsDecided(command *event.Command, node *event.Node) {
 	switch {
 	case command.Prepares:
 		c.prepareJobIsPermitted(r, node)
+	case command.Hook.Name != "":
 	case r != nil && h != nil && h.Validation != nil && h.Validation.Job == command.Object.UID:
 	case r == nil || h == nil || h.State != event.StateChanged || h.Step == nil || h.Step.Task.Job != command.Object.UID:
 		c.Failf(Once, "%s is to be resumed, and the claim on %s does not record it", command.Object, node.Name)
@@ -155,6 +160,7 @@ func (c *Checker) resumeIsDecided(command *event.Command, node *event.Node) {
 func (c *Checker) stepFollowsARead(command *event.Command, r *event.Rollout, node *event.Node, h event.Holder, confirmation event.ID) {
 	c.commandState(command.ID).healthBefore, c.commandState(command.ID).stepOf = c.healthOf(node), r.UID
 	c.stepKeepsOthersUp(r, node)
+	c.beforesHaveSucceeded(r, node, "upgrade")
 	read := c.commandState(confirmation)
 	if read.journalledRead == nil || read.read.node == nil || !read.read.listed {
 		c.Failf(DrainedFirst, "the step on %s has no journalled live read of the node and its pods", node.Name)

@@ -18,11 +18,21 @@ func installed(n *event.Node) (byRollout map[string]string) {
 	return byRollout
 }
 
+// hasVersion reports whether the node certainly needs no step.
 func hasVersion(r *event.Rollout, n *event.Node) bool {
-	if r.Spec.Version.Verify == event.ByKubelet {
-		return n.Version == r.Spec.Version.Version
+	switch spec := r.Spec.Version; {
+	case spec.OnDemand:
+		return n.Reboot != event.RebootRequired
+	case spec.Verify == event.ByKubelet:
+		return n.Version == spec.Version
+	default:
+		return installed(n)[r.Name] == spec.Version || spec.SkipNewNodes && n.Created > spec.WrittenAt
 	}
-	return installed(n)[r.Name] == r.Spec.Version.Version
+}
+
+// lacksVersion reports whether the node certainly needs a step.
+func (c *Checker) lacksVersion(r *event.Rollout, n *event.Node) bool {
+	return !hasVersion(r, n) && !c.mayBeNew(r, n)
 }
 
 func versionNumbers(version string) (parts []int) {
@@ -70,7 +80,10 @@ func (c *Checker) controlPlaneGoesFirst(s nodeStart) {
 	}
 	for _, n := range c.observed.nodes {
 		behind := spec.Verify == event.ByKubelet && slices.Compare(versionNumbers(n.Version), versionNumbers(spec.Version)) < 0
-		if n.ControlPlane && (behind || matches(&s.rollout.Spec.NodeSelector, n.Labels) && !hasVersion(s.rollout, n)) {
+		if row := s.view.Progress.Get(s.rollout.Name, n.Name); spec.OnDemand && row != nil && row.Phase == event.Deferred {
+			continue
+		}
+		if n.ControlPlane && (behind || matches(&s.rollout.Spec.NodeSelector, n.Labels) && c.lacksVersion(s.rollout, n)) {
 			c.Failf(Quorum, "%s starts the worker %s before the control-plane node %s has %s", s.rollout.Name, s.node.Name, n.Name, spec.Version)
 		}
 	}
@@ -125,7 +138,7 @@ func (c *Checker) versionProblem(r *event.Rollout, node *event.Node) string {
 	switch {
 	case node.ControlPlane && (c.mirrorIsUnready(node) || c.mirrorIsNotBack(r.UID, node)):
 		return "a mirror pod is down"
-	case !hasVersion(r, node) && (last == nil || !c.stepWorked(node, last.Version) && node.Version != last.Version):
+	case c.lacksVersion(r, node) && (last == nil || !c.stepWorked(node, last.Version) && node.Version != last.Version):
 		return "it has neither the target nor the version of its last step"
 	}
 	return c.baselineProblem(r.UID, node)

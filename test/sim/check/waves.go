@@ -14,8 +14,7 @@ func goesFirst(r *event.Rollout, n *event.Node) bool { return r.Spec.Version != 
 // only possibly does.
 func (c *Checker) lacksTarget(r *event.Rollout, n *event.Node) (certainly, possibly bool) {
 	if r.Spec.Version != nil {
-		lacks := !hasVersion(r, n)
-		return lacks, lacks
+		return c.lacksVersion(r, n), !hasVersion(r, n)
 	}
 	for _, pod := range c.observed.pods {
 		if pod.Node != n.Name || pod.Finished || pod.Terminating {

@@ -35,6 +35,10 @@ func (c *Cluster) PatchNode(from event.NodeCopy, to event.Marks) (event.NodeCopy
 			if marks.Cordoned && !n.Marks.Cordoned {
 				n.Cordons++
 			}
+			if !marks.WhileClaimed.Equal(n.Marks.WhileClaimed) {
+				n.setWhileClaimed(marks.WhileClaimed)
+				marks.WhileClaimed = n.Marks.WhileClaimed
+			}
 			if n.Marks = marks; was.Outdated != to.Outdated || was.KeepOff != to.KeepOff {
 				n.Taints = from.Node.Taints
 			}
@@ -65,6 +69,9 @@ func (c *Cluster) DryRunPatch(from event.NodeCopy, to event.Marks) (event.Marks,
 	merge(&m.Agent, was.Agent, to.Agent)
 	merge(&m.Installed, was.Installed, to.Installed)
 	merge(&m.Nvidia, was.Nvidia, to.Nvidia)
+	if !was.WhileClaimed.Equal(to.WhileClaimed) {
+		m.WhileClaimed = to.WhileClaimed
+	}
 	if !was.Claim.Equal(to.Claim) || was.Unreadable && !to.Unreadable {
 		m.Claim, m.Unreadable = to.Claim, false
 	}

@@ -71,7 +71,7 @@ func (c *Cluster) Restore(b *Backup, bumpVersion bool) {
 	}
 	c.Pods = b.pods.restore(func(p *Pod, latest Pod) { c.keepContainers(p, latest, slices.Contains(latestPods, p)) })
 	c.DaemonSets = b.daemonSets.restore(func(d *DaemonSet, _ DaemonSet) {
-		d.Template, d.revisions = c.encoding.template(d.Spec), slices.Clip(d.revisions)
+		d.Template, d.revisions = c.encoding.template(d.Spec, d.App), slices.Clip(d.revisions)
 		c.observeSoon(d)
 	})
 	c.Workloads = b.workloads.restore(func(*Workload, Workload) {})
@@ -98,11 +98,11 @@ func (c *Cluster) Restore(b *Backup, bumpVersion bool) {
 
 // keepMachine leaves a restored node with only what people and controllers had written on it.
 func (c *Cluster) keepMachine(n *Node, latest Node) {
-	written, version, pool := n.Node, n.Version, n.Pool
+	written, version, pool, annotations := n.Node, n.Version, n.Pool, n.Annotations
 	*n = latest
 	n.Labels, n.Taints, n.Marks, n.Leaving, n.Version, n.Pool = written.Labels, written.Taints, written.Marks, written.Leaving, version, pool
-	n.VolumesInUse = written.VolumesInUse
-	if n.Ready != written.Ready || n.BootID != written.BootID || n.Node.Version != written.Version {
+	n.VolumesInUse, n.Annotations = written.VolumesInUse, annotations
+	if n.Ready != written.Ready || n.BootID != written.BootID || n.Node.Version != written.Version || n.Reboot != written.Reboot {
 		n.Version = c.nextVersion()
 	}
 }

@@ -20,6 +20,7 @@ type Cluster struct {
 	Rollouts   []*Rollout
 	Jobs       []*NodeJob
 	Steps      Steps
+	Hooks      Hooks
 	Admission  Admission
 	// Rewritten is called whenever Admission changes a patch.
 	Rewritten func()
@@ -65,7 +66,7 @@ type controller struct {
 func New(clock *Clock, random Random, changed func(event.Input)) *Cluster {
 	c := &Cluster{
 		ServerVersion: FirstVersion, EdgeCaseCounts: map[EdgeCase]int{}, clock: clock, random: random, changed: changed,
-		ownerless: map[string][]*event.Revision{}, localVolumes: map[string]string{},
+		ownerless: map[string][]*event.Revision{}, localVolumes: map[string]string{}, Hooks: Hooks{work: map[event.UID]hookWork{}},
 		Rebooting: func(*Node, time.Duration) {}, PoweredOff: func() {}, ServerUpgraded: func() {},
 	}
 	c.controllers = []*controller{

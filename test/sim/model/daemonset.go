@@ -57,7 +57,7 @@ func (c *Cluster) SetTemplate(d *DaemonSet, t Template) {
 		d.templates++
 		d.TemplateGeneration = strconv.Itoa(d.templates)
 	}
-	d.Spec, d.Template, d.Placement, d.Images = t, c.encoding.template(t), t.placement(), []string{t.Image}
+	d.Spec, d.Template, d.Placement, d.Images = t, c.encoding.template(t, d.App), t.placement(), []string{t.Image}
 	d.Generation++
 	d.Observed = false
 	c.publish(d.input())

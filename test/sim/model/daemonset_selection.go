@@ -34,3 +34,10 @@ func (c *Cluster) SetUnrelatedLabel(d *DaemonSet, release string) {
 	d.Labels = slices.Concat(slices.DeleteFunc(slices.Clone(d.Labels), func(l event.Label) bool { return l.Key == "release" }), label("release", release))
 	c.publish(d.input())
 }
+
+// SetKuredLock has a node take the lock that kured keeps on its DaemonSet or, with no node, release it.
+func (c *Cluster) SetKuredLock(d *DaemonSet, node string) {
+	if d.KuredLock = node; slices.Contains(c.DaemonSets, d) {
+		c.publish(d.input())
+	}
+}

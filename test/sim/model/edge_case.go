@@ -42,13 +42,14 @@ const (
 	labelVanished      EdgeCase = "label vanishes with the driver"
 )
 
-// EdgeCases lists them all, including each BootFailure and each Operator.
+// EdgeCases lists them all, including each BootFailure, Operator and HookFault.
 var EdgeCases = []EdgeCase{
 	staleSuccessor, earlySuccessor, lateBinding, wastedDisruption, preconditionFailed, pendingEvicted, unreadyEvicted,
 	terminalPhase, volumeOutlasts, pvcsForbidden, gracefulShutdown, endedPodDeleted, successorKeptAway, taintEviction,
 	staleReady, staleMirror, quietRestart, mirrorReplaced, outOfCPU, pullFailed, jobPullFailed, pullRecovered,
 	secondRevision, newDefault, jobOutlastsWork, deletionUndone, podCameBack,
 	pullPodFailed, pullPodRecovered, pullPodRejected, podUnschedulable, replicaCrashes, replicaRedeployed, helperLeft, labelVanished,
+	EdgeCase(HookFails), EdgeCase(HookHangs), EdgeCase(HookIsSlow), EdgeCase(HookIsBusy),
 	EdgeCase(OpensAfterCordon), EdgeCase(ClosesWithCordon),
 	EdgeCase(DaemonPodsCrash), EdgeCase(MirrorCrashes), EdgeCase(MirrorAbsent), EdgeCase(NetworkDown), EdgeCase(DevicesLost),
 }

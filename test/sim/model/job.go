@@ -37,11 +37,14 @@ func (c *Cluster) GetJob(ref event.Ref) (guard.JobCopy, error) {
 }
 
 // CreateJob creates a suspended Job, unless its name is taken.
-func (c *Cluster) CreateJob(ref, rollout, node event.Ref, request event.JobRequest) error {
+func (c *Cluster) CreateJob(ref event.Ref, rollout *event.Rollout, node event.Ref, request event.JobRequest) error {
 	if named(c.Jobs, ref.Namespace, ref.Name) != nil {
 		return c.conflict()
 	}
-	j := &NodeJob{Job: event.Job{Ref: c.newRef(ref.Namespace, ref.Name), Node: node, Rollout: rollout, Prepares: request.Prepare}, request: request}
+	j := &NodeJob{Job: event.Job{Ref: c.newRef(ref.Namespace, ref.Name), Node: node, Rollout: rollout.Ref, Prepares: request.Prepare}, request: request}
+	if name := request.Hook.Name; name != "" {
+		j.ForHook, j.Anywhere = true, !rollout.Spec.Hook(name).OnNode
+	}
 	c.Jobs = append(c.Jobs, j)
 	c.editJob(j, func() { j.Unstarted = true })
 	// The Job controller writes a Suspended condition, which moves the version under a resume.
@@ -106,7 +109,11 @@ func (c *Cluster) reconcileJobs() {
 			c.editJob(j, func() { j.Failed, j.Problem, j.Ended = true, "BackoffLimitExceeded", c.clock.WallSeconds() })
 		case j.step == nil && !j.pod.Terminating && j.pod.running:
 			// The pod is bound by name, so whichever node has that name runs it.
-			if n := c.Node(j.Node.Name); n != nil && n.Ready && n.Up() {
+			switch n := c.Node(j.pod.Node); {
+			case n == nil || !n.Ready || !n.Up():
+			case j.ForHook:
+				c.beginHookJob(j, n)
+			default:
 				j.step = &Step{Node: n.Ref, Job: j.Job, Version: j.request.Version, Validation: j.request.Validation || j.Prepares, pod: j.pod}
 				c.beginStep(j.step, n)
 			}
@@ -118,8 +125,12 @@ func (c *Cluster) createJobPod(j *NodeJob) {
 	j.pod = &Pod{App: "step", Pod: event.Pod{
 		Ref: c.newRef(j.Namespace, j.Name+"-"+c.nextSerial()), Node: j.Node.Name, Controller: Job, Job: j.UID, IgnoresCordon: true,
 	}}
+	if j.Anywhere {
+		j.pod.Node, j.pod.IgnoresCordon, j.pod.Owner = "", false, event.OwnerOf(Job, j.Name)
+		j.pod.Labels = label(event.ScheduledHookLabel, string(j.request.Hook.Stage))
+	}
 	c.addPod(j.pod)
-	if c.Node(j.Node.Name) == nil {
+	if !j.Anywhere && c.Node(j.Node.Name) == nil {
 		c.collectPods(j.Node.Name)
 	}
 }

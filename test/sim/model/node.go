@@ -27,6 +27,8 @@ type Node struct {
 	event.Node
 	Version uint64
 	Pool    string
+	// Annotations are those that are not marks. No fact has them.
+	Annotations event.Labels
 	// CrashesNewPods makes every DaemonSet pod that starts here crash.
 	CrashesNewPods bool
 	// Full makes the kubelet refuse new DaemonSet pods. NoRegistry makes their image pulls fail, and those of Jobs.
@@ -40,7 +42,9 @@ type Node struct {
 	// UnmountHangs keeps volumes in use after their pods have gone.
 	UnmountHangs bool
 	BootFailure  BootFailure
-	GPUs         int64
+	// AfterBoot is what the sentinel writes soon after the next boot.
+	AfterBoot event.RebootRequest
+	GPUs      int64
 	// Cordons counts the patches that cordoned the node.
 	Cordons int
 
@@ -59,12 +63,15 @@ func (n *Node) SetPool(pool string) {
 }
 
 // SetLabel sets a label or, with no value, removes it.
-func (n *Node) SetLabel(key, value string) {
-	n.Labels = Where(n.Labels, func(l event.Label) bool { return l.Key != key })
+func (n *Node) SetLabel(key, value string) { n.Labels = withLabel(n.Labels, key, value) }
+
+func withLabel(labels event.Labels, key, value string) event.Labels {
+	labels = Where(labels, func(l event.Label) bool { return l.Key != key })
 	if value != "" {
-		n.Labels = append(n.Labels, event.Label{Key: key, Value: value})
-		slices.SortFunc(n.Labels, func(a, b event.Label) int { return strings.Compare(a.Key, b.Key) })
+		labels = append(labels, event.Label{Key: key, Value: value})
+		slices.SortFunc(labels, func(a, b event.Label) int { return strings.Compare(a.Key, b.Key) })
 	}
+	return labels
 }
 
 // SetTaint adds or removes a taint.
@@ -81,6 +88,7 @@ func (c *Cluster) Node(name string) *Node { return named(c.Nodes, "", name) }
 // AddNode adds a Ready node.
 func (c *Cluster) AddNode(name, pool string, controlPlane bool) *Node {
 	n := &Node{Node: event.Node{Ref: c.newRef("", name), Ready: true, ControlPlane: controlPlane, Version: FirstVersion, BootID: "boot"}}
+	n.Created = c.clock.WallSeconds()
 	c.Nodes = append(c.Nodes, n)
 	c.EditNode(n, func() { n.SetPool(pool) })
 	return n

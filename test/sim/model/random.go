@@ -9,8 +9,12 @@ import (
 type Random struct{ *rand.Rand }
 
 // NewRandom returns the source of randomness for a seed.
-func NewRandom(seed uint64) Random {
+func NewRandom(seed uint64) Random { return NewStream(seed, "") }
+
+// NewStream returns another source for the same seed, so that a choice can be added without changing the others.
+func NewStream(seed uint64, name string) Random {
 	var key [32]byte
+	copy(key[8:], name)
 	for i := range 8 {
 		key[i] = byte(seed >> (8 * i))
 	}

@@ -93,7 +93,12 @@ func (c *Cluster) boot(n *Node, booted func()) {
 	c.EditNode(n, func() {
 		// No device is allocatable until its plugin has registered again.
 		n.Ready, n.BootID, n.Devices, n.NetworkUnavailable = n.Up(), "boot-"+c.nextSerial(), nil, n.BootFailure == NetworkDown
+		n.Reboot = ""
 	})
+	if request := n.AfterBoot; request != "" {
+		n.AfterBoot = ""
+		c.clock.After(c.random.Between(ms, 20*time.Second), func() { c.EditNode(n, func() { n.Reboot = request }) })
+	}
 	for _, p := range c.PodsOn(n.Name) {
 		switch {
 		case p.Mirror && n.BootFailure == MirrorAbsent:

@@ -28,6 +28,11 @@ func (c *Cluster) AddRollout(name string, spec event.Spec) *Rollout {
 // EditRollout changes a rollout's spec.
 func (c *Cluster) EditRollout(r *Rollout, edit func(*event.Spec)) {
 	edit(&r.Spec)
+	if v := r.Spec.Version; v != nil && v.SkipNewNodes {
+		// One field manager makes every edit.
+		r.Spec.Version = new(*v)
+		r.Spec.Version.WrittenAt = c.clock.WallSeconds()
+	}
 	r.Generation++
 	c.storeRollout(r)
 }

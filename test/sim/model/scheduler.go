@@ -36,8 +36,10 @@ func (c *Cluster) schedule() {
 	}
 }
 
+func (p *Pod) mayGoAnywhere() bool { return p.Workload != nil || p.IsScheduledHookPod() }
+
 func (c *Cluster) place(p *Pod) *Node {
-	if p.Workload == nil {
+	if !p.mayGoAnywhere() {
 		node := c.Node(p.Node)
 		antiAffinity := slices.ContainsFunc(c.Pods, func(o *Pod) bool { return o.Node == p.Node && o.App == p.App && o.bound() && !o.Finished })
 		if node == nil || antiAffinity || node.hasBlockingTaint(p.Template.Tolerant) {
@@ -67,9 +69,9 @@ func (c *Cluster) hasRoom(n *Node, p *Pod) bool {
 	return p.Compute.MilliCPU <= max(free, 0)
 }
 
-// markUnschedulable writes the scheduler's message on a workload's pod. It counts the nodes, so it changes with them.
+// markUnschedulable writes the scheduler's message on a pod that may go anywhere. It counts the nodes, so it changes with them.
 func (c *Cluster) markUnschedulable(p *Pod) {
-	if message := fmt.Sprintf("0/%d nodes are available", len(c.Nodes)); p.Workload != nil && p.Problem != message {
+	if message := fmt.Sprintf("0/%d nodes are available", len(c.Nodes)); p.mayGoAnywhere() && p.Problem != message {
 		c.EdgeCaseCounts[podUnschedulable]++
 		c.EditPod(p, func() { p.Unbound, p.Problem = true, message })
 	}

@@ -14,7 +14,7 @@ func (c *Cluster) UpgradeServer(version string, withDefault bool) {
 		c.encoding.defaults += NewDefault
 	}
 	for _, d := range c.DaemonSets {
-		d.Template = c.encoding.template(d.Spec)
+		d.Template = c.encoding.template(d.Spec, d.App)
 		c.publish(d.input())
 		c.observeSoon(d)
 	}

@@ -17,8 +17,9 @@ type Step struct {
 	// Job is empty for the agent.
 	Job     event.Job
 	Version string
-	// Validation is set for a Job that changes nothing on the node: validation.job, or prepare.job.
+	// Validation is set for a Job that changes nothing on the node: validation.job, prepare.job, or that of a Hook.
 	Validation bool
+	Hook       event.HookCall
 	// ChangedNode is set once the step has changed the node, Succeeded once it has reported success, and Stopped once it has ended.
 	ChangedNode, Succeeded, Stopped bool
 	// Rebooting is set from when the step has had the node go down until that is back.

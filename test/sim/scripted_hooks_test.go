@@ -1,0 +1,174 @@
+package sim_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/test/sim"
+	"github.com/rollbook/rollbook/test/sim/check"
+	"github.com/rollbook/rollbook/test/sim/model"
+)
+
+func (s fixture) hasJobPod() bool {
+	return slices.ContainsFunc(s.Cluster.Pods, func(p *model.Pod) bool { return p.Job != "" && !p.Finished })
+}
+
+// recordHooks returns the list to which each try is added.
+func (s fixture) recordHooks() *[]check.HookTry {
+	var tries []check.HookTry
+	s.OnHook(func(try check.HookTry) { tries = append(tries, try) })
+	return &tries
+}
+
+func TestANodeStaysCordonedUntilABeforeWithoutAnAfterHasStopped(t *testing.T) {
+	runScript(t, func(s fixture) {
+		hook := jobHook("ceph")
+		hook.After = event.HookAction{}
+		s.onlyNodeA()
+		s.breakHooks(event.Before, model.HookHangs)
+		r := s.addRollout(withHooks(hook))
+		s.waitForHook(event.Before)
+		s.RequestControl(r, event.Abort, s.Target(r), "")
+		require.True(t, s.Until(func() bool { return !s.a.Marks.Cordoned }))
+		assert.False(t, s.hasJobPod())
+		s.Cluster.DeleteRollout(r, false)
+	})
+}
+
+func TestAnAfterWaitsForThePodOfABeforeWhoseJobWasRemoved(t *testing.T) {
+	for _, onNode := range []bool{true, false} {
+		runScript(t, func(s fixture) {
+			hook := jobHook("ceph")
+			hook.After, hook.OnNode = event.HookAction{Host: "ceph"}, onNode
+			s.onlyNodeA()
+			s.breakHooks(event.Before, model.HookHangs)
+			r := s.addRollout(withHooks(hook))
+			s.waitForHook(event.Before)
+			s.Wait(time.Second)
+			s.holdJobPods(true)
+			s.Cluster.RemoveJob(s.Cluster.Jobs[0])
+			s.After(time.Minute, func() { s.holdJobPods(false) })
+			s.waitForHook(event.After)
+			assert.False(t, s.hasJobPod())
+			s.Cluster.DeleteRollout(r, false)
+		})
+	}
+}
+
+func TestOnNodeReplacesAnOverdueAfterThatFindsNoNode(t *testing.T) {
+	runScript(t, func(s fixture) {
+		hook := jobHook("ceph")
+		hook.OnNode = false
+		r := s.addRollout(func(spec *event.Spec) {
+			allAtOnce(spec)
+			spec.Hooks = []event.Hook{hook}
+		})
+		s.RunUntilIdle()
+		require.Equal(t, event.AfterHookTimeout, s.View().Progress.Get("driver", "a").Reason.Code)
+		s.Cluster.EditRollout(r, withHooks(jobHook("ceph")))
+	})
+}
+
+func TestANodeThatIsCordonedAgainDuringItsAfterIsVerified(t *testing.T) {
+	runScript(t, func(s fixture) {
+		cordon := func(on bool) { s.Cluster.EditNode(s.a, func() { s.a.Marks.Cordoned = on }) }
+		s.onlyNodeA()
+		cordon(true)
+		s.addRollout(func(spec *event.Spec) { spec.Mode, spec.Hooks = event.WhenDrained, []event.Hook{jobHook("ceph")} })
+		require.True(t, s.Until(func() bool { return s.a.Marks.State == event.StateChanged }))
+		cordon(false)
+		require.Equal(t, event.HookReleased, s.waitForHook(event.After).Outcome)
+		cordon(true)
+		require.True(t, s.Until(func() bool { return s.a.Marks.Claim == nil }))
+		assert.Len(t, s.upgradedPods(), 1)
+	})
+}
+
+func TestAnAdoptingRolloutRunsTheAfterThatADeletedOneOwed(t *testing.T) {
+	runScript(t, func(s fixture) {
+		s.onlyNodeA()
+		r := s.addRollout(withHooks(httpHook("ceph")))
+		s.waitForHook(event.Before)
+		s.Cluster.DeleteRollout(r, true)
+		s.RunUntilIdle()
+		require.True(t, s.a.Marks.Cordoned)
+		s.addRollout(withHooks(httpHook("ceph")))
+		assert.Equal(t, event.HookFailed, s.waitForHook(event.After).Outcome)
+	})
+}
+
+func TestAnAfterWaitsWhileTheSpecIsInvalid(t *testing.T) {
+	runScript(t, func(s fixture) {
+		s.onlyNodeA()
+		s.breakHooks(event.Before, model.HookHangs)
+		r := s.addRollout(withHooks(httpHook("ceph")))
+		s.waitForHook(event.Before)
+		valid := r.Spec
+		s.Cluster.EditRollout(r, func(spec *event.Spec) { *spec, r.Invalid = event.Spec{}, "spec.drain: it is wrong" })
+		s.Wait(time.Hour)
+		require.True(t, s.a.Marks.Cordoned)
+		s.Cluster.FixHooks()
+		s.Cluster.EditRollout(r, func(spec *event.Spec) { *spec, r.Invalid = valid, "" })
+		assert.Equal(t, event.HookReleased, s.waitForHook(event.After).Outcome)
+	})
+}
+
+func TestRolloutsThatShareADrainRunTheirOwnHooksOnce(t *testing.T) {
+	runScript(t, func(s fixture) {
+		csi := s.Cluster.AddDaemonSet("storage", "csi", "csi", model.Template{Image: "v1"}, true)
+		s.RunUntilIdle()
+		s.Cluster.SetTemplate(csi, model.Template{Image: "v2"})
+		s.onlyNodeA()
+		s.Kill()
+		driver, storage := sim.Spec("gpu", "driver"), sim.Spec("storage", "csi")
+		driver.Hooks, storage.Hooks = []event.Hook{jobHook("slurm")}, []event.Hook{jobHook("ceph")}
+		driver.WhileClaimed, storage.WhileClaimed = busyWhileClaimed, busyWhileClaimed
+		s.Cluster.AddRollout("driver", driver)
+		s.Cluster.AddRollout("csi", storage)
+		tries := s.recordHooks()
+		s.Start()
+		s.RunUntilIdle()
+		assert.Len(t, *tries, 4)
+		assert.Equal(t, 1, s.a.Cordons)
+	})
+}
+
+func TestANodeIsRebootedOnceEachTimeThatItAsks(t *testing.T) {
+	runScript(t, func(s fixture) {
+		var rebooted []string
+		s.Cluster.Rebooting = func(n *model.Node, _ time.Duration) { rebooted = append(rebooted, n.Name) }
+		s.a.AfterBoot = event.RebootRequired
+		oneRequest(s)
+		s.RunUntilIdle()
+		require.Equal(t, []string{"a", "a"}, rebooted)
+
+		s.Cluster.Node("c").AfterBoot = event.RebootStale
+		s.askForReboot(s.Cluster.Node("c"))
+		s.RunUntilIdle()
+		assert.Equal(t, []string{"a", "a", "c"}, rebooted)
+		assert.Equal(t, event.StaleSentinel, s.View().Progress.Get("driver", "c").Reason.Code)
+	})
+}
+
+func TestAGatesForBeginsAgainAtEachRelease(t *testing.T) {
+	runScript(t, func(s fixture) {
+		// The gate is asked for b while a is in progress, and a's release comes before its time is over.
+		b := s.Cluster.Node("b")
+		s.onlyNodeA()
+		s.addRollout(func(spec *event.Spec) {
+			allAtOnce(spec)
+			spec.Gates = []event.Gate{{Name: "ceph", Kind: event.HTTPGate, Hash: "1", For: time.Minute}}
+		})
+		s.waitForPhase(event.Cordoning)
+		s.Wait(1500 * time.Millisecond)
+		s.Cluster.EditNode(b, func() { b.Marks.Skip = false })
+		require.True(t, s.Until(func() bool { return s.a.Marks.Claim == nil }))
+		s.Wait(time.Minute - time.Millisecond)
+		assert.Nil(t, b.Marks.Claim)
+	})
+}
