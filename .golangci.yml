@@ -73,6 +73,9 @@ linters:
             - github.com/rollbook/rollbook/internal/lean
             - github.com/rollbook/rollbook/internal/guard
             - github.com/rollbook/rollbook/internal/running
+            - github.com/rollbook/rollbook/internal/outbound
+            - github.com/rollbook/rollbook/internal/objects
+            - github.com/rollbook/rollbook/internal/references
         api:
           list-mode: lax
           files: ["${config-path}/api/*.go", "!$test"]
@@ -269,6 +272,7 @@ linters:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/window
+            - github.com/rollbook/rollbook/internal/expression
         gates:
           list-mode: lax
           files: ["${config-path}/internal/gates/*.go", "!$test"]
@@ -278,6 +282,25 @@ linters:
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/slim
             - github.com/rollbook/rollbook/internal/running
+            - github.com/rollbook/rollbook/internal/outbound
+            - github.com/rollbook/rollbook/internal/objects
+            - github.com/rollbook/rollbook/internal/expression
+        gate-parts:
+          list-mode: lax
+          files: ["${config-path}/internal/outbound/*.go", "${config-path}/internal/objects/*.go", "${config-path}/internal/expression/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/api/v1alpha1
+        references:
+          list-mode: lax
+          files: ["${config-path}/internal/references/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/api/v1alpha1
+            - github.com/rollbook/rollbook/internal/objects
+            - github.com/rollbook/rollbook/internal/slim
         httpserver:
           list-mode: lax
           files: ["${config-path}/internal/httpserver/*.go", "!$test"]
@@ -318,6 +341,19 @@ linters:
             - github.com/rollbook/rollbook/internal/printable
             - github.com/rollbook/rollbook/internal/query/history
             - github.com/rollbook/rollbook/journal
+        notify:
+          list-mode: lax
+          files: ["${config-path}/internal/notify/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/internal/outbound
+            - github.com/rollbook/rollbook/internal/printable
+            - github.com/rollbook/rollbook/internal/query$
+            - github.com/rollbook/rollbook/internal/query/wording
+            - github.com/rollbook/rollbook/internal/sink
+            - github.com/rollbook/rollbook/internal/state
+            - github.com/rollbook/rollbook/journal
         files:
           list-mode: lax
           files: ["${config-path}/internal/manifest/*.go", "${config-path}/internal/compat/*.go", "!$test"]
@@ -336,11 +372,11 @@ linters:
       # Only the code that a visit to a node runs has to watch what it reads.
       - linters: [forbidigo]
         text: use a Watch method
-        path-except: ^internal/planner/(assess|claim|drain|gang|job|node|prepare|upgrade)/
+        path-except: ^internal/planner/(assess|claim|drain|gang|hook|job|node|prepare|upgrade)/
       # These files make the watches, or work out a target. A node that waits for room looks for it on a timer.
       - linters: [forbidigo]
         text: use a Watch method
-        path: (_test|node/watch|drain/(pdb|room)|daemonset/(target|revision|membership))\.go$
+        path: (_test|node/(watch|while_claimed)|version/on_demand|drain/(pdb|room)|daemonset/(target|revision|membership))\.go$
 
 formatters:
   enable: [gofmt]

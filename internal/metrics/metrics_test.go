@@ -34,6 +34,7 @@ func midRun(t *testing.T) *counted {
 	c.metrics = metrics.New(metrics.Sources{
 		Version: "v1.0.0", Journal: c.Journal,
 		Sink: func() sink.Stats { return sink.Stats{Lag: 1, Delivered: 2, Failures: 3, Dropped: 4} },
+		Notify: func() (sent, failures, dropped uint64) { return 5, 6, 7 },
 		Leading: func() *state.State {
 			if c.standby {
 				return nil
@@ -148,7 +149,6 @@ func TestVisitsAreCounted(t *testing.T) {
 
 func TestChatMessagesAreCounted(t *testing.T) {
 	c := midRun(t)
-	c.metrics = metrics.New(metrics.Sources{Journal: c.Journal, Leading: c.View, Notify: func() (sent, failures, dropped uint64) { return 5, 6, 7 }})
 	c.assertLines(`rollbook_notify_sent_messages_total 5`, `rollbook_notify_failures_total 6`, `rollbook_notify_dropped_messages_total 7`)
 }
 

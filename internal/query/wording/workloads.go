@@ -39,7 +39,7 @@ func workloadAdvice(s Situation) advice {
 	case event.DaemonHoldsDevice:
 		return advice{
 			fmt.Sprintf("DaemonSet %s would keep %s through the upgrade, because a drain does not evict it", podList(s, "pod"), s.Via),
-			"If it must let go first, add its DaemonSet to spec.daemonSets, or have something remove it and wait for that with an Await rule in spec.drain.rules.",
+			"If it must let go first, add its DaemonSet to spec.daemonSets, or send it away with a label in spec.whileClaimed and wait for that with an Await rule in spec.drain.rules.",
 		}
 	}
 	return advice{}
