@@ -25,6 +25,11 @@ type hookError struct{ HookReply }
 
 func (e hookError) Error() string { return e.Message }
 
+// unansweredError is why a hook's server gave no reply. Its text is the same for the same cause.
+type unansweredError struct{ error }
+
+func (e unansweredError) Unwrap() error { return e.error }
+
 // callHook needs no guard against a repeat, which has the same ID. It reads the claim, so that no before is sent once the work on the node has ended.
 func (t *Task) callHook(ctx context.Context) (event.Outcome, error) {
 	c := t.Command
@@ -41,7 +46,9 @@ func (t *Task) callHook(ctx context.Context) (event.Outcome, error) {
 		return event.PremiseFalse, err
 	}
 	reply, err := t.Hooks.CallHook(ctx, r, c)
-	if err == nil && (reply.Status/100 != 2 || reply.Status == http.StatusAccepted) {
+	if err != nil {
+		err = unansweredError{err}
+	} else if reply.Status/100 != 2 || reply.Status == http.StatusAccepted {
 		err = hookError{reply}
 	}
 	return event.Done, err

@@ -88,7 +88,7 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 			result = event.Result{Outcome: event.Altered, Altered: t.altered}
 		}
 		again = t.backOff(result, err)
-		if t.isRepeat(result) {
+		if t.isRepeat(result, err) {
 			return t.facts, again
 		}
 	}
@@ -98,8 +98,9 @@ func (t *Task) Try(ctx context.Context) (report []event.Input, again time.Durati
 }
 
 // isRepeat reports whether a failure is the same as the last. Detail has ports and counts that vary, unless it is rollbook's own text.
-func (t *Task) isRepeat(result event.Result) bool {
-	ownText := t.Command.Action == event.CheckReferences && result.Outcome == event.Denied
+func (t *Task) isRepeat(result event.Result, err error) bool {
+	_, unanswered := errors.AsType[unansweredError](err)
+	ownText := unanswered || t.Command.Action == event.CheckReferences && result.Outcome == event.Denied
 	return result.Outcome == t.last.Outcome && result.Status == t.last.Status && result.ByPDB == t.last.ByPDB &&
 		sameWorkLeft(result.Altered, t.last.Altered) && (!ownText || result.Detail == t.last.Detail)
 }
