@@ -1,6 +1,8 @@
 package sim_test
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -9,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/guard"
 	"github.com/rollbook/rollbook/test/sim"
 	"github.com/rollbook/rollbook/test/sim/check"
 	"github.com/rollbook/rollbook/test/sim/model"
@@ -171,4 +174,39 @@ func TestAGatesForBeginsAgainAtEachRelease(t *testing.T) {
 		s.Wait(time.Minute - time.Millisecond)
 		assert.Nil(t, b.Marks.Claim)
 	})
+}
+
+func TestTheBeforeThatStallsTheRolloutStaysItsNodesReason(t *testing.T) {
+	runScript(t, func(s fixture) {
+		s.breakHooks(event.Before, model.HookFails)
+		r := s.addRollout(withHooks(httpHook("ceph")))
+		for range 3 {
+			n := s.waitForPhase(event.Releasing)
+			require.Equal(t, event.BeforeHookFailed, s.View().Progress.Get("driver", n.Name).Reason.Code)
+			s.Until(func() bool { return !s.View().Progress.Get("driver", n.Name).Claimed })
+		}
+		require.Equal(t, event.BeforeHookFailing, s.rolloutReason())
+		s.Cluster.FixHooks()
+		s.Retry(r)
+	})
+}
+
+func TestANodesReasonFollowsWhyItsHookGetsNoAnswer(t *testing.T) {
+	var problem error
+	unreachable := withCalls(func(ctx context.Context, next guard.Hooks, r guard.RolloutCopy, c event.Command) (guard.HookReply, error) {
+		if problem != nil {
+			return guard.HookReply{}, problem
+		}
+		return next.CallHook(ctx, r, &c)
+	})
+	result := runOnce(t, 1, sim.Options{Hooks: unreachable}, func(s fixture) {
+		s.addRollout(withHooks(httpHook("ceph")))
+		for _, text := range []string{"it refused the connection", "its certificate is from an unknown authority"} {
+			problem = errors.New(text)
+			s.Wait(time.Minute)
+			assert.Equal(t, text, s.View().Progress.Get("driver", "a").Reason.Detail)
+		}
+		problem = nil
+	})
+	require.Nil(t, result.Violation)
 }

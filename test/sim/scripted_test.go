@@ -145,3 +145,22 @@ func TestAnOlderJournalTakesOverAPrepareJobThatHasBeenResumed(t *testing.T) {
 		require.Equal(t, event.UpToDate, s.rolloutReason())
 	})
 }
+
+func TestAPatchDuringAPauseKeepsTheEvictionOfAValidator(t *testing.T) {
+	runScript(t, func(s fixture) {
+		s.Cluster.AddDaemonSet("checks", "validator", "validator", model.Template{Image: "v1"}, true)
+		s.RunUntilIdle()
+		s.Cluster.Admission.Refuses = event.Evict
+		r := s.addRollout(func(spec *event.Spec) {
+			spec.Validation = &event.PodSet{Namespace: "checks", Selector: model.Select("app", "validator")}
+		})
+		n := s.waitForPhase(event.Verifying)
+		s.Wait(30 * time.Second)
+		s.Cluster.EditRollout(r, func(spec *event.Spec) { spec.Paused = true })
+		s.Wait(time.Second)
+		s.Cluster.EditNode(n, func() { n.Marks.State = "" })
+		s.Wait(time.Second)
+		s.Cluster.Admission.Refuses = ""
+		s.Cluster.EditRollout(r, func(spec *event.Spec) { spec.Paused = false })
+	})
+}

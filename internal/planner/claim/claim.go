@@ -66,13 +66,14 @@ func countHolder(d *node.Desired, h *event.Holder) {
 }
 
 func (c *claimed) runSteps(d *node.Desired) {
-	// An end that the claim does not show yet is decided again.
+	// An end that the claim does not show yet is decided again. A failed before stays its reason, although it may have stalled the rollout since.
+	endedFor := d.Row.Work.Hooks.EndedFor
 	d.Row.Work.Hooks.EndedFor = event.NoReason
 	c.plan = c.method.Plan(c.View)
 	c.upgrading = c.plan.HasWork()
 	d.Row.Gangs = gang.OfClaimed(c.View, d.Row.Work)
 	if why := c.reasonToStop(); why != event.NoReason && !c.Changed() {
-		c.undoClaim(d, why)
+		c.undoClaim(d, cmp.Or(event.When(endedFor.Code.FailedBeforeHook(), endedFor), why))
 		return
 	}
 	for _, step := range steps {
@@ -148,13 +149,15 @@ func AwaitPatch(v *node.View, d *node.Desired) {
 	if v.Holder != nil {
 		countHolder(d, v.Holder)
 	}
+	// A node whose upgrade has begun goes on during a pause or an abort, and so do its evictions.
+	stopsDrain := v.Rollout.Stopped() && (v.Holder == nil || v.Holder.State == event.StateClaimed)
 	for _, issued := range v.State.CommandsOn(v.Node.Name) {
 		switch command := issued.Command; {
 		case command.Action == event.PatchNode:
 			if refusal := node.Refusal(issued); refusal != event.NoReason && d.Row.Phase != event.Failed && d.Row.Reason.Code != event.Abandoned {
 				d.Row.Reason = refusal
 			}
-		case command.Holder == v.Rollout.UID && !command.Inherited && (command.Action != event.Evict || !v.Rollout.Stopped()):
+		case command.Holder == v.Rollout.UID && !command.Inherited && (command.Action != event.Evict || !stopsDrain):
 			d.Keep(issued)
 		}
 	}
