@@ -52,6 +52,10 @@ func (t *afterTracker) afterProblem(n *node, c *event.Command) string {
 	case call.Outcome != h.Outcome:
 		return fmt.Sprintf("%s was given the outcome %q, and the node's was %s", what, call.Outcome, h.Outcome)
 	}
+	// An after that is overdue no longer waits. Nor does one that has been taken over from another rollout.
+	if job := t.jobs[h.Hooks[at].Before.Job]; job != nil && job.Active() && job.Ended == 0 && job.Rollout.UID == h.UID && !h.Hooks[at].TimedOut {
+		return what + " was tried while the Job of its before was running"
+	}
 	r := t.rolloutOf(h)
 	for _, later := range h.Hooks[at+1:] {
 		if r != nil && r.Spec.Hook(later.Name).After.Exists() && !later.TimedOut && !hookSucceeded(t.cluster, n, later.After) {

@@ -21,6 +21,7 @@ func (t beforeTracker) follow(body event.Body) {
 	}
 	for _, change := range t.holderChanges(c) {
 		if change.next != nil && change.rollout != nil {
+			change.checkBegunInOrder()
 			change.checkBeforesDone()
 			if isInstruction(change.newStep()) {
 				change.checkAllBefores(change.rollout, change.prev, "the node's agent was instructed")
@@ -70,6 +71,18 @@ func beforeProblem(h *event.Holder, c *event.Command) string {
 		}
 	}
 	return ""
+}
+
+// checkBegunInOrder checks that each hook which the patch adds to the claim is the next in the spec.
+func (c holderChange) checkBegunInOrder() {
+	skipped := ""
+	for _, hook := range c.rollout.Spec.Hooks {
+		if hookIndex(c.next, hook.Name) < 0 {
+			skipped = cmp.Or(skipped, hook.Name)
+		} else if hookIndex(c.prev, hook.Name) < 0 {
+			c.check(Undone, when(skipped != "", "hook "+hook.Name+" was begun ahead of hook "+skipped))
+		}
+	}
 }
 
 // checkBeforesDone checks each before that the patch records as done. One that the spec does not have needs no proof.

@@ -199,6 +199,7 @@ func TestNothingIsDisruptedUntilEachBeforeHasSucceeded(t *testing.T) {
 			s.begin("ceph")
 			s.tryBefore("ceph", true)
 		}},
+		{"not in the spec's order", "hook ceph was begun ahead of hook lb", withHooks, func(s *scenario) { s.claimAndRunBefore("ceph", "lb") }},
 		{"a before after the end", "the before of hook lb was tried after the work on the node had ended", withHooks, func(s *scenario) {
 			s.claimNode("a1")
 			s.begin("lb")
@@ -265,6 +266,13 @@ func TestEachBeforeGetsItsAfter(t *testing.T) {
 			s.runAfter("lb", "ceph")
 			s.release("a1")
 		})},
+		{"beside its before", "while the Job of its before was running", withHooks, func(s *scenario) {
+			s.claimAndRunBefore("lb")
+			s.begin("ceph")
+			s.emit(&event.Job{Ref: ref("rollbook", hookTask("ceph", event.Before).JobName()), Rollout: s.rollout.Ref, ForHook: true})
+			s.endWork(event.HookReleased)
+			s.tryAfter("ceph", event.HookReleased, true)
+		}},
 		{"overdue too soon", "called overdue 59s after the work had ended", withHooks, onlyLBLeft(func(s *scenario) { s.timeOut("lb", 59*time.Second) })},
 		{"while the work goes on", "was tried before the work on the node had ended", withHooks, then(func(s *scenario) { s.tryAfter("ceph", "", true) })},
 		{"a try that the claim lacks", "the after of hook lb was tried before the claim recorded it", withHooks, onlyLBLeft(func(s *scenario) {
@@ -352,16 +360,17 @@ func TestAnAfterThatCannotRunIsListedAndBreaksNoPromise(t *testing.T) {
 }
 
 func TestAHooksJobRunsOnce(t *testing.T) {
+	onlyCeph := func(spec *event.Spec) { withHooks(spec); spec.Hooks = spec.Hooks[1:] }
 	testCasesUnder(t, event.HookRules, audit.Once, false, []workloadCase{
-		{"it is resumed again", "was resumed after it had run", withHooks, func(s *scenario) { s.claimAndRunBefore("ceph"); s.tryBefore("ceph", true) }},
-		{"it is created again", "was created again", withHooks, func(s *scenario) {
+		{"it is resumed again", "was resumed after it had run", onlyCeph, func(s *scenario) { s.claimAndRunBefore("ceph"); s.tryBefore("ceph", true) }},
+		{"it is created again", "was created again", onlyCeph, func(s *scenario) {
 			s.claimAndRunBefore("ceph")
 			s.emit(&event.Command{
 				Action: event.CreateJob, Rollout: "os", Node: s.nodes["a1"].Ref, Holder: "os", Object: ref("rollbook", hookTask("ceph", event.Before).JobName()),
 				Job: &event.JobRequest{Hook: event.HookCall{Name: "ceph", Stage: event.Before}},
 			})
 		}},
-		{"the claim lacks its UID", "was resumed before the claim recorded it", withHooks, func(s *scenario) {
+		{"the claim lacks its UID", "was resumed before the claim recorded it", onlyCeph, func(s *scenario) {
 			s.claimNode("a1")
 			s.begin("ceph")
 			s.editHook("ceph", func(b *event.BegunHook) { b.Before.Job = "" })

@@ -16,7 +16,7 @@ func newTrackers(rec *recorder) []tracker {
 	return []tracker{
 		newPreparedTracker(rec), newTogetherTracker(rec), newPatienceTracker(rec), newReplicaTracker(rec), newDrainOrderTracker(rec),
 		beforeTracker{recorder: rec}, newAfterTracker(rec), whileClaimedTracker{rec}, newLabelTracker(rec),
-		unwantedStepTracker{recorder: rec}, newGateForTracker(rec),
+		unwantedStepTracker{rec}, newGateForTracker(rec),
 	}
 }
 

@@ -47,9 +47,15 @@ func (t versionTarget) skipsAsNew(n *node) bool {
 }
 
 // unwantedStepTracker checks that when: RebootRequired and newNodes: Skip keep steps away from the nodes that they leave out.
-type unwantedStepTracker struct {
-	*recorder
-	eventsOnly
+type unwantedStepTracker struct{ *recorder }
+
+func (unwantedStepTracker) settle() {}
+
+func (unwantedStepTracker) checkStart(s start) {
+	r, n := s.rollout, s.node
+	if v := r.Spec.Version; s.rules >= event.HookRules && v != nil && v.OnDemand && n.Marks.Claim.Holder(r.UID) == nil {
+		s.check(Once, when(n.Reboot != event.RebootRequired && !r.isRequested(n.Marks), "the node was started though it had not asked for a reboot"))
+	}
 }
 
 func (t unwantedStepTracker) follow(body event.Body) {

@@ -11,6 +11,8 @@ func onDemand(spec *event.Spec) {
 	spec.Version = &event.VersionSpec{OnDemand: true, Verify: event.ByReboot}
 }
 
+func needsReboot(n *event.Node) { n.Reboot = event.RebootRequired }
+
 func TestOnlyANodeThatNeedsAStepGetsOne(t *testing.T) {
 	steps := func(edit func(*event.Node)) func(*scenario) {
 		return func(s *scenario) {
@@ -22,9 +24,17 @@ func TestOnlyANodeThatNeedsAStepGetsOne(t *testing.T) {
 		}
 	}
 	asks := func(request event.RebootRequest) func(*event.Node) { return func(n *event.Node) { n.Reboot = request } }
+	stopsAsking := func(request event.RebootRequest) func(*scenario) {
+		return func(s *scenario) {
+			s.editNode("a1", needsReboot)
+			s.claimNode("a1")
+			s.editNode("a1", asks(request))
+			s.step(event.LiveRead{})
+		}
+	}
 	again := func(meanwhile func(*scenario)) func(*scenario) {
 		return func(s *scenario) {
-			steps(asks(event.RebootRequired))(s)
+			steps(needsReboot)(s)
 			s.editNode("a1", asks(""))
 			meanwhile(s)
 			s.read("a1", event.LiveRead{})
@@ -36,11 +46,12 @@ func TestOnlyANodeThatNeedsAStepGetsOne(t *testing.T) {
 		return func(spec *event.Spec) { spec.Version.SkipNewNodes, spec.Version.WrittenAt = true, writtenAt }
 	}
 	created := func(at event.Time) func(*event.Node) { return func(n *event.Node) { n.Created = at } }
-	const unasked, tooNew = "had not asked for a reboot", "in spite of newNodes: Skip"
+	const unasked, tooNew = "got a step though it had not asked for a reboot", "in spite of newNodes: Skip"
 	testHookCases(t, audit.Once, []workloadCase{
-		{"it asks", "", onDemand, steps(asks(event.RebootRequired))},
-		{"it does not ask", unasked, onDemand, steps(asks(""))},
-		{"its request is stale", unasked, onDemand, steps(asks(event.RebootStale))},
+		{"it asks", "", onDemand, steps(needsReboot)},
+		{"it does not ask", "was started though it had not asked", onDemand, func(s *scenario) { s.claimNode("a1") }},
+		{"it no longer asks", unasked, onDemand, stopsAsking("")},
+		{"its request is stale", unasked, onDemand, stopsAsking(event.RebootStale)},
 		{"someone asks for it", "", onDemand, steps(func(n *event.Node) { n.Marks.Requested = event.RequestAll })},
 		{"its step is tried again", "", onDemand, again(func(*scenario) {})},
 		{"it has rebooted already", unasked, onDemand, again(func(s *scenario) { s.reboot("a1") })},
@@ -66,6 +77,7 @@ func TestAnAbortOfRebootsLastsUntilAResume(t *testing.T) {
 			s.status.Controls.ExpiredAbort = "1"
 			meanwhile(s)
 			s.nextRun("reboot-2")
+			s.editNode("a1", needsReboot)
 			s.claimNode("a1")
 		}
 	}
@@ -83,6 +95,7 @@ func TestEachRunOfRebootsPullsForItsOwnTarget(t *testing.T) {
 	pulls := func(target string) func(*scenario) {
 		return func(s *scenario) {
 			s.nextRun("reboot-2")
+			s.editNode("a1", needsReboot)
 			s.pull(event.PullRequest{Template: "step", Version: target}, event.PullDone)
 			s.claimNode("a1")
 		}
