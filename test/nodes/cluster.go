@@ -123,13 +123,9 @@ func (c *Cluster) createMachines(ctx context.Context) (err error) {
 }
 
 func (c *Cluster) serve() error {
-	web, err := c.network.Listen(webPort)
-	if err != nil {
+	if _, err := c.serveHTTP(webPort, c.lab.web); err != nil {
 		return err
 	}
-	server := &http.Server{Handler: c.lab.web}
-	go func() { _ = server.Serve(web) }() // It ends with Close.
-	c.cleanups = append(c.cleanups, server.Close)
 	api, err := c.network.Listen(apiPort)
 	if err != nil {
 		return err
@@ -137,6 +133,24 @@ func (c *Cluster) serve() error {
 	go c.balance(api)
 	c.cleanups = append(c.cleanups, api.Close)
 	return nil
+}
+
+// Serve serves HTTP on the cluster's network until the cluster stops, and returns the URL at which nodes and pods reach it.
+func (c *Cluster) Serve(handler http.Handler) (url string, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.serveHTTP(0, handler)
+}
+
+func (c *Cluster) serveHTTP(port int, handler http.Handler) (url string, err error) {
+	listener, err := c.network.Listen(port)
+	if err != nil {
+		return "", err
+	}
+	server := &http.Server{Handler: handler}
+	go func() { _ = server.Serve(listener) }() // It ends with Close.
+	c.cleanups = append(c.cleanups, server.Close)
+	return "http://" + listener.Addr().String(), nil
 }
 
 // Stop cuts the power of every node, and removes the cluster's files. It can be called more than once.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/rollbook/rollbook/test/host"
 	"github.com/rollbook/rollbook/test/nodes/images"
@@ -54,18 +55,27 @@ func (c *Cluster) InstallRollbook(ctx context.Context, node string, pullNamespac
 		if err := c.Apply(ctx, journalVolume); err != nil {
 			return err
 		}
-		install := c.command(cmp.Or(os.Getenv("ROLLBOOK_HELM"), "helm"), "install", "rollbook", "deploy/chart",
-			"--namespace=rollbook", "--create-namespace", "--set=jobs.enabled=true",
-			"--set=image.repository="+images.Host+"/rollbook", "--set=image.tag="+rollbookTag)
+		flags := []string{"--create-namespace", "--set=jobs.enabled=true", "--set=image.repository=" + images.Host + "/rollbook", "--set=image.tag=" + rollbookTag}
 		for i, namespace := range pullNamespaces {
-			install.Args = append(install.Args, fmt.Sprintf("--set=prepare.namespaces[%d]=%s", i, namespace))
+			flags = append(flags, fmt.Sprintf("--set=prepare.namespaces[%d]=%s", i, namespace))
 		}
-		if _, err := host.Output(ctx, install); err != nil {
-			return err
-		}
-		_, err := c.Kubectl(ctx, "--namespace=rollbook", "rollout", "status", "statefulset/rollbook", "--timeout=3m")
-		return err
+		return c.helm(ctx, "install", flags...)
 	})
+}
+
+// SetChartValues upgrades the installed chart with values such as "sentinel.enabled=true".
+func (c *Cluster) SetChartValues(ctx context.Context, values ...string) error {
+	return c.helm(ctx, "upgrade", "--reset-then-reuse-values", "--set="+strings.Join(values, ","))
+}
+
+// helm installs or upgrades the chart, and waits for rollbook's pod.
+func (c *Cluster) helm(ctx context.Context, verb string, flags ...string) error {
+	args := append([]string{verb, "rollbook", "deploy/chart", "--namespace=rollbook"}, flags...)
+	if _, err := host.Output(ctx, c.command(cmp.Or(os.Getenv("ROLLBOOK_HELM"), "helm"), args...)); err != nil {
+		return err
+	}
+	_, err := c.Kubectl(ctx, "--namespace=rollbook", "rollout", "status", "statefulset/rollbook", "--timeout=3m")
+	return err
 }
 
 // SetJournalNodes sets which nodes can mount the journal's volume. The volume is a folder that all nodes share.

@@ -115,7 +115,9 @@ func (n *Network) Connect(ctx context.Context, index NodeIndex, namespace *os.Fi
 	}
 	return n.ip(ctx, namespace,
 		fmt.Sprintf("link add %s type veth peer eth0 address %s netns /proc/self/fd/4", index.link(), hardwareAddress(index)),
-		"link set "+index.link()+" master hub up")
+		"link set "+index.link()+" master hub up",
+		// Nothing rewrites a pod's address, so the lab's servers need this to answer pods.
+		fmt.Sprintf("route replace %s via %s", index.PodCIDR(), index.Address()))
 }
 
 // Disconnect removes a node's link.
