@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"context"
+	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,7 +51,7 @@ func TestTheLonghornExampleWaitsForAttachedVolumesAndForTheInstanceManagersBudge
 	c.rollbook.start()
 	r := c.applyExample("longhorn")
 	r.waitMessage("Waiting", "the expression is false for Volume longhorn-system/db.")
-	assert.Contains(t, c.mustRun("plan", "-f", "../../deploy/examples/longhorn.yaml").Stdout, "Warnings:\n- DisruptionBudget")
+	assert.Contains(t, c.cli("plan", "-f", "../../deploy/examples/longhorn.yaml").Stdout, "- DisruptionBudget on "+node)
 
 	c.setObject(volumes, namespace, "db", "{state: attached, robustness: healthy}")
 	r.waitMessage("Waiting", "has not yet done so for 1m")
@@ -60,6 +63,24 @@ func TestTheLonghornExampleWaitsForAttachedVolumesAndForTheInstanceManagersBudge
 	c.reboot(node)
 	r.waitCleanedUp()
 	assert.Equal(t, []string{manager}, c.evictedPods())
+}
+
+// waitCephCommand returns the running pod in rollbook's namespace whose command ends in these words.
+func (c *cluster) waitCephCommand(words string) (found corev1.Pod) {
+	c.t.Helper()
+	c.eventually(func(ctx context.Context) error {
+		pods, err := c.Client.CoreV1().Pods(ownNamespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		for _, found = range pods.Items {
+			if lab.IsReady(&found) && strings.HasSuffix(strings.Join(found.Spec.Containers[0].Command, " "), words) {
+				return nil
+			}
+		}
+		return errors.New("no pod runs " + words)
+	})
+	return found
 }
 
 func TestTheCephExampleSetsNooutAroundANodeOnceCephIsHealthy(t *testing.T) {
@@ -82,14 +103,13 @@ func TestTheCephExampleSetsNooutAroundANodeOnceCephIsHealthy(t *testing.T) {
 	r.waitMessage("Waiting", "has not yet done so for 2m")
 	assert.Empty(t, c.witnessReport().Started)
 	r.shortenFor()
-	jobs := jobRunner{c}
-	assert.Subset(t, jobs.waitJobPod("spare").Spec.Containers[0].Command, []string{"set", "noout"})
-	c.assertUntouched(osd)
-	jobs.succeed("spare")
-	jobs.succeed(node)
+	set := c.waitCephCommand("osd set noout")
+	assert.Empty(t, c.evictedPods())
+	c.must(c.SetPodState(c.ctx, set.Namespace, set.Name, lab.PodState{Succeeded: true}))
+	jobRunner{c}.succeed(node)
 	c.reboot(node)
-	assert.Subset(t, jobs.waitJobPod("spare").Spec.Containers[0].Command, []string{"unset", "noout"})
-	jobs.succeed("spare")
+	unset := c.waitCephCommand("osd unset noout")
+	c.must(c.SetPodState(c.ctx, unset.Namespace, unset.Name, lab.PodState{Succeeded: true}))
 	r.waitCleanedUp()
 	assert.Equal(t, []string{osd.Name}, c.evictedPods())
 }
