@@ -212,7 +212,6 @@ func gateWithFor(s fixture) {
 	})
 }
 
-
 func missingCredentials(s fixture) {
 	s.MissingCredentials = true
 	s.addRollout(func(spec *event.Spec) { spec.References = "token" })

@@ -210,3 +210,44 @@ func TestANodesReasonFollowsWhyItsHookGetsNoAnswer(t *testing.T) {
 	})
 	require.Nil(t, result.Violation)
 }
+
+func TestAnAfterThatKeepsFailingIsTriedSlowly(t *testing.T) {
+	for _, hook := range []event.Hook{jobHook("ceph"), httpHook("ceph")} {
+		runScript(t, func(s fixture) {
+			s.onlyNodeA()
+			s.breakHooks(event.After, model.HookFails)
+			s.addRollout(withHooks(hook))
+			s.WatchWhileBlocked()
+			s.Cluster.FixHooks()
+		})
+	}
+}
+
+func TestAGangStartsTogetherAgainAfterOneOfItsNodesHasRunItsAfter(t *testing.T) {
+	runScript(t, func(s fixture) {
+		s.addFullWorkload(model.Workload{App: "train", Controller: model.Job, Gang: "train"}, 1, 1)
+		s.a.RefusesClaims = true
+		s.addRollout(func(spec *event.Spec) {
+			allAtOnce(spec)
+			spec.Together, spec.Hooks = []string{model.GangLabel}, []event.Hook{jobHook("slurm")}
+		})
+		s.waitForHook(event.After)
+		s.a.RefusesClaims = false
+		s.RunUntilIdle()
+		assert.Equal(t, 1, s.a.Cordons)
+	})
+}
+
+func TestDrainDelayBeginsAgainWithABeforeThatARestoreHasUndone(t *testing.T) {
+	runScript(t, func(s fixture) {
+		s.onlyNodeA()
+		s.addRollout(func(spec *event.Spec) { spec.Drain.Delay, spec.Hooks = time.Minute, []event.Hook{httpHook("lb")} })
+		s.waitForHook(event.Before)
+		backup := s.BackUpEtcd()
+		s.Wait(30 * time.Second)
+		s.RestoreEtcd(backup, 0)
+		s.waitForHook(event.Before)
+		s.Wait(time.Minute)
+		assert.Equal(t, event.StateClaimed, s.a.Marks.State)
+	})
+}

@@ -71,7 +71,8 @@ func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 	if h.Outcome == event.HookUpgraded {
 		endedFor = event.Verified.Reason()
 	}
-	d.Row.Work.Hooks.EndedFor = endedFor
+	// The node stays in its gangs until it is released. Otherwise the others would start without it.
+	d.Row.Work.Hooks.EndedFor, d.Row.Gangs = endedFor, c.Was.Gangs
 	why := event.NoReason
 	switch {
 	case h.Hooks == nil && h.Outcome == event.HookReleased && !c.isCordonedHalfway():
@@ -95,9 +96,9 @@ func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 		c.followFailedAfter(d, why, endedFor)
 	case why.Code == event.AfterHookTimeout:
 		failHolder(d.Holder, why.Code)
+		d.Row.Gangs = nil
 		d.SetFailed(why)
 	default:
-		d.Row.Gangs = c.Was.Gangs
 		d.Set(event.Waiting, why)
 	}
 	return false

@@ -11,10 +11,12 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// These are the pauses between two tries of an after, before and after its timeout.
+// An after is tried again quickly at first. The tries then go on without end, and each of a Job's costs a pod and about 25 events.
 const (
-	retryPause   = 5 * time.Second
-	overduePause = 30 * time.Second
+	quickPause    = 5 * time.Second
+	quickTriesFor = time.Minute
+	requestPause  = 30 * time.Second
+	jobPause      = 2 * time.Minute
 )
 
 // removedHookTimeout stands in for the timeout of a hook that is no longer in the spec.
@@ -102,12 +104,12 @@ func wasEdited(v *node.View, after event.NodeTask, h event.Hook) bool {
 
 // retry tries again after a pause. A request keeps its ID, and a Job runs only once.
 func (r *afterRun) retry(t try, overdue bool) {
-	pause := retryPause
-	if overdue {
-		pause = overduePause
+	pause := jobPause
+	if !overdue && t.elapsed() < quickTriesFor {
+		pause = quickPause
 	}
 	if sent, isRequest := t.request(); isRequest {
-		if r.d.WaitAfter(sent.Result, pause) {
+		if r.d.WaitAfter(sent.Result, min(pause, requestPause)) {
 			t.sendRequest()
 		}
 	} else if r.jobFailed = true; r.d.Wait(node.HookPauseTimer, pause) {

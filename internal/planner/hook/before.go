@@ -14,6 +14,7 @@ func RunBefore(v *node.View, d *node.Desired) event.Reason {
 	d.Holder.Hooks = slices.Clone(d.Holder.Hooks)
 	for i := range d.Holder.Hooks {
 		if begun := &d.Holder.Hooks[i]; !begun.Before.Done {
+			d.Stop(node.BeforeDoneTimer)
 			return followBefore(v, d, begun)
 		}
 	}

@@ -99,6 +99,14 @@ func (t try) awaitTimeout(limit time.Duration) (over bool) {
 	return t.d.Wait(node.HookTimer, limit)
 }
 
+// elapsed returns how much of its time the stage has had.
+func (t try) elapsed() time.Duration {
+	if t.d.Row.Work.Hooks.Timed != t.call {
+		return 0
+	}
+	return t.d.Elapsed(node.HookTimer)
+}
+
 func (t try) reason(code event.Code, problem string) event.Reason {
 	why := event.Reason{Code: code, Via: t.call.Name, Detail: problem}
 	if t.task.Job != "" {

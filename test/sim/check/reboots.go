@@ -15,7 +15,7 @@ func isOnDemand(r *event.Rollout) bool { return r.Spec.Version != nil && r.Spec.
 // targetVersion returns what a new step is for. On demand, that is the name that rollbook has given the run.
 func (c *Checker) targetVersion(r *event.Rollout) string {
 	if isOnDemand(r) {
-		return c.runState(r.UID).digest
+		return c.runState(r.UID).targetName
 	}
 	return r.Spec.Version.Version
 }

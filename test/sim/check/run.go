@@ -18,7 +18,9 @@ type runState struct {
 	sets    []event.TargetSet
 	rollout *event.Rollout
 	digest  string
-	passed  int
+	// targetName is known even while a fault keeps the digest from being published.
+	targetName string
+	passed     int
 	// members holds the wave of each node that was started in a wave and still counts towards it. started also has the nodes that
 	// may no longer count.
 	members, started map[event.UID]int
@@ -63,7 +65,10 @@ func (c *Checker) followRuns(view *state.State) {
 	}
 	for _, r := range c.observed.rollouts {
 		status, run := view.RolloutStatus(r.Name), c.runState(r.UID)
-		if status == nil || status.UID != r.UID || status.Digest == "" {
+		if status == nil || status.UID != r.UID {
+			continue
+		}
+		if run.targetName = status.Target.Name; status.Digest == "" {
 			continue
 		}
 		c.controlPlaneWaitIsTrue(status)
