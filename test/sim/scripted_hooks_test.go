@@ -77,6 +77,43 @@ func TestOnNodeReplacesAnOverdueAfterThatFindsNoNode(t *testing.T) {
 	})
 }
 
+func TestAnEditReplacesAJobThatCannotStartAtOnce(t *testing.T) {
+	for _, stage := range []event.HookStage{event.Before, event.After} {
+		runScript(t, func(s fixture) {
+			s.onlyNodeA()
+			r := s.addRollout(withHooks(jobHook("ceph")))
+			if stage == event.After {
+				s.waitForPhase(event.Verifying)
+				s.waitForPhase(event.Waiting)
+			}
+			s.a.NoRegistry = true
+			require.True(t, s.Until(func() bool {
+				return slices.ContainsFunc(s.Cluster.Pods, func(p *model.Pod) bool { return p.Job != "" && p.Problem != "" })
+			}))
+			s.Cluster.EditRollout(r, withHooks(httpHook("ceph")))
+			s.Wait(time.Minute)
+			assert.False(t, s.hasJobPod())
+			s.a.NoRegistry = false
+			s.Cluster.Resync()
+			assert.False(t, s.Until(func() bool { return s.a.Marks.State == event.StateFailed }))
+		})
+	}
+}
+
+func TestAnAftersTimeBeginsOnceTheLastRequestOfItsBeforeHasEnded(t *testing.T) {
+	runScript(t, func(s fixture) {
+		hook := httpHook("ceph")
+		hook.Timeout = 8 * time.Second
+		s.onlyNodeA()
+		s.breakHooks(event.Before, model.HookHangs)
+		r := s.addRollout(withHooks(hook))
+		s.waitForHook(event.After)
+		view := s.View()
+		assert.Less(t, view.Steady.Sub(view.Progress.Get("driver", "a").Work.Hooks.At), time.Second)
+		s.Cluster.DeleteRollout(r, false)
+	})
+}
+
 func TestANodeThatIsCordonedAgainDuringItsAfterIsVerified(t *testing.T) {
 	runScript(t, func(s fixture) {
 		cordon := func(on bool) { s.Cluster.EditNode(s.a, func() { s.a.Marks.Cordoned = on }) }

@@ -6,9 +6,7 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner/job"
 	"github.com/rollbook/rollbook/internal/planner/node"
-	"github.com/rollbook/rollbook/internal/state"
 )
 
 // An after is tried again quickly at first. The tries then go on without end, and each of a Job's costs a pod and about 25 events.
@@ -63,17 +61,21 @@ type afterRun struct {
 func (r *afterRun) follow(begun *event.BegunHook) (why event.Reason, over bool) {
 	h := r.v.Rollout.Spec.Hook(begun.Name)
 	t := try{v: r.v, d: r.d, task: &begun.After, call: event.HookCall{Name: begun.Name, Stage: event.After, Outcome: r.d.Holder.Outcome}, action: h.After}
+	if !begun.TimedOut && beforeRequestIsOpen(r.v) {
+		// The executor ends it at its next attempt. That wait takes nothing from the after's time.
+		return t.reason(event.AfterHook, ""), false
+	}
 	if !h.After.Exists() {
 		// A before that is being stopped must not go on once the node is back in service.
-		if !begun.TimedOut && earlierTryRemains(r.v) && !t.awaitTimeout(cmp.Or(h.Timeout, removedHookTimeout)) {
+		if !begun.TimedOut && earlierJobRemains(r.v) && !t.awaitTimeout(cmp.Or(h.Timeout, removedHookTimeout)) {
 			return event.Reason{Code: event.AfterHook, Via: begun.Name}, false
 		}
 		return event.When(begun.OwesAfter, event.Reason{Code: event.AfterHookRemoved, Via: begun.Name}), true
 	}
 	outcome, problem := underWay, ""
 	switch {
-	case !begun.TimedOut && earlierTryRemains(r.v):
-	case begun.After.ID == "" || begun.TimedOut && wasEdited(r.v, begun.After, h):
+	case !begun.TimedOut && earlierJobRemains(r.v):
+	case begun.After.ID == "" || begun.TimedOut && t.wasEdited():
 		// An overdue Job whose hook has been corrected may never end by itself.
 		t.renew()
 	default:
@@ -96,12 +98,6 @@ func (r *afterRun) follow(begun *event.BegunHook) (why event.Reason, over bool) 
 	return why, false
 }
 
-// wasEdited reports whether a new try of the hook's after would differ from this one.
-func wasEdited(v *node.View, after event.NodeTask, h event.Hook) bool {
-	j := job.Find(v, after)
-	return after.Template != h.After.Job || j != nil && j.Anywhere == h.OnNode
-}
-
 // retry tries again after a pause. A request keeps its ID, and a Job runs only once.
 func (r *afterRun) retry(t try, overdue bool) {
 	pause := jobPause
@@ -115,25 +111,4 @@ func (r *afterRun) retry(t try, overdue bool) {
 	} else if r.jobFailed = true; r.d.Wait(node.HookPauseTimer, pause) {
 		t.renew()
 	}
-}
-
-// earlierTryRemains reports whether a before, or an earlier try, could still take effect after the next one has.
-func earlierTryRemains(v *node.View) bool {
-	isOpenBefore := func(issued state.IssuedCommand) bool {
-		return isOwnCall(v, issued.Command) && issued.Command.Hook.Stage == event.Before && issued.Open()
-	}
-	isBeingDeleted := func(j *event.Job) bool {
-		return j.ForHook && j.Ended == 0 && j.Rollout.UID == v.Rollout.UID && !job.NeededBy(*v.Holder, j)
-	}
-	return slices.ContainsFunc(v.State.CommandsOn(v.Node.Name), isOpenBefore) || slices.ContainsFunc(v.State.JobsOn(v.Node.Name), isBeingDeleted) ||
-		slices.ContainsFunc(v.Holder.Hooks, func(begun event.BegunHook) bool { return podOutlivesJob(v, begun.Before) })
-}
-
-// podOutlivesJob reports whether the task's pod is still running after its Job is gone, as when kubectl deletes the Job.
-func podOutlivesJob(v *node.View, task event.NodeTask) bool {
-	if task.Job == "" || task.Done || job.Find(v, task) != nil {
-		return false
-	}
-	gone := &event.Job{Ref: event.Ref{Namespace: v.State.Process.Self.Namespace, Name: task.JobName(), UID: task.Job}}
-	return slices.ContainsFunc(v.WatchPodsOfJob(gone), func(pod *event.Pod) bool { return pod.Job == task.Job && !pod.Finished })
 }

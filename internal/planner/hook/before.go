@@ -47,7 +47,11 @@ func followBefore(v *node.View, d *node.Desired, begun *event.BegunHook) event.R
 		return event.Reason{Code: event.BeforeHook, Via: begun.Name}
 	}
 	t := try{v: v, d: d, task: &begun.Before, call: event.HookCall{Name: h.Name, Stage: event.Before}, action: h.Before}
-	switch outcome, problem := t.advance(); {
+	outcome, problem := underWay, ""
+	if !jobIsBeingDeleted(v) {
+		outcome, problem = t.advance()
+	}
+	switch {
 	case outcome == succeeded:
 		begun.Before.Done = true
 		return t.reason(event.BeforeHook, "")

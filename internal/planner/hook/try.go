@@ -33,14 +33,28 @@ const (
 // advance takes the try as far as it can go. problem is why it has failed, or what holds it up.
 func (t try) advance() (_ outcome, problem string) {
 	switch {
-	case t.task.Template != t.action.Job && t.task.Job == "":
-		// The hook was edited, and its Job has not run yet.
+	case t.wasEdited() && !t.jobHasStarted():
 		t.renew()
 		return underWay, ""
 	case t.task.Template == "":
 		return t.advanceRequest()
 	}
 	return t.advanceJob()
+}
+
+// wasEdited reports whether a new try would differ from this one.
+func (t try) wasEdited() bool {
+	j := job.Find(t.v, *t.task)
+	return t.task.Template != t.action.Job || j != nil && j.Anywhere == t.v.Rollout.Spec.Hook(t.call.Name).OnNode
+}
+
+// jobHasStarted is false for a Job whose pod finds no node or no image, which an edit may be meant to correct.
+func (t try) jobHasStarted() bool {
+	j := job.Find(t.v, *t.task)
+	if j == nil {
+		return t.task.Job != ""
+	}
+	return j.Succeeded || j.Failed || slices.ContainsFunc(t.v.WatchPodsOfJob(j), func(pod *event.Pod) bool { return pod.Job == j.UID && !pod.Pending })
 }
 
 func (t try) advanceRequest() (_ outcome, problem string) {
