@@ -57,7 +57,7 @@ func (in *inspector) inspectEviction(v *node.View, pod *event.Pod, add func(Effe
 	}
 	if pdbs := drain.PDBsOf(in.s, pod); pdbs.Protection() != drain.Unprotected {
 		effect := Blocks
-		if pdbs.HasOwner() {
+		if pdbs.HasOwner() || isOperatorsPod(pod) {
 			effect = Warns
 		}
 		add(effect, event.BlockedByPDBs(pod.Ref, pdbs), pod)
@@ -67,6 +67,11 @@ func (in *inspector) inspectEviction(v *node.View, pod *event.Pod, add func(Effe
 			add(Warns, event.Reason{Code: event.AsksNotToBeMoved, Object: pod.Ref, Via: annotation}, pod)
 		}
 	}
+}
+
+// isOperatorsPod reports whether a custom resource controls the pod, as with Longhorn's instance managers, whose budgets have no owner.
+func isOperatorsPod(pod *event.Pod) bool {
+	return !slices.Contains([]string{"", "ReplicaSet", "ReplicationController", "StatefulSet", "Job"}, pod.Controller)
 }
 
 // inspectRoom warns if a pod would stay Pending until its node is back. If its budget then keeps another pod on the node, the drain is stuck.
