@@ -51,9 +51,8 @@ func TestTheLonghornExampleWaitsForAttachedVolumesAndForTheInstanceManagersBudge
 	c.rollbook.start()
 	r := c.applyExample("longhorn")
 	r.waitMessage("Waiting", "the expression is false for Volume longhorn-system/db.")
-	plan := c.cli("plan", "-f", "../../deploy/examples/longhorn.yaml")
+	plan := c.mustRun("plan", "-f", "../../deploy/examples/longhorn.yaml")
 	assert.Contains(t, plan.Stdout, "- DisruptionBudget on "+node)
-	assert.Zero(t, plan.Code, plan.Stdout)
 
 	c.setObject(volumes, namespace, "db", "{state: attached, robustness: healthy}")
 	r.waitMessage("Waiting", "has not yet done so for 1m")

@@ -44,11 +44,12 @@ func objectSummary(object event.Object) string {
 			Prefixed("agent ", string(m.Agent.Status)), If(o.Leaving, "being removed"), If(m.Cordoned, "cordoned"),
 			string(m.Claim.State())+Prefixed(" by ", Names(holderNames(m.Claim))), If(m.Unreadable, "unreadable claim"),
 			If(m.Outdated, "tainted outdated"), If(m.KeepOff, "tainted keep-off"), If(m.Skip, "skip"), If(m.KeepCordoned, "keep-cordoned"), If(m.Requested != "", "upgrade requested"),
+			If(o.Reboot == event.RebootRequired, "asks for a reboot"), If(o.Reboot == event.RebootStale, "stale sentinel"),
 			If(o.NetworkUnavailable, "network unavailable"), If(len(o.VolumesInUse) > 0, Count(len(o.VolumesInUse), "volume")+" in use"))
 	case *event.DaemonSet:
 		return joinNonEmpty(
 			fmt.Sprintf("generation %d", o.Generation)+If(!o.Observed, " (not yet observed)"),
-			If(o.OnDelete, "OnDelete"), If(!o.OnDelete, "RollingUpdate"), If(o.Deleting, "being deleted"), Names(o.Images))
+			If(o.OnDelete, "OnDelete"), If(!o.OnDelete, "RollingUpdate"), If(o.Deleting, "being deleted"), Names(o.Images), Prefixed("kured's lock held by ", o.KuredLock))
 	case *event.Revision:
 		return joinNonEmpty(fmt.Sprintf("number %d", o.Number), Prefixed("hash ", o.Hash))
 	case *event.Budget:
@@ -59,7 +60,7 @@ func objectSummary(object event.Object) string {
 			"maxParallel "+amount(o.Spec.MaxParallel), "maxUnavailable "+amount(o.Spec.MaxUnavailable), fmt.Sprintf("maxFailed %d", o.Spec.MaxFailed),
 			If(o.Spec.Paused, "paused"), If(o.HasFinalizer, "with finalizer"), If(o.Deleting, "being deleted"), Prefixed("invalid: ", Quote(o.Invalid)))
 	case *event.Job:
-		return joinNonEmpty("on "+o.Node.Name, If(o.Unstarted, "suspended"), If(o.Succeeded, "succeeded"), If(o.Failed, "failed"),
+		return joinNonEmpty(If(o.Anywhere, "for ")+If(!o.Anywhere, "on ")+o.Node.Name, If(o.Unstarted, "suspended"), If(o.Succeeded, "succeeded"), If(o.Failed, "failed"),
 			If(o.Deleting, "being deleted"), Quote(o.Problem))
 	case *event.ResourceClaim:
 		return Prefixed("devices of ", Names(o.Drivers))

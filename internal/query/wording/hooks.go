@@ -35,7 +35,7 @@ func hookAdvice(s Situation) advice {
 	case event.AfterHookRemoved:
 		return advice{after + " was owed, and is not run because the rollout no longer has it", "Undo by hand what the hook did for this node."}
 	case event.AfterHookLost:
-		return advice{"the node was deleted before its hooks (after) had run", "Undo by hand what the hooks did for this node."}
+		return advice{"node " + s.Node + " was deleted before its hooks (after) had run", "Undo by hand what the hooks did for this node."}
 	case event.AnotherHook:
 		if s.Via == "" {
 			return advice{cause: fmt.Sprintf("pod %s runs here for a hook of another node, and has to end first", s.Object)}
