@@ -97,11 +97,11 @@ func TestThreeFailedBeforesStallTheRolloutUntilARetry(t *testing.T) {
 	assert.Contains(t, r.waitPhase("Stalled", "BeforeHookFailing").Message, "rollbook retry driver")
 	for node, says := range map[string]string{"node-01": "HTTP 307 Temporary Redirect, and redirects are not followed", "node-02": "HTTP 409", "node-03": "HTTP 500"} {
 		assert.Contains(t, r.waitNode(node, "Pending", "BeforeHookFailed").Message, says)
+		c.waitEvent("Node", node, "BeforeHookFailed")
 		hooks.assertCalls(node, "before lb", "after lb Released")
 		hooks.answer("before lb "+node, nil)
 	}
 	r.waitStatusReason("Stalled", "BeforeHookFailing")
-	c.waitEvent("Node", "node-01", "BeforeHookFailed")
 	c.barrier()
 	assert.Equal(t, nodeNames(3), c.witnessReport().Started)
 	assert.Empty(t, c.witnessReport().Deleted)
