@@ -73,7 +73,7 @@ func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 	}
 	// The node stays in its gangs until it is released. Otherwise the others would start without it.
 	d.Row.Work.Hooks.EndedFor, d.Row.Gangs = endedFor, c.Was.Gangs
-	why := event.NoReason
+	var why event.Reason
 	switch {
 	case h.Hooks == nil && h.Outcome == event.HookReleased && !c.isCordonedHalfway():
 		release(d, endedFor)

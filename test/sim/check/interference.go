@@ -23,6 +23,12 @@ const (
 func (c *Checker) CheckQuiet(a Activity) {
 	c.noDrainIsRepeated(a.Over)
 	units := int(a.Over/time.Minute) * len(c.actual.nodes) * max(1, len(c.actual.rollouts))
+	for key, at := range c.releasedAt {
+		// A node can get its turn meanwhile. Each stage of its hooks then costs about as much as a minute allows, once.
+		if r := c.actual.rollouts.get(key.rollout); r != nil && at > c.now()-a.Over {
+			units += 2 * len(r.Spec.Hooks)
+		}
+	}
 	if a.Requests > units*maxBlockedRequests || a.Events > units*maxBlockedEvents {
 		c.Failf(NoWriteLoop, "while it was blocked for %v, rollbook sent %d requests and wrote %d events for %d nodes", a.Over, a.Requests, a.Events, len(c.actual.nodes))
 	}
