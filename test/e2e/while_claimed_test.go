@@ -56,7 +56,7 @@ func TestAWhileClaimedLabelThatTheRolloutDependsOnIsRefusedByName(t *testing.T) 
 	for _, clash := range []struct{ key, reason, says string }{
 		{"pool", "InvalidSpec", "cannot have pool, because spec.nodeSelector uses"},
 		{"rack", "InvalidSpec", "cannot have rack, because spec.topology"},
-		{"has-gpu", "WhileClaimedClash", "has has-gpu, by which the rollout's own DaemonSet gpu/driver"},
+		{"has-gpu", "WhileClaimedClash", "own DaemonSet gpu/driver selects its nodes by the label has-gpu"},
 	} {
 		spec := driverSpec("nodeSelector: {matchLabels: {pool: gpu}}, topology: [{key: rack, maxUnavailable: 1}], whileClaimed: {labels: {" + clash.key + ": x}}")
 		plan := c.cli("plan", "-f", writePlanFile(t, rolloutYAML(driver, spec)))

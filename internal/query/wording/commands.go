@@ -31,9 +31,11 @@ func retryCommand(s Situation) string {
 	return "rollbook retry " + shellQuote(s.Rollout) + " " + nodeArgument(s)
 }
 
-func seeJobLogs(job event.Ref) string {
+func seeJobLogs(job event.Ref) string { return "See: " + jobLogsCommand(job) }
+
+func jobLogsCommand(job event.Ref) string {
 	job.Name = "job/" + job.Name
-	return "See: " + kubectl("logs", "--all-containers", job)
+	return kubectl("logs", "--all-containers", job)
 }
 
 func kubectl(verb, kind string, object event.Ref) string {

@@ -51,7 +51,7 @@ func actionLine(body event.Body) string {
 		if b.Patch != nil {
 			return "asks to " + patchLine(b.Patch)
 		}
-		return "asks to " + describeRequest(b.Action, b.Object) + hookText(b.HookCall())
+		return "asks to " + describeRequest(b.Action, b.Object) + hookText(b)
 	case *event.Withdrawn:
 		return "no longer asks to " + describeRequest(b.Action, b.Object)
 	case *event.Result:

@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -11,15 +12,16 @@ func hookAdvice(s Situation) advice {
 	const tryAgain = "The node is tried again in an hour, after an edit of the rollout, or with: "
 	before, after := "hook "+s.Via+" (before)", "hook "+s.Via+" (after)"
 	spec := s.Spec()
-	timeout := setting("its timeout", spec.Hook(s.Via).Timeout)
+	hook := spec.Hook(s.Via)
+	timeout := setting("its timeout", hook.Timeout)
 	logs := If(s.Object.Name != "", " "+seeJobLogs(s.Object))
 	switch s.Code {
 	case event.BeforeHook:
-		return advice{cause: before + " has to succeed before any pod is evicted" + s.detail()}
+		return advice{before + " has to succeed before any pod is evicted" + s.detail(), runningHook(s, hook.Before)}
 	case event.BeforeHookFailed:
-		return advice{before + " has failed" + If(s.Object.Name != "", " in Job "+s.Object.String()) + s.detail(), tryAgain + retryCommand(s)}
+		return advice{before + " has failed" + s.detail(), tryAgain + retryCommand(s) + If(logs != "", "; its log: "+jobLogsCommand(s.Object))}
 	case event.BeforeHookTimeout:
-		return advice{before + " did not succeed within " + timeout + s.detail(), tryAgain + retryCommand(s)}
+		return advice{before + " did not succeed within " + timeout + s.detail(), unscheduledHint(s) + tryAgain + retryCommand(s)}
 	case event.BeforeHookFailing:
 		return advice{
 			fmt.Sprintf("hooks have failed on %d nodes in a row, the last being %s on node %s", s.Count, before, s.Object.Name) + If(s.Cause == event.BeforeHookTimeout, ", which timed out") + s.detail(),
@@ -29,9 +31,9 @@ func hookAdvice(s Situation) advice {
 		if s.Via == "" {
 			return advice{cause: "the work on the node has ended, and its hooks (after) come next"}
 		}
-		return advice{cause: after + " has to succeed before the node is released" + s.detail()}
+		return advice{after + " has to succeed before the node is released" + s.detail(), runningHook(s, hook.After)}
 	case event.AfterHookTimeout:
-		return advice{after + " did not succeed within " + timeout + s.detail(), "It is still tried, and the node stays claimed until it succeeds. To give it up, take it out of the rollout." + logs}
+		return advice{after + " did not succeed within " + timeout + s.detail(), unscheduledHint(s) + "It is still tried, and the node stays claimed until it succeeds. To give it up, take it out of the rollout." + logs}
 	case event.AfterHookRemoved:
 		return advice{after + " was owed, and is not run because the rollout no longer has it", "Undo by hand what the hook did for this node."}
 	case event.AfterHookLost:
@@ -45,9 +47,27 @@ func hookAdvice(s Situation) advice {
 	return advice{}
 }
 
+// runningHook says where a stage that is under way can be followed.
+func runningHook(s Situation, action event.HookAction) string {
+	switch {
+	case s.Object.Name != "":
+		return unscheduledHint(s) + seeJobLogs(s.Object)
+	case action.Host != "":
+		return "rollbook asks " + action.Host + " again for as long as it answers 202, is busy or cannot be reached."
+	}
+	return ""
+}
+
+// unscheduledHint is a sentence if the scheduler has found no node for a hook's pod, as in a cluster whose only node is cordoned.
+func unscheduledHint(s Situation) string {
+	return If(strings.Contains(s.Detail, "nodes are available"), "To run the hook on the cordoned node itself, set onNode: true. ")
+}
+
 // hookText follows the text of a command that is for a hook.
-func hookText(call event.HookCall) string {
-	return If(call.Name != "", fmt.Sprintf(" (%s of %s%s)", call.Stage, call.Name, Prefixed(", outcome ", string(call.Outcome))))
+func hookText(c *event.Command) string {
+	call := c.HookCall()
+	name := If(c.Action != event.CallHook, " for hook "+call.Name)
+	return If(call.Name != "", name+" ("+string(call.Stage)+Prefixed(", outcome ", string(call.Outcome))+")")
 }
 
 func whileClaimedClash(s Situation) advice {
@@ -59,7 +79,7 @@ func whileClaimedClash(s Situation) advice {
 		}
 	}
 	return advice{
-		fmt.Sprintf("spec.whileClaimed.labels has %s, by which the rollout's own DaemonSet %s selects its nodes", s.Detail, s.Object),
+		fmt.Sprintf("the rollout's own DaemonSet %s selects its nodes by the label %s, which is in spec.whileClaimed.labels", s.Object, s.Detail),
 		"Take that label out: " + edit,
 	}
 }

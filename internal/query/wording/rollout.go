@@ -108,6 +108,10 @@ func upToDate(s Situation) string {
 	switch current := selected - len(deferred); {
 	case selected == 0:
 		return "no node is selected, so there is nothing to upgrade"
+	case s.onDemand():
+		controls := cmp.Or(s.State.RolloutStatus(s.Rollout), &event.RolloutStatus{}).Controls
+		return "no node is waiting for a reboot" + Prefixed(fmt.Sprintf("; %d %s Deferred: ", len(deferred), Plural(len(deferred), "is", "are")), listNames(deferred, deferredShown)) +
+			If(controls.Abort != "" && controls.ExpiredAbort == "", "; the rollout stays aborted until a resume")
 	case len(deferred) > 0:
 		return fmt.Sprintf("%d of %s %s on the target; %d %s Deferred: %s", current, Count(selected, "node"), Plural(current, "is", "are"),
 			len(deferred), Plural(len(deferred), "is", "are"), listNames(deferred, deferredShown))

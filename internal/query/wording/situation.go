@@ -49,6 +49,12 @@ func (s Situation) advice() advice {
 	return advice{cause: string(s.Code)}
 }
 
+// onDemand reports whether the rollout has when: RebootRequired.
+func (s Situation) onDemand() bool {
+	version := s.Spec().Version
+	return version != nil && version.OnDemand
+}
+
 // Sentence returns the cause as one sentence.
 func (s Situation) Sentence() string { return printable.Text(sentence(s.advice().cause)) }
 
@@ -63,7 +69,7 @@ func (s Situation) Message() string {
 		return ""
 	}
 	a := s.advice()
-	if s.Phase == event.Failed && !s.Code.DrainGaveUp() && s.Code != event.AfterHookTimeout {
+	if s.Phase == event.Failed && !s.Code.DrainGaveUp() && s.Code != event.AfterHookTimeout && s.Code != event.AfterHookRemoved {
 		a.next = withRepairAdvice(s, a.next)
 	}
 	return printable.Text(sentence(a.cause) + Prefixed(" ", a.next))

@@ -65,6 +65,9 @@ func aborted(s Situation) advice {
 			}
 		}
 	}
+	if s.onDemand() {
+		return advice{"the rollout was aborted, and reboots no node in this run or a later one", "To go on: " + controlCommand(s, event.Resume)}
+	}
 	if len(names) == 0 {
 		return advice{"the rollout of this target was aborted", "A new target ends that. To go on with this one: " + controlCommand(s, event.Resume)}
 	}
