@@ -12,7 +12,8 @@ type afterTracker struct {
 	*recorder
 	// changes are those of the batch's patches. A node's health depends on decisions that can come after its patch.
 	changes []holderChange
-	// workEnded has, by runningTime, when a patch in this journal last wrote a holder's outcome.
+	// workEnded has, by runningTime, when a holder's outcome was first written since its start, or 0 if the journal does not show that.
+	// It is written again after a restore of etcd, but the timeout keeps running.
 	workEnded map[rolloutNode]event.Time
 }
 
@@ -22,8 +23,12 @@ func newAfterTracker(rec *recorder) *afterTracker {
 
 func (t *afterTracker) follow(body event.Body) {
 	switch b := body.(type) {
-	case *event.JournalGap, *event.EtcdRestored:
-		clear(t.workEnded)
+	case *event.Node:
+		for _, h := range b.Marks.Claim.AllHolders() {
+			if h.Outcome != "" || t.restoring && len(h.Hooks) > 0 {
+				t.noteEnd(rolloutNode{h.Rollout, b.Name}, 0)
+			}
+		}
 	case *event.NodeLeft:
 		delete(t.workEnded, rolloutNode{b.Rollout, b.Node})
 	case *event.Command:
@@ -38,7 +43,13 @@ func (t *afterTracker) follow(body event.Body) {
 	}
 }
 
-func (*afterTracker) checkStart(start) {}
+func (t *afterTracker) noteEnd(key rolloutNode, at event.Time) {
+	if _, noted := t.workEnded[key]; !noted {
+		t.workEnded[key] = at
+	}
+}
+
+func (t *afterTracker) checkStart(s start) { delete(t.workEnded, s.key()) }
 
 // afterProblem says why a command should not have created or run an after.
 func (t *afterTracker) afterProblem(n *node, c *event.Command) string {
@@ -71,7 +82,7 @@ func (t *afterTracker) settle() {
 			continue
 		}
 		if c.next != nil && c.next.Outcome != c.prev.Outcome {
-			t.workEnded[rolloutNode{c.prev.Rollout, c.node.Name}] = t.runningTime()
+			t.noteEnd(rolloutNode{c.prev.Rollout, c.node.Name}, t.runningTime())
 			c.check(Undone, c.outcomeProblem())
 		}
 		for _, begun := range c.prev.Hooks {
@@ -93,8 +104,8 @@ func (t *afterTracker) checkHook(c holderChange, begun event.BegunHook) {
 		c.check(Undone, when(c.owesAfter(begun), "the node was uncordoned though the after of hook "+begun.Name+" had not succeeded"))
 	case c.next.Hooks[at].TimedOut && !begun.TimedOut && c.rollout != nil:
 		// The hooks that come next no longer wait for it, and nor does a deletion.
-		ended, known := t.workEnded[rolloutNode{c.prev.Rollout, c.node.Name}]
-		if waited, timeout := between(ended, t.runningTime()), c.rollout.Spec.Hook(begun.Name).Timeout; known && waited < timeout {
+		ended := t.workEnded[rolloutNode{c.prev.Rollout, c.node.Name}]
+		if waited, timeout := between(ended, t.runningTime()), c.rollout.Spec.Hook(begun.Name).Timeout; ended != 0 && waited < timeout {
 			c.violation(Undone, "the after of hook %s was called overdue %s after the work had ended, and its timeout is %s", begun.Name, waited, timeout)
 		}
 	}

@@ -274,6 +274,15 @@ func TestEachBeforeGetsItsAfter(t *testing.T) {
 			s.tryAfter("ceph", event.HookReleased, true)
 		}},
 		{"overdue too soon", "called overdue 59s after the work had ended", withHooks, onlyLBLeft(func(s *scenario) { s.timeOut("lb", 59*time.Second) })},
+		{"the outcome is written again after a restore", "", withHooks, then(func(s *scenario) {
+			backup := s.nodes["a1"].Marks
+			s.endWork(event.HookReleased)
+			s.wait(time.Minute)
+			s.emit(&event.EtcdRestored{})
+			s.editNode("a1", func(n *event.Node) { n.Marks = backup })
+			s.endWork(event.HookReleased)
+			s.timeOut("ceph", 0)
+		})},
 		{"while the work goes on", "was tried before the work on the node had ended", withHooks, then(func(s *scenario) { s.tryAfter("ceph", "", true) })},
 		{"a try that the claim lacks", "the after of hook lb was tried before the claim recorded it", withHooks, onlyLBLeft(func(s *scenario) {
 			s.try(event.HookCall{Name: "lb", Stage: event.After, Outcome: event.HookReleased}, true)
