@@ -219,5 +219,5 @@ const (
 	NvidiaController  Code = "NvidiaController"  // also Deferred; see NvidiaUpgrading
 	MissingReference  Code = "MissingReference"  // Detail: the field, and what is missing
 	KuredLock         Code = "KuredLock"         // Object: kured's DaemonSet; Via: the node that holds the lock
-	WhileClaimedClash Code = "WhileClaimedClash" // also Deferred; Detail: the label's key; Via: the older rollout that gives it another value; or Object: the rollout's DaemonSet that selects by it
+	WhileClaimedClash Code = "WhileClaimedClash" // also Deferred; Detail: the label's key; Via: the rollout that selects by it or gives it another value; or Object: the rollout's DaemonSet that selects by it
 )

@@ -33,7 +33,7 @@ func midRun(t *testing.T) *counted {
 	c.MidRun()
 	c.metrics = metrics.New(metrics.Sources{
 		Version: "v1.0.0", Journal: c.Journal,
-		Sink: func() sink.Stats { return sink.Stats{Lag: 1, Delivered: 2, Failures: 3, Dropped: 4} },
+		Sink:   func() sink.Stats { return sink.Stats{Lag: 1, Delivered: 2, Failures: 3, Dropped: 4} },
 		Notify: func() (sent, failures, dropped uint64) { return 5, 6, 7 },
 		Leading: func() *state.State {
 			if c.standby {

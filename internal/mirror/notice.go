@@ -76,9 +76,10 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 				}
 			}
 		case *event.NodeLeft:
-			if d.Reason.Code == event.Abandoned {
+			switch d.Reason.Code {
+			case event.Abandoned:
 				onNode(d.Node, d.NodeUID, string(event.Abandoned), true)
-			} else if d.Reason.Code == event.AfterHookLost {
+			case event.AfterHookLost:
 				onRollout(d.Rollout, string(d.Reason.Code), true)
 			}
 		}

@@ -106,6 +106,7 @@ func TestAnOverdueAfterFailsTheNodeUntilItIsTakenOut(t *testing.T) {
 	assert.Contains(t, r.waitNode("node-01", "Failed", "AfterHookTimeout").Message, "HTTP 403")
 	hooks.waitCalls("after ceph node-01 Upgraded", 1)
 	assert.True(t, c.node("node-01").Spec.Unschedulable)
+	assert.Contains(t, c.cli("retry", r.name).Stderr, "node node-01 waits only for a hook (after)")
 
 	c.applyDriverRollout("hooks: [" + hooks.hook("ceph") + "]")
 	r.waitUpgraded("node-01")

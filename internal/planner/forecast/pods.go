@@ -70,6 +70,7 @@ func (in *inspector) inspectEviction(v *node.View, pod *event.Pod, add func(Effe
 }
 
 // isOperatorsPod reports whether a custom resource controls the pod, as with Longhorn's instance managers, whose budgets have no owner.
+// The planner also tries the drain for a bare pod or a Job's, in case. But such a budget is most likely a person's, so it is reported as blocking.
 func isOperatorsPod(pod *event.Pod) bool {
 	return !slices.Contains([]string{"", "ReplicaSet", "ReplicationController", "StatefulSet", "Job"}, pod.Controller)
 }

@@ -115,7 +115,7 @@ func nextAttempt(s Situation) string {
 	now := "To try it now: " + retryCommand(s)
 	if node := s.State.Node(s.Node); node != nil {
 		if holder := node.Marks.Claim.Holder(s.State.Rollout(s.Rollout).UID); holder != nil && holder.Step != nil && !holder.Step.Task.Done {
-			if !node.ControlPlane && holder.Step.Version != spec.Version {
+			if !spec.OnDemand && !node.ControlPlane && holder.Step.Version != spec.Version {
 				return "the node stays held, and gets the new version after the control plane. If this failure has halted the rollout, raise maxFailed to let the control plane go first."
 			}
 			if holder.Step.Attempt >= spec.MaxAttempts {

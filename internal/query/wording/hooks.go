@@ -74,8 +74,8 @@ func whileClaimedClash(s Situation) advice {
 	edit := "kubectl edit noderollout " + shellQuote(s.Rollout)
 	if s.Via != "" {
 		return advice{
-			fmt.Sprintf("spec.whileClaimed.labels gives %s another value than rollout %s does on the same nodes", s.Detail, s.Via),
-			"Give it the same value in both, or take it out: " + edit,
+			fmt.Sprintf("spec.whileClaimed.labels has %s, and on the same nodes rollout %s selects by that label or gives it another value", s.Detail, s.Via),
+			"Take it out of one of them, or keep the two to different nodes: " + edit,
 		}
 	}
 	return advice{

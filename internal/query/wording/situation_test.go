@@ -179,6 +179,22 @@ func TestADrainThatAnOperatorsBudgetHeldUpSaysHowToTryAgain(t *testing.T) {
 	assert.Contains(t, s.Message(), "try the node again: kubectl annotate node n2 rollbook.dev/upgrade-requested=gpu-driver")
 }
 
+func TestMessagesOnDemandSpeakOfRebootsAndNotOfVersions(t *testing.T) {
+	fixture := querytest.New(t)
+	rollout := &event.Rollout{Ref: event.Ref{Name: "os", UID: "os"}, Spec: event.Spec{Version: &event.VersionSpec{OnDemand: true, MaxAttempts: 3}}}
+	failed := event.Holder{UID: "os", State: event.StateFailed, Step: &event.Step{Version: "reboot-1-9f2c1a", Attempt: 1, Failed: true}}
+	fixture.Append(rollout, &event.Node{Ref: event.Ref{Name: "n2", UID: "n2"}, Marks: event.Marks{Claim: &event.Claim{Holders: []event.Holder{failed}}}},
+		querytest.Progress("os", "n2", event.Current, event.NoReason))
+	message := func(why event.Reason, phase event.NodePhase) string {
+		return Situation{Reason: why, Rollout: "os", Node: "n2", Phase: phase, State: fixture.View()}.Message()
+	}
+	assert.Contains(t, message(event.StepFailed.Reason(), event.Failed), "To try it now: rollbook retry os n2")
+	assert.Contains(t, message(event.RolloutAborted.Reason(), ""), "reboots no node in this run or a later one")
+	assert.Equal(t, "No node is waiting for a reboot.", message(event.UpToDate.Reason(), ""))
+	assert.Contains(t, message(event.Reason{Code: event.KuredLock, Via: "n2"}, ""), "Wait until kured has uncordoned that node")
+	assert.Contains(t, message(event.Reason{Code: event.KuredLock, Via: "manual"}, ""), "someone may have taken it")
+}
+
 func TestACodeOfALaterReleaseIsShownByName(t *testing.T) {
 	assert.Equal(t, "MoonPhase.", Situation{Reason: event.Reason{Code: "MoonPhase"}}.Message())
 }

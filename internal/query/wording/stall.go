@@ -41,6 +41,12 @@ func stallAdvice(s Situation) advice {
 	case event.MissingReference:
 		return advice{"the spec names something that rollbook cannot use" + s.detail(), "The rollout goes on by itself once that is corrected."}
 	case event.KuredLock:
+		if s.State != nil && s.State.Node(s.Via) == nil {
+			return advice{
+				fmt.Sprintf("kured's lock is held for %s, which is no node, so someone may have taken it to stop all reboots", s.Via),
+				"To let rollbook reboot nodes, turn kured off, with helm uninstall or: " + kubectl("delete", "daemonset", s.Object),
+			}
+		}
 		return advice{
 			fmt.Sprintf("node %s holds kured's lock, and kured and rollbook must not reboot nodes side by side", s.Via),
 			"Wait until kured has uncordoned that node, and then turn kured off, with helm uninstall or: " + kubectl("delete", "daemonset", s.Object),

@@ -59,17 +59,28 @@ func failedNodes(ctx context.Context, r *v1alpha1.NodeRollout, nodes coreclient.
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the nodes: %w", err)
 	}
-	var failed, inFlight []string
+	var failed, inFlight, awaitingHook []string
 	for i := range claimed.Items {
-		if h := slim.Node(&claimed.Items[i]).Marks.Claim.Holder(event.UID(r.UID)); h != nil && h.State == event.StateFailed {
-			failed = append(failed, claimed.Items[i].Name)
-		} else if h != nil {
-			inFlight = append(inFlight, claimed.Items[i].Name)
+		node := slim.Node(&claimed.Items[i])
+		switch h := node.Marks.Claim.Holder(event.UID(r.UID)); {
+		case h == nil:
+		case h.State != event.StateFailed:
+			inFlight = append(inFlight, node.Name)
+		case h.Failure == event.AfterHookTimeout && h.Hooks != nil:
+			// Nothing is wrong with the upgrade, and a request would repeat it.
+			awaitingHook = append(awaitingHook, node.Name)
+		default:
+			failed = append(failed, node.Name)
 		}
 	}
 	for _, node := range failedInStatus(r.Status) {
-		if !slices.Contains(failed, node) && !slices.Contains(inFlight, node) {
+		if !slices.Contains(failed, node) && !slices.Contains(inFlight, node) && !slices.Contains(awaitingHook, node) {
 			failed = append(failed, node)
+		}
+	}
+	for _, node := range awaitingHook {
+		if len(failed) == 0 || slices.Contains(named, node) {
+			return nil, fmt.Errorf("node %s waits only for a hook (after), which is still being tried, so nothing was asked; try: rollbook why %[1]s", node)
 		}
 	}
 	if len(failed) == 0 && !stalledByHook(r) {
