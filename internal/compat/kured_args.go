@@ -69,7 +69,7 @@ func (c *conversion) readKuredArgs(flags *kuredFlags, args []string, env environ
 			continue
 		}
 		source, name, hasValue, value := parts[1]+parts[2], parts[2], parts[3] != "", parts[4]
-		if !hasValue && value != "" || flags.hasFlagIn(value) {
+		if !hasValue && value != "" || !isFreeText(name) && flags.hasFlagIn(value) {
 			return fmt.Errorf("%s: has other text in the same argument; give each flag an entry of its own, as --flag=value", source)
 		}
 		valueFollows := !hasValue && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--")
@@ -97,6 +97,11 @@ func (c *conversion) readKuredArgs(flags *kuredFlags, args []string, env environ
 		}
 	}
 	return nil
+}
+
+// isFreeText reports whether a flag's value is a command or a message, which may well mention a flag.
+func isFreeText(name string) bool {
+	return name == "reboot-command" || name == "reboot-sentinel-command" || strings.HasPrefix(name, "message-template-")
 }
 
 // hasFlagIn reports whether a value goes on with another of kured's flags, as when a command line is given as one argument.

@@ -29,6 +29,7 @@ func (c *conversion) kuredBlockingPods(flags *kuredFlags) error {
 		return nil
 	}
 	c.spec.WaitFor = &v1alpha1.WaitFor{PodSelector: *selectors[0], Cordon: new(false)}
+	c.warn("%s became spec.waitFor, which does not wait for the pods of DaemonSets or for static pods, as kured does; if it selects such pods, add a gate that checks them", flag)
 	for _, selector := range selectors[1:] {
 		// The low order keeps the node's other pods running until these are gone.
 		c.spec.Drain.Rules = append(c.spec.Drain.Rules, v1alpha1.DrainRule{PodSelector: selector, Action: v1alpha1.DrainAwait, Order: -1})
@@ -77,12 +78,20 @@ func (c *conversion) kuredAlerts(flags *kuredFlags) error {
 	return nil
 }
 
-// urlSecrets matches the parts of an address that can hold a secret: the user and password, and the query.
-var urlSecrets = regexp.MustCompile(`(?s)^([a-z]+://)[^/?#]*@|[?#].*`)
+var (
+	// urlUser and urlQuery match the parts of an address that can hold a secret.
+	urlUser  = regexp.MustCompile(`^([A-Za-z]+://)[^/?#]*@`)
+	urlQuery = regexp.MustCompile(`(?s)[?#].*`)
+)
 
 // kuredPrometheus never quotes the address. It removes the secrets as text, because an address with a variable does not parse.
 func (c *conversion) kuredPrometheus(given string) (string, error) {
-	address := urlSecrets.ReplaceAllString(given, "$1")
+	address := urlUser.ReplaceAllString(given, "$1")
+	// A password with /, ? or # in it ends the user part early, and would be printed as the port or the path.
+	if strings.Contains(address, "@") {
+		return "", errors.New("--prometheus-url: is not an address, or has an @ outside its user part; remove the user and password, and write any other @ as %40")
+	}
+	address = urlQuery.ReplaceAllString(address, "")
 	if u, err := url.Parse(variable.ReplaceAllLiteralString(address, "1")); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return "", errors.New("--prometheus-url: is not an address that starts with http:// or https://; correct it, or substitute its variable")
 	}

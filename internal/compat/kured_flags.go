@@ -133,6 +133,8 @@ func (c *conversion) setKuredFlag(flags *kuredFlags, flag *pflag.Flag, source st
 	// kured's manifest writes an empty value like this in its comments, though no shell removes the quotes.
 	case value.text == `""` && flag.Name != "alert-filter-regexp":
 		value.text = ""
+	case strings.Contains(value.text, "{{") && flag.Name == "prometheus-url":
+		return needsValue(source, "{{ … }}") // The rest can hold a password.
 	case strings.Contains(value.text, "{{") && valueMatters(flag.Name):
 		return needsValue(source, value.text)
 	}

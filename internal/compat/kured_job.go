@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -29,12 +30,26 @@ func (c *conversion) kuredSentinel(flags *kuredFlags, pod *corev1.PodSpec, conta
 	if flags.sentinelCommand != "" {
 		file = defaultSentinel
 		c.warn("--reboot-sentinel-command has no counterpart; no node asks for a reboot until a timer on it runs that command, and touches %s if it succeeds", file)
+	} else if path.Dir(file) == "/" {
+		c.warn("--reboot-sentinel is %s on the host, and the sentinel cannot watch a file directly in /; no node asks for a reboot until whatever creates that file creates %s instead", file, defaultSentinel)
+		file = defaultSentinel
 	}
-	values := "--set jobs.enabled=true --set sentinel.enabled=true --set sentinel.file=" + file
+	values := "--set jobs.enabled=true --set sentinel.enabled=true --set sentinel.file=" + quoteForHelm(file)
 	if flags.set.Changed("period") && flags.period > 0 {
-		values += " --set sentinel.interval=" + flags.period.String()
+		// The chart takes whole seconds.
+		values += " --set sentinel.interval=" + (min(flags.period, maxDuration) + time.Second - 1).Truncate(time.Second).String()
 	}
 	c.warn("the rollout needs the sentinel and the right to run Jobs; install rollbook's chart with %s", values)
+}
+
+var plainPath = regexp.MustCompile(`^[\w./-]+$`)
+
+// quoteForHelm escapes a path for helm's --set, which splits at commas, and then quotes it for the shell.
+func quoteForHelm(file string) string {
+	if plainPath.MatchString(file) {
+		return file
+	}
+	return "'" + strings.NewReplacer(`\`, `\\`, ",", `\,`, "'", `'\''`).Replace(file) + "'"
 }
 
 // hostPath returns where a container's file is on the host. A file outside the host's mounts is taken to be

@@ -265,9 +265,36 @@ func TestKuredsSentinel(t *testing.T) {
 		{withArgs("--reboot-sentinel=/sentinel-2/x"), "sentinel.file=/sentinel-2/x\n"},
 		{[]string{"mountPath: /sentinel,", "mountPath: /sentinel/, subPath: os,"}, "sentinel.file=/var/run/os/reboot-required\n"},
 		{withArgs("--reboot-sentinel-command=check hush"), "--reboot-sentinel-command has no counterpart"},
+		{withArgs("--reboot-sentinel=/reboot"), "cannot watch a file directly in /"},
+		{withArgs("--reboot-sentinel=/reboot"), "sentinel.file=/var/run/reboot-required\n"},
+		{withArgs(`--reboot-sentinel=/run/it's a,b\c`), `sentinel.file='/run/it'\''s a\,b\\c'` + "\n"},
+		{withArgs("--period=500ms"), "sentinel.interval=1s\n"},
+		{withArgs("--period=90.1s"), "sentinel.interval=1m31s\n"},
 	} {
 		assertWarns(t, kuredWith(t, tc.replacements), tc.want)
 	}
+}
+
+func TestASingleBlockingSelectorWarnsOfThePodsThatWaitForSkips(t *testing.T) {
+	r := kuredWith(t, withArgs("--blocking-pod-selector=app=backup"))
+	assertYAML(t, "{cordon: false, podSelector: {matchLabels: {app: backup}}}", r.Rollout.Spec.WaitFor)
+	assertWarns(t, r, "does not wait for the pods of DaemonSets or for static pods")
+}
+
+func TestKuredsCommandsAndMessagesMayMentionAFlag(t *testing.T) {
+	r := kuredWith(t, withArgs("--reboot-command=/usr/local/bin/reboot.sh --period 5", "--reboot-sentinel-command=check --period 5", "--message-template-drain=%s waits for --drain-delay"))
+	assert.Regexp(t, "\n/usr/local/bin/reboot.sh --period 5\n$", script(r))
+}
+
+func TestNoPartOfPrometheussPasswordIsPrinted(t *testing.T) {
+	for _, address := range []string{
+		"http://admin:1234/hush@prom:9090", "http://admin:1234#hush@prom:9090", "http://admin:1234?hush@prom:9090", "http://admin:a@hush/1234@prom", "http://admin:hush@{{ .host }}",
+	} {
+		_, err := convertKured(t, "kured.yaml", withArgs("--prometheus-url="+address)...)
+		require.ErrorContains(t, err, "--prometheus-url: ", address)
+		assert.NotContains(t, err.Error(), "1234")
+	}
+	assert.Equal(t, "HTTP://prom", kuredWith(t, withArgs("--prometheus-url=HTTP://admin:a@hush@prom")).Rollout.Spec.Gates[0].Prometheus.URL)
 }
 
 func TestKuredsRebootCommand(t *testing.T) {
