@@ -90,7 +90,7 @@ linters:
             - github.com/rollbook/rollbook/journal
         leaves:
           list-mode: lax
-          files: ["${config-path}/api/v1alpha1/*.go", "${config-path}/api/client/*.go", "${config-path}/internal/event/*.go", "${config-path}/internal/state/*.go", "${config-path}/internal/window/*.go", "${config-path}/internal/guard/*.go", "${config-path}/internal/lease/*.go", "${config-path}/internal/typo/*.go", "${config-path}/internal/printable/*.go", "${config-path}/internal/refusal/*.go", "${config-path}/internal/lean/*.go", "!$test"]
+          files: ["${config-path}/api/v1alpha1/*.go", "${config-path}/api/client/*.go", "${config-path}/internal/event/*.go", "${config-path}/internal/state/*.go", "${config-path}/internal/window/*.go", "${config-path}/internal/guard/*.go", "${config-path}/internal/lease/*.go", "${config-path}/internal/typo/*.go", "${config-path}/internal/printable/*.go", "${config-path}/internal/refusal/*.go", "${config-path}/internal/lean/*.go", "${config-path}/internal/atomicfile/*.go", "${config-path}/internal/weburl/*.go", "!$test"]
           deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
           allow:
             - github.com/rollbook/rollbook/internal/event
@@ -273,6 +273,7 @@ linters:
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/internal/window
             - github.com/rollbook/rollbook/internal/expression
+            - github.com/rollbook/rollbook/internal/weburl
         gates:
           list-mode: lax
           files: ["${config-path}/internal/gates/*.go", "!$test"]
@@ -292,6 +293,7 @@ linters:
           allow:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
+            - github.com/rollbook/rollbook/internal/weburl
         references:
           list-mode: lax
           files: ["${config-path}/internal/references/*.go", "!$test"]
@@ -341,6 +343,7 @@ linters:
             - github.com/rollbook/rollbook/internal/printable
             - github.com/rollbook/rollbook/internal/query/history
             - github.com/rollbook/rollbook/journal
+            - github.com/rollbook/rollbook/internal/atomicfile
         notify:
           list-mode: lax
           files: ["${config-path}/internal/notify/*.go", "!$test"]
@@ -351,9 +354,9 @@ linters:
             - github.com/rollbook/rollbook/internal/printable
             - github.com/rollbook/rollbook/internal/query$
             - github.com/rollbook/rollbook/internal/query/wording
-            - github.com/rollbook/rollbook/internal/sink
             - github.com/rollbook/rollbook/internal/state
             - github.com/rollbook/rollbook/journal
+            - github.com/rollbook/rollbook/internal/atomicfile
         files:
           list-mode: lax
           files: ["${config-path}/internal/manifest/*.go", "${config-path}/internal/compat/*.go", "!$test"]
@@ -364,6 +367,7 @@ linters:
             - github.com/rollbook/rollbook/internal/manifest
             - github.com/rollbook/rollbook/internal/window
             - github.com/rollbook/rollbook/internal/typo
+            - github.com/rollbook/rollbook/internal/weburl
   exclusions:
     presets: [common-false-positives, std-error-handling]
     rules:

@@ -94,7 +94,7 @@ func validateImported(r *v1alpha1.NodeRollout) error {
 	}
 	objects, err := manifest.Read(r.Name, bytes.NewReader(data))
 	if err == nil {
-		_, err = readRollout(objects[0])
+		_, _, err = readRollout(objects[0])
 	}
 	return err
 }

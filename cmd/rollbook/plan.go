@@ -78,17 +78,14 @@ func proposalOf(objects []manifest.Object) (p plan.Proposal, err error) {
 		case err != nil:
 			return p, err
 		case isRollout:
-			r, err := readRollout(o)
+			r, references, err := readRollout(o)
 			if err != nil {
 				return p, o.Wrap(err)
 			}
 			if slices.ContainsFunc(p.Rollouts, func(other *event.Rollout) bool { return other.Name == r.Name }) {
 				return p, o.Wrap(errors.New("the input has another of this name; keep one"))
 			}
-			if p.References[r.Name], err = readReferences(o); err != nil {
-				return p, o.Wrap(err)
-			}
-			p.Rollouts = append(p.Rollouts, r)
+			p.Rollouts, p.References[r.Name] = append(p.Rollouts, r), references
 		case isDaemonSet:
 			ds, err := manifest.Decode[appsv1.DaemonSet](o)
 			if err != nil {
@@ -106,28 +103,20 @@ func proposalOf(objects []manifest.Object) (p plan.Proposal, err error) {
 	return p, nil
 }
 
-// readRollout returns an error for a rollout that the API server would reject, or that would stall as InvalidSpec.
-func readRollout(o manifest.Object) (*event.Rollout, error) {
+// readRollout returns a rollout, and the credentials and kinds that it names, of which an event.Rollout has only the hash.
+// It returns an error for a rollout that the API server would reject, or that would stall as InvalidSpec.
+func readRollout(o manifest.Object) (*event.Rollout, []slim.Reference, error) {
 	stored, err := manifest.Rollout(o)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	r := slim.Rollout(stored)
 	if r.Invalid != "" {
-		return nil, errors.New(r.Invalid)
-	}
-	return r, nil
-}
-
-// readReferences returns the credentials and kinds that a rollout names. An event.Rollout has only their hash.
-func readReferences(o manifest.Object) ([]slim.Reference, error) {
-	stored, err := manifest.Rollout(o)
-	if err != nil {
-		return nil, err
+		return nil, nil, errors.New(r.Invalid)
 	}
 	var typed v1alpha1.NodeRollout
 	err = runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &typed)
-	return slim.References(typed.Spec), err
+	return r, slim.References(typed.Spec), err
 }
 
 func planError(plans []query.Plan, strict bool) error {

@@ -20,6 +20,7 @@ import (
 	"github.com/rollbook/rollbook/internal/controller"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/notify"
+	"github.com/rollbook/rollbook/internal/outbound"
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/sink"
 	"github.com/rollbook/rollbook/journal"
@@ -50,7 +51,7 @@ on from its journal and the claims on the nodes.`,
 	flags.StringVar(&f.Listen, "listen", "127.0.0.1:8080", "the API's `address`; any but loopback needs TLS")
 	flags.StringVar(&f.TLSCert, "tls-cert", "", "serve the API with the certificate in this `file`, reloaded when it changes, and ask readers for a Kubernetes token")
 	flags.StringVar(&f.TLSKey, "tls-key", "", "the `file` with the certificate's key")
-	flags.StringVar(&f.Credentials, "credentials", "/etc/rollbook/credentials", "the `folder` that holds a folder for each of the credentials that gates, hooks and notify name")
+	flags.StringVar(&f.Credentials, "credentials", outbound.DefaultCredentials, "the `folder` that holds a folder for each of the credentials that gates, hooks and notify name")
 	flags.StringVar(&f.ClusterName, "cluster-name", "", "the cluster's `name` in chat messages (default: the UID of the namespace kube-system)")
 	flags.StringVar(&f.Sink, "sink", "", "deliver every event to this `URL` as CloudEvents (default: $ROLLBOOK_SINK, or none)")
 	flags.StringVar(&f.OpsListen, "ops-listen", "", "the `address` of /healthz, /readyz and /metrics (default: none)")

@@ -3,12 +3,12 @@ package compat
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/internal/weburl"
 )
 
 // kuredBlockingPods comes after kuredDrain, whose result it adds to.
@@ -92,7 +92,7 @@ func (c *conversion) kuredPrometheus(given string) (string, error) {
 		return "", errors.New("--prometheus-url: is not an address, or has an @ outside its user part; remove the user and password, and write any other @ as %40")
 	}
 	address = urlQuery.ReplaceAllString(address, "")
-	if u, err := url.Parse(variable.ReplaceAllLiteralString(address, "1")); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if _, ok := weburl.Host(variable.ReplaceAllLiteralString(address, "1")); !ok {
 		return "", errors.New("--prometheus-url: is not an address that starts with http:// or https://; correct it, or substitute its variable")
 	}
 	if address != given {

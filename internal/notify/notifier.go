@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rollbook/rollbook/internal/atomicfile"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/outbound"
-	"github.com/rollbook/rollbook/internal/sink"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
 )
@@ -222,7 +222,7 @@ func (n *Notifier) apply(e event.Event, view *state.State) (queued bool) {
 }
 
 func (n *Notifier) save() {
-	err := sink.SaveCursor(n.path, n.cursor)
+	err := atomicfile.WriteJSON(n.path, n.cursor)
 	if err == nil {
 		n.saved, n.unsaved = n.cursor.Sequence, false
 	} else if n.isInUse() && !n.unsaved {

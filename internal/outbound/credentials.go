@@ -7,11 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/rollbook/rollbook/internal/weburl"
 )
+
+// DefaultCredentials is the default of rollbook run --credentials, and where the chart mounts them.
+const DefaultCredentials = "/etc/rollbook/credentials"
 
 // credentials are the files of one folder. Any may be absent. If roots is nil, the system's are used.
 type credentials struct {
@@ -68,8 +72,8 @@ func NotMounted(folder string, needsURL bool) error {
 }
 
 func isWebAddress(text string) bool {
-	u, err := url.Parse(text)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && !strings.Contains(text, " ")
+	_, ok := weburl.Host(text)
+	return ok && !strings.Contains(text, " ")
 }
 
 // readOptional reads a file that may not exist, without any byte order mark or surrounding whitespace.

@@ -42,16 +42,3 @@ func resume(path string, info journal.Info, log *slog.Logger) uint64 {
 	}
 	return info.First - 1
 }
-
-// SaveCursor replaces a file with c as JSON, atomically. The folder is not synced, because a lost rename only leaves an older cursor.
-func SaveCursor[C any](path string, c C) error {
-	temporary := path + ".new"
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(json.NewEncoder(file).Encode(c), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary, path)
-}

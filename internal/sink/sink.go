@@ -11,6 +11,7 @@ import (
 
 	utilwait "k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/rollbook/rollbook/internal/atomicfile"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query/history"
@@ -223,7 +224,7 @@ func (s *Sink) save() {
 	if now == s.saved {
 		return
 	}
-	err := SaveCursor(s.path, now)
+	err := atomicfile.WriteJSON(s.path, now)
 	if err == nil {
 		s.saved = now
 	} else if !s.unsaved {

@@ -3,7 +3,6 @@ package slim
 import (
 	"encoding/json"
 	"errors"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/expression"
+	"github.com/rollbook/rollbook/internal/weburl"
 )
 
 func (r *specReader) gate(field string, g v1alpha1.Gate) event.Gate {
@@ -60,12 +60,12 @@ func namesSecrets(g *v1alpha1.ObjectsGate) bool {
 
 // host returns the URL's host. Its error does not quote the URL, which may contain a secret.
 func (r *specReader) host(field, address string) string {
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
+	host, ok := weburl.Host(address)
+	if !ok {
 		r.problem(field, errors.New("must be an http or https URL without a user or password"))
 		return ""
 	}
-	return Text(u.Host)
+	return Text(host)
 }
 
 // GateHash returns a hash of the gate's whole spec.
