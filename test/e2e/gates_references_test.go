@@ -98,7 +98,9 @@ func TestAMissingReferenceStallsUntilItIsThereAndPlanSaysTheSame(t *testing.T) {
 		return err
 	})
 	// This controller has no pod, so only the status can tell.
-	r.waitMessage("Stalled", c.planBlocker(fields))
+	live, err := r.object(c.ctx)
+	c.must(err)
+	assert.Equal(t, live.Status.Message, c.planBlocker(fields))
 	assert.Empty(t, c.witnessReport().Started)
 
 	c.allowList(volumes)

@@ -59,11 +59,3 @@ func (s Situation) Forecast() (cause, fix string) {
 	}
 	return printable.Text(sentence(a.cause)), printable.Text(a.next)
 }
-
-// MissingReferenceIn takes the reason's detail back out of a MissingReference message in a rollout's status.
-func MissingReferenceIn(message string) string {
-	const marker = "DETAIL"
-	before, after, _ := strings.Cut(Situation{Reason: event.Reason{Code: event.MissingReference, Detail: marker}}.Message(), marker)
-	detail, _, _ := strings.Cut(strings.TrimPrefix(message, before), after)
-	return detail
-}

@@ -87,14 +87,19 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 		}
 	}
 	noteNamedTwice(s, names, note)
+	statusMessages := map[string]string{}
 	for _, name := range names {
 		if r := s.Rollout(name); r.Spec.References != "" {
-			if err := checkReferences(ctx, client, s, r, p, note); err != nil {
+			if statusMessages[name], err = checkReferences(ctx, client, s, r, p, note); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return describe(s, names, time.Now()), nil
+	plans := describe(s, names, time.Now())
+	for i := range plans {
+		showStatusMessage(&plans[i], statusMessages[plans[i].Name])
+	}
+	return plans, nil
 }
 
 // noteNamedTwice reports the DaemonSets that two groups of a rollout match. That stalls the rollout only if it leaves a group empty.

@@ -20,33 +20,36 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/objects"
 	"github.com/rollbook/rollbook/internal/outbound"
-	"github.com/rollbook/rollbook/internal/query/wording"
+	"github.com/rollbook/rollbook/internal/printable"
+	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/references"
 	"github.com/rollbook/rollbook/internal/slim"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
 // checkReferences adds to s the result that the controller would get when it looks for the rollout's credentials and kinds.
-func checkReferences(ctx context.Context, client *apiserver.Client, s *state.State, r *event.Rollout, p Proposal, note func(string)) error {
+// If the controller has already found one missing, it also returns the message in the rollout's status.
+func checkReferences(ctx context.Context, client *apiserver.Client, s *state.State, r *event.Rollout, p Proposal, note func(string)) (statusMessage string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, apiserver.RequestTimeout)
 	defer cancel()
 	live, err := readLiveRollout(ctx, client, r.Name)
 	if err != nil {
-		return err
+		return "", err
 	}
 	all, proposed := p.References[r.Name]
 	if !proposed {
 		all = slim.References(live.Spec)
 	}
-	missing, checked := controllersResult(live, all)
+	statusMessage, checked := controllersResult(live, all)
+	missing := statusMessage
 	if missing == "" {
 		own := &controllerInspector{client: client, folder: p.Credentials}
 		if missing, err = own.findMissing(ctx, s.Process.Self, all); err != nil {
-			return err
+			return "", err
 		}
 		if missing == "" && !checked {
-			for _, doubt := range own.doubts {
-				note("rollout " + r.Name + ": " + doubt)
+			for _, text := range own.unchecked {
+				note("rollout " + r.Name + ": " + text)
 			}
 		}
 	}
@@ -56,7 +59,16 @@ func checkReferences(ctx context.Context, client *apiserver.Client, s *state.Sta
 		result.Outcome, result.Detail = event.Denied, missing
 	}
 	s.PutCommand(state.IssuedCommand{Command: command, Result: result})
-	return nil
+	return statusMessage, nil
+}
+
+// showStatusMessage puts the controller's message, which has both the cause and the fix, in the finding of a missing reference.
+func showStatusMessage(p *query.Plan, message string) {
+	for i := range p.Findings {
+		if f := &p.Findings[i]; f.Reason == event.MissingReference && message != "" {
+			f.Message, f.Fix = printable.Text(message), ""
+		}
+	}
 }
 
 // readLiveRollout returns an empty rollout if there is none that the user may list.
@@ -77,14 +89,14 @@ func named(name string) metav1.ListOptions {
 	return metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()}
 }
 
-// controllersResult returns what the status says of these references. checked is false if it says nothing.
+// controllersResult returns the status's message if one of these references is missing. checked is false if the status says nothing of them.
 func controllersResult(live v1alpha1.NodeRollout, all []slim.Reference) (missing string, checked bool) {
 	status := live.Status
 	if status.ObservedGeneration != live.Generation || !reflect.DeepEqual(slim.References(live.Spec), all) {
 		return "", false
 	}
 	if status.Reason == string(event.MissingReference) {
-		return wording.MissingReferenceIn(status.Message), true
+		return status.Message, true
 	}
 	// A stall for another reason hides this one.
 	return "", status.Phase != string(event.Stalled)
@@ -97,8 +109,8 @@ type controllerInspector struct {
 	folder string
 	// pod is nil if the controller does not run in the cluster.
 	pod *corev1.Pod
-	// doubts say what could not be checked.
-	doubts []string
+	// unchecked says what could not be checked.
+	unchecked []string
 }
 
 func (c *controllerInspector) findMissing(ctx context.Context, self event.Ref, all []slim.Reference) (string, error) {
@@ -118,13 +130,13 @@ func (c *controllerInspector) findMissing(ctx context.Context, self event.Ref, a
 	if missing, is := errors.AsType[references.Missing](err); is {
 		return string(missing), nil
 	} else if err != nil {
-		c.doubt("could not check %v", err)
+		c.noteUnchecked("could not check %v", err)
 	}
 	return "", nil
 }
 
-func (c *controllerInspector) doubt(format string, args ...any) {
-	c.doubts = append(c.doubts, fmt.Sprintf(format, args...))
+func (c *controllerInspector) noteUnchecked(format string, args ...any) {
+	c.unchecked = append(c.unchecked, fmt.Sprintf(format, args...))
 }
 
 func (c *controllerInspector) checkCredentials(ref slim.Reference) error {
@@ -132,21 +144,21 @@ func (c *controllerInspector) checkCredentials(ref slim.Reference) error {
 		return outbound.Client{Credentials: c.folder}.CheckCredentials(ref.Credentials, ref.NeedsURL)
 	}
 	if c.pod == nil {
-		c.doubt("%s was not checked, because rollbook has no pod in the cluster; if it runs elsewhere, give its folder with --credentials", ref.Field)
+		c.noteUnchecked("%s was not checked, because rollbook has no pod in the cluster; if it runs elsewhere, give its folder with --credentials", ref.Field)
 		return nil
 	}
 	folder, mounted := credentialsMount(c.pod, ref.Credentials)
 	if !mounted {
 		return outbound.NotMounted(folder, ref.NeedsURL)
 	}
-	c.doubt("%s: rollbook's pod has a volume for %s, but the files in it were not checked", ref.Field, folder)
+	c.noteUnchecked("%s: rollbook's pod has a volume for %s, but the files in it were not checked", ref.Field, folder)
 	return nil
 }
 
 func (c *controllerInspector) mayList(ctx context.Context, r objects.Resource) error {
-	const unchecked = "rollbook's right to list %s was not checked, because %s"
+	const format = "rollbook's right to list %s was not checked, because %s"
 	if c.pod == nil {
-		c.doubt(unchecked, r.GroupResource(), "it has no pod in the cluster")
+		c.noteUnchecked(format, r.GroupResource(), "it has no pod in the cluster")
 		return nil
 	}
 	review, err := c.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
@@ -158,7 +170,7 @@ func (c *controllerInspector) mayList(ctx context.Context, r objects.Resource) e
 	}}, metav1.CreateOptions{})
 	switch {
 	case apierrors.IsForbidden(err):
-		c.doubt(unchecked, r.GroupResource(), "you may not create subjectaccessreviews")
+		c.noteUnchecked(format, r.GroupResource(), "you may not create subjectaccessreviews")
 	case err != nil:
 		return err
 	case !review.Status.Allowed:

@@ -8,8 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
-	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
@@ -35,10 +33,8 @@ func TestCredentialsCountAsMountedIfAVolumeCanHoldTheirFiles(t *testing.T) {
 }
 
 func TestTheStatusCountsOnlyForTheSameReferences(t *testing.T) {
-	const detail = `spec.gates[0].objects.kind: rollbook may not list pods; grant that with [{apiGroups: [""]}]`
-	stalled := v1alpha1.NodeRolloutStatus{
-		Phase: "Stalled", Reason: "MissingReference", Message: wording.Situation{Reason: event.Reason{Code: event.MissingReference, Detail: detail}}.Message(),
-	}
+	const message = "A message in the words of another release."
+	stalled := v1alpha1.NodeRolloutStatus{Phase: "Stalled", Reason: "MissingReference", Message: message}
 	naming := func(credentials string) v1alpha1.NodeRolloutSpec {
 		return v1alpha1.NodeRolloutSpec{Gates: []v1alpha1.Gate{{HTTP: &v1alpha1.Endpoint{Credentials: credentials}}}}
 	}
@@ -47,7 +43,7 @@ func TestTheStatusCountsOnlyForTheSameReferences(t *testing.T) {
 		credentials, missing string
 		checked              bool
 	}{
-		"missing":            {stalled, "same", detail, true},
+		"missing":            {stalled, "same", message, true},
 		"found":              {v1alpha1.NodeRolloutStatus{Phase: "Complete"}, "same", "", true},
 		"other references":   {stalled, "other", "", false},
 		"another generation": {v1alpha1.NodeRolloutStatus{Phase: "Complete", ObservedGeneration: 1}, "same", "", false},
