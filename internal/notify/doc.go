@@ -10,7 +10,7 @@
 //     from before it existed, and deleting the rollout takes no message back.
 //   - The position in the journal and the outboxes are saved together, in one file. After a crash
 //     some messages are repeated and none is lost.
-//   - Without a file that fits the journal, following starts at its end. Old news is never sent.
+//   - Without a file that fits the journal, following starts at its end. Earlier events are never sent.
 //   - A webhook is known only by the name of its credentials. Its URL stays inside package outbound.
 //   - Text from the cluster is only ever sent as code, with the characters that could end that replaced.
 package notify

@@ -34,7 +34,7 @@ func (m message) format(cluster string, dropped int, now time.Time) string {
 		b.WriteString(", at " + m.At.Format(time.DateTime+" MST"))
 	}
 	if m.Folded > 0 {
-		fmt.Fprintf(&b, "\nThis also stands for %s like it", wording.Count(m.Folded, "earlier message"))
+		fmt.Fprintf(&b, "\n%s %s not sent", wording.Count(m.Folded, "similar message"), wording.Plural(m.Folded, "was", "were"))
 		b.WriteString(wording.If(m.FoldedNodes.Count > 0, ", about `"+escape(m.FoldedNodes.String(), maxNames)+"`") + ".")
 	}
 	if dropped > 0 {

@@ -27,9 +27,9 @@ type message struct {
 	FoldedNodes nodeList `json:"foldedNodes,omitzero"`
 }
 
-// newMessage words the news. view is a state from after it. If the rollout has moved on
+// newMessage words a notification. view is a state from after it. If the rollout has moved on
 // or is gone by then, the cause has only what the decision itself says.
-func newMessage(n news, view *state.State) message {
+func newMessage(n notification, view *state.State) message {
 	m := message{Event: n.kind, Rollout: n.rollout, At: n.decision.Time.UTC(), Command: "rollbook status " + n.rollout}
 	switch d := n.decision.Body.(type) {
 	case *event.RolloutStatus:

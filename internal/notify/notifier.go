@@ -208,12 +208,12 @@ func (n *Notifier) read() (queued bool) {
 }
 
 func (n *Notifier) apply(e event.Event, view *state.State) (queued bool) {
-	news, wanted := n.cursor.Rollouts.apply(e)
+	notification, wanted := n.cursor.Rollouts.apply(e)
 	if !wanted {
 		return false
 	}
-	m := newMessage(news, view)
-	for _, name := range news.to {
+	m := newMessage(notification, view)
+	for _, name := range notification.to {
 		o := cmp.Or(n.cursor.Outboxes[name], &outbox{})
 		n.cursor.Outboxes[name] = o
 		queued = o.add(m, n.now()) || queued

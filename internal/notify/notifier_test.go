@@ -237,7 +237,7 @@ func TestFiveHundredFailuresAreFolded(t *testing.T) {
 
 	h.elapsed.Add(int64(firstGap))
 	h.start()
-	assert.Contains(t, chat.wait(6), "NodeFailed on `n499`\nThis also stands for 494 earlier messages like it, about `n5, n6, n7, n8, n9 and 489 more`.\n")
+	assert.Contains(t, chat.wait(6), "NodeFailed on `n499`\n494 similar messages were not sent, about `n5, n6, n7, n8, n9 and 489 more`.\n")
 	h.shutDown()
 	assert.Len(t, chat.events(), 6)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// rollouts is what has to be remembered of each rollout, by name, to tell news from a repeat. It includes
+// rollouts is what has to be remembered of each rollout, by name, to tell a change from a repeat. It includes
 // the rollouts without spec.notify, so that a new entry is not told of a stall that began before it.
 type rollouts map[string]*rollout
 
@@ -15,9 +15,9 @@ type rollout struct {
 	UID     event.UID      `json:"uid"`
 	Entries []event.Notify `json:"entries,omitzero"`
 	Observe bool           `json:"observe,omitzero"`
-	// Stop is the present stall or halt. Approval is the last wave that awaited approval.
-	Stop     stop     `json:"stop,omitzero"`
-	Approval approval `json:"approval,omitzero"`
+	// StallOrHalt is the present one. Approval is the last wave that awaited approval.
+	StallOrHalt stallOrHalt `json:"stop,omitzero"`
+	Approval    approval    `json:"approval,omitzero"`
 	// Upgraded has the nodes that the open run has upgraded, sorted. Some may be missing unless SawRunStart is set.
 	Upgraded    []string `json:"upgraded,omitzero"`
 	SawRunStart bool     `json:"sawRunStart,omitzero"`
@@ -27,8 +27,8 @@ type rollout struct {
 	failedAt  event.Time
 }
 
-// stop leaves out the details of the reason, which change while the problem stays the same.
-type stop struct {
+// stallOrHalt leaves out the details of the reason, which change while the problem stays the same.
+type stallOrHalt struct {
 	Event event.NotifyEvent `json:"event"`
 	Code  event.Code        `json:"code"`
 }
@@ -38,8 +38,8 @@ type approval struct {
 	Wave string `json:"wave"`
 }
 
-// news is a decision that gets a message.
-type news struct {
+// notification is a decision that gets a message.
+type notification struct {
 	kind     event.NotifyEvent
 	rollout  string
 	decision event.Event
@@ -50,7 +50,7 @@ type news struct {
 	countIsExact bool
 }
 
-// rolloutsIn returns the rollouts of a state, with nothing in it counting as news.
+// rolloutsIn returns the rollouts of a state, with nothing in it giving a notification.
 func rolloutsIn(view *state.State) rollouts {
 	all := rollouts{}
 	for r := range view.Rollouts.All() {
@@ -83,9 +83,9 @@ func (all rollouts) put(seen *event.Rollout) {
 // followedTypes are the types of event that apply reads.
 var followedTypes = []event.Body{new(event.Rollout), new(event.Gone), new(event.Run), new(event.RolloutStatus), new(event.Progress)}
 
-// apply takes the journal's next event. It returns false unless that is news that some webhook wants.
-func (all rollouts) apply(e event.Event) (news, bool) {
-	n := news{decision: e}
+// apply takes the journal's next event. It returns false unless some webhook wants a notification of it.
+func (all rollouts) apply(e event.Event) (notification, bool) {
+	n := notification{decision: e}
 	switch b := e.Body.(type) {
 	case *event.Rollout:
 		all.put(b)
@@ -108,7 +108,7 @@ func (all rollouts) apply(e event.Event) (news, bool) {
 		}
 	}
 	if n.kind == "" {
-		return news{}, false
+		return notification{}, false
 	}
 	for _, entry := range all[n.rollout].Entries {
 		if slices.Contains(entry.Events, n.kind) && !slices.Contains(n.to, entry.Credentials) {
@@ -136,8 +136,8 @@ func (r *rollout) applyStatus(status *event.RolloutStatus) event.NotifyEvent {
 	if status.UID != r.UID || code == event.NotSynced || code == event.TargetUnknown {
 		return ""
 	}
-	was := r.Stop
-	r.Stop = stop{}
+	was := r.StallOrHalt
+	r.StallOrHalt = stallOrHalt{}
 	switch {
 	case code == event.AwaitingApproval:
 		if now := (approval{status.Run, status.Reason.Via}); now != r.Approval {
@@ -145,14 +145,14 @@ func (r *rollout) applyStatus(status *event.RolloutStatus) event.NotifyEvent {
 			return event.NotifyAwaitingApproval
 		}
 	case status.Phase == event.Stalled:
-		r.Stop = stop{event.NotifyStalled, code}
+		r.StallOrHalt = stallOrHalt{event.NotifyStalled, code}
 	case status.Phase == event.Halted:
-		r.Stop = stop{event.NotifyHalted, code}
+		r.StallOrHalt = stallOrHalt{event.NotifyHalted, code}
 	}
-	if r.Stop == was {
+	if r.StallOrHalt == was {
 		return ""
 	}
-	return r.Stop.Event
+	return r.StallOrHalt.Event
 }
 
 func (r *rollout) applyProgress(p *event.Progress, at event.Time) event.NotifyEvent {

@@ -56,7 +56,7 @@ func Run(ctx context.Context, o Options) error {
 				o.Log.Info("watching the file", "file", o.File, "node", o.Node, "interval", o.Interval)
 			}
 			logged = ""
-		case first && !passesByItself(err):
+		case first && !isTransient(err):
 			return err
 		case err.Error() != logged:
 			logged = err.Error()
@@ -70,8 +70,8 @@ func Run(ctx context.Context, o Options) error {
 	}
 }
 
-// passesByItself is true of what is usual just after a boot, when the API server may be starting too.
-func passesByItself(err error) bool {
+// isTransient is true of what is usual just after a boot, when the API server may be starting too.
+func isTransient(err error) bool {
 	_, unreachable := errors.AsType[apiserver.Unreachable](err)
 	return unreachable || errors.Is(err, errNoBootID) || apierrors.IsConflict(err)
 }
@@ -123,7 +123,7 @@ func (s *sentinel) update(ctx context.Context, node *corev1.Node, f file) error 
 	if s.last == (verdict{}) {
 		s.last = has.written
 	}
-	s.last = judge(f, bootID, s.last)
+	s.last = valueFor(f, bootID, s.last)
 	switch {
 	case has.value == s.last.value, has.byOthers && has.asksIn(bootID):
 		return nil

@@ -20,8 +20,8 @@ type verdict struct {
 	kernelBootID string
 }
 
-// judge returns the verdict on a file that exists. earlier is the last verdict, and may be zero.
-func judge(f file, nodeBootID string, earlier verdict) verdict {
+// valueFor returns the verdict on a file that exists. earlier is the last verdict, and may be zero.
+func valueFor(f file, nodeBootID string, earlier verdict) verdict {
 	if earlier.value == "" || earlier.modified != f.modified {
 		fresh := verdict{nodeBootID, f.modified, f.kernelBootID}
 		if f.beforeBoot {

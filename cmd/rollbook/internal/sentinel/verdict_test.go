@@ -25,12 +25,12 @@ func TestAVersionOfTheFileAsksInOneBootOnly(t *testing.T) {
 		{"it was written again after the reboot", looksNew, verdict{"first", 6, "first"}, "second"},
 		{"it asked before the kubelet reported this boot", looksNew, verdict{"first", 7, "second"}, "second"},
 	} {
-		got := judge(test.file, "second", test.earlier)
+		got := valueFor(test.file, "second", test.earlier)
 		assert.Equal(t, test.want, got.value, test.name)
 
 		restored, ours := parseVerdict(got.fieldManager(), got.value)
 		assert.True(t, ours, test.name)
 		assert.Equal(t, got, restored, test.name)
-		assert.Equal(t, stale, judge(file{exists: true, modified: 7, kernelBootID: "third"}, "third", restored).value, "%s, after another reboot", test.name)
+		assert.Equal(t, stale, valueFor(file{exists: true, modified: 7, kernelBootID: "third"}, "third", restored).value, "%s, after another reboot", test.name)
 	}
 }
