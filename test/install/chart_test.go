@@ -28,11 +28,10 @@ func TestByDefaultRollbookWritesOnlyWhatARolloutNeedsAndReadsNoSecret(t *testing
 	}, writes)
 }
 
-func TestGatesReadAddsOnlyGetAndListOnTheNamedKinds(t *testing.T) {
+func TestGatesReadAddsOnlyListOnTheNamedKinds(t *testing.T) {
 	_, plain := render(t)
 	_, manifest := render(t, "--set-json", `gates.read=[{"apiGroups": ["longhorn.io"], "resources": ["volumes"]}]`)
-	added := []lab.Right{{Verb: "get", Resource: "volumes"}, {Verb: "list", Resource: "volumes"}}
-	assert.ElementsMatch(t, append(plain.Rights(), added...), manifest.Rights())
+	assert.ElementsMatch(t, append(plain.Rights(), lab.Right{Verb: "list", Resource: "volumes"}), manifest.Rights())
 
 	for rule, want := range map[string]string{
 		`"apiGroups": [""], "resources": ["pods", "secrets"]`:          "gates.read[0] names secrets",

@@ -13,7 +13,7 @@ rules:
 {{- if eq (lower .) "secrets" "secret" }}
 {{- fail (printf "gates.read[%d] names secrets, which a gate never reads; remove it" $i) }}
 {{- end }}
-{{- /* On a subresource such as nodes/proxy or pods/exec, get is enough to run commands. */}}
+{{- /* A gate cannot list a subresource, and some, such as nodes/proxy, give far more than reading. */}}
 {{- if not (regexMatch "^[a-z0-9-]+$" .) }}
 {{- fail (printf "gates.read[%d] has the resource %q; use the lower-case plural from kubectl api-resources, with no group or subresource" $i .) }}
 {{- end }}
@@ -23,7 +23,7 @@ rules:
 {{- fail (printf "gates.read[%d] has the API group %q; use a group with no version, such as longhorn.io, or an empty string for the core group" $i .) }}
 {{- end }}
 {{- end }}
-- {apiGroups: {{ toJson .apiGroups }}, resources: {{ toJson .resources }}, verbs: [get, list]}
+- {apiGroups: {{ toJson .apiGroups }}, resources: {{ toJson .resources }}, verbs: [list]}
 {{- end }}
 ---
 {{ include "rollbook.binding" (dict "role" "rollbook-gates" "subjects" (list (dict "kind" "ServiceAccount" "name" "rollbook" "namespace" $.Release.Namespace))) }}
