@@ -8,6 +8,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/rollbook/rollbook/api/v1alpha1"
 )
 
 // A guide quotes an example in a YAML block whose first line is a comment with the file's path.
@@ -33,4 +37,18 @@ func TestTheGuidesQuoteTheExamplesExactly(t *testing.T) {
 		}
 	}
 	assert.Contains(t, quoted, "deploy/examples/reboot.yaml")
+}
+
+func TestTheExamplesThatRebootHaveTheSameJob(t *testing.T) {
+	job := func(name string) *corev1.PodTemplateSpec {
+		text, err := os.ReadFile("../../deploy/examples/" + name)
+		require.NoError(t, err)
+		var example v1alpha1.NodeRollout
+		require.NoError(t, yaml.Unmarshal(text, &example))
+		require.NotNil(t, example.Spec.NodeVersion, name)
+		return example.Spec.NodeVersion.Job
+	}
+	for _, name := range []string{"reboot-on-demand.yaml", "ceph.yaml", "longhorn.yaml"} {
+		assert.Equal(t, job("reboot.yaml"), job(name), name)
+	}
 }

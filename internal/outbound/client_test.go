@@ -5,11 +5,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -101,14 +104,20 @@ func TestAFailedPostSaysNothingOfItsAddress(t *testing.T) {
 	large := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, maxReply+1)) })
 	assert.EqualError(t, post(t.Context(), large), "its reply is larger than the limit of 1 MiB")
 
-	ctx, timeUp := context.WithCancel(t.Context())
-	silent := serve(t, func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.ReadAll(r.Body)
-		timeUp()
-		<-r.Context().Done()
-	})
-	assert.EqualError(t, post(ctx, silent), "it did not answer within 10s")
-
 	large.Close()
 	assert.EqualError(t, post(t.Context(), large), "it refused the connection")
+}
+
+func TestARequestHasTenSeconds(t *testing.T) {
+	server := serve(t, echo)
+	synctest.Test(t, func(t *testing.T) {
+		// The fake clock stands still while a goroutine waits for the network, so the time passes just before the connection is made.
+		postWithDelay := func(delay time.Duration) error {
+			ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GetConn: func(string) { time.Sleep(delay) }})
+			_, err := Client{}.PostJSON(ctx, server.URL, "", []byte("{}"))
+			return err
+		}
+		assert.NoError(t, postWithDelay(9*time.Second))
+		assert.EqualError(t, postWithDelay(11*time.Second), "it did not answer within 10s")
+	})
 }
