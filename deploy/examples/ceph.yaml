@@ -1,5 +1,6 @@
 # Reboots the nodes of a Rook cluster one at a time, each once Ceph is healthy, and with noout set.
 # It starts as soon as it is applied. It needs a right and a Secret: see docs/guides/storage.md.
+# It also needs the chart's jobs: {enabled: true}; read docs/security.md#jobs first.
 apiVersion: rollbook.dev/v1alpha1
 kind: NodeRollout
 metadata:

@@ -1,5 +1,6 @@
 # Reboots the nodes of a Longhorn cluster one at a time, each once the attached volumes are healthy.
 # It starts as soon as it is applied. It needs a right: see docs/guides/storage.md.
+# It also needs the chart's jobs: {enabled: true}; read docs/security.md#jobs first.
 apiVersion: rollbook.dev/v1alpha1
 kind: NodeRollout
 metadata:
