@@ -46,7 +46,7 @@ tls:
 credentials: {}
 
 gates:
-  # Let rollbook get and list these kinds in every namespace, for gates with objects. For example:
+  # Let rollbook list these kinds in every namespace, for gates with objects. For example:
   # [{apiGroups: [longhorn.io], resources: [volumes]}]. Secrets, wildcards and subresources are refused.
   read: []
 

@@ -29,7 +29,7 @@ func (c *conversion) kuredBlockingPods(flags *kuredFlags) error {
 		return nil
 	}
 	c.spec.WaitFor = &v1alpha1.WaitFor{PodSelector: *selectors[0], Cordon: new(false)}
-	c.warn("%s became spec.waitFor, which does not wait for the pods of DaemonSets or for static pods, as kured does; if it selects such pods, add a gate that checks them", flag)
+	c.warn("%s became spec.waitFor, which, unlike kured, does not wait for the pods of DaemonSets or for static pods; if it selects such pods, add a gate that checks them", flag)
 	for _, selector := range selectors[1:] {
 		// The low order keeps the node's other pods running until these are gone.
 		c.spec.Drain.Rules = append(c.spec.Drain.Rules, v1alpha1.DrainRule{PodSelector: selector, Action: v1alpha1.DrainAwait, Order: -1})
@@ -80,7 +80,7 @@ func (c *conversion) kuredAlerts(flags *kuredFlags) error {
 
 var (
 	// urlUser and urlQuery match the parts of an address that can hold a secret.
-	urlUser  = regexp.MustCompile(`^([A-Za-z]+://)[^/?#]*@`)
+	urlUser  = regexp.MustCompile(`^([a-z]+://)[^/?#]*@`)
 	urlQuery = regexp.MustCompile(`(?s)[?#].*`)
 )
 

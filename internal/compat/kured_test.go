@@ -288,13 +288,13 @@ func TestKuredsCommandsAndMessagesMayMentionAFlag(t *testing.T) {
 
 func TestNoPartOfPrometheussPasswordIsPrinted(t *testing.T) {
 	for _, address := range []string{
-		"http://admin:1234/hush@prom:9090", "http://admin:1234#hush@prom:9090", "http://admin:1234?hush@prom:9090", "http://admin:a@hush/1234@prom", "http://admin:hush@{{ .host }}",
+		"http://admin:1234/hush@prom:9090", "http://admin:1234#hush@prom:9090", "http://admin:1234?hush@prom:9090", "http://admin:a@hush/1234@prom", "http://admin:hush@{{ .host }}", "HTTP://admin:hush@prom",
 	} {
 		_, err := convertKured(t, "kured.yaml", withArgs("--prometheus-url="+address)...)
 		require.ErrorContains(t, err, "--prometheus-url: ", address)
 		assert.NotContains(t, err.Error(), "1234")
 	}
-	assert.Equal(t, "HTTP://prom", kuredWith(t, withArgs("--prometheus-url=HTTP://admin:a@hush@prom")).Rollout.Spec.Gates[0].Prometheus.URL)
+	assert.Equal(t, "http://prom", kuredWith(t, withArgs("--prometheus-url=http://admin:a@hush@prom")).Rollout.Spec.Gates[0].Prometheus.URL)
 }
 
 func TestKuredsRebootCommand(t *testing.T) {
