@@ -22,7 +22,18 @@ type fixture struct {
 // be complete.
 func runScript(t *testing.T, scenario func(fixture)) {
 	t.Helper()
-	for seed := uint64(1); seed <= 20; seed++ {
+	runTimings(t, 20, scenario)
+}
+
+// runLongScript is runScript with fewer timings, for a script that writes many events.
+func runLongScript(t *testing.T, scenario func(fixture)) {
+	t.Helper()
+	runTimings(t, 4, scenario)
+}
+
+func runTimings(t *testing.T, timings uint64, scenario func(fixture)) {
+	t.Helper()
+	for seed := uint64(1); seed <= timings; seed++ {
 		var trace strings.Builder
 		if v := runOnce(t, seed, sim.Options{Thorough: true}, scenario).Violation; v != nil || t.Failed() {
 			runOnce(t, seed, sim.Options{Trace: &trace, Thorough: true}, scenario)

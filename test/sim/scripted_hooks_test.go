@@ -64,7 +64,7 @@ func TestAnAfterWaitsForThePodOfABeforeWhoseJobWasRemoved(t *testing.T) {
 }
 
 func TestOnNodeReplacesAnOverdueAfterThatFindsNoNode(t *testing.T) {
-	runScript(t, func(s fixture) {
+	runLongScript(t, func(s fixture) {
 		hook := jobHook("ceph")
 		hook.OnNode = false
 		r := s.addRollout(func(spec *event.Spec) {
@@ -79,7 +79,7 @@ func TestOnNodeReplacesAnOverdueAfterThatFindsNoNode(t *testing.T) {
 
 func TestAnEditReplacesAJobThatCannotStartAtOnce(t *testing.T) {
 	for _, stage := range []event.HookStage{event.Before, event.After} {
-		runScript(t, func(s fixture) {
+		runLongScript(t, func(s fixture) {
 			s.onlyNodeA()
 			r := s.addRollout(withHooks(jobHook("ceph")))
 			if stage == event.After {
@@ -159,7 +159,7 @@ func TestAnAfterWaitsWhileTheSpecIsInvalid(t *testing.T) {
 }
 
 func TestRolloutsThatShareADrainRunTheirOwnHooksOnce(t *testing.T) {
-	runScript(t, func(s fixture) {
+	runLongScript(t, func(s fixture) {
 		csi := s.Cluster.AddDaemonSet("storage", "csi", "csi", model.Template{Image: "v1"}, true)
 		s.RunUntilIdle()
 		s.Cluster.SetTemplate(csi, model.Template{Image: "v2"})
@@ -179,7 +179,7 @@ func TestRolloutsThatShareADrainRunTheirOwnHooksOnce(t *testing.T) {
 }
 
 func TestANodeIsRebootedOnceEachTimeThatItAsks(t *testing.T) {
-	runScript(t, func(s fixture) {
+	runLongScript(t, func(s fixture) {
 		var rebooted []string
 		s.Cluster.Rebooting = func(n *model.Node, _ time.Duration) { rebooted = append(rebooted, n.Name) }
 		s.a.AfterBoot = event.RebootRequired
@@ -214,7 +214,7 @@ func TestAGatesForBeginsAgainAtEachRelease(t *testing.T) {
 }
 
 func TestTheBeforeThatStallsTheRolloutStaysItsNodesReason(t *testing.T) {
-	runScript(t, func(s fixture) {
+	runLongScript(t, func(s fixture) {
 		s.breakHooks(event.Before, model.HookFails)
 		r := s.addRollout(withHooks(httpHook("ceph")))
 		for range 3 {
@@ -250,7 +250,7 @@ func TestANodesReasonFollowsWhyItsHookGetsNoAnswer(t *testing.T) {
 
 func TestAnAfterThatKeepsFailingIsTriedSlowly(t *testing.T) {
 	for _, hook := range []event.Hook{jobHook("ceph"), httpHook("ceph")} {
-		runScript(t, func(s fixture) {
+		runLongScript(t, func(s fixture) {
 			s.onlyNodeA()
 			s.breakHooks(event.After, model.HookFails)
 			s.addRollout(withHooks(hook))
