@@ -9,7 +9,14 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
+// maxHooks is the CRD's limit. Hooks are looked up by name, which would be slow in a long list.
+const maxHooks = 8
+
 func (r *specReader) hooks(typed []v1alpha1.Hook) (hooks []event.Hook) {
+	if len(typed) > maxHooks {
+		r.problem("hooks", fmt.Errorf("may have at most %d entries", maxHooks))
+		return nil
+	}
 	for i, h := range typed {
 		field := fmt.Sprintf("hooks[%d]", i)
 		hooks = append(hooks, event.Hook{
