@@ -50,17 +50,3 @@ func entriesProblem(kind string, asked []event.Label, set event.Labels) string {
 	}
 	return ""
 }
-
-// sentAway returns the DaemonSets that select their nodes by a label of whileClaimed, and do not select this node.
-func sentAway(c *cluster, n *node) (sets []*event.DaemonSet) {
-	if n.Marks.WhileClaimed == nil {
-		return nil
-	}
-	for _, ds := range c.daemonSets {
-		reads := func(l event.Label) bool { return ds.Placement.Reads(l.Key) }
-		if slices.ContainsFunc(n.Marks.WhileClaimed.Labels, reads) && !ds.Placement.Selects(n.Node) {
-			sets = append(sets, ds)
-		}
-	}
-	return sets
-}

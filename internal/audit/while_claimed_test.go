@@ -66,12 +66,15 @@ func TestWhileClaimedComesAndGoesWithTheClaim(t *testing.T) {
 }
 
 func TestWhatWhileClaimedSendsAwayIsNotWaitedFor(t *testing.T) {
-	// releases a node that lacks something, beside a DaemonSet that avoids the nodes with this label.
-	releases := func(key string, list *event.Baseline) func(*scenario) {
+	// releases a node that lacks something, beside a DaemonSet that needs each of these labels to be "on".
+	releases := func(list *event.Baseline, keys ...string) func(*scenario) {
 		return func(s *scenario) {
-			avoids := event.Term{Labels: event.Selector{Requirements: []event.Requirement{{Key: key, Operator: event.In, Values: []string{"on"}}}}}
+			var needs event.Term
+			for _, key := range keys {
+				needs.Labels.Requirements = append(needs.Labels.Requirements, event.Requirement{Key: key, Operator: event.In, Values: []string{"on"}})
+			}
 			s.emit(&event.DaemonSet{
-				Ref: ref("shop", "check"), Placement: event.Placement{Terms: []event.Term{avoids}}, Template: event.Template{Labels: event.Labels{{Key: "app", Value: "check"}}},
+				Ref: ref("shop", "check"), Placement: event.Placement{Terms: []event.Term{needs}}, Template: event.Template{Labels: event.Labels{{Key: "app", Value: "check"}}},
 			})
 			s.claimWith(lbOff, "off")
 			changed := claim("a1", event.Holder{State: event.StateChanged, Rules: s.claimRules, WhileClaimed: lbOff, Baseline: list})
@@ -86,9 +89,10 @@ func TestWhatWhileClaimedSendsAwayIsNotWaitedFor(t *testing.T) {
 	}
 	devices := &event.Baseline{Devices: gpus(8)}
 	testCasesUnder(t, event.HookRules, audit.HealthyFirst, false, []workloadCase{
-		{"devices", "", withWhileClaimed, releases("lb", devices)},
-		{"devices, with no DaemonSet sent away", "it had 0 of the 8", withWhileClaimed, releases("other", devices)},
-		{"validation pods", "", validated, releases("lb", nil)},
-		{"validation pods that another label keeps away", "it had no validation pod", validated, releases("other", nil)},
+		{"devices", "", withWhileClaimed, releases(devices, "lb")},
+		{"devices, with no DaemonSet sent away", "it had 0 of the 8", withWhileClaimed, releases(devices, "other")},
+		{"devices, with a DaemonSet that never ran there", "it had 0 of the 8", withWhileClaimed, releases(devices, "lb", "other")},
+		{"validation pods", "", validated, releases(nil, "lb")},
+		{"validation pods that another label keeps away", "it had no validation pod", validated, releases(nil, "other")},
 	})
 }
