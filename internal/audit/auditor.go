@@ -141,7 +141,7 @@ func (a *Auditor) Report() *Report {
 	a.commands.endBatch()
 	r := &Report{
 		Scope: a.scope, Passed: true, First: a.first, Last: a.now, Rollouts: slices.Sorted(maps.Keys(a.rollouts)),
-		Findings: append([]Finding{}, a.findings...), Runs: []Run{}, Upgrades: []*Upgrade{}, MissedAfters: slices.Clone(a.missed.list),
+		Findings: append([]Finding{}, a.findings...), Runs: []Run{}, Upgrades: []*Upgrade{}, MissedAfters: a.missed.list(),
 	}
 	slices.SortStableFunc(r.Findings, func(x, y Finding) int { return cmp.Compare(x.Sequence, y.Sequence) })
 	for _, c := range allChecks {

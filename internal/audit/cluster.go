@@ -122,9 +122,7 @@ func (c *cluster) applyNode(fact *event.Node) {
 	if n.Node != nil {
 		n.steps.follow(n.Marks, fact.Marks)
 	}
-	if n.Node = fact; fact.Marks.Claim == nil {
-		n.answered = nil
-	}
+	n.Node = fact
 	n.trackVolumes(c.now.Sequence)
 	n.trackCordon()
 	c.markStale(fact.Name)

@@ -128,7 +128,7 @@ func (l *commandLog) applyResult(r *event.Result) {
 		l.rollout(r.Rollout).recordGatesPassed(c, r.At)
 	case n == nil || n.Node == nil || n.UID != c.Node.UID:
 	case r.Action == event.CallHook && done:
-		n.recordHookAnswer(event.ID(c.Object.UID))
+		n.answered.add(c)
 	case r.LiveRead != nil:
 		n.attempt(c.Holder).liveRead = &liveRead{LiveRead: r.LiveRead, id: c.ID, claim: c.Claim, issued: c.Issued, at: r.At}
 	case c.Patch != nil:

@@ -11,7 +11,7 @@ import (
 type drainOrderTracker struct {
 	*recorder
 	eventsOnly
-	// cordons has, for each claimed node, when it was first seen cordoned under that claim.
+	// cordons has, for each node, when it was first seen cordoned under its latest claim.
 	cordons map[string]claimCordon
 	// beforesDone has, by runningTime, when a claim was last seen to show that another before has succeeded.
 	beforesDone map[rolloutNode]event.Time
@@ -31,11 +31,12 @@ func (t *drainOrderTracker) follow(body event.Body) {
 	switch b := body.(type) {
 	case *event.Node:
 		t.followHooks(b)
-		if claim := b.Marks.Claim; claim == nil {
-			delete(t.cordons, b.Name)
-		} else if t.restoring {
+		switch claim := b.Marks.Claim; {
+		case claim == nil:
+			// The entry stays, because a claim that admission has dropped is put back.
+		case t.restoring:
 			t.cordons[b.Name] = claimCordon{claim: claim.ID}
-		} else if b.Marks.Cordoned && t.cordons[b.Name].claim != claim.ID {
+		case b.Marks.Cordoned && t.cordons[b.Name].claim != claim.ID:
 			t.cordons[b.Name] = claimCordon{claim.ID, t.runningTime()}
 		}
 	case *event.JournalGap, *event.EtcdRestored:

@@ -52,6 +52,13 @@ func TestDrainOrder(t *testing.T) {
 			s.claimNode("a1")
 			s.writeClaim("a1", event.Holder{State: event.StateChanged})
 		}},
+		{"the claim is put back", "", delayed, func(s *scenario) {
+			s.emit(new(web))
+			s.claimNode("a1")
+			s.wait(time.Minute)
+			s.dropAndRestoreClaim()
+			s.evict(web)
+		}},
 		{"cordoned before the snapshot", "", delayed, func(s *scenario) { s.claimNode("a1"); s.beginAtSnapshot(new(web)); s.evict(web) }},
 	})
 }

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -10,20 +12,27 @@ import (
 // It goes by the claims that were seen on the nodes, and not by the patches that were sent.
 type missedAfterLog struct {
 	*recorder
-	list []MissedAfter
-	// abandoned has the entries of list whose hook is still in a claim, so that another rollout can take it over.
-	abandoned map[abandonedHook]MissedAfter
+	missed map[claimedHook][]MissedAfter
 	// outOfDate is set from a gap in the journal until the nodes have been listed. An after may have run in the missing events.
 	outOfDate bool
 }
 
-type abandonedHook struct {
-	node, holder event.UID
-	hook         string
+// claimedHook identifies a claim's entry for a hook, whichever rollout holds it.
+type claimedHook struct {
+	claim, before event.ID
+	name          string
 }
 
 func newMissedAfterLog(rec *recorder) *missedAfterLog {
-	return &missedAfterLog{recorder: rec, abandoned: map[abandonedHook]MissedAfter{}}
+	return &missedAfterLog{recorder: rec, missed: map[claimedHook][]MissedAfter{}}
+}
+
+func (l *missedAfterLog) list() []MissedAfter {
+	list := slices.Concat(slices.Collect(maps.Values(l.missed))...)
+	slices.SortFunc(list, func(x, y MissedAfter) int {
+		return cmp.Or(cmp.Compare(x.Sequence, y.Sequence), cmp.Compare(x.Rollout, y.Rollout), cmp.Compare(x.Hook, y.Hook))
+	})
+	return list
 }
 
 // follow is given each event before the cluster has applied it.
@@ -34,9 +43,12 @@ func (l *missedAfterLog) follow(body event.Body) {
 	case *event.View:
 		l.outOfDate = l.outOfDate && (b.Kind != event.Nodes || !b.Synced)
 	case *event.Node:
-		if n := l.findNode(b.Ref); n != nil && n.Marks.Claim != nil {
+		n := l.findNode(b.Ref)
+		if n != nil && n.Marks.Claim != nil {
 			l.followClaim(n, b.Marks.Claim, false)
-			l.followAdoption(n, b.Marks.Claim)
+		}
+		if n != nil && b.Marks.Claim != nil {
+			l.followReturn(n.Marks.Claim, b.Marks.Claim)
 		}
 	case *event.Gone:
 		if n := l.findNode(b.Ref); b.Kind == event.Nodes && n != nil && n.Marks.Claim != nil {
@@ -59,12 +71,8 @@ func (l *missedAfterLog) followClaim(n *node, next *event.Claim, nodeDeleted boo
 			if !nodeDeleted {
 				cause = l.causeOf(n, &h, begun.Name)
 			}
-			if cause == "" || !s.inScope() {
-				continue
-			}
-			missed := MissedAfter{Moment: l.now, Rollout: h.Rollout, Run: s.finding.Run, Node: n.Name, Hook: begun.Name, Cause: cause}
-			if l.list = append(l.list, missed); abandons(next, h.UID) {
-				l.abandoned[abandonedHook{n.UID, h.UID, begun.Name}] = missed
+			if key := (claimedHook{n.Marks.Claim.ID, begun.Before.ID, begun.Name}); cause != "" && s.inScope() {
+				l.missed[key] = append(l.missed[key], MissedAfter{Moment: l.now, Rollout: h.Rollout, Run: s.finding.Run, Node: n.Name, Hook: begun.Name, Cause: cause})
 			}
 		}
 	}
@@ -85,21 +93,13 @@ func (l *missedAfterLog) causeOf(n *node, h *event.Holder, hook string) MissedCa
 	return ""
 }
 
-// followAdoption takes a hook off the list when another rollout has taken it over, and now owes its after.
-func (l *missedAfterLog) followAdoption(n *node, next *event.Claim) {
-	for _, h := range n.Marks.Claim.Abandoned {
-		if abandons(next, h.UID) {
-			continue
-		}
+// followReturn takes a hook off the list if its after is owed again: another rollout has adopted it, or a claim that admission dropped is back.
+func (l *missedAfterLog) followReturn(was, next *event.Claim) {
+	for _, h := range next.Holders {
 		for _, begun := range h.Hooks {
-			key := abandonedHook{n.UID, h.UID, begun.Name}
-			adopts := func(heir event.Holder) bool {
-				return n.Marks.Claim.Holder(heir.UID) == nil && hookIndex(&heir, begun.Name) >= 0
+			if hookIndex(was.Holder(h.UID), begun.Name) < 0 {
+				delete(l.missed, claimedHook{next.ID, begun.Before.ID, begun.Name})
 			}
-			if missed, listed := l.abandoned[key]; listed && next != nil && slices.ContainsFunc(next.Holders, adopts) {
-				l.list = slices.DeleteFunc(l.list, func(m MissedAfter) bool { return m == missed })
-			}
-			delete(l.abandoned, key)
 		}
 	}
 }

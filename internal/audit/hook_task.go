@@ -7,21 +7,24 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// answeredHooks has the task ID of each hook request that has been answered with success since the node was claimed.
-type answeredHooks map[event.ID]bool
+// answeredHooks has the task of each hook request that was answered with success, under the last claim that had one.
+type answeredHooks struct {
+	claim event.ID
+	tasks map[event.ID]bool
+}
 
-func (n *node) recordHookAnswer(task event.ID) {
-	if n.answered == nil {
-		n.answered = answeredHooks{}
+func (a *answeredHooks) add(call *event.Command) {
+	if a.tasks == nil || a.claim != call.Claim {
+		*a = answeredHooks{call.Claim, map[event.ID]bool{}}
 	}
-	n.answered[task] = true
+	a.tasks[event.ID(call.Object.UID)] = true
 }
 
 // hookSucceeded reports whether the journal shows that a stage of a hook has succeeded. It does not go by the task's own Done.
 func hookSucceeded(c *cluster, n *node, task event.NodeTask) bool {
 	switch {
 	case task.Template == "":
-		return n.answered[task.ID]
+		return n.answered.tasks[task.ID]
 	case task.Job != "":
 		return c.succeeded(&task)
 	}

@@ -129,6 +129,13 @@ func (s *scenario) abandon() {
 	s.patch("a1", marks)
 }
 
+// dropAndRestoreClaim is what the journal shows when admission drops a1's claim, and rollbook corrects that.
+func (s *scenario) dropAndRestoreClaim() {
+	kept := s.nodes["a1"].Marks.Claim
+	s.editNode("a1", func(n *event.Node) { n.Marks.Claim = nil })
+	s.editNode("a1", func(n *event.Node) { n.Marks.Claim = kept })
+}
+
 func (s *scenario) beginDeletion() {
 	s.rollout.Deleting = true
 	s.emit(new(s.rollout))
@@ -314,6 +321,11 @@ func TestEachBeforeGetsItsAfter(t *testing.T) {
 			s.record = s.auditor.Apply
 			s.drop("lb")
 		})},
+		{"it was answered before the claim was put back", "", withHooks, onlyLBLeft(func(s *scenario) {
+			s.tryAfter("lb", event.HookReleased, true)
+			s.dropAndRestoreClaim()
+			s.drop("lb")
+		})},
 		{"it was owed at the snapshot", dropped, withHooks, onlyLBLeft(func(s *scenario) { s.beginAtSnapshot(); s.drop("lb") })},
 	})
 }
@@ -338,6 +350,7 @@ func TestAnAfterThatCannotRunIsListedAndBreaksNoPromise(t *testing.T) {
 			marks.Claim.Holders[0].UID, marks.Claim.Holders[0].State = "heir", event.StateFailed
 			s.patch("a1", marks)
 		}},
+		"the claim is put back": {"", (*scenario).dropAndRestoreClaim},
 		"it may have run in missing events": {"", func(s *scenario) {
 			s.emit(&event.JournalGap{Sequence: 900})
 			s.editNode("a1", removeClaim)
