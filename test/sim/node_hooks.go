@@ -107,6 +107,13 @@ var hookActions = []action{
 			s.Cluster.RemoveJob(j)
 		}
 	}},
+	{name: "rollout with hooks deleted at once", do: func(s *scenario, n *model.Node) {
+		for _, h := range n.Marks.Claim.AllHolders() {
+			if r := s.Cluster.Rollout(h.Rollout); r != nil && h.Hooks != nil {
+				s.deleteRollout(r, true)
+			}
+		}
+	}},
 	{"rollout retried", onRollout(func(s *scenario, r *model.Rollout) { s.Retry(r) }), true},
 	{"rollout aborted", onRollout((*scenario).abortForAWhile), true},
 	{"whileClaimed edited", onRollout(func(s *scenario, r *model.Rollout) { s.Cluster.EditRollout(r, s.chooseWhileClaimed) }), true},

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/test/sim/model"
 )
 
 // Activity is how much rollbook did in some time.
@@ -29,7 +30,12 @@ func (c *Checker) CheckQuiet(a Activity) {
 			units += 2 * len(r.Spec.Hooks)
 		}
 	}
-	if a.Requests > units*maxBlockedRequests || a.Events > units*maxBlockedEvents {
+	// Each after that is owed is asked for at a pace of its own.
+	polling := 0
+	for _, w := range c.hookWork {
+		polling += int(a.Over/time.Minute) * len(model.Where(w.hooks, (*begunHook).isOwed))
+	}
+	if a.Requests > (units+polling)*maxBlockedRequests || a.Events > units*maxBlockedEvents {
 		c.Failf(NoWriteLoop, "while it was blocked for %v, rollbook sent %d requests and wrote %d events for %d nodes", a.Over, a.Requests, a.Events, len(c.actual.nodes))
 	}
 }
