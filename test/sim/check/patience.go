@@ -82,6 +82,13 @@ func (c *Checker) followSetAside(batch []event.Event, view *state.State) {
 func (c *Checker) noteGivenUp(row *event.Progress) {
 	r, why := c.observed.rollouts.named("", row.Rollout), row.Reason
 	drain := why.Code == event.DrainTimeout && row.Phase == event.Releasing && row.From != ""
+	if endedFor := row.Work.Hooks.EndedFor; r != nil && endedFor != event.NoReason {
+		// With hooks the attempt is given up before their afters run, and the cause can change until the release.
+		isNew := c.patience.lastFailure[rolloutNode{r.UID, row.NodeUID}] != row.FailedDrain.At
+		if why, drain = endedFor, endedFor.Code == event.DrainTimeout && row.Phase == event.Waiting && isNew; !drain {
+			return
+		}
+	}
 	// While a pull fails, the preparation goes on.
 	preparation := (why.Code == event.PrepareFailed || why.Code == event.PrepareTimeout) && row.Preparation == nil
 	if r == nil || !drain && !preparation && why.Code != event.ClaimRefused {
