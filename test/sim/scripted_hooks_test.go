@@ -288,3 +288,15 @@ func TestDrainDelayBeginsAgainWithABeforeThatARestoreHasUndone(t *testing.T) {
 		assert.Equal(t, event.StateClaimed, s.a.Marks.State)
 	})
 }
+
+func TestARolloutThatIsCreatedAgainSkipsNoNodeThatIsOlder(t *testing.T) {
+	runLongScript(t, func(s fixture) {
+		nodeJoinsLater(s)
+		s.RunUntilIdle()
+		s.Cluster.DeleteRollout(s.Cluster.Rollout("driver"), false)
+		s.Wait(time.Minute)
+		s.addRebootRollout(func(v *event.VersionSpec) { v.Version, v.SkipNewNodes = "march", true })
+		s.RunUntilIdle()
+		assert.Equal(t, 1, s.Cluster.Node("d").Cordons)
+	})
+}

@@ -59,7 +59,8 @@ func (m *Method) isOnTarget(s *state.State, n *event.Node) bool {
 func (m *Method) isNew(s *state.State, n *event.Node) bool {
 	setAt := m.spec.WrittenAt
 	for _, run := range slices.Backward(s.Runs.Get("", m.rollout.Name)) {
-		if run.Target.Name != m.spec.Version {
+		// An earlier rollout of the same name leaves its runs behind.
+		if run.Target.Name != m.spec.Version || run.Started < m.rollout.Created {
 			break
 		}
 		setAt = min(cmp.Or(setAt, run.Started), run.Started)
