@@ -38,7 +38,7 @@ func (t versionTarget) skipsAsNew(n *node) bool {
 	}
 	setBy := spec.WrittenAt
 	for _, run := range slices.Backward(t.rollout.runs) {
-		if run.Target.Name != spec.Version {
+		if run.Target.Name != spec.Version || run.Started < t.rollout.Created {
 			break
 		}
 		setBy = min(cmp.Or(setBy, run.Started), run.Started)

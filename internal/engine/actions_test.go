@@ -228,6 +228,8 @@ func (s *story) editDaemonSet(name, options string) {
 			ds.Labels = labelsOf(value)
 		case "nodes":
 			ds.Placement.Terms = []event.Term{{Labels: *selectorOf(value)}}
+		case "zone":
+			ds.Placement.Common.Labels = *selectorOf("zone:" + value)
 		case "kured-lock":
 			ds.KuredLock = value
 		case "template-label":

@@ -94,6 +94,11 @@ func (h *Holder) HookTasks() (tasks []NodeTask) {
 	return tasks
 }
 
+// OwesAfter reports whether one of the holder's hooks has an after to run.
+func (h *Holder) OwesAfter() bool {
+	return slices.ContainsFunc(h.Hooks, func(begun BegunHook) bool { return begun.OwesAfter })
+}
+
 // AwaitsHook reports whether the task with this ID is one of the HookTasks.
 func (h *Holder) AwaitsHook(id UID) bool {
 	return slices.ContainsFunc(h.HookTasks(), func(task NodeTask) bool { return UID(task.ID) == id })
@@ -111,13 +116,13 @@ func (p *Pod) IsScheduledHookPod() bool {
 	return labelled && p.Job != ""
 }
 
-// BeforeFailures counts the nodes in a row on which a hook's before has failed.
+// BeforeFailures lists the nodes in a row on which a hook's before has failed.
 type BeforeFailures struct {
-	Count int `cbor:"1,keyasint,omitzero" json:"count,omitzero"`
-	// Last is the latest failure, and Node its node.
+	// Nodes has each node once, with the latest last.
+	Nodes []string `cbor:"1,keyasint,omitzero" json:"nodes,omitzero"`
+	// Last is the latest failure.
 	Last Reason `cbor:"2,keyasint,omitzero" json:"last,omitzero"`
-	Node string `cbor:"3,keyasint,omitzero" json:"node,omitzero"`
-	// Generation, Digest and Retry are as in [FailedDrain]. The count starts again when one of them changes.
+	// Generation, Digest and Retry are as in [FailedDrain]. The list starts again when one of them changes.
 	Generation int64  `cbor:"4,keyasint,omitzero" json:"generation,omitzero"`
 	Digest     string `cbor:"5,keyasint,omitzero" json:"digest,omitzero"`
 	Retry      string `cbor:"6,keyasint,omitzero" json:"retry,omitzero"`

@@ -41,6 +41,22 @@ func (p Placement) Reads(key string) bool {
 	return p.Common.Labels.Reads(key) || slices.ContainsFunc(p.Terms, func(t Term) bool { return t.Labels.Reads(key) })
 }
 
+// Ignoring returns the placement without its requirements on the keys of these labels.
+func (p Placement) Ignoring(labels Labels) Placement {
+	relax := func(t Term) Term {
+		t.Labels.Requirements = slices.DeleteFunc(slices.Clone(t.Labels.Requirements), func(r Requirement) bool {
+			_, ignored := labels.Lookup(r.Key)
+			return ignored
+		})
+		return t
+	}
+	relaxed := Placement{Common: relax(p.Common), Tolerations: p.Tolerations}
+	for _, t := range p.Terms {
+		relaxed.Terms = append(relaxed.Terms, relax(t))
+	}
+	return relaxed
+}
+
 // Untolerated returns the first of the node's taints that keeps a new pod off it.
 func (p Placement) Untolerated(n *Node) (Taint, bool) {
 	for _, taint := range n.Taints {

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -26,6 +27,20 @@ func (w *WhileClaimed) ClashingLabel(other *WhileClaimed) string {
 		if theirs, found := other.Labels.Lookup(ours.Key); found && theirs != ours.Value {
 			return ours.Key
 		}
+	}
+	return ""
+}
+
+// FieldThatReads returns the field that selects or groups nodes by the label with this key, or nothing.
+func (s *Spec) FieldThatReads(key string) string {
+	if s.NodeSelector.Reads(key) {
+		return "nodeSelector"
+	}
+	if at := slices.IndexFunc(s.Waves, func(w Wave) bool { return w.Nodes.Reads(key) }); at >= 0 {
+		return fmt.Sprintf("waves[%d].nodeSelector", at)
+	}
+	if at := slices.IndexFunc(s.Topology, func(t Topology) bool { return t.Key == key }); at >= 0 {
+		return fmt.Sprintf("topology[%d].key", at)
 	}
 	return ""
 }

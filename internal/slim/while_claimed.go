@@ -27,24 +27,11 @@ func (r *specReader) whileClaimed(typed *v1alpha1.WhileClaimed, spec *event.Spec
 		r.problem("whileClaimed", err)
 	}
 	for _, label := range w.Labels {
-		if field := fieldThatReads(spec, label.Key); field != "" {
+		if field := spec.FieldThatReads(label.Key); field != "" {
 			r.problem("whileClaimed.labels", fmt.Errorf("cannot have %s, because spec.%s uses that label", label.Key, field))
 		}
 	}
 	return w
-}
-
-func fieldThatReads(spec *event.Spec, key string) string {
-	if spec.NodeSelector.Reads(key) {
-		return "nodeSelector"
-	}
-	if at := slices.IndexFunc(spec.Waves, func(w event.Wave) bool { return w.Nodes.Reads(key) }); at >= 0 {
-		return fmt.Sprintf("waves[%d].nodeSelector", at)
-	}
-	if at := slices.IndexFunc(spec.Topology, func(t event.Topology) bool { return t.Key == key }); at >= 0 {
-		return fmt.Sprintf("topology[%d].key", at)
-	}
-	return ""
 }
 
 // checkWhileClaimed returns why rollbook cannot write these to a node. w may be nil.

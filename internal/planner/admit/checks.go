@@ -46,8 +46,9 @@ func checkHalted(c *Checker, k Key) event.Reason {
 }
 
 // checkControlPlaneFirst keeps a worker's kubelet from becoming newer than the control plane.
+// Where it cannot, a repair goes ahead, because the control plane may be waiting for the halt that the repair ends.
 func checkControlPlaneFirst(c *Checker, k Key) event.Reason {
-	return event.When(k.ControlPlaneNode == "", c.PendingControlPlane)
+	return event.When(k.ControlPlaneNode == "" && (!k.Repair || !c.Rollout.Target.NoSkew), c.PendingControlPlane)
 }
 
 func checkWave(c *Checker, k Key) event.Reason {

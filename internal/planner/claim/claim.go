@@ -2,7 +2,6 @@ package claim
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/admit"
@@ -54,7 +53,7 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method) {
 	if d.Holder != nil {
 		hook.KeepRequests(v, d)
 	}
-	d.Row.Work.Hooks.OwesAfter = d.Holder != nil && slices.ContainsFunc(d.Holder.Hooks, func(h event.BegunHook) bool { return h.OwesAfter })
+	d.Row.Work.Hooks.OwesAfter = d.Holder != nil && d.Holder.OwesAfter()
 }
 
 // countHolder counts the node against maxParallel and maxFailed as its claim says.

@@ -63,5 +63,5 @@ func (c *claimed) abandon(d *node.Desired) {
 		return
 	}
 	d.Commands = nil
-	d.Set(event.Releasing, event.Reason{Code: event.Abandoned, Cause: c.Holder.Failure})
+	d.Set(event.Releasing, event.Reason{Code: event.Abandoned, Cause: d.Holder.Failure})
 }

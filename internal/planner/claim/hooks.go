@@ -36,14 +36,29 @@ func runBeforeHooks(c *claimed, d *node.Desired) bool {
 // awaitOtherHooks keeps this rollout's evictions and upgrade from overtaking a before of one that shares the node.
 func awaitOtherHooks(c *claimed, d *node.Desired) bool {
 	for _, row := range c.OtherRows() {
-		aboutToBegin := row.Reason.Code == event.Claiming && len(c.State.Rollout(row.Rollout).Spec.Hooks) > 0
-		if row.Claimed && (aboutToBegin || row.Reason.Code == event.BeforeHook) {
+		if row.Claimed && c.hasHooksAhead(row) {
 			d.Stop(node.ReadyTimer)
 			wait(d, event.Reason{Code: event.AnotherHook, Via: row.Rollout})
 			return false
 		}
 	}
 	return true
+}
+
+// hasHooksAhead reports whether another rollout has yet to tell others of the drain, or is giving them time to react.
+// A node that is half upgraded does not wait for that rollout's waitFor, windows or gates, which can take days.
+func (c *claimed) hasHooksAhead(other *event.Progress) bool {
+	spec := &c.State.Rollout(other.Rollout).Spec
+	switch code := other.Reason.Code; {
+	case code == event.BeforeHook:
+		return true
+	case code == event.DrainDelay:
+		return !c.Changed() && (spec.Hooks != nil || spec.WhileClaimed != nil)
+	case code == event.WaitingForPods || code.AwaitsWindowOrGates():
+		return !c.Changed() && spec.Hooks != nil && other.Phase == event.Waiting
+	default:
+		return code == event.Claiming && spec.Hooks != nil
+	}
 }
 
 // awaitHookPods lets the pod of another node's hook end, if the scheduler has put it here and the upgrade could kill it.
@@ -88,6 +103,11 @@ func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 		// The hooks cannot be read, which does not mean that they were removed.
 		why = r.Fault
 		d.Stop(node.HookTimer)
+	case r.Invalid != "" && h.OwesAfter():
+		// Nobody will correct a rollout that is being deleted. The debt stays in the claim, for the next one.
+		failHolder(d.Holder, cmp.Or(h.Failure, event.RolloutDeleted))
+		c.abandon(d)
+		return false
 	default:
 		why = hook.RunAfter(c.View, d)
 	}

@@ -18,6 +18,8 @@ type Target struct {
 	SetsDigest string
 	// RunPrefix is set if each run has a target of its own, whose name begins with it. An abort then applies to all of them.
 	RunPrefix string
+	// NoSkew is set if a worker cannot get ahead of the control plane by having the target.
+	NoSkew bool
 	// Aliases are other names by which a promote or an abort may refer to the target.
 	Aliases []string
 	// Revisions has, for each of the DaemonSets, the hashes that stand for its present template.
@@ -26,6 +28,8 @@ type Target struct {
 	Manager string
 	// Owns are the objects whose pods the rollout replaces. No two rollouts may own the same one on a node.
 	Owns []event.UID
+	// Placements say on which nodes those objects want a pod.
+	Placements []event.Placement
 	// EmptyGroups are the indexes of the spec's groups that select nothing.
 	EmptyGroups []int
 	// Unknown is why the target is not known yet, and Faults are why it cannot be rolled out.

@@ -1,13 +1,9 @@
 package node
 
-import (
-	"slices"
-
-	"github.com/rollbook/rollbook/internal/event"
-)
+import "github.com/rollbook/rollbook/internal/event"
 
 // WatchSentAway returns the DaemonSets that the labels of whileClaimed keep off the node, and watches for others.
-// It takes those that select their nodes by such a label and do not select this one, because the values from before the claim are not known.
+// It takes all that only such a label keeps off, because the values from before the claim are not known.
 func (v *View) WatchSentAway() (sets []*event.DaemonSet) {
 	set := v.Node.Marks.WhileClaimed
 	if set == nil || set.Labels == nil {
@@ -15,7 +11,7 @@ func (v *View) WatchSentAway() (sets []*event.DaemonSet) {
 	}
 	v.Watch(AllDaemonSets)
 	for ds := range v.State.DaemonSets.All() {
-		if !ds.Placement.Selects(v.Node) && slices.ContainsFunc(set.Labels, func(l event.Label) bool { return ds.Placement.Reads(l.Key) }) {
+		if !ds.Placement.Selects(v.Node) && ds.Placement.Ignoring(set.Labels).Selects(v.Node) {
 			sets = append(sets, ds)
 		}
 	}

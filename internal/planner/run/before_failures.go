@@ -1,6 +1,8 @@
 package run
 
 import (
+	"slices"
+
 	"github.com/rollbook/rollbook/internal/event"
 )
 
@@ -11,11 +13,13 @@ const maxBeforeFailures = 3
 func (r *Tracker) countBeforeFailures(was, row *event.Progress) {
 	switch then, now := was.Work.Hooks, row.Work.Hooks; {
 	case now.BeforeFailed && !then.BeforeFailed:
+		// One node that fails every hour says nothing about the hook.
+		others := slices.DeleteFunc(slices.Clone(r.BeforeFailures.Nodes), func(name string) bool { return name == row.Node })
 		r.BeforeFailures = event.BeforeFailures{
-			Count: r.BeforeFailures.Count + 1, Last: row.FailedDrain.Reason, Node: row.Node,
+			Nodes: append(others, row.Node), Last: row.FailedDrain.Reason,
 			Generation: r.Generation, Digest: r.Target.Digest, Retry: r.Controls.LastControl.Stamp,
 		}
-	case now.BeforeDoneAt != 0 && then.BeforeDoneAt == 0 && r.BeforeFailures.Count < maxBeforeFailures:
+	case now.BeforeDoneAt != 0 && then.BeforeDoneAt == 0 && len(r.BeforeFailures.Nodes) < maxBeforeFailures:
 		r.BeforeFailures = event.BeforeFailures{}
 	}
 }
@@ -29,7 +33,9 @@ func (r *Tracker) forgetBeforeFailures() {
 
 func (r *Tracker) beforeFailureStall() event.Reason {
 	f := r.BeforeFailures
-	return event.When(f.Count >= maxBeforeFailures, event.Reason{
-		Code: event.BeforeHookFailing, Cause: f.Last.Code, Object: event.Ref{Name: f.Node}, Via: f.Last.Via, Detail: f.Last.Detail, Count: f.Count,
-	})
+	count := len(f.Nodes)
+	if count < maxBeforeFailures {
+		return event.NoReason
+	}
+	return event.Reason{Code: event.BeforeHookFailing, Cause: f.Last.Code, Object: event.Ref{Name: f.Nodes[count-1]}, Via: f.Last.Via, Detail: f.Last.Detail, Count: count}
 }

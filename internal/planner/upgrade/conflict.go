@@ -2,13 +2,14 @@ package upgrade
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/node"
 )
 
 // Conflict returns who else upgrades the same thing on the node: NVIDIA's upgrade controller, or a rollout that has priority.
-// Such a rollout also conflicts if it gives a label of whileClaimed another value.
+// It also names a rollout with which a label of whileClaimed clashes.
 func Conflict(v *node.View, m Method) event.Reason {
 	for _, driver := range v.Rollout.Spec.Nvidia {
 		if v.Node.Marks.Nvidia[driver].Busy {
@@ -20,12 +21,31 @@ func Conflict(v *node.View, m Method) event.Reason {
 			if object, found := m.Conflict(v, other); found {
 				return event.Reason{Code: event.Conflict, Object: object, Via: other.Name}
 			}
-			if key := v.Rollout.Spec.WhileClaimed.ClashingLabel(other.Spec.WhileClaimed); key != "" && v.State.Progress.Get(other.Name, v.Node.Name) != nil {
-				return event.Reason{Code: event.WhileClaimedClash, Via: other.Name, Detail: key}
-			}
+		}
+		if key := clashingLabel(v, other); key != "" {
+			return event.Reason{Code: event.WhileClaimedClash, Via: other.Name, Detail: key}
 		}
 	}
 	return event.NoReason
+}
+
+// clashingLabel returns a label of whileClaimed that another rollout on the node gives another value, or selects by.
+// That rollout would take the node for none of its own while the label is set, and so for done.
+func clashingLabel(v *node.View, other *node.Rollout) string {
+	ours := v.Rollout.Spec.WhileClaimed
+	if ours == nil || !other.Policy.Claims || v.State.Progress.Get(other.Name, v.Node.Name) == nil {
+		return ""
+	}
+	for _, label := range ours.Labels {
+		places := slices.ContainsFunc(other.Target.Placements, func(p event.Placement) bool { return p.Reads(label.Key) })
+		if places || other.Spec.FieldThatReads(label.Key) != "" {
+			return label.Key
+		}
+	}
+	if !hasPriority(v, other) {
+		return ""
+	}
+	return ours.ClashingLabel(other.Spec.WhileClaimed)
 }
 
 // hasPriority gives the node to the older rollout. One that is younger, or is being deleted, still finishes a node that it has begun.

@@ -42,7 +42,7 @@ func hookAdvice(s Situation) advice {
 		if s.Via == "" {
 			return advice{cause: fmt.Sprintf("pod %s runs here for a hook of another node, and has to end first", s.Object)}
 		}
-		return advice{cause: fmt.Sprintf("rollout %s shares the drain, and its hooks (before) have to succeed first", s.Via)}
+		return advice{cause: fmt.Sprintf("the drain is shared with rollout %s, and has to wait for its hooks (before) and its drain.delay", s.Via)}
 	}
 	return advice{}
 }

@@ -68,7 +68,7 @@ func (m *Method) Resolve(s *state.State) node.Target {
 		}
 	}
 	for _, ds := range m.sets {
-		t.Owns = append(t.Owns, ds.UID)
+		t.Owns, t.Placements = append(t.Owns, ds.UID), append(t.Placements, ds.Placement)
 		if node.PolicyOf(m.rollout.Spec.Mode).Claims && !ds.OnDelete {
 			t.Faults = append(t.Faults, event.RollingUpdate.About(ds.Ref))
 		}

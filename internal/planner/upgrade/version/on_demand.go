@@ -15,7 +15,7 @@ const runPrefix = "reboot-"
 
 // resolveOnDemand returns the target of the latest run or, if there has been none, that of the first.
 func (m *Method) resolveOnDemand(s *state.State) node.Target {
-	t := node.Target{RunPrefix: runPrefix}
+	t := node.Target{RunPrefix: runPrefix, NoSkew: true}
 	if t.Name = m.latestTarget(s); t.Name == "" {
 		t.Name = t.NameForNextRun(s, m.rollout.Ref)
 	}
