@@ -75,7 +75,8 @@ func (c *Checker) stepWorked(n *event.Node, version string) bool {
 
 func (c *Checker) controlPlaneGoesFirst(s nodeStart) {
 	spec := s.rollout.Spec.Version
-	if spec == nil || s.node.ControlPlane {
+	// On demand there is no skew, and the control plane may be waiting for the halt that a repair ends.
+	if spec == nil || s.node.ControlPlane || spec.OnDemand && s.repairs() {
 		return
 	}
 	for _, n := range c.observed.nodes {
