@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -154,6 +155,30 @@ func (s *scenario) unblockHooks() bool {
 		return true
 	}
 	return false
+}
+
+// runAndPlaceHooks is RunUntilIdle with a person at hand. A before whose Job finds no node is tried every hour, so rollbook would never be idle.
+func (s *scenario) runAndPlaceHooks() {
+	for s.Until(func() bool { return s.clock.Idle() || s.rolloutWithUnplacedHook() != nil }) && s.rolloutWithUnplacedHook() != nil {
+		r := s.rolloutWithUnplacedHook()
+		s.tracef("act", "a person puts the hooks of %s on the node", r.Name)
+		s.Cluster.EditRollout(r, putHooksOnNode)
+	}
+	s.RunUntilIdle()
+}
+
+func (s *scenario) rolloutWithUnplacedHook() *model.Rollout {
+	for _, r := range s.Cluster.Rollouts {
+		if !slices.ContainsFunc(r.Spec.Hooks, func(h event.Hook) bool { return !h.OnNode }) {
+			continue
+		}
+		for row := range s.View().Notable(r.Name) {
+			if row.Phase == event.Pending && row.Reason.Code == event.BeforeHookTimeout && strings.HasSuffix(row.Reason.Detail, "nodes are available") {
+				return r
+			}
+		}
+	}
+	return nil
 }
 
 func putHooksOnNode(spec *event.Spec) {

@@ -30,12 +30,12 @@ func (s *scenario) removeBlockers() {
 	s.fixPods()
 	s.fixSpecs()
 	s.fixVersions()
-	s.RunUntilIdle()
+	s.runAndPlaceHooks()
 	for range 30 * len(s.Cluster.Nodes) {
 		if s.checker.Violation() != nil || !s.doOperatorTask() {
 			return
 		}
-		s.RunUntilIdle()
+		s.runAndPlaceHooks()
 	}
 }
 

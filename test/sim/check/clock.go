@@ -75,7 +75,8 @@ const maxClockDrift = 1100 * time.Millisecond
 
 func (c *Checker) timeoutWasFair(row *event.Progress) {
 	r, key := c.observed.rollouts.named("", row.Rollout), rowKey{row.Rollout, row.Node}
-	if c.Healthy && row.Phase == event.Failed && row.From != "" && !c.rebootIsUnseen(row) && !c.rebootShowsLate(row) {
+	// A hook's server can refuse a node that is healthy, and no clock has a part in that.
+	if c.Healthy && row.Phase == event.Failed && row.From != "" && row.Reason.Code != event.BeforeHookFailed && !c.rebootIsUnseen(row) && !c.rebootShowsLate(row) {
 		c.Failf(FairClock, "%s failed as %s, though nothing was wrong with it", row.Node, row.Reason.Code)
 	}
 	if pod := row.Reason.Object; row.Reason.Code == event.CrashLoop && row.From != "" && !c.crashed[pod.UID] {
