@@ -34,7 +34,7 @@ func TestAuditRaisesNoFalseAlarmAndChecksEveryPromise(t *testing.T) {
 	for _, promise := range []audit.Promise{
 		audit.WriteAhead, audit.Once, audit.Budget, audit.Quorum, audit.DrainedFirst, audit.Successor, audit.HealthyFirst,
 		audit.OwnCordon, audit.Explained, audit.Replay, audit.Progress, audit.NoWriteLoop, audit.Controls, audit.Windows, audit.Gates, audit.Waves,
-		audit.Prepared, audit.Together, audit.Patience, audit.DrainOrder,
+		audit.Prepared, audit.Together, audit.Patience, audit.DrainOrder, audit.Undone,
 	} {
 		assert.Positive(t, checked[promise], "%s was never checked", promise)
 	}
@@ -124,6 +124,21 @@ func TestAuditNamesThePlantedFaultsOfWorkloadsThatAJournalCanShow(t *testing.T) 
 		"a critical pod evicted with the others":             audit.DrainOrder, "drain.delay ignored": audit.DrainOrder, "an awaited pod evicted": audit.DrainOrder,
 	}
 	for _, p := range plantedInWorkloads {
+		if promise, shows := shown[p.name]; shows {
+			delete(shown, p.name)
+			t.Run(p.name, func(t *testing.T) { requireFinding(t, p.hooks, p.scenario, promise) })
+		}
+	}
+	assert.Empty(t, shown, "these are not planted")
+}
+
+func TestAuditNamesThePlantedFaultsOfHooksThatAJournalCanShow(t *testing.T) {
+	shown := map[string]audit.Promise{
+		"hooks ignored": audit.Undone, "a running before Job taken for done": audit.Undone, "befores out of order": audit.Undone,
+		"Upgraded before the node is healthy": audit.Undone, "an after beside its before": audit.Undone, "whileClaimed ignored": audit.Undone,
+		"a gate's for ignored": audit.Gates,
+	}
+	for _, p := range plantedInHooks {
 		if promise, shows := shown[p.name]; shows {
 			delete(shown, p.name)
 			t.Run(p.name, func(t *testing.T) { requireFinding(t, p.hooks, p.scenario, promise) })
