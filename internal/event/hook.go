@@ -80,7 +80,7 @@ type BegunHook struct {
 	TimedOut bool `cbor:"5,keyasint,omitzero" json:"timedOut,omitzero"`
 }
 
-// HookTasks returns the tasks of the holder's hooks that may run now. No before may once the work on the node has ended.
+// HookTasks returns the tasks of the holder's hooks that may run now: the befores, or the afters once the work on the node has ended.
 func (h *Holder) HookTasks() (tasks []NodeTask) {
 	for _, hook := range h.Hooks {
 		task := hook.After

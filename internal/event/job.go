@@ -64,18 +64,19 @@ func (s *Spec) JobTemplate(r JobRequest) string {
 
 // JobsDigest returns a string that changes whenever the rollout's Jobs would. It is empty if the rollout has no Jobs.
 func (s *Spec) JobsDigest() string {
+	jobs := s.JobRequests()
+	if len(jobs) == 0 {
+		return ""
+	}
 	var step, version string
 	if s.Version != nil {
 		step, version = s.Version.Job, s.Version.Version
 	}
-	parts, jobs := []string{step, s.ValidationJob, version}, s.JobRequests()
+	parts := []string{step, s.ValidationJob, version}
 	for _, r := range jobs {
 		if r.Prepare || r.Hook.Name != "" {
 			parts = append(parts, s.JobTemplate(r))
 		}
-	}
-	if len(jobs) == 0 {
-		return ""
 	}
 	return strings.Join(parts, "/")
 }

@@ -39,7 +39,7 @@ type Node struct {
 // RebootRequest is what the annotation rollbook.dev/reboot-required means in the node's present boot.
 type RebootRequest string
 
-// A request from an earlier boot is empty, as is none.
+// A RebootRequest is empty if the node has no request, or one from an earlier boot.
 const (
 	RebootRequired RebootRequest = "required"
 	// RebootStale is also the annotation's value. The sentinel writes it for a file that is older than the boot.

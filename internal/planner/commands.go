@@ -76,29 +76,27 @@ func isAboutToBeAnswered(s *state.State, issued state.IssuedCommand) bool {
 // issueRolloutCommands keeps the commands open that are about a rollout and not a node: its gates, the checks of its Jobs and references, and its finalizer.
 func (p *pass) issueRolloutCommands() {
 	var wanted []event.Purpose
+	want := func(c *event.Command, issued bool) {
+		wanted = append(wanted, c.Purpose())
+		if !issued {
+			p.issue(c, p.cause)
+		}
+	}
 	for _, r := range p.rollouts {
 		p.askGates(r)
 		wanted = append(wanted, event.Purpose{Action: event.CheckGates, Object: r.UID})
 		if templates := r.Spec.JobsDigest(); templates != "" {
-			jobCheck := &event.Command{Action: event.CheckJobs, Rollout: r.Name, Object: r.Ref, Job: &event.JobRequest{Template: templates}}
-			wanted = append(wanted, jobCheck.Purpose())
-			if _, issued := r.JobCheck(p.s); !issued {
-				p.issue(jobCheck, p.cause)
-			}
+			_, issued := r.JobCheck(p.s)
+			want(&event.Command{Action: event.CheckJobs, Rollout: r.Name, Object: r.Ref, Job: &event.JobRequest{Template: templates}}, issued)
 		}
 		if r.Spec.References != "" {
-			check := &event.Command{Action: event.CheckReferences, Rollout: r.Name, Object: r.Ref, References: r.Spec.References}
-			wanted = append(wanted, check.Purpose())
-			if _, issued := r.ReferenceCheck(p.s); !issued {
-				p.issue(check, p.cause)
-			}
+			_, issued := r.ReferenceCheck(p.s)
+			want(&event.Command{Action: event.CheckReferences, Rollout: r.Name, Object: r.Ref, References: r.Spec.References}, issued)
 		}
 		if action, due := p.finalizerAction(r); due {
 			c := &event.Command{Action: action, Rollout: r.Name, Object: r.Ref}
-			wanted = append(wanted, c.Purpose())
-			if _, issued := p.s.CommandFor(noNode, c.Purpose()); !issued {
-				p.issue(c, p.cause)
-			}
+			_, issued := p.s.CommandFor(noNode, c.Purpose())
+			want(c, issued)
 		}
 	}
 	for _, issued := range p.s.CommandsOn(noNode) {
@@ -132,7 +130,7 @@ func (p *pass) askGates(r *Rollout) {
 	}
 }
 
-// restartGates follows the release of a node. A gate's for counts from its command, so that has to be a new one.
+// restartGates is called when a node is released. It withdraws the check of the gates, so that each gate's for starts again with the next one.
 func (p *pass) restartGates(r *Rollout, cause uint64) {
 	check, _ := admit.GateCheck(p.s, r.Rollout)
 	if check.Command != nil && slices.ContainsFunc(r.Spec.Gates, func(g event.Gate) bool { return g.For > 0 }) {

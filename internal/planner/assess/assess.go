@@ -61,7 +61,8 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 	d.Row.BrokenBefore = brokenBefore(v, m)
 	switch {
 	case !plan.NeedsMark && plan.Blocked == event.NoReason:
-		if checkHealth(v, d, m); d.Row.Phase == event.Current && plan.Ignored != event.NoReason {
+		checkHealth(v, d, m)
+		if d.Row.Phase == event.Current && plan.Ignored != event.NoReason {
 			d.Set(event.Deferred, plan.Ignored)
 		}
 	case deferral != event.NoReason:

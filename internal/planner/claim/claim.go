@@ -65,7 +65,7 @@ func countHolder(d *node.Desired, h *event.Holder) {
 }
 
 func (c *claimed) runSteps(d *node.Desired) {
-	// An end that the claim does not show yet is decided again. A failed before stays its reason, although it may have stalled the rollout since.
+	// Until the claim has an outcome, each visit decides again whether the work ends. If a before has failed, that stays the reason, even if it has stalled the rollout.
 	endedFor := d.Row.Work.Hooks.EndedFor
 	d.Row.Work.Hooks.EndedFor = event.NoReason
 	c.plan = c.method.Plan(c.View)

@@ -42,7 +42,7 @@ func awaitWindowAndGates(c *claimed, d *node.Desired) bool {
 }
 
 // delayDrain gives others time to react to the cordon. A load balancer needs that even if the node has no pod to evict.
-// It may hear of the node only from a hook, so the time also counts from when those are done.
+// A hook may be what tells the load balancer, so the delay also counts from the end of the last before.
 func delayDrain(c *claimed, d *node.Desired) bool {
 	delay := c.Rollout.Spec.Drain.Delay
 	if delay == 0 || !c.Policy.Evicts || c.Changed() || d.Wait(node.CordonTimer, delay) && (d.Holder.Hooks == nil || d.Wait(node.BeforeDoneTimer, delay)) {

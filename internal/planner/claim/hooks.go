@@ -45,7 +45,7 @@ func awaitOtherHooks(c *claimed, d *node.Desired) bool {
 	return true
 }
 
-// hasHooksAhead reports whether another rollout has yet to tell others of the drain, or is giving them time to react.
+// hasHooksAhead reports whether another rollout has yet to finish its before hooks, or the drain.delay that follows its hooks and labels.
 // A node that is half upgraded does not wait for that rollout's waitFor, windows or gates, which can take days.
 func (c *claimed) hasHooksAhead(other *event.Progress) bool {
 	spec := &c.State.Rollout(other.Rollout).Spec
@@ -104,7 +104,7 @@ func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 		why = r.Fault
 		d.Stop(node.HookTimer)
 	case r.Invalid != "" && h.OwesAfter():
-		// Nobody will correct a rollout that is being deleted. The debt stays in the claim, for the next one.
+		// Nobody will correct a rollout that is being deleted. The hooks stay in the claim, for a rollout that adopts the node.
 		failHolder(d.Holder, cmp.Or(h.Failure, event.RolloutDeleted))
 		c.abandon(d)
 		return false
@@ -124,13 +124,13 @@ func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 	return false
 }
 
-// isCordonedHalfway reports whether the upgrade has begun and the node is cordoned. One that was given up
-// because someone had put it back into service must be verified after all, if it has been cordoned again since.
+// isCordonedHalfway reports whether the upgrade has begun and the node is cordoned. rollbook gives up
+// on a node that someone uncordons halfway. If they cordon it again before the release, it has to be verified.
 func (c *claimed) isCordonedHalfway() bool {
 	return c.Node.Marks.Cordoned && (len(c.Holder.Replacing) > 0 || c.Holder.Step != nil)
 }
 
-// followFailedAfter names an after on a failed node only if a person has to know of it. Otherwise the failure says more.
+// followFailedAfter sets a failed node's reason. That stays its failure, unless an after has timed out or was removed.
 func (c *claimed) followFailedAfter(d *node.Desired, why, endedFor event.Reason) {
 	switch {
 	case why.Code == event.AfterHookTimeout || why.Code == event.AfterHookRemoved:
@@ -138,7 +138,8 @@ func (c *claimed) followFailedAfter(d *node.Desired, why, endedFor event.Reason)
 	case c.Holder.Outcome == event.HookFailed:
 		d.Row.Reason = endedFor
 	}
-	if c.Rollout.Deleting && !slices.ContainsFunc(c.Holder.Hooks, func(h event.BegunHook) bool { return !h.TimedOut }) && why.Code == event.AfterHookTimeout {
+	someHaveTimeLeft := slices.ContainsFunc(c.Holder.Hooks, func(h event.BegunHook) bool { return !h.TimedOut })
+	if c.Rollout.Deleting && why.Code == event.AfterHookTimeout && !someHaveTimeLeft {
 		// The deletion must not wait for ever.
 		c.abandon(d)
 	}

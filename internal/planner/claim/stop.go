@@ -71,7 +71,8 @@ func (c *claimed) undoClaim(d *node.Desired, why event.Reason) {
 
 // release takes the rollout out of the claim or, if hooks have begun, ends the work so that their after runs first.
 func release(d *node.Desired, why event.Reason) {
-	if d.Commands = nil; d.Holder.Hooks != nil {
+	d.Commands = nil
+	if d.Holder.Hooks != nil {
 		outcome := event.HookReleased
 		if why.Code == event.Verified {
 			outcome = event.HookUpgraded

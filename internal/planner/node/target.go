@@ -18,7 +18,7 @@ type Target struct {
 	SetsDigest string
 	// RunPrefix is set if each run has a target of its own, whose name begins with it. An abort then applies to all of them.
 	RunPrefix string
-	// NoSkew is set if a worker cannot get ahead of the control plane by having the target.
+	// NoSkew is set if the upgrade changes no version, so that a worker cannot become newer than the control plane.
 	NoSkew bool
 	// Aliases are other names by which a promote or an abort may refer to the target.
 	Aliases []string

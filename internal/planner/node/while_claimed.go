@@ -3,7 +3,7 @@ package node
 import "github.com/rollbook/rollbook/internal/event"
 
 // WatchSentAway returns the DaemonSets that the labels of whileClaimed keep off the node, and watches for others.
-// It takes all that only such a label keeps off, because the values from before the claim are not known.
+// That may include one that had no pod there, because the labels' old values are not known.
 func (v *View) WatchSentAway() (sets []*event.DaemonSet) {
 	set := v.Node.Marks.WhileClaimed
 	if set == nil || set.Labels == nil {

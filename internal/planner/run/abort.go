@@ -30,7 +30,7 @@ func (c *controlSync) syncAbort() {
 	applies := applied
 	switch named, found := c.presentSets(request.Target); {
 	case c.Target.RunPrefix != "":
-		// The next run begins without anyone's decision, so only a resume ends the abort. It stays expired if it was for a version.
+		// A new run begins whenever a node asks, so only a resume ends the abort. An abort that names a version does not apply.
 		applies = applied || isNew && strings.HasPrefix(request.Target, c.Target.RunPrefix)
 	case found && (isNew || known.EarlyAbort):
 		known.AbortedSets, known.EarlyAbort, applies = c.unfinishedOrAll(named), false, true

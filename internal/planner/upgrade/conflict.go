@@ -30,7 +30,7 @@ func Conflict(v *node.View, m Method) event.Reason {
 }
 
 // clashingLabel returns a label of whileClaimed that another rollout on the node gives another value, or selects by.
-// That rollout would take the node for none of its own while the label is set, and so for done.
+// While such a label is set, that rollout would no longer select the node, and could report Complete without it.
 func clashingLabel(v *node.View, other *node.Rollout) string {
 	ours := v.Rollout.Spec.WhileClaimed
 	if ours == nil || !other.Policy.Claims || v.State.Progress.Get(other.Name, v.Node.Name) == nil {

@@ -42,7 +42,7 @@ type Method interface {
 type Plan struct {
 	// Blocked is why the node is outdated and yet may not be upgraded.
 	Blocked event.Reason
-	// Ignored is a request that is not acted on. It makes a node that would be Current Deferred, so that the node is named.
+	// Ignored is why a request on the node is not acted on. The node is then Deferred instead of Current, so that the status lists it.
 	Ignored event.Reason
 	// Urgent is why the node should go before others. It is set when the node needs a drain although it may be on the target.
 	Urgent event.Reason
