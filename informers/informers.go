@@ -106,7 +106,7 @@ func (i informer) run(ctx context.Context) {
 		switch {
 		case optional && apierrors.IsNotFound(err):
 			// A cluster that does not serve the kind has no objects of it.
-			i.report([]event.Input{{Body: &event.View{Kind: i.kind, Synced: true}}})
+			i.report([]event.Input{{Body: &event.View{Kind: i.kind, Synced: true, NotServed: true}}})
 		case i.kind == event.CreateFailures && !view.Forbidden:
 			// Watches of Events expire routinely, and no decision depends on them, so this is not reported.
 		default:

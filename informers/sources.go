@@ -89,6 +89,8 @@ func sources(config *rest.Config, o Options) ([]source, error) {
 		newSource[*policyv1.PodDisruptionBudgetList](typed.PolicyV1().PodDisruptionBudgets(o.Namespace), slim.Budget),
 		newSource[*resourcev1.ResourceClaimList](typed.ResourceV1().ResourceClaims(o.Namespace), slim.ResourceClaim),
 		newSource[*unstructured.UnstructuredList](untyped.Resource(v1alpha1.Resource), slim.Rollout),
+		newSource[*unstructured.UnstructuredList](untyped.Resource(slim.NodeBudgetResource), slim.NodeBudget),
+		newSource[*unstructured.UnstructuredList](untyped.Resource(slim.NodeMaintenanceResource), slim.NodeMaintenance),
 		failures, jobs,
 	}
 	return slices.DeleteFunc(all, func(s source) bool { return slices.Contains(o.Without, s.kind) }), nil

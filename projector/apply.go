@@ -19,6 +19,9 @@ func Apply(s *state.State, e event.Event) {
 		s.Put(b)
 	case *event.Gone:
 		s.Remove(b.Kind, b.Ref)
+		if b.Kind == event.NodeBudgets {
+			s.FreezeStates.Delete("", b.Name)
+		}
 	case *event.Started:
 		s.Process, s.OwnPlacement = *b, nil
 		setLeading(s, false)
@@ -67,6 +70,8 @@ func Apply(s *state.State, e event.Event) {
 		}
 	case *event.WindowState:
 		s.WindowStates.Set("", b.Rollout.Name, b)
+	case *event.FreezeState:
+		s.FreezeStates.Set("", b.Budget.Name, b)
 	case *event.GateAnswer:
 		s.GateAnswers.Set(b.Rollout.Name, b.Gate, b)
 	case *event.Control:

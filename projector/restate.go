@@ -45,6 +45,7 @@ func restate(s *state.State, emit func(event.Body)) {
 		emitAll(slices.Values(controls), emit)
 	}
 	emitAll(s.WindowStates.All(), emit)
+	emitAll(s.FreezeStates.All(), emit)
 	emitAll(s.GateAnswers.All(), emit)
 	emitAll(s.Reverts.All(), emit)
 	emitAll(s.Disruptions.All(), emit)

@@ -13,6 +13,10 @@ const (
 	UpgradeRequested = "rollbook.dev/upgrade-requested"
 )
 
+// Hold is the annotation that asks a rollout with spec.maintenance to drain the node, and to keep it
+// out of service until the annotation is removed. Its value is the reason.
+const Hold = "rollbook.dev/hold"
+
 // RebootRequired is the annotation with which a node asks for a reboot. Its value is the boot ID in
 // which it asked, and it counts while the node has that ID. rollbook sentinel writes it, and anyone
 // else may.
@@ -22,7 +26,7 @@ const RebootRequired = "rollbook.dev/reboot-required"
 const (
 	// Claim is the annotation that says which rollouts are upgrading a node, and how far they got.
 	Claim = "rollbook.dev/claim"
-	// State is the label that summarizes the claim: claimed, changed or failed.
+	// State is the label that summarizes the claim: claimed, changed, held or failed.
 	State = "rollbook.dev/state"
 	// Outdated is a PreferNoSchedule taint on nodes that have yet to be drained. It steers evicted
 	// pods to nodes that are already upgraded.

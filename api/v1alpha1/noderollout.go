@@ -2,9 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// NodeRollout upgrades nodes a few at a time. Its target is either the pod template of some
-// DaemonSets or a version of the node itself. It stays in the cluster, and runs again whenever that
-// target changes.
+// NodeRollout upgrades nodes a few at a time. Its target is the pod template of some DaemonSets, a
+// version of the node itself, or maintenance that others do. It stays in the cluster, and runs again
+// whenever that target changes, or a node is asked for.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=nro

@@ -10,7 +10,13 @@ import (
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.waitFor) || self.mode in ['Drain', 'Replace']",message="applies only in modes Drain and Replace",fieldPath=".waitFor"
 // +kubebuilder:validation:XValidation:rule="!has(self.validation) || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".validation"
-// +kubebuilder:validation:XValidation:rule="has(self.daemonSets) != has(self.nodeVersion)",message="needs exactly one of spec.daemonSets and spec.nodeVersion"
+// +kubebuilder:validation:XValidation:rule="[has(self.daemonSets), has(self.nodeVersion), has(self.maintenance)].exists_one(set, set)",message="needs exactly one of spec.daemonSets, spec.nodeVersion and spec.maintenance"
+// +kubebuilder:validation:XValidation:rule="has(self.maintenance) == has(oldSelf.maintenance)",message="cannot be added or removed; create another rollout",fieldPath=".maintenance"
+// +kubebuilder:validation:XValidation:rule="!has(self.maintenance) || self.mode == 'Drain'",message="must be Drain with maintenance",fieldPath=".mode"
+// +kubebuilder:validation:XValidation:rule="!has(self.maintenance) || !has(self.waves) || size(self.waves) == 0",message="does not apply with maintenance",fieldPath=".waves"
+// +kubebuilder:validation:XValidation:rule="!has(self.maintenance) || !has(self.prepare)",message="does not apply with maintenance",fieldPath=".prepare"
+// +kubebuilder:validation:XValidation:rule="!has(self.maintenance) || !has(self.compat)",message="does not apply with maintenance",fieldPath=".compat"
+// +kubebuilder:validation:XValidation:rule="!has(self.maintenance) || !has(self.topology) || !self.topology.exists(t, has(t.oneAtATime) && t.oneAtATime)",message="cannot have oneAtATime with maintenance",fieldPath=".topology"
 // +kubebuilder:validation:XValidation:rule="has(self.nodeVersion) == has(oldSelf.nodeVersion)",message="cannot change between spec.daemonSets and spec.nodeVersion; create another rollout"
 // +kubebuilder:validation:XValidation:rule="!has(self.nodeVersion) || self.mode != 'Observe'",message="cannot be Observe with nodeVersion",fieldPath=".mode"
 // +kubebuilder:validation:XValidation:rule="!has(self.waves) || size(self.waves) == 0 || self.mode != 'Observe'",message="does not apply in mode Observe",fieldPath=".waves"
@@ -24,15 +30,19 @@ import (
 type NodeRolloutSpec struct {
 	// DaemonSets are the DaemonSets to upgrade, as an ordered list of groups. When a pod is
 	// outdated, rollbook replaces all pods of its group on that node, and then those of each later
-	// group. The node is drained only once. Set either daemonSets or nodeVersion.
+	// group. The node is drained only once. Set one of daemonSets, nodeVersion and maintenance.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=atomic
 	DaemonSets []DaemonSetGroup `json:"daemonSets,omitempty"`
 
 	// NodeVersion upgrades the nodes themselves, such as their kubelet or operating system. Set
-	// either daemonSets or nodeVersion.
+	// one of daemonSets, nodeVersion and maintenance.
 	NodeVersion *NodeVersion `json:"nodeVersion,omitempty"`
+
+	// Maintenance upgrades nothing itself. It drains the nodes that people or operators ask for, and
+	// holds them until they are released. Set one of daemonSets, nodeVersion and maintenance.
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
 
 	// NodeSelector limits the rollout to these nodes. If it is absent or empty, all nodes match.
 	NodeSelector *Selector `json:"nodeSelector,omitempty"`

@@ -106,7 +106,7 @@ func (e *Engine) Step(at Instant, inputs []event.Input) (Output, error) {
 	for _, in := range inputs {
 		e.handleInput(in)
 	}
-	untilWindow, untilForgotten := e.updateWindows(at.Wall), e.expireReverts()
+	untilWindow, untilForgotten := sooner(e.updateWindows(at.Wall), e.updateFreezes(at.Wall)), e.expireReverts()
 	if len(e.batch) == 0 && e.wake != 0 && e.untilWake() <= 0 {
 		e.observe(0, &event.TimeReached{})
 	}

@@ -171,7 +171,7 @@ func (e *Engine) handleView(view *event.View, listed map[event.UID]struct{}) {
 	}
 	// Ignore Detail, because each failed retry has a different error text.
 	if was := e.state.View(view.Kind); was.Kind == "" || was.Synced != view.Synced || was.Forbidden != view.Forbidden ||
-		!slices.Equal(was.Annotations, view.Annotations) {
+		was.NotServed != view.NotServed || !slices.Equal(was.Annotations, view.Annotations) {
 		e.observe(0, view)
 	}
 }

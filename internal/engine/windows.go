@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -24,6 +25,23 @@ func (e *Engine) updateWindows(wall event.Time) (next time.Duration) {
 		}
 		if left := until.Sub(wall.UTC()); left > 0 && (next == 0 || left < next) {
 			next = left
+		}
+	}
+	return next
+}
+
+// updateFreezes is updateWindows for the NodeBudgets' change freezes.
+func (e *Engine) updateFreezes(wall event.Time) (next time.Duration) {
+	if !e.state.Synced() {
+		return 0
+	}
+	for b := range e.state.NodeBudgets.All() {
+		now := b.FreezeAt(wall)
+		if stored := cmp.Or(e.state.FreezeStates.Get("", b.Name), &event.FreezeState{Budget: b.Ref}); *stored != now {
+			e.observe(0, &now)
+		}
+		if now.Until != 0 {
+			next = sooner(next, now.Until.UTC().Sub(wall.UTC()))
 		}
 	}
 	return next

@@ -1,6 +1,6 @@
 package event
 
-// Baseline lists what was healthy on a node before its version was changed. All of it must be
+// Baseline lists what was healthy on a node before its version was changed, or it was held. All of it must be
 // healthy again before the node is released.
 type Baseline struct {
 	// An entry of Mirrors has the name of a mirror pod. An entry of DaemonSets has the name of the

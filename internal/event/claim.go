@@ -12,7 +12,7 @@ type Claim struct {
 	ID      ID          `cbor:"1,keyasint,omitzero" json:"id,omitzero"`
 	Cordon  CordonOwner `cbor:"2,keyasint,omitzero" json:"cordon,omitzero"`
 	Holders []Holder    `cbor:"3,keyasint,omitzero" json:"holders,omitzero"`
-	// Abandoned are holders whose rollout was deleted while the node was unhealthy. The node stays
+	// Abandoned are holders whose rollout was deleted while the node was unhealthy or held. The node stays
 	// cordoned until another rollout takes it over.
 	Abandoned []Holder `cbor:"4,keyasint,omitzero" json:"abandoned,omitzero"`
 	// Added are the autoscaler annotations that rollbook set, and must remove at the release.
@@ -43,6 +43,8 @@ const (
 	StateClaimed ClaimState = "claimed"
 	StateChanged ClaimState = "changed"
 	StateFailed  ClaimState = "failed"
+	// StateHeld is only a value of the state label. The holder has StateChanged and an active Hold.
+	StateHeld ClaimState = "held"
 )
 
 // Holder is one rollout's entry in a claim. A claim has several if rollouts share a drain.
@@ -73,12 +75,13 @@ type Holder struct {
 	Validation *NodeTask `cbor:"12,keyasint,omitzero" json:"check,omitzero"`
 	// Rules are those of the release that claimed the node. Later releases finish the upgrade under the same rules.
 	Rules Rules `cbor:"13,keyasint,omitzero" json:"rules,omitzero"`
-	// Baseline is what was healthy before the node's version was changed.
+	// Baseline is what was healthy before the node's version was changed, or it was held.
 	Baseline *Baseline `cbor:"14,keyasint,omitzero" json:"baseline,omitzero"`
 	// BrokenBefore is Progress.BrokenBefore as it was when the node was claimed.
 	BrokenBefore bool `cbor:"15,keyasint,omitzero" json:"brokenBefore,omitzero"`
-	// Domains are the node's labels for the topology entries that have together, each as key=value. A label such as
-	// nvidia.com/gpu.clique goes away while the driver is down, and the node must stay in its domain's counts.
+	// Domains are the node's labels for the topology entries that have together, and for those of its NodeBudgets,
+	// each as key=value. A label such as nvidia.com/gpu.clique goes away while the driver is down, and the node must
+	// stay in its domain's counts.
 	Domains []string `cbor:"16,keyasint,omitzero" json:"domains,omitzero"`
 	// Hooks are those that have begun, in order. The holder stays in the claim until none is left.
 	Hooks []BegunHook `cbor:"17,keyasint,omitzero" json:"hooks,omitzero"`
@@ -87,6 +90,8 @@ type Holder struct {
 	EndedFor Code        `cbor:"19,keyasint,omitzero" json:"endedFor,omitzero"`
 	// WhileClaimed is the rollout's whileClaimed as it was when the node started.
 	WhileClaimed *WhileClaimed `cbor:"20,keyasint,omitzero" json:"whileClaimed,omitzero"`
+	// Hold is set from when a maintenance rollout first hands the drained node over. It is empty once all are done with the node.
+	Hold *Hold `cbor:"21,keyasint,omitzero" json:"hold,omitzero"`
 }
 
 // Replacement is a pod to delete, and the DaemonSet that must create its successor.
@@ -121,8 +126,8 @@ func (c *Claim) Holder(rollout UID) *Holder {
 	return nil
 }
 
-// State returns the value for the node's state label: failed if any holder has failed or was
-// abandoned, else changed if any has changed the node, else claimed.
+// State returns the value for the node's state label: failed if any holder has failed or was abandoned
+// without a hold, else held if the node is, else changed if any has changed the node, else claimed.
 func (c *Claim) State() ClaimState {
 	if c == nil {
 		return ""
@@ -133,8 +138,11 @@ func (c *Claim) State() ClaimState {
 			state = h.State
 		}
 	}
-	if len(c.Abandoned) > 0 {
+	switch {
+	case state == StateFailed || slices.ContainsFunc(c.Abandoned, func(h Holder) bool { return !h.Hold.Active() }):
 		return StateFailed
+	case c.Hold().Active():
+		return StateHeld
 	}
 	return state
 }

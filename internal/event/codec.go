@@ -14,43 +14,46 @@ import (
 // code is an event type's number in the journal.
 type code uint64
 
-func (*Started) code() code       { return 1 }
-func (*Stopped) code() code       { return 2 }
-func (*Lease) code() code         { return 3 }
-func (*JournalGap) code() code    { return 4 }
-func (*View) code() code          { return 5 }
-func (*Rights) code() code        { return 6 }
-func (*TimeReached) code() code   { return 7 }
-func (*ClockJumped) code() code   { return 8 }
-func (*Checkpoint) code() code    { return 9 }
-func (*Gone) code() code          { return 10 }
-func (*Node) code() code          { return 11 }
-func (*Pod) code() code           { return 12 }
-func (*DaemonSet) code() code     { return 13 }
-func (*Revision) code() code      { return 14 }
-func (*Budget) code() code        { return 15 }
-func (*Rollout) code() code       { return 16 }
-func (*ResourceClaim) code() code { return 17 }
-func (*CreateFailure) code() code { return 18 }
-func (*Progress) code() code      { return 19 }
-func (*NodeLeft) code() code      { return 20 }
-func (*RolloutStatus) code() code { return 21 }
-func (*RolloutLeft) code() code   { return 22 }
-func (*Run) code() code           { return 23 }
-func (*Command) code() code       { return 24 }
-func (*Withdrawn) code() code     { return 25 }
-func (*Result) code() code        { return 26 }
-func (*Job) code() code           { return 27 }
-func (*WindowState) code() code   { return 28 }
-func (*GateAnswer) code() code    { return 29 }
-func (*Control) code() code       { return 30 }
-func (*Server) code() code        { return 31 }
-func (*OwnPlacement) code() code  { return 32 }
-func (*LoopLimit) code() code     { return 33 }
-func (*Frozen) code() code        { return 34 }
-func (*EtcdRestored) code() code  { return 35 }
-func (*Reverted) code() code      { return 36 }
-func (*Disruption) code() code    { return 37 }
+func (*Started) code() code         { return 1 }
+func (*Stopped) code() code         { return 2 }
+func (*Lease) code() code           { return 3 }
+func (*JournalGap) code() code      { return 4 }
+func (*View) code() code            { return 5 }
+func (*Rights) code() code          { return 6 }
+func (*TimeReached) code() code     { return 7 }
+func (*ClockJumped) code() code     { return 8 }
+func (*Checkpoint) code() code      { return 9 }
+func (*Gone) code() code            { return 10 }
+func (*Node) code() code            { return 11 }
+func (*Pod) code() code             { return 12 }
+func (*DaemonSet) code() code       { return 13 }
+func (*Revision) code() code        { return 14 }
+func (*Budget) code() code          { return 15 }
+func (*Rollout) code() code         { return 16 }
+func (*ResourceClaim) code() code   { return 17 }
+func (*CreateFailure) code() code   { return 18 }
+func (*Progress) code() code        { return 19 }
+func (*NodeLeft) code() code        { return 20 }
+func (*RolloutStatus) code() code   { return 21 }
+func (*RolloutLeft) code() code     { return 22 }
+func (*Run) code() code             { return 23 }
+func (*Command) code() code         { return 24 }
+func (*Withdrawn) code() code       { return 25 }
+func (*Result) code() code          { return 26 }
+func (*Job) code() code             { return 27 }
+func (*WindowState) code() code     { return 28 }
+func (*GateAnswer) code() code      { return 29 }
+func (*Control) code() code         { return 30 }
+func (*Server) code() code          { return 31 }
+func (*OwnPlacement) code() code    { return 32 }
+func (*LoopLimit) code() code       { return 33 }
+func (*Frozen) code() code          { return 34 }
+func (*EtcdRestored) code() code    { return 35 }
+func (*Reverted) code() code        { return 36 }
+func (*Disruption) code() code      { return 37 }
+func (*NodeBudget) code() code      { return 38 }
+func (*FreezeState) code() code     { return 39 }
+func (*NodeMaintenance) code() code { return 40 }
 
 var constructors = indexByCode(
 	newBody[Started], newBody[Stopped], newBody[Lease], newBody[JournalGap], newBody[View], newBody[Rights],
@@ -59,7 +62,8 @@ var constructors = indexByCode(
 	newBody[CreateFailure], newBody[Progress], newBody[NodeLeft], newBody[RolloutStatus], newBody[RolloutLeft],
 	newBody[Run], newBody[Command], newBody[Withdrawn], newBody[Result], newBody[Job], newBody[WindowState],
 	newBody[GateAnswer], newBody[Control], newBody[Server], newBody[OwnPlacement], newBody[LoopLimit],
-	newBody[Frozen], newBody[EtcdRestored], newBody[Reverted], newBody[Disruption],
+	newBody[Frozen], newBody[EtcdRestored], newBody[Reverted], newBody[Disruption], newBody[NodeBudget],
+	newBody[FreezeState], newBody[NodeMaintenance],
 )
 
 func newBody[T any, P interface {

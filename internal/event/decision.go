@@ -12,14 +12,15 @@ const (
 	Waiting   NodePhase = "Waiting"
 	Draining  NodePhase = "Draining"
 	Upgrading NodePhase = "Upgrading"
+	Held      NodePhase = "Held"
 	Verifying NodePhase = "Verifying"
 	Releasing NodePhase = "Releasing"
 	Failed    NodePhase = "Failed"
 )
 
-// InFlight reports whether a node in this phase is somewhere between its start and its release.
+// InFlight reports whether a node in this phase is somewhere between its start and its release, and rollbook is at work on it.
 func (p NodePhase) InFlight() bool {
-	return p != "" && p != Current && p != Pending && p != Deferred && p != Failed
+	return p != "" && p != Current && p != Pending && p != Deferred && p != Failed && p != Held
 }
 
 // Progress is the decision that records a node's phase in a rollout, and all else that the planner
@@ -66,6 +67,8 @@ type Progress struct {
 	Preparation *Preparation `cbor:"21,keyasint,omitzero" json:"preparation,omitzero"`
 	// Gangs are those that tie an outdated node to others, sorted. A claimed node keeps them until its release.
 	Gangs []Gang `cbor:"22,keyasint,omitzero" json:"gangs,omitzero"`
+	// Drain is set if requests, and not the spec alone, say which pods leave the node.
+	Drain *NodeDrain `cbor:"23,keyasint,omitzero" json:"drain,omitzero"`
 }
 
 // Blocked reports whether the node has a problem of its own. It is false if the node only waits for
@@ -218,6 +221,7 @@ type RolloutStatus struct {
 	// ReplicaWaitAt runs while no node is in progress, and a workload or a PodDisruptionBudget keeps the next from starting.
 	ReplicaWaitAt  Steady         `cbor:"15,keyasint,omitzero" json:"replicaWaitAt,omitzero"`
 	BeforeFailures BeforeFailures `cbor:"16,keyasint,omitzero" json:"beforeFailures,omitzero"`
+	BudgetTurn     BudgetTurn     `cbor:"17,keyasint,omitzero" json:"budgetTurn,omitzero"`
 }
 
 // Target is what a rollout upgrades nodes to.

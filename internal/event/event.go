@@ -58,10 +58,13 @@ const (
 	ResourceClaims Kind = "resourceclaims.resource.k8s.io"
 	CreateFailures Kind = "events"
 	Jobs           Kind = "jobs.batch"
+
+	NodeBudgets      Kind = "nodebudgets.rollbook.dev"
+	NodeMaintenances Kind = "nodemaintenances.maintenance.nvidia.com"
 )
 
 // Kinds lists every watched kind, with the required ones first.
-var Kinds = [...]Kind{Nodes, Pods, DaemonSets, Revisions, Budgets, Rollouts, ResourceClaims, CreateFailures, Jobs}
+var Kinds = [...]Kind{Nodes, Pods, DaemonSets, Revisions, Budgets, Rollouts, ResourceClaims, CreateFailures, Jobs, NodeBudgets, NodeMaintenances}
 
 // RequiredKinds is how many of Kinds, from the first, must be synced before the planner decides anything.
 const RequiredKinds = 6

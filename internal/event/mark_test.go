@@ -16,7 +16,7 @@ func TestEachFieldOfMarksIsOneMarkUnlessOnlyOthersWriteIt(t *testing.T) {
 		WhileClaimed: &WhileClaimed{Labels: Labels{{Key: "a"}}},
 	}
 	for field, value := range reflect.ValueOf(written).Fields() {
-		if field.Name == "Skip" || field.Name == "KeepCordoned" {
+		if field.Name == "Skip" || field.Name == "KeepCordoned" || field.Name == "Hold" {
 			continue
 		}
 		var one Marks

@@ -99,6 +99,8 @@ type Marks struct {
 	KeepOff bool `cbor:"15,keyasint,omitzero" json:"keepOff,omitzero"`
 	// WhileClaimed is the labels and annotations that rollbook has set, and has yet to put back. Someone may have changed them since.
 	WhileClaimed *WhileClaimed `cbor:"16,keyasint,omitzero" json:"whileClaimed,omitzero"`
+	// Hold is the reason in the annotation rollbook.dev/hold. It is empty only if there is no such annotation.
+	Hold string `cbor:"17,keyasint,omitzero" json:"hold,omitzero"`
 }
 
 // Equal reports whether m and other are the same marks.

@@ -46,6 +46,8 @@ type View struct {
 	Detail string `cbor:"4,keyasint,omitzero" json:"detail,omitzero"`
 	// Annotations are those that the facts about pods include, each as key=value, besides the DoNotDisrupt ones.
 	Annotations []string `cbor:"5,keyasint,omitzero" json:"annotations,omitzero"`
+	// NotServed is set if the cluster does not have the kind. The view is then synced, and has no objects.
+	NotServed bool `cbor:"6,keyasint,omitzero" json:"notServed,omitzero"`
 }
 
 // Right is a cluster-wide RBAC permission that commands need.

@@ -155,7 +155,7 @@ const (
 	NotSelected    Code = "NotSelected"
 	ModeChanged    Code = "ModeChanged"
 	NodeGone       Code = "NodeGone"
-	Abandoned      Code = "Abandoned" // it stays cordoned though the rollout is deleted; Cause: the failure's code, and no other field
+	Abandoned      Code = "Abandoned" // it stays cordoned though the rollout is deleted; Cause: the failure's code or OnHold, and no other field
 )
 
 // What a rollout waits for. A node that is stopped or released because of one of these gets the same code.
@@ -194,6 +194,27 @@ const (
 	CheckingGates    Code = "CheckingGates" // no gate is known to be closed
 	GateClosed       Code = "GateClosed"    // Detail: its answer
 	RolloutAborted   Code = "Aborted"
+)
+
+// Why a queued node does not start because of a NodeBudget, which is the Object.
+const (
+	NodeBudgetLimit    Code = "NodeBudgetLimit"    // see AtBudgetLimit; Explain names the nodes
+	NodeBudgetTurn     Code = "NodeBudgetTurn"     // Via: the rollout that has reserved the room
+	ChangeFreeze       Code = "ChangeFreeze"       // Detail: its reason; Until: its end
+	NodeBudgetInvalid  Code = "NodeBudgetInvalid"  // Detail: what is wrong
+	NodeBudgetClash    Code = "NodeBudgetClash"    // Detail: the key of a label in whileClaimed that the budget reads
+	TooManyNodeBudgets Code = "TooManyNodeBudgets" // no Object; Count: how many there are
+)
+
+// The reasons of holds.
+const (
+	OnHold            Code = "OnHold"            // Held; Detail: the reason in the annotation
+	HeldForRequest    Code = "HeldForRequest"    // Held; Object: the NodeMaintenance; Via: a requestor that is not done
+	RequestorFailed   Code = "RequestorFailed"   // as HeldForRequest, and Detail: its message; also the rollout's, and Explain names the nodes
+	NodesHeld         Code = "NodesHeld"         // the rollout's: only held nodes are left; Explain names them
+	InMaintenance     Code = "InMaintenance"     // Deferred; Via: the rollout that holds the node, or is draining it for a hold
+	OwnPodCannotLeave Code = "OwnPodCannotLeave" // Deferred; Object: rollbook's own pod
+	KindNotServed     Code = "KindNotServed"     // Stalled; Via: the kind
 )
 
 // Why a rollout is Stalled by something else in the cluster. A node that is released or waits because of it gets the same code.

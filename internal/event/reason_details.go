@@ -45,6 +45,15 @@ type Limit struct {
 // ControlPlaneLimit is the limit that no field sets: a control-plane node is upgraded with no other of its kind, and before the workers.
 var ControlPlaneLimit = Limit{"control plane", 1}
 
+// BudgetLimit returns the limit of one scope of a NodeBudget.
+func BudgetLimit(scope BudgetScope, nodes int) Limit {
+	field := "maxUnavailable of NodeBudget " + scope.Budget
+	if scope.Key != "" {
+		field += " for " + scope.Key
+	}
+	return Limit{field, nodes}
+}
+
 // GangOverLimit returns the reason that the nodes which start together with a gang do not fit within a limit.
 func GangOverLimit(code Code, gang Gang, size int, limit Limit) Reason {
 	return Reason{Code: code, Via: string(gang), Count: size, Detail: limit.Field + "=" + strconv.Itoa(limit.Nodes)}
@@ -56,6 +65,14 @@ func (r Reason) Limit() Limit {
 	nodes, _ := strconv.Atoi(value)
 	return Limit{field, nodes}
 }
+
+// AtBudgetLimit returns the reason that a NodeBudget has no room in one of its scopes.
+func AtBudgetLimit(budget Ref, scope BudgetScope, limit int) Reason {
+	return Reason{Code: NodeBudgetLimit, Object: budget, Via: scope.Key, Detail: scope.Domain, Count: limit}
+}
+
+// BudgetScope returns the scope of a reason from AtBudgetLimit.
+func (r Reason) BudgetScope() BudgetScope { return BudgetScope{r.Object.Name, r.Via, r.Detail} }
 
 // The two parts of spec.prepare, as a reason's Via names them.
 const (

@@ -35,6 +35,8 @@ const (
 	AboutOtherRollout                    // the rollout in Via
 	AboutWave                            // the wave in Via
 	AboutDomain                          // the nodes whose label Via has the value Detail
+	AboutNodeBudget                      // the NodeBudget in Object
+	AboutRequest                         // the NodeMaintenance in Object
 )
 
 // reasons has a row for every Code. A code from a later release has none, and so has no attributes.
@@ -176,6 +178,21 @@ var reasons = map[Code]struct {
 	CheckingGates:    {is: awaitsGates},
 	GateClosed:       {is: blocks | awaitsGates},
 	RolloutAborted:   {},
+
+	NodeBudgetLimit:    {about: AboutNodeBudget},
+	NodeBudgetTurn:     {about: AboutNodeBudget},
+	ChangeFreeze:       {about: AboutNodeBudget},
+	NodeBudgetInvalid:  {is: needsPerson, about: AboutNodeBudget},
+	NodeBudgetClash:    {is: needsPerson, about: AboutNodeBudget},
+	TooManyNodeBudgets: {is: needsPerson},
+
+	OnHold:            {is: blocks, about: AboutNode},
+	HeldForRequest:    {is: blocks, about: AboutRequest},
+	RequestorFailed:   {is: blocks | needsPerson, about: AboutRequest},
+	NodesHeld:         {},
+	InMaintenance:     {about: AboutOtherRollout},
+	OwnPodCannotLeave: {},
+	KindNotServed:     {},
 
 	PatchAltered:  {is: blocks},
 	WriteReverted: {is: blocks},

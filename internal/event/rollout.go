@@ -72,6 +72,8 @@ type Spec struct {
 	Notify       []Notify      `cbor:"27,keyasint,omitzero" json:"notify,omitzero"`
 	// References is a hash of the credentials and the kinds of object that the spec names. It is empty if there are none.
 	References string `cbor:"28,keyasint,omitzero" json:"references,omitzero"`
+	// Maintenance is set instead of Groups and Version.
+	Maintenance *MaintenanceSpec `cbor:"29,keyasint,omitzero" json:"maintenance,omitzero"`
 }
 
 // Group is a set of DaemonSets whose pods are replaced together.

@@ -12,6 +12,8 @@ const (
 	WorkloadRules Rules = 2
 	// HookRules added Undone, a gate's for, and the nodes that when: RebootRequired and newNodes: Skip leave out.
 	HookRules Rules = 3
+	// BudgetRules added NodeBudgets and holds.
+	BudgetRules Rules = 4
 	// CurrentRules are the rules of this release.
-	CurrentRules = HookRules
+	CurrentRules = BudgetRules
 )

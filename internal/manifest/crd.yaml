@@ -58,9 +58,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          NodeRollout upgrades nodes a few at a time. Its target is either the pod template of some
-          DaemonSets or a version of the node itself. It stays in the cluster, and runs again whenever that
-          target changes.
+          NodeRollout upgrades nodes a few at a time. Its target is the pod template of some DaemonSets, a
+          version of the node itself, or maintenance that others do. It stays in the cluster, and runs again
+          whenever that target changes, or a node is asked for.
         properties:
           apiVersion:
             description: |-
@@ -112,7 +112,7 @@ spec:
                 description: |-
                   DaemonSets are the DaemonSets to upgrade, as an ordered list of groups. When a pod is
                   outdated, rollbook replaces all pods of its group on that node, and then those of each later
-                  group. The node is drained only once. Set either daemonSets or nodeVersion.
+                  group. The node is drained only once. Set one of daemonSets, nodeVersion and maintenance.
                 items:
                   description: DaemonSetGroup is a set of DaemonSets whose pods on
                     a node are replaced together.
@@ -999,6 +999,17 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              maintenance:
+                description: |-
+                  Maintenance upgrades nothing itself. It drains the nodes that people or operators ask for, and
+                  holds them until they are released. Set one of daemonSets, nodeVersion and maintenance.
+                properties:
+                  nodeMaintenance:
+                    description: |-
+                      NodeMaintenance also serves the NodeMaintenance objects of maintenance.nvidia.com, with which
+                      NVIDIA's operators ask for a drained node.
+                    type: boolean
+                type: object
               maxFailed:
                 default: 0
                 description: MaxFailed is how many failed nodes are tolerated. The
@@ -1123,7 +1134,7 @@ spec:
               nodeVersion:
                 description: |-
                   NodeVersion upgrades the nodes themselves, such as their kubelet or operating system. Set
-                  either daemonSets or nodeVersion.
+                  one of daemonSets, nodeVersion and maintenance.
                 properties:
                   agent:
                     description: |-
@@ -1752,8 +1763,30 @@ spec:
             - fieldPath: .validation
               message: does not apply in mode Observe
               rule: '!has(self.validation) || self.mode != ''Observe'''
-            - message: needs exactly one of spec.daemonSets and spec.nodeVersion
-              rule: has(self.daemonSets) != has(self.nodeVersion)
+            - message: needs exactly one of spec.daemonSets, spec.nodeVersion and
+                spec.maintenance
+              rule: '[has(self.daemonSets), has(self.nodeVersion), has(self.maintenance)].exists_one(set,
+                set)'
+            - fieldPath: .maintenance
+              message: cannot be added or removed; create another rollout
+              rule: has(self.maintenance) == has(oldSelf.maintenance)
+            - fieldPath: .mode
+              message: must be Drain with maintenance
+              rule: '!has(self.maintenance) || self.mode == ''Drain'''
+            - fieldPath: .waves
+              message: does not apply with maintenance
+              rule: '!has(self.maintenance) || !has(self.waves) || size(self.waves)
+                == 0'
+            - fieldPath: .prepare
+              message: does not apply with maintenance
+              rule: '!has(self.maintenance) || !has(self.prepare)'
+            - fieldPath: .compat
+              message: does not apply with maintenance
+              rule: '!has(self.maintenance) || !has(self.compat)'
+            - fieldPath: .topology
+              message: cannot have oneAtATime with maintenance
+              rule: '!has(self.maintenance) || !has(self.topology) || !self.topology.exists(t,
+                has(t.oneAtATime) && t.oneAtATime)'
             - message: cannot change between spec.daemonSets and spec.nodeVersion;
                 create another rollout
               rule: has(self.nodeVersion) == has(oldSelf.nodeVersion)

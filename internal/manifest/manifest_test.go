@@ -122,7 +122,7 @@ func TestAWrongFileIsRefusedWithItsCause(t *testing.T) {
 		{clean + "  waves: [" + strings.Repeat("0,", 30_000) + "]\n", "spec.waves: has 30000 entries, and the limit is 32"},
 		{head, "spec: is required"},
 		{clean + "  readyTimeout: 0s\n", "spec.readyTimeout: must be a duration above zero"},
-		{clean + "  nodeVersion: {version: v1.30.0, agent: {}}\n", "spec: needs exactly one of spec.daemonSets and spec.nodeVersion"},
+		{clean + "  nodeVersion: {version: v1.30.0, agent: {}}\n", "spec: needs exactly one of spec.daemonSets, spec.nodeVersion and spec.maintenance"},
 		{bomb, "aliases expand"},
 		{clean + clean, `line 10: duplicate field "apiVersion"`},
 		{strings.Replace(asJSON, `"paused"`, `"maxParallel": 3, "paused"`, 1), `duplicate field "spec.maxParallel"`},

@@ -105,6 +105,7 @@ func marks(n *corev1.Node) event.Marks {
 		Requested:    upgradeRequest(n.Annotations),
 		Agent:        agent(n.Annotations),
 		WhileClaimed: readReplaced(n).set(),
+		Hold:         holdReason(n.Annotations),
 	}
 	if installed := event.Installed(n.Annotations[v1alpha1.Installed]); installed != "" && installed.Valid() {
 		m.Installed = installed
@@ -182,6 +183,9 @@ func parseClaim(text string) *event.Claim {
 				return nil
 			}
 			h.Replacing, h.Validators, h.Domains, h.Hooks = orNil(h.Replacing), orNil(h.Validators), orNil(h.Domains), orNil(h.Hooks)
+			if h.Hold != nil {
+				h.Hold.Requests = orNil(h.Hold.Requests)
+			}
 			if b := h.Baseline; b != nil {
 				b.Mirrors, b.DaemonSets, b.Devices = orNil(b.Mirrors), orNil(b.DaemonSets), orNil(b.Devices)
 			}

@@ -62,8 +62,8 @@ const maxGroups = 8
 // Spec converts a spec and fills in every default. annotated is the version in the rollout's annotation.
 func Spec(s v1alpha1.NodeRolloutSpec, annotated string) (event.Spec, error) {
 	var r specReader
-	if (len(s.DaemonSets) == 0) == (s.NodeVersion == nil) || len(s.DaemonSets) > maxGroups {
-		r.problem("daemonSets", fmt.Errorf("needs 1 to %d groups, or else nodeVersion", maxGroups))
+	if (len(s.DaemonSets) == 0) == (s.NodeVersion == nil && s.Maintenance == nil) || s.NodeVersion != nil && s.Maintenance != nil || len(s.DaemonSets) > maxGroups {
+		r.problem("daemonSets", fmt.Errorf("needs 1 to %d groups, or else one of nodeVersion and maintenance", maxGroups))
 	}
 	spec := event.Spec{
 		NodeSelector:    *r.selector("nodeSelector", cmp.Or(s.NodeSelector, &v1alpha1.Selector{})),
@@ -100,6 +100,7 @@ func Spec(s v1alpha1.NodeRolloutSpec, annotated string) (event.Spec, error) {
 	r.progressive(&spec, s)
 	spec.Hooks, spec.Notify, spec.References = r.hooks(s.Hooks), notify(s.Notify), referencesHash(s)
 	spec.WhileClaimed = r.whileClaimed(s.WhileClaimed, &spec)
+	r.maintenance(s.Maintenance, &spec)
 	if r.err != nil {
 		return event.Spec{}, r.err
 	}

@@ -9,7 +9,8 @@ import (
 
 // Build returns the state that fold writes. It is for replaying a journal, when nobody reads the
 // state between events, and it delays all sorting, indexing and copying until the end. fold must not
-// freeze the state or read its indexes: PodsOn, Unscheduled, JobsOn, ControlPlane, RoutineCounts, Notable, Cohorts and GangMembers.
+// freeze the state or read its indexes: PodsOn, Unscheduled, JobsOn, ControlPlane, RoutineCounts, Notable, Cohorts,
+// GangMembers, RequestsFor, and those of the NodeBudgets.
 //
 // A restart with 150,000 pods takes 40% longer without it, and misses its target of 2 s.
 func Build(fold func(*State) error) (*State, error) {
@@ -39,9 +40,13 @@ func Build(fold func(*State) error) (*State, error) {
 		if node.ControlPlane {
 			s.controlPlane.Set("", node.Name, node)
 		}
+		s.recountNode(node.Name, nil, node)
 	}
 	for job := range s.Jobs.All() {
 		s.reindexJob(nil, job)
+	}
+	for request := range s.NodeMaintenances.All() {
+		s.reindexRequest(nil, request)
 	}
 	for p := range s.Progress.All() {
 		s.reindex(p.Rollout, p.Node, nil, p)

@@ -72,6 +72,9 @@ func (s *State) PutCommand(issued IssuedCommand) {
 	if issued.Command.Altered != nil {
 		s.altered.Set("", node, issued.Command)
 	}
+	if issued.Command.Patch != nil && !s.building {
+		s.recount(node)
+	}
 }
 
 // RemoveCommand removes a command, if it is there.
@@ -80,6 +83,9 @@ func (s *State) RemoveCommand(node string, id event.ID) {
 		s.altered.Delete("", node)
 	}
 	setOrDelete(&s.commands, node, slices.DeleteFunc(s.commandsToChange(node), func(issued IssuedCommand) bool { return issued.Command.ID == id }))
+	if !s.building {
+		s.recount(node)
+	}
 }
 
 // commandsToChange returns a copy of a node's commands, because read-only states share the stored slice.

@@ -65,6 +65,10 @@ func (s *State) table(kind event.Kind) objects {
 		return objectTable[*event.Job]{&s.Jobs}
 	case event.CreateFailures:
 		return objectTable[*event.CreateFailure]{&s.CreateFailures}
+	case event.NodeBudgets:
+		return objectTable[*event.NodeBudget]{&s.NodeBudgets}
+	case event.NodeMaintenances:
+		return objectTable[*event.NodeMaintenance]{&s.NodeMaintenances}
 	}
 	return objectTable[*event.Node]{new(Table[*event.Node])}
 }
@@ -88,6 +92,10 @@ func (s *State) Put(o event.Object) {
 			s.regroupRollout(is.Name, s.Rollout(is.Name), is)
 		case *event.Job:
 			s.reindexJob(s.Jobs.Get(is.Namespace, is.Name), is)
+		case *event.NodeBudget:
+			s.recountBudget(is.Name, is)
+		case *event.NodeMaintenance:
+			s.reindexRequest(s.NodeMaintenances.Get(is.Namespace, is.Name), is)
 		}
 	}
 	s.table(o.Kind()).put(o)
@@ -109,6 +117,10 @@ func (s *State) Remove(kind event.Kind, ref event.Ref) {
 			s.regroupRollout(was.Name, was, nil)
 		case *event.Job:
 			s.reindexJob(was, nil)
+		case *event.NodeBudget:
+			s.recountBudget(was.Name, nil)
+		case *event.NodeMaintenance:
+			s.reindexRequest(was, nil)
 		}
 	}
 	s.table(kind).remove(ref)
@@ -133,6 +145,22 @@ func (s *State) reindexNode(name string, was, is *event.Node) {
 		s.controlPlane.Delete("", name)
 	}
 	s.regroupNode(name, was, is)
+	s.recountNode(name, was, is)
+}
+
+// RequestsFor yields the NodeMaintenance objects that name a node, by namespace and name.
+func (s *State) RequestsFor(node string) iter.Seq[*event.NodeMaintenance] {
+	return s.requestsByNode.In(node)
+}
+
+// reindexRequest replaces one NodeMaintenance with another in the index. Either may be nil.
+func (s *State) reindexRequest(was, is *event.NodeMaintenance) {
+	if was != nil {
+		s.requestsByNode.Delete(was.Node, was.String())
+	}
+	if is != nil {
+		s.requestsByNode.Set(is.Node, is.String(), is)
+	}
 }
 
 // JobsOn returns rollbook's Jobs for a node, by name. The slice is shared.

@@ -69,6 +69,7 @@ func (s *State) RemoveProgress(rollout, node string) {
 func (s *State) reindex(rollout, node string, was, is *event.Progress) {
 	s.regroupRow(rollout, node, was, is)
 	s.reindexGangs(was, is)
+	s.recountRow(rollout, node, was, is)
 	var out, in RoutineCounts
 	if was != nil {
 		if out = routineCountsOf(was); out == (RoutineCounts{}) {

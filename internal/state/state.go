@@ -23,18 +23,20 @@ type State struct {
 	OwnPlacement *event.OwnPlacement
 
 	// Objects are keyed by namespace and name.
-	Nodes          Table[*event.Node]
-	Pods           Table[*event.Pod]
-	DaemonSets     Table[*event.DaemonSet]
-	Revisions      Table[*event.Revision]
-	Budgets        Table[*event.Budget]
-	Rollouts       Table[*event.Rollout]
-	ResourceClaims Table[*event.ResourceClaim]
-	CreateFailures Table[*event.CreateFailure]
-	Jobs           Table[*event.Job]
+	Nodes            Table[*event.Node]
+	Pods             Table[*event.Pod]
+	DaemonSets       Table[*event.DaemonSet]
+	Revisions        Table[*event.Revision]
+	Budgets          Table[*event.Budget]
+	Rollouts         Table[*event.Rollout]
+	ResourceClaims   Table[*event.ResourceClaim]
+	CreateFailures   Table[*event.CreateFailure]
+	Jobs             Table[*event.Job]
+	NodeBudgets      Table[*event.NodeBudget]
+	NodeMaintenances Table[*event.NodeMaintenance]
 
 	// Progress is keyed by rollout and node, RolloutStatuses and Runs by rollout alone.
-	// Write Progress, Nodes, Pods, Jobs and Rollouts only through the methods of State, which update their indexes.
+	// Write Progress and the objects only through the methods of State, which update their indexes.
 	Progress        Table[*event.Progress]
 	RolloutStatuses Table[*event.RolloutStatus]
 	Runs            Table[[]*event.Run]
@@ -43,6 +45,8 @@ type State struct {
 	// WindowStates are keyed by rollout alone, GateAnswers by rollout and gate.
 	WindowStates Table[*event.WindowState]
 	GateAnswers  Table[*event.GateAnswer]
+	// FreezeStates are keyed by NodeBudget alone.
+	FreezeStates Table[*event.FreezeState]
 	// Reverts is keyed by mark alone.
 	Reverts Table[*event.Reverted]
 	// Disruptions is keyed by namespace and owner.
@@ -63,6 +67,9 @@ type State struct {
 	controlPlane Table[*event.Node]
 	// gangs has the rows of each gang, by node.
 	gangs Table[*event.Progress]
+	// requestsByNode has the NodeMaintenance objects, by node and then by namespace and name.
+	requestsByNode Table[*event.NodeMaintenance]
+	budgets        budgetIndex
 	// building is set within Build, where there is no read-only copy to protect.
 	building bool
 }
@@ -83,6 +90,8 @@ func (s *State) Freeze() *State {
 	f.Reverts, f.altered = s.Reverts.freeze(), s.altered.freeze()
 	f.Disruptions, f.gangs, f.unscheduled = s.Disruptions.freeze(), s.gangs.freeze(), s.unscheduled.freeze()
 	f.cohorts, f.members, f.controlPlane = s.cohorts.freeze(), s.members.freeze(), s.controlPlane.freeze()
+	f.NodeBudgets, f.FreezeStates, f.budgets = s.NodeBudgets.freeze(), s.FreezeStates.freeze(), s.budgets.freeze()
+	f.NodeMaintenances, f.requestsByNode = s.NodeMaintenances.freeze(), s.requestsByNode.freeze()
 	return &f
 }
 

@@ -37,8 +37,8 @@ func TestTheAPIServerRejectsAnInvalidNodeVersionSpec(t *testing.T) {
 	c := newCluster(t)
 	const byVersion = "nodeVersion: {" + toNewVersion + stepAgent + "}"
 	for spec, want := range map[string]string{
-		"{paused: true}":                                      "exactly one of spec.daemonSets and spec.nodeVersion",
-		driverSpec(byVersion):                                 "exactly one of spec.daemonSets and spec.nodeVersion",
+		"{paused: true}":                                      "exactly one of spec.daemonSets, spec.nodeVersion and spec.maintenance",
+		driverSpec(byVersion):                                 "exactly one of spec.daemonSets, spec.nodeVersion and spec.maintenance",
 		"{nodeVersion: {" + toNewVersion + "}}":               "exactly one of job and agent",
 		"{nodeVersion: {" + stepJob + ", " + stepAgent + "}}": "exactly one of job and agent",
 		"{mode: Observe, " + byVersion + "}":                  "spec.mode",

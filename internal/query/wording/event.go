@@ -43,6 +43,8 @@ func actionLine(body event.Body) string {
 			return "a window is open" + If(b.Until != 0, ", until "+b.Until.UTC().Format(time.DateTime+" MST"))
 		}
 		return "no window is open" + If(b.Until != 0, " before "+b.Until.UTC().Format(time.DateTime+" MST"))
+	case *event.FreezeState:
+		return freezeLine(b)
 	case *event.GateAnswer:
 		return "gate " + b.Gate + If(b.Passes, " passes") + If(!b.Passes, " does not pass") + Prefixed(": ", Quote(b.Answer))
 	case *event.Run:

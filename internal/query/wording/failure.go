@@ -34,6 +34,9 @@ func outcomeAdvice(s Situation) advice {
 	case event.NodeGone:
 		return advice{cause: "the node no longer exists"}
 	case event.Abandoned:
+		if s.Cause == event.OnHold {
+			return abandonedHold(s)
+		}
 		return advice{
 			fmt.Sprintf("rollout %s was deleted while the node was failed%s, so the node keeps its claim and its cordon", s.Rollout, causeCode(s)),
 			"A new NodeRollout of the same kind adopts and repairs it. To return it to service as it is: " +

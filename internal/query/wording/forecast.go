@@ -32,6 +32,8 @@ func (s Situation) Forecast() (cause, fix string) {
 		a.next = "Bring those nodes back into service, or raise spec.maxUnavailable."
 	case event.TopologyLimit:
 		a.next = "Bring those nodes back into service, or raise that limit in spec.topology."
+	case event.NodeBudgetTurn:
+		a = advice{cause: "NodeBudget " + s.Object.Name + " allows fewer nodes at a time than the rollout's own limits, and other rollouts take turns at it"}
 	case event.BrokenBefore:
 		a = advice{"the nodes are not healthy now, so they go after the healthy ones", "One that fails stays cordoned, and does not hold the healthy nodes back."}
 	case event.Preparing:

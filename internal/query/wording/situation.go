@@ -36,7 +36,7 @@ type advice struct {
 // one group of codes, and returns the zero advice for the others.
 func adviceFuncs() []func(Situation) advice {
 	return []func(Situation) advice{deferredAdvice, pendingAdvice, drainAdvice, upgradeAdvice, jobAdvice, baselineAdvice, outcomeAdvice, rolloutAdvice, stallAdvice, interferenceAdvice, versionAdvice, waveAdvice,
-		prepareAdvice, workloadAdvice, gangAdvice, hookAdvice}
+		prepareAdvice, workloadAdvice, gangAdvice, hookAdvice, nodeBudgetAdvice, holdAdvice}
 }
 
 func (s Situation) advice() advice {

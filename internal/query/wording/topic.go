@@ -59,6 +59,8 @@ func TopicOf(body event.Body) Topic {
 		return Topic{Type: "fact.checkpoint"}
 	case *event.WindowState:
 		return Topic{Type: "fact.window", Rollout: b.Rollout.Name}
+	case *event.FreezeState:
+		return Topic{Type: "fact.freeze", Object: "nodebudgets/" + b.Budget.Name}
 	case *event.GateAnswer:
 		return Topic{Type: "fact.gate", Rollout: b.Rollout.Name}
 	case *event.Control:
@@ -117,6 +119,9 @@ var nouns = map[event.Kind]string{
 	event.ResourceClaims: "resource claim",
 	event.Jobs:           "Job",
 	event.CreateFailures: "create failure",
+
+	event.NodeBudgets:      "node budget",
+	event.NodeMaintenances: "maintenance request",
 }
 
 func noun(kind event.Kind) string { return cmp.Or(nouns[kind], "object") }
