@@ -121,6 +121,7 @@ linters:
             - github.com/rollbook/rollbook/internal/planner/node
             - github.com/rollbook/rollbook/internal/planner/upgrade$
             - github.com/rollbook/rollbook/internal/planner/job
+            - github.com/rollbook/rollbook/internal/planner/drain
         planner-hook:
           list-mode: lax
           files: ["**/planner/hook/*.go", "!$test"]

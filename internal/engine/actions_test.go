@@ -44,6 +44,12 @@ func (s *story) applyLine(line string) {
 			s.editPod(name, rest)
 		case "budget":
 			s.editBudget(name, rest)
+		case "nodebudget":
+			s.editNodeBudget(name, rest)
+		case "request":
+			s.editRequest(name, rest)
+		case "pools":
+			s.addPools(name, rest)
 		case "deployment":
 			s.editDeployment(name, rest)
 		case "registry":
@@ -147,6 +153,8 @@ func (s *story) editNode(name, options string) {
 			n.Labels = withLabel(n.Labels, option, value)
 		case "sentinel":
 			n.Reboot = event.RebootRequest(value)
+		case "hold", "!hold":
+			m.Hold = value
 		case "new":
 			n.Created = s.wall()
 		case "taint":
@@ -337,7 +345,7 @@ func (s *story) editRollout(name, fragment string) {
 	}
 	spec := s.specs[name]
 	require.NoError(s.t, yaml.UnmarshalStrict([]byte("{"+fragment+"}"), spec))
-	if spec.DaemonSets == nil && spec.NodeVersion == nil {
+	if spec.DaemonSets == nil && spec.NodeVersion == nil && spec.Maintenance == nil {
 		spec.DaemonSets = []v1alpha1.DaemonSetGroup{{Namespace: "ns", Names: []string{"driver"}}}
 	}
 	var err error
@@ -387,6 +395,10 @@ func (s *story) applyHarnessVerb(verb, argument string) {
 		s.changes, s.unseen = append(s.changes, s.unseen...), nil
 	case "forbid-watch":
 		s.changes = append(s.changes, event.Input{Body: &event.View{Kind: event.Kind(argument), Forbidden: true}})
+	case "unserve":
+		s.changes = append(s.changes, event.Input{Body: &event.View{Kind: event.Kind(argument), Synced: true, NotServed: true}})
+	case "lose-watch":
+		s.changes = append(s.changes, event.Input{Body: &event.View{Kind: event.Kind(argument)}})
 	case "restart":
 		s.now += span
 		s.start()

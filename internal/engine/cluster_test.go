@@ -195,7 +195,7 @@ func describeClaim(c *event.Claim) string {
 	}
 	var parts []string
 	for _, h := range c.Holders {
-		parts = append(parts, fmt.Sprintf("%s by %s", h.State, h.Rollout))
+		parts = append(parts, fmt.Sprintf("%s by %s%s", h.State, h.Rollout, describeHold(h.Hold)))
 	}
 	for _, h := range c.Holders {
 		if h.Step != nil {

@@ -242,7 +242,7 @@ func (s *story) summary() string {
 }
 
 // targetHash is the end of the name of a run's own target, which transcripts leave out.
-var targetHash = regexp.MustCompile(`(reboot-\d+)-[0-9a-f]{6}`)
+var targetHash = regexp.MustCompile(`((?:reboot|hold)-\d+)-[0-9a-f]{6}`)
 
 // leftovers lists rollbook's Jobs and pull pods by node, since their names are hashes.
 func (s *story) leftovers() (lines []string) {
@@ -271,6 +271,9 @@ func (s *story) sayPlan(rollout string) {
 	}
 	record := func(cause uint64, b event.Body) {
 		projector.Apply(cluster, event.Event{Sequence: cluster.Sequence + 1, Time: s.wall(), Cause: cause, Body: b})
+	}
+	for b := range cluster.NodeBudgets.All() {
+		record(0, new(b.FreezeAt(s.wall())))
 	}
 	plan := query.DescribeForecast(cluster, forecast.Rollouts(cluster, record, []string{rollout})[0])
 	s.say("plan of %s: blocked=%t batches=%d evictions=%d", plan.Name, plan.Blocked, plan.Batches, plan.Evictions)

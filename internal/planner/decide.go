@@ -5,9 +5,7 @@ import (
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner/admit"
 	"github.com/rollbook/rollbook/internal/planner/node"
-	"github.com/rollbook/rollbook/internal/planner/prepare"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -132,50 +130,6 @@ func (p *pass) repeat(loop event.Loop, name string, body func() (again bool)) {
 		}
 	}
 	p.record(p.cause, &event.LoopLimit{Loop: loop, Node: name})
-}
-
-// admitAll goes round the rollouts until none starts a node, and reports whether any did.
-// One rollout's start changes what the others wait for, and may let them share its drain.
-func (p *pass) admitAll() (started bool) {
-	// idle counts the rollouts in a row that have nothing more to start.
-	for i, idle := 0, 0; idle < len(p.rollouts); i++ {
-		if p.admit(p.rollouts[i%len(p.rollouts)]) {
-			idle, started = 0, true
-		}
-		idle++
-	}
-	return started
-}
-
-// admit starts nodes for as long as the rollout's limits allow, and reports whether it started any.
-func (p *pass) admit(r *Rollout) (started bool) {
-	if !r.queue.IsOpen(r.Rollout) {
-		return false
-	}
-	checker := admit.NewChecker(p.s, r.Tracker)
-	for next := r.queue.Choose(checker); next != nil; next = r.queue.Choose(checker) {
-		for _, candidate := range next {
-			p.start(r, candidate)
-			checker.NodeStarted(candidate.Node.Name)
-		}
-		started = true
-	}
-	return started
-}
-
-// prepareNext begins the pull or the Job on the nodes that are next in the queue.
-func (p *pass) prepareNext(r *Rollout) {
-	if r.Spec.Prepare == nil || !r.queue.IsOpen(r.Rollout) {
-		return
-	}
-	for _, candidate := range r.queue.ChooseToPrepare(admit.NewChecker(p.s, r.Tracker)) {
-		v := p.visitNode(candidate.Node.Name, p.cause)
-		d := v.desired[slices.Index(p.rollouts, r)]
-		prepare.Begin(d)
-		p.recordProgress(r, d, v.cause)
-		p.visitNode(candidate.Node.Name, v.cause)
-		p.issueNodeCommands(candidate.Node.Name)
-	}
 }
 
 // Assessment is a rollout, and what each of its nodes should be like.

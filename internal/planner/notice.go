@@ -37,6 +37,9 @@ func (p *Planner) Notice(e event.Event) {
 		}
 	case *event.Job:
 		p.dirty[b.Node.Name] = p.cause
+	case *event.NodeMaintenance:
+		p.dirty[b.Node] = p.cause
+		p.noticeObject(event.NodeMaintenances, b.Ref)
 	case event.Object:
 		p.noticeObject(b.Kind(), b.Identity())
 	case *event.Gone:
@@ -72,7 +75,7 @@ func (p *Planner) noticeObject(kind event.Kind, ref event.Ref) {
 		p.unresolved = true
 	case event.Budgets:
 		p.pdbs.changed = append(p.pdbs.changed, ref)
-	case event.CreateFailures, event.ResourceClaims:
+	case event.CreateFailures, event.ResourceClaims, event.NodeMaintenances:
 		// Only those who watch them read them.
 	default:
 		p.allDirty = true

@@ -7,6 +7,7 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/run"
 	"github.com/rollbook/rollbook/internal/planner/upgrade"
 	"github.com/rollbook/rollbook/internal/planner/upgrade/daemonset"
+	"github.com/rollbook/rollbook/internal/planner/upgrade/maintenance"
 	"github.com/rollbook/rollbook/internal/planner/upgrade/version"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -20,8 +21,11 @@ type Rollout struct {
 
 // methodFor picks the kind of upgrade. To add a kind, implement upgrade.Method in a package of its own, and return it here.
 func methodFor(r *event.Rollout) upgrade.Method {
-	if r.Spec.Version != nil {
+	switch {
+	case r.Spec.Version != nil:
 		return version.New(r)
+	case r.Spec.Maintenance != nil:
+		return maintenance.New(r)
 	}
 	return daemonset.New(r)
 }
@@ -30,8 +34,8 @@ func methodFor(r *event.Rollout) upgrade.Method {
 func newRollout(s *state.State, r *event.Rollout) *Rollout {
 	method, status := methodFor(r), lastStatus(s, r)
 	recorded := &node.Rollout{
-		Rollout: r, Policy: node.PolicyOf(r.Spec.Mode), RestartsNode: method.RestartsNode(), Waves: status.Waves, ControlState: status.Controls,
-		BeforeFailures: status.BeforeFailures,
+		Rollout: r, Policy: node.PolicyOf(r.Spec.Mode), RestartsNode: method.RestartsNode(), HoldsNodes: method.HoldsNodes(),
+		Waves: status.Waves, ControlState: status.Controls, BeforeFailures: status.BeforeFailures, BudgetTurn: status.BudgetTurn,
 	}
 	pending := func(s *state.State) event.Reason {
 		return run.StallIfOtherIsStuck(s, recorded, method.PendingControlPlane(s))
@@ -61,7 +65,7 @@ func setOthers(all []*Rollout) {
 }
 
 // Recorded returns a rollout as the last pass left it, or nil. It is for readers:
-// of its target it knows only the digest, and of the other rollouts only their specs.
+// of its target it knows only the digest, and of the other rollouts only their specs and their turns.
 func Recorded(s *state.State, name string) *run.Tracker {
 	fact := s.Rollout(name)
 	if fact == nil {
@@ -71,7 +75,7 @@ func Recorded(s *state.State, name string) *run.Tracker {
 	r.Target.Digest = lastStatus(s, fact).Digest
 	for other := range s.Rollouts.All() {
 		if other != fact {
-			r.Others = append(r.Others, &node.Rollout{Rollout: other, Policy: node.PolicyOf(other.Spec.Mode)})
+			r.Others = append(r.Others, &node.Rollout{Rollout: other, Policy: node.PolicyOf(other.Spec.Mode), BudgetTurn: lastStatus(s, other).BudgetTurn})
 		}
 	}
 	return r.Tracker

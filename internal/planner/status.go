@@ -65,7 +65,7 @@ func (p *pass) recordStatus(r *Rollout) {
 		status.Digest, status.SetsDigest = r.Target.Digest, r.Target.SetsDigest
 	}
 	status.Run, status.Waves, status.Controls = run.Number(p.s, r.Name), r.Waves, r.ControlState
-	status.BeforeFailures = r.BeforeFailures
+	status.BeforeFailures, status.BudgetTurn = r.BeforeFailures, r.BudgetTurn
 	p.recordIfChanged(status)
 	r.Resumed, r.RunBegan = false, false
 	r.UpdateConditions(p.s)

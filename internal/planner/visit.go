@@ -74,7 +74,7 @@ func (p *pass) runStages(r *Rollout, name string, cause uint64) *node.Desired {
 	}
 	view.Selection = r.Method.Select(view)
 	if r.Unknown != event.NoReason {
-		view.MemberList = was.Members
+		view.MemberList, view.Drain = was.Members, was.Drain
 	}
 	d := node.NewDesired(view)
 	if view.Holder != nil {

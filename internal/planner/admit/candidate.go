@@ -59,7 +59,7 @@ const (
 // NewCandidate returns the candidate for a node that has this row.
 func NewCandidate(v *node.View, row *event.Progress, offer node.Offer) Candidate {
 	leaving := drain.Leaving(v)
-	c := Candidate{Node: v.Node, Key: KeyOf(v.Rollout, v.Node, row, offer.Repair), offer: offer, evictions: len(leaving)}
+	c := Candidate{Node: v.Node, Key: KeyOf(v.State, v.Rollout, v.Node, row, offer.Repair), offer: offer, evictions: len(leaving)}
 	for _, pod := range leaving {
 		if !pod.Terminating && (pod.Controller == "Job" || gang.HasPod(&v.Rollout.Spec, pod)) {
 			c.jobsSince = min(cmp.Or(c.jobsSince, max(pod.Created, 1)), max(pod.Created, 1))

@@ -22,6 +22,8 @@ type Checker struct {
 	Halt, PendingControlPlane event.Reason
 	// Layout returns the waves and domains, which are counted only if a check asks.
 	Layout func() *run.Layout
+	// Budgets is how the NodeBudgets stand for this rollout.
+	Budgets BudgetUse
 	// load is counted only if a node gets as far as checkWorkloads.
 	load *workload.Load
 }
@@ -34,9 +36,14 @@ func NewChecker(s *state.State, r *run.Tracker) *Checker {
 	}
 }
 
+// Refresh follows the starts and the reservations of other rollouts.
+func (c *Checker) Refresh() {
+	c.Counts, c.Budgets, c.load = c.Rollout.Counts(c.State), BudgetUse{}, nil
+}
+
 // NodeStarted follows a start.
 func (c *Checker) NodeStarted(name string) {
-	c.Counts = c.Rollout.Counts(c.State)
+	c.Counts, c.Budgets = c.Rollout.Counts(c.State), BudgetUse{}
 	if c.load != nil {
 		c.load.Add(c.view(name))
 	}
@@ -61,7 +68,7 @@ func (c *Checker) CheckQueued(row *event.Progress, n *event.Node) event.Reason {
 	var why event.Reason
 	if set := gang.SetOf(c.State, row); len(set.Rows) > 1 {
 		why = c.checkGang(set).Wait
-	} else if why = c.Check(KeyOf(c.Rollout.Rollout, n, row, false)); why == event.NoReason {
+	} else if why = c.Check(KeyOf(c.State, c.Rollout.Rollout, n, row, false)); why == event.NoReason {
 		why, _ = c.checkWorkloads(row.Node, false)
 	}
 	return cmp.Or(why, ClosedGate(c.State, c.Rollout.Rollout))

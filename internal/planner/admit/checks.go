@@ -11,7 +11,7 @@ import (
 // A check returns why nodes with this key may not start now, or event.NoReason.
 type check func(c *Checker, k Key) event.Reason
 
-// checks are the rollout's limits. To add a limit, write a check and list it here.
+// checks are the rollout's limits, and those of the NodeBudgets, in node_budgets.go. To add a limit, write a check and list it here.
 //
 // A node that passes them all still has to pass the checks that need the node itself, in
 // workloads.go and gang.go, and then the gates.
@@ -23,13 +23,16 @@ var checks = []check{
 	checkPaused,
 	checkHalted,
 	checkControlPlaneFirst,
+	checkBudgetsUsable,
 	checkWave,
+	checkFreeze,
 	checkWindow,
 	checkDomainTurn,
 	checkMaxParallel,
 	checkMaxUnavailable,
 	checkDomainLimit,
 	checkQuorum,
+	checkBudgetLimits,
 }
 
 func checkAborted(c *Checker, _ Key) event.Reason {

@@ -86,7 +86,7 @@ func withRoom(t *testing.T) *cluster {
 	return c
 }
 
-func keyOf(c *cluster) admit.Key { return admit.KeyOf(c.Rollout, c.Node, c.View().Was, false) }
+func keyOf(c *cluster) admit.Key { return admit.KeyOf(c.State, c.Rollout, c.Node, c.View().Was, false) }
 
 func TestEachCheckAlone(t *testing.T) {
 	kinds := map[string]func(*admit.Key){
@@ -132,7 +132,7 @@ func TestOnlyWorkersWaitForTheControlPlane(t *testing.T) {
 	checker := newChecker(c)
 	checker.PendingControlPlane = event.ControlPlaneFirst.Reason()
 	require.Zero(t, checker.Check(keyOf(c)))
-	require.Equal(t, event.ControlPlaneFirst, checker.Check(admit.KeyOf(c.Rollout, c.AddNode("worker"), &queued, true)).Code)
+	require.Equal(t, event.ControlPlaneFirst, checker.Check(admit.KeyOf(c.State, c.Rollout, c.AddNode("worker"), &queued, true)).Code)
 }
 
 func TestHowManyNodesStartAtOnce(t *testing.T) {
@@ -174,7 +174,7 @@ func TestQuorum(t *testing.T) {
 	} {
 		c := withRoom(t)
 		tc.given(c, c.AddControlPlane("cp"))
-		require.Equal(t, tc.want, newChecker(c).Check(admit.KeyOf(c.Rollout, c.Node, &queued, tc.repair)).Code, name)
+		require.Equal(t, tc.want, newChecker(c).Check(admit.KeyOf(c.State, c.Rollout, c.Node, &queued, tc.repair)).Code, name)
 	}
 }
 
@@ -207,7 +207,7 @@ func TestGatesCountOnlyJustAfterTheyHavePassed(t *testing.T) {
 func TestNodesShareALaneIfNoCheckCanTellThemApart(t *testing.T) {
 	c := plannertest.New(t)
 	c.Spec.Topology, c.Spec.Waves = []event.Topology{{Key: "zone"}}, []event.Wave{{Nodes: *plannertest.Selector("canary", "true")}}
-	lane := func(n *event.Node) admit.Lane { return admit.KeyOf(c.Rollout, n, &queued, false).Lane() }
+	lane := func(n *event.Node) admit.Lane { return admit.KeyOf(c.State, c.Rollout, n, &queued, false).Lane() }
 	first := lane(c.AddNode("first", "zone=a", "rack=1"))
 	require.Equal(t, first, lane(c.AddNode("another rack", "zone=a", "rack=2")))
 	require.NotEqual(t, first, lane(c.AddNode("another zone", "zone=b")))

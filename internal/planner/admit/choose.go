@@ -31,6 +31,8 @@ func (q *Queue) Choose(c *Checker) []Candidate {
 type search struct {
 	// repairsOnly is set while a gate is closed.
 	repairsOnly bool
+	// afterPatches is set if the open patches are taken to have been answered.
+	afterPatches bool
 	// room is nil if it only matters whether some node starts. The estimate is costly, and never keeps one from starting.
 	room *drain.Room
 
@@ -140,7 +142,7 @@ func (s *search) tryStart(last *Candidate, nodes []Candidate) (goOn bool) {
 	c, ready, hindrance := s.checker, true, NoHindrance
 	hasRoomToPrepare := len(s.unprepared) < c.freeSlots()
 	for _, n := range nodes {
-		if isAboutToBeShared(c.State, &n) {
+		if !s.afterPatches && isAboutToBeShared(c.State, &n) {
 			s.chosen, s.wait = nil, event.NoReason
 			return false
 		}
@@ -148,7 +150,7 @@ func (s *search) tryStart(last *Candidate, nodes []Candidate) (goOn bool) {
 			s.unprepared = append(s.unprepared, s.queue.byNode[n.Node.Name])
 			s.noteWait(event.Preparing.Reason())
 		}
-		ready = ready && !n.offer.Unprepared && !node.HasOpenPatch(c.State, n.Node) && !claimedByDeletedRollout(c.Rollout.Rollout, n.Node)
+		ready = ready && !n.offer.Unprepared && (s.afterPatches || !node.HasOpenPatch(c.State, n.Node)) && !claimedByDeletedRollout(c.Rollout.Rollout, n.Node)
 	}
 	switch {
 	case !ready, last.offer.JustPrepared && s.hasCheaperNodeAhead(last):

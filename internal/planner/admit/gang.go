@@ -22,7 +22,7 @@ type GangVerdict struct {
 func (c *Checker) checkGang(set gang.Set) GangVerdict {
 	keys := make([]Key, len(set.Rows))
 	for i, row := range set.Rows {
-		keys[i] = KeyOf(c.Rollout.Rollout, c.State.Node(row.Node), row, false)
+		keys[i] = KeyOf(c.State, c.Rollout.Rollout, c.State.Node(row.Node), row, false)
 	}
 	verdict := c.CheckTogether(set.Gang, keys)
 	if verdict.Wait != event.NoReason && verdict.Wait.Code != event.GangNeedsRoom {
@@ -69,7 +69,7 @@ func (c *Checker) CheckTogether(name event.Gang, keys []Key) GangVerdict {
 
 // hasTurn reports whether a node that has failed this check, if any, lacks only room within a limit.
 func hasTurn(why event.Reason) bool {
-	return why == event.NoReason || why.Code == event.MaxParallel || why.Code == event.MaxUnavailable || why.Code == event.TopologyLimit
+	return slices.Contains([]event.Code{"", event.MaxParallel, event.MaxUnavailable, event.TopologyLimit, event.NodeBudgetLimit, event.NodeBudgetTurn}, why.Code)
 }
 
 // following returns the keys with all but the first node's set to follow it.
@@ -95,8 +95,8 @@ type usage struct {
 	used, inProgress int
 }
 
-func (u *usage) add(k Key) {
-	if u.size++; !k.Unavailable {
+func (u *usage) add(countsAlready bool) {
+	if u.size++; !countsAlready {
 		u.needed++
 	}
 }
@@ -108,7 +108,7 @@ func (c *Checker) usageOf(keys []Key) []*usage {
 	controlPlane := &usage{limit: event.ControlPlaneLimit}
 	all, byDomain := []*usage{parallel, unavailable, controlPlane}, map[*run.Domain]*usage{}
 	for _, k := range keys {
-		unavailable.add(k)
+		unavailable.add(k.Unavailable)
 		if k.GoesFirst {
 			controlPlane.size += len(keys)
 		} else if k.NeedsQuorum {
@@ -123,8 +123,26 @@ func (c *Checker) usageOf(keys []Key) []*usage {
 					byDomain[domain] = &usage{limit: event.Limit{Field: "maxUnavailable for " + topology.Key, Nodes: limit}, used: domain.Unavailable, inProgress: domain.Slots}
 					all = append(all, byDomain[domain])
 				}
-				byDomain[domain].add(k)
+				byDomain[domain].add(k.Unavailable)
 			}
+		}
+	}
+	return append(all, c.budgetUsageOf(keys)...)
+}
+
+func (c *Checker) budgetUsageOf(keys []Key) (all []*usage) {
+	byScope := map[event.BudgetScope]*usage{}
+	for _, k := range keys {
+		for _, scope := range k.Budgets {
+			room := c.roomIn(scope)
+			if !room.limited {
+				continue
+			}
+			if byScope[scope] == nil {
+				byScope[scope] = &usage{limit: event.BudgetLimit(scope, room.limit), used: room.unavailable + room.reserved, inProgress: room.inProgress + room.reserved}
+				all = append(all, byScope[scope])
+			}
+			byScope[scope].add(k.Out)
 		}
 	}
 	return all

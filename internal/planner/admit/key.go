@@ -1,6 +1,8 @@
 package admit
 
 import (
+	"strings"
+
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/state"
@@ -10,6 +12,8 @@ import (
 type Key struct {
 	state.Position
 	Traits
+	// Budgets are the scopes in which NodeBudgets count the node.
+	Budgets []event.BudgetScope
 }
 
 // Traits is the part of a [Key] that does not come from the node's labels. Each field added here makes more lanes.
@@ -28,6 +32,8 @@ type Traits struct {
 	DrainedByOthers bool
 	// Unavailable is set if the node counts against maxUnavailable already.
 	Unavailable bool
+	// Out is set if it counts against its NodeBudgets already. Unlike Unavailable, that does not depend on its pods.
+	Out bool
 	// OnTarget is set if the node has the target, and needs a drain all the same, as when someone has asked for an upgrade.
 	OnTarget bool
 	// Follows is set if the node starts with a gang, in the turn of that gang's first node. TurnDomains is then as in [event.Turn].
@@ -36,7 +42,7 @@ type Traits struct {
 }
 
 // KeyOf returns the key of a node that has this row.
-func KeyOf(r *node.Rollout, n *event.Node, row *event.Progress, repair bool) Key {
+func KeyOf(s *state.State, r *node.Rollout, n *event.Node, row *event.Progress, repair bool) Key {
 	t := Traits{
 		GoesFirst: r.GoesFirst(n), Repair: repair, DrainedByOthers: r.Policy.AwaitsDrain() && node.CordonedByOther(n),
 		Unavailable: row.Unavailable, OnTarget: row.OnTarget,
@@ -45,7 +51,9 @@ func KeyOf(r *node.Rollout, n *event.Node, row *event.Progress, repair bool) Key
 		t.ControlPlaneNode, t.CordonedControlPlane = n.Name, n.Marks.Cordoned
 		t.NeedsQuorum = r.RestartsNode || r.Policy.NeedsDrain && !t.DrainedByOthers
 	}
-	return Key{state.PositionOf(&r.Spec, n), t}
+	budgets := s.BudgetScopes(n)
+	t.Out = budgets != nil && s.IsOut(n.Name)
+	return Key{state.PositionOf(&r.Spec, n), t, budgets}
 }
 
 // TakesTurn reports whether the node has to wait for its wave and its domain.
@@ -53,12 +61,22 @@ func (t Traits) TakesTurn() bool { return !t.Repair && !t.GoesFirst && !t.OnTarg
 
 // Lane is a [Key] in a form that can be compared.
 type Lane struct {
-	position string
-	traits   Traits
+	position, budgets string
+	traits            Traits
 }
 
 // Lane returns the lane of the nodes that have this key.
-func (k Key) Lane() Lane { return Lane{k.Key(), k.Traits} }
+func (k Key) Lane() Lane {
+	var budgets strings.Builder
+	for _, scope := range k.Budgets {
+		// None of the three can have a space.
+		budgets.WriteString(scope.Budget + " " + scope.Key + " " + scope.Domain + " ")
+	}
+	return Lane{k.Key(), budgets.String(), k.Traits}
+}
+
+// NeedsBudgetRoom reports whether starting the node adds to the unavailable nodes of a NodeBudget.
+func (k Key) NeedsBudgetRoom() bool { return k.Budgets != nil && !k.Out }
 
 // SetStarted changes a row to that of a node which has just started.
 func (t Traits) SetStarted(row *event.Progress) {

@@ -10,7 +10,7 @@ import (
 const aheadFactor = 3
 
 // jobChecks are the checks that a prepare.job obeys.
-var jobChecks = []check{checkPaused, checkControlPlaneFirst, checkWave, checkWindow}
+var jobChecks = []check{checkPaused, checkControlPlaneFirst, checkBudgetsUsable, checkWave, checkFreeze, checkWindow}
 
 // ChooseToPrepare returns the nodes whose pull or Job should begin now.
 func (q *Queue) ChooseToPrepare(c *Checker) (chosen []*Candidate) {

@@ -44,7 +44,7 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 		d.Set(event.Deferred, event.ClaimLost.About(v.Node.Ref))
 		return
 	}
-	if adoptFailure(v, d, m) {
+	if adoptAbandoned(v, d, m) {
 		return
 	}
 	plan := m.Plan(v)
@@ -101,20 +101,24 @@ func isUnavailable(v *node.View, m upgrade.Method) bool {
 		slices.ContainsFunc(v.Members, func(pod node.Member) bool { return pod.Orphan && !pod.Ready })
 }
 
-// adoptFailure takes over a failure that a deleted rollout has left in the node's claim, and reports whether there was one.
-func adoptFailure(v *node.View, d *node.Desired, m upgrade.Method) (adopted bool) {
+// adoptAbandoned takes over a failure or a hold that a deleted rollout has left in the node's claim, and reports whether there was one.
+func adoptAbandoned(v *node.View, d *node.Desired, m upgrade.Method) (adopted bool) {
 	r := v.Rollout
 	// Only the rollout's own fault counts here. A stall over other nodes is not known until all have been visited.
 	if v.Node.Marks.Claim == nil || !r.HasFinalizer || r.Fault != event.NoReason {
 		return false
 	}
 	for _, holder := range v.Node.Marks.Claim.Abandoned {
-		if m.CanAdopt(v, holder) {
+		if (holder.Hold == nil || r.HoldsNodes) && m.CanAdopt(v, holder) {
 			d.Adopts = holder.UID
 			// The other rollout's validation says nothing about this one's.
 			holder.Rollout, holder.UID, holder.Validation = r.Name, r.UID, nil
 			d.Holder, d.Row.Claimed, d.Row.BrokenBefore = &holder, true, holder.BrokenBefore
-			d.SetFailed(event.Reason{Code: event.Adopted, Cause: holder.Failure})
+			if holder.Hold != nil && holder.State != event.StateFailed {
+				d.Set(event.Held, event.Recording.Reason())
+			} else {
+				d.SetFailed(event.Reason{Code: event.Adopted, Cause: holder.Failure})
+			}
 			return true
 		}
 	}

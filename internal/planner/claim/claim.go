@@ -59,7 +59,7 @@ func Advance(v *node.View, d *node.Desired, m upgrade.Method) {
 // countHolder counts the node against maxParallel and maxFailed as its claim says.
 func countHolder(d *node.Desired, h *event.Holder) {
 	d.Row.BrokenBefore = h.BrokenBefore
-	d.Row.Slot = d.Row.Slot || h.State != event.StateFailed && !h.DrainedByOthers
+	d.Row.Slot = d.Row.Slot || h.State != event.StateFailed && !h.DrainedByOthers && h.Hold == nil
 	failed := d.Row.Failed || d.Row.Phase == event.Failed || h.State == event.StateFailed || h.Repair
 	d.Row.Failed = failed && !d.View.Skipped()
 }
@@ -107,7 +107,7 @@ func (c *claimed) reasonToStop() event.Reason {
 		return event.BeingRemoved.Reason()
 	case c.Holder.Repair:
 		return c.plan.Blocked
-	case r.Spec.Mode != c.Holder.Mode:
+	case c.Mode() != c.Holder.Mode:
 		return event.ModeChanged.Reason()
 	case !c.Selected && r.Unknown == event.NoReason:
 		return event.NotSelected.Reason()

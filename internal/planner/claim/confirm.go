@@ -51,7 +51,7 @@ func (c *claimed) awaitLiveRead(d *node.Desired) (event.ID, event.Reason) {
 				why.Detail = mismatch
 			}
 			due = d.WaitAfter(read.Result, rereadAfter) && due
-		} else if len(found.Volumes) > 0 && c.Policy.NeedsDrain && !c.HasOldClaim() {
+		} else if len(found.Volumes) > 0 && c.Policy.NeedsDrain && !c.HasOldClaim() && !c.IsHeldWhileDown() {
 			// Once the watch shows that those volumes are detached, the node is read again at once.
 			if at := slices.IndexFunc(found.Volumes, func(name string) bool { return slices.Contains(c.Node.VolumesInUse, name) }); at >= 0 {
 				why = event.Reason{Code: event.VolumeInUse, Via: found.Volumes[at]}

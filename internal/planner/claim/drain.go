@@ -14,10 +14,11 @@ import (
 
 // awaitPods lets the pods that waitFor names finish.
 func awaitPods(c *claimed, d *node.Desired) bool {
-	if c.Changed() || drain.WaitForPods(c.View, d) {
+	// A node that is held already may be asked for again, with other pods to wait for.
+	if c.Changed() && c.Holder.Hold == nil || drain.WaitForPods(c.View, d) {
 		return true
 	}
-	if !c.Rollout.Spec.WaitFor.Cordon && !c.Holder.Repair {
+	if spec := c.Rollout.Spec.WaitFor; spec != nil && !spec.Cordon && !c.Holder.Repair && !c.Changed() {
 		// Such a pod has come just before the cordon. The node waits for it in service, and without a slot.
 		release(d, event.WaitingForPods.Reason())
 		return false

@@ -52,7 +52,7 @@ func (c *claimed) offerRepair(d *node.Desired) {
 	}
 }
 
-// abandon lets a deleted rollout go, and leaves its failed node cordoned until a person or another rollout takes it over.
+// abandon lets a deleted rollout go, and leaves its failed or held node cordoned until a person or another rollout takes it over.
 func (c *claimed) abandon(d *node.Desired) {
 	if !c.Node.Marks.Cordoned {
 		why := event.RolloutDeleted.Reason()
@@ -63,5 +63,5 @@ func (c *claimed) abandon(d *node.Desired) {
 		return
 	}
 	d.Commands = nil
-	d.Set(event.Releasing, event.Reason{Code: event.Abandoned, Cause: d.Holder.Failure})
+	d.Set(event.Releasing, event.Reason{Code: event.Abandoned, Cause: cmp.Or(d.Holder.Failure, event.OnHold)})
 }

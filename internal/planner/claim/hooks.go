@@ -127,7 +127,7 @@ func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 // isCordonedHalfway reports whether the upgrade has begun and the node is cordoned. rollbook gives up
 // on a node that someone uncordons halfway. If they cordon it again before the release, it has to be verified.
 func (c *claimed) isCordonedHalfway() bool {
-	return c.Node.Marks.Cordoned && (len(c.Holder.Replacing) > 0 || c.Holder.Step != nil)
+	return c.Node.Marks.Cordoned && (len(c.Holder.Replacing) > 0 || c.Holder.Step != nil || c.Holder.Hold != nil)
 }
 
 // followFailedAfter sets a failed node's reason. That stays its failure, unless an after has timed out or was removed.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/admit"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -51,7 +52,8 @@ func Patch(s *state.State, n *event.Node, all []*node.Desired) (*event.Command, 
 // wantsOutdatedTaint reports whether evicted pods should be steered away from the node, so that they are not evicted twice.
 func wantsOutdatedTaint(d *node.Desired) bool {
 	r := d.View.Rollout
-	return d.Row.Phase == event.Pending && d.View.Policy.Evicts && r.MayMarkNodes() && r.Conditions.TaintsOutdated
+	return d.Row.Phase == event.Pending && d.View.Policy.Evicts && r.MayMarkNodes() && r.Conditions.TaintsOutdated &&
+		admit.FreezeOf(d.View.State, d.View.State.BudgetScopes(d.View.Node)) == event.NoReason
 }
 
 // mayUpgrade reports whether the node is part of the rollout, and the rollout does more than observe.
@@ -109,7 +111,9 @@ func holders(old event.Claim, all []*node.Desired) (active, abandoned []event.Ho
 	for _, h := range old.Holders {
 		// The rollout was deleted without its finalizer. A node that it had changed is not known to be healthy, and no after can run now.
 		gone := !slices.ContainsFunc(all, func(d *node.Desired) bool { return d.View.Rollout.UID == h.UID })
-		if gone && (h.State != event.StateClaimed || h.Repair || h.Hooks != nil) {
+		if gone && h.Hold.Active() {
+			abandoned = append(abandoned, h)
+		} else if gone && (h.State != event.StateClaimed || h.Repair || h.Hooks != nil) {
 			if h.Hooks != nil && h.Outcome == "" {
 				// A rollout that adopts the node runs them.
 				h.Outcome, h.EndedFor = event.HookFailed, event.RolloutDeleted
@@ -149,7 +153,7 @@ func removeRequests(marks *event.Marks, r *node.Rollout, all []*node.Desired) {
 	if marks.Requested == event.RequestAll {
 		names = nil
 		for _, d := range all {
-			if mayUpgrade(d) {
+			if mayUpgrade(d) && !d.View.Rollout.HoldsNodes {
 				names = append(names, d.Row.Rollout)
 			}
 		}

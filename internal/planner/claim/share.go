@@ -14,7 +14,10 @@ func (c *claimed) sharingRollout() string {
 		return ""
 	}
 	for _, row := range c.OtherRows() {
-		evicts := slices.ContainsFunc(r.Others, func(other *node.Rollout) bool { return other.Name == row.Rollout && other.Policy.Evicts })
+		evicts := slices.ContainsFunc(r.Others, func(other *node.Rollout) bool {
+			// A hold begins only when this rollout has left.
+			return other.Name == row.Rollout && other.Policy.Evicts && !other.HoldsNodes
+		})
 		if evicts && row.Slot && !node.ShareTimer.RunsIn(row) && isMakingProgress(row) {
 			return row.Rollout
 		}

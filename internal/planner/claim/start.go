@@ -1,6 +1,8 @@
 package claim
 
 import (
+	"slices"
+
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/admit"
 	"github.com/rollbook/rollbook/internal/planner/drain"
@@ -18,15 +20,15 @@ func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
 		holder = *d.Holder
 	}
 	holder.State, holder.Failure = event.StateClaimed, ""
-	if len(holder.Replacing) > 0 || holder.Step != nil {
+	if len(holder.Replacing) > 0 || holder.Step != nil || holder.Hold != nil {
 		holder.State = event.StateChanged
 	}
-	holder.Mode, holder.Repair, holder.DrainedByOthers = r.Spec.Mode, key.Repair, key.DrainedByOthers
+	holder.Mode, holder.Repair, holder.DrainedByOthers = v.Mode(), key.Repair, key.DrainedByOthers
 	holder.WhileClaimed = r.Spec.WhileClaimed
 	if !key.Repair {
-		holder.Domains = togetherDomains(v)
+		holder.Domains = domainsToRemember(v, key)
 	}
-	d.Holder, d.Cordon, d.Offer = &holder, r.Policy.NeedsDrain, nil
+	d.Holder, d.Cordon, d.Offer = &holder, node.PolicyOf(holder.Mode).NeedsDrain, nil
 
 	row := &d.Row
 	row.BrokenBefore = holder.BrokenBefore
@@ -41,10 +43,15 @@ func Start(d *node.Desired, key admit.Key, all []*node.Desired) {
 	key.SetStarted(row)
 }
 
-func togetherDomains(v *node.View) (labels []string) {
+func domainsToRemember(v *node.View, key admit.Key) (labels []string) {
 	for _, topology := range v.Rollout.Spec.Topology {
 		if value := v.Node.Domain(topology.Key); topology.Together && value != "" {
 			labels = append(labels, topology.Key+"="+value)
+		}
+	}
+	for _, scope := range key.Budgets {
+		if label := scope.Key + "=" + scope.Domain; scope.Domain != "" && !slices.Contains(labels, label) {
+			labels = append(labels, label)
 		}
 	}
 	return labels

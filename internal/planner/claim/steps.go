@@ -19,6 +19,7 @@ type step func(c *claimed, d *node.Desired) (goOn bool)
 // However the work ends, the hooks' after comes before the release: see [claimed.runAfterHooks].
 var steps = []step{
 	cordon,
+	protectHold,
 	awaitTarget,
 	releaseIfCurrent,
 	requireCordon,
@@ -43,6 +44,7 @@ var steps = []step{
 	whileUpgrading(mark),
 	whileUpgrading(sendRequests),
 
+	awaitHoldOver,
 	verify,
 	shareDrain,
 	releaseVerified,
@@ -68,11 +70,12 @@ func cordon(c *claimed, d *node.Desired) bool {
 		d.Stop(node.CordonTimer)
 		d.Row.Work.Uncordons++
 	}
+	revokeHold(d.Holder)
 	switch {
 	case !c.Holder.DrainedByOthers && d.Row.Work.Uncordons < maxUncordons:
 		d.Cordon = true
 		d.Set(event.Cordoning, event.Reason{Code: event.Recordoning, Count: max(d.Row.Work.Uncordons, 1)})
-	case !c.Changed():
+	case !c.Changed() || c.plan.Hold.Active():
 		c.giveUpCordon(d)
 	default:
 		// The upgrade has begun, and can still be verified without a cordon.
@@ -155,10 +158,11 @@ func awaitRevertsOver(c *claimed, d *node.Desired) bool {
 }
 
 func awaitNodeReady(c *claimed, d *node.Desired) bool {
-	if !c.Node.Ready {
-		c.waitWithTimeout(d, event.Draining, event.NodeNotReady.Reason())
+	if c.Node.Ready || c.IsHeldWhileDown() {
+		return true
 	}
-	return c.Node.Ready
+	c.waitWithTimeout(d, event.Draining, event.NodeNotReady.Reason())
+	return false
 }
 
 // awaitOtherUpgrades waits while another rollout upgrades this node, or another control-plane node is down.
@@ -191,7 +195,7 @@ func confirm(c *claimed, d *node.Desired) bool {
 		return true
 	}
 	phase := event.Draining
-	if c.Changed() || !c.Policy.NeedsDrain {
+	if (c.Changed() || !c.Policy.NeedsDrain) && !c.Rollout.HoldsNodes {
 		phase = event.Upgrading
 	}
 	c.waitWithTimeout(d, phase, why)
@@ -212,7 +216,9 @@ func mark(c *claimed, d *node.Desired) bool {
 	}
 	d.Holder.State, d.Holder.Target, d.Holder.Validators, d.Holder.Validation = event.StateChanged, target, validators, nil
 	d.TakesRequests = c.plan.NeedsMark
-	d.Set(event.Upgrading, event.Replacing.Reason())
+	if d.Set(event.Upgrading, event.Replacing.Reason()); c.Rollout.HoldsNodes {
+		d.Set(event.Draining, event.Recording.Reason())
+	}
 	return false
 }
 

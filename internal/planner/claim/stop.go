@@ -36,8 +36,9 @@ func (c *claimed) waitWithTimeout(d *node.Desired, phase event.NodePhase, why ev
 			return
 		}
 	}
-	if rules := c.Rollout.Spec.Drain; d.Wait(node.DrainTimer, rules.Timeout) {
-		c.giveUpDrain(d, drain.TimedOut(why, c.leaving), rules.FailOnTimeout)
+	// Giving up would take the node from those who hold it already.
+	if timeout, limited := drain.Timeout(c.View); limited && !c.plan.Hold.Active() && d.Wait(node.DrainTimer, timeout) {
+		c.giveUpDrain(d, drain.TimedOut(why, c.leaving), c.Rollout.Spec.Drain.FailOnTimeout)
 	}
 }
 
@@ -99,6 +100,7 @@ func fail(d *node.Desired, why event.Reason) {
 
 func failHolder(h *event.Holder, why event.Code) {
 	h.State, h.Failure, h.Repair = event.StateFailed, why, true
+	revokeHold(h)
 	if h.Step != nil {
 		// The state shares the old step, so it is copied.
 		h.Step = new(*h.Step)

@@ -19,6 +19,8 @@ var exemptions = []func(*node.View, *event.Pod) bool{
 	// A finished pod uses nothing. But a kubelet reports that phase before it has unmounted
 	// the volumes, so one that is being deleted has to be gone.
 	func(v *node.View, pod *event.Pod) bool { return pod.Finished && (!pod.Terminating || v.HasOldClaim()) },
+	// A kubelet that is down never reports a pod as gone. Whoever holds the node is about to deal with that.
+	func(v *node.View, pod *event.Pod) bool { return pod.Terminating && v.IsHeldWhileDown() },
 	// The pods of rollbook's Jobs do the upgrade. rollbook's own pod has rules of its own, in own_pod.go.
 	func(v *node.View, pod *event.Pod) bool {
 		self := v.State.Process.Self
@@ -58,8 +60,8 @@ func IsDrained(v *node.View) bool {
 	return v.Policy.NeedsDrain && v.Node.Marks.Cordoned && len(Leaving(v)) == 0
 }
 
-// isSelected applies the rollout's drain.only and drain.except, and NVIDIA's label for pods to skip.
-func isSelected(v *node.View, pod *event.Pod) bool {
+// isSelectedBySpec applies the rollout's drain.only and drain.except, and NVIDIA's label for pods to skip.
+func isSelectedBySpec(v *node.View, pod *event.Pod) bool {
 	rules := v.Rollout.Spec.Drain
 	if rules.Except.Matches(pod.Labels) {
 		return false

@@ -1,6 +1,8 @@
 package drain
 
 import (
+	"slices"
+
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/node"
 )
@@ -32,9 +34,9 @@ func AwaitDrainable(v *node.View, d *node.Desired) event.Reason {
 
 // Obstacle returns why one of the leaving pods will stay until a person acts.
 func Obstacle(v *node.View, leaving []*event.Pod) event.Reason {
-	wait := v.Rollout.Spec.WaitFor
+	all := waits(v)
 	for _, pod := range leaving {
-		finishesByItself := wait.Matches(pod) && wait.Cordon
+		finishesByItself := slices.ContainsFunc(all, func(wait *event.WaitFor) bool { return wait.Cordon && wait.Matches(pod) })
 		if why := cannotLeave(v, pod); why != event.NoReason && !finishesByItself {
 			return why
 		}

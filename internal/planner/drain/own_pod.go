@@ -56,7 +56,7 @@ func otherNodeForOwnPod(v *node.View) (found *event.Node, inService bool) {
 		switch nodeClaim := n.Marks.Claim; {
 		case nodeClaim == nil && n.Ready && !n.Marks.Cordoned && !tainted:
 			return n, true
-		case nodeClaim != nil && nodeClaim.State() != event.StateFailed && found == nil:
+		case nodeClaim != nil && nodeClaim.State() != event.StateFailed && !nodeClaim.Hold().Active() && found == nil:
 			found = n
 		}
 	}
@@ -145,4 +145,18 @@ func keepOwnPodOff(v *node.View, d *node.Desired, leaving []*event.Pod) {
 	if slices.Contains(leaving, v.State.OwnPod()) {
 		d.KeepOff = ownPodCanMoveNow(v)
 	}
+}
+
+// KeepsOwnPodOffHeld reports whether a node with this hold needs the taint. The scheduler likes an empty node, and rollbook's
+// pod would be powered off with it. A requestor replaces DaemonSet pods, which the taint would keep away.
+func KeepsOwnPodOffHeld(v *node.View, hold *event.Hold) bool {
+	placement := v.State.OwnPlacement
+	if !hold.HasAnnotation() || len(hold.Requests) > 0 {
+		return false
+	}
+	if placement == nil {
+		// A new process has yet to find out.
+		return v.Node.Marks.KeepOff
+	}
+	return placement.Fits(v.Node)
 }

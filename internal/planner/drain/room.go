@@ -31,7 +31,8 @@ func NewRoom(s *state.State) *Room { return &Room{s: s} }
 // NodeCount counts the nodes that take pods, or will when rollbook has released them.
 func (r *Room) NodeCount() (count int) {
 	for n := range r.s.Nodes.All() {
-		if !n.Leaving && !node.CordonedByOther(n) && (n.Marks.Claim != nil || n.Ready && !slices.ContainsFunc(n.Taints, event.Taint.MeansNodeDown)) {
+		if !n.Leaving && !node.CordonedByOther(n) && !n.Marks.Claim.Hold().Active() &&
+			(n.Marks.Claim != nil || n.Ready && !slices.ContainsFunc(n.Taints, event.Taint.MeansNodeDown)) {
 			count++
 		}
 	}

@@ -49,11 +49,11 @@ func lowestOrder(v *node.View, pods []*event.Pod) (first []*event.Pod) {
 
 // Unevictable returns why evicting the pod would lose something that the rollout does not allow to be lost.
 func Unevictable(v *node.View, pod *event.Pod) event.Reason {
-	switch rules := v.Rollout.Spec.Drain; {
+	switch barePod, emptyDir := mayLose(v, pod); {
 	case pod.Terminating || ruleFor(v, pod).Action != event.DrainEvict:
-	case pod.Controller == "" && !rules.Force:
+	case pod.Controller == "" && !barePod:
 		return event.NoController.About(pod.Ref)
-	case pod.EmptyDir && !rules.DeleteEmptyDirData:
+	case pod.EmptyDir && !emptyDir:
 		return event.EmptyDir.About(pod.Ref)
 	}
 	return event.NoReason

@@ -107,6 +107,10 @@ func (e *Explainer) nodesBehind(why event.Reason) []string {
 	if known || e.rollout == nil && why.Code != event.RolloutDeleted {
 		return nodes
 	}
+	if why.Code == event.NodeBudgetLimit {
+		e.nodesByReason[why] = BudgetNodes(e.s, why, true)
+		return e.nodesByReason[why]
+	}
 	for row := range e.s.Notable(e.name) {
 		excused := why.Code == event.MaxFailed && run.ClaimedAsBroken(row) && e.checker.Counts.IgnoresBrokenFailures()
 		if IsBehind(row, why.Code) && !excused && e.isInDomain(row, why) {
@@ -115,6 +119,16 @@ func (e *Explainer) nodesBehind(why event.Reason) []string {
 	}
 	e.nodesByReason[why] = append(nodes, e.nodesAhead(why)...)
 	return e.nodesByReason[why]
+}
+
+// BudgetNodes returns the nodes that use up the limit which a NodeBudgetLimit names, whether or not they are in a rollout.
+func BudgetNodes(s *state.State, why event.Reason, withInProgress bool) (nodes []string) {
+	for n := range s.OutNodes(why.BudgetScope()) {
+		if withInProgress || !n.InProgress {
+			nodes = append(nodes, n.Name)
+		}
+	}
+	return nodes
 }
 
 // nodesAhead returns the nodes that a wave, a domain or a gang has yet to finish.
@@ -168,7 +182,13 @@ func IsBehind(row *event.Progress, code event.Code) bool {
 		return run.NeedsPerson(row)
 	case event.Preparing, event.PrepareRefused, event.PrepareFailed, event.PrepareTimeout:
 		return row.Phase == event.Pending && row.Reason.Code == code
-	case event.InProgress, event.RolloutDeleted:
+	case event.NodesHeld, event.RolloutAborted, event.RolloutPaused:
+		return row.Phase == event.Held
+	case event.RequestorFailed:
+		return row.Reason.Code == code
+	case event.InProgress:
+		return row.Claimed && row.Phase != event.Held || row.Phase == event.Verifying
+	case event.RolloutDeleted:
 		return row.Claimed || row.Phase == event.Verifying
 	default:
 		return code.AwaitsPods() && row.Reason.Code == code

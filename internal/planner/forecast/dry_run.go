@@ -18,7 +18,7 @@ import (
 // it keeps the counts and the layout up to date itself, because counting them again for each start would take the square of the fleet.
 type dryRun struct {
 	*inspector
-	// checker's rollout is a copy that has none of the waits which delay every node alike: a pause, an abort and windows.
+	// checker's rollout is a copy that has none of the waits which delay every node alike: a pause, an abort, windows and freezes.
 	checker admit.Checker
 	layout  *run.Layout
 	// rows has a cohort of one for each node.
@@ -50,7 +50,7 @@ func newDryRun(in *inspector) *dryRun {
 	dry := &dryRun{inspector: in}
 	dry.checker = admit.Checker{
 		State: in.s, Rollout: &run.Tracker{Rollout: &free}, PendingControlPlane: in.rollout.PendingControlPlane(in.s),
-		Layout: func() *run.Layout { return dry.layout },
+		Layout: func() *run.Layout { return dry.layout }, Budgets: admit.ForecastBudgetUse(),
 	}
 	return dry
 }
@@ -63,7 +63,7 @@ func (dry *dryRun) add(d *node.Desired, q *queued) {
 	case q != nil:
 		q.row = cohort
 		dry.queue = append(dry.queue, q)
-	case row.Phase == event.Failed:
+	case row.Phase == event.Failed || n.Marks.Claim.Hold().Active():
 	case row.Claimed:
 		setFinished(&row, n)
 	case n.Ready && n.Marks.Claim != nil && n.Marks.Claim.State() != event.StateFailed:
@@ -183,7 +183,8 @@ func (dry *dryRun) takeNext(controlPlaneOut bool) *queued {
 		if best >= 0 && q.order > dry.lanes[best][0].order || controlPlaneOut && q.Key.NeedsQuorum {
 			continue
 		}
-		if verdict := dry.check(q); verdict.Wait == event.NoReason || verdict.Reserves {
+		verdict := dry.check(q)
+		if dry.findBudgetWait(verdict.Wait); verdict.Wait == event.NoReason || verdict.Reserves {
 			best, reserved = i, verdict.Reserves
 		}
 	}
@@ -220,6 +221,9 @@ func (dry *dryRun) start(q *queued) {
 	dry.checker.Counts.Add(row, -1)
 	key.SetStarted(row)
 	dry.checker.Counts.Add(row, 1)
+	if !key.Out {
+		dry.checker.Budgets.Add(key, 1)
+	}
 	tookTurn := key.RecordTurn(row, dry.checker.Rollout.Rollout, dry.s.Sequence+uint64(len(dry.started)))
 	if tookTurn && wave.Wave != nil && (key.Follows || wave.Takes(key.Position)) {
 		q.result.Wave = wave.Name
@@ -251,6 +255,10 @@ func (dry *dryRun) finish(q *queued) {
 	setFinished(row, q.Node)
 	counts.Add(row, 1)
 	counts.Slots = 0
+	// A node that another rollout has in progress was counted as back from the start.
+	if !row.Unavailable && (!q.Key.Out || !q.view.State.IsInProgress(q.Node.Name)) {
+		dry.checker.Budgets.Add(q.Key, -1)
+	}
 	for i := range dry.layout.Topologies {
 		t := &dry.layout.Topologies[i]
 		t.DomainOf(q.Key.Position).Slots = 0
@@ -295,6 +303,9 @@ func (dry *dryRun) findLimits() {
 		f := dry.find(Blocks, why, "")
 		if why.Code == event.GangTooLarge || why.Code == event.GangNeedsRoom {
 			f.Nodes = gang.Nodes(dry.s, dry.rollout.Name, event.Gang(why.Via))
+		}
+		if why.Code == event.NodeBudgetLimit {
+			f.Nodes = explain.BudgetNodes(dry.s, why, false)
 		}
 		for _, c := range dry.rows {
 			if explain.IsBehind(c.Row, why.Code) && (why.Code != event.TopologyLimit || why.CoversNode(c.Node)) {

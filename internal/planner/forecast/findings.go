@@ -136,7 +136,7 @@ func (in *inspector) inspect(d *node.Desired, n *Node) *queued {
 		n.Reason = why.Code
 		in.find(Blocks, why, v.Node.Name)
 		return nil
-	case why.Code == event.AwaitingRollout:
+	case why.Code == event.AwaitingRollout || d.Row.Phase == event.Held:
 		in.find(Waits, why, v.Node.Name)
 		return nil
 	}

@@ -65,6 +65,7 @@ func forecastOne(s *state.State, a planner.Assessment) Forecast {
 	started := dry.run()
 	if len(started) > 0 {
 		in.findWaits()
+		dry.findFreezes()
 	}
 	var underWay, rest []*Node
 	for _, n := range open {

@@ -49,7 +49,7 @@ type Offer struct {
 func NewDesired(v *View) *Desired {
 	return &Desired{View: v, Row: event.Progress{
 		Rollout: v.Rollout.Name, Node: v.Node.Name, NodeUID: v.Node.UID,
-		Members: v.MemberList, OutdatedFor: v.Was.OutdatedFor, FailedDrain: v.Was.FailedDrain,
+		Members: v.MemberList, Drain: v.Drain, OutdatedFor: v.Was.OutdatedFor, FailedDrain: v.Was.FailedDrain,
 	}}
 }
 

@@ -12,9 +12,9 @@ func (v *View) Requested() bool {
 	return v.Node.Marks.Requested.Includes(v.Rollout.Name) || v.hasNvidiaMark(func(m event.NvidiaMarks) bool { return m.Requested })
 }
 
-// Skipped reports whether someone has asked for the node to be left out.
+// Skipped reports whether someone has asked for the node to be left out. That does not apply to a hold, which someone has asked for too.
 func (v *View) Skipped() bool {
-	return v.Node.Marks.Skip || v.hasNvidiaMark(func(m event.NvidiaMarks) bool { return m.Skip })
+	return v.Node.Marks.Skip && !v.Rollout.HoldsNodes || v.hasNvidiaMark(func(m event.NvidiaMarks) bool { return m.Skip })
 }
 
 // AwaitsSafeLoad reports whether an NVIDIA driver waits for a drained node before it loads.
@@ -26,19 +26,39 @@ func (v *View) hasNvidiaMark(isSet func(event.NvidiaMarks) bool) bool {
 	return slices.ContainsFunc(v.Rollout.Spec.Nvidia, func(d event.NvidiaDriver) bool { return isSet(v.Node.Marks.Nvidia[d]) })
 }
 
-// DeferralReason returns why no rollout should start on the node.
+// DeferralReason returns why the rollout should not start on the node.
 func (v *View) DeferralReason() event.Reason {
-	switch {
+	switch holding := v.holdingRollout(); {
+	case holding != "" && !v.Rollout.HoldsNodes:
+		return event.Reason{Code: event.InMaintenance, Via: holding}
 	case v.Skipped():
 		return event.Skipped.Reason()
 	case v.Node.Leaving:
 		return event.BeingRemoved.Reason()
-	case !v.Node.Ready:
+	case !v.Node.Ready && !v.Rollout.HoldsNodes:
 		return event.NodeNotReady.Reason()
 	case v.Node.Marks.Unreadable:
 		return event.ClaimUnreadable.Reason()
 	}
 	return event.NoReason
+}
+
+// holdingRollout returns the name of another rollout, live or deleted, that has claimed the node for a hold.
+func (v *View) holdingRollout() string {
+	for _, h := range v.Node.Marks.Claim.AllHolders() {
+		if other := v.Rollout.Find(h.UID); h.UID != v.Rollout.UID && (h.Hold != nil || other != nil && other.HoldsNodes) {
+			return h.Rollout
+		}
+	}
+	for _, other := range v.Rollout.Others {
+		if !other.HoldsNodes {
+			continue
+		}
+		if row := v.State.Progress.Get(other.Name, v.Node.Name); row != nil && row.Claimed && row.NodeUID == v.Node.UID {
+			return other.Name
+		}
+	}
+	return ""
 }
 
 // Changed reports whether the claim says that the upgrade has begun. Such a node can only go forward.

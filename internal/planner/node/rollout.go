@@ -18,6 +18,8 @@ type Rollout struct {
 	// RestartsNode is set if the upgrade may take the node itself down. Control-plane nodes then go first.
 	RestartsNode bool
 
+	// HoldsNodes is set if the rollout hands drained nodes over to others. It takes a node in any condition, and no other rollout starts there.
+	HoldsNodes bool
 	// Unknown is why no node can be called current or outdated yet.
 	Unknown event.Reason
 	// Fault is what stalls the rollout, whatever its nodes are like.
@@ -25,10 +27,11 @@ type Rollout struct {
 	// Unchecked is set until the rollout's Jobs have passed a dry run, and its credentials and kinds have been found.
 	Unchecked bool
 
-	// Waves, ControlState and BeforeFailures are written to the rollout's status at the end of each pass.
+	// Waves, ControlState, BeforeFailures and BudgetTurn are written to the rollout's status at the end of each pass.
 	Waves          event.WaveProgress
 	ControlState   event.ControlState
 	BeforeFailures event.BeforeFailures
+	BudgetTurn     event.BudgetTurn
 	Conditions     Conditions
 	// Resumed is set during the first pass over a rollout that only a lost journal knew.
 	Resumed bool

@@ -20,6 +20,8 @@ type Target struct {
 	RunPrefix string
 	// NoSkew is set if the upgrade changes no version, so that a worker cannot become newer than the control plane.
 	NoSkew bool
+	// Needs is an optional kind of object without which the rollout cannot tell which nodes are outdated, or empty.
+	Needs event.Kind
 	// Aliases are other names by which a promote or an abort may refer to the target.
 	Aliases []string
 	// Revisions has, for each of the DaemonSets, the hashes that stand for its present template.

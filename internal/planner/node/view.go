@@ -32,6 +32,8 @@ type Selection struct {
 	Members []Member
 	// MemberList is how the row records them. While the target is unknown it stays as it was.
 	MemberList []event.Member
+	// Drain is set if requests say which pods leave the node. It too stays as it was.
+	Drain *event.NodeDrain
 }
 
 // Member is a pod that the rollout upgrades.
@@ -66,9 +68,20 @@ func NewView(s *state.State, r *Rollout, n *event.Node, was *event.Progress, wat
 // FromRow returns a view of a node that has a row. It is enough to ask which pods a drain would evict or wait for.
 func FromRow(s *state.State, r *Rollout, row *event.Progress) *View {
 	v := NewView(s, r, s.Node(row.Node), row, nil)
-	v.MemberList = row.Members
+	v.MemberList, v.Drain = row.Members, row.Drain
 	return v
 }
+
+// Mode returns the mode in which the node would start now.
+func (v *View) Mode() event.Mode {
+	if v.Drain.NoCordon() {
+		return event.Replace
+	}
+	return v.Rollout.Spec.Mode
+}
+
+// IsHeldWhileDown reports whether the node is NotReady, and is wanted as it is. Its kubelet will report neither pods nor volumes as gone.
+func (v *View) IsHeldWhileDown() bool { return v.Rollout.HoldsNodes && !v.Node.Ready }
 
 // Pods returns all the pods on the node.
 func (v *View) Pods() []*event.Pod { return v.State.PodsOn(v.Node.Name) }

@@ -116,3 +116,12 @@ func (v *View) WatchResourceClaim(namespace, name string) *event.ResourceClaim {
 	v.Watch(Topic{Kind: event.ResourceClaims, Namespace: namespace, Name: name})
 	return v.State.ResourceClaims.Get(namespace, name)
 }
+
+// WatchRequests returns the NodeMaintenance objects that name the node, and watches them.
+func (v *View) WatchRequests() (requests []*event.NodeMaintenance) {
+	for request := range v.State.RequestsFor(v.Node.Name) {
+		v.Watch(Topic{Kind: event.NodeMaintenances, UID: request.UID})
+		requests = append(requests, request)
+	}
+	return requests
+}

@@ -27,6 +27,8 @@ type Counts struct {
 	// Open nodes are neither Current nor Deferred. Of those, Moving ones are being
 	// upgraded or verified, with or without a slot, and Blocked ones need a person.
 	Open, Moving, Blocked int
+	// Held nodes are Open too, and wait for whoever holds them.
+	Held int
 	// These three are among the Moving ones. Gated ones wait for a window or for the gates.
 	Repairing, Gated, AwaitingGang int
 	// These three are Pending nodes whose preparation is under way, has failed, or is refused by the API server.
@@ -39,6 +41,8 @@ type firstReasons struct {
 	// gates is a gated node's wait, and pods a Pending node's wait for pods that will leave by themselves.
 	gates, pods                    event.Reason
 	prepareFailure, prepareRefusal event.Reason
+	// requestorFailure is that of a Held node.
+	requestorFailure event.Reason
 	// stall is a node's reason that stalls the whole rollout.
 	stall event.Reason
 	// orphanGroups has a bit for each group that has an orphan.
@@ -120,6 +124,9 @@ func (c *Counts) Add(row *event.Progress, by int) {
 	case row.Phase == event.Failed:
 		count(&c.SoakFailed, code == event.SoakFailed)
 		count(&c.skippedFailed, !row.Failed)
+	case row.Phase == event.Held:
+		c.Held += by
+		c.first.requestorFailure = cmp.Or(c.first.requestorFailure, event.When(code == event.RequestorFailed, row.Reason))
 	case row.Phase != event.Pending || code.IsProgress():
 		c.Moving += by
 		count(&c.Repairing, row.Failed)

@@ -58,6 +58,7 @@ var phases = []struct {
 	{event.Halted, func(f *facts) event.Reason {
 		return event.When(f.Conditions.DefersBroken && (f.Wait.Code == event.MaxUnavailable || f.Wait.Code == event.TopologyLimit), f.Wait)
 	}},
+	{event.Stalled, func(f *facts) event.Reason { return f.n.first.requestorFailure }},
 	{event.Stalled, func(f *facts) event.Reason {
 		stillWaiting := f.Wait.Code.AwaitsReplicas() && f.ReplicaWaitAt(f.s, f.QueueSummary) != 0
 		return event.When(stillWaiting && f.ReplicasOverdue(f.s), Overdue(f.Wait))
@@ -72,6 +73,9 @@ var phases = []struct {
 	}},
 	{event.Stalled, func(f *facts) event.Reason { return event.When(f.n.Blocked > 0, event.NodesBlocked.Reason()) }},
 	{event.RolloutWaiting, func(f *facts) event.Reason { return f.n.first.pods }},
+	{event.RolloutWaiting, func(f *facts) event.Reason {
+		return event.When(f.n.Held == f.n.Open, event.NodesHeld.Reason())
+	}},
 }
 
 // Phase returns where the rollout stands, and the one thing that it waits for.

@@ -18,6 +18,10 @@ func (r *Tracker) SetTarget(s *state.State, target node.Target) {
 	r.Target = target
 	defer r.forgetBeforeFailures()
 	r.Unknown, r.Fault = r.Target.Unknown, cmp.Or(cmp.Or(r.Target.Faults...), r.missingPermission(s))
+	if kind := target.Needs; kind != "" {
+		r.requireSynced(s, kind)
+		r.Fault = cmp.Or(r.Fault, event.When(s.View(kind).NotServed, event.Reason{Code: event.KindNotServed, Via: string(kind)}))
+	}
 	if r.Spec.JobsDigest() != "" {
 		r.requireSynced(s, event.Jobs)
 		jobCheck, issued := r.JobCheck(s)

@@ -1,4 +1,4 @@
-package version
+package upgrade
 
 import (
 	"cmp"
@@ -6,12 +6,11 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/node"
-	"github.com/rollbook/rollbook/internal/planner/upgrade"
 )
 
-// baseline returns what a step has to leave healthy: what is healthy now, and what was before any earlier
+// Baseline returns what a step or a hold has to leave healthy: what is healthy now, and what was before any earlier
 // attempt. Otherwise a retry would pass a node because the first attempt had already broken it.
-func baseline(v *node.View) *event.Baseline {
+func Baseline(v *node.View) *event.Baseline {
 	if v.HasOldClaim() {
 		return v.Holder.Baseline
 	}
@@ -57,8 +56,17 @@ func withPod(list []event.BaselinePod, name string, pod *event.Pod, n *event.Nod
 	return list
 }
 
-// verifyBaseline returns the first thing that was healthy before the step, and is not healthy again yet.
-func verifyBaseline(v *node.View) event.Reason {
+// VerifyBaseline returns the first thing that was healthy before the step or the hold, and is not healthy
+// again yet. On a control-plane node every mirror pod has to be, since the next such node relies on it.
+func VerifyBaseline(v *node.View) event.Reason {
+	why := notRecovered(v)
+	if pod := node.UnreadyMirrorPod(v.Pods()); why == event.NoReason && v.Node.ControlPlane && pod != nil {
+		return event.PodNotReady.WithProblem(pod)
+	}
+	return why
+}
+
+func notRecovered(v *node.View) event.Reason {
 	b := v.Holder.Baseline
 	if b == nil {
 		return event.NoReason
@@ -108,7 +116,7 @@ func daemonPodNotBack(v *node.View, was event.BaselinePod, ds *event.DaemonSet) 
 		}
 	}
 	if why == event.NoReason {
-		return upgrade.MissingPod(v, ds, v.Was.Phase == event.Verifying)
+		return MissingPod(v, ds, v.Was.Phase == event.Verifying)
 	}
 	return why
 }

@@ -12,6 +12,8 @@ type Method interface {
 	Resolve(s *state.State) node.Target
 	// RestartsNode reports whether the upgrade may take the node itself down.
 	RestartsNode() bool
+	// HoldsNodes reports whether the rollout hands drained nodes over to others, and changes nothing itself. See [node.Rollout].
+	HoldsNodes() bool
 	// PendingControlPlane names a control-plane node that has to be upgraded before any worker is.
 	PendingControlPlane(s *state.State) event.Reason
 
@@ -48,6 +50,9 @@ type Plan struct {
 	Urgent event.Reason
 	// Busy names another rollout whose upgrade may still change the node, whatever its row says.
 	Busy event.Reason
+	// Hold is those of the claim's hold who still want the node, and Held is what to say of that.
+	Hold *event.Hold
+	Held event.Reason
 	// NeedsMark is set if there is work that the claim does not list yet.
 	NeedsMark bool
 	// Replace are the pods that Mark has to add to the claim.

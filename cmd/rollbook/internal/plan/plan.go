@@ -124,6 +124,9 @@ func describe(s *state.State, rollouts []string, now time.Time) (plans []query.P
 			record(0, &event.WindowState{Rollout: r.Ref, Open: open, Until: event.TimeOf(until)})
 		}
 	}
+	for b := range s.NodeBudgets.All() {
+		record(0, new(b.FreezeAt(event.TimeOf(now))))
+	}
 	for _, f := range forecast.Rollouts(s, record, rollouts) {
 		plans = append(plans, query.DescribeForecast(s, f))
 	}

@@ -74,7 +74,7 @@ func allListed(s *state.State, without []event.Kind, server string) (done bool, 
 	done = true
 	for _, kind := range event.Kinds {
 		switch view := s.View(kind); {
-		case view.Synced || slices.Contains(without, kind) || view.Forbidden && kind == event.ResourceClaims:
+		case view.Synced || slices.Contains(without, kind) || view.Forbidden && !kind.Required():
 		case view.Forbidden:
 			refused = append(refused, string(kind))
 		case view.Kind != "":

@@ -69,7 +69,7 @@ func observe(ctx context.Context, config *rest.Config, namespace, name string, s
 		{Body: &event.View{Kind: event.Rollouts, Synced: true}, Listed: map[event.UID]struct{}{rollout.UID: {}}},
 		{Body: &event.View{Kind: event.Budgets, Synced: true}},
 	})
-	watched := informers.Options{Namespace: namespace, Without: []event.Kind{event.Rollouts, event.Budgets, event.ResourceClaims, event.Jobs}}
+	watched := informers.Options{Namespace: namespace, Without: []event.Kind{event.Rollouts, event.Budgets, event.ResourceClaims, event.Jobs, event.NodeBudgets, event.NodeMaintenances}}
 	report := func(inputs []event.Input) { f.Send(withoutControllerMarks(inputs)) }
 	if err := errors.Join(informers.Run(ctx, config, watched, report), f.Close()); err != nil {
 		return err

@@ -44,6 +44,9 @@ func New(r *event.Rollout) *Method { return &Method{rollout: r} }
 // RestartsNode is false: only pods are replaced.
 func (*Method) RestartsNode() bool { return false }
 
+// HoldsNodes is false: the rollout replaces the pods itself.
+func (*Method) HoldsNodes() bool { return false }
+
 // PendingControlPlane names none: any node may go first.
 func (*Method) PendingControlPlane(*state.State) event.Reason { return event.NoReason }
 

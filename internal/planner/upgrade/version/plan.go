@@ -101,7 +101,7 @@ func (m *Method) AwaitRetry(v *node.View, d *node.Desired) bool {
 // Mark records what is healthy on the node and, if the plan asks for one, a new step.
 // For an agent, the same patch carries the instruction, so that patch is the upgrade itself.
 func (m *Method) Mark(v *node.View, d *node.Desired, p upgrade.Plan) {
-	d.Holder.Baseline = baseline(v)
+	d.Holder.Baseline = upgrade.Baseline(v)
 	if !p.NeedsMark {
 		return
 	}

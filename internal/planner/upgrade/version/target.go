@@ -21,6 +21,9 @@ func New(r *event.Rollout) *Method { return &Method{rollout: r, spec: r.Spec.Ver
 // RestartsNode is true: a step may restart the kubelet or reboot the node.
 func (*Method) RestartsNode() bool { return true }
 
+// HoldsNodes is false: the step is the rollout's own.
+func (*Method) HoldsNodes() bool { return false }
+
 // Resolve takes the target from the spec, if that has one.
 func (m *Method) Resolve(s *state.State) node.Target {
 	if problem := m.invalidVersion(); problem != event.NoReason {

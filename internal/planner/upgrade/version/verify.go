@@ -7,6 +7,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/job"
 	"github.com/rollbook/rollbook/internal/planner/node"
+	"github.com/rollbook/rollbook/internal/planner/upgrade"
 )
 
 const (
@@ -23,13 +24,7 @@ func (m *Method) Verify(v *node.View, d *node.Desired) (event.NodePhase, event.R
 			return phase, why
 		}
 	}
-	if why := verifyBaseline(v); why != event.NoReason {
-		return event.Verifying, why
-	}
-	if pod := node.UnreadyMirrorPod(v.Pods()); v.Node.ControlPlane && pod != nil {
-		return event.Verifying, event.PodNotReady.WithProblem(pod)
-	}
-	return "", event.NoReason
+	return event.Verifying, upgrade.VerifyBaseline(v)
 }
 
 // followStep takes the step as far as it can go, and returns what it has yet to do or to show.

@@ -1,0 +1,53 @@
+package claim
+
+import (
+	"reflect"
+
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/drain"
+	"github.com/rollbook/rollbook/internal/planner/node"
+)
+
+// These are the steps of a node that has been handed over to someone else. See [event.Hold].
+
+// protectHold keeps a held node out when its rollout is being deleted, or cannot tell who still wants the node.
+func protectHold(c *claimed, d *node.Desired) bool {
+	r, unknown := c.Rollout, c.Rollout.Unknown != event.NoReason
+	switch {
+	case !c.Holder.Hold.Active() || !unknown && (!r.Deleting || !c.plan.Hold.Active()):
+		return true
+	case r.Deleting:
+		c.abandon(d)
+	default:
+		setHeld(c, d, r.Unknown)
+	}
+	return false
+}
+
+// awaitHoldOver keeps the node Held until everyone is done with it. Each is taken out of the claim first, and so gets a new drain if they ask again.
+func awaitHoldOver(c *claimed, d *node.Desired) bool {
+	d.Holder.Hold = c.plan.Hold
+	switch {
+	case c.plan.Hold.Active():
+		setHeld(c, d, c.plan.Held)
+	case !reflect.DeepEqual(d.Holder.Hold, c.Holder.Hold):
+		d.Set(event.Verifying, event.Recording.Reason())
+	default:
+		return true
+	}
+	return false
+}
+
+// setHeld stops every timer that could end a hold, which may last for days.
+func setHeld(c *claimed, d *node.Desired, why event.Reason) {
+	d.Stop(node.WaitForTimer, node.DrainTimer, node.ReadyTimer, node.PullTimer)
+	d.KeepOff = drain.KeepsOwnPodOffHeld(c.View, d.Holder.Hold)
+	d.Set(event.Held, why)
+}
+
+// revokeHold is for a node that can no longer be called drained. Whoever still wants it gets it again after a new drain.
+func revokeHold(h *event.Holder) {
+	if h.Hold != nil {
+		h.Hold = &event.Hold{}
+	}
+}
