@@ -70,7 +70,7 @@ lint: $(GOLANGCI_LINT) $(HELM) ## Run go vet and golangci-lint on each module, a
 	$(HELM) lint --strict --quiet --namespace rollbook --values test/install/testdata/every-option.yaml deploy/chart
 	set -e; for module in $(MODULES); do (cd $$module && go vet -tags long,nodes ./... && $(CURDIR)/$(GOLANGCI_LINT) run ./...); done
 
-generate: $(CONTROLLER_GEN) ## Regenerate the deep-copy functions, the CRD, the OpenAPI document and deploy/install.yaml.
+generate: $(CONTROLLER_GEN) ## Regenerate the deep-copy functions, the CRDs, the OpenAPI document and deploy/install.yaml.
 	$(CONTROLLER_GEN) object crd paths=./api/v1alpha1 output:crd:dir=deploy/crd
 	cp deploy/crd/rollbook.dev_noderollouts.yaml internal/manifest/crd.yaml
 	go test ./api -count=1 -run OpenAPIDocument -rewrite
@@ -79,6 +79,7 @@ generate: $(CONTROLLER_GEN) ## Regenerate the deep-copy functions, the CRD, the 
 # A chart reads no file outside its folder. Versions of helm differ in their blank lines.
 manifests: $(HELM)
 	cp deploy/crd/rollbook.dev_noderollouts.yaml deploy/chart/files/crd.yaml
+	cp deploy/crd/rollbook.dev_nodebudgets.yaml deploy/chart/files/nodebudget-crd.yaml
 	cp deploy/rbac/jobs.yaml deploy/chart/files/jobs.yaml
 	@set -e; rendered=$$($(HELM) template rollbook deploy/chart --namespace rollbook); { \
 		echo '# Generated from deploy/chart by make generate. Put your own image in place of rollbook:devel; see docs/install.md.'; \

@@ -20,7 +20,7 @@ namespace:
   manage: true
 
 crd:
-  # Install and upgrade the NodeRollout CRD. Uninstalling the chart does not delete it.
+  # Install and upgrade the NodeRollout and NodeBudget CRDs. Uninstalling the chart does not delete them.
   install: true
 
 journal:
@@ -65,6 +65,13 @@ prepare:
   # Let rollbook create the pods of prepare.images in these namespaces, which must exist. An admission policy
   # allows it no other pod. List those of your DaemonSets, and rollbook's own for the images of nodeVersion.job.
   namespaces: []
+
+nodeMaintenance:
+  # Let rollbook read and answer the NodeMaintenance objects of maintenance.nvidia.com, in place of NVIDIA's maintenance
+  # operator. It takes a NodeRollout with maintenance.nodeMaintenance to serve them. Anyone who may create one can then drain a node.
+  enabled: false
+  # Also install their CRD. Set this to false if the cluster has NVIDIA's. Uninstalling the chart does not delete it.
+  installCRD: true
 
 sentinel:
   # Run rollbook sentinel on every node, to ask for a reboot when the file appears. It takes a

@@ -16,7 +16,7 @@ import (
 	"github.com/rollbook/rollbook/test/lab/labtest"
 )
 
-const crd = "crd/noderollouts.rollbook.dev"
+var crds = []string{"crd/noderollouts.rollbook.dev", "crd/nodebudgets.rollbook.dev", "crd/nodemaintenances.maintenance.nvidia.com"}
 
 // With this StorageClass the scheduler records the chosen node on the PVC. No provisioner runs, so the
 // pod gets no further.
@@ -60,7 +60,7 @@ func TestOnEachSupportedKubernetes(t *testing.T) {
 // Security level and can be scheduled on a cordoned node.
 func testInstallYAML(t *testing.T, l *lab.Lab) {
 	ctx := t.Context()
-	kubectl(t, l, "delete", "--ignore-not-found", crd)
+	kubectl(t, l, append([]string{"delete", "--ignore-not-found"}, crds...)...)
 	require.NoError(t, l.Apply(ctx, []byte(defaultClass)))
 	require.NoError(t, l.AddNodes(ctx, lab.Node{Name: "only"}))
 	kubectl(t, l, "cordon", "only")
@@ -80,10 +80,10 @@ func testInstallYAML(t *testing.T, l *lab.Lab) {
 }
 
 // testHelmLifecycle installs the chart, upgrades it with every option set, and checks that uninstalling it keeps
-// the CRD and the journal's PVC.
+// the CRDs and the journal's PVC.
 func testHelmLifecycle(t *testing.T, l *lab.Lab) {
 	ctx := t.Context()
-	kubectl(t, l, "delete", "--ignore-not-found", crd)
+	kubectl(t, l, append([]string{"delete", "--ignore-not-found"}, crds...)...)
 	require.NoError(t, l.ApplyFiles(ctx, "testdata/servicemonitors.yaml"))
 	const namespace = "upgrades"
 	mustHelm := func(args ...string) {
@@ -120,7 +120,7 @@ func testHelmLifecycle(t *testing.T, l *lab.Lab) {
 	}))
 
 	mustHelm("uninstall", "rollbook")
-	kubectl(t, l, "-n", namespace, "get", crd, "pvc/journal-rollbook-0")
+	kubectl(t, l, append([]string{"-n", namespace, "get", "pvc/journal-rollbook-0"}, crds...)...)
 	assert.Equal(t, "Active", kubectl(t, l, "get", "namespace", namespace, "-o", "jsonpath={.status.phase}"))
 	assert.Empty(t, kubectl(t, l, "get", "clusterroles,roles,statefulsets,daemonsets,validatingadmissionpolicies", "-A", "-l", "app.kubernetes.io/name=rollbook", "-o", "name"))
 }

@@ -23,7 +23,7 @@ func TestByDefaultRollbookWritesOnlyWhatARolloutNeedsAndReadsNoSecret(t *testing
 		}
 	}
 	assert.ElementsMatch(t, []string{
-		"patch nodes", "delete pods", "create pods/eviction", "patch noderollouts", "patch noderollouts/status",
+		"patch nodes", "delete pods", "create pods/eviction", "patch noderollouts", "patch noderollouts/status", "patch nodebudgets/status",
 		"create events default", "create leases kube-system", "update leases kube-system rollbook",
 	}, writes)
 }
@@ -46,6 +46,23 @@ func TestGatesReadAddsOnlyListOnTheNamedKinds(t *testing.T) {
 		_, stderr, err := helm(t, "template", "rollbook", chart, "--set-json", "gates.read=[{"+rule+"}]")
 		assert.Error(t, err, rule)
 		assert.Contains(t, stderr, want, rule)
+	}
+}
+
+func TestNodeMaintenanceAddsItsRightsAndItsCRDUnlessTheClusterHasOne(t *testing.T) {
+	const definition = "name: nodemaintenances.maintenance.nvidia.com"
+	text, plain := render(t)
+	assert.NotContains(t, string(text), "maintenance.nvidia.com]")
+	assert.NotContains(t, string(text), definition)
+	want := append(plain.Rights(), lab.Right{Verb: "patch", Resource: "nodemaintenances/status"})
+	for _, verb := range []string{"get", "list", "watch", "patch"} {
+		want = append(want, lab.Right{Verb: verb, Resource: "nodemaintenances"})
+	}
+	// null is what --reuse-values leaves in a release from before the option.
+	for installCRD, installed := range map[string]bool{"true": true, "null": true, "false": false} {
+		text, manifest := render(t, "--set", "nodeMaintenance.enabled=true,nodeMaintenance.installCRD="+installCRD)
+		assert.ElementsMatch(t, want, manifest.Rights())
+		assert.Equal(t, installed, strings.Contains(string(text), definition), "installCRD=%s", installCRD)
 	}
 }
 

@@ -52,6 +52,13 @@ func TestWithTLSAViewerReadsAnOperatorPausesAndTheReviewRightsAreUsed(t *testing
 		assert.Equal(t, allowed, err == nil, "a viewer's port-forward to %s: %v", pod, err)
 	}
 
+	for _, user := range []string{"alice", "bob"} {
+		for verb, allowed := range map[string]bool{"list": true, "create": false, "patch": false, "delete": false} {
+			_, err := l.Kubectl(ctx, "auth", "can-i", verb, "nodebudgets.rollbook.dev", "--as="+user)
+			assert.Equal(t, allowed, err == nil, "%s nodebudgets as %s: %v", verb, user, err)
+		}
+	}
+
 	for user, code := range map[lab.User]int{lab.Alice: 1, lab.Bob: 0} {
 		kubectl(t, l, "patch", "noderollout/driver", "--type=merge", "--patch", `{"spec": {"paused": false}}`)
 		paused, err := l.RunRollbook(ctx, "pause", "driver", "--kubeconfig", l.Kubeconfig(user))

@@ -1,4 +1,7 @@
 {{- /* Not in crds/, which Helm never upgrades. */}}
 {{- if .Values.crd.install }}
-{{ .Files.Get "files/crd.yaml" | trimPrefix "---\n" | replace "\n  annotations:\n" "\n  annotations:\n    helm.sh/resource-policy: keep\n" | trim }}
+{{- range list "files/crd.yaml" "files/nodebudget-crd.yaml" }}
+---
+{{ $.Files.Get . | trimPrefix "---\n" | replace "\n  annotations:\n" "\n  annotations:\n    helm.sh/resource-policy: keep\n" | trim }}
+{{- end }}
 {{- end }}

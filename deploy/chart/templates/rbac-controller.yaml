@@ -22,6 +22,8 @@ rules:
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
 - {apiGroups: [rollbook.dev], resources: [noderollouts], verbs: [get, list, watch, patch]}
 - {apiGroups: [rollbook.dev], resources: [noderollouts/status], verbs: [patch]}
+- {apiGroups: [rollbook.dev], resources: [nodebudgets], verbs: [list, watch]}
+- {apiGroups: [rollbook.dev], resources: [nodebudgets/status], verbs: [patch]}
 {{- if .Values.tls.secretName }}
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}

@@ -2,7 +2,10 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "rollbook.metadata" (list "rollbook-viewer") }}
 rules:
-- {apiGroups: [rollbook.dev], resources: [noderollouts], verbs: [get, list, watch]}
+- {apiGroups: [rollbook.dev], resources: [noderollouts, nodebudgets], verbs: [get, list, watch]}
+{{- if (.Values.nodeMaintenance).enabled }}
+- {apiGroups: [maintenance.nvidia.com], resources: [nodemaintenances], verbs: [get, list, watch]}
+{{- end }}
 # Allows reading the HTTP API over TLS.
 - {apiGroups: [rollbook.dev], resources: [noderollouts/journal], verbs: [get]}
 ---
@@ -21,6 +24,7 @@ rules:
 ---
 # Bind this role together with rollbook-viewer, rollbook-find and rollbook-connect.
 # RBAC cannot limit patch to some fields, so it allows any change of a spec.
+# It gives no right to write NodeBudgets, which are the limits that an operator works within.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "rollbook.metadata" (list "rollbook-operator") }}

@@ -13,6 +13,7 @@ gates:
 sink: {url: "https://events.example/in?cluster=a&x=1"}
 jobs: {enabled: true}
 prepare: {namespaces: [default, kube-system]}
+nodeMaintenance: {enabled: true}
 sentinel:
   enabled: true
   file: /run/reboot/needed
