@@ -117,7 +117,8 @@ func (r *rollout) claimedAsBroken(n *node) bool {
 	})
 }
 
-func takesSlot(h *event.Holder) bool { return inProgress(h) && !h.DrainedByOthers }
+// takesSlot is false from the hand-over of a hold on, which may last for days.
+func takesSlot(h *event.Holder) bool { return inProgress(h) && !h.DrainedByOthers && h.Hold == nil }
 
 func inProgress(h *event.Holder) bool { return h != nil && h.State != event.StateFailed }
 

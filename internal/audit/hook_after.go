@@ -120,9 +120,9 @@ func (c holderChange) owesAfter(begun event.BegunHook) bool {
 	return hasAfter && !hookSucceeded(c.cluster, c.node, begun.After)
 }
 
-// mayAbandon reports whether the rollout's deletion need not wait for the after.
+// mayAbandon reports whether the rollout's deletion need not wait for the after. That of a held node must not run yet.
 func (c holderChange) mayAbandon(begun event.BegunHook) bool {
-	return c.rollout == nil || c.rollout.Deleting && (begun.TimedOut || c.rollout.Invalid != "")
+	return c.rollout == nil || c.rollout.Deleting && (begun.TimedOut || c.rollout.Invalid != "" || c.prev.Hold.Active() && c.node.Marks.Cordoned)
 }
 
 // outcomeProblem says why the outcome that the patch writes is not how the work on the node has ended.
