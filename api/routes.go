@@ -51,6 +51,14 @@ func (s *server) endpoints() []endpoint {
 			func(r *http.Request, m *history.Moment, _ query.Page) (*client.NodeDetail, error) {
 				return m.Node(r.Context(), r.PathValue("name"))
 			}),
+		stateRoute(s, s.queues.status, "/nodebudgets", "listNodeBudgets", "How much of each NodeBudget is used",
+			func(_ *http.Request, m *history.Moment, page query.Page) (*client.List[client.NodeBudget], error) {
+				return m.NodeBudgets(page)
+			}, "limit", "continue"),
+		stateRoute(s, s.queues.status, "/nodebudgets/{name}", "getNodeBudget", "How much of one NodeBudget is used",
+			func(r *http.Request, m *history.Moment, _ query.Page) (client.NodeBudget, error) {
+				return m.NodeBudget(r.PathValue("name"))
+			}),
 		stateRoute(s, s.queues.status, "/runs", "listRuns", "The runs, by rollout and number",
 			func(r *http.Request, m *history.Moment, page query.Page) (*client.List[client.Run], error) {
 				return m.Runs(r.URL.Query().Get("rollout"), page)

@@ -41,7 +41,7 @@ func New(server string, httpClient *http.Client) (*Client, error) {
 	return &Client{server: parsed, http: cmp.Or(httpClient, http.DefaultClient)}, nil
 }
 
-// At returns a client whose rollouts, nodes, runs and timelines are those of a past moment:
+// At returns a client whose rollouts, nodes, budgets, runs and timelines are those of a past moment:
 // a sequence number, a time, or a duration ago. The empty string is the present.
 func (c *Client) At(moment string) *Client {
 	then := *c
@@ -67,6 +67,16 @@ func (c *Client) Nodes(ctx context.Context, rollout string) (*List[Node], error)
 // Node returns a node in each rollout that selects it, with its blockers and its timeline.
 func (c *Client) Node(ctx context.Context, name string) (*NodeDetail, error) {
 	return fetchOne[NodeDetail](ctx, c, "nodes/"+segment(name), url.Values{"at": {c.at}})
+}
+
+// NodeBudgets returns every NodeBudget. If rollbook cannot read them, the list is not Synced, and its Warning says why.
+func (c *Client) NodeBudgets(ctx context.Context) (*List[NodeBudget], error) {
+	return fetchAll[NodeBudget](ctx, c, "nodebudgets", url.Values{})
+}
+
+// NodeBudget returns one NodeBudget.
+func (c *Client) NodeBudget(ctx context.Context, name string) (*NodeBudget, error) {
+	return fetchOne[NodeBudget](ctx, c, "nodebudgets/"+segment(name), url.Values{"at": {c.at}})
 }
 
 // Runs returns a rollout's runs, or with an empty name those of every rollout.

@@ -45,10 +45,10 @@ type Rollout struct {
 	LastControl *Control `json:"lastControl,omitempty"`
 	// Estimate is set while a run has nodes left, once it has finished one.
 	Estimate *Estimate `json:"estimate,omitempty"`
-	// Nodes is the number of selected nodes, and Counts how many are in each of the ten phases.
+	// Nodes is the number of selected nodes, and Counts how many are in each phase.
 	Nodes  int            `json:"nodes"`
 	Counts map[string]int `json:"counts"`
-	// Failed, Blocked and InFlight hold up to ten nodes each, and no node twice.
+	// Failed, Blocked and InFlight have up to ten nodes each, and no node twice. Held nodes are among the Blocked.
 	// Unlisted counts the nodes that did not fit.
 	Failed   []Node `json:"failed,omitempty"`
 	Blocked  []Node `json:"blocked,omitempty"`
@@ -96,7 +96,7 @@ type Node struct {
 	Message string `json:"message"`
 	// Since is when the node entered its phase.
 	Since time.Time `json:"since,omitzero"`
-	// Blocked is set on a node that is Deferred, or that is waiting for something
+	// Blocked is set on a node that is Deferred or Held, or that is waiting for something
 	// other than its turn or the normal progress of its upgrade.
 	Blocked bool `json:"blocked,omitempty"`
 }

@@ -1,5 +1,5 @@
 // Package mirror writes what the journal says to Kubernetes: the status of
-// each NodeRollout, and Events on rollouts and nodes.
+// each NodeRollout and NodeBudget, and Events on rollouts and nodes.
 //
 // The rules:
 //

@@ -9,8 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
@@ -25,15 +27,17 @@ const (
 // Mirror writes statuses and Events from the views that it is given.
 type Mirror struct {
 	client *apiserver.Client
-	log    *slog.Logger
+	// budgets has a rate limit of its own, so that many budgets do not delay the status that a pipeline waits for.
+	budgets dynamic.ResourceInterface
+	log     *slog.Logger
 
-	statusDue chan struct{}
+	statusDue, budgetsDue chan struct{}
 	// backlog has the notices that wait to be sent. sending is the one before them, which stays until it needs no retry.
 	backlog chan *notice
 	sending *notice
 	dropped atomic.Int64
-	// relisted is set when the cluster has been listed again. A restore of etcd may have taken the statuses back.
-	relisted atomic.Bool
+	// These are set when the cluster has been listed again. A restore of etcd may have taken the statuses back.
+	relisted, budgetsRelisted atomic.Bool
 
 	mu   sync.Mutex
 	view *state.State
@@ -50,7 +54,16 @@ func New(cfg *rest.Config, log *slog.Logger) (*Mirror, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a client for the status of rollouts and for Events: %w", err)
 	}
-	return &Mirror{client: client, log: log, statusDue: make(chan struct{}, 1), backlog: make(chan *notice, 2*backlogLimit), view: state.New()}, nil
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS, cfg.Burst = 20, event.MaxNodeBudgets
+	budgets, err := dynamic.NewForConfig(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a client for the status of NodeBudgets: %w", err)
+	}
+	return &Mirror{
+		client: client, budgets: budgets.Resource(v1alpha1.GroupVersion.WithResource("nodebudgets")), log: log, view: state.New(),
+		statusDue: make(chan struct{}, 1), budgetsDue: make(chan struct{}, 1), backlog: make(chan *notice, 2*backlogLimit),
+	}, nil
 }
 
 // Publish takes a batch that is on disk, the read-only state after it, and the journal's
@@ -65,10 +78,20 @@ func (m *Mirror) Publish(view *state.State, batch []event.Event, head string) {
 		m.relisted.Store(true)
 	}
 	m.view, m.heads = view, headsAfter(m.heads, view, batch, head)
-	select {
-	case m.statusDue <- struct{}{}:
-	default:
+	if slices.ContainsFunc(batch, listsBudgets) {
+		m.budgetsRelisted.Store(true)
 	}
+	for _, due := range [...]chan struct{}{m.statusDue, m.budgetsDue} {
+		select {
+		case due <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func listsBudgets(e event.Event) bool {
+	view, ok := e.Body.(*event.View)
+	return ok && view.Kind == event.NodeBudgets
 }
 
 func listsRequiredKind(e event.Event) bool {
@@ -105,6 +128,7 @@ func (m *Mirror) Run(ctx context.Context) {
 	defer stop()
 	var writers sync.WaitGroup
 	writers.Go(func() { m.writeStatuses(sending, ctx.Done()) })
+	writers.Go(func() { m.writeBudgets(sending, ctx.Done()) })
 	writers.Go(func() { m.writeEvents(sending, ctx.Done()) })
 	<-ctx.Done()
 	defer time.AfterFunc(flushTimeout, stop).Stop()

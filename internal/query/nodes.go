@@ -25,9 +25,12 @@ func (e explainer) describeNode(p *event.Progress) client.Node {
 	s, why := e.state, e.ofNode(p)
 	return client.Node{
 		Name: p.Node, Zone: Zone(s.Node(p.Node), s.Rollout(p.Rollout)), Phase: string(p.Phase), Reason: string(why.Code), Message: why.Message(),
-		Since: Timestamp(p.Since), Blocked: p.Blocked(),
+		Since: Timestamp(p.Since), Blocked: isBlocked(p),
 	}
 }
+
+// isBlocked includes a held node whatever its reason, since only someone else can end its wait.
+func isBlocked(p *event.Progress) bool { return p.Blocked() || p.Phase == event.Held }
 
 // Zone returns the node's zone label. Without one it returns the node's value
 // for the first topology key of r, which may be nil.

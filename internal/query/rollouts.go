@@ -16,7 +16,7 @@ const nodesListed = 10
 
 // NodePhases lists every node phase, in the order in which they are shown.
 var NodePhases = [...]event.NodePhase{
-	event.Current, event.Releasing, event.Verifying, event.Upgrading, event.Draining,
+	event.Current, event.Releasing, event.Verifying, event.Held, event.Upgrading, event.Draining,
 	event.Waiting, event.Cordoning, event.Pending, event.Deferred, event.Failed,
 }
 
@@ -94,7 +94,7 @@ func summarize(s *state.State, name string) client.Rollout {
 
 	routine := s.RoutineCounts(name)
 	r.Nodes, r.Counts[string(event.Current)], r.Counts[string(event.Pending)] = routine.Current+routine.Queued, routine.Current, routine.Queued
-	var failed, blockedInFlight, blocked, deferred, inFlight []*event.Progress
+	var failed, blockedInFlight, blocked, held, deferred, inFlight []*event.Progress
 	for p := range s.Notable(name) {
 		r.Nodes++
 		r.Counts[string(p.Phase)]++
@@ -103,6 +103,8 @@ func summarize(s *state.State, name string) client.Rollout {
 			failed = append(failed, p)
 		case p.Phase == event.Deferred:
 			deferred = append(deferred, p)
+		case p.Phase == event.Held && !p.Reason.Code.NeedsPerson():
+			held = append(held, p)
 		case p.Blocked() && p.Phase.InFlight():
 			blockedInFlight = append(blockedInFlight, p)
 		case p.Blocked():
@@ -120,7 +122,7 @@ func summarize(s *state.State, name string) client.Rollout {
 	}
 	r.Failed = list(failed)
 	// The list is cut short, so the nodes that delay the run come first.
-	r.Blocked = list(slices.Concat(blockedInFlight, blocked, deferred))
+	r.Blocked = list(slices.Concat(blockedInFlight, blocked, held, deferred))
 	r.InFlight = list(inFlight)
 	return r
 }

@@ -68,7 +68,7 @@ func nodeInRollout(s *state.State, p *event.Progress, past Past) client.NodeInRo
 	why := explainer.ofNode(p)
 	in := client.NodeInRollout{
 		Rollout: p.Rollout, Run: status.Run, Target: status.Target.Name, Phase: string(p.Phase), Reason: string(why.Code),
-		Message: why.Message(), Since: Timestamp(p.Since), Blocked: p.Blocked(), Blockers: []client.Blocker{}, Notes: explainer.notes(p),
+		Message: why.Message(), Since: Timestamp(p.Since), Blocked: isBlocked(p), Blockers: []client.Blocker{}, Notes: explainer.notes(p),
 	}
 	changes := past(p.Rollout, p.Node)
 	for _, change := range changes {

@@ -78,3 +78,17 @@ func (m *Moment) Node(ctx context.Context, name string) (*client.NodeDetail, err
 	}
 	return detail, nil
 }
+
+// NodeBudgets returns a page of the NodeBudgets.
+func (m *Moment) NodeBudgets(page query.Page) (*client.List[client.NodeBudget], error) {
+	list, err := query.NodeBudgets(m.state, page)
+	if err == nil {
+		list.At = m.at
+	}
+	return list, err
+}
+
+// NodeBudget returns how much of one NodeBudget is used.
+func (m *Moment) NodeBudget(name string) (client.NodeBudget, error) {
+	return query.NodeBudget(m.state, name)
+}

@@ -40,9 +40,9 @@ func actionLine(body event.Body) string {
 		return "heard " + ControlText(b)
 	case *event.WindowState:
 		if b.Open {
-			return "a window is open" + If(b.Until != 0, ", until "+b.Until.UTC().Format(time.DateTime+" MST"))
+			return "a window is open" + If(b.Until != 0, ", until "+utc(b.Until))
 		}
-		return "no window is open" + If(b.Until != 0, " before "+b.Until.UTC().Format(time.DateTime+" MST"))
+		return "no window is open" + If(b.Until != 0, " before "+utc(b.Until))
 	case *event.FreezeState:
 		return freezeLine(b)
 	case *event.GateAnswer:

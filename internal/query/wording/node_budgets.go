@@ -2,7 +2,6 @@ package wording
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -23,7 +22,7 @@ func nodeBudgetAdvice(s Situation) advice {
 	case event.NodeBudgetTurn:
 		return advice{cause: fmt.Sprintf("the room in %s is reserved for rollout %s, whose turn comes first", budget, s.Via)}
 	case event.ChangeFreeze:
-		return advice{budget + " has a change freeze until " + s.Until.UTC().Format(time.DateTime+" MST") + s.detail(), "To go on sooner, shorten the freeze: " + edit}
+		return advice{budget + " has a change freeze until " + utc(s.Until) + s.detail(), "To go on sooner, shorten the freeze: " + edit}
 	case event.NodeBudgetInvalid:
 		return advice{budget + " is not valid, so it is not known what it allows" + s.detail(), "To correct it: " + edit}
 	case event.NodeBudgetClash:
@@ -41,7 +40,7 @@ func nodeBudgetAdvice(s Situation) advice {
 }
 
 func freezeLine(f *event.FreezeState) string {
-	until := f.Until.UTC().Format(time.DateTime + " MST")
+	until := utc(f.Until)
 	if f.Frozen {
 		return "NodeBudget " + f.Budget.Name + " has a change freeze until " + until + Prefixed(": ", Quote(f.Reason))
 	}

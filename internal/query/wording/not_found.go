@@ -35,7 +35,12 @@ func Nearest(typed string, names []string) (best string) {
 }
 
 // NoSuchRollout says that no rollout has this name, which there are, and which of them is nearest.
-func NoSuchRollout(name string, others []string) string {
-	return printable.Text(fmt.Sprintf("there is no rollout %q", printable.Excerpt(name)) + Prefixed("; there "+Plural(len(others), "is ", "are "), Names(others)) +
+func NoSuchRollout(name string, others []string) string { return noSuch("rollout", name, others) }
+
+// NoSuchNodeBudget is NoSuchRollout for a NodeBudget.
+func NoSuchNodeBudget(name string, others []string) string { return noSuch("NodeBudget", name, others) }
+
+func noSuch(kind, name string, others []string) string {
+	return printable.Text(fmt.Sprintf("there is no %s %q", kind, printable.Excerpt(name)) + Prefixed("; there "+Plural(len(others), "is ", "are "), Names(others)) +
 		If(len(others) > 1, "; the nearest name is "+Nearest(name, others)))
 }

@@ -82,6 +82,8 @@ func shortDuration(d time.Duration) string {
 	return text
 }
 
+func utc(t event.Time) string { return t.UTC().Format(time.DateTime + " MST") }
+
 func capitalized(text string) string {
 	if text == "" {
 		return ""
