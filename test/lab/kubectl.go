@@ -74,6 +74,12 @@ func (l *Lab) apply(ctx context.Context, stdin io.Reader, path string) error {
 	return nil
 }
 
+// RemoveCRD deletes the resource's CRD with all its objects, and waits until it is gone.
+func (l *Lab) RemoveCRD(ctx context.Context, resource schema.GroupVersionResource) error {
+	_, err := l.Kubectl(ctx, "delete", crds.Resource, resource.GroupResource().String())
+	return err
+}
+
 var crds = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
 type crd struct {

@@ -16,8 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// NodeRollouts is rollbook's resource, for [Lab.Dynamic].
-var NodeRollouts = schema.GroupVersionResource{Group: "rollbook.dev", Version: "v1alpha1", Resource: "noderollouts"}
+// These are rollbook's resources and the requests of NVIDIA's operators, for [Lab.Dynamic].
+var (
+	NodeRollouts     = schema.GroupVersionResource{Group: "rollbook.dev", Version: "v1alpha1", Resource: "noderollouts"}
+	NodeBudgets      = schema.GroupVersionResource{Group: "rollbook.dev", Version: "v1alpha1", Resource: "nodebudgets"}
+	NodeMaintenances = schema.GroupVersionResource{Group: "maintenance.nvidia.com", Version: "v1alpha1", Resource: "nodemaintenances"}
+)
 
 // admission lists the resources that Reset removes first, because they could deny the other deletions.
 var admission = []schema.GroupVersionResource{
@@ -41,6 +45,8 @@ var workloads = []schema.GroupVersionResource{
 // otherResources are not recreated after deletion. Events can be, but a late one does no harm.
 var otherResources = []schema.GroupVersionResource{
 	NodeRollouts,
+	NodeBudgets,
+	NodeMaintenances,
 	policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"),
 	corev1.SchemeGroupVersion.WithResource("nodes"),
 	corev1.SchemeGroupVersion.WithResource("events"),

@@ -26,11 +26,20 @@ func (h *History) attribute(requests lab.Requests, began time.Time) {
 		h.ListedAt = append(h.ListedAt, r.Time)
 	}
 	h.PVCsUnreadable = slices.ContainsFunc(requests, func(r lab.Request) bool {
-		return strings.HasPrefix(r.Resource, "persistentvolume") && (r.Code == http.StatusForbidden || r.Code == http.StatusNotFound)
+		return strings.HasPrefix(r.Resource, "persistentvolume") && refused(r)
 	})
+	for _, r := range requests.Where(func(r lab.Request) bool {
+		return r.Resource == lab.NodeBudgets.Resource && (r.Verb == "list" || r.Verb == "watch")
+	}) {
+		h.NodeBudgetReads = append(h.NodeBudgetReads, Read{r.Time, refused(r)})
+	}
 	writes := requests.Where(func(r lab.Request) bool { return r.Writes() && r.Time.After(began) })
 	h.attributeNodes(writes.Where(func(r lab.Request) bool { return r.Resource == "nodes" }))
 	h.attributePods(writes.Where(func(r lab.Request) bool { return r.DeletesPod() || r.Evicts() }))
+}
+
+func refused(r lab.Request) bool {
+	return r.Code == http.StatusForbidden || r.Code == http.StatusNotFound
 }
 
 // outcomeUnknown reports whether the request may have taken effect with no answer to

@@ -13,7 +13,7 @@ import (
 )
 
 // A baseline is what rollbook must have known to be healthy on a node when it marked the node for a
-// version's step. It comes from the history, not from the list in the claim.
+// version's step, or handed it over. It comes from the history, not from the list in the claim.
 type baseline struct {
 	mark action
 	// mirrors and daemons are the static pods and those of DaemonSets.
@@ -24,7 +24,11 @@ type baseline struct {
 func (c *checker) baselineOf(n timeline[node], rollout types.UID) (b baseline, found bool) {
 	holderVersions := n.streak(func(n node) bool { return n.state(rollout) != unclaimed })
 	i := slices.IndexFunc(holderVersions, func(v Version[node]) bool { return v.Object.state(rollout) == changed })
-	if i < 0 || !holderVersions[i].byRollbook() || !c.rollout[rollout].anyVersion(func(r *Rollout) bool { return r.Spec.NodeVersion != nil }) {
+	if len(holderVersions) > 0 && holderVersions.last().holder(rollout).Hold != nil {
+		// The first hand-over may have been that of a rollout which has been deleted since.
+		holderVersions, i = n.streak(func(n node) bool { return n.hold() != nil }), 0
+	}
+	if i < 0 || !holderVersions[i].byRollbook() || !c.rollout[rollout].anyVersion((*Rollout).hasNoPods) {
 		return b, false
 	}
 	b.mark = c.newAction(n, holderVersions[i].Revision, holderVersions[i].Sent)
@@ -50,7 +54,8 @@ func (c *checker) baselineProblem(a action, r *Rollout) string {
 		return ""
 	}
 	// With verify: Reboot, rollbook released the node because of the new boot ID, so it knew of the reboot however recent that was.
-	rebooted := b.rebooted(a.node, a.window) || (r.Spec.NodeVersion.Verify == "Reboot" && a.node.last().bootID() != b.mark.node.last().bootID())
+	awaitsReboot := r.Spec.NodeVersion != nil && r.Spec.NodeVersion.Verify == "Reboot"
+	rebooted := b.rebooted(a.node, a.window) || (awaitsReboot && a.node.last().bootID() != b.mark.node.last().bootID())
 	if static := c.mirrorNotBack(b, a.window, rebooted); static != "" {
 		return fmt.Sprintf("the mirror pod %s had not been Ready since the step", static)
 	}

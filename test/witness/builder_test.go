@@ -60,7 +60,7 @@ func (s *historyBuilder) waitOutLag() { s.now = s.now.Add(time.Minute) }
 func (s *historyBuilder) setSpec(setSpec string) {
 	r := &Rollout{ObjectMeta: metav1.ObjectMeta{Name: "r", UID: "r"}}
 	require.NoError(s.t, yaml.Unmarshal([]byte("{"+setSpec+"}"), &r.Spec))
-	if r.Spec.DaemonSets == nil && r.Spec.NodeVersion == nil {
+	if r.Spec.DaemonSets == nil && !r.hasNoPods() {
 		r.Spec.DaemonSets = []group{{Namespace: "ns", Names: []string{"driver"}}}
 	}
 	s.history.Rollouts = append(s.history.Rollouts, next(s, r))

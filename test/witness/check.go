@@ -31,21 +31,24 @@ type Options struct {
 // checker holds a History, indexed for the checks, and the violations found so far.
 type checker struct {
 	Options
-	firstRequestAt time.Time
-	listedAt       []time.Time
-	nodes          []timeline[node]
-	node           map[string]timeline[node]
-	pods           []*pod
-	podsOn         map[string][]*pod
-	podsOf         map[workload][]*pod
-	budgets        []budget
-	daemonSets     []daemonSet
-	daemonSet      map[types.UID]daemonSet
-	templates      map[templateKey]template
-	volumes        volumes
-	rollouts       []timeline[*Rollout]
-	rollout        map[types.UID]timeline[*Rollout]
-	violations     []Violation
+	firstRequestAt  time.Time
+	listedAt        []time.Time
+	nodes           []timeline[node]
+	node            map[string]timeline[node]
+	pods            []*pod
+	podsOn          map[string][]*pod
+	podsOf          map[workload][]*pod
+	budgets         []budget
+	daemonSets      []daemonSet
+	daemonSet       map[types.UID]daemonSet
+	templates       map[templateKey]template
+	volumes         volumes
+	rollouts        []timeline[*Rollout]
+	rollout         map[types.UID]timeline[*Rollout]
+	nodeBudgets     []timeline[*NodeBudget]
+	nodeBudgetReads []Read
+	maintenance     map[types.UID]timeline[*NodeMaintenance]
+	violations      []Violation
 }
 
 // check tests each of rollbook's actions in the history against the promises.
@@ -71,19 +74,25 @@ func (h History) check(options Options) Report {
 func newChecker(h History, options Options) *checker {
 	options.Lag = cmp.Or(options.Lag, defaultLag)
 	c := &checker{
-		Options:        options,
-		firstRequestAt: h.FirstRequestAt,
-		listedAt:       h.ListedAt,
-		podsOf:         map[workload][]*pod{},
-		budgets:        timelines(h.Budgets, (*policyv1.PodDisruptionBudget).GetUID),
-		node:           map[string]timeline[node]{},
-		podsOn:         map[string][]*pod{},
-		daemonSets:     timelines(h.DaemonSets, (*appsv1.DaemonSet).GetUID),
-		daemonSet:      map[types.UID]daemonSet{},
-		templates:      templates(h.Revisions),
-		volumes:        newVolumes(h),
-		rollouts:       timelines(h.Rollouts, (*Rollout).GetUID),
-		rollout:        map[types.UID]timeline[*Rollout]{},
+		Options:         options,
+		firstRequestAt:  h.FirstRequestAt,
+		listedAt:        h.ListedAt,
+		podsOf:          map[workload][]*pod{},
+		budgets:         timelines(h.Budgets, (*policyv1.PodDisruptionBudget).GetUID),
+		node:            map[string]timeline[node]{},
+		podsOn:          map[string][]*pod{},
+		daemonSets:      timelines(h.DaemonSets, (*appsv1.DaemonSet).GetUID),
+		daemonSet:       map[types.UID]daemonSet{},
+		templates:       templates(h.Revisions),
+		volumes:         newVolumes(h),
+		rollouts:        timelines(h.Rollouts, (*Rollout).GetUID),
+		rollout:         map[types.UID]timeline[*Rollout]{},
+		nodeBudgets:     timelines(h.NodeBudgets, (*NodeBudget).GetUID),
+		nodeBudgetReads: h.NodeBudgetReads,
+		maintenance:     map[types.UID]timeline[*NodeMaintenance]{},
+	}
+	for _, m := range timelines(h.Maintenances, (*NodeMaintenance).GetUID) {
+		c.maintenance[m.last().UID] = m
 	}
 	nodes := make([]Version[node], len(h.Nodes))
 	for i, v := range h.Nodes {
@@ -161,9 +170,11 @@ func (c *checker) checkWrite(w write) {
 	}
 	for _, h := range w.after.claim.Holders {
 		was := w.before.state(h.UID)
-		if h.State.inProgress() && !was.inProgress() {
+		// A holder that comes with a hold has adopted the node, or repairs it. It takes nothing out of service.
+		if h.takesSlot() && !was.inProgress() {
 			c.checkStart(w, h)
 		}
+		c.checkHandOver(w, h)
 		if h.State == changed && was != changed {
 			// A version upgrade deletes no pod, so marking the node changed is the last action before its step.
 			c.requireSomeSpecAllows(DrainedFirst, w.action, h.UID, func(r *Rollout) string {
@@ -179,6 +190,8 @@ func (c *checker) checkWrite(w write) {
 			}
 		}
 	}
+	c.checkStaysHeld(w)
+	c.checkHeldMarks(w)
 	c.checkAfterHooks(w)
 	c.checkPutBack(w)
 	c.checkQuorum(w)
@@ -189,6 +202,10 @@ func (c *checker) checkWrite(w write) {
 // checkStart checks the start of a node, which is a new holder in its claim or a repair.
 func (c *checker) checkStart(w write, h holder) {
 	c.checkLimits(w, h)
+	c.checkNodeBudgets(w, h)
+	if w.before.hold().active() {
+		c.violationf(Held, w.action, "started rollout %s on a held node", h.Rollout)
+	}
 	if h.Rules < workloadRules || h.Repair {
 		return
 	}

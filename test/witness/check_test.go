@@ -237,6 +237,7 @@ func TestTheReportCountsActsAndMarks(t *testing.T) {
 		Deletions: map[string]int{"ns/driver-a": 1, "ns/driver-c": 1},
 		Cordons:   map[string]int{"a": 1, "b": 1, "c": 1},
 		Peak:      map[string]int{"r": 2},
+		MostOut:   map[string]int{},
 		Started:   []string{"b", "a", "c"},
 		Marks:     []string{"b: annotation rollbook.dev/claim", "b: label rollbook.dev/state", "b: taint rollbook.dev/keep-off", "b: cordon"},
 	}, s.history.check(Options{}))

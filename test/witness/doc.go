@@ -1,8 +1,8 @@
 // Package witness checks whether rollbook kept its promises, using only what the API server saw. It imports nothing of the
 // product and shares no logic with it.
 //
-// A [Witness] records every version of every node, pod, DaemonSet, ControllerRevision, NodeRollout, PodDisruptionBudget,
-// PersistentVolume and PVC. The API server's audit log tells it which of those rollbook wrote.
+// A [Witness] records every version of every node, pod, DaemonSet, ControllerRevision, NodeRollout, NodeBudget, NodeMaintenance,
+// PodDisruptionBudget, PersistentVolume and PVC. The API server's audit log tells it which of those rollbook wrote.
 // The report depends on nothing but that [History].
 //
 // Its rules:

@@ -29,7 +29,7 @@ func (c *checker) drainProblem(a action, r *Rollout) string {
 	if len(left) > 0 {
 		return fmt.Sprintf("took the destructive step while %v had yet to leave", left)
 	}
-	if volume, p := c.leftoverVolume(a, r); p != nil {
+	if volume, p := c.leftoverVolume(a, r); p != nil && !a.maybeHeldWhileDown(r) {
 		return fmt.Sprintf("took the destructive step while the volume %s of %s was in use", volume, p.name())
 	}
 	return ""
@@ -39,8 +39,19 @@ func (c *checker) drainProblem(a action, r *Rollout) string {
 // unmounted its volumes, so a pod that is being deleted counts until it is gone.
 func (a action) mustLeave(p *corev1.Pod, r *Rollout) bool {
 	over := finished(p) && (p.DeletionTimestamp == nil || a.isFirstReleaseClaim(r))
-	stays := over || mirror(p) || r.excludesFromDrain(p.Labels) || r.Spec.Validation.Pods.has(p)
-	return !stays && (r.awaits(p) || daemonSetOf(p) == "" && (r.Spec.Drain.Only == nil || r.Spec.Drain.Only.matches(p)))
+	if over || mirror(p) || r.Spec.Validation.Pods.has(p) || daemonSetOf(p) != "" && !r.awaits(p) {
+		return false
+	}
+	if r.asked != nil {
+		return r.asked.selects(p)
+	}
+	return !r.excludesFromDrain(p.Labels) && (r.awaits(p) || r.Spec.Drain.Only == nil || r.Spec.Drain.Only.matches(p))
+}
+
+// maybeHeldWhileDown reports whether rollbook could have seen a node that is wanted for a hold as NotReady. Its
+// kubelet then reports neither a pod nor a volume as gone.
+func (a action) maybeHeldWhileDown(r *Rollout) bool {
+	return r.Spec.Maintenance != nil && a.node.ever(a.window, node.notReady)
 }
 
 // isFirstReleaseClaim reports whether rollbook inherited the claim from its first release, which did not wait for volumes. The
@@ -51,7 +62,8 @@ func (a action) isFirstReleaseClaim(r *Rollout) bool {
 }
 
 func (c *checker) blocksStep(p *pod, a action, r *Rollout) bool {
-	if now, there := p.at(a.revision); !there || now.Spec.NodeName == "" || c.isRollbook(p) || c.exemptFromDrain(p) {
+	now, there := p.at(a.revision)
+	if !there || now.Spec.NodeName == "" || c.isRollbook(p) || c.exemptFromDrain(p) || now.DeletionTimestamp != nil && a.maybeHeldWhileDown(r) {
 		return false
 	}
 	versions, _ := p.during(a.window)
@@ -63,7 +75,7 @@ func (c *checker) surelyEvicts(p *pod, a action, r *Rollout) bool {
 	return p.always(a.window, func(p *corev1.Pod) bool {
 		return p.Spec.NodeName != "" && running(p) && a.mustLeave(p, r) && !r.awaits(p)
 	}) &&
-		!c.isRollbook(p) && !c.exemptFromDrain(p)
+		!c.isRollbook(p) && !c.exemptFromDrain(p) && (r.Spec.Maintenance == nil || a.node.always(a.window, r.surelyDrainsBySpec))
 }
 
 // readAfterBinding reports whether the live read, which has no lag, must have come after the pod was bound.

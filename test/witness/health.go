@@ -19,8 +19,13 @@ func (c *checker) checkHealthyFirst(w write) {
 		return
 	}
 	claimVersions := w.node.streak(node.hasClaim)
+	// A rollout that left the claim before the node was handed over does not answer for what happened to it afterwards.
+	from := max(0, slices.IndexFunc(claimVersions, func(v Version[node]) bool { return v.Object.hold() != nil }))
+	if w.before.hold() != nil && c.isTakenBack(w) {
+		return
+	}
 	var judged []types.UID
-	for _, v := range claimVersions {
+	for _, v := range claimVersions[from:] {
 		for _, h := range v.Object.claim.Holders {
 			if h.State == changed && !slices.Contains(judged, h.UID) {
 				judged = append(judged, h.UID)
@@ -42,6 +47,9 @@ func (c *checker) healthProblem(a action, r *Rollout, claimedAt int64) string {
 	}
 	if r.Spec.NodeVersion != nil {
 		return cmp.Or(c.versionProblem(a, r, claimedAt), c.validationProblem(a, r.Spec.Validation.Pods))
+	}
+	if r.Spec.Maintenance != nil {
+		return cmp.Or(c.controlPlaneProblem(a), c.baselineProblem(a, r), c.validationProblem(a, r.Spec.Validation.Pods))
 	}
 	managed := c.managedPods(a.name, r)
 	replaced := slices.ContainsFunc(managed, func(p *pod) bool { return p.removedBefore(a.revision) && !p.removedBefore(claimedAt) })

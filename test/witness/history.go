@@ -18,6 +18,11 @@ type History struct {
 	Revisions  []Version[*appsv1.ControllerRevision]
 	Rollouts   []Version[*Rollout]
 	Budgets    []Version[*policyv1.PodDisruptionBudget]
+	// NodeBudgets and Maintenances are empty in a cluster without their CRDs.
+	NodeBudgets  []Version[*NodeBudget]
+	Maintenances []Version[*NodeMaintenance]
+	// NodeBudgetReads are rollbook's lists and watches of NodeBudgets, in the order of arrival.
+	NodeBudgetReads []Read
 	// PVCs and Volumes are the PersistentVolumeClaims and PersistentVolumes.
 	PVCs    []Version[*corev1.PersistentVolumeClaim]
 	Volumes []Version[*corev1.PersistentVolume]
@@ -47,6 +52,13 @@ type Version[T any] struct {
 }
 
 func (v Version[T]) byRollbook() bool { return !v.Sent.IsZero() }
+
+// Read is a list or a watch of rollbook's.
+type Read struct {
+	Arrived time.Time
+	// Refused is set if rollbook lacked the right, or the cluster the CRD.
+	Refused bool
+}
 
 // Removal is a deletion or eviction of rollbook's that the API server carried out.
 type Removal struct {

@@ -90,7 +90,8 @@ func (c *checker) steadyJobHooks(rollout types.UID, from, to action, stage func(
 // beforeProblem names a before Job that had not succeeded since the rollout started the node, or returns "".
 func (c *checker) beforeProblem(a action, rollout types.UID) string {
 	start := c.startOf(a.node, rollout)
-	if len(start.node) == 0 || start.sent.After(a.sent) {
+	if len(start.node) == 0 || start.sent.After(a.sent) || start.node.last().hold().active() {
+		// A rollout that adopts a held node takes over the hooks that have run.
 		return ""
 	}
 	r, names := c.steadyJobHooks(rollout, start, a, func(h hookSpec) hookAction { return h.Before })

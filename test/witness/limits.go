@@ -62,7 +62,7 @@ func needsSlot(n node, r *Rollout) bool {
 // usage counts for the start of a node. One that failed, and was broken before, holds back only others like it.
 func (c *checker) usage(a action, r *Rollout, brokenBefore bool) usage {
 	var u usage
-	inProgress := func(n node) bool { return n.state(r.UID).inProgress() && needsSlot(n, r) }
+	inProgress := func(n node) bool { return n.holder(r.UID).takesSlot() && needsSlot(n, r) }
 	hasFailed := func(n node) bool { return n.state(r.UID) == failed && (brokenBefore || !n.holder(r.UID).BrokenBefore) }
 	for _, n := range c.nodes {
 		if c.maybeSelected(n, r, a.window) {
@@ -96,7 +96,7 @@ func (c *checker) managedPods(node string, r *Rollout) []*pod {
 func exists(*corev1.Pod) bool { return true }
 
 func (c *checker) maybeSelected(n timeline[node], r *Rollout, w window) bool {
-	return n.ever(w, r.matches) && (r.Spec.NodeVersion != nil ||
+	return n.ever(w, r.matches) && (r.hasNoPods() ||
 		slices.ContainsFunc(c.managedPods(n.last().Name, r), func(p *pod) bool { return p.ever(w, exists) }) ||
 		slices.ContainsFunc(r.Spec.DaemonSets, func(g group) bool { return c.mayPlace(g, n, w, mayBeMeantFor) }))
 }
@@ -106,7 +106,7 @@ func (c *checker) surelyUnavailable(n timeline[node], r *Rollout, w window) bool
 		return false
 	}
 	down := mustKnow(n, w, node.hasClaim) || n.always(w, node.cordoned) || n.always(w, node.notReady)
-	if r.Spec.NodeVersion != nil {
+	if r.hasNoPods() {
 		return down
 	}
 	managed := c.managedPods(n.last().Name, r)
@@ -119,9 +119,7 @@ func (c *checker) surelyUnavailable(n timeline[node], r *Rollout, w window) bool
 
 // maybeUnavailable reports whether rollbook could have seen the node as unavailable already, so that starting it costs nothing.
 func (c *checker) maybeUnavailable(w write, r *Rollout) bool {
-	// A cordon that came with an earlier claim is rollbook's own, and it knows when that ended.
-	foreignCordon := func(n node) bool { return n.cordoned() && n.claim.Cordon != ours }
-	if w.before.hasClaim() || w.node.ever(w.window, foreignCordon) || w.node.ever(w.window, node.notReady) {
+	if w.maybeOut() {
 		return true
 	}
 	managed := c.managedPods(w.name, r)

@@ -14,6 +14,7 @@ const (
 	keepAnnotation      = "rollbook.dev/keep-cordoned"
 	requestedAnnotation = "rollbook.dev/upgrade-requested"
 	rebootAnnotation    = "rollbook.dev/reboot-required"
+	holdAnnotation      = "rollbook.dev/hold"
 	skipMark            = "rollbook.dev/skip"
 	stateLabel          = "rollbook.dev/state"
 	outdatedTaint       = "rollbook.dev/outdated"
@@ -27,6 +28,8 @@ const (
 	claimed   state = "claimed"
 	changed   state = "changed"
 	failed    state = "failed"
+	// held is only a value of the state label.
+	held state = "held"
 )
 
 func (s state) inProgress() bool { return s == claimed || s == changed }
@@ -43,6 +46,8 @@ const workloadRules = 2
 type claim struct {
 	Cordon  string   `json:"cordon"`
 	Holders []holder `json:"holders"`
+	// Abandoned are the holders whose rollouts were deleted.
+	Abandoned []holder `json:"abandoned"`
 }
 
 type holder struct {
@@ -55,10 +60,15 @@ type holder struct {
 	Rules int `json:"rules"`
 	// BrokenBefore is set if the node was unhealthy when it was claimed.
 	BrokenBefore bool `json:"brokenBefore"`
-	// Domains are the node's labels for the topology entries that have together, each as key=value.
+	// Domains are the node's labels for the topology entries that have together and for those of NodeBudgets, each as key=value.
 	Domains []string    `json:"domains"`
 	Hooks   []begunHook `json:"hooks"`
+	// Hold is set from the first hand-over on, and is empty when all are done with the node.
+	Hold *hold `json:"hold"`
 }
+
+// takesSlot reports whether the node counts against the rollout's maxParallel.
+func (h holder) takesSlot() bool { return h.State.inProgress() && h.Hold == nil }
 
 type begunHook struct {
 	Name string `json:"name"`
@@ -130,6 +140,9 @@ func (n node) networkUnavailable() bool {
 }
 
 func (n node) cordoned() bool { return n.Spec.Unschedulable }
+
+// out reports whether a NodeBudget counts the node as unavailable.
+func (n node) out() bool { return n.hasClaim() || n.cordoned() || n.notReady() }
 
 // notReady is false for a node with no Ready condition, which counts as ready.
 func (n node) notReady() bool {

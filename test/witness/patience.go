@@ -57,18 +57,18 @@ func (c *checker) patienceProblem(w write, r *Rollout) string {
 // lastFailedDrain looks at the node's claim before a start. With waitFor, hooks or gangs, a long claim does not show that the drain had begun.
 func (c *checker) lastFailedDrain(start action, r *Rollout) (d failedDrain, found bool) {
 	free := start.node.streak(func(n node) bool { return !n.hasClaim() })
-	held := start.node[:len(start.node)-len(free)].streak(node.hasClaim)
-	if len(free) == 0 || len(held) == 0 || !free[0].byRollbook() || !held[0].byRollbook() || r.mode() != modeDrain || r.Spec.WaitFor != nil || len(r.Spec.Hooks) > 0 {
+	last := start.node[:len(start.node)-len(free)].streak(node.hasClaim)
+	if len(free) == 0 || len(last) == 0 || !free[0].byRollbook() || !last[0].byRollbook() || r.mode() != modeDrain || r.Spec.WaitFor != nil || len(r.Spec.Hooks) > 0 {
 		return d, false
 	}
-	d.claim, d.release = c.newAction(start.node, held[0].Revision, held[0].Sent), c.newAction(start.node, free[0].Revision, free[0].Sent)
+	d.claim, d.release = c.newAction(start.node, last[0].Revision, last[0].Sent), c.newAction(start.node, free[0].Revision, free[0].Sent)
 	d.since = window{d.release.from, start.revision}
-	disturbed := held.anyVersion(func(n node) bool {
+	disturbed := last.anyVersion(func(n node) bool {
 		h := n.holder(r.UID)
 		return h.State != claimed || h.Rules < workloadRules || len(n.claim.Holders) > 1 || !n.cordoned()
 	})
 	timeout := cmp.Or(r.Spec.Drain.Timeout.Duration, defaultDrainTimeout) + r.Spec.Drain.Delay.Duration
-	timedOut := d.release.sent.Sub(held[0].Sent) >= timeout
+	timedOut := d.release.sent.Sub(last[0].Sent) >= timeout
 	return d, timedOut && !disturbed && len(c.possibleGangs(start.name, r, window{d.claim.from, d.release.revision})) == 0
 }
 
@@ -87,9 +87,11 @@ func (c *checker) rolloutMayHaveChanged(start action, r *Rollout, w window) bool
 	halted := slices.ContainsFunc(c.nodes, func(n timeline[node]) bool { return n.ever(w, func(n node) bool { return n.state(r.UID) == failed }) })
 	sameNode := start.node.always(w, func(n node) bool {
 		sameRequest := n.bootID() == start.node.last().bootID() && n.Annotations[rebootAnnotation] == start.node.last().Annotations[rebootAnnotation]
-		return r.matches(n) && !r.skips(n) && !r.requestedOn(n) && !n.notReady() && (sameRequest || !r.onDemand())
+		return r.matches(n) && !r.skips(n) && !r.requestedOn(n) && !n.notReady() && (sameRequest || !r.onDemand()) && r.surelyDrainsBySpec(n)
 	})
-	return !sameSpec || !sameTarget || halted || !sameNode || c.hasUnreadyManagedPod(start, r)
+	// A NodeMaintenance has a timeout of its own.
+	servesRequests := r.Spec.Maintenance != nil && r.Spec.Maintenance.NodeMaintenance
+	return servesRequests || !sameSpec || !sameTarget || halted || !sameNode || c.hasUnreadyManagedPod(start, r)
 }
 
 // podCanLeave reports whether rollbook could have seen a change that would let the pod leave.

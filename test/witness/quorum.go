@@ -33,9 +33,9 @@ func (c *checker) isDown(n timeline[node], w window) bool {
 	})
 }
 
-// takenOutOfService reports whether rollbook has cordoned the node or is changing its version.
+// takenOutOfService reports whether rollbook has cordoned the node, is changing its version, or has handed it over.
 func (c *checker) takenOutOfService(n node) bool {
-	return (n.cordoned() && n.claim.Cordon == ours) || slices.ContainsFunc(n.claim.Holders, func(h holder) bool {
+	return (n.cordoned() && n.claim.Cordon == ours) || n.hold().active() || slices.ContainsFunc(n.claim.Holders, func(h holder) bool {
 		return h.State == changed && c.rollout[h.UID].anyVersion(func(r *Rollout) bool { return r.Spec.NodeVersion != nil })
 	})
 }

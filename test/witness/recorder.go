@@ -21,6 +21,9 @@ import (
 // reconnectAfter is short and fixed, because a change made while the watch is down gets too late a Seen time.
 const reconnectAfter = 50 * time.Millisecond
 
+// lookForCRDAfter is longer, because most clusters never get the CRD.
+const lookForCRDAfter = 250 * time.Millisecond
+
 type record = Version[*unstructured.Unstructured]
 
 // A recorder keeps every version of the objects of one kind. It does not use an informer, because an informer relists silently
@@ -28,6 +31,8 @@ type record = Version[*unstructured.Unstructured]
 type recorder struct {
 	kind   string
 	client dynamic.ResourceInterface
+	// optional is set if the cluster need not have the kind's CRD.
+	optional bool
 
 	mu       sync.Mutex
 	records  []record
@@ -40,6 +45,8 @@ func revisionOf(resourceVersion string) int64 {
 	revision, _ := strconv.ParseInt(resourceVersion, 10, 64) // The lab's storage is etcd, where it is a number.
 	return revision
 }
+
+func (f *recorder) lacksCRD(err error) bool { return f.optional && apierrors.IsNotFound(err) }
 
 // list records how the cluster differs from what the recorder has. seen is the time that it gives those changes.
 func (f *recorder) list(ctx context.Context, seen time.Time) error {
@@ -85,7 +92,10 @@ func (f *recorder) add(r record) {
 // watchForever watches until ctx ends, each time from where the last watch stopped.
 func (f *recorder) watchForever(ctx context.Context) {
 	for {
-		if err := f.watch(ctx); apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+		pause := reconnectAfter
+		if err := f.watch(ctx); f.lacksCRD(err) {
+			pause = lookForCRDAfter
+		} else if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
 			f.mu.Lock()
 			f.gaps = append(f.gaps, fmt.Sprintf("changes to %s after revision %d were lost: %v", f.kind, f.position, err))
 			f.mu.Unlock()
@@ -94,7 +104,7 @@ func (f *recorder) watchForever(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(reconnectAfter):
+		case <-time.After(pause):
 		}
 	}
 }

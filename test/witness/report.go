@@ -12,11 +12,12 @@ type Promise string
 
 // The promises that can be checked from outside rollbook.
 const (
-	// Budget: no node starts past maxParallel, maxUnavailable, maxFailed, a topology limit or the workload limit, or without a claim.
+	// Budget: no node starts past maxParallel, maxUnavailable, maxFailed, a topology limit, the workload limit or a
+	// NodeBudget, in a change freeze, or without a claim.
 	Budget Promise = "Budget"
 	// Quorum: one control-plane node at a time, and none while another is down.
 	Quorum Promise = "Quorum"
-	// DrainedFirst: the destructive step finds the node cordoned and drained, volumes included.
+	// DrainedFirst: the destructive step, or the hand-over of a hold, finds the node cordoned and drained, volumes included.
 	DrainedFirst Promise = "DrainedFirst"
 	// Prepared: a node in service starts only after its pulls and its prepare.job have succeeded.
 	Prepared Promise = "Prepared"
@@ -34,6 +35,8 @@ const (
 	Once Promise = "Once"
 	// Undone: a hook's Jobs come before the drain and before the release, and whileClaimed is put back.
 	Undone Promise = "Undone"
+	// Held: a node that has been handed over stays out, is marked so, and is left alone, for as long as it is wanted.
+	Held Promise = "Held"
 
 	// Gap is not a promise. It means that the witness missed something, so the rest of the report may be incomplete.
 	Gap Promise = "Gap"
@@ -65,8 +68,12 @@ type Report struct {
 	Deletions map[string]int
 	// Cordons counts the cordons that rollbook set, by node.
 	Cordons map[string]int
-	// Peak is the most nodes that were in progress at once, by rollout name.
+	// Peak is the most nodes that were in progress at once, by rollout name. A node that has been handed over is not in progress.
 	Peak map[string]int
+	// MostOut is the most of its nodes that were claimed, cordoned or NotReady at once, by NodeBudget name.
+	MostOut map[string]int
+	// HandedOver has the nodes in the order of their hand-overs.
+	HandedOver []string
 	// Started has the nodes in the order of their starts, repairs included.
 	Started []string
 	// Marks describes each claim, label, taint or cordon of rollbook's that is
@@ -97,7 +104,7 @@ func (c *checker) report() Report {
 	r := Report{
 		Violations: c.violations,
 		Deleted:    map[string]int{}, Evicted: map[string]int{}, Deletions: map[string]int{},
-		Cordons: map[string]int{}, Peak: map[string]int{},
+		Cordons: map[string]int{}, Peak: map[string]int{}, MostOut: map[string]int{},
 	}
 	for _, p := range c.pods {
 		r.countRemovals(p)
@@ -110,7 +117,15 @@ func (c *checker) report() Report {
 		}
 		r.listMarks(n)
 	}
-	r.followProgress(slices.Concat(c.nodes...))
+	versions := slices.Concat(c.nodes...)
+	slices.SortStableFunc(versions, func(a, b Version[node]) int { return cmp.Compare(a.Revision, b.Revision) })
+	r.followProgress(versions)
+	r.listHandOvers(versions)
+	for _, b := range c.nodeBudgets {
+		if most := mostOut(b, versions); most > r.MostOut[b.last().Name] {
+			r.MostOut[b.last().Name] = most
+		}
+	}
 	return r
 }
 
@@ -130,8 +145,18 @@ func (r *Report) countRemovals(p *pod) {
 	}
 }
 
+func (r *Report) listHandOvers(versions []Version[node]) {
+	holds := map[string]*hold{}
+	for _, v := range versions {
+		name, now := v.Object.Name, v.Object.hold()
+		if v.byRollbook() && now.without(holds[name]).active() {
+			r.HandedOver = append(r.HandedOver, name)
+		}
+		holds[name] = now
+	}
+}
+
 func (r *Report) followProgress(versions []Version[node]) {
-	slices.SortStableFunc(versions, func(a, b Version[node]) int { return cmp.Compare(a.Revision, b.Revision) })
 	rolloutsOn, inProgress := map[string][]string{}, map[string]int{}
 	for _, v := range versions {
 		name := v.Object.Name
@@ -141,7 +166,7 @@ func (r *Report) followProgress(versions []Version[node]) {
 		}
 		rolloutsOn[name] = nil
 		for _, h := range v.Object.claim.Holders {
-			if v.Gone || !h.State.inProgress() {
+			if v.Gone || !h.takesSlot() {
 				continue
 			}
 			rolloutsOn[name] = append(rolloutsOn[name], h.Rollout)

@@ -15,11 +15,14 @@ import (
 type Rollout struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              rolloutSpec `json:"spec"`
+	// asked is set in a copy that stands for the drain which a NodeMaintenance names.
+	asked *maintenanceSpec
 }
 
 type rolloutSpec struct {
 	DaemonSets     []group               `json:"daemonSets"`
 	NodeVersion    *versionSpec          `json:"nodeVersion"`
+	Maintenance    *holdsSpec            `json:"maintenance"`
 	NodeSelector   *metav1.LabelSelector `json:"nodeSelector"`
 	Mode           string                `json:"mode"`
 	MaxParallel    *intstr.IntOrString   `json:"maxParallel"`
@@ -39,6 +42,10 @@ type rolloutSpec struct {
 	Compat struct {
 		Nvidia []string `json:"nvidia"`
 	} `json:"compat"`
+}
+
+type holdsSpec struct {
+	NodeMaintenance bool `json:"nodeMaintenance"`
 }
 
 type group struct {
@@ -93,6 +100,14 @@ func (r *Rollout) mode() string { return cmp.Or(r.Spec.Mode, modeDrain) }
 
 func (r *Rollout) needsEmptyNode() bool { return r.mode() == modeDrain || r.mode() == modeWhenDrained }
 
+// hasNoPods reports whether the rollout's target is the node itself, so that nodeSelector alone selects.
+func (r *Rollout) hasNoPods() bool { return r.Spec.NodeVersion != nil || r.Spec.Maintenance != nil }
+
+// surelyDrainsBySpec is false if only a NodeMaintenance may have asked for the node, with a drain of its own.
+func (r *Rollout) surelyDrainsBySpec(n node) bool {
+	return r.Spec.Maintenance == nil || n.hasHoldAnnotation()
+}
+
 // requestedOn reports whether the node asks for an upgrade, in rollbook's way or in NVIDIA's.
 func (r *Rollout) requestedOn(n node) bool {
 	return n.hasFlag(requestedAnnotation) || slices.ContainsFunc(r.Spec.Compat.Nvidia, func(driver string) bool {
@@ -100,8 +115,11 @@ func (r *Rollout) requestedOn(n node) bool {
 	})
 }
 
-// skips reports whether the node is marked to be left out, in rollbook's way or in NVIDIA's.
+// skips reports whether the node is marked to be left out, in rollbook's way or in NVIDIA's. A hold ignores that.
 func (r *Rollout) skips(n node) bool {
+	if r.Spec.Maintenance != nil {
+		return false
+	}
 	return n.hasFlag(skipMark) || isOn(n.Labels, skipMark) || slices.ContainsFunc(r.Spec.Compat.Nvidia, func(driver string) bool {
 		return isOn(n.Labels, "nvidia.com/"+driver+"-driver-upgrade.skip")
 	})

@@ -60,10 +60,15 @@ func (c *checker) versionProblem(a action, r *Rollout, claimedAt int64) string {
 			return "it had not rebooted"
 		}
 	}
+	return cmp.Or(c.controlPlaneProblem(a), c.baselineProblem(a, r))
+}
+
+// controlPlaneProblem names a mirror pod that was not Ready on a control-plane node, or returns "".
+func (c *checker) controlPlaneProblem(a action) string {
 	if static := c.unreadyMirror(a.name, a.window); static != "" && a.node.always(a.window, node.controlPlane) {
 		return fmt.Sprintf("the mirror pod %s was not Ready", static)
 	}
-	return c.baselineProblem(a, r)
+	return ""
 }
 
 // beforeStep returns the node as it was claimed, if a Job's pod or an instruction has reached it since.

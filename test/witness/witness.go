@@ -37,6 +37,8 @@ type Witness struct {
 	running sync.WaitGroup
 
 	nodes, pods, daemonSets, revisions, rollouts, pvcs, volumes, budgets *recorder
+	// The cluster may lack the CRDs of these, or get them later.
+	nodeBudgets, maintenances *recorder
 }
 
 // Start begins to record, until ctx ends or [Witness.Stop] is called. The
@@ -64,9 +66,16 @@ func StartOn(ctx context.Context, cluster Cluster, options Options) (*Witness, e
 		pvcs:       recorderOf(corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims")),
 		volumes:    recorderOf(corev1.SchemeGroupVersion.WithResource("persistentvolumes")),
 		budgets:    recorderOf(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")),
+
+		nodeBudgets:  recorderOf(lab.NodeBudgets),
+		maintenances: recorderOf(lab.NodeMaintenances),
 	}
+	w.nodeBudgets.optional, w.maintenances.optional = true, true
 	for _, f := range w.recorders() {
-		if err := f.list(ctx, time.Time{}); err != nil {
+		if err := f.list(ctx, time.Time{}); f.lacksCRD(err) {
+			// All kinds share one counter, so a watch from here misses nothing once the CRD is there.
+			f.position = w.nodes.position
+		} else if err != nil {
 			return nil, fmt.Errorf("start the witness: %w", err)
 		}
 	}
@@ -78,7 +87,7 @@ func StartOn(ctx context.Context, cluster Cluster, options Options) (*Witness, e
 }
 
 func (w *Witness) recorders() []*recorder {
-	return []*recorder{w.nodes, w.pods, w.daemonSets, w.revisions, w.rollouts, w.pvcs, w.volumes, w.budgets}
+	return []*recorder{w.nodes, w.pods, w.daemonSets, w.revisions, w.rollouts, w.pvcs, w.volumes, w.budgets, w.nodeBudgets, w.maintenances}
 }
 
 // Stop ends the recording. [Witness.Report] cannot be called afterwards.
@@ -109,7 +118,7 @@ func (w *Witness) History(ctx context.Context) (History, error) {
 	if err != nil {
 		return h, fmt.Errorf("the witness could not catch up: %w", err)
 	}
-	var errs [8]error
+	var errs [10]error
 	h.Nodes, errs[0] = versions[corev1.Node](w.nodes, upTo, &h)
 	h.Pods, errs[1] = versions[corev1.Pod](w.pods, upTo, &h)
 	h.DaemonSets, errs[2] = versions[appsv1.DaemonSet](w.daemonSets, upTo, &h)
@@ -118,6 +127,8 @@ func (w *Witness) History(ctx context.Context) (History, error) {
 	h.PVCs, errs[5] = versions[corev1.PersistentVolumeClaim](w.pvcs, upTo, &h)
 	h.Volumes, errs[6] = versions[corev1.PersistentVolume](w.volumes, upTo, &h)
 	h.Budgets, errs[7] = versions[policyv1.PodDisruptionBudget](w.budgets, upTo, &h)
+	h.NodeBudgets, errs[8] = versions[NodeBudget](w.nodeBudgets, upTo, &h)
+	h.Maintenances, errs[9] = versions[NodeMaintenance](w.maintenances, upTo, &h)
 	if err := errors.Join(errs[:]...); err != nil {
 		return h, err
 	}
@@ -154,7 +165,9 @@ func (w *Witness) catchUp(ctx context.Context) (int64, error) {
 		check := func(context.Context) error { return f.hasReachedRevision(upTo) }
 		if f != w.pods {
 			list, err := f.client.List(ctx, metav1.ListOptions{})
-			if err != nil {
+			if f.lacksCRD(err) {
+				continue
+			} else if err != nil {
 				return 0, err
 			}
 			check = func(context.Context) error { return f.matchesList(list) }

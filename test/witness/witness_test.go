@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	policyv1 "k8s.io/api/policy/v1"
@@ -150,4 +151,29 @@ func TestAWatchThatCannotResumeIsAGap(t *testing.T) {
 	report, err := w.Report(ctx)
 	require.NoError(t, err)
 	require.Equal(t, []witness.Promise{witness.Gap}, report.Broken())
+}
+
+func TestANodeBudgetWhoseCRDComesLaterIsChecked(t *testing.T) {
+	p, ctx := newFakeRollbook(t), t.Context()
+	w, err := witness.Start(ctx, p.lab, witness.Options{Lag: time.Nanosecond})
+	require.NoError(t, err)
+	defer w.Stop()
+
+	const crd = "../../deploy/crd/rollbook.dev_nodebudgets.yaml"
+	require.NoError(t, p.lab.ApplyFiles(ctx, crd))
+	require.NoError(t, p.lab.Apply(ctx, []byte(`{apiVersion: rollbook.dev/v1alpha1, kind: NodeBudget, metadata: {name: fleet}, spec: {maxUnavailable: 1}}`)))
+	report, err := w.Report(ctx)
+	require.NoError(t, err)
+	require.NoError(t, report.Err())
+
+	p.mark("a", "claimed", "ours")
+	report, err = w.Report(ctx)
+	require.NoError(t, err)
+	require.Equal(t, []witness.Promise{witness.Budget}, report.Broken())
+	require.ErrorContains(t, report.Err(), "for NodeBudget fleet, rollout driver started while [c] were unavailable")
+	require.Equal(t, map[string]int{"fleet": 2}, report.MostOut)
+
+	require.NoError(t, p.lab.RemoveCRD(ctx, lab.NodeBudgets))
+	_, err = w.Report(ctx)
+	require.NoError(t, err, "the witness goes on without the CRD")
 }

@@ -110,7 +110,7 @@ func (c *checker) replicasOut(of workload, start action, r *Rollout) (leaving, m
 // drainCounts reports whether the rollout was draining another node, and knew so when it decided on a start. Of two
 // starts close together either may have been decided first, which makes no difference if the limit applies to both.
 func (c *checker) drainCounts(n timeline[node], w window, start action, r *Rollout) bool {
-	draining := func(n node) bool { return n.state(r.UID).inProgress() && n.holder(r.UID).Mode == modeDrain }
+	draining := func(n node) bool { return n.holder(r.UID).takesSlot() && n.holder(r.UID).Mode == modeDrain }
 	if !mustKnow(n, w, draining) || n.last().Name == start.name {
 		return false
 	}
