@@ -65,7 +65,7 @@ func TestTheLargestObjectOfEachKindIsWrittenAndReadBack(t *testing.T) {
 		t.Run(string(s.kind), func(t *testing.T) {
 			rates := s.steepestRates(t)
 			if len(rates) == 0 {
-				require.Equal(t, event.Jobs, s.kind, "only a Job's fact keeps no list and no long text")
+				require.Contains(t, []event.Kind{event.Jobs, event.NodeMaintenances}, s.kind, "only these facts keep no list and no long text")
 				return
 			}
 			for first, a := range rates {

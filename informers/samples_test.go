@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
@@ -65,6 +66,8 @@ func samples() []sample {
 		DaemonSets: []v1alpha1.DaemonSetGroup{{Namespace: namespace, Names: []string{longName}}},
 	}}
 	rollout.Finalizers = []string{v1alpha1.Finalizer}
+	request := &nodeMaintenance{ObjectMeta: meta(namespace, "request")}
+	request.Spec.NodeName = longName
 	return []sample{
 		{kind: event.Nodes, object: &corev1.Node{ObjectMeta: meta("", "node")}},
 		{kind: event.Pods, object: &corev1.Pod{ObjectMeta: meta(namespace, "pod", "ReplicaSet"), Spec: corev1.PodSpec{NodeName: longName}}},
@@ -73,19 +76,44 @@ func samples() []sample {
 		{kind: event.Revisions, object: revision},
 		{kind: event.Revisions, object: set, wrap: revisionOf},
 		{kind: event.Budgets, object: &policyv1.PodDisruptionBudget{ObjectMeta: meta(namespace, "pdb")}},
-		{kind: event.Rollouts, object: rollout, wrap: asUnstructured},
+		{kind: event.Rollouts, object: rollout, wrap: as(v1alpha1.GroupVersion.WithKind("NodeRollout"))},
 		{kind: event.ResourceClaims, object: &resourcev1.ResourceClaim{ObjectMeta: meta(namespace, "claim")}},
 		{kind: event.CreateFailures, object: &corev1.Event{ObjectMeta: meta(namespace, "event"), InvolvedObject: corev1.ObjectReference{Kind: "DaemonSet", UID: "set"}}},
 		{kind: event.Jobs, object: job},
+		{kind: event.NodeBudgets, object: &v1alpha1.NodeBudget{ObjectMeta: meta("", "budget")}, wrap: as(v1alpha1.GroupVersion.WithKind("NodeBudget"))},
+		{kind: event.NodeMaintenances, object: request, wrap: as(slim.NodeMaintenanceResource.GroupVersion().WithKind("NodeMaintenance"))},
 	}
 }
 
-func asUnstructured(t *testing.T, o runtime.Object) runtime.Object {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o)
-	require.NoError(t, err)
-	u := &unstructured.Unstructured{Object: content}
-	u.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("NodeRollout"))
-	return u
+// nodeMaintenance has the texts and lists of NVIDIA's type. Only samples are copied, and theirs are empty.
+type nodeMaintenance struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec struct {
+		NodeName             string   `json:"nodeName"`
+		RequestorID          string   `json:"requestorID"`
+		AdditionalRequestors []string `json:"additionalRequestors"`
+		DrainSpec            struct {
+			PodSelector        string `json:"podSelector"`
+			PodEvictionFilters []struct {
+				ByResourceNameRegex string `json:"byResourceNameRegex"`
+			} `json:"podEvictionFilters"`
+		} `json:"drainSpec"`
+	} `json:"spec"`
+}
+
+func (m *nodeMaintenance) DeepCopyObject() runtime.Object { return new(*m) }
+
+// as returns a wrap for a custom resource.
+func as(kind schema.GroupVersionKind) func(*testing.T, runtime.Object) runtime.Object {
+	return func(t *testing.T, o runtime.Object) runtime.Object {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o)
+		require.NoError(t, err)
+		u := &unstructured.Unstructured{Object: content}
+		u.SetGroupVersionKind(kind)
+		return u
+	}
 }
 
 func (s sample) growths() []growth { return growthsOf(reflect.TypeOf(s.object), nil) }
@@ -127,7 +155,14 @@ func recordSize(t *testing.T, o runtime.Object) int {
 	case *policyv1.PodDisruptionBudget:
 		fact = slim.Budget(typed)
 	case *unstructured.Unstructured:
-		fact = slim.Rollout(typed)
+		switch typed.GetKind() {
+		case "NodeBudget":
+			fact = slim.NodeBudget(typed)
+		case "NodeMaintenance":
+			fact = slim.NodeMaintenance(typed)
+		default:
+			fact = slim.Rollout(typed)
+		}
 	case *resourcev1.ResourceClaim:
 		fact = slim.ResourceClaim(typed)
 	case *corev1.Event:

@@ -50,8 +50,13 @@ func (s *schema) lines(at string) []string {
 	return append(append(lines, s.Items.lines(at+"[]")...), s.Values.lines(at+".*")...)
 }
 
-func TestTheFieldsOfTheCRD(t *testing.T) {
-	text, err := fs.ReadFile(module, "deploy/crd/rollbook.dev_noderollouts.yaml")
+func TestTheFieldsOfTheCRDs(t *testing.T) {
+	Check(t, "testdata/crd.txt", crdLines(t, "noderollouts"), *rewrite)
+	Check(t, "testdata/crd_nodebudgets.txt", crdLines(t, "nodebudgets"), *rewrite)
+}
+
+func crdLines(t *testing.T, resource string) []string {
+	text, err := fs.ReadFile(module, "deploy/crd/rollbook.dev_"+resource+".yaml")
 	require.NoError(t, err)
 	var crd struct {
 		Metadata struct{ Name string }
@@ -79,7 +84,7 @@ func TestTheFieldsOfTheCRD(t *testing.T) {
 			lines = append(lines, version.Schema.OpenAPIV3Schema.lines(version.Name)...)
 		}
 	}
-	Check(t, "testdata/crd.txt", lines, *rewrite)
+	return lines
 }
 
 func TestTheRoutesOfTheAPI(t *testing.T) {

@@ -21,18 +21,21 @@ type ceiling struct {
 	title      string
 }
 
-// measureCeiling measures the row ceiling or paced. For paced it skips relists, rotations and
+// measureCeiling measures the row ceiling, paced or pools. For the last two it skips relists, rotations and
 // restarts, which do not depend on the spec.
 func (b *bench) measureCeiling(ctx context.Context, r row) error {
-	paced := r == rowPaced
+	shape := map[row]standin.Shape{rowPaced: standin.Paced, rowPools: standin.Pools}[r]
 	b.logf("serving %d nodes and %d pods, each of %d bytes in JSON", b.ceilingNodes, b.ceilingPods, standin.PodSize())
 	// The stand-in's own garbage collections would be counted as rollbook's delays.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
-	c := ceiling{bench: b, cluster: standin.Start(b.ceilingNodes, b.ceilingPods, b.parallel, paced)}
+	c := ceiling{bench: b, cluster: standin.Start(b.ceilingNodes, b.ceilingPods, b.parallel, shape)}
 	defer c.cluster.Close()
 	c.title = fmt.Sprintf("%s nodes, %s pods: ", number(float64(b.ceilingNodes)), number(float64(b.ceilingPods)))
-	if paced {
+	switch shape {
+	case standin.Paced:
 		c.title = number(float64(b.ceilingNodes)) + " nodes, by wave and zone: "
+	case standin.Pools:
+		c.title = number(float64(b.ceilingNodes)) + " nodes, 50 rollouts, 10 NodeBudgets: "
 	}
 	dir, kubeconfig := filepath.Join(b.dir, string(r)), filepath.Join(b.dir, "standin.kubeconfig")
 	err := c.cluster.WriteKubeconfig(kubeconfig)
@@ -57,7 +60,7 @@ func (b *bench) measureCeiling(ctx context.Context, r row) error {
 	}
 	b.logf("listed and tainted with %s of CPU time", used.cpu)
 	err = errors.Join(c.measureReactions(ctx), c.measureCommands(ctx))
-	if !paced {
+	if r == rowCeiling {
 		err = errors.Join(err, c.measureRelists(ctx))
 	}
 	if stopErr := c.controller.stop(ctx); stopErr != nil {
@@ -65,7 +68,7 @@ func (b *bench) measureCeiling(ctx context.Context, r row) error {
 	}
 	c.cluster.SetUnavailable()
 	// The witness needs a real API server, so the audit checks this run. It must come before the restarts, which pad the journal.
-	if auditErr := auditFolder(ctx, dir); auditErr != nil || paced {
+	if auditErr := auditFolder(ctx, dir); auditErr != nil || r != rowCeiling {
 		return errors.Join(err, auditErr)
 	}
 	return errors.Join(err, c.measureRestarts(ctx, dir, started.Last+1, kubeconfig))

@@ -12,7 +12,7 @@ import (
 
 // measureCeilingChurn replaces pods on the stand-in, which keeps up with any rate.
 func (b *bench) measureCeilingChurn(ctx context.Context) error {
-	cluster := standin.Start(b.ceilingNodes, b.ceilingPods, b.parallel, false)
+	cluster := standin.Start(b.ceilingNodes, b.ceilingPods, b.parallel, standin.Plain)
 	defer cluster.Close()
 	cluster.FinishRollout()
 	kubeconfig := filepath.Join(b.dir, "standin.kubeconfig")

@@ -82,7 +82,7 @@ func run(ctx context.Context, o options, t *table) (err error) {
 	if b.wants(rowGPU) && ctx.Err() == nil {
 		errs = append(errs, b.measureGPUFleet(ctx))
 	}
-	for _, r := range []row{rowCeiling, rowPaced} {
+	for _, r := range []row{rowCeiling, rowPaced, rowPools} {
 		if b.wants(r) && ctx.Err() == nil {
 			errs = append(errs, b.measureCeiling(ctx, r))
 		}

@@ -20,7 +20,7 @@ import (
 // measureStalled measures the row stalled: a rollout at the ceiling under a memory cap, in turn without and with slow readers.
 func (b *bench) measureStalled(ctx context.Context) (err error) {
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
-	c := ceiling{bench: b, cluster: standin.Start(b.ceilingNodes, b.ceilingPods, b.parallel, false)}
+	c := ceiling{bench: b, cluster: standin.Start(b.ceilingNodes, b.ceilingPods, b.parallel, standin.Plain)}
 	defer c.cluster.Close()
 	c.title = fmt.Sprintf("%s nodes, %s slow or stalled readers: ", number(float64(b.ceilingNodes)), number(float64(b.stalledReaders)))
 	dir, kubeconfig := filepath.Join(b.dir, string(rowStalled)), filepath.Join(b.dir, "standin.kubeconfig")

@@ -36,6 +36,9 @@ type cluster struct {
 	nextNode int
 	changes  map[string]*changes
 	stats    Stats
+	// timesStarts is set if each release should start another node at once. freed has the times of those that have yet to.
+	timesStarts bool
+	freed       []time.Time
 }
 
 type node struct {
@@ -155,6 +158,10 @@ func (c *cluster) patchNode(name string, patch []byte, at time.Time) (runtime.Ob
 	}
 	if n.base.Spec.Unschedulable && !base.Spec.Unschedulable {
 		c.stats.Released++
+		c.freed = append(c.freed, time.Now())
+	}
+	if c.timesStarts && !n.base.Spec.Unschedulable && base.Spec.Unschedulable && len(c.freed) > 0 && at.After(c.freed[0]) {
+		c.stats.Reactions, c.freed = append(c.stats.Reactions, at.Sub(c.freed[0])), c.freed[1:]
 	}
 	c.version++
 	base.ResourceVersion, n.base = strconv.Itoa(c.version), base

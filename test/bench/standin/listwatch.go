@@ -97,7 +97,7 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request) {
 		s.cluster.mu.Unlock()
 	}
 	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf+";stream=watch")
-	if resource == "noderollouts" {
+	if resource == "noderollouts" || resource == "nodebudgets" {
 		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 	}
 	stream := restwatch.NewEncoder(streaming.NewEncoder(protobuf.LengthDelimitedFramer.NewFrameWriter(w), bare), enveloped)

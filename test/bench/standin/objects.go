@@ -16,12 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
-
-	"github.com/rollbook/rollbook/api/v1alpha1"
 )
-
-// Rollout is the name of the cluster's NodeRollout.
-const Rollout = "driver"
 
 // replicas is the size of every workload.
 const replicas = 50
@@ -150,6 +145,7 @@ func newNode(i int) *corev1.Node {
 	labels := map[string]string{
 		corev1.LabelHostname: NodeName(i), corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64", corev1.LabelInstanceTypeStable: "p5.48xlarge",
 		corev1.LabelTopologyRegion: "eu-west-1", corev1.LabelTopologyZone: "eu-west-1" + string(rune('a'+i%3)),
+		"pool": strconv.Itoa(i % pools), "team": strconv.Itoa(i % pools % teams), "rack": strconv.Itoa(i / rackSize),
 	}
 	for feature := range 30 {
 		labels[fmt.Sprintf("feature.node.kubernetes.io/cpu-cpuid.FEATURE%d", feature)] = "true"
@@ -206,21 +202,6 @@ func controllerRevision(revision int) appsv1.ControllerRevision {
 		Revision: int64(revision),
 		Data:     runtime.RawExtension{Raw: mustJSON(set)},
 	}
-}
-
-func rolloutJSON(parallel int, paced bool) string {
-	pace := ""
-	if paced {
-		pace = fmt.Sprintf(`, "waves": [{"name": "canary", "size": 1}, {"name": "half", "size": "50%%"}],
-			"topology": [{"key": %q, "maxUnavailable": %d, "oneAtATime": true}]`,
-			corev1.LabelTopologyZone, parallel)
-		// The zone's limit is then the lower one, so maxParallel always has room and admission searches the queue after every batch.
-		parallel *= 2
-	}
-	return fmt.Sprintf(`{"apiVersion": "rollbook.dev/v1alpha1", "kind": "NodeRollout",
-		"metadata": {"name": %q, "uid": %q, "generation": 1, "resourceVersion": "1", "finalizers": [%q]},
-		"spec": {"daemonSets": [{"namespace": "gpu", "names": ["driver"]}], "maxParallel": %d, "maxUnavailable": "100%%"%s}}`,
-		Rollout, uidOf("rollout", 0), v1alpha1.Finalizer, parallel, pace)
 }
 
 func mustJSON[T any](value T) []byte {

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,11 +41,11 @@ type Server struct {
 	listings map[string]listing
 }
 
-// Start serves a cluster whose rollout takes parallel nodes at a time. pods includes a driver on each node.
-// If paced, the rollout has a canary and then a wave of half the nodes, and takes one of three zones at a time.
-func Start(nodes, pods, parallel int, paced bool) *Server {
+// Start serves a cluster whose nodes are upgraded parallel at a time. pods includes a driver on each node.
+func Start(nodes, pods, parallel int, shape Shape) *Server {
 	s := &Server{cluster: newCluster(nodes, pods), listings: map[string]listing{}}
-	routes := s.routes(rolloutJSON(parallel, paced))
+	s.cluster.timesStarts = shape == Pools
+	routes := s.routes(customObjects(parallel, shape))
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case s.unavailable.Load():
@@ -87,10 +89,10 @@ func (s *Server) WriteKubeconfig(path string) error {
 	}, path)
 }
 
-func (s *Server) routes(rollout string) *http.ServeMux {
+func (s *Server) routes(custom map[string]map[string]string) *http.ServeMux {
 	const (
-		rollouts = "/apis/rollbook.dev/v1alpha1"
-		leases   = "/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+		group  = "/apis/rollbook.dev/v1alpha1"
+		leases = "/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
 	)
 	c, mux := s.cluster, http.NewServeMux()
 	for pattern, answer := range map[string]func(request) (runtime.Object, error){
@@ -128,11 +130,16 @@ func (s *Server) routes(rollout string) *http.ServeMux {
 	} {
 		mux.Handle(pattern, handler(func(request) (runtime.Object, error) { return object.DeepCopyObject(), nil }))
 	}
-	for pattern, text := range map[string]string{
-		rollouts:                    "{}",
-		rollouts + "/noderollouts/": rollout,
-		rollouts + "/noderollouts":  `{"apiVersion": "rollbook.dev/v1alpha1", "kind": "NodeRolloutList", "metadata": {"resourceVersion": "1"}, "items": [` + rollout + "]}",
-	} {
+	texts := map[string]string{group: "{}"}
+	for kind, byName := range custom {
+		list := group + "/" + strings.ToLower(kind) + "s"
+		texts[list] = fmt.Sprintf(`{"apiVersion": "rollbook.dev/v1alpha1", "kind": "%sList", "metadata": {"resourceVersion": "1"}, "items": [%s]}`,
+			kind, strings.Join(slices.Sorted(maps.Values(byName)), ","))
+		for name, text := range byName {
+			texts[list+"/"+name], texts[list+"/"+name+"/status"] = text, text
+		}
+	}
+	for pattern, text := range texts {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 			_, _ = io.Copy(w, strings.NewReader(text))
