@@ -42,8 +42,8 @@ func (a action) mustLeave(p *corev1.Pod, r *Rollout) bool {
 	if over || mirror(p) || r.Spec.Validation.Pods.has(p) || daemonSetOf(p) != "" && !r.awaits(p) {
 		return false
 	}
-	if r.asked != nil {
-		return r.asked.selects(p)
+	if r.Asked != nil {
+		return r.Asked.selects(p)
 	}
 	return !r.excludesFromDrain(p.Labels) && (r.awaits(p) || r.Spec.Drain.Only == nil || r.Spec.Drain.Only.matches(p))
 }

@@ -71,7 +71,7 @@ func (c *checker) requestProblem(a action, r *Rollout, request timeline[*NodeMai
 	versions, _ := request.during(c.widen(a.window, a.sent.Add(-maxReadAge)))
 	for _, m := range versions {
 		asked := *r
-		asked.asked = &m.Spec
+		asked.Asked = &m.Spec
 		switch {
 		case m.Spec.NodeName != a.name:
 			problem = "handed the node over to NodeMaintenance " + m.Name + ", which asks for " + m.Spec.NodeName

@@ -15,8 +15,8 @@ import (
 type Rollout struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              rolloutSpec `json:"spec"`
-	// asked is set in a copy that stands for the drain which a NodeMaintenance names.
-	asked *maintenanceSpec
+	// Asked is set in a copy that stands for the drain which a NodeMaintenance names.
+	Asked *maintenanceSpec `json:"-"`
 }
 
 type rolloutSpec struct {
