@@ -12,6 +12,9 @@ type NodeDetail struct {
 	// Version is the kubelet's.
 	Version  string          `json:"version,omitempty"`
 	Rollouts []NodeInRollout `json:"rollouts"`
+	// Notes are sentences about what no rollout accounts for: a hold or a request
+	// that none serves, a hold that a deleted one left, and the NodeBudgets that the node uses.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // NodeInRollout says what a node waits for in one rollout, and how it got there.
@@ -30,13 +33,13 @@ type NodeInRollout struct {
 	Since       time.Time `json:"since,omitzero"`
 	ReasonSince time.Time `json:"reasonSince,omitzero"`
 	Blocked     bool      `json:"blocked,omitempty"`
-	// Blockers holds up to 100 of the things that it waits for. Unlisted counts the rest.
+	// Blockers has up to 100 of the things that it waits for. Unlisted counts the rest.
 	Blockers []Blocker `json:"blockers"`
 	Unlisted int       `json:"unlisted,omitempty"`
 	// Notes are sentences about things that the node is not waiting for:
 	// rollbook's own pod, and a Job whose log can still be read.
 	Notes []string `json:"notes,omitempty"`
-	// Timeline holds its latest changes, oldest first.
+	// Timeline has its latest changes, oldest first.
 	Timeline []Step `json:"timeline"`
 }
 

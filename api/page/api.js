@@ -72,7 +72,7 @@ export async function list(path, parameters = {}, field = 'items') {
 }
 
 // Pod events are frequent, and by themselves change nothing that the page shows.
-const telling = 'decision,result,fact.view,fact.lease,fact.gate,fact.window';
+const telling = 'decision,result,fact.view,fact.lease,fact.gate,fact.window,fact.freeze,fact.node-seen,fact.node-budget-seen,fact.node-budget-gone';
 
 // follow calls changed whenever events come after the sequence, until the stream
 // ends. It uses fetch, since an EventSource cannot send a token.

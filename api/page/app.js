@@ -1,6 +1,7 @@
 // The page is drawn from a place (a rollout, a node, a run and a time), which is kept in the URL, and from the API's data for it.
 
 import { follow, pause, Problem, replaying } from './api.js';
+import { drawBudgets } from './budgets.js';
 import { drawClock, wireClock } from './clock.js';
 import { $, draw, put, say } from './dom.js';
 import { drawFleet, wireFleet } from './fleet.js';
@@ -138,7 +139,7 @@ function render() {
   say($('warning'), mode() !== 'Recording' && rollouts.warning);
   document.title = rollout ? `${rollout.phase} · ${rollout.name} · rollbook` : 'rollbook';
   document.querySelector('main').hidden = false;
-  for (const part of [drawRollouts, drawSummary, drawClock, drawFleet, drawWhy, drawAttention, drawTimeline]) part(view);
+  for (const part of [drawRollouts, drawSummary, drawClock, drawFleet, drawWhy, drawAttention, drawBudgets, drawTimeline]) part(view);
 }
 
 function select(node) {

@@ -10,7 +10,7 @@ const orMissing = (answer) => answer.catch((error) => {
   throw error;
 });
 
-// last is the result of the load before. Its nodes are used again if the state is the same.
+// last is the result of the load before. Its nodes and budgets are used again if the state is the same.
 export async function load(place, last) {
   const [journal, runs, rollouts] = await Promise.all([get(['journal']), list(['runs']), list(['rollouts'], { at: place.at })]);
   // The server keeps one past state, and "90m" would mean a different one in each request.
@@ -19,13 +19,14 @@ export async function load(place, last) {
   const name = place.rollout || mostUrgent?.name || runs.items.at(-1)?.rollout || '';
   const rollout = rollouts.items.find((r) => r.name === name);
   const state = [journal.id, rollouts.sequence, name].join('/');
-  const [nodes, why] = await Promise.all([
+  const [nodes, why, budgets] = await Promise.all([
     state === last?.state ? { items: last.nodes } : rollout && orMissing(list(['rollouts', name, 'nodes'], { at })),
     place.node && orMissing(get(['nodes', place.node], { at })),
+    state === last?.state ? last.budgets : list(['nodebudgets'], { at }),
   ]);
   const own = runs.items.filter((run) => run.rollout === name).sort((a, b) => a.run - b.run);
   const run = own.find((r) => String(r.run) === place.run) ?? own.find((r) => r.run === rollout?.run) ?? own.at(-1);
-  return { state: nodes?.missing ? '' : state, journal, runs: own, run, rollouts, name, rollout, nodes: nodes?.items ?? [], why, at };
+  return { state: nodes?.missing ? '' : state, journal, runs: own, run, rollouts, name, rollout, nodes: nodes?.items ?? [], why, budgets, at };
 }
 
 let kept = {};

@@ -28,7 +28,7 @@ export function drawSummary({ rollout, name, runs, at, now }) {
       fact('Target', images.join(', ') || rollout.target, [rollout.target, ...images].join('\n')),
       fact('Run', run && `${run.run} · ${elapsed}`, run && `started ${stamp(run.started)}`),
       fact('Wave', rollout.wave),
-      fact(rollout.blocked?.some((node) => node.phase !== 'Deferred') ? 'Left, once unblocked' : 'Left', estimate && `about ${length(estimate.seconds)}`, 'If nothing holds it up'),
+      fact(rollout.blocked?.some((node) => node.phase !== 'Deferred') ? 'Left, once unblocked' : 'Left', estimate && `about ${length(estimate.seconds)}`, 'If nothing delays it'),
       fact('Last asked', control && `${control.action}${control.ignored ? ' (ignored)' : ''}`,
         control && `${stamp(control.time)}, by ${control.claimedBy || control.manager || 'someone'} (not verified)`)),
     h('p', { id: 'message' }, sentence(rollout.message)),

@@ -16,6 +16,7 @@ export function drawWhy({ why, place, name, now }) {
   const facts = [why.zone, why.ready ? 'Ready' : 'NotReady', why.cordoned && 'cordoned', why.version];
   const parts = why.rollouts.toSorted((a, b) => (b.rollout === name) - (a.rollout === name));
   draw($('why'), head, h('p', { class: 'quiet' }, facts.filter(Boolean).join(' · ')),
+    why.notes?.map((note) => h('p', { class: 'note' }, sentence(note))),
     parts.length ? parts.map((part) => inRollout(part, now)) : h('p', {}, 'No rollout selects this node.'));
 }
 
@@ -50,15 +51,16 @@ function step({ sequence, time, phase, reason, message }) {
 
 export function drawAttention({ rollout, place, now }) {
   const entry = (node, i, all) => {
-    const held = node.blocked || node.phase === 'Failed';
+    const stuck = node.blocked || node.phase === 'Failed';
     const firstOfItsKind = all.findIndex((other) => other.reason === node.reason) === i;
     return h('li', {}, h('button', { 'data-node': node.name, 'aria-current': node.name === place.node, title: node.message },
-      glyph(node.phase), h('b', {}, node.name), h('span', { class: 'quiet' }, node.phase, held && ` · ${node.reason}`),
-      h('time', {}, age(node.since, now)), held && firstOfItsKind && h('small', {}, node.message)));
+      glyph(node.phase), h('b', {}, node.name), h('span', { class: 'quiet' }, node.phase, stuck && ` · ${node.reason}`),
+      h('time', {}, age(node.since, now)), stuck && firstOfItsKind && h('small', {}, node.message)));
   };
-  const groups = [['Failed', rollout?.failed], ['Blocked', rollout?.blocked], ['In flight', rollout?.inFlight]].filter(([, nodes]) => nodes?.length);
+  const blocked = (held) => rollout?.blocked?.filter((node) => (node.phase === 'Held') === held);
+  const groups = [['Failed', rollout?.failed], ['Blocked', blocked(false)], ['Held', blocked(true)], ['In flight', rollout?.inFlight]].filter(([, nodes]) => nodes?.length);
   draw($('attention'),
     groups.map(([title, nodes]) => [h('h2', {}, title), h('ul', {}, nodes.map(entry))]),
-    !groups.length && h('p', { class: 'quiet' }, 'No node is failed, blocked or in flight.'),
+    !groups.length && h('p', { class: 'quiet' }, 'No node is failed, blocked, held or in flight.'),
     rollout?.unlisted && h('p', { class: 'quiet' }, `and ${number(rollout.unlisted)} more; choose a phase in the fleet to see them`));
 }

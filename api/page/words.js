@@ -2,7 +2,7 @@
 
 import { h } from './dom.js';
 
-export const phases = ['Current', 'Releasing', 'Verifying', 'Upgrading', 'Draining', 'Waiting', 'Cordoning', 'Pending', 'Deferred', 'Failed'];
+export const phases = ['Current', 'Releasing', 'Verifying', 'Held', 'Upgrading', 'Draining', 'Waiting', 'Cordoning', 'Pending', 'Deferred', 'Failed'];
 
 export const glyph = (phase) => h('i', { class: 'glyph', 'data-phase': phase, 'aria-hidden': true });
 

@@ -34,7 +34,7 @@ func progressLines(r client.Rollout, now time.Time, details ...string) []string 
 	return lines
 }
 
-// bar fills with # for Current nodes, > for those in flight and ! for failed ones.
+// bar fills with # for Current nodes, > for those in flight, = for held and ! for failed ones.
 func bar(r client.Rollout) string {
 	var moving int
 	for phase, count := range r.Counts {
@@ -43,11 +43,12 @@ func bar(r client.Rollout) string {
 		}
 	}
 	cells := strings.Repeat("#", min(max(r.Counts[string(event.Current)], 0), r.Nodes)*barWidth/r.Nodes)
-	// These two round up, so that one node among thousands still shows.
+	// These round up, so that one node among thousands still shows.
 	extend := func(mark string, count int) {
 		cells += strings.Repeat(mark, min(max((count*barWidth+r.Nodes-1)/r.Nodes, 0), barWidth-len(cells)))
 	}
 	extend("!", r.Counts[string(event.Failed)])
+	extend("=", r.Counts[string(event.Held)])
 	extend(">", moving)
 	return "[" + cells + strings.Repeat(".", barWidth-len(cells)) + "]"
 }

@@ -26,7 +26,7 @@ var phaseMarks = []struct {
 	mark  byte
 }{
 	{event.Pending, '.'}, {event.Deferred, '-'}, {event.Cordoning, 'c'}, {event.Waiting, 'w'}, {event.Draining, 'd'},
-	{event.Upgrading, 'U'}, {event.Verifying, 'v'}, {event.Releasing, 'r'}, {event.Failed, '!'},
+	{event.Upgrading, 'U'}, {event.Held, 'H'}, {event.Verifying, 'v'}, {event.Releasing, 'r'}, {event.Failed, '!'},
 }
 
 func replayLines(t *client.Timeline, all bool) []string {
@@ -36,9 +36,13 @@ func replayLines(t *client.Timeline, all bool) []string {
 			upgraded++
 		}
 	}
+	done := "upgraded"
+	if wording.IsHoldTarget(t.Target) {
+		done = "held and returned"
+	}
 	lines := []string{
 		fmt.Sprintf("%s: run %d, target %s: %s after %s", t.Rollout, t.Number, wording.WithImages(t.Target, t.Images), runOutcome(t.Run), formatSeconds(t.Seconds)),
-		fmt.Sprintf("  %s to %s, %d of %s upgraded", formatTime(t.Started), formatTime(t.Until), upgraded, wording.Count(len(t.Nodes), "node")),
+		fmt.Sprintf("  %s to %s, %d of %s %s", formatTime(t.Started), formatTime(t.Until), upgraded, wording.Count(len(t.Nodes), "node"), done),
 	}
 	if spent := rolloutTime(t.Spans); spent != "" {
 		lines = append(lines, "  The rollout was "+spent+".")

@@ -45,6 +45,14 @@ func (s *stoppedJournal) Node(ctx context.Context, name string) (*client.NodeDet
 	return m.Node(ctx, name)
 }
 
+func (s *stoppedJournal) NodeBudgets(ctx context.Context) (*client.List[client.NodeBudget], error) {
+	m, err := s.reader.At(ctx, s.at, s.now)
+	if err != nil {
+		return nil, err
+	}
+	return m.NodeBudgets(query.Page{})
+}
+
 func (s *stoppedJournal) Runs(ctx context.Context, rollout string) (*client.List[client.Run], error) {
 	m, err := s.reader.At(ctx, s.at, s.now)
 	if err != nil {

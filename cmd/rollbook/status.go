@@ -34,8 +34,8 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status [ROLLOUT]",
 		Short: "Show progress, and the nodes that are in flight, blocked or failed",
 		Long: `Show the progress of every rollout, the time that it has to go, and its first nodes
-that are failed, blocked or in flight. With a rollout's name, show that one with
-all such nodes.
+that are failed, blocked, held or in flight. Then show the NodeBudgets. With a rollout's
+name, show that one with all such nodes, and the budgets that it waits for.
 
 If rollbook does not answer, for example while its own node reboots, the command shows
 the last status of each rollout and the claims on the nodes, and exits 1.`,
@@ -81,7 +81,10 @@ func (c *statusCommand) showOnce(from source) error {
 		return err
 	}
 	now := c.from.asOf(c.Command, *c.format, list.View)
-	if err := printResult(c.Command, *c.format, list, statusLines(list, now)...); err != nil {
+	if list.NodeBudgetsWarning != "" {
+		note(c.Command, list.NodeBudgetsWarning)
+	}
+	if err := printResult(c.Command, *c.format, list, list.lines(now)...); err != nil {
 		return outputError{err}
 	}
 	return nil
@@ -96,7 +99,7 @@ func (c *statusCommand) showChanges(from source) error {
 		live.keep()
 		note(c.Command, message)
 	}
-	var shown *client.List[client.Rollout]
+	var shown *statusReport
 	return poll(c.Context(), warn, func() error {
 		list, err := c.ask(from)
 		if err != nil {
@@ -105,9 +108,13 @@ func (c *statusCommand) showChanges(from source) error {
 		if list.Warning != "" && (shown == nil || shown.Warning != list.Warning) {
 			warn(list.Warning)
 		}
+		if warning := list.NodeBudgetsWarning; warning != "" && (shown == nil || shown.NodeBudgetsWarning != warning) {
+			warn(warning)
+		}
 		if live != nil {
-			err = live.draw(statusLines(list, time.Now()))
-		} else if shown == nil || shown.Synced != list.Synced || !slices.EqualFunc(shown.Items, list.Items, equalIgnoringEstimate) {
+			err = live.draw(list.lines(time.Now()))
+		} else if shown == nil || shown.Synced != list.Synced || !slices.EqualFunc(shown.Items, list.Items, equalIgnoringEstimate) ||
+			!reflect.DeepEqual(shown.NodeBudgets, list.NodeBudgets) {
 			err = c.printChange(list)
 		}
 		if shown = list; err != nil {
@@ -124,9 +131,9 @@ func equalIgnoringEstimate(a, b client.Rollout) bool {
 	return reflect.DeepEqual(a, b)
 }
 
-func (c *statusCommand) printChange(list *client.List[client.Rollout]) error {
+func (c *statusCommand) printChange(list *statusReport) error {
 	if *c.format == textOutput {
-		return printText(c.OutOrStdout(), append(statusLines(list, time.Now()), ""))
+		return printText(c.OutOrStdout(), append(list.lines(time.Now()), ""))
 	}
 	line, err := printable.JSON(list)
 	if err == nil {
@@ -135,11 +142,19 @@ func (c *statusCommand) printChange(list *client.List[client.Rollout]) error {
 	return err
 }
 
-func (c *statusCommand) ask(from source) (*client.List[client.Rollout], error) {
+func (c *statusCommand) ask(from source) (*statusReport, error) {
 	ctx, cancel := context.WithTimeout(c.Context(), answerTimeout)
 	defer cancel()
-	list, err := from.Rollouts(ctx)
-	if err != nil || c.rollout == "" {
+	rollouts, err := from.Rollouts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	list := &statusReport{List: *rollouts}
+	// A relative --at such as 2h has moved since the first request, so the others ask for the same sequence.
+	if server, ok := from.(*client.Client); ok && c.from.at != "" {
+		from = server.At(strconv.FormatUint(list.Sequence, 10))
+	}
+	if err := list.addBudgets(ctx, from, c.rollout); err != nil || c.rollout == "" {
 		return list, err
 	}
 	var names []string
@@ -152,10 +167,6 @@ func (c *statusCommand) ask(from source) (*client.List[client.Rollout], error) {
 	}
 	list.Items = list.Items[at : at+1]
 	if r := &list.Items[0]; r.Unlisted > 0 && *c.format == textOutput {
-		// A relative --at such as 2h has moved since the first request, so the second one asks for the same sequence.
-		if server, ok := from.(*client.Client); ok && c.from.at != "" {
-			from = server.At(strconv.FormatUint(list.Sequence, 10))
-		}
 		nodes, err := from.Nodes(ctx, c.rollout)
 		if err != nil {
 			return nil, err

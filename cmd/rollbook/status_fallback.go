@@ -14,6 +14,7 @@ import (
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/live"
+	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/lease"
 	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/slim"
@@ -37,7 +38,7 @@ type nodeClaim struct {
 	Ready    bool   `json:"ready"`
 	Cordoned bool   `json:"cordoned"`
 	Rollout  string `json:"rollout"`
-	// State is claimed, changed or failed, and Failure the reason for the last.
+	// State is claimed, changed, held or failed, and Failure the reason for the last.
 	State   string `json:"state"`
 	Failure string `json:"failure,omitempty"`
 }
@@ -117,6 +118,9 @@ func (f *finder) claims(ctx context.Context, rollout string) (claims []nodeClaim
 		for _, holder := range holders {
 			if rollout == "" || holder.Rollout == rollout {
 				claim.Rollout, claim.State, claim.Failure = holder.Rollout, string(holder.State), string(holder.Failure)
+				if holder.Hold.Active() {
+					claim.State = string(event.StateHeld)
+				}
 				claims = append(claims, claim)
 			}
 		}

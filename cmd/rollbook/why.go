@@ -53,6 +53,9 @@ func whyLines(node *client.NodeDetail, now time.Time) []string {
 	}
 	title += wording.If(node.Cordoned, ", cordoned") + wording.Prefixed(", zone ", node.Zone) + wording.Prefixed(", kubelet ", node.Version)
 	lines := []string{title}
+	for _, note := range node.Notes {
+		lines = append(lines, "  Note: "+note)
+	}
 	if len(node.Rollouts) == 0 {
 		return append(lines, "No rollout selects it. One does when the node matches its nodeSelector and, for daemonSets, has or should have one of their pods.")
 	}
@@ -69,7 +72,7 @@ func nodeInRolloutLines(in client.NodeInRollout, now time.Time) []string {
 	if in.Reason != "" {
 		rows = [][]string{{"Why", in.Reason + ": " + in.Cause}, {"Since", formatTime(in.ReasonSince) + ", for " + age(in.ReasonSince, now)}}
 	}
-	label, shown := "Held by", in.Blockers[:min(len(in.Blockers), blockersShown)]
+	label, shown := "Waits for", in.Blockers[:min(len(in.Blockers), blockersShown)]
 	for _, b := range shown {
 		text := b.Kind + " " + strings.TrimPrefix(b.Namespace+"/"+b.Name, "/") + wording.Prefixed(": ", b.Detail)
 		rows, label = append(rows, []string{label, text}), ""

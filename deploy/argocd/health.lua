@@ -18,4 +18,8 @@ local health = byPhase[status.phase] or "Unknown"
 if status.phase == "Waiting" and status.reason == "AwaitingApproval" then
   health = "Suspended"
 end
+-- A hold can last for days, and is what a maintenance rollout is for.
+if status.phase == "Waiting" and status.reason == "NodesHeld" then
+  health = "Healthy"
+end
 return {status = health, message = status.message or status.phase}

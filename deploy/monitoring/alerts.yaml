@@ -34,12 +34,13 @@ groups:
       summary: A node of rollout {{ $labels.rollout }} has been {{ $labels.phase }} for over an hour.
       description: "Find it with: rollbook status {{ $labels.rollout }}"
   - alert: RollbookNodesDeferred
-    expr: rollbook_rollout_nodes{phase="Deferred"} > 0
+    # A node that is held is out on purpose, for as long as that takes.
+    expr: sum without (reason) (rollbook_rollout_blocked_nodes{phase="Deferred", reason!="InMaintenance"}) > 0
     for: 3d
     labels: {severity: info}
     annotations:
       summary: Rollout {{ $labels.rollout }} has left nodes behind for three days.
-      description: "Deferred nodes do not hold up Complete. Run: rollbook status {{ $labels.rollout }}"
+      description: "Deferred nodes do not delay Complete. Run: rollbook status {{ $labels.rollout }}"
 
 - name: rollbook.controller
   rules:

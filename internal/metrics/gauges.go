@@ -39,7 +39,9 @@ var (
 	rolloutPhase = describe("rollbook_rollout_phase", "1 for the rollout's phase, and 0 for the others.", "rollout", "phase")
 	rolloutWait  = describe("rollbook_rollout_reason", "1 for what the rollout waits for.", "rollout", "reason")
 	rolloutNodes = describe("rollbook_rollout_nodes", "Selected nodes.", "rollout", "phase")
-	blockedNodes = describe("rollbook_rollout_blocked_nodes", "Nodes that something of their own holds up.", "rollout", "phase", "reason")
+	blockedNodes = describe("rollbook_rollout_blocked_nodes", "Nodes that are Deferred or Held, or that something of their own blocks.", "rollout", "phase", "reason")
+	heldNodes    = describe("rollbook_held_nodes", "Nodes that are held, including those whose rollout was deleted.")
+	longestHold  = describe("rollbook_rollout_longest_hold_seconds", "The longest that any node now Held has been so.", "rollout")
 	longestPhase = describe("rollbook_rollout_longest_phase_seconds", "The longest that any node now in a working phase has been in it.", "rollout", "phase")
 )
 
@@ -89,6 +91,12 @@ func (g gauges) Collect(to chan<- prometheus.Metric) {
 		out.rollout(status)
 		out.nodes(view, status.Rollout)
 	}
+	var held float64
+	for n := range view.Nodes.All() {
+		held += oneIf(n.Marks.Claim.Hold().Active())
+	}
+	out.gauge(heldNodes, held)
+	out.budgets(view)
 }
 
 type scrape chan<- prometheus.Metric
@@ -127,7 +135,7 @@ func (s scrape) nodes(view *state.State, rollout string) {
 		if p.Blocked() {
 			blocked[cause{p.Phase, p.Reason.Code}]++
 		}
-		if p.Phase.InFlight() {
+		if p.Phase.InFlight() || p.Phase == event.Held {
 			earliest[p.Phase] = min(cmp.Or(earliest[p.Phase], now), p.Since)
 		}
 	}
@@ -137,6 +145,7 @@ func (s scrape) nodes(view *state.State, rollout string) {
 			s.gauge(longestPhase, float64(now-cmp.Or(earliest[phase], now))/1000, rollout, string(phase))
 		}
 	}
+	s.gauge(longestHold, float64(now-cmp.Or(earliest[event.Held], now))/1000, rollout)
 	for c, count := range blocked {
 		s.gauge(blockedNodes, float64(count), rollout, string(c.phase), string(c.code))
 	}

@@ -31,6 +31,7 @@ type counted struct {
 func midRun(t *testing.T) *counted {
 	c := &counted{Fixture: querytest.New(t), t: t}
 	c.MidRun()
+	c.Append(querytest.Budget("all", 4))
 	c.metrics = metrics.New(metrics.Sources{
 		Version: "v1.0.0", Journal: c.Journal,
 		Sink:   func() sink.Stats { return sink.Stats{Lag: 1, Delivered: 2, Failures: 3, Dropped: 4} },
@@ -64,6 +65,20 @@ func (c *counted) assertLines(want ...string) {
 	for _, line := range want {
 		assert.True(c.t, strings.Contains(scraped, "\n"+line+"\n"), "there is no line %s", line)
 	}
+}
+
+func TestBudgetsAndHoldsAreMeasured(t *testing.T) {
+	c := midRun(t)
+	c.assertLines(`rollbook_held_nodes 0`, `rollbook_node_budget_allowed_nodes{budget="all"} 3`, `rollbook_node_budget_frozen{budget="all"} 0`)
+	c.Holds()
+	c.Append(querytest.Freeze(querytest.Budget("all", 9), "")...)
+	c.assertLines(
+		`rollbook_held_nodes 2`, `rollbook_rollout_nodes{phase="Held",rollout="hw"} 2`, `rollbook_rollout_longest_hold_seconds{rollout="gpu-driver"} 0`,
+		`rollbook_node_budget_nodes{budget="all"} 9`, `rollbook_node_budget_unavailable_nodes{budget="all"} 4`,
+		`rollbook_node_budget_allowed_nodes{budget="all"} 0`, `rollbook_node_budget_frozen{budget="all"} 1`,
+	)
+	assert.Regexp(t, `longest_hold_seconds\{rollout="hw"\} [1-9]`, c.scrape())
+	assert.NotContains(t, c.scrape(), `longest_phase_seconds{phase="Held"`, "RollbookNodeStuck would fire")
 }
 
 func TestGaugesComeFromTheView(t *testing.T) {

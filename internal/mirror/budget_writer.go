@@ -23,26 +23,32 @@ type budgetWriter struct {
 	// written has the statuses that the API server is known to have.
 	written  map[event.UID]v1alpha1.NodeBudgetStatus
 	failures failureLog
+	// failedRounds counts the rounds since the last in which every write succeeded.
+	failedRounds int
+}
+
+func (m *Mirror) newBudgetWriter() *budgetWriter {
+	return &budgetWriter{mirror: m, written: map[event.UID]v1alpha1.NodeBudgetStatus{}, failures: failureLog{
+		log: m.log, what: "the status of NodeBudgets", needs: event.Right{Verb: "patch", Resource: string(event.NodeBudgets) + "/status"},
+	}}
 }
 
 // writeBudgets looks at the budgets after a change, and then rests. A cluster that changes all the time gets one round each countsEvery.
 func (m *Mirror) writeBudgets(ctx context.Context, ended <-chan struct{}) {
-	w := budgetWriter{mirror: m, written: map[event.UID]v1alpha1.NodeBudgetStatus{}, failures: failureLog{
-		log: m.log, what: "the status of NodeBudgets", needs: event.Right{Verb: "patch", Resource: string(event.NodeBudgets) + "/status"},
-	}}
+	w := m.newBudgetWriter()
 	defer w.writeChanged(ctx)
-	for failures := 0; ; {
+	for {
 		if w.writeChanged(ctx) {
-			failures = 0
+			w.failedRounds = 0
 		} else {
-			failures++
+			w.failedRounds++
 		}
 		select {
-		case <-time.After(max(countsEvery, backoff(failures+1))):
+		case <-time.After(max(countsEvery, backoff(w.failedRounds+1))):
 		case <-ended:
 			return
 		}
-		if failures > 0 {
+		if w.failedRounds > 0 {
 			continue
 		}
 		select {
@@ -78,15 +84,15 @@ func (w *budgetWriter) writeChanged(ctx context.Context) bool {
 			continue
 		}
 		succeeded = false
-		// The write fails for a budget that was just deleted or replaced, until the informer reports that.
-		if apierrors.IsNotFound(err) || apierrors.IsInvalid(err) {
-			continue
-		}
-		if ctx.Err() == nil {
+		// The write fails once for a budget that was just deleted or replaced, until the informer reports that.
+		thisBudget := apierrors.IsNotFound(err) || apierrors.IsInvalid(err)
+		if ctx.Err() == nil && (!thisBudget || w.failedRounds > 0) {
 			w.failures.failed(err, view.Process.User)
 		}
-		// The other budgets would get the same answer.
-		return false
+		if !thisBudget {
+			// The others would get the same answer.
+			return false
+		}
 	}
 	maps.DeleteFunc(w.written, func(uid event.UID, _ v1alpha1.NodeBudgetStatus) bool { return !present[uid] })
 	if succeeded && len(present) > 0 {

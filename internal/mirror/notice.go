@@ -1,11 +1,14 @@
 package mirror
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -23,7 +26,7 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 	// From is empty in a first decision, and also when one stall follows another. Both are
 	// detected by comparing with the previous status or progress.
 	statuses := map[string]*event.RolloutStatus{}
-	seen := map[[2]string]bool{}
+	rows := map[[2]string]*event.Progress{}
 	for _, e := range batch {
 		onRollout := func(name, reason string, warning bool) {
 			if rollout := after.Rollout(name); rollout != nil {
@@ -52,6 +55,8 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 				onRollout(d.Rollout, string(d.Phase), true)
 			} else if changed && d.Reason.Code == event.AwaitingApproval {
 				onRollout(d.Rollout, string(d.Reason.Code), false)
+			} else if changed && d.Phase == event.Aborted && hasHeldNode(after, d.Rollout) {
+				onRollout(d.Rollout, "StillHeld", true)
 			}
 		case *event.Reverted:
 			if d.Count == event.MaxReverts && d.Mark.IsOptional() {
@@ -67,9 +72,9 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 			}
 		case *event.Progress:
 			key := [2]string{d.Rollout, d.Node}
-			joined := !seen[key] && before.Progress.Get(d.Rollout, d.Node) == nil
-			seen[key] = true
-			if reason, warning := phaseEventReason(d); reason != "" && (d.From != "" || joined || d.Reason.Code == event.AfterHookRemoved) {
+			was := cmp.Or(rows[key], before.Progress.Get(d.Rollout, d.Node))
+			rows[key] = d
+			if reason, warning := nodeEventReason(was, d, wording.HoldsNodes(after, d.Rollout)); reason != "" {
 				onNode(d.Node, d.NodeUID, reason, warning)
 				if warning {
 					onRollout(d.Rollout, reason, true)
@@ -87,6 +92,33 @@ func noticesOf(before, after *state.State, batch []event.Event) (notices []notic
 	return notices
 }
 
+func hasHeldNode(s *state.State, rollout string) bool {
+	for p := range s.Notable(rollout) {
+		if p.Phase == event.Held {
+			return true
+		}
+	}
+	return false
+}
+
+// holdEventReasons replace those that speak of an upgrade, in a maintenance rollout.
+var holdEventReasons = map[string]string{"UpgradeStarted": "HoldStarted", "Upgraded": "Released", "UpgradeFailed": "HoldFailed"}
+
+// nodeEventReason returns the reason of the Event for a change to a node's row, or nothing. was is nil if the node is new.
+func nodeEventReason(was, is *event.Progress, isHold bool) (reason string, warning bool) {
+	code := is.Reason.Code
+	if code == event.RequestorFailed && (was == nil || was.Reason.Code != code || was.Reason.Object != is.Reason.Object) {
+		return string(code), true
+	}
+	if is.From == "" && was != nil && code != event.AfterHookRemoved {
+		return "", false
+	}
+	if reason, warning = phaseEventReason(is); isHold {
+		reason = cmp.Or(holdEventReasons[reason], reason)
+	}
+	return reason, warning
+}
+
 // phaseEventReason returns the reason of the Event for a node that has
 // entered its phase, or nothing if there is no such Event.
 func phaseEventReason(p *event.Progress) (reason string, warning bool) {
@@ -96,6 +128,8 @@ func phaseEventReason(p *event.Progress) (reason string, warning bool) {
 		return string(code), true
 	case p.Phase == event.Failed:
 		return "UpgradeFailed", true
+	case p.Phase == event.Held:
+		return "Held", false
 	case p.Phase == event.Releasing && code == event.Verified:
 		return "Upgraded", false
 	case p.Phase == event.Releasing && code.DrainGaveUp():

@@ -29,7 +29,7 @@ func TestAStatusHasEveryCountAndTheDaemonSetsOfItsTarget(t *testing.T) {
 	summary, err := query.Rollout(fixture.View(), "gpu-driver")
 	require.NoError(t, err)
 	status := statusOf(summary, fixture.View().RolloutStatus("gpu-driver"), "", nil)
-	assert.Len(t, status.Counts, 10)
+	assert.Len(t, status.Counts, 11)
 	assert.Len(t, status.Blocked, 3)
 	assert.Equal(t, []v1alpha1.DaemonSetStatus{{Namespace: "gpu", Name: "driver", UID: "uid-of-the-daemonset", Generation: 2, Revision: "6f7d9c"}}, status.DaemonSets)
 }

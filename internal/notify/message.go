@@ -44,7 +44,7 @@ func newMessage(n notification, view *state.State) message {
 			break
 		}
 		m.Nodes, m.Command = listOf(n.upgraded...), fmt.Sprintf("rollbook replay %s --run %d", n.rollout, d.Number)
-		m.Cause += nodesUpgraded(m.Nodes, n.countIsExact) + nodesLeftOut(view, n.rollout)
+		m.Cause += nodesDone(d, m.Nodes, n.countIsExact) + nodesLeftOut(view, n.rollout)
 	}
 	m.Cause = printable.Clip(m.Cause, maxCause)
 	return m
@@ -60,14 +60,22 @@ func nodesToDo(view *state.State, run *event.Run) string {
 			nodes.add(listOf(p.Node))
 		}
 	}
-	return wording.If(nodes.Count > 0, fmt.Sprintf(" It has %s to upgrade: %s.", wording.Count(nodes.Count, "node"), nodes))
+	verb := "upgrade"
+	if wording.IsHoldTarget(run.Target.Name) {
+		verb = "hold"
+	}
+	return wording.If(nodes.Count > 0, fmt.Sprintf(" It has %s to %s: %s.", wording.Count(nodes.Count, "node"), verb, nodes))
 }
 
-func nodesUpgraded(nodes nodeList, countIsExact bool) string {
-	if nodes.Count == 0 {
-		return wording.If(countIsExact, " It upgraded no node.")
+func nodesDone(run *event.Run, nodes nodeList, countIsExact bool) string {
+	did := " It upgraded "
+	if wording.IsHoldTarget(run.Target.Name) {
+		did = " It held and returned "
 	}
-	return fmt.Sprintf(" It upgraded %s%s: %s.", wording.If(!countIsExact, "at least "), wording.Count(nodes.Count, "node"), nodes)
+	if nodes.Count == 0 {
+		return wording.If(countIsExact, did+"no node.")
+	}
+	return did + fmt.Sprintf("%s%s: %s.", wording.If(!countIsExact, "at least "), wording.Count(nodes.Count, "node"), nodes)
 }
 
 func nodesLeftOut(view *state.State, rollout string) string {

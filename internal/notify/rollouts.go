@@ -21,6 +21,8 @@ type rollout struct {
 	// Upgraded has the nodes that the open run has upgraded, sorted. Some may be missing unless SawRunStart is set.
 	Upgraded    []string `json:"upgraded,omitzero"`
 	SawRunStart bool     `json:"sawRunStart,omitzero"`
+	// RequestorFailed has the held nodes whose requestor reports a failure.
+	RequestorFailed []string `json:"requestorFailed,omitzero"`
 
 	// failedNow has the nodes that failed at failedAt, because one batch can have several decisions about a node.
 	failedNow map[string]bool
@@ -57,6 +59,9 @@ func rolloutsIn(view *state.State) rollouts {
 		all.put(r)
 		if status := view.RolloutStatus(r.Name); status != nil {
 			all[r.Name].applyStatus(status)
+		}
+		for p := range view.Notable(r.Name) {
+			all[r.Name].requestorFails(p)
 		}
 	}
 	return all
@@ -162,6 +167,9 @@ func (r *rollout) applyProgress(p *event.Progress, at event.Time) event.NotifyEv
 			r.Upgraded = slices.Insert(r.Upgraded, i, p.Node)
 		}
 	}
+	if r.requestorFails(p) {
+		return event.NotifyNodeFailed
+	}
 	// From is also empty for a node that joins as Failed, so Since tells whether the phase is new.
 	// An adopted node failed earlier, under another rollout or a lost journal.
 	if p.Phase != event.Failed || p.From == "" && p.Since != at || p.Reason.Code == event.Adopted {
@@ -175,4 +183,18 @@ func (r *rollout) applyProgress(p *event.Progress, at event.Time) event.NotifyEv
 	}
 	r.failedNow[p.Node] = true
 	return event.NotifyNodeFailed
+}
+
+// requestorFails reports whether the row is the first to say that the node's requestor has failed. The phase stays Held.
+func (r *rollout) requestorFails(p *event.Progress) bool {
+	at, failed := slices.Index(r.RequestorFailed, p.Node), p.Reason.Code == event.RequestorFailed
+	switch {
+	case failed && at < 0:
+		r.RequestorFailed = append(r.RequestorFailed, p.Node)
+		return true
+	// While rollbook cannot see the requests, as after a restart, the failure has not ended.
+	case !failed && at >= 0 && p.Reason.Code != event.NotSynced:
+		r.RequestorFailed = slices.Delete(r.RequestorFailed, at, at+1)
+	}
+	return false
 }

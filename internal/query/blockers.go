@@ -15,6 +15,10 @@ const blockersListed = 100
 // blockersOf returns the things that a node waits for, and how many more there are. s.State must not be nil.
 func blockersOf(s wording.Situation) (listed []client.Blocker, unlisted int) {
 	listed = append([]client.Blocker{}, namedBlockers(s)...)
+	if s.Code == event.RolloutAborted || s.Code == event.RolloutPaused {
+		// These name the nodes that are still held, which are in no other node's way.
+		s.Nodes = nil
+	}
 	unlisted = max(0, len(listed)+len(s.Pods)+len(s.Nodes)-blockersListed)
 	for _, pod := range s.Pods[:min(len(s.Pods), blockersListed-len(listed))] {
 		listed = append(listed, podBlocker(s, pod))
@@ -48,6 +52,10 @@ func namedBlockers(s wording.Situation) []client.Blocker {
 		return object("Job")
 	case about == event.AboutDaemonSet && s.Object.Name != "":
 		return object("DaemonSet")
+	case about == event.AboutNodeBudget:
+		return budgetBlockers(s)
+	case about == event.AboutRequest || code == event.OnHold:
+		return holdBlockers(s)
 	case about == event.AboutNode:
 		return one("Node", s.Node, string(code))
 	case about == event.AboutWave:
@@ -139,8 +147,11 @@ func podBlocker(s wording.Situation, ref event.Ref) client.Blocker {
 
 // nodeBlocker includes the other node's own phase and reason, because that is the user's next question.
 func nodeBlocker(s wording.Situation, name string) client.Blocker {
-	b := client.Blocker{Kind: "Node", Name: name}
-	if p := s.State.Progress.Get(s.Rollout, name); p != nil {
+	b, p := client.Blocker{Kind: "Node", Name: name}, s.State.Progress.Get(s.Rollout, name)
+	if n := s.State.Node(name); n != nil && s.Code == event.NodeBudgetLimit && (p == nil || !p.Claimed) {
+		return unavailableBlocker(s, n)
+	}
+	if p != nil {
 		b.Detail = string(p.Phase) + wording.Situation{Reason: p.Reason, Rollout: s.Rollout, Node: name, Phase: p.Phase, State: s.State}.Suffix()
 	}
 	return b

@@ -35,12 +35,15 @@ func (e explainer) ofNode(p *event.Progress) wording.Situation {
 
 // notes returns things that are useful to know about a node, although it is not waiting for them.
 func (e explainer) notes(p *event.Progress) (all []string) {
-	s := e.state
-	if stay, here := e.reasons.OwnPod(p); here && p.Phase != event.Current {
-		all = append(all, printable.Text(fmt.Sprintf("rollbook's own pod %s %s.", s.Process.Self, ownPodNote(s.OwnPlacement, stay))))
+	s, work := e.state, "upgrade"
+	if wording.HoldsNodes(s, e.name) {
+		work = "hold"
 	}
-	if p.BrokenBefore && (p.Claimed || p.Phase == event.Pending || p.Phase == event.Current) {
-		all = append(all, "The node was not healthy before its upgrade. It is upgraded after the healthy nodes, and does not hold them back if it fails.")
+	if stay, here := e.reasons.OwnPod(p); here && p.Phase != event.Current {
+		all = append(all, printable.Text(fmt.Sprintf("rollbook's own pod %s %s.", s.Process.Self, ownPodNote(s.OwnPlacement, stay, work))))
+	}
+	if p.BrokenBefore && work == "upgrade" && (p.Claimed || p.Phase == event.Pending || p.Phase == event.Current) {
+		all = append(all, "The node was not healthy before its upgrade. It is upgraded after the healthy nodes, and does not keep them back if it fails.")
 	}
 	if p.Phase == event.Failed && !p.Failed {
 		all = append(all, "The node is skipped, so it is not repaired, and does not count against maxFailed.")
@@ -53,11 +56,11 @@ func (e explainer) notes(p *event.Progress) (all []string) {
 	return append(all, e.revertedNotes()...)
 }
 
-func ownPodNote(placement *event.OwnPlacement, stay drain.OwnPod) string {
-	const stays = "stays on the node through its upgrade: "
+func ownPodNote(placement *event.OwnPlacement, stay drain.OwnPod, work string) string {
+	stays := "stays on the node through its " + work + ": "
 	switch {
 	case stay == drain.OwnPodMoves:
-		return "has to leave the node before its upgrade, and goes on from another"
+		return "has to leave the node before its " + work + ", and goes on from another"
 	case stay == drain.OwnPodNotDrained:
 		return stays + "this rollout's drain does not cover it"
 	case stay == drain.OwnPodFitsNowhere:

@@ -27,7 +27,7 @@ func TestARolloutNamesWhatBlocksIt(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, r.Message, "maxParallel (1) is reached by n2.")
 	assert.Equal(t, 5, r.Nodes)
-	assert.Len(t, r.Counts, 10)
+	assert.Len(t, r.Counts, 11)
 	assert.Equal(t, []string{"n2", "n4", "n3"}, namesOf(r.Blocked), "claimed first, Deferred last")
 
 	nodes, err := Nodes(fixture.View(), "gpu-driver", Page{})

@@ -35,7 +35,7 @@ func Node(s *state.State, name string, past Past) (*client.NodeDetail, error) {
 	}
 	detail := &client.NodeDetail{
 		View: View(s), Name: name, Zone: Zone(node, nil), Ready: node.Ready, Cordoned: node.Marks.Cordoned,
-		Version: node.Version, Rollouts: []client.NodeInRollout{},
+		Version: node.Version, Rollouts: []client.NodeInRollout{}, Notes: nodeNotes(s, node),
 	}
 	for _, rollout := range RolloutNames(s) {
 		if p := s.Progress.Get(rollout, name); p != nil && RolloutStatus(s, rollout) != nil {

@@ -66,6 +66,7 @@ func TestArgoCDGetsAHealthForEachPhase(t *testing.T) {
 		{event.Progressing, "", "Progressing"},
 		{event.RolloutWaiting, "", "Progressing"},
 		{event.RolloutWaiting, event.AwaitingApproval, "Suspended"},
+		{event.RolloutWaiting, event.NodesHeld, "Healthy"},
 		{event.Paused, "", "Suspended"},
 		{event.Stalled, "", "Degraded"},
 		{event.Halted, "", "Degraded"},

@@ -56,7 +56,11 @@ tests:
 - name: deferred
   interval: 4m
   input_series:
-  - {series: 'rollbook_rollout_nodes{rollout="a", phase="Deferred"}', values: 1x1100}
+  - {series: 'rollbook_rollout_blocked_nodes{rollout="a", phase="Deferred", reason="Cordoned"}', values: 1x1100}
+  # A node that is held for days raises no alert.
+  - {series: 'rollbook_rollout_nodes{rollout="b", phase="Deferred"}', values: 1x1100}
+  - {series: 'rollbook_rollout_blocked_nodes{rollout="b", phase="Deferred", reason="InMaintenance"}', values: 1x1100}
+  - {series: 'rollbook_rollout_blocked_nodes{rollout="hw", phase="Held", reason="OnHold"}', values: 1x1100}
   alert_rule_test:
   - {alertname: RollbookNodesDeferred, eval_time: 2d}
   - alertname: RollbookNodesDeferred
@@ -65,7 +69,7 @@ tests:
     - exp_labels: {severity: info, rollout: a, phase: Deferred}
       exp_annotations:
         summary: Rollout a has left nodes behind for three days.
-        description: "Deferred nodes do not hold up Complete. Run: rollbook status a"
+        description: "Deferred nodes do not delay Complete. Run: rollbook status a"
 
 - name: a standby is fine, until the leader loses its view and then both go
   interval: 1m

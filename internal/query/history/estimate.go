@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 
@@ -14,9 +15,10 @@ import (
 func (m *Moment) estimate(ctx context.Context, r client.Rollout) *client.Estimate {
 	s := m.state
 	rollout, run, status := s.Rollout(r.Name), s.LastRun(r.Name), query.RolloutStatus(s, r.Name)
-	// In mode WhenDrained, someone else decides when each node is drained. If an old segment
-	// cannot be read, the status is still returned, without an estimate.
-	if rollout == nil || status == nil || run == nil || run.Outcome != "" || rollout.Spec.Mode == event.WhenDrained || m.catchUp(ctx) != nil {
+	// In mode WhenDrained, someone else decides when each node is drained, and in a hold when it returns.
+	// If an old segment cannot be read, the status is still returned, without an estimate.
+	if rollout == nil || status == nil || run == nil || run.Outcome != "" ||
+		rollout.Spec.Mode == event.WhenDrained || rollout.Spec.Maintenance != nil || m.catchUp(ctx) != nil {
 		return nil
 	}
 	samples := m.recent.upgraded(r.Name, run.Number, s.Sequence)
@@ -80,7 +82,35 @@ func (m *Moment) parallel(r *event.Rollout, selected int) int {
 	for i := range r.Spec.Topology {
 		limit = min(limit, m.parallelIn(r, i))
 	}
+	for b := range m.state.NodeBudgets.All() {
+		limit = min(limit, m.parallelUnder(r, b))
+	}
 	return max(limit, 1)
+}
+
+// parallelUnder is how many nodes a NodeBudget lets the rollout work on at once, if no other rollout takes a turn.
+func (m *Moment) parallelUnder(r *event.Rollout, b *event.NodeBudget) int {
+	open := map[event.BudgetScope]bool{}
+	for c := range m.state.Cohorts(r.Name) {
+		if c.Row.Phase != event.Pending && !c.Row.Phase.InFlight() {
+			continue
+		}
+		scopes := b.ScopesOf(c.Node)
+		if scopes == nil {
+			return math.MaxInt
+		}
+		for _, scope := range scopes {
+			open[scope] = true
+		}
+	}
+	roomByKey := map[string]int{}
+	for scope := range open {
+		counts := m.state.BudgetCounts(scope)
+		if limit, limited := b.Limit(scope.Key, counts.Nodes); limited {
+			roomByKey[scope.Key] += max(0, limit-(counts.Unavailable-counts.InProgress))
+		}
+	}
+	return slices.Min(slices.AppendSeq([]int{math.MaxInt}, maps.Values(roomByKey)))
 }
 
 func (m *Moment) parallelIn(r *event.Rollout, key int) (limit int) {

@@ -138,6 +138,8 @@ func TestTheEstimateComesFromTheRunsOwnNodes(t *testing.T) {
 	wider.Spec.Waves = []event.Wave{{Name: "first", Soak: time.Minute}}
 	fixture.Append(wider)
 	assert.Equal(t, &client.Estimate{Seconds: 69.5, SoakSeconds: 60, NodeSeconds: 5, Samples: 3, Parallel: 2}, estimate())
+	fixture.Append(querytest.Budget("fleet", 1))
+	assert.Equal(t, 1, estimate().Parallel, "a NodeBudget sets the pace")
 
 	fixture.Append(fixture.Run(event.RunSuperseded), &event.Run{Rollout: rolloutName, Number: 2})
 	assert.Nil(t, estimate(), "another target has timings of its own")

@@ -2,6 +2,7 @@ package history
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,6 +40,13 @@ func requireSameAnswer[T any](t *testing.T, path string, now T) {
 	text, err = json.Marshal(now)
 	require.NoError(t, err)
 	require.NoError(t, json.Unmarshal(text, &read))
+	// A later release may add a phase, in which no node of an older journal is.
+	for i, item := range read.Items[:min(len(read.Items), len(recorded.Items))] {
+		maps.DeleteFunc(item.Counts, func(phase string, count int) bool {
+			_, known := recorded.Items[i].Counts[phase]
+			return !known && count == 0
+		})
+	}
 	require.Equal(t, recorded, read)
 }
 

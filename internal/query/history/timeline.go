@@ -16,7 +16,7 @@ const waitsListed = 10
 
 // phaseOrder is the phases in the order in which a node goes through them.
 var phaseOrder = [...]event.NodePhase{
-	event.Deferred, event.Pending, event.Cordoning, event.Waiting, event.Draining, event.Upgrading, event.Verifying, event.Failed, event.Releasing,
+	event.Deferred, event.Pending, event.Cordoning, event.Waiting, event.Draining, event.Upgrading, event.Held, event.Verifying, event.Failed, event.Releasing,
 }
 
 // interval is the time from one change to the next.
@@ -71,7 +71,9 @@ func (m *Moment) Timeline(ctx context.Context, rollout, number string, page quer
 }
 
 // isStarted reports whether a node in this phase has left the queue and has not been released.
-func isStarted(phase event.NodePhase) bool { return phase.InFlight() || phase == event.Failed }
+func isStarted(phase event.NodePhase) bool {
+	return phase.InFlight() || phase == event.Held || phase == event.Failed
+}
 
 // intervals returns a node's changes up to a sequence, each with the time of the next one as its end.
 func (t *runLog) intervals(node string, through uint64, until event.Time) []interval {

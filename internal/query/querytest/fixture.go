@@ -103,7 +103,7 @@ func Progress(rollout, node string, phase event.NodePhase, reason event.Reason) 
 	claimed := phase != event.Current && phase != event.Pending && phase != event.Deferred
 	return &event.Progress{
 		Rollout: rollout, Node: node, NodeUID: UID(node), Run: 1, Phase: phase, Reason: reason, Since: event.TimeOf(Start),
-		Claimed: claimed, Slot: claimed && phase != event.Failed, Unavailable: claimed, Failed: phase == event.Failed,
+		Claimed: claimed, Slot: claimed && phase != event.Failed && phase != event.Held, Unavailable: claimed, Failed: phase == event.Failed,
 	}
 }
 

@@ -43,7 +43,7 @@ func drainAdvice(s Situation) advice {
 	case event.PodTerminating:
 		return advice{
 			fmt.Sprintf("pod %s is still terminating", s.Object),
-			"It is given its whole grace period, and a finalizer can hold it longer. See: " + kubectl("describe", "pod", s.Object),
+			"It is given its whole grace period, and a finalizer can keep it longer. See: " + kubectl("describe", "pod", s.Object),
 		}
 	case event.VolumeInUse:
 		return advice{
@@ -70,8 +70,8 @@ func drainTimedOut(s Situation) advice {
 	blocker := s.causeAdvice()
 	hourly := s.Cause == event.Refused || s.Cause == event.VolumeInUse || s.Cause == event.Unschedulable
 	a := advice{
-		"the drain did not end within " + setting("drain.timeout", s.Spec().Drain.Timeout) + Prefixed(": ", blocker.cause),
-		"The node is tried again once that, the spec or the target changes" + If(hourly, ", or in an hour") + "." + Prefixed(" ", blocker.next),
+		"the drain did not end " + drainLimit(s) + Prefixed(": ", blocker.cause),
+		"The node is tried again once " + s.ifUpgrade("that, the spec or the target", "that or the spec") + " changes" + If(hourly, ", or in an hour") + "." + Prefixed(" ", blocker.next),
 	}
 	// An operator may open its budget only for a cordoned node, so rollbook would never see a change.
 	if pdb := s.known().Budgets.Get(s.Object.Namespace, s.Via); s.Cause == event.DisruptionBudget && pdb != nil && pdb.Owned && pdb.Allowed <= 0 {

@@ -17,6 +17,9 @@ func Line(body event.Body) string {
 	if d, ok := body.(*event.Disruption); ok {
 		return printable.Text(d.Workload.String() + ": " + disruptionLine(d))
 	}
+	if f, ok := body.(*event.FreezeState); ok {
+		return printable.Text(freezeLine(f))
+	}
 	if text := actionLine(body); text != "" {
 		t := TopicOf(body)
 		return printable.Text(strings.TrimSpace(t.Rollout+" "+t.Node) + ": " + text)
@@ -43,8 +46,6 @@ func actionLine(body event.Body) string {
 			return "a window is open" + If(b.Until != 0, ", until "+utc(b.Until))
 		}
 		return "no window is open" + If(b.Until != 0, " before "+utc(b.Until))
-	case *event.FreezeState:
-		return freezeLine(b)
 	case *event.GateAnswer:
 		return "gate " + b.Gate + If(b.Passes, " passes") + If(!b.Passes, " does not pass") + Prefixed(": ", Quote(b.Answer))
 	case *event.Run:
@@ -77,12 +78,15 @@ func transition(from, to string) string {
 }
 
 func runLine(r *event.Run) string {
-	if r.Outcome == "" {
-		return fmt.Sprintf("run %d started, to %s", r.Number, targetText(r.Target))
-	}
 	took := r.Ended.UTC().Sub(r.Started.UTC())
 	if took >= time.Minute {
 		took = took.Round(time.Second)
+	}
+	switch {
+	case IsHoldTarget(r.Target.Name):
+		return holdRunLine(r, shortDuration(took))
+	case r.Outcome == "":
+		return fmt.Sprintf("run %d started, to %s", r.Number, targetText(r.Target))
 	}
 	return fmt.Sprintf("run %d to %s ended after %s: %s", r.Number, targetText(r.Target), shortDuration(took), r.Outcome)
 }
@@ -99,9 +103,11 @@ func patchLine(p *event.Patch) string {
 	note(from.Claim == nil && to.Claim != nil, "claim the node")
 	note(from.Claim != nil && to.Claim == nil, "release the node")
 	if from.Claim != nil && to.Claim != nil && !from.Claim.Equal(to.Claim) {
-		moved := from.Claim.State() != to.Claim.State()
-		note(moved, "mark the node "+string(to.Claim.State()))
-		note(!moved, "update the claim"+Prefixed(" of ", Names(holderNames(to.Claim))))
+		hold, is := holdChange(from.Claim, to.Claim), to.Claim.State()
+		moved := from.Claim.State() != is
+		note(hold != "", hold)
+		note(moved && (hold == "" || is == event.StateFailed), "mark the node "+string(is))
+		note(!moved && hold == "", "update the claim"+Prefixed(" of ", Names(holderNames(to.Claim))))
 	}
 	note(!from.Cordoned && to.Cordoned, "cordon")
 	note(from.Cordoned && !to.Cordoned, "uncordon")

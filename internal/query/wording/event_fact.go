@@ -44,6 +44,7 @@ func objectSummary(object event.Object) string {
 			Prefixed("agent ", string(m.Agent.Status)), If(o.Leaving, "being removed"), If(m.Cordoned, "cordoned"),
 			string(m.Claim.State())+Prefixed(" by ", Names(holderNames(m.Claim))), If(m.Unreadable, "unreadable claim"),
 			If(m.Outdated, "tainted outdated"), If(m.KeepOff, "tainted keep-off"), If(m.Skip, "skip"), If(m.KeepCordoned, "keep-cordoned"), If(m.Requested != "", "upgrade requested"),
+			If(m.Hold != "", "wanted for a hold ("+Quote(m.Hold)+")"),
 			If(o.Reboot == event.RebootRequired, "asks for a reboot"), If(o.Reboot == event.RebootStale, "stale sentinel"),
 			If(o.NetworkUnavailable, "network unavailable"), If(len(o.VolumesInUse) > 0, Count(len(o.VolumesInUse), "volume")+" in use"))
 	case *event.DaemonSet:
@@ -58,10 +59,14 @@ func objectSummary(object event.Object) string {
 		return joinNonEmpty(
 			fmt.Sprintf("generation %d", o.Generation), Prefixed("mode ", string(o.Spec.Mode)),
 			"maxParallel "+amount(o.Spec.MaxParallel), "maxUnavailable "+amount(o.Spec.MaxUnavailable), fmt.Sprintf("maxFailed %d", o.Spec.MaxFailed),
-			If(o.Spec.Paused, "paused"), If(o.HasFinalizer, "with finalizer"), If(o.Deleting, "being deleted"), Prefixed("invalid: ", Quote(o.Invalid)))
+			If(o.Spec.Maintenance != nil, "holds nodes"), If(o.Spec.Paused, "paused"), If(o.HasFinalizer, "with finalizer"), If(o.Deleting, "being deleted"), Prefixed("invalid: ", Quote(o.Invalid)))
 	case *event.Job:
 		return joinNonEmpty(If(o.Anywhere, "for ")+If(!o.Anywhere, "on ")+o.Node.Name, If(o.Unstarted, "suspended"), If(o.Succeeded, "succeeded"), If(o.Failed, "failed"),
 			If(o.Deleting, "being deleted"), Quote(o.Problem))
+	case *event.NodeBudget:
+		return budgetSummary(o)
+	case *event.NodeMaintenance:
+		return requestSummary(o)
 	case *event.ResourceClaim:
 		return Prefixed("devices of ", Names(o.Drivers))
 	}
@@ -92,6 +97,9 @@ func processLine(body event.Body) string {
 		}
 		return fmt.Sprintf("this journal is an older copy of one that reached event %d; the claims on the nodes are taken for the truth", b.Sequence)
 	case *event.View:
+		if b.NotServed {
+			return fmt.Sprintf("the cluster does not have the kind %s", b.Kind)
+		}
 		if b.Synced {
 			return fmt.Sprintf("the view of %s is synced", b.Kind)
 		}

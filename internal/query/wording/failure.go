@@ -24,9 +24,9 @@ func outcomeAdvice(s Situation) advice {
 	case event.Adopted:
 		return adopted(s)
 	case event.Verified:
-		return advice{cause: "the node is verified on the target"}
+		return advice{cause: "the node is verified" + s.ifUpgrade(" on the target", "")}
 	case event.AlreadyCurrent:
-		return advice{cause: "the node is already on the target"}
+		return advice{cause: s.ifUpgrade("the node is already on the target", "the node needs nothing more from the rollout")}
 	case event.NotSelected:
 		return advice{cause: "the rollout no longer selects the node"}
 	case event.ModeChanged:
@@ -85,6 +85,9 @@ func withRepairAdvice(s Situation, first string) string {
 	if s.Spec().Version != nil {
 		ways = nextAttempt(s)
 	}
+	if s.holdsNodes() {
+		ways = afterFailedHold(s)
+	}
 	if s.Spec().Mode == event.Observe {
 		ways = "the failure ends when the template is fixed or reverted, or the pod heals by itself."
 	}
@@ -100,6 +103,9 @@ func withRepairAdvice(s Situation, first string) string {
 
 func afterFailure(s Situation, alternative string) string {
 	next := "To go on, " + alternative + "fix or revert the template; a node that heals by itself stops counting."
+	if s.holdsNodes() {
+		next = "To go on, " + alternative + "repair the failed nodes; one that heals by itself or is held again stops counting."
+	}
 	switch first, ok := s.firstNode(); {
 	case !ok || s.Spec().Mode == event.Observe:
 	case first.Code.DrainGaveUp() || first.Code == event.AfterHookTimeout:
@@ -107,7 +113,7 @@ func afterFailure(s Situation, alternative string) string {
 	case s.Spec().Version != nil:
 		next = "On " + first.Node + ", " + nextAttempt(first)
 	default:
-		next += " To try a node again: " + retryCommand(first)
+		next += s.ifUpgrade(" To try a node again: ", " To verify a node anew: ") + retryCommand(first)
 	}
 	return next
 }
@@ -119,13 +125,13 @@ func nextAttempt(s Situation) string {
 	if node := s.State.Node(s.Node); node != nil {
 		if holder := node.Marks.Claim.Holder(s.State.Rollout(s.Rollout).UID); holder != nil && holder.Step != nil && !holder.Step.Task.Done {
 			if !spec.OnDemand && !node.ControlPlane && holder.Step.Version != spec.Version {
-				return "the node stays held, and gets the new version after the control plane. If this failure has halted the rollout, raise maxFailed to let the control plane go first."
+				return "the node stays claimed, and gets the new version after the control plane. If this failure has halted the rollout, raise maxFailed to let the control plane go first."
 			}
 			if holder.Step.Attempt >= spec.MaxAttempts {
-				return fmt.Sprintf("the node stays held, and maxAttempts (%d) is used up. To try it again: %s", spec.MaxAttempts, retryCommand(s))
+				return fmt.Sprintf("the node stays claimed, and maxAttempts (%d) is used up. To try it again: %s", spec.MaxAttempts, retryCommand(s))
 			}
-			return "the node stays held, and the step is tried again after " + setting("retryAfter", spec.RetryAfter) + ". " + now
+			return "the node stays claimed, and the step is tried again after " + setting("retryAfter", spec.RetryAfter) + ". " + now
 		}
 	}
-	return "the node stays held, and is released if it heals by itself. To run its step again: " + retryCommand(s)
+	return "the node stays claimed, and is released if it heals by itself. To run its step again: " + retryCommand(s)
 }

@@ -20,7 +20,7 @@ func holdAdvice(s Situation) advice {
 		}
 	case event.RequestorFailed:
 		return advice{
-			fmt.Sprintf("%s reports a failure in NodeMaintenance %s%s%s", s.Via, s.Object, s.detail(), Prefixed("; held after a failure: ", Names(s.Nodes))),
+			fmt.Sprintf("%s reports a failure in NodeMaintenance %s%s%s", s.Via, s.Object, s.detail(), Prefixed("; still held: ", Names(s.Nodes))),
 			"The node stays out until the request is deleted. Repair it, and then, unless the requestor does so itself: " + endRequest,
 		}
 	case event.NodesHeld:
@@ -46,11 +46,13 @@ func holdAdvice(s Situation) advice {
 }
 
 // stillHeld names the held nodes of a rollout that a person has stopped.
-func stillHeld(s Situation) string { return Prefixed("; still held: ", Names(s.Nodes)) }
+func stillHeld(s Situation) string {
+	return If(s.Node == "", Prefixed("; still held: ", Names(s.Nodes)))
+}
 
 func abandonedHold(s Situation) advice {
 	return advice{
-		fmt.Sprintf("rollout %s was deleted while the node was held, so the node keeps its claim and its cordon", s.Rollout),
+		fmt.Sprintf("rollout %s was deleted while %s was held, so the node keeps its claim and its cordon", s.Rollout, cmp.Or(Prefixed("node ", s.Node), "the node")),
 		"A new NodeRollout with spec.maintenance takes the hold over. To return the node to service unverified: kubectl uncordon " + nodeArgument(s),
 	}
 }

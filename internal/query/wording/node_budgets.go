@@ -46,3 +46,14 @@ func freezeLine(f *event.FreezeState) string {
 	}
 	return "NodeBudget " + f.Budget.Name + " has no change freeze" + If(f.Until != 0, " before "+until)
 }
+
+func budgetSummary(b *event.NodeBudget) string {
+	parts := []string{fmt.Sprintf("generation %d", b.Generation), Prefixed("nodes labelled ", selectorText(&b.NodeSelector))}
+	if b.MaxUnavailable != nil {
+		parts = append(parts, "maxUnavailable "+amount(*b.MaxUnavailable))
+	}
+	for _, t := range b.Topology {
+		parts = append(parts, amount(t.MaxUnavailable)+" for each "+t.Key)
+	}
+	return joinNonEmpty(append(parts, If(len(b.Freezes) > 0, Count(len(b.Freezes), "freeze")), Prefixed("invalid: ", Quote(b.Invalid)))...)
+}

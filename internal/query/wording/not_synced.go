@@ -29,3 +29,16 @@ func NotSynced(s *state.State) string {
 	}
 	return printable.Text(behind + "rollbook has no current view of " + listNames(kinds, event.RequiredKinds) + Prefixed(": ", Quote(detail)) + ".")
 }
+
+func noCurrentView(s Situation) advice {
+	next := "Nothing starts until it has."
+	switch kind := event.Kind(s.Via); kind {
+	case event.NodeBudgets:
+		next = "No node starts until it is known what they allow."
+		s.Detail = cmp.Or(s.Detail, s.known().View(kind).Detail)
+	case event.NodeMaintenances:
+		next = "Until it has, no new hold starts, and held nodes stay out."
+		s.Detail = cmp.Or(s.Detail, s.known().View(kind).Detail)
+	}
+	return advice{"rollbook has no current view of " + cmp.Or(s.Via, "the cluster") + s.detail(), next + " If this lasts, read rollbook's log."}
+}

@@ -1,6 +1,8 @@
 package wording
 
 import (
+	"cmp"
+
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/state"
@@ -26,6 +28,11 @@ func Notice(s *state.State, decision event.Body) string {
 }
 
 func progressNotice(s *state.State, p *event.Progress) string {
+	why := Situation{Reason: p.Reason, Rollout: p.Rollout, Node: p.Node, Phase: p.Phase, State: s}
+	ofReason := "Node " + p.Node + " in rollout " + p.Rollout + ": " + why.Message()
+	if why.holdsNodes() {
+		return cmp.Or(holdNotice(p), ofReason)
+	}
 	target := "its target"
 	for _, run := range s.Runs.Get("", p.Rollout) {
 		if run.Number == p.Run {
@@ -38,6 +45,5 @@ func progressNotice(s *state.State, p *event.Progress) string {
 	case p.Phase.InFlight() && p.Phase != event.Releasing:
 		return "Rollout " + p.Rollout + " is bringing node " + p.Node + " to " + target + "."
 	}
-	why := Situation{Reason: p.Reason, Rollout: p.Rollout, Node: p.Node, Phase: p.Phase, State: s}
-	return "Node " + p.Node + " in rollout " + p.Rollout + ": " + why.Message()
+	return ofReason
 }

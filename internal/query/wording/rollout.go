@@ -17,14 +17,14 @@ func rolloutAdvice(s Situation) advice {
 	case event.RolloutPaused:
 		return advice{"the rollout is paused" + stillHeld(s), "To resume it: " + patchSpecCommand(s, `"paused":false`)}
 	case event.RolloutDeleted:
-		return advice{"the rollout is being deleted" + Prefixed(", and still holds ", Names(s.Nodes)), "It goes once its unchanged nodes are released and the changed ones have finished or failed."}
+		return advice{"the rollout is being deleted" + Prefixed(", and still has a claim on ", Names(s.Nodes)), "It goes once its unchanged nodes are released and the changed ones have finished or failed."}
 	case event.TargetUnknown:
 		return advice{
 			"Kubernetes has not yet recorded the revision of " + cmp.Or(Prefixed("DaemonSet ", s.Object.String()), "a DaemonSet"),
 			"If this lasts, check that kube-controller-manager runs.",
 		}
 	case event.NotSynced:
-		return advice{"rollbook has no current view of " + cmp.Or(s.Via, "the cluster") + s.detail(), "Nothing starts until it has. If this lasts, read rollbook's log."}
+		return noCurrentView(s)
 	case event.MaxParallel:
 		return advice{
 			fmt.Sprintf("maxParallel (%d) is reached%s", s.Count, Prefixed(" by ", Names(s.Nodes))),
@@ -42,7 +42,7 @@ func rolloutAdvice(s Situation) advice {
 		return advice{fmt.Sprintf("more nodes have failed than maxFailed (%d) allows%s", s.Count, nodesWithFirstCause(s)), afterFailure(s, "raise maxFailed, or ")}
 	case event.Quorum:
 		return advice{
-			fmt.Sprintf("control-plane node %s is held or down, and only one may be at a time", s.Object.Name),
+			fmt.Sprintf("control-plane node %s is claimed or down, and only one may be at a time", s.Object.Name),
 			"The next goes on once it is Ready and uncordoned.",
 		}
 	case event.InProgress:
@@ -66,7 +66,7 @@ func rolloutAdvice(s Situation) advice {
 // inProgress also names the nodes whose pod Kubernetes has not replaced yet,
 // because in mode Observe those take most of the time.
 func inProgress(s Situation) advice {
-	a := advice{cause: "the upgrade is under way" + Prefixed(" on ", Names(s.Nodes))}
+	a := advice{cause: s.ifUpgrade("the upgrade", "work") + " is under way" + Prefixed(" on ", Names(s.Nodes))}
 	if s.State == nil || s.Spec().Mode != event.Observe {
 		return a
 	}
@@ -94,7 +94,7 @@ func nodesWithFirstCause(s Situation) string {
 
 func upToDate(s Situation) string {
 	if s.State == nil {
-		return "every node that can be upgraded is on the target"
+		return "the rollout has nothing left to do"
 	}
 	routine := s.State.RoutineCounts(s.Rollout)
 	selected := routine.Current + routine.Queued

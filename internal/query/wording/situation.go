@@ -40,6 +40,17 @@ func adviceFuncs() []func(Situation) advice {
 }
 
 func (s Situation) advice() advice {
+	a := s.usualAdvice()
+	if s.holdsNodes() {
+		a = maintenanceAdvice(s, a)
+	}
+	if drain := s.requestedDrain(); drain != nil {
+		a = requestAdvice(s, drain, a)
+	}
+	return a
+}
+
+func (s Situation) usualAdvice() advice {
 	for _, word := range adviceFuncs() {
 		if a := word(s); a.cause != "" {
 			return a

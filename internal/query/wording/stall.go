@@ -28,7 +28,7 @@ func stallAdvice(s Situation) advice {
 	case event.Conflict:
 		if s.Object.Namespace == "" {
 			return advice{
-				fmt.Sprintf("rollout %s already manages the kubelet of node %s", s.Via, s.Object.Name),
+				fmt.Sprintf("rollout %s already manages %snode %s", s.Via, s.ifUpgrade("the kubelet of ", ""), s.Object.Name),
 				"Narrow nodeSelector until the two share no node, or delete one of them.",
 			}
 		}
@@ -111,9 +111,16 @@ func missingPermission(user string, p event.Permission) advice {
 		return advice{cause, "With the chart, set jobs.enabled. Otherwise, with rollbook's namespace for NS: kubectl -n NS apply -f deploy/rbac/jobs.yaml && " +
 			"kubectl -n NS create rolebinding rollbook-jobs --role=rollbook-jobs " + subject}
 	}
+	grant := "To grant it"
+	switch kind, _, _ := strings.Cut(resource, "/"); event.Kind(kind) {
+	case event.NodeMaintenances:
+		grant = "With the chart, set nodeMaintenance.enabled. Otherwise"
+	case event.NodeBudgets:
+		grant = "This release's chart and deploy/install.yaml grant it. Otherwise"
+	}
 	return advice{
 		cause,
-		fmt.Sprintf("To grant it: kubectl create clusterrole %[1]s --verb=%[2]s --resource=%[3]s && kubectl create clusterrolebinding %[1]s --clusterrole=%[1]s %[4]s",
+		grant + fmt.Sprintf(": kubectl create clusterrole %[1]s --verb=%[2]s --resource=%[3]s && kubectl create clusterrolebinding %[1]s --clusterrole=%[1]s %[4]s",
 			role, shellQuote(verbs), shellQuote(resource), subject),
 	}
 }

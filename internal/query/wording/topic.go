@@ -25,6 +25,8 @@ func TopicOf(body event.Body) Topic {
 		return objectTopic("seen", event.Pods, b.Ref, b.Node)
 	case *event.Job:
 		return objectTopic("seen", event.Jobs, b.Ref, b.Node.Name)
+	case *event.NodeMaintenance:
+		return objectTopic("seen", event.NodeMaintenances, b.Ref, b.Node)
 	case event.Object:
 		return objectTopic("seen", b.Kind(), b.Identity(), "")
 	case *event.Gone:

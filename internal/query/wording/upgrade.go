@@ -20,9 +20,9 @@ func upgradeAdvice(s Situation) advice {
 		}
 		return advice{"rollout " + s.Via + " is upgrading the node", "This one goes on after it. See: kubectl describe noderollout " + shellQuote(s.Via)}
 	case event.Confirming:
-		return advice{cause: "reading the node from the API server before it is upgraded" + Prefixed("; last time: ", Quote(s.Detail))}
+		return advice{cause: "reading the node from the API server " + s.ifUpgrade("before it is upgraded", "to confirm that it can go on") + Prefixed("; last time: ", Quote(s.Detail))}
 	case event.Replacing:
-		return advice{cause: "taking the step that upgrades the node"}
+		return advice{cause: s.ifUpgrade("taking the step that upgrades the node", "taking the rollout's step on the node")}
 	case event.Refused:
 		return advice{
 			"the API server refused to " + describeRequest(s.RefusedAction(), s.Object) + s.detail(),
@@ -33,14 +33,14 @@ func upgradeAdvice(s Situation) advice {
 	case event.SuccessorRefused:
 		return advice{
 			fmt.Sprintf("DaemonSet %s cannot create its pod%s", s.Object, s.detail()),
-			"Fix the template, or the quota or policy that refuses it. See: " + kubectl("describe", "daemonset", s.Object),
+			"Fix " + s.ifUpgrade("the template", "the DaemonSet") + ", or the quota or policy that refuses it. See: " + kubectl("describe", "daemonset", s.Object),
 		}
 	case event.PodNotReady:
 		return notReady(s, "pod")
 	case event.PodFailed:
 		return advice{fmt.Sprintf("pod %s has ended%s", s.Object, s.detail()), "See: " + kubectl("describe", "pod", s.Object)}
 	case event.MinReady:
-		return advice{cause: "the new pod is Ready, and must stay so for " + setting("minReady", s.Spec().MinReady)}
+		return advice{cause: s.ifUpgrade("the new pod is Ready", "the node is healthy") + ", and must stay so for " + setting("minReady", s.Spec().MinReady)}
 	case event.NoValidator:
 		next := "Check validation.pods, and that the validator's DaemonSet covers the node."
 		if pods := s.Spec().Validation; pods != nil {
@@ -48,7 +48,7 @@ func upgradeAdvice(s Situation) advice {
 		}
 		return advice{"no pod on the node matches validation.pods", next}
 	case event.ValidatorStale:
-		cause := fmt.Sprintf("validation pod %s has been Ready since before the upgrade, which proves nothing", s.Object)
+		cause := fmt.Sprintf("validation pod %s has been Ready since before %s, which proves nothing", s.Object, s.ifUpgrade("the upgrade", "the work on the node"))
 		if s.Via == "" {
 			return advice{cause, "No controller would recreate it, so rollbook does not restart it: replace it yourself."}
 		}

@@ -35,7 +35,7 @@ func jobAdvice(s Situation) advice {
 			blocker := s.causeAdvice()
 			return advice{"the step's Job or instruction is gone or out of date, and the step cannot start again: " + blocker.cause, blocker.next}
 		}
-		return advice{"the step's instructions are gone or out of date, so the hold is stale", "The node is instructed afresh."}
+		return advice{"the step's instructions are gone or out of date", "The node is instructed afresh."}
 	case event.StepFailed:
 		if s.Object.Name == "" {
 			return advice{fmt.Sprintf("the node's agent reports that attempt %d failed", s.Count), "Read the agent's log on the node."}
@@ -47,21 +47,22 @@ func jobAdvice(s Situation) advice {
 	return advice{}
 }
 
-// baselineAdvice covers things that were healthy before a node-version step, and are not healthy again yet.
+// baselineAdvice covers things that were healthy before a node-version step or a hold, and are not healthy again yet.
 func baselineAdvice(s Situation) advice {
+	work := s.ifUpgrade("the step", "the work on the node")
 	switch s.Code {
 	case event.PodStatusStale:
 		return advice{cause: fmt.Sprintf("the kubelet has not reported on pod %s since the node booted", s.Object)}
 	case event.MirrorPodMissing:
 		return advice{
-			fmt.Sprintf("static pod %s ran before the step, and is not back", s.Object),
+			fmt.Sprintf("static pod %s ran before %s, and is not back", s.Object, work),
 			"If this lasts, check its manifest and the kubelet's log on the node.",
 		}
 	case event.NetworkUnavailable:
-		return advice{"the node's network was available before the step, and is not now", "See: kubectl describe node " + nodeArgument(s)}
+		return advice{"the node's network was available before " + work + ", and is not now", "See: kubectl describe node " + nodeArgument(s)}
 	case event.DevicesMissing:
 		return advice{
-			fmt.Sprintf("the node offers %d fewer of %s than before the step", s.Count, s.Via),
+			fmt.Sprintf("the node offers %d fewer of %s than before %s", s.Count, s.Via, work),
 			"If this lasts, check the driver and the device plugin. See: kubectl describe node " + nodeArgument(s),
 		}
 	}

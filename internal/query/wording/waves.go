@@ -65,8 +65,8 @@ func aborted(s Situation) advice {
 			}
 		}
 	}
-	if s.Spec().Maintenance != nil {
-		return advice{"the rollout was aborted, and takes no new hold" + stillHeld(s), "To go on: " + controlCommand(s, event.Resume)}
+	if s.State == nil {
+		return advice{cause: "the rollout was aborted"}
 	}
 	if s.onDemand() {
 		return advice{"the rollout was aborted, and reboots no node in this run or a later one", "To go on: " + controlCommand(s, event.Resume)}

@@ -16,7 +16,7 @@ func workloadAdvice(s Situation) advice {
 	case event.ReplicasNotBack:
 		return advice{
 			atWorkloadLimit(s) + ", and that has lasted for " + setting("drain.timeout", s.Spec().Drain.Timeout),
-			"The upgrade may be the cause. Repair the pod, roll back, or raise workloads.maxUnavailable. See: " + kubectl("describe", "pod", s.Object),
+			s.ifUpgrade("The upgrade may be the cause. Repair the pod, roll back, or", "Repair the pod, or") + " raise workloads.maxUnavailable. See: " + kubectl("describe", "pod", s.Object),
 		}
 	case event.AwaitingBudget:
 		return advice{

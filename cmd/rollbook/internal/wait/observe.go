@@ -82,7 +82,7 @@ func observe(ctx context.Context, config *rest.Config, namespace, name string, s
 
 // withoutControllerMarks hides what a running rollbook has put on the nodes. The planner in memory does not know the real
 // rollouts. It would ask to remove their marks, and wait forever for a patch that nobody sends. A cordon that rollbook will
-// lift by itself is hidden too, so that a node in mid-upgrade is not treated as Deferred.
+// lift by itself is hidden too, so that a node in mid-upgrade is not treated as Deferred. A held node is.
 func withoutControllerMarks(inputs []event.Input) []event.Input {
 	inputs = slices.Clone(inputs)
 	for i, input := range inputs {
@@ -92,7 +92,7 @@ func withoutControllerMarks(inputs []event.Input) []event.Input {
 		}
 		node := *seen
 		marks := &node.Marks
-		if claim := marks.Claim; claim != nil && claim.Cordon == event.CordonOurs && claim.State() != event.StateFailed {
+		if claim := marks.Claim; claim != nil && claim.Cordon == event.CordonOurs && claim.State() != event.StateFailed && !claim.Hold().Active() {
 			marks.Cordoned = false
 		}
 		marks.Claim, marks.State, marks.Outdated, marks.KeepOff = nil, "", false, false
