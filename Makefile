@@ -7,7 +7,7 @@ export ROLLBOOK_HELM = $(HELM)
 
 TESTED := . test tools
 MODULES := $(TESTED) test/bench/peer
-GENERATED := api/openapi.json api/v1alpha1/zz_generated.deepcopy.go deploy/crd internal/manifest/crd.yaml deploy/chart/files deploy/install.yaml deploy/argocd/argocd-cm.yaml
+GENERATED := api/openapi.json api/v1alpha1/zz_generated.deepcopy.go deploy/crd internal/manifest/crd.yaml internal/manifest/nodebudget_crd.yaml deploy/chart/files deploy/install.yaml deploy/argocd/argocd-cm.yaml
 SEEDS ?= 100000
 FUZZTIME ?= 30s
 RUN ?= .
@@ -73,6 +73,7 @@ lint: $(GOLANGCI_LINT) $(HELM) ## Run go vet and golangci-lint on each module, a
 generate: $(CONTROLLER_GEN) ## Regenerate the deep-copy functions, the CRDs, the OpenAPI document and deploy/install.yaml.
 	$(CONTROLLER_GEN) object crd paths=./api/v1alpha1 output:crd:dir=deploy/crd
 	cp deploy/crd/rollbook.dev_noderollouts.yaml internal/manifest/crd.yaml
+	cp deploy/crd/rollbook.dev_nodebudgets.yaml internal/manifest/nodebudget_crd.yaml
 	go test ./api -count=1 -run OpenAPIDocument -rewrite
 	@$(MAKE) --no-print-directory manifests
 

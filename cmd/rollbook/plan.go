@@ -26,15 +26,16 @@ func newPlanCommand() *cobra.Command {
 		Short: "Show what a rollout would do now, and what would block it",
 		Long: `Show which nodes a NodeRollout would upgrade, in what order, how many pods it would
 evict, and what would block it. It only reads, and needs neither the controller nor the CRD.
-A DaemonSet in the input is used in place of the one in the cluster.
+A DaemonSet or a NodeBudget in the input is used in place of the one in the cluster.
 
 It exits 1 if something would block.`,
 		Example: `  rollbook plan -f rollout.yaml
   rollbook plan -f rollout.yaml -f driver-v2.yaml
+  rollbook plan -f budget.yaml
   helm template ./chart | rollbook plan -f - -o json`,
 	}
 	input, format, cluster := addFilesFlag(cmd), addOutputFlag(cmd), addClusterFlags(cmd)
-	strict := cmd.Flags().Bool("strict", false, "also exit 1 for a Deferred node or a closed window")
+	strict := cmd.Flags().Bool("strict", false, "also exit 1 for a Deferred node, a closed window or a change freeze")
 	credentials := cmd.Flags().String("credentials", "", "the `folder` of credentials to check, for a controller that runs outside the cluster")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		objects, err := input.read(cmd)
@@ -61,20 +62,23 @@ It exits 1 if something would block.`,
 			return err
 		}
 		list := struct {
-			Items []query.Plan `json:"items"`
+			Items []plan.Plan `json:"items"`
 		}{plans}
 		return cmp.Or(printResult(cmd, *format, list, planLines(plans)...), planError(plans, *strict))
 	}
 	return cmd
 }
 
-// proposalOf picks the NodeRollouts and DaemonSets out of the input.
+var errNamedTwice = errors.New("the input has another of this name; keep one")
+
+// proposalOf picks the NodeRollouts, NodeBudgets and DaemonSets out of the input.
 func proposalOf(objects []manifest.Object) (p plan.Proposal, err error) {
 	p.References = map[string][]slim.Reference{}
 	for _, o := range objects {
 		isRollout, rolloutErr := o.Is(manifest.RolloutKind)
 		isDaemonSet, daemonSetErr := o.Is(appsv1.SchemeGroupVersion.WithKind("DaemonSet"))
-		switch err := cmp.Or(rolloutErr, daemonSetErr); {
+		isBudget, budgetErr := o.Is(manifest.NodeBudgetKind)
+		switch err := cmp.Or(rolloutErr, daemonSetErr, budgetErr); {
 		case err != nil:
 			return p, err
 		case isRollout:
@@ -83,9 +87,20 @@ func proposalOf(objects []manifest.Object) (p plan.Proposal, err error) {
 				return p, o.Wrap(err)
 			}
 			if slices.ContainsFunc(p.Rollouts, func(other *event.Rollout) bool { return other.Name == r.Name }) {
-				return p, o.Wrap(errors.New("the input has another of this name; keep one"))
+				return p, o.Wrap(errNamedTwice)
 			}
 			p.Rollouts, p.References[r.Name] = append(p.Rollouts, r), references
+		case isBudget:
+			b, err := readNodeBudget(o)
+			if err != nil {
+				return p, o.Wrap(err)
+			}
+			if slices.ContainsFunc(p.NodeBudgets, func(other *event.NodeBudget) bool { return other.Name == b.Name }) {
+				return p, o.Wrap(errNamedTwice)
+			}
+			if p.NodeBudgets = append(p.NodeBudgets, b); len(p.NodeBudgets) > event.MaxNodeBudgets {
+				return p, o.Wrap(fmt.Errorf("a cluster may have at most %d NodeBudgets; one can cover many pools with spec.topology", event.MaxNodeBudgets))
+			}
 		case isDaemonSet:
 			ds, err := manifest.Decode[appsv1.DaemonSet](o)
 			if err != nil {
@@ -97,7 +112,7 @@ func proposalOf(objects []manifest.Object) (p plan.Proposal, err error) {
 			p.DaemonSets = append(p.DaemonSets, ds)
 		}
 	}
-	if len(p.Rollouts)+len(p.DaemonSets) == 0 {
+	if len(p.Rollouts)+len(p.DaemonSets)+len(p.NodeBudgets) == 0 {
 		return p, nothingToRead("NodeRollout", objects, "write one, or convert another tool's policy with: rollbook import -f FILE")
 	}
 	return p, nil
@@ -119,11 +134,24 @@ func readRollout(o manifest.Object) (*event.Rollout, []slim.Reference, error) {
 	return r, slim.References(typed.Spec), err
 }
 
-func planError(plans []query.Plan, strict bool) error {
+// readNodeBudget returns an error for a budget that the API server would reject, or that rollbook could not use.
+func readNodeBudget(o manifest.Object) (*event.NodeBudget, error) {
+	stored, err := manifest.NodeBudget(o)
+	if err != nil {
+		return nil, err
+	}
+	b := slim.NodeBudget(stored)
+	if b.Invalid != "" {
+		return nil, errors.New(b.Invalid)
+	}
+	return b, nil
+}
+
+func planError(plans []plan.Plan, strict bool) error {
 	var blocked []string
 	for _, p := range plans {
 		if p.Blocked || strict && slices.ContainsFunc(p.Findings, func(f query.PlanFinding) bool {
-			return f.Effect == forecast.Defers || f.Reason == event.OutsideWindow
+			return f.Effect == forecast.Defers || f.Reason == event.OutsideWindow || f.Reason == event.ChangeFreeze
 		}) {
 			blocked = append(blocked, p.Name)
 		}

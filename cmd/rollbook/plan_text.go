@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rollbook/rollbook/cmd/rollbook/internal/plan"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/query"
@@ -16,48 +17,51 @@ import (
 // planRows limits the table of nodes, so that on a large cluster the summary does not scroll away.
 const planRows = 50
 
-func planLines(plans []query.Plan) (lines []string) {
-	for i, plan := range plans {
+func planLines(plans []plan.Plan) (lines []string) {
+	for i, p := range plans {
 		if i > 0 {
 			lines = append(lines, "")
 		}
-		lines = slices.Concat(lines, planSummary(plan), planNodes(plan), planFindings(plan))
+		lines = slices.Concat(lines, planSummary(p), planNodes(p.Plan), planFindings(p.Plan))
 	}
 	return lines
 }
 
-func planSummary(plan query.Plan) []string {
-	target := cmp.Or(wording.Names(plan.Images), plan.Target, "no target")
-	counts := fmt.Sprintf("%s selected: %d outdated, %d current, %d deferred.", wording.Count(plan.Selected, "node"), plan.Outdated, plan.Current, plan.Deferred)
-	switch {
-	case plan.Selected == 0 && !plan.Blocked:
-		counts += " Check spec.nodeSelector against: kubectl get nodes --show-labels"
-	case plan.Batches == 1:
-		counts += fmt.Sprintf(" 1 batch would evict %s.", wording.Count(plan.Evictions, "pod"))
-	case plan.Batches > 1:
-		counts += fmt.Sprintf(" %d batches would evict %s.", plan.Batches, wording.Count(plan.Evictions, "pod"))
+func planSummary(p plan.Plan) []string {
+	title := fmt.Sprintf("to %s, in mode %s", cmp.Or(wording.Names(p.Images), p.Target, "no target"), p.Mode)
+	counts := fmt.Sprintf("%d outdated, %d current, %d deferred.", p.Outdated, p.Current, p.Deferred)
+	if p.Maintenance {
+		title, counts = "holds nodes for maintenance", fmt.Sprintf("%d held or asked for, %d with no hold, %d deferred.", p.Outdated, p.Current, p.Deferred)
 	}
-	return []string{fmt.Sprintf("%s: to %s, in mode %s", plan.Name, target, plan.Mode), counts}
+	switch {
+	case p.Selected == 0 && !p.Blocked:
+		counts += " Check spec.nodeSelector against: kubectl get nodes --show-labels"
+	case p.Batches == 1:
+		counts += fmt.Sprintf(" 1 batch would evict %s.", wording.Count(p.Evictions, "pod"))
+	case p.Batches > 1:
+		counts += fmt.Sprintf(" %d batches would evict %s.", p.Batches, wording.Count(p.Evictions, "pod"))
+	}
+	return []string{p.Name + ": " + title, wording.Count(p.Selected, "node") + " selected: " + counts}
 }
 
-func planNodes(plan query.Plan) []string {
-	if len(plan.Nodes) == 0 {
+func planNodes(p query.Plan) []string {
+	if len(p.Nodes) == 0 {
 		return nil
 	}
-	waves := slices.ContainsFunc(plan.Nodes, func(n query.PlanNode) bool { return n.Wave != "" })
+	waves := slices.ContainsFunc(p.Nodes, func(n query.PlanNode) bool { return n.Wave != "" })
 	var rows [][]string
 	row := func(batch, node, wave, domain, evictions, remark string) {
 		cells := []string{batch, node}
 		if waves {
 			cells = append(cells, wave)
 		}
-		if len(plan.Nodes[0].Domains) > 0 {
+		if len(p.Nodes[0].Domains) > 0 {
 			cells = append(cells, domain)
 		}
 		rows = append(rows, append(cells, evictions, remark))
 	}
 	row("BATCH", "NODE", "WAVE", "DOMAIN", "EVICTIONS", "NOTE")
-	for _, n := range plan.Nodes[:min(planRows, len(plan.Nodes))] {
+	for _, n := range p.Nodes[:min(planRows, len(p.Nodes))] {
 		batch, remark := strconv.Itoa(n.Batch), string(n.Reason)
 		if n.Batch == 0 {
 			batch = "-"
@@ -68,7 +72,7 @@ func planNodes(plan query.Plan) []string {
 		row(batch, n.Name, cmp.Or(n.Wave, "-"), cmp.Or(strings.Join(n.Domains, "/"), "-"), strconv.Itoa(n.Evictions), remark)
 	}
 	lines := append([]string{""}, table(rows)...)
-	if more := len(plan.Nodes) - planRows; more > 0 {
+	if more := len(p.Nodes) - planRows; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more; -o json lists them all", more))
 	}
 	return lines
@@ -78,9 +82,9 @@ var planHeadings = map[forecast.Effect]string{
 	forecast.Blocks: "Would block", forecast.Defers: "Would be left out", forecast.Warns: "Warnings", forecast.Waits: "Would wait for",
 }
 
-func planFindings(plan query.Plan) (lines []string) {
-	for i, f := range plan.Findings {
-		if i == 0 || f.Effect != plan.Findings[i-1].Effect {
+func planFindings(p query.Plan) (lines []string) {
+	for i, f := range p.Findings {
+		if i == 0 || f.Effect != p.Findings[i-1].Effect {
 			lines = append(lines, "", planHeadings[f.Effect]+":")
 		}
 		pods := wording.If(len(f.Pods) > 1, ", "+wording.Count(len(f.Pods), "pod"))
@@ -90,7 +94,7 @@ func planFindings(plan query.Plan) (lines []string) {
 			lines = append(lines, "  "+f.Fix)
 		}
 	}
-	if !plan.Blocked {
+	if !p.Blocked {
 		lines = append(lines, "", "Nothing would block.")
 	}
 	return lines

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	_ "embed"
+	"reflect"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -11,27 +12,38 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"sigs.k8s.io/yaml"
+
+	"github.com/rollbook/rollbook/api/v1alpha1"
 )
 
-// crdYAML is a copy of the CRD in deploy/crd, made by make generate.
-//
-//go:embed crd.yaml
-var crdYAML []byte
+// These are copies of the CRDs in deploy/crd, made by make generate.
+var (
+	//go:embed crd.yaml
+	rolloutCRD []byte
+	//go:embed nodebudget_crd.yaml
+	nodeBudgetCRD []byte
+)
 
-// rolloutSchema is the CRD's schema, and its CEL rules, compiled.
-type rolloutSchema struct {
+// The schemas are loaded on first use, so that commands that read no file do not pay for them.
+var (
+	rolloutSchema    = sync.OnceValue(func() *crdSchema { return loadSchema[v1alpha1.NodeRollout](rolloutCRD) })
+	nodeBudgetSchema = sync.OnceValue(func() *crdSchema { return loadSchema[v1alpha1.NodeBudget](nodeBudgetCRD) })
+)
+
+// crdSchema is a CRD's schema, and its CEL rules, compiled.
+type crdSchema struct {
 	structural *schema.Structural
 	rules      *cel.Validator
+	goType     reflect.Type
 }
 
-// loadSchema runs on first use, so that commands that read no file do not pay for it.
-// Its only input is built in, so an error is a bug that any test of this package finds.
-var loadSchema = sync.OnceValue(func() *rolloutSchema {
+// loadSchema has only built-in input, so an error is a bug that any test of this package finds.
+func loadSchema[T any](crdYAML []byte) *crdSchema {
 	var crd apiextensionsv1.CustomResourceDefinition
 	utilruntime.Must(yaml.Unmarshal(crdYAML, &crd))
 	var props apiextensions.JSONSchemaProps
 	utilruntime.Must(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil))
 	structural, err := schema.NewStructural(&props)
 	utilruntime.Must(err)
-	return &rolloutSchema{structural, cel.NewValidator(structural, true, celconfig.PerCallLimit)}
-})
+	return &crdSchema{structural, cel.NewValidator(structural, true, celconfig.PerCallLimit), reflect.TypeFor[T]()}
+}

@@ -34,6 +34,16 @@ func (s Situation) Forecast() (cause, fix string) {
 		a.next = "Bring those nodes back into service, or raise that limit in spec.topology."
 	case event.NodeBudgetTurn:
 		a = advice{cause: "NodeBudget " + s.Object.Name + " allows fewer nodes at a time than the rollout's own limits, and other rollouts take turns at it"}
+	case event.NodeBudgetLimit:
+		field := cmp.Or(If(s.Via != "", "that limit in spec.topology"), "spec.maxUnavailable")
+		a.next = cmp.Or(If(s.Count > 0, "Bring those nodes back into service, or raise "), "Raise ") + field + " of the NodeBudget."
+	case event.ChangeFreeze:
+		a.next = "No node starts until then, except for a repair. To go on sooner, shorten it in spec.freezes of the NodeBudget."
+	case event.OnHold:
+		// Each node has a reason of its own.
+		a = advice{"the nodes are held, and count as unavailable until they are released", "To return one: rollbook release " + nodeArgument(s)}
+	case event.HeldForRequest:
+		a = advice{cause: "the nodes are held for " + s.Via + ", and count as unavailable until it has finished with them"}
 	case event.BrokenBefore:
 		a = advice{"the nodes are not healthy now, so they go after the healthy ones", "One that fails stays cordoned, and does not hold the healthy nodes back."}
 	case event.Preparing:

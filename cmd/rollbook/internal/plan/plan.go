@@ -23,18 +23,27 @@ import (
 
 // Proposal is what is about to be applied.
 type Proposal struct {
-	// Rollouts have no UID. Without any, the plan is for the live ones that manage the DaemonSets.
-	Rollouts   []*event.Rollout
-	DaemonSets []*appsv1.DaemonSet
+	// Rollouts have no UID. Without any, the plan is for the live ones that manage the DaemonSets
+	// or, if there are NodeBudgets, for all the live ones.
+	Rollouts    []*event.Rollout
+	DaemonSets  []*appsv1.DaemonSet
+	NodeBudgets []*event.NodeBudget
 	// References has the credentials and kinds that each of Rollouts names, by its name.
 	References map[string][]slim.Reference
 	// Credentials is the folder of a controller that runs outside the cluster. It may be empty.
 	Credentials string
 }
 
+// Plan is what one rollout would do.
+type Plan struct {
+	query.Plan
+	// Maintenance is set for a rollout that holds nodes. Its outdated nodes are those that are held or asked for.
+	Maintenance bool `json:"maintenance,omitempty"`
+}
+
 // Make returns what each rollout would do if the proposal were applied now.
 // note is called with each assumption that the plans make.
-func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string)) ([]query.Plan, error) {
+func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string)) ([]Plan, error) {
 	client, err := apiserver.NewClient(apiserver.Config(config, "plan"))
 	if err != nil {
 		return nil, apiserver.Explain(config.Host, err)
@@ -49,7 +58,7 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 			podAnnotations = append(podAnnotations, r.Spec.WaitFor.Annotations...)
 		}
 	}
-	s, err := snapshot(ctx, client, resourceClaims, podAnnotations, note)
+	s, hidden, err := snapshot(ctx, client, resourceClaims, podAnnotations, note)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +68,9 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 	names, err := proposeRollouts(s, p.Rollouts)
 	if err != nil {
 		return nil, err
+	}
+	if proposeNodeBudgets(s, p.NodeBudgets, note); len(p.Rollouts) == 0 && len(p.NodeBudgets) > 0 {
+		names = query.RolloutNames(s)
 	}
 	proposed := map[string]bool{}
 	for _, ds := range p.DaemonSets {
@@ -82,10 +94,14 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 	}
 	if len(p.Rollouts) == 0 {
 		slices.Sort(names)
-		if names = slices.Compact(names); len(names) == 0 {
-			return nil, errors.New("the input has no NodeRollout, and none in the cluster manages its DaemonSets; add one with another -f")
-		}
+		names = slices.Compact(names)
 	}
+	if len(names) == 0 && len(p.NodeBudgets) == 0 {
+		return nil, errors.New("the input has no NodeRollout, and none in the cluster manages its DaemonSets; add one with another -f")
+	} else if len(names) == 0 {
+		note("there is no NodeRollout to plan, in the input or in the cluster")
+	}
+	noteHidden(s, hidden, names, note)
 	noteNamedTwice(s, names, note)
 	statusMessages := map[string]string{}
 	for _, name := range names {
@@ -95,9 +111,10 @@ func Make(ctx context.Context, config *rest.Config, p Proposal, note func(string
 			}
 		}
 	}
-	plans := describe(s, names, time.Now())
-	for i := range plans {
-		showStatusMessage(&plans[i], statusMessages[plans[i].Name])
+	plans := []Plan{}
+	for _, described := range describe(s, names, time.Now()) {
+		showStatusMessage(&described, statusMessages[described.Name])
+		plans = append(plans, Plan{described, s.Rollout(described.Name).Spec.Maintenance != nil})
 	}
 	return plans, nil
 }
@@ -167,8 +184,8 @@ func proposeRollouts(s *state.State, rollouts []*event.Rollout) (names []string,
 			r.Created = max(r.Created, live.Created+1)
 		}
 		if live := s.Rollout(r.Name); live != nil {
-			if live.Invalid == "" && (live.Spec.Version == nil) != (r.Spec.Version == nil) {
-				return nil, fmt.Errorf("NodeRollout %s: spec: cannot change between spec.daemonSets and spec.nodeVersion; create another rollout", r.Name)
+			if was, is := targetField(&live.Spec), targetField(&r.Spec); live.Invalid == "" && was != is {
+				return nil, fmt.Errorf("NodeRollout %s: spec: cannot change between %s and %s; create another rollout", r.Name, was, is)
 			}
 			r = *live
 			r.Spec, r.Invalid, r.Generation = proposed.Spec, "", live.Generation+1
@@ -177,4 +194,14 @@ func proposeRollouts(s *state.State, rollouts []*event.Rollout) (names []string,
 		names = append(names, r.Name)
 	}
 	return names, nil
+}
+
+func targetField(spec *event.Spec) string {
+	switch {
+	case spec.Version != nil:
+		return "spec.nodeVersion"
+	case spec.Maintenance != nil:
+		return "spec.maintenance"
+	}
+	return "spec.daemonSets"
 }
