@@ -52,8 +52,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(), newStatusCommand(), newWhyCommand(), newHistoryCommand(), newEventsCommand(), newReplayCommand(),
 		newAuditCommand(), newJournalCommand(), newPlanCommand(), newWaitCommand(), newPauseCommand(), newResumeCommand(),
-		newPromoteCommand(), newAbortCommand(), newRollbackCommand(), newRetryCommand(), newImportCommand(), newSentinelCommand(),
-		newVersionCommand(),
+		newPromoteCommand(), newAbortCommand(), newRollbackCommand(), newRetryCommand(), newHoldCommand(), newReleaseCommand(),
+		newImportCommand(), newSentinelCommand(), newVersionCommand(),
 	)
 	return root
 }

@@ -13,20 +13,19 @@ import (
 
 // ReadOwnPlacement reads where rollbook's pod can run. A 403 or 404 is not an error: it is returned as the reason why the pod cannot move.
 func ReadOwnPlacement(ctx context.Context, client kubernetes.Interface, self event.Ref) (*event.OwnPlacement, error) {
-	pod, volumes, err := readWithVolumes(ctx, client, self)
+	placement, err := ReadPlacement(ctx, client, self)
 	if forbiddenOrNotFound(err) {
 		return &event.OwnPlacement{Problem: slim.Text("it is not known where else it could run: " + err.Error())}, nil
-	} else if err != nil {
-		return nil, err
 	}
-	return slim.OwnPlacement(pod, volumes), nil
+	return placement, err
 }
 
-func readWithVolumes(ctx context.Context, client kubernetes.Interface, ref event.Ref) (*corev1.Pod, []*corev1.PersistentVolume, error) {
+// ReadPlacement is ReadOwnPlacement for a caller whose rights are not rollbook's, and so say nothing about the pod.
+func ReadPlacement(ctx context.Context, client kubernetes.Interface, ref event.Ref) (*event.OwnPlacement, error) {
 	core := client.CoreV1()
 	pod, err := core.Pods(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var volumes []*corev1.PersistentVolume
 	for _, v := range pod.Spec.Volumes {
@@ -35,16 +34,16 @@ func readWithVolumes(ctx context.Context, client kubernetes.Interface, ref event
 		}
 		pvc, err := core.PersistentVolumeClaims(ref.Namespace).Get(ctx, v.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if pvc.Spec.VolumeName == "" {
 			continue
 		}
 		volume, err := core.PersistentVolumes().Get(ctx, pvc.Spec.VolumeName, metav1.GetOptions{})
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		volumes = append(volumes, volume)
 	}
-	return pod, volumes, nil
+	return slim.OwnPlacement(pod, volumes), nil
 }

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,13 +10,18 @@ import (
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
 // Abort aborts the rollout's current target.
 func Abort(ctx context.Context, c *Caller, name string) (Result, error) {
 	var target string
+	effect := "nodes that are already changed finish, and keep it"
 	decide := func(r *v1alpha1.NodeRollout) (a change, err error) {
+		if r.Spec.Maintenance != nil {
+			effect = effectOnHolds
+		}
 		if err := refuseIfObserving(r, event.Abort); err != nil {
 			return a, err
 		}
@@ -35,7 +41,7 @@ func Abort(ctx context.Context, c *Caller, name string) (Result, error) {
 	}
 	done, err := retryOnStatus(ctx, func() (Result, error) { return c.update(ctx, name, event.Abort, decide) })
 	done.Target = target
-	done.Message = fmt.Sprintf("aborted target %s of rollout %s; nodes that are already changed finish, and keep it. To go on after all: rollbook resume %s", target, name, name)
+	done.Message = fmt.Sprintf("aborted target %s of rollout %s; %s. To go on after all: rollbook resume %s", target, name, effect, name)
 	if !done.Changed {
 		done.Message = fmt.Sprintf("target %s of rollout %s is aborted already", target, name)
 	}
@@ -71,7 +77,8 @@ func (c *Caller) targetToAbort(ctx context.Context, r *v1alpha1.NodeRollout) (st
 	case behind != "":
 		return "", statusMayChange{fmt.Errorf("cannot tell which target to abort: %s; to stop whichever it is: rollbook pause %s", behind, r.Name)}
 	case r.Status.Phase == string(event.Complete):
-		refusal := fmt.Errorf("rollout %s is Complete, so there is nothing to abort; to keep its next target from starting: rollbook pause %s", r.Name, r.Name)
+		next := cmp.Or(wording.If(r.Spec.Maintenance != nil, "hold"), "target")
+		refusal := fmt.Errorf("rollout %s is Complete, so there is nothing to abort; to keep its next %s from starting: rollbook pause %s", r.Name, next, r.Name)
 		if r.Status.ObservedGeneration != r.Generation {
 			return "", statusMayChange{refusal}
 		}

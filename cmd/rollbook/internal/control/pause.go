@@ -11,9 +11,16 @@ import (
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
+// effectOnHolds is what a pause or an abort does to a maintenance rollout.
+const effectOnHolds = "no other node is held, and those that are stay out until they are released"
+
 // Pause sets spec.paused. Pausing twice is no error, so that a script can make sure of it.
 func Pause(ctx context.Context, c *Caller, name string) (Result, error) {
+	effect := "nodes that are already changed finish"
 	done, err := c.update(ctx, name, event.Pause, func(r *v1alpha1.NodeRollout) (change, error) {
+		if r.Spec.Maintenance != nil {
+			effect = effectOnHolds
+		}
 		if err := refuseIfObserving(r, event.Pause); err != nil || r.Spec.Paused {
 			return change{}, err
 		}
@@ -21,7 +28,7 @@ func Pause(ctx context.Context, c *Caller, name string) (Result, error) {
 		a.paused = new(true)
 		return a, nil
 	})
-	done.Message = fmt.Sprintf("paused rollout %s; nodes that are already changed finish. To go on: rollbook resume %s", name, name)
+	done.Message = fmt.Sprintf("paused rollout %s; %s. To go on: rollbook resume %s", name, effect, name)
 	if !done.Changed {
 		done.Message = fmt.Sprintf("rollout %s is paused already", name)
 	}
@@ -39,7 +46,7 @@ func Resume(ctx context.Context, c *Caller, name string) (Result, error) {
 			a.paused = new(false)
 			return a, nil
 		}
-		if v := r.Spec.NodeVersion; a.endsAbort && v != nil && v.When == v1alpha1.WhenRebootRequired {
+		if v := r.Spec.NodeVersion; a.endsAbort && (r.Spec.Maintenance != nil || v != nil && v.When == v1alpha1.WhenRebootRequired) {
 			// The abort applies to every later run too.
 			return a, nil
 		}

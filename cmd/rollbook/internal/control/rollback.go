@@ -86,6 +86,9 @@ func (c *Caller) toRollBack(ctx context.Context, r *v1alpha1.NodeRollout, named 
 	if r.Spec.NodeVersion != nil {
 		return nil, fmt.Errorf("rollout %s upgrades the nodes' version, and has no template to put back; to stop it: rollbook abort %s. To downgrade, set the earlier version and allowSkew in spec.nodeVersion", r.Name, r.Name)
 	}
+	if r.Spec.Maintenance != nil {
+		return nil, fmt.Errorf("rollout %s holds nodes for maintenance, and has no template to put back; to return a node: rollbook release NODE", r.Name)
+	}
 	sets, err := live.DaemonSets(ctx, c.cluster.AppsV1(), r.Spec.DaemonSets)
 	if err != nil {
 		return nil, err
