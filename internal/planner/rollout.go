@@ -17,6 +17,8 @@ type Rollout struct {
 	*run.Tracker
 	Method upgrade.Method
 	queue  admit.Queue
+	// absent is what the rollout wants of every node that it ignores. Its view has no node.
+	absent *node.Desired
 }
 
 // methodFor picks the kind of upgrade. To add a kind, implement upgrade.Method in a package of its own, and return it here.
@@ -40,7 +42,8 @@ func newRollout(s *state.State, r *event.Rollout) *Rollout {
 	pending := func(s *state.State) event.Reason {
 		return run.StallIfOtherIsStuck(s, recorded, method.PendingControlPlane(s))
 	}
-	return &Rollout{Tracker: &run.Tracker{Rollout: recorded, PendingControlPlane: pending}, Method: method}
+	absent := &node.Desired{View: &node.View{Rollout: recorded}, Left: event.NotSelected.Reason()}
+	return &Rollout{Tracker: &run.Tracker{Rollout: recorded, PendingControlPlane: pending}, Method: method, absent: absent}
 }
 
 // newRollouts returns the state's rollouts by name.

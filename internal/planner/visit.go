@@ -31,9 +31,13 @@ func (p *pass) visitNode(name string, cause uint64) *visit {
 		p.visits[name] = v
 	}
 	p.repeat(event.NodeLoop, name, func() bool {
-		changed := false
+		changed, n, rows := false, p.s.Node(name), p.s.RowsOn(name)
 		for i, r := range p.rollouts {
-			if !v.started[i] {
+			switch {
+			case v.started[i]:
+			case r.ignores(n, rows):
+				v.desired[i] = r.absent
+			default:
 				if v.desired[i] = p.runStages(r, name, v.cause); v.desired[i].NeedsRun() && r.HasUsedTarget(p.s) {
 					p.renewTarget(r)
 					v.desired[i] = p.runStages(r, name, v.cause)
@@ -44,6 +48,13 @@ func (p *pass) visitNode(name string, cause uint64) *visit {
 		return changed && (len(p.rollouts) > 1 || p.foundClaimUnderPatch(v.desired[0]))
 	})
 	return v
+}
+
+// ignores reports whether the stages would find nothing for the rollout to do with a node, which may be nil.
+// With a rollout for each pool, that is true of nearly every rollout at each visit.
+func (r *Rollout) ignores(n *event.Node, rows []*event.Progress) bool {
+	return n != nil && !r.Spec.NodeSelector.Matches(n.Labels) && n.Marks.Claim.Holder(r.UID) == nil &&
+		!slices.ContainsFunc(rows, func(row *event.Progress) bool { return row.Rollout == r.Name })
 }
 
 // foundClaimUnderPatch reports whether a visit has found a claim that the row did not know, on a node with

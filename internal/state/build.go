@@ -10,7 +10,7 @@ import (
 // Build returns the state that fold writes. It is for replaying a journal, when nobody reads the
 // state between events, and it delays all sorting, indexing and copying until the end. fold must not
 // freeze the state or read its indexes: PodsOn, Unscheduled, JobsOn, ControlPlane, RoutineCounts, Notable, Cohorts,
-// GangMembers, RequestsFor, and those of the NodeBudgets.
+// GangMembers, RowsOn, RequestsFor, and those of the NodeBudgets.
 //
 // A restart with 150,000 pods takes 40% longer without it, and misses its target of 2 s.
 func Build(fold func(*State) error) (*State, error) {

@@ -25,13 +25,12 @@ type OutNode struct {
 type budgetIndex struct {
 	// counts is keyed by budget, and by topology key and domain.
 	counts Table[BudgetCounts]
-	// out is keyed by node alone, and claimedRows by node and rollout.
-	out         Table[OutNode]
-	claimedRows Table[*event.Progress]
+	// out is keyed by node alone.
+	out Table[OutNode]
 }
 
 func (i *budgetIndex) freeze() budgetIndex {
-	return budgetIndex{i.counts.freeze(), i.out.freeze(), i.claimedRows.freeze()}
+	return budgetIndex{i.counts.freeze(), i.out.freeze()}
 }
 
 func scopeName(scope event.BudgetScope) string { return scope.Key + "=" + scope.Domain }
@@ -95,8 +94,8 @@ func (s *State) asOut(n *event.Node) (out OutNode) {
 	if !n.Ready || n.Marks.Cordoned || n.Marks.Claim != nil || n.Marks.Unreadable || open && patch.Command.Patch.To.Claim != nil {
 		out.Node = n
 	}
-	for row := range s.budgets.claimedRows.In(n.Name) {
-		if row.NodeUID == n.UID {
+	for _, row := range s.RowsOn(n.Name) {
+		if row.Claimed && row.NodeUID == n.UID {
 			out = OutNode{n, out.InProgress || row.Slot}
 		}
 	}
@@ -124,19 +123,6 @@ func (s *State) recountNode(name string, was, is *event.Node) {
 func (s *State) recount(name string) {
 	n := s.Node(name)
 	s.recountNode(name, n, n)
-}
-
-// recountRow follows a change to a row. Either may be nil.
-func (s *State) recountRow(rollout, node string, was, is *event.Progress) {
-	switch {
-	case is != nil && is.Claimed:
-		s.budgets.claimedRows.Set(node, rollout, is)
-	case was != nil && was.Claimed:
-		s.budgets.claimedRows.Delete(node, rollout)
-	default:
-		return
-	}
-	s.recount(node)
 }
 
 // recountBudget counts a budget's nodes anew. b is nil if the budget is gone.

@@ -3,6 +3,7 @@ package state
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -28,6 +29,19 @@ func (s *State) RoutineCounts(rollout string) RoutineCounts { return s.routine.G
 
 // Notable yields the rollout's rows that RoutineCounts does not count, by node.
 func (s *State) Notable(rollout string) iter.Seq[*event.Progress] { return s.notable.In(rollout) }
+
+// RowsOn returns a node's rows, by rollout. The slice is shared.
+func (s *State) RowsOn(node string) []*event.Progress { return s.rowsByNode.Get("", node) }
+
+// reindexRow replaces a node's row in one rollout. row is nil if it no longer has one.
+func (s *State) reindexRow(rollout, node string, row *event.Progress) {
+	rows := slices.DeleteFunc(slices.Clone(s.RowsOn(node)), func(old *event.Progress) bool { return old.Rollout == rollout })
+	if row != nil {
+		at, _ := slices.BinarySearchFunc(rows, rollout, func(other *event.Progress, name string) int { return strings.Compare(other.Rollout, name) })
+		rows = slices.Insert(rows, at, row)
+	}
+	setOrDelete(&s.rowsByNode, node, rows)
+}
 
 // GangMembers yields the rows that have a gang, by node.
 func (s *State) GangMembers(rollout string, gang event.Gang) iter.Seq[*event.Progress] {
@@ -69,7 +83,10 @@ func (s *State) RemoveProgress(rollout, node string) {
 func (s *State) reindex(rollout, node string, was, is *event.Progress) {
 	s.regroupRow(rollout, node, was, is)
 	s.reindexGangs(was, is)
-	s.recountRow(rollout, node, was, is)
+	s.reindexRow(rollout, node, is)
+	if was != nil && was.Claimed || is != nil && is.Claimed {
+		s.recount(node)
+	}
 	var out, in RoutineCounts
 	if was != nil {
 		if out = routineCountsOf(was); out == (RoutineCounts{}) {

@@ -58,10 +58,11 @@ type State struct {
 	jobsByNode  Table[[]*event.Job]
 	commands    Table[[]IssuedCommand]
 	// altered has the open patches that admission has rewritten, by node.
-	altered Table[*event.Command]
-	routine Table[RoutineCounts]
-	notable Table[*event.Progress]
-	cohorts Table[*Cohort]
+	altered    Table[*event.Command]
+	rowsByNode Table[[]*event.Progress]
+	routine    Table[RoutineCounts]
+	notable    Table[*event.Progress]
+	cohorts    Table[*Cohort]
 	// members has the rows of each cohort, each as a cohort of size one.
 	members      Table[*Cohort]
 	controlPlane Table[*event.Node]
@@ -86,7 +87,7 @@ func (s *State) Freeze() *State {
 	f.Progress, f.RolloutStatuses, f.Runs = s.Progress.freeze(), s.RolloutStatuses.freeze(), s.Runs.freeze()
 	f.Controls, f.WindowStates, f.GateAnswers = s.Controls.freeze(), s.WindowStates.freeze(), s.GateAnswers.freeze()
 	f.podsByNode, f.jobsByNode, f.commands = s.podsByNode.freeze(), s.jobsByNode.freeze(), s.commands.freeze()
-	f.routine, f.notable = s.routine.freeze(), s.notable.freeze()
+	f.routine, f.notable, f.rowsByNode = s.routine.freeze(), s.notable.freeze(), s.rowsByNode.freeze()
 	f.Reverts, f.altered = s.Reverts.freeze(), s.altered.freeze()
 	f.Disruptions, f.gangs, f.unscheduled = s.Disruptions.freeze(), s.gangs.freeze(), s.unscheduled.freeze()
 	f.cohorts, f.members, f.controlPlane = s.cohorts.freeze(), s.members.freeze(), s.controlPlane.freeze()

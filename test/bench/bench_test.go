@@ -30,8 +30,8 @@ func TestEveryRowButThePeersIsMeasured(t *testing.T) {
 			[]string{"cordoned", "loses pods", "fewest Ready", "mistyped tag"},
 		},
 		"ceiling": {
-			"-rows ceiling,paced,stalled,ceiling-churn -stalled-readers 40 -memory-cap 0 -churn 2s -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
-			[]string{"that p99 against none", "that time against none", "during a rollout", "during a relist", "`status`", "`why`", "a rotation", "restart", "by wave and zone: fact to request", "late against early"},
+			"-rows ceiling,paced,pools,stalled,ceiling-churn -stalled-readers 40 -memory-cap 0 -churn 2s -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
+			[]string{"that p99 against none", "that time against none", "during a rollout", "during a relist", "`status`", "`why`", "a rotation", "restart", "by wave and zone: fact to request", "10 NodeBudgets: fact to request", "late against early"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

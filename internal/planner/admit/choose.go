@@ -202,12 +202,16 @@ func claimedByDeletedRollout(r *node.Rollout, n *event.Node) bool {
 }
 
 // distances returns a function that tells how far a candidate is from starting. It runs the checks once for each lane.
+// The queue's lanes leave the NodeBudgets out: with a limit for each rack, there would be nearly as many as nodes.
 func (q *Queue) distances(c *Checker) func(*Candidate) Distance {
 	const unchecked Distance = -1
 	byLane := slices.Repeat([]Distance{unchecked}, len(q.lanes))
 	return func(candidate *Candidate) Distance {
 		if byLane[candidate.lane] == unchecked {
-			byLane[candidate.lane] = DistanceOf(c.Check(candidate.Key))
+			byLane[candidate.lane] = DistanceOf(c.Check(candidate.Key.withoutBudgets()))
+		}
+		if byLane[candidate.lane] == MayStart && candidate.Key.Budgets != nil && !c.budgetsAllow(&candidate.Key) {
+			return AtLimit
 		}
 		return byLane[candidate.lane]
 	}

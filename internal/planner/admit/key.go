@@ -75,6 +75,8 @@ func (k Key) Lane() Lane {
 	return Lane{k.Key(), budgets.String(), k.Traits}
 }
 
+func (k Key) withoutBudgets() Key { return Key{Position: k.Position, Traits: k.Traits} }
+
 // NeedsBudgetRoom reports whether starting the node adds to the unavailable nodes of a NodeBudget.
 func (k Key) NeedsBudgetRoom() bool { return k.Budgets != nil && !k.Out }
 

@@ -2,10 +2,25 @@ package admit
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
 )
+
+// budgetsAllow runs the checks that read a key's Budgets. It is asked about every queued node after every fact, so it first tries the scope that was full last.
+func (c *Checker) budgetsAllow(k *Key) bool {
+	if !k.Out && slices.Contains(k.Budgets, c.Budgets.lastFull) {
+		return false
+	}
+	if why := checkBudgetLimits(c, *k); why != event.NoReason {
+		if why.Code == event.NodeBudgetLimit {
+			c.Budgets.lastFull = why.BudgetScope()
+		}
+		return false
+	}
+	return checkBudgetsUsable(c, *k) == event.NoReason && checkFreeze(c, *k) == event.NoReason
+}
 
 // checkBudgetsUsable starts no node while it is not known what the NodeBudgets allow.
 func checkBudgetsUsable(c *Checker, k Key) event.Reason {
@@ -77,7 +92,8 @@ type BudgetUse struct {
 	// forecast is nil except in a forecast, where it has what that has added to each scope's unavailable nodes.
 	forecast map[event.BudgetScope]int
 	// rooms keeps the answers of roomIn, since many lanes share a scope.
-	rooms map[event.BudgetScope]budgetRoom
+	rooms    map[event.BudgetScope]budgetRoom
+	lastFull event.BudgetScope
 }
 
 // ForecastBudgetUse returns the budgets at a time when no node is in progress, no other rollout waits, and no freeze is on.

@@ -16,7 +16,7 @@ func (q *Queue) Upsert(c Candidate) {
 	if q.byNode == nil {
 		q.byNode, q.lanes = map[string]*Candidate{}, map[Lane]int{}
 	}
-	lane := c.Key.Lane()
+	lane := c.Key.withoutBudgets().Lane()
 	if _, numbered := q.lanes[lane]; !numbered {
 		q.lanes[lane] = len(q.lanes)
 	}

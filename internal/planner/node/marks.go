@@ -84,9 +84,8 @@ func (v *View) ClaimedInOtherRow() bool {
 
 // DrainedForOther reports whether another rollout is draining the node, or keeps it drained.
 func (v *View) DrainedForOther() bool {
-	return slices.ContainsFunc(v.Rollout.Others, func(other *Rollout) bool {
-		row := v.State.Progress.Get(other.Name, v.Node.Name)
-		return other.Policy.Evicts && row != nil && row.Slot && row.Phase != event.Releasing && !row.RunsAfterHooks()
+	return slices.ContainsFunc(v.OtherRows(), func(row *event.Progress) bool {
+		return PolicyOf(v.State.Rollout(row.Rollout).Spec.Mode).Evicts && row.Slot && row.Phase != event.Releasing && !row.RunsAfterHooks()
 	})
 }
 

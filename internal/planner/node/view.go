@@ -89,8 +89,8 @@ func (v *View) Pods() []*event.Pod { return v.State.PodsOn(v.Node.Name) }
 // OtherRows returns the node's rows in the other rollouts.
 func (v *View) OtherRows() []*event.Progress {
 	var rows []*event.Progress
-	for _, other := range v.Rollout.Others {
-		if row := v.State.Progress.Get(other.Name, v.Node.Name); row != nil && row.NodeUID == v.Node.UID {
+	for _, row := range v.State.RowsOn(v.Node.Name) {
+		if row.Rollout != v.Rollout.Name && row.NodeUID == v.Node.UID && v.State.Rollout(row.Rollout) != nil {
 			rows = append(rows, row)
 		}
 	}
