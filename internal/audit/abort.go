@@ -13,7 +13,7 @@ type abort struct {
 	target, unfinished []event.TargetSet
 	// edited is set once one of the target's DaemonSets has had another template.
 	edited bool
-	// onDemand is set while the rollout has had when: RebootRequired ever since the abort. Each run has a new target, and the abort holds for all.
+	// onDemand is set while the rollout has acted on demand ever since the abort. Each run has a new target, and the abort holds for all.
 	onDemand bool
 }
 
@@ -32,7 +32,7 @@ func (r *rollout) followAbort() {
 		// A snapshot is from some time after the abort, and does not show what was edited in between.
 		r.abort.edited, r.abort.onDemand = r.cluster.restoring, true
 	}
-	r.abort.onDemand = r.abort.onDemand && r.Spec.Version != nil && r.Spec.Version.OnDemand
+	r.abort.onDemand = r.abort.onDemand && r.actsOnDemand()
 	replaced := func(was event.TargetSet) bool {
 		now := r.presentSet(was)
 		return now != nil && now.Revision != was.Revision
@@ -45,6 +45,11 @@ func (r *rollout) followAbort() {
 			return r.cluster.rules < event.KubeletRules || replaced(was) || now != nil && r.isFinished(*now)
 		})
 	}
+}
+
+// actsOnDemand reports whether the rollout has no target to reach, and acts when a node needs a reboot or someone asks to hold it.
+func (r *rollout) actsOnDemand() bool {
+	return r.holdsNodes() || r.Rollout != nil && r.Spec.Version != nil && r.Spec.Version.OnDemand
 }
 
 // presentSet returns the DaemonSet of the present target that has the name of an earlier one, or nil.

@@ -84,6 +84,12 @@ func (a *Auditor) dispatch(body event.Body) {
 		a.commands.checkJob(b)
 	case *event.Rollout:
 		a.rollout(b.Name).apply(b)
+	case *event.NodeBudget:
+		a.budgets[b.Name] = &nodeBudget{NodeBudget: b}
+	case *event.FreezeState:
+		a.frozen[b.Budget.Name] = b.Frozen
+	case *event.NodeMaintenance:
+		a.applyRequest(b)
 	case *event.WindowState:
 		a.rollout(b.Rollout.Name).window = b
 	case *event.GateAnswer:
@@ -93,7 +99,10 @@ func (a *Auditor) dispatch(body event.Body) {
 	case *event.Started:
 		a.applyStarted(b)
 		a.commands.incomplete = false
-	case *event.View, *event.Lease:
+	case *event.View:
+		a.views[b.Kind], a.commands.revertsForgotten = *b, a.now.Time
+	case *event.Lease:
+		clear(a.views)
 		a.commands.revertsForgotten = a.now.Time
 	case *event.Reverted:
 		if b.Count == 0 {

@@ -33,6 +33,13 @@ type cluster struct {
 	// images maps a template's digest to its images. Entries are kept after the template is gone.
 	images map[string][]string
 
+	budgets map[string]*nodeBudget
+	// frozen says, by name, which NodeBudgets are in a change freeze.
+	frozen   map[string]bool
+	requests map[event.UID]*event.NodeMaintenance
+	// views are those of the present process, since it last got or lost the Lease.
+	views map[event.Kind]event.View
+
 	pdbs      pdbIndex
 	workloads workloadIndex
 }
@@ -42,13 +49,15 @@ func newCluster() *cluster {
 		rollouts: map[string]*rollout{}, nodes: map[string]*node{}, pods: map[event.UID]*pod{},
 		daemonSets: map[event.UID]*event.DaemonSet{}, revisions: map[event.UID]*event.Revision{}, jobs: map[event.UID]*event.Job{},
 		devices: map[event.Ref]*event.ResourceClaim{}, images: map[string][]string{}, pdbs: pdbIndex{}, workloads: workloadIndex{},
+		budgets: map[string]*nodeBudget{}, frozen: map[string]bool{}, requests: map[event.UID]*event.NodeMaintenance{}, views: map[event.Kind]event.View{},
 	}
 }
 
 type node struct {
-	// Node is nil while only its pods are known.
+	// Node is nil while only its pods or requests are known.
 	*event.Node
-	pods []*pod
+	pods     []*pod
+	requests []*event.NodeMaintenance
 	// inUseSince has, for each volume in use, the sequence at which it came into use.
 	inUseSince map[string]uint64
 	// patch is the open patch, which may still land.
@@ -93,6 +102,11 @@ func (n *node) pendingClaim() *event.Claim {
 		return nil
 	}
 	return n.patch.Patch.To.Claim
+}
+
+// isOutOfService counts a claim from the command that writes it until it is seen to be gone.
+func (n *node) isOutOfService() bool {
+	return n.Marks.Cordoned || !n.Ready || n.Marks.Claim != nil || n.Marks.Unreadable || n.pendingClaim() != nil
 }
 
 func (n *node) cordonedByOthers() bool {
@@ -166,10 +180,13 @@ func (c *cluster) markPodStale(p *pod) {
 	}
 }
 
-// markStale marks a node for counting again in every rollout.
+// markStale marks a node for counting again in every rollout and NodeBudget.
 func (c *cluster) markStale(node string) {
 	for _, r := range c.rollouts {
 		r.markStale(node)
+	}
+	for _, b := range c.budgets {
+		b.markStale(node)
 	}
 }
 
@@ -198,7 +215,7 @@ func (c *cluster) applyGone(gone *event.Gone) {
 			for _, h := range n.attempts {
 				h.end(NodeGone, c.now.Time)
 			}
-			*n = node{pods: n.pods}
+			*n = node{pods: n.pods, requests: n.requests}
 			c.markStale(gone.Name)
 		}
 	case event.DaemonSets:
@@ -212,6 +229,13 @@ func (c *cluster) applyGone(gone *event.Gone) {
 		c.pdbs.remove(gone.Ref)
 	case event.Jobs:
 		delete(c.jobs, gone.UID)
+	case event.NodeBudgets:
+		if b := c.budgets[gone.Name]; b != nil && b.UID == gone.UID {
+			delete(c.budgets, gone.Name)
+			delete(c.frozen, gone.Name)
+		}
+	case event.NodeMaintenances:
+		c.removeRequest(gone.UID)
 	case event.Rollouts:
 		if r := c.rollouts[gone.Name]; r != nil && r.Rollout != nil && r.UID == gone.UID {
 			r.apply(nil)
@@ -235,6 +259,7 @@ func between(earlier, later event.Time) time.Duration {
 
 func (c *cluster) applyStarted(b *event.Started) {
 	c.self, c.rules, c.placement = b.Self, b.Rules, nil
+	clear(c.views)
 	// Which nodes count depends on the rules.
 	for _, r := range c.rollouts {
 		r.counts = nil

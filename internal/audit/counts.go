@@ -93,8 +93,7 @@ func (r *rollout) countNode(n *node) countedNode {
 		return countedNode{}
 	}
 	slot := takesSlot(current) || takesSlot(pending)
-	down := n.Marks.Cordoned || !n.Ready || n.Marks.Claim != nil || n.Marks.Unreadable || n.pendingClaim() != nil ||
-		r.missingDaemonSet(n, r.cluster.rules) != nil || n.has(func(p *pod) bool { return !p.Ready && r.orphanGroup(p) >= 0 })
+	down := n.isOutOfService() || r.missingDaemonSet(n, r.cluster.rules) != nil || n.has(func(p *pod) bool { return !p.Ready && r.orphanGroup(p) >= 0 })
 	failed := !r.skips(n) && (current != nil && (current.State == event.StateFailed || current.Repair) || progress != nil && progress.failed)
 	// The watch can show the claim gone before the release patch is answered. Until then, only the row has BrokenBefore.
 	releasedAsBroken := current == nil && progress != nil && progress.Phase == event.Releasing && progress.BrokenBefore
@@ -105,7 +104,7 @@ func (r *rollout) countNode(n *node) countedNode {
 }
 
 func (r *rollout) skips(n *node) bool {
-	return n.Marks.Skip || slices.ContainsFunc(r.Spec.Nvidia, func(driver event.NvidiaDriver) bool { return n.Marks.Nvidia[driver].Skip })
+	return n.Marks.Skip && !r.holdsNodes() || slices.ContainsFunc(r.Spec.Nvidia, func(driver event.NvidiaDriver) bool { return n.Marks.Nvidia[driver].Skip })
 }
 
 // claimedAsBroken reports whether the node's claim says that it was broken before. The start that wrote that has been checked.

@@ -18,7 +18,7 @@
 //   - Anything that the journal does not cover is a [Gap], never a [Finding].
 //   - The work for one event is proportional to the pods of one node, and for a start also to the
 //     replicas of their workloads. All nodes are counted again
-//     only after a rollout or a DaemonSet has changed, when the next node starts.
+//     only after a rollout, a DaemonSet or a NodeBudget has changed, when the next node starts.
 //
 // [Auditor] passes each event to the parts below. Most checks are functions that return a
 // description of the problem, or "" if there is none.
@@ -27,8 +27,8 @@
 //	lostTime           the time in which rollbook did not run or had no view
 //	recorder           the findings, and how often each promise was checked
 //	commandLog         the open commands; checks each command and result
-//	start              checks the start of a node against the limits, waves, windows and gates
-//	drainCheck         checks that a node was drained before its upgrade
+//	start              checks the start of a node against the limits, NodeBudgets, waves, windows and gates
+//	drainCheck         checks that a node was drained before its upgrade, or its hand-over in a hold
 //	healthCheck        checks that a node was healthy before its release
 //	tracker            one for each rule that has a file of its own, such as Prepared or a part of Undone
 //	gapTracker         the report's gaps

@@ -14,6 +14,32 @@ type drainScope struct {
 	*cluster
 	rollout    *rollout
 	claimRules event.Rules
+	// handedTo is set for the drain of one hand-over. Otherwise a hold's drain is that of all who wait for the node.
+	handedTo *askers
+}
+
+func (c *cluster) drainOf(r *rollout, rules event.Rules) drainScope {
+	return drainScope{cluster: c, rollout: r, claimRules: rules}
+}
+
+// askersOf returns those whose drain applies to the pod. The annotation stands for the rollout's own drain, which is the only one without maintenance.
+func (d drainScope) askersOf(p *pod) askers {
+	switch {
+	case d.handedTo != nil:
+		return *d.handedTo
+	case d.rollout.holdsNodes():
+		return d.rollout.waitingFor(d.nodes[p.Node])
+	}
+	return askers{annotation: true}
+}
+
+// holdsDownNode reports whether the node is NotReady, and is to be held as it is. Its kubelet will report neither pods nor volumes as gone.
+func (d drainScope) holdsDownNode(n *node) bool {
+	return d.rollout.holdsNodes() && n.Node != nil && !n.Ready
+}
+
+func (d drainScope) isLeftOnDownNode(p *pod) bool {
+	return p.Terminating && d.holdsDownNode(d.nodes[p.Node])
 }
 
 // criticalOrder is the order of a critical pod that no rule matches.
@@ -24,7 +50,7 @@ func (d drainScope) mustLeave(p *pod) bool {
 	// A kubelet marks a pod as finished before it has unmounted the pod's volumes.
 	finished := p.Finished && (!p.Terminating || d.claimRules < event.KubeletRules)
 	ours := d.isSelf(p) || p.Namespace == d.self.Namespace && p.Job != "" || p.IsPullPod()
-	if ours || p.DaemonSet != "" && !d.awaits(p) || p.Mirror || finished || d.rollout.Spec.Validation.Contains(p.Pod) {
+	if ours || p.DaemonSet != "" && !d.awaits(p) || p.Mirror || finished || d.isLeftOnDownNode(p) || d.rollout.Spec.Validation.Contains(p.Pod) {
 		return false
 	}
 	for _, other := range d.rollouts {
@@ -61,8 +87,23 @@ func (c *cluster) isSelf(p *pod) bool {
 	return p.Namespace == c.self.Namespace && p.Name == c.self.Name
 }
 
-// covers reports whether the rollout's drain rules select the pod.
+// covers reports whether the rollout's drain, or that of a request, selects the pod.
 func (d drainScope) covers(p *pod) bool {
+	a := d.askersOf(p)
+	return a.annotation && d.specCovers(p) || a.requestsFor(p) != nil
+}
+
+// mayEvict reports whether the drain may lose what goes with the pod: the pod itself if it has no controller, and its emptyDir.
+func (d drainScope) mayEvict(p *pod) bool {
+	a, spec := d.askersOf(p), &d.rollout.Spec.Drain
+	force, deleteEmptyDir := a.annotation && spec.Force, a.annotation && spec.DeleteEmptyDirData
+	for _, request := range a.requestsFor(p) {
+		force, deleteEmptyDir = force || request.Force, deleteEmptyDir || request.DeleteEmptyDirData
+	}
+	return d.ruleFor(p).Action == event.DrainForce || (p.Controller != "" || force) && (!p.EmptyDir || deleteEmptyDir)
+}
+
+func (d drainScope) specCovers(p *pod) bool {
 	if d.rollout.Spec.Drain.Except.Matches(p.Labels) {
 		return false
 	}

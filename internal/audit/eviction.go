@@ -21,5 +21,5 @@ func (rec *recorder) evictionOf(c *event.Command) (eviction, bool) {
 	if h == nil || h.Mode != event.Drain || rec.rulesOf(h) < event.WorkloadRules || rec.rolloutOf(h) == nil {
 		return eviction{}, false
 	}
-	return eviction{rec.aboutCommand(h.Rollout, c), drainScope{rec.cluster, rec.rolloutOf(h), rec.rulesOf(h)}, n, h, p}, true
+	return eviction{rec.aboutCommand(h.Rollout, c), rec.drainOf(rec.rolloutOf(h), rec.rulesOf(h)), n, h, p}, true
 }

@@ -55,7 +55,8 @@ func (l *commandLog) checkNoneAltered(c *event.Command) {
 	for _, h := range c.Patch.To.Claim.AllHolders() {
 		before := c.Patch.From.Claim.Holder(h.UID)
 		r := l.rolloutOf(&h)
-		if l.rules < event.KubeletRules || r == nil || h.State == event.StateFailed || before != nil && before.State != event.StateFailed {
+		if l.rules < event.KubeletRules || r == nil || h.State == event.StateFailed || before != nil && before.State != event.StateFailed ||
+			adoptsHold(c.Patch.From.Claim, c.Patch.To.Claim, &h) || h.Hold != nil && abandons(c.Patch.To.Claim, h.UID) {
 			continue
 		}
 		other := ""

@@ -20,11 +20,14 @@ func (l *commandLog) checkPatch(n *node, c *event.Command) {
 	if to.Claim != nil && to.Claim.ID == n.cancelledClaim {
 		n.cancelledClaim = ""
 	}
+	for _, h := range to.Claim.AllHolders() {
+		l.aboutCommand(h.Rollout, c).checkHandOver(n, &h)
+	}
 	if from.Claim == nil {
 		return
 	}
 	if len(from.Claim.Abandoned) > 0 && from.Cordoned && !to.Cordoned {
-		s.check(HealthyFirst, "a node that a deleted rollout had left failed was uncordoned")
+		s.check(HealthyFirst, "a node that a deleted rollout had left "+cmp.Or(when(n.isHeld(), "held"), "failed")+" was uncordoned")
 	}
 	for i := range from.Claim.Holders {
 		before := &from.Claim.Holders[i]

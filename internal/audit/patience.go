@@ -59,7 +59,7 @@ func (t *patienceTracker) followProgress(now *event.Progress) {
 		return
 	}
 	if why := gaveUpFor(was.Progress, now); why != event.NoReason {
-		c := newCause(drainScope{t.cluster, r, t.rules}, n, why, cmp.Or(now.FailedDrain.Digest, r.status.Digest))
+		c := newCause(t.drainOf(r, t.rules), n, why, cmp.Or(now.FailedDrain.Digest, r.status.Digest))
 		closed, started := t.closedAtStart[key]
 		byOperator := started && c.isClosedByOperator() && !slices.Contains(closed, c.pdb.UID)
 		c.closedByCordon = byOperator || c.awaitsUnscheduledPod()

@@ -28,8 +28,10 @@ func (l *commandLog) checkPrepareJob(n *node, c *event.Command) {
 	s.check(Once, cmp.Or(
 		when(job != nil && !job.Unstarted, name+" was resumed after it had run"),
 		when(task.Job == "" || task.Job != c.Object.UID, name+" was resumed before the journal recorded it")))
+	freezing := l.freezingBudget(n)
 	s.check(Controls, cmp.Or(
 		when(r.Spec.Paused, name+" was resumed while the rollout was paused"),
 		when(r.abortProblem() != "", name+" was resumed after the run was aborted"),
-		when(r.isOutsideWindows(), name+" was resumed while no window was open")))
+		when(r.isOutsideWindows(), name+" was resumed while no window was open"),
+		when(freezing != "", name+" was resumed in a change freeze of NodeBudget "+freezing)))
 }

@@ -16,7 +16,7 @@ func (c *cluster) controlPlaneAtRisk(n *node) string {
 		for _, h := range other.Marks.Claim.AllHolders() {
 			changing = changing || h.Step != nil && !h.Step.Task.Done
 		}
-		return cmp.Or(c.isDown(other), when(cordoned, "cordoned"), when(changing, "having its version changed"))
+		return cmp.Or(c.isDown(other), when(other.isHeld(), "held"), when(cordoned, "cordoned"), when(changing, "having its version changed"))
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 func isChanged(h *event.Holder) bool {
-	return h.State == event.StateChanged || len(h.Replacing) > 0 || h.Step != nil
+	return h.State == event.StateChanged || len(h.Replacing) > 0 || h.Step != nil || h.Hold != nil
 }
 
 func abandons(claim *event.Claim, rollout event.UID) bool {
@@ -55,7 +55,7 @@ func (c healthCheck) problem() string {
 		return "it was not Ready"
 	case r.Spec.ValidationJob != "" && (h.Validation == nil || !h.Validation.Done):
 		return "the validation Job had not succeeded"
-	case r.Spec.Version == nil:
+	case r.Spec.Version == nil && h.Hold == nil:
 	case h.Step != nil && !h.Step.Task.Done && (!h.Step.Failed || !versionTarget{r}.isMetBy(n)):
 		return "its step had not been seen to work"
 	default:

@@ -159,7 +159,7 @@ func (t *replicaTracker) count(w event.Workload, s start) (out, replicas int) {
 func (t *replicaTracker) isAboutToLeave(p *pod, n *node, r *rollout) bool {
 	evicts := func(h event.Holder) bool {
 		owner := t.rolloutOf(&h)
-		return inProgress(&h) && h.Mode == event.Drain && owner != nil && owner.Spec.Mode == event.Drain && drainScope{t.cluster, owner, t.rulesOf(&h)}.evicts(p)
+		return inProgress(&h) && h.Mode == event.Drain && owner != nil && owner.Spec.Mode == event.Drain && t.drainOf(owner, t.rulesOf(&h)).evicts(p)
 	}
 	if claim := cmp.Or(n.pendingClaim(), n.Marks.Claim); claim != nil && slices.ContainsFunc(claim.Holders, evicts) {
 		return true

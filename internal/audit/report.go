@@ -16,6 +16,7 @@ const (
 	Together     Promise = "Together"
 	Patience     Promise = "Patience"
 	Undone       Promise = "Undone"
+	Held         Promise = "Held"
 	Successor    Promise = "Successor"
 	HealthyFirst Promise = "HealthyFirst"
 	OwnCordon    Promise = "OwnCordon"
@@ -40,6 +41,7 @@ var allChecks = []Check{
 	{Promise: Together, Of: "evictions from a gang"},
 	{Promise: Patience, Of: "new tries of a node that was set aside"},
 	{Promise: Undone, Of: "hooks, and changes under hooks or whileClaimed"},
+	{Promise: Held, Of: "patches and evictions under a hold"},
 	{Promise: Successor, Of: "pod deletions"},
 	{Promise: HealthyFirst, Of: "releases and outcomes of steps"},
 	{Promise: OwnCordon, Of: "changes to a claim or cordon"},
@@ -205,6 +207,7 @@ type Upgrade struct {
 	Evictions int        `json:"evictions"`
 	// AskedBy is the field manager that requested this node's upgrade or, if none did, the one that
 	// set the target. For a rollback or a retry it is the name that the caller gave.
+	// For a hold it lists the requestors, and the annotation.
 	AskedBy string `json:"askedBy,omitempty"`
 	// ApprovedBy is the name given by whoever promoted an earlier wave. It is not verified.
 	ApprovedBy string `json:"approvedBy,omitempty"`
@@ -221,4 +224,6 @@ type Limits struct {
 	Topology       []string   `json:"topology,omitempty"`
 	Windows        int        `json:"windows,omitempty"`
 	Gates          []string   `json:"gates,omitempty"`
+	// NodeBudgets are the names of those that selected the node.
+	NodeBudgets []string `json:"nodeBudgets,omitempty"`
 }

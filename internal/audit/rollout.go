@@ -187,11 +187,11 @@ func (r *rollout) selects(n *node) bool {
 		n.has(func(p *pod) bool { return !p.Finished && r.ownerOf(p) != nil || r.orphanGroup(p) >= 0 }))
 }
 
-// appliesTo reports whether the rollout has something to install on the node, regardless of the pods that are
+// appliesTo reports whether the rollout has something to do on the node, regardless of the pods that are
 // there. Under KubeletRules, a node that was in the rollout when it went down stays in it, whatever taints it gets.
 func (r *rollout) appliesTo(n *node) bool {
 	wentDown := r.cluster.rules >= event.KubeletRules && !n.Ready && r.progress[n.Name] != nil
-	return r.Spec.Version != nil ||
+	return r.Spec.Version != nil || r.holdsNodes() ||
 		slices.ContainsFunc(r.selectedSets(), func(s selectedSet) bool {
 			return s.shouldHavePod(n, r.cluster.rules) || wentDown && s.Placement.Selects(n.Node)
 		})

@@ -84,7 +84,9 @@ func (s *scenario) writeClaim(name string, h event.Holder) uint64 {
 			s.boot()
 		}()
 	}
-	return s.patch(name, claim(name, h))
+	to := claim(name, h)
+	to.Hold = s.nodes[name].Marks.Hold
+	return s.patch(name, to)
 }
 
 func (s *scenario) claimNode(name string) uint64 {

@@ -16,7 +16,7 @@ type Comparison struct {
 }
 
 // inventory counts objects. Its field names are printed in findings.
-type inventory struct{ nodes, pods, daemonSets, rollouts, rows, patches int }
+type inventory struct{ nodes, pods, daemonSets, rollouts, rows, patches, nodeBudgets, freezes, requests int }
 
 // Compare starts a comparison with a snapshot that was taken after the last event applied.
 func (a *Auditor) Compare() *Comparison {
@@ -39,6 +39,13 @@ func (c *Comparison) Add(e event.Event) {
 	case *event.Rollout:
 		r := a.rollouts[b.Name]
 		c.compare(&c.seen.rollouts, r != nil && reflect.DeepEqual(r.Rollout, b), "rollout", b.Ref)
+	case *event.NodeBudget:
+		own := a.budgets[b.Name]
+		c.compare(&c.seen.nodeBudgets, own != nil && reflect.DeepEqual(own.NodeBudget, b), "NodeBudget", b.Ref)
+	case *event.FreezeState:
+		c.compare(&c.seen.freezes, a.frozen[b.Budget.Name] == b.Frozen, "the change freeze of NodeBudget", b.Budget)
+	case *event.NodeMaintenance:
+		c.compare(&c.seen.requests, reflect.DeepEqual(a.requests[b.UID], b), "NodeMaintenance", b.Ref)
 	case *event.Progress:
 		r := a.rollouts[b.Rollout]
 		c.compare(&c.seen.rows, r != nil && r.progress[b.Node] != nil && reflect.DeepEqual(r.progress[b.Node].Progress, b), "the progress of", event.Ref{Name: b.Node})
@@ -59,7 +66,7 @@ func (c *Comparison) compare(count *int, same bool, what string, ref event.Ref) 
 // End checks that the snapshot lacked nothing, and records the result.
 func (c *Comparison) End() {
 	a := c.auditor
-	own := inventory{pods: len(a.pods), daemonSets: len(a.daemonSets)}
+	own := inventory{pods: len(a.pods), daemonSets: len(a.daemonSets), nodeBudgets: len(a.budgets), freezes: len(a.frozen), requests: len(a.requests)}
 	for _, n := range a.nodes {
 		own.nodes += oneIf(n.Node != nil)
 		own.patches += oneIf(n.patch != nil)

@@ -31,7 +31,7 @@ func (l *commandLog) startsOf(c *event.Command) (starts []start) {
 	for i := range to.Holders {
 		h := &to.Holders[i]
 		before := n.Marks.Claim.Holder(h.UID)
-		if !inProgress(h) || inProgress(before) {
+		if !inProgress(h) || inProgress(before) || adoptsHold(n.Marks.Claim, to, h) {
 			continue
 		}
 		r := l.rolloutOf(h)
@@ -49,8 +49,15 @@ func (l *commandLog) startsOf(c *event.Command) (starts []start) {
 	return starts
 }
 
+// adoptsHold reports whether a holder takes over a deleted rollout's hold. The node is out already, and that is no start.
+func adoptsHold(from, to *event.Claim, h *event.Holder) bool {
+	return h.Hold != nil && from != nil && slices.ContainsFunc(from.Abandoned, func(left event.Holder) bool {
+		return left.Hold != nil && inProgress(&left) && !abandons(to, left.UID)
+	})
+}
+
 // checkStarts checks each start in a batch's patches. It uses the state from before the batch, plus
-// the same rollout's earlier starts in the batch.
+// the same rollout's earlier starts in the batch or, for a NodeBudget, those of any rollout.
 func (l *commandLog) checkStarts() {
 	var patches [][]start
 	for _, c := range l.patches {
@@ -81,15 +88,16 @@ func (l *commandLog) checkStarts() {
 			}
 			s.recordStart()
 			s.addToCounts()
+			s.addToBudgets()
 		}
 	}
 	checkWaves(sets)
 }
 
-// checkLimits checks the start against the rollout's own spec.
+// checkLimits checks the start against the rollout's own spec, and the NodeBudgets.
 func (s start) checkLimits() {
 	r := s.rollout
-	s.check(Budget, cmp.Or(s.overLimit(), when(!s.joint, s.overMaxUnavailable()), s.borrowedDomain(), s.leftDomainUnfinished(), s.falselyBroken()))
+	s.check(Budget, cmp.Or(s.overLimit(), when(!s.joint, s.overMaxUnavailable()), s.borrowedDomain(), s.leftDomainUnfinished(), s.falselyBroken(), s.budgetProblem()))
 	s.check(Controls, r.pausedOrAborted())
 	if !s.repair {
 		s.checkWindowsAndGates(r)
@@ -114,7 +122,8 @@ func (s start) addToCounts() {
 	w := r.counts.nodes[s.node.Name]
 	w.node, w.turn, w.selected = s.node.Node, r.slotDomains(s.node.Node), 1
 	w.unavailable = max(w.unavailable, oneIf(!s.joint))
-	w.slots, w.domainSlots = oneIf(!s.slotless), oneIf(!s.slotless && !r.goesFirst(s.node))
+	slot := !s.slotless && s.holder.Hold == nil
+	w.slots, w.domainSlots = oneIf(slot), oneIf(slot && !r.goesFirst(s.node))
 	r.counts.put(s.node.Name, w)
 }
 

@@ -50,7 +50,7 @@ func (l *commandLog) checkStep(n *node, c *event.Command) {
 // checkBeforeStep checks the conditions that every destructive step must meet.
 func (s subject) checkBeforeStep(r *rollout, n *node, h *event.Holder, read *liveRead) {
 	if drains(h.Mode) {
-		s.check(DrainedFirst, drainCheck{drainScope{s.cluster, r, s.rulesOf(h)}, n}.problem(read))
+		s.check(DrainedFirst, drainCheck{s.drainOf(r, s.rulesOf(h)), n}.problem(read))
 	}
 	if r.Spec.Version != nil && s.rulesOf(h) >= event.KubeletRules {
 		s.checkBaseline(n, h)

@@ -41,6 +41,8 @@ func (t *togetherTracker) follow(body event.Body) {
 		} else if b.Kind == event.Nodes {
 			t.markChanged(b.Name)
 		}
+	case *event.NodeMaintenance:
+		t.markChanged(b.Node)
 	case *event.Result:
 		t.markChanged(b.Node)
 	case *event.Progress:
@@ -91,10 +93,13 @@ func (t *togetherTracker) holdsBack(key rolloutGang, name string) bool {
 		return false
 	}
 	waits := progress.Phase == event.Pending || progress.Phase == event.Cordoning || progress.Phase == event.Deferred && progress.Reason.Code == event.NodeNotReady
-	return waits && r.lacksTarget(n) && slices.Contains(drainScope{t.cluster, r, t.rules}.gangsOn(n), key.gang)
+	return waits && r.lacksTarget(n) && slices.Contains(t.drainOf(r, t.rules).gangsOn(n), key.gang)
 }
 
 func (r *rollout) lacksTarget(n *node) bool {
+	if r.holdsNodes() {
+		return r.waitingFor(n).needCordon()
+	}
 	if r.Spec.Version != nil {
 		return !versionTarget{r}.isMetBy(n)
 	}

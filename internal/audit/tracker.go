@@ -16,7 +16,7 @@ func newTrackers(rec *recorder) []tracker {
 	return []tracker{
 		newPreparedTracker(rec), newTogetherTracker(rec), newPatienceTracker(rec), newReplicaTracker(rec), newDrainOrderTracker(rec),
 		beforeTracker{recorder: rec}, newAfterTracker(rec), whileClaimedTracker{rec}, newLabelTracker(rec),
-		unwantedStepTracker{rec}, newGateForTracker(rec),
+		unwantedStepTracker{rec}, newGateForTracker(rec), newHeldTracker(rec), newAnswerTracker(rec),
 	}
 }
 
@@ -32,4 +32,4 @@ type rolloutNode struct{ rollout, node string }
 
 func (s start) key() rolloutNode { return rolloutNode{s.rollout.name, s.node.Name} }
 
-func (s start) drainScope() drainScope { return drainScope{s.cluster, s.rollout, s.rules} }
+func (s start) drainScope() drainScope { return s.drainOf(s.rollout, s.rules) }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
 )
 
@@ -27,6 +28,8 @@ type attempt struct {
 	// hasTarget is set once the run and the target's name are known. target is the holder's digest that they are for.
 	hasTarget bool
 	target    string
+	// askers are the names in AskedBy, for a hold.
+	askers []string
 }
 
 func (n *node) attempt(rollout event.UID) *attempt {
@@ -56,6 +59,13 @@ func (s start) recordStart() {
 	a.Limits = Limits{
 		Mode: spec.Mode, MaxParallel: spec.MaxParallel.Of(c.selected), MaxUnavailable: spec.MaxUnavailable.Of(c.selected),
 		MaxFailed: spec.MaxFailed, Windows: len(spec.Windows),
+	}
+	if r.holdsNodes() {
+		// A request for no cordon is served in another mode than the spec's.
+		a.AskedBy, a.Limits.Mode = "", s.holder.Mode
+	}
+	for _, b := range s.budgetsOf(s.node) {
+		a.Limits.NodeBudgets = append(a.Limits.NodeBudgets, b.Name)
 	}
 	passed := min(r.status.Waves.Passed, len(spec.Waves))
 	if passed < len(spec.Waves) && !s.repair {
@@ -122,10 +132,30 @@ func (l *upgradeLog) updateFromClaim(n *node) {
 		} else {
 			a.Ended = 0
 		}
+		l.addAskers(a, holder.Hold)
 		if holder.State == event.StateChanged || isChanged(holder) && a.Started == 0 {
 			l.describe(a, n, holder)
 		}
 	}
+}
+
+// addAskers adds those in the hold, which may be nil, to the attempt's AskedBy.
+func (l *upgradeLog) addAskers(a *attempt, hold *event.Hold) {
+	if !hold.Active() {
+		return
+	}
+	names := []string{when(hold.Annotation, v1alpha1.Hold)}
+	for _, uid := range hold.Requests {
+		if m := l.requests[uid]; m != nil {
+			names = append(names, m.Requestor)
+		}
+	}
+	for _, name := range names {
+		if name != "" && !slices.Contains(a.askers, name) {
+			a.askers = append(a.askers, name)
+		}
+	}
+	a.AskedBy = strings.Join(a.askers, " ")
 }
 
 // describe adds the attempt to the report, with the versions that the node goes from and to.
@@ -176,8 +206,8 @@ func imagesOf(target event.Target) (images []string) {
 }
 
 func (l *upgradeLog) describeOrigin(a *attempt, r *rollout, n *node, holder *event.Holder) {
-	if r.Rollout != nil && r.Spec.Version != nil && r.Spec.Version.OnDemand {
-		// A reboot comes from no version.
+	if r.actsOnDemand() {
+		// A reboot or a hold comes from no version.
 		return
 	}
 	if step := holder.Step; step != nil {
