@@ -1010,6 +1010,7 @@ spec:
                       NVIDIA's operators ask for a drained node.
                     type: boolean
                 type: object
+                x-kubernetes-map-type: atomic
               maxFailed:
                 default: 0
                 description: MaxFailed is how many failed nodes are tolerated. The
