@@ -38,6 +38,13 @@ func scopeName(scope event.BudgetScope) string { return scope.Key + "=" + scope.
 // NodeBudget returns the NodeBudget of this name, or nil.
 func (s *State) NodeBudget(name string) *event.NodeBudget { return s.NodeBudgets.Get("", name) }
 
+// KnowsBudgets reports whether the state has every NodeBudget as it is now.
+// An install that may not read them has none, and nor has a journal from before there were any.
+func (s *State) KnowsBudgets() bool {
+	view := s.View(event.NodeBudgets)
+	return view.Synced || view.Forbidden || s.Process.Rules < event.BudgetRules
+}
+
 // BudgetCounts returns the counts of a scope. They are zero if it has no node.
 func (s *State) BudgetCounts(scope event.BudgetScope) BudgetCounts {
 	counts := s.budgets.counts.Get(scope.Budget, scopeName(scope))

@@ -25,8 +25,7 @@ func (c *Checker) budgetsAllow(k *Key) bool {
 // checkBudgetsUsable starts no node while it is not known what the NodeBudgets allow.
 func checkBudgetsUsable(c *Checker, k Key) event.Reason {
 	s := c.State
-	// An install that may not read them has none, and nor has a journal from before there were any.
-	if view := s.View(event.NodeBudgets); !view.Synced && !view.Forbidden && s.Process.Rules >= event.BudgetRules {
+	if !s.KnowsBudgets() {
 		return event.Reason{Code: event.NotSynced, Via: string(event.NodeBudgets)}
 	}
 	if count := s.NodeBudgets.Len(); count > event.MaxNodeBudgets {

@@ -40,9 +40,10 @@ func OtherControlPlaneDown(v *node.View) event.Reason {
 	return event.NoReason
 }
 
+// isDown includes a held node, which may be powered off at any moment.
 func isDown(s *state.State, n *event.Node) bool {
 	pods := s.PodsOn(n.Name)
-	return !n.Ready || node.UnreadyMirrorPod(pods) != nil || slices.ContainsFunc(n.Marks.Claim.AllHolders(), func(h event.Holder) bool {
+	return !n.Ready || n.Marks.Claim.Hold().Active() || node.UnreadyMirrorPod(pods) != nil || slices.ContainsFunc(n.Marks.Claim.AllHolders(), func(h event.Holder) bool {
 		return node.MirrorPodNotBack(h.Baseline, pods, n) != event.NoReason
 	})
 }

@@ -24,7 +24,10 @@ func (c *claimed) followFailed(d *node.Desired) {
 	if c.Holder.Outcome != "" && !c.runAfterHooks(d) {
 		return
 	}
-	if c.Rollout.Unknown == event.NoReason {
+	if c.DeferralReason().Code == event.InMaintenance {
+		// To verify the node would evict its validators and run a Job on it, and prove nothing about how it comes back.
+		upgrade.ResetMinReady(d)
+	} else if c.Rollout.Unknown == event.NoReason {
 		if c.plan = c.method.Plan(c.View); c.plan.HasWork() {
 			c.offerRepair(d)
 		} else if _, why := c.awaitVerified(d); why == event.NoReason {

@@ -1,6 +1,7 @@
 package claim
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -16,10 +17,11 @@ func protectHold(c *claimed, d *node.Desired) bool {
 	switch {
 	case !c.Holder.Hold.Active() || !unknown && (!r.Deleting || !c.plan.Hold.Active()):
 		return true
-	case r.Deleting:
+	case r.Deleting && (c.Node.Marks.Cordoned || r.Invalid != ""):
 		c.abandon(d)
 	default:
-		setHeld(c, d, r.Unknown)
+		// Only a cordon keeps an abandoned claim in place. For a node that is held without one, the deletion waits.
+		setHeld(c, d, cmp.Or(r.Unknown, c.plan.Held))
 	}
 	return false
 }

@@ -95,7 +95,8 @@ func (c *claimed) runAfterHooks(d *node.Desired) (goOn bool) {
 		return false
 	case h.Hooks == nil:
 		d.Holder.Outcome, d.Holder.EndedFor, d.Row.Work.Hooks = "", "", event.HookWork{}
-		if h.Outcome == event.HookFailed {
+		// A second visit in the same pass finds the reason in the row, and no longer in its work.
+		if h.Outcome == event.HookFailed && c.Was.Work.Hooks.EndedFor != event.NoReason {
 			d.Row.Reason = endedFor
 		}
 		return true

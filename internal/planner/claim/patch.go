@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner/admit"
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -51,9 +50,15 @@ func Patch(s *state.State, n *event.Node, all []*node.Desired) (*event.Command, 
 
 // wantsOutdatedTaint reports whether evicted pods should be steered away from the node, so that they are not evicted twice.
 func wantsOutdatedTaint(d *node.Desired) bool {
-	r := d.View.Rollout
-	return d.Row.Phase == event.Pending && d.View.Policy.Evicts && r.MayMarkNodes() && r.Conditions.TaintsOutdated &&
-		admit.FreezeOf(d.View.State, d.View.State.BudgetScopes(d.View.Node)) == event.NoReason
+	v, r := d.View, d.View.Rollout
+	if d.Row.Phase != event.Pending || !v.Policy.Evicts || !r.MayMarkNodes() || !r.Conditions.TaintsOutdated {
+		return false
+	}
+	if !v.State.KnowsBudgets() {
+		// Taking the taints off would patch the whole fleet twice for each restart.
+		return v.Node.Marks.Outdated
+	}
+	return !v.MayBeFrozen()
 }
 
 // mayUpgrade reports whether the node is part of the rollout, and the rollout does more than observe.

@@ -72,7 +72,7 @@ func (c *claimed) undoClaim(d *node.Desired, why event.Reason) {
 
 // release takes the rollout out of the claim or, if hooks have begun, ends the work so that their after runs first.
 func release(d *node.Desired, why event.Reason) {
-	d.Commands = nil
+	d.Commands, d.KeepOff = nil, false
 	if d.Holder.Hooks != nil {
 		outcome := event.HookReleased
 		if why.Code == event.Verified {

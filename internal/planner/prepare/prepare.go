@@ -126,6 +126,6 @@ func awaitJob(v *node.View, d *node.Desired) event.Reason {
 func jobMustYield(v *node.View, j *event.Job) bool {
 	r := v.Rollout
 	v.Watch(node.GatesOf(r.Ref))
-	mayBegin := !r.Stopped() && r.ClosedWindow(v.State) == event.NoReason && r.Conditions.Halt == event.NoReason
+	mayBegin := !r.Stopped() && r.ClosedWindow(v.State) == event.NoReason && r.Conditions.Halt == event.NoReason && !v.MayBeFrozen()
 	return v.Node.Marks.Claim.State() == event.StateChanged || (j == nil || j.Unstarted) && !mayBegin
 }
