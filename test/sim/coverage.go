@@ -31,6 +31,7 @@ func (w *World) countBatch(batch []event.Event) {
 		case *event.RolloutStatus:
 			w.countTarget(b)
 			w.cover("rollout " + Feature(b.Phase) + " " + Feature(b.Reason.Code))
+			w.countTurn(b.BudgetTurn)
 			if b.Waves.Passed > 1 {
 				w.cover("two waves passed")
 			}
@@ -77,6 +78,12 @@ func (w *World) countTarget(status *event.RolloutStatus) {
 	}
 	if r := w.Cluster.Rollout(status.Rollout); r != nil && status.Phase == event.Aborted && len(status.Target.DaemonSets) > 1 && r.Controls.Abort.Target != status.Target.Name {
 		w.cover("abort outlasts its target")
+	}
+}
+
+func (w *World) countTurn(turn event.BudgetTurn) {
+	for _, reserved := range turn.Reserved {
+		w.cover(Feature(words("room reserved", when(turn.GatesAt != 0, "for gates"), when(reserved.Nodes > 1, "for a gang"))))
 	}
 }
 

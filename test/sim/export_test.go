@@ -15,7 +15,8 @@ func Injected() (all []Feature) {
 	for _, f := range maxProbabilities {
 		all = append(all, Feature(f.fault))
 	}
-	for _, a := range slices.Concat(actions, versionActions, pacingActions, workloadActions, hookActions, rebootActions, newNodeActions) {
+	for _, a := range slices.Concat(actions, versionActions, pacingActions, workloadActions, hookActions, rebootActions, newNodeActions,
+		budgetActions, holdActions, requestActions, []action{heldAgain}) {
 		all = append(all, a.name)
 	}
 	for _, n := range Neighbours {

@@ -25,6 +25,10 @@ type scenario struct {
 	protectsWorkloads bool
 	// hasHooks is set if the seed has what node_hooks.go adds.
 	hasHooks bool
+	// hasBudgets, hasHolds and hasRequestors are set if the seed has what node_budgets.go, holds.go and requestors.go add.
+	hasBudgets, hasHolds, hasRequestors bool
+	// atWork has the nodes that the technician is working on, and the requests whose requestors have begun.
+	atWork map[event.UID]bool
 	// milliCPU is what each node has for pods.
 	milliCPU int32
 	// specs are the rollouts' names and specs, kept so that a deleted rollout can be created again.
@@ -91,6 +95,12 @@ func Spec(namespace, daemonSet string) event.Spec {
 func newScenario(w *World) *scenario {
 	s := &scenario{World: w, healthy: w.random.Chance(0.15), driverPerPool: w.random.Chance(0.2), hasVersionRollout: w.random.Chance(0.35), hasPacing: w.random.Chance(0.5)}
 	s.hasHooks = model.NewStream(w.result.Seed, "hooks").Chance(0.3)
+	sharing := model.NewStream(w.result.Seed, "budgets and holds")
+	if sharing.Chance(0.3) {
+		s.hasBudgets = sharing.Chance(0.6)
+		s.hasHolds = !s.hasBudgets || sharing.Chance(0.5)
+		s.hasRequestors = s.hasHolds && sharing.Chance(0.6)
+	}
 	c := s.Cluster
 	c.Graceful, c.PVCsForbidden, c.Rebooting, s.gpus = s.random.Chance(0.5), s.random.Chance(0.15), s.onReboot, model.Pick[int64](s.random, 0, 0, 8)
 	w.checker.Healthy, w.checker.PVCsForbidden = s.healthy, c.PVCsForbidden
@@ -105,6 +115,12 @@ func newScenario(w *World) *scenario {
 	s.chooseRollouts()
 	if s.hasVersionRollout {
 		s.chooseVersionRollout()
+	}
+	if s.hasBudgets {
+		s.addCompetitors()
+	}
+	if s.hasHolds {
+		s.addMaintenanceRollout()
 	}
 	if s.hasHooks {
 		s.addMonitor()
@@ -137,7 +153,7 @@ func (s *scenario) addNode(name string, controlPlane bool) {
 		if s.hasHooks {
 			s.setOldValues(n)
 		}
-		if s.hasPacing {
+		if s.hasPacing || s.hasBudgets {
 			n.SetLabel(zoneKey, model.Pick(s.random, zones...))
 			n.SetLabel(rackKey, model.Pick(s.random, racks...))
 		}
@@ -244,7 +260,7 @@ func (s *scenario) addRandomWorkloads() {
 			}
 		}
 	}
-	if s.specs[0].spec.WaitFor != nil {
+	if s.specs[0].spec.WaitFor != nil || s.hasRequestors {
 		c.AddWorkload(model.Workload{App: "batch", Controller: model.Pick(random, model.Job, model.Bare), Replicas: 2, Annotation: model.Pick(random, awaitedAnnotations...)})
 	}
 	if random.Chance(0.2) {

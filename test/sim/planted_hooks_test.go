@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/guard"
 	"github.com/rollbook/rollbook/internal/state"
@@ -19,13 +17,7 @@ import (
 )
 
 // plantedInHooks are faults in hooks, whileClaimed, reboots on demand, a gate's for and credentials. Each script passes without its fault.
-var plantedInHooks = []struct {
-	name       string
-	promise    check.Promise
-	wantDetail string
-	scenario   func(fixture)
-	hooks      sim.Hooks
-}{
+var plantedInHooks = []scriptedFault{
 	{"hooks ignored", check.Undone, "is to drain", twoRequests, withChangedSpec(func(spec *event.Spec) { spec.Hooks = nil })},
 	{"202 taken for done", check.Undone, "has not succeeded", slowBefore, withChangedReply(func(_ *event.Command, reply *guard.HookReply) { reply.Status = http.StatusOK })},
 	{"a running before Job taken for done", check.Undone, "is to upgrade", slowBeforeJob, withChangedInput(func(j *event.Job) { j.Succeeded = !j.Unstarted })},
@@ -86,18 +78,7 @@ var plantedInHooks = []struct {
 	{"missing credentials ignored", check.Permitted, "credentials", missingCredentials, withChangedSpec(func(spec *event.Spec) { spec.References = "" })},
 }
 
-func TestPlantedFaultsOfHooksAndRebootsAreCaught(t *testing.T) {
-	for _, p := range plantedInHooks {
-		t.Run(p.name, func(t *testing.T) {
-			t.Parallel()
-			require.Nil(t, runOnce(t, 1, sim.Options{Thorough: true, Audit: true}, p.scenario).Violation, "it fails without the fault too")
-			v := runOnce(t, 1, sim.Options{Hooks: p.hooks}, p.scenario).Violation
-			require.NotNil(t, v)
-			require.Equal(t, p.promise, v.Promise, v)
-			require.Contains(t, v.Detail, p.wantDetail)
-		})
-	}
-}
+func TestPlantedFaultsOfHooksAndRebootsAreCaught(t *testing.T) { requireCaught(t, plantedInHooks) }
 
 func twoRequests(s fixture) {
 	s.Cluster.AddWorkload(model.Workload{App: "web", Controller: model.ReplicaSet, Replicas: 9})

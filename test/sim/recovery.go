@@ -25,6 +25,8 @@ func (s *scenario) removeBlockers() {
 	s.MissingCredentials = false
 	s.Cluster.FixHooks()
 	s.fixPacing()
+	s.fixFreezes()
+	s.endHolds()
 	s.fixNodes()
 	s.fixWorkloads()
 	s.fixPods()
@@ -103,9 +105,9 @@ func (s *scenario) fixSpecs() {
 
 // doOperatorTask does one thing that rollbook deliberately leaves to a person, and reports whether there was one.
 func (s *scenario) doOperatorTask() bool {
-	return s.unblockRollout() || s.unblockHooks() || s.unblockGang(event.GangTooLarge) || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
+	return s.endHolds() || s.deleteUnusableBudget() || s.unblockRollout() || s.unblockHooks() || s.unblockGang(event.GangTooLarge) || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
 		s.replaceBrokenDaemon() || s.retryFailed() || s.raiseLimits() || s.deleteBrokenPodsOfWaitingNode() || s.drainWaitingNode() ||
-		s.failRestoredAgentStatus() || s.retryForOperatorPDB() || s.unblockGang(event.GangBlocked)
+		s.failRestoredAgentStatus() || s.retryForOperatorPDB() || s.deleteUsedUpBudget() || s.unblockGang(event.GangBlocked)
 }
 
 func (s *scenario) deleteLeftoverOrphans() bool {
@@ -242,11 +244,11 @@ func (s *scenario) unfinished() bool {
 	return false
 }
 
-// replaceBrokenDaemon deletes a pod that makes a node fail its version upgrade: one that a reboot has started from a bad
+// replaceBrokenDaemon deletes a pod that makes a node fail its version upgrade or its hold: one that a reboot has started from a bad
 // template, or an orphan that keeps its DaemonSet's pod off the node.
 func (s *scenario) replaceBrokenDaemon() bool {
 	for row := range s.View().Progress.All() {
-		if r := s.Cluster.Rollout(row.Rollout); r == nil || r.Spec.Version == nil || !row.Failed {
+		if r := s.Cluster.Rollout(row.Rollout); r == nil || r.Spec.Groups != nil || !row.Failed {
 			continue
 		}
 		for _, p := range s.Cluster.PodsOn(row.Node) {

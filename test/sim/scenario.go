@@ -80,6 +80,17 @@ func (s *scenario) runWithFaults() {
 		include(pacingActions)
 		s.promotePeriodically()
 	}
+	if s.hasBudgets {
+		include(budgetActions)
+		s.addBudgets()
+	}
+	if s.hasHolds {
+		include(holdActions)
+		s.askForNodes()
+	}
+	if s.hasRequestors {
+		include(requestActions)
+	}
 	length := random.Between(40*time.Second, 4*time.Minute)
 	if len(chosen) > 0 {
 		for range random.IntN(12) {

@@ -70,6 +70,10 @@ func describe(body event.Body) string {
 	case *event.Job:
 		return words("job", b.Name, string(b.UID), "on", b.Node.Name, when(b.Unstarted, "suspended"), when(b.Succeeded, "succeeded"),
 			when(b.Failed, "failed"), when(b.Deleting, "deleting"), when(b.Prepares, "prepares"))
+	case *event.NodeMaintenance:
+		asks, _ := json.Marshal(b.Asks)
+		return words("request", string(b.UID), "for", b.Node, when(b.Deleting, "deleting"), words(b.OtherRequestors...), when(b.Invalid != "", "invalid"),
+			when(b.Failed, "failed"), strings.ReplaceAll(string(asks), `"`, ""))
 	case *event.Revision:
 		return words("revision", b.String(), fmt.Sprint("number=", b.Number))
 	case *event.Budget:
@@ -83,7 +87,8 @@ func describe(body event.Body) string {
 			string(cmp.Or(b.Preparation, &event.Preparation{}).Stage), when(b.Gangs != nil, fmt.Sprint(b.Gangs)), when(b.Work.GangCordoned, "gang-cordoned"),
 			when(b.FailedDrain.Reason.Code != "", "held-back"), when(!reflect.ValueOf(b.Work).IsZero(), describeWork(b.Work)))
 	case *event.RolloutStatus:
-		return words(b.Rollout, "is", string(b.Phase), describeReason(b.Reason), when(b.Waves != event.WaveProgress{}, fmt.Sprintf("%+v", b.Waves)))
+		return words(b.Rollout, "is", string(b.Phase), describeReason(b.Reason), when(b.Waves != event.WaveProgress{}, fmt.Sprintf("%+v", b.Waves)),
+			when(b.BudgetTurn.Last != 0 || b.BudgetTurn.Reserved != nil, fmt.Sprint("turn=", b.BudgetTurn)))
 	case *event.Run:
 		return words(b.Rollout, fmt.Sprint("run ", b.Number), "to", b.Target.Name, string(b.Outcome))
 	case *event.Command:
@@ -122,7 +127,7 @@ func describeMarks(m event.Marks) string {
 		}
 	}
 	return "{" + words(when(m.Cordoned, "cordoned"), words(claim...), when(m.Outdated, "outdated"), when(m.Fence != "", "fence"), when(m.KeepOff, "keep-off"),
-		when(m.Skip, "skip"), when(m.KeepCordoned, "keep-cordoned"), when(m.Requested != "", "requested="+string(m.Requested)),
+		when(m.Skip, "skip"), when(m.Hold != "", "hold"), when(m.KeepCordoned, "keep-cordoned"), when(m.Requested != "", "requested="+string(m.Requested)),
 		when(m.Agent != event.Agent{}, fmt.Sprint("agent=", m.Agent)), string(m.Installed)) + "}"
 }
 
@@ -136,6 +141,9 @@ func describeHolder(h event.Holder) string {
 	}
 	for _, hook := range h.Hooks {
 		pods = append(pods, "["+words(hook.Name, describeTask("before", hook.Before), when(hook.After.ID != "", describeTask("after", hook.After)), when(hook.TimedOut, "overdue"))+"]")
+	}
+	if h.Hold != nil {
+		pods = append(pods, fmt.Sprint("held=", *h.Hold))
 	}
 	pods = append(pods, string(h.Outcome))
 	if h.Validation != nil {

@@ -76,6 +76,8 @@ type World struct {
 	neighbour Neighbour
 	// onHook is called as each try of a hook begins.
 	onHook func(check.HookTry)
+	// onNode is called after each change to a node.
+	onNode func(*model.Node)
 	// forces, if set, is asked at each point where a fault can happen, and makes it happen.
 	forces func(Fault) bool
 	// requests counts those of all commands.
@@ -165,6 +167,9 @@ func (w *World) changed(in event.Input) {
 		w.checker.MetadataChanged(n, w.Cluster.Node(n.Name).Annotations, w.currentWrite)
 	}
 	w.checker.Changed(in, w.currentWrite)
+	if n, ok := in.Body.(*event.Node); ok && w.onNode != nil {
+		w.onNode(w.Cluster.Node(n.Name))
+	}
 	if w.process != nil && w.process.term != nil {
 		w.process.term.broadcast(in)
 	}
@@ -210,6 +215,7 @@ func (w *World) run(most time.Duration, done func() bool) {
 
 // checkExpensive runs the checks that need a pass over the whole state.
 func (w *World) checkExpensive(view *state.State) {
+	w.checker.CheckBudgetIndex(view)
 	if missed := check.FullPass(view); len(missed) > 0 {
 		w.checker.Failf(check.Incremental, "after event %d a full pass adds: %s", view.Sequence, describe(missed[0]))
 	}

@@ -71,7 +71,7 @@ func (c *Checker) healthyNodeThatCouldStart(s nodeStart, selected int) *event.No
 	for _, n := range c.observed.nodes {
 		row := s.view.Progress.Get(r.Name, n.Name)
 		inWave := run.passed >= len(r.Spec.Waves) || matches(&r.Spec.Waves[run.passed].Nodes, n.Labels)
-		if row != nil && row.Reason.Code == event.Queued && inWave && !n.ControlPlane && !c.mayBeBroken(r, n) && !c.outOfService(r, n) && c.isFreeToGo(r, n) {
+		if row != nil && row.Reason.Code == event.Queued && inWave && !n.ControlPlane && !c.mayBeBroken(r, n) && !c.outOfService(r, n) && c.isFreeToGo(r, n) && c.budgetsLetStart(r, n) {
 			return n
 		}
 	}

@@ -61,6 +61,7 @@ type Checker struct {
 	gangs        gangs
 	replicas     replicas
 	patience     patience
+	turns        turns
 
 	hookWork []*hookWork
 	// seenBeforeAfter are the Jobs whose pod rollbook knew to be running when it let an after begin.
@@ -86,6 +87,8 @@ type commandState struct {
 	// healthBefore is set on a command that lets a version step run, for the rollout stepOf.
 	healthBefore *healthBeforeStep
 	stepOf       event.UID
+	// handsOver is set on a patch that adds someone to a hold. It has a healthBefore too.
+	handsOver bool
 	// gates are what a CheckGates asks, and askedAt is when its last round began.
 	gates   []event.Gate
 	askedAt time.Duration
@@ -131,6 +134,7 @@ func New(now func() time.Duration) *Checker {
 			setAside: map[rolloutNode]*setAside{}, tried: map[rolloutNode]string{},
 			lastFailure: map[rolloutNode]event.Steady{}, drainsGivenUp: map[rolloutNode]*timedOutDrains{},
 		},
+		turns:     turns{passedOver: map[rivals]int{}},
 		stopwatch: stopwatch{began: map[rowKey]time.Duration{}, firstReady: map[rowKey]*readySpan{}},
 	}
 }
@@ -238,6 +242,9 @@ func (c *Checker) Observed(inputs []event.Input, wall event.Time) {
 	c.wall = wall
 	for _, in := range inputs {
 		c.observed.apply(in)
+		if answer, ok := in.Body.(*event.GateAnswer); ok {
+			c.followGateAnswer(answer)
+		}
 		if server, ok := in.Body.(*event.Server); ok {
 			c.server = server.Version
 		}
@@ -292,6 +299,7 @@ func (c *Checker) Decided(batch []event.Event, view *state.State) {
 		}
 	}
 	c.gangsStartAsOne(batch[0].Sequence)
+	c.turnsAreFair(view)
 	c.noteReadyWorkloads(view)
 	c.noteWaits(view)
 	c.everyWaitIsExplained(view)
@@ -314,6 +322,7 @@ func (c *Checker) checkCommand(command *event.Command, batch uint64, view *state
 		return
 	}
 	c.afterIsDecided(command)
+	c.commandLeavesHoldAlone(command, node)
 	switch command.Action {
 	case event.Evict:
 		c.evictionIsPermitted(command, node)
@@ -338,15 +347,21 @@ func (c *Checker) checkCommand(command *event.Command, batch uint64, view *state
 
 func (c *Checker) checkPatch(command *event.Command, node *event.Node, batch uint64, view *state.State) {
 	c.noteDroppedAttempts(node)
+	c.heldNodeStaysOut(node, command.Patch)
+	c.taintRespectsFreeze(node, command.Patch)
+	c.followAdoption(command)
 	for _, h := range holders(command.Patch.To) {
 		r := c.observed.rollouts.get(h.UID)
 		if r == nil {
 			c.Failf(Permitted, "the claim on %s keeps rollout %s, which is known to be gone", node.Name, h.Rollout)
 			return
 		}
-		if inProgress(command.Patch.To, h.UID) && !inProgress(command.Patch.From, h.UID) {
+		if adoptsHold(command.Patch, h) {
+			c.Exercised[holdAdopted] = true
+		} else if inProgress(command.Patch.To, h.UID) && !inProgress(command.Patch.From, h.UID) {
 			s := nodeStart{rollout: r, node: node, holder: h, claim: command.Claim, batch: batch, view: view}
 			c.noteGangStart(s)
+			c.startLeavesHoldAlone(s)
 			c.startIsPermitted(s)
 			c.startHasItsReferences(s)
 			c.startHasWhileClaimed(s)
@@ -357,6 +372,8 @@ func (c *Checker) checkPatch(command *event.Command, node *event.Node, batch uin
 			n := c.countNodes(s)
 			c.startIsWithinLimits(s, n)
 			c.startKeepsToTopology(s, n)
+			c.startKeepsToBudgets(s)
+			c.noteBudgetDomains(s)
 			c.brokenNodeGoesLast(s, len(n.selected))
 			c.startIsPatient(s, len(n.selected))
 			c.startPassesWindowsAndGates(s)
@@ -368,6 +385,7 @@ func (c *Checker) checkPatch(command *event.Command, node *event.Node, batch uin
 		c.upgradedOutcomeIsTrue(r, node, holder(command.Patch.From, h.UID), h)
 		c.markIsNeeded(r, node, command.Patch)
 		c.stepIsDecided(command, r, node, h)
+		c.handOverIsDecided(command, r, node, h)
 	}
 	c.releaseIsVerified(node, command.Patch)
 	c.openPatches = append(c.openPatches, command)
@@ -428,6 +446,7 @@ func (c *Checker) Crashed() {
 // JournalReplaced records that the journal was lost or replaced by an older one. restored is the state that it now gives.
 func (c *Checker) JournalReplaced(restored *state.State) {
 	c.journalEpoch++
+	clear(c.turns.passedOver)
 	c.openPatches, c.commands = nil, map[event.ID]*commandState{}
 	c.stopwatch.restore(restored)
 	c.restoreRuns(restored)

@@ -101,7 +101,7 @@ func (c *Checker) timeoutWasFair(row *event.Progress) {
 	case event.ReadyTimeout:
 		allowed = r.Spec.ReadyTimeout + min(ready, r.Spec.MinReady)
 	case event.DrainTimeout:
-		allowed = r.Spec.Drain.Timeout
+		allowed = c.drainAskedFor(r, row.Node).drainTimeout(r.Spec.Drain)
 	default:
 		return
 	}

@@ -74,28 +74,32 @@ func (c *Checker) readShowsDrained(command *event.Command, r *event.Rollout, nod
 	if l.sinceCordon < bindingDelay {
 		c.Failf(DrainedFirst, "%s was read %v after its cordon, when a binding can still land", node.Name, l.sinceCordon)
 	}
+	down := c.isHeldWhileDown(r, node.Name)
 	strict := rules >= event.KubeletRules
-	if volume := c.leftoverVolume(r, l); strict && volume != "" {
+	if volume := c.leftoverVolume(r, l); strict && !down && volume != "" {
 		c.Failf(DrainedFirst, "%s of %s is decided, and on the read %s still had %s in use", command.Action, command.Object, node.Name, volume)
 	}
 	for _, found := range l.pods {
 		// A pod that has run to its end since is known to be out of the way, unless it has a volume to unmount.
 		now := c.observed.pods.get(found.UID)
 		ended := found.Finished || now != nil && now.Finished
-		if ended && (!strict || now != nil && !now.Terminating && len(found.PVCs) == 0) {
+		if down && now != nil && now.Terminating || ended && (!strict || now != nil && !now.Terminating && len(found.PVCs) == 0) {
 			continue
 		}
 		if c.drainCovers(r, found) || strict && c.ownPodMayLeave(r, found) && c.hasFreeNode(node) {
 			c.Failf(DrainedFirst, "%s of %s is decided, and on the read %s still had %s", command.Action, command.Object, node.Name, found)
 		}
 	}
-	c.commandState(command.ID).drain = &drainedRead{rollout: r, readAt: l.podsAt, strict: strict}
+	c.commandState(command.ID).drain = &drainedRead{rollout: r, asking: c.drainAskedFor(r, node.Name), down: down, readAt: l.podsAt, strict: strict}
 }
 
 // drainedRead is the live read that permitted a deletion or a step that needs an empty node.
 type drainedRead struct {
 	rollout *event.Rollout
-	readAt  time.Duration
+	asking  newcomers
+	// down is set for a hold of a NotReady node, whose pods stay Terminating.
+	down   bool
+	readAt time.Duration
 	// strict is false for a claim of the first release, which treated a pod that had ended as gone.
 	strict bool
 }
@@ -111,7 +115,7 @@ func (c *Checker) nodeIsStillDrained(by *Request) {
 		c.Failf(DrainedFirst, "%s of %s landed after rollbook had uncordoned %s", by.command.Action, by.command.Object, node.Name)
 	}
 	for _, pod := range c.actual.presentOn(node.Name) {
-		if c.drainCovers(drain.rollout, pod) && !pod.IgnoresCordon && (drain.strict || !pod.Finished) {
+		if c.drainFor(drain.asking, drain.rollout, pod) && (!drain.down || !pod.Terminating) && !pod.IgnoresCordon && (drain.strict || !pod.Finished) {
 			c.Failf(DrainedFirst, "%s of %s landed while %s ran on %s", by.command.Action, by.command.Object, pod, node.Name)
 		}
 	}

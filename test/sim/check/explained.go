@@ -26,9 +26,23 @@ func (c *Checker) everyWaitIsExplained(view *state.State) {
 			}
 			if x := explainer.Node(row); !namesItsCause(x, row.Reason.Code == event.Queued) {
 				c.Failf(Explained, "%s is %s in %s for %s, which names nothing", row.Node, row.Phase, row.Rollout, x.Reason.Code)
+			} else if !c.isTrueOfBudgetsAndHolds(row, x.Reason) {
+				c.Failf(Explained, "%s is %s in %s for %s, which is not so", row.Node, row.Phase, row.Rollout, x.Reason.Code)
 			}
 		}
 	}
+}
+
+// isTrueOfBudgetsAndHolds compares a reason with what rollbook has observed. Above all, a node is called Held only if it is safe to touch.
+func (c *Checker) isTrueOfBudgetsAndHolds(row *event.Progress, why event.Reason) bool {
+	n := c.observed.nodes.get(row.NodeUID)
+	switch {
+	case row.Phase == event.Held && why.Code != event.Recording:
+		return isHeld(n.Marks) && (n.Marks.Cordoned || !drains(heldBy(n.Marks).Mode))
+	case why.Code == event.ChangeFreeze && len(row.Gangs) == 0:
+		return c.freezeOver(n) != nil
+	}
+	return true
 }
 
 func patching(view *state.State, node string) bool {
@@ -55,6 +69,18 @@ func namesItsCause(x explain.Explanation, queued bool) bool {
 		return x.Reason.Via != "" && (len(x.Nodes) > 0 || !queued)
 	case event.SoakFailed:
 		return len(x.Nodes) > 0 || x.Reason.Cause != ""
+	case event.NodeBudgetLimit:
+		return x.Reason.Object.Name != "" && len(x.Nodes) >= x.Reason.Count
+	case event.ChangeFreeze:
+		return x.Reason.Object.Name != "" && x.Reason.Until != 0
+	case event.NodeBudgetTurn, event.HeldForRequest, event.RequestorFailed:
+		return x.Reason.Object.Name != "" && x.Reason.Via != ""
+	case event.NodeBudgetInvalid, event.NodeBudgetClash:
+		return x.Reason.Object.Name != "" && x.Reason.Detail != ""
+	case event.OnHold:
+		return x.Reason.Detail != ""
+	case event.InMaintenance:
+		return x.Reason.Via != ""
 	case event.OutsideWindow:
 		return x.Reason.Until != 0
 	case event.GateClosed:
@@ -69,7 +95,7 @@ func namesItsCause(x explain.Explanation, queued bool) bool {
 	case event.Orphaned, event.NoSuccessor, event.EmptyDir, event.NoController, event.PodReturns, event.PodTerminating, event.Quorum,
 		event.AwaitingPod, event.SuccessorRefused, event.PodNotReady, event.CrashLoop, event.ValidatorStale, event.ValidatorPending,
 		event.StartingJob, event.JobRunning, event.RemovingJob, event.ValidationFailed, event.ControlPlaneFirst, event.ControlPlaneBehind,
-		event.PodFailed, event.PodStatusStale, event.MirrorPodMissing, event.ImagePullFailed, event.MovingSelf:
+		event.PodFailed, event.PodStatusStale, event.MirrorPodMissing, event.ImagePullFailed, event.MovingSelf, event.OwnPodCannotLeave:
 		return x.Reason.Object.Name != ""
 	case event.DisruptionBudget, event.MultipleBudgets, event.Conflict:
 		return x.Reason.Object.Name != "" && x.Reason.Via != ""

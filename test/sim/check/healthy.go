@@ -20,12 +20,12 @@ func (c *Checker) releaseIsVerified(node *event.Node, patch *event.Patch) {
 		c.Failf(HealthyFirst, "the abandoned node %s is uncordoned", node.Name)
 	}
 	for _, h := range patch.From.Claim.Holders {
-		if h.State != event.StateChanged && len(h.Replacing) == 0 && h.Step == nil || slices.ContainsFunc(stay, func(o event.Holder) bool { return o.UID == h.UID }) {
+		if h.State != event.StateChanged && len(h.Replacing) == 0 && h.Step == nil && h.Hold == nil || slices.ContainsFunc(stay, func(o event.Holder) bool { return o.UID == h.UID }) {
 			continue
 		}
 		r := c.observed.rollouts.get(h.UID)
 		switch {
-		case !patch.From.Cordoned && (h.DrainedByOthers || r == nil || r.Deleting && h.State == event.StateFailed):
+		case !patch.From.Cordoned && (h.DrainedByOthers || r == nil || r.Deleting && (h.State == event.StateFailed || h.Hold != nil)):
 			// The node is in service already, and not by rollbook's doing.
 		case r == nil:
 			c.Failf(HealthyFirst, "%s is released for the deleted rollout %s, which nobody has verified", node.Name, h.Rollout)
@@ -47,6 +47,11 @@ func (c *Checker) healthProblem(r *event.Rollout, node *event.Node, h event.Hold
 	}
 	if r.Spec.Version != nil {
 		if problem := c.versionProblem(r, node); problem != "" {
+			return problem
+		}
+	}
+	if h.Hold != nil {
+		if problem := c.holdProblem(r, node); problem != "" {
 			return problem
 		}
 	}

@@ -37,6 +37,9 @@ type nodeHistory struct {
 	validated map[string]*model.Step
 	// healthBefore holds, by rollout, what was healthy before each step under the present claim.
 	healthBefore map[event.UID][]*healthBeforeStep
+	// beforeHold is what was healthy before each hand-over under the present claim, whichever rollout has it now. heldFor made the last one.
+	beforeHold []*healthBeforeStep
+	heldFor    event.UID
 	// confirmations holds each rollout's last live read.
 	confirmations map[event.UID]event.ID
 	// instruction is the last attempt that was for the agent.

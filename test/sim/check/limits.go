@@ -28,7 +28,9 @@ func (c *Checker) countNodes(s nodeStart) (all nodeCounts) {
 		if n.UID == s.node.UID {
 			continue
 		}
-		if slices.ContainsFunc(marks, func(m event.Marks) bool { return inProgress(m, r.UID) && !holder(m, r.UID).DrainedByOthers }) {
+		if slices.ContainsFunc(marks, func(m event.Marks) bool {
+			return inProgress(m, r.UID) && !holder(m, r.UID).DrainedByOthers && holder(m, r.UID).Hold == nil
+		}) {
 			all.busy = append(all.busy, n)
 		}
 		if claimed && !c.joinedInBatch(n, s.batch) || certainly && (c.outOfService(r, n) || c.claimedBefore(n, s.batch)) {
@@ -88,7 +90,7 @@ func (c *Checker) selection(p *store, r *event.Rollout, n *event.Node) (certainl
 	if !matches(&r.Spec.NodeSelector, n.Labels) {
 		return false, false
 	}
-	if r.Spec.Version != nil {
+	if r.Spec.Version != nil || holdsNodes(r) {
 		return true, true
 	}
 	certainly = slices.ContainsFunc(p.daemonSetsOf(r), func(ds *event.DaemonSet) bool { return shouldHavePod(ds, n) })

@@ -8,7 +8,7 @@ import (
 
 // ownPodMayLeave reports whether the drain covers rollbook's own pod, and its volume lets it move.
 func (c *Checker) ownPodMayLeave(r *event.Rollout, pod *event.Pod) bool {
-	return c.isSelf(pod) && c.OwnVolumeMovable && !c.PVCsForbidden && covers(r.Spec.Drain, pod, nil)
+	return c.isSelf(pod) && c.OwnVolumeMovable && !c.PVCsForbidden && c.drainAskedFor(r, pod.Node).cover(r.Spec.Drain, pod, nil)
 }
 
 // hasFreeNode reports whether another node is known to be in service.

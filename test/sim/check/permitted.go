@@ -20,9 +20,9 @@ func (c *Checker) startIsPermitted(s nodeStart) {
 		why = "the rollout is being deleted or lacks its finalizer"
 	case c.kuredHoldsLock(s.rollout):
 		why = "kured holds its lock"
-	case marks.Skip:
+	case marks.Skip && !holdsNodes(s.rollout):
 		why = "the node is marked skip"
-	case !s.node.Ready || s.node.Leaving:
+	case !s.node.Ready && !holdsNodes(s.rollout) || s.node.Leaving:
 		why = "the node is NotReady or being removed"
 	case holder(marks, s.rollout.UID) != nil || marks.Claim != nil && len(marks.Claim.Abandoned) > 0:
 		return
@@ -51,7 +51,7 @@ func (c *Checker) markIsPermitted(r *event.Rollout, node *event.Node, h *event.H
 	case h.State != event.StateClaimed:
 	case c.reasonToWait(r, node, h) != "":
 		c.Failf(Permitted, "%s changes %s, though %s", r.Name, node.Name, c.reasonToWait(r, node, h))
-	case r.Deleting || node.Marks.Skip:
+	case r.Deleting || node.Marks.Skip && !holdsNodes(r):
 		c.Failf(Permitted, "%s changes %s, though it is deleted, or the node is marked skip", r.Name, node.Name)
 	case len(failed) > r.Spec.MaxFailed && !h.Repair:
 		c.Failf(Budget, "%s changes %s, though %s has failed and the run is halted", r.Name, node.Name, failed[0].Name)
@@ -77,10 +77,12 @@ func (c *Checker) evictionIsPermitted(command *event.Command, node *event.Node) 
 		why = c.reasonToWait(r, node, h)
 	case ruleOf(r.Spec.Drain, pod).Action == event.DrainAwait:
 		why = "a rule says that it goes by itself"
-	case ruleOf(r.Spec.Drain, pod).Action != event.DrainForce && (pod.Controller == "" && !r.Spec.Drain.Force || pod.EmptyDir && !r.Spec.Drain.DeleteEmptyDirData):
+	case ruleOf(r.Spec.Drain, pod).Action != event.DrainForce && !c.drainAskedFor(r, node.Name).mayLose(r.Spec.Drain, pod):
 		why = "that loses the pod or its data"
 	case r.Spec.WaitFor != nil && r.Spec.WaitFor.Timeout == 0 && h.State == event.StateClaimed && c.isAwaited(r.Spec.WaitFor, pod):
 		why = "waitFor lets it finish"
+	case c.drainAskedFor(r, node.Name).awaitForEver(pod):
+		why = "a request lets it finish"
 	case c.ownPodMayLeave(r, pod) && node.Marks.KeepOff:
 		return
 	case !c.mustLeave(r, pod) && !c.mayNeedEviction(pod):

@@ -59,6 +59,9 @@ func (c *Checker) prepareJobIsPermitted(r *event.Rollout, node *event.Node) {
 	if r == nil || r.Spec.Paused || c.runState(r.UID).abortProblem() != "" || !isOpen(r.Spec.Windows, c.wall) {
 		c.Failf(Permitted, "a prepare Job is to run on %s, though its rollout is gone, paused, aborted or outside its windows", node.Name)
 	}
+	if b := c.freezeOver(node); b != nil {
+		c.Failf(Budget, "a prepare Job is to run on %s in a change freeze of %s", node.Name, b.Name)
+	}
 }
 
 func (c *Checker) startIsPrepared(s nodeStart) {

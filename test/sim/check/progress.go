@@ -62,6 +62,8 @@ func (c *Checker) rolloutHasEnded(r *event.Rollout, view *state.State) {
 			c.Failf(Explained, "%s selects %s and says nothing of it", r.Name, n.Name)
 		case row.Phase == event.Current && r.Spec.Version != nil && c.lacksVersion(r, n):
 			c.Failf(Progress, "%s calls %s Current, and it lacks %s", r.Name, n.Name, r.Spec.Version.Version)
+		case row.Phase == event.Current && holdsNodes(r) && c.actual.newcomersOn(r, n).exist():
+			c.Failf(Progress, "%s calls %s Current, and someone still waits for it", r.Name, n.Name)
 		case row.Phase == event.Current && c.outdatedPod(r, n) != nil:
 			c.Failf(Progress, "%s calls %s Current, and %s is outdated", r.Name, n.Name, c.outdatedPod(r, n))
 		case row.Phase == event.Current && r.Spec.Mode != event.Observe && n.Marks.Requested.Includes(r.Name) && n.Marks.Requested != event.RequestAll:
@@ -92,6 +94,8 @@ func (c *Checker) deferralIsTrue(r *event.Rollout, n *event.Node, why event.Reas
 		return !n.Ready
 	case event.BeingRemoved:
 		return n.Leaving
+	case event.OwnPodCannotLeave:
+		return pod != nil && c.isSelf(pod) && pod.Node == n.Name
 	case event.StaleSentinel:
 		return n.Reboot == event.RebootStale
 	case event.Orphaned:

@@ -22,6 +22,7 @@ const (
 	HealthyFirst Promise = "HealthyFirst"
 	OwnCordon    Promise = "OwnCordon"
 	Undone       Promise = "Undone"
+	Held         Promise = "Held"
 	Explained    Promise = "Explained"
 	Replay       Promise = "Replay"
 	Progress     Promise = "Progress"
@@ -34,6 +35,8 @@ const (
 	Permitted Promise = "Permitted"
 	// FairClock: no outage and no jump of the clock uses up a node's time.
 	FairClock Promise = "FairClock"
+	// FairTurn: a rollout that could start a node but for a NodeBudget is not passed over again and again.
+	FairTurn Promise = "FairTurn"
 	// TrueView: rollbook believes what it lists, and sends nothing while its view may be out of date.
 	TrueView Promise = "TrueView"
 	// Snapshot: a snapshot and the events after it give the same state as all the events.
@@ -82,10 +85,25 @@ const (
 	heldByFor          Situation = "start after a gate's for"
 	askedAgain         Situation = "reboot of a node that asks again"
 	newNodeSkipped     Situation = "new node without the version"
+
+	sharedBudget        Situation = "start beside a node that its budget counts"
+	outAlready          Situation = "start of an unavailable node in a full budget"
+	waitedForTurn       Situation = "start while another rollout waits for the room"
+	handedOverDown      Situation = "hand-over of a NotReady node"
+	handedOverAgain     Situation = "hand-over of a node that has been held"
+	handedOverToSecond  Situation = "hand-over of a node that is held"
+	handedOverFailed    Situation = "hand-over of another rollout's failed node"
+	handedOverAsItIs    Situation = "hand-over without a cordon"
+	holdRevoked         Situation = "patch of a held node that was uncordoned"
+	holdOutlastsRollout Situation = "patch of a held node whose rollout is deleted"
+	holdAdopted         Situation = "held node adopted"
+	verifiedAfterHold   Situation = "release after a hold"
 )
 
 // Situations lists them all.
 var Situations = []Situation{
 	pulledFirst, ranJobFirst, startedAsGang, evictedAsGang, besideReplicas, triedAgain, evictedLate, domainKept,
 	drainedAfterBefore, undoneInReverse, debtAdopted, valuePutBack, theirValueKept, daemonSentAway, heldByFor, askedAgain, newNodeSkipped,
+	sharedBudget, outAlready, waitedForTurn, handedOverDown, handedOverAgain, handedOverToSecond, handedOverFailed, handedOverAsItIs,
+	holdRevoked, holdOutlastsRollout, holdAdopted, verifiedAfterHold,
 }

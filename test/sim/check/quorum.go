@@ -7,7 +7,7 @@ import (
 )
 
 func (c *Checker) startKeepsQuorum(s nodeStart) {
-	if !s.node.ControlPlane || s.rollout.Spec.Version == nil && (!drains(s.holder.Mode) || s.holder.DrainedByOthers) {
+	if !s.node.ControlPlane || !goesFirst(s.rollout, s.node) && (!drains(s.holder.Mode) || s.holder.DrainedByOthers) {
 		return
 	}
 	for _, other := range c.observed.nodes {
@@ -24,6 +24,8 @@ func (c *Checker) startKeepsQuorum(s nodeStart) {
 			why = "is cordoned"
 		case slices.ContainsFunc(c.knownMarks(other), midStep):
 			why = "is having its version changed"
+		case slices.ContainsFunc(c.knownMarks(other), isHeld):
+			why = "is held"
 		default:
 			continue
 		}

@@ -39,9 +39,9 @@ func (c *Checker) kuredHoldsLock(r *event.Rollout) bool {
 	return isOnDemand(r) && slices.ContainsFunc(c.observed.daemonSets, func(ds *event.DaemonSet) bool { return ds.KuredLock != "" })
 }
 
-// followOnDemand has an abort of any run apply to all later ones.
+// followOnDemand has an abort of any run, of reboots or of holds, apply to all later ones.
 func (c *controlState) followOnDemand(abort event.ControlRequest) {
-	c.certainly = strings.HasPrefix(abort.Target, "reboot-")
+	c.certainly = strings.HasPrefix(abort.Target, "reboot-") || strings.HasPrefix(abort.Target, "hold-")
 	c.possibly = c.certainly
 }
 

@@ -25,7 +25,9 @@ func (c *Checker) stepLands(by *Request, node *event.Node) {
 	if seen == nil || node == nil {
 		return
 	}
-	if h := holder(node.Marks, by.state.stepOf); h != nil && h.Rules >= event.KubeletRules {
+	if by.state.handsOver {
+		c.handOverLands(by, node)
+	} else if h := holder(node.Marks, by.state.stepOf); h != nil && h.Rules >= event.KubeletRules {
 		past := c.history(node.UID)
 		past.healthBefore[h.UID] = append(past.healthBefore[h.UID], seen)
 	}
@@ -33,6 +35,9 @@ func (c *Checker) stepLands(by *Request, node *event.Node) {
 
 // forgetReleased drops the record once the claim is gone, or is one of the first release, which promised none of this.
 func (c *Checker) forgetReleased(node *event.Node) {
+	if heldBy(node.Marks) == nil {
+		c.history(node.UID).beforeHold = nil
+	}
 	for rollout := range c.history(node.UID).healthBefore {
 		if h := holder(node.Marks, rollout); h == nil || h.Rules < event.KubeletRules {
 			delete(c.history(node.UID).healthBefore, rollout)
@@ -40,9 +45,9 @@ func (c *Checker) forgetReleased(node *event.Node) {
 	}
 }
 
-// baselineProblem returns something that was healthy before a step, and has not been seen so since.
-func (c *Checker) baselineProblem(rollout event.UID, node *event.Node) string {
-	for _, seen := range c.history(node.UID).healthBefore[rollout] {
+// baselineProblem returns something that was healthy before a step or a hold, and has not been seen so since.
+func (c *Checker) baselineProblem(before []*healthBeforeStep, node *event.Node) string {
+	for _, seen := range before {
 		for _, was := range seen.pods {
 			ds := c.observed.daemonSets.get(was.DaemonSet)
 			if (was.Mirror || ds != nil && c.mustComeBack(ds, node)) && !c.isBack(was, seen.node.BootID, node) {

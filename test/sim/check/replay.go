@@ -44,6 +44,8 @@ type tables struct {
 	Answers      []*event.GateAnswer
 	Disruptions  []*event.Disruption
 	GangMembers  []*event.Progress
+	Freezes      []*event.FreezeState
+	BudgetIndex  budgetIndex
 }
 
 // podAt is an entry in the index of pods by node. One that is the table's own pod needs no second comparison.
@@ -60,7 +62,7 @@ func contents(s *state.State) tables {
 		Runs: slices.Collect(s.Runs.All()), Commands: slices.Collect(s.Commands()), ControlPlane: slices.Collect(s.ControlPlane()),
 		Controls: slices.Collect(s.Controls.All()), Windows: slices.Collect(s.WindowStates.All()), Answers: slices.Collect(s.GateAnswers.All()),
 	}
-	t.Disruptions = slices.Collect(s.Disruptions.All())
+	t.Disruptions, t.Freezes, t.BudgetIndex = slices.Collect(s.Disruptions.All()), slices.Collect(s.FreezeStates.All()), storedIndex(s)
 	for _, row := range t.Progress {
 		for _, gang := range row.Gangs {
 			t.GangMembers = slices.AppendSeq(t.GangMembers, s.GangMembers(row.Rollout, gang))

@@ -105,7 +105,7 @@ func (c *Checker) followRuns(view *state.State) {
 			run.promote.possibly = true
 		}
 		run.abort.follow(r.Controls.Abort, status, targetChanged)
-		if isOnDemand(r) {
+		if isOnDemand(r) || holdsNodes(r) {
 			run.abort.followOnDemand(r.Controls.Abort)
 		}
 		c.followAbortedTemplates(run, status)

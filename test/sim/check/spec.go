@@ -100,7 +100,12 @@ func (c *Checker) mustLeave(r *event.Rollout, pod *event.Pod) bool {
 
 // drainCovers reports whether the rollout's drain covers this pod, whatever other nodes there are.
 func (c *Checker) drainCovers(r *event.Rollout, pod *event.Pod) bool {
-	return c.createdBy[pod.UID] == "" && !pod.Mirror && pod.Job == "" && !pod.IsPullPod() && !c.isSelf(pod) && !validates(r, pod) && covers(r.Spec.Drain, pod, c.drivers)
+	return c.drainFor(c.drainAskedFor(r, pod.Node), r, pod) && (!pod.Terminating || !c.isHeldWhileDown(r, pod.Node))
+}
+
+// drainFor is drainCovers for the drain that some have asked for.
+func (c *Checker) drainFor(asking newcomers, r *event.Rollout, pod *event.Pod) bool {
+	return c.createdBy[pod.UID] == "" && !pod.Mirror && pod.Job == "" && !pod.IsPullPod() && !c.isSelf(pod) && !validates(r, pod) && asking.cover(r.Spec.Drain, pod, c.drivers)
 }
 
 // covers applies the drain's own rules. drivers holds the driver of each ResourceClaim.

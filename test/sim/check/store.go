@@ -17,6 +17,10 @@ type store struct {
 	resourceClaims objectList[*event.ResourceClaim]
 	jobs           objectList[*event.Job]
 	pdbs           objectList[*event.Budget]
+	nodeBudgets    objectList[*event.NodeBudget]
+	requests       objectList[*event.NodeMaintenance]
+	// synced has the kinds that have been listed in this term, and whose watch is not known to be broken.
+	synced map[event.Kind]bool
 	// versions keeps a lagging watch from undoing what a direct read has shown, and removedPods what an eviction or a
 	// deletion has. Both hold only until the kind is listed again.
 	versions    map[objectKey]uint64
@@ -29,7 +33,7 @@ type objectKey struct {
 }
 
 func newStore() store {
-	return store{versions: map[objectKey]uint64{}, removedPods: map[event.UID]bool{}}
+	return store{synced: map[event.Kind]bool{}, versions: map[objectKey]uint64{}, removedPods: map[event.UID]bool{}}
 }
 
 type objectList[T event.Object] []T
@@ -97,10 +101,17 @@ func (p *store) apply(in event.Input) {
 		p.jobs.put(b)
 	case *event.Budget:
 		p.pdbs.put(b)
+	case *event.NodeBudget:
+		p.nodeBudgets.put(b)
+	case *event.NodeMaintenance:
+		p.requests.put(b)
+	case *event.Started, *event.Lease:
+		clear(p.synced)
 	case *event.Gone:
 		p.versions[objectKey{b.Kind, b.UID}] = ^uint64(0)
 		p.drop(b.Kind, func(uid event.UID) bool { return uid == b.UID })
 	case *event.View:
+		p.synced[b.Kind] = b.Synced
 		p.drop(b.Kind, func(uid event.UID) bool {
 			_, listed := in.Listed[uid]
 			return b.Synced && !listed
@@ -145,6 +156,8 @@ func (p *store) drop(kind event.Kind, gone func(event.UID) bool) {
 	p.resourceClaims.drop(kind, gone)
 	p.jobs.drop(kind, gone)
 	p.pdbs.drop(kind, gone)
+	p.nodeBudgets.drop(kind, gone)
+	p.requests.drop(kind, gone)
 }
 
 // presentOn is podsOn plus the pods that have ended and are still being deleted. A kubelet removes those only after it has

@@ -1,12 +1,13 @@
 package check
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// domain returns the node's value for a topology key. With together, a claimed node keeps the value that it started with.
+// domain returns the node's value for a topology key. With together, or for a key of its NodeBudgets, a claimed node keeps the value that it started with.
 func (c *Checker) domain(n *event.Node, key string) string {
 	for _, l := range n.Labels {
 		if l.Key == key {
@@ -20,6 +21,26 @@ func (c *Checker) domain(n *event.Node, key string) string {
 		}
 	}
 	return ""
+}
+
+// followAdoption passes the domains that an abandoned node started in on to the rollout that takes it over.
+func (c *Checker) followAdoption(command *event.Command) {
+	from, to := command.Patch.From, command.Patch.To
+	for _, h := range holders(to) {
+		if from.Claim == nil || holder(from, h.UID) != nil {
+			continue
+		}
+		for _, old := range from.Claim.Abandoned {
+			if old.Mode != h.Mode || !slices.Equal(old.Domains, h.Domains) {
+				continue
+			}
+			for started, value := range maps.Clone(c.gangs.domains) {
+				if started.claim == command.Claim && started.rollout == old.UID {
+					c.gangs.domains[startedIn{command.Claim, h.UID, started.key}] = value
+				}
+			}
+		}
+	}
 }
 
 func (c *Checker) startKeepsToTopology(s nodeStart, n nodeCounts) {

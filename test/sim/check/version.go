@@ -142,7 +142,7 @@ func (c *Checker) versionProblem(r *event.Rollout, node *event.Node) string {
 	case c.lacksVersion(r, node) && (last == nil || !c.stepWorked(node, last.Version) && node.Version != last.Version):
 		return "it has neither the target nor the version of its last step"
 	}
-	return c.baselineProblem(r.UID, node)
+	return c.baselineProblem(past.healthBefore[r.UID], node)
 }
 
 // rebootIsUnseen reports whether rollbook observed a Job's failure before any sign of the reboot in the Job's pod or the node.

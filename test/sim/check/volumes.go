@@ -27,7 +27,7 @@ func (c *Checker) leftoverVolume(r *event.Rollout, l liveRead) string {
 		if pod == nil {
 			continue
 		}
-		hadToLeave := c.drainCovers(r, pod) || c.isSelf(pod) && covers(r.Spec.Drain, pod, nil) && c.actual.pods.get(pod.UID) == nil
+		hadToLeave := c.drainCovers(r, pod) || c.isSelf(pod) && c.drainAskedFor(r, pod.Node).cover(r.Spec.Drain, pod, nil) && c.actual.pods.get(pod.UID) == nil
 		stillUsed := slices.ContainsFunc(l.pods, func(p *event.Pod) bool { return p.Name == pod.Name && !p.Finished })
 		if hadToLeave && !stillUsed {
 			return volume

@@ -8,11 +8,17 @@ import (
 )
 
 // goesFirst reports whether the node goes before all waves and domains.
-func goesFirst(r *event.Rollout, n *event.Node) bool { return r.Spec.Version != nil && n.ControlPlane }
+func goesFirst(r *event.Rollout, n *event.Node) bool {
+	return (r.Spec.Version != nil || holdsNodes(r)) && n.ControlPlane
+}
 
 // lacksTarget reports whether the node still needs its upgrade. With an orphan, or a pod whose revision has not been seen, it
 // only possibly does.
 func (c *Checker) lacksTarget(r *event.Rollout, n *event.Node) (certainly, possibly bool) {
+	if holdsNodes(r) {
+		wanted := c.observed.newcomersOn(r, n).exist()
+		return wanted, wanted
+	}
 	if r.Spec.Version != nil {
 		return c.lacksVersion(r, n), !hasVersion(r, n)
 	}

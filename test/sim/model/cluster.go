@@ -43,7 +43,7 @@ type Cluster struct {
 	clock   *Clock
 	random  Random
 	changed func(event.Input)
-	// otherObjects are those that are never edited in place: ControllerRevisions, ResourceClaims and Events.
+	// otherObjects are those that are never edited in place: ControllerRevisions, ResourceClaims, Events, NodeBudgets and NodeMaintenance objects.
 	otherObjects []event.Object
 	// ownerless holds, by app, the revisions of DaemonSets that were deleted without their pods.
 	ownerless map[string][]*event.Revision

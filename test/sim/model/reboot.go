@@ -37,11 +37,18 @@ const nodeMonitorGracePeriod = 10 * time.Second
 func (n *Node) Up() bool { return n.power == running }
 
 // Reboot takes a node down for a time, as someone other than a step does.
-func (c *Cluster) Reboot(n *Node, down time.Duration) {
+func (c *Cluster) Reboot(n *Node, down time.Duration) { c.rebootThen(n, down, func() {}) }
+
+// RebootBadly is a Reboot after which something does not come back.
+func (c *Cluster) RebootBadly(n *Node, down time.Duration) {
+	c.rebootThen(n, down, func() { c.chooseBootFailure(n) })
+}
+
+func (c *Cluster) rebootThen(n *Node, down time.Duration, booted func()) {
 	if !n.Up() {
 		return
 	}
-	c.powerCycle(n, down, func() {})
+	c.powerCycle(n, down, booted)
 	for _, s := range c.Steps.running {
 		if s.Node == n.Ref {
 			c.interruptStep(s, n)

@@ -27,7 +27,9 @@ func (c *Cluster) AddRollout(name string, spec event.Spec) *Rollout {
 
 // EditRollout changes a rollout's spec.
 func (c *Cluster) EditRollout(r *Rollout, edit func(*event.Spec)) {
-	edit(&r.Spec)
+	if edit(&r.Spec); r.Spec.Maintenance != nil {
+		keepFitForHolds(&r.Spec)
+	}
 	if v := r.Spec.Version; v != nil && v.SkipNewNodes {
 		// One field manager makes every edit.
 		r.Spec.Version = new(*v)
