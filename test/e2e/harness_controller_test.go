@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/test/lab"
@@ -86,6 +88,16 @@ func (r *controller) waitReady() {
 func (r *controller) restart() {
 	r.c.t.Helper()
 	r.Kill()
+	r.start()
+}
+
+// startWithoutJournal starts a controller that has been killed, and has lost its journal.
+func (r *controller) startWithoutJournal() {
+	c := r.c
+	c.t.Helper()
+	// Without its journal, the next process would wait for the Lease to expire.
+	c.must(c.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Delete(c.ctx, c.lease().Name, metav1.DeleteOptions{}))
+	c.must(os.RemoveAll(r.journal))
 	r.start()
 }
 

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
@@ -40,14 +41,19 @@ func (c *cluster) applyRollout(name, spec string) rollout {
 }
 
 func (c *cluster) tryApplyRollout(name, spec string) error {
+	return c.tryApply(lab.NodeRollouts, "NodeRollout", name, spec)
+}
+
+// tryApply applies an object of one of rollbook's kinds.
+func (c *cluster) tryApply(resource schema.GroupVersionResource, kind, name, spec string) error {
 	// yaml.ToJSON cannot be used: it assumes that text starting with a brace is JSON already.
 	var fields json.RawMessage
 	if err := yaml.Unmarshal([]byte(spec), &fields); err != nil {
 		return err
 	}
-	manifest := fmt.Appendf(nil, `{"apiVersion": "rollbook.dev/v1alpha1", "kind": "NodeRollout", "metadata": {"name": %q}, "spec": %s}`, name, fields)
+	manifest := fmt.Appendf(nil, `{"apiVersion": "rollbook.dev/v1alpha1", "kind": %q, "metadata": {"name": %q}, "spec": %s}`, kind, name, fields)
 	options := metav1.PatchOptions{FieldManager: "e2e", Force: new(true), FieldValidation: metav1.FieldValidationStrict}
-	_, err := c.Dynamic.Resource(lab.NodeRollouts).Patch(c.ctx, name, types.ApplyPatchType, manifest, options)
+	_, err := c.Dynamic.Resource(resource).Patch(c.ctx, name, types.ApplyPatchType, manifest, options)
 	return err
 }
 

@@ -2,12 +2,10 @@ package e2e
 
 import (
 	"net/http"
-	"os"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestAnAfterRunsWhenTheWorkEndsByAbortHaltOrDeletion(t *testing.T) {
@@ -67,12 +65,6 @@ func TestAHookOutlastsASIGKILLAndALostJournal(t *testing.T) {
 	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 	r := c.applyDriverRollout("hooks: [" + hooks.hook("lb") + "], whileClaimed: {labels: {pool: maintenance}}")
-	loseJournal := func() {
-		// Without its journal, the next process would wait for the Lease to expire.
-		c.must(c.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Delete(c.ctx, c.lease().Name, metav1.DeleteOptions{}))
-		c.must(os.RemoveAll(c.rollbook.journal))
-		c.rollbook.start()
-	}
 
 	hooks.waitCalls("before lb node-01", 1)
 	c.rollbook.Kill()
@@ -82,12 +74,12 @@ func TestAHookOutlastsASIGKILLAndALostJournal(t *testing.T) {
 
 	c.rollbook.Kill()
 	unblock()
-	loseJournal()
+	c.rollbook.startWithoutJournal()
 	hooks.waitCalls("after lb node-01 Upgraded", 1)
 
 	c.rollbook.Kill()
 	hooks.answer("after lb node-01", nil)
-	loseJournal()
+	c.rollbook.startWithoutJournal()
 	r.waitUpgraded("node-01")
 	hooks.assertCalls("node-01", "before lb", "after lb Upgraded")
 	assert.Len(t, hooks.callsFor("node-01"), 4, "each request that had no answer is repeated, and no other")

@@ -28,6 +28,7 @@ func TestTheShippedRightsAreEnoughForBothKindsOfRolloutAndEachIsUsed(t *testing.
 		}
 		return lab.Pass
 	}})
+	c.setNodeBudget("fleet", "maxUnavailable: 1")
 	c.rollbook.start()
 
 	drivers := c.applyDriverRollout("")
