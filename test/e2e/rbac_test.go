@@ -13,6 +13,11 @@ import (
 
 func isForbidden(r lab.Request) bool { return r.Code == http.StatusForbidden }
 
+// lacksRight leaves out the list with which rollbook finds out whether the chart's option for NodeMaintenance is on.
+func lacksRight(r lab.Request) bool {
+	return isForbidden(r) && (r.Verb != "list" || r.Resource != lab.NodeMaintenances.Resource)
+}
+
 func TestTheShippedRightsAreEnoughForBothKindsOfRolloutAndEachIsUsed(t *testing.T) {
 	c := newVersionCluster(t, 1, 1)
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, 2)
@@ -48,7 +53,7 @@ func TestTheShippedRightsAreEnoughForBothKindsOfRolloutAndEachIsUsed(t *testing.
 	c.waitEvent("Node", "app-01", "Upgraded")
 	c.rollbook.stop()
 
-	assert.Empty(t, c.requests(isForbidden))
+	assert.Empty(t, c.requests(lacksRight))
 	rights := shippedManifest.Rights()
 	assert.Contains(t, rights, lab.Right{Verb: "update", Resource: "leases", Namespace: "kube-system", Name: "rollbook"})
 	for _, right := range rights {
@@ -63,7 +68,7 @@ func TestTheDefaultInstallRollsDaemonSetsAndStallsARolloutWithJobsUntilTheyAreAl
 	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 	c.applyDriverRollout("").waitUpgraded("app-01")
-	assert.Empty(t, c.requests(func(r lab.Request) bool { return isForbidden(r) && r.Resource != "jobs" }))
+	assert.Empty(t, c.requests(func(r lab.Request) bool { return lacksRight(r) && r.Resource != "jobs" }))
 
 	r := c.applyVersionRollout(toNewVersion+stepJob, "")
 	message := r.waitPhase("Stalled", "MissingPermission").Message
