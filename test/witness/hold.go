@@ -143,7 +143,7 @@ func (c *checker) stillWants(a action, h *hold, since int64) string {
 func (c *checker) isTakenBack(w write) bool {
 	return !w.before.cordoned() && !slices.ContainsFunc(w.before.claim.Holders, func(h holder) bool {
 		r, live := c.rollout[h.UID].at(w.revision)
-		return h.Hold != nil && live && r.DeletionTimestamp == nil
+		return h.Hold != nil && live && (r.DeletionTimestamp == nil || h.Hold.active())
 	})
 }
 

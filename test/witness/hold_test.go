@@ -191,6 +191,11 @@ func TestAHeldNodeStaysOutAndIsLeftAlone(t *testing.T) {
 
 		{"abandoned", holds, noViolation, abandoned},
 		{"released once abandoned", holds, Held, steps(abandoned, releaseA)},
+		{"released by a deletion because it has no cordon", holds, Held, steps(asks("cordon: false"), rollbook(mark(claimed, "none")), rollbook(forRequest),
+			func(s *historyBuilder) {
+				s.setSpec(holds)
+				s.history.Rollouts[1].Object.DeletionTimestamp = &metav1.Time{}
+			}, releaseA)},
 		{"taken back by a person", holds, noViolation, steps(abandoned, person(down), later, person(uncordon), rollbook(unmark))},
 		{"adopted in a freeze", holds, noViolation, steps(abandoned, other(holds),
 			budgeted(`freezes: [{from: "2000-01-01T00:00:00Z", until: "2100-01-01T00:00:00Z"}]`, rollbook(adopt)))},
