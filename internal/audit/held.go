@@ -115,8 +115,9 @@ func (t *heldTracker) returnedEarly(n *node, h *event.Holder, to event.Marks) st
 	case who == "":
 	case n.Marks.Cordoned && !to.Cordoned:
 		return "the node was uncordoned while " + who + " held it"
-	case !n.Marks.Cordoned && (r == nil || r.Deleting):
+	case !n.Marks.Cordoned && (r == nil || r.Deleting && (drains(h.Mode) || r.Invalid != "" || abandons(n.Marks.Claim, h.UID))):
 		// Without a rollout, only the cordon keeps a claim on the node. Lifting it is how a person takes the node back.
+		// The deletion waits for a node that was held without one, if the rollout can still be served.
 	case to.Claim.Hold() == nil:
 		return "the node was released while " + who + " held it"
 	}
@@ -165,7 +166,7 @@ func otherRolloutAtWork(n *node, h *event.Holder, to event.Marks) string {
 	return ""
 }
 
-// checkCommand checks that a held node loses only the pods that someone who is waiting for it has named, and gets no step.
+// checkCommand checks that a held node loses only the pods that someone who is waiting for it has named, and runs no Job but a hook's.
 func (t *heldTracker) checkCommand(n *node, c *event.Command) {
 	s, r, p := t.aboutCommand(c.Rollout, c), t.rollouts[c.Rollout], t.pods[c.Object.UID]
 	if r == nil || r.Rollout == nil {
@@ -175,11 +176,11 @@ func (t *heldTracker) checkCommand(n *node, c *event.Command) {
 	case c.Action == event.Evict && h != nil && h.Hold.Active():
 		named := p == nil || t.drainOf(r, t.rules).covers(p)
 		s.check(Held, when(!named, "pod "+c.Object.String()+" was evicted from the held node, though nobody who waited for the node had named it"))
-	case c.Action == event.ResumeJob && c.Prepares:
+	case c.Action == event.Evict:
+		s.violation(Held, "pod %s was evicted while the node was held", c.Object)
+	case c.Action == event.DeletePod:
+		s.violation(Held, "pod %s was deleted while the node was held", c.Object)
+	case c.Action == event.ResumeJob && c.Hook.Name == "":
 		s.violation(Held, "Job %s was resumed while the node was held", c.Object)
-	default:
-		if action := t.disruption(r, cmp.Or(h, &event.Holder{}), c); action != "" {
-			s.violation(Held, "%s while the node was held", action)
-		}
 	}
 }

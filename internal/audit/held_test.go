@@ -98,7 +98,8 @@ func TestAHeldNodeStaysOut(t *testing.T) {
 			s.setHold(byAnnotation)
 		}},
 		{"a hold without a cordon", "released while NodeMaintenance ops/nic held it", maintenance, func(s *scenario) { noCordon(s); release(s) }},
-		{"it ends with its rollout", "", maintenance, func(s *scenario) { noCordon(s); s.startDeletion(); release(s) }},
+		{"its rollout's deletion has to wait", "released while", maintenance, func(s *scenario) { noCordon(s); s.startDeletion(); release(s) }},
+		{"its rollout is gone", "", maintenance, func(s *scenario) { noCordon(s); s.emit(&event.Gone{Kind: event.Rollouts, Ref: s.rollout.Ref}); release(s) }},
 	})
 }
 

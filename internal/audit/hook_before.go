@@ -43,8 +43,8 @@ func (t beforeTracker) follow(body event.Body) {
 }
 
 // disruption describes a command that evicts or upgrades. It is empty for any other.
-func (rec *recorder) disruption(r *rollout, h *event.Holder, c *event.Command) string {
-	switch p := rec.pods[c.Object.UID]; c.Action {
+func (t beforeTracker) disruption(r *rollout, h *event.Holder, c *event.Command) string {
+	switch p := t.pods[c.Object.UID]; c.Action {
 	case event.Evict:
 		// A validation pod is evicted to make it run again, which also happens on a failed node whose hooks are over.
 		return when(p == nil || !r.Spec.Validation.Contains(p.Pod), "pod "+c.Object.String()+" was evicted")

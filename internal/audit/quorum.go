@@ -16,11 +16,15 @@ func (c *cluster) controlPlaneAtRisk(n *node) string {
 		for _, h := range other.Marks.Claim.AllHolders() {
 			changing = changing || h.Step != nil && !h.Step.Task.Done
 		}
-		return cmp.Or(c.isDown(other), when(other.isHeld(), "held"), when(cordoned, "cordoned"), when(changing, "having its version changed"))
+		return cmp.Or(c.isDown(other), when(cordoned, "cordoned"), when(changing, "having its version changed"))
 	})
 }
 
+// isDown includes a held node, which may be powered off at any moment.
 func (c *cluster) isDown(n *node) string {
+	if n.isHeld() && c.rules >= event.BudgetRules {
+		return "held"
+	}
 	for _, h := range n.Marks.Claim.AllHolders() {
 		if problem := baselineOf(&h).mirrorNotRecovered(n); problem != "" && c.rulesOf(&h) >= event.KubeletRules {
 			return "down: " + problem
