@@ -38,7 +38,7 @@ func (c *controller) logEvent(view *state.State, e event.Event, head string) {
 			c.Log.Info(wording.Line(b))
 		}
 	case *event.Progress:
-		if b.From != "" && (b.Phase == event.Cordoning || b.Phase == event.Releasing || b.Phase == event.Failed) {
+		if b.From != "" && (b.Phase == event.Cordoning || b.Phase == event.Held || b.Phase == event.Releasing || b.Phase == event.Failed) {
 			c.Log.Info(wording.Line(b))
 		}
 	}

@@ -39,7 +39,7 @@ func holdAdvice(s Situation) advice {
 	case event.KindNotServed:
 		return advice{
 			"the cluster lacks the CRD " + s.Via,
-			"Install it with the chart's nodeMaintenance.enabled, or take nodeMaintenance out of spec.maintenance.",
+			"Install it with the chart's nodeMaintenance.enabled, or set spec.maintenance.nodeMaintenance to false.",
 		}
 	}
 	return advice{}
