@@ -46,12 +46,9 @@ func (c *cluster) waitBudgetRow(cells string) (rest string) {
 
 func TestABudgetAndAHoldShowInKubectlTheAPITheMetricsAndWhy(t *testing.T) {
 	c := newCluster(t)
-	applyBudget := func(name, spec string) {
-		c.must(c.ApplyFiles(c.ctx, c.writeFile("apiVersion: rollbook.dev/v1alpha1\nkind: NodeBudget\nmetadata: {name: "+name+"}\nspec: {"+spec+"}\n")))
-	}
 	c.addDriver(4)
-	applyBudget("fleet", "maxUnavailable: 2")
-	applyBudget("typo", "maxUnavailable: 1, nodeSelector: {matchLabels: {pool: gpus}}")
+	c.setNodeBudget("fleet", "maxUnavailable: 2")
+	c.setNodeBudget("typo", "maxUnavailable: 1, nodeSelector: {matchLabels: {pool: gpus}}")
 	c.rollbook.start()
 	c.waitBudgetRow("fleet 2 4 0 2 HasRoom")
 	assert.Contains(t, c.waitBudgetRow("typo 1 0 0 0 NoNodes"), "none is labelled pool=gpus")
@@ -81,7 +78,7 @@ func TestABudgetAndAHoldShowInKubectlTheAPITheMetricsAndWhy(t *testing.T) {
 	assert.Equal(t, unused.Items[0], *before)
 
 	now := time.Now().UTC()
-	applyBudget("fleet", fmt.Sprintf("maxUnavailable: 3, freezes: [{from: %q, until: %q, reason: year end}]",
+	c.setNodeBudget("fleet", fmt.Sprintf("maxUnavailable: 3, freezes: [{from: %q, until: %q, reason: year end}]",
 		now.Add(-time.Hour).Format(time.RFC3339), now.Add(time.Hour).Format(time.RFC3339)))
 	assert.Contains(t, c.waitBudgetRow("fleet 3 4 2 0 Frozen"), "year end")
 	c.rollbook.waitMetrics(`rollbook_node_budget_frozen{budget="fleet"} 1`)

@@ -37,6 +37,7 @@ func TestReadCommandsExplainAStuckNodeLiveAndFromTheJournal(t *testing.T) {
 	c.addPodWithBlockingPDB("db", "node-02")
 	c.addPodWithBlockingPDB("queue", "node-03")
 	db := c.onlyPod("db")
+	c.setNodeBudget("fleet", "maxUnavailable: 2, topology: [{key: topology.kubernetes.io/zone, maxUnavailable: 1}]")
 	c.setDriverImage("driver:v2")
 	c.rollbook.start()
 	r := c.applyDriverRollout("")
@@ -113,7 +114,7 @@ func (c *cluster) checkAgainstOpenAPI() {
 		schema.Value.AdditionalProperties.Has = new(false)
 	}
 	check := func(route, query string, want int) {
-		path := strings.NewReplacer("/nodes/{name}", "/nodes/node-02", "{name}", driver, "{rollout}", driver, "{run}", "1").Replace(route) + query
+		path := strings.NewReplacer("/nodes/{name}", "/nodes/node-02", "/nodebudgets/{name}", "/nodebudgets/fleet", "{name}", driver, "{rollout}", driver, "{run}", "1").Replace(route) + query
 		status, mediaType, body := fetch(path)
 		require.Equal(t, want, status, "%s: %s", path, body)
 		responses := document.Paths.Value(route).Get.Responses
