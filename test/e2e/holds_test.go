@@ -177,8 +177,8 @@ func TestADeletedRolloutLeavesAHeldNodeOutAndANewOneAdoptsIt(t *testing.T) {
 
 	r.remove()
 	r.waitRemoved()
-	assert.Contains(t, c.waitEvent("Node", "node-01", "Abandoned").Message, "was deleted while the node was held")
-	assert.Contains(t, c.why("node-01"), "hardware was deleted while the node was held")
+	assert.Contains(t, c.waitEvent("Node", "node-01", "Abandoned").Message, "was deleted while node node-01 was held")
+	assert.Contains(t, c.why("node-01"), "hardware was deleted while node node-01 was held")
 	c.assertStaysHeld("node-01")
 
 	c.setDriverImage("driver:v2")
