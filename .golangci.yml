@@ -265,6 +265,17 @@ linters:
             - github.com/rollbook/rollbook/internal/query$
             - github.com/rollbook/rollbook/internal/query/wording
             - github.com/rollbook/rollbook/internal/state
+        responder:
+          list-mode: lax
+          files: ["${config-path}/internal/responder/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/internal/printable
+            - github.com/rollbook/rollbook/internal/query$
+            - github.com/rollbook/rollbook/internal/query/wording
+            - github.com/rollbook/rollbook/internal/slim
+            - github.com/rollbook/rollbook/internal/state
         slim:
           list-mode: lax
           files: ["${config-path}/internal/slim/*.go", "!$test"]

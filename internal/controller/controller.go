@@ -26,6 +26,7 @@ import (
 	"github.com/rollbook/rollbook/internal/notify"
 	"github.com/rollbook/rollbook/internal/outbound"
 	"github.com/rollbook/rollbook/internal/query/history"
+	"github.com/rollbook/rollbook/internal/responder"
 	"github.com/rollbook/rollbook/internal/sink"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
@@ -77,14 +78,15 @@ func setGCPercent(percent int) {
 
 type controller struct {
 	Options
-	client   kubernetes.Interface
-	api      http.Handler
-	engine   *engine.Engine
-	feed     *feed.Feed
-	lease    *lease.Lease
-	mirror   *mirror.Mirror
-	metrics  *metrics.Metrics
-	notifier *notify.Notifier
+	client    kubernetes.Interface
+	api       http.Handler
+	engine    *engine.Engine
+	feed      *feed.Feed
+	lease     *lease.Lease
+	mirror    *mirror.Mirror
+	metrics   *metrics.Metrics
+	notifier  *notify.Notifier
+	responder *responder.Responder
 	// sink is nil if there is none.
 	sink *sink.Sink
 
@@ -162,6 +164,9 @@ func newController(o Options) (*controller, error) {
 	if c.mirror, err = mirror.New(o.Cluster, o.Log); err != nil {
 		return nil, err
 	}
+	if c.responder, err = responder.New(o.Cluster, o.Log); err != nil {
+		return nil, err
+	}
 	host, _ := os.Hostname()
 	c.lease, err = lease.New(o.Cluster, host+"_"+o.Journal.Holder(), o.Log)
 	return c, err
@@ -205,6 +210,7 @@ func (c *controller) publish(out engine.Output) {
 	}
 	head := c.Journal.Info().Head
 	c.mirror.Publish(out.State, out.Batch, head)
+	c.responder.Publish(out.State)
 	c.metrics.Count(before, out.Batch)
 	c.metrics.CountVisits(out.Visits)
 	c.notifier.Publish(out.State, out.Batch)

@@ -40,6 +40,7 @@ func (c *controller) term(ctx context.Context) error {
 	ctx, end := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	background.Go(func() { c.mirror.Run(ctx) })
+	background.Go(func() { c.responder.Run(ctx, mayAct) })
 	// These must be known before the first node is cordoned.
 	if c.retryUntilDone(ctx, "rollbook's own permissions", c.checkPermissions) && c.retryUntilDone(ctx, "the API server's version and rollbook's own pod", c.readEnvironment) {
 		background.Go(func() { c.watchEnvironment(ctx) })
