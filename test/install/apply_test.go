@@ -41,6 +41,7 @@ func TestOnEachSupportedKubernetes(t *testing.T) {
 			{"helm", testHelmLifecycle},
 			{"crd", testCRDValidation},
 			{"rollout", testRolloutWithChart},
+			{"request", testRequestWithChart},
 			{"pull pods", testPullPodPolicy},
 			{"sentinel", testSentinel},
 		} {

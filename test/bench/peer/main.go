@@ -2,6 +2,9 @@
 // compare rollbook with. It gives the library its best case: no client rate limit, no Events, no
 // log, and a pass every 100 ms. It is a module of its own to keep the library out of the others.
 //
+// With -requestor the library asks for each node with a NodeMaintenance, and neither cordons nor drains.
+// The end-to-end tests use that as a real client of rollbook.
+//
 // It prints "settled" whenever every node has reached upgrade-done, and runs until it is killed.
 package main
 
@@ -25,22 +28,32 @@ func main() {
 	namespace := flag.String("namespace", "", "the DaemonSet's namespace")
 	app := flag.String("app", "", "the DaemonSet's app label")
 	parallel := flag.Int("parallel", 1, "nodes at a time")
+	requestor := flag.String("requestor", "", "ask for nodes under this requestor `ID`, in the DaemonSet's namespace")
 	flag.Parse()
 	// With no path, client-go would look for a cluster by itself.
 	if *kubeconfig == "" {
 		log.Fatal("name the lab's kubeconfig with -kubeconfig")
 	}
-	log.Fatal(run(context.Background(), *kubeconfig, *namespace, *app, *parallel))
+	log.Fatal(run(context.Background(), *kubeconfig, *namespace, *app, *requestor, *parallel))
 }
 
-func run(ctx context.Context, kubeconfig, namespace, app string, parallel int) error {
+func run(ctx context.Context, kubeconfig, namespace, app, requestor string, parallel int) error {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return err
 	}
 	config.QPS = -1
 	upgrade.SetDriverName("gpu")
-	manager, err := upgrade.NewClusterUpgradeStateManager(logr.Discard(), config, &record.FakeRecorder{}, upgrade.StateOptions{})
+	var options upgrade.StateOptions
+	if requestor != "" {
+		options.Requestor = upgrade.RequestorOptions{
+			UseMaintenanceOperator:    true,
+			MaintenanceOPRequestorID:  requestor,
+			MaintenanceOPRequestorNS:  namespace,
+			NodeMaintenanceNamePrefix: upgrade.DefaultNodeMaintenanceNamePrefix,
+		}
+	}
+	manager, err := upgrade.NewClusterUpgradeStateManager(logr.Discard(), config, &record.FakeRecorder{}, options)
 	if err != nil {
 		return err
 	}
