@@ -52,7 +52,7 @@ func TestNVIDIAsLibraryUpgradesTwelveNodesBesideARebootRolloutUnderOneBudget(t *
 	c.enableRequests()
 	c.addDaemonSet(lab.Workload{Namespace: gpu, Name: driver}, nodes)
 	c.addDeployment(lab.Workload{Namespace: apps, Name: "web", Replicas: nodes})
-	c.must(c.Apply(c.ctx, fmt.Appendf(nil, "apiVersion: rollbook.dev/v1alpha1\nkind: NodeBudget\nmetadata: {name: fleet}\nspec: {maxUnavailable: %d}", budget)))
+	c.setNodeBudget("fleet", fmt.Sprint("maxUnavailable: ", budget))
 	c.rollbook.start()
 	library := c.startLibrary()
 	// Only the budget keeps the library from having all nodes at once.

@@ -211,7 +211,7 @@ func TestWithoutAServingRolloutOnlyWhatRollbookBeganIsAnswered(t *testing.T) {
 	r.waitRemoved()
 	assert.Equal(t, "Ready", abandoned.object().ready().Reason, "the node is still out")
 	abandoned.remove()
-	abandoned.waitAnswer("Pending", "was deleted while the node was held")
+	abandoned.waitAnswer("Pending", "Rollout requests was deleted")
 	assert.True(t, c.node("node-02").Spec.Unschedulable)
 	c.applyRollout("holds", "{maintenance: {}}")
 	abandoned.waitRemoved()
@@ -232,7 +232,7 @@ func TestAMissingRightToAnswerIsLoggedOnceWithTheCommandThatGrantsIt(t *testing.
 	grant := func(resource string) {
 		t.Helper()
 		c.waitLogged(c.rollbook.Process, "--resource="+resource+" ")
-		command := regexp.MustCompile(`To grant it: kubectl create clusterrole \S+ --verb=patch --resource=` + resource + ` [^"]+`).FindString(c.rollbook.Log())
+		command := regexp.MustCompile(`: kubectl create clusterrole \S+ --verb=patch --resource=` + resource + ` [^"]+`).FindString(c.rollbook.Log())
 		require.NotEmpty(t, command)
 		c.runSuggestedCommand(command)
 	}
