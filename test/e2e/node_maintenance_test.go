@@ -154,7 +154,7 @@ func TestAnswersOutliveAKillAndArePutRightIfSomeoneOverwritesThem(t *testing.T) 
 	queued, unknown := c.requestNode("queued", "node-03", "drainSpec: {}"), c.requestNode("unknown", "node-99", "")
 	queued.waitAnswer("Pending", "maxUnavailable")
 
-	queued.setCondition("Ready", "True", "Ready", forgedAnswer)
+	queued.setCondition("Ready", "False", "Draining", forgedAnswer)
 	queued.waitAnswer("Pending", "maxUnavailable")
 	unknown.waitAnswer("Pending", "There is no node")
 
@@ -172,6 +172,21 @@ func TestAnswersOutliveAKillAndArePutRightIfSomeoneOverwritesThem(t *testing.T) 
 	kept.patch(`{"metadata": {"finalizers": null}}`)
 	kept.setCondition("Ready", "False", "Draining", forgedAnswer)
 	assert.Equal(t, []string{maintenanceFinalizer}, kept.waitAnswer("Ready", "").Finalizers)
+}
+
+func TestAForgedGrantIsTakenBackAndTheAuditReportsIt(t *testing.T) {
+	c, _ := serveRequests(t, 1, "paused: true")
+	request := c.requestNode("nic", "node-01", "drainSpec: {}")
+	request.waitAnswer("Pending", "paused")
+	request.setCondition("Ready", "True", "Ready", forgedAnswer)
+	request.waitAnswer("Pending", "paused")
+
+	c.rollbook.stop()
+	// The audit at the end of a test would expect no finding.
+	c.rollbook.lastReadyJournal = ""
+	audit := c.cli("audit", "--journal", c.rollbook.journal)
+	assert.Equal(t, 1, audit.Code)
+	assert.Contains(t, audit.Stdout, "gpu/nic was answered Ready before")
 }
 
 func TestAnUncordonTakesTheGrantBackUntilTheNodeIsDrainedAgain(t *testing.T) {
