@@ -147,6 +147,23 @@ func TestAuditNamesThePlantedFaultsOfHooksThatAJournalCanShow(t *testing.T) {
 	assert.Empty(t, shown, "these are not planted")
 }
 
+func TestAuditNamesThePlantedFaultsOfBudgetsAndHoldsThatAJournalCanShow(t *testing.T) {
+	shown := map[string]audit.Promise{
+		"a budget's limit ignored": audit.Budget, "a budget's domains ignored": audit.Budget, "a node outside the rollout not counted": audit.Budget,
+		"an unreadable budget ignored": audit.Budget, "a clash with whileClaimed ignored": audit.Budget,
+		"a hand-over with a pod left": audit.DrainedFirst, "a request's drain ignored": audit.DrainedFirst, "a request's cordon ignored": audit.DrainedFirst,
+		"a hand-over with rollbook on the node": audit.DrainedFirst, "a release before the pods are back": audit.HealthyFirst,
+		"a bad request served": audit.DrainedFirst, "a shared request ended by its first requestor": audit.Held,
+	}
+	for _, p := range slices.Concat(plantedInBudgets, plantedInHolds) {
+		if promise, shows := shown[p.name]; shows {
+			delete(shown, p.name)
+			t.Run(p.name, func(t *testing.T) { requireFinding(t, p.hooks, p.scenario, promise) })
+		}
+	}
+	assert.Empty(t, shown, "these are not planted")
+}
+
 // requireFinding runs a script with a planted fault, and audits its journal with the true facts.
 func requireFinding(t *testing.T, planted sim.Hooks, scenario func(fixture), promise audit.Promise) {
 	t.Helper()

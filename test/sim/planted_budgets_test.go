@@ -1,8 +1,6 @@
 package sim_test
 
 import (
-	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -59,7 +57,8 @@ var plantedInBudgets = []scriptedFault{
 		withChangedInput(func(b *event.NodeBudget) { b.Invalid = "" })},
 	{"a clash with whileClaimed ignored", check.Budget, "with a label", blockedBy(event.NodeBudget{Topology: []event.DomainLimit{{Key: "busy", MaxUnavailable: event.Amount{Value: 3}}}}), withoutDomains},
 	{"a lost view of budgets ignored", check.Budget, "without a view", budgetsUnwatched, withChangedInput(func(v *event.View) { v.Synced = true })},
-	{"turns forgotten", check.FairTurn, "driver has taken the room", rivalPools(defaultSpec, 1), withChangedTurn(func(turn *event.BudgetTurn) { *turn = event.BudgetTurn{} })},
+	{"turns forgotten", check.FairTurn, "r0 has taken the room", rivals(fleetOf(1), defaultSpec, defaultSpec), withChangedTurn(func(turn *event.BudgetTurn) { *turn = event.BudgetTurn{} })},
+	{"no room kept for gates", check.FairTurn, "r0 has taken the room", rivals(fleetOf(1), defaultSpec, withGate), withChangedTurn(func(turn *event.BudgetTurn) { turn.GatesAt = 1 })},
 	{"a freeze that nobody declared", check.Explained, "ChangeFreeze, which is not so", budgetOfOne, withChangedInput(func(b *event.NodeBudget) { b.Freezes = forTenMinutes })},
 	{"a change that the index misses", check.Replay, "a recount gives", budgetOfOne, sim.Hooks{Output: func(out engine.Output) engine.Output {
 		if b := out.State.NodeBudget("fleet"); b != nil {
@@ -76,17 +75,6 @@ var plantedInBudgets = []scriptedFault{
 }
 
 func TestPlantedFaultsOfNodeBudgetsAreCaught(t *testing.T) { requireCaught(t, plantedInBudgets) }
-
-// Each of these rollouts would lose every race for the room to one that can start at once.
-func TestARolloutGetsItsTurnAtABudget(t *testing.T) {
-	for name, scenario := range map[string]func(fixture){
-		"plain": rivalPools(defaultSpec, 1),
-		"gated": rivalPools(withGate, 1),
-		"gangs": rivalPools(func(spec *event.Spec) { spec.Topology = []event.Topology{{Key: "rack", Together: true}} }, 2),
-	} {
-		t.Run(name, func(t *testing.T) { runLongScript(t, scenario) })
-	}
-}
 
 func withoutLimits(spec *event.Spec) {
 	spec.MaxParallel, spec.MaxUnavailable = event.Amount{Value: 100, Percent: true}, event.Amount{Value: 100, Percent: true}
@@ -144,38 +132,6 @@ func budgetsUnwatched(s fixture) {
 	s.BreakWatch(event.NodeBudgets, time.Minute)
 	s.Wait(time.Second)
 	s.addRollout(defaultSpec)
-}
-
-// rivalPools has two rollouts with many nodes each under one budget, and requires the second to start before the first is half done.
-func rivalPools(changeSecond func(*event.Spec), room int) func(fixture) {
-	return func(s fixture) {
-		for i := range 11 {
-			n := s.Cluster.AddNode(fmt.Sprint("n", i), "pool", false)
-			s.Cluster.EditNode(n, func() {
-				if i < 4 {
-					n.SetPool("second")
-					n.SetLabel("rack", fmt.Sprint(i/2))
-				}
-			})
-		}
-		s.RunUntilIdle()
-		s.Cluster.SetTemplate(s.Cluster.DaemonSets[0], model.Template{Image: "v3"})
-		s.applyBudget(event.NodeBudget{MaxUnavailable: &event.Amount{Value: room}})
-		first := s.addRollout(func(spec *event.Spec) {
-			withoutLimits(spec)
-			spec.NodeSelector = *model.Select("pool", "pool")
-		})
-		s.waitForPhase(event.Cordoning)
-		second := first.Spec
-		second.NodeSelector = *model.Select("pool", "second")
-		changeSecond(&second)
-		s.Cluster.AddRollout("second", second)
-		if s.Until(func() bool {
-			return slices.ContainsFunc(s.Cluster.Nodes, func(n *model.Node) bool { return n.Pool == "second" && n.Marks.Cordoned })
-		}) {
-			require.Less(s.t, len(model.Where(s.Cluster.Pods, func(p *model.Pod) bool { return p.Template.Image == "v3" })), 5)
-		}
-	}
 }
 
 // withChangedTurn records each rollout's status again with another turn, from which the planner then goes on.

@@ -95,6 +95,11 @@ var reached = []sim.Feature{
 	"set aside for BeforeHookFailed", "set aside for BeforeHookTimeout", "rollout Stalled BeforeHookFailing",
 	"node Failed AfterHookTimeout", "node Waiting AnotherHook", "rollout Stalled MissingReference",
 	"node Deferred StaleSentinel", "rollout Stalled KuredLock",
+
+	"rollout Waiting NodeBudgetLimit", "rollout Waiting NodeBudgetTurn", "rollout Waiting ChangeFreeze", "rollout Stalled NodeBudgetInvalid", "rollout Stalled NodeBudgetClash",
+	"room reserved", "room reserved for gates", "room reserved for a gang",
+	"node Held OnHold", "node Held HeldForRequest", "node Held RequestorFailed", "node Deferred InMaintenance", "node Deferred OwnPodCannotLeave",
+	"rollout Waiting NodesHeld", "rollout Stalled RequestorFailed", "held node powered off", "released too early", "long hold",
 }
 
 func sweep(t *testing.T, s sim.Sweep) sim.Summary {

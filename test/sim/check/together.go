@@ -128,7 +128,8 @@ func (c *Checker) followGangs(view *state.State) {
 	c.eachGangStart(func(r *event.Rollout, _ *event.Node, start *gangStart) {
 		start.uncordoned = slices.DeleteFunc(start.uncordoned, func(m gangMember) bool {
 			other := c.observed.nodes.get(m.node)
-			return !c.isMember(r, other, m.gang, view) || other.Marks.Cordoned
+			// A node that is asked for without a cordon gets none.
+			return !c.isMember(r, other, m.gang, view) || other.Marks.Cordoned || holdsNodes(r) && !c.observed.newcomersOn(r, other).needCordon()
 		})
 	})
 }
