@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
 )
@@ -55,6 +56,11 @@ func maintenanceAdvice(s Situation, usual advice) advice {
 		}
 		if s.Phase == event.Verifying {
 			return advice{"the node is NotReady after its hold", "It stays out of service until it is Ready. If it is off, power it on. See: kubectl describe node " + nodeArgument(s)}
+		}
+	case event.DevicesMissing:
+		if s.Phase == event.Failed {
+			usual.next = "Check the driver and the device plugin. If the devices were taken out on purpose, return the node as it is: " +
+				fmt.Sprintf("kubectl annotate node %[1]s %[2]s- && kubectl uncordon %[1]s", nodeArgument(s), v1alpha1.Claim)
 		}
 	case event.Recordoning:
 		usual.next = "It stays cordoned for as long as it has the annotation rollbook.dev/hold or a NodeMaintenance."

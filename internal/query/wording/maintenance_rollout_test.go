@@ -43,6 +43,7 @@ func TestTheMessagesOfAMaintenanceRollout(t *testing.T) {
 	say(Situation{Reason: event.Recording.Reason(), Node: "h1", Phase: event.Upgrading})
 	say(Situation{Reason: event.NodeNotReady.Reason(), Node: "h1", Phase: event.Verifying})
 	say(Situation{Reason: down, Node: "n6", Phase: event.Failed})
+	say(Situation{Reason: event.Reason{Code: event.ReadyTimeout, Cause: event.DevicesMissing, Via: "nvidia.com/gpu", Count: 1}, Node: "n6", Phase: event.Failed})
 	for _, kind := range []event.Kind{event.NodeBudgets, event.NodeMaintenances} {
 		say(Situation{Reason: event.Reason{Code: event.NotSynced, Via: string(kind)}})
 		say(Situation{Reason: event.LacksPermission(event.ListAndWatch(kind))})
