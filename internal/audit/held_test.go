@@ -99,7 +99,11 @@ func TestAHeldNodeStaysOut(t *testing.T) {
 		}},
 		{"a hold without a cordon", "released while NodeMaintenance ops/nic held it", maintenance, func(s *scenario) { noCordon(s); release(s) }},
 		{"its rollout's deletion has to wait", "released while", maintenance, func(s *scenario) { noCordon(s); s.startDeletion(); release(s) }},
-		{"its rollout is gone", "", maintenance, func(s *scenario) { noCordon(s); s.emit(&event.Gone{Kind: event.Rollouts, Ref: s.rollout.Ref}); release(s) }},
+		{"its rollout is gone", "", maintenance, func(s *scenario) {
+			noCordon(s)
+			s.emit(&event.Gone{Kind: event.Rollouts, Ref: s.rollout.Ref})
+			release(s)
+		}},
 	})
 }
 
