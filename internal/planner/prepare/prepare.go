@@ -127,5 +127,6 @@ func jobMustYield(v *node.View, j *event.Job) bool {
 	r := v.Rollout
 	v.Watch(node.GatesOf(r.Ref))
 	mayBegin := !r.Stopped() && r.ClosedWindow(v.State) == event.NoReason && r.Conditions.Halt == event.NoReason && !v.MayBeFrozen()
-	return v.Node.Marks.Claim.State() == event.StateChanged || (j == nil || j.Unstarted) && !mayBegin
+	claim := v.Node.Marks.Claim
+	return claim.State() == event.StateChanged || claim.Hold().Active() || (j == nil || j.Unstarted) && !mayBegin
 }

@@ -17,7 +17,8 @@ func Baseline(v *node.View) *event.Baseline {
 	b := *cmp.Or(v.Holder.Baseline, &event.Baseline{})
 	for _, pod := range v.Pods() {
 		switch {
-		case !pod.Serving():
+		// A node that is down shows no Ready pod, so all that it had are expected back.
+		case !pod.Serving() && !v.IsHeldWhileDown():
 		case pod.Mirror && !pod.OneShot:
 			b.Mirrors = withPod(b.Mirrors, pod.Name, pod, v.Node)
 		default:
