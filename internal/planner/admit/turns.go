@@ -55,7 +55,8 @@ func (q *Queue) NextTurn(c *Checker) (turn event.BudgetTurn, wake event.Steady) 
 	if s.NodeBudgets.Len() == 0 || len(q.candidates) == 0 || c.IsFull() {
 		return turn, 0
 	}
-	if ClosedGate(s, r) != event.NoReason {
+	// The room is kept even if the gates have just passed. The node then waits for a patch, and they may have to be asked again.
+	if len(r.Spec.Gates) > 0 {
 		if next := q.search(c, search{afterPatches: true}).chosen; next != nil {
 			needed := c.roomNeeded(next)
 			if needed == nil {
