@@ -407,6 +407,13 @@ func (c *Checker) restoreHookWork() {
 		}
 	}
 	for _, w := range c.hookWork {
-		w.tamper(c.actual.nodes.get(w.node))
+		n := c.actual.nodes.get(w.node)
+		w.tamper(n)
+		// The backup may be from an earlier attempt, whose after had already succeeded.
+		for _, listed := range cmp.Or(w.holderOn(n), &event.Holder{}).Hooks {
+			if job, h := c.actual.jobs.get(listed.After.Job), w.hook(listed.Name); job != nil && job.Succeeded && h != nil {
+				h.waived = true
+			}
+		}
 	}
 }
