@@ -392,7 +392,7 @@ linters:
       # These files make the watches, or work out a target. A node that waits for room looks for it on a timer.
       - linters: [forbidigo]
         text: use a Watch method
-        path: (_test|node/(watch|while_claimed)|version/on_demand|drain/(pdb|room)|daemonset/(target|revision|membership))\.go$
+        path: (_test|node/(watch|while_claimed)|version/on_demand|upgrade/target_per_run|drain/(pdb|room)|daemonset/(target|revision|membership))\.go$
 
 formatters:
   enable: [gofmt]

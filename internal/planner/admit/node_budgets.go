@@ -36,7 +36,7 @@ func checkBudgetsUsable(c *Checker, k Key) event.Reason {
 			continue
 		}
 		b := s.NodeBudget(scope.Budget)
-		if b.Invalid != "" && !(k.Repair && k.Out) {
+		if b.Invalid != "" && (!k.Repair || !k.Out) {
 			return event.Reason{Code: event.NodeBudgetInvalid, Object: b.Ref, Detail: b.Invalid}
 		}
 		// Such a label would move a claimed node out of the counts.
