@@ -80,6 +80,12 @@ func (p *Progress) Blocked() bool {
 	return p.Phase == Deferred || p.Reason.Blocks()
 }
 
+// EndsByItself reports whether the node has a slot, and is not waiting for something that can take days.
+func (p *Progress) EndsByItself() bool {
+	code := p.Reason.Code
+	return p.Slot && code != RolloutPaused && code != OutsideWindow && code != GateClosed && !code.AwaitsPods()
+}
+
 // Member is one of a rollout's pods.
 type Member struct {
 	Pod    UID  `cbor:"1,keyasint,omitzero" json:"pod,omitzero"`

@@ -11,7 +11,7 @@ import (
 type BudgetCounts struct {
 	Scope              event.BudgetScope
 	Nodes, Unavailable int
-	// InProgress are those of the Unavailable nodes that a rollout has a slot for. They are expected back without a person.
+	// InProgress are those of the Unavailable nodes that a rollout is at work on, and that will soon be back.
 	InProgress int
 }
 
@@ -68,7 +68,7 @@ func (s *State) BudgetScopes(n *event.Node) (scopes []event.BudgetScope) {
 // IsOut reports whether NodeBudgets count the node as unavailable.
 func (s *State) IsOut(node string) bool { return s.budgets.out.Get("", node).Node != nil }
 
-// IsInProgress reports whether some rollout has a slot for the node.
+// IsInProgress reports whether the node is among the InProgress ones of [BudgetCounts].
 func (s *State) IsInProgress(node string) bool { return s.budgets.out.Get("", node).InProgress }
 
 // OutNodes yields the unavailable nodes of a scope, by name.
@@ -103,7 +103,7 @@ func (s *State) asOut(n *event.Node) (out OutNode) {
 	}
 	for _, row := range s.RowsOn(n.Name) {
 		if row.Claimed && row.NodeUID == n.UID {
-			out = OutNode{n, out.InProgress || row.Slot}
+			out = OutNode{n, out.InProgress || row.EndsByItself()}
 		}
 	}
 	return out

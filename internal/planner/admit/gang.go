@@ -142,7 +142,7 @@ func (c *Checker) budgetUsageOf(keys []Key) (all []*usage) {
 				byScope[scope] = &usage{limit: event.BudgetLimit(scope, room.limit), used: room.unavailable + room.reserved, inProgress: room.inProgress + room.reserved}
 				all = append(all, byScope[scope])
 			}
-			byScope[scope].add(k.Out)
+			byScope[scope].add(k.OutOfService)
 		}
 	}
 	return all

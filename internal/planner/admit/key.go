@@ -32,8 +32,8 @@ type Traits struct {
 	DrainedByOthers bool
 	// Unavailable is set if the node counts against maxUnavailable already.
 	Unavailable bool
-	// Out is set if it counts against its NodeBudgets already. Unlike Unavailable, that does not depend on its pods.
-	Out bool
+	// OutOfService is set if it counts against its NodeBudgets already. Unlike Unavailable, that does not depend on its pods.
+	OutOfService bool
 	// OnTarget is set if the node has the target, and needs a drain all the same, as when someone has asked for an upgrade.
 	OnTarget bool
 	// Follows is set if the node starts with a gang, in the turn of that gang's first node. TurnDomains is then as in [event.Turn].
@@ -52,7 +52,7 @@ func KeyOf(s *state.State, r *node.Rollout, n *event.Node, row *event.Progress, 
 		t.NeedsQuorum = r.RestartsNode || r.Policy.NeedsDrain && !t.DrainedByOthers
 	}
 	budgets := s.BudgetScopes(n)
-	t.Out = budgets != nil && s.IsOut(n.Name)
+	t.OutOfService = budgets != nil && s.IsOut(n.Name)
 	return Key{state.PositionOf(&r.Spec, n), t, budgets}
 }
 
@@ -78,7 +78,7 @@ func (k Key) Lane() Lane {
 func (k Key) withoutBudgets() Key { return Key{Position: k.Position, Traits: k.Traits} }
 
 // NeedsBudgetRoom reports whether starting the node adds to the unavailable nodes of a NodeBudget.
-func (k Key) NeedsBudgetRoom() bool { return k.Budgets != nil && !k.Out }
+func (k Key) NeedsBudgetRoom() bool { return k.Budgets != nil && !k.OutOfService }
 
 // SetStarted changes a row to that of a node which has just started.
 func (t Traits) SetStarted(row *event.Progress) {

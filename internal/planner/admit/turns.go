@@ -125,7 +125,7 @@ func (c *Checker) roomNeeded(nodes []Candidate) (needed []event.Reservation) {
 	for _, n := range nodes {
 		for _, scope := range n.Key.Budgets {
 			switch at := slices.IndexFunc(needed, func(r event.Reservation) bool { return r.Scope == scope }); {
-			case n.Key.Out || !c.roomIn(scope).limited:
+			case n.Key.OutOfService || !c.roomIn(scope).limited:
 			case at < 0:
 				needed = append(needed, event.Reservation{Scope: scope, Nodes: 1})
 			default:

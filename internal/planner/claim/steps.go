@@ -31,6 +31,7 @@ var steps = []step{
 	whileUpgrading(awaitRevertsOver),
 	whileUpgrading(awaitPods),
 	whileUpgrading(awaitWindowAndGates),
+	whileUpgrading(awaitLaterDrainAllowed),
 	whileUpgrading(runBeforeHooks),
 	whileUpgrading(delayDrain),
 	whileUpgrading(awaitOtherHooks),
@@ -216,8 +217,10 @@ func mark(c *claimed, d *node.Desired) bool {
 	}
 	d.Holder.State, d.Holder.Target, d.Holder.Validators, d.Holder.Validation = event.StateChanged, target, validators, nil
 	d.TakesRequests = c.plan.NeedsMark
-	if d.Set(event.Upgrading, event.Replacing.Reason()); c.Rollout.HoldsNodes {
+	if c.Rollout.HoldsNodes {
 		d.Set(event.Draining, event.Recording.Reason())
+	} else {
+		d.Set(event.Upgrading, event.Replacing.Reason())
 	}
 	return false
 }

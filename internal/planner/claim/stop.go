@@ -36,8 +36,7 @@ func (c *claimed) waitWithTimeout(d *node.Desired, phase event.NodePhase, why ev
 			return
 		}
 	}
-	// Giving up would take the node from those who hold it already.
-	if timeout, limited := drain.Timeout(c.View); limited && !c.plan.Hold.Active() && d.Wait(node.DrainTimer, timeout) {
+	if timeout, limited := drain.Timeout(c.View); limited && !c.isLaterDrain() && d.Wait(node.DrainTimer, timeout) {
 		c.giveUpDrain(d, drain.TimedOut(why, c.leaving), c.Rollout.Spec.Drain.FailOnTimeout)
 	}
 }

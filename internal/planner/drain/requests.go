@@ -28,7 +28,7 @@ func isSelected(v *node.View, pod *event.Pod) bool {
 
 // mayLose reports whether the pod may be evicted although it has no controller, and although it has an emptyDir volume.
 func mayLose(v *node.View, pod *event.Pod) (barePod, emptyDir bool) {
-	if rules := v.Rollout.Spec.Drain; followsSpec(v) {
+	if rules := v.Rollout.Spec.Drain; followsSpec(v) && (v.Drain == nil || isSelectedBySpec(v, pod)) {
 		barePod, emptyDir = rules.Force, rules.DeleteEmptyDirData
 	}
 	for _, r := range requests(v) {

@@ -221,7 +221,7 @@ func (dry *dryRun) start(q *queued) {
 	dry.checker.Counts.Add(row, -1)
 	key.SetStarted(row)
 	dry.checker.Counts.Add(row, 1)
-	if !key.Out {
+	if !key.OutOfService {
 		dry.checker.Budgets.Add(key, 1)
 	}
 	tookTurn := key.RecordTurn(row, dry.checker.Rollout.Rollout, dry.s.Sequence+uint64(len(dry.started)))
@@ -256,7 +256,7 @@ func (dry *dryRun) finish(q *queued) {
 	counts.Add(row, 1)
 	counts.Slots = 0
 	// A node that another rollout has in progress was counted as back from the start.
-	if !row.Unavailable && (!q.Key.Out || !q.view.State.IsInProgress(q.Node.Name)) {
+	if !row.Unavailable && (!q.Key.OutOfService || !q.view.State.IsInProgress(q.Node.Name)) {
 		dry.checker.Budgets.Add(q.Key, -1)
 	}
 	for i := range dry.layout.Topologies {

@@ -72,9 +72,9 @@ func FromRow(s *state.State, r *Rollout, row *event.Progress) *View {
 	return v
 }
 
-// Mode returns the mode in which the node would start now.
+// Mode returns the mode in which the node would start now. A failed node keeps its cordon, whoever asks for it.
 func (v *View) Mode() event.Mode {
-	if v.Drain.NoCordon() {
+	if v.Drain.NoCordon() && (v.Holder == nil || !v.Holder.Repair) {
 		return event.Replace
 	}
 	return v.Rollout.Spec.Mode

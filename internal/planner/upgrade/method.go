@@ -50,9 +50,9 @@ type Plan struct {
 	Urgent event.Reason
 	// Busy names another rollout whose upgrade may still change the node, whatever its row says.
 	Busy event.Reason
-	// Hold is those of the claim's hold who still want the node, and Held is what to say of that.
-	Hold *event.Hold
-	Held event.Reason
+	// Hold is those of the claim's hold who still want the node, and HeldFor is what to say of that.
+	Hold    *event.Hold
+	HeldFor event.Reason
 	// NeedsMark is set if there is work that the claim does not list yet.
 	NeedsMark bool
 	// Replace are the pods that Mark has to add to the claim.

@@ -56,7 +56,7 @@ func recountedIndex(s *state.State) budgetIndex {
 	}
 	for row := range s.Progress.All() {
 		if n := s.Node(row.Node); row.Claimed && n != nil && n.UID == row.NodeUID {
-			index.inProgress[n.Name] = index.inProgress[n.Name] || row.Slot
+			index.inProgress[n.Name] = index.inProgress[n.Name] || row.EndsByItself()
 		}
 	}
 	for b := range s.NodeBudgets.All() {

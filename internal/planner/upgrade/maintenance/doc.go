@@ -6,5 +6,5 @@
 // on they may do anything to the node, and only they can end that. When the last has, the node is
 // verified against what was healthy before.
 //
-// All who want a node get it together. One who comes later gets a drain of their own first.
+// Several can have a node together. One who comes later gets a drain of their own first.
 package maintenance

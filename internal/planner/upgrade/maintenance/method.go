@@ -61,7 +61,7 @@ func (*Method) Unhealthy(*node.View) event.Reason { return event.NoReason }
 // Plan asks for a mark if someone wants the node who is not in the claim yet.
 func (m *Method) Plan(v *node.View) upgrade.Plan {
 	w := m.wanted(v)
-	p := upgrade.Plan{Hold: w.kept, Held: w.heldReason(v), Busy: otherRolloutAtWork(v)}
+	p := upgrade.Plan{Hold: w.kept, HeldFor: w.heldReason(v), Busy: otherRolloutAtWork(v)}
 	if !w.hasNewcomer() {
 		// rollbook retry verifies a failed node anew.
 		p.NeedsMark = v.Holder != nil && v.Holder.Repair && v.Holder.Hold != nil && v.Requested()
@@ -81,10 +81,11 @@ func (m *Method) Plan(v *node.View) upgrade.Plan {
 }
 
 // otherRolloutAtWork names a rollout that had begun on the node, and has to finish before anyone else may touch it.
-// One that has failed there is not waited for: a broken node is what a technician is called to.
+// One that has failed there is waited for only until its after hooks have run: a broken node is what a technician is called to.
 func otherRolloutAtWork(v *node.View) (why event.Reason) {
 	for _, h := range cmp.Or(v.Node.Marks.Claim, &event.Claim{}).Holders {
-		if h.UID != v.Rollout.UID && h.State != event.StateFailed {
+		runsHooks := slices.ContainsFunc(h.Hooks, func(hook event.BegunHook) bool { return !hook.TimedOut })
+		if h.UID != v.Rollout.UID && (h.State != event.StateFailed || runsHooks) {
 			why = event.Reason{Code: event.AnotherRollout, Via: h.Rollout}
 		}
 	}

@@ -40,6 +40,10 @@ func (m *Method) wanted(v *node.View) wanted {
 			}
 		}
 	}
+	if w.annotation && !w.kept.HasAnnotation() {
+		// A person goes first, and does not wait for a drain that some request has named and that may never finish.
+		return w
+	}
 	slices.SortStableFunc(others, func(a, b *event.NodeMaintenance) int { return cmp.Compare(a.Created, b.Created) })
 	w.requests = append(w.requests, others[:min(len(others), max(0, event.MaxRequestsOnNode-len(w.requests)))]...)
 	return w
