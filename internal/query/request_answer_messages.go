@@ -10,7 +10,7 @@ import (
 
 // These are the messages that are about a request itself. The others are what rollbook why says of its node.
 const (
-	readyMessage        = "The node is out of service as this request asks. Delete the request to have the node verified and returned."
+	readyMessage        = "The node has been handed over to this request, and edits to the spec no longer apply. Delete the request to have the node verified and returned."
 	uncordonedMessage   = "Someone has uncordoned the node, so it has to be cordoned and drained again."
 	noFinalizerMessage  = "The node is drained, and rollbook has yet to add its finalizer to this request. If this lasts, see rollbook's log."
 	deletedEarlyMessage = "The request was deleted before it had rollbook's finalizer, so it cannot be granted. Empty spec.additionalRequestors, and create it again."

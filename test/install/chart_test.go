@@ -66,6 +66,12 @@ func TestNodeMaintenanceAddsItsRightsAndItsCRDUnlessTheClusterHasOne(t *testing.
 	}
 }
 
+func TestTheChartRendersWithoutTheValuesThatTheFirstReleaseLacks(t *testing.T) {
+	_, plain := render(t)
+	_, reused := render(t, "--set", "clusterName=null,gates=null,prepare=null,sentinel=null,nodeMaintenance=null")
+	assert.ElementsMatch(t, plain.Rights(), reused.Rights())
+}
+
 // secretMountedAt returns the Secret that is mounted on the folder.
 func secretMountedAt(pod corev1.PodSpec, folder string) string {
 	for _, mount := range pod.Containers[0].VolumeMounts {

@@ -96,7 +96,7 @@ spec:
                     type: boolean
                     default: false
                   timeoutSeconds:
-                    description: The node fails if its drain takes longer. 0 sets no limit.
+                    description: A drain that takes longer is given up. 0 sets no limit.
                     type: integer
                     format: int32
                     minimum: 0

@@ -1,4 +1,4 @@
-{{- if .Values.prepare.namespaces }}
+{{- if (.Values.prepare).namespaces }}
 {{- /* The name has the release's namespace in it, so that another release can neither take over nor delete this one's policy. */}}
 {{- $name := printf "rollbook-pull-%s" .Release.Namespace }}
 {{- $account := list (dict "kind" "ServiceAccount" "name" "rollbook" "namespace" .Release.Namespace) -}}

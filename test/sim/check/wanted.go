@@ -69,7 +69,12 @@ func (c *Checker) drainAskedFor(r *event.Rollout, node string) newcomers {
 	if !holdsNodes(r) {
 		return newcomers{annotation: true}
 	}
-	return c.observed.newcomersOn(r, c.observed.nodes.named("", node))
+	w := c.observed.newcomersOn(r, c.observed.nodes.named("", node))
+	if w.annotation {
+		// It goes first, and the requests get their drain afterwards.
+		w.requests = nil
+	}
+	return w
 }
 
 func (w newcomers) cover(rules event.DrainRules, pod *event.Pod, drivers map[string]string) bool {
