@@ -75,13 +75,16 @@ func (c *cluster) stillAsking(n *node, hold event.Hold) askers {
 	return a
 }
 
-// waitingFor returns those who want the node from this rollout, and have not been handed it. The drain is theirs.
+// waitingFor returns those who want the node from this rollout, and have not been handed it. The drain is theirs. The annotation goes first, alone.
 func (r *rollout) waitingFor(n *node) askers {
 	if !r.holdsNodes() || n == nil || n.Node == nil {
 		return askers{}
 	}
 	listed := holdOf(n.Marks.Claim)
-	a, room := askers{annotation: n.Marks.Hold != "" && !listed.Annotation}, event.MaxRequestsOnNode
+	if n.Marks.Hold != "" && !listed.Annotation {
+		return askers{annotation: true}
+	}
+	a, room := askers{}, event.MaxRequestsOnNode
 	for _, m := range n.requests {
 		switch {
 		case m.Ended():

@@ -78,7 +78,9 @@ type commandState struct {
 	final bool
 	// altered is set once admission has rewritten the patch, and reportedAltered once the executor has said so.
 	altered, reportedAltered bool
-	sends                    int
+	// unanswered is set once an attempt has got no clear answer.
+	unanswered bool
+	sends      int
 	// read is what a Confirm actually found, and journalledRead is what the journal says that it found.
 	read           liveRead
 	journalledRead *event.LiveRead
@@ -254,6 +256,8 @@ func (c *Checker) Observed(inputs []event.Input, wall event.Time) {
 			c.noteAlteration(result)
 		} else if ok && result.Action == event.CheckClaim && result.Outcome.Final() {
 			c.forgetRefusedClaims(result.Node)
+		} else if ok && result.Outcome == event.Unknown {
+			c.commandState(result.Command).unanswered = true
 		}
 	}
 	c.followHookSpecs()
