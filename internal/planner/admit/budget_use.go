@@ -30,6 +30,7 @@ type budgetRoom struct {
 	budget  event.Ref
 	limited bool
 	limit   int
+	nodes   int
 	// inProgress are those of the unavailable nodes that will be back by themselves.
 	unavailable, inProgress int
 	// reserved is the room that the rollout reservedBy needs. Its turn comes before this one's.
@@ -42,7 +43,7 @@ func (c *Checker) roomIn(scope event.BudgetScope) budgetRoom {
 	room, known := use.rooms[scope]
 	if !known {
 		b, counts := c.State.NodeBudget(scope.Budget), c.State.BudgetCounts(scope)
-		room = budgetRoom{budget: b.Ref, unavailable: counts.Unavailable, inProgress: counts.InProgress}
+		room = budgetRoom{budget: b.Ref, nodes: counts.Nodes, unavailable: counts.Unavailable, inProgress: counts.InProgress}
 		if room.limit, room.limited = b.Limit(scope.Key, counts.Nodes); use.afterProgress {
 			room.unavailable, room.inProgress = counts.Unavailable-counts.InProgress, 0
 		} else {

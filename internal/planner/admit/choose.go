@@ -60,6 +60,9 @@ type queuedSet struct {
 }
 
 func (q *Queue) search(c *Checker, s search) *search {
+	if q.blockingBudget(c) != "" {
+		return &s
+	}
 	s.checker, s.queue, s.sets = c, q, map[string]*queuedSet{}
 	distance := q.distances(c)
 	if !slices.ContainsFunc(q.candidates, func(candidate *Candidate) bool { return distance(candidate) == MayStart }) {

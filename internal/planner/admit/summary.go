@@ -36,9 +36,9 @@ func (q *Queue) wait(c *Checker) event.Reason {
 // nearest returns the best of the candidates that are nearest to starting.
 func (q *Queue) nearest(c *Checker) *Candidate {
 	best := q.candidates[0]
-	// With no slot free, no node gets nearer than waiting for one.
+	// With no slot free, or no room in a budget, no node gets nearer than waiting for that.
 	nearestPossible, distance := MayStart, q.distances(c)
-	if c.IsFull() {
+	if c.IsFull() || q.blockingBudget(c) != "" {
 		nearestPossible = AtLimit
 	}
 	for _, candidate := range q.candidates[1:] {

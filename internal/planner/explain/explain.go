@@ -45,9 +45,17 @@ func New(s *state.State, rollout string) *Explainer {
 	return e
 }
 
+// maxBudgetNodes is up to how many unavailable nodes a rollout's wait for a NodeBudget names those in progress too.
+// In a large budget they change every moment, and each change would rewrite the status of every rollout that waits.
+const maxBudgetNodes = 5
+
 // Rollout explains the one thing that the rollout waits for.
 func (e *Explainer) Rollout() Explanation {
-	return Explanation{Reason: e.status.Reason, Nodes: e.nodesBehind(e.status.Reason)}
+	x := Explanation{Reason: e.status.Reason, Nodes: e.nodesBehind(e.status.Reason)}
+	if x.Reason.Code == event.NodeBudgetLimit && len(x.Nodes) > maxBudgetNodes {
+		x.Nodes = BudgetNodes(e.s, x.Reason, false)
+	}
+	return x
 }
 
 // Node explains a node's row.

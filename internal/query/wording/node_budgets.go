@@ -18,7 +18,7 @@ func nodeBudgetAdvice(s Situation) advice {
 		if s.Count == 0 {
 			return advice{limit, "To raise that limit: " + edit}
 		}
-		return advice{limit + ", and that is used up" + Prefixed(" by ", Names(s.Nodes)), "The next node starts when one is back in service. To raise the limit: " + edit}
+		return advice{limit + ", and that is used up" + Prefixed(If(len(s.Nodes) < s.Count, ", in part")+" by ", Names(s.Nodes)), "The next node starts when one is back in service. To raise the limit: " + edit}
 	case event.NodeBudgetTurn:
 		return advice{cause: fmt.Sprintf("the room in %s is reserved for rollout %s, whose turn comes first", budget, s.Via)}
 	case event.ChangeFreeze:
