@@ -30,8 +30,9 @@ type Checker struct {
 
 // NewChecker returns a checker for the rollout as it stands.
 func NewChecker(s *state.State, r *run.Tracker) *Checker {
+	counts := r.Counts(s)
 	return &Checker{
-		State: s, Rollout: r, Counts: r.Counts(s), Halt: r.Halt(r.Counts(s)), PendingControlPlane: r.PendingControlPlane(s),
+		State: s, Rollout: r, Counts: counts, Halt: r.Halt(counts), PendingControlPlane: r.PendingControlPlane(s),
 		Layout: func() *run.Layout { return r.Layout(s) },
 	}
 }

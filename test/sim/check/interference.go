@@ -102,10 +102,14 @@ func (c *Checker) alterationIsUndone(result *event.Result) {
 		return
 	}
 	p := h.alteredBy.command.Patch
-	// A patch that joins a claim adds nothing else that only rollbook writes. So without its response, the cordon could be anyone's.
-	unknowable := h.alteredBy.state.unanswered && p.From.Claim != nil && !p.From.Cordoned
+	unanswered := h.alteredBy.state.unanswered
 	h.alteredBy, h.cordonInJournal = nil, false
-	if !unknowable && (ourCordon(p.From) || ourCordon(p.To)) && n.Marks.Cordoned && !ourCordon(n.Marks) && !h.keptByRequest && h.foreignCordonChangeAt < h.cordonedAt {
+	switch {
+	case !ourCordon(p.From) && !ourCordon(p.To), !n.Marks.Cordoned, ourCordon(n.Marks):
+	case unanswered && p.From.Claim != nil && !p.From.Cordoned:
+		// A patch that joins a claim adds nothing else that only rollbook writes. So without its response, the cordon could be anyone's.
+		h.foreignCordon = true
+	case !h.keptByRequest && h.foreignCordonChangeAt < h.cordonedAt:
 		c.Failf(OwnCordon, "a patch that admission rewrote is over, and %s keeps rollbook's cordon without a claim", n.Name)
 	}
 }
