@@ -24,6 +24,8 @@ func (c *Checker) handOverIsDecided(command *event.Command, r *event.Rollout, no
 	}) {
 		c.Failf(Permitted, "%s hands %s over to someone who has not asked for it, or whose request cannot be served", r.Name, node.Name)
 	}
+	// Those whom the patch leaves out get a drain of their own later.
+	asking.requests = slices.DeleteFunc(asking.requests, func(request *event.NodeMaintenance) bool { return !slices.Contains(added, request.UID) })
 	for _, other := range holders(node.Marks) {
 		if other.UID != r.UID && other.State != event.StateFailed {
 			c.Failf(Held, "%s hands %s over while %s is at work on it", r.Name, node.Name, other.Rollout)
