@@ -83,7 +83,9 @@ func (p *Progress) Blocked() bool {
 // EndsByItself reports whether the node has a slot, and is not waiting for something that can take days.
 func (p *Progress) EndsByItself() bool {
 	code := p.Reason.Code
-	return p.Slot && code != RolloutPaused && code != OutsideWindow && code != GateClosed && !code.AwaitsPods()
+	// Behind another rollout, it is that rollout's row that tells.
+	waits := code == RolloutPaused || code == OutsideWindow || code == GateClosed || code == AnotherRollout || code.AwaitsPods()
+	return p.Slot && !waits && (p.Phase != Draining || !p.Drain.HasNoTimeout())
 }
 
 // Member is one of a rollout's pods.

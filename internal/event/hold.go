@@ -14,6 +14,8 @@ type Hold struct {
 	Annotation bool `cbor:"1,keyasint,omitzero" json:"annotation,omitzero"`
 	// Requests are NodeMaintenance objects.
 	Requests []UID `cbor:"2,keyasint,omitzero" json:"requests,omitzero"`
+	// Revoked is set, with nobody listed, if the node lost its cordon while someone had it. They may still be at work on it.
+	Revoked bool `cbor:"3,keyasint,omitzero" json:"revoked,omitzero"`
 }
 
 // MaxRequestsOnNode is how many NodeMaintenance objects are served on one node at a time. It keeps the claim small.
@@ -21,6 +23,9 @@ const MaxRequestsOnNode = 16
 
 // Active reports whether anyone is listed. h may be nil.
 func (h *Hold) Active() bool { return h != nil && (h.Annotation || len(h.Requests) > 0) }
+
+// IsRevoked reports whether Revoked is set. h may be nil.
+func (h *Hold) IsRevoked() bool { return h != nil && h.Revoked }
 
 // HasAnnotation reports whether the annotation is listed. h may be nil.
 func (h *Hold) HasAnnotation() bool { return h != nil && h.Annotation }

@@ -87,3 +87,8 @@ type NodeDrain struct {
 func (d *NodeDrain) NoCordon() bool {
 	return d != nil && !d.WithSpec && len(d.Requests) > 0 && !slices.ContainsFunc(d.Requests, func(r DrainRequest) bool { return !r.NoCordon })
 }
+
+// HasNoTimeout reports whether a request lets the drain take any time. d may be nil.
+func (d *NodeDrain) HasNoTimeout() bool {
+	return d != nil && slices.ContainsFunc(d.Requests, func(r DrainRequest) bool { return r.Pods != nil && r.Timeout == 0 })
+}

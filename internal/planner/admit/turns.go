@@ -80,7 +80,7 @@ func (q *Queue) NextTurn(c *Checker) (turn event.BudgetTurn, wake event.Steady) 
 
 // roomToAwait returns what to reserve for a start that lacks only room which nodes in progress will free.
 func (q *Queue) roomToAwait(c *Checker) []event.Reservation {
-	// Nobody can take anything from a single node while the whole fleet's budget is used up.
+	// While a budget over all nodes is full, no other rollout can start a node, so there is nothing to reserve room against.
 	if name := q.blockingBudget(c); name != "" && !c.Rollout.Spec.HasGangs() {
 		if room := c.roomIn(event.BudgetScope{Budget: name}); room.limited && room.unavailable >= room.limit && room.nodes == c.State.Nodes.Len() {
 			return nil

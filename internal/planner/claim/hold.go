@@ -16,6 +16,8 @@ import (
 func protectHold(c *claimed, d *node.Desired) bool {
 	r, unknown := c.Rollout, c.Rollout.Unknown != event.NoReason
 	switch {
+	case r.Deleting && c.plan.Hold.IsRevoked() && c.upgrading:
+		c.abandon(d)
 	case !c.Holder.Hold.Active() || !unknown && (!r.Deleting || !c.plan.Hold.Active()):
 		return true
 	case r.Deleting && (c.Node.Marks.Cordoned || r.Invalid != ""):
@@ -27,28 +29,59 @@ func protectHold(c *claimed, d *node.Desired) bool {
 	return false
 }
 
-// awaitLaterDrainAllowed applies the controls, freezes, windows and gates to someone who asks for a node that has been held.
+// followHold takes those who are done out of the claim, so that they get a new drain if they ask again.
+// When the last has left, the node does not stay out for someone whose drain may not run now. It returns, and they queue.
+func followHold(c *claimed, d *node.Desired) bool {
+	if c.plan.Hold == nil {
+		return true
+	}
+	d.Holder.Hold = c.plan.Hold
+	if c.upgrading && !c.plan.Hold.Active() && (c.Rollout.Deleting || c.laterDrainWait() != event.NoReason) {
+		c.upgrading = false
+	}
+	return true
+}
+
+// isLaterDrain reports whether the node has been held under this claim. Its drain then has no timeout: to give up would
+// take the node from those who hold it, or fail it for what one of them has asked.
+func (c *claimed) isLaterDrain() bool { return c.Holder.Hold != nil && !c.Holder.Repair }
+
+// evictsForNewcomer reports whether a later drain has pods to evict, other than to make a revoked hold safe again.
+func (c *claimed) evictsForNewcomer() bool {
+	return c.isLaterDrain() && !c.Holder.Hold.IsRevoked() && len(drain.ToEvict(c.View)) > 0
+}
+
+// laterDrainWait applies the controls, freezes and windows to someone who asks for a node that has been held.
 // They do not go through the queue, since the node is out already, but their drain evicts more pods.
+func (c *claimed) laterDrainWait() event.Reason {
+	if !c.evictsForNewcomer() {
+		return event.NoReason
+	}
+	r := c.Rollout
+	c.Watch(node.GatesOf(r.Ref))
+	return cmp.Or(
+		event.When(r.Aborted(), event.RolloutAborted.Reason()), event.When(r.Spec.Paused, event.RolloutPaused.Reason()),
+		admit.FreezeOf(c.State, c.State.BudgetScopes(c.Node)), r.ClosedWindow(c.State),
+	)
+}
+
+// awaitLaterDrainAllowed also asks the gates, once for each drain, just before its first eviction.
 func awaitLaterDrainAllowed(c *claimed, d *node.Desired) bool {
 	if !c.isLaterDrain() {
 		return true
 	}
 	d.Stop(node.ReadyTimer)
-	if len(drain.ToEvict(c.View)) == 0 {
-		return true
-	}
-	r := c.Rollout
-	why := cmp.Or(event.When(r.Aborted(), event.RolloutAborted.Reason()), event.When(r.Spec.Paused, event.RolloutPaused.Reason()))
-	if why == event.NoReason && !d.Row.Work.GatesPassed {
-		c.Watch(node.GatesOf(r.Ref))
-		why = cmp.Or(admit.FreezeOf(c.State, c.State.BudgetScopes(c.Node)), r.ClosedWindow(c.State), admit.ClosedGate(c.State, r))
-		d.Row.Work.GatesPassed = why == event.NoReason
+	why, work := c.laterDrainWait(), &d.Row.Work
+	if why != event.NoReason || !c.evictsForNewcomer() || drain.Obstacle(c.View, drain.Leaving(c.View)) != event.NoReason {
+		work.GatesPassed = false
+	} else if !work.GatesPassed || !reflect.DeepEqual(c.Drain, c.Was.Drain) {
+		why = admit.ClosedGate(c.State, c.Rollout)
+		work.GatesPassed = why == event.NoReason
 	}
 	switch {
 	case why == event.NoReason:
 		return true
 	case c.plan.Hold.Active():
-		d.Holder.Hold = c.plan.Hold
 		setHeld(c, d, why)
 	default:
 		wait(d, why)
@@ -56,15 +89,9 @@ func awaitLaterDrainAllowed(c *claimed, d *node.Desired) bool {
 	return false
 }
 
-// isLaterDrain reports whether the node has been held under this claim. Its drain then has no timeout: to give up would
-// take the node from those who hold it, or fail it for what one of them has asked. A deletion must not wait for ever.
-func (c *claimed) isLaterDrain() bool {
-	return c.Holder.Hold != nil && !c.Holder.Repair && !c.Rollout.Deleting
-}
-
-// awaitHoldOver keeps the node Held until everyone is done with it. Each is taken out of the claim first, and so gets a new drain if they ask again.
+// awaitHoldOver keeps the node Held until the claim shows that everyone is done with it.
 func awaitHoldOver(c *claimed, d *node.Desired) bool {
-	if d.Holder.Hold = c.plan.Hold; c.plan.Hold != nil {
+	if c.plan.Hold != nil {
 		d.Row.Work.GatesPassed = false
 	}
 	switch {
@@ -85,9 +112,10 @@ func setHeld(c *claimed, d *node.Desired, why event.Reason) {
 	d.Set(event.Held, why)
 }
 
-// revokeHold is for a node that can no longer be called drained. Whoever still wants it gets it again after a new drain.
-func revokeHold(h *event.Holder) {
-	if h.Hold != nil {
-		h.Hold = &event.Hold{}
+// revokeHold is for a held node that has lost its cordon, and so can no longer be called drained.
+// Whoever still wants it gets it again after a new drain.
+func (c *claimed) revokeHold(d *node.Desired) {
+	if d.Holder.Hold.Active() {
+		d.Holder.Hold = &event.Hold{Revoked: c.plan.Hold.Active()}
 	}
 }

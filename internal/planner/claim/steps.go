@@ -21,6 +21,7 @@ var steps = []step{
 	cordon,
 	protectHold,
 	awaitTarget,
+	followHold,
 	releaseIfCurrent,
 	requireCordon,
 
@@ -71,7 +72,7 @@ func cordon(c *claimed, d *node.Desired) bool {
 		d.Stop(node.CordonTimer)
 		d.Row.Work.Uncordons++
 	}
-	revokeHold(d.Holder)
+	c.revokeHold(d)
 	switch {
 	case !c.Holder.DrainedByOthers && d.Row.Work.Uncordons < maxUncordons:
 		d.Cordon = true

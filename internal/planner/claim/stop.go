@@ -99,7 +99,9 @@ func fail(d *node.Desired, why event.Reason) {
 
 func failHolder(h *event.Holder, why event.Code) {
 	h.State, h.Failure, h.Repair = event.StateFailed, why, true
-	revokeHold(h)
+	if h.Hold != nil {
+		h.Hold = &event.Hold{}
+	}
 	if h.Step != nil {
 		// The state shares the old step, so it is copied.
 		h.Step = new(*h.Step)

@@ -41,10 +41,10 @@ func mayLose(v *node.View, pod *event.Pod) (barePod, emptyDir bool) {
 
 // Timeout returns how long the node's drain may take, which is the longest that anyone allows. limited is false if there is no limit.
 func Timeout(v *node.View) (timeout time.Duration, limited bool) {
+	if v.Drain.HasNoTimeout() {
+		return 0, false
+	}
 	for _, r := range requests(v) {
-		if r.Pods != nil && r.Timeout == 0 {
-			return 0, false
-		}
 		timeout = max(timeout, r.Timeout)
 	}
 	if timeout == 0 || followsSpec(v) {

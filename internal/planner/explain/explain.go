@@ -45,8 +45,8 @@ func New(s *state.State, rollout string) *Explainer {
 	return e
 }
 
-// maxBudgetNodes is up to how many unavailable nodes a rollout's wait for a NodeBudget names those in progress too.
-// In a large budget they change every moment, and each change would rewrite the status of every rollout that waits.
+// maxBudgetNodes is the most nodes that a rollout's wait for a NodeBudget names in full. With more, it leaves out those in progress.
+// They change every moment, and each change would rewrite the status of every rollout that waits.
 const maxBudgetNodes = 5
 
 // Rollout explains the one thing that the rollout waits for.

@@ -118,7 +118,7 @@ func (r *rollout) describeStatus() string {
 // describeNode returns what the status says of a node that is blocked or has failed, or nothing.
 func (r *rollout) describeNode(name string) string {
 	for _, n := range slices.Concat(r.status.Failed, r.status.Blocked) {
-		if n.Name == name && n.Phase != string(event.Held) {
+		if n.Name == name && n.Reason != string(event.OnHold) {
 			return fmt.Sprintf("%s (%s): %s", n.Phase, n.Reason, n.Message)
 		}
 	}

@@ -32,7 +32,7 @@ func (m *Method) wanted(v *node.View) wanted {
 		}
 	}
 	if listed != nil {
-		w.kept = &event.Hold{Annotation: listed.Annotation && w.annotation}
+		w.kept = &event.Hold{Annotation: listed.Annotation && w.annotation, Revoked: listed.Revoked}
 		for _, uid := range listed.Requests {
 			// Without a view of the requests, one that is missing may still be there.
 			if !v.State.View(event.NodeMaintenances).Synced || slices.ContainsFunc(w.requests, func(r *event.NodeMaintenance) bool { return r.UID == uid }) {
