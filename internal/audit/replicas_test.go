@@ -46,3 +46,17 @@ func TestWorkloadLimit(t *testing.T) {
 		{"no limit", "", func(*event.Spec) {}, web(func(s *scenario) { s.claimTogether("a1", "a2") })},
 	})
 }
+
+func TestTheWorkloadLimitLeavesOutAHeldNode(t *testing.T) {
+	limited := func(spec *event.Spec) { maintenance(spec); spec.WorkloadLimit = event.Amount{Value: 1} }
+	testCasesUnder(t, event.BudgetRules, audit.Budget, false, []workloadCase{
+		{"it has a replica that a later hold will evict", "", limited, func(s *scenario) {
+			s.holdByRequest(wholeNode)
+			s.run("web-1", "a1")
+			s.editNode("a1", annotate)
+			s.run("web-2", "a2")
+			s.editNode("a2", annotate)
+			s.claimNode("a2")
+		}},
+	})
+}
