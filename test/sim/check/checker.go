@@ -78,7 +78,7 @@ type commandState struct {
 	final bool
 	// altered is set once admission has rewritten the patch, and reportedAltered once the executor has said so.
 	altered, reportedAltered bool
-	// unanswered is set once an attempt has got no clear answer.
+	// unanswered is set once an attempt has got no clear answer, unless the executor had by then seen what admission does to the patch.
 	unanswered bool
 	sends      int
 	// read is what a Confirm actually found, and journalledRead is what the journal says that it found.
@@ -257,7 +257,8 @@ func (c *Checker) Observed(inputs []event.Input, wall event.Time) {
 		} else if ok && result.Action == event.CheckClaim && result.Outcome.Final() {
 			c.forgetRefusedClaims(result.Node)
 		} else if ok && result.Outcome == event.Unknown {
-			c.commandState(result.Command).unanswered = true
+			command := c.commandState(result.Command)
+			command.unanswered = command.unanswered || !command.reportedAltered
 		}
 	}
 	c.followHookSpecs()

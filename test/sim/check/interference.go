@@ -102,7 +102,7 @@ func (c *Checker) alterationIsUndone(result *event.Result) {
 		return
 	}
 	p := h.alteredBy.command.Patch
-	unanswered := h.alteredBy.state.unanswered && !h.alteredBy.state.reportedAltered
+	unanswered := h.alteredBy.state.unanswered
 	h.alteredBy, h.cordonInJournal = nil, false
 	switch {
 	case !ourCordon(p.From) && !ourCordon(p.To), !n.Marks.Cordoned, ourCordon(n.Marks):
