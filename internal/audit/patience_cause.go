@@ -150,7 +150,8 @@ func (c *cause) podCanLeave() bool {
 	p := c.drain.pods[c.why.Object.UID]
 	switch {
 	case p == nil || p.Node != c.node.Name || !c.drain.mustLeave(p):
-		return true
+		slow := c.why.SlowWorkload()
+		return slow.Owner == "" || !c.node.has(func(other *pod) bool { return other.Workload() == slow && c.drain.mustLeave(other) })
 	case c.why.Cause == event.DisruptionBudget || c.why.Cause == event.MultipleBudgets:
 		return !c.closedByCordon && !c.drain.pdbs.refuses(p.Pod)
 	}

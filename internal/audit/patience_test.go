@@ -40,6 +40,7 @@ func TestPatience(t *testing.T) {
 		}
 	}
 	byPDB, noRoom, refused := timeout(event.DisruptionBudget, web), timeout(event.Unschedulable, unscheduled), event.ClaimRefused.Reason()
+	slow := event.Reason{Code: event.DrainTimeout, Cause: event.PodTerminating, Object: web.Ref, Via: string(web.Owner)}
 	pullsAgain := func(meanwhile func(*scenario)) func(*scenario) {
 		return func(s *scenario) { s.setAside(event.PrepareTimeout.Reason()); meanwhile(s); s.pull(stepImages, "") }
 	}
@@ -64,6 +65,8 @@ func TestPatience(t *testing.T) {
 		{"the budget was open for a while", "", plain, retries(byPDB, func(s *scenario) { s.setPDB(open); s.decide("a1", event.Progress{}); s.setPDB(closed) })},
 		{"the cause is forgotten", again, plain, retries(byPDB, func(s *scenario) { s.decide("a1", event.Progress{}) })},
 		{"the pod is gone", "", plain, retries(byPDB, func(s *scenario) { s.emit(gone(web)) })},
+		{"a slow workload has left", "", plain, retries(slow, func(s *scenario) { s.emit(gone(web)) })},
+		{"a slow workload is back", again, plain, retries(slow, func(s *scenario) { s.emit(new(replica("web-3", "a1")), gone(web)) })},
 		{"the spec is edited", "", plain, retries(byPDB, func(s *scenario) { s.rollout.Generation++; s.emit(new(s.rollout)) })},
 		{"someone asks", "", plain, retries(byPDB, func(s *scenario) { s.editNode("a1", func(n *event.Node) { n.Marks.Requested = event.RequestAll }) })},
 		{"events are lost", "", plain, retries(byPDB, func(s *scenario) { s.boot(&event.JournalGap{Sequence: 900}) })},

@@ -302,6 +302,8 @@ func (s *story) editPod(name, options string) {
 			p.ResourceClaims = []string{value}
 		case "job":
 			p.Controller, p.Owner, p.Labels = "Job", event.OwnerOf("Job", value), labelsOf("job:"+value)
+		case "deployment":
+			p.Owner = event.OwnerOf("Deployment", value)
 		case "created":
 			created, _ := strconv.ParseUint(value, 10, 32)
 			p.Created = uint32(created)

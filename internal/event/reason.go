@@ -86,7 +86,7 @@ const (
 	AwaitingGang     Code = "AwaitingGang"     // also Releasing; Object: the node that is not ready to drain; Via: the Gang
 	PodMustLeave     Code = "PodMustLeave"     // Object: the pod that an Await rule matches
 	PodReturns       Code = "PodReturns"       // Object: the pod; Count: the rounds
-	PodTerminating   Code = "PodTerminating"   // Object: the pod
+	PodTerminating   Code = "PodTerminating"   // Object: the pod; Via: see [Reason.SlowWorkload]
 	VolumeInUse      Code = "VolumeInUse"      // Via: the volume, as the node lists it
 	MovingSelf       Code = "MovingSelf"       // Object: rollbook's own pod; Via: a claimed node that it waits to move to, if any
 	AnotherRollout   Code = "AnotherRollout"   // Via: the rollout whose step runs on the node

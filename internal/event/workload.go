@@ -29,6 +29,15 @@ type Workload struct {
 // Workload returns the workload that the pod belongs to.
 func (p *Pod) Workload() Workload { return Workload{p.Namespace, p.Owner} }
 
+// SlowWorkload returns the workload whose pod was still terminating when a node's second or later drain timed out.
+// For any other reason it is zero.
+func (r Reason) SlowWorkload() Workload {
+	if r.Cause != PodTerminating || r.Via == "" {
+		return Workload{}
+	}
+	return Workload{r.Object.Namespace, Owner(r.Via)}
+}
+
 // String returns a text such as "Deployment shop/web".
 func (w Workload) String() string {
 	kind, name := w.Owner.Split()

@@ -38,6 +38,11 @@ func SetAside(v *node.View, d *node.Desired, why event.Reason) {
 		}
 	case event.DisruptionBudget, event.MultipleBudgets:
 		failed.ByCordon = isClosedByCordon(v, d.Row.Work, why)
+	case event.PodTerminating:
+		// Once can be one stuck pod. On a later try, all pods of its workload may need longer to stop than the drain has.
+		if pod := v.State.Pods.Get(why.Object.Namespace, why.Object.Name); pod != nil && WasTried(v, &d.Row) {
+			failed.Reason.Via = string(pod.Owner)
+		}
 	}
 	d.Row.FailedDrain = failed
 }
@@ -119,7 +124,8 @@ func podRemains(v *node.View, failed event.FailedDrain) (remains, unwatched bool
 	why, leaving := failed.Reason, Leaving(v)
 	at := slices.IndexFunc(leaving, func(p *event.Pod) bool { return p.UID == why.Object.UID })
 	if at < 0 {
-		return false, false
+		slow := why.SlowWorkload()
+		return slow.Owner != "" && slices.ContainsFunc(leaving, func(p *event.Pod) bool { return p.Workload() == slow }), true
 	}
 	switch why.Cause {
 	case event.DisruptionBudget, event.MultipleBudgets:

@@ -67,6 +67,13 @@ func drainAdvice(s Situation) advice {
 }
 
 func drainTimedOut(s Situation) advice {
+	if slow := s.SlowWorkload(); slow.Owner != "" {
+		return advice{
+			fmt.Sprintf("on a later try, the drain did not end %s: pod %s of %s was still terminating", drainLimit(s), s.Object, slow),
+			"The node is tried again once that pod is gone, and either the node has no pod of that workload or an hour has passed. " +
+				"If these pods need longer to stop, give the drain more time.",
+		}
+	}
 	blocker := s.causeAdvice()
 	hourly := s.Cause == event.Refused || s.Cause == event.VolumeInUse || s.Cause == event.Unschedulable
 	a := advice{

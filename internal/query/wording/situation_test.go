@@ -179,6 +179,13 @@ func TestADrainThatAnOperatorsBudgetHeldUpSaysHowToTryAgain(t *testing.T) {
 	assert.Contains(t, s.Message(), "try the node again: kubectl annotate node n2 rollbook.dev/upgrade-requested=gpu-driver")
 }
 
+func TestADrainThatASlowWorkloadHeldUpAgainNamesTheWorkload(t *testing.T) {
+	s := example(event.DrainTimeout)
+	s.Cause, s.Via = event.PodTerminating, "Deployment/web"
+	assert.Contains(t, s.Message(), "of Deployment shop/web was still terminating")
+	assert.Contains(t, s.Message(), "give the drain more time")
+}
+
 func TestMessagesOnDemandSpeakOfRebootsAndNotOfVersions(t *testing.T) {
 	fixture := querytest.New(t)
 	rollout := &event.Rollout{Ref: event.Ref{Name: "os", UID: "os"}, Spec: event.Spec{Version: &event.VersionSpec{OnDemand: true, MaxAttempts: 3}}}
