@@ -40,7 +40,7 @@ func SetAside(v *node.View, d *node.Desired, why event.Reason) {
 		failed.ByCordon = isClosedByCordon(v, d.Row.Work, why)
 	case event.PodTerminating:
 		// Once can be one stuck pod. On a later try, all pods of its workload may need longer to stop than the drain has.
-		if pod := v.State.Pods.Get(why.Object.Namespace, why.Object.Name); pod != nil && WasTried(v, &d.Row) {
+		if pod := v.State.Pods.Get(why.Object.Namespace, why.Object.Name); pod != nil && d.Row.FailedDrain.Digest == failed.Digest {
 			failed.Reason.Via = string(pod.Owner)
 		}
 	}
@@ -84,8 +84,12 @@ func awaitNewAttempt(v *node.View, d *node.Desired) event.Reason {
 	unchanged := failed.Reason != event.NoReason && failed.Generation == v.Rollout.Generation &&
 		failed.Digest == v.Rollout.Target.Digest && failed.Requested == v.Requested()
 	if unchanged {
-		if remains, unwatched := awaitChange(v, d); remains && (!unwatched || !d.WaitUntil(failed.At.Add(unwatchedCauseLife))) {
+		switch remains, unwatched := awaitChange(v, d); {
+		case remains && (!unwatched || !d.WaitUntil(failed.At.Add(unwatchedCauseLife))):
 			return failed.Reason
+		case !remains && failed.Reason.SlowWorkload().Owner != "":
+			// The failure is kept, because the workload can still come back while the node is in the queue.
+			return event.NoReason
 		}
 	}
 	*failed = event.FailedDrain{Digest: failed.Digest}
