@@ -14,8 +14,9 @@ type Hold struct {
 	Annotation bool `cbor:"1,keyasint,omitzero" json:"annotation,omitzero"`
 	// Requests are NodeMaintenance objects.
 	Requests []UID `cbor:"2,keyasint,omitzero" json:"requests,omitzero"`
-	// Revoked is set, with nobody listed, if the node lost its cordon while someone had it. They may still be at work on it.
-	Revoked bool `cbor:"3,keyasint,omitzero" json:"revoked,omitzero"`
+	// The revoked were listed when the node lost its cordon or failed, and have not been listed again. They may still be at work on it.
+	RevokedAnnotation bool  `cbor:"3,keyasint,omitzero" json:"revokedAnnotation,omitzero"`
+	RevokedRequests   []UID `cbor:"4,keyasint,omitzero" json:"revokedRequests,omitzero"`
 }
 
 // MaxRequestsOnNode is how many NodeMaintenance objects are served on one node at a time. It keeps the claim small.
@@ -24,8 +25,18 @@ const MaxRequestsOnNode = 16
 // Active reports whether anyone is listed. h may be nil.
 func (h *Hold) Active() bool { return h != nil && (h.Annotation || len(h.Requests) > 0) }
 
-// IsRevoked reports whether Revoked is set. h may be nil.
-func (h *Hold) IsRevoked() bool { return h != nil && h.Revoked }
+// IsRevoked reports whether anyone is revoked. h may be nil.
+func (h *Hold) IsRevoked() bool {
+	return h != nil && (h.RevokedAnnotation || len(h.RevokedRequests) > 0)
+}
+
+// RevokeAll returns the hold in which all who are listed are revoked. It is nil if h is.
+func (h *Hold) RevokeAll() *Hold {
+	if h == nil {
+		return nil
+	}
+	return &Hold{RevokedAnnotation: h.RevokedAnnotation || h.Annotation, RevokedRequests: slices.Concat(h.RevokedRequests, h.Requests)}
+}
 
 // HasAnnotation reports whether the annotation is listed. h may be nil.
 func (h *Hold) HasAnnotation() bool { return h != nil && h.Annotation }

@@ -184,7 +184,7 @@ func parseClaim(text string) *event.Claim {
 			}
 			h.Replacing, h.Validators, h.Domains, h.Hooks = orNil(h.Replacing), orNil(h.Validators), orNil(h.Domains), orNil(h.Hooks)
 			if h.Hold != nil {
-				h.Hold.Requests = orNil(h.Hold.Requests)
+				h.Hold.Requests, h.Hold.RevokedRequests = orNil(h.Hold.Requests), orNil(h.Hold.RevokedRequests)
 			}
 			if b := h.Baseline; b != nil {
 				b.Mirrors, b.DaemonSets, b.Devices = orNil(b.Mirrors), orNil(b.DaemonSets), orNil(b.Devices)

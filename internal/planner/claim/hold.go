@@ -116,6 +116,6 @@ func setHeld(c *claimed, d *node.Desired, why event.Reason) {
 // Whoever still wants it gets it again after a new drain.
 func (c *claimed) revokeHold(d *node.Desired) {
 	if d.Holder.Hold.Active() {
-		d.Holder.Hold = &event.Hold{Revoked: c.plan.Hold.Active()}
+		d.Holder.Hold = c.plan.Hold.RevokeAll()
 	}
 }

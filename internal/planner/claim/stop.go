@@ -99,9 +99,7 @@ func fail(d *node.Desired, why event.Reason) {
 
 func failHolder(h *event.Holder, why event.Code) {
 	h.State, h.Failure, h.Repair = event.StateFailed, why, true
-	if h.Hold != nil {
-		h.Hold = &event.Hold{}
-	}
+	h.Hold = h.Hold.RevokeAll()
 	if h.Step != nil {
 		// The state shares the old step, so it is copied.
 		h.Step = new(*h.Step)

@@ -32,13 +32,15 @@ func (m *Method) wanted(v *node.View) wanted {
 		}
 	}
 	if listed != nil {
-		w.kept = &event.Hold{Annotation: listed.Annotation && w.annotation, Revoked: listed.Revoked}
-		for _, uid := range listed.Requests {
-			// Without a view of the requests, one that is missing may still be there.
-			if !v.State.View(event.NodeMaintenances).Synced || slices.ContainsFunc(w.requests, func(r *event.NodeMaintenance) bool { return r.UID == uid }) {
-				w.kept.Requests = append(w.kept.Requests, uid)
-			}
+		w.kept = &event.Hold{
+			Annotation: listed.Annotation && w.annotation, Requests: stillThere(v, listed.Requests, w.requests),
+			RevokedAnnotation: listed.RevokedAnnotation && w.annotation, RevokedRequests: stillThere(v, listed.RevokedRequests, others),
 		}
+	}
+	if w.kept.IsRevoked() {
+		// Their drain waits for no pause or freeze, so nobody else may share it.
+		w.annotation = w.kept.Annotation || w.kept.RevokedAnnotation
+		others = slices.DeleteFunc(others, func(r *event.NodeMaintenance) bool { return !slices.Contains(w.kept.RevokedRequests, r.UID) })
 	}
 	if w.annotation && !w.kept.HasAnnotation() {
 		// A person goes first, and does not wait for a drain that some request has named and that may never finish.
@@ -49,17 +51,33 @@ func (m *Method) wanted(v *node.View) wanted {
 	return w
 }
 
+// stillThere returns those of the UIDs that name one of the requests. Without a view of the requests, one that is missing may still be there.
+func stillThere(v *node.View, uids []event.UID, requests []*event.NodeMaintenance) (kept []event.UID) {
+	for _, uid := range uids {
+		if !v.State.View(event.NodeMaintenances).Synced || slices.ContainsFunc(requests, func(r *event.NodeMaintenance) bool { return r.UID == uid }) {
+			kept = append(kept, uid)
+		}
+	}
+	return kept
+}
+
 // hasNewcomer reports whether someone wants the node whom the claim does not list.
 func (w wanted) hasNewcomer() bool {
 	return w.annotation && !w.kept.HasAnnotation() || slices.ContainsFunc(w.requests, func(r *event.NodeMaintenance) bool { return !w.kept.HasRequest(r.UID) })
 }
 
-// all returns the hold that lists everyone.
+// all returns the hold that lists everyone. A revoked request that waits behind the annotation stays revoked.
 func (w wanted) all() *event.Hold {
-	hold := &event.Hold{Annotation: w.annotation, Requests: slices.Clone(cmp.Or(w.kept, &event.Hold{}).Requests)}
+	kept := cmp.Or(w.kept, &event.Hold{})
+	hold := &event.Hold{Annotation: w.annotation, Requests: slices.Clone(kept.Requests)}
 	for _, request := range w.requests {
 		if !hold.HasRequest(request.UID) {
 			hold.Requests = append(hold.Requests, request.UID)
+		}
+	}
+	for _, uid := range kept.RevokedRequests {
+		if !hold.HasRequest(uid) {
+			hold.RevokedRequests = append(hold.RevokedRequests, uid)
 		}
 	}
 	return hold
