@@ -75,13 +75,18 @@ func (c *cluster) stillAsking(n *node, hold event.Hold) askers {
 	return a
 }
 
-// waitingFor returns those who want the node from this rollout, and have not been handed it. The drain is theirs. The annotation goes first, alone.
+// waitingFor returns those who want the node from this rollout, and have not been handed it. The drain is theirs.
+// Those whose hold was revoked go before all others, and among either the annotation goes first, alone.
 func (r *rollout) waitingFor(n *node) askers {
 	if !r.holdsNodes() || n == nil || n.Node == nil {
 		return askers{}
 	}
-	listed := holdOf(n.Marks.Claim)
-	if n.Marks.Hold != "" && !listed.Annotation {
+	listed, had := holdOf(n.Marks.Claim), cmp.Or(n.Marks.Claim.Hold(), &event.Hold{})
+	goesFirst := func(m *event.NodeMaintenance) bool {
+		return !m.Ended() && r.serves(m) && slices.Contains(had.RevokedRequests, m.UID)
+	}
+	anyFirst := slices.ContainsFunc(n.requests, goesFirst)
+	if n.Marks.Hold != "" && !listed.Annotation && (had.RevokedAnnotation || !anyFirst) {
 		return askers{annotation: true}
 	}
 	a, room := askers{}, event.MaxRequestsOnNode
@@ -90,7 +95,7 @@ func (r *rollout) waitingFor(n *node) askers {
 		case m.Ended():
 		case listed.HasRequest(m.UID):
 			room--
-		case r.serves(m):
+		case r.serves(m) && (!anyFirst || goesFirst(m)):
 			a.requests = append(a.requests, m)
 		}
 	}

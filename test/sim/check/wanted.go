@@ -69,7 +69,16 @@ func (c *Checker) drainAskedFor(r *event.Rollout, node string) newcomers {
 	if !holdsNodes(r) {
 		return newcomers{annotation: true}
 	}
-	w := c.observed.newcomersOn(r, c.observed.nodes.named("", node))
+	n := c.observed.nodes.named("", node)
+	w := c.observed.newcomersOn(r, n)
+	if n != nil && n.Marks.Claim.Hold().IsRevoked() {
+		// Those who had the node get it back before anyone else.
+		had := n.Marks.Claim.Hold()
+		requests := model.Where(w.requests, func(request *event.NodeMaintenance) bool { return slices.Contains(had.RevokedRequests, request.UID) })
+		if back := (newcomers{w.annotation && had.RevokedAnnotation, requests}); back.exist() {
+			w = back
+		}
+	}
 	if w.annotation {
 		// It goes first, and the requests get their drain afterwards.
 		w.requests = nil
