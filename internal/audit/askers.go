@@ -76,7 +76,7 @@ func (c *cluster) stillAsking(n *node, hold event.Hold) askers {
 }
 
 // waitingFor returns those who want the node from this rollout, and have not been handed it. The drain is theirs.
-// Those whose hold was revoked go before all others, and among either the annotation goes first, alone.
+// The annotation goes first, alone, and then the requests whose hold was revoked.
 func (r *rollout) waitingFor(n *node) askers {
 	if !r.holdsNodes() || n == nil || n.Node == nil {
 		return askers{}
@@ -86,7 +86,7 @@ func (r *rollout) waitingFor(n *node) askers {
 		return !m.Ended() && r.serves(m) && slices.Contains(had.RevokedRequests, m.UID)
 	}
 	anyFirst := slices.ContainsFunc(n.requests, goesFirst)
-	if n.Marks.Hold != "" && !listed.Annotation && (had.RevokedAnnotation || !anyFirst) {
+	if n.Marks.Hold != "" && !listed.Annotation {
 		return askers{annotation: true}
 	}
 	a, room := askers{}, event.MaxRequestsOnNode

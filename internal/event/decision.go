@@ -99,7 +99,7 @@ type Member struct {
 
 // FailedDrain records a drain, a claim or a preparation that was given up. The node is not tried again until the cause,
 // the rollout's spec or the target changes, or someone requests an upgrade again. After that only Digest
-// is left, which sends the node to the back of the queue.
+// is left, which sends the node to the back of the queue. A slow workload's failure stays when its pods have gone, since they may come back.
 type FailedDrain struct {
 	Reason     Reason `cbor:"1,keyasint,omitzero" json:"reason,omitzero"`
 	Generation int64  `cbor:"2,keyasint,omitzero" json:"generation,omitzero"`

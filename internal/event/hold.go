@@ -25,6 +25,9 @@ const MaxRequestsOnNode = 16
 // Active reports whether anyone is listed. h may be nil.
 func (h *Hold) Active() bool { return h != nil && (h.Annotation || len(h.Requests) > 0) }
 
+// HasRevokedRequests reports whether a NodeMaintenance is revoked. h may be nil.
+func (h *Hold) HasRevokedRequests() bool { return h != nil && len(h.RevokedRequests) > 0 }
+
 // IsRevoked reports whether anyone is revoked. h may be nil.
 func (h *Hold) IsRevoked() bool {
 	return h != nil && (h.RevokedAnnotation || len(h.RevokedRequests) > 0)

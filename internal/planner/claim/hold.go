@@ -16,7 +16,7 @@ import (
 func protectHold(c *claimed, d *node.Desired) bool {
 	r, unknown := c.Rollout, c.Rollout.Unknown != event.NoReason
 	switch {
-	case r.Deleting && c.plan.Hold.IsRevoked() && c.upgrading:
+	case r.Deleting && (c.plan.Hold.IsRevoked() && c.upgrading || c.plan.Hold.HasRevokedRequests()):
 		c.abandon(d)
 	case !c.Holder.Hold.Active() || !unknown && (!r.Deleting || !c.plan.Hold.Active()):
 		return true
@@ -36,7 +36,7 @@ func followHold(c *claimed, d *node.Desired) bool {
 		return true
 	}
 	d.Holder.Hold = c.plan.Hold
-	if c.upgrading && !c.plan.Hold.Active() && (c.Rollout.Deleting || c.laterDrainWait() != event.NoReason) {
+	if c.upgrading && !c.plan.Hold.Active() && !c.plan.Hold.IsRevoked() && (c.Rollout.Deleting || c.laterDrainWait() != event.NoReason) {
 		c.upgrading = false
 	}
 	return true
@@ -48,7 +48,13 @@ func (c *claimed) isLaterDrain() bool { return c.Holder.Hold != nil && !c.Holder
 
 // evictsForNewcomer reports whether a later drain has pods to evict, other than to make a revoked hold safe again.
 func (c *claimed) evictsForNewcomer() bool {
-	return c.isLaterDrain() && !c.Holder.Hold.IsRevoked() && len(drain.ToEvict(c.View)) > 0
+	return c.isLaterDrain() && !c.drainsForRevoked() && len(drain.ToEvict(c.View)) > 0
+}
+
+// drainsForRevoked reports whether the drain is for those who had the node. An annotation that the claim does not list goes first, alone.
+func (c *claimed) drainsForRevoked() bool {
+	hold := c.plan.Hold
+	return hold.IsRevoked() && (hold.RevokedAnnotation || hold.Annotation || c.Node.Marks.Hold == "")
 }
 
 // laterDrainWait applies the controls, freezes and windows to someone who asks for a node that has been held.
@@ -97,6 +103,10 @@ func awaitHoldOver(c *claimed, d *node.Desired) bool {
 	switch {
 	case c.plan.Hold.Active():
 		setHeld(c, d, c.plan.HeldFor)
+	case c.plan.Hold.HasRevokedRequests() && c.plan.Blocked != event.NoReason:
+		// They wait behind an annotation that cannot be served, and may still be at work.
+		d.Stop(node.ReadyTimer)
+		wait(d, c.plan.Blocked)
 	case !reflect.DeepEqual(d.Holder.Hold, c.Holder.Hold):
 		d.Set(event.Verifying, event.Recording.Reason())
 	default:

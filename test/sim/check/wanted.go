@@ -71,13 +71,11 @@ func (c *Checker) drainAskedFor(r *event.Rollout, node string) newcomers {
 	}
 	n := c.observed.nodes.named("", node)
 	w := c.observed.newcomersOn(r, n)
-	if n != nil && n.Marks.Claim.Hold().IsRevoked() {
-		// Those who had the node get it back before anyone else.
-		had := n.Marks.Claim.Hold()
-		requests := model.Where(w.requests, func(request *event.NodeMaintenance) bool { return slices.Contains(had.RevokedRequests, request.UID) })
-		if back := (newcomers{w.annotation && had.RevokedAnnotation, requests}); back.exist() {
-			w = back
-		}
+	// Requests that had the node get it back before any other request.
+	if back := model.Where(w.requests, func(request *event.NodeMaintenance) bool {
+		return slices.Contains(cmp.Or(n.Marks.Claim.Hold(), &event.Hold{}).RevokedRequests, request.UID)
+	}); len(back) > 0 {
+		w.requests = back
 	}
 	if w.annotation {
 		// It goes first, and the requests get their drain afterwards.

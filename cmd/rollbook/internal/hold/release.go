@@ -49,8 +49,8 @@ func (c *Cluster) Release(ctx context.Context, names []string) ([]Node, error) {
 func whatComesNext(n *event.Node, all rollouts) string {
 	r, h := all.of(n), all.holder(n)
 	switch {
-	case h.Hold != nil && len(h.Hold.Requests) > 0:
-		return fmt.Sprintf("it stays out for %s. See: rollbook why %s", wording.Count(len(h.Hold.Requests), "NodeMaintenance request"), n.Name)
+	case h.Hold != nil && len(h.Hold.Requests)+len(h.Hold.RevokedRequests) > 0:
+		return fmt.Sprintf("it stays out for %s. See: rollbook why %s", wording.Count(len(h.Hold.Requests)+len(h.Hold.RevokedRequests), "NodeMaintenance request"), n.Name)
 	case r == nil:
 		return "no rollout is left to verify it, so it stays cordoned. Apply a NodeRollout with spec.maintenance that selects it or, to return it unverified: kubectl uncordon " + n.Name
 	case r.Invalid != "":

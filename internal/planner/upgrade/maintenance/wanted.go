@@ -37,9 +37,8 @@ func (m *Method) wanted(v *node.View) wanted {
 			RevokedAnnotation: listed.RevokedAnnotation && w.annotation, RevokedRequests: stillThere(v, listed.RevokedRequests, others),
 		}
 	}
-	if w.kept.IsRevoked() {
-		// Their drain waits for no pause or freeze, so nobody else may share it.
-		w.annotation = w.kept.Annotation || w.kept.RevokedAnnotation
+	if w.kept.HasRevokedRequests() {
+		// Their drain waits for no pause or freeze, so no other request may share it.
 		others = slices.DeleteFunc(others, func(r *event.NodeMaintenance) bool { return !slices.Contains(w.kept.RevokedRequests, r.UID) })
 	}
 	if w.annotation && !w.kept.HasAnnotation() {
