@@ -107,14 +107,21 @@ func (p *pass) start(r *Rollout, c admit.Candidate) {
 	p.visitNode(c.Node.Name, v.cause)
 }
 
-// recordProgress updates the queue, and records the node's row if it has changed. It reports whether it has.
+// recordProgress records the node's row, and updates the queue. It reports whether the row has changed.
 func (p *pass) recordProgress(r *Rollout, d *node.Desired, cause uint64) (changed bool) {
-	row := d.Row
+	// The row comes first: while the old one says that the node is claimed, NodeBudgets take it to need no room.
+	changed = p.recordRow(r, d, cause)
 	if d.Offer != nil {
-		r.queue.Upsert(admit.NewCandidate(d.View, &row, *d.Offer))
+		r.queue.Upsert(admit.NewCandidate(d.View, &d.Row, *d.Offer))
 	} else {
-		r.queue.Remove(row.Node)
+		r.queue.Remove(d.Row.Node)
 	}
+	return changed
+}
+
+// recordRow records the node's row if it has changed, and reports whether it has.
+func (p *pass) recordRow(r *Rollout, d *node.Desired, cause uint64) (changed bool) {
+	row := d.Row
 	was := p.s.Progress.Get(r.Name, row.Node)
 	if d.Left != event.NoReason {
 		if was != nil {
