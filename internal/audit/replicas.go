@@ -156,11 +156,11 @@ func (t *replicaTracker) count(w event.Workload, s start) (out, replicas int) {
 
 // isAboutToLeave reports whether a drain in progress will evict the pod. Of the batch's own starts it counts only
 // those that r has made under the same limit, because the batch does not show in which order they were admitted.
-// The limit does not count a further drain of a node that is held already.
+// The limit does not count a further drain of a node that is held already. With an outcome, the drain is over.
 func (t *replicaTracker) isAboutToLeave(p *pod, n *node, r *rollout) bool {
 	evicts := func(h event.Holder) bool {
 		owner := t.rolloutOf(&h)
-		return inProgress(&h) && h.Hold == nil && h.Mode == event.Drain && owner != nil && owner.Spec.Mode == event.Drain && t.drainOf(owner, t.rulesOf(&h)).evicts(p)
+		return inProgress(&h) && h.Hold == nil && h.Outcome == "" && h.Mode == event.Drain && owner != nil && owner.Spec.Mode == event.Drain && t.drainOf(owner, t.rulesOf(&h)).evicts(p)
 	}
 	if claim := cmp.Or(n.pendingClaim(), n.Marks.Claim); claim != nil && slices.ContainsFunc(claim.Holders, evicts) {
 		return true

@@ -117,7 +117,7 @@ func (c *Checker) alterationIsUndone(result *event.Result) {
 // noPatchIsAltered checks that no node starts once rollbook has been told of an altered patch on another node of the rollout.
 func (c *Checker) noPatchIsAltered(s nodeStart) {
 	for _, patch := range c.openPatches {
-		if c.commandState(patch.ID).reportedAltered && s.view.Progress.Get(s.rollout.Name, patch.Node.Name) != nil {
+		if row := s.view.Progress.Get(s.rollout.Name, patch.Node.Name); c.commandState(patch.ID).reportedAltered && row != nil && row.NodeUID == patch.Node.UID {
 			c.Failf(NoWriteLoop, "%s starts %s while admission rewrites the patch of %s", s.rollout.Name, s.node.Name, patch.Node.Name)
 		}
 	}
