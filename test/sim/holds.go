@@ -144,6 +144,33 @@ var holdActions = []action{
 	}), true},
 }
 
+// giveUpFailedHold frees a node that keeps other rollouts waiting: one whose drain rollbook's own pod has failed by
+// coming back, or one that a deleted rollout has left failed.
+func (s *scenario) giveUpFailedHold() bool {
+	if !s.unfinished() {
+		return false
+	}
+	for _, n := range s.Cluster.Nodes {
+		claim, row := n.Marks.Claim, s.View().Progress.Get(maintenanceName, n.Name)
+		if claim != nil && n.Marks.Cordoned && slices.ContainsFunc(claim.Abandoned, func(h event.Holder) bool { return h.Hold != nil && h.State == event.StateFailed }) {
+			s.tracef("act", "a person takes %s back", n.Name)
+			s.Cluster.EditNode(n, func() { n.Marks.Hold, n.Marks.Cordoned = "", false })
+			return true
+		}
+		if row == nil || row.Phase != event.Failed || row.Reason.Cause != event.PodReturns {
+			continue
+		}
+		for _, request := range s.Cluster.Requests() {
+			if request.Node == n.Name && !request.Ended() {
+				s.tracef("act", "a person withdraws %s", request.Name)
+				s.Cluster.EndRequest(request.UID)
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // endHolds has all who have been given a node be done with it. Those who still wait go on waiting, so that rollbook has to serve them.
 func (s *scenario) endHolds() (ended bool) {
 	clear(s.atWork)

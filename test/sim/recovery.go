@@ -107,7 +107,8 @@ func (s *scenario) fixSpecs() {
 func (s *scenario) doOperatorTask() bool {
 	return s.endHolds() || s.deleteUnusableBudget() || s.unblockRollout() || s.unblockHooks() || s.unblockGang(event.GangTooLarge) || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
 		s.replaceBrokenDaemon() || s.retryFailed() || s.raiseLimits() || s.deleteBrokenPodsOfWaitingNode() || s.drainWaitingNode() ||
-		s.failRestoredAgentStatus() || s.retryForOperatorPDB() || s.deleteUsedUpBudget() || s.unblockGang(event.GangBlocked)
+		s.failRestoredAgentStatus() || s.retryForOperatorPDB() || s.deleteUsedUpBudget() || s.unblockGang(event.GangBlocked) ||
+		s.giveUpFailedHold()
 }
 
 func (s *scenario) deleteLeftoverOrphans() bool {
