@@ -16,7 +16,8 @@ const minRoomPause, maxRoomPause = 5 * time.Second, time.Minute
 func awaitRoom(v *node.View, d *node.Desired) bool {
 	failed := &d.Row.FailedDrain
 	pdb := pdbOnNode(v, failed.Reason)
-	if pdb == nil || pdb.Generation != failed.PDBGeneration {
+	// An operator may edit its budget for every cordon and release.
+	if pdb == nil || pdb.Generation != failed.PDBGeneration && !pdb.Owned {
 		return true
 	}
 	nextLook := func() event.Steady {
