@@ -81,14 +81,15 @@ func (r *rollout) waitingFor(n *node) askers {
 	if !r.holdsNodes() || n == nil || n.Node == nil {
 		return askers{}
 	}
-	listed, had := holdOf(n.Marks.Claim), cmp.Or(n.Marks.Claim.Hold(), &event.Hold{})
-	goesFirst := func(m *event.NodeMaintenance) bool {
-		return !m.Ended() && r.serves(m) && slices.Contains(had.RevokedRequests, m.UID)
-	}
-	anyFirst := slices.ContainsFunc(n.requests, goesFirst)
+	listed := holdOf(n.Marks.Claim)
 	if n.Marks.Hold != "" && !listed.Annotation {
 		return askers{annotation: true}
 	}
+	revoked := cmp.Or(n.Marks.Claim.Hold(), &event.Hold{}).RevokedRequests
+	goesFirst := func(m *event.NodeMaintenance) bool {
+		return !m.Ended() && r.serves(m) && slices.Contains(revoked, m.UID)
+	}
+	anyFirst := slices.ContainsFunc(n.requests, goesFirst)
 	a, room := askers{}, event.MaxRequestsOnNode
 	for _, m := range n.requests {
 		switch {

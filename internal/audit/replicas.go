@@ -156,7 +156,7 @@ func (t *replicaTracker) count(w event.Workload, s start) (out, replicas int) {
 
 // isAboutToLeave reports whether a drain in progress will evict the pod. Of the batch's own starts it counts only
 // those that r has made under the same limit, because the batch does not show in which order they were admitted.
-// The limit does not count a further drain of a node that is held already. With an outcome, the drain is over.
+// The limit does not count a further drain of a node that is held already. A holder that has an Outcome only runs its after hooks, and evicts nothing.
 func (t *replicaTracker) isAboutToLeave(p *pod, n *node, r *rollout) bool {
 	evicts := func(h event.Holder) bool {
 		owner := t.rolloutOf(&h)

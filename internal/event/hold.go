@@ -14,7 +14,8 @@ type Hold struct {
 	Annotation bool `cbor:"1,keyasint,omitzero" json:"annotation,omitzero"`
 	// Requests are NodeMaintenance objects.
 	Requests []UID `cbor:"2,keyasint,omitzero" json:"requests,omitzero"`
-	// The revoked were listed when the node lost its cordon or failed, and have not been listed again. They may still be at work on it.
+	// RevokedAnnotation and RevokedRequests are those who had the node when it lost its cordon or failed.
+	// They wait for a new drain, and may still be at work on the node.
 	RevokedAnnotation bool  `cbor:"3,keyasint,omitzero" json:"revokedAnnotation,omitzero"`
 	RevokedRequests   []UID `cbor:"4,keyasint,omitzero" json:"revokedRequests,omitzero"`
 }
@@ -29,9 +30,7 @@ func (h *Hold) Active() bool { return h != nil && (h.Annotation || len(h.Request
 func (h *Hold) HasRevokedRequests() bool { return h != nil && len(h.RevokedRequests) > 0 }
 
 // IsRevoked reports whether anyone is revoked. h may be nil.
-func (h *Hold) IsRevoked() bool {
-	return h != nil && (h.RevokedAnnotation || len(h.RevokedRequests) > 0)
-}
+func (h *Hold) IsRevoked() bool { return h != nil && h.RevokedAnnotation || h.HasRevokedRequests() }
 
 // RevokeAll returns the hold in which all who are listed are revoked. It is nil if h is.
 func (h *Hold) RevokeAll() *Hold {

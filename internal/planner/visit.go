@@ -109,7 +109,7 @@ func (p *pass) start(r *Rollout, c admit.Candidate) {
 
 // recordProgress records the node's row, and updates the queue. It reports whether the row has changed.
 func (p *pass) recordProgress(r *Rollout, d *node.Desired, cause uint64) (changed bool) {
-	// The row comes first: while the old one says that the node is claimed, NodeBudgets take it to need no room.
+	// Record the row first. While the old row says that the node is claimed, it would be queued as needing no room in its NodeBudgets.
 	changed = p.recordRow(r, d, cause)
 	if d.Offer != nil {
 		r.queue.Upsert(admit.NewCandidate(d.View, &d.Row, *d.Offer))

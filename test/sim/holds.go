@@ -144,8 +144,8 @@ var holdActions = []action{
 	}), true},
 }
 
-// giveUpFailedHold frees a node that keeps other rollouts waiting: one whose drain rollbook's own pod has failed by
-// coming back, or one that a deleted rollout has left failed.
+// giveUpFailedHold frees a node that keeps other rollouts waiting: either its drain has failed because an evicted pod
+// kept coming back, or a deleted rollout has left it failed.
 func (s *scenario) giveUpFailedHold() bool {
 	if !s.unfinished() {
 		return false

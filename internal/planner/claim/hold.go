@@ -104,7 +104,7 @@ func awaitHoldOver(c *claimed, d *node.Desired) bool {
 	case c.plan.Hold.Active():
 		setHeld(c, d, c.plan.HeldFor)
 	case c.plan.Hold.HasRevokedRequests() && c.plan.Blocked != event.NoReason:
-		// They wait behind an annotation that cannot be served, and may still be at work.
+		// These requests may still be at work on the node. Their new drain waits behind an annotation that cannot be served.
 		d.Stop(node.ReadyTimer)
 		wait(d, c.plan.Blocked)
 	case !reflect.DeepEqual(d.Holder.Hold, c.Holder.Hold):

@@ -39,7 +39,7 @@ func SetAside(v *node.View, d *node.Desired, why event.Reason) {
 	case event.DisruptionBudget, event.MultipleBudgets:
 		failed.ByCordon = isClosedByCordon(v, d.Row.Work, why)
 	case event.PodTerminating:
-		// Once can be one stuck pod. On a later try, all pods of its workload may need longer to stop than the drain has.
+		// The first timeout may be due to one stuck pod. A second suggests that its whole workload stops too slowly, so the reason names that.
 		if pod := v.State.Pods.Get(why.Object.Namespace, why.Object.Name); pod != nil && d.Row.FailedDrain.Digest == failed.Digest {
 			failed.Reason.Via = string(pod.Owner)
 		}

@@ -165,7 +165,8 @@ func (c *Checker) replicasInProgress(s nodeStart) (taken []*event.Pod) {
 			if r.Spec.Mode != event.Drain || !earlier && (r != s.rollout || !slices.Contains(c.replicas.limited, rolloutNode{r.UID, n.UID})) {
 				continue
 			}
-			// The limit does not count a drain for someone who asks for a node that is held already. With an outcome, the drain is over.
+			// The limit does not count a drain for someone who asks for a node that is held already.
+			// A holder that has an Outcome only runs its after hooks, and evicts nothing.
 			if h := holder(n.Marks, r.UID); h == nil || h.Mode == event.Drain && h.Hold == nil && h.Outcome == "" {
 				taken = append(taken, model.Where(c.toEvict(r, n.Name), func(pod *event.Pod) bool { return c.countsAsReplica(pod) && !slices.Contains(taken, pod) })...)
 			}
