@@ -1,4 +1,5 @@
 GOLANGCI_LINT := bin/golangci-lint-v2.15.0
+ACTIONLINT := bin/actionlint-v1.7.12
 CONTROLLER_GEN := bin/controller-gen-v0.23.0
 HELM_VERSION := 4.2.0
 HELM := $(or $(shell command -v helm),$(CURDIR)/bin/helm-$(HELM_VERSION))
@@ -65,7 +66,8 @@ fuzz: ## Fuzz each decoder for FUZZTIME.
 		done; \
 	done
 
-lint: $(GOLANGCI_LINT) $(HELM) ## Run go vet and golangci-lint on each module, and helm lint.
+lint: $(GOLANGCI_LINT) $(ACTIONLINT) $(HELM) ## Run go vet and golangci-lint on each module, helm lint and actionlint.
+	$(ACTIONLINT) .github/workflows/*.yaml
 	$(HELM) lint --strict --quiet --namespace rollbook deploy/chart
 	$(HELM) lint --strict --quiet --namespace rollbook --values test/install/testdata/every-option.yaml deploy/chart
 	set -e; for module in $(MODULES); do (cd $$module && go vet -tags long,nodes ./... && $(CURDIR)/$(GOLANGCI_LINT) run ./...); done
@@ -116,6 +118,10 @@ help: ## List the targets.
 bin/golangci-lint-%:
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
 	mv bin/golangci-lint $@
+
+bin/actionlint-%:
+	GOBIN=$(CURDIR)/bin go install github.com/rhysd/actionlint/cmd/actionlint@$*
+	mv bin/actionlint $@
 
 bin/controller-gen-%:
 	GOBIN=$(CURDIR)/bin go install sigs.k8s.io/controller-tools/cmd/controller-gen@$*
