@@ -70,6 +70,8 @@ type Control struct {
 	Manager string `json:"manager,omitempty"`
 	// ClaimedBy is the name that the caller gave. Nothing has checked it.
 	ClaimedBy string `json:"claimedBy,omitempty"`
+	// Reason is why the caller asked, in their own words.
+	Reason string `json:"reason,omitempty"`
 	// Time is when rollbook saw the request.
 	Time time.Time `json:"time"`
 }

@@ -25,6 +25,8 @@ type Request struct {
 	By string `json:"by,omitempty"`
 	// At is any text, usually the time. Change it to repeat an earlier request.
 	At string `json:"at,omitempty"`
+	// Reason says why. The journal keeps it.
+	Reason string `json:"reason,omitempty"`
 }
 
 // ControlStatus shows that rollbook has seen a request such as pause or promote.
@@ -42,6 +44,8 @@ type ControlStatus struct {
 	Manager string `json:"manager,omitempty"`
 	// ClaimedBy is the name that the caller gave. It is not verified.
 	ClaimedBy string `json:"claimedBy,omitempty"`
+	// Reason is why the caller asked, in their own words.
+	Reason string `json:"reason,omitempty"`
 	// Time is when rollbook saw the request.
 	Time metav1.Time `json:"time"`
 }

@@ -25,6 +25,8 @@ type ControlRequest struct {
 	Manager string `cbor:"5,keyasint,omitzero" json:"manager,omitzero"`
 	// ClaimedBy is the name that the caller gave. It is not verified either.
 	ClaimedBy string `cbor:"6,keyasint,omitzero" json:"claimedBy,omitzero"`
+	// Reason is why the caller asked, in their own words.
+	Reason string `cbor:"7,keyasint,omitzero" json:"reason,omitzero"`
 }
 
 // ControlRequests are the controls that are currently set on a rollout.

@@ -31,7 +31,8 @@ func statusOf(r client.Rollout, decided *event.RolloutStatus, head string, previ
 	}
 	if c := r.LastControl; c != nil {
 		status.LastControl = &v1alpha1.ControlStatus{
-			Action: c.Action, Target: c.Target, Wave: c.Wave, Ignored: c.Ignored, Manager: c.Manager, ClaimedBy: c.ClaimedBy, Time: metav1.NewTime(c.Time),
+			Action: c.Action, Target: c.Target, Wave: c.Wave, Ignored: c.Ignored, Manager: c.Manager, ClaimedBy: c.ClaimedBy, Reason: c.Reason,
+			Time: metav1.NewTime(c.Time),
 		}
 	}
 	for phase, count := range r.Counts {

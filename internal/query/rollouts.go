@@ -131,7 +131,7 @@ func summarize(s *state.State, name string) client.Rollout {
 func DescribeControl(c *event.Control) client.Control {
 	return client.Control{
 		Action: string(c.Request.Verb), Target: c.Request.Target, Wave: c.Request.Wave, Ignored: c.Ignored,
-		Manager: c.Request.Manager, ClaimedBy: c.Request.ClaimedBy, Time: Timestamp(c.At),
+		Manager: c.Request.Manager, ClaimedBy: c.Request.ClaimedBy, Reason: c.Request.Reason, Time: Timestamp(c.At),
 	}
 }
 

@@ -61,7 +61,7 @@ func controlRequest(o metav1.Object, key string, verb event.Verb) event.ControlR
 	r := Request(text)
 	return event.ControlRequest{
 		Verb: cmp.Or(verb, event.Verb(Text(normalize(r.Action)))), Stamp: digest([]byte(text)), Target: Text(r.Target), Wave: Text(r.Wave),
-		Manager: managerOf(o, "metadata", "annotations", key), ClaimedBy: Text(r.By),
+		Manager: managerOf(o, "metadata", "annotations", key), ClaimedBy: Text(r.By), Reason: Text(r.Reason),
 	}
 }
 

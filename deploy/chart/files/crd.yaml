@@ -2008,6 +2008,9 @@ spec:
                   manager:
                     description: Manager is the field manager that made the change.
                     type: string
+                  reason:
+                    description: Reason is why the caller asked, in their own words.
+                    type: string
                   target:
                     description: Target is the target that the request named.
                     type: string
