@@ -28,10 +28,16 @@ type List[T any] struct {
 
 // Rollout is where a rollout stands. Its size does not grow with the cluster.
 type Rollout struct {
-	Name    string `json:"name"`
-	Phase   string `json:"phase"`
-	Reason  string `json:"reason"`
+	Name   string `json:"name"`
+	Phase  string `json:"phase"`
+	Reason string `json:"reason"`
+	// Message is Cause and Remedy together. Remedy is empty if there is nothing to do but wait.
 	Message string `json:"message"`
+	Cause   string `json:"cause,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
+	// Chain is what the rollout waits for, what that waits for, and so on. Its last link is the root cause.
+	// It is empty if the rollout waits for nothing.
+	Chain []Link `json:"chain,omitempty"`
 	// Since is when the rollout entered its phase.
 	Since time.Time `json:"since,omitzero"`
 	// Run is the latest run, or 0 if there has been nothing to do yet.
@@ -56,6 +62,18 @@ type Rollout struct {
 	Unlisted int    `json:"unlisted,omitempty"`
 	// Warning is the same as View.Warning. It is set only when a single rollout is requested.
 	Warning string `json:"warning,omitempty"`
+}
+
+// Link is one thing in a chain of waits.
+type Link struct {
+	// Kind is a Kubernetes kind, or Volume, or a part of a rollout's spec: Gate, Hook, Wave, Window or Limit.
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// Reason is the reason code that leads to the thing or, for a node or a rollout, its own.
+	Reason string `json:"reason,omitempty"`
+	// Text says in a few words how the thing stands.
+	Text string `json:"text,omitempty"`
 }
 
 // Control is something that a person asked of a rollout.
@@ -92,10 +110,13 @@ type DaemonSet struct {
 type Node struct {
 	Name string `json:"name"`
 	// Zone is the node's topology.kubernetes.io/zone, or else its value for the rollout's first topology key.
-	Zone    string `json:"zone,omitempty"`
-	Phase   string `json:"phase"`
-	Reason  string `json:"reason"`
+	Zone   string `json:"zone,omitempty"`
+	Phase  string `json:"phase"`
+	Reason string `json:"reason"`
+	// Message is Cause and Remedy together. Remedy is empty if there is nothing to do but wait.
 	Message string `json:"message"`
+	Cause   string `json:"cause,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
 	// Since is when the node entered its phase.
 	Since time.Time `json:"since,omitzero"`
 	// Blocked is set on a node that is Deferred or Held, or that is waiting for something

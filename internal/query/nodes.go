@@ -23,10 +23,14 @@ func Nodes(s *state.State, rollout string, page Page) (*client.List[client.Node]
 
 func (e explainer) describeNode(p *event.Progress) client.Node {
 	s, why := e.state, e.ofNode(p)
-	return client.Node{
+	n := client.Node{
 		Name: p.Node, Zone: Zone(s.Node(p.Node), s.Rollout(p.Rollout)), Phase: string(p.Phase), Reason: string(why.Code), Message: why.Message(),
 		Since: Timestamp(p.Since), Blocked: isBlocked(p),
 	}
+	if why.Code != "" {
+		n.Cause, n.Remedy = why.Sentence(), why.Remedy()
+	}
+	return n
 }
 
 // isBlocked includes a held node whatever its reason, since only someone else can end its wait.

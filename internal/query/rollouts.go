@@ -3,6 +3,7 @@ package query
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rollbook/rollbook/api/client"
@@ -77,12 +78,19 @@ func summarize(s *state.State, name string) client.Rollout {
 	status := RolloutStatus(s, name)
 	if status == nil {
 		r.Phase, r.Reason = string(event.Progressing), string(event.NotSynced)
-		r.Message = wording.Situation{Reason: event.Reason{Code: event.NotSynced}}.Message()
+		why := wording.Situation{Reason: event.NotSynced.Reason()}
+		r.Message, r.Cause, r.Remedy = why.Message(), why.Sentence(), why.Remedy()
 		return r
 	}
 	explainer := newExplainer(s, name)
 	why := explainer.ofRollout()
 	r.Phase, r.Reason, r.Message = string(status.Phase), string(why.Code), withNotes(why, explainer.revertedNotes())
+	r.Remedy = why.Remedy()
+	r.Cause = strings.TrimSuffix(r.Message, wording.Prefixed(" ", r.Remedy))
+	blockers, _ := blockersOf(why)
+	for _, b := range blockers[:min(len(blockers), 2)] {
+		r.Chain = append(r.Chain, client.Link{Kind: b.Kind, Namespace: b.Namespace, Name: b.Name, Reason: r.Reason, Text: b.Detail})
+	}
 	r.Since, r.Run, r.Target = Timestamp(status.Since), status.Run, status.Target.Name
 	if waves := why.Spec().Waves; status.Waves.Passed < len(waves) && status.Phase != event.Complete {
 		r.Wave = waves[status.Waves.Passed].Name

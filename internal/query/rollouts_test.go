@@ -67,7 +67,7 @@ func TestARolloutDoesNotGrowWithTheCluster(t *testing.T) {
 	assert.Equal(t, 4990, r.Unlisted)
 	encoded, err := printable.JSON(r)
 	require.NoError(t, err)
-	assert.Less(t, len(encoded), 5000)
+	assert.Less(t, len(encoded), 8000)
 }
 
 func TestARolloutIsNotSyncedUntilItHasItsOwnStatus(t *testing.T) {

@@ -2,6 +2,7 @@ package wording
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/printable"
@@ -84,6 +85,11 @@ func (s Situation) Message() string {
 		a.next = withRepairAdvice(s, a.next)
 	}
 	return printable.Text(sentence(a.cause) + Prefixed(" ", a.next))
+}
+
+// Remedy returns the part of Message that follows Sentence.
+func (s Situation) Remedy() string {
+	return strings.TrimPrefix(strings.TrimPrefix(s.Message(), s.Sentence()), " ")
 }
 
 // causeAdvice returns the text for the reason's Cause. It is for the codes whose DescribesCause is true.
