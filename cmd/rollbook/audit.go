@@ -102,7 +102,7 @@ func printAudit(cmd *cobra.Command, format output, r *audit.Report) (err error) 
 			note(cmd, describeMissedAfters(r)+", listed without -o csv")
 		}
 	default:
-		err = printText(w, reportLines(r))
+		err = printText(w, fit(reportLines(r)))
 	}
 	if err != nil || r.Passed {
 		return err

@@ -34,7 +34,7 @@ after retention has dropped their events.`,
 				return err
 			}
 			now := flags.asOf(cmd, *format, runs.View)
-			return printResult(cmd, *format, runs, historyLines(runs.Items, now)...)
+			return printResult(cmd, *format, runs, fit(historyLines(runs.Items, now))...)
 		})
 	}
 	return cmd
@@ -49,10 +49,10 @@ func historyLines(runs []client.Run, now time.Time) []string {
 	for _, r := range runs {
 		rows = append(rows, []string{r.Rollout, strconv.Itoa(r.Number), formatTime(r.Started), runLength(r, now), runOutcome(r), cmp.Or(r.Manager, "-"), wording.WithImages(r.Target, r.Images)})
 	}
-	aligned := table(rows)
-	lines := []string{aligned[0]}
+	aligned := tableRows(rows)
+	lines := aligned[0]
 	for i, r := range runs {
-		lines = append(append(lines, aligned[i+1]), controlLines(r.Controls)...)
+		lines = append(append(lines, aligned[i+1]...), controlLines(r.Controls)...)
 	}
 	return lines
 }

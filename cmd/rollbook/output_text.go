@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/rollbook/rollbook/cmd/rollbook/internal/layout"
 	"github.com/rollbook/rollbook/internal/printable"
 )
 
@@ -24,27 +25,32 @@ func printText(w io.Writer, lines []string) error {
 	return err
 }
 
-// table aligns rows of cells as kubectl does.
-func table(rows [][]string) []string { return align(rows, "", 3) }
+// fit wraps the lines of a report, so that they fit a terminal. Output that is read a line at a time, such
+// as events or the result of a control, is printed without it.
+func fit(lines []string) (fitted []string) {
+	for _, line := range lines {
+		fitted = append(fitted, layout.Wrap(printable.Text(line), layout.Columns)...)
+	}
+	return fitted
+}
+
+// table aligns rows of cells as kubectl does. A row that is too wide takes several lines.
+func table(rows [][]string) []string { return slices.Concat(tableRows(rows)...) }
+
+// tableRows is like table, but keeps each row's lines apart, so that others can go between them.
+func tableRows(rows [][]string) [][]string { return align(rows, 0, 3) }
 
 // subtable aligns rows of cells that are indented under a heading.
-func subtable(rows [][]string) []string { return align(rows, "  ", 2) }
+func subtable(rows [][]string) []string { return slices.Concat(align(rows, 2, 2)...) }
 
-func align(rows [][]string, indent string, gap int) (lines []string) {
-	var text strings.Builder
-	// Writing to a strings.Builder cannot fail.
-	columns := tabwriter.NewWriter(&text, 0, 0, gap, ' ', 0)
-	for _, row := range rows {
+func align(rows [][]string, indent, gap int) [][]string {
+	escaped := make([][]string, len(rows))
+	for i, row := range rows {
 		for _, cell := range row {
-			_, _ = fmt.Fprint(columns, printable.Text(cell), "\t")
+			escaped[i] = append(escaped[i], printable.Text(cell))
 		}
-		_, _ = fmt.Fprintln(columns)
 	}
-	_ = columns.Flush()
-	for line := range strings.Lines(text.String()) {
-		lines = append(lines, strings.TrimRight(indent+line, " \n"))
-	}
-	return lines
+	return layout.Table(escaped, indent, gap)
 }
 
 // formatTime formats a time so that --at accepts it.

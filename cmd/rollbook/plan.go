@@ -64,7 +64,7 @@ It exits 1 if something would block.`,
 		list := struct {
 			Items []plan.Plan `json:"items"`
 		}{plans}
-		return cmp.Or(printResult(cmd, *format, list, planLines(plans)...), planError(plans, *strict))
+		return cmp.Or(printResult(cmd, *format, list, fit(planLines(plans))...), planError(plans, *strict))
 	}
 	return cmd
 }

@@ -97,7 +97,7 @@ func (c *replayCommand) replay(from source, rollout string) error {
 	if line.Partial {
 		note(c.Command, "retention has dropped the beginning of this run")
 	}
-	return printText(c.OutOrStdout(), replayLines(line, c.all))
+	return printText(c.OutOrStdout(), fit(replayLines(line, c.all)))
 }
 
 // defaultRollout returns the rollout to show when none is named.

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/rollbook/rollbook/cmd/rollbook/internal/layout"
 	"github.com/rollbook/rollbook/internal/printable"
 )
 
@@ -34,26 +35,37 @@ func screenOf(out io.Writer) *screen {
 	}}
 }
 
-// draw replaces the block. It wraps long lines itself and cuts the block to the window's height, because the
-// cursor can only move back over rows that were counted and are still on the screen.
+// draw replaces the block. It counts the rows that each line takes and cuts the block to the window's height,
+// because the cursor can only move back over rows that are still on the screen.
 func (s *screen) draw(lines []string) error {
 	width, height := s.size()
-	var rows []string
+	var wrapped []string
 	for _, line := range lines {
-		rows = append(rows, wrap(printable.Text(line), width-1)...)
-	}
-	if len(rows) >= height {
-		rows = append(rows[:height-2], "...")
+		wrapped = append(wrapped, layout.Wrap(printable.Text(line), min(width, layout.Columns))...)
 	}
 	var frame strings.Builder
 	if s.rows > 0 {
 		fmt.Fprintf(&frame, "\r\x1b[%dA", s.rows)
 	}
-	for _, row := range rows {
-		frame.WriteString(row + "\x1b[K\n")
+	s.rows = 0
+	for i, line := range wrapped {
+		// The terminal wraps a command that is wider than the window, and so it can still be copied as one line.
+		columns := layout.Width(line)
+		rows := max(1, (columns+width-1)/width)
+		if s.rows+rows+min(1, len(wrapped)-1-i) >= height {
+			frame.WriteString("...\x1b[K\n")
+			s.rows++
+			break
+		}
+		frame.WriteString(line)
+		// In a full row the cursor stays on the last character, which would be erased.
+		if columns < rows*width {
+			frame.WriteString("\x1b[K")
+		}
+		frame.WriteString("\n")
+		s.rows += rows
 	}
 	frame.WriteString("\x1b[J")
-	s.rows = len(rows)
 	_, err := io.WriteString(s.out, frame.String())
 	return err
 }
@@ -63,22 +75,4 @@ func (s *screen) keep() {
 	if s != nil {
 		s.rows = 0
 	}
-}
-
-// wrap breaks a line at spaces where it can, and indents the rest.
-func wrap(line string, width int) (rows []string) {
-	const indent = "    "
-	rest := []rune(line)
-	for len(rest) > width {
-		end := width
-		for i := width; i > width/2; i-- {
-			if rest[i] == ' ' {
-				end = i
-				break
-			}
-		}
-		rows = append(rows, string(rest[:end]))
-		rest = []rune(indent + strings.TrimLeft(string(rest[end:]), " "))
-	}
-	return append(rows, string(rest))
 }

@@ -84,7 +84,7 @@ func (c *statusCommand) showOnce(from source) error {
 	if list.NodeBudgetsWarning != "" {
 		note(c.Command, list.NodeBudgetsWarning)
 	}
-	if err := printResult(c.Command, *c.format, list, list.lines(now)...); err != nil {
+	if err := printResult(c.Command, *c.format, list, fit(list.lines(now))...); err != nil {
 		return outputError{err}
 	}
 	return nil
@@ -133,7 +133,7 @@ func equalIgnoringEstimate(a, b client.Rollout) bool {
 
 func (c *statusCommand) printChange(list *statusReport) error {
 	if *c.format == textOutput {
-		return printText(c.OutOrStdout(), append(list.lines(time.Now()), ""))
+		return printText(c.OutOrStdout(), append(fit(list.lines(time.Now())), ""))
 	}
 	line, err := printable.JSON(list)
 	if err == nil {

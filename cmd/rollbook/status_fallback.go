@@ -74,7 +74,7 @@ func (c *statusCommand) showFromCluster(cause error) error {
 		return cause
 	}
 	note(c.Command, status.Warning)
-	return cmp.Or(printResult(c.Command, *c.format, status, status.lines(time.Now())...), cause)
+	return cmp.Or(printResult(c.Command, *c.format, status, fit(status.lines(time.Now()))...), cause)
 }
 
 // lastStatuses returns the status of each rollout, or only of the one that is named.

@@ -40,7 +40,7 @@ the command or field that would free it, and its latest changes of phase.`,
 				return err
 			}
 			now := flags.asOf(cmd, *format, node.View)
-			return printResult(cmd, *format, node, whyLines(node, now)...)
+			return printResult(cmd, *format, node, fit(whyLines(node, now))...)
 		})
 	}
 	return cmd

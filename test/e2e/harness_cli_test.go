@@ -13,11 +13,14 @@ import (
 	"github.com/rollbook/rollbook/test/lab"
 )
 
-// cli runs one rollbook command as the cluster's administrator.
+// cli runs one rollbook command as the cluster's administrator. It checks a report's width, and unwraps it.
 func (c *cluster) cli(args ...string) lab.Result {
 	c.t.Helper()
 	result, err := c.RunRollbook(c.ctx, args...)
 	c.must(err)
+	if printsReport(args) {
+		result.Stdout = c.unwrapped(result.Stdout)
+	}
 	return result
 }
 
