@@ -76,7 +76,7 @@ func describeMissedAfters(r *audit.Report) string {
 func checkRows(checks []audit.Check) [][]string {
 	rows := [][]string{{"PROMISE", "RESULT", "CHECKED", "AT"}}
 	for _, c := range checks {
-		verdict := "held"
+		verdict := "kept"
 		if c.Broken > 0 {
 			verdict = "BROKEN " + wording.Count(c.Broken, "time")
 		} else if c.Checked == 0 {
@@ -94,15 +94,22 @@ func describeScope(r *audit.Report) string {
 	} else {
 		scope += ", " + wording.Count(len(r.Runs), "run")
 	}
-	outcomes := map[audit.Outcome]int{}
+	outcomes, evictions := map[audit.Outcome]int{}, 0
 	for _, u := range r.Upgrades {
+		evictions += u.Evictions
 		outcomes[u.Outcome]++
 	}
-	scope += ": " + wording.Count(len(r.Upgrades), "node upgrade")
-	for _, outcome := range []audit.Outcome{audit.InProgress, audit.Failed, audit.Abandoned, audit.Unverified, audit.NodeGone} {
+	scope += ": " + wording.Count(len(r.Upgrades)-outcomes[audit.Released], "node upgrade")
+	for _, outcome := range []audit.Outcome{audit.InProgress, audit.Failed, audit.Superseded, audit.Abandoned, audit.Unverified, audit.NodeGone} {
 		if outcomes[outcome] > 0 {
 			scope += fmt.Sprintf(", %d %s", outcomes[outcome], outcome)
 		}
+	}
+	if released := outcomes[audit.Released]; released > 0 {
+		scope += "; " + wording.Count(released, "attempt") + " released unchanged"
+	}
+	if evictions > 0 {
+		scope += "; " + wording.Count(evictions, "eviction")
 	}
 	return scope
 }

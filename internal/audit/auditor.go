@@ -132,6 +132,7 @@ func (a *Auditor) dispatch(body event.Body) {
 		a.commands.close(b.CommandRef)
 	case *event.Result:
 		a.commands.applyResult(b)
+		a.upgrades.countEviction(b)
 	}
 }
 
@@ -165,9 +166,9 @@ func (a *Auditor) Report() *Report {
 		}
 	}
 	for _, u := range a.upgrades.list {
-		u.AskedBy = a.upgrades.requester(u)
+		u.AskedBy = a.upgrades.requester(&u.Upgrade)
 		if a.scope.includes(u.Rollout, u.Run) {
-			r.Upgrades = append(r.Upgrades, u)
+			r.Upgrades = append(r.Upgrades, &u.Upgrade)
 		}
 	}
 	r.Gaps = a.gaps.during(a.scope, r.Runs)

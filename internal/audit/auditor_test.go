@@ -229,8 +229,8 @@ func TestUpgradeRecordsItsApproverAndLimits(t *testing.T) {
 
 	report := s.auditor.Report()
 	assert.Empty(t, report.Findings)
-	require.Len(t, report.Upgrades, 2, "a2 was let go unchanged")
-	canary, next := report.Upgrades[0], report.Upgrades[1]
+	require.Len(t, report.Upgrades, 3)
+	canary, next := report.Upgrades[0], report.Upgrades[2]
 	assert.Equal(t, audit.Limits{Mode: event.Drain, MaxParallel: 4, MaxUnavailable: 4, Wave: "canary"}, canary.Limits)
 	assert.Empty(t, canary.ApprovedBy)
 	assert.Equal(t, []string{"b1", "v2", "alice", "Upgraded"}, []string{next.Node, next.To, next.ApprovedBy, string(next.Outcome)})

@@ -147,11 +147,6 @@ func (c *cluster) applyRemoval(r *event.Result) {
 		p.Pod, p.deleted = &leaving, p.deleted || r.Action == event.DeletePod
 		c.markPodStale(p)
 	}
-	if n, rollout := c.nodes[r.Node], c.rollouts[r.Rollout]; r.Action == event.Evict && r.Outcome == event.Done && n != nil && rollout != nil && rollout.Rollout != nil {
-		if h := n.attempts[rollout.UID]; h != nil {
-			h.Evictions++
-		}
-	}
 }
 
 func (l *commandLog) checkPatchResult(n *node, c *event.Command, r *event.Result) {

@@ -24,7 +24,9 @@ func (s subject) checkRelease(n *node, h *event.Holder, to event.Marks) {
 	if r != nil {
 		problem = healthCheck{s.cluster, r, n, h}.problem()
 	}
-	n.attempt(h.UID).verified = problem == ""
+	a := n.attempt(h.UID)
+	a.verified = problem == ""
+	a.outrun = r != nil && len(h.Replacing) > 0 && a.hasTarget && a.To != r.run().Target.Name && h.Target != r.status.Digest
 	// Someone else has already uncordoned the node, so the release does not return it to service.
 	// With hooks, that was checked when the outcome was written.
 	if problem != "" && (!n.Marks.Cordoned && (h.DrainedByOthers || r == nil || r.Deleting) || h.DrainedByOthers && h.Outcome == event.HookReleased) {

@@ -171,7 +171,7 @@ type Run struct {
 	Outcome event.RunOutcome `json:"outcome,omitempty"`
 }
 
-// Outcome is how a node's upgrade ended.
+// Outcome is how an attempt at a node ended.
 type Outcome string
 
 // The outcomes.
@@ -184,9 +184,13 @@ const (
 	// Unverified means that the claim was removed before the node was seen to be healthy.
 	Unverified Outcome = "Unverified"
 	NodeGone   Outcome = "NodeGone"
+	// Released means that the claim ended before the node was changed. It may have been drained.
+	Released Outcome = "Released"
+	// Superseded means that the target changed, and the node went on to the new one without being released.
+	Superseded Outcome = "Superseded"
 )
 
-// Upgrade is one rollout's work on a node that it changed, from the claim to the release.
+// Upgrade is one run's attempt at a node, from the claim to the release, whether or not it changed the node.
 type Upgrade struct {
 	Rollout string `json:"rollout"`
 	Run     int    `json:"run"`
@@ -212,6 +216,8 @@ type Upgrade struct {
 	// ApprovedBy is the name given by whoever promoted an earlier wave. It is not verified.
 	ApprovedBy string `json:"approvedBy,omitempty"`
 	Limits     Limits `json:"limits,omitzero"`
+	// ReleasedFor is the reason for the outcome Released, if it was rollbook that gave the attempt up.
+	ReleasedFor event.Code `json:"releasedFor,omitempty"`
 }
 
 // Limits are the limits that applied when a node was started, with percentages converted to numbers.
