@@ -8,22 +8,33 @@ import (
 	"os"
 )
 
-// Backup writes the segments as a tar archive, oldest first. It contains every batch that was durable at the time of
-// the call. If the journal is open for writing, the volume needs room for a temporary copy of the newest segment.
-func (j *Journal) Backup(w io.Writer) error {
-	if err := j.backup(w); err != nil {
+// Backup writes the summaries and then the segments, oldest first, as a tar archive. It contains every batch that was durable at
+// the time of the call. If the journal is open for writing, the volume needs room for a temporary copy of the newest segment.
+func (j *Journal) Backup(w io.Writer) error { return j.backupFailed(j.backup(w, true)) }
+
+// BackupSegments is Backup without the summaries, for a reader that refuses any file but a segment.
+func (j *Journal) BackupSegments(w io.Writer) error { return j.backupFailed(j.backup(w, false)) }
+
+func (j *Journal) backupFailed(err error) error {
+	if err != nil {
 		return fmt.Errorf("cannot back up journal %s: %w", j.dir, err)
 	}
 	return nil
 }
 
-func (j *Journal) backup(w io.Writer) error {
+func (j *Journal) backup(w io.Writer, withSummaries bool) error {
 	opened, err := j.openForBackup()
 	if err != nil {
 		return err
 	}
 	defer opened.close()
 	archive := tar.NewWriter(w)
+	// The summaries are listed after the segments were opened, so they include each that those name.
+	if withSummaries {
+		if err := j.archiveSummaries(archive); err != nil {
+			return err
+		}
+	}
 	for _, r := range opened {
 		if err := r.archive(archive); err != nil {
 			return err
@@ -92,4 +103,14 @@ func (r reader) archive(archive *tar.Writer) error {
 	}
 	_, err = io.CopyN(archive, io.NewSectionReader(r.file, 0, info.Size()), info.Size())
 	return err
+}
+
+func (j *Journal) archiveSummaries(archive *tar.Writer) error {
+	return j.eachSummary(func(digest string, data []byte) error {
+		err := archive.WriteHeader(&tar.Header{Name: digest + summarySuffix, Mode: fileMode, Size: int64(len(data)), ModTime: j.now()})
+		if err == nil {
+			_, err = archive.Write(data)
+		}
+		return err
+	})
 }

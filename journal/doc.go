@@ -13,6 +13,9 @@
 //   - Sequence numbers start at 1 and have no gaps.
 //   - Each file, called a segment, starts with a snapshot, so it can be replayed without the ones
 //     before it. Retention deletes whole segments, oldest first.
+//   - A summary is a file of opaque bytes that the writer wants to outlast the records. It is named by
+//     its SHA-256, never changes, and is part of a backup. Retention counts it and does not delete it.
+//     [Journal.Expiring] says when it is time to add one.
 //   - A SHA-256 hash chain covers the stored bytes of all segments. A record read from a file
 //     reaches the caller only after its link in the chain has been checked.
 //   - Damage is reported as an error that says where it is. Nothing is repaired, and no file is

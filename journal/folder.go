@@ -34,6 +34,8 @@ func segmentNumber(name string) (uint64, bool) {
 type listing struct {
 	segments  []uint64
 	leftovers []string
+	// summaries has each one's size, by its digest.
+	summaries map[string]int64
 	// written is true if a writer has ever opened a journal here.
 	written   bool
 	unpacking bool
@@ -44,15 +46,18 @@ func listFolder(dir string) (listing, error) {
 	if err != nil {
 		return listing{}, fmt.Errorf("cannot read journal %s: %w", dir, err)
 	}
-	var l listing
+	l := listing{summaries: map[string]int64{}}
 	for _, e := range entries {
 		name, temporary := strings.CutSuffix(e.Name(), temporarySuffix)
 		number, isSegment := segmentNumber(name)
+		digest, isSummary := summaryDigest(name)
 		switch {
-		case temporary && (isSegment || name == writerNote):
+		case temporary && (isSegment || isSummary || name == writerNote):
 			l.leftovers = append(l.leftovers, filepath.Join(dir, e.Name()))
 		case isSegment:
 			l.segments = append(l.segments, number)
+		case isSummary:
+			l.summaries[digest] = sizeOf(filepath.Join(dir, name))
 		case e.Name() == writerNote:
 			l.written = true
 		case e.Name() == stagingFolder:

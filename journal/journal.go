@@ -14,13 +14,15 @@ type Options struct {
 	// SegmentSize is how many stored bytes of records make a segment full. The default is 8 MiB, or
 	// an eighth of RetainSize if that is less.
 	SegmentSize int64
-	// RetainSize limits the bytes of all segments together.
+	// RetainSize limits the bytes of all segments and summaries together.
 	RetainSize int64
 	// RetainAge is how long a segment is kept after it was sealed.
 	RetainAge time.Duration
 	// AwaitBind keeps a journal that belongs to a cluster exactly as it is until Bind has confirmed that cluster.
 	// Until then it is locked and can be read, but retention waits, and Append and Rotate fail.
 	AwaitBind bool
+	// AwaitSummaries keeps RetainAge from deleting records until AllowExpiry has allowed it. RetainSize never waits.
+	AwaitSummaries bool
 }
 
 // Record is one record, as Scan and Restore pass it to their callback.
@@ -44,7 +46,8 @@ type Info struct {
 	// First and Last are the range of sequences that can be read. If it is empty, First is Last+1.
 	First, Last uint64
 	// Head is the last hash of the chain, a SHA-256 in hex. Bind and Rotate change it without changing Last.
-	Head     string
+	Head string
+	// Size is the bytes of the segments and the summaries.
 	Size     int64
 	Segments int
 }
@@ -61,7 +64,12 @@ type Journal struct {
 	closed   atomic.Bool
 	// awaitsBind is set while Options.AwaitBind holds writes back.
 	awaitsBind atomic.Bool
+	// mayExpire is the last sequence that AllowExpiry has allowed.
+	mayExpire    atomic.Uint64
+	summaryBytes atomic.Int64
 
+	// summarizing is held while a summary is added or removed. Lock it before rotating.
+	summarizing sync.Mutex
 	// rotating is held during a whole rotation. Lock it before writing.
 	rotating sync.Mutex
 	// writing is held during fsyncs, so readers must never lock it. It guards the fields below.
@@ -85,12 +93,15 @@ func (c *contents) segments() []segment {
 	return append(slices.Clip(c.older), c.newest)
 }
 
-func (c *contents) oldest() segment {
-	if len(c.older) > 0 {
-		return c.older[0]
+// segment returns a segment by its index, which is 0 for the oldest.
+func (c *contents) segment(i int) segment {
+	if i < len(c.older) {
+		return c.older[i]
 	}
 	return c.newest
 }
+
+func (c *contents) oldest() segment { return c.segment(0) }
 
 func (c *contents) size() int64 {
 	size := c.newest.size
@@ -110,7 +121,7 @@ func (j *Journal) Info() Info {
 		First:    c.oldest().base + 1,
 		Last:     c.newest.last,
 		Head:     hex.EncodeToString(c.newest.head[:]),
-		Size:     c.size(),
+		Size:     c.size() + j.summaryBytes.Load(),
 		Segments: len(c.older) + 1,
 	}
 }
@@ -119,6 +130,15 @@ func (j *Journal) Info() Info {
 // the same folder during the same boot of the machine, which proves that the earlier one has
 // released it. The value is random for a reader, and if the boot cannot be identified.
 func (j *Journal) Holder() string { return j.holder }
+
+// Frozen returns a read-only journal that ends where j ends now, for a reader whose several passes must
+// agree. Use it only while j is open. It does not hold retention back: reading a deleted segment fails.
+func (j *Journal) Frozen() *Journal {
+	frozen := &Journal{dir: j.dir, holder: uniqueIdentity(), now: j.now, writeErr: errReadOnly}
+	frozen.contents.Store(j.contents.Load())
+	frozen.summaryBytes.Store(j.summaryBytes.Load())
+	return frozen
+}
 
 // updateContents replaces j.contents with a changed copy. It takes j.writing so that it
 // cannot undo a concurrent append.
@@ -133,11 +153,14 @@ func (j *Journal) updateContents(change func(*contents)) {
 // Close waits for any rotation to end, and unlocks the journal. Reads that are in
 // progress fail. Closing twice is harmless.
 func (j *Journal) Close() error {
+	j.summarizing.Lock()
+	defer j.summarizing.Unlock()
 	j.rotating.Lock()
 	defer j.rotating.Unlock()
 	j.writing.Lock()
 	defer j.writing.Unlock()
-	if j.closed.Swap(true) {
+	// A frozen journal has no lock or file of its own.
+	if j.closed.Swap(true) || j.lock == nil {
 		return nil
 	}
 	j.writeErr = errClosed

@@ -53,6 +53,9 @@ func (j *Journal) load(l listing) error {
 		}
 	}
 	j.contents.Store(c)
+	for _, size := range l.summaries {
+		j.summaryBytes.Add(size)
+	}
 	return nil
 }
 

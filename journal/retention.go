@@ -25,16 +25,38 @@ func (o Options) withDefaults(volume int64) Options {
 	return o
 }
 
-// oldestExpired reports whether the oldest segment was sealed more than RetainAge ago.
+// Expiring returns the last sequence that retention deletes soon, or 0 if there is none. That covers the segments which are past
+// RetainAge, and those that RetainSize deletes before the journal has grown by half of that limit. It does no I/O.
+func (j *Journal) Expiring() (through uint64) {
+	c := j.contents.Load()
+	size := j.sizeWhenFull(c)
+	for i := range len(c.older) + 1 {
+		if !j.isPastAge(c, i) && size <= j.options.RetainSize/2 {
+			break
+		}
+		through, size = c.segment(i).last, size-c.segment(i).size
+	}
+	return through
+}
+
+// AllowExpiry lets RetainAge delete the records up to a sequence, and no others. See Options.AwaitSummaries.
+func (j *Journal) AllowExpiry(through uint64) { j.mayExpire.Store(through) }
+
+// isPastAge reports whether the segment with this index was sealed more than RetainAge ago.
+func (j *Journal) isPastAge(c *contents, i int) bool {
+	return j.options.RetainAge > 0 && i < len(c.older) && j.now().Sub(c.segment(i+1).created) >= j.options.RetainAge
+}
+
+// oldestExpired reports whether RetainAge deletes the oldest segment now.
 func (j *Journal) oldestExpired(c *contents) bool {
-	if j.options.RetainAge == 0 || len(c.older) == 0 {
-		return false
-	}
-	next := c.newest
-	if len(c.older) > 1 {
-		next = c.older[1]
-	}
-	return j.now().Sub(next.created) >= j.options.RetainAge
+	return j.isPastAge(c, 0) && (!j.options.AwaitSummaries || c.older[0].last <= j.mayExpire.Load())
+}
+
+// sizeWhenFull is the journal's size once the newest segment is full. Summaries that are over their limit, as after a
+// change of RetainSize, are about to be removed, and must not cost any segment.
+func (j *Journal) sizeWhenFull(c *contents) int64 {
+	growth := max(j.options.SegmentSize, c.snapshotBytes) - c.recordBytes
+	return c.size() + min(j.summaryBytes.Load(), j.SummaryLimit()) + max(min(growth, math.MaxInt64/2), 0)
 }
 
 // retain deletes the oldest segments until the rest are within RetainAge, and are small enough to
@@ -42,9 +64,7 @@ func (j *Journal) oldestExpired(c *contents) bool {
 func (j *Journal) retain() error {
 	for {
 		c := j.contents.Load()
-		growth := max(j.options.SegmentSize, c.snapshotBytes) - c.recordBytes
-		fits := c.size() <= j.options.RetainSize-max(growth, 0)
-		if len(c.older) == 0 || fits && !j.oldestExpired(c) {
+		if len(c.older) == 0 || j.sizeWhenFull(c) <= j.options.RetainSize && !j.oldestExpired(c) {
 			return nil
 		}
 		j.updateContents(func(c *contents) { c.older = c.older[1:] })

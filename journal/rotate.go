@@ -9,7 +9,7 @@ import (
 // Full reports whether it is time to Rotate. It does no I/O.
 func (j *Journal) Full() bool {
 	c, o := j.contents.Load(), j.options
-	if c.newest.live == nil {
+	if c.newest.live == nil || j.lock == nil {
 		return false
 	}
 	// Wait for at least as many bytes as the snapshot took, so that snapshots are at most

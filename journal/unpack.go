@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	maxBackupSegments = 1 << 20
-	tarTrailerSize    = 1024
+	maxBackupFiles = 1 << 20
+	tarTrailerSize = 1024
 )
 
 // Unpack turns a tar from Backup into a journal in dir, which must be new or empty. It verifies
@@ -116,11 +116,13 @@ func extract(r io.Reader, dir string) (names []string, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading the backup: %w", err)
 		}
-		if _, ok := segmentNumber(h.Name); !ok || h.Typeflag != tar.TypeReg {
-			return nil, fmt.Errorf("the backup holds %.80q, which is not a segment file", h.Name)
+		_, isSegment := segmentNumber(h.Name)
+		_, isSummary := summaryDigest(h.Name)
+		if !isSegment && !isSummary || h.Typeflag != tar.TypeReg {
+			return nil, fmt.Errorf("the backup holds %.80q, which is not a segment file or a summary", h.Name)
 		}
-		if len(names) == maxBackupSegments {
-			return nil, fmt.Errorf("the backup holds more than %d segments", maxBackupSegments)
+		if len(names) == maxBackupFiles {
+			return nil, fmt.Errorf("the backup holds more than %d files", maxBackupFiles)
 		}
 		if total, free := volumeSpace(dir); total > 0 && h.Size > free {
 			return nil, fmt.Errorf("%s needs %d bytes, and the volume has %d free", h.Name, h.Size, free)

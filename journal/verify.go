@@ -20,7 +20,7 @@ func headMatcher(head string) (func(hash) bool, error) {
 	return func(h hash) bool { return strings.HasPrefix(hex.EncodeToString(h[:]), prefix) }, nil
 }
 
-// Verify checks every page, frame and record of every segment. If head is not empty, it must also
+// Verify checks every page, frame and record of every segment, and every summary. If head is not empty, it must also
 // be the chain's hash at the end of some batch or snapshot. A prefix of 16 hex digits is enough.
 func (j *Journal) Verify(head string) error { return j.VerifyRecords(head, nil) }
 
@@ -57,7 +57,7 @@ func (j *Journal) VerifyRecords(head string, check func(Record) error) error {
 		}
 	}
 	if found {
-		return nil
+		return j.eachSummary(func(string, []byte) error { return nil })
 	}
 	reason := "it was rewritten, is an older copy, or is another journal"
 	if oldest.number > 1 {
