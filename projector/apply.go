@@ -54,10 +54,12 @@ func Apply(s *state.State, e event.Event) {
 	case *event.Checkpoint:
 		s.Steady = b.Steady
 	case *event.Progress:
+		countFailure(s, b)
 		s.PutProgress(b)
 	case *event.NodeLeft:
 		s.RemoveProgress(b.Rollout, b.Node)
 	case *event.RolloutStatus:
+		countHalt(s, b)
 		s.RolloutStatuses.Set("", b.Rollout, b)
 	case *event.RolloutLeft:
 		s.RolloutStatuses.Delete("", b.Rollout)
@@ -78,7 +80,7 @@ func Apply(s *state.State, e event.Event) {
 		earlier := s.Controls.Get("", b.Rollout)
 		s.Controls.Set("", b.Rollout, append(slices.Clip(earlier[max(0, len(earlier)+1-maxControls):]), b))
 	case *event.Run:
-		recordRun(s, b)
+		recordRun(s, *b)
 	case *event.Command:
 		if b.Confirmation != "" {
 			s.RemoveCommand(b.Node.Name, b.Confirmation)
@@ -118,14 +120,6 @@ func setLeading(s *state.State, leading bool) {
 		inherited.Inherited = true
 		s.PutCommand(state.IssuedCommand{Command: &inherited, Result: o.Result})
 	}
-}
-
-func recordRun(s *state.State, run *event.Run) {
-	runs := s.Runs.Get("", run.Rollout)
-	if last := len(runs) - 1; last >= 0 && runs[last].Number == run.Number {
-		runs = runs[:last]
-	}
-	s.Runs.Set("", run.Rollout, append(slices.Clip(runs), run))
 }
 
 func recordResult(s *state.State, r *event.Result) {

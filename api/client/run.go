@@ -14,20 +14,38 @@ type Run struct {
 	// Outcome is Complete, Superseded, Aborted or Deleted. Until the run ends it is empty, and Phase is the rollout's.
 	Outcome string `json:"outcome"`
 	Phase   string `json:"phase,omitempty"`
-	// Seconds is how long it took, or has taken up to the state's time.
+	// Seconds is how long it took, or has taken so far.
 	Seconds float64 `json:"seconds"`
 	// Manager is the field manager that set the target. It is empty if the target is the same as the previous run's.
 	Manager string `json:"manager,omitempty"`
 	// Controls are what people asked from its start to the next run's, oldest first.
 	Controls []Control `json:"controls,omitempty"`
+	// Failures counts the times that a node failed, and FirstFailures has the first five.
+	Failures      int       `json:"failures,omitempty"`
+	FirstFailures []Setback `json:"firstFailures,omitempty"`
+	// Halts counts the times that the rollout halted.
+	Halts    int      `json:"halts,omitempty"`
+	LastHalt *Setback `json:"lastHalt,omitempty"`
+}
+
+// Setback is a node's failure or, without a node, a halt.
+type Setback struct {
+	Time    time.Time `json:"time"`
+	Node    string    `json:"node,omitempty"`
+	Reason  string    `json:"reason"`
+	Message string    `json:"message"`
 }
 
 // Timeline is a run, with the time that it spent in each phase.
 type Timeline struct {
 	View
 	Run
-	// Until is the run's end, or else the state's time. No span goes past it.
+	// Until is the run's end. For an open run it is the moment asked for, the present, or the end of a stopped journal.
+	// No span goes past it.
 	Until time.Time `json:"until"`
+	// LastMoment is set once the run has ended. It is the last time at which the rollout's status
+	// was about this run, and not yet about the next target or its own deletion.
+	LastMoment time.Time `json:"lastMoment,omitzero"`
 	// Partial is set if retention has dropped the run's beginning.
 	Partial bool `json:"partial,omitempty"`
 	// Spans are the rollout's own phases. Outages are the times when no rollbook held the Lease.

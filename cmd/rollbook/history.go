@@ -17,9 +17,9 @@ func newHistoryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history [ROLLOUT]",
 		Short: "List the runs: target, duration, outcome, and who asked for what",
-		Long: `List the runs, oldest first, each with its pauses, promotes and other controls. A run is
-one rollout moving to one target. Runs stay listed after their rollout is deleted, and
-after retention has dropped their events.`,
+		Long: `List the runs, oldest first, each with its failures, its halt, and its pauses, promotes
+and other controls. A run is one rollout moving to one target. Runs stay listed after
+their rollout is deleted, and after retention has dropped their events.`,
 		Example: `  rollbook history
   rollbook history gpu-driver --journal ./journal -o json`,
 		Args: cobra.MaximumNArgs(1),

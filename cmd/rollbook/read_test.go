@@ -101,6 +101,8 @@ func TestWrongUsageIsOneLineThatEndsWithACommand(t *testing.T) {
 
 func TestAStoppedJournalReadsAsTheServerDid(t *testing.T) {
 	fixture, url := serveMidRun(t)
+	// An open run lasts until now on a server, so it would differ.
+	fixture.Append(fixture.Run(event.RunSuperseded))
 	lines := []string{
 		"status -o json", "status gpu-driver -o json", "events", "events -o json --node n2", "journal verify",
 		"why n2 -o json", "why n5 --at 22", "history -o json", "replay", "status --at 2026-01-31T22:00:01Z",

@@ -263,7 +263,8 @@ type Run struct {
 	Ended   Time       `cbor:"5,keyasint,omitzero" json:"ended,omitzero"`
 	Outcome RunOutcome `cbor:"6,keyasint,omitzero" json:"outcome,omitzero"`
 	// Manager is the field manager that last changed the target.
-	Manager string `cbor:"7,keyasint,omitzero" json:"manager,omitzero"`
+	Manager  string   `cbor:"7,keyasint,omitzero" json:"manager,omitzero"`
+	Setbacks Setbacks `cbor:"8,keyasint,omitzero" json:"setbacks,omitzero"`
 }
 
 // RunOutcome is how a run ended.

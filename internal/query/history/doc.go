@@ -7,5 +7,5 @@
 //   - Readers do all of this work. The writer keeps no index for them and never waits for them.
 //   - A question about the present reads a bounded part of the journal, however long the journal is.
 //   - An answer depends only on the journal up to its moment, so a stopped journal gives the same
-//     answers as the live API did.
+//     answers as the live API did. Only what is still open differs, since that lasts until now.
 package history

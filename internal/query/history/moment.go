@@ -17,6 +17,8 @@ type Moment struct {
 	recent *recentChanges
 	// at is zero for the present.
 	at time.Time
+	// now is set for the present of a journal that has a writer. Its last state holds until then.
+	now time.Time
 }
 
 // View returns the moment's sequence and time, and whether its state may be behind the cluster.

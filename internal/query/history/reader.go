@@ -71,7 +71,11 @@ func (r *Reader) Follow() {
 func (r *Reader) At(ctx context.Context, position string, now time.Time) (*Moment, error) {
 	if position == "" {
 		s, err := r.present()
-		return &Moment{reader: r, state: s, recent: r.recent}, err
+		m := &Moment{reader: r, state: s, recent: r.recent}
+		if r.live {
+			m.now = now
+		}
+		return m, err
 	}
 	asked, err := ParsePosition(position, now)
 	if err != nil {

@@ -155,7 +155,7 @@ func TestATimelineSaysWhereTheTimeWent(t *testing.T) {
 		return line
 	}
 	fixture.Upgrade("n1", 4)
-	midway := timeline("")
+	midway := timeline(fmt.Sprint(fixture.View().Sequence))
 	rotate(t, fixture)
 	fixture.Append(&event.Started{})
 	fixture.Append(&event.Lease{Held: true})
@@ -179,9 +179,7 @@ func TestATimelineSaysWhereTheTimeWent(t *testing.T) {
 	fresh, err := momentOf(t, NewStoppedReader(fixture.Journal), "").Timeline(t.Context(), rolloutName, "1", query.Page{})
 	require.NoError(t, err)
 	assert.Equal(t, fresh, line, "a log that was extended equals one that was read in one go")
-	then := timeline(fmt.Sprint(midway.Sequence))
-	then.At = time.Time{}
-	assert.Equal(t, midway, then)
+	assert.Equal(t, midway, timeline(fmt.Sprint(midway.Sequence)))
 }
 
 // BenchmarkAnswers has 5,000 nodes and 150,000 pods, halfway through a run, after more than a million events.

@@ -72,6 +72,10 @@ func completesUpgrade(from, to change) bool {
 		// After its reboot, a node can ask for another, or still have the old sentinel file.
 		return from.reason().Code == event.Verified && from.run == to.run
 	}
+	if to.phase() == "" {
+		// An upgrade can change the label by which its rollout selects the node.
+		return from.reason().Code == event.Verified
+	}
 	if to.phase() != event.Current {
 		return false
 	}

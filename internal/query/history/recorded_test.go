@@ -82,6 +82,12 @@ func TestRecordedJournalsReadBackAsTheLiveAPIAnswered(t *testing.T) {
 				}
 				return err
 			}))
+			if filepath.Base(dir) == "format1" {
+				// That release wrote no setbacks into its snapshots, so only the events show them.
+				halted := whole.Runs.Get("", rollouts.Items[0].Name)[1]
+				require.Equal(t, [2]int{1, 1}, [2]int{halted.Setbacks.Failures, halted.Setbacks.Halts})
+				halted.Setbacks = event.Setbacks{}
+			}
 			require.Equal(t, slices.Collect(projector.Restate(whole)), slices.Collect(projector.Restate(restored)),
 				"the last snapshot and its tail differ from the fold of every event")
 		})

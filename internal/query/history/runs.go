@@ -70,7 +70,7 @@ func (m *Moment) until(run *event.Run) event.Time {
 	if run.Outcome != "" {
 		return run.Ended
 	}
-	return max(m.state.Time, event.TimeOf(m.at))
+	return max(m.state.Time, event.TimeOf(m.at), event.TimeOf(m.now))
 }
 
 func (m *Moment) describeRun(run *event.Run) client.Run {
@@ -86,5 +86,17 @@ func (m *Moment) describeRun(run *event.Run) client.Run {
 			r.Controls = append(r.Controls, query.DescribeControl(c))
 		}
 	}
+	r.Failures, r.Halts = run.Setbacks.Failures, run.Setbacks.Halts
+	for _, failure := range run.Setbacks.FirstFailures {
+		r.FirstFailures = append(r.FirstFailures, describeSetback(run.Rollout, failure, event.Failed))
+	}
+	if r.Halts > 0 {
+		r.LastHalt = new(describeSetback(run.Rollout, run.Setbacks.LastHalt, ""))
+	}
 	return r
+}
+
+func describeSetback(rollout string, s event.Setback, phase event.NodePhase) client.Setback {
+	step := query.Change{Time: s.At, Phase: phase, Reason: s.Reason}.Describe(rollout, s.Node)
+	return client.Setback{Time: step.Time, Node: s.Node, Reason: step.Reason, Message: step.Message}
 }

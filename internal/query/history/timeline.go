@@ -41,9 +41,10 @@ func (m *Moment) Timeline(ctx context.Context, rollout, number string, page quer
 		return nil, err
 	}
 	through, until := m.state.Sequence, m.until(run)
+	own, lastMoment := ownIntervals(run, t.intervals("", through, until))
 	line := &client.Timeline{
-		View: m.View(), Run: m.describeRun(run), Until: query.Timestamp(until), Partial: t.partial,
-		Spans: spansOf(t.intervals("", through, until)), Outages: []client.Span{}, Nodes: []client.NodeTimeline{},
+		View: m.View(), Run: m.describeRun(run), Until: query.Timestamp(until), LastMoment: query.Timestamp(lastMoment), Partial: t.partial,
+		Spans: spansOf(own), Outages: []client.Span{}, Nodes: []client.NodeTimeline{},
 	}
 	for _, o := range t.outages {
 		if to := min(cmp.Or(o.to, until), until); o.sequence <= through && to > o.from {
@@ -68,6 +69,25 @@ func (m *Moment) Timeline(ctx context.Context, rollout, number string, page quer
 	line.Phases, line.Waits = phaseTimes(line.Nodes), longestWaits(rollout, waits)
 	line.Nodes, line.Continue, err = query.Paginate(page, line.Nodes, func(n client.NodeTimeline) string { return n.Name })
 	return line, err
+}
+
+// ownIntervals returns the rollout's intervals that are about a run, and the run's last moment if it has ended.
+// Before a new target or a deletion ends a run, the rollout is Progressing for that reason, whatever the run had come to.
+func ownIntervals(run *event.Run, intervals []interval) (own []interval, lastMoment event.Time) {
+	if run.Outcome == "" || run.Outcome == event.RunComplete {
+		return intervals, run.Ended
+	}
+	// The batch that ends the run also begins the next one, or forgets the rollout.
+	next := run.Ended
+	for len(intervals) > 1 {
+		last := intervals[len(intervals)-1]
+		if code := last.reason().Code; code != event.TargetUnknown && code != event.RolloutDeleted && code != event.NotSynced {
+			break
+		}
+		intervals, next = intervals[:len(intervals)-1], last.at
+		intervals[len(intervals)-1].end = last.end
+	}
+	return intervals, max(run.Started, next-1)
 }
 
 // isStarted reports whether a node in this phase has left the queue and has not been released.

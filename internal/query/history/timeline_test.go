@@ -44,3 +44,20 @@ func TestANodeIsUpgradedIfItsReleaseWasVerified(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeThatLeavesTheRolloutIsUpgradedIfItWasVerifiedFirst(t *testing.T) {
+	fixture := querytest.New(t)
+	fixture.Queue("n1", "n2", "n3")
+	for node, why := range map[string]event.Code{"n1": event.Verified, "n2": event.NotSelected} {
+		fixture.Append(querytest.Progress(rolloutName, node, event.Cordoning, event.Claiming.Reason()))
+		fixture.Append(querytest.Progress(rolloutName, node, event.Releasing, why.Reason()))
+		fixture.Append(&event.NodeLeft{Rollout: rolloutName, Node: node, Run: 1, Reason: event.NotSelected.Reason()})
+	}
+	line := timelineOf(t, NewStoppedReader(fixture.Journal), LatestRun)
+	assert.True(t, line.Nodes[0].Upgraded)
+	assert.False(t, line.Nodes[1].Upgraded)
+	r, err := presentOf(t, fixture).Rollout(t.Context(), rolloutName)
+	require.NoError(t, err)
+	require.NotNil(t, r.Estimate, "the upgrade is a sample too")
+	assert.Equal(t, 1, r.Estimate.Samples)
+}
