@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -52,16 +53,44 @@ func historyLines(runs []client.Run, now time.Time) []string {
 	aligned := tableRows(rows)
 	lines := aligned[0]
 	for i, r := range runs {
-		lines = append(append(lines, aligned[i+1]...), controlLines(r.Controls)...)
+		lines = append(append(lines, aligned[i+1]...), entryLines(append(setbackEntries(r), controlEntries(r)...))...)
 	}
 	return lines
 }
 
-func controlLines(controls []client.Control) (lines []string) {
-	for _, c := range controls {
-		lines = append(lines, "  "+formatTime(c.Time)+"  "+wording.Control(c))
+// runEntry is one thing that happened in a run.
+type runEntry struct {
+	time time.Time
+	text string
+}
+
+func entryLines(entries []runEntry) []string {
+	slices.SortStableFunc(entries, func(a, b runEntry) int { return a.time.Compare(b.time) })
+	var rows [][]string
+	for _, e := range entries {
+		rows = append(rows, []string{formatTime(e.time), e.text})
 	}
-	return lines
+	return subtable(rows)
+}
+
+func controlEntries(r client.Run) (entries []runEntry) {
+	for _, c := range r.Controls {
+		entries = append(entries, runEntry{c.Time, wording.Control(c)})
+	}
+	return entries
+}
+
+func setbackEntries(r client.Run) (entries []runEntry) {
+	for _, f := range r.FirstFailures {
+		entries = append(entries, runEntry{f.Time, fmt.Sprintf("%s failed (%s): %s", f.Node, f.Reason, f.Message)})
+	}
+	if more := r.Failures - len(entries); more > 0 && len(entries) > 0 {
+		entries[len(entries)-1].text += fmt.Sprintf(" %s followed.", wording.Count(more, "more failure"))
+	}
+	if h := r.LastHalt; h != nil {
+		entries = append(entries, runEntry{h.Time, fmt.Sprintf("halted (%s): %s", h.Reason, h.Message) + wording.If(r.Halts > 1, fmt.Sprintf(" This was the last of %d halts.", r.Halts))})
+	}
+	return entries
 }
 
 // runOutcome returns how a run ended, or its phase if it has not.

@@ -59,10 +59,11 @@ func replayLines(t *client.Timeline, all bool) []string {
 			lines = append(append(lines, "", title), body...)
 		}
 	}
+	section("What went wrong", entryLines(setbackEntries(t.Run)))
 	section("Timeline", chartLines(t, all))
 	section("Where the time went", phaseLines(t.Phases))
 	section("Longest waits", waitLines(t.Waits))
-	section("Asked for", controlLines(t.Controls))
+	section("Asked for", entryLines(controlEntries(t.Run)))
 	return lines
 }
 

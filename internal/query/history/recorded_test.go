@@ -84,7 +84,7 @@ func TestRecordedJournalsReadBackAsTheLiveAPIAnswered(t *testing.T) {
 			}))
 			if filepath.Base(dir) == "format1" {
 				// That release wrote no setbacks into its snapshots, so only the events show them.
-				halted := whole.Runs.Get("", rollouts.Items[0].Name)[1]
+				halted := whole.Runs.Get("", rollouts.Items[0].Name)[0]
 				require.Equal(t, [2]int{1, 1}, [2]int{halted.Setbacks.Failures, halted.Setbacks.Halts})
 				halted.Setbacks = event.Setbacks{}
 			}
