@@ -97,8 +97,14 @@ func rewrite(t *testing.T, through int, forge func(repeats [][]byte) [][]byte) s
 }
 
 func TestSnapshotTakenDuringAppendsPassesBeforeAndAfterRetention(t *testing.T) {
-	want, err := history.Restore(open(t, recorded), 0)
-	require.NoError(t, err)
+	want := state.New()
+	require.NoError(t, open(t, recorded).Scan(1, func(r journal.Record) error {
+		e, err := event.Decode(r.Sequence, r.Data)
+		if err == nil {
+			projector.Apply(want, e)
+		}
+		return err
+	}))
 	for _, percent := range []int{10, 30, 50, 70} {
 		dir := rewrite(t, percent, nil)
 		whole, err := audit.Journal(t.Context(), open(t, dir), audit.Scope{})
