@@ -53,6 +53,20 @@ func align(rows [][]string, indent, gap int) [][]string {
 	return layout.Table(escaped, indent, gap)
 }
 
+// groupBy collects the items that have the same key. The groups are in the order of their first items.
+func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
+	index := map[K]int{}
+	for _, item := range items {
+		at, known := index[key(item)]
+		if !known {
+			at, groups = len(groups), append(groups, nil)
+			index[key(item)] = at
+		}
+		groups[at] = append(groups[at], item)
+	}
+	return groups
+}
+
 // formatTime formats a time so that --at accepts it.
 func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 

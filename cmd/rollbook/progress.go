@@ -25,11 +25,16 @@ func progressLines(r client.Rollout, now time.Time, details ...string) []string 
 		lines = append(lines, "  "+bar(r)+" "+phaseCounts(r))
 	}
 	lines = append(append(lines, "  "+r.Reason+": "+r.Message), details...)
+	var table, advice []string
 	if nodes := slices.Concat(r.Failed, r.Blocked, r.InFlight); len(nodes) > 0 {
-		lines = append(append(lines, ""), nodeTable(nodes, now)...)
+		table, advice = nodeTable(nodes, r.Message, now)
+		lines = append(append(lines, ""), table...)
 	}
 	if r.Unlisted > 0 {
 		lines = append(lines, fmt.Sprintf("  and %d more", r.Unlisted))
+	}
+	if len(advice) > 0 {
+		lines = append(append(lines, ""), advice...)
 	}
 	return lines
 }
@@ -61,12 +66,4 @@ func phaseCounts(r client.Rollout) string {
 		}
 	}
 	return text
-}
-
-func nodeTable(nodes []client.Node, now time.Time) []string {
-	rows := [][]string{{"NODE", "PHASE", "FOR", "REASON", "MESSAGE"}}
-	for _, n := range nodes {
-		rows = append(rows, []string{n.Name, n.Phase, age(n.Since, now), n.Reason, n.Message})
-	}
-	return subtable(rows)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
 // statusReport is what rollbook status prints.
@@ -41,8 +43,11 @@ func (r *statusReport) lines(now time.Time) []string {
 		return lines
 	}
 	rows := [][]string{{"NAME", "NODES", "UNAVAILABLE", "ALLOWED", "REASON", "MESSAGE"}}
-	for _, b := range r.NodeBudgets {
-		rows = append(rows, []string{b.Name, strconv.Itoa(b.Nodes), strconv.Itoa(b.Unavailable), strconv.Itoa(b.Allowed), b.Reason, b.Message})
+	for _, alike := range groupBy(r.NodeBudgets, func(b client.NodeBudget) string { return b.Message }) {
+		for i, b := range alike {
+			message := cmp.Or(wording.If(i > 0, likewise), b.Message)
+			rows = append(rows, []string{b.Name, strconv.Itoa(b.Nodes), strconv.Itoa(b.Unavailable), strconv.Itoa(b.Allowed), b.Reason, message})
+		}
 	}
 	return slices.Concat(lines, []string{"", "NodeBudgets"}, subtable(rows))
 }

@@ -127,6 +127,17 @@ func split(text string) (pieces []piece) {
 	}
 }
 
+// WithoutCommands returns the prose of a text, which tells whether two pieces of advice differ in more than their objects.
+func WithoutCommands(text string) string {
+	var prose strings.Builder
+	for _, p := range split(text) {
+		if !p.command {
+			prose.WriteString(p.space + p.text)
+		}
+	}
+	return prose.String()
+}
+
 // firstWord takes each wide character for a word, since Chinese and Japanese have no spaces to break at.
 func firstWord(text string) string {
 	wide := false
