@@ -28,7 +28,8 @@ func newPlanCommand() *cobra.Command {
 evict, and what would block it. It only reads, and needs neither the controller nor the CRD.
 A DaemonSet or a NodeBudget in the input is used in place of the one in the cluster.
 
-It exits 1 if something would block.`,
+It exits 1 if something would block. If no node is outdated, it shows what would block
+the next change, and that does not count.`,
 		Example: `  rollbook plan -f rollout.yaml
   rollbook plan -f rollout.yaml -f driver-v2.yaml
   rollbook plan -f budget.yaml

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,4 +56,29 @@ func TestAWrongBudgetIsRefusedWithTheFieldsName(t *testing.T) {
 	} {
 		assertFails(t, invoke(t, "plan", "-f", writeInput(t, head+"spec: "+spec+"\n")), exitFailed, want)
 	}
+}
+
+func TestAPlanGivesSharedAdviceOnceAndEndsWithTheNextChange(t *testing.T) {
+	closed := func(effect forecast.Effect, name string) query.PlanFinding {
+		return query.PlanFinding{Effect: effect, Reason: event.DisruptionBudget, Message: name + " is closed.", Fix: "See: kubectl describe pdb " + name, Nodes: []string{"n-" + name}}
+	}
+	p := query.Plan{Selected: 12, NextChange: &query.PlanNextChange{BlockedNodes: 3, Findings: []query.PlanFinding{
+		closed(forecast.Blocks, "web"), {Reason: event.EmptyDir, Message: "Cause.", Fix: "Fix."}, closed(forecast.Blocks, "db"),
+	}}}
+	assert.Equal(t, `
+Would block the next change:
+- DisruptionBudget on n-web
+  web is closed.
+  See: kubectl describe pdb web
+- DisruptionBudget on n-db
+  db is closed. The advice above applies.
+- EmptyDir
+  Cause.
+  Fix.
+
+There is nothing to do now, but the next change would be blocked on 3 of 12 nodes.`, strings.Join(planFindings(p), "\n"))
+	assert.NoError(t, planError([]plan.Plan{{Plan: p}}, true))
+
+	assert.Contains(t, findingLines(slices.Repeat([]query.PlanFinding{closed(forecast.Waits, "db")}, 100)), "- and 95 more like these; -o json lists them all")
+	assert.Len(t, findingLines(slices.Repeat([]query.PlanFinding{closed(forecast.Blocks, "db")}, 100)), 201, "no blocker is left out")
 }

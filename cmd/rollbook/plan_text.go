@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rollbook/rollbook/cmd/rollbook/internal/layout"
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/plan"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/forecast"
@@ -14,8 +15,11 @@ import (
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
-// planRows limits the table of nodes, so that on a large cluster the summary does not scroll away.
-const planRows = 50
+// These limits keep the summary from scrolling away on a large cluster.
+const (
+	planRows       = 50
+	planWaitsAlike = 5
+)
 
 func planLines(plans []plan.Plan) (lines []string) {
 	for i, p := range plans {
@@ -83,19 +87,36 @@ var planHeadings = map[forecast.Effect]string{
 }
 
 func planFindings(p query.Plan) (lines []string) {
-	for i, f := range p.Findings {
-		if i == 0 || f.Effect != p.Findings[i-1].Effect {
-			lines = append(lines, "", planHeadings[f.Effect]+":")
-		}
-		pods := wording.If(len(f.Pods) > 1, ", "+wording.Count(len(f.Pods), "pod"))
-		title := "- " + string(f.Reason) + pods + wording.Prefixed(" on ", wording.Names(f.Nodes))
-		lines = append(lines, title, "  "+f.Message)
-		if f.Fix != "" {
-			lines = append(lines, "  "+f.Fix)
-		}
+	for _, findings := range groupBy(p.Findings, func(f query.PlanFinding) forecast.Effect { return f.Effect }) {
+		lines = slices.Concat(lines, []string{"", planHeadings[findings[0].Effect] + ":"}, findingLines(findings))
 	}
-	if !p.Blocked {
-		lines = append(lines, "", "Nothing would block.")
+	switch next := p.NextChange; {
+	case next != nil:
+		nodes := wording.If(next.BlockedNodes > 0, fmt.Sprintf(" on %d of %s", next.BlockedNodes, wording.Count(p.Selected, "node")))
+		return slices.Concat(lines, []string{"", "Would block the next change:"}, findingLines(next.Findings),
+			[]string{"", "There is nothing to do now, but the next change would be blocked" + nodes + "."})
+	case !p.Blocked:
+		return append(lines, "", "Nothing would block.")
+	}
+	return lines
+}
+
+// findingLines lists findings of one effect. Those with the same fix come together, and the first of them has it.
+func findingLines(findings []query.PlanFinding) (lines []string) {
+	for _, alike := range groupBy(findings, func(f query.PlanFinding) string { return string(f.Reason) + layout.WithoutCommands(f.Fix) }) {
+		for i, f := range alike {
+			// An operator may have a budget for each node.
+			if i == planWaitsAlike && f.Effect == forecast.Waits && f.Fix != "" {
+				lines = append(lines, fmt.Sprintf("- and %d more like these; -o json lists them all", len(alike)-i))
+				break
+			}
+			pods := wording.If(len(f.Pods) > 1, ", "+wording.Count(len(f.Pods), "pod"))
+			lines = append(lines, "- "+string(f.Reason)+pods+wording.Prefixed(" on ", wording.Names(f.Nodes)))
+			lines = append(lines, "  "+f.Message+wording.If(i > 0 && f.Fix != "", " The advice above applies."))
+			if i == 0 && f.Fix != "" {
+				lines = append(lines, "  "+f.Fix)
+			}
+		}
 	}
 	return lines
 }

@@ -1,6 +1,8 @@
 package query
 
 import (
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/forecast"
 	"github.com/rollbook/rollbook/internal/query/wording"
@@ -24,6 +26,15 @@ type Plan struct {
 	Evictions int           `json:"evictions"`
 	Nodes     []PlanNode    `json:"nodes"`
 	Findings  []PlanFinding `json:"findings"`
+	// NextChange is set if no node is outdated, and something would block the next change.
+	NextChange *PlanNextChange `json:"nextChange,omitempty"`
+}
+
+// PlanNextChange is what would block a new target, if the cluster were then as it is now.
+type PlanNextChange struct {
+	// BlockedNodes counts the nodes that have a blocker of their own. A limit that is used up is none.
+	BlockedNodes int           `json:"blockedNodes"`
+	Findings     []PlanFinding `json:"findings"`
 }
 
 // PlanNode is a node that is not Current.
@@ -73,16 +84,35 @@ func DescribeForecast(s *state.State, f forecast.Forecast) Plan {
 		if found.Effect == forecast.Defers && plan.Deferred == plan.Selected {
 			found.Effect = forecast.Blocks
 		}
-		at := wording.Situation{Reason: found.Reason, Rollout: f.Rollout, Node: found.Node, Pods: found.Pods, State: s}
-		if found.Node == "" || found.Reason.Code == event.WaitingForPods {
-			at.Nodes = found.Nodes
-		}
-		cause, fix := at.Forecast()
-		plan.Findings = append(plan.Findings, PlanFinding{
-			Effect: found.Effect, Reason: found.Reason.Code, Message: cause, Fix: fix,
-			Nodes: found.Nodes, Pods: wording.RefNames(found.Pods),
-		})
+		plan.Findings = append(plan.Findings, describeFinding(s, f.Rollout, found))
 		plan.Blocked = plan.Blocked || found.Effect == forecast.Blocks
 	}
+	if len(f.NextChange) > 0 {
+		plan.NextChange = describeNextChange(s, f)
+	}
 	return plan
+}
+
+func describeNextChange(s *state.State, f forecast.Forecast) *PlanNextChange {
+	next, blocked := &PlanNextChange{}, sets.New[string]()
+	for _, found := range f.NextChange {
+		next.Findings = append(next.Findings, describeFinding(s, f.Rollout, found))
+		if found.Node != "" {
+			blocked.Insert(found.Nodes...)
+		}
+	}
+	next.BlockedNodes = blocked.Len()
+	return next
+}
+
+func describeFinding(s *state.State, rollout string, found forecast.Finding) PlanFinding {
+	at := wording.Situation{Reason: found.Reason, Rollout: rollout, Node: found.Node, Pods: found.Pods, State: s}
+	if found.Node == "" || found.Reason.Code == event.WaitingForPods {
+		at.Nodes = found.Nodes
+	}
+	cause, fix := at.Forecast()
+	if found.Reason.Code == event.DisruptionBudget && found.Effect == forecast.Waits {
+		cause, fix = at.ForecastOperatorsBudget()
+	}
+	return PlanFinding{Effect: found.Effect, Reason: found.Reason.Code, Message: cause, Fix: fix, Nodes: found.Nodes, Pods: wording.RefNames(found.Pods)}
 }

@@ -48,8 +48,7 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 		return
 	}
 	plan := m.Plan(v)
-	cordoned := node.CordonedByOther(v.Node) && !v.Rollout.Spec.UpgradeCordoned && !v.Policy.AwaitsDrain()
-	deferral := cmp.Or(v.DeferralReason(), event.When(cordoned, event.Cordoned.Reason()), plan.Blocked)
+	deferral := cmp.Or(Deferral(v), plan.Blocked)
 	// A node that has never been healthy does not go first as a repair, which would ignore maxFailed and the waves.
 	d.Row.BrokenBefore = v.Was.BrokenBefore && !v.RolledBack()
 	if queuesAgain := d.Row.BrokenBefore && getsLaterTarget(v); !queuesAgain && !v.Skipped() && keepFailed(v, d, m) {
@@ -77,6 +76,12 @@ func assess(v *node.View, d *node.Desired, m upgrade.Method) {
 		d.Row.OnTarget = v.Rollout.Spec.HasWavesOrTopology() && v.OnTarget
 		setPending(v, d, m, plan.Urgent)
 	}
+}
+
+// Deferral returns why the node would be left out, whatever the target is.
+func Deferral(v *node.View) event.Reason {
+	cordoned := node.CordonedByOther(v.Node) && !v.Rollout.Spec.UpgradeCordoned && !v.Policy.AwaitsDrain()
+	return cmp.Or(v.DeferralReason(), event.When(cordoned, event.Cordoned.Reason()))
 }
 
 func setOutdated(v *node.View, d *node.Desired) {

@@ -41,8 +41,18 @@ type inspector struct {
 	s        *state.State
 	rollout  *planner.Rollout
 	findings []Finding
-	index    map[event.Reason]int
+	index    map[findingKey]int
 	room     *drain.Room
+}
+
+// findingKey has the effect, because one PodDisruptionBudget may count as an operator's for only some of its pods.
+type findingKey struct {
+	effect Effect
+	reason event.Reason
+}
+
+func newInspector(s *state.State, r *planner.Rollout) *inspector {
+	return &inspector{s: s, rollout: r, index: map[findingKey]int{}, room: drain.NewRoom(s)}
 }
 
 // find adds a node and its pods to the finding that has the same fix, or begins a new one.
@@ -54,9 +64,9 @@ func (in *inspector) find(effect Effect, why event.Reason, nodeName string, pods
 	case why.Code.Subject() == event.AboutPDBs || why.Code == event.NoRoom && why.Via != "":
 		key.Object.Namespace = why.Object.Namespace
 	}
-	at, known := in.index[key]
+	at, known := in.index[findingKey{effect, key}]
 	if !known {
-		at, in.index[key] = len(in.findings), len(in.findings)
+		at, in.index[findingKey{effect, key}] = len(in.findings), len(in.findings)
 		in.findings = append(in.findings, Finding{Explanation: explain.Explanation{Reason: why}, Effect: effect, Node: nodeName})
 	}
 	f := &in.findings[at]

@@ -5,7 +5,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner"
-	"github.com/rollbook/rollbook/internal/planner/drain"
+	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -18,6 +18,8 @@ type Forecast struct {
 	// Nodes are the others: those under way, then those that start, in order, and then the rest by name.
 	Nodes    []Node
 	Findings []Finding
+	// NextChange is what would block a new target. It is looked for only if no node is outdated.
+	NextChange []Finding
 }
 
 // Node is a node that is not Current.
@@ -47,12 +49,12 @@ func Rollouts(s *state.State, record planner.Recorder, names []string) (forecast
 
 func forecastOne(s *state.State, a planner.Assessment) Forecast {
 	f := Forecast{Rollout: a.Name, Target: a.Target.Target}
-	in := &inspector{s: s, rollout: a.Rollout, index: map[event.Reason]int{}, room: drain.NewRoom(s)}
+	in := newInspector(s, a.Rollout)
 	in.findStalls()
 	dry := newDryRun(in)
 	var open []*Node
 	for _, d := range a.Nodes {
-		if phase := d.Row.Phase; !d.Row.Claimed && (phase == event.Current || phase == event.Verifying) {
+		if isCurrent(d) {
 			f.Current++
 			dry.add(d, nil)
 			continue
@@ -81,5 +83,13 @@ func forecastOne(s *state.State, a planner.Assessment) Forecast {
 		f.Nodes = append(f.Nodes, *n)
 	}
 	f.Findings = in.sorted()
+	if f.Current > 0 && !slices.ContainsFunc(open, func(n *Node) bool { return n.Phase != event.Deferred }) {
+		f.NextChange = nextChange(s, a)
+	}
 	return f
+}
+
+// isCurrent reports whether the rollout has nothing to do to the node. Its pods may not be Ready yet.
+func isCurrent(d *node.Desired) bool {
+	return !d.Row.Claimed && (d.Row.Phase == event.Current || d.Row.Phase == event.Verifying)
 }

@@ -16,6 +16,8 @@ import (
 
 type cluster = plannertest.Cluster
 
+const deployment = "Deployment/web"
+
 // fourNodes returns a cluster with the outdated nodes a1, a2, b1 and b2, in the zones a and b. Its Node is a1.
 func fourNodes(t *testing.T) *cluster {
 	c := plannertest.New(t)
@@ -80,8 +82,24 @@ func TestFindings(t *testing.T) {
 		// want has each finding's effect, reason, nodes and pods.
 		want []string
 	}{
-		"none":  {func(c *cluster) { c.AddPod("web") }, nil},
-		"a PDB": {func(c *cluster) { c.AddPod("web"); c.AddPDB("pdb", "web") }, []string{"Blocks DisruptionBudget a1 web"}},
+		"none":           {func(c *cluster) { c.AddPod("web") }, nil},
+		"a person's PDB": {func(c *cluster) { c.AddPod("web").Owner = deployment; c.AddPDB("pdb", "web") }, []string{"Blocks DisruptionBudget a1 web"}},
+		"a PDB with an owner": {func(c *cluster) {
+			c.AddPod("db").Owner, c.AddPDB("pdb", "db").Owned = deployment, true
+		}, []string{"Waits DisruptionBudget a1 db"}},
+		"the PDB of a custom resource's pod": {func(c *cluster) {
+			c.AddPod("engine").Owner, c.AddPDB("pdb", "engine").NeverAllows = "InstanceManager/engine", true
+		}, []string{"Waits DisruptionBudget a1 engine"}},
+		"the PDB of a Job's pod": {func(c *cluster) { c.AddPod("db").Owner = "Job/db"; c.AddPDB("pdb", "db") }, []string{"Waits DisruptionBudget a1 db"}},
+		"a PDB that is an operator's for one of its pods": {func(c *cluster) {
+			job, web := c.AddPod("job"), c.AddPod("web")
+			job.Owner, job.Labels, web.Owner = "Job/job", web.Labels, deployment
+			c.AddPDB("pdb", "web")
+		}, []string{"Blocks DisruptionBudget a1 web", "Waits DisruptionBudget a1 job"}},
+		"an operator's PDB beside another": {func(c *cluster) {
+			c.AddPod("db").Owner, c.AddPDB("own", "db").Owned = deployment, true
+			c.AddPDB("other", "db")
+		}, []string{"Warns MultipleBudgets a1 db"}},
 		"every obstacle of a pod": {func(c *cluster) {
 			pod := c.AddPod("bare")
 			pod.Controller, pod.EmptyDir = "", true
@@ -114,12 +132,56 @@ func TestFindings(t *testing.T) {
 	} {
 		c := fourNodes(t)
 		tc.given(c)
-		var got []string
-		for _, f := range forecastOf(t, c).Findings {
-			got = append(got, strings.Join(slices.Concat([]string{string(f.Effect), string(f.Reason.Code)}, f.Nodes, plannertest.Names(f.Pods)), " "))
-		}
-		require.Equal(t, tc.want, got, name)
+		require.Equal(t, tc.want, describe(forecastOf(t, c).Findings), name)
 	}
+}
+
+func describe(findings []forecast.Finding) (all []string) {
+	for _, f := range findings {
+		all = append(all, strings.Join(slices.Concat([]string{string(f.Effect), string(f.Reason.Code)}, f.Nodes, plannertest.Names(f.Pods)), " "))
+	}
+	return all
+}
+
+func TestWithNothingOutdatedItFindsWhatWouldBlockTheNextChange(t *testing.T) {
+	for name, tc := range map[string]struct {
+		given func(*cluster)
+		want  []string
+	}{
+		"nothing":        {func(c *cluster) { c.AddPod("web") }, nil},
+		"a person's PDB": {func(c *cluster) { c.AddPod("web").Owner = deployment; c.AddPDB("pdb", "web") }, []string{"Blocks DisruptionBudget a1 web"}},
+		"an emptyDir":    {func(c *cluster) { c.AddPod("cache").EmptyDir = true }, []string{"Blocks EmptyDir a1 cache"}},
+		"a limit that is used up": {func(c *cluster) {
+			c.Node.Marks.Cordoned, c.Spec.MaxUnavailable = true, event.Amount{Value: 1}
+		}, []string{"Blocks MaxUnavailable a1"}},
+		"an empty wave":     {func(c *cluster) { c.Spec.Waves = []event.Wave{{Nodes: *plannertest.Selector("zone", "c")}} }, []string{"Blocks WaveEmpty"}},
+		"a canary":          {func(c *cluster) { c.Spec.Waves = []event.Wave{{Size: event.Amount{Value: 1}, Manual: true}} }, nil},
+		"an operator's PDB": {func(c *cluster) { c.AddPod("db"); c.AddPDB("pdb", "db").Owned = true }, nil},
+		"a skipped node":    {func(c *cluster) { c.AddPod("cache").EmptyDir, c.Node.Marks.Skip = true, true }, nil},
+		"no drain":          {func(c *cluster) { c.AddPod("cache").EmptyDir = true; c.SetMode(event.Observe) }, nil},
+		"another node is outdated and Deferred": {func(c *cluster) {
+			c.AddPod("cache").EmptyDir, c.State.Node("b2").Marks.Skip, c.Pods.Get("gpu", "driver-old-b2").Revision = true, true, "old"
+		}, []string{"Blocks EmptyDir a1 cache"}},
+		"a change is still to be made": {func(c *cluster) {
+			c.AddPod("cache").EmptyDir, c.Pods.Get("gpu", "driver-old-b2").Revision = true, "old"
+		}, nil},
+	} {
+		c := fourNodes(t)
+		for pod := range c.Pods.All() {
+			pod.Revision = "new"
+		}
+		tc.given(c)
+		f := forecastOf(t, c)
+		require.Equal(t, tc.want, describe(f.NextChange), name)
+		require.False(t, slices.ContainsFunc(f.Findings, func(f forecast.Finding) bool { return f.Effect == forecast.Blocks }), name)
+	}
+}
+
+func TestANodesReasonIsWhatBlocksItAndNotWhatItWaitsFor(t *testing.T) {
+	c := fourNodes(t)
+	c.AddPod("db")
+	c.AddPDB("pdb", "db").Owned, c.AddPod("scratch").EmptyDir = true, true
+	require.Equal(t, event.EmptyDir, forecastOf(t, c).Nodes[3].Reason)
 }
 
 func TestEvictionsCountOnlyPodsThatADrainWouldEvict(t *testing.T) {

@@ -10,10 +10,11 @@ import (
 
 // inspectPods goes through all the pods that must leave. A real drain would stop at the first that cannot.
 func (in *inspector) inspectPods(v *node.View, n *Node) {
+	blocked := false
 	add := func(effect Effect, why event.Reason, pod *event.Pod) {
 		in.find(effect, why, v.Node.Name, pod.Ref)
-		if effect != Warns && n.Reason == "" || effect == Blocks && n.Reason == event.WaitingForPods {
-			n.Reason = why.Code
+		if effect != Warns && n.Reason == "" || effect == Blocks && !blocked {
+			n.Reason, blocked = why.Code, effect == Blocks
 		}
 	}
 	spec, awaited := &v.Rollout.Spec, drain.Awaited(v)
@@ -56,11 +57,7 @@ func (in *inspector) inspectEviction(v *node.View, pod *event.Pod, add func(Effe
 		}
 	}
 	if pdbs := drain.PDBsOf(in.s, pod); pdbs.Protection() != drain.Unprotected {
-		effect := Blocks
-		if pdbs.HasOwner() || isOperatorsPod(pod) {
-			effect = Warns
-		}
-		add(effect, event.BlockedByPDBs(pod.Ref, pdbs), pod)
+		add(effectOfClosed(pdbs, pod), event.BlockedByPDBs(pod.Ref, pdbs), pod)
 	}
 	for _, annotation := range pod.Annotations {
 		if slices.Contains(event.DoNotDisrupt, annotation) {
@@ -69,10 +66,16 @@ func (in *inspector) inspectEviction(v *node.View, pod *event.Pod, add func(Effe
 	}
 }
 
-// isOperatorsPod reports whether a custom resource controls the pod, as with Longhorn's instance managers, whose budgets have no owner.
-// The planner also tries the drain for a bare pod or a Job's, in case. But such a budget is most likely a person's, so it is reported as blocking.
-func isOperatorsPod(pod *event.Pod) bool {
-	return !slices.Contains([]string{"", "ReplicaSet", "ReplicationController", "StatefulSet", "Job"}, pod.Controller)
+// effectOfClosed returns what it means for a drain that the pod's PodDisruptionBudgets allow no eviction now.
+func effectOfClosed(pdbs drain.PDBs, pod *event.Pod) Effect {
+	switch {
+	case !pdbs.MayBeOperatorManaged(pod):
+		return Blocks
+	case len(pdbs) > 1:
+		// The drain is tried, but opening a budget is not enough: the operator has to remove it.
+		return Warns
+	}
+	return Waits
 }
 
 // inspectRoom warns if a pod would stay Pending until its node is back. If its budget then keeps another pod on the node, the drain is stuck.
@@ -86,7 +89,8 @@ func (in *inspector) inspectRoom(v *node.View, evicted []*event.Pod) {
 		unplaced := slices.DeleteFunc(slices.Clone(evicted[slices.Index(evicted, pod):]), func(other *event.Pod) bool {
 			return !slices.Contains(drain.PDBsOf(in.s, other), pdb)
 		})
-		if len(unplaced) > pdb.Allowed {
+		// A closed budget is a finding of its own. Once it opens, it lets at least one pod go.
+		if len(unplaced) > max(pdb.Allowed, 1) {
 			why.Via = pdb.Name
 		}
 	}

@@ -71,3 +71,11 @@ func (s Situation) Forecast() (cause, fix string) {
 	}
 	return printable.Text(sentence(a.cause)), printable.Text(a.next)
 }
+
+// ForecastOperatorsBudget is Forecast for a closed PodDisruptionBudget that an operator may open during the drain.
+func (s Situation) ForecastOperatorsBudget() (cause, fix string) {
+	cause = fmt.Sprintf("disruption budget %s does not allow evicting %s yet", s.Via, podList(s, "pod "+s.Object.String()))
+	fix = "It counts as an operator's, which may open it after the cordon or once the other pods have left, so the node is drained all the same. " +
+		"If it does not open " + drainLimit(s) + ", the node is set aside. See: " + kubectl("describe", "pdb", event.Ref{Namespace: s.Object.Namespace, Name: s.Via})
+	return printable.Text(sentence(cause)), printable.Text(fix)
+}
