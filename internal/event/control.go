@@ -13,6 +13,9 @@ const (
 	Retry    Verb = "retry"
 )
 
+// FieldManager returns the field manager of the verb's command.
+func (v Verb) FieldManager() string { return "rollbook-" + string(v) }
+
 // ControlRequest is one control annotation on a NodeRollout, such as rollbook.dev/promote.
 type ControlRequest struct {
 	Verb Verb `cbor:"1,keyasint,omitzero" json:"verb,omitzero"`
@@ -40,6 +43,12 @@ type ControlRequests struct {
 	LastControl ControlRequest `cbor:"4,keyasint,omitzero" json:"note,omitzero"`
 	// AbortedSets are the DaemonSets of the target that Abort names, if the annotation lists them.
 	AbortedSets []TargetSet `cbor:"5,keyasint,omitzero" json:"abortedSets,omitzero"`
+}
+
+// PausedAgainSince reports whether a request is from rollbook pause, and something else has written spec.paused since.
+// Its name and its reason then belong to an earlier pause.
+func (c ControlRequests) PausedAgainSince(request ControlRequest) bool {
+	return request.Manager == Pause.FieldManager() && c.Pauser != request.Manager
 }
 
 // ControlState is which of a rollout's ControlRequests the planner has already processed. Each

@@ -85,7 +85,7 @@ func namedBlockers(s wording.Situation) []client.Blocker {
 	case event.AnotherDomain:
 		return one("Limit", "topology.oneAtATime", s.Domain())
 	case event.RolloutPaused, event.RolloutAborted:
-		return one("NodeRollout", s.Rollout, lastControl(s))
+		return one("NodeRollout", s.Rollout, wording.StoppedBy(s))
 	case event.VolumeInUse:
 		return one("Volume", printable.Text(s.Via), "in use")
 	case event.Adopted:
@@ -155,17 +155,4 @@ func nodeBlocker(s wording.Situation, name string) client.Blocker {
 		b.Detail = string(p.Phase) + wording.Situation{Reason: p.Reason, Rollout: s.Rollout, Node: name, Phase: p.Phase, State: s.State}.Suffix()
 	}
 	return b
-}
-
-func lastControl(s wording.Situation) (text string) {
-	verb := event.Pause
-	if s.Code == event.RolloutAborted {
-		verb = event.Abort
-	}
-	for _, c := range s.State.Controls.Get("", s.Rollout) {
-		if c.Request.Verb == verb && !c.Ignored {
-			text = wording.ControlText(c)
-		}
-	}
-	return text
 }

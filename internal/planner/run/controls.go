@@ -68,15 +68,21 @@ func (c *controlSync) syncPauseAndNote(wasAborted bool) {
 	case wasAborted && requests.Abort.Stamp == "":
 		change = event.ControlRequest{Verb: event.Resume}
 	}
-	// A note that is older than the journal says nothing about the present.
-	newNote := requests.LastControl.Stamp != known.LastControl && c.s.RolloutStatus(c.Name) != nil && c.matchesState(requests.LastControl.Verb)
-	if change.Verb != "" && (!newNote || requests.LastControl.Verb != change.Verb) {
+	note := requests.LastControl
+	// A note that is older than the journal says nothing about the present, unless its pause is still in force.
+	recent := c.s.RolloutStatus(c.Name) != nil || note.Verb == event.Pause && requests.Pauser == event.Pause.FieldManager()
+	newNote := note.Stamp != known.LastControl && recent && c.matchesState(note.Verb)
+	if newNote && requests.PausedAgainSince(note) {
+		c.add(note, false)
+		change, newNote = event.ControlRequest{Verb: event.Pause, Manager: requests.Pauser}, false
+	}
+	if change.Verb != "" && (!newNote || note.Verb != change.Verb) {
 		c.add(change, false)
 	}
 	if newNote {
-		c.add(requests.LastControl, false)
+		c.add(note, false)
 	}
-	known.Paused, known.LastControl = c.Spec.Paused, requests.LastControl.Stamp
+	known.Paused, known.LastControl = c.Spec.Paused, note.Stamp
 }
 
 func (c *controlSync) add(request event.ControlRequest, ignored bool) {

@@ -84,3 +84,19 @@ func TestAPauseOrAResumeIsRecordedOnce(t *testing.T) {
 	c.Spec.Paused = false
 	require.Equal(t, []string{"resume"}, syncAt(c, "v2"), "kubectl leaves no note")
 }
+
+func TestThePauseOfKubectlDoesNotTakeTheNoteOfAnEarlierOne(t *testing.T) {
+	c := plannertest.New(t)
+	syncAt(c, "v2")
+	c.Spec.Paused, c.Rollout.Controls.Pauser = true, "kubectl-patch"
+	c.Rollout.Controls.LastControl = event.ControlRequest{Verb: event.Pause, Stamp: "stamp", Manager: "rollbook-pause", ClaimedBy: "carol"}
+	require.Equal(t, []string{"pause carol", "pause"}, syncAt(c, "v2"))
+	require.Empty(t, syncAt(c, "v2"))
+}
+
+func TestANewJournalGetsTheNoteOfAPauseThatIsInForce(t *testing.T) {
+	c := plannertest.New(t)
+	c.Spec.Paused, c.Rollout.Controls.Pauser = true, "rollbook-pause"
+	c.Rollout.Controls.LastControl = event.ControlRequest{Verb: event.Pause, Stamp: "stamp", Manager: "rollbook-pause", ClaimedBy: "carol"}
+	require.Equal(t, []string{"pause carol"}, syncAt(c, "v2"))
+}

@@ -67,7 +67,7 @@ func maintenanceAdvice(s Situation, usual advice) advice {
 	case event.RolloutDeleted:
 		usual.next = "Its held nodes stay cordoned. It goes once the others are released or have failed."
 	case event.RolloutAborted:
-		usual = advice{"the rollout was aborted, and takes no new hold" + stillHeld(s), "To go on: " + controlCommand(s, event.Resume)}
+		usual = advice{"the rollout was aborted" + stopReason(s) + ", and takes no new hold" + stillHeld(s), "To go on: " + controlCommand(s, event.Resume)}
 		if s.Node != "" {
 			usual.cause = "the rollout was aborted, so the node is not drained for its hold"
 		}

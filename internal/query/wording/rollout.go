@@ -15,7 +15,7 @@ const deferredShown = 10
 func rolloutAdvice(s Situation) advice {
 	switch s.Code {
 	case event.RolloutPaused:
-		return advice{"the rollout is paused" + stillHeld(s), "To resume it: " + patchSpecCommand(s, `"paused":false`)}
+		return advice{"the rollout is paused" + stopReason(s) + stillHeld(s), "To resume it: " + patchSpecCommand(s, `"paused":false`)}
 	case event.RolloutDeleted:
 		return advice{"the rollout is being deleted" + Prefixed(", and still has a claim on ", Names(s.Nodes)), "It goes once its unchanged nodes are released and the changed ones have finished or failed."}
 	case event.TargetUnknown:

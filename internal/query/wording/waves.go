@@ -69,13 +69,13 @@ func aborted(s Situation) advice {
 		return advice{cause: "the rollout was aborted"}
 	}
 	if s.onDemand() {
-		return advice{"the rollout was aborted, and reboots no node in this run or a later one", "To go on: " + controlCommand(s, event.Resume)}
+		return advice{"the rollout was aborted" + stopReason(s) + ", and reboots no node in this run or a later one", "To go on: " + controlCommand(s, event.Resume)}
 	}
 	if len(names) == 0 {
-		return advice{"the rollout of this target was aborted", "A new target ends that. To go on with this one: " + controlCommand(s, event.Resume)}
+		return advice{"the rollout of this target was aborted" + stopReason(s), "A new target ends that. To go on with this one: " + controlCommand(s, event.Resume)}
 	}
 	return advice{
-		"the rollout was aborted, and " + Plural(len(names), "DaemonSet ", "DaemonSets ") + Names(names) + Plural(len(names), " still has", " still have") + " the aborted template",
+		"the rollout was aborted" + stopReason(s) + ", and " + Plural(len(names), "DaemonSet ", "DaemonSets ") + Names(names) + Plural(len(names), " still has", " still have") + " the aborted template",
 		"To end the abort, fix the template or run " + controlCommand(s, event.Rollback) + ". To go on as it is: " + controlCommand(s, event.Resume),
 	}
 }
