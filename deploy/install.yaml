@@ -1967,6 +1967,14 @@ spec:
                         rollbook has seen.
                       format: int64
                       type: integer
+                    goodRevisions:
+                      description: |-
+                        GoodRevisions are up to ten revisions that the fleet has run, the last good one first.
+                        rollbook rollback returns to one of them.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     name:
                       description: Name is the DaemonSet's name.
                       type: string
@@ -1980,6 +1988,14 @@ spec:
                     uid:
                       description: UID is the DaemonSet's UID.
                       type: string
+                    unfinishedRevisions:
+                      description: |-
+                        UnfinishedRevisions are up to ten revisions whose run has begun and has not completed, the
+                        latest first. rollbook rollback returns to one of them only if it is named.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                   required:
                   - generation
                   - name

@@ -64,6 +64,14 @@ type DaemonSetStatus struct {
 	Generation int64 `json:"generation"`
 	// Revision is the controller-revision-hash of its up-to-date pods.
 	Revision string `json:"revision,omitempty"`
+	// GoodRevisions are up to ten revisions that the fleet has run, the last good one first.
+	// rollbook rollback returns to one of them.
+	// +listType=atomic
+	GoodRevisions []string `json:"goodRevisions,omitempty"`
+	// UnfinishedRevisions are up to ten revisions whose run has begun and has not completed, the
+	// latest first. rollbook rollback returns to one of them only if it is named.
+	// +listType=atomic
+	UnfinishedRevisions []string `json:"unfinishedRevisions,omitempty"`
 }
 
 // NodeStatus is a node's phase in the rollout, and the reason for it.

@@ -34,6 +34,8 @@ func (s *story) applyLine(line string) {
 			s.addBusyNodes(name, rest)
 		case "note":
 			s.writeNote(name, rest)
+		case "revisions":
+			s.sayRevisions(name)
 		case "plan":
 			s.sayPlan(name)
 		case "node":

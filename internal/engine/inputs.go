@@ -127,6 +127,13 @@ func (e *Engine) nextFact(seen, stored event.Object) event.Object {
 			merged.Terminating = merged.Terminating || e.removedPods[now.UID]
 			seen, compared = merged, merged
 		}
+	case *event.Rollout:
+		if before, ok := stored.(*event.Rollout); ok {
+			// Any later status is this journal's own writing.
+			kept := *now
+			kept.FirstRevisions = before.FirstRevisions
+			seen, compared = &kept, &kept
+		}
 	case *event.Budget:
 		if before, ok := stored.(*event.Budget); ok {
 			// A PDB's resourceVersion alone is not a change.

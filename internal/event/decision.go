@@ -230,6 +230,8 @@ type RolloutStatus struct {
 	ReplicaWaitAt  Steady         `cbor:"15,keyasint,omitzero" json:"replicaWaitAt,omitzero"`
 	BeforeFailures BeforeFailures `cbor:"16,keyasint,omitzero" json:"beforeFailures,omitzero"`
 	BudgetTurn     BudgetTurn     `cbor:"17,keyasint,omitzero" json:"budgetTurn,omitzero"`
+	// Revisions has an entry for each DaemonSet of Target.
+	Revisions RevisionHistories `cbor:"18,keyasint,omitzero" json:"revisions,omitzero"`
 }
 
 // Target is what a rollout upgrades nodes to.

@@ -19,6 +19,8 @@ type Rollout struct {
 	Controls ControlRequests `cbor:"8,keyasint,omitzero" json:"asks,omitzero"`
 	// Manager is the field manager that last wrote to the spec.
 	Manager string `cbor:"9,keyasint,omitzero" json:"manager,omitzero"`
+	// FirstRevisions is what the rollout's status had when this journal first saw it. An earlier journal has written that.
+	FirstRevisions RevisionHistories `cbor:"10,keyasint,omitzero" json:"firstRevisions,omitzero"`
 }
 
 // Kind implements Object.

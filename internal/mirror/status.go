@@ -39,8 +39,10 @@ func statusOf(r client.Rollout, decided *event.RolloutStatus, head string, previ
 		status.Counts[phase] = int32(count)
 	}
 	for _, set := range r.DaemonSets {
+		history, _ := decided.Revisions.Of(event.UID(set.UID))
 		status.DaemonSets = append(status.DaemonSets, v1alpha1.DaemonSetStatus{
 			Namespace: set.Namespace, Name: set.Name, UID: set.UID, Generation: set.Generation, Revision: set.Revision,
+			GoodRevisions: history.Good, UnfinishedRevisions: history.Unfinished,
 		})
 	}
 	condition := func(kind string, isTrue bool) metav1.Condition {

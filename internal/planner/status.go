@@ -66,6 +66,7 @@ func (p *pass) recordStatus(r *Rollout) {
 	}
 	status.Run, status.Waves, status.Controls = run.Number(p.s, r.Name), r.Waves, r.ControlState
 	status.BeforeFailures, status.BudgetTurn = r.BeforeFailures, r.BudgetTurn
+	status.Revisions = r.RevisionHistories(p.s, &status)
 	p.recordIfChanged(status)
 	r.Resumed, r.RunBegan = false, false
 	r.UpdateConditions(p.s)

@@ -30,6 +30,8 @@ func Rollout(u *unstructured.Unstructured) *event.Rollout {
 		HasFinalizer: slices.Contains(u.GetFinalizers(), v1alpha1.Finalizer),
 		Controls:     controlRequests(u),
 		Manager:      managerOf(u, "spec"),
+
+		FirstRevisions: revisionHistories(u),
 	}
 	var typed struct {
 		Spec v1alpha1.NodeRolloutSpec `json:"spec"`
