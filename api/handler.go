@@ -12,6 +12,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/history"
+	"github.com/rollbook/rollbook/internal/query/impact"
 	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
 )
@@ -20,6 +21,7 @@ const prefix = "/api/v1"
 
 type server struct {
 	reader  *history.Reader
+	impact  *impact.Reader
 	journal *journal.Journal
 	queues  queues
 	// backups and streams limit how many such requests are open at once.
@@ -32,7 +34,7 @@ type server struct {
 // The handler follows the journal in the background until that is closed. If no controller
 // writes the journal, pass nil for view; each response then has the header Rollbook-Replay.
 func NewHandler(view func() *state.State, j *journal.Journal) http.Handler {
-	s := &server{journal: j, queues: newQueues(), backups: semaphore.NewWeighted(maxBackups), streams: semaphore.NewWeighted(maxStreams)}
+	s := &server{journal: j, impact: impact.NewReader(j), queues: newQueues(), backups: semaphore.NewWeighted(maxBackups), streams: semaphore.NewWeighted(maxStreams)}
 	if view == nil {
 		s.reader = history.NewStoppedReader(j)
 	} else {

@@ -25,7 +25,7 @@ const (
 // queues has one queue for each kind of request, so that a flood of one kind does not delay the others.
 // docs/api.md lists their limits.
 type queues struct {
-	status, lists, past, events, streams, verifications *queue
+	status, lists, impact, past, events, streams, verifications *queue
 }
 
 func newQueues() queues {
@@ -33,6 +33,7 @@ func newQueues() queues {
 	return queues{
 		status: newQueue("requests for status", pausing, limits{requests: 256, timeout: queueTimeout, memory: 8 << 20}),
 		lists:  newQueue("requests for node lists and timelines", pausing, limits{requests: 128, timeout: queueTimeout, memory: 32 << 20, cores: 1}),
+		impact: newQueue("requests for impact", pausing, limits{requests: 32, timeout: queueTimeout, memory: 8 << 20, cores: 2}),
 		past:   newQueue("requests for past states", pausing, limits{requests: 64, timeout: queueTimeout, memory: 8 << 20, cores: 2}),
 		events: newQueue("requests for events", pausing, limits{requests: 128, timeout: queueTimeout, memory: 32 << 20, cores: 1}),
 		// A stream that has begun cannot be refused, so it waits for as long as it takes.

@@ -67,6 +67,14 @@ func (s *server) endpoints() []endpoint {
 			func(r *http.Request, m *history.Moment, page query.Page) (*client.Timeline, error) {
 				return m.Timeline(r.Context(), r.PathValue("rollout"), r.PathValue("run"), page)
 			}, "limit", "continue"),
+		stateRoute(s, s.queues.impact, "/runs/{rollout}/{run}/impact", "getImpact", "What a run cost",
+			func(r *http.Request, m *history.Moment, _ query.Page) (*client.Impact, error) {
+				return s.impact.Run(r.Context(), m, r.PathValue("rollout"), r.PathValue("run"), time.Now())
+			}),
+		stateRoute(s, s.queues.impact, "/impact", "getTotalImpact", "What several runs cost together",
+			func(r *http.Request, m *history.Moment, _ query.Page) (*client.Impact, error) {
+				return s.impact.Total(r.Context(), m, r.URL.Query().Get("rollout"), r.URL.Query().Get("since"), time.Now())
+			}, "rollout", "since"),
 		{
 			path: "/events", id: "listEvents", summary: "The journal as CloudEvents, oldest first",
 			parameters: []string{"node", "rollout", "type", "since", "limit", "continue"}, mediaType: batchType, answer: s.events,

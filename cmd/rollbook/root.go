@@ -50,7 +50,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		newRunCommand(), newStatusCommand(), newWhyCommand(), newHistoryCommand(), newEventsCommand(), newReplayCommand(),
+		newRunCommand(), newStatusCommand(), newWhyCommand(), newHistoryCommand(), newImpactCommand(), newEventsCommand(), newReplayCommand(),
 		newAuditCommand(), newJournalCommand(), newPlanCommand(), newWaitCommand(), newPauseCommand(), newResumeCommand(),
 		newPromoteCommand(), newAbortCommand(), newRollbackCommand(), newRetryCommand(), newHoldCommand(), newReleaseCommand(),
 		newImportCommand(), newSentinelCommand(), newVersionCommand(),

@@ -28,6 +28,8 @@ type source interface {
 	NodeBudgets(ctx context.Context) (*client.List[client.NodeBudget], error)
 	Runs(ctx context.Context, rollout string) (*client.List[client.Run], error)
 	Timeline(ctx context.Context, rollout string, run int) (*client.Timeline, error)
+	Impact(ctx context.Context, rollout string, run int) (*client.Impact, error)
+	TotalImpact(ctx context.Context, rollout, since string) (*client.Impact, error)
 	Events(ctx context.Context, q client.EventQuery) (*client.EventPage, error)
 	Verify(ctx context.Context, head string) (*client.Journal, error)
 	Backup(ctx context.Context) (io.ReadCloser, error)

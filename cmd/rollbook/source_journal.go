@@ -9,6 +9,7 @@ import (
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/query/history"
+	"github.com/rollbook/rollbook/internal/query/impact"
 	"github.com/rollbook/rollbook/journal"
 )
 
@@ -66,11 +67,30 @@ func (s *stoppedJournal) Timeline(ctx context.Context, rollout string, run int) 
 	if err != nil {
 		return nil, err
 	}
-	number := history.LatestRun
-	if run != 0 {
-		number = strconv.Itoa(run)
+	return m.Timeline(ctx, rollout, runNumber(run), query.Page{})
+}
+
+func runNumber(run int) string {
+	if run == 0 {
+		return history.LatestRun
 	}
-	return m.Timeline(ctx, rollout, number, query.Page{})
+	return strconv.Itoa(run)
+}
+
+func (s *stoppedJournal) Impact(ctx context.Context, rollout string, run int) (*client.Impact, error) {
+	m, err := s.reader.At(ctx, s.at, s.now)
+	if err != nil {
+		return nil, err
+	}
+	return impact.NewReader(s.journal).Run(ctx, m, rollout, runNumber(run), s.now)
+}
+
+func (s *stoppedJournal) TotalImpact(ctx context.Context, rollout, since string) (*client.Impact, error) {
+	m, err := s.reader.At(ctx, s.at, s.now)
+	if err != nil {
+		return nil, err
+	}
+	return impact.NewReader(s.journal).Total(ctx, m, rollout, since, s.now)
 }
 
 func (s *stoppedJournal) Events(ctx context.Context, q client.EventQuery) (*client.EventPage, error) {
