@@ -46,7 +46,8 @@ func (t versionTarget) skipsAsNew(n *node) bool {
 	return setBy != 0 && n.Created > setBy
 }
 
-// unwantedStepTracker checks that when: RebootRequired and newNodes: Skip keep steps away from the nodes that they leave out.
+// unwantedStepTracker checks that when: RebootRequired and newNodes: Skip keep steps away from the nodes that they leave out,
+// and that a failed step is not repeated past maxAttempts.
 type unwantedStepTracker struct{ *recorder }
 
 func (unwantedStepTracker) settle() {}
@@ -68,6 +69,9 @@ func (t unwantedStepTracker) follow(body event.Body) {
 		if r == nil || r.Spec.Version == nil || c.newStep() == nil {
 			continue
 		}
+		if last := c.prev.Step; last != nil && last.Failed {
+			c.check(Once, repeatsTooOften(r, n, last, c.newStep()))
+		}
 		// A step that has failed or was lost may have left the node halfway, whatever the node says now.
 		excused := r.isRequested(n.Marks) || c.prev.Step != nil && !c.prev.Step.Task.Done
 		if r.Spec.Version.OnDemand {
@@ -76,4 +80,10 @@ func (t unwantedStepTracker) follow(body event.Body) {
 			c.check(Once, when(!excused && versionTarget{r}.skipsAsNew(n), "the node got a step in spite of newNodes: Skip, though it is newer than the version"))
 		}
 	}
+}
+
+// repeatsTooOften returns a problem if a failed step that has used up its attempts is followed by the same one, unasked.
+func repeatsTooOften(r *rollout, n *node, failed, next *event.Step) string {
+	same := next.Version == failed.Version && next.Task.Template == failed.Task.Template
+	return when(same && failed.Attempt >= r.Spec.Version.MaxAttempts && !r.isRequested(n.Marks), "the node got its failed step again though maxAttempts was used up")
 }

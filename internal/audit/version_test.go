@@ -62,6 +62,29 @@ func TestOnlyANodeThatNeedsAStepGetsOne(t *testing.T) {
 	})
 }
 
+func TestAFailedStepIsNotRepeatedPastMaxAttempts(t *testing.T) {
+	twoAttempts := func(spec *event.Spec) { spec.Version.MaxAttempts = 2 }
+	repeats := func(attempt int, version string, request event.Request) func(*scenario) {
+		return func(s *scenario) {
+			s.claimNode("a1")
+			s.step(event.LiveRead{})
+			h := s.nodes["a1"].Marks.Claim.Holders[0]
+			h.Step = new(*h.Step)
+			h.Step.Failed, h.Step.Attempt, h.Step.Version = true, attempt, version
+			s.writeClaim("a1", h)
+			s.editNode("a1", func(n *event.Node) { n.Marks.Requested = request })
+			s.read("a1", event.LiveRead{})
+			s.instruct("a1", "2", event.Baseline{Network: true})
+		}
+	}
+	testHookCases(t, audit.Once, []workloadCase{
+		{"an attempt is left", "", twoAttempts, repeats(1, "v2", "")},
+		{"none is left", "though maxAttempts was used up", twoAttempts, repeats(2, "v2", "")},
+		{"someone asks for it", "", twoAttempts, repeats(2, "v2", event.RequestAll)},
+		{"the version is new", "", twoAttempts, repeats(2, "v1", "")},
+	})
+}
+
 // nextRun gives the rollout a new target.
 func (s *scenario) nextRun(target string) {
 	s.status.Target.Name, s.status.Digest = target, target

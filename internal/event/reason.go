@@ -144,6 +144,8 @@ const (
 	ReadyTimeout     Code = "ReadyTimeout"     // with a Cause
 	StepFailed       Code = "StepFailed"       // Object: the Job, if any; Detail: its problem; Count: the attempt
 	ValidationFailed Code = "ValidationFailed" // Object: the Job; Detail: its problem
+	// NoAttemptLeft is a repair that was called off before its step.
+	NoAttemptLeft Code = "NoAttemptLeft"
 	// Adopted is a failure known only from the claim on the node. Cause: the code found there, and no other field.
 	Adopted Code = "Adopted"
 )

@@ -139,6 +139,7 @@ var reasons = map[Code]struct {
 	ReadyTimeout:     {is: describesCause},
 	StepFailed:       {is: failsAtOnce, about: AboutJob},
 	ValidationFailed: {is: failsAtOnce, about: AboutJob},
+	NoAttemptLeft:    {},
 	Adopted:          {},
 
 	Verified:       {},

@@ -23,6 +23,7 @@ var steps = []step{
 	awaitTarget,
 	followHold,
 	releaseIfCurrent,
+	requireAttempt,
 	requireCordon,
 
 	// These run before each request that cannot be undone, so that each has a drained node and a live read
@@ -101,6 +102,14 @@ func releaseIfCurrent(c *claimed, d *node.Desired) bool {
 		return false
 	}
 	return true
+}
+
+// requireAttempt ends a repair whose cause has gone before its step began, as when someone takes back a retry.
+func requireAttempt(c *claimed, d *node.Desired) bool {
+	if c.plan.NoAttemptLeft {
+		fail(d, event.NoAttemptLeft.Reason())
+	}
+	return !c.plan.NoAttemptLeft
 }
 
 // requireCordon ends an upgrade that has more to do on a node which has lost its cordon for good.

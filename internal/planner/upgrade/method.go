@@ -55,6 +55,8 @@ type Plan struct {
 	HeldFor event.Reason
 	// NeedsMark is set if there is work that the claim does not list yet.
 	NeedsMark bool
+	// NoAttemptLeft is set if that work is to repeat a failed step, and nothing allows that now.
+	NoAttemptLeft bool
 	// Replace are the pods that Mark has to add to the claim.
 	Replace []node.Member
 	// Actions are the requests that change the node, and are due as soon as the claim lists the work.

@@ -41,6 +41,8 @@ func jobAdvice(s Situation) advice {
 			return advice{fmt.Sprintf("the node's agent reports that attempt %d failed", s.Count), "Read the agent's log on the node."}
 		}
 		return advice{fmt.Sprintf("attempt %d, Job %s, failed%s", s.Count, s.Object, s.detail()), seeJobLogs(s.Object)}
+	case event.NoAttemptLeft:
+		return advice{cause: "the step failed earlier, and the retry or the edit that allowed another attempt was taken back before it began"}
 	case event.ValidationFailed:
 		return advice{fmt.Sprintf("validation Job %s failed%s", s.Object, s.detail()), seeJobLogs(s.Object)}
 	}

@@ -42,6 +42,7 @@ func (m *Method) Plan(v *node.View) upgrade.Plan {
 	if blocked := m.blocked(v); blocked != event.NoReason {
 		return upgrade.Plan{Blocked: blocked}
 	}
+	p.NoAttemptLeft = step != nil && step.Failed && !m.countsAfresh(v, step) && step.Attempt >= m.spec.MaxAttempts
 	return p
 }
 
@@ -81,6 +82,11 @@ func (m *Method) specChanged(v *node.View, step *event.Step) bool {
 	return step.Version != versionOf(v) || step.Task.Template != m.spec.Job
 }
 
+// countsAfresh reports whether the step after this one is a first attempt.
+func (m *Method) countsAfresh(v *node.View, step *event.Step) bool {
+	return v.Requested() || m.specChanged(v, step)
+}
+
 // Pulls asks for the images of the step's Job. An agent has none.
 func (m *Method) Pulls(v *node.View) []event.PullRequest {
 	if m.spec.Job == "" {
@@ -92,7 +98,7 @@ func (m *Method) Pulls(v *node.View) []event.PullRequest {
 // AwaitRetry allows another attempt after retryAfter, up to maxAttempts. A request or a change to the spec allows one at once.
 func (m *Method) AwaitRetry(v *node.View, d *node.Desired) bool {
 	step := lastStep(v)
-	if step == nil || v.Requested() || m.specChanged(v, step) {
+	if step == nil || m.countsAfresh(v, step) {
 		return true
 	}
 	return step.Attempt < m.spec.MaxAttempts && d.Wait(node.RetryTimer, m.spec.RetryAfter)
@@ -124,7 +130,7 @@ func (m *Method) newStep(v *node.View) *event.Step {
 	if byAgent(step) {
 		noteBusyAgent(v, step)
 	}
-	if last := lastStep(v); last != nil && !v.Requested() && !m.specChanged(v, last) {
+	if last := lastStep(v); last != nil && !m.countsAfresh(v, last) {
 		// A step that is only written again does not use up an attempt.
 		if step.Attempt = last.Attempt; last.Failed || last.Task.Done {
 			step.Attempt++
