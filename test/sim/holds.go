@@ -144,15 +144,18 @@ var holdActions = []action{
 	}), true},
 }
 
-// giveUpFailedHold frees a node that keeps other rollouts waiting: either its drain has failed because an evicted pod
-// kept coming back, or a deleted rollout has left it failed.
-func (s *scenario) giveUpFailedHold() bool {
+// giveUpHold frees a node that keeps other rollouts waiting. Either its drain has failed because an evicted pod kept coming
+// back, or a deleted rollout has left a hold on it that has failed or that no other rollout is there to take over.
+func (s *scenario) giveUpHold() bool {
 	if !s.unfinished() {
 		return false
 	}
 	for _, n := range s.Cluster.Nodes {
 		claim, row := n.Marks.Claim, s.View().Progress.Get(maintenanceName, n.Name)
-		if claim != nil && n.Marks.Cordoned && slices.ContainsFunc(claim.Abandoned, func(h event.Holder) bool { return h.Hold != nil && h.State == event.StateFailed }) {
+		r := s.Cluster.Rollout(maintenanceName)
+		served := r != nil && r.Spec.NodeSelector.Matches(n.Labels)
+		stays := func(h event.Holder) bool { return h.Hold != nil && (h.State == event.StateFailed || !served) }
+		if claim != nil && n.Marks.Cordoned && slices.ContainsFunc(claim.Abandoned, stays) {
 			s.tracef("act", "a person takes %s back", n.Name)
 			s.Cluster.EditNode(n, func() { n.Marks.Hold, n.Marks.Cordoned = "", false })
 			return true

@@ -157,7 +157,8 @@ func (s *scenario) unblockHooks() bool {
 	return false
 }
 
-// runAndPlaceHooks is RunUntilIdle with a person at hand. A before whose Job finds no node is tried every hour, so rollbook would never be idle.
+// runAndPlaceHooks is RunUntilIdle with a person at hand. A before whose Job finds no node is tried
+// every hour, also for a repair, so rollbook would never be idle.
 func (s *scenario) runAndPlaceHooks() {
 	for s.Until(func() bool { return s.clock.Idle() || s.rolloutWithUnplacedHook() != nil }) && s.rolloutWithUnplacedHook() != nil {
 		r := s.rolloutWithUnplacedHook()
@@ -173,7 +174,8 @@ func (s *scenario) rolloutWithUnplacedHook() *model.Rollout {
 			continue
 		}
 		for row := range s.View().Notable(r.Name) {
-			if row.Phase == event.Pending && row.Reason.Code == event.BeforeHookTimeout && strings.HasSuffix(row.Reason.Detail, "nodes are available") {
+			waits := row.Phase == event.Pending || row.Phase == event.Failed
+			if waits && row.Reason.Code == event.BeforeHookTimeout && strings.HasSuffix(row.Reason.Detail, "nodes are available") {
 				return r
 			}
 		}

@@ -108,7 +108,7 @@ func (s *scenario) doOperatorTask() bool {
 	return s.endHolds() || s.deleteUnusableBudget() || s.unblockRollout() || s.unblockHooks() || s.unblockGang(event.GangTooLarge) || s.deleteLeftoverOrphans() || s.retryCordonContested() || s.restoreSuccessor() || s.uncordonNode() ||
 		s.replaceBrokenDaemon() || s.retryFailed() || s.raiseLimits() || s.deleteBrokenPodsOfWaitingNode() || s.drainWaitingNode() ||
 		s.failRestoredAgentStatus() || s.retryForOperatorPDB() || s.deleteUsedUpBudget() || s.unblockGang(event.GangBlocked) ||
-		s.giveUpFailedHold()
+		s.giveUpHold()
 }
 
 func (s *scenario) deleteLeftoverOrphans() bool {

@@ -70,3 +70,41 @@ func TestTheOperatorDeletesAnOrphanThatKeepsABaselinesPodAway(t *testing.T) {
 		s.Recover()
 	})
 }
+
+func TestTheOperatorTakesBackAHeldNodeThatNoRolloutAdopts(t *testing.T) {
+	runScript(t, func(s fixture) {
+		driver := s.Cluster.DaemonSets[0]
+		s.onlyNodeA()
+		s.Cluster.SetTemplate(driver, model.Template{Image: model.Crashing})
+		s.addRollout(defaultSpec)
+		s.waitForPhase(event.Failed)
+		hardware := s.addMaintenance(defaultSpec)
+		s.setHold(s.a, "fan")
+		require.True(t, s.awaitHandOver(s.a))
+		s.Cluster.DeleteRollout(hardware, false)
+		s.RunUntilIdle()
+		require.Len(t, s.a.Marks.Claim.Abandoned, 1)
+		s.Recover()
+	})
+}
+
+func TestTheOperatorPlacesTheHookOfARepair(t *testing.T) {
+	runScript(t, func(s fixture) {
+		driver := s.Cluster.DaemonSets[0]
+		s.onlyNodeA()
+		s.Cluster.SetTemplate(driver, model.Template{Image: model.Crashing})
+		r := s.addRollout(defaultSpec)
+		s.waitForPhase(event.Failed)
+		for _, n := range s.Cluster.Nodes[1:] {
+			s.Cluster.EditNode(n, func() { n.Marks.Cordoned = true })
+		}
+		hook := event.Hook{Name: "ceph", Before: event.HookAction{Job: "enter"}, Timeout: time.Minute}
+		s.Cluster.EditRollout(r, func(spec *event.Spec) { spec.Hooks, spec.MaxUnavailable.Value = []event.Hook{hook}, 3 })
+		s.Cluster.SetTemplate(driver, model.Template{Image: "v3"})
+		s.Wait(5 * time.Minute)
+		row := s.View().Progress.Get("driver", "a")
+		require.Equal(t, event.Failed, row.Phase)
+		require.Equal(t, event.BeforeHookTimeout, row.Reason.Code)
+		s.Recover()
+	})
+}
