@@ -300,3 +300,52 @@ func TestARolloutThatIsCreatedAgainSkipsNoNodeThatIsOlder(t *testing.T) {
 		assert.Equal(t, 1, s.Cluster.Node("d").Cordons)
 	})
 }
+
+func TestTwoRolloutsAdoptHooksOfTheSameNameTogether(t *testing.T) {
+	runScript(t, func(s fixture) {
+		s.onlyNodeA()
+		csi := s.Cluster.AddDaemonSet("storage", "csi", "csi", model.Template{Image: "v1"}, true)
+		s.RunUntilIdle()
+		s.Cluster.SetTemplate(csi, model.Template{Image: "v2"})
+		addBoth := func() (both []*model.Rollout) {
+			for _, ds := range s.Cluster.DaemonSets {
+				spec := sim.Spec(ds.Namespace, ds.App)
+				spec.Hooks = []event.Hook{httpHook("ceph")}
+				both = append(both, s.Cluster.AddRollout(ds.App, spec))
+			}
+			return both
+		}
+		s.breakHooks(event.After, model.HookFails)
+		first := addBoth()
+		s.Wait(3 * time.Minute)
+		for _, r := range first {
+			s.Cluster.DeleteRollout(r, true)
+		}
+		s.Wait(time.Minute)
+		require.Len(t, s.a.Marks.Claim.Abandoned, 2)
+
+		// Both have their finalizers when rollbook starts, so one patch adopts both entries.
+		s.Kill()
+		s.Cluster.FixHooks()
+		for _, r := range addBoth() {
+			r.HasFinalizer = true
+		}
+		s.Start()
+	})
+}
+
+func TestAfterJobsThatKeepFailingAreNoWriteLoop(t *testing.T) {
+	runLongScript(t, func(s fixture) {
+		hooks := []event.Hook{jobHook("ceph"), jobHook("lb"), jobHook("slurm")}
+		for i := range hooks {
+			hooks[i].Timeout = time.Minute
+		}
+		s.breakHooks(event.After, model.HookFails)
+		s.addRollout(func(spec *event.Spec) {
+			withoutLimits(spec)
+			spec.Hooks = hooks
+		})
+		s.WatchWhileBlocked()
+		s.Cluster.FixHooks()
+	})
+}

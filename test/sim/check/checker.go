@@ -456,7 +456,7 @@ func (c *Checker) JournalReplaced(restored *state.State) {
 	c.stopwatch.restore(restored)
 	c.restoreRuns(restored)
 	c.forgetEvictions()
-	c.patience.forget()
+	c.restorePatience(restored)
 	// Sequences are used again, so no later batch may be taken for one of the old journal.
 	c.replicas.limited = nil
 	for _, start := range c.gangs.starts {

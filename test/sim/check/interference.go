@@ -31,13 +31,38 @@ func (c *Checker) CheckQuiet(a Activity) {
 		}
 	}
 	// Each after that is owed is asked for at a pace of its own.
-	polling := 0
+	polling, jobs := 0, 0
 	for _, w := range c.hookWork {
-		polling += int(a.Over/time.Minute) * len(model.Where(w.hooks, (*begunHook).isOwed))
+		for _, h := range model.Where(w.hooks, (*begunHook).isOwed) {
+			polling += int(a.Over / time.Minute)
+			jobs += h.pacedAfterJobs(c.now() - a.Over)
+		}
 	}
-	if a.Requests > (units+polling)*maxBlockedRequests || a.Events > units*maxBlockedEvents {
+	if a.Requests > (units+polling)*maxBlockedRequests || a.Events > units*maxBlockedEvents+jobs*eventsPerJob {
 		c.Failf(NoWriteLoop, "while it was blocked for %v, rollbook sent %d requests and wrote %d events for %d nodes", a.Over, a.Requests, a.Events, len(c.actual.nodes))
 	}
+}
+
+// Undone requires that an after is tried until it succeeds. For a Job, the manual gives these pauses between the tries.
+const (
+	quickAfterPause = 5 * time.Second
+	quickAftersFor  = time.Minute
+	slowAfterPause  = 2 * time.Minute
+	eventsPerJob    = 25
+)
+
+// pacedAfterJobs counts the Jobs of the hook's after that began since a time, and no sooner than the manual says. Their events are no write loop.
+func (h *begunHook) pacedAfterJobs(since time.Duration) (count int) {
+	for i, run := range h.afters {
+		pause := slowAfterPause
+		if run.began-h.afters[0].began <= quickAftersFor {
+			pause = quickAfterPause
+		}
+		if run.Job != nil && run.began > since && (i == 0 || run.began-h.afters[i-1].began >= pause) {
+			count++
+		}
+	}
+	return count
 }
 
 // Rewritten says that admission has changed what a request writes, or would write.

@@ -47,9 +47,17 @@ type setAside struct {
 	nodes []event.UID
 }
 
-func (p *patience) forget() {
-	clear(p.setAside)
-	clear(p.tried)
+// restorePatience follows a journal that was lost or replaced. A failure that the restored one has
+// is not new when its row is written again, although the lost part may have had a later one.
+func (c *Checker) restorePatience(restored *state.State) {
+	clear(c.patience.setAside)
+	clear(c.patience.tried)
+	clear(c.patience.lastFailure)
+	for row := range restored.Progress.All() {
+		if r := restored.Rollout(row.Rollout); r != nil {
+			c.patience.lastFailure[rolloutNode{r.UID, row.NodeUID}] = row.FailedDrain.At
+		}
+	}
 }
 
 func (a *setAside) isForPreparation() bool {

@@ -47,6 +47,7 @@ type begunHook struct {
 // hookRun is all the tries that have one ID.
 type hookRun struct {
 	HookTry
+	began    time.Duration
 	answered bool
 }
 
@@ -169,7 +170,7 @@ func (c *Checker) beforeBegins(w *hookWork, try HookTry) {
 		}
 	}
 	if !repeat || try.Job != nil {
-		h.befores = append(h.befores, &hookRun{HookTry: try})
+		h.befores = append(h.befores, &hookRun{HookTry: try, began: c.now()})
 	}
 }
 
@@ -199,7 +200,7 @@ func (c *Checker) afterBegins(w *hookWork, try HookTry) {
 		}
 	}
 	if !repeat || try.Job != nil {
-		h.afters = append(h.afters, &hookRun{HookTry: try})
+		h.afters = append(h.afters, &hookRun{HookTry: try, began: c.now()})
 	}
 }
 
@@ -370,12 +371,16 @@ func (c *Checker) mayAbandon(w *hookWork) bool {
 
 // passOnDebts gives what a deleted rollout owed to the one that has adopted its node.
 func (c *Checker) passOnDebts(w *hookWork, before, after *event.Node) {
+	// One patch can adopt the entries of several rollouts, whose hooks may have the same names.
+	at := slices.IndexFunc(holders(after.Marks), func(o event.Holder) bool {
+		other := c.hookWorkOf(o.UID, after.UID)
+		return holder(before.Marks, o.UID) == nil && slices.Equal(o.Hooks, w.holderOn(before).Hooks) && (other == nil || other.hooks == nil)
+	})
 	for _, h := range w.hooks {
 		if !h.isOwed() {
 			continue
 		}
-		at := slices.IndexFunc(holders(after.Marks), func(o event.Holder) bool { return holder(before.Marks, o.UID) == nil && listsHook(o, h.name) })
-		if at < 0 {
+		if at < 0 || !listsHook(holders(after.Marks)[at], h.name) {
 			c.Failf(Undone, "%s is adopted without the after that it is owed of %s", after.Name, h.name)
 			return
 		}
