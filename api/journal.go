@@ -43,7 +43,12 @@ func (s *server) backup(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer s.backups.Release(1)
 	body := &deadlineWriter{to: w}
-	err := s.journal.Backup(body)
+	write := s.journal.Backup
+	// The Go client of earlier releases sends no Accept, and refuses a backup with any file but a segment.
+	if r.Header.Get("Accept") == "" {
+		write = s.journal.BackupSegments
+	}
+	err := write(body)
 	if err != nil && body.started {
 		// The status was already sent, so breaking the connection is the only way to report an incomplete tar.
 		panic(http.ErrAbortHandler)

@@ -81,6 +81,8 @@ func Apply(s *state.State, e event.Event) {
 		s.Controls.Set("", b.Rollout, append(slices.Clip(earlier[max(0, len(earlier)+1-maxControls):]), b))
 	case *event.Run:
 		recordRun(s, *b)
+	case *event.Summary:
+		s.PutSummary(b)
 	case *event.Command:
 		if b.Confirmation != "" {
 			s.RemoveCommand(b.Node.Name, b.Confirmation)

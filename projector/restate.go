@@ -44,6 +44,7 @@ func restate(s *state.State, emit func(event.Body)) {
 	for controls := range s.Controls.All() {
 		emitAll(slices.Values(controls), emit)
 	}
+	emitAll(s.Summaries.All(), emit)
 	emitAll(s.WindowStates.All(), emit)
 	emitAll(s.FreezeStates.All(), emit)
 	emitAll(s.GateAnswers.All(), emit)

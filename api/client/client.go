@@ -203,6 +203,7 @@ func (c *Client) get(ctx context.Context, route string, query url.Values, mediaT
 	if err != nil {
 		return nil, err
 	}
+	request.Header.Set("Accept", mediaType)
 	var busy error
 	for tries := 1; ; tries++ {
 		response, err := c.http.Do(request)

@@ -54,6 +54,7 @@ func (*Disruption) code() code      { return 37 }
 func (*NodeBudget) code() code      { return 38 }
 func (*FreezeState) code() code     { return 39 }
 func (*NodeMaintenance) code() code { return 40 }
+func (*Summary) code() code         { return 41 }
 
 var constructors = indexByCode(
 	newBody[Started], newBody[Stopped], newBody[Lease], newBody[JournalGap], newBody[View], newBody[Rights],
@@ -63,7 +64,7 @@ var constructors = indexByCode(
 	newBody[Run], newBody[Command], newBody[Withdrawn], newBody[Result], newBody[Job], newBody[WindowState],
 	newBody[GateAnswer], newBody[Control], newBody[Server], newBody[OwnPlacement], newBody[LoopLimit],
 	newBody[Frozen], newBody[EtcdRestored], newBody[Reverted], newBody[Disruption], newBody[NodeBudget],
-	newBody[FreezeState], newBody[NodeMaintenance],
+	newBody[FreezeState], newBody[NodeMaintenance], newBody[Summary],
 )
 
 func newBody[T any, P interface {

@@ -21,6 +21,14 @@ func (t Time) MarshalJSON() ([]byte, error) {
 	return []byte(t.UTC().Format(`"2006-01-02T15:04:05.000Z"`)), nil
 }
 
+// UnmarshalJSON reads RFC 3339.
+func (t *Time) UnmarshalJSON(text []byte) error {
+	var parsed time.Time
+	err := parsed.UnmarshalJSON(text)
+	*t = TimeOf(parsed)
+	return err
+}
+
 // Steady is a time, in milliseconds, on the clock that timeouts use. That clock advances only while
 // rollbook is running and its informers are synced, and it ignores jumps of the wall clock. So neither an
 // outage nor a wrong clock makes a node time out. It starts at 1, and 0 means that a timer is not running.

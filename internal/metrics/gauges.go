@@ -34,6 +34,8 @@ var (
 	notifyFailures = describe("rollbook_notify_failures_total", "Attempts to send a chat message that failed.")
 	notifyDropped  = describe("rollbook_notify_dropped_messages_total", "Chat messages that were given up.")
 
+	summaryFailures = describe("rollbook_journal_summary_failures_total", "Attempts to keep the summaries of runs that failed.")
+
 	openCommands = describe("rollbook_open_commands", "Commands without a final answer.")
 	rolloutInfo  = describe("rollbook_rollout_info", "Always 1.", "rollout", "target")
 	rolloutPhase = describe("rollbook_rollout_phase", "1 for the rollout's phase, and 0 for the others.", "rollout", "phase")
@@ -75,6 +77,9 @@ func (g gauges) Collect(to chan<- prometheus.Metric) {
 		out.counter(notifySent, sent)
 		out.counter(notifyFailures, failures)
 		out.counter(notifyDropped, dropped)
+	}
+	if g.SummaryFailures != nil {
+		out.counter(summaryFailures, g.SummaryFailures())
 	}
 	view := g.Leading()
 	out.gauge(leader, oneIf(view != nil))

@@ -24,6 +24,8 @@ type Sources struct {
 	Sink func() sink.Stats
 	// Notify counts chat messages. It may be nil.
 	Notify func() (sent, failures, dropped uint64)
+	// SummaryFailures counts the failures to keep the summaries of runs. It may be nil.
+	SummaryFailures func() uint64
 }
 
 // Metrics is a registry, and the counters in it.

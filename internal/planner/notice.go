@@ -52,6 +52,8 @@ func (p *Planner) Notice(e event.Event) {
 		p.notify(node.GatesOf(b.Rollout))
 	case *event.Rights:
 		p.unresolved = true
+	case *event.Summary:
+		// No decision reads it.
 	case *event.Server:
 		// Decide compares the hosted version, which also depends on the nodes.
 	default:

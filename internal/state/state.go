@@ -42,6 +42,8 @@ type State struct {
 	Runs            Table[[]*event.Run]
 	// Controls has each rollout's latest controls, oldest first. Like its runs, they stay after it is deleted.
 	Controls Table[[]*event.Control]
+	// Summaries are keyed by rollout and run. They only name the files, so they do not grow with the fleet.
+	Summaries Table[*event.Summary]
 	// WindowStates are keyed by rollout alone, GateAnswers by rollout and gate.
 	WindowStates Table[*event.WindowState]
 	GateAnswers  Table[*event.GateAnswer]
@@ -88,7 +90,7 @@ func (s *State) Freeze() *State {
 	f.Controls, f.WindowStates, f.GateAnswers = s.Controls.freeze(), s.WindowStates.freeze(), s.GateAnswers.freeze()
 	f.podsByNode, f.jobsByNode, f.commands = s.podsByNode.freeze(), s.jobsByNode.freeze(), s.commands.freeze()
 	f.routine, f.notable, f.rowsByNode = s.routine.freeze(), s.notable.freeze(), s.rowsByNode.freeze()
-	f.Reverts, f.altered = s.Reverts.freeze(), s.altered.freeze()
+	f.Reverts, f.altered, f.Summaries = s.Reverts.freeze(), s.altered.freeze(), s.Summaries.freeze()
 	f.Disruptions, f.gangs, f.unscheduled = s.Disruptions.freeze(), s.gangs.freeze(), s.unscheduled.freeze()
 	f.cohorts, f.members, f.controlPlane = s.cohorts.freeze(), s.members.freeze(), s.controlPlane.freeze()
 	f.NodeBudgets, f.FreezeStates, f.budgets = s.NodeBudgets.freeze(), s.FreezeStates.freeze(), s.budgets.freeze()

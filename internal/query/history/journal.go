@@ -55,7 +55,7 @@ func CheckHead(head string) error {
 	return query.Problem(http.StatusBadRequest, fmt.Sprintf("%q is not a journal head: give 16 to 64 hex digits", printable.Excerpt(head)))
 }
 
-// Verify checks the whole journal, that every event can be decoded and, unless head is empty, that the chain passes through head.
+// Verify checks the whole journal and its summaries, that every event can be decoded and, unless head is empty, that the chain passes through head.
 func Verify(j *journal.Journal, head string) (*client.Journal, error) {
 	if err := CheckHead(head); err != nil {
 		return nil, err
@@ -63,16 +63,8 @@ func Verify(j *journal.Journal, head string) (*client.Journal, error) {
 	// The journal is described before it is verified, so that the answer does not
 	// include events that a writer appends during the check.
 	checked := Journal(j)
-	if err := j.VerifyRecords(head, checkDecodes); err != nil {
+	if err := verifyAll(j, head); err != nil {
 		return nil, query.Problem(http.StatusConflict, err.Error())
 	}
 	return checked, nil
-}
-
-func checkDecodes(r journal.Record) error {
-	_, err := event.Decode(r.Sequence, r.Data)
-	if err != nil && r.Snapshot {
-		return fmt.Errorf("in its snapshot, %w", err)
-	}
-	return err
 }

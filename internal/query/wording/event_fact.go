@@ -130,6 +130,11 @@ func processLine(body event.Body) string {
 		return "rollbook was frozen, or short of CPU or disk time, for " + shortDuration(b.For) + "; that time counts towards no timeout or soak"
 	case *event.EtcdRestored:
 		return "the cluster's resourceVersions have gone back, as after a restore of etcd; the cluster is taken as it is now"
+	case *event.Summary:
+		if b.Digest == "" {
+			return fmt.Sprintf("the summary of run %d of %s is gone", b.Run, b.Rollout)
+		}
+		return fmt.Sprintf("run %d of %s has a summary, which outlasts its events", b.Run, b.Rollout)
 	case *event.Checkpoint:
 		return "a snapshot ends"
 	}

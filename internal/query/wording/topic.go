@@ -57,6 +57,8 @@ func TopicOf(body event.Body) Topic {
 		return Topic{Type: "fact.frozen"}
 	case *event.EtcdRestored:
 		return Topic{Type: "fact.etcd-restored"}
+	case *event.Summary:
+		return Topic{Type: "fact.summary", Rollout: b.Rollout, Run: b.Run}
 	case *event.Checkpoint:
 		return Topic{Type: "fact.checkpoint"}
 	case *event.WindowState:
