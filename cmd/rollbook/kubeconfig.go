@@ -27,10 +27,22 @@ func addClusterFlags(cmd *cobra.Command) clusterFlags {
 	return clusterFlags{f}
 }
 
-func (f clusterFlags) load() (cfg *rest.Config, namespace string, err error) {
+// requestTimeout returns --request-timeout, which is 0 if it is not given.
+func (f clusterFlags) requestTimeout() (time.Duration, error) {
 	// client-go multiplies a bare number by a second, which can wrap.
 	if seconds, err := strconv.ParseInt(*f.Timeout, 10, 64); err == nil && (seconds < 0 || seconds > int64(math.MaxInt64/time.Second)) {
-		return nil, "", usageErrorf("--request-timeout %d is out of range; try: --request-timeout 30s", seconds)
+		return 0, usageErrorf("--request-timeout %d is out of range; try: --request-timeout 30s", seconds)
+	}
+	timeout, err := clientcmd.ParseTimeout(cmp.Or(*f.Timeout, "0"))
+	if err != nil || timeout < 0 {
+		return 0, usageErrorf("--request-timeout %q is not a length of time; try: --request-timeout 30s", *f.Timeout)
+	}
+	return timeout, nil
+}
+
+func (f clusterFlags) load() (cfg *rest.Config, namespace string, err error) {
+	if _, err := f.requestTimeout(); err != nil {
+		return nil, "", err
 	}
 	loader := f.ToRawKubeConfigLoader()
 	if cfg, err = loader.ClientConfig(); err == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"reflect"
@@ -23,10 +24,11 @@ import (
 
 type statusCommand struct {
 	*cobra.Command
-	from    *sourceFlags
-	format  *output
-	watch   bool
-	rollout string
+	from     *sourceFlags
+	format   *output
+	contexts contextsFlags
+	watch    bool
+	rollout  string
 }
 
 func newStatusCommand() *cobra.Command {
@@ -38,14 +40,20 @@ that are failed, blocked, held or in flight. Then show the NodeBudgets. With a r
 name, show that one with all such nodes, and the budgets that it waits for.
 
 If rollbook does not answer, for example while its own node reboots, the command shows
-the last status of each rollout and the claims on the nodes, and exits 1.`,
+the last status of each rollout and the claims on the nodes, and exits 1.
+
+With --contexts or --all-contexts, show one row for each rollout of several clusters.
+That needs only the right to list NodeRollouts. A cluster that cannot be read within
+--request-timeout (10s) is a row that says so, and the command then exits 1.`,
 		Example: `  rollbook status --watch
   rollbook status gpu-driver --at 2h
+  rollbook status gpu-driver --contexts prod-eu,prod-us
   rollbook status gpu-driver --journal ./journal -o json`,
 		Args: cobra.MaximumNArgs(1),
 	}}
 	c.from, c.format = addSourceFlags(c.Command).withAt(c.Command), addOutputFlag(c.Command)
 	c.Flags().BoolVarP(&c.watch, "watch", "w", false, "keep showing changes until interrupted")
+	c.addContextsFlags()
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		c.rollout = rolloutArgument(args)
 		return c.run()
@@ -54,6 +62,9 @@ the last status of each rollout and the claims on the nodes, and exits 1.`,
 }
 
 func (c *statusCommand) run() error {
+	if c.asksContexts() {
+		return c.showContexts()
+	}
 	show := c.showOnce
 	if c.watch {
 		show = c.showChanges
@@ -90,11 +101,16 @@ func (c *statusCommand) showOnce(from source) error {
 	return nil
 }
 
-func (c *statusCommand) showChanges(from source) error {
-	var live *screen
-	if *c.format == textOutput {
-		live = screenOf(c.OutOrStdout())
+// screen returns nil unless --watch is to redraw in place.
+func (c *statusCommand) screen() *screen {
+	if *c.format != textOutput {
+		return nil
 	}
+	return screenOf(c.OutOrStdout())
+}
+
+func (c *statusCommand) showChanges(from source) error {
+	live := c.screen()
 	warn := func(message string) {
 		live.keep()
 		note(c.Command, message)
@@ -115,7 +131,7 @@ func (c *statusCommand) showChanges(from source) error {
 			err = live.draw(list.lines(time.Now()))
 		} else if shown == nil || shown.Synced != list.Synced || !slices.EqualFunc(shown.Items, list.Items, equalIgnoringEstimate) ||
 			!reflect.DeepEqual(shown.NodeBudgets, list.NodeBudgets) {
-			err = c.printChange(list)
+			err = printChange(c.OutOrStdout(), *c.format, list, list.lines(time.Now()))
 		}
 		if shown = list; err != nil {
 			return outputError{err}
@@ -131,13 +147,14 @@ func equalIgnoringEstimate(a, b client.Rollout) bool {
 	return reflect.DeepEqual(a, b)
 }
 
-func (c *statusCommand) printChange(list *statusReport) error {
-	if *c.format == textOutput {
-		return printText(c.OutOrStdout(), append(fit(list.lines(time.Now())), ""))
+// printChange appends one report to the output of --watch.
+func printChange[T any](w io.Writer, format output, value T, lines []string) error {
+	if format == textOutput {
+		return printText(w, append(fit(lines), ""))
 	}
-	line, err := printable.JSON(list)
+	line, err := printable.JSON(value)
 	if err == nil {
-		_, err = fmt.Fprintf(c.OutOrStdout(), "%s\n", line)
+		_, err = fmt.Fprintf(w, "%s\n", line)
 	}
 	return err
 }

@@ -9,11 +9,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/api/v1alpha1"
-	"github.com/rollbook/rollbook/cmd/rollbook/internal/live"
+	"github.com/rollbook/rollbook/cmd/rollbook/internal/contexts"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/lease"
 	"github.com/rollbook/rollbook/internal/query/wording"
@@ -80,25 +79,16 @@ func (c *statusCommand) showFromCluster(cause error) error {
 // lastStatuses returns the status of each rollout, or only of the one that is named.
 func (f *finder) lastStatuses(ctx context.Context, name string) ([]client.Rollout, error) {
 	rollouts := []client.Rollout{}
-	list, err := f.Rollouts.List(ctx, metav1.ListOptions{})
+	all, err := contexts.List(ctx, f.Rollouts)
 	if apierrors.IsNotFound(err) {
 		return rollouts, nil
-	} else if err != nil {
-		return rollouts, err
 	}
-	for _, item := range list.Items {
-		if name != "" && item.GetName() != name {
-			continue
+	for _, r := range all {
+		if name == "" || r.Name == name {
+			rollouts = append(rollouts, r.Rollout)
 		}
-		// The spec is dropped, so that the status is shown even if the spec does not decode.
-		delete(item.Object, "spec")
-		var r v1alpha1.NodeRollout
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &r); err != nil {
-			return rollouts, fmt.Errorf("rollout %s: %w", item.GetName(), err)
-		}
-		rollouts = append(rollouts, live.Rollout(&r, nil))
 	}
-	return rollouts, nil
+	return rollouts, err
 }
 
 // claims returns the claims of every rollout, deleted ones too, or only of the one that is named.
