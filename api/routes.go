@@ -75,6 +75,10 @@ func (s *server) endpoints() []endpoint {
 			func(r *http.Request, m *history.Moment, _ query.Page) (*client.Impact, error) {
 				return s.impact.Total(r.Context(), m, r.URL.Query().Get("rollout"), r.URL.Query().Get("since"), time.Now())
 			}, "rollout", "since"),
+		stateRoute(s, s.queues.impact, "/pods/{namespace}/{name}", "getPod", "Who removed the pods of one name, for what, and what took their place",
+			func(r *http.Request, m *history.Moment, _ query.Page) (*client.PodDetail, error) {
+				return s.impact.Pod(r.Context(), m, r.PathValue("namespace"), r.PathValue("name"), time.Now())
+			}),
 		{
 			path: "/events", id: "listEvents", summary: "The journal as CloudEvents, oldest first",
 			parameters: []string{"node", "rollout", "type", "since", "limit", "continue"}, mediaType: batchType, answer: s.events,

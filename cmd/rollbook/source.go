@@ -25,6 +25,7 @@ type source interface {
 	Rollouts(ctx context.Context) (*client.List[client.Rollout], error)
 	Nodes(ctx context.Context, rollout string) (*client.List[client.Node], error)
 	Node(ctx context.Context, name string) (*client.NodeDetail, error)
+	Pod(ctx context.Context, namespace, name string) (*client.PodDetail, error)
 	NodeBudgets(ctx context.Context) (*client.List[client.NodeBudget], error)
 	Runs(ctx context.Context, rollout string) (*client.List[client.Run], error)
 	Timeline(ctx context.Context, rollout string, run int) (*client.Timeline, error)

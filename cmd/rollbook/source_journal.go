@@ -46,6 +46,14 @@ func (s *stoppedJournal) Node(ctx context.Context, name string) (*client.NodeDet
 	return m.Node(ctx, name)
 }
 
+func (s *stoppedJournal) Pod(ctx context.Context, namespace, name string) (*client.PodDetail, error) {
+	m, err := s.reader.At(ctx, s.at, s.now)
+	if err != nil {
+		return nil, err
+	}
+	return impact.NewReader(s.journal).Pod(ctx, m, namespace, name, s.now)
+}
+
 func (s *stoppedJournal) NodeBudgets(ctx context.Context) (*client.List[client.NodeBudget], error) {
 	m, err := s.reader.At(ctx, s.at, s.now)
 	if err != nil {

@@ -1,103 +1,92 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/rollbook/rollbook/api/client"
-	"github.com/rollbook/rollbook/internal/query/wording"
-)
-
-const (
-	blockersShown = 10
-	changesShown  = 12
 )
 
 func newWhyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "why NODE",
-		Short: "Say what a node waits for, since when, and what would free it",
-		Long: `Say where a node stands in each rollout: the objects that block it, since when,
-the command or field that would free it, and its latest changes of phase.`,
+		Use:   "why NODE | pod/NAMESPACE/NAME | rollout/NAME",
+		Short: "Say what a node or a rollout waits for, or who evicted a pod",
+		Long: `For a node, say where it stands in each rollout: the objects that block it, since when,
+the command or field that would free it, and its latest changes of phase.
+
+For a rollout, follow the chain of waits to the object at its end.
+
+For a pod, also one that is long gone, say which run evicted it and for what, what held
+the eviction up, and when its replacement was Ready.`,
 		Example: `  rollbook why gpu-7
+  rollbook why rollout/gpu-driver
+  rollbook why pod/shop/web-5d8f7-x7k2p
   rollbook why gpu-7 --journal ./journal --at "2026-01-31 03:00 Europe/Berlin"`,
-		Args: requireArguments(func(args []string) bool { return len(args) == 1 && nodeArgument(args[0]) != "" }, "name one node", "NODE"),
+		Args: requireArguments(func(args []string) bool { return len(args) == 1 && nodeArgument(args[0]) != "" }, "name one node, pod/NAMESPACE/NAME or rollout/NAME", "NODE"),
 	}
-	flags, format := addSourceFlags(cmd).withAt(cmd), addOutputFlag(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		return flags.read(cmd, func(from source) error {
-			ctx, cancel := context.WithTimeout(cmd.Context(), answerTimeout)
-			defer cancel()
-			node, err := from.Node(ctx, nodeArgument(args[0]))
-			if err != nil {
-				return err
-			}
-			now := flags.asOf(cmd, *format, node.View)
-			return printResult(cmd, *format, node, fit(whyLines(node, now))...)
-		})
-	}
+	c := &whyCommand{Command: cmd, flags: addSourceFlags(cmd).withAt(cmd), format: addOutputFlag(cmd)}
+	cmd.RunE = func(_ *cobra.Command, args []string) error { return c.run(strings.TrimSpace(args[0])) }
 	return cmd
 }
 
-func whyLines(node *client.NodeDetail, now time.Time) []string {
-	title := node.Name + ": Ready"
-	if !node.Ready {
-		title = node.Name + ": NotReady"
-	}
-	title += wording.If(node.Cordoned, ", cordoned") + wording.Prefixed(", zone ", node.Zone) + wording.Prefixed(", kubelet ", node.Version)
-	lines := []string{title}
-	for _, note := range node.Notes {
-		lines = append(lines, "  Note: "+note)
-	}
-	if len(node.Rollouts) == 0 {
-		return append(lines, "No rollout selects it. One does when the node matches its nodeSelector and, for daemonSets, has or should have one of their pods.")
-	}
-	for _, in := range node.Rollouts {
-		lines = append(append(lines, ""), nodeInRolloutLines(in, now)...)
-	}
-	return lines
+type whyCommand struct {
+	*cobra.Command
+	flags  *sourceFlags
+	format *output
 }
 
-func nodeInRolloutLines(in client.NodeInRollout, now time.Time) []string {
-	title := fmt.Sprintf("%s: %s for %s", in.Rollout, in.Phase, age(in.Since, now))
-	title += wording.If(in.Run != 0, ", run "+strconv.Itoa(in.Run)) + wording.Prefixed(", target ", in.Target)
-	rows := [][]string{{"Why", "It waits for nothing."}}
-	if in.Reason != "" {
-		rows = [][]string{{"Why", in.Reason + ": " + in.Cause}, {"Since", formatTime(in.ReasonSince) + ", for " + age(in.ReasonSince, now)}}
+func (c *whyCommand) run(argument string) error {
+	kind, rest, qualified := strings.Cut(argument, "/")
+	if !qualified {
+		kind, rest = "node", argument
 	}
-	label, shown := "Waits for", in.Blockers[:min(len(in.Blockers), blockersShown)]
-	for _, b := range shown {
-		text := b.Kind + " " + strings.TrimPrefix(b.Namespace+"/"+b.Name, "/") + wording.Prefixed(": ", b.Detail)
-		rows, label = append(rows, []string{label, text}), ""
+	show, timeout := c.showNode, answerTimeout
+	switch strings.ToLower(kind) {
+	case "node", "nodes":
+	case "pod", "pods", "po":
+		if namespace, name, _ := strings.Cut(rest, "/"); namespace == "" || name == "" || strings.Contains(name, "/") {
+			return usageErrorf("%q does not have a pod's namespace and name; try: rollbook why pod/NAMESPACE/NAME", argument)
+		}
+		show, timeout = c.showPod, readTimeout
+	case "rollout", "rollouts", "noderollout", "noderollouts", "nro", "noderollout.rollbook.dev", "noderollouts.rollbook.dev":
+		if rest == "" {
+			return usageErrorf("%q has no name; try: rollbook why rollout/NAME", argument)
+		}
+		show = c.showRollout
+	default:
+		return usageErrorf("%q is not a node, a pod or a rollout; try: rollbook why pod/NAMESPACE/NAME", argument)
 	}
-	if more := len(in.Blockers) - len(shown) + in.Unlisted; more > 0 {
-		rows = append(rows, []string{"", fmt.Sprintf("and %d more", more)})
-	}
-	if in.Remedy != "" {
-		rows = append(rows, []string{"Next", in.Remedy})
-	}
-	for _, note := range in.Notes {
-		rows = append(rows, []string{"Note", note})
-	}
+	return c.flags.read(c.Command, func(from source) error {
+		ctx, cancel := context.WithTimeout(c.Context(), timeout)
+		defer cancel()
+		return show(ctx, from, rest)
+	})
+}
 
-	timeline := [][]string{{"TIME", "FOR", "PHASE", "REASON"}}
-	for i := max(0, len(in.Timeline)-changesShown); i < len(in.Timeline); i++ {
-		change, end := in.Timeline[i], now
-		if i+1 < len(in.Timeline) {
-			end = in.Timeline[i+1].Time
-		}
-		row := []string{formatTimeMillis(change.Time), formatSeconds(end.Sub(change.Time).Seconds()), cmp.Or(change.Phase, "(left)")}
-		if change.Reason != "" {
-			row = append(row, change.Reason+": "+change.Message)
-		}
-		timeline = append(timeline, row)
+func (c *whyCommand) showNode(ctx context.Context, from source, name string) error {
+	node, err := from.Node(ctx, name)
+	if err != nil {
+		return err
 	}
-	return slices.Concat([]string{title}, subtable(rows), []string{""}, subtable(timeline))
+	now := c.flags.asOf(c.Command, *c.format, node.View)
+	return printResult(c.Command, *c.format, node, fit(whyLines(node, now))...)
+}
+
+func (c *whyCommand) showPod(ctx context.Context, from source, qualifiedName string) error {
+	namespace, name, _ := strings.Cut(qualifiedName, "/")
+	pod, err := from.Pod(ctx, namespace, name)
+	if err != nil {
+		return err
+	}
+	now := c.flags.asOf(c.Command, *c.format, pod.View)
+	return printResult(c.Command, *c.format, pod, fit(whyPodLines(pod, now))...)
+}
+
+func (c *whyCommand) showRollout(ctx context.Context, from source, name string) error {
+	rollout, view, err := askRollout(ctx, from, name)
+	if err != nil {
+		return err
+	}
+	now := c.flags.asOf(c.Command, *c.format, view)
+	return printResult(c.Command, *c.format, rollout, fit(whyRolloutLines(rollout, now))...)
 }

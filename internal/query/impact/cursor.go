@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -18,12 +19,23 @@ type cursor struct {
 	journal *journal.Journal
 	from    event.Time
 	types   []event.Body
+	// mentioning are further types, which are read only if the record contains mention.
+	mentioning []event.Body
+	mention    []byte
 	// apply returns false when it needs no more events.
 	apply func(event.Event) bool
 
 	// last is the last record that was read, or 0 before the snapshot.
 	last uint64
 	done atomic.Bool
+}
+
+func (c *cursor) wants(record []byte) bool {
+	if _, wanted := event.Peek(record, c.types); wanted {
+		return true
+	}
+	_, wanted := event.Peek(record, c.mentioning)
+	return wanted && bytes.Contains(record, c.mention)
 }
 
 // advance reads up to a sequence. After an error the cursor must not be used again.
@@ -39,7 +51,7 @@ func (c *cursor) advance(ctx context.Context, through uint64) error {
 			if c.last = r.Sequence; ctx.Err() != nil {
 				return ctx.Err()
 			}
-			if _, wanted := event.Peek(r.Data, c.types); wanted {
+			if c.wants(r.Data) {
 				return add(r.Sequence, r.Data)
 			}
 			return nil

@@ -25,6 +25,8 @@ func (r *request) ask(c *event.Command) {
 	r.command, r.run, r.pending = c.ID, client.RunID{Rollout: c.Rollout, Number: c.Run}, true
 }
 
+func (r *request) loseAnswer() { r.lost = r.lost || r.pending }
+
 func (r *request) seePodLeave() {
 	if !r.podLeft {
 		r.podLeft, r.removed = true, r.removed || r.pending
@@ -110,7 +112,7 @@ func (es *evictions) withdraw(w *event.Withdrawn) {
 // loseAnswers is called when a process starts, or the Lease changes hands.
 func (es *evictions) loseAnswers() {
 	for uid, e := range es.byPod {
-		if e.lost = e.lost || e.pending; e.podLeft && !e.pending {
+		if e.loseAnswer(); e.podLeft && !e.pending {
 			delete(es.byPod, uid)
 		}
 	}

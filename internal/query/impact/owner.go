@@ -19,7 +19,7 @@ type object struct{ kind, namespace, name string }
 func ownerOf(p *event.Pod) object {
 	kind, name := p.Owner.Split()
 	switch {
-	case p.Controller == "":
+	case p.Controller == "" || p.Mirror:
 		kind, name = kindPod, p.Name
 	case p.Owner == "":
 		kind, name = ownerFromName(p)

@@ -40,7 +40,7 @@ func newWaits(c *clock, r *runs, ws *workloads) *waits {
 func (ws *waits) putRow(row *event.Progress) {
 	rows := ws.rows[row.Node]
 	switch {
-	case row.Reason.Blocks() || row.Reason.Code == event.PodMustLeave:
+	case isBlocked(row):
 		if rows == nil {
 			rows = map[string]*event.Progress{}
 			ws.rows[row.Node] = rows
@@ -140,19 +140,21 @@ func (ws *waits) named(why event.Reason) (blockers []object) {
 
 // awaited returns the workloads of the pods that waitFor, or a request, leaves to finish on the row's node.
 func (ws *waits) awaited(row *event.Progress) (blockers []object) {
-	rules := []*event.WaitFor{ws.waitFor[row.Rollout]}
-	if row.Drain != nil {
-		for _, request := range row.Drain.Requests {
-			rules = append(rules, request.WaitFor)
-		}
-	}
 	for _, p := range ws.workloads.podsOn[row.Node] {
-		fact := &event.Pod{Labels: p.labels, Annotations: p.annotations}
-		if !p.finished && slices.ContainsFunc(rules, func(rule *event.WaitFor) bool { return rule.Matches(fact) }) {
+		if !p.finished && isAwaited(ws.waitFor[row.Rollout], row, &event.Pod{Labels: p.labels, Annotations: p.annotations}) {
 			blockers = append(blockers, p.workload.object)
 		}
 	}
 	return blockers
+}
+
+func isAwaited(waitFor *event.WaitFor, row *event.Progress, pod *event.Pod) bool {
+	requested := row.Drain != nil && slices.ContainsFunc(row.Drain.Requests, func(r event.DrainRequest) bool { return r.WaitFor.Matches(pod) })
+	return pod.DaemonSet == "" && !pod.Mirror && (requested || waitFor.Matches(pod))
+}
+
+func isBlocked(row *event.Progress) bool {
+	return row.Reason.Blocks() || row.Reason.Code == event.PodMustLeave
 }
 
 func (ws *waits) set(who waiter, blockers []object) {
