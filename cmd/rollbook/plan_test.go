@@ -76,7 +76,7 @@ Would block the next change:
   Cause.
   Fix.
 
-There is nothing to do now, but the next change would be blocked on 3 of 12 nodes.`, strings.Join(planFindings(p), "\n"))
+No node is outdated, but the next change would be blocked on 3 of 12 nodes.`, strings.Join(planFindings(p), "\n"))
 	assert.NoError(t, planError([]plan.Plan{{Plan: p}}, true))
 
 	assert.Contains(t, findingLines(slices.Repeat([]query.PlanFinding{closed(forecast.Waits, "db")}, 100)), "- and 95 more like these; -o json lists them all")

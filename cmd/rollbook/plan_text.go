@@ -94,7 +94,7 @@ func planFindings(p query.Plan) (lines []string) {
 	case next != nil:
 		nodes := wording.If(next.BlockedNodes > 0, fmt.Sprintf(" on %d of %s", next.BlockedNodes, wording.Count(p.Selected, "node")))
 		return slices.Concat(lines, []string{"", "Would block the next change:"}, findingLines(next.Findings),
-			[]string{"", "There is nothing to do now, but the next change would be blocked" + nodes + "."})
+			[]string{"", "No node is outdated, but the next change would be blocked" + nodes + "."})
 	case !p.Blocked:
 		return append(lines, "", "Nothing would block.")
 	}

@@ -125,6 +125,9 @@ func (r *controller) cleanUp() {
 		checked, err := r.c.RunRollbook(ctx, append(check, "--journal", r.journal)...)
 		if assert.NoError(t, err) {
 			assert.Zero(t, checked.Code, "%v: %s%s", check, checked.Stdout, checked.Stderr)
+			if printsReport(check) {
+				r.c.unwrapped(checked.Stdout)
+			}
 		}
 	}
 	if !t.Failed() {

@@ -63,6 +63,15 @@ func TestPlanNamesEachBlockerAndOnlyReads(t *testing.T) {
 	c.must(c.AddPod(c.ctx, lab.Workload{Name: "bare", Node: "node-03"}))
 	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: "default", App: "db", MaxUnavailable: "0"}))
 	c.must(c.Cordon(c.ctx, "node-04"))
+	c.addDeployment(lab.Workload{Name: "store", NodeSelector: pinnedTo("node-03")})
+	c.must(c.SetPDB(c.ctx, lab.PDB{Namespace: "default", App: "store", MaxUnavailable: "0", Owned: true}))
+
+	c.must(c.WaitDaemonSetsObserved(c.ctx))
+	unchanged := c.mustRun("plan", "-f", writePlanFile(t, rolloutYAML(driver, driverSpec("maxUnavailable: 2")))).Stdout
+	assert.Regexp(t, "(?s)0 outdated.*Would block the next change:.*budget db .*EmptyDir on node-02.*NoController on node-03.*blocked on 3 of 4 nodes", unchanged)
+	assert.NotRegexp(t, "Nothing would block|budget store", unchanged)
+	t.Log(unchanged)
+
 	live, err := c.Kubectl(c.ctx, "-n", gpu, "get", "daemonset", driver, "-o", "yaml")
 	c.must(err)
 	changed := strings.NewReplacer("driver:v1", "driver:v2", "OnDelete", "RollingUpdate").Replace(live)
@@ -79,12 +88,13 @@ func TestPlanNamesEachBlockerAndOnlyReads(t *testing.T) {
 	plan := c.runPlan(text, 1, alice...)
 	assert.Equal(t, []string{
 		"Blocks RollingUpdate", "Blocks DisruptionBudget node-01", "Blocks EmptyDir node-02", "Blocks NoController node-03",
-		"Defers Cordoned node-04", "Waits CheckingGates",
+		"Defers Cordoned node-04", "Waits DisruptionBudget node-03", "Waits CheckingGates",
 	}, plan.findings())
-	assert.Equal(t, []int{3, 1, 3}, []int{plan.Outdated, plan.Deferred, plan.Evictions})
+	assert.Equal(t, []int{3, 1, 4}, []int{plan.Outdated, plan.Deferred, plan.Evictions})
 	assert.Contains(t, plan.Findings[2].Fix, "spec.drain.deleteEmptyDirData")
+	assert.NotContains(t, plan.Findings[5].Fix, "loosen", "the budget is an operator's")
 	shown := c.cli("plan", "-f", writePlanFile(t, text))
-	assert.Contains(t, shown.Stdout, "4 nodes selected: 3 outdated, 0 current, 1 deferred. 3 batches would evict 3 pods.")
+	assert.Contains(t, shown.Stdout, "4 nodes selected: 3 outdated, 0 current, 1 deferred. 3 batches would evict 4 pods.")
 	t.Log(shown.Stderr, shown.Stdout)
 
 	requests, err := c.Requests(c.ctx, lab.Alice)
