@@ -36,6 +36,10 @@ func (r *Tracker) RevisionHistories(s *state.State, now *event.RolloutStatus) (a
 		if running != "" && (isComplete || wasComplete || !known && !templates.includes(h.Unfinished, running)) {
 			templates.addGood(&h, running)
 		}
+		if isComplete && pods[set.UID].all == 0 {
+			// No node has shown anything, for it or against it.
+			h.Unfinished = templates.without(h.Unfinished, set.Revision)
+		}
 		all = append(all, h)
 	}
 	return all
