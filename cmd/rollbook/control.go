@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -12,8 +13,20 @@ import (
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
-// maxClaimedName is in bytes. It is less than the length at which the journal cuts text.
-const maxClaimedName = 256
+// These are in bytes, and less than the length at which the journal cuts text.
+const (
+	maxClaimedName = 256
+	maxReason      = 256
+)
+
+// parseReason returns the value of a --reason flag.
+func parseReason(given string) (string, error) {
+	reason := strings.TrimSpace(given)
+	if len(reason) > maxReason || !utf8.ValidString(reason) {
+		return "", usageErrorf("--reason takes at most %d bytes of UTF-8", maxReason)
+	}
+	return reason, nil
+}
 
 // asControl completes a command whose only argument is the rollout.
 func asControl(cmd *cobra.Command, act func(context.Context, *control.Caller, string) (control.Result, error)) *cobra.Command {
@@ -26,9 +39,13 @@ func asControl(cmd *cobra.Command, act func(context.Context, *control.Caller, st
 func withControl[T fmt.Stringer](cmd *cobra.Command, act func(context.Context, *control.Caller, string) (T, error)) *cobra.Command {
 	cluster, format := addClusterFlags(cmd), addOutputFlag(cmd)
 	by := cmd.Flags().String("by", "", "the `name` that the journal records as claimed (default: the cluster's name for you)")
+	given := cmd.Flags().String("reason", "", fmt.Sprintf("the `text` that says why, for the journal; at most %d bytes", maxReason))
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		rollout := rolloutArgument(args[:1])
+		reason, err := parseReason(*given)
 		switch {
+		case err != nil:
+			return err
 		case len(validation.IsDNS1123Subdomain(rollout)) > 0:
 			return usageErrorf("%q is not a name that a rollout can have; try: kubectl get noderollouts", rollout)
 		case len(*by) > maxClaimedName:
@@ -39,11 +56,12 @@ func withControl[T fmt.Stringer](cmd *cobra.Command, act func(context.Context, *
 		if err != nil {
 			return err
 		}
-		caller, err := control.New(config, strings.TrimSpace(*by), func(warning string) { note(cmd, warning) })
+		caller, err := control.New(config, control.Statement{By: strings.TrimSpace(*by), Reason: reason}, func(warning string) { note(cmd, warning) })
 		if err != nil {
 			return err
 		}
 		done, err := act(cmd.Context(), caller, rollout)
+		caller.NoteOutage(cmd.Context())
 		if err != nil {
 			return err
 		}

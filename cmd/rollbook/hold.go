@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -13,9 +12,6 @@ import (
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/hold"
 )
-
-// maxHoldReason is in bytes. It is less than the length at which the journal cuts text.
-const maxHoldReason = 256
 
 func newHoldCommand() *cobra.Command {
 	c := newNodesCommand(&cobra.Command{
@@ -35,14 +31,14 @@ With --wait it also exits 1 if a hold is removed or a node is deleted, and 70 at
 	}, "NODE --reason TEXT", "wait until every node is safe to power off")
 	given := c.Flags().String("reason", "", "the `text` that says why, for whoever finds the node out of service (required)")
 	c.RunE = func(_ *cobra.Command, args []string) error {
-		reason := strings.TrimSpace(*given)
+		reason, err := parseReason(*given)
 		switch {
+		case err != nil:
+			return err
 		case reason == "":
 			return usageErrorf(`say why with --reason; try: %s NODE --reason "replace a fan"`, c.CommandPath())
-		case len(reason) > maxHoldReason || !utf8.ValidString(reason):
-			return usageErrorf("--reason takes at most %d bytes of UTF-8", maxHoldReason)
 		}
-		err := c.run(args, func(cluster *hold.Cluster, ctx context.Context, names []string) ([]hold.Node, error) {
+		err = c.run(args, func(cluster *hold.Cluster, ctx context.Context, names []string) ([]hold.Node, error) {
 			return cluster.Hold(ctx, names, reason)
 		}, (*hold.Cluster).WaitHeld)
 		if missing, ok := errors.AsType[hold.NoRolloutError](err); ok {

@@ -105,12 +105,12 @@ func (c *nodesCommand) follow(cluster *hold.Cluster, nodes []hold.Node, await aw
 	case err == nil:
 		show(nodes)
 	case errors.Is(err, context.DeadlineExceeded):
-		err = c.timedOut(nodes)
+		err = c.timedOut(nodes, cluster.Warning())
 	}
 	return cmp.Or(err, printResult(c.Command, *c.format, changedNodes{c.Name(), nodes}))
 }
 
-func (c *nodesCommand) timedOut(nodes []hold.Node) error {
+func (c *nodesCommand) timedOut(nodes []hold.Node, warning string) error {
 	var names []string
 	var first string
 	for _, n := range nodes {
@@ -118,8 +118,9 @@ func (c *nodesCommand) timedOut(nodes []hold.Node) error {
 			names, first = append(names, n.Name), cmp.Or(first, n.Message)
 		}
 	}
-	return exitError{exitTimedOut, fmt.Errorf("timed out after %s%s, and the %s still stands%s",
-		c.timeout, wording.Prefixed(" waiting for ", wording.Names(names)), c.Name(), wording.Prefixed("; ", first))}
+	message := fmt.Sprintf("timed out after %s%s, and the %s still stands%s",
+		c.timeout, wording.Prefixed(" waiting for ", wording.Names(names)), c.Name(), wording.Prefixed("; ", first))
+	return exitError{exitTimedOut, errors.New(withWarning(message, warning))}
 }
 
 // nodeArguments returns the nodes' names in the order given, each once.

@@ -13,6 +13,6 @@ func newPauseCommand() *cobra.Command {
 		Long: `Pause a rollout by setting spec.paused. No node starts and no pod is
 evicted. Claimed nodes stay cordoned, and those that are already changed finish.
 The rollout stays paused if its target changes.`,
-		Example: "  rollbook pause gpu-driver",
+		Example: `  rollbook pause gpu-driver --reason "incident 4711"`,
 	}, control.Pause)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,8 @@ func newWaitCommand() *cobra.Command {
 		Long: `Wait until the template that is live now is on every node that can take it. Nodes
 that are deleted, cordoned or NotReady are not waited for, and are listed at the end.
 It reads the Kubernetes API with your own permissions, and changes nothing.
-daemonset/NAME needs neither a NodeRollout nor the controller.
+daemonset/NAME needs neither a NodeRollout nor the controller. If the controller
+is needed and is not running, it says so and goes on waiting.
 
 The exit code is 0 on Complete; 1 on Halted or Aborted, or when nodes are Deferred
 and none is on the target; and 70 at the timeout.`,
@@ -67,13 +69,18 @@ func (c *waitCommand) run(argument string) error {
 		ctx, cancel = context.WithTimeout(ctx, c.timeout)
 		defer cancel()
 	}
-	view := newWaitPrinter(c.Command, *c.format)
-	last, err := view.during(func(show func(wait.Report)) error {
+	controller, err := wait.NewControllerCheck(cfg)
+	if err != nil {
+		return err
+	}
+	follow := func(show func(wait.Report)) error {
 		if target.daemonSet {
 			return wait.DaemonSet(ctx, cfg, namespace, target.name, c.goal, show)
 		}
 		return wait.Rollout(ctx, cfg, target.name, c.goal, show)
-	})
+	}
+	view := newWaitPrinter(c.Command, *c.format)
+	last, err := view.during(follow, func(s wait.Report) wait.Report { return controller.AddTo(ctx, s) })
 	if last.Outcome == "" {
 		if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			return err
@@ -91,9 +98,17 @@ func (c *waitCommand) exitError(target waitTarget, last wait.Report) error {
 	case wait.Complete:
 		return nil
 	case wait.TimedOut:
-		return exitError{exitTimedOut, fmt.Errorf("timed out after %s waiting for %s: %s", c.timeout, target, last.Message)}
+		return exitError{exitTimedOut, fmt.Errorf("timed out after %s waiting for %s: %s", c.timeout, target, withWarning(last.Message, last.Warning))}
 	case wait.AllDeferred:
 		return fmt.Errorf("%s reached no node: %s", target, last.Message)
 	}
 	return fmt.Errorf("%s is %s: %s", target, last.Outcome, last.Message)
+}
+
+// withWarning adds to the last line of a wait, which is often all that a CI pipeline shows.
+func withWarning(message, warning string) string {
+	if warning == "" {
+		return message
+	}
+	return strings.TrimSuffix(message, ".") + ". Warning: " + warning
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,6 +36,28 @@ driver: Complete (UpToDate), 2/3 Current, 1 Deferred
 daemonset/driver is complete. 2 of 3 nodes are on the target; 1 is Deferred: n3 (Cordoned).
 Vanished during the wait: n4
 `, out.String())
+}
+
+func TestAWaitInAPipelineGivesTheCauseAndFitsATerminal(t *testing.T) {
+	var out bytes.Buffer
+	view := waitPrinter{result: &out, progress: &out, format: textOutput}
+	cordoned := func(name string) client.Node {
+		return client.Node{Name: name, Phase: "Deferred", Reason: "Cordoned", Message: "It is cordoned."}
+	}
+	report := wait.Report{Rollout: client.Rollout{
+		Name: "driver", Phase: "Progressing", Reason: "LaterWave", Blocked: []client.Node{cordoned("n1"), cordoned("n2")},
+		Message: "The canary n4 cannot pull driver:typo. " + strings.Repeat("Fix the image. ", 20),
+	}}
+	require.NoError(t, view.show(report))
+	assert.Contains(t, out.String(), "The canary n4 cannot pull driver:typo.")
+	assert.Contains(t, out.String(), "\n  n1, n2: Deferred (Cordoned): It is cordoned.\n")
+	assert.NotRegexp(t, ".{121}", out.String())
+
+	out.Reset()
+	report.Warning = "the controller is not running"
+	require.NoError(t, view.show(report))
+	require.NoError(t, view.show(report))
+	assert.Equal(t, "  Warning: the controller is not running\n", out.String())
 }
 
 func TestAKubeconfigThatCannotBeReadIsNamed(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	utilwait "k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/wait"
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -36,12 +37,12 @@ func newWaitPrinter(cmd *cobra.Command, format output) *waitPrinter {
 	return v
 }
 
-// during runs follow, prints its latest report at a fixed rate, and returns the last one.
-func (v *waitPrinter) during(follow func(show func(wait.Report)) error) (last wait.Report, err error) {
+// during runs follow, prints its latest report at a fixed rate, and returns the last one. Each goes through complete first.
+func (v *waitPrinter) during(follow func(show func(wait.Report)) error, complete func(wait.Report) wait.Report) (last wait.Report, err error) {
 	var latest atomic.Pointer[wait.Report]
 	redraw := func() {
 		if s := latest.Load(); s != nil {
-			last = *s
+			last = complete(*s)
 			// The wait continues even if its progress cannot be printed.
 			_ = v.show(last)
 		}
@@ -57,28 +58,42 @@ func (v *waitPrinter) during(follow func(show func(wait.Report)) error) (last wa
 }
 
 func (v *waitPrinter) show(s wait.Report) error {
-	var waiting []string
+	var notes []string
 	if s.Outcome == "" && s.Message != "" {
-		waiting = []string{"  Waiting: " + s.Message}
+		notes = append(notes, "  Waiting: "+s.Message)
+	}
+	if s.Warning != "" {
+		notes = append(notes, "  Warning: "+s.Warning)
 	}
 	if v.live != nil {
-		return v.live.draw(append(progressLines(s.Rollout, time.Now()), waiting...))
+		// The notes go above the nodes, which a small window cuts off.
+		return v.live.draw(progressLines(s.Rollout, time.Now(), notes...))
 	}
+	told := v.printed
+	v.printed = append(pipelineLines(s), notes...)
+	return printText(v.progress, fit(slices.DeleteFunc(slices.Clone(v.printed), func(line string) bool { return slices.Contains(told, line) })))
+}
+
+// pipelineLines is a report for a pipeline. Nodes with the same message share a line.
+func pipelineLines(s wait.Report) []string {
 	r := s.Rollout
 	lines := []string{fmt.Sprintf("%s: %s (%s)", r.Name, r.Phase, r.Reason)}
 	if r.Nodes > 0 || r.Phase == string(event.Complete) {
 		lines[0] += ", " + phaseCounts(r)
 	}
-	if s.Outcome == "" && r.Phase != string(event.Progressing) && r.Phase != string(event.Complete) {
+	// If the message ends the wait, it is printed as the result or the error.
+	if r.Message != "" && r.Message != s.Message && r.Phase != string(event.Complete) {
 		lines = append(lines, "  "+r.Message)
 	}
-	for _, n := range slices.Concat(r.Failed, r.Blocked) {
-		lines = append(lines, fmt.Sprintf("  %s: %s (%s): %s", n.Name, n.Phase, n.Reason, n.Message))
+	describe := func(n client.Node) string { return fmt.Sprintf("%s (%s): %s", n.Phase, n.Reason, n.Message) }
+	for _, nodes := range groupBy(slices.Concat(r.Failed, r.Blocked), describe) {
+		var names []string
+		for _, n := range nodes {
+			names = append(names, n.Name)
+		}
+		lines = append(lines, "  "+strings.Join(names, ", ")+": "+describe(nodes[0]))
 	}
-	lines = append(lines, waiting...)
-	told := v.printed
-	v.printed = lines
-	return printText(v.progress, slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(told, line) }))
+	return lines
 }
 
 // printResult prints the result. The reason for a failure is not printed here, because it is the command's error.
@@ -106,5 +121,5 @@ func (v *waitPrinter) printResult(target waitTarget, s wait.Report) error {
 	if len(s.Vanished) > 0 {
 		lines = append(lines, "Vanished during the wait: "+strings.Join(s.Vanished, ", "))
 	}
-	return printText(v.result, lines)
+	return printText(v.result, fit(lines))
 }

@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"context"
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,8 +46,99 @@ func TestRollbackSkipsAChartBumpAndNeedsForceForAHelmManagedDaemonSet(t *testing
 
 	assert.Contains(t, r.control("rollback", "--force"), "may undo this")
 	assert.Equal(t, first, c.liveTemplate(driver))
-	r.control("rollback", "--force")
+	c.waitRevisionNumber(4)
+	assert.Contains(t, r.controlFails("rollback", "--force"), "Its revisions are 4 (driver:v1; live), 3 (driver:v2; rolled back).")
+	r.control("rollback", "--force", "--to-revision", "3")
 	assert.Equal(t, last, c.liveTemplate(driver))
+}
+
+// waitRevisionNumber waits until Kubernetes has given one of the driver's revisions this number.
+func (c *cluster) waitRevisionNumber(number int64) {
+	c.t.Helper()
+	c.eventually(func(ctx context.Context) error {
+		list, err := c.Client.AppsV1().ControllerRevisions(gpu).List(ctx, metav1.ListOptions{LabelSelector: "app=" + driver})
+		if err == nil && !slices.ContainsFunc(list.Items, func(r appsv1.ControllerRevision) bool { return r.Revision == number }) {
+			return fmt.Errorf("the driver has no revision %d", number)
+		}
+		return err
+	})
+}
+
+func TestRollbackReturnsToTheLastRevisionThatTheFleetRanAlsoWithANewJournal(t *testing.T) {
+	c := newCluster(t)
+	c.addDriver(2)
+	c.rollbook.start()
+	r := c.applyDriverRollout("")
+	first := r.waitStatus("Complete").Target
+	c.setDriverImage("driver:v2")
+	good := r.waitStatus("Complete").Target
+	c.setDriverImage("driver:crash")
+	crashing := r.waitStatus("Halted").Target
+	c.setDriverImage(stuckImage)
+	r.waitNode("node-01", "Verifying", "")
+	r.waitStatus("Progressing")
+
+	c.rollbook.Kill()
+	c.rollbook.startWithoutJournal()
+	r.control("pause")
+	assert.Equal(t, []string{good, first}, r.waitStatus("Paused").DaemonSets[0].GoodRevisions)
+	r.control("resume")
+	for _, number := range []string{"-1", "0", "4", "5"} {
+		assert.Contains(t, r.controlFails("rollback", "--to-revision", number), "3 (driver:crash; unfinished), 2 (driver:v2; good), 1 (driver:v1; good).")
+	}
+	assert.Equal(t, fmt.Sprintf("rolled back DaemonSet gpu/driver to revision %s (driver:v2), which the fleet has run, passing over %s (driver:crash; unfinished)\n", good, crashing),
+		r.control("rollback", "--reason", "Xid 79"))
+	assert.Equal(t, "Xid 79", r.waitAcknowledged("rollback", "rollbook-rollback", "admin").Reason)
+	r.waitStatus("Complete")
+
+	// A revision that completed is not good any more once it has been rolled back.
+	assert.Contains(t, r.control("rollback"), "to revision "+first)
+	r.waitStatus("Complete")
+	assert.Contains(t, r.controlFails("rollback"), "no good revision to go back to, and the previous one is rolled back")
+}
+
+func TestRollbackSaysThatKubernetesHasDeletedTheGoodRevision(t *testing.T) {
+	c := newCluster(t)
+	c.addDriver(1)
+	c.must(c.EditDaemonSet(c.ctx, gpu, driver, func(set *appsv1.DaemonSet) { set.Spec.RevisionHistoryLimit = new(int32(1)) }))
+	c.rollbook.start()
+	r := c.applyDriverRollout("")
+	good := r.waitStatus("Complete").Target
+	c.setDriverImage("driver:crash")
+	r.waitStatus("Halted")
+	c.setDriverImage(stuckImage)
+	r.waitNode("node-01", "Verifying", "")
+	c.waitRevisions(driver, 2)
+
+	assert.Contains(t, r.controlFails("rollback"), "Kubernetes has deleted the good revision "+good)
+	assert.Equal(t, stuckImage, c.liveTemplate(driver).Spec.Containers[0].Image)
+}
+
+func TestRollbackRevertsEachDaemonSetThatHasLeftItsGoodRevision(t *testing.T) {
+	c := newCluster(t)
+	c.addDriver(1)
+	for _, name := range []string{"nic", "csi"} {
+		c.addDaemonSet(lab.Workload{Namespace: gpu, Name: name}, 1)
+	}
+	c.addIdleDriver()
+	c.must(c.SetImage(c.ctx, gpu, "csi", "csi:v2"))
+	c.rollbook.start()
+	r := c.applyRollout(driver, "{daemonSets: [{namespace: gpu, names: [driver, nic, csi, arm]}]}")
+	r.waitStatus("Complete")
+	c.setDriverImage("driver:crash")
+	c.must(c.SetImage(c.ctx, gpu, "arm", "arm:crash"))
+	r.waitStatus("Halted")
+	r.control("pause")
+	c.must(c.SetImage(c.ctx, gpu, "nic", "nic:v2"))
+	c.must(c.SetImage(c.ctx, gpu, "arm", "arm:typo"))
+	r.waitStatus("Paused")
+
+	assert.Contains(t, r.controlFails("rollback", "--to-revision", "1"), "--to-revision needs --daemonset")
+	assert.Contains(t, r.control("rollback"), "gpu/arm is left as it is, since it has no good revision")
+	r.control("rollback", "--daemonset", "arm", "--to-revision", "1")
+	for name, want := range map[string]string{driver: "driver:v1", "nic": "nic:v1", "csi": "csi:v2", "arm": "arm:v1"} {
+		assert.Equal(t, want, c.liveTemplate(name).Spec.Containers[0].Image)
+	}
 }
 
 func TestRollbackRevertsOnlyTheDaemonSetsThatChangedLast(t *testing.T) {

@@ -54,13 +54,41 @@ func TestPauseKeepsADrainingNodeClaimedAndLetsAChangedNodeFinish(t *testing.T) {
 	assert.Equal(t, 1, c.witnessReport().Cordons["node-02"])
 }
 
+func TestTheReasonOfAPauseIsShownAsTextAndIsNotGivenToTheNextPause(t *testing.T) {
+	c := newCluster(t)
+	c.addDriver(1)
+	c.setDriverImage(stuckImage)
+	c.rollbook.start()
+	r := c.applyDriverRollout("")
+	r.waitStatus("Progressing")
+	const reason, escaped = "INC-7\x1b[2J\nZoë", `INC-7\x1b[2J Zoë`
+	r.control("pause", "--reason", reason)
+	assert.Equal(t, reason, r.waitAcknowledged("pause", "rollbook-pause", "admin").Reason)
+	assert.Contains(t, r.waitStatus("Paused").Message, escaped)
+	for _, command := range []string{"status", "history", "events"} {
+		assert.Contains(t, c.mustRun(command, "--server", c.rollbook.server).Stdout, escaped, command)
+	}
+	assert.Contains(t, r.control("pause", "--reason", "another"), "--reason is not recorded")
+
+	c.rollbook.stop()
+	assert.Contains(t, r.control("resume"), "the controller is not running")
+	r.control("pause", "--reason", "INC-8")
+	for _, paused := range []string{"false", "true"} {
+		_, err := c.Kubectl(c.ctx, "patch", "noderollout", driver, "--type=merge", "-p", `{"spec":{"paused":`+paused+`}}`)
+		c.must(err)
+	}
+	c.rollbook.start()
+	assert.Empty(t, r.waitAcknowledged("pause", "kubectl-patch", "").Reason)
+	assert.NotContains(t, r.waitStatus("Paused").Message, "INC-")
+}
+
 func TestAbortReleasesADrainingNodeAndLastsUntilResumeOrANewTarget(t *testing.T) {
 	c, r, endDrain := newClusterMidRun(t)
 	c.grantAliceWaitRights()
 	wait := c.startWait(r.name)
-	r.control("abort")
+	r.control("abort", "--reason", "Xid 79")
 	assert.Equal(t, r.waitStatus("Aborted").Target, r.waitAcknowledged("abort", "rollbook-abort", "admin").Target)
-	assert.Contains(t, wait.waitExit(1), "rollout driver is Aborted")
+	assert.Contains(t, wait.waitExit(1), `rollout driver is Aborted: The rollout was aborted ("Xid 79")`)
 	assert.Contains(t, r.control("abort"), "aborted already")
 	assert.False(t, c.waitStateLabel("node-02", "").Spec.Unschedulable)
 	c.makeDriverReady("node-01", stuckImage)

@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestWaitOnARolloutIgnoresACompleteStatusForThePreviousTemplate(t *testing.T) {
@@ -72,4 +74,30 @@ func TestWaitOnARolloutExitsWith70WhilePausedWith1OnceHaltedAndWith0AfterTheFix(
 	c.setDriverImage("driver:v2")
 	wait.waitExit(0)
 	assert.False(t, c.node("node-01").Spec.Unschedulable)
+}
+
+func TestCommandsThatWaitSayThatTheControllerHasDied(t *testing.T) {
+	c := newCluster(t)
+	c.addDriver(1)
+	c.grantAliceWaitRights()
+	c.setDriverImage(stuckImage)
+	c.rollbook.start()
+	r := c.applyDriverRollout("")
+	c.applyRollout("holds", "{maintenance: {}}").waitStatus("Complete")
+	r.waitNode("node-01", "Verifying", "")
+	r.waitStatus("Progressing")
+	assert.NotContains(t, c.cli("wait", driver, "--timeout", "1s").Stderr, "Warning")
+
+	c.rollbook.Kill()
+	lease := c.lease()
+	lease.Spec.RenewTime.Time = lease.Spec.RenewTime.Add(-time.Minute)
+	_, err := c.Client.CoordinationV1().Leases(lease.Namespace).Update(c.ctx, lease, metav1.UpdateOptions{})
+	c.must(err)
+	for _, args := range [][]string{{"wait", driver}, {"wait", "daemonset/driver", "-n", gpu}, {"hold", "node-01", "--reason", "fan", "--wait"}} {
+		result := c.cli(append(args, "--timeout", "2s")...)
+		t.Log(result.Stdout + result.Stderr)
+		assert.Equal(t, 70, result.Code, args)
+		assert.Contains(t, result.Stderr, "Warning: the controller is not running (it last renewed its Lease at ", args)
+	}
+	assert.Contains(t, c.startWait(driver, "--timeout", "1s").waitExit(70), "cannot tell whether rollbook's controller runs")
 }

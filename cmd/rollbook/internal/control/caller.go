@@ -22,6 +22,7 @@ import (
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
@@ -32,14 +33,22 @@ var onConflict = wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Factor
 
 // Caller is the user who runs a control, with their clients for the cluster.
 type Caller struct {
+	Statement
 	cluster *apiserver.Client
-	by      string
 	warn    func(string)
+	// foundRollout is set once the cluster has shown the rollout.
+	foundRollout bool
 }
 
-// New returns a caller. by is the name to record in the journal. If it is empty, the caller's user name in the cluster is
-// recorded. warn is called with things that the user should know although the control succeeded.
-func New(config *rest.Config, by string, warn func(string)) (*Caller, error) {
+// Statement is what a caller gives the journal to record.
+type Statement struct {
+	// By is their name. If it is empty, their user name in the cluster is recorded.
+	By     string
+	Reason string
+}
+
+// New returns a caller. warn is called with things that the user should know although the control succeeded.
+func New(config *rest.Config, statement Statement, warn func(string)) (*Caller, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
@@ -47,7 +56,7 @@ func New(config *rest.Config, by string, warn func(string)) (*Caller, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
-	return &Caller{cluster: cluster, by: by, warn: warn}, nil
+	return &Caller{Statement: statement, cluster: cluster, warn: warn}, nil
 }
 
 // Result is what a control did.
@@ -58,26 +67,25 @@ type Result struct {
 	Changed bool   `json:"changed"`
 	Target  string `json:"target,omitempty"`
 	Wave    string `json:"wave,omitempty"`
-	// ClaimedBy is the name that was given to the journal.
+	// ClaimedBy and Reason are what was given to the journal.
 	ClaimedBy  string     `json:"claimedBy,omitempty"`
+	Reason     string     `json:"reason,omitempty"`
 	DaemonSets []Reverted `json:"daemonSets,omitempty"`
 	Message    string     `json:"message"`
 }
 
 func (r Result) String() string { return r.Message }
 
-func fieldManager(verb event.Verb) string { return "rollbook-" + string(verb) }
-
 func (c *Caller) claimedName(ctx context.Context) string {
-	if c.by != "" {
-		return c.by
+	if c.By != "" {
+		return c.By
 	}
 	if review, err := c.cluster.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}); err == nil {
-		c.by = review.Status.UserInfo.Username
+		c.By = review.Status.UserInfo.Username
 	} else if local, err := user.Current(); err == nil {
-		c.by = local.Username
+		c.By = local.Username
 	}
-	return c.by
+	return c.By
 }
 
 func (c *Caller) rollout(ctx context.Context, name string) (*v1alpha1.NodeRollout, error) {
@@ -95,12 +103,13 @@ func (c *Caller) rollout(ctx context.Context, name string) (*v1alpha1.NodeRollou
 	if err != nil {
 		return nil, fmt.Errorf("cannot read rollout %s: %w", name, err)
 	}
+	c.foundRollout = true
 	return &r, nil
 }
 
 // change is a change to a NodeRollout.
 type change struct {
-	// request is written to the annotation, with the caller's name and the time. If annotation is empty, nothing is written.
+	// request is written to the annotation, with the caller's statement and the time. If annotation is empty, nothing is written.
 	annotation string
 	request    v1alpha1.Request
 	// abortedSets are added to the request of an abort.
@@ -130,13 +139,16 @@ func (c *Caller) update(ctx context.Context, name string, verb event.Verb, decid
 		if err != nil || a.annotation == "" {
 			return err
 		}
-		a.request.By, a.request.At = c.claimedName(ctx), time.Now().UTC().Format(time.RFC3339Nano)
+		a.request.By, a.request.Reason, a.request.At = c.claimedName(ctx), c.Reason, time.Now().UTC().Format(time.RFC3339Nano)
 		if err := c.write(ctx, r, verb, a); err != nil {
 			return fmt.Errorf("cannot change rollout %s: %w", name, err)
 		}
-		done.Changed, done.Target, done.Wave, done.ClaimedBy = true, a.request.Target, a.request.Wave, a.request.By
+		done.Changed, done.Target, done.Wave, done.ClaimedBy, done.Reason = true, a.request.Target, a.request.Wave, a.request.By, c.Reason
 		return nil
 	})
+	if err == nil && !done.Changed && c.Reason != "" {
+		c.warn("--reason is not recorded, because there was nothing to change")
+	}
 	return done, err
 }
 
@@ -146,7 +158,7 @@ func (c *Caller) write(ctx context.Context, r *v1alpha1.NodeRollout, verb event.
 	if err != nil {
 		return err
 	}
-	patched, err := c.cluster.Rollouts.Patch(ctx, r.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager(verb)})
+	patched, err := c.cluster.Rollouts.Patch(ctx, r.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: verb.FieldManager()})
 	if err != nil {
 		return err
 	}
@@ -158,7 +170,7 @@ func (c *Caller) write(ctx context.Context, r *v1alpha1.NodeRollout, verb event.
 	case a.endsAbort && annotations[v1alpha1.Abort] != "":
 		return alteredError("the annotation " + v1alpha1.Abort)
 	case a.annotation != v1alpha1.LastControl && annotations[a.annotation] != request:
-		// LastControl only has the caller's name, and the control works without that.
+		// LastControl only has the caller's statement, and the control works without that.
 		return alteredError("the annotation " + a.annotation)
 	}
 	return nil
@@ -169,6 +181,12 @@ func alteredError(field string) error {
 	return fmt.Errorf("an admission webhook or policy changed %s in the patch; exempt it, and run this again. See: kubectl get mutatingwebhookconfigurations", field)
 }
 
+// metadataPatch makes a patch fail if the object has changed. A nil annotation is removed.
+type metadataPatch struct {
+	ResourceVersion string             `json:"resourceVersion"`
+	Annotations     map[string]*string `json:"annotations"`
+}
+
 // patch returns the merge patch, and the annotation's value in it.
 func (a change) patch(resourceVersion string) (body []byte, request string, err error) {
 	encoded, err := json.Marshal(slim.AbortRequest{Request: a.request, DaemonSets: a.abortedSets})
@@ -177,11 +195,8 @@ func (a change) patch(resourceVersion string) (body []byte, request string, err 
 	}
 	request = string(encoded)
 	var patch struct {
-		Metadata struct {
-			ResourceVersion string             `json:"resourceVersion"`
-			Annotations     map[string]*string `json:"annotations"`
-		} `json:"metadata"`
-		Spec struct {
+		Metadata metadataPatch `json:"metadata"`
+		Spec     struct {
 			Paused *bool `json:"paused"`
 		} `json:"spec,omitzero"`
 	}
@@ -196,10 +211,12 @@ func (a change) patch(resourceVersion string) (body []byte, request string, err 
 
 // recordCaller annotates the rollout, so that the journal records who changed other objects. A
 // failure is only a warning, because that change has been made already.
-func (c *Caller) recordCaller(ctx context.Context, name string, verb event.Verb) {
-	if err := c.setLastControl(ctx, name, verb); err != nil {
-		c.warn(fmt.Sprintf("the %s was made, but the journal will not have your name: %v", verb, err))
+func (c *Caller) recordCaller(ctx context.Context, name string, verb event.Verb) (recorded bool) {
+	err := c.setLastControl(ctx, name, verb)
+	if err != nil {
+		c.warn(fmt.Sprintf("the %s was made, but the journal will not have your name%s: %v", verb, wording.If(c.Reason != "", " and reason"), err))
 	}
+	return err == nil
 }
 
 func (c *Caller) setLastControl(ctx context.Context, name string, verb event.Verb) error {

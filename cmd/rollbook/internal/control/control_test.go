@@ -48,6 +48,7 @@ func revisionsOf(t *testing.T, sets ...*appsv1.DaemonSet) (revisions []appsv1.Co
 		require.NoError(t, err)
 		revisions = append(revisions, appsv1.ControllerRevision{Revision: int64(i + 1), Data: runtime.RawExtension{Raw: data}, ObjectMeta: metav1.ObjectMeta{
 			CreationTimestamp: metav1.Unix(int64(i+1), 0),
+			Labels:            map[string]string{appsv1.DefaultDaemonSetUniqueLabelKey: set.Spec.Template.Spec.Containers[0].Image + set.Spec.Template.Labels["chart"]},
 			OwnerReferences:   []metav1.OwnerReference{{Kind: "DaemonSet", UID: set.UID, Controller: new(true)}},
 		}})
 	}
@@ -70,8 +71,8 @@ func TestThePreviousRevisionIsTheNewestThatDiffersInMoreThanIgnoredLabels(t *tes
 		"another DaemonSet's":               {a, []*appsv1.DaemonSet{foreign, a}, 0},
 	} {
 		var previous int64
-		if h := readHistory(c.live, revisionsOf(t, c.recorded...), []string{"chart"}); h.previous != nil {
-			previous = h.previous.Revision
+		if h := readHistory(c.live, revisionsOf(t, c.recorded...), []string{"chart"}); len(h.earlier) > 0 {
+			previous = h.earlier[0][0].Revision
 		}
 		assert.Equal(t, c.previous, previous, name)
 	}
@@ -88,7 +89,7 @@ func TestAChangeIsDatedByItsOwnRevision(t *testing.T) {
 func TestASecondRevisionOfATemplateIsNoChange(t *testing.T) {
 	a, b := setOf("a", "1"), setOf("b", "1")
 	h := readHistory(b, revisionsOf(t, a, b, b), nil)
-	assert.EqualValues(t, 1, h.previous.Revision)
+	assert.EqualValues(t, 1, h.earlier[0][0].Revision)
 	assert.EqualValues(t, 2, h.exact.Revision)
 	assert.EqualValues(t, 2, h.changed().time.Unix())
 }

@@ -16,15 +16,18 @@ import (
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
-// history is what a DaemonSet's ControllerRevisions say of its last change.
+// history is what a DaemonSet's ControllerRevisions and its rollout's status say of its past.
 type history struct {
 	set *appsv1.DaemonSet
 	// exact is the oldest revision with the live template, which names the target. It is nil until Kubernetes has recorded that.
 	exact *appsv1.ControllerRevision
 	// current are the revisions since the last change, newest first. They differ only in ignored labels.
 	current []*appsv1.ControllerRevision
-	// previous is the revision before that change, or nil.
-	previous *appsv1.ControllerRevision
+	// live has those and any older ones of that template. earlier are the other templates, the previous one first.
+	live    template
+	earlier []template
+	// seen is the DaemonSet's entry in the status, or is empty.
+	seen v1alpha1.DaemonSetStatus
 }
 
 func (c *Caller) historyOf(ctx context.Context, r *v1alpha1.NodeRollout, set *appsv1.DaemonSet) (history, error) {
@@ -32,27 +35,36 @@ func (c *Caller) historyOf(ctx context.Context, r *v1alpha1.NodeRollout, set *ap
 	if err != nil {
 		return history{}, fmt.Errorf("cannot read the revisions of DaemonSet %s: %w", nameOf(set), err)
 	}
-	return readHistory(set, list.Items, ignoredLabels(r, set)), nil
+	h := readHistory(set, list.Items, ignoredLabels(r, set))
+	if at := slices.IndexFunc(r.Status.DaemonSets, func(seen v1alpha1.DaemonSetStatus) bool { return seen.UID == string(set.UID) }); at >= 0 {
+		h.seen = r.Status.DaemonSets[at]
+	}
+	return h, nil
 }
 
 func readHistory(set *appsv1.DaemonSet, revisions []appsv1.ControllerRevision, ignored []string) history {
 	slices.SortFunc(revisions, func(a, b appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
-	h, template := history{set: set}, slim.DaemonSet(set).Template
+	h, live := history{set: set}, slim.DaemonSet(set).Template
+	// contents has an entry for each of h.earlier.
+	var contents []event.Template
 	for i := range revisions {
 		revision := &revisions[i]
 		fact := slim.Revision(revision)
 		if fact == nil || fact.DaemonSet != event.UID(set.UID) {
 			continue
 		}
-		if fact.Template.Same(template, nil) {
+		if fact.Template.Same(live, nil) {
 			h.exact = revision
 		}
-		switch {
-		case h.previous != nil:
-		case fact.Template.Same(template, ignored):
-			h.current = append(h.current, revision)
+		switch at := slices.IndexFunc(contents, func(t event.Template) bool { return t.Same(fact.Template, ignored) }); {
+		case fact.Template.Same(live, ignored):
+			if h.live = append(h.live, revision); len(h.earlier) == 0 {
+				h.current = h.live
+			}
+		case at >= 0:
+			h.earlier[at] = append(h.earlier[at], revision)
 		default:
-			h.previous = revision
+			h.earlier, contents = append(h.earlier, template{revision}), append(contents, fact.Template)
 		}
 	}
 	return h
@@ -116,23 +128,21 @@ const maxChangeSpread = time.Minute
 // lastChange picks the DaemonSets that the last change touched. Kubernetes keeps no record
 // of that. So it takes the one that was edited last, and also those edited shortly before
 // it, unless their edit was already being rolled out by then.
-func (c *Caller) lastChange(ctx context.Context, changed []history) (touched, earlier []history, err error) {
+func (c *Caller) lastChange(ctx context.Context, changed []history) (touched []*appsv1.DaemonSet, err error) {
 	last := slices.MaxFunc(changed, func(a, b history) int { return a.changed().compare(b.changed()) })
 	at := last.changed()
 	for _, h := range changed {
 		apart := at.time.Sub(h.changed().time) > maxChangeSpread
 		if !apart && h.set != last.set {
 			if apart, err = c.begunBefore(ctx, h, at); err != nil {
-				return nil, nil, err
+				return nil, err
 			}
 		}
-		if apart {
-			earlier = append(earlier, h)
-		} else {
-			touched = append(touched, h)
+		if !apart {
+			touched = append(touched, h.set)
 		}
 	}
-	return touched, earlier, nil
+	return touched, nil
 }
 
 // begunBefore reports whether a pod was created from the DaemonSet's last change before m.

@@ -36,7 +36,7 @@ func TestResumeSaysResumedOnlyIfTheStatusShowsTheAbort(t *testing.T) {
 			assert.NoError(t, json.NewEncoder(w).Encode(stored))
 		}))
 		t.Cleanup(server.Close)
-		caller, err := New(&rest.Config{Host: server.URL}, "carol", nil)
+		caller, err := New(&rest.Config{Host: server.URL}, Statement{By: "carol"}, nil)
 		require.NoError(t, err)
 
 		done, err := Resume(t.Context(), caller, "driver")

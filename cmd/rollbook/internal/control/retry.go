@@ -136,7 +136,7 @@ func requestUpgrade(ctx context.Context, nodes coreclient.NodeInterface, name, r
 		metav1.SetMetaDataAnnotation(&patch.ObjectMeta, v1alpha1.UpgradeRequested, strings.TrimPrefix(string(asked)+","+rollout, ","))
 		body, err := json.Marshal(patch)
 		if err == nil {
-			node, err = nodes.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager(event.Retry)})
+			node, err = nodes.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: event.Retry.FieldManager()})
 		}
 		if err == nil && !slim.Node(node).Marks.Requested.Includes(rollout) {
 			return alteredError("the annotation " + v1alpha1.UpgradeRequested)

@@ -60,3 +60,13 @@ func describeStatus(r *v1alpha1.NodeRollout) string {
 	}
 	return fmt.Sprintf("It is %s (%s). %s", r.Status.Phase, r.Status.Reason, r.Status.Message)
 }
+
+// NoteOutage warns if the controller is not running. A control then has no effect yet, and a refusal may rest on an old status.
+func (c *Caller) NoteOutage(ctx context.Context) {
+	if !c.foundRollout {
+		return
+	}
+	if outage := live.NewController(c.cluster.CoordinationV1()).Check(ctx).Outage; outage != "" {
+		c.warn(outage)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
+	"github.com/rollbook/rollbook/cmd/rollbook/internal/live"
 	"github.com/rollbook/rollbook/internal/apiserver"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query/wording"
@@ -26,6 +27,10 @@ const requestTimeout = 15 * time.Second
 type Cluster struct {
 	client *apiserver.Client
 	warn   func(string)
+
+	controller *live.Controller
+	// health is what the user has last been told of the controller.
+	health live.Health
 }
 
 // New sends no request. warn is called with things that the user should know although the command goes on.
@@ -37,8 +42,19 @@ func New(config *rest.Config, warn func(string)) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
-	return &Cluster{client, warn}, nil
+	return &Cluster{client: client, warn: warn, controller: live.NewController(client.CoordinationV1())}, nil
 }
+
+// checkController warns once for each outage of the controller.
+func (c *Cluster) checkController(ctx context.Context) {
+	was := c.health
+	if c.health = c.controller.Check(ctx); c.health.Outage != "" && was.Outage == "" {
+		c.warn(c.health.Outage)
+	}
+}
+
+// Warning says that the controller was not running when last checked, or that this cannot be ruled out.
+func (c *Cluster) Warning() string { return cmp.Or(c.health.Outage, c.health.Unknown) }
 
 // Node is where one node stands.
 type Node struct {

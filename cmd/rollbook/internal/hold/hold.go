@@ -47,6 +47,7 @@ func (c *Cluster) Hold(ctx context.Context, names []string, reason string) ([]No
 			c.warn(why)
 		}
 	}
+	c.checkController(ctx)
 	return results, nil
 }
 

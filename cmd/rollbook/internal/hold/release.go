@@ -42,6 +42,7 @@ func (c *Cluster) Release(ctx context.Context, names []string) ([]Node, error) {
 			result.Message += ", which had not been taken out of service for it"
 		}
 	}
+	c.checkController(ctx)
 	return results, nil
 }
 

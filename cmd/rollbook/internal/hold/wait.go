@@ -40,6 +40,7 @@ func (c *Cluster) wait(ctx context.Context, nodes []Node, judge progress, show f
 				return nil
 			}
 			show(nodes)
+			c.checkController(ctx)
 		case !down:
 			c.warn("still trying: " + err.Error())
 		}

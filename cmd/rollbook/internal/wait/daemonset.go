@@ -42,6 +42,11 @@ func (o *observer) look(view *state.State) (Report, error) {
 	}
 	stale := wording.If(!view.Synced(), "the view of the cluster is lost for now")
 	s := o.goal.evaluate(rollout, stale)
+	for set := range view.DaemonSets.All() {
+		if set.Name == o.rollout && set.OnDelete {
+			s.reliance = perhaps
+		}
+	}
 	for p := range view.Progress.In(o.rollout) {
 		o.seen.Insert(p.Node)
 	}

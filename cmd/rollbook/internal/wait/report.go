@@ -44,6 +44,10 @@ type Report struct {
 	Deferred []client.Node `json:"deferred,omitempty"`
 	// Vanished are the nodes that were deleted during the wait.
 	Vanished []string `json:"vanished,omitempty"`
+	// Warning says that the controller is not running, or that this cannot be ruled out.
+	Warning string `json:"warning,omitempty"`
+
+	reliance reliance
 }
 
 // isFinal reports whether a rollout in this phase can end a wait.

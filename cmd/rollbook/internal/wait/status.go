@@ -16,7 +16,9 @@ import (
 // evaluateStatus evaluates a NodeRollout. sets are its DaemonSets, which were read
 // after it. They are needed only if its phase can end the wait.
 func (g Goal) evaluateStatus(r *v1alpha1.NodeRollout, sets []appsv1.DaemonSet) Report {
-	return g.evaluate(live.Rollout(r, sets), staleness(r, sets))
+	s := g.evaluate(live.Rollout(r, sets), staleness(r, sets))
+	s.reliance = always
+	return s
 }
 
 // staleness says why the status is not about the current spec and templates, or returns nothing if it is.
