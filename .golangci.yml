@@ -333,6 +333,26 @@ linters:
             - github.com/rollbook/rollbook/internal/event
             - github.com/rollbook/rollbook/api/v1alpha1
             - github.com/rollbook/rollbook/journal
+        summary:
+          list-mode: lax
+          files: ["${config-path}/internal/summary/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/api/client
+            - github.com/rollbook/rollbook/internal/audit
+            - github.com/rollbook/rollbook/journal
+        keeper:
+          list-mode: lax
+          files: ["${config-path}/internal/summary/keeper/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/internal/audit
+            - github.com/rollbook/rollbook/internal/query/impact
+            - github.com/rollbook/rollbook/internal/state
+            - github.com/rollbook/rollbook/internal/summary
+            - github.com/rollbook/rollbook/journal
         metrics:
           list-mode: lax
           files: ["${config-path}/internal/metrics/*.go", "!$test"]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"strconv"
+	"time"
 )
 
 // Impact is what one or more runs cost. Its lists and its map are never null.
@@ -24,6 +25,14 @@ type Impact struct {
 	Blockers []BlockerImpact `json:"blockers"`
 	// Missing has a sentence for each thing that the journal cannot show.
 	Missing []string `json:"missing,omitempty"`
+	// Summaries are the runs whose figures come from a summary, because retention has dropped their events.
+	Summaries []RunSummary `json:"summaries,omitempty"`
+}
+
+// RunSummary says when the controller made a run's summary.
+type RunSummary struct {
+	RunID
+	Made time.Time `json:"made"`
 }
 
 // RunID names a run.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/query/wording"
+	"github.com/rollbook/rollbook/internal/summary"
 )
 
 func newAuditCommand() *cobra.Command {
@@ -23,7 +24,8 @@ func newAuditCommand() *cobra.Command {
 		Long: `Check each recorded decision against the facts recorded before it: the budgets,
 drains, health, cordons, hooks, windows, gates and waves. A broken promise is named
 with its sequence number, and the exit code is 1. What the journal does not cover
-is listed as a gap, which does not fail the audit.
+is listed as a gap, which does not fail the audit. A run whose events retention
+has dropped is reported from the summary that the controller kept of it.
 
 A running rollbook's journal is copied to a temporary folder and checked here.`,
 		Example: `  rollbook audit
@@ -34,7 +36,7 @@ A running rollbook's journal is copied to a temporary folder and checked here.`,
 	}
 	flags := addSourceFlags(cmd)
 	cmd.Flags().IntVar(&scope.Run, "run", 0, "only the run with this `number` (default: all)")
-	format := addOutputFlagFor(cmd, "text, json, or csv with a row for each node upgraded", textOutput, jsonOutput, csvOutput)
+	format := addOutputFlagFor(cmd, "text, json, or csv with a row for each attempt at a node", textOutput, jsonOutput, csvOutput)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("run") && scope.Run < 1 {
 			return usageErrorf("--run %d is no run: they count from 1; try: rollbook history", scope.Run)
@@ -60,7 +62,7 @@ A running rollbook's journal is copied to a temporary folder and checked here.`,
 // the result does not depend on the process that is being audited.
 func auditSource(ctx context.Context, from source, scope audit.Scope) (report *audit.Report, err error) {
 	if stopped, ok := from.(*stoppedJournal); ok {
-		return audit.Journal(ctx, stopped.journal, scope)
+		return summary.Audit(ctx, stopped.journal, scope)
 	}
 	temporary, err := os.MkdirTemp("", "rollbook-audit-")
 	if err != nil {
@@ -71,7 +73,7 @@ func auditSource(ctx context.Context, from source, scope audit.Scope) (report *a
 	if err != nil {
 		return nil, err
 	}
-	report, err = audit.Journal(ctx, copied, scope)
+	report, err = summary.Audit(ctx, copied, scope)
 	return report, errors.Join(err, copied.Close())
 }
 
@@ -83,8 +85,9 @@ func checkScope(r *audit.Report) error {
 		return errors.New(wording.NoSuchRollout(r.Rollout, r.Rollouts))
 	case r.Run != 0 && len(r.Runs) == 0:
 		return fmt.Errorf("the journal has no run %d of %s; try: rollbook history", r.Run, cmp.Or(r.Rollout, "any rollout"))
-	case r.Run != 0 && !slices.ContainsFunc(r.Runs, func(run audit.Run) bool { return run.Ended == 0 || r.First.Sequence != 0 && run.Ended >= r.First.Time }):
-		return fmt.Errorf("retention has dropped the events of run %d, so it cannot be audited; give an older backup as --journal DIR", r.Run)
+	case r.Scope != audit.Scope{} && r.Passed && areAllGone(r.Runs):
+		return fmt.Errorf("%s %s gone, so there is nothing to audit: retention has dropped the events of %s, and there is no summary; give an older backup as --journal DIR",
+			wording.Names(runNames(r.Runs)), wording.Plural(len(r.Runs), "is", "are"), wording.Plural(len(r.Runs), "that run", "those runs"))
 	}
 	return nil
 }
@@ -95,6 +98,9 @@ func printAudit(cmd *cobra.Command, format output, r *audit.Report) (err error) 
 		err = printJSON(w, r)
 	case csvOutput:
 		err = printUpgrades(w, r.Upgrades)
+		for _, sentence := range describeEvidence(r.Runs) {
+			note(cmd, sentence)
+		}
 		if len(r.Gaps) > 0 {
 			note(cmd, "the journal has "+wording.Count(len(r.Gaps), "gap")+", listed without -o csv")
 		}

@@ -22,6 +22,12 @@ func reportLines(r *audit.Report) []string {
 		title = fmt.Sprintf("Journal %s, events %d to %d, %s to %s", r.Journal, r.First.Sequence, r.Last.Sequence, auditTime(r.First.Time), auditTime(r.Last.Time))
 	}
 	lines := []string{title, "Head " + r.Head, describeScope(r)}
+	if sentences := describeEvidence(r.Runs); len(sentences) > 0 {
+		lines = append(lines, "")
+		for _, sentence := range sentences {
+			lines = append(lines, asSentence(sentence))
+		}
+	}
 	section := func(rows [][]string, total int) {
 		lines = append(append(lines, ""), table(rows)...)
 		if total > maxAuditRows {
@@ -32,6 +38,8 @@ func reportLines(r *audit.Report) []string {
 	verdict := "Passed: no promise was broken"
 	if !r.Passed {
 		verdict = "Failed: " + wording.Count(countBroken(r), "finding")
+	} else if areAllGone(r.Runs) {
+		verdict = "No run could be audited. The events that are left break no promise"
 	}
 	if len(r.MissedAfters) > 0 {
 		rows := [][]string{{"AFTER NOT RUN", "SEQUENCE", "TIME", "WHY"}}
@@ -58,6 +66,9 @@ func reportLines(r *audit.Report) []string {
 	}
 	if len(r.MissedAfters) > 0 {
 		verdict += "; " + describeMissedAfters(r)
+	}
+	if lacking := filterRuns(r.Runs, func(run audit.Run) bool { return run.Gone || run.Partial }); len(lacking) > 0 && !areAllGone(r.Runs) {
+		verdict += "; " + wording.Count(len(lacking), "run") + " could not be checked in full"
 	}
 	return append(lines, "", verdict+".")
 }
@@ -93,6 +104,9 @@ func describeScope(r *audit.Report) string {
 		scope += ", run " + strconv.Itoa(r.Run)
 	} else {
 		scope += ", " + wording.Count(len(r.Runs), "run")
+	}
+	if areAllGone(r.Runs) && len(r.Upgrades) == 0 {
+		return scope
 	}
 	outcomes, evictions := map[audit.Outcome]int{}, 0
 	for _, u := range r.Upgrades {

@@ -24,7 +24,14 @@ func impactLines(impact *client.Impact) []string {
 	if len(impact.Runs) == 0 {
 		return paragraphs([]string{"No runs to count."}, missing)
 	}
-	return paragraphs(costLines(impact), workloadLines(impact.Workloads), heldUpLines(impact.Blockers), missing)
+	return paragraphs(costLines(impact), workloadLines(impact.Workloads), heldUpLines(impact.Blockers), summaryLines(impact.Summaries), missing)
+}
+
+func summaryLines(summaries []client.RunSummary) []string {
+	if len(summaries) == 0 {
+		return nil
+	}
+	return []string{asSentence(describeSummaries(summaries))}
 }
 
 // paragraphs joins the groups of lines that are not empty, with a blank line between them.

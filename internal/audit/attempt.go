@@ -41,6 +41,8 @@ func (n *node) attempt(rollout event.UID) *attempt {
 	return n.attempts[rollout]
 }
 
+func (r *row) scope() Scope { return Scope{r.Rollout, r.Run} }
+
 func (r *row) end(outcome Outcome, at event.Time) { r.Outcome, r.Ended = outcome, at }
 
 // recordStart begins an attempt, and records the limits that applied to it. A repair is a new attempt.

@@ -1,12 +1,6 @@
 package audit
 
-import (
-	"cmp"
-	"maps"
-	"slices"
-
-	"github.com/rollbook/rollbook/internal/event"
-)
+import "github.com/rollbook/rollbook/internal/event"
 
 // Auditor checks the events of one journal, in order. It passes each event to the parts that need it.
 type Auditor struct {
@@ -16,13 +10,18 @@ type Auditor struct {
 	upgrades *upgradeLog
 	missed   *missedAfterLog
 	first    Moment
+	// summaries has the facts that name the runs' summaries.
+	summaries map[Scope]*event.Summary
 }
 
 // New returns an Auditor that has seen no events.
 func New(scope Scope) *Auditor {
 	c := newCluster()
 	rec := newRecorder(c, scope)
-	return &Auditor{recorder: rec, commands: newCommandLog(rec), gaps: &gapTracker{cluster: c}, upgrades: &upgradeLog{cluster: c}, missed: newMissedAfterLog(rec)}
+	return &Auditor{
+		recorder: rec, commands: newCommandLog(rec), gaps: &gapTracker{cluster: c}, upgrades: &upgradeLog{cluster: c},
+		missed: newMissedAfterLog(rec), summaries: map[Scope]*event.Summary{},
+	}
 }
 
 // Restore applies one event of the snapshot that a journal begins with after retention has deleted
@@ -126,6 +125,10 @@ func (a *Auditor) dispatch(body event.Body) {
 	case *event.Run:
 		a.rollout(b.Rollout).applyRun(b)
 		a.checkRunEnd(a.rollout(b.Rollout), b)
+	case *event.Summary:
+		if a.summaries[Scope{b.Rollout, b.Run}] = b; b.Digest == "" {
+			delete(a.summaries, Scope{b.Rollout, b.Run})
+		}
 	case *event.Command:
 		a.commands.applyCommand(b)
 	case *event.Withdrawn:
@@ -144,33 +147,4 @@ func (a *Auditor) dispatchNode(fact *event.Node) {
 		a.gaps.addUnknownClaim(n.Name)
 	}
 	a.upgrades.updateFromClaim(n)
-}
-
-// Report returns what has been found. Call it at the end of a batch.
-func (a *Auditor) Report() *Report {
-	a.commands.endBatch()
-	r := &Report{
-		Scope: a.scope, Passed: true, First: a.first, Last: a.now, Rollouts: slices.Sorted(maps.Keys(a.rollouts)),
-		Findings: append([]Finding{}, a.findings...), Runs: []Run{}, Upgrades: []*Upgrade{}, MissedAfters: a.missed.list(),
-	}
-	slices.SortStableFunc(r.Findings, func(x, y Finding) int { return cmp.Compare(x.Sequence, y.Sequence) })
-	for _, c := range allChecks {
-		r.Checks = append(r.Checks, *a.checks[c.Promise])
-		r.Passed = r.Passed && a.checks[c.Promise].Broken == 0
-	}
-	for _, name := range r.Rollouts {
-		for _, run := range a.rollouts[name].runs {
-			if a.scope.includes(name, run.Number) {
-				r.Runs = append(r.Runs, Run{name, run.Number, run.Target.Name, run.Started, run.Ended, run.Outcome})
-			}
-		}
-	}
-	for _, u := range a.upgrades.list {
-		u.AskedBy = a.upgrades.requester(&u.Upgrade)
-		if a.scope.includes(u.Rollout, u.Run) {
-			r.Upgrades = append(r.Upgrades, &u.Upgrade)
-		}
-	}
-	r.Gaps = a.gaps.during(a.scope, r.Runs)
-	return r
 }

@@ -16,6 +16,7 @@
 //   - Each part of the journal is checked against the rules of the release that wrote it, and each
 //     claim against the rules that it was made under.
 //   - Anything that the journal does not cover is a [Gap], never a [Finding].
+//   - A run is taken from its summary, a stored [RunReport], only if retention has dropped its beginning.
 //   - The work for one event is proportional to the pods of one node, and for a start also to the
 //     replicas of their workloads. All nodes are counted again
 //     only after a rollout, a DaemonSet or a NodeBudget has changed, when the next node starts.
@@ -32,7 +33,7 @@
 //	healthCheck        checks that a node was healthy before its release
 //	tracker            one for each rule that has a file of its own, such as Prepared or a part of Undone
 //	gapTracker         the report's gaps
-//	upgradeLog         the report's list of upgrades
+//	upgradeLog         the report's rows, one for each attempt at a node
 //	missedAfterLog     the report's list of hooks whose after could not run
 //
 // docs/audit.md lists the checks, and the faults that no journal can show.

@@ -55,7 +55,17 @@ func TestRecordedJournalPassesBeforeAndAfterRetention(t *testing.T) {
 	require.NotEmpty(t, rest.Gaps)
 	assert.Equal(t, audit.Retention, rest.Gaps[0].Kind)
 	assert.Equal(t, rest.First.Sequence-1, rest.Gaps[0].To.Sequence)
-	assert.Equal(t, whole.Runs, rest.Runs)
+	assertSameRuns(t, whole, rest)
+}
+
+// assertSameRuns checks that both reports have every run, and that only the second says that it lacks events of the first run.
+func assertSameRuns(t *testing.T, whole, rest *audit.Report) {
+	runs := slices.Clone(rest.Runs)
+	assert.Equal(t, runs[0].Started <= rest.Gaps[0].To.Time, runs[0].Partial || runs[0].Gone)
+	for i := range runs {
+		runs[i].Partial, runs[i].Gone = false, false
+	}
+	assert.Equal(t, whole.Runs, runs)
 }
 
 // rewrite copies the recorded journal with one snapshot, which is taken while further batches are
@@ -117,7 +127,7 @@ func TestSnapshotTakenDuringAppendsPassesBeforeAndAfterRetention(t *testing.T) {
 		rest, err := audit.Journal(t.Context(), j, audit.Scope{})
 		require.NoError(t, err)
 		assert.Empty(t, rest.Findings)
-		assert.Equal(t, whole.Runs, rest.Runs)
+		assertSameRuns(t, whole, rest)
 		assert.Less(t, rest.First.Sequence, j.Info().First, "the repeated events are judged too")
 		assert.Equal(t, rest.First.Sequence-1, rest.Gaps[0].To.Sequence)
 

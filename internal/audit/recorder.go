@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
@@ -9,17 +10,36 @@ import (
 // recorder counts the checks within the scope, and collects the findings.
 type recorder struct {
 	*cluster
-	scope    Scope
-	checks   map[Promise]*Check
+	scope Scope
+	// tallies has one for each run, and under the zero Scope one for the journal as a whole.
+	tallies map[Scope]*tally
+}
+
+type tally struct {
+	checks   map[Promise]Check
 	findings []Finding
 }
 
 func newRecorder(c *cluster, scope Scope) *recorder {
-	rec := &recorder{cluster: c, scope: scope, checks: map[Promise]*Check{}}
-	for _, check := range allChecks {
-		rec.checks[check.Promise] = &check
+	return &recorder{cluster: c, scope: scope, tallies: map[Scope]*tally{}}
+}
+
+func (rec *recorder) tally(of Scope) *tally {
+	t := rec.tallies[of]
+	if t == nil {
+		t = &tally{checks: map[Promise]Check{}}
+		rec.tallies[of] = t
 	}
-	return rec
+	return t
+}
+
+// counts returns the counts of every promise, in the report's order.
+func (t *tally) counts() []Check {
+	counts := slices.Clone(allChecks)
+	for i, c := range counts {
+		counts[i].Checked, counts[i].Broken = t.checks[c.Promise].Checked, t.checks[c.Promise].Broken
+	}
+	return counts
 }
 
 // subject is the rollout, node and event that some checks are about.
@@ -52,15 +72,13 @@ func (s subject) check(p Promise, problem string) {
 	if !s.inScope() {
 		return
 	}
-	count := s.checks[p]
-	count.Checked++
-	if problem == "" {
-		return
-	}
-	count.Broken++
-	if len(s.findings) < maxFindings {
+	t := s.tally(Scope{s.finding.Rollout, s.finding.Run})
+	count := t.checks[p]
+	count.Checked, count.Broken = count.Checked+1, count.Broken+oneIf(problem != "")
+	t.checks[p] = count
+	if problem != "" && len(t.findings) < maxFindings {
 		s.finding.Promise, s.finding.Detail = p, problem
-		s.findings = append(s.findings, s.finding)
+		t.findings = append(t.findings, s.finding)
 	}
 }
 

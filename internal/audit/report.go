@@ -169,7 +169,14 @@ type Run struct {
 	Started event.Time       `json:"started"`
 	Ended   event.Time       `json:"ended,omitzero"`
 	Outcome event.RunOutcome `json:"outcome,omitempty"`
+	// Summarized is when the controller made the summary that the run is reported from, or zero if it is reported from its events.
+	Summarized event.Time `json:"summarized,omitzero"`
+	// Partial is set if the report lacks the run's beginning, and Gone if it lacks all of it, because retention has dropped those events.
+	Partial bool `json:"partial,omitempty"`
+	Gone    bool `json:"gone,omitempty"`
 }
+
+func (r Run) scope() Scope { return Scope{r.Rollout, r.Run} }
 
 // Outcome is how an attempt at a node ended.
 type Outcome string

@@ -14,7 +14,10 @@ type rollout struct {
 	name    string
 	// Rollout is nil while no rollout has this name.
 	*event.Rollout
-	runs     []*event.Run
+	runs []*event.Run
+	// begunInSnapshot and endedInSnapshot are the numbers of the last runs whose beginning, and whose end, retention has dropped.
+	begunInSnapshot, endedInSnapshot int
+
 	status   event.RolloutStatus
 	progress map[string]*nodeProgress
 	window   *event.WindowState
@@ -132,6 +135,9 @@ func (r *rollout) applyRun(run *event.Run) {
 		r.runs = r.runs[:len(r.runs)-1]
 	}
 	r.runs = append(r.runs, run)
+	if r.cluster.restoring {
+		r.begunInSnapshot, r.endedInSnapshot = run.Number, run.Number-oneIf(run.Outcome == "")
+	}
 }
 
 // selectedSets returns the rollout's DaemonSets.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +30,7 @@ import (
 	"github.com/rollbook/rollbook/internal/responder"
 	"github.com/rollbook/rollbook/internal/sink"
 	"github.com/rollbook/rollbook/internal/state"
+	"github.com/rollbook/rollbook/internal/summary/keeper"
 	"github.com/rollbook/rollbook/journal"
 )
 
@@ -83,6 +85,7 @@ type controller struct {
 	engine    *engine.Engine
 	feed      *feed.Feed
 	lease     *lease.Lease
+	keeper    *keeper.Keeper
 	mirror    *mirror.Mirror
 	metrics   *metrics.Metrics
 	notifier  *notify.Notifier
@@ -149,7 +152,8 @@ func newController(o Options) (*controller, error) {
 		Journal: o.Journal, Dir: o.JournalDir, Restored: c.view.Load(), ClusterName: o.ClusterName, Log: o.Log,
 		Client: outbound.Client{Credentials: o.Credentials, UserAgent: "rollbook/" + o.Version},
 	})
-	sources := metrics.Sources{Version: o.Version, Journal: o.Journal, Leading: c.leadingView, Notify: c.notifier.Counts}
+	c.keeper = keeper.New(keeper.Options{Journal: o.Journal, View: c.view.Load, Record: func(fact event.Body) { c.feed.SendFact(fact) }, Log: o.Log})
+	sources := metrics.Sources{Version: o.Version, Journal: o.Journal, Leading: c.leadingView, Notify: c.notifier.Counts, SummaryFailures: c.keeper.Failures}
 	if o.Sink != "" {
 		if c.sink, err = sink.New(sink.Options{URL: o.Sink, Journal: o.Journal, Dir: o.JournalDir, Version: o.Version, Log: o.Log}); err != nil {
 			return nil, err
@@ -181,7 +185,11 @@ func (c *controller) lead(ctx context.Context, user string) error {
 		slog.String("version", c.Version), slog.String("journal", info.ID), slog.Uint64("sequence", info.Last), slog.String("head", info.Head))...)
 	c.feed = feed.Start(c.engine, c.publish, stop)
 	c.feed.SendFact(&event.Started{Version: c.Version, Self: c.Self, User: user, Rules: event.CurrentRules})
+	var keeping sync.WaitGroup
+	keeping.Go(func() { c.keeper.Run(ctx) })
 	err := c.lease.Lead(ctx, c.term)
+	stop()
+	keeping.Wait()
 	c.feed.SendFact(&event.Stopped{})
 	if failure := c.feed.Close(); failure != nil {
 		// The Lease is not released. A restart on the same journal has the same identity, and does not have to wait for it.

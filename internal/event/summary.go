@@ -7,4 +7,6 @@ type Summary struct {
 	Run     int    `cbor:"2,keyasint,omitzero" json:"run,omitzero"`
 	// Digest is the file's SHA-256, in hex.
 	Digest string `cbor:"3,keyasint,omitzero" json:"digest,omitzero"`
+	// Open is set if a node or a replica was not back yet, so that a later summary could say more.
+	Open bool `cbor:"4,keyasint,omitzero" json:"open,omitzero"`
 }

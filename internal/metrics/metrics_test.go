@@ -36,6 +36,8 @@ func midRun(t *testing.T) *counted {
 		Version: "v1.0.0", Journal: c.Journal,
 		Sink:   func() sink.Stats { return sink.Stats{Lag: 1, Delivered: 2, Failures: 3, Dropped: 4} },
 		Notify: func() (sent, failures, dropped uint64) { return 5, 6, 7 },
+
+		SummaryFailures: func() uint64 { return 8 },
 		Leading: func() *state.State {
 			if c.standby {
 				return nil
@@ -165,6 +167,10 @@ func TestVisitsAreCounted(t *testing.T) {
 func TestChatMessagesAreCounted(t *testing.T) {
 	c := midRun(t)
 	c.assertLines(`rollbook_notify_sent_messages_total 5`, `rollbook_notify_failures_total 6`, `rollbook_notify_dropped_messages_total 7`)
+}
+
+func TestFailuresToKeepSummariesAreCounted(t *testing.T) {
+	midRun(t).assertLines(`rollbook_journal_summary_failures_total 8`)
 }
 
 func TestEveryActionIsCountedFromZero(t *testing.T) {

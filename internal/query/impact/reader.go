@@ -77,9 +77,14 @@ func (r *Reader) lookUp(ctx context.Context, m *history.Moment, runs []*event.Ru
 	var parts []*client.Impact
 	var readable, dropped []*event.Run
 	for _, run := range runs {
-		if isDropped(span, run) {
+		switch stored, err := r.fromSummary(m.State(), span, run); {
+		case err != nil:
+			return nil, err
+		case stored != nil:
+			parts = append(parts, stored)
+		case isDropped(span, run):
 			dropped = append(dropped, run)
-		} else {
+		default:
 			readable = append(readable, run)
 		}
 	}

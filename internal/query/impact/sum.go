@@ -50,6 +50,7 @@ func sum(parts []*client.Impact) *client.Impact {
 				total.Missing = append(total.Missing, sentence)
 			}
 		}
+		total.Summaries = append(total.Summaries, part.Summaries...)
 		total.Runs, total.Open = append(total.Runs, part.Runs...), total.Open || part.Open
 	}
 	for i, shared := range total.Shared {
