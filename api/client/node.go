@@ -12,8 +12,10 @@ type NodeDetail struct {
 	// Version is the kubelet's.
 	Version  string          `json:"version,omitempty"`
 	Rollouts []NodeInRollout `json:"rollouts"`
-	// Notes are sentences about what no rollout accounts for: a hold or a request
-	// that none serves, a hold that a deleted one left, and the NodeBudgets that the node uses.
+	// AbandonedBy names the deleted rollouts that have left the node cordoned, because it had failed or was held.
+	AbandonedBy []string `json:"abandonedBy,omitempty"`
+	// Notes are sentences about what no rollout accounts for: what a deleted one left,
+	// a hold or a request that none serves, and the NodeBudgets that the node uses.
 	Notes []string `json:"notes,omitempty"`
 }
 

@@ -17,7 +17,7 @@ export function drawWhy({ why, place, name, now }) {
   const parts = why.rollouts.toSorted((a, b) => (b.rollout === name) - (a.rollout === name));
   draw($('why'), head, h('p', { class: 'quiet' }, facts.filter(Boolean).join(' · ')),
     why.notes?.map((note) => h('p', { class: 'note' }, sentence(note))),
-    parts.length ? parts.map((part) => inRollout(part, now)) : h('p', {}, 'No rollout selects this node.'));
+    parts.length ? parts.map((part) => inRollout(part, now)) : !why.abandonedBy && h('p', {}, 'No rollout selects this node.'));
 }
 
 function inRollout(part, now) {

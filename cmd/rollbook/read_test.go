@@ -129,7 +129,7 @@ func TestStatusShowsTheNodesThatNeedALook(t *testing.T) {
 	require.Greater(t, len(lines), 5)
 	assert.Equal(t, "gpu-driver: Progressing for 2s, run 1, target 6f7d9c (driver:v2)", lines[0])
 	assert.Equal(t, "  [####>>>>>...............] 1/5 Current, 1 Draining, 2 Pending, 1 Deferred", lines[1])
-	assert.Contains(t, lines[5], "n2    Draining  2s   DisruptionBudget  Disruption budget web does not allow evicting pod shop/web-1.")
+	assert.Contains(t, got.stdout, "n2    Draining  2s   DisruptionBudget  Disruption budget web does not allow evicting pod shop/web-1.")
 }
 
 func TestStatusOfOneRolloutListsEveryNodeThatNeedsALook(t *testing.T) {

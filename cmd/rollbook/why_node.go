@@ -26,7 +26,7 @@ func whyLines(node *client.NodeDetail, now time.Time) []string {
 	for _, note := range node.Notes {
 		lines = append(lines, "  Note: "+note)
 	}
-	if len(node.Rollouts) == 0 {
+	if len(node.Rollouts) == 0 && len(node.AbandonedBy) == 0 {
 		return append(lines, "No rollout selects it. One does when the node matches its nodeSelector and, for daemonSets, has or should have one of their pods.")
 	}
 	for _, in := range node.Rollouts {

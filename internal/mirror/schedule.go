@@ -13,6 +13,8 @@ const (
 	countsEvery = time.Second
 	// urgentEvery is the least time between urgent writes, so that a flapping phase does not cause a tight loop.
 	urgentEvery = 50 * time.Millisecond
+	// quietEvery is how often a waiting rollout's status is computed while nothing happens. A node that hangs gives no event, and is named once it is slow.
+	quietEvery = 15 * time.Second
 )
 
 // statusCache is what is known about one rollout's status in the cluster.
@@ -27,7 +29,7 @@ type statusCache struct {
 	failures int
 }
 
-// due returns when the status should next be computed, or false if the state has not changed.
+// due returns when the status should next be computed, or false if it cannot change before the state does.
 func (c *statusCache) due(sequence uint64, decided *event.RolloutStatus, head string) (time.Time, bool) {
 	switch {
 	case c.failures > 0:
@@ -35,7 +37,7 @@ func (c *statusCache) due(sequence uint64, decided *event.RolloutStatus, head st
 	case c.decided == nil:
 		return time.Time{}, true
 	case c.sequence == sequence:
-		return time.Time{}, false
+		return c.checked.Add(quietEvery), decided.Phase == event.Progressing || decided.Phase == event.RolloutWaiting
 	case isUrgent(c.decided, decided) || head != c.written.JournalHead:
 		return c.checked.Add(urgentEvery), true
 	}

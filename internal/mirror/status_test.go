@@ -87,8 +87,11 @@ func TestUrgentChangesAreWrittenSoonerThanCounts(t *testing.T) {
 		return at.Sub(c.checked)
 	}
 	c := statusCache{decided: written, sequence: 7, checked: querytest.Start}
-	_, waits := c.due(7, written, "")
+	_, waits := c.due(7, statusAt(event.Complete, 0), "")
 	assert.False(t, waits, "the view is not new")
+	at, waits := c.due(7, written, "")
+	assert.True(t, waits, "a node in progress can turn slow without an event")
+	assert.Equal(t, quietEvery, at.Sub(c.checked))
 	assert.False(t, c.differs(c.written))
 
 	reworded, retargeted := *written, *written

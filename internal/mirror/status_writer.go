@@ -75,7 +75,7 @@ func (w *statusWriter) writeDue(ctx context.Context, flush bool) (next time.Time
 }
 
 func (w *statusWriter) update(ctx context.Context, c *statusCache, view *state.State, decided *event.RolloutStatus, head string) {
-	summary, err := query.Rollout(view, decided.Rollout)
+	summary, err := query.Rollout(view.ReadAt(event.TimeOf(time.Now())), decided.Rollout)
 	status := statusOf(summary, decided, head, c.written.Conditions)
 	status.MoreFailed = moreFailed(view, decided.Rollout, len(status.Failed))
 	if err == nil && c.differs(status) {

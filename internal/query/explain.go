@@ -23,15 +23,9 @@ func newExplainer(s *state.State, rollout string) explainer {
 	return explainer{s, rollout, explain.New(s, rollout)}
 }
 
-func (e explainer) ofRollout() wording.Situation {
-	x := e.reasons.Rollout()
-	return wording.Situation{Reason: x.Reason, Rollout: e.name, Pods: x.Pods, Nodes: x.Nodes, State: e.state}
-}
+func (e explainer) ofRollout() wording.Chain { return e.told(e.reasons.RolloutChain()) }
 
-func (e explainer) ofNode(p *event.Progress) wording.Situation {
-	x := e.reasons.Node(p)
-	return wording.Situation{Reason: x.Reason, Rollout: e.name, Node: p.Node, Phase: p.Phase, Pods: x.Pods, Nodes: x.Nodes, State: e.state}
-}
+func (e explainer) ofNode(p *event.Progress) wording.Chain { return e.told(e.reasons.NodeChain(p)) }
 
 // notes returns things that are useful to know about a node, although it is not waiting for them.
 func (e explainer) notes(p *event.Progress) (all []string) {

@@ -1,8 +1,6 @@
 package query
 
 import (
-	"strings"
-
 	"github.com/rollbook/rollbook/internal/planner/node"
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
@@ -16,12 +14,4 @@ func (e explainer) revertedNotes() (notes []string) {
 		}
 	}
 	return notes
-}
-
-// withNotes returns a situation's message with the notes after its cause, so that a suggested command still comes last.
-func withNotes(why wording.Situation, notes []string) string {
-	if len(notes) == 0 {
-		return why.Message()
-	}
-	return why.Sentence() + " " + strings.Join(notes, " ") + strings.TrimPrefix(why.Message(), why.Sentence())
 }

@@ -1,24 +1,24 @@
 package query
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/explain"
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// nodeNotes returns what no rollout says about a node: the holds that none serves, and the budgets that it uses.
+// nodeNotes returns what no rollout says about a node: what a deleted one has left, the holds that none serves, and the budgets that it uses.
 func nodeNotes(s *state.State, n *event.Node) (notes []string) {
 	note := func(format string, values ...any) {
 		notes = append(notes, printable.Text(fmt.Sprintf(format, values...)))
 	}
-	for _, h := range n.Marks.Claim.AllHolders() {
-		if h.Hold.Active() && n.Marks.Claim.Holder(h.UID) == nil {
-			note("%s", wording.Situation{Reason: event.Reason{Code: event.Abandoned, Cause: event.OnHold}, Rollout: h.Rollout, Node: n.Name}.Message())
-		}
+	for _, h := range abandonedOn(n) {
+		note("%s", wording.Situation{Reason: explain.Abandonment(h), Rollout: h.Rollout, Node: n.Name, State: s}.Message())
 	}
 	hold := n.Marks.Claim.Hold()
 	servesHolds, servesRequests := servedBy(s, n)
@@ -42,6 +42,10 @@ func nodeNotes(s *state.State, n *event.Node) (notes []string) {
 		note("The node counts as unavailable in NodeBudget %s.", wording.Names(budgets))
 	}
 	return notes
+}
+
+func abandonedOn(n *event.Node) []event.Holder {
+	return cmp.Or(n.Marks.Claim, &event.Claim{}).Abandoned
 }
 
 // servedBy reports whether some rollout would hold the node for its annotation, and for a request.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query/wording"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
@@ -23,14 +24,11 @@ func Nodes(s *state.State, rollout string, page Page) (*client.List[client.Node]
 
 func (e explainer) describeNode(p *event.Progress) client.Node {
 	s, why := e.state, e.ofNode(p)
-	n := client.Node{
-		Name: p.Node, Zone: Zone(s.Node(p.Node), s.Rollout(p.Rollout)), Phase: string(p.Phase), Reason: string(why.Code), Message: why.Message(),
-		Since: Timestamp(p.Since), Blocked: isBlocked(p),
+	cause, remedy := why.Cause(), why.Remedy()
+	return client.Node{
+		Name: p.Node, Zone: Zone(s.Node(p.Node), s.Rollout(p.Rollout)), Phase: string(p.Phase), Reason: string(why[0].Code),
+		Message: cause + wording.Prefixed(" ", remedy), Cause: cause, Remedy: remedy, Since: Timestamp(p.Since), Blocked: isBlocked(p),
 	}
-	if why.Code != "" {
-		n.Cause, n.Remedy = why.Sentence(), why.Remedy()
-	}
-	return n
 }
 
 // isBlocked includes a held node whatever its reason, since only someone else can end its wait.

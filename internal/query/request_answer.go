@@ -218,10 +218,11 @@ func (a *RequestAnswers) why(rollout string, row *event.Progress) string {
 	if row == nil || row.Reason.Code == "" {
 		return cmp.Or(e.ofRollout().Message(), "Rollout "+rollout+" has not looked at the node yet.")
 	}
-	situation := e.ofNode(row)
+	chain := e.ofNode(row)
 	if row.Reason.Code == event.Queued {
 		// The nodes that are ahead change with each start, and thousands of requests would have to be written again.
-		situation.Nodes = nil
+		chain = chain[:1]
+		chain[0].Nodes = nil
 	}
-	return situation.Message()
+	return chain.Message()
 }

@@ -83,16 +83,14 @@ func summarize(s *state.State, name string) client.Rollout {
 		return r
 	}
 	explainer := newExplainer(s, name)
-	why := explainer.ofRollout()
-	r.Phase, r.Reason, r.Message = string(status.Phase), string(why.Code), withNotes(why, explainer.revertedNotes())
-	r.Remedy = why.Remedy()
-	r.Cause = strings.TrimSuffix(r.Message, wording.Prefixed(" ", r.Remedy))
-	blockers, _ := blockersOf(why)
-	for _, b := range blockers[:min(len(blockers), 2)] {
-		r.Chain = append(r.Chain, client.Link{Kind: b.Kind, Namespace: b.Namespace, Name: b.Name, Reason: r.Reason, Text: b.Detail})
-	}
+	chain := explainer.reasons.RolloutChain()
+	why := explainer.told(chain)
+	r.Phase, r.Reason, r.Chain = string(status.Phase), string(why[0].Code), explainer.describeChain(chain)
+	// The notes go before the remedy, so that a suggested command still comes last.
+	r.Cause, r.Remedy = why.Cause()+wording.Prefixed(" ", strings.Join(explainer.revertedNotes(), " ")), why.Remedy()
+	r.Message = r.Cause + wording.Prefixed(" ", r.Remedy)
 	r.Since, r.Run, r.Target = Timestamp(status.Since), status.Run, status.Target.Name
-	if waves := why.Spec().Waves; status.Waves.Passed < len(waves) && status.Phase != event.Complete {
+	if waves := why[0].Spec().Waves; status.Waves.Passed < len(waves) && status.Phase != event.Complete {
 		r.Wave = waves[status.Waves.Passed].Name
 	}
 	if controls := s.Controls.Get("", name); len(controls) > 0 && controls[len(controls)-1].UID == status.UID {

@@ -37,6 +37,9 @@ func Node(s *state.State, name string, past Past) (*client.NodeDetail, error) {
 		View: View(s), Name: name, Zone: Zone(node, nil), Ready: node.Ready, Cordoned: node.Marks.Cordoned,
 		Version: node.Version, Rollouts: []client.NodeInRollout{}, Notes: nodeNotes(s, node),
 	}
+	for _, h := range abandonedOn(node) {
+		detail.AbandonedBy = append(detail.AbandonedBy, printable.Text(h.Rollout))
+	}
 	for _, rollout := range RolloutNames(s) {
 		if p := s.Progress.Get(rollout, name); p != nil && RolloutStatus(s, rollout) != nil {
 			detail.Rollouts = append(detail.Rollouts, nodeInRollout(s, p, past))
@@ -65,10 +68,12 @@ func noSuchNode(s *state.State, name string, past Past) error {
 
 func nodeInRollout(s *state.State, p *event.Progress, past Past) client.NodeInRollout {
 	status, explainer := s.RolloutStatus(p.Rollout), newExplainer(s, p.Rollout)
-	why := explainer.ofNode(p)
+	chain := explainer.ofNode(p)
+	why := chain[0].Situation
 	in := client.NodeInRollout{
 		Rollout: p.Rollout, Run: status.Run, Target: status.Target.Name, Phase: string(p.Phase), Reason: string(why.Code),
-		Message: why.Message(), Since: Timestamp(p.Since), Blocked: isBlocked(p), Blockers: []client.Blocker{}, Notes: explainer.notes(p),
+		Message: chain.Message(), Cause: chain.Cause(), Remedy: chain.Remedy(),
+		Since: Timestamp(p.Since), Blocked: isBlocked(p), Blockers: []client.Blocker{}, Notes: explainer.notes(p),
 	}
 	changes := past(p.Rollout, p.Node)
 	for _, change := range changes {
@@ -79,10 +84,6 @@ func nodeInRollout(s *state.State, p *event.Progress, past Past) client.NodeInRo
 	}
 	if why.Code == "" {
 		return in
-	}
-	in.Cause = why.Sentence()
-	if len(in.Message) > len(in.Cause) {
-		in.Remedy = in.Message[len(in.Cause)+1:]
 	}
 	since := max(p.Since, waitingSince(changes, p.Reason))
 	if p.Reason.Code == event.Queued {

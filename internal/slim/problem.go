@@ -41,6 +41,10 @@ func containerProblem(c corev1.ContainerStatus, withMessage bool) string {
 		if last := c.LastTerminationState.Terminated; last != nil {
 			return problem + fmt.Sprintf(" after %s with exit code %d", last.Reason, last.ExitCode)
 		}
+		if pullOf(waiting) != "" && len(problem)+len(waiting.Message) >= maxText-1 {
+			// The registry's answer comes last.
+			return join(problem, lastLines(waiting.Message))
+		}
 		return join(problem, waiting.Message)
 	case ended != nil && ended.ExitCode != 0:
 		problem := fmt.Sprintf("container %s: %s with exit code %d", c.Name, ended.Reason, ended.ExitCode)

@@ -28,6 +28,12 @@ func TestFailedPullIsDistinguishedFromInvalidImageName(t *testing.T) {
 	}
 }
 
+func TestALongMessageAboutAPullKeepsTheRegistrysAnswer(t *testing.T) {
+	image := "registry.example.com/platform/nvidia/driver@sha256:" + strings.Repeat("0", 64)
+	status := corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{backingOff(image)}}
+	assert.Regexp(t, image+": not found$", podWith(metav1.ObjectMeta{OwnerReferences: ofDaemonSet}, status).Problem)
+}
+
 func TestAPodThatTheKubeletRefusedHasItsReason(t *testing.T) {
 	status := corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfcpu", Message: "Pod was rejected"}
 	assert.Equal(t, "OutOfcpu: Pod was rejected", podWith(metav1.ObjectMeta{OwnerReferences: ofDaemonSet}, status).Problem)

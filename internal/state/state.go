@@ -75,6 +75,7 @@ type State struct {
 	budgets        budgetIndex
 	// building is set within Build, where there is no read-only copy to protect.
 	building bool
+	readAt   event.Time
 }
 
 // New returns the state of an empty journal.

@@ -64,6 +64,10 @@ func TestAFailedNodeStaysCordonedAfterItsRolloutIsDeletedAndANewRolloutRepairsIt
 	event := c.waitEvent("Node", "node-01", "Abandoned")
 	assert.Equal(t, corev1.EventTypeWarning, event.Type)
 	assert.Contains(t, event.Message, "CrashLoop")
+	why := c.why("node-01")
+	assert.Contains(t, why, "Rollout driver was deleted")
+	assert.Contains(t, why, "kubectl uncordon node-01")
+	assert.NotContains(t, why, "No rollout selects it")
 
 	next := c.applyRollout("next", driverSpec(""))
 	next.waitNode("node-01", "Failed", "")

@@ -20,7 +20,7 @@ func TestACrashLoopingImageFailsOnlyOneNodeAndARevertRepairsIt(t *testing.T) {
 	r := c.applyDriverRollout("maxUnavailable: 100%")
 	c.setDriverImage("driver:crash")
 
-	assert.Contains(t, r.waitPhase("Halted", "MaxFailed").Message, "node-01")
+	assert.Regexp(t, `^On node-01, pod .* Go back with rollbook rollback driver, .* raise maxFailed\.$`, r.waitStatus("Halted").Message)
 	assert.Contains(t, r.waitNode("node-01", "Failed", "CrashLoop").Message, "CrashLoopBackOff")
 	assert.True(t, c.waitStateLabel("node-01", "failed").Spec.Unschedulable)
 	c.barrier()

@@ -156,7 +156,7 @@ spec:
             image: {{ .image | Quote }}
             ready: false
             restartCount: 0
-            state: {waiting: {reason: ImagePullBackOff}}
+            state: {waiting: {reason: ImagePullBackOff, message: {{ printf "Back-off pulling image %q: ErrImagePull: not found" .image | Quote }} }}
           {{ end }}
 ---
 # Only a pod that bypassed the scheduler gets here. The weight puts this before the other stages.

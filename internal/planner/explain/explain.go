@@ -31,6 +31,12 @@ type Explainer struct {
 	checker *admit.Checker
 	// nodesByReason keeps the answers of nodesBehind, since thousands of queued nodes have the same.
 	nodesByReason map[event.Reason][]string
+	// These keep parts of chains, for the same reason. cordons is nil until it is needed.
+	queueChains map[event.Reason]Chain
+	shortages   map[replicaSet]shortage
+	cordons     []string
+	// others has the explainers of the rollouts that chains have led to, and this one.
+	others map[string]*Explainer
 }
 
 // New prepares to explain a rollout.
@@ -38,7 +44,9 @@ func New(s *state.State, rollout string) *Explainer {
 	e := &Explainer{
 		s: s, name: rollout, rollout: planner.Recorded(s, rollout), nodesByReason: map[event.Reason][]string{},
 		status: cmp.Or(s.RolloutStatus(rollout), &event.RolloutStatus{Reason: event.NotSynced.Reason()}),
+		queueChains: map[event.Reason]Chain{}, shortages: map[replicaSet]shortage{},
 	}
+	e.others = map[string]*Explainer{rollout: e}
 	if e.rollout != nil {
 		e.checker = admit.NewChecker(s, e.rollout)
 	}
@@ -150,6 +158,11 @@ func (e *Explainer) nodesAhead(why event.Reason) (nodes []string) {
 	if !why.Code.AwaitsTurn() || len(nodes) > 0 {
 		return nodes
 	}
+	return e.nextNodes(why)
+}
+
+// nextNodes returns the Pending nodes whose turn it is, in the wave or the domain that the reason is about.
+func (e *Explainer) nextNodes(why event.Reason) (nodes []string) {
 	for _, c := range e.rollout.Layout(e.s).Next {
 		if why.Code == event.LaterWave || why.CoversNode(c.Node) {
 			nodes = slices.AppendSeq(slices.Grow(nodes, c.Size), e.s.Members(c))
@@ -195,7 +208,7 @@ func IsBehind(row *event.Progress, code event.Code) bool {
 	case event.RequestorFailed:
 		return row.Reason.Code == code
 	case event.InProgress:
-		return row.Claimed && row.Phase != event.Held || row.Phase == event.Verifying
+		return row.Claimed && row.Phase != event.Held && row.Phase != event.Failed || row.Phase == event.Verifying
 	case event.RolloutDeleted:
 		return row.Claimed || row.Phase == event.Verifying
 	default:

@@ -1,10 +1,12 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
 	"github.com/rollbook/rollbook/internal/state"
@@ -28,6 +30,14 @@ func (m *Moment) View() client.View {
 	return view
 }
 
+// read returns the state as of the moment, which can be long after its last event.
+func (m *Moment) read() *state.State {
+	if until := cmp.Or(m.at, m.now); !until.IsZero() {
+		return m.state.ReadAt(event.TimeOf(until))
+	}
+	return m.state
+}
+
 // catchUp reads the recent changes up to the moment's state.
 func (m *Moment) catchUp(ctx context.Context) error {
 	return m.recent.advance(ctx, m.reader.journal, m.state.Sequence)
@@ -35,7 +45,7 @@ func (m *Moment) catchUp(ctx context.Context) error {
 
 // Rollouts returns a page of the rollouts, with their estimates.
 func (m *Moment) Rollouts(ctx context.Context, page query.Page) (*client.List[client.Rollout], error) {
-	list, err := query.Rollouts(m.state, page)
+	list, err := query.Rollouts(m.read(), page)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +58,7 @@ func (m *Moment) Rollouts(ctx context.Context, page query.Page) (*client.List[cl
 
 // Rollout returns where one rollout stands, with its estimate.
 func (m *Moment) Rollout(ctx context.Context, name string) (client.Rollout, error) {
-	r, err := query.Rollout(m.state, name)
+	r, err := query.Rollout(m.read(), name)
 	if err == nil {
 		r.Estimate = m.estimate(ctx, r)
 	}
@@ -57,7 +67,7 @@ func (m *Moment) Rollout(ctx context.Context, name string) (client.Rollout, erro
 
 // Nodes returns a page of a rollout's nodes.
 func (m *Moment) Nodes(rollout string, page query.Page) (*client.List[client.Node], error) {
-	list, err := query.Nodes(m.state, rollout, page)
+	list, err := query.Nodes(m.read(), rollout, page)
 	if err == nil {
 		list.View = m.View()
 	}
@@ -68,7 +78,7 @@ func (m *Moment) Nodes(rollout string, page query.Page) (*client.List[client.Nod
 func (m *Moment) Node(ctx context.Context, name string) (*client.NodeDetail, error) {
 	// If the journal cannot be read, the node is still explained from the state.
 	readErr := m.catchUp(ctx)
-	detail, err := query.Node(m.state, name, func(rollout, node string) []query.Change {
+	detail, err := query.Node(m.read(), name, func(rollout, node string) []query.Change {
 		return m.recent.changes(key{rollout, node}, m.state.Sequence)
 	})
 	if err != nil {

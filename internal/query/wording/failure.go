@@ -38,12 +38,21 @@ func outcomeAdvice(s Situation) advice {
 			return abandonedHold(s)
 		}
 		return advice{
-			fmt.Sprintf("rollout %s was deleted while the node was failed%s, so the node keeps its claim and its cordon", s.Rollout, causeCode(s)),
-			"A new NodeRollout of the same kind adopts and repairs it. To return it to service as it is: " +
-				"kubectl uncordon " + nodeArgument(s),
+			fmt.Sprintf("rollout %s was deleted while the node was failed%s, so the node keeps its claim and its cordon%s", s.Rollout, causeCode(s), whoseCordon(s)),
+			"A new NodeRollout of the same kind adopts and repairs it. To return it to service as it is: kubectl uncordon " + nodeArgument(s),
 		}
 	}
 	return advice{}
+}
+
+func whoseCordon(s Situation) string {
+	switch n := s.known().Node(s.Node); {
+	case n == nil || n.Marks.Claim == nil:
+		return ""
+	case n.Marks.Claim.Cordon == event.CordonOurs:
+		return ", which rollbook set for that rollout"
+	}
+	return ", which someone else set"
 }
 
 // adopted also says what is wrong with the node at present, because the claim has only the code of the failure.
@@ -99,23 +108,6 @@ func withRepairAdvice(s Situation, first string) string {
 	}
 	// first ends with a command. A semicolon ends that for a shell as well as for a reader.
 	return first + "; " + ways
-}
-
-func afterFailure(s Situation, alternative string) string {
-	next := "To go on, " + alternative + "fix or revert the template; a node that heals by itself stops counting."
-	if s.holdsNodes() {
-		next = "To go on, " + alternative + "repair the failed nodes; one that heals by itself or is held again stops counting."
-	}
-	switch first, ok := s.firstNode(); {
-	case !ok || s.Spec().Mode == event.Observe:
-	case first.Code.DrainGaveUp() || first.Code == event.AfterHookTimeout:
-		next = first.advice().next
-	case s.Spec().Version != nil:
-		next = "On " + first.Node + ", " + nextAttempt(first)
-	default:
-		next += s.ifUpgrade(" To try a node again: ", " To verify a node anew: ") + retryCommand(first)
-	}
-	return next
 }
 
 // nextAttempt says what happens next to a failed node in a node-version rollout.

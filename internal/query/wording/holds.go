@@ -24,11 +24,7 @@ func holdAdvice(s Situation) advice {
 			"The node stays out until the request is deleted. Repair it, and then, unless the requestor does so itself: " + endRequest,
 		}
 	case event.NodesHeld:
-		a := advice{cause: "only held nodes are left" + nodesWithFirstCause(s), next: "Each returns once it is released and verified."}
-		if first, ok := s.firstNode(); ok && len(s.Nodes) == 1 {
-			a.next = cmp.Or(first.advice().next, a.next)
-		}
-		return a
+		return advice{"only held nodes are left" + s.nodeList(), "Each returns once it is released and verified."}
 	case event.InMaintenance:
 		return advice{"the node is out for maintenance under rollout " + s.Via, "It is taken up once it has been released."}
 	case event.OwnPodCannotLeave:
@@ -52,7 +48,7 @@ func stillHeld(s Situation) string {
 
 func abandonedHold(s Situation) advice {
 	return advice{
-		fmt.Sprintf("rollout %s was deleted while %s was held, so the node keeps its claim and its cordon", s.Rollout, cmp.Or(Prefixed("node ", s.Node), "the node")),
+		fmt.Sprintf("rollout %s was deleted while %s was held, so the node keeps its claim and its cordon%s", s.Rollout, cmp.Or(Prefixed("node ", s.Node), "the node"), whoseCordon(s)),
 		"A new NodeRollout with spec.maintenance takes the hold over. To return the node to service unverified: kubectl uncordon " + nodeArgument(s),
 	}
 }

@@ -18,6 +18,9 @@ func deferredAdvice(s Situation) advice {
 			"It goes on once the node is Ready; nothing is force-deleted. See: kubectl describe node " + nodeArgument(s),
 		}
 	case event.Cordoned:
+		if s.Rollout == "" {
+			return advice{"someone else cordoned the node", "If they no longer need the cordon: kubectl uncordon " + nodeArgument(s)}
+		}
 		return advice{
 			"someone else cordoned the node",
 			If(s.Spec().Mode != event.Observe, "Set cordonedNodes: Upgrade to upgrade it under their cordon. ") +

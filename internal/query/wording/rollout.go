@@ -15,7 +15,7 @@ const deferredShown = 10
 func rolloutAdvice(s Situation) advice {
 	switch s.Code {
 	case event.RolloutPaused:
-		return advice{"the rollout is paused" + stopReason(s) + stillHeld(s), "To resume it: " + patchSpecCommand(s, `"paused":false`)}
+		return advice{"the rollout is paused" + stopReason(s) + stillHeld(s) + askedBy(s), "To resume it: " + patchSpecCommand(s, `"paused":false`)}
 	case event.RolloutDeleted:
 		return advice{"the rollout is being deleted" + Prefixed(", and still has a claim on ", Names(s.Nodes)), "It goes once its unchanged nodes are released and the changed ones have finished or failed."}
 	case event.TargetUnknown:
@@ -37,9 +37,9 @@ func rolloutAdvice(s Situation) advice {
 		}
 	case event.MaxFailed:
 		if s.Spec().Mode == event.Observe {
-			return advice{"new pods have failed" + nodesWithFirstCause(s), afterFailure(s, "")}
+			return advice{"new pods have failed" + s.nodeList(), afterFailure(s, Situation{})}
 		}
-		return advice{fmt.Sprintf("more nodes have failed than maxFailed (%d) allows%s", s.Count, nodesWithFirstCause(s)), afterFailure(s, "raise maxFailed, or ")}
+		return advice{fmt.Sprintf("more nodes have failed than maxFailed (%d) allows%s", s.Count, s.nodeList()), afterFailure(s, Situation{})}
 	case event.Quorum:
 		return advice{
 			fmt.Sprintf("control-plane node %s is claimed or down, and only one may be at a time", s.Object.Name),
@@ -50,13 +50,9 @@ func rolloutAdvice(s Situation) advice {
 	case event.Repairing:
 		return advice{cause: "failed nodes are being repaired" + Prefixed(": ", Names(s.Nodes))}
 	case event.NodesBlocked:
-		a := advice{cause: "every node that is left is blocked" + nodesWithFirstCause(s), next: "The reason of each node says what frees it."}
-		if first, ok := s.firstNode(); ok {
-			a.next = cmp.Or(first.advice().next, a.next)
-		}
-		return a
+		return advice{cmp.Or(nodesLeft(s), "every node that is left is blocked"+s.nodeList()), "The reason of each node says what frees it."}
 	case event.NodesFailed:
-		return advice{"only failed nodes are left" + nodesWithFirstCause(s), afterFailure(s, "")}
+		return advice{cmp.Or(nodesLeft(s), "only failed nodes are left"+s.nodeList()), afterFailure(s, Situation{})}
 	case event.UpToDate:
 		return advice{cause: upToDate(s)}
 	}
@@ -83,13 +79,41 @@ func inProgress(s Situation) advice {
 	return a
 }
 
-// nodesWithFirstCause lists the nodes. In a rollout's message it also says what is wrong on the first one.
-func nodesWithFirstCause(s Situation) string {
-	names := Prefixed(": ", Names(s.Nodes))
-	if first, ok := s.firstNode(); ok && s.Node == "" {
-		names += Prefixed(". On "+first.Node+", ", first.advice().cause)
+// nodesLeft counts the nodes that a stalled rollout has left, by what each waits for. It is empty if the reason's Nodes are all of them.
+func nodesLeft(s Situation) string {
+	var blocked, failed, awaiting, held []string
+	others := s.known().RoutineCounts(s.Rollout).Queued
+	for p := range s.known().Notable(s.Rollout) {
+		switch {
+		case p.Phase == event.Current || p.Phase == event.Deferred:
+		case p.Phase == event.Failed:
+			failed = append(failed, p.Node)
+		case p.Phase == event.Held:
+			held = append(held, p.Node)
+		case p.Reason.Code.NeedsPerson():
+			blocked = append(blocked, p.Node)
+		case p.Reason.Code.AwaitsPods():
+			awaiting = append(awaiting, p.Node)
+		default:
+			others++
+		}
 	}
-	return names
+	left := len(blocked) + len(failed) + len(awaiting) + len(held) + others
+	if left <= len(s.Nodes) {
+		return ""
+	}
+	var parts []string
+	add := func(count int, one, several string, names []string) {
+		if count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, Plural(count, one, several))+If(len(names) > 0, " ("+Names(names)+")"))
+		}
+	}
+	add(len(blocked), "is blocked", "are blocked", blocked)
+	add(len(failed), "has failed", "have failed", failed)
+	add(len(awaiting), "waits for pods to finish", "wait for pods to finish", nil)
+	add(len(held), "is held", "are held", nil)
+	add(others, "waits for its turn", "wait for their turn", nil)
+	return fmt.Sprintf("of the %s left, %s", Count(left, "node"), Names(parts))
 }
 
 func upToDate(s Situation) string {

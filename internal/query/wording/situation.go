@@ -2,7 +2,6 @@ package wording
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/printable"
@@ -80,16 +79,16 @@ func (s Situation) Message() string {
 	if s.Code == "" {
 		return ""
 	}
-	a := s.advice()
-	if s.Phase == event.Failed && !s.Code.DrainGaveUp() && s.Code != event.AfterHookTimeout && s.Code != event.AfterHookRemoved {
-		a.next = withRepairAdvice(s, a.next)
-	}
-	return printable.Text(sentence(a.cause) + Prefixed(" ", a.next))
+	return s.Sentence() + Prefixed(" ", s.Remedy())
 }
 
-// Remedy returns the part of Message that follows Sentence.
+// Remedy returns what the user can do, if anything.
 func (s Situation) Remedy() string {
-	return strings.TrimPrefix(strings.TrimPrefix(s.Message(), s.Sentence()), " ")
+	next := s.advice().next
+	if s.Phase == event.Failed && !s.Code.DrainGaveUp() && s.Code != event.AfterHookTimeout && s.Code != event.AfterHookRemoved {
+		next = withRepairAdvice(s, next)
+	}
+	return printable.Text(next)
 }
 
 // causeAdvice returns the text for the reason's Cause. It is for the codes whose DescribesCause is true.
@@ -119,15 +118,7 @@ func podList(s Situation, otherwise string) string {
 	return Plural(len(s.Pods), "pod ", "pods ") + Names(RefNames(s.Pods))
 }
 
-func (s Situation) detail() string { return Prefixed(": ", Quote(s.Detail)) }
+// nodeList names the nodes after a colon.
+func (s Situation) nodeList() string { return Prefixed(": ", Names(s.Nodes)) }
 
-// firstNode returns the situation of the first node that the reason names. It
-// skips nodes that are in flight, such as those under repair.
-func (s Situation) firstNode() (Situation, bool) {
-	for _, name := range s.Nodes {
-		if p := s.known().Progress.Get(s.Rollout, name); p != nil && !p.Phase.InFlight() {
-			return Situation{Reason: p.Reason, Rollout: s.Rollout, Node: p.Node, Phase: p.Phase, State: s.State}, true
-		}
-	}
-	return Situation{}, false
-}
+func (s Situation) detail() string { return Prefixed(": ", Quote(s.Detail)) }

@@ -22,6 +22,14 @@ func stopReason(s Situation) string {
 	return ""
 }
 
+// askedBy continues a cause with a sentence that names the person behind that control.
+func askedBy(s Situation) string {
+	if c := stoppingControl(s); c != nil && c.Request.ClaimedBy != "" {
+		return ". That was asked for by " + Quote(c.Request.ClaimedBy) + " (as claimed)"
+	}
+	return ""
+}
+
 func stoppingControl(s Situation) *event.Control {
 	r, verb := s.known().Rollout(s.Rollout), event.Pause
 	if s.Code == event.RolloutAborted {

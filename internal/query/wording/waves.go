@@ -20,7 +20,7 @@ func waveAdvice(s Situation) advice {
 		return soaking(s)
 	case event.SoakFailed:
 		if s.Cause == "" {
-			return advice{"an upgraded node turned unhealthy during the soak" + nodesWithFirstCause(s), afterFailure(s, "")}
+			return advice{"an upgraded node turned unhealthy during the soak" + s.nodeList(), afterFailure(s, Situation{})}
 		}
 		a := s.causeAdvice()
 		a.cause = "the node turned unhealthy during a soak: " + a.cause
@@ -33,7 +33,7 @@ func waveAdvice(s Situation) advice {
 	case event.WaveEmpty:
 		return waveEmpty(s)
 	case event.WaveFailed:
-		return advice{"every node of wave " + s.Via + " has failed" + nodesWithFirstCause(s), afterFailure(s, "")}
+		return advice{"every node of wave " + s.Via + " has failed" + s.nodeList(), afterFailure(s, Situation{})}
 	case event.TopologyLimit:
 		return advice{
 			fmt.Sprintf("maxUnavailable (%d) for %s is used up%s", s.Count, s.Domain(), Prefixed(" by ", Names(s.Nodes))),
@@ -48,7 +48,9 @@ func waveAdvice(s Situation) advice {
 	case event.GateClosed:
 		return advice{"gate " + s.Via + " does not pass" + s.detail(), "It is asked again every few seconds. To go on without it, take it out of spec.gates."}
 	case event.RolloutAborted:
-		return aborted(s)
+		a := aborted(s)
+		a.cause += askedBy(s)
+		return a
 	case event.SharingDrain:
 		return advice{cause: "the node is verified, and is kept until rollout " + s.Via + " has finished under the same drain"}
 	}
@@ -80,14 +82,8 @@ func aborted(s Situation) advice {
 	}
 }
 
-// waitForOtherNodes names the nodes that go first and, if the first of them is blocked, says why.
 func waitForOtherNodes(s Situation, cause string) advice {
-	a := advice{cause: cause + Prefixed(", and has yet to do ", Names(s.Nodes))}
-	if first, ok := s.firstNode(); ok && s.State.Progress.Get(s.Rollout, first.Node).Blocked() {
-		own := first.advice()
-		a.cause, a.next = a.cause+". On "+first.Node+", "+own.cause, own.next
-	}
-	return a
+	return advice{cause: cause + Prefixed(", and has yet to do ", Names(s.Nodes))}
 }
 
 // Domain names the topology domain that the reason is about.

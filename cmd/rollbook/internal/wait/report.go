@@ -99,14 +99,14 @@ func deferredOf(nodes []client.Node) []client.Node {
 }
 
 // TimedOut returns the report with the outcome TimedOut. A CI pipeline often shows
-// only the last line, so the message names the first blocked node.
+// only the last line, so the message also names a blocked node that is not in progress. The rollout's own message has the others.
 func (s Report) TimedOut() Report {
 	s.Outcome = TimedOut
 	if s.Message != "" {
 		return s
 	}
 	s.Message = cmp.Or(s.Rollout.Message, "the cluster has not answered yet")
-	at := slices.IndexFunc(s.Rollout.Blocked, func(n client.Node) bool { return n.Phase != string(event.Deferred) })
+	at := slices.IndexFunc(s.Rollout.Blocked, func(n client.Node) bool { return n.Phase == string(event.Pending) || n.Phase == string(event.Held) })
 	if at >= 0 && s.Rollout.Phase == string(event.Progressing) {
 		s.Message += fmt.Sprintf(" On %s: %s", s.Rollout.Blocked[at].Name, s.Rollout.Blocked[at].Message)
 	}

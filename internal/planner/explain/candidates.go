@@ -1,0 +1,107 @@
+package explain
+
+import (
+	"slices"
+
+	"github.com/rollbook/rollbook/internal/event"
+)
+
+// candidate is a node that a wait is for. row is nil if the node is out of service, and no rollout is at work on it.
+type candidate struct {
+	node string
+	row  *event.Progress
+}
+
+// candidates returns the nodes that a link waits for. There are none if its reason is the end of a chain.
+func (e *Explainer) candidates(l Link) []candidate {
+	why := l.Reason
+	switch why.Code {
+	case event.MaxUnavailable, event.TopologyLimit, event.NodeBudgetLimit:
+		return e.outOfService(e.nodesBehind(why))
+	case event.Quorum:
+		return e.outOfService([]string{why.Object.Name})
+	case event.MovingSelf:
+		return e.outOfService([]string{why.Via})
+	case event.GangNeedsRoom:
+		return e.outOfService(e.nodesInGangsWay(why))
+	case event.LaterWave:
+		// A wave does not wait for a node that has failed.
+		if moving := e.rows(e.nodesBehind(why), func(row *event.Progress) bool { return row.Phase != event.Failed }); len(moving) > 0 {
+			return moving
+		}
+		return e.rows(e.nextNodes(why), nil)
+	case event.Repairing:
+		return e.rows(e.nodesBehind(why), func(row *event.Progress) bool { return row.Phase.InFlight() })
+	case event.MaxParallel, event.AnotherDomain, event.MaxFailed, event.SoakFailed, event.WaveFailed, event.BrokenBefore,
+		event.InProgress, event.NodesBlocked, event.NodesFailed, event.NodesHeld, event.RolloutDeleted:
+		return e.rows(e.nodesBehind(why), nil)
+	case event.WaitingForPods, event.NotDrained, event.Preparing, event.PrepareFailed, event.PrepareTimeout, event.PrepareRefused, event.RequestorFailed:
+		// The rollout has taken such a reason over from its nodes.
+		return e.rows(l.Nodes, func(row *event.Progress) bool { return why.Object.Name == "" || row.Reason == why })
+	default:
+		return nil
+	}
+}
+
+// rows returns the nodes' rows in this rollout. keep may be nil.
+func (e *Explainer) rows(nodes []string, keep func(*event.Progress) bool) (all []candidate) {
+	for _, name := range nodes {
+		if row := e.s.Progress.Get(e.name, name); row != nil && (keep == nil || keep(row)) {
+			all = append(all, candidate{name, row})
+		}
+	}
+	return all
+}
+
+// outOfService returns the nodes with the row of the rollout that is at work on each, which is this one if several are.
+func (e *Explainer) outOfService(nodes []string) (all []candidate) {
+	atWork := func(row *event.Progress) bool {
+		return row != nil && (row.Claimed || row.Phase.InFlight() || row.Phase == event.Failed)
+	}
+	for _, name := range nodes {
+		n := e.s.Node(name)
+		if n == nil {
+			continue
+		}
+		c := candidate{node: name}
+		if row := e.s.Progress.Get(e.name, name); atWork(row) {
+			c.row = row
+		} else if n.Marks.Claim != nil || n.Ready && !n.Marks.Cordoned || e.s.IsInProgress(name) {
+			// The test above saves reading every rollout's row for each of thousands of nodes that are simply down or cordoned.
+			if at := slices.IndexFunc(e.s.RowsOn(name), atWork); at >= 0 {
+				c.row = e.s.RowsOn(name)[at]
+			}
+		}
+		all = append(all, c)
+	}
+	return all
+}
+
+// nodesInGangsWay returns the nodes that use up the limit in which a gang has no room.
+func (e *Explainer) nodesInGangsWay(why event.Reason) (nodes []string) {
+	field, members := why.Limit().Field, e.nodesBehind(why)
+	var limits []event.Reason
+	add := func(isTheLimit bool, limit event.Reason) {
+		if isTheLimit && !slices.Contains(limits, limit) {
+			limits = append(limits, limit)
+		}
+	}
+	add(field == "maxParallel", event.MaxParallel.Reason())
+	add(field == "maxUnavailable", event.MaxUnavailable.Reason())
+	for _, name := range members {
+		n := e.s.Node(name)
+		if n == nil {
+			continue
+		}
+		for _, t := range e.rollout.Spec.Topology {
+			add(field == "maxUnavailable for "+t.Key, event.Reason{Code: event.TopologyLimit, Via: t.Key, Detail: n.Domain(t.Key)})
+		}
+		for _, scope := range e.s.BudgetScopes(n) {
+			add(field == event.BudgetLimit(scope, 0).Field, event.AtBudgetLimit(event.Ref{Name: scope.Budget}, scope, 0))
+		}
+	}
+	for _, limit := range limits {
+		nodes = append(nodes, e.nodesBehind(limit)...)
+	}
+	return slices.DeleteFunc(nodes, func(name string) bool { return slices.Contains(members, name) })
+}
