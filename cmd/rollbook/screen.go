@@ -39,6 +39,9 @@ func screenOf(out io.Writer) *screen {
 // because the cursor can only move back over rows that are still on the screen.
 func (s *screen) draw(lines []string) error {
 	width, height := s.size()
+	if width < layout.Columns {
+		lines = layout.Unwrap(lines)
+	}
 	var wrapped []string
 	for _, line := range lines {
 		wrapped = append(wrapped, layout.Wrap(printable.Text(line), min(width, layout.Columns))...)

@@ -109,7 +109,8 @@ dev       -         -           -         -        -        NoRollouts: The clus
 eu        agent     Complete?   5/5       0        6f7d9c   Out of date: rollbook has not yet seen generation 3 of the
                                                             spec. If this lasts, check that it is running.
 eu        driver    Halted      1/5       1        81b2aa   MaxFailed: The canary n1 cannot pull driver:v3: not
-                                                            \x1b[2Jfound. To go back: rollbook rollback driver
+                                                            \x1b[2Jfound. To go back:
+                                                            rollbook rollback driver --context eu
 old       -         -           -         -        -        NotInstalled: The cluster has no NodeRollout CRD.
 us        agent     Complete    5/5       0        6f7d9c
 us        driver    Halted      1/5       1        81b2aa   MaxFailed: As for driver in eu.
@@ -150,6 +151,14 @@ func TestAClusterThatCannotBeReadIsARowThatSaysWhy(t *testing.T) {
 	assert.Equal(t, "rollbook: could not read 1 of 2 clusters: down\n", got.stderr)
 }
 
+func TestEachCommandInTheTableOfClustersNamesItsContext(t *testing.T) {
+	halted := contexts.Rollout{}
+	halted.Message = "See: kubectl get nodes; or: kubectl label node a x- && kubectl uncordon a"
+	lines := contextsReport{[]contexts.Answer{{Context: "my lab", Rollouts: []contexts.Rollout{halted}}}}.lines()
+	assert.Contains(t, strings.Join(strings.Fields(strings.Join(lines, " ")), " "),
+		"See: kubectl get nodes --context 'my lab'; or: kubectl label node a x- --context 'my lab' && kubectl uncordon a --context 'my lab'")
+}
+
 func TestClustersAreAskedSideBySide(t *testing.T) {
 	k, all := newKubeconfig(t), make(chan struct{})
 	const clusters = 20
@@ -177,15 +186,18 @@ func TestACredentialPluginDelaysNoOtherClusterAndIsQuoted(t *testing.T) {
 	k.addWithPlugin("prompts", clientcmdapi.AlwaysExecInteractiveMode, "exit 1")
 	// It ends when the test's folder is removed.
 	k.addWithPlugin("hangs", clientcmdapi.NeverExecInteractiveMode, `echo Enter the code ABCD >&2; while [ -d "$0" ]; do sleep 0.1; done`)
+	k.addWithPlugin("missing", clientcmdapi.NeverExecInteractiveMode, "")
+	k.AuthInfos["missing"].Exec.Command = filepath.Join(t.TempDir(), "plugin")
 	stderr := os.Stderr
 
 	answers := k.answers(exitFailed, "--all-contexts", "--request-timeout", "2")
 	assert.Len(t, answers["works"].Rollouts, 1)
 	assert.Equal(t, contexts.NoCredentials, answers["fails"].Reason)
-	assert.Regexp(t, "exit code 255.*: The SSO session has expired.*kubectl --context fails get noderollouts$", answers["fails"].Message)
+	assert.Regexp(t, "exit code 255.*: The SSO session has expired.*kubectl get noderollouts --context fails$", answers["fails"].Message)
 	assert.Equal(t, contexts.NoCredentials, answers["prompts"].Reason)
 	assert.Contains(t, answers["prompts"].Message, "interactive")
 	assert.Contains(t, answers["hangs"].Message, "No answer within 2s; the credential plugin printed: Enter the code ABCD.")
+	assert.Contains(t, answers["missing"].Message, "plugin: no such file")
 	assert.Same(t, stderr, os.Stderr)
 }
 

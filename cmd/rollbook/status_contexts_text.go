@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/rollbook/rollbook/cmd/rollbook/internal/contexts"
+	"github.com/rollbook/rollbook/cmd/rollbook/internal/layout"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
@@ -75,7 +76,10 @@ func (r contextsReport) lines() []string {
 		for _, found := range a.Rollouts {
 			current, phase, message := found.Counts[string(event.Current)], found.Phase, ""
 			if found.Phase != string(event.Complete) || current < found.Nodes || found.Nodes == 0 {
-				message = found.Reason + ": " + once(found.Name+" in "+a.Context, found.Message)
+				// As it stands, a command would go to the current context, which may be another cluster.
+				message = layout.EditCommands(found.Reason+": "+once(found.Name+" in "+a.Context, found.Message), func(command string) string {
+					return wording.InContext(command, a.Context)
+				})
 			}
 			if found.Behind != "" {
 				phase, message = phase+"?", "Out of date: "+found.Behind+". If this lasts, check that it is running."+wording.Prefixed(" ", message)

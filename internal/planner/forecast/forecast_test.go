@@ -159,6 +159,14 @@ func TestWithNothingOutdatedItFindsWhatWouldBlockTheNextChange(t *testing.T) {
 		"an operator's PDB": {func(c *cluster) { c.AddPod("db"); c.AddPDB("pdb", "db").Owned = true }, nil},
 		"a skipped node":    {func(c *cluster) { c.AddPod("cache").EmptyDir, c.Node.Marks.Skip = true, true }, nil},
 		"no drain":          {func(c *cluster) { c.AddPod("cache").EmptyDir = true; c.SetMode(event.Observe) }, nil},
+		"a node version": {func(c *cluster) {
+			c.Spec.Groups, c.Spec.Version = nil, &event.VersionSpec{Version: c.Node.Version, Verify: event.ByKubelet}
+			c.AddPod("cache").EmptyDir = true
+		}, []string{"Blocks EmptyDir a1 cache"}},
+		"the next hold": {func(c *cluster) {
+			c.Spec.Groups, c.Spec.Maintenance = nil, &event.MaintenanceSpec{}
+			c.AddPod("cache").EmptyDir = true
+		}, []string{"Blocks EmptyDir a1 cache"}},
 		"another node is outdated and Deferred": {func(c *cluster) {
 			c.AddPod("cache").EmptyDir, c.State.Node("b2").Marks.Skip, c.Pods.Get("gpu", "driver-old-b2").Revision = true, true, "old"
 		}, []string{"Blocks EmptyDir a1 cache"}},

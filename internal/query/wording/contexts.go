@@ -1,6 +1,9 @@
 package wording
 
-// ListRolloutsIn returns the command that lists the rollouts in a context of the kubeconfig.
-func ListRolloutsIn(context string) string {
-	return "kubectl --context " + shellQuote(context) + " get noderollouts"
+import "strings"
+
+// InContext returns a command of kubectl or rollbook, or several with && between them, for one context of the kubeconfig.
+func InContext(command, context string) string {
+	flag := " --context " + shellQuote(context)
+	return strings.ReplaceAll(command, " && ", flag+" && ") + flag
 }

@@ -126,7 +126,7 @@ func (c *Cluster) ask(ctx context.Context, timeout time.Duration) (answer Answer
 		return c.without(TimedOut, fmt.Sprintf("No answer within %s%s. To wait longer, raise --request-timeout.", timeout,
 			wording.Prefixed("; the credential plugin printed", printed)))
 	case NoCredentials:
-		answer.Message += printed + ". To log in, or to see why it fails: " + wording.ListRolloutsIn(c.context)
+		answer.Message += printed + ". To log in, or to see why it fails: " + wording.InContext("kubectl get noderollouts", c.context)
 	}
 	return answer
 }
@@ -153,6 +153,8 @@ func (c *Cluster) list(ctx context.Context) Answer {
 	}
 	// client-go has no type for a plugin's failure.
 	if cause, ok := strings.CutPrefix(err.Error(), "getting credentials: "); ok {
+		// The other lines are general help, which kubectl shows.
+		cause, _, _ = strings.Cut(cause, "\n")
 		return c.without(NoCredentials, "The credential plugin gave no credentials ("+wording.Quote(strings.TrimPrefix(cause, "exec: "))+")")
 	}
 	return c.without(Unreachable, "Cannot read the cluster: "+wording.Quote(err.Error())+". Check that its API server is up, and that you can reach it.")

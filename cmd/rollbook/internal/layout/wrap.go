@@ -38,13 +38,26 @@ func Wrap(line string, columns int) []string {
 	if Width(line) <= columns {
 		return []string{line}
 	}
-	text := strings.TrimLeft(line, " ")
-	indent := len(line) - len(text)
+	indent := indentOf(line)
 	w := writer{columns: columns, margin: indent + hangingIndent}
 	w.moveTo(indent)
-	w.fill(text, w.margin)
+	w.fill(line[indent:], w.margin)
 	return w.done()
 }
+
+// Unwrap joins each row or paragraph into one line again, so that it can be wrapped for a narrow window.
+func Unwrap(lines []string) (joined []string) {
+	for _, line := range lines {
+		if last := len(joined) - 1; last >= 0 && indentOf(line) >= indentOf(joined[last])+hangingIndent {
+			joined[last] += " " + line[indentOf(line):]
+		} else {
+			joined = append(joined, line)
+		}
+	}
+	return joined
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
 
 // writer builds the lines of one paragraph, or of one row of a table.
 type writer struct {
@@ -104,6 +117,8 @@ type piece struct {
 	command     bool
 }
 
+const clauseEnds = ".,:;)"
+
 // Messages mention rollbook in sentences too, so only its subcommands begin a command.
 const program = `(?:kubectl|helm|rollbook (?:abort|audit|events|history|hold|impact|import|journal|pause|plan|promote|` +
 	`release|replay|resume|retry|rollback|run|sentinel|status|version|wait|why))`
@@ -138,6 +153,19 @@ func WithoutCommands(text string) string {
 	return prose.String()
 }
 
+// EditCommands rewrites each command that a text offers after a colon.
+func EditCommands(text string, edit func(command string) string) string {
+	var edited strings.Builder
+	for _, p := range split(text) {
+		if p.command && strings.HasSuffix(edited.String(), ":") {
+			command := strings.TrimRight(p.text, clauseEnds)
+			p.text = edit(command) + p.text[len(command):]
+		}
+		edited.WriteString(p.space + p.text)
+	}
+	return edited.String()
+}
+
 // firstWord takes each wide character for a word, since Chinese and Japanese have no spaces to break at.
 func firstWord(text string) string {
 	wide := false
@@ -154,7 +182,7 @@ func firstWord(text string) string {
 func firstCommand(text string) string {
 	for end := 0; ; {
 		word := shellWord.FindString(text[end:])
-		if end += len(word); word == "" || strings.ContainsAny(word[len(word)-1:], ".,:;)") {
+		if end += len(word); word == "" || strings.ContainsAny(word[len(word)-1:], clauseEnds) {
 			return text[:end]
 		}
 	}
