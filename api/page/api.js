@@ -7,6 +7,10 @@ let asking = null;
 
 // replaying is set if the server reads a journal that nothing writes to.
 export let replaying = false;
+// serverTime is when the server last answered, by its own clock, which the journal's times are from.
+export let serverTime = 0;
+
+export const signingIn = () => asking !== null;
 
 export class Problem extends Error {
   constructor(status, detail) {
@@ -46,8 +50,11 @@ async function request(path, parameters, signal) {
       headers: sent ? { Authorization: `Bearer ${sent}` } : {},
       signal: signal ?? AbortSignal.timeout(60_000),
     });
-    replaying = response.headers.has('Rollbook-Replay');
-    if (response.ok) return response;
+    if (response.ok) {
+      replaying = response.headers.has('Rollbook-Replay');
+      serverTime = Date.parse(response.headers.get('Date')) || Date.now();
+      return response;
+    }
     const { detail = `HTTP ${response.status}` } = await response.json().catch(() => ({}));
     if (response.status === 401 || (response.status === 403 && sent)) {
       if (sent === token) await askForToken(detail);
@@ -70,6 +77,12 @@ export async function list(path, parameters = {}, field = 'items') {
   }
   return all;
 }
+
+// A name in the address may be wrong, or of something that did not exist at that moment. A 429 only means that rollbook is busy.
+export const orProblem = (answer) => answer.catch((error) => {
+  if (error instanceof Problem && error.status < 500 && error.status !== 429) return { problem: error.message };
+  throw error;
+});
 
 // Pod events are frequent, and by themselves change nothing that the page shows.
 const telling = 'decision,result,fact.view,fact.lease,fact.gate,fact.window,fact.freeze,fact.node-seen,fact.node-budget-seen,fact.node-budget-gone';

@@ -1,163 +1,97 @@
-// The page is drawn from a place (a rollout, a node, a run and a time), which is kept in the URL, and from the API's data for it.
+// The page is drawn from a place (a rollout, a node and a moment), and from the API's data for it.
 
-import { follow, pause, Problem, replaying } from './api.js';
+import { get } from './api.js';
 import { drawBudgets } from './budgets.js';
+import { drawChain } from './chain.js';
 import { drawClock, wireClock } from './clock.js';
-import { $, draw, put, say } from './dom.js';
+import { $ } from './dom.js';
 import { drawFleet, wireFleet } from './fleet.js';
-import { load, loadTimeline } from './load.js';
+import { drawImpact, wireImpact } from './impact.js';
+import { load } from './load.js';
+import { correct, go, keepSpan, place, wirePlace } from './place.js';
+import { loadNow, poll } from './poll.js';
+import { impact, timeline } from './reports.js';
+import { drawRun } from './run.js';
+import { drawStatus, wireStatus } from './status.js';
 import { drawRollouts, drawSummary } from './summary.js';
 import { drawTimeline, wireTimeline } from './timeline.js';
 import { drawAttention, drawWhy } from './why.js';
 
-const place = { rollout: '', node: '', run: '', at: '' };
+// With the pause between loads, this is how long the page can show old data as Live.
+const patience = 5_000;
+
 const filter = { phase: '', find: '' };
-
+const trouble = { failure: undefined, late: false, refusal: undefined };
 let shown;
-let timeline;
-// failure is why the last load failed, and refusal is why the API refused the chosen time.
-let failure;
-let refusal;
 
-// Some messages change without an event that the page follows.
-const idleRefresh = 10_000;
-const failedRefresh = 2_000;
-
-// due is the time of the next load. An event may bring it forward, but only as far as notBefore. wake ends the wait early.
-let due = 0;
-let notBefore = 0;
-let wake = () => {};
-// changed is set by an event that came since the last load began.
-let changed = false;
-
-function refreshBy(time) {
-  due = Math.min(due, time);
-  wake();
-}
-
-function readAddress() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  go(Object.fromEntries(Object.keys(place).map((key) => [key, given.get(key) ?? ''])));
-}
-
-function writeAddress() {
-  const hash = `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value))}`;
-  if (hash !== (location.hash || '#')) history.replaceState(null, '', hash);
-}
-
-function go(change) {
-  Object.assign(place, change);
-  refusal = undefined;
-  refreshBy(0);
-}
-
-// Only one load runs at a time, so dragging the slider requests only its latest position.
 async function refresh() {
   const asked = { ...place };
+  const stillAsked = () => ['rollout', 'run', 'at'].every((key) => place[key] === asked[key]);
+  const timer = setTimeout(() => {
+    trouble.late = true;
+    drawStatus(shown, trouble);
+  }, patience);
   try {
     shown = await load(asked, shown);
-    failure = undefined;
-    place.rollout ||= shown.name;
-    if (place.at === asked.at) place.at = shown.at;
-    writeAddress();
-    render();
-    timeline = await loadTimeline(shown);
-    listen();
+    trouble.failure = undefined;
+    correct(stillAsked() ? { rollout: shown.name, run: shown.span, at: shown.at } : {});
+    for (const report of [timeline, impact]) report.update(() => shown, render);
+    return shown.rollouts.sequence;
   } catch (error) {
     if (!asked.at || error.status !== 400) {
-      failure = error;
-    } else if (place.at === asked.at) {
-      go({ at: shown && shown.at !== asked.at ? shown.at : '' });
-      refusal = error.message;
+      trouble.failure = error;
+    } else if (stillAsked()) {
+      trouble.refusal = error.message;
+      correct({ at: '' });
+      loadNow();
     }
+    return undefined;
+  } finally {
+    clearTimeout(timer);
+    trouble.late = false;
+    render();
+  }
+}
+
+// goToTyped asks first, so that a time which is refused leaves the place as it is.
+async function goToTyped(text) {
+  try {
+    const { at } = text ? await get(['rollouts'], { at: text, limit: 1 }) : {};
+    trouble.refusal = undefined;
+    go({ at: /^\d*$/.test(text) ? text : at, run: keepSpan() });
+  } catch (error) {
+    trouble.refusal = error.status ? error.message : `rollbook does not answer, so the page cannot go to ${text}`;
   }
   render();
 }
 
-async function run() {
-  for (;;) {
-    const wait = due - performance.now();
-    if (wait > 0 || (document.hidden && shown)) {
-      await new Promise((resolve) => {
-        const timer = setTimeout(resolve, wait > 0 ? Math.min(wait, idleRefresh) : idleRefresh);
-        wake = () => resolve(clearTimeout(timer));
-      });
-      continue;
-    }
-    const began = performance.now();
-    due = notBefore = Infinity;
-    changed = false;
-    await refresh();
-    const ended = performance.now();
-    // The page pauses for three times as long as the load took, which limits its load on the controller.
-    notBefore = ended + Math.min(Math.max(500, 3 * (ended - began)), idleRefresh);
-    // The past does not change, and the server caches only one past state.
-    const idle = place.at || replaying ? Infinity : idleRefresh;
-    due = Math.min(due, changed ? notBefore : ended + (failure ? failedRefresh : idle));
-  }
-}
-
-let stream;
-
-// A browser allows only six connections to a host, so only a visible tab that shows the present keeps a stream.
-function listen() {
-  if (document.hidden || place.at || replaying) {
-    stream?.abort();
-    return;
-  }
-  if (stream || !shown) return;
-  stream = new AbortController();
-  const onEvent = () => {
-    changed = true;
-    refreshBy(notBefore);
-  };
-  follow(shown.rollouts.sequence, onEvent, stream.signal).catch(() => {}).then(async () => {
-    await pause(500);
-    stream = undefined;
-    if (!place.at) onEvent();
-  });
-}
-
-function mode() {
-  if (failure) return 'Disconnected';
-  if (!shown) return '';
-  if (shown.at) return 'Past';
-  if (replaying) return 'Recording';
-  return shown.rollouts.synced ? 'Live' : 'Not synced';
-}
-
 function render() {
-  put($('mode'), 'data-mode', mode());
-  draw($('mode'), mode());
-  const cause = failure instanceof Problem ? failure.message : 'rollbook does not answer';
-  say($('error'), failure ? `What is shown may be old, and the page keeps trying: ${cause}` : refusal);
+  drawStatus(shown, trouble);
   if (!shown) return;
-  const { rollouts, rollout, run: current } = shown;
-  const now = Math.max(Date.parse(rollouts.at ?? rollouts.time) || 0, mode() === 'Live' ? Date.now() : 0);
-  const ofThisRun = timeline?.missing || (timeline?.rollout === current?.rollout && timeline?.run === current?.run);
-  const view = { ...shown, place, filter, now, timeline: ofThisRun ? timeline : undefined };
-  say($('warning'), mode() !== 'Recording' && rollouts.warning);
-  document.title = rollout ? `${rollout.phase} · ${rollout.name} · rollbook` : 'rollbook';
+  const { rollout, name } = shown;
+  const view = { ...shown, place, filter, timeline: timeline.of(shown), impact: impact.of(shown) };
+  document.title = [rollout?.phase, name, 'rollbook'].filter(Boolean).join(' · ');
   document.querySelector('main').hidden = false;
-  for (const part of [drawRollouts, drawSummary, drawClock, drawFleet, drawWhy, drawAttention, drawBudgets, drawTimeline]) part(view);
+  for (const part of [drawRollouts, drawSummary, drawClock, drawFleet, drawWhy, drawChain, drawAttention, drawRun, drawBudgets, drawTimeline, drawImpact]) part(view);
 }
 
-function select(node) {
-  go({ node });
+function select(node, gesture) {
+  go({ node }, gesture);
   render();
 }
 
 document.addEventListener('click', (event) => {
-  const target = event.target.closest('[data-node], [data-rollout], [data-filter], [data-at], [data-go]');
+  const target = event.target.closest('[data-node], [data-rollout], [data-filter], [data-at], [data-run], [data-go]');
   if (!target) return;
-  const { node, rollout, filter: phase, at } = target.dataset;
+  const { node, rollout, filter: phase, at, run } = target.dataset;
   if (node !== undefined) select(node);
-  else if (rollout) go({ rollout, run: '' });
-  else if (at) go({ at });
+  else if (at) go({ at, run: keepSpan(), rollout: rollout ?? place.rollout });
+  else if (rollout) go({ rollout, run: keepSpan() });
+  else if (run) go({ at: '', run });
   else if (phase) {
     filter.phase = filter.phase === phase ? '' : phase;
     render();
-  } else go({ at: '', run: place.run === 'all' ? 'all' : '' });
+  } else go({ at: '', run: keepSpan() });
   if (node) $('why').scrollIntoView({ block: 'nearest' });
   if (node === '') $('grid').focus();
 });
@@ -175,15 +109,15 @@ $('find').addEventListener('input', () => {
   filter.find = $('find').value.trim().toLowerCase();
   render();
 });
+addEventListener('resize', render);
 
-document.addEventListener('visibilitychange', () => {
-  listen();
-  refreshBy(0);
-});
-addEventListener('hashchange', readAddress);
-
-wireClock(go);
+wireStatus();
+wireClock(goToTyped);
 wireFleet(select);
 wireTimeline(render);
-readAddress();
-run();
+wireImpact(render);
+wirePlace(() => {
+  trouble.refusal = undefined;
+  loadNow();
+});
+poll(refresh);

@@ -1,79 +1,84 @@
 // The slider, which covers one run or the whole journal, over a curve of that run's progress.
 
 import { $, draw, h, put } from './dom.js';
+import { go } from './place.js';
 import { stamp } from './words.js';
 
 const steps = 1000;
 
-let runs = [];
 // span is what the slider covers. It is open if its end is the present.
 let span = { start: 0, end: 0, open: true, run: '' };
 let dragging = false;
-// typed is set while someone is typing in the time box.
+// drags counts the times that the slider was grabbed.
+let drags = 0;
+// typed is set while someone is typing in the time box. written is what the page last put there.
 let typed = false;
+let written = '';
 
-const iso = (time) => new Date(time).toISOString();
-
-// A superseded run ends in the same batch that starts the next run.
-const lastMoment = (run) => Math.max(Date.parse(run.started), Date.parse(run.ended) - (run.outcome === 'Complete' ? 0 : 1));
-
-function spanOf({ journal, run, place }) {
-  const first = Date.parse(journal.firstTime) || 0;
-  const last = Date.parse(journal.lastTime) || 0;
-  if (!run || place.run === 'all' || (run.ended && lastMoment(run) < first)) return { start: first, end: last, open: true, run: 'all' };
-  return { start: Math.max(first, Date.parse(run.started)), end: run.ended ? lastMoment(run) : last, open: !run.ended, run: String(run.run) };
+function write(time) {
+  typed = false;
+  $('moment').value = written = time ? stamp(time) : '';
 }
 
-export function wireClock(go) {
+function spanOf({ journal, end, run, span: chosen, timeline }) {
+  const first = Date.parse(journal.firstTime) || 0;
+  if (!run || chosen === 'all') return { start: first, end, open: true, run: 'all' };
+  const start = Date.parse(run.started);
+  if (!run.ended) return { start: Math.max(first, start), end, open: true, run: String(run.run) };
+  const last = Date.parse(timeline?.lastMoment ?? run.ended);
+  return { start: last < first ? start : Math.max(first, start), end: last, dropped: last < first, run: String(run.run) };
+}
+
+export function wireClock(goToTyped) {
   const slider = $('slider');
   const slide = () => {
     const time = Math.round(span.start + ((span.end - span.start) * slider.valueAsNumber) / steps);
     const present = span.open && slider.valueAsNumber === steps;
-    typed = false;
-    $('moment').value = stamp(time);
-    go({ at: present ? '' : iso(time), run: present && span.run !== 'all' ? '' : span.run });
+    write(time);
+    go({ at: present ? '' : new Date(time).toISOString(), run: span.run === 'all' ? 'all' : '' }, `drag ${drags}`);
   };
   slider.addEventListener('input', slide);
-  slider.addEventListener('pointerdown', () => (dragging = true));
+  slider.addEventListener('pointerdown', () => {
+    dragging = true;
+    drags++;
+  });
   for (const end of ['pointerup', 'pointercancel']) addEventListener(end, () => (dragging = false));
 
-  $('span').addEventListener('change', ({ target: { value } }) => {
-    const run = runs.find((r) => String(r.run) === value);
-    go(run ? { run: run.ended ? value : '', at: run.ended ? iso(lastMoment(run)) : '' } : { run: value });
-  });
+  $('span').addEventListener('change', ({ target: { value } }) => go(value === 'all' ? { run: value } : { run: value, at: '' }));
 
   $('moment').addEventListener('input', () => (typed = true));
   $('moment').addEventListener('blur', () => (typed = false));
   $('moment').addEventListener('keydown', ({ key, target }) => {
     if (key !== 'Enter') return;
     typed = false;
-    go({ at: target.value.trim().replace(/ UTC$/i, ''), run: span.run === 'all' ? 'all' : '' });
+    // The box leaves out the milliseconds, so its own text would be another moment.
+    if (target.value.trim() !== written) goToTyped(target.value.trim().replace(/ UTC$/i, ''));
   });
 }
 
+function label({ run, outcome, phase, halts, failures }) {
+  const setback = halts && phase !== 'Halted' ? 'halted' : failures && !halts && `${failures} failed`;
+  return [`Run ${run}`, outcome || phase, setback].filter(Boolean).join(' · ');
+}
+
 export function drawClock(view) {
-  const { place, rollouts } = view;
-  runs = view.runs;
+  const { place, runs, now, past, dropped } = view;
   // The scale must not change while someone drags the slider.
   if (!dragging) span = spanOf(view);
-  draw($('span'),
-    runs.toReversed().map((run) => h('option', { value: run.run }, `Run ${run.run} · ${run.outcome || run.phase}`)),
-    h('option', { value: 'all' }, 'Whole journal'));
-  $('span').value = span.run;
+  draw($('span'), runs.toReversed().map((run) => h('option', { value: run.run }, label(run))), h('option', { value: 'all' }, 'Whole journal'));
+  $('span').value = Number(place.run) ? place.run : span.run;
   draw($('span-start'), span.start > 0 && stamp(span.start));
   draw($('span-end'), span.end > 0 && stamp(span.end));
-  put($('latest'), 'aria-pressed', String(!place.at));
-  $('slider').disabled = span.end <= span.start;
+  put($('latest'), 'aria-pressed', String(!past));
+  $('slider').disabled = span.end <= span.start || Boolean(span.dropped);
   drawCurve(view.timeline);
 
   // A late response for an earlier position must not move the slider back.
   if (dragging || place.at !== view.at) return;
-  const moment = Date.parse(rollouts.at ?? rollouts.time);
-  const step = Math.round((steps * (moment - span.start)) / (span.end - span.start));
-  $('slider').value = view.at ? step : steps;
-  put($('slider'), 'aria-valuetext', view.at ? stamp(moment) : 'Latest');
-  const selecting = document.activeElement === $('moment') && !view.at;
-  if (!typed && !selecting) $('moment').value = moment ? stamp(moment) : '';
+  $('slider').value = view.at ? Math.round((steps * (now - span.start)) / (span.end - span.start)) : steps;
+  put($('slider'), 'aria-valuetext', view.at ? stamp(now) : 'Latest');
+  const selecting = document.activeElement === $('moment') && !view.at && $('moment').value === written;
+  if (!typed && !selecting) write(!dropped && now);
 }
 
 function drawCurve(timeline) {

@@ -12,6 +12,7 @@ let selected = '';
 
 export function drawFleet(view) {
   const { nodes, filter: { phase, find } } = view;
+  $('fleet').hidden = !view.rollout;
   if (nodes !== drawn.nodes || phase !== drawn.phase || find !== drawn.find) drawCells(view);
   drawn = { nodes, phase, find };
 
@@ -87,10 +88,10 @@ function across(from, direction) {
 }
 
 export function wireFleet(select) {
-  const choose = (cell) => {
+  const choose = (cell, gesture) => {
     if (!cell) return;
     cell.scrollIntoView({ block: 'nearest' });
-    select(cell.dataset.node);
+    select(cell.dataset.node, gesture);
   };
   $('grid').addEventListener('keydown', (event) => {
     const at = cells.findIndex((cell) => cell.dataset.node === selected);
@@ -105,7 +106,7 @@ export function wireFleet(select) {
     if (event.key === 'Enter') $('why').focus();
     if (!move || event.altKey || event.metaKey) return;
     event.preventDefault();
-    choose(at < 0 && event.key !== 'End' ? cells[0] : move());
+    choose(at < 0 && event.key !== 'End' ? cells[0] : move(), 'arrows');
   });
   $('find').addEventListener('keydown', (event) => {
     if (event.key !== 'Enter') return;

@@ -1,9 +1,12 @@
 // A run as a row for each node that was started, a page of rows at a time, on an axis that fits the page.
 
 import { $, draw, h } from './dom.js';
-import { clock, glyph, length, matches, number, percent, stamp } from './words.js';
+import { clock, glyph, length, matches, number, percent, stamp, table } from './words.js';
 
 const pageSize = 24;
+// In pixels: below narrowChart, a row's name goes above its bars. tickWidth is the room for a time on the axis.
+const narrowChart = 640;
+const tickWidth = 84;
 const tickSeconds = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
 
 // The page follows the chosen node or the moment, until someone picks another page.
@@ -42,12 +45,14 @@ function allRows(timeline) {
 }
 
 export function drawTimeline({ timeline, run, place, filter, at, now }) {
+  $('timeline').hidden = !run;
+  if (!run) return;
   const byStart = $('order').value === 'start';
   const rows = (timeline?.nodes ? allRows(timeline) : [])
     .filter((row) => matches(row, filter.find))
     .sort((a, b) => (byStart ? a.start - b.start : b.seconds - a.seconds));
 
-  const following = [run?.rollout, run?.run, place.node, filter.find, byStart && at].join('\n');
+  const following = [run.rollout, run.run, place.node, filter.find, byStart && at].join('\n');
   if (following !== followed) turned = false;
   followed = following;
   if (!turned) {
@@ -61,16 +66,20 @@ export function drawTimeline({ timeline, run, place, filter, at, now }) {
   const first = Math.max(0, Math.min(page * pageSize, rows.length - pageSize));
   const shown = rows.slice(first, first + pageSize);
 
-  draw($('timeline-title'), run ? `Timeline of run ${run.run}` : 'Timeline');
+  draw($('timeline-title'), `Timeline of run ${run.run}`);
   draw($('rows-shown'), pages > 1 && `${number(first + 1)}–${number(first + shown.length)} of ${number(rows.length)}`);
   $('earlier').hidden = $('later').hidden = pages < 2;
-  const nothing = timeline?.missing ?? (run && !timeline ? 'Loading…' : filter.find ? 'No node that was started matches.' : 'No node has been started.');
-  draw($('rows'), shown.length ? chart(timeline, shown, place.node, at && now) : h('p', { class: 'quiet' }, nothing),
+  const nothing = !timeline ? 'Loading…' : timeline.nodes && (filter.find ? 'No node that was started matches.' : 'No node has been started.');
+  draw($('rows'), timeline?.problem && h('p', { class: 'quiet' }, timeline.problem),
+    shown.length ? chart(timeline, shown, place.node, at && now) : h('p', { class: 'quiet' }, nothing),
     timeline?.partial && h('p', { class: 'quiet' }, 'Retention has dropped the beginning of this run.'));
   draw($('costs'), timeline?.phases?.some(started) && costs(timeline.phases.filter(started)));
 }
 
 function chart(timeline, rows, selected, moment) {
+  const stacked = $('rows').clientWidth < narrowChart;
+  // The names take up to 35% of the width, and the totals less than a tick.
+  const trackWidth = $('rows').clientWidth * (stacked ? 1 : 0.65) - (stacked ? 0 : tickWidth);
   const start = Math.min(...rows.map((row) => row.start));
   const end = Math.max(start + 1000, ...rows.map((row) => row.end));
   const x = (time) => Math.min(1, Math.max(0, (time - start) / (end - start)));
@@ -82,18 +91,19 @@ function chart(timeline, rows, selected, moment) {
     return h('span', {
       'data-phase': phase, style: `left: ${percent(left)}; width: ${percent(width)}`,
       title: `${phase}${span.reason ? ` (${span.reason})` : ''} for ${length(span.seconds)}, from ${stamp(span.start)}`,
-    }, width > 0.02 && glyph(phase), width > 0.11 && phase, width > 0.3 && span.reason && ` · ${span.reason}`);
+    }, width * trackWidth > 12 && glyph(phase), width * trackWidth > 70 && phase, width * trackWidth > 200 && span.reason && ` · ${span.reason}`);
   };
 
   const day = 86_400_000;
-  const every = 1000 * tickSeconds.find((seconds) => 7000 * seconds >= end - start) || Math.ceil((end - start) / 7 / day) * day;
+  const shortest = (end - start) / Math.min(7, Math.max(1, trackWidth / tickWidth));
+  const every = 1000 * tickSeconds.find((seconds) => 1000 * seconds >= shortest) || Math.ceil(shortest / day) * day;
   const ticks = [];
   for (let time = Math.ceil(start / every) * every; time < end; time += every) ticks.push(time);
   const label = (time) => (end - start > day ? stamp(time).slice(5, 16) : clock(time));
 
-  return h('div', { class: 'chart', style: `--name: min(35%, ${Math.max(16, ...rows.map((row) => row.name.length + 2))}ch)` },
+  return h('div', { class: stacked ? 'chart stacked' : 'chart', style: `--name: min(35%, ${Math.max(16, ...rows.map((row) => row.name.length + 2))}ch)` },
     h('div', { class: 'axis', 'aria-hidden': true },
-      ticks.map((time) => h('span', { style: `left: ${percent(x(time))}` }, x(time) < 0.9 && label(time))),
+      ticks.map((time) => h('span', { style: `left: ${percent(x(time))}` }, (1 - x(time)) * trackWidth > tickWidth && label(time))),
       moment && h('b', { class: 'unknown', style: `left: ${percent(x(moment))}` })),
     h('div', { class: 'row quiet', 'aria-hidden': true }, h('span', {}), h('span', {}), h('time', {}, 'UTC')),
     h('div', { class: 'row own' }, h('span', { class: 'quiet' }, 'rollout'),
@@ -104,12 +114,6 @@ function chart(timeline, rows, selected, moment) {
     }, h('b', { title: row.name }, row.name), h('span', { class: 'track' }, row.spans.map(bar)), h('time', {}, length(row.seconds)))));
 }
 
-function costs(phases) {
-  const heads = ['Where the time went', 'Nodes', 'Median', 'Longest', 'Slowest node'];
-  return h('table', {},
-    h('thead', {}, h('tr', {}, heads.map((head) => h('th', { scope: 'col' }, head)))),
-    h('tbody', {}, phases.map((p) => h('tr', {},
-      h('th', { scope: 'row' }, glyph(p.phase), p.phase), h('td', {}, number(p.nodes)),
-      h('td', {}, length(p.medianSeconds)), h('td', {}, length(p.maxSeconds)),
-      h('td', {}, h('button', { class: 'link', 'data-node': p.slowest }, p.slowest))))));
-}
+const costs = (phases) => table(['Where the time went', 'Nodes', 'Median', 'Longest', 'Slowest node'], phases.map((p) => [
+  [glyph(p.phase), p.phase], number(p.nodes), length(p.medianSeconds), length(p.maxSeconds), h('button', { class: 'link', 'data-node': p.slowest }, p.slowest),
+]));

@@ -1,16 +1,16 @@
 // The side of the page: why one node waits, and which nodes need attention.
 
 import { $, draw, h } from './dom.js';
-import { age, badge, clock, glyph, number, sentence, stamp } from './words.js';
+import { age, badge, clock, glyph, number, object, sentence, stamp } from './words.js';
 
 const mostBlockers = 8;
 
-export function drawWhy({ why, place, name, now }) {
-  $('why').hidden = !place.node;
-  if (!place.node) return;
+export function drawWhy({ why, place, name, now, dropped }) {
+  $('why').hidden = !place.node || Boolean(dropped);
+  if ($('why').hidden) return;
   const head = h('div', { class: 'head' }, h('h2', {}, place.node), h('button', { 'data-node': '', 'aria-label': 'Close', title: 'Close (Esc)' }, '×'));
   if (why?.name !== place.node) {
-    draw($('why'), head, h('p', { class: 'quiet' }, why?.missing ?? 'Loading…'));
+    draw($('why'), head, h('p', { class: 'quiet' }, why?.problem ?? 'Loading…'));
     return;
   }
   const facts = [why.zone, why.ready ? 'Ready' : 'NotReady', why.cordoned && 'cordoned', why.version];
@@ -34,27 +34,29 @@ function inRollout(part, now) {
     ],
     part.timeline.length > 0 && [
       h('h3', {}, 'History', h('span', { class: 'quiet' }, 'UTC')),
-      h('ol', { class: 'steps' }, part.timeline.toReversed().map(step)),
+      h('ol', { class: 'steps' }, steps(part)),
     ]);
 }
 
-function blocker({ kind, namespace, name, detail }) {
-  return h('li', {}, h('span', { class: 'quiet' }, kind), ' ',
-    kind === 'Node' ? h('button', { class: 'link', 'data-node': name }, name) : h('code', {}, namespace ? `${namespace}/${name}` : name),
-    detail && h('small', {}, detail));
-}
+const blocker = (b) => h('li', {}, object(b), b.detail && h('small', {}, b.detail));
 
-function step({ sequence, time, phase, reason, message }) {
-  return h('li', {}, h('button', { 'data-at': sequence || time, title: [`Go to ${stamp(time)}`, message].filter(Boolean).join('\n') },
-    h('time', {}, clock(time)), glyph(phase), h('span', {}, phase || 'Left'), h('span', { class: 'quiet' }, reason)));
+// steps names the runs if the history reaches back into another, since choosing one of its lines goes to that run.
+function steps({ timeline, rollout, run: present }) {
+  const named = timeline.some(({ run }) => run !== present);
+  return timeline.toReversed().map(({ sequence, time, run, phase, reason, message }, i, all) => [
+    named && run !== all[i - 1]?.run && h('li', { class: 'quiet' }, run ? `Run ${run}` : 'Before run 1'),
+    h('li', {}, h('button', { 'data-at': sequence || time, 'data-rollout': rollout, title: [`Go to ${stamp(time)}`, message].filter(Boolean).join('\n') },
+      h('time', {}, clock(time)), glyph(phase), h('span', {}, phase || 'Left'), h('span', { class: 'quiet' }, reason))),
+  ]);
 }
 
 export function drawAttention({ rollout, place, now }) {
+  $('attention').hidden = !rollout;
   const entry = (node, i, all) => {
     const stuck = node.blocked || node.phase === 'Failed';
     const firstOfItsKind = all.findIndex((other) => other.reason === node.reason) === i;
     return h('li', {}, h('button', { 'data-node': node.name, 'aria-current': node.name === place.node, title: node.message },
-      glyph(node.phase), h('b', {}, node.name), h('span', { class: 'quiet' }, node.phase, stuck && ` · ${node.reason}`),
+      glyph(node.phase), h('span', { class: 'names' }, h('b', {}, node.name), ' ', h('span', { class: 'quiet' }, node.phase, stuck && ` · ${node.reason}`)),
       h('time', {}, age(node.since, now)), stuck && firstOfItsKind && h('small', {}, node.message)));
   };
   const blocked = (held) => rollout?.blocked?.filter((node) => (node.phase === 'Held') === held);

@@ -1,4 +1,4 @@
-// How phases, numbers and times are shown. Times are in UTC, as in the journal and the log.
+// How phases, objects, numbers and times are shown. Times are in UTC, as in the journal and the log.
 
 import { h } from './dom.js';
 
@@ -7,6 +7,19 @@ export const phases = ['Current', 'Releasing', 'Verifying', 'Held', 'Upgrading',
 export const glyph = (phase) => h('i', { class: 'glyph', 'data-phase': phase, 'aria-hidden': true });
 
 export const badge = (phase) => h('span', { class: 'badge', 'data-phase': phase }, glyph(phase), phase);
+
+// object names something in the cluster or in a rollout's spec. A node can be chosen.
+export const object = ({ kind, namespace, name }) => [
+  h('span', { class: 'quiet' }, kind), ' ',
+  kind === 'Node' ? h('button', { class: 'link', 'data-node': name }, name) : h('code', {}, namespace ? `${namespace}/${name}` : name),
+];
+
+export const fact = (term, value, title) => value && h('div', { title }, h('dt', {}, term), h('dd', {}, value));
+
+// The first cell of each of a table's rows is its heading.
+export const table = (heads, rows) => h('table', {},
+  h('thead', {}, h('tr', {}, heads.map((head) => h('th', { scope: 'col' }, head)))),
+  h('tbody', {}, rows.map(([first, ...rest]) => h('tr', {}, h('th', { scope: 'row' }, first), rest.map((cell) => h('td', {}, cell))))));
 
 export const number = (n) => n.toLocaleString('en');
 
@@ -29,6 +42,10 @@ export function length(seconds) {
 }
 
 export const age = (since, now) => (since ? length((now - Date.parse(since)) / 1000) : '');
+
+export const isFlowing = (rollout) => rollout.phase === 'Progressing' && !rollout.blocked?.some((node) => node.phase !== 'Deferred');
+
+export const isInJournal = (time, journal) => Date.parse(time) >= Date.parse(journal.firstTime);
 
 // sentence sets apart the command that ends a message, so that one click selects it.
 export function sentence(message = '') {

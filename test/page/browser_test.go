@@ -125,6 +125,19 @@ func (b *browser) waitCount(selector string, want int) {
 	b.waitMatch(fmt.Sprintf("document.querySelectorAll(%q).length", selector), fmt.Sprintf("^%d$", want))
 }
 
+// inView reports whether all of the first selected element is in the window, with nothing on top of its middle.
+func (b *browser) inView(selector string) bool {
+	b.t.Helper()
+	return evaluate[bool](b, fmt.Sprintf(`(e => {
+		const box = e.getBoundingClientRect();
+		return box.top >= 0 && box.left >= 0 && box.bottom <= innerHeight && box.right <= innerWidth &&
+			e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+	})(document.querySelector(%q))`, selector))
+}
+
+// back is the browser's Back button. The page stays loaded, so there is no navigation to wait for.
+func (b *browser) back() { evaluate[chromedp.Void](b, "history.back()") }
+
 // checkAppearance checks that the page does not scroll sideways and supports the light and dark colour schemes. It
 // saves screenshots if ROLLBOOK_SCREENSHOTS is set.
 func (b *browser) checkAppearance(name string) {
@@ -137,6 +150,7 @@ func (b *browser) checkAppearance(name string) {
 		require.NoError(b.t, err)
 		b.waitMatch("getComputedStyle(document.documentElement).backgroundColor", scheme.background)
 		if folder := os.Getenv("ROLLBOOK_SCREENSHOTS"); folder != "" {
+			evaluate[chromedp.Void](b, "scrollTo(0, 0)")
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			require.NoError(b.t, err)
 			require.NoError(b.t, os.WriteFile(filepath.Join(folder, name+"-"+scheme.name+".png"), picture, 0o600))

@@ -1,11 +1,9 @@
 package page
 
 import (
-	"net/http/httptest"
 	"regexp"
 	"testing"
 
-	"github.com/rollbook/rollbook/api"
 	"github.com/rollbook/rollbook/internal/query/querytest"
 )
 
@@ -13,10 +11,8 @@ func TestBudgetsAndHeldNodesAreShown(t *testing.T) {
 	const markup = `<img src=x><b id=injected>`
 	fixture := querytest.New(t)
 	fixture.Holds()
-	server := httptest.NewServer(api.NewHandler(fixture.View, fixture.Journal))
-	t.Cleanup(server.Close)
 	b := newBrowser(t)
-	b.open(server.URL)
+	b.open(serve(t, fixture))
 	b.waitText("#legend", "Held")
 	b.waitCount(`.cells > [data-phase="Held"]`, 2)
 	b.waitText("#attention", "^Held h1 ")

@@ -2,7 +2,6 @@ package page
 
 import (
 	"fmt"
-	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/rollbook/rollbook/api"
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query/querytest"
 )
@@ -75,11 +73,10 @@ func largeRun(t *testing.T) *querytest.Fixture {
 }
 
 func TestFiveThousandNodes(t *testing.T) {
+	startAgo(t, 3*time.Minute)
 	fixture := largeRun(t)
-	server := httptest.NewServer(api.NewHandler(fixture.View, fixture.Journal))
-	t.Cleanup(server.Close)
 	b := newBrowser(t)
-	b.open(server.URL + "/#at=2026-01-31T22:02:40Z")
+	b.open(serve(t, fixture) + "/#at=" + second(160).Format(time.RFC3339))
 	b.waitCount(".cells > *", 5000)
 	counts := map[event.NodePhase]int{}
 	for p := range fixture.View().Progress.In(rollout) {
@@ -119,17 +116,17 @@ func TestFiveThousandNodes(t *testing.T) {
 	b.press(kb.Home)
 	b.waitText("#summary", "Current 0 of 5,000")
 	b.waitCount(".cells > [data-phase=Pending]", 5000-counts[event.Deferred])
-	b.enter("#moment", "2026-01-31 22:00:02 UTC")
+	b.enter("#moment", stamp(second(2)))
 	b.waitCount(".cells > [data-phase=Cordoning]", 20)
 	b.enter("#moment", "2020-01-01")
-	b.waitText("#error", "2026-01-31")
-	b.waitMatch("document.getElementById('moment').value", "^2026-01-31 22:00:02 UTC$")
+	b.waitText("#error", "outside the journal.*"+querytest.Start.Format(time.RFC3339))
+	b.waitMatch("document.getElementById('moment').value", "^"+stamp(second(2))+"$")
 	b.focus("#slider")
 	b.press(kb.End)
 	b.waitText("#mode", "^Live$")
 	b.waitText("#error", "^$")
 
-	b.do(chromedp.EmulateViewport(400, 800))
+	b.do(chromedp.EmulateViewport(390, 844))
 	b.checkAppearance("5000-narrow")
 	assert.Empty(t, evaluate[[]string](b, "performance.getEntriesByType('resource').map(r => r.name).filter(url => !url.startsWith(location.origin))"))
 }

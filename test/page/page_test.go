@@ -64,10 +64,8 @@ func TestMarkupIsEscapedAndEachPhaseHasItsOwnShape(t *testing.T) {
 	node, crash := querytest.Node("n1"), querytest.CrashLoop
 	node.Labels, crash.Detail = event.Labels{{Key: corev1.LabelTopologyZone, Value: markup}}, markup
 	fixture.Append(node, querytest.Progress(rollout, "n1", event.Failed, crash))
-	server := httptest.NewServer(api.NewHandler(fixture.View, fixture.Journal))
-	t.Cleanup(server.Close)
-	b := newBrowser(t)
-	b.open(server.URL + "/#node=n1")
+	url, b := serve(t, fixture), newBrowser(t)
+	b.open(url + "/#node=n1")
 	for _, selector := range []string{"#why .cause", "#attention", ".zone-name"} {
 		b.waitText(selector, regexp.QuoteMeta(markup))
 	}
@@ -78,9 +76,9 @@ func TestMarkupIsEscapedAndEachPhaseHasItsOwnShape(t *testing.T) {
 	slices.Sort(shapes)
 	assert.Len(t, slices.Compact(shapes), len(query.NodePhases))
 
-	b.open(server.URL + "/#rollout=gpu-driver&node=n11")
+	b.open(url + "/#rollout=gpu-driver&node=n11")
 	b.waitText("#why", `no node "n11"`)
-	b.open(server.URL + "/#rollout=gone")
+	b.open(url + "/#rollout=gone")
 	b.waitText("#summary", "no rollout of this name")
 	b.click(`nav [data-rollout="gpu-driver"]`)
 	b.waitText("#summary", "Current 0 of 5")

@@ -1,0 +1,67 @@
+package page
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/rollbook/rollbook/api"
+	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/query/querytest"
+)
+
+func TestOldDataIsSaidToBeOldWhereverThePageIsScrolled(t *testing.T) {
+	startAgo(t, time.Minute)
+	fixture := querytest.New(t)
+	var nodes []string
+	for i := range 96 {
+		nodes = append(nodes, fmt.Sprintf("a-node-with-a-name-that-fills-its-tile-%02d", i))
+	}
+	fixture.Queue(nodes...)
+	// While hung is locked, the server accepts requests and answers none, and its stream stays open.
+	var hung sync.RWMutex
+	routes := api.NewHandler(fixture.View, fixture.Journal)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		hung.RLock()
+		hung.RUnlock() //nolint:gocritic,staticcheck // It only waits for the lock.
+		routes.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	b := newBrowser(t)
+	b.open(server.URL)
+	b.waitText("#mode", "^Live$")
+	b.waitMatch("(scrollTo(0, 500), scrollY)", "^500$")
+
+	hung.Lock()
+	began, resume := time.Now(), sync.OnceFunc(hung.Unlock)
+	defer resume()
+	b.waitText("#mode", "^Disconnected$")
+	assert.Less(t, time.Since(began), 10*time.Second)
+	b.waitText("#error", `^What is shown is from .* UTC, .* rollbook does not answer$`)
+	assert.True(t, b.inView("#mode") && b.inView("#error") && b.inView("#slider"))
+	resume()
+	b.waitText("#mode", "^Live$")
+
+	fixture.Append(&event.Lease{})
+	b.waitText("#mode", "^Not synced$")
+	assert.True(t, b.inView("#mode") && b.inView("#warning"))
+	assert.Positive(t, evaluate[float64](b, "scrollY"))
+}
+
+func TestOpenSpansRunToNowInAQuietCluster(t *testing.T) {
+	startAgo(t, 76*time.Second)
+	fixture := querytest.New(t)
+	fixture.Queue("n1")
+	fixture.Append(querytest.Progress(rollout, "n1", event.Draining, event.Reason{Code: event.DisruptionBudget, Via: "web"}))
+	b := newBrowser(t)
+	b.open(serve(t, fixture))
+	b.waitText("button.row time", `^1m [1-5]\ds$`)
+	b.waitText("#costs tbody", `^Draining 1 1m [1-5]\ds`)
+	first := evaluate[string](b, "document.querySelector('button.row time').innerText")
+	b.waitMatch(fmt.Sprintf("document.querySelector('button.row time').innerText > %q", first), "^true$")
+}
