@@ -14,7 +14,7 @@ import (
 var upgradeColumns = []string{
 	"rollout", "run", "node", "from", "to", "from_images", "to_images", "started", "changed", "ended", "seconds", "outcome", "failure",
 	"evictions", "asked_by", "approved_by", "mode", "max_parallel", "max_unavailable", "max_failed", "wave", "topology", "windows", "gates", "sequence",
-	"released_for",
+	"released_for", "asked_reason", "approved_reason",
 }
 
 func printUpgrades(w io.Writer, upgrades []*audit.Upgrade) error {
@@ -38,7 +38,7 @@ func printUpgrades(w io.Writer, upgrades []*audit.Upgrade) error {
 			strconv.Itoa(u.Evictions), u.AskedBy, u.ApprovedBy,
 			string(limits.Mode), atStart(limits.MaxParallel), atStart(limits.MaxUnavailable), atStart(limits.MaxFailed),
 			limits.Wave, strings.Join(limits.Topology, ", "), atStart(limits.Windows), strings.Join(limits.Gates, " "), atStart(int(u.Sequence)),
-			string(u.ReleasedFor),
+			string(u.ReleasedFor), u.AskedReason, u.ApprovedReason,
 		}
 		for i := range row {
 			row[i] = escapeFormula(row[i])

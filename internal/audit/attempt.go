@@ -74,7 +74,7 @@ func (s start) recordStart() {
 		a.Limits.Wave = spec.Waves[passed].Name
 	}
 	if slices.ContainsFunc(spec.Waves[:passed], func(w event.Wave) bool { return w.Manual }) {
-		a.ApprovedBy = cmp.Or(r.Controls.Promote.ClaimedBy, r.Controls.Promote.Manager)
+		a.ApprovedBy, a.ApprovedReason = cmp.Or(r.Controls.Promote.ClaimedBy, r.Controls.Promote.Manager), r.Controls.Promote.Reason
 	}
 	for _, t := range spec.Topology {
 		d := domainOf(s.node.Node, t.Key)

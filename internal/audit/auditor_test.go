@@ -221,7 +221,7 @@ func TestUpgradeRecordsItsApproverAndLimits(t *testing.T) {
 	s := newScenario(audit.Scope{}, waves(event.Wave{Size: event.Amount{Value: 1}, Soak: time.Hour, Manual: true}))
 	s.upgrade("a1")
 	s.wait(time.Hour)
-	s.ask(event.ControlRequests{Promote: event.ControlRequest{Stamp: "1", Wave: "canary", Target: "v2", ClaimedBy: "alice"}})
+	s.ask(event.ControlRequests{Promote: event.ControlRequest{Stamp: "1", Wave: "canary", Target: "v2", ClaimedBy: "alice", Reason: "no Xid"}})
 	s.passWave()
 	s.start("a2")
 	s.patch("a2", event.Marks{})
@@ -233,7 +233,7 @@ func TestUpgradeRecordsItsApproverAndLimits(t *testing.T) {
 	canary, next := report.Upgrades[0], report.Upgrades[2]
 	assert.Equal(t, audit.Limits{Mode: event.Drain, MaxParallel: 4, MaxUnavailable: 4, Wave: "canary"}, canary.Limits)
 	assert.Empty(t, canary.ApprovedBy)
-	assert.Equal(t, []string{"b1", "v2", "alice", "Upgraded"}, []string{next.Node, next.To, next.ApprovedBy, string(next.Outcome)})
+	assert.Equal(t, []string{"b1", "v2", "alice", "no Xid", "Upgraded"}, []string{next.Node, next.To, next.ApprovedBy, next.ApprovedReason, string(next.Outcome)})
 }
 
 func TestGapsAreReportedButAreNotFindings(t *testing.T) {

@@ -225,6 +225,9 @@ type Upgrade struct {
 	Limits     Limits `json:"limits,omitzero"`
 	// ReleasedFor is the reason for the outcome Released, if it was rollbook that gave the attempt up.
 	ReleasedFor event.Code `json:"releasedFor,omitempty"`
+	// AskedReason is the reason given with the rollback or retry, and ApprovedReason that given with the promote.
+	AskedReason    string `json:"askedReason,omitempty"`
+	ApprovedReason string `json:"approvedReason,omitempty"`
 }
 
 // Limits are the limits that applied when a node was started, with percentages converted to numbers.

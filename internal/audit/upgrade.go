@@ -20,15 +20,15 @@ type upgradeLog struct {
 // be seen. The CLI writes the note last.
 const maxNoteDelay = 5000
 
-// requester returns the name given with the rollback or retry that caused an upgrade. If there is
-// none, it returns the field manager.
-func (l *upgradeLog) requester(u *Upgrade) string {
+// requester returns the name and the reason given with the rollback or retry that caused an upgrade. If there is
+// no name, it returns the field manager.
+func (l *upgradeLog) requester(u *Upgrade) (name, reason string) {
 	for _, c := range slices.Backward(l.controls) {
 		if verb := c.Request.Verb; (verb == event.Rollback || verb == event.Retry) && c.Rollout == u.Rollout && c.Request.Manager == u.AskedBy && c.At <= u.Started+maxNoteDelay {
-			return cmp.Or(c.Request.ClaimedBy, u.AskedBy)
+			return cmp.Or(c.Request.ClaimedBy, u.AskedBy), c.Request.Reason
 		}
 	}
-	return u.AskedBy
+	return u.AskedBy, ""
 }
 
 // updateFromClaim updates the node's attempts from its claim, so that the report shows

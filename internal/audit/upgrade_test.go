@@ -9,8 +9,9 @@ import (
 )
 
 func TestAskedByComesFromThePrecedingControl(t *testing.T) {
+	reasons := map[string]string{"first": "a new fan"}
 	retry := func(at event.Time, by string) *event.Control {
-		return &event.Control{Rollout: "gpu", At: at, Request: event.ControlRequest{Verb: event.Retry, Manager: "rollbook-retry", ClaimedBy: by}}
+		return &event.Control{Rollout: "gpu", At: at, Request: event.ControlRequest{Verb: event.Retry, Manager: "rollbook-retry", ClaimedBy: by, Reason: reasons[by]}}
 	}
 	a := &upgradeLog{controls: []*event.Control{retry(10_100, "first"), retry(60_100, "second")}}
 	for want, u := range map[string]Upgrade{
@@ -19,6 +20,8 @@ func TestAskedByComesFromThePrecedingControl(t *testing.T) {
 		"kubectl-set":    {Rollout: "gpu", Started: 90_000, AskedBy: "kubectl-set"},
 		"rollbook-retry": {Rollout: "nic", Started: 90_000, AskedBy: "rollbook-retry"},
 	} {
-		assert.Equal(t, want, a.requester(&u))
+		name, reason := a.requester(&u)
+		assert.Equal(t, want, name)
+		assert.Equal(t, reasons[want], reason)
 	}
 }

@@ -90,6 +90,7 @@ func TestRollbackReturnsToTheLastRevisionThatTheFleetRanAlsoWithANewJournal(t *t
 		r.control("rollback", "--reason", "Xid 79"))
 	assert.Equal(t, "Xid 79", r.waitAcknowledged("rollback", "rollbook-rollback", "admin").Reason)
 	r.waitStatus("Complete")
+	assert.Contains(t, c.mustRun("audit", "--server", c.rollbook.server, "-o", "csv").Stdout, ",Xid 79,")
 
 	// A revision that completed is not good any more once it has been rolled back.
 	assert.Contains(t, r.control("rollback"), "to revision "+first)

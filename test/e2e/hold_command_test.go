@@ -147,7 +147,7 @@ func TestHoldRefusesToLeaveRollbooksPodWithoutANode(t *testing.T) {
 	c.mustRun("hold", "node-02", "--reason", "fan")
 	c.refusedHold("node-01")
 	c.mustRun("release", "node-02")
-	assert.Empty(t, c.mustRun("hold", "node-01", "node-03", "--reason", "fan").Stderr)
+	assert.Regexp(t, `^rollbook: the controller is not running.*\n$`, c.mustRun("hold", "node-01", "node-03", "--reason", "fan").Stderr, "no other warning")
 	c.mustRun("release", "node-01", "node-03")
 }
 
