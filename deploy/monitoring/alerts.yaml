@@ -16,6 +16,20 @@ groups:
     annotations:
       summary: Rollout {{ $labels.rollout }} needs a person.
       description: "Its message names the fix. Run: rollbook status {{ $labels.rollout }}"
+  - alert: RollbookNoProgress
+    # The number of nodes that are left has not gone down. Stalled and Halted have alerts of their own,
+    # and the last line leaves out the waits that someone has asked for, also in another rollout.
+    expr: |
+      (sum without (phase) (rollbook_rollout_nodes{phase!~"Current|Deferred|Held"}) > 0)
+      unless sum without (phase) (rollbook_rollout_nodes{phase!~"Current|Deferred|Held"})
+           < sum without (phase) (rollbook_rollout_nodes{phase!~"Current|Deferred|Held"} offset 10m)
+      unless ignoring (phase) rollbook_rollout_phase{phase!~"Progressing|Waiting"} == 1
+      unless ignoring (reason) rollbook_rollout_root_reason{reason=~"Soaking|AwaitingApproval|OutsideWindow|ChangeFreeze|Paused|OnHold|HeldForRequest"}
+    for: 2h
+    labels: {severity: warning}
+    annotations:
+      summary: Rollout {{ $labels.rollout }} has finished no node for two hours, and has {{ $value }} left.
+      description: "Its message begins with the cause. Run: rollbook status {{ $labels.rollout }}"
   - alert: RollbookNodesFailed
     expr: rollbook_rollout_nodes{phase="Failed"} > 0
     for: 15m

@@ -40,6 +40,7 @@ var (
 	rolloutInfo  = describe("rollbook_rollout_info", "Always 1.", "rollout", "target")
 	rolloutPhase = describe("rollbook_rollout_phase", "1 for the rollout's phase, and 0 for the others.", "rollout", "phase")
 	rolloutWait  = describe("rollbook_rollout_reason", "1 for what the rollout waits for.", "rollout", "reason")
+	rolloutRoot  = describe("rollbook_rollout_root_reason", "1 for the reason at the end of the rollout's chain of waits.", "rollout", "reason")
 	rolloutNodes = describe("rollbook_rollout_nodes", "Selected nodes.", "rollout", "phase")
 	blockedNodes = describe("rollbook_rollout_blocked_nodes", "Nodes that are Deferred or Held, or that something of their own blocks.", "rollout", "phase", "reason")
 	heldNodes    = describe("rollbook_held_nodes", "Nodes that are held, including those whose rollout was deleted.")
@@ -94,6 +95,7 @@ func (g gauges) Collect(to chan<- prometheus.Metric) {
 	out.gauge(openCommands, open)
 	for status := range view.RolloutStatuses.All() {
 		out.rollout(status)
+		out.gauge(rolloutRoot, 1, status.Rollout, string(query.RootReason(view.ReadAt(event.TimeOf(time.Now())), status.Rollout)))
 		out.nodes(view, status.Rollout)
 	}
 	var held float64

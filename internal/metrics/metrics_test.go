@@ -91,6 +91,7 @@ func TestGaugesComeFromTheView(t *testing.T) {
 		`rollbook_rollout_phase{phase="Progressing",rollout="gpu-driver"} 1`,
 		`rollbook_rollout_phase{phase="Halted",rollout="gpu-driver"} 0`,
 		`rollbook_rollout_reason{reason="MaxParallel",rollout="gpu-driver"} 1`,
+		`rollbook_rollout_root_reason{reason="DisruptionBudget",rollout="gpu-driver"} 1`,
 		`rollbook_rollout_nodes{phase="Pending",rollout="gpu-driver"} 2`,
 		`rollbook_rollout_nodes{phase="Failed",rollout="gpu-driver"} 0`,
 		`rollbook_rollout_blocked_nodes{phase="Draining",reason="DisruptionBudget",rollout="gpu-driver"} 1`,

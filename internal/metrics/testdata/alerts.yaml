@@ -53,6 +53,61 @@ tests:
         summary: A node of rollout a has been Draining for over an hour.
         description: "Find it with: rollbook status a"
 
+- name: no progress
+  interval: 4m
+  input_series:
+  - {series: 'rollbook_rollout_nodes{rollout="stuck", phase="Pending"}', values: 5x80}
+  - {series: 'rollbook_rollout_phase{rollout="stuck", phase="Waiting"}', values: 1x80}
+  - {series: 'rollbook_rollout_root_reason{rollout="stuck", reason="GateClosed"}', values: 1x80}
+  - {series: 'rollbook_rollout_phase{rollout="stuck", phase="Halted"}', values: 0x80}
+  # Nodes that join on the target are no progress.
+  - {series: 'rollbook_rollout_nodes{rollout="stuck", phase="Current"}', values: 0+1x80}
+  # A node finishes every 100 minutes.
+  - {series: 'rollbook_rollout_nodes{rollout="slow", phase="Pending"}', values: 5x24 4x24 3x24 2x5}
+  - {series: 'rollbook_rollout_phase{rollout="slow", phase="Progressing"}', values: 1x80}
+  - {series: 'rollbook_rollout_root_reason{rollout="slow", reason="JobRunning"}', values: 1x80}
+  - {series: 'rollbook_rollout_nodes{rollout="done", phase="Pending"}', values: 0x80}
+  - {series: 'rollbook_rollout_phase{rollout="done", phase="Complete"}', values: 1x80}
+  - {series: 'rollbook_rollout_nodes{rollout="halted", phase="Pending"}', values: 5x80}
+  - {series: 'rollbook_rollout_phase{rollout="halted", phase="Halted"}', values: 1x80}
+  - {series: 'rollbook_rollout_nodes{rollout="soak", phase="Pending"}', values: 5x80}
+  - {series: 'rollbook_rollout_root_reason{rollout="soak", reason="Soaking"}', values: 1x80}
+  - {series: 'rollbook_rollout_nodes{rollout="approval", phase="Pending"}', values: 5x80}
+  - {series: 'rollbook_rollout_root_reason{rollout="approval", reason="AwaitingApproval"}', values: 1x80}
+  - {series: 'rollbook_rollout_nodes{rollout="window", phase="Pending"}', values: 5x80}
+  - {series: 'rollbook_rollout_root_reason{rollout="window", reason="OutsideWindow"}', values: 1x80}
+  - {series: 'rollbook_rollout_nodes{rollout="freeze", phase="Pending"}', values: 5x80}
+  - {series: 'rollbook_rollout_root_reason{rollout="freeze", reason="ChangeFreeze"}', values: 1x80}
+  - {series: 'rollbook_rollout_nodes{rollout="behind-a-pause", phase="Pending"}', values: 5x80}
+  - {series: 'rollbook_rollout_root_reason{rollout="behind-a-pause", reason="Paused"}', values: 1x80}
+  - {series: 'rollbook_rollout_nodes{rollout="behind-a-hold", phase="Pending"}', values: 5x80}
+  - {series: 'rollbook_rollout_root_reason{rollout="behind-a-hold", reason="OnHold"}', values: 1x80}
+  - {series: 'rollbook_rollout_nodes{rollout="behind-a-request", phase="Pending"}', values: 5x80}
+  - {series: 'rollbook_rollout_root_reason{rollout="behind-a-request", reason="HeldForRequest"}', values: 1x80}
+  # The time counts from when the window opens, after an hour.
+  - {series: 'rollbook_rollout_nodes{rollout="opened", phase="Pending"}', values: 5x80}
+  - {series: 'rollbook_rollout_root_reason{rollout="opened", reason="OutsideWindow"}', values: 1x15 stale}
+  alert_rule_test:
+  - {alertname: RollbookNoProgress, eval_time: 119m}
+  - alertname: RollbookNoProgress
+    eval_time: 130m
+    exp_alerts:
+    - exp_labels: {severity: warning, rollout: stuck}
+      exp_annotations:
+        summary: Rollout stuck has finished no node for two hours, and has 5 left.
+        description: "Its message begins with the cause. Run: rollbook status stuck"
+  - alertname: RollbookNoProgress
+    eval_time: 5h
+    exp_alerts:
+    - exp_labels: {severity: warning, rollout: stuck}
+      exp_annotations:
+        summary: Rollout stuck has finished no node for two hours, and has 5 left.
+        description: "Its message begins with the cause. Run: rollbook status stuck"
+    - exp_labels: {severity: warning, rollout: opened}
+      exp_annotations:
+        summary: Rollout opened has finished no node for two hours, and has 5 left.
+        description: "Its message begins with the cause. Run: rollbook status opened"
+
 - name: deferred
   interval: 4m
   input_series:
