@@ -59,6 +59,20 @@ func TestEachEventGetsOneMessageThatEndsWithACommand(t *testing.T) {
 	assert.Equal(t, []string{"Halted"}, oncall.events())
 }
 
+func TestAStallBeginsWithItsRootCauseAndIsNotRepeatedWhenOnlyThatChanges(t *testing.T) {
+	h := newHarness(t)
+	chat := h.serve("chat")
+	h.start()
+	blockedBy := func(pod string) *event.Progress {
+		return moved("n1", "", event.Pending, event.NoController.About(event.Ref{Namespace: "shop", Name: pod}))
+	}
+	h.record(notifying("chat"), querytest.Node("n1"), blockedBy("debug"), status(event.Stalled, event.NodesBlocked))
+	assert.Contains(t, chat.wait(1), "```\nOn n1, pod shop/debug has no controller")
+	h.record(blockedBy("another"), status(event.Stalled, event.NodesBlocked))
+	h.shutDown()
+	assert.Equal(t, []string{"Stalled"}, chat.events())
+}
+
 func TestWhatIsNoNewsGetsNoMessage(t *testing.T) {
 	h := newHarness(t)
 	chat := h.serve("chat")

@@ -224,6 +224,11 @@ func TestAHaltOffersRollbackFirstWhereThatHelps(t *testing.T) {
 	assert.Regexp(t, "^Fix the template", halt(func(w waits) {
 		w.Append(&event.Gone{Kind: event.Revisions, Ref: event.Ref{Namespace: "gpu", Name: "driver-old", UID: "old"}})
 	}), "there is no earlier revision")
+	assert.Regexp(t, "^Node a was not healthy before its upgrade", halt(func(w waits) {
+		broken := *w.View().Progress.Get("r", "a")
+		broken.BrokenBefore = true
+		w.Append(&broken)
+	}))
 	for name, spec := range map[string]event.Spec{"a version": {Version: &event.VersionSpec{}}, "a hold": {Maintenance: &event.MaintenanceSpec{}}} {
 		remedy := halt(func(w waits) { w.Append(&event.Rollout{Ref: querytest.Rollout("r").Ref, Spec: spec}) })
 		assert.NotContains(t, remedy, "rollback", name)
@@ -241,6 +246,19 @@ func TestAfterARollbackAHaltSaysWhatKeepsTheRepairFromStarting(t *testing.T) {
 
 	w.node("r", "b", event.Verifying, cannotPull)
 	assert.Equal(t, []string{"Limit maxFailed", "Node a", "Limit maxParallel", "Node b", "Pod driver-x7k2p"}, linksOf(w.read(w.View(), "r")))
+}
+
+func TestARepairThatWaitsForWhatWaitsForItEndsAtTheFailedNode(t *testing.T) {
+	w, server := newWaits(t), querytest.Node("server")
+	w.node("r", "a", event.Failed, querytest.CrashLoop)
+	failed := *w.View().Node("a")
+	failed.ControlPlane, server.ControlPlane, server.Marks.Cordoned = true, true, true
+	status := querytest.RolloutStatus("r", event.Halted, event.MaxFailed.Reason())
+	status.Digest = "rolled back"
+	w.Append(&failed, server, status, querytest.Rollout("nic"), querytest.RolloutStatus("nic", event.Progressing, maxParallel),
+		querytest.Progress("nic", "server", event.Draining, event.Quorum.About(failed.Ref)))
+	w.Append(querytest.Progress("nic", "a", event.Pending, event.Queued.Reason()))
+	assert.Equal(t, []string{"Limit maxFailed", "Node a", "Pod driver-x7k2p"}, linksOf(w.read(w.View(), "r")))
 }
 
 func TestTheFailedNodeOfADeletedRolloutSaysWhoseCordonItHas(t *testing.T) {

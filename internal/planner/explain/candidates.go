@@ -68,8 +68,9 @@ func (e *Explainer) outOfService(nodes []string) (all []candidate) {
 			c.row = row
 		} else if n.Marks.Claim != nil || n.Ready && !n.Marks.Cordoned || e.s.IsInProgress(name) {
 			// The test above saves reading every rollout's row for each of thousands of nodes that are simply down or cordoned.
-			if at := slices.IndexFunc(e.s.RowsOn(name), atWork); at >= 0 {
-				c.row = e.s.RowsOn(name)[at]
+			rows := e.s.RowsOn(name)
+			if at := slices.IndexFunc(rows, atWork); at >= 0 {
+				c.row = rows[at]
 			}
 		}
 		all = append(all, c)

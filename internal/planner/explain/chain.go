@@ -86,16 +86,30 @@ type step struct {
 	Link
 	// underWay is set if the link is work that is going well, or one of several of which some are.
 	underWay bool
+	// closesCycle is set, and the link is not, if all that could come next is in the chain already.
+	closesCycle bool
 }
 
 func (e *Explainer) follow(first Link) Chain {
 	c := Chain{Links: []Link{first}}
 	for len(c.Links) < maxLinks {
 		next := e.of(cmp.Or(c.Root().Rollout, e.name)).next(c)
-		if next.Reason.Code == "" || c.repeats(next.Link) {
+		if next.closesCycle || c.repeats(next.Link) {
+			return c.upToFailure()
+		}
+		if next.Reason.Code == "" {
 			break
 		}
 		c.Links, c.UnderWay = append(c.Links, next.Link), c.UnderWay || next.underWay
+	}
+	return c
+}
+
+// upToFailure ends a cycle at its failed node, if it has one, since that is where a person can break it. An example is a worker whose repair
+// waits for the control plane, while the control plane waits for the room that this worker takes.
+func (c Chain) upToFailure() Chain {
+	if at := slices.IndexFunc(c.Links, func(l Link) bool { return l.Phase == event.Failed }); at >= 0 {
+		return Chain{Links: c.Links[:at+1]}
 	}
 	return c
 }

@@ -76,13 +76,13 @@ func (e *Explainer) choose(c Chain, all []candidate) step {
 	}
 	switch {
 	case best.node == "":
-		return step{}
+		return step{closesCycle: len(all) > 0}
 	case best.row == nil:
 		return step{Link: e.outage(e.s.Node(best.node))}
 	}
 	// Many rollouts can wait for one large NodeBudget. While that moves, its nodes' troubles are for their own rollouts to report.
 	othersTrouble := len(all) > maxBudgetNodes && best.row.Rollout != e.name
-	return step{e.rowLink(best.row), someGoWell && (e.rankOf(bestEnd) == inProgress || othersTrouble)}
+	return step{Link: e.rowLink(best.row), underWay: someGoWell && (e.rankOf(bestEnd) == inProgress || othersTrouble)}
 }
 
 func (e *Explainer) mattersMore(a, b *event.Progress) bool {

@@ -14,7 +14,7 @@ func afterFailure(waiter, failed Situation) string {
 		s = failed
 	}
 	next := capitalized(s.rollBackOr() + "fix the template; a node that heals by itself stops counting.")
-	switch {
+	switch row := s.known().Progress.Get(s.Rollout, failed.Node); {
 	case s.Spec().Mode == event.Observe:
 		return next
 	case failed.Code.DrainGaveUp() || failed.Code == event.AfterHookTimeout:
@@ -23,6 +23,8 @@ func afterFailure(waiter, failed Situation) string {
 		return "On " + failed.Node + ", " + nextAttempt(failed)
 	case s.Spec().Version != nil || s.holdsNodes():
 		next = "Repair the failed nodes; one that heals by itself" + If(s.holdsNodes(), " or is held again") + " stops counting."
+	case row != nil && row.BrokenBefore:
+		next = "Node " + failed.Node + " was not healthy before its upgrade either, so look at the node before you blame the template."
 	}
 	if waiter.Code == event.MaxFailed || waiter.Code == event.BrokenBefore {
 		return next + If(failed.Node != "", " If the node was at fault, fix it and run "+retryCommand(failed)+".") + " To go on in spite of the failure, raise maxFailed."
