@@ -10,6 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/test/witness"
 )
 
 // The sizes are too small for any figure to mean anything, and none is judged.
@@ -26,8 +29,8 @@ func TestEveryRowButThePeersIsMeasured(t *testing.T) {
 			[]string{"time against the floor's", "requests a node, besides evictions", "events journalled", "against 1: CPU time a node", "time against replay's", "size an event", "raw bbolt", "late against early"},
 		},
 		"gpu": {
-			"-rows gpu -gpu-jobs 1 -pull 100ms -model-start 100ms",
-			[]string{"cordoned", "loses pods", "fewest Ready", "mistyped tag"},
+			"-rows gpu -gpu-jobs 1 -pull 100ms -model-start 100ms -events 100",
+			[]string{"cordoned", "loses pods", "fewest Ready", "mistyped tag", "against the witness: GPU-seconds", "`impact`: time against"},
 		},
 		"ceiling": {
 			"-rows ceiling,paced,pools,stalled,ceiling-churn -stalled-readers 40 -memory-cap 0 -churn 2s -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
@@ -62,6 +65,24 @@ func TestTheMedianIsJudged(t *testing.T) {
 | Fast | 825,000 events/s | 400,000 to 1,250,000 | 2 | at least 500,000 events/s | met |
 | Level | 1 × |  | 1 | under 1 × | **missed** |
 `, figures.markdown())
+}
+
+func TestImpactIsComparedWithTheWitness(t *testing.T) {
+	seen := witness.Cost{
+		Workloads: map[string]witness.WorkloadCost{"Deployment a/web": {Evictions: 2, Short: 90 * time.Second, FewestReady: 3}, "Job a/train": {Evictions: 1, Short: 10 * time.Second}},
+		Cordoned:  100 * time.Second, Devices: map[string]time.Duration{gpuResource: 800 * time.Second},
+	}
+	got := client.Impact{NodeSeconds: 97, DeviceSeconds: map[string]float64{gpuResource: 840}, Workloads: []client.WorkloadImpact{
+		{Kind: "Deployment", Namespace: "a", Name: "web", Evictions: 2, SecondsShort: 90, FewestReady: 2},
+		{Kind: "Job", Namespace: "a", Name: "train", Evictions: 1, SecondsShort: 11},
+	}}
+	off, err := differenceFromWitness(got, seen)
+	require.NoError(t, err)
+	assert.Equal(t, impactError{short: 1, worstShort: 10, nodes: 3, gpus: 5, fewestReady: 1}, off)
+
+	got.Workloads[1].Evictions++
+	_, err = differenceFromWitness(got, seen)
+	assert.EqualError(t, err, "impact has 2 evictions from Job a/train, and the witness 1")
 }
 
 func TestP99IsByNearestRank(t *testing.T) {

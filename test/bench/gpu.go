@@ -76,6 +76,9 @@ func (b *bench) measureGPUFleet(ctx context.Context) (err error) {
 		g.tracker.mu.Unlock()
 	}
 	b.addGPUComparison(fmt.Sprintf("GPU fleet of %d nodes: ", len(g.nodes)), ours, peers)
+	if err := b.measureImpact(ctx, ours); err != nil {
+		return err
+	}
 
 	ourTypo, err := b.mistypeForRollbook(ctx, g)
 	if err != nil {

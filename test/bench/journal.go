@@ -66,15 +66,19 @@ func recordsOf(j *journal.Journal, from uint64) (records [][]byte, err error) {
 	return records, err
 }
 
-func (b *bench) measureReplay(ctx context.Context, j *journal.Journal, all int) error {
+func (b *bench) replayRates(j *journal.Journal) ([]float64, error) {
 	newest := 0
 	if err := j.Restore(0, func(journal.Record) error { newest++; return nil }); err != nil {
-		return err
+		return nil, err
 	}
-	replays, err := b.rates("replay", newest, func() error {
+	return b.rates("replay", newest, func() error {
 		_, err := history.Restore(j, 0)
 		return err
 	})
+}
+
+func (b *bench) measureReplay(ctx context.Context, j *journal.Journal, all int) error {
+	replays, err := b.replayRates(j)
 	if err != nil {
 		return err
 	}
@@ -85,7 +89,7 @@ func (b *bench) measureReplay(ctx context.Context, j *journal.Journal, all int) 
 	}
 	b.add("`audit`", audits, "events/s", target{})
 	b.add("`audit`: time against replay's", inverses(ratios(audits, replays)), "×", atMost(3))
-	return nil
+	return b.timeImpact(ctx, "", j, replays)
 }
 
 func auditFolder(ctx context.Context, dir string) error {

@@ -20,9 +20,10 @@ type outcome struct {
 	// took ends when every node has the new driver Ready and no cordon.
 	took, cordoned time.Duration
 	requests       lab.Requests
-	// cpu and journal are rollbook's only.
+	// cpu, journal and cost are rollbook's only. cost is what the witness saw.
 	cpu     time.Duration
 	journal string
+	cost    witness.Cost
 }
 
 func (o outcome) seconds() float64     { return o.took.Seconds() }
@@ -163,8 +164,9 @@ func (b *bench) rollbookOn(f *fleet, parallel int, afterwards func(context.Conte
 		if err != nil {
 			return o, err
 		}
-		o.journal = journal
-		return o, errors.Join(c.stop(ctx), checkWitness(ctx, w, len(f.nodes)))
+		seen, err := w.History(ctx)
+		o.journal, o.cost = journal, seen.Cost()
+		return o, errors.Join(err, c.stop(ctx), checkWitness(ctx, w, len(f.nodes)))
 	}
 }
 

@@ -21,6 +21,9 @@ func TestTwoOfThreeSlowReplicasAreReadyAtAllTimes(t *testing.T) {
 	c.applyDriverRollout(looseLimits).waitUpgraded(nodeNames(3)...)
 	assert.Equal(t, 2, c.fewestReady("web", 3))
 	assert.Len(t, c.evictedPods(), 3)
+	c.must(c.WaitReady(c.ctx, apps, "web", 3))
+	c.assertImpactIsWhatTheWitnessSaw()
+	assert.Regexp(t, `rollbook evicted it from node-0., in run 1 of driver\.(?s:.*)was Ready on `, c.why("pod/"+apps+"/"+c.evictedPods()[0]))
 }
 
 func TestAReplicaThatCanOnlyReturnToItsOwnNodeDoesSoBeforeTheNextStarts(t *testing.T) {

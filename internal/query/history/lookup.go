@@ -42,9 +42,13 @@ func (m *Moment) FindRuns(rollout, since string, now time.Time) ([]*event.Run, e
 	}), nil
 }
 
-// FirstAt returns the sequence of the first event at or after a time, or of the last event if there is none.
-func FirstAt(j *journal.Journal, at event.Time) (uint64, error) {
+// SegmentAt returns a sequence in the segment that has the first event at or after a time, or else in the last segment.
+func SegmentAt(j *journal.Journal, at event.Time) (uint64, error) {
 	info := j.Info()
+	// In a small journal, the search takes longer than reading all of it.
+	if info.Segments == 1 {
+		return min(info.First, info.Last), nil
+	}
 	first, err := firstAt(j, info, at.UTC())
 	return min(first, info.Last), err
 }

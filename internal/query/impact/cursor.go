@@ -57,7 +57,7 @@ func (c *cursor) advance(ctx context.Context, through uint64) error {
 			return nil
 		}
 		if c.last == 0 {
-			first, err := history.FirstAt(c.journal, c.from)
+			first, err := history.SegmentAt(c.journal, c.from)
 			if err == nil {
 				err = c.journal.Restore(min(first, through), visit)
 			}

@@ -16,6 +16,7 @@ func newImpact() *client.Impact {
 func sum(parts []*client.Impact) *client.Impact {
 	total := newImpact()
 	workloads, blockers := map[object]int{}, map[object]int{}
+	var countedOnce []client.SharedImpact
 	isCovered := func(run client.RunID) bool { return slices.Contains(total.Runs, run) }
 	for _, part := range parts {
 		addNodeTime(total, 1, part.NodeSeconds, part.DeviceSeconds)
@@ -23,7 +24,7 @@ func sum(parts []*client.Impact) *client.Impact {
 			if slices.ContainsFunc(shared.With, isCovered) {
 				addNodeTime(total, -1, shared.NodeSeconds, shared.DeviceSeconds)
 			} else {
-				total.Shared = append(total.Shared, shared)
+				countedOnce = append(countedOnce, shared)
 			}
 		}
 		for _, w := range part.Workloads {
@@ -53,10 +54,11 @@ func sum(parts []*client.Impact) *client.Impact {
 		total.Summaries = append(total.Summaries, part.Summaries...)
 		total.Runs, total.Open = append(total.Runs, part.Runs...), total.Open || part.Open
 	}
-	for i, shared := range total.Shared {
-		total.Shared[i].With = slices.DeleteFunc(slices.Clone(shared.With), isCovered)
+	for _, shared := range countedOnce {
+		if shared.With = slices.DeleteFunc(slices.Clone(shared.With), isCovered); len(shared.With) > 0 {
+			total.Shared = append(total.Shared, shared)
+		}
 	}
-	total.Shared = slices.DeleteFunc(total.Shared, func(shared client.SharedImpact) bool { return len(shared.With) == 0 })
 	return sorted(total)
 }
 
