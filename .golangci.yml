@@ -232,6 +232,21 @@ linters:
             - github.com/rollbook/rollbook/internal/window
             - github.com/rollbook/rollbook/journal
             - github.com/rollbook/rollbook/projector
+        impact:
+          list-mode: lax
+          files: ["${config-path}/internal/query/impact/*.go", "!$test"]
+          deny: [{pkg: github.com/rollbook/rollbook, desc: not among what this package may import}]
+          allow:
+            - github.com/rollbook/rollbook/internal/event
+            - github.com/rollbook/rollbook/api/v1alpha1
+            - github.com/rollbook/rollbook/api/client
+            - github.com/rollbook/rollbook/internal/printable
+            - github.com/rollbook/rollbook/internal/query$
+            - github.com/rollbook/rollbook/internal/query/history
+            - github.com/rollbook/rollbook/internal/query/wording
+            - github.com/rollbook/rollbook/internal/state
+            - github.com/rollbook/rollbook/internal/summary
+            - github.com/rollbook/rollbook/journal
         apiserver:
           list-mode: lax
           files: ["${config-path}/internal/apiserver/*.go", "!$test"]
