@@ -51,10 +51,10 @@ func (c *cluster) unwrapped(report string) string {
 // continues reports whether line is the rest of a paragraph or a row, whose last line so far is previous.
 func continues(paragraph, previous, line string) bool {
 	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
-	if paragraph == "" || indent(line) < indent(paragraph)+4 {
-		return false
-	}
 	// A row with an empty first cell is indented too, but it begins although the line above has room.
 	hasRoom := utf8.RuneCountInString(previous+" "+firstPiece.FindString(line[indent(line):])) <= terminalWidth
+	if paragraph == "" || indent(line) < indent(paragraph)+4 {
+		return !hasRoom && indent(line) > 4 && indent(line) == indent(paragraph)
+	}
 	return !hasRoom || indent(line) == indent(paragraph)+4 || startsWithCommand.MatchString(previous) || indent(previous) == indent(paragraph)+4
 }

@@ -51,7 +51,7 @@ func TestReadCommandsExplainAStuckNodeLiveAndFromTheJournal(t *testing.T) {
 	assert.Contains(t, why, "PodDisruptionBudget apps/db: allows 0 disruptions")
 	assert.Contains(t, why, "Pod apps/"+db.Name)
 	assert.Contains(t, why, "kubectl -n apps describe pdb db")
-	assert.Contains(t, c.runReadCommand("why node-03", live...), "Node node-02: Draining (DisruptionBudget)")
+	assert.Contains(t, c.runReadCommand("why node-03", live...), "Node node-02: Draining (DisruptionBudget): disruption budget db does not allow evicting pod apps/"+db.Name)
 	assert.Contains(t, c.runReadCommand("status", live...), "a node (from 1 node), 1 at a time")
 	c.checkAgainstOpenAPI()
 
@@ -113,8 +113,11 @@ func (c *cluster) checkAgainstOpenAPI() {
 	for _, schema := range document.Components.Schemas {
 		schema.Value.AdditionalProperties.Has = new(false)
 	}
+	objects := strings.NewReplacer(
+		"/nodes/{name}", "/nodes/node-02", "/nodebudgets/{name}", "/nodebudgets/fleet", "{namespace}/{name}", gpu+"/"+c.driverPod("node-01").Name,
+		"{name}", driver, "{rollout}", driver, "{run}", "1")
 	check := func(route, query string, want int) {
-		path := strings.NewReplacer("/nodes/{name}", "/nodes/node-02", "/nodebudgets/{name}", "/nodebudgets/fleet", "{name}", driver, "{rollout}", driver, "{run}", "1").Replace(route) + query
+		path := objects.Replace(route) + query
 		status, mediaType, body := fetch(path)
 		require.Equal(t, want, status, "%s: %s", path, body)
 		responses := document.Paths.Value(route).Get.Responses
