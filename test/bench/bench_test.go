@@ -33,8 +33,8 @@ func TestEveryRowButThePeersIsMeasured(t *testing.T) {
 			[]string{"cordoned", "loses pods", "fewest Ready", "mistyped tag", "against the witness: GPU-seconds", "`impact`: time against"},
 		},
 		"ceiling": {
-			"-rows ceiling,paced,pools,stalled,ceiling-churn -stalled-readers 40 -memory-cap 0 -churn 2s -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
-			[]string{"that p99 against none", "that time against none", "during a rollout", "during a relist", "`status`", "`why`", "a rotation", "restart", "by wave and zone: fact to request", "10 NodeBudgets: fact to request", "late against early"},
+			"-rows ceiling,paced,pools,stalled,summary,ceiling-churn -stalled-readers 40 -memory-cap 0 -churn 2s -ceiling-nodes 40 -ceiling-pods 600 -parallel 2 -window 2 -readers 4 -reader-pause 100ms -segment 1",
+			[]string{"that p99 against none", "that time against none", "during a rollout", "during a relist", "`status`", "`why`", "a rotation", "restart", "by wave and zone: fact to request", "10 NodeBudgets: fact to request", "late against early", "The summary of a run"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -90,6 +90,9 @@ func run(ctx context.Context, o options, t *table) (err error) {
 	if b.wants(rowStalled) && ctx.Err() == nil {
 		errs = append(errs, b.measureStalled(ctx))
 	}
+	if b.wants(rowSummary) && ctx.Err() == nil {
+		errs = append(errs, b.measureSummary(ctx))
+	}
 	if b.wants(rowChurn) && ctx.Err() == nil {
 		errs = append(errs, b.measureLabChurn(ctx))
 	}

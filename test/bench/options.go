@@ -24,12 +24,13 @@ const (
 	rowPaced   row = "paced"
 	rowPools   row = "pools"
 	rowStalled row = "stalled"
+	rowSummary row = "summary"
 
 	rowChurn        row = "churn"
 	rowCeilingChurn row = "ceiling-churn"
 )
 
-var allRows = []row{rowPlain, rowIdle, rowBudgets, rowScale, rowJournal, rowGPU, rowCeiling, rowPaced, rowPools, rowStalled, rowChurn, rowCeilingChurn}
+var allRows = []row{rowPlain, rowIdle, rowBudgets, rowScale, rowJournal, rowGPU, rowCeiling, rowPaced, rowPools, rowStalled, rowSummary, rowChurn, rowCeilingChurn}
 
 type options struct {
 	rows                 []row
@@ -123,7 +124,7 @@ func (o options) check(rest []string) error {
 		return errors.New("the scale run grows the fleet; make -scale-nodes more than -nodes")
 	case o.wants(rowJournal) && o.journal == "" && !o.wants(rowPlain, rowBudgets, rowIdle, rowScale):
 		return errors.New("the journal row needs a journal; add the row scale, or name one with -journal")
-	case o.wants(rowCeiling, rowPaced, rowPools, rowCeilingChurn, rowStalled) && o.ceilingPods < 2*o.ceilingNodes:
+	case o.wants(rowCeiling, rowPaced, rowPools, rowCeilingChurn, rowStalled, rowSummary) && o.ceilingPods < 2*o.ceilingNodes:
 		return errors.New("each node needs a driver and a pod to evict; make -ceiling-pods twice -ceiling-nodes or more")
 	case o.wants(rowCeiling, rowPaced, rowPools, rowStalled) && o.ceilingNodes < o.windowNodes():
 		return fmt.Errorf("the ceiling's rollout would end before it is measured; make -ceiling-nodes %d or more, or -window less", o.windowNodes())
