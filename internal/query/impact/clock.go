@@ -27,33 +27,35 @@ func (c *clock) timeOf(e event.Event) event.Time {
 	return max(c.now, at)
 }
 
-// advance moves to an event, and returns how much of the time since the previous one rollbook did not watch.
-func (c *clock) advance(e event.Event) (unwatched event.Time) {
-	before := c.now
-	c.now = c.timeOf(e)
-	c.jumped = e.Time - c.now
-	if _, started := e.Body.(*event.Started); started {
-		// A process that is killed writes no Stopped, so the outage is counted from its last event.
-		c.setWatching(false, before)
-	}
-	if !c.watching {
-		unwatched = c.now - before
-	}
+// outageAt reports whether an event says that rollbook has stopped watching pods, and since when.
+func (c *clock) outageAt(e event.Event) (from event.Time, begins bool) {
 	switch b := e.Body.(type) {
+	case *event.Started:
+		// A process that is killed writes no Stopped, so the outage is counted from its last event.
+		return c.now, c.watching
 	case *event.Stopped, *event.Lease:
-		c.setWatching(false, c.now)
+		return c.timeOf(e), c.watching
 	case *event.View:
-		if b.Kind == event.Pods {
-			c.setWatching(b.Synced, c.now)
-		}
+		return c.timeOf(e), c.watching && b.Kind == event.Pods && !b.Synced
 	}
-	return unwatched
+	return 0, false
 }
 
-func (c *clock) setWatching(watching bool, at event.Time) {
-	if c.watching != watching {
-		c.watching, c.since = watching, at
+// advance moves to an event, and returns how much of the time since the previous one rollbook did not watch.
+func (c *clock) advance(e event.Event) (unwatched event.Time) {
+	if from, begins := c.outageAt(e); begins {
+		c.watching, c.since = false, from
 	}
+	before := c.now
+	c.now = c.timeOf(e)
+	if c.jumped = e.Time - c.now; c.watching {
+		return 0
+	}
+	unwatched = c.now - max(before, c.since)
+	if view, ok := e.Body.(*event.View); ok && view.Kind == event.Pods && view.Synced {
+		c.watching, c.since = true, c.now
+	}
+	return unwatched
 }
 
 // readyTime returns when a pod that is now seen to be Ready became so. The pod's own record of that is in

@@ -58,6 +58,9 @@ func (f *fold) isOpen(at event.Time) bool {
 }
 
 func (f *fold) observe(e event.Event) {
+	if from, begins := f.outageAt(e); begins {
+		f.workloads.closeGivenUp(from)
+	}
 	if unwatched := f.advance(e); f.runs.open > 0 {
 		f.unwatched += unwatched
 	}

@@ -73,7 +73,7 @@ func (r *Reader) Total(ctx context.Context, m *history.Moment, rollout, since st
 
 // lookUp is the one place that decides where each run's impact comes from.
 func (r *Reader) lookUp(ctx context.Context, m *history.Moment, runs []*event.Run, now time.Time) (*client.Impact, error) {
-	span := history.Journal(r.journal)
+	span := r.span()
 	var parts []*client.Impact
 	var readable, dropped []*event.Run
 	for _, run := range runs {
@@ -100,6 +100,14 @@ func (r *Reader) lookUp(ctx context.Context, m *history.Moment, runs []*event.Ru
 		total.Missing = append(total.Missing, "Not counted: "+droppedText(span, dropped)+".")
 	}
 	return total, nil
+}
+
+// span reads the journal's times only if retention has dropped something. In a small journal that is much of the work.
+func (r *Reader) span() *client.Journal {
+	if info := r.journal.Info(); info.First == 1 {
+		return &client.Journal{First: info.First, Last: info.Last}
+	}
+	return history.Journal(r.journal)
 }
 
 func (r *Reader) read(ctx context.Context, span *client.Journal, runs []*event.Run, through uint64, until event.Time) (*client.Impact, error) {

@@ -95,11 +95,7 @@ func (w *workload) accepts(v *vacancy, p *pod) bool {
 
 // match gives a new pod a vacancy. That is the latest, since an earlier one may be left from a scale-down.
 func (w *workload) match(p *pod, c *clock) {
-	for _, v := range slices.Clone(w.vacancies) {
-		if w.hasGivenUp(v, c, c.now) {
-			w.close(v, v.emptySince)
-		}
-	}
+	w.closeGivenUp(c, c.now)
 	for _, v := range slices.Backward(w.vacancies) {
 		if v.replacement == nil && w.accepts(v, p) {
 			v.replacement, v.emptySince, p.fills = p, 0, v
@@ -137,9 +133,17 @@ func (w *workload) close(v *vacancy, at event.Time) {
 	}
 }
 
+func (w *workload) closeGivenUp(c *clock, at event.Time) {
+	for _, v := range slices.Clone(w.vacancies) {
+		if w.hasGivenUp(v, c, at) {
+			w.close(v, v.emptySince)
+		}
+	}
+}
+
 // hasGivenUp reports whether it is too late for a new pod to be the evicted one's replacement.
 func (w *workload) hasGivenUp(v *vacancy, c *clock, at event.Time) bool {
-	if v.emptySince == 0 || !c.watching {
+	if v.emptySince == 0 || !c.watching && w.kind != kindPod {
 		return false
 	}
 	since, delay := max(v.emptySince, c.since), otherDelay

@@ -98,6 +98,9 @@ func TestAWorkloadIsShortUntilAnEvictedReplicaIsBack(t *testing.T) {
 				s.create("web-4", web, ready, func(p *event.Pod) { p.ReadyAt = s.now.Unix() - 590 })
 			})
 		}, "Deployment/web: 1 evicted, 10.5s short, 2 Ready, 0 not back"},
+		"a restart does not make a scale-up the replacement": {func(s *story) {
+			s.evict("web-1").wait(600).add(&event.Stopped{}).wait(5).restart(func() {}).replace("web-4", web, 5)
+		}, "Deployment/web: 1 evicted, 0s short, 2 Ready, 1 not back"},
 		"the run spans two segments": {func(s *story) {
 			s.ask("web-1").rotate().answer("web-1", event.Done).gone("web-1").replace("web-4", web, 5)
 		}, "Deployment/web: 1 evicted, 5s short, 2 Ready, 0 not back"},
@@ -119,4 +122,5 @@ func TestAnImpactIsOpenUntilTheReplicasAreBackOrADayHasPassed(t *testing.T) {
 	scaledDown := newStory(t).evict("web-1").end("gpu", event.RunComplete)
 	assert.True(t, scaledDown.wait(30).impactOf("gpu", 1).Open)
 	assert.False(t, scaledDown.wait(1).impactOf("gpu", 1).Open)
+	assert.False(t, scaledDown.add(&event.Stopped{}).impactOf("gpu", 1).Open)
 }

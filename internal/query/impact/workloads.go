@@ -122,6 +122,13 @@ func (ws *workloads) matchListed() {
 	ws.unlisted = nil
 }
 
+// closeGivenUp is called before an outage, after which each open vacancy has its whole delay again.
+func (ws *workloads) closeGivenUp(at event.Time) {
+	for _, w := range ws.byOwner {
+		w.closeGivenUp(ws.clock, at)
+	}
+}
+
 // expectsReplicas reports whether a replica that a measured run has evicted may still come back.
 func (ws *workloads) expectsReplicas(at event.Time) bool {
 	for w := range ws.short {
