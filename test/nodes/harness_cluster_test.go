@@ -73,7 +73,7 @@ func (c *cluster) scenario(name string, run func(*cluster)) {
 		report := s.witnessReport()
 		assert.NoError(t, report.Err(), "the witness saw promises broken")
 		assert.Empty(t, report.Marks)
-		assert.Contains(t, s.mustRun("audit"), "held")
+		assert.Contains(t, s.mustRun("audit"), "kept")
 		s.kubectl("delete", "noderollouts", "--all")
 	})
 	if !passed {
