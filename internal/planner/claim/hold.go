@@ -48,13 +48,7 @@ func (c *claimed) isLaterDrain() bool { return c.Holder.Hold != nil && !c.Holder
 
 // evictsForNewcomer reports whether a later drain has pods to evict, other than to make a revoked hold safe again.
 func (c *claimed) evictsForNewcomer() bool {
-	return c.isLaterDrain() && !c.drainsForRevoked() && len(drain.ToEvict(c.View)) > 0
-}
-
-// drainsForRevoked reports whether the drain is for those who had the node. An annotation that the claim does not list goes first, alone.
-func (c *claimed) drainsForRevoked() bool {
-	hold := c.plan.Hold
-	return hold.IsRevoked() && (hold.RevokedAnnotation || hold.Annotation || c.Node.Marks.Hold == "")
+	return c.isLaterDrain() && !c.plan.DrainsForRevoked && len(drain.ToEvict(c.View)) > 0
 }
 
 // laterDrainWait applies the controls, freezes and windows to someone who asks for a node that has been held.

@@ -53,6 +53,8 @@ type Plan struct {
 	// Hold is those of the claim's hold who still want the node, and HeldFor is what to say of that.
 	Hold    *event.Hold
 	HeldFor event.Reason
+	// DrainsForRevoked is set if the next drain is for those who had the node, and only makes their hold safe again.
+	DrainsForRevoked bool
 	// NeedsMark is set if there is work that the claim does not list yet.
 	NeedsMark bool
 	// NoAttemptLeft is set if that work is to repeat a failed step, and nothing allows that now.

@@ -61,7 +61,7 @@ func (*Method) Unhealthy(*node.View) event.Reason { return event.NoReason }
 // Plan asks for a mark if someone wants the node who is not in the claim yet.
 func (m *Method) Plan(v *node.View) upgrade.Plan {
 	w := m.wanted(v)
-	p := upgrade.Plan{Hold: w.kept, HeldFor: w.heldReason(v), Busy: otherRolloutAtWork(v)}
+	p := upgrade.Plan{Hold: w.kept, HeldFor: w.heldReason(v), DrainsForRevoked: w.forRevoked, Busy: otherRolloutAtWork(v)}
 	if !w.hasNewcomer() {
 		// rollbook retry verifies a failed node anew.
 		p.NeedsMark = v.Holder != nil && v.Holder.Repair && v.Holder.Hold != nil && v.Requested()
@@ -69,7 +69,7 @@ func (m *Method) Plan(v *node.View) upgrade.Plan {
 	}
 	own := v.State.OwnPod()
 	switch {
-	case w.annotation && !w.kept.HasAnnotation() && own != nil && own.Node == v.Node.Name && drain.OwnPodOutcome(v) != drain.OwnPodMoves:
+	case w.personWaits() && own != nil && own.Node == v.Node.Name && drain.OwnPodOutcome(v) != drain.OwnPodMoves:
 		// Nothing would be left to release the node once it was powered off.
 		p.Blocked = event.OwnPodCannotLeave.About(own.Ref)
 	case v.Changed() && !v.Policy.NeedsDrain && !v.Drain.NoCordon():

@@ -15,6 +15,8 @@ type wanted struct {
 	requests []*event.NodeMaintenance
 	// kept is the claim's hold without those who are done. It is nil if the claim has none.
 	kept *event.Hold
+	// forRevoked is set if the next drain is for someone who had the node, and lost it with its cordon or in a failure.
+	forRevoked bool
 }
 
 func (m *Method) wanted(v *node.View) wanted {
@@ -41,10 +43,12 @@ func (m *Method) wanted(v *node.View) wanted {
 		// Their drain waits for no pause or freeze, so no other request may share it.
 		others = slices.DeleteFunc(others, func(r *event.NodeMaintenance) bool { return !slices.Contains(w.kept.RevokedRequests, r.UID) })
 	}
-	if w.annotation && !w.kept.HasAnnotation() {
+	if w.personWaits() {
 		// A person goes first, and does not wait for a drain that some request has named and that may never finish.
+		w.forRevoked = w.kept != nil && w.kept.RevokedAnnotation
 		return w
 	}
+	w.forRevoked = w.kept.IsRevoked()
 	slices.SortStableFunc(others, func(a, b *event.NodeMaintenance) int { return cmp.Compare(a.Created, b.Created) })
 	w.requests = append(w.requests, others[:min(len(others), max(0, event.MaxRequestsOnNode-len(w.requests)))]...)
 	return w
@@ -60,9 +64,12 @@ func stillThere(v *node.View, uids []event.UID, requests []*event.NodeMaintenanc
 	return kept
 }
 
+// personWaits reports whether the node has the annotation, and the claim does not list it.
+func (w wanted) personWaits() bool { return w.annotation && !w.kept.HasAnnotation() }
+
 // hasNewcomer reports whether someone wants the node whom the claim does not list.
 func (w wanted) hasNewcomer() bool {
-	return w.annotation && !w.kept.HasAnnotation() || slices.ContainsFunc(w.requests, func(r *event.NodeMaintenance) bool { return !w.kept.HasRequest(r.UID) })
+	return w.personWaits() || slices.ContainsFunc(w.requests, func(r *event.NodeMaintenance) bool { return !w.kept.HasRequest(r.UID) })
 }
 
 // all returns the hold that lists everyone. A revoked request that waits behind the annotation stays revoked.
@@ -84,7 +91,7 @@ func (w wanted) all() *event.Hold {
 
 // drain leaves out those whom the claim lists. They have had their drain, and may have started pods on the node since.
 func (w wanted) drain() *event.NodeDrain {
-	d := &event.NodeDrain{WithSpec: w.annotation && !w.kept.HasAnnotation()}
+	d := &event.NodeDrain{WithSpec: w.personWaits()}
 	for _, request := range w.requests {
 		if !w.kept.HasRequest(request.UID) {
 			d.Requests = append(d.Requests, request.Asks)
