@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/state"
+	"github.com/rollbook/rollbook/internal/planner/node"
 )
 
 // budgetsAllow runs the checks that read a key's Budgets. It is asked about every queued node after every fact, so it first tries the scope that was full last.
@@ -54,17 +54,7 @@ func checkFreeze(c *Checker, k Key) event.Reason {
 	if k.Repair || c.Budgets.forecast != nil {
 		return event.NoReason
 	}
-	return FreezeOf(c.State, k.Budgets)
-}
-
-// FreezeOf returns the change freeze that ends last, of those that the scopes' budgets are in.
-func FreezeOf(s *state.State, scopes []event.BudgetScope) (why event.Reason) {
-	for _, scope := range scopes {
-		if freeze := s.Freezing(scope.Budget); freeze != nil && freeze.Until > why.Until {
-			why = event.Reason{Code: event.ChangeFreeze, Object: freeze.Budget, Detail: freeze.Reason, Until: freeze.Until}
-		}
-	}
-	return why
+	return node.FreezeOf(c.State, k.Budgets)
 }
 
 // checkBudgetLimits lets a node through that is unavailable already, as checkMaxUnavailable does.

@@ -61,7 +61,7 @@ func (c *claimed) laterDrainWait() event.Reason {
 	c.Watch(node.GatesOf(r.Ref))
 	return cmp.Or(
 		event.When(r.Aborted(), event.RolloutAborted.Reason()), event.When(r.Spec.Paused, event.RolloutPaused.Reason()),
-		admit.FreezeOf(c.State, c.State.BudgetScopes(c.Node)), r.ClosedWindow(c.State),
+		c.Freeze(), r.ClosedWindow(c.State),
 	)
 }
 

@@ -2,13 +2,13 @@ package forecast
 
 import (
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/planner/admit"
+	"github.com/rollbook/rollbook/internal/planner/node"
 )
 
 // findFreezes adds a finding for each change freeze that a node would wait for.
 func (dry *dryRun) findFreezes() {
 	for _, q := range dry.started {
-		if why := admit.FreezeOf(dry.s, q.Key.Budgets); why != event.NoReason && !q.Key.Repair {
+		if why := node.FreezeOf(dry.s, q.Key.Budgets); why != event.NoReason && !q.Key.Repair {
 			dry.find(Waits, why, "")
 		}
 	}

@@ -83,16 +83,6 @@ func (v *View) Mode() event.Mode {
 // IsHeldWhileDown reports whether the node is NotReady, and is wanted as it is. Its kubelet will report neither pods nor volumes as gone.
 func (v *View) IsHeldWhileDown() bool { return v.Rollout.HoldsNodes && !v.Node.Ready }
 
-// MayBeFrozen reports whether a change freeze covers the node, or could without rollbook knowing.
-func (v *View) MayBeFrozen() bool {
-	for freeze := range v.State.FreezeStates.All() {
-		if b := v.State.NodeBudget(freeze.Budget.Name); freeze.Frozen && b != nil && b.NodeSelector.Matches(v.Node.Labels) {
-			return true
-		}
-	}
-	return !v.State.KnowsBudgets()
-}
-
 // Pods returns all the pods on the node.
 func (v *View) Pods() []*event.Pod { return v.State.PodsOn(v.Node.Name) }
 
