@@ -4,6 +4,8 @@
 // step that is not done. Each step looks at the node again, and does not rely on having run before. So
 // a pod that arrives after the drain sends the node back to the drain, and a lost journal only costs time.
 //
+// The steps in hold.go apply only to a node that has been handed over, and have a type of their own.
+//
 // The claim on the node says how far the rollout has got:
 //
 //	claimed  the node is cordoned or being drained, and can still be released as it was

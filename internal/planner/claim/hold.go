@@ -10,10 +10,26 @@ import (
 	"github.com/rollbook/rollbook/internal/planner/node"
 )
 
-// These are the steps of a node that has been handed over to someone else. See [event.Hold].
+// held is one visit to a node that has been handed over to someone else under its present claim. See [event.Hold].
+// The first drain for a hold is the same as an upgrade's. All that differs from then on is here.
+type held struct{ *claimed }
+
+// ifHeld skips a step for a node that has not been handed over.
+func ifHeld(s func(held, *node.Desired) bool) step {
+	return func(c *claimed, d *node.Desired) bool { return c.Holder.Hold == nil || s(held{c}, d) }
+}
+
+// revokeUncordoned is for a held node that has lost its cordon, and so can no longer be called drained.
+// Whoever still wants it gets it again after a new drain.
+func revokeUncordoned(c held, d *node.Desired) bool {
+	if c.lacksCordon() && d.Holder.Hold.Active() {
+		d.Holder.Hold = c.plan.Hold.RevokeAll()
+	}
+	return true
+}
 
 // protectHold keeps a held node out when its rollout is being deleted, or cannot tell who still wants the node.
-func protectHold(c *claimed, d *node.Desired) bool {
+func protectHold(c held, d *node.Desired) bool {
 	r, unknown := c.Rollout, c.Rollout.Unknown != event.NoReason
 	switch {
 	case r.Deleting && (c.plan.Hold.IsRevoked() && c.upgrading || c.plan.Hold.HasRevokedRequests()):
@@ -24,14 +40,14 @@ func protectHold(c *claimed, d *node.Desired) bool {
 		c.abandon(d)
 	default:
 		// Only a cordon keeps an abandoned claim in place. For a node that is held without one, the deletion waits.
-		setHeld(c, d, cmp.Or(r.Unknown, c.plan.HeldFor))
+		c.setHeld(d, cmp.Or(r.Unknown, c.plan.HeldFor))
 	}
 	return false
 }
 
 // followHold takes those who are done out of the claim, so that they get a new drain if they ask again.
 // When the last has left, the node does not stay out for someone whose drain may not run now. It returns, and they queue.
-func followHold(c *claimed, d *node.Desired) bool {
+func followHold(c held, d *node.Desired) bool {
 	if c.plan.Hold == nil {
 		return true
 	}
@@ -42,18 +58,14 @@ func followHold(c *claimed, d *node.Desired) bool {
 	return true
 }
 
-// isLaterDrain reports whether the node has been held under this claim. Its drain then has no timeout: to give up would
-// take the node from those who hold it, or fail it for what one of them has asked.
-func (c *claimed) isLaterDrain() bool { return c.Holder.Hold != nil && !c.Holder.Repair }
-
 // evictsForNewcomer reports whether a later drain has pods to evict, other than to make a revoked hold safe again.
-func (c *claimed) evictsForNewcomer() bool {
-	return c.isLaterDrain() && !c.plan.DrainsForRevoked && len(drain.ToEvict(c.View)) > 0
+func (c held) evictsForNewcomer() bool {
+	return c.IsLaterDrain() && !c.plan.DrainsForRevoked && len(drain.ToEvict(c.View)) > 0
 }
 
 // laterDrainWait applies the controls, freezes and windows to someone who asks for a node that has been held.
 // They do not go through the queue, since the node is out already, but their drain evicts more pods.
-func (c *claimed) laterDrainWait() event.Reason {
+func (c held) laterDrainWait() event.Reason {
 	if !c.evictsForNewcomer() {
 		return event.NoReason
 	}
@@ -66,8 +78,8 @@ func (c *claimed) laterDrainWait() event.Reason {
 }
 
 // awaitLaterDrainAllowed also asks the gates, once for each drain, just before its first eviction.
-func awaitLaterDrainAllowed(c *claimed, d *node.Desired) bool {
-	if !c.isLaterDrain() {
+func awaitLaterDrainAllowed(c held, d *node.Desired) bool {
+	if !c.IsLaterDrain() {
 		return true
 	}
 	d.Stop(node.ReadyTimer)
@@ -82,7 +94,7 @@ func awaitLaterDrainAllowed(c *claimed, d *node.Desired) bool {
 	case why == event.NoReason:
 		return true
 	case c.plan.Hold.Active():
-		setHeld(c, d, why)
+		c.setHeld(d, why)
 	default:
 		wait(d, why)
 	}
@@ -90,13 +102,13 @@ func awaitLaterDrainAllowed(c *claimed, d *node.Desired) bool {
 }
 
 // awaitHoldOver keeps the node Held until the claim shows that everyone is done with it.
-func awaitHoldOver(c *claimed, d *node.Desired) bool {
+func awaitHoldOver(c held, d *node.Desired) bool {
 	if c.plan.Hold != nil {
 		d.Row.Work.GatesPassed = false
 	}
 	switch {
 	case c.plan.Hold.Active():
-		setHeld(c, d, c.plan.HeldFor)
+		c.setHeld(d, c.plan.HeldFor)
 	case c.plan.Hold.HasRevokedRequests() && c.plan.Blocked != event.NoReason:
 		// These requests may still be at work on the node. Their new drain waits behind an annotation that cannot be served.
 		d.Stop(node.ReadyTimer)
@@ -110,16 +122,8 @@ func awaitHoldOver(c *claimed, d *node.Desired) bool {
 }
 
 // setHeld stops every timer that could end a hold, which may last for days.
-func setHeld(c *claimed, d *node.Desired, why event.Reason) {
+func (c held) setHeld(d *node.Desired, why event.Reason) {
 	d.Stop(node.WaitForTimer, node.DrainTimer, node.ReadyTimer, node.PullTimer)
 	d.KeepOff = drain.KeepsOwnPodOffHeld(c.View, d.Holder.Hold)
 	d.Set(event.Held, why)
-}
-
-// revokeHold is for a held node that has lost its cordon, and so can no longer be called drained.
-// Whoever still wants it gets it again after a new drain.
-func (c *claimed) revokeHold(d *node.Desired) {
-	if d.Holder.Hold.Active() {
-		d.Holder.Hold = c.plan.Hold.RevokeAll()
-	}
 }

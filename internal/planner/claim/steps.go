@@ -18,10 +18,11 @@ type step func(c *claimed, d *node.Desired) (goOn bool)
 // [Advance] does not run it for a node that has failed, or that a halt or an abort sends back unchanged.
 // However the work ends, the hooks' after comes before the release: see [claimed.runAfterHooks].
 var steps = []step{
+	ifHeld(revokeUncordoned),
 	cordon,
-	protectHold,
+	ifHeld(protectHold),
 	awaitTarget,
-	followHold,
+	ifHeld(followHold),
 	releaseIfCurrent,
 	requireAttempt,
 	requireCordon,
@@ -33,7 +34,7 @@ var steps = []step{
 	whileUpgrading(awaitRevertsOver),
 	whileUpgrading(awaitPods),
 	whileUpgrading(awaitWindowAndGates),
-	whileUpgrading(awaitLaterDrainAllowed),
+	whileUpgrading(ifHeld(awaitLaterDrainAllowed)),
 	whileUpgrading(runBeforeHooks),
 	whileUpgrading(delayDrain),
 	whileUpgrading(awaitOtherHooks),
@@ -47,7 +48,7 @@ var steps = []step{
 	whileUpgrading(mark),
 	whileUpgrading(sendRequests),
 
-	awaitHoldOver,
+	ifHeld(awaitHoldOver),
 	verify,
 	shareDrain,
 	releaseVerified,
@@ -73,7 +74,6 @@ func cordon(c *claimed, d *node.Desired) bool {
 		d.Stop(node.CordonTimer)
 		d.Row.Work.Uncordons++
 	}
-	c.revokeHold(d)
 	switch {
 	case !c.Holder.DrainedByOthers && d.Row.Work.Uncordons < maxUncordons:
 		d.Cordon = true

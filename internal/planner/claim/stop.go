@@ -36,7 +36,7 @@ func (c *claimed) waitWithTimeout(d *node.Desired, phase event.NodePhase, why ev
 			return
 		}
 	}
-	if timeout, limited := drain.Timeout(c.View); limited && !c.isLaterDrain() && d.Wait(node.DrainTimer, timeout) {
+	if timeout, limited := drain.Timeout(c.View); limited && !c.IsLaterDrain() && d.Wait(node.DrainTimer, timeout) {
 		c.giveUpDrain(d, drain.TimedOut(why, c.leaving), c.Rollout.Spec.Drain.FailOnTimeout)
 	}
 }

@@ -64,6 +64,12 @@ func (v *View) holdingRollout() string {
 // Changed reports whether the claim says that the upgrade has begun. Such a node can only go forward.
 func (v *View) Changed() bool { return v.Holder != nil && v.Holder.State == event.StateChanged }
 
+// IsLaterDrain reports whether the node has been held under this claim. Its drain then has no timeout: to give up would
+// take the node from those who hold it, or fail it for what one of them has asked.
+func (v *View) IsLaterDrain() bool {
+	return v.Holder != nil && v.Holder.Hold != nil && !v.Holder.Repair
+}
+
 // HasOldClaim reports whether a release from before [event.KubeletRules] claimed the node. It is finished under that release's rules.
 func (v *View) HasOldClaim() bool { return v.Holder != nil && v.Holder.Rules < event.KubeletRules }
 
