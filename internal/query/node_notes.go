@@ -21,8 +21,8 @@ func nodeNotes(s *state.State, n *event.Node) (notes []string) {
 		note("%s", wording.Situation{Reason: explain.Abandonment(h), Rollout: h.Rollout, Node: n.Name, State: s}.Message())
 	}
 	hold := n.Marks.Claim.Hold()
-	servesHolds, servesRequests := servedBy(s, n)
-	if n.Marks.Hold != "" && !hold.HasAnnotation() && !servesHolds {
+	forHolds, forRequests := maintenanceRollouts(s)
+	if n.Marks.Hold != "" && !hold.HasAnnotation() && event.ServingRollout(n, forHolds) == nil {
 		note("The node has the annotation %s (%s), and is not drained for it: no NodeRollout with spec.maintenance selects it.", v1alpha1.Hold, wording.Quote(n.Marks.Hold))
 	}
 	var unserved []string
@@ -35,7 +35,7 @@ func nodeNotes(s *state.State, n *event.Node) (notes []string) {
 			note("NodeMaintenance %s is not valid, so it is not served: %s.", r.Ref, wording.Quote(r.Invalid))
 		}
 	}
-	if len(unserved) > 0 && !servesRequests {
+	if len(unserved) > 0 && event.ServingRollout(n, forRequests) == nil {
 		note("Nothing serves NodeMaintenance %s: no NodeRollout with spec.maintenance.nodeMaintenance selects the node.", wording.Names(unserved))
 	}
 	if budgets := budgetsCounting(s, n); len(budgets) > 0 {
@@ -46,16 +46,6 @@ func nodeNotes(s *state.State, n *event.Node) (notes []string) {
 
 func abandonedOn(n *event.Node) []event.Holder {
 	return cmp.Or(n.Marks.Claim, &event.Claim{}).Abandoned
-}
-
-// servedBy reports whether some rollout would hold the node for its annotation, and for a request.
-func servedBy(s *state.State, n *event.Node) (holds, requests bool) {
-	for r := range s.Rollouts.All() {
-		if spec := r.Spec; spec.Maintenance != nil && !r.Deleting && spec.NodeSelector.Matches(n.Labels) {
-			holds, requests = true, requests || spec.Maintenance.NodeMaintenance
-		}
-	}
-	return holds, requests
 }
 
 func budgetsCounting(s *state.State, n *event.Node) (names []string) {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/state"
@@ -36,23 +35,30 @@ type RequestAnswer struct {
 // RequestAnswers gives the answers that follow from one state. It is not safe for concurrent use.
 type RequestAnswers struct {
 	state *state.State
-	// rollouts are those that have spec.maintenance.
-	rollouts   []*event.Rollout
-	explainers map[string]explainer
+	// rollouts are those that have spec.maintenance, and forRequests those of them that serve requests.
+	rollouts, forRequests []*event.Rollout
+	explainers            map[string]explainer
 }
 
 // NewRequestAnswers does little work until it is asked.
 func NewRequestAnswers(s *state.State) *RequestAnswers {
 	a := &RequestAnswers{state: s, explainers: map[string]explainer{}}
-	for r := range s.Rollouts.All() {
-		if r.Spec.Maintenance != nil {
-			a.rollouts = append(a.rollouts, r)
-		}
-	}
+	a.rollouts, a.forRequests = maintenanceRollouts(s)
 	return a
 }
 
-func servesRequests(r *event.Rollout) bool { return r.Spec.Maintenance.NodeMaintenance }
+// maintenanceRollouts returns the rollouts that have spec.maintenance, and those of them that also serve requests.
+func maintenanceRollouts(s *state.State) (all, forRequests []*event.Rollout) {
+	for r := range s.Rollouts.All() {
+		if r.Spec.Maintenance == nil {
+			continue
+		}
+		if all = append(all, r); r.Spec.Maintenance.NodeMaintenance {
+			forRequests = append(forRequests, r)
+		}
+	}
+	return all, forRequests
+}
 
 // To returns the answer to a request.
 func (a *RequestAnswers) To(r *event.NodeMaintenance) RequestAnswer {
@@ -61,7 +67,7 @@ func (a *RequestAnswers) To(r *event.NodeMaintenance) RequestAnswer {
 	}
 	node := a.state.Node(r.Node)
 	holder := holderListing(node, r)
-	leftover := holder == nil && !slices.ContainsFunc(a.rollouts, servesRequests)
+	leftover := holder == nil && len(a.forRequests) == 0
 	if leftover && !r.HasFinalizer {
 		return RequestAnswer{}
 	}
@@ -146,16 +152,8 @@ func reasonOf(row *event.Progress, claimLanded bool) RequestReason {
 
 // servingRollout returns the rollout that serves the node's requests, and its row. Either may be nil.
 func (a *RequestAnswers) servingRollout(node *event.Node) (serving *event.Rollout, row *event.Progress) {
-	for _, r := range a.rollouts {
-		if !servesRequests(r) {
-			continue
-		}
-		switch p := a.state.Progress.Get(r.Name, node.Name); {
-		case p != nil && p.Claimed:
-			return r, p
-		case serving == nil && r.Spec.NodeSelector.Matches(node.Labels):
-			serving, row = r, p
-		}
+	if serving = event.ServingRollout(node, a.forRequests); serving != nil {
+		row = a.state.Progress.Get(serving.Name, node.Name)
 	}
 	return serving, row
 }

@@ -1,7 +1,6 @@
 package upgrade
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
@@ -54,7 +53,5 @@ func hasPriority(v *node.View, other *node.Rollout) bool {
 	if holder != nil && v.Holder == nil && (other.Deleting || holder.State == event.StateChanged) {
 		return true
 	}
-	// Creation times are whole seconds, so the name breaks a tie.
-	older := cmp.Or(cmp.Compare(other.Created, v.Rollout.Created), cmp.Compare(other.Name, v.Rollout.Name)) < 0
-	return older && !other.Deleting && other.Spec.NodeSelector.Matches(v.Node.Labels)
+	return other.IsOlderThan(v.Rollout.Rollout) && !other.Deleting && other.Spec.NodeSelector.Matches(v.Node.Labels)
 }

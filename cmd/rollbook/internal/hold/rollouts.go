@@ -1,7 +1,6 @@
 package hold
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,14 +18,11 @@ import (
 // rollout is a NodeRollout that has spec.maintenance.
 type rollout struct {
 	*event.Rollout
-	// selector is read on its own, because a spec that is not valid is otherwise empty.
-	selector event.Selector
-	status   v1alpha1.NodeRolloutStatus
+	status v1alpha1.NodeRolloutStatus
 }
 
 // rollouts is what the cluster has.
 type rollouts struct {
-	// maintenance has the oldest first, which is the one that gets a node that two select.
 	maintenance []*rollout
 	// names are those of all rollouts, of any kind.
 	names    []string
@@ -52,7 +48,6 @@ func (c *Cluster) rollouts(ctx context.Context) (all rollouts, err error) {
 		}
 		all.maintenance = append(all.maintenance, r)
 	}
-	slices.SortStableFunc(all.maintenance, func(a, b *rollout) int { return cmp.Compare(a.Created, b.Created) })
 	return all, nil
 }
 
@@ -66,23 +61,24 @@ func readRollout(object *unstructured.Unstructured) (*rollout, error) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed); err != nil {
 		return nil, err
 	}
-	// A selector that is not valid selects every node here, and the rollout's stall then says what is wrong.
+	// The selector is read on its own, because a spec that is not valid is otherwise empty.
+	// One that is not valid itself selects every node here, and the rollout's stall then says what is wrong.
 	spec, _ := slim.Spec(v1alpha1.NodeRolloutSpec{Maintenance: &v1alpha1.Maintenance{}, NodeSelector: typed.Spec.NodeSelector}, "")
-	return &rollout{slim.Rollout(object), spec.NodeSelector, typed.Status}, nil
+	r := &rollout{slim.Rollout(object), typed.Status}
+	r.Spec.NodeSelector = spec.NodeSelector
+	return r, nil
 }
 
 // of returns the rollout that deals with the node's holds, or nil.
-func (all rollouts) of(n *event.Node) (found *rollout) {
+func (all rollouts) of(n *event.Node) *rollout {
+	var facts []*event.Rollout
 	for _, r := range all.maintenance {
-		switch {
-		case r.Deleting:
-		case n.Marks.Claim.Holder(r.UID) != nil:
-			return r
-		case found == nil && r.selector.Matches(n.Labels):
-			found = r
-		}
+		facts = append(facts, r.Rollout)
 	}
-	return found
+	if at := slices.Index(facts, event.ServingRollout(n, facts)); at >= 0 {
+		return all.maintenance[at]
+	}
+	return nil
 }
 
 // holder returns the entry in the node's claim of a maintenance rollout, live or deleted, or nil.
