@@ -1,7 +1,7 @@
 // What the run cost: time out of service, evictions by workload, and what nodes waited for.
 
 import { $, draw, h } from './dom.js';
-import { fact, length, number, object, table } from './words.js';
+import { fact, length, number, object, stamp, table } from './words.js';
 
 const mostRows = 8;
 
@@ -14,12 +14,16 @@ export function wireImpact(render) {
   });
 }
 
-const hours = (seconds) => (seconds / 3600).toLocaleString('en', seconds < 3600 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 1 });
+// hours also gives less than an hour as a duration, since a small fraction is hard to read.
+function hours(seconds) {
+  const text = (seconds / 3600).toLocaleString('en', seconds < 3600 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 1 });
+  return seconds > 0 && seconds < 3600 ? `${text} (${length(seconds)})` : text;
+}
 
 export function drawImpact({ impact, run }) {
   $('impact').hidden = !run;
   if (!run) return;
-  const { workloads = [], blockers = [], missing = [] } = impact ?? {};
+  const { workloads = [], blockers = [], missing = [], summaries = [] } = impact ?? {};
   const first = (rows) => (showsAll ? rows : rows.slice(0, mostRows));
   const rest = (rows) => rows.length > first(rows).length && h('p', { class: 'quiet' }, `and ${number(rows.length - mostRows)} more`);
   draw($('impact-title'), `Impact of run ${run.run}`, (impact?.open || !run.ended) && h('span', { class: 'quiet' }, ' so far'));
@@ -32,6 +36,7 @@ export function drawImpact({ impact, run }) {
     rest(workloads),
     blockers.length > 0 && table(['Nodes waited for', 'Node time'], first(blockers).map((blocker) => [object(blocker), length(blocker.nodeSeconds)])),
     rest(blockers),
+    summaries.map(({ made }) => h('p', { class: 'quiet' }, `From the summary that rollbook made at ${stamp(made)}.`)),
     missing.map((sentence) => h('p', { class: 'missing' }, sentence)));
 }
 
@@ -39,9 +44,9 @@ function totals({ workloads, nodeSeconds, deviceSeconds, shared = [] }) {
   return [
     h('dl', {},
       fact('Evictions', number(workloads.reduce((sum, w) => sum + w.evictions, 0))),
-      fact('Node-hours', hours(nodeSeconds), `${length(nodeSeconds)} out of service`),
+      fact('Node-hours', hours(nodeSeconds), "Time under rollbook's cordon"),
       Object.entries(deviceSeconds).map(([resource, seconds]) =>
-        fact(resource.endsWith('/gpu') ? `GPU-hours (${resource})` : `Device-hours (${resource})`, hours(seconds), `${length(seconds)} out of service`))),
+        fact(resource.endsWith('/gpu') ? `GPU-hours (${resource})` : `Device-hours (${resource})`, hours(seconds)))),
     shared.map((part) => h('p', { class: 'quiet' },
       `${hours(part.nodeSeconds)} of the node-hours also count for ${part.with.map((other) => `run ${other.run} of ${other.rollout}`).join(' and ')}, which shared the drain.`)),
   ];

@@ -47,10 +47,16 @@ export const isFlowing = (rollout) => rollout.phase === 'Progressing' && !rollou
 
 export const isInJournal = (time, journal) => Date.parse(time) >= Date.parse(journal.firstTime);
 
-// sentence sets apart the command that ends a message, so that one click selects it.
+const lastCommand = /^(.*:) ((?:kubectl|rollbook) .*)$/s;
+const innerCommand = /(?<= with | run )(rollbook (?:rollback|retry) .*?)(?=[,.](?: |$))/;
+
+// sentence sets apart the commands in a message, so that one click selects one.
 export function sentence(message = '') {
-  const [, words, command] = /^(.*:) ((?:kubectl|rollbook) .*)$/s.exec(message) ?? [];
-  return command ? [words, ' ', h('code', { class: 'command' }, command)] : message;
+  const [, words = message, last] = lastCommand.exec(message) ?? [];
+  return [
+    words.split(innerCommand).map((part, i) => (i % 2 ? h('code', { class: 'command' }, part) : part)),
+    last && [' ', h('code', { class: 'command last' }, last)],
+  ];
 }
 
 // matches applies the search box to a node.

@@ -127,6 +127,8 @@ func TestFiveThousandNodes(t *testing.T) {
 	b.waitText("#error", "^$")
 
 	b.do(chromedp.EmulateViewport(390, 844))
+	b.waitCount(".chart.stacked", 1)
+	assert.Less(t, evaluate[float64](b, "document.getElementById('timeline-title').offsetHeight"), 30.0, "the heading takes one line beside its buttons")
 	b.checkAppearance("5000-narrow")
 	assert.Empty(t, evaluate[[]string](b, "performance.getEntriesByType('resource').map(r => r.name).filter(url => !url.startsWith(location.origin))"))
 }

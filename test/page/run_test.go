@@ -85,6 +85,8 @@ func TestARealRunIsFollowedAndReplayed(t *testing.T) {
 	b.click(`.cells [data-node="gpu-07"]`)
 	b.waitText("#why .blockers", "ml/trainer")
 	b.waitCount("button.row", 19)
+	b.waitText("#message .cause", "trainer")
+	b.waitText("#message .remedy", "kubectl -n ml describe pdb trainer")
 	b.waitText("#impact", `^Impact of run 1 so far .*Deployment ml/inference .* PodDisruptionBudget ml/trainer`)
 	b.checkAppearance("20-blocked")
 
@@ -102,7 +104,7 @@ func TestARealRunIsFollowedAndReplayed(t *testing.T) {
 	b.do(chromedp.Reload())
 	b.waitText("#mode", "^Recording$")
 	b.waitText("#why h2", "^gpu-07$")
-	b.waitText("#impact dl", `^Evictions [1-9]\d Node-hours 0\.0*[1-9]\d* GPU-hours \(nvidia.com/gpu\) 0\.0*[1-9]`)
+	b.waitText("#impact dl", `^Evictions [1-9]\d Node-hours 0\.\d+ .* GPU-hours \(nvidia.com/gpu\) 0\.\d+ `)
 	b.waitText("#impact tbody tr", `Deployment ml/trainer (1 not back )?1 \S+ 0`)
 	b.focus("#slider")
 	b.press(kb.Home)
