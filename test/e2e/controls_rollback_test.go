@@ -90,11 +90,11 @@ func TestRollbackReturnsToTheLastRevisionThatTheFleetRanAlsoWithANewJournal(t *t
 		r.control("rollback", "--reason", "Xid 79"))
 	assert.Equal(t, "Xid 79", r.waitAcknowledged("rollback", "rollbook-rollback", "admin").Reason)
 	r.waitStatus("Complete")
-	assert.Contains(t, c.mustRun("audit", "--server", c.rollbook.server, "-o", "csv").Stdout, ",Xid 79,")
 
 	// A revision that completed is not good any more once it has been rolled back.
-	assert.Contains(t, r.control("rollback"), "to revision "+first)
+	assert.Contains(t, r.control("rollback", "--reason", "too slow"), "to revision "+first)
 	r.waitStatus("Complete")
+	assert.Contains(t, c.mustRun("audit", "--server", c.rollbook.server, "-o", "csv").Stdout, ",too slow,")
 	assert.Contains(t, r.controlFails("rollback"), "no good revision to go back to, and the previous one is rolled back")
 }
 
