@@ -47,7 +47,10 @@ func (a *Auditor) read(ctx context.Context, j *journal.Journal, applied func(e e
 	// are the copies that have yet to be compared with their originals.
 	var repeats [][]byte
 	compare := func(after uint64) (err error) {
-		for ; err == nil && len(snapshots) > 0 && snapshots[0].through <= after; snapshots = snapshots[1:] {
+		for ; err == nil && len(snapshots) > 0; snapshots = snapshots[1:] {
+			if err := snapshots[0].measure(j); err != nil || snapshots[0].through > after {
+				return err
+			}
 			comparison := a.Compare()
 			repeats, err = snapshots[0].read(j, comparison.Add)
 			comparison.End()
@@ -79,6 +82,9 @@ func (a *Auditor) read(ctx context.Context, j *journal.Journal, applied func(e e
 // beginAt restores the snapshot that replaces the segments which retention has deleted. The copies
 // of events at its end are checked like any other events.
 func (a *Auditor) beginAt(j *journal.Journal, s storedSnapshot) error {
+	if err := s.measure(j); err != nil {
+		return err
+	}
 	repeats, err := s.read(j, a.Restore)
 	if err != nil {
 		return err

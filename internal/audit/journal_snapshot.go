@@ -19,22 +19,24 @@ type storedSnapshot struct {
 	through, base uint64
 	// within is the sequence to pass to Journal.Restore to get this snapshot's segment.
 	within uint64
+	// measured is set once through is known.
+	measured bool
 }
 
 // findSnapshots returns the journal's snapshots, oldest first. It walks backwards, since each
-// snapshot's base is in the previous segment.
+// snapshot's base is in the previous segment. It reads only their first records, so that the
+// audit reaches the oldest segment before a writer's retention drops it.
 func findSnapshots(j *journal.Journal) (found []storedSnapshot, err error) {
 	first := j.Info().First
 	for within := uint64(0); ; {
-		s, repeats := storedSnapshot{within: within}, uint64(0)
-		err := s.records(j, func(r journal.Record, repeated bool) error {
-			s.base, repeats = r.Sequence, repeats+uint64(oneIf(repeated))
-			return nil
+		s := storedSnapshot{within: within}
+		err := s.records(j, func(r journal.Record, _ bool) error {
+			s.base = r.Sequence
+			return errEnough
 		})
 		if err != nil || s.base == 0 {
 			return found, err
 		}
-		s.through = s.base - min(repeats, s.base)
 		if found = slices.Insert(found, 0, s); s.base < first {
 			return found, nil
 		}
@@ -42,8 +44,22 @@ func findSnapshots(j *journal.Journal) (found []storedSnapshot, err error) {
 	}
 }
 
+// measure works through out, unless that is known.
+func (s *storedSnapshot) measure(j *journal.Journal) error {
+	if s.measured {
+		return nil
+	}
+	var repeats uint64
+	err := s.records(j, func(_ journal.Record, repeated bool) error {
+		repeats += uint64(oneIf(repeated))
+		return nil
+	})
+	s.through, s.measured = s.base-min(repeats, s.base), true
+	return err
+}
+
 // read visits the events of the snapshot's state, and returns the copied records that follow them.
-func (s storedSnapshot) read(j *journal.Journal, visit func(event.Event)) (repeats [][]byte, err error) {
+func (s *storedSnapshot) read(j *journal.Journal, visit func(event.Event)) (repeats [][]byte, err error) {
 	err = s.records(j, func(r journal.Record, repeated bool) error {
 		if repeated {
 			repeats = append(repeats, bytes.Clone(r.Data))
@@ -58,7 +74,7 @@ func (s storedSnapshot) read(j *journal.Journal, visit func(event.Event)) (repea
 	return repeats, err
 }
 
-func (s storedSnapshot) records(j *journal.Journal, visit func(r journal.Record, repeated bool) error) error {
+func (s *storedSnapshot) records(j *journal.Journal, visit func(r journal.Record, repeated bool) error) error {
 	restated := false
 	err := j.Restore(s.within, func(r journal.Record) error {
 		if !r.Snapshot {
