@@ -60,6 +60,8 @@ func answers(url string) func(context.Context) error {
 func TestARealRunIsFollowedAndReplayed(t *testing.T) {
 	l, ctx := labtest.New(t), t.Context()
 	b := newBrowser(t)
+	// In this window nothing is cut off in the screenshot "20-blocked", which is the manual's.
+	b.do(chromedp.EmulateViewport(1360, 1000))
 	populate(t, l)
 	journal := filepath.Join(t.TempDir(), "journal")
 	address, err := lab.FreeAddress()
