@@ -49,3 +49,22 @@ func BenchmarkChains(b *testing.B) {
 	each("chain", func(rollout string) { explain.New(s, rollout).RolloutChain() })
 	each("summary", func(rollout string) { summarize(s, rollout) })
 }
+
+// BenchmarkQueuedNodes lists 5,000 nodes that are queued behind one that goes well, and behind one that is stuck.
+func BenchmarkQueuedNodes(b *testing.B) {
+	for _, ahead := range []event.Reason{starting, cannotPull} {
+		w := newWaits(b)
+		w.node("r", "a", event.Verifying, ahead)
+		batch := []event.Body{querytest.RolloutStatus("r", event.Progressing, maxParallel)}
+		for i := range 5000 {
+			batch = append(batch, querytest.Node(fmt.Sprint("n", i)), querytest.Progress("r", fmt.Sprint("n", i), event.Pending, event.Queued.Reason()))
+		}
+		w.Append(batch...)
+		b.Run(fmt.Sprint("stuck=", ahead.Blocks()), func(b *testing.B) {
+			for b.Loop() {
+				_, err := Nodes(w.View(), "r", Page{})
+				require.NoError(b, err)
+			}
+		})
+	}
+}

@@ -24,10 +24,10 @@ func Nodes(s *state.State, rollout string, page Page) (*client.List[client.Node]
 
 func (e explainer) describeNode(p *event.Progress) client.Node {
 	s, why := e.state, e.ofNode(p)
-	cause, remedy := why.Cause(), why.Remedy()
+	text := e.wordsFor(p, why)
 	return client.Node{
 		Name: p.Node, Zone: Zone(s.Node(p.Node), s.Rollout(p.Rollout)), Phase: string(p.Phase), Reason: string(why[0].Code),
-		Message: cause + wording.Prefixed(" ", remedy), Cause: cause, Remedy: remedy, Since: Timestamp(p.Since), Blocked: isBlocked(p),
+		Message: text.cause + wording.Prefixed(" ", text.remedy), Cause: text.cause, Remedy: text.remedy, Since: Timestamp(p.Since), Blocked: isBlocked(p),
 	}
 }
 
