@@ -43,7 +43,7 @@ type Explainer struct {
 func New(s *state.State, rollout string) *Explainer {
 	e := &Explainer{
 		s: s, name: rollout, rollout: planner.Recorded(s, rollout), nodesByReason: map[event.Reason][]string{},
-		status: cmp.Or(s.RolloutStatus(rollout), &event.RolloutStatus{Reason: event.NotSynced.Reason()}),
+		status:      cmp.Or(s.RolloutStatus(rollout), &event.RolloutStatus{Reason: event.NotSynced.Reason()}),
 		queueChains: map[event.Reason]Chain{}, shortages: map[replicaSet]shortage{},
 	}
 	e.others = map[string]*Explainer{rollout: e}
