@@ -48,7 +48,8 @@ func (e *Explainer) unhealthyPod(n *event.Node) event.Reason {
 	}
 	for _, set := range e.status.Target.DaemonSets {
 		ds := e.s.DaemonSets.Get(set.Namespace, set.Name)
-		if ds != nil && ds.Placement.Selects(n) && !slices.ContainsFunc(pods, func(pod *event.Pod) bool { return pod.DaemonSet == ds.UID }) {
+		// A pod that has ended is no member, and is as good as missing.
+		if ds != nil && ds.Placement.Selects(n) && !slices.ContainsFunc(pods, func(pod *event.Pod) bool { return pod.DaemonSet == ds.UID && pod.Serving() }) {
 			return event.AwaitingPod.About(ds.Ref)
 		}
 	}

@@ -71,6 +71,8 @@ type Checker struct {
 	versionSetAt map[rolloutVersion]event.Time
 	// releasedAt is when each rollout last left each node's claim.
 	releasedAt map[rolloutNode]time.Duration
+	// worded has the root causes whose message has been checked.
+	worded map[worded]bool
 }
 
 // commandState is what has happened to a command so far.
@@ -124,6 +126,7 @@ func New(now func() time.Duration) *Checker {
 		found:           map[references]bool{},
 		versionSetAt:    map[rolloutVersion]event.Time{},
 		releasedAt:      map[rolloutNode]time.Duration{},
+		worded:          map[worded]bool{},
 
 		goneAt:       map[event.UID]time.Duration{},
 		relabelled:   map[event.UID]bool{},

@@ -3,34 +3,44 @@ package check
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/planner/explain"
 	"github.com/rollbook/rollbook/internal/state"
 )
 
-// everyWaitIsExplained asks why each node waits, as `rollbook why` does, and requires the answer to name what it waits for.
+// everyWaitIsExplained asks why each rollout and each node waits, as `rollbook why` does, and requires the answer to name what it waits for.
 func (c *Checker) everyWaitIsExplained(view *state.State) {
-	var explainer *explain.Explainer
-	var explains string
-	for row := range view.Progress.All() {
-		switch {
-		case row.Phase == event.Current:
-		case row.Reason.Code == "":
-			c.Failf(Explained, "%s is %s in %s without a reason", row.Node, row.Phase, row.Rollout)
-		case !view.Synced() || row.Claimed && patching(view, row.Node) || !targetKnown(view.RolloutStatus(row.Rollout)):
-			// A node's progress is not updated while its patch is open, or while the target is unknown.
-		default:
-			if explains != row.Rollout {
-				explainer, explains = explain.New(view, row.Rollout), row.Rollout
-			}
-			if x := explainer.Node(row); !namesItsCause(x, row.Reason.Code == event.Queued) {
-				c.Failf(Explained, "%s is %s in %s for %s, which names nothing", row.Node, row.Phase, row.Rollout, x.Reason.Code)
-			} else if !c.isTrueOfBudgetsAndHolds(row, x.Reason) {
-				c.Failf(Explained, "%s is %s in %s for %s, which is not so", row.Node, row.Phase, row.Rollout, x.Reason.Code)
-			}
+	for status := range view.RolloutStatuses.All() {
+		explainer := sync.OnceValue(func() *explain.Explainer { return explain.New(view, status.Rollout) })
+		for row := range view.Progress.In(status.Rollout) {
+			c.nodeIsExplained(view, explainer, row)
+		}
+		if view.Synced() && status.Phase != event.Complete && !isMoving(view, status.Rollout) {
+			c.rootCauseIsNamed(view, status, explainer().RolloutChain())
 		}
 	}
+}
+
+func (c *Checker) nodeIsExplained(view *state.State, explainer func() *explain.Explainer, row *event.Progress) {
+	switch {
+	case row.Phase == event.Current:
+	case row.Reason.Code == "":
+		c.Failf(Explained, "%s is %s in %s without a reason", row.Node, row.Phase, row.Rollout)
+	case !view.Synced() || mayBeStale(view, row):
+	default:
+		if x := explainer().Node(row); !namesItsCause(x, row.Reason.Code == event.Queued) {
+			c.Failf(Explained, "%s is %s in %s for %s, which names nothing", row.Node, row.Phase, row.Rollout, x.Reason.Code)
+		} else if !c.isTrueOfBudgetsAndHolds(row, x.Reason) {
+			c.Failf(Explained, "%s is %s in %s for %s, which is not so", row.Node, row.Phase, row.Rollout, x.Reason.Code)
+		}
+	}
+}
+
+// mayBeStale is true while the node's patch is open, or the target is unknown. The row is then not updated.
+func mayBeStale(view *state.State, row *event.Progress) bool {
+	return row.Claimed && patching(view, row.Node) || !targetKnown(view.RolloutStatus(row.Rollout))
 }
 
 // isTrueOfBudgetsAndHolds compares a reason with what rollbook has observed. Above all, a node is called Held only if it is safe to touch.
