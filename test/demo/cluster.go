@@ -13,6 +13,8 @@ const (
 	zoneKey     = "topology.kubernetes.io/zone"
 	rolloutName = "gpu-driver"
 	newImage    = "driver:v2"
+	// mistypedImage is one that the lab's nodes cannot pull.
+	mistypedImage = "driver:v2-typo"
 	// shownNode is the node whose events are printed.
 	shownNode = "gpu-07"
 	// cordonedNode is deferred by the rollout, so that "rollbook why" has something to explain.

@@ -58,7 +58,7 @@ func run(ctx context.Context, keep bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := runRollout(ctx, l); err != nil {
+	if err := runRollout(ctx, l, server); err != nil {
 		return fmt.Errorf("%w\nrollbook's log:\n%s", err, controller.Log())
 	}
 	if keep {
@@ -73,7 +73,7 @@ func run(ctx context.Context, keep bool) (err error) {
 	}
 	heading("The journal stays in ./" + journalDir + ". make demo KEEP=1 keeps the cluster up too. Try:")
 	suggestCommands("--journal " + journalDir)
-	return nil
+	return showImpact(ctx, "--journal", journalDir)
 }
 
 func suggestCommands(source string) {
@@ -97,9 +97,9 @@ func startController(l *lab.Lab) (*lab.Process, string, error) {
 }
 
 func plan(ctx context.Context, l *lab.Lab) error {
-	heading("Changing the driver's image to " + newImage + ", and planning this NodeRollout. Nothing is installed yet.")
+	heading("Changing the driver's image to " + mistypedImage + ", and planning this NodeRollout. Nothing is installed yet.")
 	fmt.Println(rollout)
-	if err := l.SetImage(ctx, "gpu", "driver", newImage); err != nil {
+	if err := l.SetImage(ctx, "gpu", "driver", mistypedImage); err != nil {
 		return err
 	}
 	if err := l.WaitDaemonSetsObserved(ctx); err != nil {
@@ -108,11 +108,25 @@ func plan(ctx context.Context, l *lab.Lab) error {
 	return runCommand(ctx, []string{"KUBECONFIG=" + l.Kubeconfig(lab.Admin)}, "plan", "-f", "-")
 }
 
-func runRollout(ctx context.Context, l *lab.Lab) error {
+// runRollout lets the first run stall on the mistyped tag, and then corrects the tag.
+func runRollout(ctx context.Context, l *lab.Lab, server string) error {
 	if err := l.Apply(ctx, []byte(rollout)); err != nil {
 		return err
 	}
-	return runCommand(ctx, []string{"KUBECONFIG=" + l.Kubeconfig(lab.Admin)}, "wait", rolloutName, "--timeout", "10m")
+	if _, err := l.Kubectl(ctx, "wait", "noderollout/"+rolloutName, "--for=jsonpath={.status.phase}=Stalled", "--timeout=10m"); err != nil {
+		return err
+	}
+	heading("That tag does not exist, so the run stalls before it has cost anything.")
+	for _, command := range []string{"status", "impact"} {
+		if err := runCommand(ctx, nil, command, "--server", server); err != nil {
+			return err
+		}
+	}
+	heading("Correcting the image to " + newImage + ". The rollout goes on by itself.")
+	if err := l.SetImage(ctx, "gpu", "driver", newImage); err != nil {
+		return err
+	}
+	return runCommand(ctx, []string{"KUBECONFIG=" + l.Kubeconfig(lab.Admin)}, "wait", rolloutName, "--image", newImage, "--timeout", "10m")
 }
 
 func showJournal(ctx context.Context, source ...string) error {
@@ -128,16 +142,23 @@ func showJournal(ctx context.Context, source ...string) error {
 	return nil
 }
 
+func showImpact(ctx context.Context, source ...string) error {
+	heading("What the upgrade cost:")
+	return runCommand(ctx, nil, append([]string{"impact", rolloutName}, source...)...)
+}
+
 func keepRunning(ctx context.Context, l *lab.Lab, controller *lab.Process, server string) error {
 	if err := showJournal(ctx, "--server", server); err != nil {
+		return err
+	}
+	if err := showImpact(ctx, "--server", server); err != nil {
 		return err
 	}
 	heading("The cluster stays up until you press Ctrl-C. In another terminal:")
 	fmt.Printf("  export KUBECONFIG=%s\n", l.Kubeconfig(lab.Admin))
 	fmt.Println("  kubectl get noderollouts")
-	fmt.Println("  kubectl -n gpu set image daemonset/driver '*=driver:unpullable'   # stalls, and cordons no node")
-	fmt.Println("  kubectl -n gpu set image daemonset/driver '*=driver:crash'        # costs one batch of nodes")
-	fmt.Printf("  kubectl -n gpu set image daemonset/driver '*=%s'           # repairs them\n", newImage)
+	fmt.Println("  kubectl -n gpu set image daemonset/driver '*=driver:crash'   # fails the canary, and halts")
+	fmt.Printf("  %s rollback %s --reason 'it crashes'       # repairs it\n", binary, rolloutName)
 	fmt.Printf("  %s status --watch --server %s\n", binary, server)
 	suggestCommands("--server " + server)
 	<-ctx.Done()

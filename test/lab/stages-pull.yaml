@@ -1,7 +1,7 @@
 # What the simulated kubelets do with rollbook's pull pods, whose command is a path that cannot exist.
 # Such a pod has none of its DaemonSet's annotations, so a test picks a behaviour through the image:
 #
-#   contains "unpullable"            ErrImagePull and then ImagePullBackOff, stays Pending
+#   contains "unpullable" or "typo"  ErrImagePull and then ImagePullBackOff, stays Pending
 #   ends in "missing-on-node-02"     the same, on that node only
 #   a capital in its name            InvalidImageName, stays Pending
 #   contains "pull-30s"              the pull takes that long
@@ -75,7 +75,7 @@ spec:
             restartCount: 0
             {{ if and (not $pulled) (regexMatch "^[^:]*[A-Z]" .image) }}
             state: {waiting: {reason: InvalidImageName, message: repository name must be lowercase}}
-            {{ else if and (not $pulled) (or (contains "unpullable" .image) (hasSuffix $missingHere .image)) }}
+            {{ else if and (not $pulled) (or (contains "unpullable" .image) (contains "typo" .image) (hasSuffix $missingHere .image)) }}
             state:
               waiting:
                 reason: ErrImagePull

@@ -1,7 +1,7 @@
 # What the simulated kubelets do. A test picks a behaviour through the pod:
 #
 #   image contains "crash"        CrashLoopBackOff after 12 restarts
-#   image contains "unpullable"   ErrImagePull and then ImagePullBackOff, stays Pending
+#   image contains "unpullable"   ErrImagePull and then ImagePullBackOff, stays Pending; so does "typo"
 #   a capital in the image's name InvalidImageName, stays Pending
 #   more CPUs than a node has     Failed with OutOfcpu
 #   annotation lab/start: 2s      time from binding to Ready
@@ -44,7 +44,7 @@ spec:
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Pending]}
-    - {key: '[.spec.containers[].image] | join(" ") | test("crash|unpullable|(^| )[^: ]*[A-Z]") | tostring', operator: In, values: ["false"]}
+    - {key: '[.spec.containers[].image] | join(" ") | test("crash|unpullable|typo|(^| )[^: ]*[A-Z]") | tostring', operator: In, values: ["false"]}
   delay:
     durationMilliseconds: 0
     durationFrom: {expressionFrom: '.metadata.annotations["lab/start"]'}
@@ -78,7 +78,7 @@ spec:
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.phase, operator: In, values: [Pending]}
-    - {key: '[.spec.containers[].image] | join(" ") | test("crash") and (test("unpullable") | not) | tostring', operator: In, values: ["true"]}
+    - {key: '[.spec.containers[].image] | join(" ") | test("crash") and (test("unpullable|typo") | not) | tostring', operator: In, values: ["true"]}
   delay:
     durationMilliseconds: 0
     durationFrom: {expressionFrom: '.metadata.annotations["lab/start"]'}
@@ -112,7 +112,7 @@ spec:
     - {key: '.metadata.annotations["lab/manual"]', operator: DoesNotExist}
     - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
     - {key: .status.containerStatuses, operator: DoesNotExist}
-    - {key: '[.spec.containers[].image] | join(" ") | test("unpullable|(^| )[^: ]*[A-Z]") | tostring', operator: In, values: ["true"]}
+    - {key: '[.spec.containers[].image] | join(" ") | test("unpullable|typo|(^| )[^: ]*[A-Z]") | tostring', operator: In, values: ["true"]}
   next:
     statusTemplate: |
       {{ $now := Now | Quote }}

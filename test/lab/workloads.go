@@ -21,7 +21,7 @@ type Workload struct {
 	// Namespace is created if it is missing. The default is "default".
 	Namespace, Name string
 	// Image defaults to Name:v1. A pod crash-loops if its image contains "crash",
-	// and stays Pending if it contains "unpullable" or its name has a capital letter.
+	// and stays Pending if it contains "unpullable" or "typo", or its name has a capital letter.
 	Image string
 	// Labels go on the controller and on its pods.
 	Labels map[string]string
