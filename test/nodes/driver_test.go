@@ -73,9 +73,9 @@ func badDriverFailsOneNode(c *cluster, tag, reason, wantInWhy string) {
 	node := failed[0].Name
 	assert.Equal(c.t, reason, failed[0].Reason)
 	assert.Equal(c.t, []string{node}, c.cordoned())
-	assert.Contains(c.t, c.mustRun("why", node), wantInWhy)
+	assert.Contains(c.t, c.why(node), wantInWhy)
 
-	c.mustRun("rollback", "gpu-driver")
+	c.mustRun("rollback", "gpu-driver", "--reason", "driver:"+tag+" does not start")
 	c.mustRun("wait", "gpu-driver")
 	c.assertDriverVersion(before)
 	assert.Equal(c.t, map[string]int{node: 2}, c.witnessReport().Deleted, "the good driver and then the bad one, on one node")

@@ -67,13 +67,15 @@ func (c *cluster) scenario(name string, run func(*cluster)) {
 		s.must(err)
 		defer s.witness.Stop()
 		defer s.saveHistory()
+		evictions := s.evictionsSoFar()
 		run(s)
 
 		s.must(s.WaitReady(s.ctx()))
 		report := s.witnessReport()
 		assert.NoError(t, report.Err(), "the witness saw promises broken")
 		assert.Empty(t, report.Marks)
-		assert.Contains(t, s.mustRun("audit"), "kept")
+		s.checkJournal(evictions, report)
+		s.saveJournal()
 		s.kubectl("delete", "noderollouts", "--all")
 	})
 	if !passed {

@@ -5,6 +5,7 @@ package nodes_test
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +28,12 @@ func (c *cluster) mustExit(code int, args ...string) string {
 func (c *cluster) mustRun(args ...string) string {
 	c.t.Helper()
 	return c.mustExit(0, args...)
+}
+
+// why returns what "rollbook why" prints on one line, so that a phrase is found wherever the lines break.
+func (c *cluster) why(subject string) string {
+	c.t.Helper()
+	return strings.Join(strings.Fields(c.mustRun("why", subject)), " ")
 }
 
 // applyExample applies a shipped example, with a merge patch, which may be "{}".

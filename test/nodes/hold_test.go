@@ -108,7 +108,7 @@ func (c *cluster) trainersOn(node string) string {
 func (c *cluster) waitWhy(node string, texts ...string) {
 	c.t.Helper()
 	c.eventually(func(context.Context) error {
-		why := c.mustRun("why", node)
+		why := c.why(node)
 		present, _, _ := strings.Cut(why, "  TIME")
 		for _, text := range texts {
 			if !strings.Contains(present, text) {

@@ -49,7 +49,7 @@ func agentFailsAfterTheBoot(c *cluster) {
 	c.applyExample("reboot", rebootPatch("round-2", `"w1", "w2"`, `"readyTimeout": "90s",`))
 	c.mustExit(1, "wait", "reboot")
 
-	assert.Contains(c.t, c.mustRun("why", "w1"), "default/agent-")
+	assert.Contains(c.t, c.why("w1"), "default/agent-")
 	assert.Equal(c.t, map[string]int{"w1": 1}, c.bootsSince(boots))
 	assert.Equal(c.t, []string{"w1"}, c.cordoned())
 
@@ -69,7 +69,7 @@ func stepFails(c *cluster) {
 	failed := c.waitStatus("reboot", "Halted").Failed
 	require.Len(c.t, failed, 1)
 	assert.Equal(c.t, "StepFailed", failed[0].Reason)
-	assert.Contains(c.t, c.mustRun("why", "w1"), "Is a directory", "the end of the step's log")
+	assert.Contains(c.t, c.why("w1"), "Is a directory", "the end of the step's log")
 	assert.Empty(c.t, c.bootsSince(boots))
 
 	c.runOn("w1", "rmdir /var/lib/rollbook-reboot")

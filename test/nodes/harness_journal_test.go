@@ -1,0 +1,52 @@
+//go:build nodes
+
+package nodes_test
+
+import (
+	"encoding/json"
+	"path/filepath"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rollbook/rollbook/api/client"
+	"github.com/rollbook/rollbook/test/witness"
+)
+
+// impact returns what all the cluster's runs have cost so far, and the JSON that it was read from.
+func (c *cluster) impact() (impact client.Impact, text []byte) {
+	c.t.Helper()
+	result, err := c.Rollbook(c.ctx(), "impact", "--output=json")
+	c.must(err)
+	require.Zero(c.t, result.Code, result.Stderr)
+	c.must(json.Unmarshal([]byte(result.Stdout), &impact))
+	return impact, []byte(result.Stdout)
+}
+
+func (c *cluster) evictionsSoFar() (evictions int) {
+	c.t.Helper()
+	impact, _ := c.impact()
+	for _, workload := range impact.Workloads {
+		evictions += workload.Evictions
+	}
+	return evictions
+}
+
+// checkJournal audits the journal, and requires impact to have counted the evictions that the witness saw.
+func (c *cluster) checkJournal(evictionsBefore int, seen witness.Report) {
+	c.t.Helper()
+	c.mustRun("audit")
+	want := evictionsBefore
+	for _, evicted := range seen.Evicted {
+		want += evicted
+	}
+	assert.Equal(c.t, want, c.evictionsSoFar(), "evictions, as the witness and as impact count them")
+}
+
+// saveJournal saves the journal and its impact among the artifacts, in the form of the fixtures in cmd/rollbook/testdata/nodes.
+func (c *cluster) saveJournal() {
+	c.t.Helper()
+	_, text := c.impact()
+	c.save("impact.json", text)
+	c.mustRun("journal", "backup", filepath.Join(c.t.ArtifactDir(), "journal"))
+}
