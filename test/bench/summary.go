@@ -27,7 +27,9 @@ func (b *bench) measureSummary(ctx context.Context) error {
 		return err
 	}
 	defer first.kill()
-	err = first.untilRollout(ctx, func(r client.Rollout) bool { return r.Phase == "Complete" && cluster.Stats().Released >= b.ceilingNodes })
+	err = first.untilRollout(ctx, func(r client.Rollout) bool {
+		return r.Phase == "Complete" && cluster.Stats().Released >= b.ceilingNodes
+	})
 	if err := errors.Join(err, first.stop(ctx)); err != nil {
 		return err
 	}
