@@ -21,7 +21,7 @@ const auditedJournal = "../../internal/query/testdata/recorded/format1/journal"
 func TestAuditOfARecordedJournal(t *testing.T) {
 	text := invoke(t, "audit", "--journal", auditedJournal)
 	require.Zero(t, text.code, text.stderr)
-	assert.Regexp(t, `Budget +kept +[1-9]\d* +starts`, text.stdout)
+	assert.Regexp(t, `Budget +held +[1-9]\d* +starts`, text.stdout)
 	assert.Regexp(t, `Gates +- +0 `, text.stdout)
 	assert.Contains(t, text.stdout, "Passed: no promise was broken, and the journal has")
 

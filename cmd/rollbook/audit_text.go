@@ -87,7 +87,7 @@ func describeMissedAfters(r *audit.Report) string {
 func checkRows(checks []audit.Check) [][]string {
 	rows := [][]string{{"PROMISE", "RESULT", "CHECKED", "AT"}}
 	for _, c := range checks {
-		verdict := "kept"
+		verdict := "held"
 		if c.Broken > 0 {
 			verdict = "BROKEN " + wording.Count(c.Broken, "time")
 		} else if c.Checked == 0 {
