@@ -1,8 +1,12 @@
 package api
 
 import (
+	"archive/tar"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"path"
 
 	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query"
@@ -46,7 +50,7 @@ func (s *server) backup(w http.ResponseWriter, r *http.Request) error {
 	write := s.journal.Backup
 	// The Go client of earlier releases sends no Accept, and refuses a backup with any file but a segment.
 	if r.Header.Get("Accept") == "" {
-		write = s.journal.BackupSegments
+		write = s.backUpSegments
 	}
 	err := write(body)
 	if err != nil && body.started {
@@ -54,4 +58,26 @@ func (s *server) backup(w http.ResponseWriter, r *http.Request) error {
 		panic(http.ErrAbortHandler)
 	}
 	return err
+}
+
+// backUpSegments writes a backup without its summaries.
+func (s *server) backUpSegments(w io.Writer) error {
+	source, sink := io.Pipe()
+	defer func() { _ = source.Close() }()
+	go func() { sink.CloseWithError(s.journal.Backup(sink)) }()
+	whole, segments := tar.NewReader(source), tar.NewWriter(w)
+	for {
+		header, err := whole.Next()
+		if errors.Is(err, io.EOF) {
+			return segments.Close()
+		}
+		if err == nil && path.Ext(header.Name) == ".segment" {
+			if err = segments.WriteHeader(header); err == nil {
+				_, err = io.Copy(segments, whole)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
 }

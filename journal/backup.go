@@ -10,19 +10,14 @@ import (
 
 // Backup writes the summaries and then the segments, oldest first, as a tar archive. It contains every batch that was durable at
 // the time of the call. If the journal is open for writing, the volume needs room for a temporary copy of the newest segment.
-func (j *Journal) Backup(w io.Writer) error { return j.backupFailed(j.backup(w, true)) }
-
-// BackupSegments is Backup without the summaries, for a reader that refuses any file but a segment.
-func (j *Journal) BackupSegments(w io.Writer) error { return j.backupFailed(j.backup(w, false)) }
-
-func (j *Journal) backupFailed(err error) error {
-	if err != nil {
+func (j *Journal) Backup(w io.Writer) error {
+	if err := j.backup(w); err != nil {
 		return fmt.Errorf("cannot back up journal %s: %w", j.dir, err)
 	}
 	return nil
 }
 
-func (j *Journal) backup(w io.Writer, withSummaries bool) error {
+func (j *Journal) backup(w io.Writer) error {
 	opened, err := j.openForBackup()
 	if err != nil {
 		return err
@@ -30,10 +25,8 @@ func (j *Journal) backup(w io.Writer, withSummaries bool) error {
 	defer opened.close()
 	archive := tar.NewWriter(w)
 	// The summaries are listed after the segments were opened, so they include each that those name.
-	if withSummaries {
-		if err := j.archiveSummaries(archive); err != nil {
-			return err
-		}
+	if err := j.archiveSummaries(archive); err != nil {
+		return err
 	}
 	for _, r := range opened {
 		if err := r.archive(archive); err != nil {

@@ -21,8 +21,6 @@ type Options struct {
 	// AwaitBind keeps a journal that belongs to a cluster exactly as it is until Bind has confirmed that cluster.
 	// Until then it is locked and can be read, but retention waits, and Append and Rotate fail.
 	AwaitBind bool
-	// AwaitSummaries keeps RetainAge from deleting records until AllowExpiry has allowed it. RetainSize never waits.
-	AwaitSummaries bool
 }
 
 // Record is one record, as Scan and Restore pass it to their callback.
@@ -64,8 +62,8 @@ type Journal struct {
 	closed   atomic.Bool
 	// awaitsBind is set while Options.AwaitBind holds writes back.
 	awaitsBind atomic.Bool
-	// mayExpire is the last sequence that AllowExpiry has allowed.
-	mayExpire    atomic.Uint64
+	// keepFrom is the sequence that KeepFrom was last given.
+	keepFrom     atomic.Uint64
 	summaryBytes atomic.Int64
 
 	// summarizing is held while a summary is added or removed. Lock it before rotating.

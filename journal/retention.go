@@ -39,8 +39,9 @@ func (j *Journal) Expiring() (through uint64) {
 	return through
 }
 
-// AllowExpiry lets RetainAge delete the records up to a sequence, and no others. See Options.AwaitSummaries.
-func (j *Journal) AllowExpiry(through uint64) { j.mayExpire.Store(through) }
+// KeepFrom stops RetainAge from deleting a record and those after it, until the next call. 0 keeps none, and RetainSize
+// never waits. For this to apply from the start, open the journal with AwaitBind, and call it before Bind.
+func (j *Journal) KeepFrom(sequence uint64) { j.keepFrom.Store(sequence) }
 
 // isPastAge reports whether the segment with this index was sealed more than RetainAge ago.
 func (j *Journal) isPastAge(c *contents, i int) bool {
@@ -49,14 +50,15 @@ func (j *Journal) isPastAge(c *contents, i int) bool {
 
 // oldestExpired reports whether RetainAge deletes the oldest segment now.
 func (j *Journal) oldestExpired(c *contents) bool {
-	return j.isPastAge(c, 0) && (!j.options.AwaitSummaries || c.older[0].last <= j.mayExpire.Load())
+	keepFrom := j.keepFrom.Load()
+	return j.isPastAge(c, 0) && (keepFrom == 0 || c.older[0].last < keepFrom)
 }
 
 // sizeWhenFull is the journal's size once the newest segment is full. Summaries that are over their limit, as after a
 // change of RetainSize, are about to be removed, and must not cost any segment.
 func (j *Journal) sizeWhenFull(c *contents) int64 {
 	growth := max(j.options.SegmentSize, c.snapshotBytes) - c.recordBytes
-	return c.size() + min(j.summaryBytes.Load(), j.SummaryLimit()) + max(min(growth, math.MaxInt64/2), 0)
+	return c.size() + min(j.summaryBytes.Load(), j.summaryLimit()) + max(min(growth, math.MaxInt64/2), 0)
 }
 
 // retain deletes the oldest segments until the rest are within RetainAge, and are small enough to

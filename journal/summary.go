@@ -94,15 +94,14 @@ func sizeOf(path string) int64 {
 	return info.Size()
 }
 
-// Summaries returns the size of each summary in the folder, by its digest.
-func (j *Journal) Summaries() (map[string]int64, error) {
+// Summaries returns the size of each summary in the folder, by its digest, and how many bytes they may take together:
+// a quarter of RetainSize. Only the writer knows which it can best do without, so it must remove those over that limit.
+func (j *Journal) Summaries() (sizes map[string]int64, limit int64, err error) {
 	l, err := listFolder(j.dir)
-	return l.summaries, err
+	return l.summaries, j.summaryLimit(), err
 }
 
-// SummaryLimit is how many bytes the writer may keep in summaries: a quarter of RetainSize. Only the
-// writer knows which it can best do without, so it is the writer that must remove those over the limit.
-func (j *Journal) SummaryLimit() int64 { return j.options.RetainSize / summariesPerSize }
+func (j *Journal) summaryLimit() int64 { return j.options.RetainSize / summariesPerSize }
 
 // ReadSummary returns a summary, after checking it against its digest. If there is none, the error wraps fs.ErrNotExist.
 func (j *Journal) ReadSummary(digest string) ([]byte, error) {
@@ -127,7 +126,7 @@ func (j *Journal) ReadSummary(digest string) ([]byte, error) {
 
 // eachSummary reads the summaries one at a time. It skips any that is removed meanwhile.
 func (j *Journal) eachSummary(visit func(digest string, data []byte) error) error {
-	sizes, err := j.Summaries()
+	sizes, _, err := j.Summaries()
 	if err != nil {
 		return err
 	}

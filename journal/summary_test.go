@@ -34,10 +34,8 @@ func TestASummaryIsCountedOutlastsRetentionAndIsInABackup(t *testing.T) {
 	}
 	require.Greater(t, j.Info().First, uint64(1))
 
-	var backup, segmentsOnly bytes.Buffer
+	var backup bytes.Buffer
 	require.NoError(t, j.Backup(&backup))
-	require.NoError(t, j.BackupSegments(&segmentsOnly))
-	assert.NotContains(t, segmentsOnly.String(), digest)
 	restored := t.TempDir()
 	require.NoError(t, Unpack(&backup, restored))
 	j = openWriter(t, restored, Options{})
@@ -80,7 +78,7 @@ func TestHalfOfASummaryIsRemovedAtTheNextStart(t *testing.T) {
 	dir := t.TempDir()
 	half := filepath.Join(dir, digestOf([]byte("whole"))+summarySuffix+temporarySuffix)
 	require.NoError(t, os.WriteFile(half, []byte("who"), fileMode))
-	summaries, err := openWriter(t, dir, Options{}).Summaries()
+	summaries, _, err := openWriter(t, dir, Options{}).Summaries()
 	require.NoError(t, err)
 	assert.Empty(t, summaries)
 	assert.NoFileExists(t, half)
@@ -95,9 +93,15 @@ func TestOnlyTheWriterChangesSummariesAndOnlyInItsFolder(t *testing.T) {
 	assert.ErrorIs(t, err, errReadOnly)
 }
 
-func TestRetainAgeWaitsForSummariesAndRetainSizeDoesNot(t *testing.T) {
-	dir, options := t.TempDir(), Options{RetainAge: time.Hour, AwaitSummaries: true}
-	j := openWriter(t, dir, options)
+func TestKeepFromStopsRetainAgeAndNotRetainSize(t *testing.T) {
+	dir, options := t.TempDir(), Options{RetainAge: time.Hour, AwaitBind: true}
+	keepingAll := func() *Journal {
+		j := openWriter(t, dir, options)
+		j.KeepFrom(1)
+		require.NoError(t, j.Bind("cluster"))
+		return j
+	}
+	j := keepingAll()
 	now := time.Now().Add(-3 * time.Hour)
 	j.now = func() time.Time { return now }
 	for _, record := range []string{"a", "b", "c"} {
@@ -107,18 +111,18 @@ func TestRetainAgeWaitsForSummariesAndRetainSizeDoesNot(t *testing.T) {
 	assert.Zero(t, j.Expiring())
 	require.NoError(t, j.Close())
 
-	j = openWriter(t, dir, options)
+	j = keepingAll()
 	assert.EqualValues(t, 1, j.Info().First)
 	assert.EqualValues(t, 3, j.Expiring())
 	assert.False(t, j.Full(), "a rotation would delete nothing")
-	j.AllowExpiry(1)
+	j.KeepFrom(2)
 	require.True(t, j.Full())
 	rotate(t, j, "c")
 	assert.EqualValues(t, 2, j.Info().First)
 	require.NoError(t, j.Close())
 
 	options.RetainSize = 1
-	assert.EqualValues(t, 4, openWriter(t, dir, options).Info().First)
+	assert.EqualValues(t, 4, keepingAll().Info().First)
 }
 
 func TestARecordIsExpiringForSeveralRotationsBeforeRetainSizeDeletesIt(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -76,7 +77,7 @@ func TestABackupForAnEarlierReleasesClientHasOnlySegments(t *testing.T) {
 		archive, err := io.ReadAll(response.Body)
 		require.NoError(t, err)
 		require.NoError(t, response.Body.Close())
-		assert.Contains(t, string(archive), ".segment")
+		assert.NoError(t, journal.Unpack(bytes.NewReader(archive), t.TempDir()))
 		assert.Equal(t, accept != "", strings.Contains(string(archive), ".summary"))
 	}
 }

@@ -95,7 +95,6 @@ func (f runFlags) run(cmd *cobra.Command) (err error) {
 
 	// The controller may still refuse the journal, and must then leave it as it was.
 	retention.AwaitBind = true
-	retention.AwaitSummaries = true
 	j, err := journal.Open(f.JournalDir, retention)
 	if err != nil {
 		return err

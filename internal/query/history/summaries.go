@@ -13,7 +13,7 @@ import (
 // verifyAll checks the journal's files, that every event can be decoded, and that the folder has each summary that the events name.
 func verifyAll(j *journal.Journal, head string) error {
 	// A writer can add and remove summaries during the check, so they are listed before it and after it.
-	present, err := j.Summaries()
+	present, _, err := j.Summaries()
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func verifyAll(j *journal.Journal, head string) error {
 	if err != nil {
 		return err
 	}
-	added, err := j.Summaries()
+	added, _, err := j.Summaries()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package keeper_test
 
 import (
+	"cmp"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -44,7 +45,7 @@ func copyOf(t *testing.T, dir string) string {
 }
 
 func start(t *testing.T, dir string, o journal.Options) *writer {
-	o.AwaitSummaries = true
+	o.AwaitBind = true
 	j, err := journal.Open(dir, o)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, j.Close()) })
@@ -53,6 +54,7 @@ func start(t *testing.T, dir string, o journal.Options) *writer {
 	require.NoError(t, err)
 	w.view.Store(w.state.Freeze())
 	w.Keeper = keeper.New(keeper.Options{Journal: j, View: w.view.Load, Record: func(fact event.Body) { w.append(fact) }, Log: slog.New(slog.DiscardHandler)})
+	require.NoError(t, j.Bind(cmp.Or(j.Info().Cluster, "cluster")))
 	return w
 }
 

@@ -14,14 +14,15 @@ import (
 )
 
 const (
-	lookEvery = 200 * time.Millisecond
+	firstSequence = 1
+	lookEvery     = 200 * time.Millisecond
 	// The wait after a failure doubles between these two, since each attempt may read the whole journal.
 	firstRetry, slowestRetry = time.Second, time.Hour
 )
 
 // Options are what a Keeper needs.
 type Options struct {
-	// Journal should have been opened with AwaitSummaries.
+	// Journal should be awaiting Bind, or retention by age may already have dropped what has no summary.
 	Journal *journal.Journal
 	// View returns the latest state that is on disk.
 	View func() *state.State
@@ -44,8 +45,11 @@ type Keeper struct {
 	audited event.Time
 }
 
-// New returns a Keeper.
-func New(o Options) *Keeper { return &Keeper{Options: o, passedOver: map[runID]bool{}} }
+// New returns a Keeper, and stops retention by age until that has looked at the journal.
+func New(o Options) *Keeper {
+	o.Journal.KeepFrom(firstSequence)
+	return &Keeper{Options: o, passedOver: map[runID]bool{}}
+}
 
 // Failures counts the attempts that have failed. It is safe for concurrent use.
 func (k *Keeper) Failures() uint64 { return k.failures.Load() }
@@ -89,18 +93,18 @@ func (k *Keeper) Step(ctx context.Context) (err error) {
 		}
 	}
 	if err := k.horizon.update(k.Journal); err != nil {
-		k.Journal.AllowExpiry(0)
+		k.Journal.KeepFrom(firstSequence)
 		return err
 	}
 	if due := k.due(); len(due) > 0 {
-		k.Journal.AllowExpiry(0)
+		k.Journal.KeepFrom(firstSequence)
 		if err := k.summarize(ctx, due); err != nil {
 			return err
 		}
 		// Another run may have ended meanwhile, so it is the next step that allows expiry.
 		return k.tidy(ctx)
 	}
-	k.Journal.AllowExpiry(k.horizon.through)
+	k.Journal.KeepFrom(k.horizon.through + 1)
 	return nil
 }
 

@@ -282,7 +282,7 @@ func TestTheOldestSummariesGoWhenTheyPassAQuarterOfTheSizeLimit(t *testing.T) {
 	const limit = 16 << 10
 	w = w.restart(journal.Options{RetainSize: limit})
 	w.step()
-	sizes, err := w.Journal.Summaries()
+	sizes, _, err := w.Journal.Summaries()
 	require.NoError(t, err)
 	var total int64
 	for _, size := range sizes {

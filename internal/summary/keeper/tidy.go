@@ -13,7 +13,7 @@ import (
 // comes before its file is deleted, so that a crash never looks like a loss.
 func (k *Keeper) tidy(ctx context.Context) error {
 	k.tidied = false
-	sizes, err := k.Journal.Summaries()
+	sizes, room, err := k.Journal.Summaries()
 	if err != nil {
 		return err
 	}
@@ -22,7 +22,7 @@ func (k *Keeper) tidy(ctx context.Context) error {
 	slices.SortFunc(runs, func(x, y *event.Run) int {
 		return cmp.Or(cmp.Compare(y.Ended, x.Ended), cmp.Compare(y.Number, x.Number))
 	})
-	unwanted, room := maps.Clone(sizes), k.Journal.SummaryLimit()
+	unwanted := maps.Clone(sizes)
 	for _, run := range runs {
 		fact := view.Summary(run.Rollout, run.Number)
 		if fact == nil {
