@@ -105,6 +105,25 @@ func (j *Journal) summaryLimit() int64 { return j.options.RetainSize / summaries
 
 // ReadSummary returns a summary, after checking it against its digest. If there is none, the error wraps fs.ErrNotExist.
 func (j *Journal) ReadSummary(digest string) ([]byte, error) {
+	data, err := j.readSummaryFile(digest)
+	if err == nil {
+		err = checkSummary(digest, data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// checkSummary does not name the folder, which may be a temporary copy of the one that needs the repair.
+func checkSummary(digest string, data []byte) error {
+	if digestOf(data) == digest {
+		return nil
+	}
+	return fmt.Errorf("the journal's file %s is damaged: its SHA-256 is not the one in its name; copy it from an older backup, or delete it", digest+summarySuffix)
+}
+
+func (j *Journal) readSummaryFile(digest string) ([]byte, error) {
 	path, err := j.summaryPath(digest)
 	if err != nil {
 		return nil, err
@@ -114,24 +133,17 @@ func (j *Journal) ReadSummary(digest string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxSummarySize+1))
-	if err != nil {
-		return nil, err
-	}
-	if digestOf(data) != digest {
-		return nil, fmt.Errorf("journal summary %s is damaged: its SHA-256 is not the one in its name; copy it from a backup, or delete it", path)
-	}
-	return data, nil
+	return io.ReadAll(io.LimitReader(file, maxSummarySize+1))
 }
 
-// eachSummary reads the summaries one at a time. It skips any that is removed meanwhile.
+// eachSummary reads the summaries one at a time, without checking them. It skips any that is removed meanwhile.
 func (j *Journal) eachSummary(visit func(digest string, data []byte) error) error {
 	sizes, _, err := j.Summaries()
 	if err != nil {
 		return err
 	}
 	for _, digest := range slices.Sorted(maps.Keys(sizes)) {
-		data, err := j.ReadSummary(digest)
+		data, err := j.readSummaryFile(digest)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

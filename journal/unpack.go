@@ -17,8 +17,9 @@ const (
 	tarTrailerSize = 1024
 )
 
-// Unpack turns a tar from Backup into a journal in dir, which must be new or empty. It verifies
-// the journal before putting it in place. If it fails, dir is left as it was.
+// Unpack turns a tar from Backup into a journal in dir, which must be new or empty. It verifies the segments
+// before putting them in place. If it fails, dir is left as it was. A damaged summary is copied as it is,
+// so that one old file does not cost the backup of everything else. Verify and ReadSummary report it.
 func Unpack(r io.Reader, dir string) error {
 	_, err := os.Lstat(dir)
 	isNew := errors.Is(err, fs.ErrNotExist)
@@ -96,7 +97,7 @@ func verifyFolder(dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(j.Verify(""), j.Close())
+	return errors.Join(j.verifySegments("", nil), j.Close())
 }
 
 func extract(r io.Reader, dir string) (names []string, err error) {

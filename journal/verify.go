@@ -27,6 +27,13 @@ func (j *Journal) Verify(head string) error { return j.VerifyRecords(head, nil) 
 // VerifyRecords is Verify, and also passes each record to check, including those of the snapshots.
 // It stops at check's first error, and returns it with the segment's name. check may be nil.
 func (j *Journal) VerifyRecords(head string, check func(Record) error) error {
+	if err := j.verifySegments(head, check); err != nil {
+		return err
+	}
+	return j.eachSummary(checkSummary)
+}
+
+func (j *Journal) verifySegments(head string, check func(Record) error) error {
 	matches := func(hash) bool { return true }
 	if head != "" {
 		var err error
@@ -57,7 +64,7 @@ func (j *Journal) VerifyRecords(head string, check func(Record) error) error {
 		}
 	}
 	if found {
-		return j.eachSummary(func(string, []byte) error { return nil })
+		return nil
 	}
 	reason := "it was rewritten, is an older copy, or is another journal"
 	if oldest.number > 1 {

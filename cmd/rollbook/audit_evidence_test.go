@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -105,4 +106,25 @@ func TestAnAuditOfOnlyRunsThatAreGoneDoesNotSayPassed(t *testing.T) {
 	assert.Contains(t, text, "No run could be audited")
 	assert.NotContains(t, text, "Passed")
 	assert.NotContains(t, text, "0 node upgrades")
+}
+
+func TestADamagedSummaryFailsOnlyWhatNeedsIt(t *testing.T) {
+	dir, backup := filepath.Join(t.TempDir(), "journal"), filepath.Join(t.TempDir(), "backup")
+	require.NoError(t, os.CopyFS(dir, os.DirFS(summarizedJournal)))
+	server := serveJournal(t, dir)
+	j, err := journal.OpenReadOnly(dir)
+	require.NoError(t, err)
+	s, err := history.Restore(j, 0)
+	require.NoError(t, errors.Join(err, j.Close()))
+	file := s.Summary("driver", 1).Digest + ".summary"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, file), []byte("damage"), 0o600))
+
+	copied := invoke(t, "journal", "backup", backup, "--server", server)
+	require.Zero(t, copied.code, copied.stderr)
+	assert.Contains(t, copied.stderr, file+" is damaged")
+	for _, from := range []string{"--server=" + server, "--journal=" + backup} {
+		assert.Contains(t, invoke(t, "audit", "driver", "--run", "2", from).stdout, "Passed")
+		assertFails(t, invoke(t, "audit", "driver", "--run", "1", from), exitFailed, file+" is damaged")
+		assertFails(t, invoke(t, "journal", "verify", from), exitFailed, file+" is damaged")
+	}
 }

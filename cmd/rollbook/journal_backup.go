@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +30,7 @@ itself: read it with --journal DIR, or restore it by copying the folder back.`,
 			if err != nil {
 				return err
 			}
-			return errors.Join(printJournal(cmd, *format, history.Journal(copied), "is backed up to "+args[0]), copied.Close())
+			return errors.Join(noteDamagedSummaries(cmd, copied), printJournal(cmd, *format, history.Journal(copied), "is backed up to "+args[0]), copied.Close())
 		})
 	}
 	return cmd
@@ -44,4 +46,15 @@ func copyJournal(ctx context.Context, from source, dir string) (*journal.Journal
 		return nil, err
 	}
 	return journal.OpenReadOnly(dir)
+}
+
+// noteDamagedSummaries names them without failing the backup, which has everything else.
+func noteDamagedSummaries(cmd *cobra.Command, j *journal.Journal) error {
+	sizes, _, err := j.Summaries()
+	for _, digest := range slices.Sorted(maps.Keys(sizes)) {
+		if _, damage := j.ReadSummary(digest); damage != nil {
+			note(cmd, damage.Error())
+		}
+	}
+	return err
 }

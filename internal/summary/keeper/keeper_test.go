@@ -307,7 +307,7 @@ func TestADamagedOrMissingSummaryIsNamed(t *testing.T) {
 	require.NoError(t, err)
 
 	require.NoError(t, os.WriteFile(path, other, 0o600))
-	assert.ErrorContains(t, w.verify(), path+" is damaged")
+	assert.ErrorContains(t, w.verify(), filepath.Base(path)+" is damaged")
 	_, err = summary.Audit(t.Context(), w.Journal, audit.Scope{})
 	assert.ErrorContains(t, err, "summary of run 1 of ../gpu")
 	_, err = w.impact("../gpu", "1")
