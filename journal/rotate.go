@@ -21,7 +21,11 @@ func (j *Journal) Full() bool {
 		return false
 	}
 	// Only Rotate deletes segments, and only sealed ones, so age alone must trigger it too.
-	return c.recordBytes > 0 && j.now().Sub(c.newest.created) >= o.RetainAge/segmentsPerAge || j.oldestExpired(c)
+	if j.isPastAge(c, 0) {
+		// While KeepFrom keeps the oldest, a short RetainAge would otherwise pile up small segments, each with a snapshot.
+		return j.oldestExpired(c)
+	}
+	return c.recordBytes > 0 && j.now().Sub(c.newest.created) >= o.RetainAge/segmentsPerAge
 }
 
 // Rotate starts a new segment, seals the previous one, and applies retention. snapshot yields the

@@ -114,6 +114,7 @@ func TestKeepFromStopsRetainAgeAndNotRetainSize(t *testing.T) {
 	j = keepingAll()
 	assert.EqualValues(t, 1, j.Info().First)
 	assert.EqualValues(t, 3, j.Expiring())
+	require.NoError(t, j.Append(batch("d")))
 	assert.False(t, j.Full(), "a rotation would delete nothing")
 	j.KeepFrom(2)
 	require.True(t, j.Full())
@@ -122,7 +123,7 @@ func TestKeepFromStopsRetainAgeAndNotRetainSize(t *testing.T) {
 	require.NoError(t, j.Close())
 
 	options.RetainSize = 1
-	assert.EqualValues(t, 4, keepingAll().Info().First)
+	assert.EqualValues(t, 5, keepingAll().Info().First)
 }
 
 func TestARecordIsExpiringForSeveralRotationsBeforeRetainSizeDeletesIt(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/state"
 	"github.com/rollbook/rollbook/journal"
 )
 
@@ -19,12 +20,14 @@ func idOf(run *event.Run) runID { return runID{run.Rollout, run.Number} }
 type horizon struct {
 	first, through uint64
 	from, until    event.Time
+	// sequences has the answers of sequenceAt.
+	sequences map[event.Time]uint64
 }
 
 func (h *horizon) isEmpty() bool { return h.through == 0 || h.through < h.first }
 
 func (h *horizon) update(j *journal.Journal) (err error) {
-	next := horizon{first: j.Info().First, through: j.Expiring()}
+	next := horizon{first: j.Info().First, through: j.Expiring(), sequences: map[event.Time]uint64{}}
 	if next.first == h.first && next.through == h.through {
 		return nil
 	}
@@ -38,6 +41,27 @@ func (h *horizon) update(j *journal.Journal) (err error) {
 	}
 	*h = next
 	return nil
+}
+
+// sequenceAt returns the first of the horizon's events that is not older than a time, or else the one that follows them.
+func (h *horizon) sequenceAt(j *journal.Journal, at event.Time) (uint64, error) {
+	if known, ok := h.sequences[at]; ok {
+		return known, nil
+	}
+	low, high := h.first, h.through+1
+	for low < high {
+		middle := low + (high-low)/2
+		switch t, err := timeOf(j, middle); {
+		case err != nil:
+			return 0, err
+		case t < at:
+			low = middle + 1
+		default:
+			high = middle
+		}
+	}
+	h.sequences[at] = low
+	return low, nil
 }
 
 var errFound = errors.New("the event was found")
@@ -54,11 +78,11 @@ func timeOf(j *journal.Journal, sequence uint64) (at event.Time, err error) {
 }
 
 // due returns the finished runs that are about to lose events, and whose summary is missing or can be improved.
-func (k *Keeper) due() map[runID]bool {
+func (k *Keeper) due(view *state.State) map[runID]bool {
 	if k.horizon.isEmpty() {
 		return nil
 	}
-	due, view, now := map[runID]bool{}, k.View(), event.TimeOf(time.Now())
+	due, now := map[runID]bool{}, event.TimeOf(time.Now())
 	for runs := range view.Runs.All() {
 		for _, run := range runs {
 			if run.Outcome == "" || run.Ended < k.horizon.from || run.Started > k.horizon.until || k.passedOver[idOf(run)] {
@@ -72,4 +96,29 @@ func (k *Keeper) due() map[runID]bool {
 		}
 	}
 	return due
+}
+
+// maxOpen is for how long after its start an open run keeps its events. Without a
+// limit, one forgotten rollout would turn retention by age off.
+const maxOpen = 90 * 24 * time.Hour
+
+// firstNeeded returns the oldest event that retention by age must leave, given that no summary is due.
+func (k *Keeper) firstNeeded(view *state.State) (uint64, error) {
+	// A run may have begun in the events that the view does not have yet.
+	needed := min(k.horizon.through, view.Sequence) + 1
+	if k.horizon.isEmpty() {
+		return needed, nil
+	}
+	for runs := range view.Runs.All() {
+		run := runs[len(runs)-1]
+		if run.Outcome != "" || run.Started > k.horizon.until || view.Time.UTC().Sub(run.Started.UTC()) > maxOpen {
+			continue
+		}
+		beginning, err := k.horizon.sequenceAt(k.Journal, run.Started)
+		if err != nil {
+			return firstSequence, err
+		}
+		needed = min(needed, beginning)
+	}
+	return needed, nil
 }

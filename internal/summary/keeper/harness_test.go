@@ -99,6 +99,12 @@ func (w *writer) rotate() {
 	require.NoError(w.t, w.Journal.Rotate(w.state.Sequence, event.EncodeAll(projector.Restate(w.state))))
 }
 
+// waitOutOpenRuns lets so much time pass that the open runs no longer keep their events.
+func (w *writer) waitOutOpenRuns() {
+	w.state.Time += event.Time((91 * 24 * time.Hour).Milliseconds())
+	w.append(&event.TimeReached{})
+}
+
 func (w *writer) step() { require.NoError(w.t, w.Step(w.t.Context())) }
 
 // expire lets the keeper and retention by age work until all the events so far are dropped.

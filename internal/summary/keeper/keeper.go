@@ -96,7 +96,8 @@ func (k *Keeper) Step(ctx context.Context) (err error) {
 		k.Journal.KeepFrom(firstSequence)
 		return err
 	}
-	if due := k.due(); len(due) > 0 {
+	view := k.View()
+	if due := k.due(view); len(due) > 0 {
 		k.Journal.KeepFrom(firstSequence)
 		if err := k.summarize(ctx, due); err != nil {
 			return err
@@ -104,8 +105,9 @@ func (k *Keeper) Step(ctx context.Context) (err error) {
 		// Another run may have ended meanwhile, so it is the next step that allows expiry.
 		return k.tidy(ctx)
 	}
-	k.Journal.KeepFrom(k.horizon.through + 1)
-	return nil
+	needed, err := k.firstNeeded(view)
+	k.Journal.KeepFrom(needed)
+	return err
 }
 
 // record hands a fact to the engine, and waits until it is on disk.

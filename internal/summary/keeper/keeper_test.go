@@ -64,6 +64,7 @@ func TestTheRunsOfAnEarlierReleaseReadTheSameAfterRetentionAndARestore(t *testin
 	assert.Equal(t, before, midway, "with only the first segment dropped")
 	assert.Positive(t, fromSummaries)
 
+	w.waitOutOpenRuns()
 	w.expire()
 	var backup bytes.Buffer
 	require.NoError(t, w.Journal.Backup(&backup))
@@ -130,13 +131,38 @@ func TestANodeThatFailedInASummarizedRunIsNotListedAgainUnderTheNext(t *testing.
 	w.append(&event.RolloutStatus{Rollout: "gpu", UID: "gpu", Run: 2, Digest: "v3"})
 	before := w.audit(audit.Scope{}).Upgrades
 	require.Len(t, before, 1)
+	w.waitOutOpenRuns()
 	w.expire()
 	assert.Equal(t, before, w.audit(audit.Scope{}).Upgrades)
 }
 
-func TestARunThatLostItsBeginningBeforeItEndedIsPartial(t *testing.T) {
+func TestAnOpenRunKeepsItsEventsAndNoEarlierOnes(t *testing.T) {
+	w := start(t, t.TempDir(), atOnce)
+	w.begin("os")
+	w.end("os")
+	w.rotate()
+	w.begin("gpu")
+	beginning := w.state.Sequence
+	w.rotate()
+	broken := w.breakPromise("gpu")
+	w.rotate()
+	w.step()
+	w.step()
+	w.rotate()
+	assert.Equal(t, beginning, w.Journal.Info().First)
+
+	w.end("gpu")
+	w.expire()
+	report := w.audit(audit.Scope{Rollout: "gpu"})
+	assert.False(t, report.Runs[0].Partial)
+	require.Len(t, report.Findings, 1)
+	assert.Equal(t, broken, report.Findings[0].Sequence)
+}
+
+func TestARunThatIsOpenForOverNinetyDaysLosesItsBeginningAndIsPartial(t *testing.T) {
 	w := start(t, t.TempDir(), atOnce)
 	w.begin("gpu")
+	w.waitOutOpenRuns()
 	w.expire()
 	w.end("gpu")
 	w.expire()
@@ -227,6 +253,7 @@ func TestACrashAroundEachEventOfTheKeeperLosesNothing(t *testing.T) {
 
 		w = start(t, crashed, atOnce)
 		require.NoError(t, w.verify())
+		w.waitOutOpenRuns()
 		w.expire()
 		got, _ := w.answers()
 		assert.Equal(t, want, got, "point %d", point)
@@ -266,6 +293,7 @@ func TestAFailureIsLoggedAndCountedAndStopsOnlyRetentionByAge(t *testing.T) {
 	assert.EqualValues(t, 1, w.Journal.Info().First)
 
 	require.NoError(t, os.WriteFile(path, whole, 0o600))
+	w.waitOutOpenRuns()
 	w.expire()
 	assert.NotEmpty(t, w.files())
 }
