@@ -9,6 +9,8 @@ const (
 	// Retention drops whole segments, so each should be a small part of what is retained.
 	segmentsPerSize = 8
 	segmentsPerAge  = 4
+	// minWarning is the least growth of which Expiring warns. One burst of records can be more than half of a small RetainSize.
+	minWarning = 2 << 20
 )
 
 // withDefaults fills in the options for a volume of a given size, 0 if unknown.
@@ -26,12 +28,12 @@ func (o Options) withDefaults(volume int64) Options {
 }
 
 // Expiring returns the last sequence that retention deletes soon, or 0 if there is none. That covers the segments which are past
-// RetainAge, and those that RetainSize deletes before the journal has grown by half of that limit. It does no I/O.
+// RetainAge, and those that RetainSize deletes before the journal has grown by half of that limit, or by 2 MiB if that is more. It does no I/O.
 func (j *Journal) Expiring() (through uint64) {
 	c := j.contents.Load()
 	size := j.sizeWhenFull(c)
 	for i := range len(c.older) + 1 {
-		if !j.isPastAge(c, i) && size <= j.options.RetainSize/2 {
+		if !j.isPastAge(c, i) && size <= min(j.options.RetainSize/2, j.options.RetainSize-minWarning) {
 			break
 		}
 		through, size = c.segment(i).last, size-c.segment(i).size

@@ -127,7 +127,7 @@ func TestKeepFromStopsRetainAgeAndNotRetainSize(t *testing.T) {
 }
 
 func TestARecordIsExpiringForSeveralRotationsBeforeRetainSizeDeletesIt(t *testing.T) {
-	j := openWriter(t, t.TempDir(), Options{RetainSize: 1 << 20})
+	j := openWriter(t, t.TempDir(), Options{RetainSize: 4 << 20})
 	quiet, warned := 0, 0
 	for j.Info().First == 1 {
 		if j.Expiring() == 0 {
@@ -135,7 +135,7 @@ func TestARecordIsExpiringForSeveralRotationsBeforeRetainSizeDeletesIt(t *testin
 		} else {
 			warned++
 		}
-		require.NoError(t, appendNoise(j, 1, 43<<10))
+		require.NoError(t, appendNoise(j, 4, 43<<10))
 		rotate(t, j, "state")
 	}
 	assert.GreaterOrEqual(t, quiet, 2)

@@ -207,6 +207,19 @@ func TestTheSizeLimitIsForeseenAndDoesNotWait(t *testing.T) {
 	}
 }
 
+func TestAFinishedRunOutlastsABurstThatFillsASmallSizeLimitAtOnce(t *testing.T) {
+	w := start(t, t.TempDir(), journal.Options{RetainSize: 256 << 10})
+	w.begin("gpu")
+	w.end("gpu")
+	w.step()
+	for w.Journal.Info().First == 1 {
+		w.grow()
+	}
+	run := w.audit(audit.Scope{}).Runs[0]
+	assert.NotZero(t, run.Summarized)
+	assert.False(t, run.Partial)
+}
+
 func TestAnOpenSummaryIsMadeAgainWhileTheRunIsWhole(t *testing.T) {
 	w := start(t, t.TempDir(), atOnce)
 	node := event.Node{Ref: event.Ref{Name: "n1", UID: "n1"}}
