@@ -79,6 +79,14 @@ groups:
     annotations:
       summary: Appends to the journal are slow.
       description: Each step of a rollout waits for one. Check the journal's volume.
+  - alert: RollbookSummariesFailing
+    # Attempts are up to an hour apart. One failure leaves the range before the alert fires.
+    expr: increase(rollbook_journal_summary_failures_total[90m]) > 0
+    for: 2h
+    labels: {severity: warning}
+    annotations:
+      summary: rollbook cannot keep the summaries of finished runs.
+      description: Rollouts go on, but the size limit will drop runs with no evidence left. The log has the error.
   - alert: RollbookSinkStuck
     expr: rollbook_sink_lag_events > 0 and rate(rollbook_sink_delivered_events_total[5m]) == 0
     for: 15m

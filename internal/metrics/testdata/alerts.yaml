@@ -167,6 +167,21 @@ tests:
         summary: Appends to the journal are slow.
         description: Each step of a rollout waits for one. Check the journal's volume.
 
+- name: summaries that fail every hour, and one that failed once
+  interval: 1m
+  input_series:
+  - {series: 'rollbook_journal_summary_failures_total{instance="hourly"}', values: 0x9 1x59 2x59 3x59}
+  - {series: 'rollbook_journal_summary_failures_total{instance="once"}', values: 0x9 1x179}
+  alert_rule_test:
+  - {alertname: RollbookSummariesFailing, eval_time: 90m}
+  - alertname: RollbookSummariesFailing
+    eval_time: 140m
+    exp_alerts:
+    - exp_labels: {severity: warning, instance: hourly}
+      exp_annotations:
+        summary: rollbook cannot keep the summaries of finished runs.
+        description: Rollouts go on, but the size limit will drop runs with no evidence left. The log has the error.
+
 - name: a dead sink, a busy one and an idle one
   interval: 1m
   input_series:
