@@ -18,7 +18,7 @@ type Run struct {
 	Seconds float64 `json:"seconds"`
 	// Manager is the field manager that set the target. It is empty if the target is the same as the previous run's.
 	Manager string `json:"manager,omitempty"`
-	// Controls are what people asked from its start to the next run's, oldest first.
+	// Controls are what people asked from its start to the next run's, oldest first. A rollback is with the run that it leaves.
 	Controls []Control `json:"controls,omitempty"`
 	// Failures counts the times that a node failed, and FirstFailures has the first five.
 	Failures      int       `json:"failures,omitempty"`

@@ -6,7 +6,8 @@ import { count, glyph, isInJournal, stamp } from './words.js';
 const mostControls = 10;
 
 export function drawRun({ run, journal }) {
-  const entries = run ? [...setbacks(run), ...controls(run)] : [];
+  const entries = run ? [...setbacks(run), ...controls(run)].sort((a, b) => Date.parse(a.time) - Date.parse(b.time)) : [];
+  // The outcome comes last, although the rollback that caused it can be recorded a moment later.
   if (run?.ended && run.outcome !== 'Complete') entries.push({ time: run.ended, title: run.outcome, link: false });
   $('run').hidden = !entries.length;
   if (!entries.length) return;
@@ -16,7 +17,7 @@ export function drawRun({ run, journal }) {
   const unlisted = [[(run.failures ?? 0) - (run.firstFailures?.length ?? 0), 'later failure'], [run.halts - 1, 'earlier halt'], [run.controls?.length - mostControls, 'earlier control']]
     .filter(([n]) => n > 0).map(([n, noun]) => count(n, noun));
   draw($('run'), h('h2', {}, `In run ${run.run}`),
-    h('ol', {}, entries.sort((a, b) => Date.parse(a.time) - Date.parse(b.time)).map(entry)),
+    h('ol', {}, entries.map(entry)),
     unlisted.length > 0 && h('p', { class: 'quiet' }, `and ${unlisted.join(', ')}`));
 }
 

@@ -16,6 +16,9 @@ import (
 // LatestRun can be given in place of a run's number.
 const LatestRun = "latest"
 
+// maxNoteDelay is how many milliseconds after the start of its run the note of a rollback may be seen. The CLI writes the note last.
+const maxNoteDelay = 5000
+
 // Runs returns a page of the runs, by rollout and number: of one rollout, or of all if its name is empty.
 func (m *Moment) Runs(rollout string, page query.Page) (*client.List[client.Run], error) {
 	var all []*event.Run
@@ -82,7 +85,7 @@ func (m *Moment) describeRun(run *event.Run) client.Run {
 		r.Phase = string(status.Phase)
 	}
 	for _, c := range m.state.Controls.Get("", run.Rollout) {
-		if max(c.Run, 1) == run.Number {
+		if m.runOf(c) == run.Number {
 			r.Controls = append(r.Controls, query.DescribeControl(c))
 		}
 	}
@@ -94,6 +97,18 @@ func (m *Moment) describeRun(run *event.Run) client.Run {
 		r.LastHalt = new(describeSetback(run.Rollout, run.Setbacks.LastHalt, ""))
 	}
 	return r
+}
+
+// runOf returns the number of the run that a control is listed under. For a rollback, that is the run that it leaves,
+// also if the template was seen before the note and had already begun the next run.
+func (m *Moment) runOf(c *event.Control) int {
+	beganWithIt := func(r *event.Run) bool {
+		return r.Number == c.Run && r.Manager == event.Rollback.FieldManager() && c.At <= r.Started+maxNoteDelay
+	}
+	if c.Request.Verb == event.Rollback && slices.ContainsFunc(m.state.Runs.Get("", c.Rollout), beganWithIt) {
+		return max(c.Run-1, 1)
+	}
+	return max(c.Run, 1)
 }
 
 func describeSetback(rollout string, s event.Setback, phase event.NodePhase) client.Setback {

@@ -67,6 +67,34 @@ func TestARunCountsEveryFailureAndNamesTheFirstFive(t *testing.T) {
 	assert.Equal(t, fixture.View().Time.UTC(), run.LastHalt.Time)
 }
 
+func TestARollbackIsListedUnderTheRunThatItLeaves(t *testing.T) {
+	manager := event.Rollback.FieldManager()
+	for _, tc := range []struct {
+		name, setBy string
+		// seenIn is the latest run when the rollback's note is seen, and after is the time since run 2 began.
+		seenIn, want int
+		after        time.Duration
+	}{
+		{"the note is seen first", manager, 1, 1, 0},
+		{"the template is seen first", manager, 2, 1, time.Second},
+		{"a later rollback", manager, 2, 2, time.Minute},
+		{"a rollback of a change just made", "helm", 2, 2, time.Second},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			fixture := querytest.New(t)
+			fixture.Queue("n1")
+			ended := fixture.Run(event.RunSuperseded)
+			fixture.Append(ended, &event.Run{Rollout: rolloutName, Number: 2, Started: ended.Ended, Manager: tc.setBy}, &event.Control{
+				Rollout: rolloutName, Run: tc.seenIn, At: event.TimeOf(ended.Ended.UTC().Add(tc.after)),
+				Request: event.ControlRequest{Verb: event.Rollback, Manager: manager},
+			})
+			runs := runsOf(t, NewStoppedReader(fixture.Journal))
+			assert.Len(t, runs[tc.want-1].Controls, 1)
+			assert.Empty(t, runs[2-tc.want].Controls)
+		})
+	}
+}
+
 func TestARunThatIsCutShortEndsInThePhaseThatItHadComeTo(t *testing.T) {
 	for name, end := range map[string]func(*querytest.Fixture){
 		"by a new target": func(f *querytest.Fixture) { f.Supersede("n1") },
