@@ -52,9 +52,25 @@ func countFailure(s *state.State, row *event.Progress) {
 // countHalt tells halts apart by when they began, since one halt can have many statuses. A halt can be older than its run.
 func countHalt(s *state.State, status *event.RolloutStatus) {
 	run, open := openRun(s, status.Rollout, status.Run)
-	if began := max(status.Since, run.Started); open && status.Phase == event.Halted && began > run.Setbacks.LastHalt.At {
+	halt := event.Setback{At: max(status.Since, run.Started), Reason: status.Reason}
+	if open && status.Phase == event.Halted && halt.At > run.Setbacks.LastHalt.At && !continuesLastHalt(s, run, halt) {
 		run.Setbacks.Halts++
-		run.Setbacks.LastHalt = event.Setback{At: began, Reason: status.Reason}
+		run.Setbacks.LastHalt = halt
 		replaceLastRun(s, run)
 	}
+}
+
+// continuesLastHalt reports whether a halt has the reason of the run's last one, and no node has failed between the two.
+// Then the rollout only had another phase for a while, as it does during a pause or a restart.
+func continuesLastHalt(s *state.State, run event.Run, halt event.Setback) bool {
+	last := run.Setbacks.LastHalt
+	if halt.Reason.Code != last.Reason.Code {
+		return false
+	}
+	for row := range s.Progress.In(run.Rollout) {
+		if row.Phase == event.Failed && row.Since > last.At && row.Since <= halt.At {
+			return false
+		}
+	}
+	return true
 }

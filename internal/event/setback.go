@@ -5,7 +5,7 @@ type Setbacks struct {
 	// Failures counts the times that a node entered the phase Failed. FirstFailures has the first few.
 	Failures      int       `cbor:"1,keyasint,omitzero" json:"failures,omitzero"`
 	FirstFailures []Setback `cbor:"2,keyasint,omitzero" json:"firstFailures,omitzero"`
-	// Halts counts the times that the rollout entered the phase Halted.
+	// Halts counts the times that the rollout halted. A halt that a pause or a restart interrupts counts once.
 	Halts    int     `cbor:"3,keyasint,omitzero" json:"halts,omitzero"`
 	LastHalt Setback `cbor:"4,keyasint,omitzero" json:"lastHalt,omitzero"`
 }

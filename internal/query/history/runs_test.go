@@ -67,6 +67,28 @@ func TestARunCountsEveryFailureAndNamesTheFirstFive(t *testing.T) {
 	assert.Equal(t, fixture.View().Time.UTC(), run.LastHalt.Time)
 }
 
+func TestAHaltThatIsInterruptedIsStillOneHalt(t *testing.T) {
+	fixture := querytest.New(t)
+	fixture.Queue("n1", "n2")
+	fixture.Halt("n1")
+	setStatus := func(phase event.RolloutPhase, code event.Code) {
+		status := querytest.RolloutStatus(rolloutName, phase, code.Reason())
+		status.Since = fixture.View().Time + 1000
+		fixture.Append(status)
+	}
+	setStatus(event.Paused, event.RolloutPaused)
+	setStatus(event.Halted, event.MaxFailed)
+	setStatus(event.Progressing, event.NotSynced)
+	setStatus(event.Halted, event.MaxFailed)
+	rotate(t, fixture)
+	fixture.Append(&event.Stopped{})
+	for _, r := range []*Reader{NewReader(fixture.Journal, fixture.View), NewStoppedReader(fixture.Journal)} {
+		run := runsOf(t, r)[0]
+		assert.Equal(t, 1, run.Halts)
+		assert.Equal(t, second(4), run.LastHalt.Time)
+	}
+}
+
 func TestARollbackIsListedUnderTheRunThatItLeaves(t *testing.T) {
 	manager := event.Rollback.FieldManager()
 	for _, tc := range []struct {

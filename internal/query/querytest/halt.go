@@ -10,7 +10,9 @@ func (f *Fixture) Halt(node string) {
 	const name = "gpu-driver"
 	f.Append(Progress(name, node, event.Cordoning, event.Reason{Code: event.Claiming}))
 	f.Append(Progress(name, node, event.Verifying, event.Reason{Code: event.AwaitingPod, Object: DaemonSet}))
-	f.Append(Progress(name, node, event.Failed, CrashLoop), f.nextStatus(event.Halted, event.Reason{Code: event.MaxFailed}))
+	failed, halted := Progress(name, node, event.Failed, CrashLoop), f.nextStatus(event.Halted, event.MaxFailed.Reason())
+	failed.Since = halted.Since
+	f.Append(failed, halted)
 }
 
 // Supersede ends that run as an edit of the DaemonSet does: its revision is unknown for a second, and then run 2 begins.
