@@ -3,6 +3,7 @@
 // The tests follow these rules:
 //
 //   - A test uses only the keyboard and mouse, and waits for what a user would see.
+//   - A test of how long something takes moves the page's clock itself.
 //   - A JavaScript exception, or a violation of the content security policy, fails the test.
 //   - If ROLLBOOK_SCREENSHOTS names a folder, light and dark screenshots are saved there.
 package page

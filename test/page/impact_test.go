@@ -1,6 +1,7 @@
 package page
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -20,6 +21,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 	"github.com/rollbook/rollbook/internal/query/querytest"
 	"github.com/rollbook/rollbook/journal"
+	"github.com/rollbook/rollbook/test/lab"
 )
 
 func TestARunWhoseEventsAreGoneStillShowsItsImpact(t *testing.T) {
@@ -67,7 +69,7 @@ func TestALongImpactIsCutShortAndNotAskedForAtEachRedraw(t *testing.T) {
 	t.Cleanup(server.Close)
 	b := newBrowser(t)
 	b.do(chromedp.EmulateViewport(390, 664))
-	began := time.Now()
+	b.stopClock()
 	b.open(server.URL)
 	b.waitText("#impact", `Evictions 1,200 Node-hours 25 GPU-hours \(nvidia.com/gpu\) 200 .*-7 60 1m 30s 2 and 12 more .* Job ml/llm.* 2h `+regexp.QuoteMeta(markup))
 	b.checkAppearance("impact-phone")
@@ -76,7 +78,17 @@ func TestALongImpactIsCutShortAndNotAskedForAtEachRedraw(t *testing.T) {
 
 	for i, node := range []string{"n3", "n4", "n5"} {
 		fixture.Append(querytest.Progress(rollout, node, event.Current, event.Reason{}))
+		b.advanceClock(pollPause)
 		b.waitText("#summary", fmt.Sprintf("Current %d of 5", i+2))
 	}
-	assert.LessOrEqual(t, int(asked.Load()), 1+int(time.Since(began)/(10*time.Second)))
+	assert.EqualValues(t, 1, asked.Load())
+
+	t.Log("After ten seconds it is asked for again, since the run is open.")
+	b.advanceClock(pollPause)
+	require.NoError(t, lab.Wait(t.Context(), func(context.Context) error {
+		if n := asked.Load(); n != 2 {
+			return fmt.Errorf("the page has asked %d times", n)
+		}
+		return nil
+	}))
 }
