@@ -9,14 +9,11 @@
 package page
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -25,14 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/test/lab"
-	"github.com/rollbook/rollbook/test/lab/labtest"
 )
-
-func TestMain(m *testing.M) {
-	labtest.MainWith(m, lab.Options{BuildFirst: true}, func(ctx context.Context, l *lab.Lab) error {
-		return l.ApplyFiles(ctx, "../../deploy/crd")
-	})
-}
 
 type browser struct {
 	t   *testing.T
@@ -40,20 +30,7 @@ type browser struct {
 }
 
 func newBrowser(t *testing.T) *browser {
-	if testing.Short() {
-		t.Skip("needs Chromium")
-	}
-	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-	})
-	if path, err := exec.LookPath(cmp.Or(os.Getenv("ROLLBOOK_CHROMIUM"), "chromium")); err == nil {
-		options = append(options, chromedp.ExecPath(path))
-	} else if os.Getenv("CI") == "" {
-		t.Skip("chromium is not on PATH")
-	}
-	allocator, closeBrowser := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
-	ctx, closeTab := chromedp.NewContext(allocator)
+	ctx, closeTab := chromedp.NewContext(startChromium(t))
 	messages, read := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(read)
@@ -69,10 +46,9 @@ func newBrowser(t *testing.T) *browser {
 	}()
 	t.Cleanup(func() {
 		closeTab()
-		closeBrowser()
 		<-read
 	})
-	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1360, 900)), "install Chromium, or name it in ROLLBOOK_CHROMIUM")
+	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1360, 900)))
 	return &browser{t, ctx}
 }
 

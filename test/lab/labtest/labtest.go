@@ -33,8 +33,8 @@ func Main(m *testing.M, manifests ...string) {
 	MainWith(m, lab.Options{}, func(ctx context.Context, l *lab.Lab) error { return l.ApplyFiles(ctx, manifests...) })
 }
 
-// MainWith is like [Main], and calls prepare once the lab has started.
-func MainWith(m *testing.M, options lab.Options, prepare func(context.Context, *lab.Lab) error) {
+// MainWith is like [Main], and calls prepare once the lab has started. m is a [testing.M], or a wrapper of one.
+func MainWith(m interface{ Run() int }, options lab.Options, prepare func(context.Context, *lab.Lab) error) {
 	start = func(kubernetes string) (*lab.Lab, error) {
 		if other := running.Swap(nil); other != nil {
 			if err := other.Stop(); err != nil {
