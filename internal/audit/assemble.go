@@ -73,7 +73,7 @@ func (a *Auditor) rows(wanted func(Scope) bool) []*Upgrade {
 		listedEarlier := !r.hasTarget && r.Evictions == 0 && a.summaries[Scope{r.Rollout, r.Run - 1}] != nil
 		if wanted(r.scope()) && !listedEarlier {
 			u := r.Upgrade
-			u.AskedBy, u.AskedReason = a.upgrades.requester(&u)
+			u.AskedBy, u.AskedReason = a.upgrades.requester(r)
 			rows = append(rows, &u)
 		}
 	}

@@ -29,6 +29,8 @@ type row struct {
 	Upgrade
 	// hasTarget is false for a claim whose start is not in the journal, and that was not made for its run's target.
 	hasTarget bool
+	// askedAt is when the change that AskedBy made was seen.
+	askedAt event.Time
 }
 
 func (n *node) attempt(rollout event.UID) *attempt {
@@ -53,10 +55,11 @@ func (s start) recordStart() {
 	}
 	delete(s.node.attempts, r.UID)
 	a := s.node.attempt(r.UID)
-	a.Started, a.Sequence, a.AskedBy = s.now.Time, s.finding.Sequence, r.askedBy()
+	a.Started, a.Sequence = s.now.Time, s.finding.Sequence
+	a.AskedBy, a.askedAt = r.askedBy()
 	a.setTarget(r, s.holder)
 	if s.node.Marks.Requested.Includes(r.name) {
-		a.AskedBy = s.node.Requester
+		a.AskedBy, a.askedAt = s.node.Requester, s.node.requestedAt
 	}
 	a.Limits = Limits{
 		Mode: spec.Mode, MaxParallel: spec.MaxParallel.Of(c.selected), MaxUnavailable: spec.MaxUnavailable.Of(c.selected),

@@ -66,6 +66,8 @@ type node struct {
 	cancelledClaim event.ID
 	// attempts has an entry for each rollout that holds the node's claim, or is about to.
 	attempts map[event.UID]*attempt
+	// requestedAt is when the annotation that requests an upgrade last changed.
+	requestedAt event.Time
 	interference
 	steps    stepOrder
 	answered answeredHooks
@@ -135,6 +137,9 @@ func (c *cluster) applyNode(fact *event.Node) {
 	n := c.node(fact.Name)
 	if n.Node != nil {
 		n.steps.follow(n.Marks, fact.Marks)
+	}
+	if n.Node == nil || n.Marks.Requested != fact.Marks.Requested {
+		n.requestedAt = c.now.Time
 	}
 	n.Node = fact
 	n.trackVolumes(c.now.Sequence)

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -224,14 +223,16 @@ func (r *rollout) missingDaemonSet(n *node, rules event.Rules) *event.DaemonSet 
 	return nil
 }
 
-// askedBy returns who set the current target. It looks at earlier runs too, because a later run to
+// askedBy returns who set the current target, and when. It looks at earlier runs too, because a later run to
 // the same target names no one.
-func (r *rollout) askedBy() (manager string) {
+func (r *rollout) askedBy() (manager string, at event.Time) {
 	for _, run := range slices.Backward(r.runs) {
 		if run.Target.Name != r.run().Target.Name {
 			break
 		}
-		manager = cmp.Or(manager, run.Manager)
+		if run.Manager != "" {
+			return run.Manager, run.Started
+		}
 	}
-	return manager
+	return "", 0
 }

@@ -16,21 +16,6 @@ type upgradeLog struct {
 	controls []*event.Control
 }
 
-// maxNoteDelay is how many milliseconds after a node's start the note of a rollback or a retry may
-// be seen. The CLI writes the note last.
-const maxNoteDelay = 5000
-
-// requester returns the name and the reason given with the rollback or retry that caused an upgrade. If there is
-// no name, it returns the field manager.
-func (l *upgradeLog) requester(u *Upgrade) (name, reason string) {
-	for _, c := range slices.Backward(l.controls) {
-		if verb := c.Request.Verb; (verb == event.Rollback || verb == event.Retry) && c.Rollout == u.Rollout && c.Request.Manager == u.AskedBy && c.At <= u.Started+maxNoteDelay {
-			return cmp.Or(c.Request.ClaimedBy, u.AskedBy), c.Request.Reason
-		}
-	}
-	return u.AskedBy, ""
-}
-
 // updateFromClaim updates the node's attempts from its claim, so that the report shows
 // what landed and not what was sent.
 func (l *upgradeLog) updateFromClaim(n *node) {
@@ -130,7 +115,8 @@ func (l *upgradeLog) moveToCurrentRun(a *attempt, n *node) {
 		earlier.end(Superseded, l.now.Time)
 		a.row = &row{Upgrade: Upgrade{Rollout: a.Rollout, Node: a.Node, Outcome: InProgress}}
 		if earlier.Started != 0 {
-			a.Started, a.Sequence, a.Limits, a.AskedBy = l.now.Time, earlier.Sequence, earlier.Limits, r.askedBy()
+			a.Started, a.Sequence, a.Limits = l.now.Time, earlier.Sequence, earlier.Limits
+			a.AskedBy, a.askedAt = r.askedBy()
 		}
 		l.list = append(l.list, a.row)
 		a.setOrigin(r, n, a.holder)
