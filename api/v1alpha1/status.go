@@ -68,10 +68,10 @@ type DaemonSetStatus struct {
 	// rollbook rollback returns to one of them.
 	// +listType=atomic
 	GoodRevisions []string `json:"goodRevisions,omitempty"`
-	// UnfinishedRevisions are up to ten revisions whose run has begun and has not completed, the
+	// FailedRevisions are up to ten revisions whose run or whose pods have failed, the
 	// latest first. rollbook rollback returns to one of them only if it is named.
 	// +listType=atomic
-	UnfinishedRevisions []string `json:"unfinishedRevisions,omitempty"`
+	FailedRevisions []string `json:"failedRevisions,omitempty"`
 }
 
 // NodeStatus is a node's phase in the rollout, and the reason for it.

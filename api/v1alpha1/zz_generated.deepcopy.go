@@ -105,8 +105,8 @@ func (in *DaemonSetStatus) DeepCopyInto(out *DaemonSetStatus) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
-	if in.UnfinishedRevisions != nil {
-		in, out := &in.UnfinishedRevisions, &out.UnfinishedRevisions
+	if in.FailedRevisions != nil {
+		in, out := &in.FailedRevisions, &out.FailedRevisions
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}

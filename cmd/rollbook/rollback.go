@@ -17,9 +17,9 @@ fleet has run, which the status records. If there is none, it takes the previous
 That is a new target: failed nodes are repaired first, and nodes that never left the
 template are not touched.
 
-It returns to a revision that is unfinished or was rolled back only with --to-revision.
-If there is no other, it lists the revisions and exits 1. It also exits 1 if an operator,
-Argo CD, Flux or Helm owns a DaemonSet, and then names what to revert.`,
+A second rollback undoes the first, but it returns to a revision that has failed only with
+--to-revision. If there is no other, it lists the revisions and exits 1. It also exits 1 if
+an operator, Argo CD, Flux or Helm owns a DaemonSet, and then names what to revert.`,
 		Example: `  rollbook rollback gpu-driver --reason "Xid 79 on the canary"
   rollbook rollback gpu-ofed --daemonset gpu-operator/driver --to-revision 3 --dry-run`,
 	}

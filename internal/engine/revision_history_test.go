@@ -8,7 +8,7 @@ func (s *story) sayRevisions(name string) {
 	status := s.lastStatus[name]
 	for _, set := range status.Target.DaemonSets {
 		h, _ := status.Revisions.Of(set.UID)
-		s.say("%s: good %v, unfinished %v", set.Name, h.Good, h.Unfinished)
+		s.say("%s: good %v, failed %v", set.Name, h.Good, h.Failed)
 	}
 	r := find[event.Rollout](s.fakeCluster, name)
 	r.FirstRevisions = status.Revisions

@@ -6,8 +6,8 @@ type RevisionHistory struct {
 	DaemonSet UID `cbor:"1,keyasint,omitzero" json:"daemonSet,omitzero"`
 	// Good are those that the fleet has run.
 	Good []string `cbor:"2,keyasint,omitzero" json:"good,omitzero"`
-	// Unfinished are those whose run has begun, and that have not become good.
-	Unfinished []string `cbor:"3,keyasint,omitzero" json:"unfinished,omitzero"`
+	// Failed are those whose run or whose pods have failed, and that have not become good since.
+	Failed []string `cbor:"3,keyasint,omitzero" json:"failed,omitzero"`
 }
 
 // MaxRevisions limits each list of a RevisionHistory. It is the default of a DaemonSet's revisionHistoryLimit.

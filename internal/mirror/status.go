@@ -42,7 +42,7 @@ func statusOf(r client.Rollout, decided *event.RolloutStatus, head string, previ
 		history, _ := decided.Revisions.Of(event.UID(set.UID))
 		status.DaemonSets = append(status.DaemonSets, v1alpha1.DaemonSetStatus{
 			Namespace: set.Namespace, Name: set.Name, UID: set.UID, Generation: set.Generation, Revision: set.Revision,
-			GoodRevisions: history.Good, UnfinishedRevisions: history.Unfinished,
+			GoodRevisions: history.Good, FailedRevisions: history.Failed,
 		})
 	}
 	condition := func(kind string, isTrue bool) metav1.Condition {

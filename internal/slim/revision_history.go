@@ -13,8 +13,8 @@ func revisionHistories(u *unstructured.Unstructured) (all event.RevisionHistorie
 	for _, entry := range entries {
 		set, _ := entry.(map[string]any)
 		uid, _, _ := unstructured.NestedString(set, "uid")
-		h := event.RevisionHistory{DaemonSet: event.UID(Text(uid)), Good: hashes(set, "goodRevisions"), Unfinished: hashes(set, "unfinishedRevisions")}
-		if len(h.Good)+len(h.Unfinished) > 0 {
+		h := event.RevisionHistory{DaemonSet: event.UID(Text(uid)), Good: hashes(set, "goodRevisions"), Failed: hashes(set, "failedRevisions")}
+		if len(h.Good)+len(h.Failed) > 0 {
 			all = append(all, h)
 		}
 	}

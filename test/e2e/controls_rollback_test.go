@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,22 +44,8 @@ func TestRollbackSkipsAChartBumpAndNeedsForceForAHelmManagedDaemonSet(t *testing
 
 	assert.Contains(t, r.control("rollback", "--force"), "may undo this")
 	assert.Equal(t, first, c.liveTemplate(driver))
-	c.waitRevisionNumber(4)
-	assert.Contains(t, r.controlFails("rollback", "--force"), "Its revisions are 4 (driver:v1; live), 3 (driver:v2; rolled back).")
-	r.control("rollback", "--force", "--to-revision", "3")
+	r.control("rollback", "--force")
 	assert.Equal(t, last, c.liveTemplate(driver))
-}
-
-// waitRevisionNumber waits until Kubernetes has given one of the driver's revisions this number.
-func (c *cluster) waitRevisionNumber(number int64) {
-	c.t.Helper()
-	c.eventually(func(ctx context.Context) error {
-		list, err := c.Client.AppsV1().ControllerRevisions(gpu).List(ctx, metav1.ListOptions{LabelSelector: "app=" + driver})
-		if err == nil && !slices.ContainsFunc(list.Items, func(r appsv1.ControllerRevision) bool { return r.Revision == number }) {
-			return fmt.Errorf("the driver has no revision %d", number)
-		}
-		return err
-	})
 }
 
 func TestRollbackReturnsToTheLastRevisionThatTheFleetRanAlsoWithANewJournal(t *testing.T) {
@@ -84,18 +68,18 @@ func TestRollbackReturnsToTheLastRevisionThatTheFleetRanAlsoWithANewJournal(t *t
 	assert.Equal(t, []string{good, first}, r.waitStatus("Paused").DaemonSets[0].GoodRevisions)
 	r.control("resume")
 	for _, number := range []string{"-1", "0", "4", "5"} {
-		assert.Contains(t, r.controlFails("rollback", "--to-revision", number), "3 (driver:crash; unfinished), 2 (driver:v2; good), 1 (driver:v1; good).")
+		assert.Contains(t, r.controlFails("rollback", "--to-revision", number), "3 (driver:crash; failed), 2 (driver:v2; good), 1 (driver:v1; good).")
 	}
-	assert.Equal(t, fmt.Sprintf("rolled back DaemonSet gpu/driver to revision %s (driver:v2), which the fleet has run, passing over %s (driver:crash; unfinished)\n", good, crashing),
+	assert.Equal(t, fmt.Sprintf("rolled back DaemonSet gpu/driver to revision %s (driver:v2), which the fleet has run, passing over %s (driver:crash; failed)\n", good, crashing),
 		r.control("rollback", "--reason", "Xid 79"))
 	assert.Equal(t, "Xid 79", r.waitAcknowledged("rollback", "rollbook-rollback", "admin").Reason)
 	r.waitStatus("Complete")
 
-	// A revision that completed is not good any more once it has been rolled back.
+	// The next rollback passes over the revisions that have failed, and the one after it undoes that.
 	assert.Contains(t, r.control("rollback", "--reason", "too slow"), "to revision "+first)
 	r.waitStatus("Complete")
 	assert.Contains(t, c.mustRun("audit", "--server", c.rollbook.server, "-o", "csv").Stdout, ",too slow,")
-	assert.Contains(t, r.controlFails("rollback"), "no good revision to go back to, and the previous one is rolled back")
+	assert.Contains(t, r.control("rollback"), "to revision "+good)
 }
 
 func TestRollbackSaysThatKubernetesHasDeletedTheGoodRevision(t *testing.T) {

@@ -1930,6 +1930,14 @@ spec:
                 items:
                   description: DaemonSetStatus is one DaemonSet of the target.
                   properties:
+                    failedRevisions:
+                      description: |-
+                        FailedRevisions are up to ten revisions whose run or whose pods have failed, the
+                        latest first. rollbook rollback returns to one of them only if it is named.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     generation:
                       description: Generation is the generation of the DaemonSet that
                         rollbook has seen.
@@ -1956,14 +1964,6 @@ spec:
                     uid:
                       description: UID is the DaemonSet's UID.
                       type: string
-                    unfinishedRevisions:
-                      description: |-
-                        UnfinishedRevisions are up to ten revisions whose run has begun and has not completed, the
-                        latest first. rollbook rollback returns to one of them only if it is named.
-                      items:
-                        type: string
-                      type: array
-                      x-kubernetes-list-type: atomic
                   required:
                   - generation
                   - name

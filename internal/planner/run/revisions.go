@@ -14,82 +14,114 @@ import (
 // A revision becomes good if the fleet runs it at a moment when no run is putting it to the test: when the rollout
 // becomes Complete, when it stops being Complete, and when it first has the DaemonSet. The phase alone does not
 // tell, because a rollout is also Complete if every node is Deferred, or if its pods were crashing all along.
+// A revision is found to have failed when the rollout stops at it, or leaves it.
 // Looking only at those moments keeps the pods from being counted in every pass.
 func (r *Tracker) RevisionHistories(s *state.State, now *event.RolloutStatus) (all event.RevisionHistories) {
 	was := r.lastStatus(s)
 	isComplete, wasComplete := now.Phase == event.Complete, was.Phase == event.Complete
+	stopped := now.Phase == event.Halted || now.Phase == event.Aborted ||
+		now.Phase == event.Stalled && (now.Reason.Code == event.NodesFailed || r.Counts(s).PrepareFailed > 0)
+	samePhase := isComplete == wasComplete && (!stopped || now.Phase == was.Phase)
 	// The first release recorded no histories.
-	if isComplete == wasComplete && now.Run == was.Run && len(was.Revisions) == len(now.Target.DaemonSets) && reflect.DeepEqual(now.Target, was.Target) {
+	if samePhase && now.Run == was.Run && len(was.Revisions) == len(now.Target.DaemonSets) && reflect.DeepEqual(now.Target, was.Target) {
 		return was.Revisions
 	}
-	pods := r.countPods(s, now.Target)
+	podsOf := r.countPods(s, now.Target)
 	for _, set := range now.Target.DaemonSets {
-		templates := r.templatesOf(s, set)
+		templates, pods := r.templatesOf(s, set), podsOf[set.UID]
 		h, known := was.Revisions.Of(set.UID)
 		if !known {
 			h = r.recoverHistory(s, set.UID, templates)
 		}
-		if IsOpen(s, r.Name) {
-			templates.addUnfinished(&h, set.Revision)
+		if left := revisionIn(was.Target, set.UID); left != "" && templates.name(left) != templates.name(set.Revision) {
+			runFailed := slices.ContainsFunc(s.Runs.Get("", r.Name), func(run *event.Run) bool { return run.Number == was.Run && hasFailed(run) })
+			templates.checkForFailure(&h, templates.name(left), pods, runFailed && !wasComplete)
 		}
-		running := templates.runByMost(pods[set.UID])
-		if running != "" && (isComplete || wasComplete || !known && !templates.includes(h.Unfinished, running)) {
+		if stopped {
+			templates.checkForFailure(&h, set.Revision, pods, true)
+		}
+		running := templates.runByMost(pods)
+		foundOnNodes := !known && len(h.Good) == 0 && !templates.includes(h.Failed, running) && (running != set.Revision || !IsOpen(s, r.Name))
+		if running != "" && (isComplete || wasComplete || foundOnNodes) {
 			templates.addGood(&h, running)
 		}
-		if isComplete && pods[set.UID].all == 0 {
-			// No node has shown anything, for it or against it.
-			h.Unfinished = templates.without(h.Unfinished, set.Revision)
+		if isComplete && !pods.exist {
+			// Whatever went wrong in the run, it was not this DaemonSet.
+			h.Failed = templates.without(h.Failed, set.Revision)
 		}
 		all = append(all, h)
 	}
 	return all
 }
 
+// revisionIn returns nothing if the target does not have the DaemonSet.
+func revisionIn(target event.Target, daemonSet event.UID) string {
+	if at := slices.IndexFunc(target.DaemonSets, func(set event.TargetSet) bool { return set.UID == daemonSet }); at >= 0 {
+		return target.DaemonSets[at].Revision
+	}
+	return ""
+}
+
+func hasFailed(run *event.Run) bool {
+	return run.Outcome == event.RunAborted || run.Outcome != event.RunComplete && run.Setbacks.Failures > 0
+}
+
 // recoverHistory starts from the NodeRollout's status, which outlasts a journal, and adds the runs that the journal has.
 func (r *Tracker) recoverHistory(s *state.State, daemonSet event.UID, t templates) event.RevisionHistory {
 	h, _ := r.FirstRevisions.Of(daemonSet)
 	for _, run := range s.Runs.Get("", r.Name) {
-		for _, set := range run.Target.DaemonSets {
-			switch {
-			case set.UID != daemonSet:
-			case run.Outcome == event.RunComplete && run != s.LastRun(r.Name):
-				// The latest run is judged by its pods.
-				t.addGood(&h, t.name(set.Revision))
-			case run.Outcome != event.RunComplete:
-				t.addUnfinished(&h, t.name(set.Revision))
-			}
+		switch name := t.name(revisionIn(run.Target, daemonSet)); {
+		case name == "":
+		case run.Outcome == event.RunComplete && run != s.LastRun(r.Name):
+			// The latest run is judged by its pods.
+			t.addGood(&h, name)
+		case hasFailed(run) && !t.includes(h.Good, name):
+			t.addFailed(&h, name)
 		}
 	}
 	return h
 }
 
-// podCounts counts one DaemonSet's pods on the rollout's nodes. Deferred nodes are left out, as a run leaves them out.
+// podCounts counts one DaemonSet's pods on the rollout's nodes. A Deferred node is left out, as a run leaves it
+// out, unless its pod is failing: skipping the nodes on which a revision crashes does not make it good.
 type podCounts struct {
 	all int
-	// ready is by revision.
-	ready map[string]int
+	// ready and failing are by revision. A pod that is still starting is neither.
+	ready, failing map[string]int
+	// exist is set if there is a pod, counted or not.
+	exist bool
 }
 
 func (r *Tracker) countPods(s *state.State, target event.Target) map[event.UID]*podCounts {
 	counts, namespaces := map[event.UID]*podCounts{}, map[string]bool{}
 	for _, set := range target.DaemonSets {
-		counts[set.UID], namespaces[set.Namespace] = &podCounts{ready: map[string]int{}}, true
+		counts[set.UID], namespaces[set.Namespace] = &podCounts{ready: map[string]int{}, failing: map[string]int{}}, true
 	}
 	for namespace := range namespaces {
 		for pod := range s.Pods.In(namespace) {
-			c := counts[pod.DaemonSet]
-			if c == nil {
-				continue
-			}
-			if row := s.Progress.Get(r.Name, pod.Node); row != nil && row.Phase != event.Deferred {
-				c.all++
-				if pod.Ready {
-					c.ready[pod.Revision]++
-				}
+			if c := counts[pod.DaemonSet]; c != nil {
+				c.add(pod, s.Progress.Get(r.Name, pod.Node))
 			}
 		}
 	}
 	return counts
+}
+
+// add takes the row of the pod's node, which is nil if the rollout does not select it.
+func (c *podCounts) add(pod *event.Pod, row *event.Progress) {
+	if row == nil {
+		return
+	}
+	c.exist = true
+	switch {
+	case !pod.Ready && (pod.Problem != "" || row.Phase == event.Failed):
+		c.failing[pod.Revision]++
+	case row.Phase == event.Deferred:
+		return
+	case pod.Ready:
+		c.ready[pod.Revision]++
+	}
+	c.all++
 }
 
 // templates maps each of a DaemonSet's revisions to the one that stands for its template. Several revisions
@@ -124,16 +156,37 @@ func (r *Tracker) templatesOf(s *state.State, set event.TargetSet) templates {
 // name returns the hash itself if Kubernetes has deleted its revision.
 func (t templates) name(hash string) string { return cmp.Or(t[hash], hash) }
 
+// count adds up the revisions of one template.
+func (t templates) count(byRevision map[string]int, name string) (sum int) {
+	for hash, n := range byRevision {
+		if t.name(hash) == name {
+			sum += n
+		}
+	}
+	return sum
+}
+
 // runByMost returns the template on which more than half of the pods are Ready, or nothing.
 func (t templates) runByMost(pods *podCounts) string {
-	ready := map[string]int{}
-	for hash, count := range pods.ready {
-		name := t.name(hash)
-		if ready[name] += count; 2*ready[name] > pods.all {
+	for hash := range pods.ready {
+		if name := t.name(hash); 2*t.count(pods.ready, name) > pods.all {
 			return name
 		}
 	}
 	return ""
+}
+
+// checkForFailure records that a template has failed, if its run or one of its pods has. A good one needs more against
+// it, because one broken node can halt a run, and the failed nodes of a rollback are another template's doing.
+func (t templates) checkForFailure(h *event.RevisionHistory, name string, pods *podCounts, runFailed bool) {
+	podFails := t.count(pods.failing, name) > 0
+	failed := runFailed || podFails
+	if t.includes(h.Good, name) {
+		failed = podFails && 2*t.count(pods.ready, name) < pods.all
+	}
+	if failed {
+		t.addFailed(h, name)
+	}
 }
 
 func (t templates) includes(hashes []string, name string) bool {
@@ -141,14 +194,11 @@ func (t templates) includes(hashes []string, name string) bool {
 }
 
 func (t templates) addGood(h *event.RevisionHistory, name string) {
-	h.Good, h.Unfinished = t.putFirst(h.Good, name), t.without(h.Unfinished, name)
+	h.Good, h.Failed = t.putFirst(h.Good, name), t.without(h.Failed, name)
 }
 
-// addUnfinished leaves a good template good. A run to it is usually a rollback, whose failed nodes are another template's doing.
-func (t templates) addUnfinished(h *event.RevisionHistory, name string) {
-	if !t.includes(h.Good, name) {
-		h.Unfinished = t.putFirst(h.Unfinished, name)
-	}
+func (t templates) addFailed(h *event.RevisionHistory, name string) {
+	h.Good, h.Failed = t.without(h.Good, name), t.putFirst(h.Failed, name)
 }
 
 func (t templates) putFirst(hashes []string, name string) []string {

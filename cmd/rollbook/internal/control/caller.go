@@ -184,7 +184,7 @@ func alteredError(field string) error {
 // metadataPatch makes a patch fail if the object has changed. A nil annotation is removed.
 type metadataPatch struct {
 	ResourceVersion string             `json:"resourceVersion"`
-	Annotations     map[string]*string `json:"annotations"`
+	Annotations     map[string]*string `json:"annotations,omitempty"`
 }
 
 // patch returns the merge patch, and the annotation's value in it.

@@ -11,22 +11,14 @@ import (
 	"github.com/rollbook/rollbook/internal/slim"
 )
 
-// rolledBackKey is the annotation of a DaemonSet that lists the revisions which rollback has left, each as NUMBER:HASH.
-// It is written in the same patch as the template, so it is there whether or not the controller runs. Kubernetes gives a
-// revision a new number when its template is applied again, and its entry then no longer matches.
-const rolledBackKey = "rollbook.dev/rolled-back"
-
-// verdict is what is known about a template. It reads as the end of "the revision is".
+// verdict is what is known about a template.
 type verdict string
 
 const (
-	untried    verdict = "not known to be good"
-	good       verdict = "good"
-	unfinished verdict = "unfinished"
-	rolledBack verdict = "rolled back"
+	untried verdict = "not known to be good"
+	good    verdict = "good"
+	failed  verdict = "failed"
 )
-
-func (v verdict) isBad() bool { return v == unfinished || v == rolledBack }
 
 // template is the revisions that differ only in ignored labels, or not at all. The newest is first.
 type template []*appsv1.ControllerRevision
@@ -35,16 +27,12 @@ func (t template) has(hash string) bool {
 	return slices.ContainsFunc(t, func(r *appsv1.ControllerRevision) bool { return hashOf(r) == hash })
 }
 
-func (t template) rolledBackEntry() string { return fmt.Sprintf("%d:%s", t[0].Revision, hashOf(t[0])) }
-
 func (h history) verdictOn(t template) verdict {
 	switch {
-	case slices.Contains(strings.Split(h.set.Annotations[rolledBackKey], ","), t.rolledBackEntry()):
-		return rolledBack
 	case slices.ContainsFunc(h.seen.GoodRevisions, t.has):
 		return good
-	case slices.ContainsFunc(h.seen.UnfinishedRevisions, t.has):
-		return unfinished
+	case slices.ContainsFunc(h.seen.FailedRevisions, t.has):
+		return failed
 	}
 	return untried
 }
@@ -62,17 +50,9 @@ func (h history) isLive(hash string) bool {
 	return h.live.has(hash) || hash == h.seen.Revision && h.seen.Generation == h.set.Generation
 }
 
-// goodRevisions returns those that the status records, less those that someone has rolled back.
-func (h history) goodRevisions() []string {
-	return slices.DeleteFunc(slices.Clone(h.seen.GoodRevisions), func(hash string) bool {
-		t := h.earlierWith(hash)
-		return t != nil && h.verdictOn(t) == rolledBack
-	})
-}
-
 // hasLeftLastGood reports whether there is a last good revision, and the DaemonSet has another template.
 func (h history) hasLeftLastGood() bool {
-	hashes := h.goodRevisions()
+	hashes := h.seen.GoodRevisions
 	return len(hashes) > 0 && !h.isLive(hashes[0])
 }
 
@@ -84,10 +64,10 @@ type destination struct {
 	warning string
 }
 
-// lastGood picks the last good revision other than the live one, and else the previous revision unless that is known to be bad.
+// lastGood picks the last good revision other than the live one, and else the previous revision unless that has failed.
 func (h history) lastGood() (destination, error) {
 	var deleted string
-	for _, hash := range h.goodRevisions() {
+	for _, hash := range h.seen.GoodRevisions {
 		if t := h.earlierWith(hash); t != nil {
 			return destination{h, t[0], deleted}, nil
 		}
@@ -100,9 +80,9 @@ func (h history) lastGood() (destination, error) {
 		return destination{}, fmt.Errorf("%s%w", lead, noEarlierRevision(nameOf(h.set)))
 	}
 	previous := h.earlier[0]
-	if v := h.verdictOn(previous); v.isBad() {
-		return destination{}, fmt.Errorf("%sDaemonSet %s has no good revision to go back to, and the previous one is %s, so nothing was changed. %s",
-			lead, nameOf(h.set), v, h.choices())
+	if h.verdictOn(previous) == failed {
+		return destination{}, fmt.Errorf("%sDaemonSet %s has no good revision to go back to, and the previous one has failed, so nothing was changed. %s",
+			lead, nameOf(h.set), h.choices())
 	}
 	return destination{h, previous[0], fmt.Sprintf("%sthe rollout's status has no good revision for DaemonSet %s to go back to, so this takes the previous one", lead, nameOf(h.set))}, nil
 }
@@ -116,8 +96,8 @@ func (h history) numbered(number int64) (destination, error) {
 	hasNumber := func(r *appsv1.ControllerRevision) bool { return r.Revision == number }
 	for _, t := range h.earlier {
 		if at := slices.IndexFunc(t, hasNumber); at >= 0 {
-			v := h.verdictOn(t)
-			return destination{h, t[at], wording.If(v.isBad(), fmt.Sprintf("revision %d of DaemonSet %s is %s, and is taken because you named it", number, nameOf(h.set), v))}, nil
+			warning := fmt.Sprintf("revision %d of DaemonSet %s has failed, and is taken because you named it", number, nameOf(h.set))
+			return destination{h, t[at], wording.If(h.verdictOn(t) == failed, warning)}, nil
 		}
 	}
 	problem := fmt.Sprintf("has no revision %d", number)
@@ -156,19 +136,4 @@ func (d destination) verdict() verdict { return d.verdictOn(d.earlierWith(hashOf
 // passedOver returns the templates that the DaemonSet had after this one and before the live one, the latest first.
 func (d destination) passedOver() []template {
 	return d.earlier[:slices.IndexFunc(d.earlier, func(t template) bool { return t.has(hashOf(d.revision)) })]
-}
-
-// rolledBackAfter returns the next value of the annotation. A move to a bad template undoes a rollback or tries
-// a release again, so it says nothing against the live one, to which the next rollback must be able to return.
-func (d destination) rolledBackAfter() string {
-	var entries []string
-	if len(d.live) > 0 && !d.verdict().isBad() {
-		entries = append(entries, d.live.rolledBackEntry())
-	}
-	for _, t := range d.earlier {
-		if d.verdictOn(t) == rolledBack && !t.has(hashOf(d.revision)) {
-			entries = append(entries, t.rolledBackEntry())
-		}
-	}
-	return strings.Join(entries, ",")
 }

@@ -52,10 +52,7 @@ func (d destination) patch(resourceVersion string) ([]byte, error) {
 	if err := json.Unmarshal(d.revision.Data.Raw, &patch); err != nil {
 		return nil, err
 	}
-	patch.Metadata = metadataPatch{resourceVersion, map[string]*string{rolledBackKey: nil}}
-	if entries := d.rolledBackAfter(); entries != "" {
-		patch.Metadata.Annotations[rolledBackKey] = &entries
-	}
+	patch.Metadata = metadataPatch{ResourceVersion: resourceVersion}
 	return json.Marshal(patch)
 }
 

@@ -78,7 +78,7 @@ func Rollback(ctx context.Context, c *Caller, name string, o RollbackOptions) (R
 	for _, d := range chosen {
 		if !o.DryRun {
 			if err := c.revert(ctx, d, nil); err != nil {
-				return done, fmt.Errorf("%w. Rolled back so far: %d of %d; finish with --daemonset, so that those do not go back further", err, len(descriptions), len(chosen))
+				return done, fmt.Errorf("%w. Rolled back so far: %d of %d; finish with --daemonset, because running this again would move those a second time", err, len(descriptions), len(chosen))
 			}
 		}
 		if d.warning != "" {

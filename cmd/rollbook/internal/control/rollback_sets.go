@@ -90,7 +90,7 @@ func (c *Caller) toRollBack(ctx context.Context, r *v1alpha1.NodeRollout, all []
 			chosen = append(chosen, h)
 		case !slices.Contains(touched, h.set):
 			leave(h, "its last change was an earlier one")
-		case byStatus && len(h.goodRevisions()) > 0:
+		case byStatus && len(h.seen.GoodRevisions) > 0:
 			leave(h, "it has its last good revision")
 		case byStatus && refusal != nil:
 			// A DaemonSet for a pool without nodes never has a good revision, and must not keep the others from theirs.
