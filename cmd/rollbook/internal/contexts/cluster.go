@@ -110,7 +110,8 @@ func (c *Cluster) ask(ctx context.Context, timeout time.Duration) (answer Answer
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	// client-go cannot interrupt a credential plugin. One that hangs is left behind, and no other is started until it ends.
-	if c.pending == nil {
+	// An answer that is there already is to a request that had timed out.
+	if c.pending == nil || len(c.pending) > 0 {
 		c.pending = make(chan Answer, 1)
 		go func(pending chan<- Answer) { pending <- c.list(ctx) }(c.pending)
 	}
