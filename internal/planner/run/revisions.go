@@ -21,7 +21,7 @@ func (r *Tracker) RevisionHistories(s *state.State, now *event.RolloutStatus) (a
 	isComplete, wasComplete := now.Phase == event.Complete, was.Phase == event.Complete
 	stopped := now.Phase == event.Halted || now.Phase == event.Aborted ||
 		now.Phase == event.Stalled && (now.Reason.Code == event.NodesFailed || r.Counts(s).PrepareFailed > 0)
-	samePhase := isComplete == wasComplete && (!stopped || now.Phase == was.Phase)
+	samePhase := isComplete == wasComplete && (!stopped || now.Phase == was.Phase && now.Reason.Code == was.Reason.Code)
 	// The first release recorded no histories.
 	if samePhase && now.Run == was.Run && len(was.Revisions) == len(now.Target.DaemonSets) && reflect.DeepEqual(now.Target, was.Target) {
 		return was.Revisions
@@ -35,7 +35,7 @@ func (r *Tracker) RevisionHistories(s *state.State, now *event.RolloutStatus) (a
 		}
 		if left := revisionIn(was.Target, set.UID); left != "" && templates.name(left) != templates.name(set.Revision) {
 			runFailed := slices.ContainsFunc(s.Runs.Get("", r.Name), func(run *event.Run) bool { return run.Number == was.Run && hasFailed(run) })
-			templates.checkForFailure(&h, templates.name(left), pods, runFailed && !wasComplete)
+			templates.checkForFailure(&h, templates.name(left), pods, runFailed)
 		}
 		if stopped {
 			templates.checkForFailure(&h, set.Revision, pods, true)

@@ -50,10 +50,10 @@ func (h history) isLive(hash string) bool {
 	return h.live.has(hash) || hash == h.seen.Revision && h.seen.Generation == h.set.Generation
 }
 
-// hasLeftLastGood reports whether there is a last good revision, and the DaemonSet has another template.
-func (h history) hasLeftLastGood() bool {
-	hashes := h.seen.GoodRevisions
-	return len(hashes) > 0 && !h.isLive(hashes[0])
+// hasLeftGood reports whether there are good revisions, and the DaemonSet has none of them. One
+// that is on its way back to an older good revision has not left them.
+func (h history) hasLeftGood() bool {
+	return len(h.seen.GoodRevisions) > 0 && !slices.ContainsFunc(h.seen.GoodRevisions, h.isLive)
 }
 
 // destination is the revision that a DaemonSet gets back.

@@ -98,3 +98,9 @@ func TestARevisionIsFoundByItsNumber(t *testing.T) {
 func TestALongListOfRevisionsIsCut(t *testing.T) {
 	assert.Contains(t, past{revisions: "a b c d e f g h i j k l m"}.history(t).choices(), fmt.Sprintf("3 (c; %s), and 2 more.", untried))
 }
+
+func TestADaemonSetOnItsWayBackIsNotTakenAlongWithAnother(t *testing.T) {
+	assert.True(t, past{"a b c", "b a", ""}.history(t).hasLeftGood())
+	assert.False(t, past{"b a", "b a", ""}.history(t).hasLeftGood())
+	assert.False(t, past{"a b", "", ""}.history(t).hasLeftGood())
+}

@@ -67,13 +67,13 @@ func (c *Caller) histories(ctx context.Context, r *v1alpha1.NodeRollout, named [
 	return all, nil
 }
 
-// toRollBack picks among several DaemonSets: those that have left their last good revision or, if none has, those that the last change touched.
+// toRollBack picks among several DaemonSets: those that have left their good revisions or, if none has, those that the last change touched.
 func (c *Caller) toRollBack(ctx context.Context, r *v1alpha1.NodeRollout, all []history) (chosen []history, err error) {
-	changed := slices.DeleteFunc(slices.Clone(all), func(h history) bool { return len(h.earlier) == 0 && !h.hasLeftLastGood() })
+	changed := slices.DeleteFunc(slices.Clone(all), func(h history) bool { return len(h.earlier) == 0 && !h.hasLeftGood() })
 	if len(changed) == 0 {
 		return nil, noEarlierRevision(namesOf(all)...)
 	}
-	byStatus := slices.ContainsFunc(changed, history.hasLeftLastGood)
+	byStatus := slices.ContainsFunc(changed, history.hasLeftGood)
 	touched, err := c.lastChange(ctx, changed)
 	if err != nil {
 		return nil, err
@@ -86,12 +86,12 @@ func (c *Caller) toRollBack(ctx context.Context, r *v1alpha1.NodeRollout, all []
 	for _, h := range changed {
 		_, refusal := h.lastGood()
 		switch {
-		case h.hasLeftLastGood():
+		case h.hasLeftGood():
 			chosen = append(chosen, h)
 		case !slices.Contains(touched, h.set):
 			leave(h, "its last change was an earlier one")
 		case byStatus && len(h.seen.GoodRevisions) > 0:
-			leave(h, "it has its last good revision")
+			leave(h, "it has a good revision")
 		case byStatus && refusal != nil:
 			// A DaemonSet for a pool without nodes never has a good revision, and must not keep the others from theirs.
 			leave(h, "it has no good revision")
