@@ -1,54 +1,6 @@
 package impact
 
-import (
-	"github.com/rollbook/rollbook/api/client"
-	"github.com/rollbook/rollbook/internal/event"
-)
-
-// request is rollbook's latest command to remove a pod, and what is known of its fate.
-type request struct {
-	command event.ID
-	run     client.RunID
-	// pending is set until the command has a clear answer or is withdrawn.
-	pending bool
-	// lost is set if it may have been carried out without rollbook hearing of it.
-	lost bool
-	// podLeft is set once the pod is seen to be terminating or gone.
-	podLeft bool
-	// removed says that the request is why the pod left. Until an answer comes, that is presumed if the pod left while it was pending.
-	removed bool
-}
-
-func (r *request) ask(c *event.Command) {
-	// A command that takes the place of one whose answer is lost inherits the doubt.
-	r.lost = r.lost && r.pending
-	r.command, r.run, r.pending = c.ID, client.RunID{Rollout: c.Rollout, Number: c.Run}, true
-}
-
-func (r *request) loseAnswer() { r.lost = r.lost || r.pending }
-
-func (r *request) seePodLeave() {
-	if !r.podLeft {
-		r.podLeft, r.removed = true, r.removed || r.pending
-	}
-}
-
-// answer applies a result, and reports whether it is certain that the request has removed the pod.
-func (r *request) answer(result *event.Result) (done bool) {
-	switch {
-	case result.Outcome == event.Done:
-		r.podLeft, r.removed, r.pending, r.lost = true, true, false, false
-		return true
-	case result.Command != r.command:
-	case result.Outcome == event.Unknown:
-		r.lost, r.pending = true, true
-	case r.lost && (r.podLeft || result.Outcome == event.AlreadyDone):
-		r.podLeft, r.removed, r.pending = true, true, false
-	default:
-		r.removed, r.pending, r.lost = false, false, false
-	}
-	return false
-}
+import "github.com/rollbook/rollbook/internal/event"
 
 // eviction is a request to evict a pod, and what it has been charged with.
 type eviction struct {
@@ -95,7 +47,7 @@ func (es *evictions) answer(r *event.Result) {
 	if r.Action != event.Evict || e == nil {
 		return
 	}
-	done := e.answer(r)
+	done := e.answer(r, es.now)
 	es.update(e)
 	if done {
 		delete(es.byPod, r.Object.UID)
@@ -104,7 +56,7 @@ func (es *evictions) answer(r *event.Result) {
 
 func (es *evictions) withdraw(w *event.Withdrawn) {
 	if e := es.byPod[w.Object.UID]; e != nil && e.command == w.Command {
-		e.pending = false
+		e.withdraw(es.now)
 		es.update(e)
 	}
 }
@@ -120,7 +72,7 @@ func (es *evictions) loseAnswers() {
 
 func (es *evictions) podLeaves(p *pod) {
 	if e := es.byPod[p.uid]; e != nil {
-		e.seePodLeave()
+		e.seePodLeave(es.now)
 		es.update(e)
 	}
 }

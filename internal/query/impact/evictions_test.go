@@ -1,12 +1,18 @@
 package impact
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/rollbook/rollbook/internal/event"
 )
+
+// serverError is how the executor reports HTTP 500 for an eviction.
+func (s *story) serverError(name string) *story {
+	return s.add(&event.Result{CommandRef: s.commands[name].Ref(), Outcome: event.Denied, Status: http.StatusInternalServerError})
+}
 
 func TestAPodIsEvictedOnceAndOnlyIfRollbookRemovedIt(t *testing.T) {
 	const once = "Deployment/web: 1 evicted, 5s short, 2 Ready, 0 not back"
@@ -21,6 +27,9 @@ func TestAPodIsEvictedOnceAndOnlyIfRollbookRemovedIt(t *testing.T) {
 		"a retry succeeds, and the watch shows it first": {func(s *story) {
 			s.ask("web-1").answer("web-1", event.Denied).wait(60).gone("web-1").create("web-4", web).withdraw("web-1").answer("web-1", event.Done).wait(5).edit("web-4", ready)
 		}, once},
+		"a retry has no answer, and the watch shows it first": {replaced(func(s *story) {
+			s.ask("web-1").answer("web-1", event.Denied).wait(60).gone("web-1").withdraw("web-1").answer("web-1", event.Unknown)
+		}), once},
 		"answered twice": {replaced(func(s *story) {
 			s.ask("web-1").answer("web-1", event.Done).answer("web-1", event.Done).gone("web-1")
 		}), once},
@@ -32,6 +41,21 @@ func TestAPodIsEvictedOnceAndOnlyIfRollbookRemovedIt(t *testing.T) {
 		}), ""},
 		"withdrawn, and deleted later": {replaced(func(s *story) {
 			s.ask("web-1").answer("web-1", event.Unknown).withdraw("web-1").wait(60).gone("web-1")
+		}), ""},
+		"withdrawn on its way, and deleted later": {replaced(func(s *story) {
+			s.ask("web-1").withdraw("web-1").answer("web-1", event.Unknown).wait(3600).gone("web-1")
+		}), ""},
+		"withdrawn without an answer, and it lands": {replaced(func(s *story) {
+			s.ask("web-1").answer("web-1", event.Unknown).withdraw("web-1").wait(10).gone("web-1")
+		}), once},
+		"carried out, though the answer is a server error": {replaced(func(s *story) {
+			s.ask("web-1").serverError("web-1").gone("web-1").withdraw("web-1")
+		}), once},
+		"the same, and the watch shows it first": {replaced(func(s *story) {
+			s.ask("web-1").gone("web-1").withdraw("web-1").serverError("web-1")
+		}), once},
+		"it has two budgets, and a person deletes it": {replaced(func(s *story) {
+			s.ask("web-1").serverError("web-1").wait(30).gone("web-1").answer("web-1", event.AlreadyDone)
 		}), ""},
 		"the reply is lost, and the retry finds the pod gone": {replaced(func(s *story) {
 			s.ask("web-1").answer("web-1", event.Unknown).answer("web-1", event.AlreadyDone).gone("web-1")

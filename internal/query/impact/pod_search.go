@@ -29,8 +29,7 @@ type podLife struct {
 	askedAt event.Time
 	request
 	// refusal is the API server's last answer, if that was no.
-	refusal   event.Reason
-	withdrawn bool
+	refusal event.Reason
 
 	// holdingUp is the row that waits for it since holdingSince. It is zero if there is none.
 	holdingUp    query.Change
@@ -75,7 +74,7 @@ func (s *podSearch) apply(e event.Event) (more bool) {
 	case *event.Command:
 		if l := s.life(b.Object); l != nil && !l.removed {
 			l.ask(b)
-			l.asked, l.askedAt, l.withdrawn = b, s.now, false
+			l.asked, l.askedAt = b, s.now
 		}
 	case *event.Result:
 		if l := s.life(b.Object); l != nil && l.asked != nil {
@@ -83,7 +82,7 @@ func (s *podSearch) apply(e event.Event) (more bool) {
 		}
 	case *event.Withdrawn:
 		if l := s.life(b.Object); l != nil && l.command == b.Command {
-			l.pending, l.withdrawn = false, true
+			l.withdraw(s.now)
 		}
 	case *event.Started, *event.Lease:
 		for _, l := range s.lives {
@@ -139,7 +138,7 @@ func (s *podSearch) leave(l *podLife, gone bool) {
 		return
 	}
 	l.left = s.now
-	l.seePodLeave()
+	l.seePodLeave(s.now)
 	for _, rollout := range slices.Sorted(maps.Keys(s.rows)) {
 		if row := s.rows[rollout]; row.Claimed {
 			l.during = row
@@ -148,7 +147,7 @@ func (s *podSearch) leave(l *podLife, gone bool) {
 }
 
 func (s *podSearch) answer(l *podLife, r *event.Result) {
-	if l.answer(r); l.removed {
+	if l.answer(r, s.now); l.removed {
 		s.leave(l, false)
 	}
 	if r.Command == l.command {
