@@ -9,6 +9,7 @@ import (
 // The kinds of workload that have rules of their own.
 const (
 	kindPod         = "Pod"
+	kindDeployment  = "Deployment"
 	kindStatefulSet = "StatefulSet"
 )
 
@@ -44,7 +45,7 @@ func ownerFromName(p *event.Pod) (kind, name string) {
 	}
 	if hash, found := p.Labels.Lookup("pod-template-hash"); found && p.Controller == "ReplicaSet" {
 		// A name that would be too long has lost the end of the hash, and the dash after it.
-		return "Deployment", strings.TrimSuffix(name, "-"+hash)
+		return kindDeployment, strings.TrimSuffix(name, "-"+hash)
 	}
 	return p.Controller, name
 }

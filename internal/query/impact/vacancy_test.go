@@ -40,6 +40,9 @@ func TestAWorkloadIsShortUntilAnEvictedReplicaIsBack(t *testing.T) {
 		"it comes back after the run's end": {func(s *story) {
 			s.evict("web-1").create("web-4", web).wait(5).end("gpu", event.RunComplete).wait(60).edit("web-4", ready)
 		}, "Deployment/web: 1 evicted, 65s short, 2 Ready, 0 not back"},
+		"the kubelet refuses the first replacement": {func(s *story) {
+			s.evict("web-1").create("web-4", web).wait(1).edit("web-4", on("n3"), finished).replace("web-5", web, 9)
+		}, "Deployment/web: 1 evicted, 10s short, 2 Ready, 0 not back"},
 		"it is not back yet": {func(s *story) {
 			s.evict("web-1").create("web-4", web)
 		}, "Deployment/web: 1 evicted, 120s short, 2 Ready, 1 not back"},

@@ -58,7 +58,11 @@ func (ws *workloads) put(fact *event.Pod) *pod {
 	}
 	p.labels, p.annotations = fact.Labels, fact.Annotations
 	p.workload.seesPending = fact.Owner.HasReplicas()
-	ws.change(p, func() { p.ready, p.finished, p.leaving = fact.Ready, fact.Finished, p.leaving || fact.Terminating })
+	// A Job's pod may finish before it is seen Ready. A replica that finishes has failed, as when the kubelet refuses it.
+	failed := fact.Finished && (p.workload.kind == kindDeployment || p.workload.kind == kindStatefulSet)
+	ws.change(p, func() {
+		p.ready, p.finished, p.leaving = fact.Ready, fact.Finished, p.leaving || fact.Terminating || failed
+	})
 	arrived := p.readyAt == 0 && !p.leaving && (p.ready || p.finished)
 	if arrived {
 		p.readyAt = ws.readyTime(fact)
