@@ -96,6 +96,10 @@ func (r *Reader) lookUp(ctx context.Context, m *history.Moment, runs []*event.Ru
 		parts = append(parts, read)
 	}
 	total := sum(parts)
+	if mayCountTwice(total, parts, runs) {
+		total.Missing = append(total.Missing, "A run that is counted from its summary overlapped another. If both had a workload short, "+
+			"or waited for a blocker, at the same moment, that time counts twice.")
+	}
 	if len(dropped) > 0 {
 		total.Missing = append(total.Missing, "Not counted: "+droppedText(span, dropped)+".")
 	}
