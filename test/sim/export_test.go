@@ -81,3 +81,10 @@ func (w *World) OnHook(do func(check.HookTry)) { w.onHook = do }
 
 // Force has a fault happen wherever it can and when returns true.
 func (w *World) Force(when func(Fault) bool) { w.forces = when }
+
+// RunForEvictions returns a seed's journal, and the pods that rollbook evicted. whole is false if events were lost or etcd was restored.
+func RunForEvictions(seed uint64) (records [][]byte, evicted []event.Ref, whole bool) {
+	w := New(seed, Options{})
+	result := w.RunToEnd(w.runScenario)
+	return w.volume.records, w.evicted, w.etcdRestores == 0 && result.Events == len(w.volume.records)
+}

@@ -194,7 +194,15 @@ func (c client) VolumeOf(_ context.Context, claim event.Ref) (name string, known
 }
 
 func (c client) Evict(_ context.Context, pod event.Ref) error {
-	return c.change(func() error { return c.Cluster.Evict(pod) })
+	return c.change(func() error {
+		p := c.Cluster.Pod(pod.Namespace, pod.Name)
+		counts := p != nil && !p.Terminating && p.DaemonSet == ""
+		err := c.Cluster.Evict(pod)
+		if err == nil && counts {
+			c.evicted = append(c.evicted, p.Ref)
+		}
+		return err
+	})
 }
 
 func (c client) DeletePod(_ context.Context, pod event.Ref) error {

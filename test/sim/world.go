@@ -82,6 +82,8 @@ type World struct {
 	forces func(Fault) bool
 	// requests counts those of all commands.
 	requests int
+	// evicted has the pods, apart from DaemonSets', that rollbook's evictions have removed, whether or not it heard the answer.
+	evicted []event.Ref
 
 	volume      volume
 	backups     []volume
