@@ -63,7 +63,8 @@ type SharedImpact struct {
 	DeviceSeconds map[string]float64 `json:"deviceSeconds"`
 }
 
-// BlockerImpact is how long one object, such as a PodDisruptionBudget or a Job, held nodes up.
+// BlockerImpact is how long one object, such as a PodDisruptionBudget or a Job, held nodes up, summed over
+// those nodes. A rollout's queue of nodes that have not started counts as one node.
 type BlockerImpact struct {
 	Kind        string  `json:"kind"`
 	Namespace   string  `json:"namespace"`
