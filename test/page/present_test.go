@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/api"
 	"github.com/rollbook/rollbook/internal/event"
@@ -23,10 +25,15 @@ func TestOldDataIsSaidToBeOldWhereverThePageIsScrolled(t *testing.T) {
 		nodes = append(nodes, fmt.Sprintf("a-node-with-a-name-that-fills-its-tile-%02d", i))
 	}
 	fixture.Queue(nodes...)
-	// While hung is locked, the server accepts requests and answers none, and its stream stays open.
+	// While hung is locked, the server accepts requests and answers none.
 	var hung sync.RWMutex
 	routes := api.NewHandler(fixture.View, fixture.Journal)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The worst case is a stream that says nothing, since all that it says makes the page load sooner.
+		if strings.HasSuffix(r.URL.Path, "/stream") {
+			<-r.Context().Done()
+			return
+		}
 		hung.RLock()
 		hung.RUnlock() //nolint:gocritic,staticcheck // It only waits for the lock.
 		routes.ServeHTTP(w, r)
@@ -42,7 +49,7 @@ func TestOldDataIsSaidToBeOldWhereverThePageIsScrolled(t *testing.T) {
 	resume := sync.OnceFunc(hung.Unlock)
 	defer resume()
 	b.advanceClock(10 * time.Second)
-	assert.Equal(t, "Disconnected", evaluate[string](b, "document.getElementById('mode').innerText"))
+	require.Equal(t, "Disconnected", evaluate[string](b, "document.getElementById('mode').innerText"))
 	b.waitText("#error", `^What is shown is from .* UTC, .* rollbook does not answer$`)
 	assert.True(t, b.inView("#mode") && b.inView("#error") && b.inView("#slider"))
 	resume()
