@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -361,4 +362,45 @@ func TestADamagedOrMissingSummaryIsNamed(t *testing.T) {
 	w = w.restart(atOnce)
 	w.step()
 	assert.NoError(t, w.verify(), "the loss is on record")
+}
+
+func TestNoRunLosesAnythingWhileTheKeeperWorksBesideTheWriter(t *testing.T) {
+	const runs = 10
+	w := start(t, t.TempDir(), atOnce)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	facts := make(chan event.Body, 1)
+	w.Record = func(fact event.Body) { facts <- fact }
+	var keeping sync.WaitGroup
+	defer keeping.Wait()
+	defer stop()
+	keeping.Go(func() {
+		for ctx.Err() == nil {
+			// A step can fail when retention deletes a segment under it, and is then tried again.
+			_ = w.Step(ctx)
+			time.Sleep(time.Millisecond)
+		}
+	})
+	write := func() {
+		require.NoError(t, ctx.Err())
+		select {
+		case fact := <-facts:
+			w.append(fact)
+		default:
+		}
+		w.rotate()
+	}
+	for range runs {
+		w.begin("gpu")
+		write()
+		w.breakPromise("gpu")
+		write()
+		w.end("gpu")
+		write()
+	}
+	for last := w.state.Sequence; w.Journal.Info().First <= last; time.Sleep(10 * time.Millisecond) {
+		write()
+	}
+	report := w.audit(audit.Scope{})
+	assert.Len(t, report.Findings, runs)
+	assert.False(t, slices.ContainsFunc(report.Runs, func(r audit.Run) bool { return r.Partial || r.Gone }))
 }
