@@ -112,6 +112,38 @@ func TestAPullFailureKeepsTheImageAndTheRegistrysAnswer(t *testing.T) {
 	}
 }
 
+func TestAFailedPullBeforeTheCordonNamesTheNodesTheImageAndTheRegistrysAnswer(t *testing.T) {
+	w := newWaits(t)
+	failed := func(node string) event.Reason {
+		pod := event.Ref{Namespace: "gpu", Name: "pull-" + node, UID: event.UID(node)}
+		w.Append(&event.Pod{Ref: pod, Node: node})
+		return event.Reason{Code: event.PrepareFailed, Object: pod, Via: event.ViaPrepareImages, Detail: `ErrImagePull: rpc error: code = NotFound desc = ` +
+			`failed to pull and unpack image "driver:typo": failed to resolve reference "driver:typo": driver:typo: not found`}
+	}
+	const answer, fix = " cannot pull driver:typo: not found (ErrImagePull). ", " in service. Correct the image or its pull secret; the kubelet keeps trying."
+	w.node("r", "a", event.Pending, failed("a"))
+	assert.Equal(t, "Node a"+answer+"The node stays"+fix, w.status("r", event.Stalled, failed("a")).Message)
+
+	w.node("r", "b", event.Pending, failed("b"))
+	assert.Equal(t, "Nodes a and b"+answer+"These nodes stay"+fix, w.read(w.View(), "r").Message)
+	assert.Equal(t, "The node"+answer+"The node stays"+fix, w.why("b").Rollouts[0].Message)
+}
+
+func TestTheRetryThatIsOfferedAfterAPrepareTimeoutIsForANodeThatTimedOut(t *testing.T) {
+	w, timedOut := newWaits(t), event.Reason{Code: event.PrepareTimeout, Object: driverPod, Via: event.ViaPrepareImages}
+	w.node("r", "a", event.Pending, timedOut)
+	w.node("r", "queued", event.Pending, event.Queued.Reason())
+	assert.Regexp(t, "rollbook retry r a$", w.status("r", event.Stalled, timedOut).Remedy)
+	assert.Regexp(t, "rollbook retry r a$", w.why("queued").Rollouts[0].Remedy)
+}
+
+func TestARolloutThatWaitsForReplicasSaysWhichNodeItMeans(t *testing.T) {
+	w, noRoom := newWaits(t), event.Reason{Code: event.AwaitingBudget, Object: web, Via: "web"}
+	assert.Regexp(t, "^The pod's node stays in service", w.status("r", event.RolloutWaiting, noRoom).Remedy)
+	w.addWeb(event.Pod{})
+	assert.Regexp(t, "^The next node starts", w.read(w.View(), "r").Remedy)
+}
+
 func TestAReplicaThatCannotBeScheduledIsNamedWithTheCordonAndNoLimitIsToBeRaised(t *testing.T) {
 	w := newWaits(t)
 	w.addWeb(event.Pod{Problem: "Unschedulable: 0/2 nodes are available: 1 Insufficient cpu"})

@@ -10,13 +10,13 @@ import (
 
 // prepareAdvice covers spec.prepare. As a rollout's reason, each has the details of its first node.
 func prepareAdvice(s Situation) advice {
-	const notCordoned = "The node stays in service. "
 	byJob, timeout := s.Via == event.ViaPrepareJob, cmp.Or(s.Spec().Prepare, &event.Prepare{}).Timeout
 	work := "the pull of the images"
 	if byJob {
 		work = "prepare.job"
 	}
 	where := cmp.Or(Prefixed(" on ", Names(s.Nodes)), If(s.Node != "", " on the node"))
+	notCordoned := cmp.Or(If(len(s.Nodes) > 1, "These nodes stay"), "The node stays") + " in service. "
 	switch s.Code {
 	case event.Preparing:
 		if s.Via == "" {
@@ -27,12 +27,20 @@ func prepareAdvice(s Situation) advice {
 		return prepareRefused(s, byJob)
 	case event.PrepareFailed:
 		a := advice{work + " has failed" + where + s.detail(), notCordoned + "Correct the image or its pull secret; the kubelet keeps trying."}
+		// The pull pod is not named, so that nodes with the same trouble have the same message.
+		if pull, fails := s.cannotPull(""); fails && !byJob {
+			a.cause = cmp.Or(Prefixed(Plural(len(s.Nodes), "node ", "nodes "), Names(s.Nodes)), If(s.Node != "", "the node"), "a node") + " " + pull
+		}
 		// A pull pod that the kubelet has rejected is deleted.
 		if pod := s.known().Pods.Get(s.Object.Namespace, s.Object.Name); byJob || pod == nil || pod.Finished {
 			a.next = notCordoned + "It is tried again in an hour, after an edit of the rollout, or with rollbook retry." + If(byJob, " "+seeJobLogs(s.Object))
 		}
 		return a
 	case event.PrepareTimeout:
+		if len(s.Nodes) > 0 {
+			// The situation is that of the rollout, or of a queued node, which has nothing to retry.
+			s.Node = s.Nodes[0]
+		}
 		return advice{work + " did not end" + where + " within " + setting("prepare.timeout", timeout) + s.detail(), notCordoned + "It is tried again in an hour, or with: " + retryCommand(s)}
 	}
 	return advice{}

@@ -13,16 +13,24 @@ var (
 	quotedImage = regexp.MustCompile(`(?:image|reference|name|tag) "([^" ]+)"`)
 )
 
-// pullFailure says that a node cannot pull an image, as the rest of a sentence that begins with the node.
-// The kubelet names the image up to four times, and gives the registry's answer last. This keeps one name and the answer.
+// pullFailure says that a node cannot pull the image of the reason's pod, as the rest of a sentence that begins with the node.
 func (s Situation) pullFailure() (text string, fails bool) {
-	code, reasons := cmp.Or(s.Cause, s.Code), pullReason.FindAllString(s.Detail, -1)
-	if code != event.PodNotReady && code != event.ValidatorPending && code != event.ImagePullFailed || len(reasons) == 0 {
+	if code := cmp.Or(s.Cause, s.Code); code != event.PodNotReady && code != event.ValidatorPending && code != event.ImagePullFailed {
+		return "", false
+	}
+	return s.cannotPull(" in pod " + s.Object.String())
+}
+
+// cannotPull shortens the reason's Detail, if that is about a pull. where follows the kubelet's code.
+// The kubelet names the image up to four times, and gives the registry's answer last. This keeps one name and the answer.
+func (s Situation) cannotPull(where string) (text string, fails bool) {
+	reasons := pullReason.FindAllString(s.Detail, -1)
+	if len(reasons) == 0 {
 		return "", false
 	}
 	image := s.unpulledImage()
 	answer := afterLast(afterLast(s.Detail, reasons[len(reasons)-1]), image)
-	return "cannot pull " + cmp.Or(image, "an image") + Prefixed(": ", Quote(strings.TrimLeft(answer, `": `))) + " (" + reasons[0] + " in pod " + s.Object.String() + ")", true
+	return "cannot pull " + cmp.Or(image, "an image") + Prefixed(": ", Quote(strings.TrimLeft(answer, `": `))) + " (" + reasons[0] + where + ")", true
 }
 
 // afterLast returns the whole text if it does not have the part.

@@ -39,5 +39,5 @@ func replicaRemedy(waiter, pod Situation) string {
 	case waiter.Code == event.DisruptionBudget:
 		return "A budget is never bypassed: it has room again once that pod is Ready. " + see
 	}
-	return "The node starts when enough replicas are Ready again. " + see
+	return "The " + If(waiter.Node == "", "next ") + "node starts when enough replicas are Ready again. " + see
 }

@@ -1,6 +1,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ func workloadAdvice(s Situation) advice {
 	case event.AwaitingBudget:
 		return advice{
 			fmt.Sprintf("disruption budget %s has no room for pod %s yet", s.Via, s.Object),
-			"The node stays in service until it has. See: " + kubectl("describe", "pdb", event.Ref{Namespace: s.Object.Namespace, Name: s.Via}),
+			cmp.Or(If(s.Node == "", "The pod's node"), "The node") + " stays in service until it has. See: " + kubectl("describe", "pdb", event.Ref{Namespace: s.Object.Namespace, Name: s.Via}),
 		}
 	case event.Unschedulable:
 		return advice{
