@@ -1,6 +1,7 @@
 package query
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 
@@ -62,8 +63,11 @@ func BenchmarkQueuedNodes(b *testing.B) {
 		w.Append(batch...)
 		b.Run(fmt.Sprint("stuck=", ahead.Blocks()), func(b *testing.B) {
 			for b.Loop() {
-				_, err := Nodes(w.View(), "r", Page{})
+				list, err := Nodes(w.View(), "r", Page{})
 				require.NoError(b, err)
+				answer, err := json.Marshal(list)
+				require.NoError(b, err)
+				b.ReportMetric(float64(len(answer))/1e6, "MB/answer")
 			}
 		})
 	}

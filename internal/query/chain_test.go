@@ -144,6 +144,23 @@ func TestARolloutThatWaitsForReplicasSaysWhichNodeItMeans(t *testing.T) {
 	assert.Regexp(t, "^The next node starts", w.read(w.View(), "r").Remedy)
 }
 
+func TestAListOfNodesDoesNotRepeatTheRootCauseForEachNodeOfALongQueue(t *testing.T) {
+	w := newWaits(t)
+	w.node("r", "a", event.Verifying, cannotPull)
+	for i := range longQueue + 1 {
+		w.node("r", fmt.Sprint("n", i), event.Pending, event.Queued.Reason())
+	}
+	w.status("r", event.Progressing, maxParallel)
+
+	list, err := Nodes(w.View(), "r", Page{})
+	require.NoError(t, err)
+	assert.Contains(t, list.Items[0].Message, "not found")
+	for _, n := range list.Items[1:] {
+		assert.Equal(t, "maxParallel (1) is reached by a. For the root cause: rollbook why "+n.Name, n.Message)
+		assert.Regexp(t, "^Node a cannot pull", w.why(n.Name).Rollouts[0].Message)
+	}
+}
+
 func TestAReplicaThatCannotBeScheduledIsNamedWithTheCordonAndNoLimitIsToBeRaised(t *testing.T) {
 	w := newWaits(t)
 	w.addWeb(event.Pod{Problem: "Unschedulable: 0/2 nodes are available: 1 Insufficient cpu"})

@@ -17,25 +17,12 @@ type explainer struct {
 	state   *state.State
 	name    string
 	reasons *explain.Explainer
-	// queueWords keeps the text of each chain that begins in the queue, since thousands of nodes have the same.
-	queueWords map[event.Reason]words
+	// queueCauses keeps the sentence for each reason of the queue, since thousands of nodes have the same.
+	queueCauses map[event.Reason]string
 }
 
 func newExplainer(s *state.State, rollout string) explainer {
-	return explainer{s, rollout, explain.New(s, rollout), map[event.Reason]words{}}
-}
-
-type words struct{ cause, remedy string }
-
-// wordsFor returns the text of a node's chain.
-func (e explainer) wordsFor(p *event.Progress, why wording.Chain) words {
-	if p.Reason.Code != event.Queued || len(why) == 1 {
-		return words{why.Cause(), why.Remedy()}
-	}
-	if _, known := e.queueWords[why[0].Reason]; !known {
-		e.queueWords[why[0].Reason] = words{why.Cause(), why.Remedy()}
-	}
-	return e.queueWords[why[0].Reason]
+	return explainer{s, rollout, explain.New(s, rollout), map[event.Reason]string{}}
 }
 
 func (e explainer) ofRollout() wording.Chain { return e.told(e.reasons.RolloutChain()) }

@@ -24,11 +24,26 @@ func Nodes(s *state.State, rollout string, page Page) (*client.List[client.Node]
 
 func (e explainer) describeNode(p *event.Progress) client.Node {
 	s, why := e.state, e.ofNode(p)
-	text := e.wordsFor(p, why)
+	cause, remedy := e.listedText(p, why)
 	return client.Node{
 		Name: p.Node, Zone: Zone(s.Node(p.Node), s.Rollout(p.Rollout)), Phase: string(p.Phase), Reason: string(why[0].Code),
-		Message: text.cause + wording.Prefixed(" ", text.remedy), Cause: text.cause, Remedy: text.remedy, Since: Timestamp(p.Since), Blocked: isBlocked(p),
+		Message: cause + wording.Prefixed(" ", remedy), Cause: cause, Remedy: remedy, Since: Timestamp(p.Since), Blocked: isBlocked(p),
 	}
+}
+
+// longQueue is the most queued nodes for which a list repeats the root cause. For thousands, that would add megabytes.
+const longQueue = 100
+
+// listedText returns a node's text in a list. A node in a long queue has only its own wait there.
+func (e explainer) listedText(p *event.Progress, why wording.Chain) (cause, remedy string) {
+	if p.Reason.Code != event.Queued || len(why) == 1 || e.state.RoutineCounts(e.name).Queued <= longQueue {
+		return why.Cause(), why.Remedy()
+	}
+	own := why[0]
+	if e.queueCauses[own.Reason] == "" {
+		e.queueCauses[own.Reason] = own.Sentence()
+	}
+	return e.queueCauses[own.Reason], wording.SeeRootCause(p.Node)
 }
 
 // isBlocked includes a held node whatever its reason, since only someone else can end its wait.

@@ -65,6 +65,9 @@ func (c Chain) Remedy() string {
 	return printable.Text(withSubject(next, cmp.Or(If(root.Replica, "pod "+root.Object.String()), If(root.Node != c[0].Node, Prefixed("node ", root.Node)))))
 }
 
+// SeeRootCause stands in for the rest of a node's chain, where there is no room for it.
+func SeeRootCause(node string) string { return "For the root cause: rollbook why " + shellQuote(node) }
+
 // withSubject names the subject of advice that was written to follow its cause directly. subject may be empty.
 func withSubject(next, subject string) string {
 	if rest, found := strings.CutPrefix(next, "It "); found && subject != "" {
