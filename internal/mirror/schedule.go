@@ -13,7 +13,7 @@ const (
 	countsEvery = time.Second
 	// urgentEvery is the least time between urgent writes, so that a flapping phase does not cause a tight loop.
 	urgentEvery = 50 * time.Millisecond
-	// quietEvery is how often a waiting rollout's status is computed while nothing happens. A node that hangs gives no event, and is named once it is slow.
+	// quietEvery is how often an unfinished rollout's status is computed while nothing happens. A node that hangs gives no event, and is named once it is slow.
 	quietEvery = 15 * time.Second
 )
 
@@ -37,7 +37,7 @@ func (c *statusCache) due(sequence uint64, decided *event.RolloutStatus, head st
 	case c.decided == nil:
 		return time.Time{}, true
 	case c.sequence == sequence:
-		return c.checked.Add(quietEvery), decided.Phase == event.Progressing || decided.Phase == event.RolloutWaiting
+		return c.checked.Add(quietEvery), decided.Phase != event.Complete
 	case isUrgent(c.decided, decided) || head != c.written.JournalHead:
 		return c.checked.Add(urgentEvery), true
 	}

@@ -92,6 +92,8 @@ func TestUrgentChangesAreWrittenSoonerThanCounts(t *testing.T) {
 	at, waits := c.due(7, written, "")
 	assert.True(t, waits, "a node in progress can turn slow without an event")
 	assert.Equal(t, quietEvery, at.Sub(c.checked))
+	_, waits = c.due(7, statusAt(event.Halted, 0), "")
+	assert.True(t, waits, "so can the node that a halted rollout's repair waits for")
 	assert.False(t, c.differs(c.written))
 
 	reworded, retargeted := *written, *written
