@@ -92,11 +92,11 @@ func capitalized(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-var startsWithFieldName = regexp.MustCompile(`^([a-z]+[A-Z.]|rollbook)`)
+var startsWithName = regexp.MustCompile(`^([a-z]+[A-Z.]|rollbook|v\d)`)
 
-// sentence capitalizes a clause and adds a full stop. A field's name or "rollbook" at the start stays as it is.
+// sentence capitalizes a clause and adds a full stop. A field's name, a version or "rollbook" at the start stays as it is.
 func sentence(clause string) string {
-	if startsWithFieldName.MatchString(clause) {
+	if startsWithName.MatchString(clause) {
 		return clause + "."
 	}
 	return capitalized(clause) + "."
