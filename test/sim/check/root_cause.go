@@ -18,6 +18,12 @@ var queueCodes = []event.Code{
 	event.AnotherRollout, event.SharingDrain, event.InMaintenance, event.MaxFailed, event.WaveFailed, event.NodesBlocked, event.NodesFailed, event.NodesHeld,
 }
 
+// vagueCodes name nothing. A chain may end with one only while rollbook waits for its own requests, as before a run's first node.
+var vagueCodes = []event.Code{event.Queued, event.InProgress, event.Repairing}
+
+// wordFor has the word that names a timer or a person's control, for the reasons that have no object.
+var wordFor = map[event.Code]string{event.OutsideWindow: "window", event.RolloutPaused: "paused", event.RolloutAborted: "aborted"}
+
 // rootCauseIsNamed requires of a rollout that is not moving that its chain of waits ends at an object, a timer or a person, that
 // this is as rollbook has observed it, and that the rollout's message begins with it.
 func (c *Checker) rootCauseIsNamed(view *state.State, status *event.RolloutStatus, chain explain.Chain) {
@@ -29,6 +35,8 @@ func (c *Checker) rootCauseIsNamed(view *state.State, status *event.RolloutStatu
 		c.Failf(Explained, "the waits of %s (%s) end with %s on %q about %q, %s", status.Rollout, status.Reason.Code, root.Reason.Code, root.Node, root.Reason.Object, problem)
 	}
 	switch {
+	case slices.Contains(vagueCodes, root.Reason.Code) && len(slices.Collect(view.Commands())) == 0:
+		fail("which names nothing")
 	case slices.Contains(queueCodes, root.Reason.Code) && root.Phase != event.Releasing && root.Phase != event.Failed && !allowsNoNode(root.Reason):
 		fail("which is only a queue")
 	case !c.isAsObserved(root):
@@ -77,7 +85,13 @@ func isMoving(view *state.State, rollout string) bool {
 // isChanging reports whether the link is a node that is about to have another reason.
 func isChanging(view *state.State, l explain.Link) bool {
 	row := view.Progress.Get(l.Rollout, l.Node)
-	return l.Node != "" && (patching(view, l.Node) || row != nil && mayBeStale(view, row))
+	return l.Node != "" && (patching(view, l.Node) || row != nil && mayBeStale(view, row) && !isStalledBy(view, row))
+}
+
+// isStalledBy reports whether the rollout has taken its reason over from the node, whose row is then current.
+func isStalledBy(view *state.State, row *event.Progress) bool {
+	status := view.RolloutStatus(row.Rollout)
+	return status.Phase == event.Stalled && status.Reason == row.Reason
 }
 
 func allowsNoNode(why event.Reason) bool { return why.Code == event.NodeBudgetLimit && why.Count == 0 }
@@ -88,6 +102,9 @@ func nameOf(view *state.State, root explain.Link) string {
 	switch {
 	case root.Replica:
 		return why.Object.String()
+	case why.Code == event.PrepareRefused:
+		// The node has no part in it.
+		return "API server refuses"
 	case root.Node != "" && (row == nil || row.Reason.Code != event.Queued):
 		return root.Node
 	case why.Code == event.WorkloadLimit || why.Code == event.ReplicasNotBack:
@@ -95,7 +112,7 @@ func nameOf(view *state.State, root explain.Link) string {
 	case why.Code.Subject() == event.AboutWave || why.Code == event.GateClosed || why.Code == event.KuredLock:
 		return why.Via
 	}
-	return why.Object.Name
+	return cmp.Or(wordFor[why.Code], why.Object.Name)
 }
 
 // isAsObserved compares the end of a chain with the objects. A failure, and a drain that was given up, are in the past, so only their node is looked for.
