@@ -19,12 +19,13 @@ groups:
   - alert: RollbookNoProgress
     # The number of nodes that are left has not gone down. Stalled and Halted have alerts of their own,
     # and the last line leaves out the waits that someone has asked for, also in another rollout.
+    # The first line carries the count over a restart of rollbook, so that the two hours do not begin again.
     expr: |
-      (sum without (phase) (rollbook_rollout_nodes{phase!~"Current|Deferred|Held"}) > 0)
-      unless sum without (phase) (rollbook_rollout_nodes{phase!~"Current|Deferred|Held"})
-           < sum without (phase) (rollbook_rollout_nodes{phase!~"Current|Deferred|Held"} offset 10m)
-      unless ignoring (phase) rollbook_rollout_phase{phase!~"Progressing|Waiting"} == 1
-      unless ignoring (reason) rollbook_rollout_root_reason{reason=~"Soaking|AwaitingApproval|OutsideWindow|ChangeFreeze|Paused|OnHold|HeldForRequest"}
+      (last_over_time((max without (instance, pod) (sum without (phase) (rollbook_rollout_nodes{phase!~"Current|Deferred|Held"})))[10m:1m]) > 0)
+      unless max without (instance, pod) (sum without (phase) (rollbook_rollout_nodes{phase!~"Current|Deferred|Held"}))
+           < max without (instance, pod) (sum without (phase) (rollbook_rollout_nodes{phase!~"Current|Deferred|Held"} offset 10m))
+      unless ignoring (instance, pod, phase) rollbook_rollout_phase{phase!~"Progressing|Waiting"} == 1
+      unless ignoring (instance, pod, reason) rollbook_rollout_root_reason{reason=~"Soaking|AwaitingApproval|OutsideWindow|ChangeFreeze|Paused|OnHold|HeldForRequest"}
     for: 2h
     labels: {severity: warning}
     annotations:

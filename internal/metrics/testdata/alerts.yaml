@@ -108,6 +108,24 @@ tests:
         summary: Rollout opened has finished no node for two hours, and has 5 left.
         description: "Its message begins with the cause. Run: rollbook status opened"
 
+- name: no progress across a restart
+  interval: 1m
+  input_series:
+  - {series: 'rollbook_rollout_nodes{rollout="stuck", phase="Pending", pod="old", instance="a"}', values: 5x60 stale}
+  - {series: 'rollbook_rollout_nodes{rollout="stuck", phase="Pending", pod="new", instance="b"}', values: _x65 5x80}
+  - {series: 'rollbook_rollout_nodes{rollout="moved", phase="Pending", pod="old", instance="a"}', values: 5x60 stale}
+  - {series: 'rollbook_rollout_nodes{rollout="moved", phase="Pending", pod="new", instance="b"}', values: _x65 4x80}
+  - {series: 'rollbook_rollout_nodes{rollout="soak", phase="Pending", pod="new", instance="b"}', values: 5x145}
+  - {series: 'rollbook_rollout_root_reason{rollout="soak", reason="Soaking", pod="new", instance="b"}', values: 1x145}
+  alert_rule_test:
+  - alertname: RollbookNoProgress
+    eval_time: 130m
+    exp_alerts:
+    - exp_labels: {severity: warning, rollout: stuck}
+      exp_annotations:
+        summary: Rollout stuck has finished no node for two hours, and has 5 left.
+        description: "Its message begins with the cause. Run: rollbook status stuck"
+
 - name: deferred
   interval: 4m
   input_series:
