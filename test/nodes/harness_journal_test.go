@@ -43,7 +43,7 @@ func (c *cluster) checkJournal(evictionsBefore int, seen witness.Report) {
 	assert.Equal(c.t, want, c.evictionsSoFar(), "evictions, as the witness and as impact count them")
 }
 
-// saveJournal saves the journal and its impact among the artifacts, in the form of the fixtures in cmd/rollbook/testdata/nodes.
+// saveJournal saves the journal and its impact among the artifacts.
 func (c *cluster) saveJournal() {
 	c.t.Helper()
 	_, text := c.impact()
