@@ -146,7 +146,7 @@ func (e *Explainer) next(c Chain) step {
 	switch why.Code {
 	case event.DisruptionBudget, event.AwaitingBudget, event.Unschedulable, event.WorkloadLimit, event.ReplicasNotBack:
 		return e.missingReplica(c)
-	case event.NodeBudgetTurn, event.ControlPlaneBehind:
+	case event.NodeBudgetTurn, event.ControlPlaneBehind, event.AwaitingControlPlane:
 		if e.s.RolloutStatus(why.Via) == nil {
 			return step{}
 		}
