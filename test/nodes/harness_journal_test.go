@@ -36,7 +36,8 @@ func (c *cluster) evictionsSoFar() (evictions int) {
 func (c *cluster) checkJournal(evictionsBefore int, seen witness.Report) {
 	c.t.Helper()
 	c.mustRun("audit")
-	want := evictionsBefore
+	// impact counts what workloads lost. The restart of a validator is part of the upgrade.
+	want := evictionsBefore - seen.EvictedDaemons
 	for _, evicted := range seen.Evicted {
 		want += evicted
 	}

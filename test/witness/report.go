@@ -64,6 +64,8 @@ type Report struct {
 	Violations []Violation
 	// Deleted and Evicted count the pods that rollbook removed, by node. Its own pull pods are left out, also from Deletions.
 	Deleted, Evicted map[string]int
+	// EvictedDaemons is how many of the evicted pods were a DaemonSet's, as a validator's is.
+	EvictedDaemons int
 	// Deletions counts the accepted delete requests by pod, as namespace/name.
 	Deletions map[string]int
 	// Cordons counts the cordons that rollbook set, by node.
@@ -135,6 +137,9 @@ func (r *Report) countRemovals(p *pod) {
 	}
 	if node := p.last().Spec.NodeName; p.removals[0].Evicted {
 		r.Evicted[node]++
+		if daemonSetOf(p.last()) != "" {
+			r.EvictedDaemons++
+		}
 	} else {
 		r.Deleted[node]++
 	}
