@@ -38,7 +38,7 @@ func (r *Tracker) RevisionHistories(s *state.State, now *event.RolloutStatus) (a
 			templates.checkForFailure(&h, templates.name(left), pods, runFailed)
 		}
 		if stopped {
-			templates.checkForFailure(&h, set.Revision, pods, true)
+			templates.checkForFailure(&h, set.Revision, pods, !r.isStoppedByEarlierRun(s, now))
 		}
 		running := templates.runByMost(pods)
 		foundOnNodes := !known && len(h.Good) == 0 && !templates.includes(h.Failed, running) && (running != set.Revision || !IsOpen(s, r.Name))
@@ -52,6 +52,12 @@ func (r *Tracker) RevisionHistories(s *state.State, now *event.RolloutStatus) (a
 		all = append(all, h)
 	}
 	return all
+}
+
+// isStoppedByEarlierRun reports whether the failed nodes that stop the rollout had all failed before its run began.
+func (r *Tracker) isStoppedByEarlierRun(s *state.State, now *event.RolloutStatus) bool {
+	last := s.LastRun(r.Name)
+	return (now.Reason.Code == event.MaxFailed || now.Reason.Code == event.NodesFailed) && last != nil && last.Setbacks.Failures == 0
 }
 
 // revisionIn returns nothing if the target does not have the DaemonSet.
@@ -179,10 +185,10 @@ func (t templates) runByMost(pods *podCounts) string {
 // checkForFailure records that a template has failed, if its run or one of its pods has. A good one needs more against
 // it, because one broken node can halt a run, and the failed nodes of a rollback are another template's doing.
 func (t templates) checkForFailure(h *event.RevisionHistory, name string, pods *podCounts, runFailed bool) {
-	podFails := t.count(pods.failing, name) > 0
-	failed := runFailed || podFails
+	failing := t.count(pods.failing, name)
+	failed := runFailed || failing > 0
 	if t.includes(h.Good, name) {
-		failed = podFails && 2*t.count(pods.ready, name) < pods.all
+		failed = failing > t.count(pods.ready, name)
 	}
 	if failed {
 		t.addFailed(h, name)
