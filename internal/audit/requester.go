@@ -13,15 +13,21 @@ const (
 	maxNoteSkew = 5000
 	// maxNoteDelay is how long after the change it may be seen. A retry of many nodes takes a while.
 	maxNoteDelay = 60_000
+	// maxRunDelay is how long after a rollback's note its run may begin, which waits for Kubernetes to see the template.
+	maxRunDelay = 60_000
 )
 
 // requester returns the name and the reason given with the rollback or retry that caused an upgrade. If there is no
 // name, it returns the field manager. A caller may have left no note, so only one from the time of the change counts.
 func (l *upgradeLog) requester(r *row) (name, reason string) {
+	earliest := r.askedAt - maxNoteSkew
+	if r.AskedBy == event.Rollback.FieldManager() {
+		earliest = r.askedAt - maxRunDelay
+	}
 	var notes []*event.Control
 	for _, c := range l.controls {
 		isCommand := (c.Request.Verb == event.Rollback || c.Request.Verb == event.Retry) && c.Request.Manager == r.AskedBy
-		if isCommand && c.Rollout == r.Rollout && c.At >= r.askedAt-maxNoteSkew && c.At <= min(r.askedAt+maxNoteDelay, r.Started+maxNoteSkew) {
+		if isCommand && c.Rollout == r.Rollout && c.At >= earliest && c.At <= min(r.askedAt+maxNoteDelay, r.Started+maxNoteSkew) {
 			notes = append(notes, c)
 		}
 	}

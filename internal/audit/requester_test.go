@@ -40,6 +40,16 @@ func TestARollbackWithoutANoteDoesNotGetAnEarlierOne(t *testing.T) {
 	assert.Equal(t, map[string]string{"a1": "alice: alice says so", "a2": "alice: alice says so", "b1": "rollbook-rollback: "}, s.askers())
 }
 
+func TestARollbackKeepsItsNoteIfItsRunBeginsLate(t *testing.T) {
+	s := newScenario(audit.Scope{}, func(*event.Spec) {})
+	s.leaveNote(event.Rollback, "alice")
+	s.wait(20 * time.Second)
+	s.supersede("v1")
+	s.emit(&event.Run{Rollout: "os", Number: s.status.Run, Target: s.status.Target, Started: s.last.Time, Manager: event.Rollback.FieldManager()})
+	s.upgrade("a1")
+	assert.Equal(t, map[string]string{"a1": "alice: alice says so"}, s.askers())
+}
+
 func TestEachRetriedNodeGetsTheNoteOfItsOwnRetry(t *testing.T) {
 	s := newScenario(audit.Scope{}, func(*event.Spec) {})
 	retry := func(name string) {

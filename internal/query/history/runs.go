@@ -16,8 +16,8 @@ import (
 // LatestRun can be given in place of a run's number.
 const LatestRun = "latest"
 
-// maxNoteDelay is how many milliseconds after the start of its run the note of a rollback may be seen. The CLI writes the note last.
-const maxNoteDelay = 5000
+// maxNoteSkew is how many milliseconds after the start of its run the note of a rollback may be seen. The CLI writes the note last.
+const maxNoteSkew = 5000
 
 // Runs returns a page of the runs, by rollout and number: of one rollout, or of all if its name is empty.
 func (m *Moment) Runs(rollout string, page query.Page) (*client.List[client.Run], error) {
@@ -103,7 +103,7 @@ func (m *Moment) describeRun(run *event.Run) client.Run {
 // also if the template was seen before the note and had already begun the next run.
 func (m *Moment) runOf(c *event.Control) int {
 	beganWithIt := func(r *event.Run) bool {
-		return r.Number == c.Run && r.Manager == event.Rollback.FieldManager() && c.At <= r.Started+maxNoteDelay
+		return r.Number == c.Run && r.Manager == event.Rollback.FieldManager() && c.At <= r.Started+maxNoteSkew
 	}
 	if c.Request.Verb == event.Rollback && slices.ContainsFunc(m.state.Runs.Get("", c.Rollout), beganWithIt) {
 		return max(c.Run-1, 1)
