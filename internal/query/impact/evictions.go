@@ -22,6 +22,8 @@ type evictions struct {
 	awaited   int
 	// unanswered counts the charged evictions whose answer is lost.
 	unanswered int
+	// doubtUntil is how long a pod may still leave for a measured run's request that has no clear answer.
+	doubtUntil event.Time
 }
 
 func newEvictions(c *clock, r *runs, ws *workloads) *evictions {
@@ -89,6 +91,9 @@ func (es *evictions) update(e *eviction) {
 		es.workloads.change(e.pod, func() { e.pod.leaving = true })
 	}
 	es.awaited += toggle(&e.awaited, measured && e.pending)
+	if measured && !e.podLeft {
+		es.doubtUntil = max(es.doubtUntil, e.doubtUntil)
+	}
 	change := toggle(&e.charged, measured && e.removed)
 	es.unanswered += toggle(&e.unanswered, e.charged && e.lost)
 	if change == 0 {

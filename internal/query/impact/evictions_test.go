@@ -48,6 +48,9 @@ func TestAPodIsEvictedOnceAndOnlyIfRollbookRemovedIt(t *testing.T) {
 		"withdrawn without an answer, and it lands": {replaced(func(s *story) {
 			s.ask("web-1").answer("web-1", event.Unknown).withdraw("web-1").wait(10).gone("web-1")
 		}), once},
+		"the same, after the run's end": {replaced(func(s *story) {
+			s.ask("web-1").answer("web-1", event.Unknown).withdraw("web-1").end("gpu", event.RunAborted).wait(10).gone("web-1")
+		}), once},
 		"carried out, though the answer is a server error": {replaced(func(s *story) {
 			s.ask("web-1").serverError("web-1").gone("web-1").withdraw("web-1")
 		}), once},

@@ -54,7 +54,7 @@ func (f *fold) apply(e event.Event) (more bool) {
 func (f *fold) deadline() event.Time { return f.runs.lastEnd + milliseconds(followFor) }
 
 func (f *fold) isOpen(at event.Time) bool {
-	return f.runs.left > 0 || f.cordons.measured > 0 || f.evictions.awaited > 0 || f.workloads.expectsReplicas(at)
+	return f.runs.left > 0 || f.cordons.measured > 0 || f.evictions.awaited > 0 || at < f.evictions.doubtUntil || f.workloads.expectsReplicas(at)
 }
 
 func (f *fold) observe(e event.Event) {
