@@ -9,7 +9,6 @@ import (
 
 	"github.com/rollbook/rollbook/internal/audit"
 	"github.com/rollbook/rollbook/internal/event"
-	"github.com/rollbook/rollbook/internal/printable"
 	"github.com/rollbook/rollbook/internal/query/wording"
 )
 
@@ -140,7 +139,7 @@ func gapCells(g audit.Gap) []string {
 	default:
 		length = g.To.Time.UTC().Sub(g.From.Time.UTC()).Round(100 * time.Millisecond).String()
 	}
-	return []string{string(g.Kind), events, from, length, printable.Clip(g.Detail, 200)}
+	return []string{string(g.Kind), events, from, length, g.Detail}
 }
 
 func describeFinding(f audit.Finding) string {
