@@ -27,7 +27,7 @@
 // transaction. So this package uses bbolt only to write, and only to a file that it has checked. It
 // reads with a small bounds-checked parser of bbolt's pages.
 //
-// docs/journal.md describes the format. The code uses these terms from it:
+// docs/contributing/journal-format.md describes the format. The code uses these terms from it:
 //
 //   - A frame is one batch, or part of a large one. It is one link of the hash chain.
 //   - A group is consecutive frames that are compressed together.

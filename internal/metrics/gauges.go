@@ -21,7 +21,7 @@ var (
 	leader    = describe("rollbook_leader", "1 while this process holds the Lease.")
 	synced    = describe("rollbook_synced", "1 while this process holds the Lease and has a current view of the cluster.")
 
-	journalSize     = describe("rollbook_journal_size_bytes", "Size of all segments.")
+	journalSize     = describe("rollbook_journal_size_bytes", "Size of all segments and summaries.")
 	journalSegments = describe("rollbook_journal_segments", "Number of segments.")
 	journalSequence = describe("rollbook_journal_sequence", "Sequence number of the last event.")
 

@@ -13,7 +13,7 @@
 // one that records events. Each stage is a package below it:
 //
 //	node      the read-only View of a node in a rollout, and the Desired that stages write
-//	assess    an unclaimed node: Current, Pending, Deferred or Failed
+//	assess    an unclaimed node: Current, Pending, Deferred, Verifying or Failed
 //	prepare   the pull and the Job that come before a claim
 //	run       the rollout as a whole: runs, controls, waves, soaks and its phase
 //	admit     which node starts next: the queue, and the list of checks
@@ -23,7 +23,7 @@
 //	gang      which nodes have to go together
 //	hook      the before and after of each hook
 //	job       one Job's life
-//	upgrade   the Method that each kind of upgrade implements: daemonset and version
+//	upgrade   the Method that each kind of upgrade implements: daemonset, version and maintenance
 //
 // Packages explain and forecast answer `why` and `plan` with the same stages.
 //

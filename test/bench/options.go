@@ -75,7 +75,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 		}
 		return nil
 	})
-	flags.IntVar(&o.repeats, "repeats", 3, "repeats of everything but the peer's runs and the scale run")
+	flags.IntVar(&o.repeats, "repeats", 3, "repeats of everything but the peer's runs, the scale run, the summary and the churn rows")
 	flags.IntVar(&o.peerRepeats, "peer-repeats", 1, "repeats of the peer's runs; 0 leaves the peer out")
 	flags.IntVar(&o.nodes, "nodes", 100, "nodes in the lab")
 	flags.IntVar(&o.parallel, "parallel", 10, "nodes at a time")

@@ -174,7 +174,7 @@ func TestAControlUsesTheCallersOwnRightsAndName(t *testing.T) {
 	}
 }
 
-// This test runs the kubectl commands exactly as docs/guides/progressive.md gives them.
+// This test runs the kubectl commands exactly as docs/controls.md gives them.
 func TestTheKubectlCommandsInTheGuideWorkAsControls(t *testing.T) {
 	c := newCluster(t)
 	c.addDriver(3)

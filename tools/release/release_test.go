@@ -27,7 +27,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// fakeBinaries returns a dist folder in which each binary contains only its platform's name.
+// standIns returns a dist folder in which each binary contains only its platform's name.
 // test/install runs a real one.
 func standIns(t *testing.T, platforms ...string) string {
 	t.Helper()
