@@ -57,7 +57,7 @@ func (r *Tracker) RevisionHistories(s *state.State, now *event.RolloutStatus) (a
 // isStoppedByEarlierRun reports whether the failed nodes that stop the rollout had all failed before its run began.
 func (r *Tracker) isStoppedByEarlierRun(s *state.State, now *event.RolloutStatus) bool {
 	last := s.LastRun(r.Name)
-	return (now.Reason.Code == event.MaxFailed || now.Reason.Code == event.NodesFailed) && last != nil && last.Setbacks.Failures == 0
+	return (now.Phase == event.Halted || now.Reason.Code == event.NodesFailed) && last != nil && last.Setbacks.Failures == 0
 }
 
 // revisionIn returns nothing if the target does not have the DaemonSet.
@@ -182,8 +182,9 @@ func (t templates) runByMost(pods *podCounts) string {
 	return ""
 }
 
-// checkForFailure records that a template has failed, if its run or one of its pods has. A good one needs more against
-// it, because one broken node can halt a run, and the failed nodes of a rollback are another template's doing.
+// checkForFailure records that a template has failed, if its run or one of its pods has. A good one is weighed by
+// its own pods alone, because one broken node can halt a run, and the failed nodes of a rollback are another template's
+// doing. If its only pod is failing, that is enough: a later rollback should not choose it unasked.
 func (t templates) checkForFailure(h *event.RevisionHistory, name string, pods *podCounts, runFailed bool) {
 	failing := t.count(pods.failing, name)
 	failed := runFailed || failing > 0
