@@ -13,9 +13,12 @@ import (
 // supersede supersedes the scenario's run with one for this target.
 func (s *scenario) supersede(target string) {
 	number := max(s.status.Run, 1)
-	s.emit(&event.Run{Rollout: "os", Number: number, Target: s.status.Target, Ended: s.last.Time, Outcome: event.RunSuperseded})
+	s.emit(&event.Run{
+		Rollout: "os", Number: number, Target: s.status.Target, Started: s.lastRun.Started, Manager: s.lastRun.Manager, Ended: s.last.Time, Outcome: event.RunSuperseded,
+	})
 	s.status.Run, s.status.Target, s.status.Digest = number+1, event.Target{Name: target}, target
-	s.emit(&event.Run{Rollout: "os", Number: number + 1, Target: s.status.Target, Started: s.last.Time}, new(s.status))
+	s.lastRun = event.Run{Rollout: "os", Number: number + 1, Target: s.status.Target, Started: s.last.Time}
+	s.emit(new(s.lastRun), new(s.status))
 }
 
 // askToEvict records a command to evict a pod, and returns the API server's acceptance without recording it.

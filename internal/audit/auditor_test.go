@@ -20,6 +20,7 @@ type scenario struct {
 	last    event.Event
 	rollout event.Rollout
 	status  event.RolloutStatus
+	lastRun event.Run
 	nodes   map[string]event.Node
 	// rules are those of the next process to start. claimRules are those of the claims that writeClaim writes.
 	rules, claimRules event.Rules

@@ -13,7 +13,7 @@ const (
 	maxNoteSkew = 5000
 	// maxNoteDelay is how long after the change it may be seen. A retry of many nodes takes a while.
 	maxNoteDelay = 60_000
-	// maxRunDelay is how long after a rollback's note its run may begin, which waits for Kubernetes to see the template.
+	// maxRunDelay is how long after a rollback's note its run may begin. The run waits for Kubernetes to see the template.
 	maxRunDelay = 60_000
 )
 
@@ -22,7 +22,7 @@ const (
 func (l *upgradeLog) requester(r *row) (name, reason string) {
 	earliest := r.askedAt - maxNoteSkew
 	if r.AskedBy == event.Rollback.FieldManager() {
-		earliest = r.askedAt - maxRunDelay
+		earliest = min(earliest, l.earliestRollbackNote(r))
 	}
 	var notes []*event.Control
 	for _, c := range l.controls {
@@ -37,4 +37,15 @@ func (l *upgradeLog) requester(r *row) (name, reason string) {
 	distance := func(c *event.Control) event.Time { return max(c.At-r.askedAt, r.askedAt-c.At) }
 	nearest := slices.MinFunc(notes, func(a, b *event.Control) int { return cmp.Compare(distance(a), distance(b)) }).Request
 	return cmp.Or(nearest.ClaimedBy, r.AskedBy), nearest.Reason
+}
+
+// earliestRollbackNote returns the time from which a note can be for the row's rollback, and not for the one before.
+func (l *upgradeLog) earliestRollbackNote(r *row) event.Time {
+	earliest := r.askedAt - maxRunDelay
+	for _, run := range l.rollout(r.Rollout).runs {
+		if run.Manager == r.AskedBy && run.Started < r.askedAt {
+			earliest = max(earliest, run.Started+maxNoteSkew)
+		}
+	}
+	return earliest
 }

@@ -15,6 +15,12 @@ func (s *scenario) leaveNote(verb event.Verb, by string) {
 	s.emit(&event.Control{Rollout: "os", At: s.last.Time, Request: event.ControlRequest{Verb: verb, Manager: verb.FieldManager(), ClaimedBy: by, Reason: by + " says so"}})
 }
 
+func (s *scenario) rollBack(target string) {
+	s.supersede(target)
+	s.lastRun.Manager = event.Rollback.FieldManager()
+	s.emit(new(s.lastRun))
+}
+
 func (s *scenario) askers() map[string]string {
 	askers := map[string]string{}
 	for _, u := range s.auditor.Report().Upgrades {
@@ -25,17 +31,12 @@ func (s *scenario) askers() map[string]string {
 
 func TestARollbackWithoutANoteDoesNotGetAnEarlierOne(t *testing.T) {
 	s := newScenario(audit.Scope{}, func(*event.Spec) {})
-	rollBack := func(target string) {
-		s.wait(time.Minute)
-		s.supersede(target)
-		s.emit(&event.Run{Rollout: "os", Number: s.status.Run, Target: s.status.Target, Started: s.last.Time, Manager: event.Rollback.FieldManager()})
-	}
-	rollBack("v1")
+	s.rollBack("v1")
 	s.upgrade("a1")
 	s.leaveNote(event.Rollback, "alice")
 	s.wait(time.Hour)
 	s.upgrade("a2")
-	rollBack("v2")
+	s.rollBack("v2")
 	s.upgrade("b1")
 	assert.Equal(t, map[string]string{"a1": "alice: alice says so", "a2": "alice: alice says so", "b1": "rollbook-rollback: "}, s.askers())
 }
@@ -44,10 +45,19 @@ func TestARollbackKeepsItsNoteIfItsRunBeginsLate(t *testing.T) {
 	s := newScenario(audit.Scope{}, func(*event.Spec) {})
 	s.leaveNote(event.Rollback, "alice")
 	s.wait(20 * time.Second)
-	s.supersede("v1")
-	s.emit(&event.Run{Rollout: "os", Number: s.status.Run, Target: s.status.Target, Started: s.last.Time, Manager: event.Rollback.FieldManager()})
+	s.rollBack("v1")
 	s.upgrade("a1")
 	assert.Equal(t, map[string]string{"a1": "alice: alice says so"}, s.askers())
+}
+
+func TestARollbackWithoutANoteDoesNotGetThatOfOneJustBefore(t *testing.T) {
+	s := newScenario(audit.Scope{}, func(*event.Spec) {})
+	s.rollBack("v1")
+	s.leaveNote(event.Rollback, "alice")
+	s.wait(30 * time.Second)
+	s.rollBack("v2")
+	s.upgrade("a1")
+	assert.Equal(t, map[string]string{"a1": "rollbook-rollback: "}, s.askers())
 }
 
 func TestEachRetriedNodeGetsTheNoteOfItsOwnRetry(t *testing.T) {
