@@ -11,7 +11,8 @@ import (
 type Impact struct {
 	// Runs are those that the figures cover, by rollout and number.
 	Runs []RunID `json:"runs"`
-	// Open is set while the figures can still grow: a run has not ended, or a node or a replica is not back yet.
+	// Open is set while the figures can still grow: a run has not ended, a node or a replica is not back yet,
+	// or an eviction without an answer may still be carried out.
 	Open bool `json:"open,omitempty"`
 	// Workloads are those that lost a pod to a drain, the longest short first.
 	Workloads []WorkloadImpact `json:"workloads"`

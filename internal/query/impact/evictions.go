@@ -58,6 +58,10 @@ func (es *evictions) answer(r *event.Result) {
 
 func (es *evictions) withdraw(w *event.Withdrawn) {
 	if e := es.byPod[w.Object.UID]; e != nil && e.command == w.Command {
+		if e.awaited && !e.podLeft {
+			// It may be on its way, and be answered after the run has ended.
+			es.doubtUntil = max(es.doubtUntil, es.now+milliseconds(landsWithin))
+		}
 		e.withdraw(es.now)
 		es.update(e)
 	}

@@ -51,6 +51,9 @@ func TestAPodIsEvictedOnceAndOnlyIfRollbookRemovedIt(t *testing.T) {
 		"the same, after the run's end": {replaced(func(s *story) {
 			s.ask("web-1").answer("web-1", event.Unknown).withdraw("web-1").end("gpu", event.RunAborted).wait(10).gone("web-1")
 		}), once},
+		"withdrawn on its way, and carried out after the run's end": {replaced(func(s *story) {
+			s.ask("web-1").withdraw("web-1").end("gpu", event.RunAborted).answer("web-1", event.Done).gone("web-1")
+		}), once},
 		"carried out, though the answer is a server error": {replaced(func(s *story) {
 			s.ask("web-1").serverError("web-1").gone("web-1").withdraw("web-1")
 		}), once},
