@@ -68,8 +68,16 @@ func checkBudgetLimits(c *Checker, k Key) (why event.Reason) {
 		case room.unavailable >= room.limit:
 			return event.AtBudgetLimit(room.budget, scope, room.limit)
 		case room.unavailable+room.reserved >= room.limit:
-			why = cmp.Or(why, event.Reason{Code: event.NodeBudgetTurn, Object: room.budget, Via: room.reservedBy})
+			why = cmp.Or(why, c.TurnAhead(scope))
 		}
 	}
 	return why
+}
+
+// TurnAhead names the rollout with an earlier turn that has reserved room in a scope, if there is one.
+func (c *Checker) TurnAhead(scope event.BudgetScope) event.Reason {
+	if room := c.roomIn(scope); room.reserved > 0 {
+		return event.Reason{Code: event.NodeBudgetTurn, Object: room.budget, Via: room.reservedBy}
+	}
+	return event.NoReason
 }

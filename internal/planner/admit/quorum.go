@@ -16,7 +16,7 @@ func otherControlPlaneOut(s *state.State, k Key) event.Reason {
 		}
 		// Some clusters keep all their control-plane nodes cordoned. That is not an outage.
 		cordoned := other.Marks.Cordoned && (!k.CordonedControlPlane || !node.CordonedByOther(other))
-		out := cordoned || isDown(s, other) || node.ClaimMayLand(s, other) || hasUnfinishedStep(other) || runsJobWithoutClaim(s, other)
+		out := cordoned || isDown(s, other) || node.ClaimMayLand(s, other) || hasUnfinishedStep(other) || JobWithoutClaim(s, other) != nil
 		for r := range s.Rollouts.All() {
 			row := s.Progress.Get(r.Name, other.Name)
 			// Two failed nodes must not keep each other from being repaired.
@@ -53,7 +53,12 @@ func hasUnfinishedStep(n *event.Node) bool {
 	return slices.ContainsFunc(n.Marks.Claim.AllHolders(), func(h event.Holder) bool { return h.Step != nil && !h.Step.Task.Done })
 }
 
-// runsJobWithoutClaim reports whether a Job is still at work on a node whose claim someone has removed.
-func runsJobWithoutClaim(s *state.State, n *event.Node) bool {
-	return n.Marks.Claim == nil && slices.ContainsFunc(s.JobsOn(n.Name), func(j *event.Job) bool { return j.Node.UID == n.UID && j.Active() && !j.Prepares })
+// JobWithoutClaim returns a Job that is still at work on a node whose claim someone has removed, or nil.
+func JobWithoutClaim(s *state.State, n *event.Node) *event.Job {
+	for _, j := range s.JobsOn(n.Name) {
+		if n.Marks.Claim == nil && j.Node.UID == n.UID && j.Active() && !j.Prepares {
+			return j
+		}
+	}
+	return nil
 }

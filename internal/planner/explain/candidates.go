@@ -22,8 +22,6 @@ func (e *Explainer) candidates(l Link) []candidate {
 		return e.outOfService([]string{why.Object.Name})
 	case event.MovingSelf:
 		return e.outOfService([]string{why.Via})
-	case event.GangNeedsRoom:
-		return e.outOfService(e.nodesInGangsWay(why))
 	case event.LaterWave:
 		// A wave does not wait for a node that has failed.
 		if moving := e.rows(e.nodesBehind(why), func(row *event.Progress) bool { return row.Phase != event.Failed }); len(moving) > 0 {
@@ -32,7 +30,14 @@ func (e *Explainer) candidates(l Link) []candidate {
 		return e.rows(e.nextNodes(why), nil)
 	case event.Repairing:
 		return e.rows(e.nodesBehind(why), func(row *event.Progress) bool { return row.Phase.InFlight() })
-	case event.MaxParallel, event.AnotherDomain, event.MaxFailed, event.SoakFailed, event.WaveFailed, event.BrokenBefore,
+	case event.AnotherDomain:
+		// The domain whose turn it is waits for a node that has started out of turn in another.
+		inDomain, started := e.rows(e.nodesBehind(why), nil), e.rows(e.nodesBehind(event.MaxParallel.Reason()), nil)
+		if len(started) == 0 || slices.ContainsFunc(inDomain, func(c candidate) bool { return c.row.Slot }) {
+			return inDomain
+		}
+		return started
+	case event.MaxParallel, event.MaxFailed, event.SoakFailed, event.WaveFailed, event.BrokenBefore,
 		event.InProgress, event.NodesBlocked, event.NodesFailed, event.NodesHeld, event.RolloutDeleted:
 		return e.rows(e.nodesBehind(why), nil)
 	case event.WaitingForPods, event.NotDrained, event.Preparing, event.PrepareFailed, event.PrepareTimeout, event.PrepareRefused, event.RequestorFailed:
@@ -76,33 +81,4 @@ func (e *Explainer) outOfService(nodes []string) (all []candidate) {
 		all = append(all, c)
 	}
 	return all
-}
-
-// nodesInGangsWay returns the nodes that use up the limit in which a gang has no room.
-func (e *Explainer) nodesInGangsWay(why event.Reason) (nodes []string) {
-	field, members := why.Limit().Field, e.nodesBehind(why)
-	var limits []event.Reason
-	add := func(isTheLimit bool, limit event.Reason) {
-		if isTheLimit && !slices.Contains(limits, limit) {
-			limits = append(limits, limit)
-		}
-	}
-	add(field == "maxParallel", event.MaxParallel.Reason())
-	add(field == "maxUnavailable", event.MaxUnavailable.Reason())
-	for _, name := range members {
-		n := e.s.Node(name)
-		if n == nil {
-			continue
-		}
-		for _, t := range e.rollout.Spec.Topology {
-			add(field == "maxUnavailable for "+t.Key, event.Reason{Code: event.TopologyLimit, Via: t.Key, Detail: n.Domain(t.Key)})
-		}
-		for _, scope := range e.s.BudgetScopes(n) {
-			add(field == event.BudgetLimit(scope, 0).Field, event.AtBudgetLimit(event.Ref{Name: scope.Budget}, scope, 0))
-		}
-	}
-	for _, limit := range limits {
-		nodes = append(nodes, e.nodesBehind(limit)...)
-	}
-	return slices.DeleteFunc(nodes, func(name string) bool { return slices.Contains(members, name) })
 }

@@ -139,6 +139,10 @@ func (e *Explainer) next(c Chain) step {
 		return e.missingReplica(c)
 	case last.Phase == event.Failed:
 		return e.repairWait(c)
+	case why.Code == event.AnotherRollout || why.Code == event.InMaintenance:
+		if left, found := e.deletedHolder(last); found {
+			return step{Link: left}
+		}
 	}
 	if row := e.rowNamedBy(e.name, last.Node, why); row != nil {
 		return e.choose(c, []candidate{{row.Node, row}})
@@ -151,6 +155,8 @@ func (e *Explainer) next(c Chain) step {
 			return step{}
 		}
 		return step{Link: e.of(why.Via).rolloutLink()}
+	case event.GangNeedsRoom:
+		return e.roomOfGang(c)
 	case event.ReplacedOutOfTurn, event.SafeLoad:
 		return e.queueAhead(last.Node)
 	default:

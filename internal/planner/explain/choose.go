@@ -44,6 +44,9 @@ func (e *Explainer) rankOf(row *event.Progress) rank {
 		return held
 	case row.Blocked() || code == event.RolloutPaused:
 		return blocked
+	case code == event.AnotherRollout:
+		// That rollout has been deleted, or lastRow would have gone on to its row.
+		return blocked
 	case row.Phase == event.Pending && code != event.Preparing:
 		return queued
 	}

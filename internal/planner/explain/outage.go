@@ -1,9 +1,11 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rollbook/rollbook/internal/event"
+	"github.com/rollbook/rollbook/internal/planner/admit"
 	"github.com/rollbook/rollbook/internal/planner/node"
 )
 
@@ -24,10 +26,45 @@ func (e *Explainer) outage(n *event.Node) Link {
 	case claim != nil:
 		// The claim is that of a rollout that has just gone, and is about to be removed.
 		l.Reason = event.Recording.Reason()
+	case node.ClaimMayLand(e.s, n):
+		patch, _ := node.OpenPatch(e.s, n)
+		l.Reason = cmp.Or(node.Refusal(patch), event.Claiming.Reason())
 	default:
-		l.Reason = e.unhealthyPod(n)
+		l.Reason = cmp.Or(e.unhealthyPod(n), e.strayJob(n))
 	}
 	return l
+}
+
+// strayJob names a Job that outlives the node's claim. It keeps the other control-plane nodes from starting.
+func (e *Explainer) strayJob(n *event.Node) event.Reason {
+	switch j := admit.JobWithoutClaim(e.s, n); {
+	case j == nil:
+		return event.NoReason
+	case j.Deleting:
+		return event.RemovingJob.About(j.Ref)
+	default:
+		return event.JobRunning.About(j.Ref)
+	}
+}
+
+// deletedHolder returns what is left on a link's node of the rollout that it waits for. found is false if that rollout is at work there.
+// A new rollout can have the name of a deleted one, and so seem to wait for itself.
+func (e *Explainer) deletedHolder(l Link) (left Link, found bool) {
+	name, n := l.Reason.Via, e.s.Node(l.Node)
+	row := e.s.Progress.Get(name, l.Node)
+	if n == nil || n.Marks.Claim == nil || row != nil && row.Claimed && name != l.Rollout {
+		return Link{}, false
+	}
+	for _, h := range n.Marks.Claim.Abandoned {
+		if h.Rollout == name {
+			return Link{Explanation: Explanation{Reason: Abandonment(h)}, Rollout: name, Node: n.Name}, true
+		}
+	}
+	if row != nil && name != l.Rollout {
+		return Link{}, false
+	}
+	// The rollout has just gone, and the claim has yet to say so.
+	return Link{Explanation: Explanation{Reason: event.Recording.Reason()}, Node: n.Name}, true
 }
 
 // Abandonment returns why a deleted rollout's entry is still in a node's claim.
