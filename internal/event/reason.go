@@ -169,7 +169,7 @@ const (
 	MaxParallel        Code = "MaxParallel"        // Count: the limit; Explain names the nodes
 	MaxUnavailable     Code = "MaxUnavailable"     // Count: the limit; Explain names the nodes
 	MaxFailed          Code = "MaxFailed"          // Count: the limit; Explain names the nodes
-	Quorum             Code = "Quorum"             // Object: the control-plane node that is claimed or down
+	Quorum             Code = "Quorum"             // Object: the control-plane node that is out of service
 	ControlPlaneFirst  Code = "ControlPlaneFirst"  // Object: a control-plane node that is not done
 	ControlPlaneBehind Code = "ControlPlaneBehind" // Stalled; Object: a control-plane node that will not be upgraded; Cause: why not; Via: the other rollout that selects it, if any
 	InProgress         Code = "InProgress"         // nothing waits to start

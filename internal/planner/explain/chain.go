@@ -139,10 +139,9 @@ func (e *Explainer) next(c Chain) step {
 		return e.missingReplica(c)
 	case last.Phase == event.Failed:
 		return e.repairWait(c)
-	case why.Code == event.AnotherRollout || why.Code == event.InMaintenance:
-		if left, found := e.deletedHolder(last); found {
-			return step{Link: left}
-		}
+	}
+	if left, found := e.deletedHolder(e.name, last.Node, why); found {
+		return step{Link: left}
 	}
 	if row := e.rowNamedBy(e.name, last.Node, why); row != nil {
 		return e.choose(c, []candidate{{row.Node, row}})
@@ -150,7 +149,8 @@ func (e *Explainer) next(c Chain) step {
 	switch why.Code {
 	case event.DisruptionBudget, event.AwaitingBudget, event.Unschedulable, event.WorkloadLimit, event.ReplicasNotBack:
 		return e.missingReplica(c)
-	case event.NodeBudgetTurn, event.ControlPlaneBehind, event.AwaitingControlPlane:
+	case event.NodeBudgetTurn, event.ControlPlaneBehind, event.AwaitingControlPlane, event.AnotherRollout, event.InMaintenance:
+		// The other rollout has no row for the node, as after a lost journal, or the wait is not for one node.
 		if e.s.RolloutStatus(why.Via) == nil {
 			return step{}
 		}

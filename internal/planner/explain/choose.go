@@ -45,7 +45,7 @@ func (e *Explainer) rankOf(row *event.Progress) rank {
 	case row.Blocked() || code == event.RolloutPaused:
 		return blocked
 	case code == event.AnotherRollout:
-		// That rollout has been deleted, or lastRow would have gone on to its row.
+		// That rollout is not at work on the node, or lastRow would have gone on to its row.
 		return blocked
 	case row.Phase == event.Pending && code != event.Preparing:
 		return queued
@@ -99,7 +99,7 @@ func (e *Explainer) mattersMore(a, b *event.Progress) bool {
 func (e *Explainer) lastRow(row *event.Progress) *event.Progress {
 	for i := 0; i < maxLinks && row != nil && row.Phase != event.Failed && row.Phase != event.Releasing; i++ {
 		next := e.rowNamedBy(row.Rollout, row.Node, row.Reason)
-		if next == nil {
+		if _, deleted := e.deletedHolder(row.Rollout, row.Node, row.Reason); next == nil || deleted {
 			break
 		}
 		row = next

@@ -12,11 +12,14 @@ import (
 // outage says why a node is out of service although no rollout is at work on it.
 func (e *Explainer) outage(n *event.Node) Link {
 	l := Link{Node: n.Name}
-	switch claim := n.Marks.Claim; {
+	switch claim, stray := n.Marks.Claim, admit.JobWithoutClaim(e.s, n); {
 	case claim != nil && len(claim.Abandoned) > 0:
 		l.Rollout, l.Reason = claim.Abandoned[0].Rollout, Abandonment(claim.Abandoned[0])
 	case !n.Ready:
 		l.Reason = event.NodeNotReady.Reason()
+	case stray != nil:
+		// This comes before the cordon, which must not be lifted yet.
+		l.Reason = e.strayJob(stray)
 	case n.Marks.Unreadable:
 		l.Reason = event.ClaimUnreadable.Reason()
 	case n.ClaimLost:
@@ -30,41 +33,47 @@ func (e *Explainer) outage(n *event.Node) Link {
 		patch, _ := node.OpenPatch(e.s, n)
 		l.Reason = cmp.Or(node.Refusal(patch), event.Claiming.Reason())
 	default:
-		l.Reason = cmp.Or(e.unhealthyPod(n), e.strayJob(n))
+		l.Reason = e.unhealthyPod(n)
 	}
 	return l
 }
 
-// strayJob names a Job that outlives the node's claim. It keeps the other control-plane nodes from starting.
-func (e *Explainer) strayJob(n *event.Node) event.Reason {
-	switch j := admit.JobWithoutClaim(e.s, n); {
-	case j == nil:
-		return event.NoReason
-	case j.Deleting:
+// strayJob returns the wait for a Job that outlives its node's claim.
+func (e *Explainer) strayJob(j *event.Job) event.Reason {
+	if j.Deleting {
 		return event.RemovingJob.About(j.Ref)
-	default:
-		return event.JobRunning.About(j.Ref)
 	}
+	why := event.Reason{Code: event.JobRunning, Object: j.Ref, Detail: j.Problem}
+	for _, pod := range e.s.PodsOn(j.Node.Name) {
+		if pod.Job == j.UID {
+			why.Detail = cmp.Or(pod.Problem, why.Detail)
+		}
+	}
+	return why
 }
 
-// deletedHolder returns what is left on a link's node of the rollout that it waits for. found is false if that rollout is at work there.
-// A new rollout can have the name of a deleted one, and so seem to wait for itself.
-func (e *Explainer) deletedHolder(l Link) (left Link, found bool) {
-	name, n := l.Reason.Via, e.s.Node(l.Node)
-	row := e.s.Progress.Get(name, l.Node)
-	if n == nil || n.Marks.Claim == nil || row != nil && row.Claimed && name != l.Rollout {
+// deletedHolder returns what is left on a node of the rollout that it waits for, if that has been deleted.
+// A new rollout can have the name of the deleted one, and so seem to wait for itself.
+func (e *Explainer) deletedHolder(waiter, node string, why event.Reason) (left Link, found bool) {
+	n := e.s.Node(node)
+	if why.Code != event.AnotherRollout && why.Code != event.InMaintenance || n == nil || n.Marks.Claim == nil {
+		return Link{}, false
+	}
+	if row := e.s.Progress.Get(why.Via, node); row != nil && row.Claimed && why.Via != waiter {
 		return Link{}, false
 	}
 	for _, h := range n.Marks.Claim.Abandoned {
-		if h.Rollout == name {
-			return Link{Explanation: Explanation{Reason: Abandonment(h)}, Rollout: name, Node: n.Name}, true
+		if h.Rollout == why.Via {
+			return Link{Explanation: Explanation{Reason: Abandonment(h)}, Rollout: h.Rollout, Node: node}, true
 		}
 	}
-	if row != nil && name != l.Rollout {
-		return Link{}, false
+	for _, h := range n.Marks.Claim.Holders {
+		if r := e.s.Rollout(h.Rollout); h.Rollout == why.Via && (r == nil || r.UID != h.UID) {
+			// The rollout has just gone, and the claim has yet to say so.
+			return Link{Explanation: Explanation{Reason: event.Recording.Reason()}, Node: node}, true
+		}
 	}
-	// The rollout has just gone, and the claim has yet to say so.
-	return Link{Explanation: Explanation{Reason: event.Recording.Reason()}, Node: n.Name}, true
+	return Link{}, false
 }
 
 // Abandonment returns why a deleted rollout's entry is still in a node's claim.

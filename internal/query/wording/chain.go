@@ -51,12 +51,14 @@ func (c Chain) Remedy() string {
 	}
 	waiter, next := c[len(c)-2], root.advice().next
 	switch _, cannotPull := root.pullFailure(); {
-	case root.Replica && waiter.Code == event.DrainTimeout, waiter.Code == event.AnotherRollout && (root.Phase == event.Failed || root.Code == event.Abandoned):
+	case root.Replica && waiter.Code == event.DrainTimeout, root.Phase == event.Failed && waiter.Code == event.AnotherRollout:
 		next = waiter.advice().next
 	case root.Replica:
 		next = replicaRemedy(waiter.Situation, root.Situation)
 	case root.Phase == event.Failed:
 		next = afterFailure(waiter.Situation, root.Situation)
+	case root.Code == event.JobRunning && root.Rollout == "":
+		next = "Someone removed the node's claim while that Job ran. Let it finish, or delete it if it hangs. " + seeJobLogs(root.Object)
 	case cannotPull && root.Phase.InFlight():
 		next = capitalized(root.rollBackOr()+"correct the image's name, its tag or the pull secret. See: ") + kubectl("describe", "pod", root.Object)
 	case waiter.Code == event.NodesHeld && len(waiter.Nodes) > 1:

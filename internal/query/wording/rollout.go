@@ -42,7 +42,7 @@ func rolloutAdvice(s Situation) advice {
 		return advice{fmt.Sprintf("more nodes have failed than maxFailed (%d) allows%s", s.Count, s.nodeList()), afterFailure(s, Situation{})}
 	case event.Quorum:
 		return advice{
-			fmt.Sprintf("control-plane node %s is claimed or down, and only one may be at a time", s.Object.Name),
+			fmt.Sprintf("control-plane node %s is out of service, and only one may be at a time", s.Object.Name),
 			"The next goes on once it is Ready and uncordoned.",
 		}
 	case event.InProgress:
