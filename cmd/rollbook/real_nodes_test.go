@@ -38,6 +38,8 @@ func TestJournalsFromRealNodesReadAsTheyDidWhenRecorded(t *testing.T) {
 			assert.Equal(t, recorded.Workloads, now.Workloads)
 			assert.Equal(t, recorded.NodeSeconds, now.NodeSeconds)
 			assert.Equal(t, recorded.DeviceSeconds, now.DeviceSeconds)
+			assert.Equal(t, recorded.Blockers, now.Blockers)
+			assert.Equal(t, recorded.Summaries, now.Summaries)
 		})
 	}
 }

@@ -26,6 +26,8 @@ func TestDriver(t *testing.T) {
 	c.scenario("that crashes fails only one node", func(c *cluster) { badDriverFailsOneNode(c, "crash", "CrashLoop", "exit code 1") })
 	c.scenario("that is missing fails only one node", func(c *cluster) { badDriverFailsOneNode(c, "missing", "ImagePullFailed", "driver:missing") })
 	c.scenario("stays halted while its canary is shut down", canaryShutsDown)
+	c.scenario("gets a summary of each run", runsGetSummaries)
+	c.scenario("keeps its audit and impact after retention", summariesOutlastTheEvents)
 	c.scenario("is found in use without rollbook", driverIsFoundInUse)
 }
 

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/rollbook/rollbook/api/client"
 	"github.com/rollbook/rollbook/test/witness"
@@ -16,11 +15,9 @@ import (
 // impact returns what all the cluster's runs have cost so far, and the JSON that it was read from.
 func (c *cluster) impact() (impact client.Impact, text []byte) {
 	c.t.Helper()
-	result, err := c.Rollbook(c.ctx(), "impact", "--output=json")
-	c.must(err)
-	require.Zero(c.t, result.Code, result.Stderr)
-	c.must(json.Unmarshal([]byte(result.Stdout), &impact))
-	return impact, []byte(result.Stdout)
+	text = []byte(c.stdout("impact", "--output=json"))
+	c.must(json.Unmarshal(text, &impact))
+	return impact, text
 }
 
 func (c *cluster) evictionsSoFar() (evictions int) {

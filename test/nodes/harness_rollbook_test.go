@@ -30,6 +30,15 @@ func (c *cluster) mustRun(args ...string) string {
 	return c.mustExit(0, args...)
 }
 
+// stdout is mustRun without the notes on stderr.
+func (c *cluster) stdout(args ...string) string {
+	c.t.Helper()
+	result, err := c.Rollbook(c.ctx(), args...)
+	c.must(err)
+	require.Zero(c.t, result.Code, "rollbook %v: %s", args, result.Stderr)
+	return result.Stdout
+}
+
 // why returns what "rollbook why" prints on one line, so that a phrase is found wherever the lines break.
 func (c *cluster) why(subject string) string {
 	c.t.Helper()
