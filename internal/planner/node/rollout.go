@@ -97,6 +97,11 @@ func (r *Rollout) Aborted() bool {
 	return r.ControlState.Abort != "" && r.ControlState.ExpiredAbort == ""
 }
 
+// MayBeAborted is also true for an abort that cannot be compared with the target yet, because the rollout is stalled.
+func (r *Rollout) MayBeAborted() bool {
+	return r.Aborted() || r.Controls.Abort.Stamp != "" && r.Controls.Abort.Stamp != r.ControlState.Abort
+}
+
 // RetriedSince reports whether someone has run rollbook retry since the last control was the one with this stamp.
 func (r *Rollout) RetriedSince(stamp string) bool {
 	return r.Controls.LastControl.Verb == event.Retry && r.Controls.LastControl.Stamp != stamp

@@ -126,7 +126,7 @@ func awaitJob(v *node.View, d *node.Desired) event.Reason {
 func jobMustYield(v *node.View, j *event.Job) bool {
 	r := v.Rollout
 	v.Watch(node.GatesOf(r.Ref))
-	mayBegin := !r.Stopped() && r.ClosedWindow(v.State) == event.NoReason && r.Conditions.Halt == event.NoReason && !v.MayBeFrozen()
+	mayBegin := !r.Spec.Paused && !r.MayBeAborted() && r.ClosedWindow(v.State) == event.NoReason && r.Conditions.Halt == event.NoReason && !v.MayBeFrozen()
 	claim := v.Node.Marks.Claim
 	return claim.State() == event.StateChanged || claim.Hold().Active() || (j == nil || j.Unstarted) && !mayBegin
 }

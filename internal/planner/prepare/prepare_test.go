@@ -109,3 +109,17 @@ func TestAJobIsTakenBackForAPauseOnlyIfItHasNotBegun(t *testing.T) {
 		require.Equal(t, want, d.Row.Preparation.Stage)
 	}
 }
+
+func TestAnAbortThatAStalledRolloutCannotJudgeYetStopsThePreparation(t *testing.T) {
+	abort := func(c *cluster) *node.Desired {
+		c.Rollout.Fault, c.Rollout.Controls.Abort.Stamp = event.MissingReference.Reason(), "stamp"
+		d, _ := c.advance()
+		require.Empty(t, d.Commands)
+		return d
+	}
+	require.Nil(t, abort(newCluster(t, event.Prepare{Images: true, Timeout: time.Minute})).Row.Preparation)
+
+	c := newCluster(t, event.Prepare{Job: "template", Timeout: time.Minute})
+	c.AddJob(c.View().Was.Preparation.Task).Unstarted = true
+	require.Equal(t, event.Pulled, abort(c).Row.Preparation.Stage)
+}

@@ -16,7 +16,7 @@ const recreateAfter = 10 * time.Second
 
 // awaitPull keeps a pull pod on the node for each of the method's pod templates, until all have their images.
 func awaitPull(v *node.View, d *node.Desired, m upgrade.Method) (why event.Reason) {
-	if v.Rollout.Aborted() {
+	if v.Rollout.MayBeAborted() {
 		d.Row.Preparation = nil
 		return event.NoReason
 	}
