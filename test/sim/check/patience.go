@@ -172,10 +172,11 @@ func (c *Checker) stillLacksRoom(r *event.Rollout, n *event.Node, a *setAside) b
 }
 
 // nodesInService includes those that rollbook has claimed, since what its own release brings about is no change.
+// It leaves out a held node, whose return is a person's doing.
 func (c *Checker) nodesInService() (all []event.UID) {
 	for _, n := range c.observed.nodes {
 		down := !n.Ready || slices.ContainsFunc(n.Taints, event.Taint.MeansNodeDown)
-		if !n.Leaving && (!n.Marks.Cordoned || ourCordon(n.Marks)) && (!down || n.Marks.Claim != nil) {
+		if !n.Leaving && !n.Marks.Claim.Hold().Active() && (!n.Marks.Cordoned || ourCordon(n.Marks)) && (!down || n.Marks.Claim != nil) {
 			all = append(all, n.UID)
 		}
 	}

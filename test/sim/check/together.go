@@ -103,7 +103,10 @@ func (c *Checker) noteGangStart(s nodeStart) {
 func (c *Checker) hasBegun(s nodeStart, g gang) bool {
 	return slices.ContainsFunc(c.observed.nodes, func(n *event.Node) bool {
 		start := c.gangs.starts[rolloutNode{s.rollout.UID, n.UID}]
-		return n.UID != s.node.UID && c.isClaimedBy(s.rollout, n) && (start == nil || start.batch < s.batch) &&
+		// A release counts until its patch is answered, even if the node already shows it.
+		row := s.view.Progress.Get(s.rollout.Name, n.Name)
+		claimed := c.isClaimedBy(s.rollout, n) || row != nil && row.Phase == event.Releasing && patching(s.view, n.Name)
+		return n.UID != s.node.UID && claimed && (start == nil || start.batch < s.batch) &&
 			(start != nil && slices.Contains(start.gangs, g) || slices.Contains(c.gangsOn(s.rollout, n), g))
 	})
 }
