@@ -42,7 +42,7 @@ func TestAWaitForTheStepOfADeletedRolloutSaysThatItWasDeleted(t *testing.T) {
 
 		r := w.status("r", event.Progressing, maxParallel)
 		assert.Regexp(t, "^Rollout "+deleted+` was deleted while node a was failed \(ReadyTimeout\)`, r.Cause)
-		assert.Regexp(t, "^Its step is still running there", r.Remedy)
+		assert.Regexp(t, "^This one goes on when that step ends", r.Remedy)
 	}
 }
 
@@ -53,13 +53,32 @@ func TestNobodyIsToldToUncordonANodeWhileADeletedRolloutsStepRuns(t *testing.T) 
 	assert.Regexp(t, "leave the cordon until that ends.* logs .*job/step", w.status("r", event.RolloutWaiting, event.Quorum.About(server.Ref)).Remedy)
 	assert.NotContains(t, strings.Join(w.why("server").Notes, "\n"), "uncordon")
 
-	w.Append(&event.Job{Ref: stepJob, Node: server.Ref, Failed: true})
+	pod := event.Pod{Ref: driverPod, Node: "server", Job: stepJob.UID}
+	w.Append(&event.Gone{Kind: event.Jobs, Ref: stepJob}, &pod)
+	assert.Regexp(t, "leave the cordon until that ends.* describe pod driver-x7k2p$", w.read(w.View(), "r").Remedy)
+
+	ended := pod
+	ended.Finished = true
+	w.Append(&ended)
 	assert.Regexp(t, "kubectl uncordon server$", w.read(w.View(), "r").Remedy)
 
 	busy := *w.View().Node("server")
 	busy.Marks.Agent.Status = event.AgentInProgress
 	w.Append(&busy)
 	assert.Regexp(t, "leave the cordon until that ends.* to failed.$", w.read(w.View(), "r").Remedy)
+}
+
+func TestNobodyIsToldToUncordonANodeWhoseJobOutlivesItsClaim(t *testing.T) {
+	n := querytest.Node("a")
+	for _, why := range []event.Reason{event.ClaimLost.About(n.Ref), event.Cordoned.Reason()} {
+		w := newWaits(t)
+		w.node("r", "a", event.Deferred, why)
+		w.status("r", event.Progressing, maxParallel)
+		assert.Contains(t, w.why("a").Rollouts[0].Remedy, "kubectl uncordon a")
+
+		w.Append(&event.Job{Ref: stepJob, Node: n.Ref})
+		assert.Regexp(t, "leave the cordon until that ends.* logs .*job/step", w.why("a").Rollouts[0].Remedy, why.Code)
+	}
 }
 
 func TestAWaitForARolloutWithoutARowTellsOneThatHasGoneFromOneThatIsStarting(t *testing.T) {

@@ -51,7 +51,7 @@ func (c Chain) Remedy() string {
 	}
 	waiter, next := c[len(c)-2], root.advice().next
 	switch _, cannotPull := root.pullFailure(); {
-	case root.Replica && waiter.Code == event.DrainTimeout, root.Phase == event.Failed && waiter.Code == event.AnotherRollout:
+	case root.Replica && waiter.Code == event.DrainTimeout, waiter.Code == event.AnotherRollout && (root.Phase == event.Failed || root.Code == event.Abandoned):
 		next = waiter.advice().next
 	case root.Replica:
 		next = replicaRemedy(waiter.Situation, root.Situation)

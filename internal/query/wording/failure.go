@@ -1,12 +1,10 @@
 package wording
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/rollbook/rollbook/api/v1alpha1"
 	"github.com/rollbook/rollbook/internal/event"
 )
 
@@ -41,33 +39,10 @@ func outcomeAdvice(s Situation) advice {
 		}
 		return advice{
 			fmt.Sprintf("rollout %s was deleted while the node was failed%s, so the node keeps its claim and its cordon%s", s.Rollout, causeCode(s), whoseCordon(s)),
-			cmp.Or(abandonedStep(s), "A new NodeRollout of the same kind adopts and repairs it. To return it to service as it is: kubectl uncordon "+nodeArgument(s)),
+			s.unlessStepRuns(s.Node, "A new NodeRollout of the same kind adopts and repairs it. To return it to service as it is: kubectl uncordon "+nodeArgument(s)),
 		}
 	}
 	return advice{}
-}
-
-// abandonedStep is the advice while a deleted rollout's step still runs on the node, which must then keep its cordon. Otherwise it is empty.
-func abandonedStep(s Situation) string {
-	const running = "Its step is still running there, so leave the cordon until that ends. If it hangs, "
-	n := s.known().Node(s.Node)
-	if n == nil {
-		return ""
-	}
-	for _, h := range n.Marks.Claim.AllHolders() {
-		if h.Rollout != s.Rollout || h.State != event.StateFailed || h.Step == nil || h.Step.Task.Done {
-			continue
-		}
-		for _, j := range s.known().JobsOn(n.Name) {
-			if j.UID == h.Step.Task.Job && j.Active() {
-				return running + "delete its Job. " + seeJobLogs(j.Ref)
-			}
-		}
-		if n.Marks.Agent.Status == event.AgentInProgress {
-			return running + "set the node's " + v1alpha1.UpgradeStatus + " to failed."
-		}
-	}
-	return ""
 }
 
 func whoseCordon(s Situation) string {

@@ -49,6 +49,6 @@ func stillHeld(s Situation) string {
 func abandonedHold(s Situation) advice {
 	return advice{
 		fmt.Sprintf("rollout %s was deleted while %s was held, so the node keeps its claim and its cordon%s", s.Rollout, cmp.Or(Prefixed("node ", s.Node), "the node"), whoseCordon(s)),
-		"A new NodeRollout with spec.maintenance takes the hold over. To return the node to service unverified: kubectl uncordon " + nodeArgument(s),
+		s.unlessStepRuns(s.Node, "A new NodeRollout with spec.maintenance takes the hold over. To return the node to service unverified: kubectl uncordon "+nodeArgument(s)),
 	}
 }

@@ -55,7 +55,7 @@ func interferenceAdvice(s Situation) advice {
 	case event.ClaimLost:
 		return advice{
 			fmt.Sprintf("something removed %s from node %s %s, and the node is still cordoned", markNames(event.MarkClaim), s.Object.Name, s.ifUpgrade("during its upgrade", "before its release")),
-			"Find the cause in Kubernetes' audit log, and check the node. Then skip it, or run: kubectl uncordon " + shellQuote(s.Object.Name),
+			s.unlessStepRuns(s.Object.Name, "Find the cause in Kubernetes' audit log, and check the node. Then skip it, or run: kubectl uncordon "+shellQuote(s.Object.Name)),
 		}
 	}
 	return advice{}

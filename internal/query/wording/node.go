@@ -19,12 +19,12 @@ func deferredAdvice(s Situation) advice {
 		}
 	case event.Cordoned:
 		if s.Rollout == "" {
-			return advice{"someone else cordoned the node", "If they no longer need the cordon: kubectl uncordon " + nodeArgument(s)}
+			return advice{"someone else cordoned the node", s.unlessStepRuns(s.Node, "If they no longer need the cordon: kubectl uncordon "+nodeArgument(s))}
 		}
 		return advice{
 			"someone else cordoned the node",
-			If(s.Spec().Mode != event.Observe, "Set cordonedNodes: Upgrade to upgrade it under their cordon. ") +
-				"To lift the cordon: kubectl uncordon " + nodeArgument(s),
+			s.unlessStepRuns(s.Node, If(s.Spec().Mode != event.Observe, "Set cordonedNodes: Upgrade to upgrade it under their cordon. ")+
+				"To lift the cordon: kubectl uncordon "+nodeArgument(s)),
 		}
 	case event.BeingRemoved:
 		return advice{"the node is being deleted, or an autoscaler is about to remove it", "It is taken up again if it stays."}
