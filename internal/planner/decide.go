@@ -56,9 +56,12 @@ func (p *pass) decide() event.Steady {
 	p.followDisruptions()
 
 	// Then the rows, and which nodes start. With waves, topology or gangs, a start can change whose turn it is, so this repeats.
+	// A start can also end another rollout's halt, since a failed node is left out once it is claimed for a hold.
 	p.repeat(event.AdmissionLoop, noNode, func() bool {
 		p.reconcileDirty()
-		return p.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool { return r.Spec.HasWavesOrTopology() || r.Spec.HasGangs() })
+		return p.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool {
+			return r.Spec.HasWavesOrTopology() || r.Spec.HasGangs() || r.Conditions.Halt != event.NoReason
+		})
 	})
 	// Then the commands. They come after all rows, so that a node which fails in this batch stops the upgrade of another.
 	for _, name := range slices.Sorted(maps.Keys(p.visits)) {

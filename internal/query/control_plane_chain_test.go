@@ -20,4 +20,7 @@ func TestWorkersNameWhatKeepsTheControlPlanesRolloutFromLookingAtItsNodes(t *tes
 
 	assert.Equal(t, "servers", root.Rollout)
 	assert.Equal(t, event.NotSynced, root.Reason.Code)
+
+	f.Append(querytest.Progress("servers", "n1", event.Current, event.NoReason))
+	assert.Equal(t, root, explain.New(f.View(), "workers").RolloutChain().Root(), "with a row from before that")
 }

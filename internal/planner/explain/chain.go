@@ -143,7 +143,8 @@ func (e *Explainer) next(c Chain) step {
 	if left, found := e.deletedHolder(e.name, last.Node, why); found {
 		return step{Link: left}
 	}
-	if row := e.rowNamedBy(e.name, last.Node, why); row != nil {
+	// A row without a reason is from before its rollout lost sight of the cluster.
+	if row := e.rowNamedBy(e.name, last.Node, why); row != nil && row.Reason.Code != "" {
 		return e.choose(c, []candidate{{row.Node, row}})
 	}
 	switch why.Code {
