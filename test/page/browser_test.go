@@ -102,14 +102,17 @@ func (b *browser) waitCount(selector string, want int) {
 	b.waitMatch(fmt.Sprintf("document.querySelectorAll(%q).length", selector), fmt.Sprintf("^%d$", want))
 }
 
-// inView reports whether all of the first selected element is in the window, with nothing on top of its middle.
-func (b *browser) inView(selector string) bool {
+// waitInView waits until all of each selector's first element is in the window, with nothing on top of its middle.
+// When the header grows, what sticks below it moves only in the next frame.
+func (b *browser) waitInView(selectors ...string) {
 	b.t.Helper()
-	return evaluate[bool](b, fmt.Sprintf(`(e => {
-		const box = e.getBoundingClientRect();
-		return box.top >= 0 && box.left >= 0 && box.bottom <= innerHeight && box.right <= innerWidth &&
-			e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
-	})(document.querySelector(%q))`, selector))
+	for _, selector := range selectors {
+		b.waitMatch(fmt.Sprintf(`(e => {
+			const box = e.getBoundingClientRect();
+			return box.top >= 0 && box.left >= 0 && box.bottom <= innerHeight && box.right <= innerWidth &&
+				e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+		})(document.querySelector(%q))`, selector), "^true$")
+	}
 }
 
 // back is the browser's Back button. The page stays loaded, so there is no navigation to wait for.

@@ -36,7 +36,7 @@ func TestOnAPhoneWhatIsBlockedComesFirst(t *testing.T) {
 	b.waitCount("button.row", 5)
 
 	for _, selector := range []string{"nav :first-child", "nav > :last-child", "#message .cause", "#attention b"} {
-		assert.True(t, b.inView(selector), "%s is not in view", selector)
+		b.waitInView(selector)
 	}
 	b.waitText("#attention", "^Blocked "+nodes[4])
 	assert.Empty(t, evaluate[[]string](b, `[...document.querySelectorAll('nav button, nav span, .cells > *, .cells b, .row b, table, #moment')]
@@ -49,6 +49,6 @@ func TestOnAPhoneWhatIsBlockedComesFirst(t *testing.T) {
 
 	b.click("#attention button")
 	b.waitText("#why .blockers", "shop/web")
-	assert.True(t, b.inView("#why h2"))
+	b.waitInView("#why h2")
 	b.checkAppearance("phone-why")
 }

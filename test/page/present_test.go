@@ -51,14 +51,14 @@ func TestOldDataIsSaidToBeOldWhereverThePageIsScrolled(t *testing.T) {
 	b.advanceClock(10 * time.Second)
 	require.Equal(t, "Disconnected", evaluate[string](b, "document.getElementById('mode').innerText"))
 	b.waitText("#error", `^What is shown is from .* UTC, .* rollbook does not answer$`)
-	assert.True(t, b.inView("#mode") && b.inView("#error") && b.inView("#slider"))
+	b.waitInView("#mode", "#error", "#slider")
 	resume()
 	b.waitText("#mode", "^Live$")
 
 	fixture.Append(&event.Lease{})
 	b.advanceClock(pollPause)
 	b.waitText("#mode", "^Not synced$")
-	assert.True(t, b.inView("#mode") && b.inView("#warning"))
+	b.waitInView("#mode", "#warning")
 	assert.Positive(t, evaluate[float64](b, "scrollY"))
 }
 
