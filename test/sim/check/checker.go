@@ -65,7 +65,7 @@ type Checker struct {
 
 	hookWork []*hookWork
 	// seenBeforeAfter are the Jobs whose pod rollbook knew to be running when it let an after begin.
-	seenBeforeAfter map[event.UID]bool
+	seenBeforeAfter map[jobSeen]bool
 	found           map[references]bool
 	// versionSetAt is when each rollout first had each version.
 	versionSetAt map[rolloutVersion]event.Time
@@ -122,7 +122,7 @@ func New(now func() time.Duration) *Checker {
 		commands:   map[event.ID]*commandState{},
 		runs:       map[event.UID]*runState{},
 
-		seenBeforeAfter: map[event.UID]bool{},
+		seenBeforeAfter: map[jobSeen]bool{},
 		found:           map[references]bool{},
 		versionSetAt:    map[rolloutVersion]event.Time{},
 		releasedAt:      map[rolloutNode]time.Duration{},

@@ -71,7 +71,7 @@ func (c *Checker) turnsAreFair(view *state.State) {
 }
 
 // waitingOnlyForBudgets returns the rollout's queued nodes, if its status blames a NodeBudget, nothing else is known to
-// keep any of them, and each would have room once the nodes in progress were back.
+// keep any of them, and each would have room once other rollouts' nodes in progress were back.
 func (c *Checker) waitingOnlyForBudgets(r *event.Rollout, view *state.State) []*event.Node {
 	status := view.RolloutStatus(r.Name)
 	if status == nil || !slices.Contains([]event.Code{event.NodeBudgetLimit, event.NodeBudgetTurn, event.GangNeedsRoom}, status.Reason.Code) {
@@ -107,7 +107,8 @@ func (c *Checker) wouldHaveRoom(r *event.Rollout, n *event.Node, queued []*event
 	}
 	return !slices.ContainsFunc(c.scopesOf(n), func(scope budgetScope) bool {
 		return len(model.Where(scope.nodes, func(other *event.Node) bool {
-			return slices.Contains(together, other) || c.isOut(other) && !c.hasSlot(other, view)
+			own := view.Progress.Get(r.Name, other.Name)
+			return slices.Contains(together, other) || c.isOut(other) && !c.hasSlot(other, view) || own != nil && own.Slot
 		})) > scope.limit
 	})
 }

@@ -210,7 +210,13 @@ func (c *Checker) stillRuns(r *hookRun) bool {
 		return false
 	}
 	_, removed := c.goneAt[r.Job.Job.UID]
-	return !removed || c.seenBeforeAfter[r.Job.Job.UID]
+	return !removed || c.seenBeforeAfter[jobSeen{rolloutNode{r.Rollout, r.Node.UID}, r.Job.Job.UID}]
+}
+
+// jobSeen is a Job, and the work whose after was let begin while the Job's pod ran.
+type jobSeen struct {
+	rolloutNode
+	job event.UID
 }
 
 // afterIsDecided notes the pods that rollbook knows to be running as it lets an after begin.
@@ -220,7 +226,7 @@ func (c *Checker) afterIsDecided(command *event.Command) {
 	}
 	for _, pod := range c.observed.pods {
 		if pod.Job != "" && !pod.Finished {
-			c.seenBeforeAfter[pod.Job] = true
+			c.seenBeforeAfter[jobSeen{rolloutNode{command.Holder, command.Node.UID}, pod.Job}] = true
 		}
 	}
 }
@@ -331,7 +337,8 @@ func (c *Checker) hookWorkGoesOn(w *hookWork, before, after *event.Node) {
 		c.nothingIsOwed(w, "rollbook uncordons "+after.Name)
 	case now == nil && was != nil && holder(before.Marks, w.rollout) == nil && before.Marks.Cordoned:
 		c.passOnDebts(w, before, after)
-	case now == nil && !before.Marks.Cordoned && c.mayAbandon(w):
+	case now == nil && !before.Marks.Cordoned && (c.mayAbandon(w) || was != nil && was.Hold != nil && holder(before.Marks, w.rollout) == nil):
+		// Someone has uncordoned an abandoned node. A held one is abandoned at once, while its rollout may still be waiting to be deleted.
 	case now == nil:
 		c.nothingIsOwed(w, "the claim on "+after.Name+" ends")
 	case now.Outcome != "" && w.outcomes == nil:
