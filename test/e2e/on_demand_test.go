@@ -97,14 +97,24 @@ func TestARunEndsThoughEachDrainAddsANode(t *testing.T) {
 				}
 				return nil
 			})
-			for _, node := range []string{"app-01", "app-02"} {
+			// Either node can go first, depending on whose outdated taint is confirmed first.
+			for i := range 2 {
+				var node string
+				c.eventually(func(context.Context) error {
+					started := jobRunner{c}.startedSteps()
+					if len(started) <= i {
+						return errors.New("the next step has not started")
+					}
+					node = started[i]
+					return nil
+				})
 				jobRunner{c}.waitStepRequested(node)
 				c.must(c.AddNodes(c.ctx, lab.Node{Name: "for-" + node, Version: oldVersion}))
 				r.waitNode("for-"+node, "Current", "")
 				c.rebootByJob(node)
 			}
 			r.waitCleanedUp()
-			assert.Equal(t, []string{"app-01", "app-02"}, c.witnessReport().Started)
+			assert.ElementsMatch(t, []string{"app-01", "app-02"}, c.witnessReport().Started)
 		})
 	}
 }
