@@ -31,7 +31,7 @@ func (e *Explainer) candidates(l Link) []candidate {
 	case event.Repairing:
 		return e.rows(e.nodesBehind(why), func(row *event.Progress) bool { return row.Phase.InFlight() })
 	case event.AnotherDomain:
-		// The domain whose turn it is waits for a node that has started out of turn in another.
+		// If no node of this domain is in progress, the domain waits for one that has started out of turn in another.
 		inDomain, started := e.rows(e.nodesBehind(why), nil), e.rows(e.nodesBehind(event.MaxParallel.Reason()), nil)
 		if len(started) == 0 || slices.ContainsFunc(inDomain, func(c candidate) bool { return c.row.Slot }) {
 			return inDomain

@@ -52,7 +52,7 @@ func (e *Explainer) strayJob(j *event.Job) event.Reason {
 	return why
 }
 
-// deletedHolder returns what is left on a node of the rollout that it waits for, if that has been deleted.
+// deletedHolder handles a node that waits for a deleted rollout. It returns the link for that rollout's entry in the node's claim.
 // A new rollout can have the name of the deleted one, and so seem to wait for itself.
 func (e *Explainer) deletedHolder(waiter, node string, why event.Reason) (left Link, found bool) {
 	n := e.s.Node(node)

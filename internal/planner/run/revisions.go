@@ -130,7 +130,7 @@ func (c *podCounts) add(s *state.State, pod *event.Pod, row *event.Progress) {
 	c.all++
 }
 
-// failedByAnother reports whether a node's failure names the pod of another DaemonSet. This one's may then only be starting.
+// failedByAnother reports whether a node's failure names the pod of another DaemonSet. If so, pod may just be starting.
 func failedByAnother(s *state.State, pod *event.Pod, row *event.Progress) bool {
 	named := s.Pods.Get(row.Reason.Object.Namespace, row.Reason.Object.Name)
 	return named != nil && named.DaemonSet != "" && named.DaemonSet != pod.DaemonSet

@@ -7,7 +7,7 @@ import (
 	"github.com/rollbook/rollbook/internal/event"
 )
 
-// unlessStepRuns returns advice that would lift a node's cordon. While a Job or an agent is at work there, it says to wait for that instead.
+// unlessStepRuns returns next, which is advice to uncordon the node. While a Job or an agent is at work there, it advises waiting instead.
 func (s Situation) unlessStepRuns(node, next string) string {
 	const running = "A step is still running there, so leave the cordon until that ends. "
 	jobs := s.known().JobsOn(node)

@@ -213,7 +213,7 @@ func (c *Checker) stillRuns(r *hookRun) bool {
 	return !removed || c.seenBeforeAfter[jobSeen{rolloutNode{r.Rollout, r.Node.UID}, r.Job.Job.UID}]
 }
 
-// jobSeen is a Job, and the work whose after was let begin while the Job's pod ran.
+// jobSeen is a Job whose pod was running when a rollout started an after hook for a node.
 type jobSeen struct {
 	rolloutNode
 	job event.UID
