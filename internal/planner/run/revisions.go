@@ -106,7 +106,7 @@ func (r *Tracker) countPods(s *state.State, target event.Target) map[event.UID]*
 	for namespace := range namespaces {
 		for pod := range s.Pods.In(namespace) {
 			if c := counts[pod.DaemonSet]; c != nil {
-				c.add(s, pod, s.Progress.Get(r.Name, pod.Node))
+				c.add(pod, s.Progress.Get(r.Name, pod.Node))
 			}
 		}
 	}
@@ -114,13 +114,13 @@ func (r *Tracker) countPods(s *state.State, target event.Target) map[event.UID]*
 }
 
 // add takes the row of the pod's node, which is nil if the rollout does not select it.
-func (c *podCounts) add(s *state.State, pod *event.Pod, row *event.Progress) {
+func (c *podCounts) add(pod *event.Pod, row *event.Progress) {
 	if row == nil {
 		return
 	}
 	c.exist = true
 	switch {
-	case !pod.Ready && (pod.Problem != "" || row.Phase == event.Failed && !failedByAnother(s, pod, row)):
+	case !pod.Ready && (pod.Problem != "" || row.Phase == event.Failed && !failedByAnother(pod, row)):
 		c.failing[pod.Revision]++
 	case row.Phase == event.Deferred:
 		return
@@ -130,10 +130,11 @@ func (c *podCounts) add(s *state.State, pod *event.Pod, row *event.Progress) {
 	c.all++
 }
 
-// failedByAnother reports whether a node's failure names the pod of another DaemonSet. If so, pod may just be starting.
-func failedByAnother(s *state.State, pod *event.Pod, row *event.Progress) bool {
-	named := s.Pods.Get(row.Reason.Object.Namespace, row.Reason.Object.Name)
-	return named != nil && named.DaemonSet != "" && named.DaemonSet != pod.DaemonSet
+// failedByAnother reports whether a node's failure names another pod, or a DaemonSet that had none. If so, pod may
+// just be starting, or be waiting for that one.
+func failedByAnother(pod *event.Pod, row *event.Progress) bool {
+	named := row.Reason.Object
+	return named.Namespace != "" && named.UID != pod.UID
 }
 
 // templates maps each of a DaemonSet's revisions to the one that stands for its template. Several revisions
