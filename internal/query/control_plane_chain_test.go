@@ -21,6 +21,14 @@ func TestWorkersNameWhatKeepsTheControlPlanesRolloutFromLookingAtItsNodes(t *tes
 	assert.Equal(t, "servers", root.Rollout)
 	assert.Equal(t, event.NotSynced, root.Reason.Code)
 
-	f.Append(querytest.Progress("servers", "n1", event.Current, event.NoReason))
-	assert.Equal(t, root, explain.New(f.View(), "workers").RolloutChain().Root(), "with a row from before that")
+	// Rows that were recorded before the rollout became NotSynced.
+	for _, row := range []*event.Progress{
+		querytest.Progress("servers", "n1", event.Current, event.NoReason),
+		querytest.Progress("servers", "n1", event.Pending, event.Queued.Reason()),
+	} {
+		f.Append(row)
+		root := explain.New(f.View(), "workers").RolloutChain().Root()
+		assert.Equal(t, "servers", root.Rollout, row.Phase)
+		assert.Equal(t, event.NotSynced, root.Reason.Code, row.Phase)
+	}
 }

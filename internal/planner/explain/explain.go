@@ -110,8 +110,8 @@ func (e *Explainer) queueWait(row *event.Progress, n *event.Node) event.Reason {
 	case ownWait.Code == event.GangBlocked || ownWait.Code == event.GangTooLarge:
 	case e.status.Phase == event.Stalled || rollout.Code == event.TargetUnknown:
 		return rollout
-	case ownWait == event.NoReason && (rollout.Code == event.Preparing || rollout.Code == event.GangNeedsRoom):
-		// Nothing is in the node's own way, but it is not its turn.
+	case ownWait == event.NoReason && (rollout.Code == event.Preparing || rollout.Code == event.GangNeedsRoom || rollout.Code == event.NotSynced):
+		// Nothing is in the node's own way, but the rollout cannot start it now.
 		return rollout
 	}
 	return cmp.Or(ownWait, row.Reason)
