@@ -24,7 +24,7 @@ func TestAHoldOnAnObservedRolloutsFailedNodeEndsItsHaltAtOnce(t *testing.T) {
 
 		s.setHold(s.a, "fan")
 		require.True(t, s.Until(func() bool { return s.View().Progress.Get("driver", "a").Phase == event.Deferred }))
-		require.NotEqual(t, event.MaxFailed, s.rolloutReason())
+		require.NotEqual(t, event.Halted, s.View().RolloutStatus("driver").Phase)
 		s.Cluster.DeleteRollout(watch, false)
 		s.Recover()
 	})

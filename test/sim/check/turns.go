@@ -71,7 +71,7 @@ func (c *Checker) turnsAreFair(view *state.State) {
 }
 
 // waitingOnlyForBudgets returns the rollout's queued nodes, if its status blames a NodeBudget, nothing else is known to
-// keep any of them, and each would have room once other rollouts' nodes in progress were back.
+// keep any of them, and each would have room once the nodes in progress were back. One must need only other rollouts' nodes back.
 func (c *Checker) waitingOnlyForBudgets(r *event.Rollout, view *state.State) []*event.Node {
 	status := view.RolloutStatus(r.Name)
 	if status == nil || !slices.Contains([]event.Code{event.NodeBudgetLimit, event.NodeBudgetTurn, event.GangNeedsRoom}, status.Reason.Code) {
@@ -81,21 +81,29 @@ func (c *Checker) waitingOnlyForBudgets(r *event.Rollout, view *state.State) []*
 		row := view.Progress.Get(r.Name, n.Name)
 		return row != nil && row.Phase == event.Pending
 	})
+	inProgress := func(n *event.Node) bool { return c.hasSlot(n, view) }
+	withOthers := func(n *event.Node) bool {
+		own := view.Progress.Get(r.Name, n.Name)
+		return inProgress(n) && (own == nil || !own.Slot)
+	}
 	for _, n := range queued {
 		row := view.Progress.Get(r.Name, n.Name)
 		protected := slices.ContainsFunc(c.toEvict(r, n.Name), func(pod *event.Pod) bool {
 			return len(c.observed.pdbsOf(pod)) > 0 || r.Spec.WorkloadLimit.Value > 0 && c.countsAsReplica(pod)
 		})
 		unprepared := r.Spec.Prepare != nil && (row.Preparation == nil || row.Preparation.Stage != event.Prepared)
-		if row.Reason.Code != event.Queued || protected || unprepared || c.isOut(n) || !c.wouldHaveRoom(r, n, queued, view) {
+		if row.Reason.Code != event.Queued || protected || unprepared || c.isOut(n) || !c.wouldHaveRoom(r, n, queued, view, inProgress) {
 			return nil
 		}
+	}
+	if !slices.ContainsFunc(queued, func(n *event.Node) bool { return c.wouldHaveRoom(r, n, queued, view, withOthers) }) {
+		return nil
 	}
 	return queued
 }
 
 // wouldHaveRoom takes a node of a gang to need room for every queued node that has one. Such a gang has to fit the rollout's own limits too.
-func (c *Checker) wouldHaveRoom(r *event.Rollout, n *event.Node, queued []*event.Node, view *state.State) bool {
+func (c *Checker) wouldHaveRoom(r *event.Rollout, n *event.Node, queued []*event.Node, view *state.State, isBack func(*event.Node) bool) bool {
 	together := []*event.Node{n}
 	if len(c.gangsOn(r, n)) > 0 {
 		together = model.Where(queued, func(other *event.Node) bool { return len(c.gangsOn(r, other)) > 0 })
@@ -107,8 +115,7 @@ func (c *Checker) wouldHaveRoom(r *event.Rollout, n *event.Node, queued []*event
 	}
 	return !slices.ContainsFunc(c.scopesOf(n), func(scope budgetScope) bool {
 		return len(model.Where(scope.nodes, func(other *event.Node) bool {
-			own := view.Progress.Get(r.Name, other.Name)
-			return slices.Contains(together, other) || c.isOut(other) && !c.hasSlot(other, view) || own != nil && own.Slot
+			return slices.Contains(together, other) || c.isOut(other) && !isBack(other)
 		})) > scope.limit
 	})
 }

@@ -337,8 +337,8 @@ func (c *Checker) hookWorkGoesOn(w *hookWork, before, after *event.Node) {
 		c.nothingIsOwed(w, "rollbook uncordons "+after.Name)
 	case now == nil && was != nil && holder(before.Marks, w.rollout) == nil && before.Marks.Cordoned:
 		c.passOnDebts(w, before, after)
-	case now == nil && !before.Marks.Cordoned && (c.mayAbandon(w) || was != nil && was.Hold != nil && holder(before.Marks, w.rollout) == nil):
-		// Someone has uncordoned an abandoned node. A held one is abandoned at once, while its rollout may still be waiting to be deleted.
+	case now == nil && !before.Marks.Cordoned && (c.mayAbandon(w) || c.hasAbandonedHold(w, before)):
+		// Someone has uncordoned an abandoned node.
 	case now == nil:
 		c.nothingIsOwed(w, "the claim on "+after.Name+" ends")
 	case now.Outcome != "" && w.outcomes == nil:
@@ -374,6 +374,12 @@ func outcomesOf(h event.Holder, node *event.Node) []event.HookOutcome {
 func (c *Checker) mayAbandon(w *hookWork) bool {
 	r := c.actual.rollouts.get(w.rollout)
 	return r == nil || w.tampered || r.Deleting && !slices.ContainsFunc(w.hooks, func(h *begunHook) bool { return h.isOwed() && !c.mayBeOverdue(w, h.name) })
+}
+
+// hasAbandonedHold is for a rollout that is being deleted. It abandons a held node at once, whatever it owes there.
+func (c *Checker) hasAbandonedHold(w *hookWork, node *event.Node) bool {
+	r, entry := c.actual.rollouts.get(w.rollout), w.holderOn(node)
+	return r != nil && r.Deleting && entry != nil && entry.Hold != nil && holder(node.Marks, w.rollout) == nil
 }
 
 // passOnDebts gives what a deleted rollout owed to the one that has adopted its node.
