@@ -253,7 +253,7 @@ func TestGapsAreReportedButAreNotFindings(t *testing.T) {
 		kinds = append(kinds, gap.Kind)
 	}
 	require.Equal(t, []audit.GapKind{audit.NoView, audit.Downtime, audit.OlderJournal, audit.Downtime, audit.UnknownClaim}, kinds)
-	assert.Contains(t, report.Gaps[1].Detail, "without a word")
+	assert.Contains(t, report.Gaps[1].Detail, "crashed or was killed")
 	assert.Contains(t, report.Gaps[3].Detail, "was stopped")
 }
 

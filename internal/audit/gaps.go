@@ -39,7 +39,7 @@ func (t *gapTracker) apply(body event.Body, before Moment) {
 	switch b := body.(type) {
 	case *event.Started:
 		if before.Sequence != 0 {
-			t.startGap(Downtime, before, cmp.Or(when(t.stopped, "rollbook was stopped"), "rollbook ended without a word, at some time in this span"))
+			t.startGap(Downtime, before, cmp.Or(when(t.stopped, "rollbook was stopped"), "rollbook crashed or was killed, at some time in this span"))
 		}
 		t.stopped = false
 	case *event.Stopped:

@@ -297,6 +297,6 @@ const (
 	NodeLoop Loop = "node"
 	// ConditionsLoop is between a rollout's conditions and its nodes.
 	ConditionsLoop Loop = "conditions"
-	// AdmissionLoop is between the nodes that start and the waves and domains.
+	// AdmissionLoop is between the nodes that start and the waves, domains, gangs and halts.
 	AdmissionLoop Loop = "admission"
 )

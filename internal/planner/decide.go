@@ -56,7 +56,7 @@ func (p *pass) decide() event.Steady {
 	p.followDisruptions()
 
 	// Then the rows, and which nodes start. With waves, topology or gangs, a start can change whose turn it is, so this repeats.
-	// A start can also end another rollout's halt, since a failed node is left out once it is claimed for a hold.
+	// A start can also end another rollout's halt, since a failed node that is claimed for a hold no longer counts against maxFailed.
 	p.repeat(event.AdmissionLoop, noNode, func() bool {
 		p.reconcileDirty()
 		return p.admitAll() && slices.ContainsFunc(p.rollouts, func(r *Rollout) bool {

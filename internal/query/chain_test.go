@@ -91,7 +91,7 @@ func TestACanaryThatCannotPullIsTheHeadlineOfItsRolloutAndOfTheQueuedNodes(t *te
 
 	r := w.status("r", event.Progressing, event.Reason{Code: event.LaterWave, Via: "canary"})
 	assert.Equal(t, "LaterWave", r.Reason)
-	assert.Equal(t, "The canary a cannot pull driver:v2: not found (ImagePullBackOff in pod gpu/driver-x7k2p). Wave canary goes first, and has yet to do a.", r.Cause)
+	assert.Equal(t, "The canary a cannot pull driver:v2: not found (ImagePullBackOff in pod gpu/driver-x7k2p). Wave canary goes first, and a is not done yet.", r.Cause)
 	assert.Regexp(t, "^Go back with rollbook rollback r, or correct the image", r.Remedy)
 	assert.Equal(t, []string{"Wave canary", "Node a", "Pod driver-x7k2p"}, linksOf(r))
 	assert.Equal(t, r.Message, w.why("b").Rollouts[0].Message)

@@ -35,9 +35,7 @@ func TestOnAPhoneWhatIsBlockedComesFirst(t *testing.T) {
 	b.open(serve(t, fixture))
 	b.waitCount("button.row", 5)
 
-	for _, selector := range []string{"nav :first-child", "nav > :last-child", "#message .cause", "#attention b"} {
-		b.waitInView(selector)
-	}
+	b.waitInView("nav :first-child", "nav > :last-child", "#message .cause", "#attention b")
 	b.waitText("#attention", "^Blocked "+nodes[4])
 	assert.Empty(t, evaluate[[]string](b, `[...document.querySelectorAll('nav button, nav span, .cells > *, .cells b, .row b, table, #moment')]
 		.filter(e => e.scrollWidth > e.clientWidth || e.getBoundingClientRect().right > (e.closest('.panel') ?? document.body).getBoundingClientRect().right)

@@ -83,7 +83,10 @@ func aborted(s Situation) advice {
 }
 
 func waitForOtherNodes(s Situation, cause string) advice {
-	return advice{cause: cause + Prefixed(", and has yet to do ", Names(s.Nodes))}
+	if len(s.Nodes) > 0 {
+		cause += ", and " + Names(s.Nodes) + Plural(len(s.Nodes), " is", " are") + " not done yet"
+	}
+	return advice{cause: cause}
 }
 
 // Domain names the topology domain that the reason is about.
