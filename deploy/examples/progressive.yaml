@@ -24,4 +24,4 @@ spec:
   - name: alerts
     prometheus:
       url: http://prometheus-operated.monitoring.svc:9090
-      query: ALERTS{severity="critical", alertstate="firing"}
+      query: ALERTS{severity="critical", alertstate="firing", alertname!~"Rollbook.*"}
