@@ -130,8 +130,8 @@ func (c *podCounts) add(pod *event.Pod, row *event.Progress) {
 	c.all++
 }
 
-// failedByAnother reports whether a node's failure names another pod, or a DaemonSet that had none. If so, pod may
-// just be starting, or be waiting for that one.
+// failedByAnother reports whether a node's failure names another pod, a Job, or a DaemonSet that had no pod.
+// If so, pod may just be starting.
 func failedByAnother(pod *event.Pod, row *event.Progress) bool {
 	named := row.Reason.Object
 	return named.Namespace != "" && named.UID != pod.UID
