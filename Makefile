@@ -10,7 +10,8 @@ TESTED := . test tools
 MODULES := $(TESTED) test/bench/peer
 GENERATED := api/openapi.json api/v1alpha1/zz_generated.deepcopy.go deploy/crd internal/manifest/crd.yaml internal/manifest/nodebudget_crd.yaml deploy/chart/files deploy/install.yaml deploy/argocd/argocd-cm.yaml
 SEEDS ?= 100000
-FUZZTIME ?= 30s
+# A count, because Go 1.26 sometimes reports the end of a duration as a failure, "context deadline exceeded".
+FUZZTIME ?= 100000x
 RUN ?= .
 LONG_TESTS = $(shell grep -rl --include='*_test.go' '^//go:build long' test | xargs sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' | paste -sd '|' -)
 
@@ -59,7 +60,7 @@ sim: ## Run the simulator over SEEDS seeds.
 bench: ## Run the benchmarks. BENCH holds their arguments.
 	cd test && go run ./bench $(BENCH)
 
-fuzz: ## Fuzz each decoder for FUZZTIME.
+fuzz: ## Fuzz each decoder for FUZZTIME, a count of inputs or a duration.
 	@set -e; for package in $$(grep -rl --include='*_test.go' --exclude-dir=test '^func Fuzz' . | xargs -n 1 dirname | sort -u); do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
