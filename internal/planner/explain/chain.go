@@ -143,7 +143,7 @@ func (e *Explainer) next(c Chain) step {
 	if left, found := e.deletedHolder(e.name, last.Node, why); found {
 		return step{Link: left}
 	}
-	// A row without a reason is out of date, as while its rollout is NotSynced.
+	// A row without a reason is out of date, for example because its rollout is NotSynced.
 	if row := e.rowNamedBy(e.name, last.Node, why); row != nil && row.Reason.Code != "" {
 		return e.choose(c, []candidate{{row.Node, row}})
 	}

@@ -71,7 +71,8 @@ func (c *Checker) turnsAreFair(view *state.State) {
 }
 
 // waitingOnlyForBudgets returns the rollout's queued nodes, if its status blames a NodeBudget, nothing else is known to
-// keep any of them, and each would have room once the nodes in progress were back. One must need only other rollouts' nodes back.
+// keep any of them, and each would have room once the nodes in progress were back.
+// At least one of them must have room even while the rollout's own nodes are still in progress.
 func (c *Checker) waitingOnlyForBudgets(r *event.Rollout, view *state.State) []*event.Node {
 	status := view.RolloutStatus(r.Name)
 	if status == nil || !slices.Contains([]event.Code{event.NodeBudgetLimit, event.NodeBudgetTurn, event.GangNeedsRoom}, status.Reason.Code) {

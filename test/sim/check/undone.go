@@ -376,7 +376,7 @@ func (c *Checker) mayAbandon(w *hookWork) bool {
 	return r == nil || w.tampered || r.Deleting && !slices.ContainsFunc(w.hooks, func(h *begunHook) bool { return h.isOwed() && !c.mayBeOverdue(w, h.name) })
 }
 
-// hasAbandonedHold is for a rollout that is being deleted. It abandons a held node at once, whatever it owes there.
+// hasAbandonedHold reports whether a rollout that is being deleted has abandoned the node that it held. It does not wait for hooks first.
 func (c *Checker) hasAbandonedHold(w *hookWork, node *event.Node) bool {
 	r, entry := c.actual.rollouts.get(w.rollout), w.holderOn(node)
 	return r != nil && r.Deleting && entry != nil && entry.Hold != nil && holder(node.Marks, w.rollout) == nil
